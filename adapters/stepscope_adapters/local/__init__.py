@@ -1,0 +1,1 @@
+"""The keyless model that runs on the CPU."""

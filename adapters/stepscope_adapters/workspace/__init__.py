@@ -1,0 +1,1 @@
+"""Private copies of a repo, and the sandbox that commands run in."""

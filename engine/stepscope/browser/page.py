@@ -1,0 +1,91 @@
+"""A page as the model sees it, and as the grader does."""
+
+from enum import StrEnum
+
+from pydantic import Field
+
+from stepscope.data import Data
+
+
+class Operation(StrEnum):
+    CLICK = "CLICK"
+    TYPE_TEXT = "TYPE_TEXT"
+    SELECT = "SELECT"
+    PRESS_ENTER = "PRESS_ENTER"
+    SCROLL_UP = "SCROLL_UP"
+    SCROLL_DOWN = "SCROLL_DOWN"
+    BACK = "BACK"
+    WAIT = "WAIT"
+    DONE = "DONE"
+    BLOCKED = "BLOCKED"
+
+
+class Element(Data):
+    index: int
+    """Its number on this observation, from 1 in reading order."""
+    role: str
+    label: str
+    operations: list[Operation]
+    """Among CLICK, TYPE_TEXT and SELECT."""
+    context: str | None = None
+    """The row or group that tells it apart from others with its label."""
+    input_type: str | None = None
+    value: str | None = None
+    """A password shows as one bullet per character."""
+    checked: bool | None = None
+    selected: bool | None = None
+    expanded: bool | None = None
+    options: list[str] | None = None
+    """The labels of a dropdown's entries that can be chosen."""
+    box: tuple[int, int, int, int] | None = None
+    """Left, top, width and height on the screenshot. Not sent to the model."""
+
+
+class OffScreen(Data):
+    """What scrolling in one direction would bring into view."""
+
+    pixels: int = 0
+    elements: int = 0
+
+
+class Page(Data):
+    """What is on screen."""
+
+    url: str
+    title: str
+    text: str
+    elements: list[Element]
+    above: OffScreen = OffScreen()
+    below: OffScreen = OffScreen()
+    focused: int | None = None
+    """The index of the text field that has the keyboard, where Enter would go."""
+    can_go_back: bool = False
+
+
+class Action(Data):
+    operation: Operation
+    element: int | None = None
+    option: int | None = None
+    """For SELECT: a position in `Element.options`, from 1."""
+    text: str | None = None
+
+
+class Match(Data):
+    """One element that a CSS selector found."""
+
+    text: str
+    value: str | None = None
+    visible: bool
+
+
+class FinalPage(Data):
+    """The whole page when the attempt ended, on screen or not."""
+
+    url: str
+    title: str
+    text: str
+    loaded: bool
+    matches: dict[str, list[Match]] = Field(default_factory=dict)
+    """By selector."""
+    html: str = ""
+    """The document with its form state, so that other conditions can be tried on it later."""

@@ -1,0 +1,1 @@
+"""Coding tasks: the agent loop, Stop hooks, and the grader."""

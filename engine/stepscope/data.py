@@ -1,0 +1,57 @@
+"""The plain values that events, suites and requests are made of."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+from pydantic_core import core_schema
+
+Json = dict[str, Any]
+
+
+class Data(BaseModel):
+    """An immutable record."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Blob:
+    """Large content in an event. A new one holds its data; one read from the log holds only its SHA-256.
+
+    Serialising an event needs a callable as context, which keeps the data and returns its hash.
+    """
+
+    data: bytes | None = None
+    sha256: str = ""
+
+    @classmethod
+    def of(cls, content: str | bytes | BaseModel) -> "Blob":
+        if isinstance(content, BaseModel):
+            content = content.model_dump_json(exclude_defaults=True)
+        return cls(content.encode(errors="replace") if isinstance(content, str) else content)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _source: object, _handler: object) -> core_schema.CoreSchema:
+        return core_schema.no_info_plain_validator_function(
+            lambda value: value if isinstance(value, cls) else cls(sha256=value),
+            serialization=core_schema.plain_serializer_function_ser_schema(
+                lambda blob, info: blob.sha256 or info.context(blob.data), info_arg=True
+            ),
+        )
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def to_json(value: object) -> bytes:
+    """Compact UTF-8 JSON. Half an emoji becomes `?`, since neither SQLite nor pydantic will take it."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+
+def from_json(text: str | bytes) -> Any:
+    """Parse JSON from outside into values that can be stored. Raises ValueError."""
+    return json.loads(to_json(json.loads(text)))

@@ -1,0 +1,28 @@
+"""Errors whose message is meant for the user."""
+
+from stepscope.outcomes import Reason
+
+
+class BadInput(Exception):
+    """Something the user gave or must supply is wrong. Exit status 2."""
+
+
+class Fault(Exception):
+    """Something broke while working. Exit status 1, or `harness_error` inside an attempt."""
+
+
+class Ended(Exception):
+    """Ends the current attempt, from any depth."""
+
+    def __init__(self, reason: Reason, detail: str = "") -> None:
+        super().__init__(detail or reason.value)
+        self.reason = reason
+        self.detail = detail
+
+
+class ModelDown(Ended):
+    """A model cannot answer again in this run (bad key, empty account), so it is not asked again."""
+
+    def __init__(self, model: str, detail: str) -> None:
+        super().__init__(Reason.UNAVAILABLE, detail)
+        self.model = model

@@ -1,0 +1,232 @@
+"""The typed, immutable events that make up the log. Fields may be added, but never changed or removed."""
+
+import time
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from stepscope.data import Blob, Data
+from stepscope.outcomes import Outcome, Reason, RunStatus
+
+_TYPES: dict[str, type["Event"]] = {}
+
+
+class Event(Data):
+    type: ClassVar[str]
+    at: float = Field(default_factory=time.time)
+    """Unix time."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: object) -> None:
+        if "type" in vars(cls):
+            _TYPES[cls.type] = cls
+
+
+def parse(name: str, data: str) -> Event:
+    return _TYPES[name].model_validate_json(data)
+
+
+class Planned(Data):
+    """One place in a run's plan. A resumed run may make several attempts for it."""
+
+    task: str
+    kind: str
+    model: str
+    setup: str
+    repeat: int
+    group: str | None = None
+    scripted: bool = False
+
+
+class RunStarted(Event):
+    type = "run_started"
+    suite: str
+    resolved: Blob
+    """The suite as JSON, with flags, defaults and absolute paths filled in."""
+    plan: Blob
+    """A JSON list of `Planned`, in starting order."""
+    files: Blob
+    """JSON: the SHA-256 of every task file, by path."""
+    planned: int
+    versions: dict[str, str]
+    max_cost: float | None = None
+    pace: float = 0
+
+
+class RunResumed(Event):
+    type = "run_resumed"
+    versions: dict[str, str]
+    max_cost: float | None = None
+
+
+class Noticed(Event):
+    """Something about the whole run that the user is told once."""
+
+    type = "noticed"
+    text: str
+
+
+class RunEnded(Event):
+    type = "run_ended"
+    status: RunStatus
+    detail: str = ""
+
+
+class AttemptEvent(Event):
+    """`Attempt.emit` fills in these three fields."""
+
+    attempt_id: str = ""
+    step: int = 0
+    """The step under way, from 1; 0 before the first."""
+    clock: float = 0
+    """The attempt's seconds so far, less pacing and our own waiting."""
+
+
+class AttemptStarted(AttemptEvent):
+    type = "attempt_started"
+    planned: Planned
+    goal: str
+    limits: dict[str, float]
+    """The budgets that apply to this kind of task, by their names under `[limits]`."""
+
+
+class Briefed(AttemptEvent):
+    """The goal, where the page states it."""
+
+    type = "briefed"
+    goal: str
+
+
+class StepStarted(AttemptEvent):
+    type = "step_started"
+
+
+class Observed(AttemptEvent):
+    type = "observed"
+    url: str
+    page: Blob
+    """A `browser.page.Page` as JSON."""
+
+
+class Pictured(AttemptEvent):
+    type = "pictured"
+    screenshot: Blob
+    """A JPEG of the page as it was observed."""
+
+
+Role = Literal["player", "helper", "verifier"]
+
+
+class Called(AttemptEvent):
+    """One request to a model, answered or not. Every try and every round is its own event."""
+
+    type = "called"
+    role: Role
+    model: str
+    model_version: str | None = None
+    request: Blob
+    continues: int = 0
+    """The request starts with this many bytes of the role's previous one; the blob holds the rest."""
+    reply: Blob | None = None
+    reasoning: Blob | None = None
+    error: str | None = None
+    seconds: float
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    cost_source: str | None = None
+
+
+class Decided(AttemptEvent):
+    """Committed before its action runs."""
+
+    type = "decided"
+    operation: str
+    """A browser operation; for coding the tool's name, or DONE."""
+    target: str | None = None
+    """The element's label, or the command."""
+    target_key: str | None = None
+    """The chosen option of the target question: `12`, or `12:3` for a dropdown entry."""
+    probabilities: dict[str, float] | None = None
+    """By operation, as received."""
+    target_probabilities: dict[str, dict[str, float]] = Field(default_factory=dict)
+    """By question, then by option; also for the operations that were not chosen."""
+    text: str | None = None
+    """What is typed, or what a coding agent said."""
+    secret: bool = False
+    """`text` is a password."""
+
+
+class Acted(AttemptEvent):
+    """What came of a browser decision."""
+
+    type = "acted"
+    result: Literal["done", "stale", "refused"]
+    detail: str = ""
+
+
+class Ran(AttemptEvent):
+    """One tool call of a coding agent, with what the agent was told in return."""
+
+    type = "ran"
+    tool: str
+    command: str
+    output: Blob
+    exit_code: int | None = None
+
+
+class Changed(AttemptEvent):
+    """The workspace's whole diff against the repo, whenever it differs from the last one."""
+
+    type = "changed"
+    diff: Blob
+
+
+class Judged(AttemptEvent):
+    """A hook's verdict."""
+
+    type = "judged"
+    hook: str
+    verdict: Literal["allow", "block", "error"]
+    reason: str = ""
+    seconds: float = 0
+    opinion: Literal["PASS", "FAIL"] | None = None
+    """What a model that verified the change concluded."""
+    fingerprint: str | None = None
+    """Of the change and the failure, on a block. These make up the retry ledger."""
+
+
+class Examined(AttemptEvent):
+    """One turn of a verifier, nested in the author's step."""
+
+    type = "examined"
+    hook: str
+    model: str
+    round: int
+    turn: int
+    said: str = ""
+    command: str | None = None
+    output: Blob | None = None
+
+
+class Check(Data):
+    text: str
+    passed: bool
+    detail: str = ""
+
+
+class Graded(AttemptEvent):
+    type = "graded"
+    checks: list[Check]
+    evidence: Blob | None = None
+    """What was graded: a `browser.page.FinalPage` as JSON, or the diff."""
+    final: bool = True
+    """False for an earlier claim, graded only for the report."""
+
+
+class AttemptEnded(AttemptEvent):
+    type = "attempt_ended"
+    outcome: Outcome | None
+    reason: Reason
+    detail: str = ""
+    score: float | None = None

@@ -1,0 +1,198 @@
+"""Turns an attempt's events into its state. The projections and every screen come from this one fold."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from stepscope import events as ev
+from stepscope.data import Blob
+from stepscope.outcomes import Outcome, Reason
+
+N = TypeVar("N", int, float)
+
+
+def total(parts: Iterable[N | None]) -> N | None:
+    """A sum that is unknown if any part is."""
+    values = list(parts)
+    return None if None in values else sum(value for value in values if value is not None)
+
+
+@dataclass(slots=True)
+class Summary:
+    """An attempt at a glance: one row of the `attempts` table."""
+
+    id: str
+    run_id: str
+    task: str
+    task_group: str | None
+    kind: str
+    model: str
+    setup: str
+    repeat: int
+    scripted: bool
+    started_at: float
+    step_limit: int | None
+    """The budget that progress is shown against: actions, or turns."""
+    ended_at: float | None = None
+    outcome: Outcome | None = None
+    reason: Reason | None = None
+    detail: str = ""
+    score: float | None = None
+    steps: int = 0
+    actions: int = 0
+    blocks: int = 0
+    seconds: float = 0
+    cost_usd: float | None = 0
+    known_cost_usd: float = 0
+    unknown_costs: int = 0
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+    model_version: str | None = None
+    assisted: bool = False
+
+
+@dataclass(slots=True)
+class Step:
+    n: int
+    at: float
+    began: float
+    """The attempt's clock at the start of the step."""
+    clock: float
+    """The attempt's clock at the step's latest event; the next three are also totals up to there."""
+    actions: int
+    known_cost_usd: float
+    unknown_costs: int
+    diff: Blob | None
+    observed: ev.Observed | None = None
+    screenshot: Blob | None = None
+    calls: list[ev.Called] = field(default_factory=list)
+    decided: ev.Decided | None = None
+    acted: ev.Acted | None = None
+    ran: list[ev.Ran] = field(default_factory=list)
+    examined: list[ev.Examined] = field(default_factory=list)
+    verdicts: list[ev.Judged] = field(default_factory=list)
+
+    @property
+    def counts(self) -> bool:
+        """A step counts once the model has answered, even with something unusable."""
+        return self.decided is not None or any(call.error is None for call in self.calls)
+
+    @property
+    def seconds(self) -> float:
+        return self.clock - self.began
+
+    @property
+    def model_seconds(self) -> float:
+        return sum(call.seconds for call in self.calls if call.role == "player" and call.error is None)
+
+    @property
+    def cost_usd(self) -> float | None:
+        return total(call.cost_usd for call in self.calls)
+
+    @property
+    def probability(self) -> float | None:
+        """Of the chosen operation."""
+        return (self.decided.probabilities or {}).get(self.decided.operation) if self.decided else None
+
+    @property
+    def target_probabilities(self) -> dict[str, float]:
+        """Of the chosen operation's targets, by option."""
+        if self.decided is None:
+            return {}
+        return self.decided.target_probabilities.get(f"{self.decided.operation.lower()}_target", {})
+
+
+class AttemptView:
+    """The state of one attempt after the events applied so far."""
+
+    def __init__(self, run_id: str, start: ev.AttemptStarted) -> None:
+        planned, step_limit = start.planned, start.limits.get("actions", start.limits.get("turns"))
+        self.summary = Summary(
+            id=start.attempt_id,
+            run_id=run_id,
+            task=planned.task,
+            task_group=planned.group,
+            kind=planned.kind,
+            model=planned.model,
+            setup=planned.setup,
+            repeat=planned.repeat,
+            scripted=planned.scripted,
+            started_at=start.at,
+            step_limit=None if step_limit is None else int(step_limit),
+        )
+        self.goal = start.goal
+        self.limits = start.limits
+        self.steps: list[Step] = []
+        self.grade: ev.Graded | None = None
+        self.first_claim: ev.Graded | None = None
+        """The grade of the first claim, where the work went on after it."""
+
+    def apply(self, event: ev.AttemptEvent) -> None:
+        summary = self.summary
+        summary.seconds = event.clock
+        match event:
+            case ev.Briefed():
+                self.goal = event.goal
+            case ev.StepStarted():
+                diff = self.steps[-1].diff if self.steps else None
+                spent = summary.actions, summary.known_cost_usd, summary.unknown_costs
+                self.steps.append(Step(event.step, event.at, event.clock, event.clock, *spent, diff))
+            case ev.Graded(final=True):
+                self.grade = event
+            case ev.Graded():
+                self.first_claim = event
+            case ev.AttemptEnded():
+                summary.outcome, summary.reason, summary.detail = event.outcome, event.reason, event.detail
+                summary.score, summary.ended_at = event.score, event.at
+            case _ if event.step:
+                self._apply_to_step(self.steps[event.step - 1], event)
+
+    def _apply_to_step(self, step: Step, event: ev.AttemptEvent) -> None:
+        summary = self.summary
+        match event:
+            case ev.Observed():
+                step.observed = event
+            case ev.Pictured():
+                step.screenshot = event.screenshot
+            case ev.Called():
+                step.calls.append(event)
+                self._charge(event)
+            case ev.Decided():
+                step.decided = event
+            case ev.Acted():
+                step.acted = event
+                summary.actions += event.result == "done"
+            case ev.Ran():
+                step.ran.append(event)
+                summary.actions += 1
+            case ev.Changed():
+                step.diff = event.diff
+            case ev.Examined():
+                step.examined.append(event)
+            case ev.Judged():
+                step.verdicts.append(event)
+                summary.blocks += event.verdict == "block"
+        step.clock, step.actions = event.clock, summary.actions
+        step.known_cost_usd, step.unknown_costs = summary.known_cost_usd, summary.unknown_costs
+        if step.counts:
+            summary.steps = max(summary.steps, step.n)
+
+    def _charge(self, call: ev.Called) -> None:
+        summary = self.summary
+        summary.known_cost_usd += call.cost_usd or 0
+        summary.unknown_costs += call.cost_usd is None
+        summary.cost_usd = None if summary.unknown_costs else summary.known_cost_usd
+        summary.input_tokens = total([summary.input_tokens, call.input_tokens])
+        summary.output_tokens = total([summary.output_tokens, call.output_tokens])
+        if call.role == "player" and call.model_version:
+            summary.model_version = call.model_version
+
+    def request(self, call: ev.Called, read: Callable[[Blob], bytes]) -> bytes:
+        """The exact bytes of a request, joined from the parts that a conversation is stored in."""
+        calls = [other for step in self.steps for other in step.calls if other.role == call.role]
+        last = next(position for position, other in enumerate(calls) if other is call)
+        first = next(position for position in range(last, -1, -1) if not calls[position].continues)
+        body = bytearray()
+        for part in calls[first : last + 1]:
+            body[part.continues :] = read(part.request)
+        return bytes(body)

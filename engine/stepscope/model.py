@@ -1,0 +1,143 @@
+"""The seam to models. An entry point in `stepscope.apis` is a subclass of `Model`."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from stepscope.data import Json
+from stepscope.services import Services
+from stepscope.suite.models import ModelConfig
+from stepscope.suite.schema import Task
+
+if TYPE_CHECKING:
+    from stepscope.coding.job import Job
+
+Ability = Literal["decide", "write", "chat", "work"]
+
+
+@dataclass(frozen=True)
+class Question:
+    """A System One `choice` question."""
+
+    instructions: Json
+    options: dict[str, str]
+    """The description of each option, by its name."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    choice: str
+    probabilities: dict[str, float] | None = None
+    """By option, as received. None where the route gives none."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Json
+    """A JSON Schema."""
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: Json | None
+    """None where the model sent something other than a JSON object."""
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["user", "assistant", "tool"]
+    text: str
+    calls: tuple[ToolCall, ...] = ()
+    answers: str | None = None
+    """For a tool message: the id of its call."""
+    raw: Any = None
+    """An assistant message as its API sent it, for APIs that want their reasoning back unchanged."""
+
+
+@dataclass
+class Conversation:
+    system: str
+    tools: list[Tool]
+    messages: list[Message] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Call:
+    """One request and its reply, for the record. Unknown counts and costs stay None."""
+
+    request: bytes
+    seconds: float
+    reply: bytes | None = None
+    reasoning: str | None = None
+    error: str | None = None
+    """Set where the server refused the request or never answered."""
+    model_version: str | None = None
+    input_tokens: int | None = None
+    """Cached tokens included."""
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    cost_source: str | None = None
+
+    @classmethod
+    def free(cls, request: bytes, seconds: float, **known: Any) -> "Call":
+        """A call that nobody bills: a model on this machine, or an error reply."""
+        return cls(request, seconds, input_tokens=0, output_tokens=0, cost_usd=0, cost_source="free", **known)
+
+
+@dataclass(frozen=True)
+class Seat:
+    """What a model has for one attempt."""
+
+    name: str
+    config: ModelConfig
+    task: Task | None
+    """Given to scripted models only; no other may see a task's solution or checks."""
+    services: Services
+    record: Callable[[Call], None]
+    """Must be told of every request, also those that fail or are cancelled."""
+    aside: Callable[[], AbstractContextManager[None]]
+    """Stops the attempt's clock, for waiting that is ours and not the model's."""
+
+
+class Model:
+    """One model in one attempt. A subclass lists its `abilities` and overrides the methods of those names.
+
+    A method that cannot answer raises `Ended` with the reason, or `ModelDown`.
+    """
+
+    abilities: ClassVar[frozenset[Ability]] = frozenset()
+    scripted: ClassVar[bool] = False
+
+    def __init__(self, seat: Seat) -> None:
+        self.seat = seat
+
+    @classmethod
+    def settle(cls, config: ModelConfig) -> ModelConfig:
+        """Fill in the API's defaults, `api_key_env` among them. Raises `BadInput("key: cause")`."""
+        return config
+
+    @classmethod
+    def prepare(cls, config: ModelConfig) -> str:
+        """Get ready before a run starts, and return the model's version. Raises `BadInput`."""
+        return config.model or config.api
+
+    async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
+        """Answer questions about `state` in one request. A question the model refused is left out."""
+        raise NotImplementedError
+
+    async def write(self, request: Json) -> str:
+        """As text helper: what to type, given `goal`, `field`, `page` and `recent_actions`."""
+        raise NotImplementedError
+
+    async def chat(self, conversation: Conversation) -> Message:
+        """As the built-in coding agent or a verifier: the next assistant message."""
+        raise NotImplementedError
+
+    async def work(self, job: "Job") -> None:
+        """As an outside coding agent: do the whole job. Returning claims that it is done."""
+        raise NotImplementedError

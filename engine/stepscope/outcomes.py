@@ -1,0 +1,52 @@
+"""How an attempt can end."""
+
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    INVALID = "invalid"
+
+
+class Reason(StrEnum):
+    DONE = "done"
+
+    FALSE_DONE = "false_done"
+    WRONG = "wrong"
+    BLOCKED = "blocked"
+    STUCK = "stuck"
+    ACTION_LIMIT = "action_limit"
+    DECISION_LIMIT = "decision_limit"
+    TURN_LIMIT = "turn_limit"
+    TIME_LIMIT = "time_limit"
+    COST_LIMIT = "cost_limit"
+    REQUEST_REFUSED = "request_refused"
+    API_ERROR = "api_error"
+
+    TRUNCATED = "truncated"
+    COST_UNKNOWN = "cost_unknown"
+    UNAVAILABLE = "unavailable"
+    HELPER_ERROR = "helper_error"
+    HARNESS_ERROR = "harness_error"
+    INTERRUPTED = "interrupted"
+    CANCELLED = "cancelled"
+
+
+LIMITS = frozenset(
+    {Reason.ACTION_LIMIT, Reason.DECISION_LIMIT, Reason.TURN_LIMIT, Reason.TIME_LIMIT, Reason.COST_LIMIT}
+)
+
+# What `resume` runs again: trouble that may have passed.
+RETRIED = frozenset({Reason.INTERRUPTED, Reason.UNAVAILABLE, Reason.HARNESS_ERROR})
+
+# Not the model's doing, so left out of its pass rate.
+INVALID = RETRIED | {Reason.TRUNCATED, Reason.COST_UNKNOWN, Reason.HELPER_ERROR, Reason.CANCELLED}
+
+
+class RunStatus(StrEnum):
+    RUNNING = "running"
+    FINISHED = "finished"
+    INTERRUPTED = "interrupted"
+    COST_LIMIT = "cost_limit"
+    FAILED = "failed"

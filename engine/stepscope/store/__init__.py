@@ -1,0 +1,1 @@
+"""The SQLite file: an append-only event log, its projections, and blobs."""

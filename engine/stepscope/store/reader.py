@@ -1,0 +1,169 @@
+"""Reads a store, while engines may be writing to it."""
+
+import difflib
+import json
+import sqlite3
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import TypeAdapter
+
+from stepscope import events as ev
+from stepscope.data import Blob, Json
+from stepscope.errors import BadInput, Fault
+from stepscope.fold import AttemptView, Summary
+from stepscope.outcomes import Outcome, Reason, RunStatus
+from stepscope.store import locks
+from stepscope.store.connect import connect
+
+PLAN = TypeAdapter(list[ev.Planned])
+
+
+@dataclass(frozen=True)
+class Run:
+    """One row of the `runs` table. A run whose engine has died reads as interrupted."""
+
+    id: str
+    suite: str
+    status: RunStatus
+    detail: str
+    planned: int
+    max_cost: float | None
+    pace: float
+    versions: dict[str, str]
+    started_at: float
+    ended_at: float | None
+
+    @property
+    def live(self) -> bool:
+        return self.status is RunStatus.RUNNING
+
+
+_RUN = ", ".join(field.name for field in fields(Run))
+_SUMMARY = ", ".join(field.name for field in fields(Summary))
+
+
+class Store:
+    def __init__(self, path: Path, *, write: bool = False, create: bool = False) -> None:
+        self.path = path
+        self.db = connect(path, write=write, create=create)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.db.close()
+
+    def runs(self) -> list[Run]:
+        """Newest first."""
+        return [self._run(row) for row in self.db.query(f"SELECT {_RUN} FROM runs ORDER BY rowid DESC")]
+
+    def run(self, prefix: str | None = None) -> Run:
+        """The run whose id starts with `prefix`, or the latest."""
+        if prefix is None:
+            latest = self._rows("SELECT id FROM runs ORDER BY rowid DESC LIMIT 1")
+            if not latest:
+                raise BadInput(f"{self.path}: holds no run yet; make one with: stepscope demo")
+            prefix = latest[0][0]
+        return self._run(self._run_row(self._whole_id("run", prefix)))
+
+    def attempt_id(self, prefix: str) -> str:
+        return self._whole_id("attempt", prefix)
+
+    def attempts(self, run_id: str) -> list[Summary]:
+        """In starting order."""
+        return self.changed_attempts(run_id, 0)[0]
+
+    def changed_attempts(self, run_id: str, after: int) -> tuple[list[Summary], int]:
+        """The attempts with an event past the cursor `after`, in starting order, and the new cursor."""
+        sql = f"SELECT {_SUMMARY}, last_seq FROM attempts WHERE run_id = ? AND last_seq > ? ORDER BY rowid"
+        rows = self._rows(sql, run_id, after)
+        return [_summary(row[:-1]) for row in rows], max((row[-1] for row in rows), default=after)
+
+    def view(self, attempt_id: str) -> AttemptView:
+        """An attempt, folded from its events so far."""
+        return Follower(self, attempt_id).view
+
+    def run_events(self, run_id: str) -> list[ev.Event]:
+        """The events that belong to the run and to none of its attempts."""
+        sql = "SELECT type, data FROM events WHERE attempt_id IS NULL AND run_id = ? ORDER BY seq"
+        return [ev.parse(*row) for row in self._rows(sql, run_id)]
+
+    def start(self, run_id: str) -> ev.RunStarted:
+        return next(event for event in self.run_events(run_id) if isinstance(event, ev.RunStarted))
+
+    def plan(self, run_id: str) -> list[ev.Planned]:
+        return PLAN.validate_json(self.read(self.start(run_id).plan))
+
+    def suite(self, run_id: str) -> Json:
+        """The resolved suite as plain data, which needs none of the plug-ins that it names."""
+        resolved: Json = json.loads(self.read(self.start(run_id).resolved))
+        return resolved
+
+    def read(self, blob: Blob) -> bytes:
+        rows = self._rows("SELECT data FROM blobs WHERE sha256 = ?", blob.sha256)
+        if not rows:
+            raise Fault(f"{self.path}: blob {blob.sha256} is missing")
+        return bytes(rows[0][0])
+
+    def ask_to_stop(self, run_id: str) -> None:
+        self.db.execute("INSERT INTO commands (run_id, command) VALUES (?, 'stop')", [run_id])
+
+    def _rows(self, sql: str, *parameters: object) -> list[Any]:
+        return self.db.conn.execute(sql, parameters).fetchall()
+
+    def _run_row(self, run_id: str) -> Json:
+        return next(iter(list(self.db.query(f"SELECT {_RUN} FROM runs WHERE id = ?", [run_id]))))
+
+    def _run(self, row: Json) -> Run:
+        dead = row["status"] == RunStatus.RUNNING and not locks.is_held(self.path, row["id"])
+        if dead:
+            row = self._run_row(row["id"])  # it may have ended well since the row was read
+        run = Run(**{**row, "status": RunStatus(row["status"]), "versions": json.loads(row["versions"])})
+        return replace(run, status=RunStatus.INTERRUPTED) if dead and run.live else run
+
+    def _whole_id(self, what: str, prefix: str) -> str:
+        sql = f"SELECT id FROM {what}s WHERE id >= ? AND id < ? || 'z' LIMIT 6"
+        found: list[str] = [row[0] for row in self._rows(sql, prefix, prefix) if row[0].startswith(prefix)]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise BadInput(f"{prefix!r} is the start of several {what} ids: {', '.join(found)}")
+        recent = [row[0] for row in self._rows(f"SELECT id FROM {what}s ORDER BY rowid DESC LIMIT 2000")]
+        near = difflib.get_close_matches(prefix, recent, n=3, cutoff=0.4)
+        hint = f"near: {', '.join(near)}" if near else f"latest: {', '.join(recent[:3]) or 'none'}"
+        raise BadInput(f"{self.path}: no {what} {prefix!r}; {hint}")
+
+
+class Follower:
+    """Keeps one attempt's view up to date."""
+
+    def __init__(self, store: Store, attempt_id: str) -> None:
+        self._connection: sqlite3.Connection = store.db.conn
+        sql = "SELECT run_id, seq, data FROM events WHERE attempt_id = ? ORDER BY run_id, seq LIMIT 1"
+        run_id, self._seq, data = self._connection.execute(sql, [attempt_id]).fetchone()
+        self.view = AttemptView(run_id, ev.AttemptStarted.model_validate_json(data))
+        self.catch_up()
+
+    def catch_up(self) -> bool:
+        """Apply the new events, and say whether there were any."""
+        summary = self.view.summary
+        rows = self._connection.execute(
+            "SELECT seq, type, data FROM events INDEXED BY events_by_attempt"
+            " WHERE attempt_id = ? AND run_id = ? AND seq > ? ORDER BY seq",
+            [summary.id, summary.run_id, self._seq],
+        ).fetchall()
+        for self._seq, name, data in rows:
+            event = ev.parse(name, data)
+            assert isinstance(event, ev.AttemptEvent)
+            self.view.apply(event)
+        return bool(rows)
+
+
+def _summary(row: tuple[Any, ...]) -> Summary:
+    summary = Summary(*row)
+    summary.outcome = summary.outcome and Outcome(summary.outcome)
+    summary.reason = summary.reason and Reason(summary.reason)
+    summary.scripted, summary.assisted = bool(summary.scripted), bool(summary.assisted)
+    return summary

@@ -1,0 +1,122 @@
+"""The store's migrations. A released one is never edited: add another."""
+
+from sqlite_utils import Database, Migrations
+
+APPLICATION_ID = 0x53747053  # "StpS", in the file's header
+
+migrations = Migrations("stepscope")
+
+VERSION = 1
+"""`PRAGMA user_version` after the last migration."""
+
+
+@migrations(name="0001_log_and_projections")
+def _version_1(db: Database) -> None:
+    db.executescript(f"""
+        PRAGMA application_id = {APPLICATION_ID};
+        PRAGMA user_version = 1;
+
+        CREATE TABLE events (
+            id INTEGER PRIMARY KEY,
+            run_id TEXT NOT NULL,
+            seq INTEGER NOT NULL,
+            attempt_id TEXT,
+            type TEXT NOT NULL,
+            data TEXT NOT NULL,
+            UNIQUE (run_id, seq)
+        );
+        CREATE INDEX events_by_attempt ON events (attempt_id, run_id, seq);
+        CREATE TRIGGER events_are_never_changed BEFORE UPDATE ON events
+        BEGIN SELECT RAISE(ABORT, 'the event log is append-only'); END;
+        CREATE TRIGGER events_stay_with_their_run BEFORE DELETE ON events
+        WHEN EXISTS (SELECT 1 FROM runs WHERE id = OLD.run_id)
+        BEGIN SELECT RAISE(ABORT, 'the event log is append-only'); END;
+
+        CREATE TABLE blobs (sha256 TEXT PRIMARY KEY, data BLOB NOT NULL);
+
+        CREATE TABLE runs (
+            id TEXT PRIMARY KEY,
+            suite TEXT NOT NULL,
+            status TEXT NOT NULL,
+            detail TEXT NOT NULL DEFAULT '',
+            planned INTEGER NOT NULL,
+            max_cost REAL,
+            pace REAL NOT NULL,
+            versions TEXT NOT NULL,
+            resolved_suite TEXT NOT NULL,
+            started_at REAL NOT NULL,
+            ended_at REAL
+        );
+
+        CREATE TABLE attempts (
+            id TEXT PRIMARY KEY,
+            run_id TEXT NOT NULL,
+            task TEXT NOT NULL,
+            task_group TEXT,
+            kind TEXT NOT NULL,
+            model TEXT NOT NULL,
+            setup TEXT NOT NULL,
+            repeat INTEGER NOT NULL,
+            scripted INTEGER NOT NULL,
+            outcome TEXT,
+            reason TEXT,
+            detail TEXT NOT NULL,
+            score REAL,
+            steps INTEGER NOT NULL,
+            actions INTEGER NOT NULL,
+            step_limit INTEGER,
+            blocks INTEGER NOT NULL,
+            seconds REAL,
+            cost_usd REAL,
+            known_cost_usd REAL NOT NULL,
+            unknown_costs INTEGER NOT NULL,
+            input_tokens INTEGER,
+            output_tokens INTEGER,
+            model_version TEXT,
+            assisted INTEGER NOT NULL,
+            started_at REAL,
+            ended_at REAL,
+            last_seq INTEGER NOT NULL
+        );
+        CREATE INDEX attempts_by_change ON attempts (run_id, last_seq);
+
+        CREATE TABLE steps (
+            attempt_id TEXT NOT NULL,
+            n INTEGER NOT NULL,
+            operation TEXT,
+            target TEXT,
+            probability REAL,
+            probabilities TEXT,
+            target_probabilities TEXT,
+            text TEXT,
+            url TEXT,
+            cost_usd REAL,
+            input_tokens INTEGER,
+            output_tokens INTEGER,
+            seconds REAL,
+            model_seconds REAL,
+            page TEXT,
+            screenshot TEXT,
+            diff TEXT,
+            PRIMARY KEY (attempt_id, n)
+        );
+
+        CREATE TABLE verdicts (
+            attempt_id TEXT NOT NULL,
+            step INTEGER NOT NULL,
+            hook TEXT NOT NULL,
+            verdict TEXT NOT NULL,
+            reason TEXT NOT NULL,
+            opinion TEXT,
+            fingerprint TEXT
+        );
+        CREATE INDEX verdicts_by_attempt ON verdicts (attempt_id);
+
+        CREATE TABLE commands (
+            id INTEGER PRIMARY KEY,
+            run_id TEXT NOT NULL,
+            attempt_id TEXT,
+            command TEXT NOT NULL,
+            argument TEXT
+        );
+    """)

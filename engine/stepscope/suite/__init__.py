@@ -1,0 +1,1 @@
+"""Suite files: their schema, and reading them."""

@@ -1,0 +1,71 @@
+"""A `[models.NAME]` table."""
+
+import re
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator
+
+from stepscope import plugins
+from stepscope.suite.section import Amount, Count, Positive, Section, Text
+
+
+class Price(Section):
+    """USD per million tokens."""
+
+    input: Amount
+    output: Amount = 0
+    cache_read: Amount | None = None
+    cache_write: Amount | None = None
+
+
+class ModelConfig(Section):
+    api: str
+    model: Text | None = None
+    base_url: str | None = None
+    api_key_env: str | None = None
+    price: Price | None = None
+    usd_per_hour: Amount | None = None
+    text_helper: str | None = None
+
+    max_options: Count | None = Field(default=None, ge=2)
+    max_bytes: Count | None = None
+    text_only: bool | None = None
+    overflow: Literal["rounds", "refuse"] = "rounds"
+
+    max_tokens: Count | None = None
+    temperature: Amount | None = None
+    seed: int | None = None
+    reasoning_effort: Text | None = None
+    params: dict[str, Any] = Field(default_factory=dict)
+
+    concurrency: Count | None = None
+    requests_per_minute: Positive | None = None
+    timeout_seconds: Positive | None = None
+
+    @field_validator("api")
+    @classmethod
+    def _installed(cls, api: str) -> str:
+        if api not in plugins.installed("apis"):
+            raise ValueError(plugins.unknown("api", api, plugins.installed("apis")))
+        return api
+
+    @field_validator("base_url")
+    @classmethod
+    def _plain_address(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("must be an http:// or https:// address")
+        if parts.username or parts.password:
+            raise ValueError("holds a login, which would be stored; name a variable in api_key_env instead")
+        return url.rstrip("/")
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _variable_name(cls, name: str | None) -> str | None:
+        # The value is not quoted: it may be the key itself, pasted here by mistake.
+        if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name):
+            raise ValueError("must be the name of an environment variable, not the key itself")
+        return name

@@ -1,0 +1,97 @@
+"""A suite as a whole. Each task kind adds its own keys to `Task`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, model_validator
+
+from stepscope import plugins
+from stepscope.suite.models import ModelConfig
+from stepscope.suite.section import Amount, Count, Positive, Section, Text, wrong
+from stepscope.suite.setups import Setup
+
+
+class Limits(Section):
+    """The budgets of one attempt."""
+
+    seconds: Positive = 900
+    actions: Count = 60
+    decisions: Count = 120
+    turns: Count = 60
+    cost_usd: Positive | None = None
+    command_seconds: Positive = 300
+
+
+class RunOptions(Section):
+    """The `[run]` table. Flags of the same names win over it."""
+
+    models: list[str] = Field(default_factory=list)
+    setups: list[str] = Field(default=["plain"], min_length=1)
+    tasks: list[str] = Field(default_factory=list)
+    verifier: str | None = None
+    repeat: Count = Field(default=1, le=10_000)
+    jobs: Count = Field(default=4, le=1024)
+    max_cost: Amount | None = None
+    screenshots: bool = True
+    pace: Amount = 0
+
+
+class BrowserOptions(Section):
+    """The `[browser]` table."""
+
+    allowed_hosts: list[Text] | None = None
+    press_enter: bool = True
+    back: bool = True
+
+
+class Task(Section):
+    id: Text
+    kind: str
+    group: Text | None = None
+    """Reports give a pass rate per group."""
+    models: list[str] | None = None
+    limits: Limits = Limits()
+
+    @property
+    def brief(self) -> str:
+        """What the model is asked to do."""
+        raise NotImplementedError
+
+    @property
+    def has_solution(self) -> bool:
+        return False
+
+    def files(self) -> list[Path]:
+        """The files and folders that make up the task. `resume` refuses a change in them."""
+        return []
+
+
+def _of_its_kind(data: Any, info: ValidationInfo) -> Any:
+    if not isinstance(data, dict):
+        return data
+    kinds = plugins.installed("kinds")
+    if not isinstance(kind := data.get("kind"), str):
+        raise wrong("kind", f"is required, as one of: {', '.join(sorted(kinds))}")
+    if kind not in kinds:
+        raise wrong("kind", plugins.unknown("kind", kind, kinds))
+    return plugins.load("kinds", kind).task_type.model_validate(data, context=info.context)
+
+
+class Suite(Section):
+    name: Text
+    protocol: Literal["standard", "reference"] = "standard"
+    run: RunOptions = RunOptions()
+    limits: Limits = Limits()
+    browser: BrowserOptions = BrowserOptions()
+    models: dict[str, ModelConfig] = Field(default_factory=dict)
+    setups: dict[str, Setup] = Field(default_factory=dict)
+    tasks: list[Annotated[SerializeAsAny[Task], BeforeValidator(_of_its_kind)]] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _distinct_ids(self) -> "Suite":
+        seen: set[str] = set()
+        for position, task in enumerate(self.tasks):
+            if task.id in seen:
+                raise wrong(f"tasks[{position}].id", f"{task.id!r} is used twice")
+            seen.add(task.id)
+        return self

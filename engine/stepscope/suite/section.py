@@ -1,0 +1,60 @@
+"""The base of every table in a suite file, and the types its keys share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict, ValidationInfo, model_validator
+from pydantic_core import PydanticCustomError
+
+from stepscope.plugins import unknown
+
+
+def wrong(key: str, cause: str) -> PydanticCustomError:
+    """An error about `key`, relative to the table being validated."""
+    return PydanticCustomError("suite", "{cause}", {"key": key, "cause": cause})
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, serialize_by_alias=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys_only(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            known = {field.alias or name for name, field in cls.model_fields.items()}
+            for key in data:
+                if key not in known:
+                    raise wrong(key, unknown("key", key, known))
+        return data
+
+
+def beside_suite(path: Path, info: ValidationInfo, *, folder: bool) -> Path:
+    """Make a path absolute. A stored suite has no context: its paths were resolved when it first ran."""
+    if info.context is None:
+        return path
+    resolved = Path(info.context["folder"], path.expanduser()).resolve()
+    if not (resolved.is_dir() if folder else resolved.is_file()):
+        raise ValueError(f"no {'folder' if folder else 'file'} at {resolved}")
+    return resolved
+
+
+def _folder(path: Path, info: ValidationInfo) -> Path:
+    return beside_suite(path, info, folder=True)
+
+
+def _file(path: Path, info: ValidationInfo) -> Path:
+    return beside_suite(path, info, folder=False)
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be empty")
+    return text
+
+
+Folder = Annotated[Path, AfterValidator(_folder)]
+File = Annotated[Path, AfterValidator(_file)]
+Text = Annotated[str, AfterValidator(_not_blank)]
+Count = Annotated[int, Strict(), Field(gt=0)]
+Positive = Annotated[float, Strict(), Field(gt=0)]
+Amount = Annotated[float, Strict(), Field(ge=0)]

@@ -1,0 +1,78 @@
+"""Setups: the hooks and instructions that a model plays with."""
+
+from typing import Any
+
+from pydantic import Field, model_validator
+
+from stepscope import plugins
+from stepscope.suite.section import Count, Positive, Section, Text, wrong
+
+
+class HookConfig(Section):
+    """One entry of `hooks`: a name, `{ command = "..." }` or `{ verifier = "MODEL" }`."""
+
+    use: str
+    name: Text | None = None
+    command: Text | None = None
+    verifier: str | None = None
+    rounds: Count = 2
+    seconds: Positive = 600
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_forms(cls, data: Any) -> Any:
+        if isinstance(data, str):
+            return {"use": data}
+        if isinstance(data, dict) and "use" not in data:
+            return {"use": "verifier" if "verifier" in data else "command", **data}
+        return data
+
+    @model_validator(mode="after")
+    def _complete(self) -> "HookConfig":
+        if self.use not in plugins.installed("hooks"):
+            raise ValueError(plugins.unknown("hook", self.use, plugins.installed("hooks")))
+        if self.use == "command" and self.command is None:
+            raise wrong("command", "is required")
+        if self.command and self.verifier:
+            raise ValueError("has both command and verifier; make them two hooks")
+        return self
+
+
+class Skill(Section):
+    """Instructions that the model may ask for."""
+
+    name: str = Field(pattern=r"^[a-z0-9][a-z0-9-]*$")
+    description: Text
+    text: Text
+
+
+class Setup(Section):
+    hooks: list[HookConfig] = Field(default_factory=list)
+    rule: Text | None = None
+    skill: Skill | None = None
+
+
+VERIFY_SKILL = Skill(
+    name="verify-change",
+    description="Check a finished change against its request. Use it before you say that the work is done.",
+    text=(
+        "List every requirement of the request. For each one, run a command that would show it failing "
+        "if it were not met, and read the output. Then run the whole test suite. Fix what you find, "
+        "and only then say that the work is done."
+    ),
+)
+
+TESTS_FIRST = (
+    "Before you change any code, write one test per requirement of the request, run them, and see each "
+    "of them fail. Only then write the code that makes them pass."
+)
+
+BUILT_IN: dict[str, dict[str, Any]] = {
+    "plain": {},
+    "self-verify": {"hooks": ["self-verify"]},
+    "skill": {"skill": VERIFY_SKILL},
+    "stop-hook": {"hooks": ["tests", "evidence"]},
+    "tests-first": {"rule": TESTS_FIRST},
+    "verifier": {"hooks": ["verifier"]},
+    "guarded": {"hooks": ["tests", "evidence", "ledger"]},
+}

@@ -1,0 +1,50 @@
+"""Where a suite comes from: a TOML file, or a built-in name."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from stepscope import plugins
+from stepscope.data import Json
+from stepscope.errors import BadInput
+
+MAX_BYTES = 16 * 2**20
+
+
+@dataclass(frozen=True)
+class Source:
+    """A suite before validation. An entry point in `stepscope.suites` is a function that returns one."""
+
+    label: str
+    """What error messages call it."""
+    data: Json
+    folder: Path
+    """What its paths are relative to."""
+
+
+def read_file(path: Path) -> Source:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise BadInput(f"{path}: a suite may be at most {MAX_BYTES // 2**20} MB")
+        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{path}: is not UTF-8 text; save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{path}: is not valid TOML: {error}") from error
+    except RecursionError as error:
+        raise BadInput(f"{path}: is nested too deeply") from error
+    return Source(str(path), {"name": path.stem, **data}, path.absolute().parent)
+
+
+def find(name: str) -> Source:
+    """The suite in the file `name`, else the built-in one of that name."""
+    built_in = plugins.installed("suites")
+    path = Path(name).expanduser()
+    if name in built_in and not path.is_file():
+        source: Source = plugins.load("suites", name)()
+        return source
+    if not path.exists():
+        raise BadInput(f"{name}: no such file, nor a built-in suite ({', '.join(sorted(built_in))})")
+    return read_file(path)

@@ -1,0 +1,1 @@
+"""The terminal: commands, plain output and the monitor."""

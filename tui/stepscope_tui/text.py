@@ -1,0 +1,67 @@
+"""How outside text and numbers are shown, in the monitor and in plain output alike."""
+
+import re
+
+from stepscope.fold import Summary
+from stepscope.outcomes import Outcome
+
+UNKNOWN = "–"
+
+MARKS = {Outcome.PASSED: "✓", Outcome.FAILED: "✗", Outcome.INVALID: "⊘", None: "○"}
+
+# Control characters, halves of emoji, line separators, and the marks that reorder a line.
+_UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+
+
+def _visible(match: re.Match[str]) -> str:
+    character = match[0]
+    if character == "\t":
+        return "    "
+    return chr(0x2400 + ord(character)) if character < " " else "\ufffd"
+
+
+def clean(text: str) -> str:
+    """The one sanitiser: text that cannot steer a terminal. Show it as `Text`, never as markup."""
+    return _UNSAFE.sub(_visible, text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, most: int = 400) -> str:
+    line = clean(" ".join(text[: most * 4].split()))
+    return line if len(line) <= most and len(text) <= most * 4 else line[: most - 1] + "…"
+
+
+def money(usd: float | None) -> str:
+    if usd is None:
+        return UNKNOWN
+    if usd == 0 or usd >= 1:
+        return f"${usd:,.2f}"
+    if usd < 0.000001:
+        return "<$0.000001"
+    digits = f"{usd:.6f}" if usd < 0.001 else f"{usd:.4f}" if usd < 0.1 else f"{usd:.3f}"
+    return "$" + digits.rstrip("0").ljust(4, "0")
+
+
+def spent(known_usd: float, unknown: int) -> str:
+    """A total that may have unknown parts."""
+    return f"≥ {money(known_usd)} ({unknown} unknown)" if unknown else money(known_usd)
+
+
+def percent(share: float | None) -> str:
+    return UNKNOWN if share is None else f"{share:.0%}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return UNKNOWN
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds // 60:.0f} min {int(seconds % 60)} s"
+
+
+def model_label(model: str, scripted: bool) -> str:
+    return one_line(model) + (" (scripted)" if scripted else "")
+
+
+def contestant(attempt: Summary) -> str:
+    label = model_label(attempt.model, attempt.scripted)
+    return label if attempt.setup == "plain" else f"{label} + {one_line(attempt.setup)}"
