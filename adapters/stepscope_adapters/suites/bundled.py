@@ -1,0 +1,22 @@
+"""The built-in suites that ship as files, each in the folder of its name."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from stepscope.suite.source import Source, read_file
+
+
+def _read(name: str) -> Source:
+    return replace(read_file(Path(__file__).parent / name / "suite.toml"), label=name)
+
+
+def demo() -> Source:
+    return _read("demo")
+
+
+def practice() -> Source:
+    return _read("practice")
+
+
+def tinydb() -> Source:
+    return _read("tinydb")

@@ -1,0 +1,1 @@
+"""The sums behind a small bookshop's counter."""
