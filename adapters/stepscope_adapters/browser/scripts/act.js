@@ -1,0 +1,128 @@
+// The checks just before an action, and the few actions that no key or click can do.
+
+const acts = {};
+const stale = (why) => ({ stale: why });
+
+api.act = (documentId, name, number, ...args) =>
+  documentId === DOCUMENT ? acts[name](offered.get(number), ...args) : stale("another page has loaded");
+
+function begin() {
+  askHook("begin", {});
+  watched = null;
+  missed = false;
+  finishes = 0;
+  return {};
+}
+acts.begin = begin;
+
+// Digits that a clock keeps rewriting are no change.
+function sameText(before, after, region) {
+  if (before === after) return true;
+  const blank = (text) => text.replace(/\d+/g, "0");
+  if (blank(before) !== blank(after)) return false;
+  collectSigns();
+  return [region, ...region.querySelectorAll("*")].some((node) => signs.ticks.has(node));
+}
+
+function changeIn(item) {
+  const { element } = item;
+  if (!element.isConnected) return "the element is no longer on the page";
+  if (isDisabled(element)) return "the element is now disabled";
+  const label = labelOf(element, item.role);
+  if (!sameText(item.label, label, isField(element) ? document.documentElement : element)) {
+    return `the element now reads "${label}"`;
+  }
+  if (item.top) {
+    const region = parentOf(item.top) ?? item.top;
+    const same = within(element, item.top) && sameText(item.around, contextOf(item, item.top, item.wide), region);
+    if (!same) return "the element's row has changed";
+  }
+  return null;
+}
+
+function pointNow(item) {
+  for (const { element } of item.surfaces) {
+    const point = pointOn(item, element, screenRect(), item.others);
+    if (point) return point;
+  }
+  return null;
+}
+
+// With `text`, also says how to enter it.
+acts.aim = (item, text) => {
+  const change = changeIn(item);
+  if (change) return stale(change);
+  const entry = text === undefined ? {} : entryFor(item.element, text);
+  if (entry.refused) return entry;
+  begin();
+  if (!item.point) item.surfaces.at(-1).element.scrollIntoView({ block: "nearest", inline: "center", behavior: "instant" });
+  const point = (item.point && stillAt(item)) || pointNow(item);
+  if (!point) return stale("the element is now covered or out of view");
+  watch(item);
+  const link = item.element.closest("a[href]:not([download])")?.href;
+  return { point, link: typeof link === "string" ? link : undefined, focused: activeElement() === item.element, ...entry };
+};
+
+// The observed point is known to be in the part of a frame that shows.
+const stillAt = (item) => reaches(item, elementAt(...item.point), item.others) && item.point;
+
+// The page can still change between the hit test and the click. A press on anything else is swallowed.
+const PRESS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click"];
+let watched = null;
+let missed = false;
+let focusedBefore = null;
+
+function watch(item) {
+  watched = item;
+  focusedBefore = activeElement();
+  for (const type of PRESS) addEventListener(type, checkPress, true);
+}
+
+function checkPress(event) {
+  if (!event.isTrusted) return;
+  if (watched && event.type === "pointerdown") {
+    missed = !reaches(watched, event.composedPath()[0], new Set());
+    watched = null;
+  }
+  if (!missed) return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+acts.takeKeyboard = ({ element }) => {
+  if (missed) return stale("something moved over the field as it was clicked");
+  // A click may open another field in its place, as search boxes do.
+  const active = activeElement();
+  if (active === element || (active && active !== focusedBefore && isTextField(active))) return {};
+  element.focus();
+  return activeElement() === element ? {} : { refused: "the field does not take the keyboard" };
+};
+
+acts.hasKeyboard = ({ element }) => (activeElement() === element ? begin() : stale("the field no longer has the keyboard"));
+
+function announce(element) {
+  element.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
+  element.dispatchEvent(new Event("change", { bubbles: true }));
+  return {};
+}
+
+acts.setValue = ({ element }, value) => {
+  element.focus({ preventScroll: true });
+  element.value = value;
+  return announce(element);
+};
+
+// By the entry itself, since two may share a value. In a list of many choices, choosing again unchooses.
+acts.choose = ({ element, entries, options }, position) => {
+  const [entry, now] = [entries[position], entriesOf(element)];
+  if (entryLabels(now)[now.indexOf(entry)] !== options[position]) return stale("the dropdown's entries have changed");
+  element.focus({ preventScroll: true });
+  if (entry.selected && !element.multiple) return {};
+  entry.selected = !entry.selected;
+  return announce(element);
+};
+
+api.scroll = (number, pixels) => {
+  begin();
+  numbered.get(number)?.scrollBy({ top: pixels, behavior: "instant" });
+};

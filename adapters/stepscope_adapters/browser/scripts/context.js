@@ -1,0 +1,71 @@
+// The row or group that tells an element from others with the same label.
+
+const CONTEXT_LIMIT = 160;
+const ROWS = "tr, li, article, fieldset, form, section, nav, dialog, [role=row], [role=listitem], [role=group]";
+const HEADINGS = "legend, caption, h1, h2, h3, h4, h5, h6, [role=heading]";
+
+// The whole text is in the page's own; the ellipsis shows that this is a part of it.
+const brief = (text) => (text.length > CONTEXT_LIMIT ? `${text.slice(0, CONTEXT_LIMIT)}…` : text);
+
+function textAround(row, { element, label }) {
+  const name = givenName(row) || (tagOf(row) === "fieldset" && row.querySelector("legend")?.innerText);
+  if (name) return tidy(name);
+  let text = spoken(row, { skip: element, limit: CONTEXT_LIMIT });
+  if (label && isField(element)) text = tidy(text.replace(label, ""));
+  if (!/[\p{L}\p{N}]/u.test(text)) return "";
+  const heading = (text.length > CONTEXT_LIMIT || isTextField(element)) && row.querySelector(HEADINGS);
+  return brief((heading && !within(element, heading) && spoken(heading)) || text);
+}
+
+// Where rows have no element of their own: the heading above, else the text just before.
+function textBefore(node, label) {
+  let nearest = "";
+  let other = node.previousSibling;
+  for (let steps = 0; other && steps < 12; steps++, other = other.previousSibling) {
+    const isElement = other.nodeType === Node.ELEMENT_NODE;
+    if (isElement ? isUnread(other) || !other.checkVisibility() : other.nodeType !== Node.TEXT_NODE) continue;
+    const text = isElement ? spoken(other, { limit: CONTEXT_LIMIT }) : tidy(other.data);
+    if (isElement && other.matches(HEADINGS)) return brief(text);
+    if (text.replace(/\s*:$/, "") !== label) nearest ||= /[\p{L}\p{N}]/u.test(text) ? text : "";
+    else if (nearest) break;
+  }
+  return brief(nearest);
+}
+
+// `top` is the largest subtree that holds no namesake. With `wide`, nearer rows are passed over.
+function contextOf(item, top, wide) {
+  for (let row = item.element; row !== top; ) {
+    row = parentOf(row);
+    if (!row) return "";
+    const isRow = !wide && (row.matches(ROWS) || hasLikeSibling(row));
+    const text = (row === top || (isRow && (!isTextField(item.element) || row.matches(ROWS)))) && textAround(row, item);
+    if (text) return text;
+  }
+  return textBefore(top, item.label);
+}
+
+function addContexts(items) {
+  for (const [label, namesakes] of Map.groupBy(items, (item) => item.label)) {
+    if (label && namesakes.length === 1) continue;
+    const holds = new Map();
+    for (const { element } of namesakes) {
+      for (let node = element; node; node = parentOf(node)) holds.set(node, (holds.get(node) ?? 0) + 1);
+    }
+    for (const item of namesakes) {
+      let top = item.element;
+      while (holds.get(parentOf(top)) === 1 && parentOf(top) !== document.body) top = parentOf(top);
+      item.top = top;
+      item.around = contextOf(item, top, false);
+    }
+    for (const alike of Map.groupBy(namesakes, (item) => item.around).values()) {
+      if (alike.length === 1) continue;
+      for (const item of alike) item.around = contextOf(item, item.top, (item.wide = true));
+    }
+    for (const [around, alike] of Map.groupBy(namesakes, (item) => item.around)) {
+      alike.forEach((item, at) => {
+        const place = alike.length > 1 ? `${at + 1} of ${alike.length}` : "";
+        item.context = [around, place].filter(Boolean).join(", ") || undefined;
+      });
+    }
+  }
+}

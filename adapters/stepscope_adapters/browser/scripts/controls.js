@@ -1,0 +1,97 @@
+// What kind of control an element is, and its state.
+
+const ROLES = new Set([
+  "button", "link", "checkbox", "radio", "switch", "tab", "menuitem", "menuitemcheckbox", "menuitemradio",
+  "option", "treeitem", "combobox", "textbox", "searchbox", "slider", "spinbutton",
+]);
+const INPUT_ROLES = {
+  button: "button", submit: "button", reset: "button", image: "button", file: "button",
+  checkbox: "checkbox", radio: "radio", range: "slider", number: "spinbutton", search: "searchbox",
+};
+const UNTYPED = new Set(["button", "submit", "reset", "image", "file", "checkbox", "radio"]);
+
+const isInput = (element) => element instanceof HTMLInputElement;
+const isSelect = (element) => element instanceof HTMLSelectElement;
+const isToggle = (element) => isInput(element) && (element.type === "checkbox" || element.type === "radio");
+const isEditor = (element) => element.isContentEditable === true && !parentOf(element)?.isContentEditable;
+const isTextField = (element) =>
+  isInput(element) ? !UNTYPED.has(element.type) : element instanceof HTMLTextAreaElement || isEditor(element);
+const isField = (element) => isTextField(element) || isSelect(element) || isToggle(element);
+
+function nativeRole(element, tag) {
+  switch (tag) {
+    case "a":
+      return element.hasAttribute("href") || element.hasAttribute("xlink:href") ? "link" : null;
+    case "button":
+    case "summary":
+      return "button";
+    case "input":
+      return element.list ? "combobox" : (INPUT_ROLES[element.type] ?? "textbox");
+    case "select":
+      return element.multiple || element.size > 1 ? "listbox" : "combobox";
+    case "textarea":
+      return "textbox";
+    default:
+      return element.hasAttribute("contenteditable") && isEditor(element) ? "textbox" : null;
+  }
+}
+
+function roleOf(element, tag = tagOf(element)) {
+  const given = element.getAttribute("role")?.trim().split(/\s+/)[0];
+  return ROLES.has(given) ? given : nativeRole(element, tag);
+}
+
+const isDisabled = (element) => element.matches(":disabled, [aria-disabled=true], [aria-disabled=true] *");
+
+const entriesOf = (select) =>
+  [...select.options].filter(
+    (option) =>
+      !option.matches(":disabled") &&
+      getComputedStyle(option).display !== "none" &&
+      !option.parentNode.hidden,
+  );
+
+function entryLabels(entries) {
+  const labels = entries.map((option) => tidy(option.label));
+  const counts = Map.groupBy(labels, (label) => label);
+  return labels.map((label, at) => {
+    const group = counts.get(label).length > 1 && entries[at].closest("optgroup")?.label;
+    return group ? `${label} (${group})` : label;
+  });
+}
+
+// A click on a text field matters only if the page does something about it.
+const opensOnClick = (field) =>
+  listens(field) ||
+  signs.focus.has(field) ||
+  field.matches("[onfocus], [role=combobox], [role=combobox] *, [aria-haspopup]:not([aria-haspopup=false])");
+
+function operationsOf(element) {
+  if (isSelect(element)) return ["SELECT"];
+  if (!isTextField(element) || element.readOnly) return ["CLICK"];
+  return opensOnClick(element) ? ["TYPE_TEXT", "CLICK"] : ["TYPE_TEXT"];
+}
+
+const bullets = (text) => "•".repeat([...text].length);
+
+function valueOf(element, role) {
+  if (isSelect(element)) return [...element.selectedOptions].map((option) => tidy(option.label)).join(", ");
+  if (isEditor(element)) return element.innerText.trim();
+  if (isTextField(element)) return element.type === "password" ? bullets(element.value) : element.value;
+  if (role === "combobox" || role === "textbox") return spoken(element);
+  return element.ariaValueText ?? element.ariaValueNow ?? undefined;
+}
+
+const flag = (text) => (text === "true" ? true : text === "false" ? false : undefined);
+
+function stateOf(element, role) {
+  const tag = tagOf(element);
+  const current = element.ariaCurrent;
+  return {
+    input_type: tag === "input" && (isTextField(element) || element.type === "file") ? element.type : undefined,
+    value: valueOf(element, role),
+    checked: isToggle(element) ? element.checked : flag(element.ariaChecked ?? element.ariaPressed),
+    selected: flag(element.ariaSelected) ?? (current && current !== "false" ? true : undefined),
+    expanded: tag === "summary" ? parentOf(element).open : flag(element.ariaExpanded),
+  };
+}

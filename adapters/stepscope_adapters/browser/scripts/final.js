@@ -1,0 +1,104 @@
+// The whole page for the grader, on screen or not.
+
+// The visible text of a subtree, in pieces that end where a frame's text belongs.
+function visibleText(root, frames = []) {
+  const texts = [""];
+  const write = (text) => (texts[texts.length - 1] += text);
+  const visit = (element) => {
+    const tag = tagOf(element);
+    const style = getComputedStyle(element);
+    if (UNREAD.has(tag) || style.display === "none" || style.opacity === "0") return;
+    const visible = style.visibility === "visible";
+    const separator = tag === "br" ? "\n" : separatorFor(style.display);
+    write(separator);
+    if (tag === "iframe" || tag === "frame") {
+      if (visible && hasArea(rectOf(element))) {
+        frames.push(numberOf(element));
+        texts.push("");
+      }
+    } else if (tag === "select") {
+      write(visible ? valueOf(element) : "");
+    } else if (tag === "input") {
+      write(visible && ["button", "submit", "reset"].includes(element.type) ? element.value : "");
+    } else if (!LEAVES.has(tag) && style.contentVisibility !== "hidden" && !isFolded(element, style)) {
+      for (const child of childrenOf(element, tag)) {
+        if (child.nodeType === Node.ELEMENT_NODE) visit(child);
+        else if (child.nodeType === Node.TEXT_NODE && visible) write(flowed(child.data, style));
+      }
+    }
+    write(separator);
+  };
+  if (root) visit(root);
+  return texts.map(tidyLines);
+}
+
+// Shut by giving it no room, as accordions do. The overflow of the body belongs to the page.
+const isFolded = (element, style) =>
+  style.overflow !== "visible" &&
+  style.display !== "contents" &&
+  element !== document.body &&
+  element !== document.documentElement &&
+  !hasArea(rectOf(element));
+
+function isVisible(element) {
+  if (!element.checkVisibility({ opacityProperty: true, visibilityProperty: true })) return false;
+  for (let node = parentOf(element); node; node = parentOf(node)) {
+    if (isFolded(node, getComputedStyle(node))) return false;
+  }
+  return rectsOf(element).length > 0;
+}
+
+function matchOf(element) {
+  const visible = isVisible(element);
+  const holdsValue = isField(element) || isInput(element) || element instanceof HTMLOutputElement || tagOf(element) === "option";
+  return {
+    text: tidy(visible ? visibleText(element).join(" ") : element.textContent),
+    value: isEditor(element) ? valueOf(element) : holdsValue ? element.value : null,
+    visible,
+  };
+}
+
+function rootsUnder(root) {
+  const hosts = [...root.querySelectorAll("*")].filter((element) => element.shadowRoot);
+  return [root, ...hosts.flatMap((host) => rootsUnder(host.shadowRoot))];
+}
+
+// A copy in a document where nothing loads or runs, with form state and shadow roots written as markup.
+function frozen(node, inert) {
+  const copy = inert.importNode(node, node instanceof HTMLTemplateElement);
+  if (node.nodeType !== Node.ELEMENT_NODE) return copy;
+  if (node.shadowRoot) {
+    const template = copy.appendChild(inert.createElement("template"));
+    template.setAttribute("shadowrootmode", "open");
+    for (const child of node.shadowRoot.childNodes) template.content.append(frozen(child, inert));
+  }
+  for (let child = firstChildOf(node); child; child = child.nextSibling) copy.appendChild(frozen(child, inert));
+  if (isToggle(node)) copy.toggleAttribute("checked", node.checked);
+  else if (isInput(node) && isTextField(node)) copy.setAttribute("value", valueOf(node));
+  else if (node instanceof HTMLTextAreaElement) copy.textContent = node.value;
+  else if (node instanceof HTMLOptionElement) copy.toggleAttribute("selected", node.selected);
+  return copy;
+}
+
+function frozenHtml() {
+  if (!document.documentElement) return "";
+  const doctype = document.doctype ? `<!DOCTYPE ${document.doctype.name}>` : "";
+  return doctype + frozen(document.documentElement, document.implementation.createHTMLDocument()).outerHTML;
+}
+
+api.final = (selectors, withHtml) => {
+  const invalid = selectors.find((selector) => !isSelector(selector));
+  if (invalid !== undefined) return { invalid };
+  const roots = selectors.length ? rootsUnder(document) : [];
+  const matching = (selector) => roots.flatMap((root) => [...root.querySelectorAll(selector)]).map(matchOf);
+  const frames = [];
+  return {
+    url: location.href,
+    title: document.title,
+    texts: visibleText(document.documentElement, frames),
+    frames,
+    loaded: document.readyState === "complete",
+    matches: Object.fromEntries(selectors.map((selector) => [selector, matching(selector)])),
+    html: withHtml ? frozenHtml() : "",
+  };
+};

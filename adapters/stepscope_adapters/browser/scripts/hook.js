@@ -1,0 +1,276 @@
+// Runs in the page's own world before its scripts, to learn two things that cannot be seen from outside:
+// which nodes listen for clicks, and which timers and requests the last action set off.
+// The reader lives in another world, so the two talk through DOM events.
+(() => {
+  const { apply, getOwnPropertyDescriptor, defineProperty } = Reflect;
+  const unbound = (method) => (self, ...args) => apply(method, self, args);
+  const listen = unbound(EventTarget.prototype.addEventListener);
+  const dispatch = unbound(EventTarget.prototype.dispatchEvent);
+  const sourceOf = unbound(Function.prototype.toString);
+  const then = unbound(Promise.prototype.then);
+  const now = performance.now.bind(performance);
+  const { CustomEvent, Error, Map, Node, Proxy, Set, URL, WeakRef } = window;
+  const tell = (target, name, detail) =>
+    dispatch(target, new CustomEvent(`stepscope:${name}`, { detail, composed: true }));
+
+  // A proxy keeps the name, length and source of what it wraps. A fault of ours never reaches the page.
+  function wrap(owner, name, around) {
+    if (owner?.[name]) owner[name] = new Proxy(owner[name], { apply: around });
+  }
+  function quietly(work) {
+    try {
+      return work();
+    } catch {}
+  }
+
+  // Listeners
+
+  const SIGNS = {
+    __proto__: null,
+    click: "click", mousedown: "click", mouseup: "click", pointerdown: "click", pointerup: "click",
+    focus: "focus", focusin: "focus", mouseenter: "hover",
+  };
+  const NAMED = /(closest|matches|contains|hasClass)\(\s*(["'`])(.+?)\2\s*\)|(?:tagName|nodeName)\s*===?\s*["'](\w+)/g;
+  const untold = new Set();
+
+  function note(target, sign, listener) {
+    if (target === window || target === document) target = null;
+    else if (!(target instanceof Node)) return;
+    untold.add({ node: target && new WeakRef(target), sign, listener });
+  }
+
+  // The selectors that a delegating listener looks for, as far as its source shows them.
+  function delegated(listener) {
+    let selectors = "";
+    if (typeof listener !== "function") return selectors;
+    for (const [, method, , text, tag] of sourceOf(listener).matchAll(NAMED)) {
+      selectors += `\n${tag ?? (method === "contains" || method === "hasClass" ? `.${text}` : text)}`;
+    }
+    return selectors;
+  }
+
+  const jQueryHosts = new Set();
+
+  function tellSigns() {
+    untold.forEach((entry) => {
+      const node = entry.node ? entry.node.deref() : document;
+      if (node && !node.isConnected) return;
+      untold.delete(entry);
+      // React listens at its root for everything, and marks what is clickable with onclick.
+      if (!node || node._reactRootContainer || Object.keys(node).some((key) => key.startsWith("_reactListening"))) return;
+      const click = entry.sign === "click";
+      tell(node.host && !node.tagName ? node.host : node, "sign", entry.sign + ((click && quietly(() => delegated(entry.listener))) || ""));
+      if (click && window.jQuery) jQueryHosts.add(node);
+    });
+    jQueryHosts.forEach((node) => {
+      if (!node.isConnected) jQueryHosts.delete(node);
+      for (const { selector } of quietly(() => window.jQuery._data(node, "events").click) ?? []) {
+        if (selector) tell(node, "sign", `click\n${selector}`);
+      }
+    });
+  }
+
+  wrap(EventTarget.prototype, "addEventListener", (real, self, args) => {
+    quietly(() => SIGNS[args[0]] && args[1] && note(self ?? window, SIGNS[args[0]], args[1]));
+    return apply(real, self, args);
+  });
+  for (const owner of [HTMLElement.prototype, SVGElement.prototype, Document.prototype]) {
+    for (const type in SIGNS) {
+      const property = getOwnPropertyDescriptor(owner, `on${type}`);
+      if (!property) continue;
+      wrap(property, "set", (real, self, args) => {
+        quietly(() => args[0] && note(self, SIGNS[type], args[0]));
+        return apply(real, self, args);
+      });
+      defineProperty(owner, `on${type}`, property);
+    }
+  }
+
+  // Work. Each timer and request remembers the work that started it. It is waited for if that chain
+  // begins at the latest action or at the load, and does not repeat itself as clocks and polls do.
+
+  const LONGEST_TIMER = 1000;
+  const LONGEST_MOTION = 600;
+  const FRAME = 50;
+  const pending = new Set();
+  const timers = new Map();
+  const frames = new Map();
+  let action = { at: now() };
+  let running = null;
+  let stirredAt = -Infinity;
+  let stopped = "";
+
+  // What runs stays known through its promise callbacks, until the next task.
+  const { port1, port2 } = new MessageChannel();
+  const nextTask = port2.postMessage.bind(port2);
+  let entered = 0;
+  port1.onmessage = ({ data }) => {
+    if (data === entered) running = null;
+  };
+  function enter(work) {
+    running = work;
+    nextTask(++entered);
+  }
+
+  function start(name, key, { motion = false, repeats = false, long = false, laps = 1 } = {}) {
+    let depth = 0;
+    for (let cause = running; cause; cause = cause.cause) {
+      depth++;
+      if (cause.key === key && --laps === 0) repeats = true;
+    }
+    const ours = !running || (running.action === action && running.awaited);
+    const awaited = ours && !long && (motion || (!repeats && depth < 12));
+    const work = { name, key, action, awaited, repeats: repeats || !!running?.repeats };
+    if (motion) work.until = (running?.until ?? now() + LONGEST_MOTION);
+    if (awaited) pending.add(work);
+    work.cause = depth < 12 ? running : null;
+    return work;
+  }
+
+  function timed(real, self, args, ids, work, once) {
+    const callback = args[0];
+    args[0] = function (...values) {
+      if (once) end(ids, id);
+      enter(work);
+      return apply(callback, this, values);
+    };
+    const id = apply(real, self, args);
+    ids.set(id, work);
+    return id;
+  }
+  function end(ids, id) {
+    pending.delete(ids.get(id));
+    ids.delete(id);
+  }
+
+  wrap(window, "setTimeout", (real, self, args) => {
+    if (typeof args[0] !== "function") return apply(real, self, args);
+    const delay = +args[1] || 0;
+    const { name } = args[0];
+    const key = `${delay} ${sourceOf(args[0])}`;
+    // A clock shows itself at its first tick, when it passes the function that is running.
+    const repeats = delay > FRAME && !!name && !!quietly(() => new Error().stack.includes(`at ${name} (`));
+    const again = delay <= FRAME && running?.key === key;
+    const laps = key.includes("[native code]") ? 2 : 1; // all awaited sleeps look alike
+    const work = start("timer", key, { repeats: repeats || again, motion: again, long: delay > LONGEST_TIMER, laps });
+    return timed(real, self, args, timers, work, true);
+  });
+  wrap(window, "setInterval", (real, self, args) => {
+    if (typeof args[0] !== "function") return apply(real, self, args);
+    const work = start("timer", "interval", { repeats: true, motion: !(args[1] > FRAME) });
+    return timed(real, self, args, timers, work, false);
+  });
+  wrap(window, "requestAnimationFrame", (real, self, args) => {
+    if (typeof args[0] !== "function") return apply(real, self, args);
+    return timed(real, self, args, frames, start("frame", "frame", { motion: true }), true);
+  });
+  for (const [name, ids] of [["clearTimeout", timers], ["clearInterval", timers], ["cancelAnimationFrame", frames]]) {
+    wrap(window, name, (real, self, args) => {
+      end(ids, args[0]);
+      return apply(real, self, args);
+    });
+  }
+
+  function request(method, address) {
+    const url = quietly(() => new URL(address, document.baseURI));
+    const name = `${method} ${url?.origin}${url?.pathname}`;
+    return start(name, name, { laps: 2 });
+  }
+  function finish(work) {
+    pending.delete(work);
+    enter(work);
+  }
+  // The page gets a promise of its own, so that a rejection it ignores is still reported to it.
+  const following = (promise, work) =>
+    then(
+      promise,
+      (value) => (finish(work), value),
+      (error) => {
+        finish(work);
+        throw error;
+      },
+    );
+
+  wrap(window, "fetch", (real, self, args) => {
+    const promise = apply(real, self, args);
+    return following(promise, request(args[1]?.method ?? args[0]?.method ?? "GET", args[0]?.url ?? args[0]));
+  });
+  for (const name of ["json", "text", "blob", "arrayBuffer", "formData"]) {
+    wrap(Response.prototype, name, (real, self, args) =>
+      following(apply(real, self, args), start(running?.name ?? "body", `body ${self.url}`, { laps: 2 })),
+    );
+  }
+  const opened = new WeakMap();
+  wrap(XMLHttpRequest.prototype, "open", (real, self, args) => {
+    const result = apply(real, self, args);
+    const first = !opened.has(self);
+    pending.delete(opened.get(self)?.work);
+    opened.set(self, { method: args[0], address: args[1] });
+    const done = () => self.readyState === 4 && opened.get(self).work && finish(opened.get(self).work);
+    if (first) listen(self, "readystatechange", done, true);
+    return result;
+  });
+  wrap(XMLHttpRequest.prototype, "send", (real, self, args) => {
+    const sent = opened.get(self);
+    if (sent && self.readyState === 1) sent.work ??= request(sent.method, sent.address);
+    return apply(real, self, args);
+  });
+
+  // Changes
+
+  const ticking = new WeakSet();
+  new MutationObserver((records) => {
+    if (!running) stirredAt = now(); // from a message or an observer: more may follow
+    for (let i = 0; i < records.length; i++) {
+      const { target, type } = records[i];
+      if (target === document) connect(); // document.open() drops every listener
+      const node = type === "characterData" ? target.parentNode : target;
+      if (running && !running.awaited && running.repeats && node && !ticking.has(node)) {
+        ticking.add(node);
+        note(node, "ticks");
+      }
+    }
+  }).observe(document, { subtree: true, childList: true, characterData: true });
+
+  function begin() {
+    action = { at: now() };
+    pending.clear();
+    running = null;
+    stopped = "";
+  }
+  function input(event) {
+    if (event.isTrusted) enter({ action, awaited: true });
+  }
+  const tellAlive = () => tell(window, "alive");
+  function tellWork() {
+    const time = now();
+    let names = time - stirredAt < FRAME / 2 && time - action.at < LONGEST_MOTION ? "rendering\n" : "";
+    pending.forEach((work) => {
+      if (work.until < time) pending.delete(work);
+      else names += `${work.name}\n`;
+    });
+    tell(window, "work", names);
+    tell(window, "stopped", stopped);
+    stopped = "";
+  }
+
+  function connect() {
+    listen(window, "stepscope:begin", begin);
+    listen(window, "stepscope:alive?", tellAlive);
+    listen(window, "stepscope:signs?", tellSigns);
+    listen(window, "stepscope:work?", tellWork);
+    for (const type of ["pointerdown", "click", "keydown", "input", "scroll"]) listen(window, type, input, true);
+  }
+  connect();
+
+  if (window === top && window.navigation) {
+    listen(navigation, "navigate", (event) => {
+      const { url } = event.destination;
+      if (/^https?:/.test(url) || event.downloadRequest !== null || event.destination.sameDocument) return;
+      if (event.cancelable && /^https?:/.test(location.href)) {
+        event.preventDefault();
+        stopped = url;
+      }
+    });
+  }
+})();

@@ -1,0 +1,87 @@
+// An element's label: its accessible name, else the text that a person would take for it.
+
+const NEARBY_LIMIT = 80;
+const DEFAULT_NAMES = { submit: "Submit", reset: "Reset", file: "Choose file" };
+const CONTROLS = "input:not([type=hidden]), select, textarea, button, [contenteditable]";
+
+function labelledBy(element) {
+  const ids = element.getAttribute("aria-labelledby");
+  if (!ids) return "";
+  const sources = ids.trim().split(/\s+/).map((id) => element.getRootNode().getElementById(id));
+  const read = (source) => source.ariaLabel || spoken(source, { evenHidden: !source.checkVisibility() });
+  return tidy(sources.filter(Boolean).map(read).join(" "));
+}
+
+const givenName = (element) => labelledBy(element) || tidy(element.ariaLabel ?? "");
+
+function labelOf(element, role) {
+  const labels = element.labels?.length ? [...element.labels] : null;
+  const named = givenName(element) || (labels && tidy(labels.map((label) => spoken(label, { skip: element })).join(" ")));
+  if (named) return named;
+  const attribute = (name) => tidy(element.getAttribute(name) ?? "");
+  if (isInput(element) && !isField(element)) {
+    const own = element.type === "file" ? nearbyText(element) : attribute("alt") || attribute("value");
+    return own || attribute("title") || DEFAULT_NAMES[element.type] || hint(element);
+  }
+  if (isField(element)) {
+    const placeholder = attribute("placeholder") || attribute("aria-placeholder") || attribute("data-placeholder");
+    return attribute("title") || placeholder || nearbyText(element) || attribute("name") || hint(element);
+  }
+  return (
+    spoken(element, { skip: role === "treeitem" ? element.querySelector("[role=group]") : null }) ||
+    attribute("title") ||
+    spoken(element, { evenHidden: true }) ||
+    tidy(generated(element, "::before") + generated(element, "::after")) ||
+    (["checkbox", "radio", "switch", "slider"].includes(role) && nearbyText(element)) ||
+    hint(element)
+  );
+}
+
+// The text on one side of a node, up to the next control.
+function textBeside(node, side) {
+  for (let other = node[side]; other; other = other[side]) {
+    let text = other.nodeType === Node.TEXT_NODE ? tidy(other.data) : "";
+    if (other.nodeType === Node.ELEMENT_NODE) {
+      if (isUnread(other) || !other.checkVisibility()) continue;
+      if (other.matches(CONTROLS) || other.querySelector(CONTROLS) || other.control) return null;
+      text = spoken(other, { limit: NEARBY_LIMIT });
+    }
+    if (/[\p{L}\p{N}]/u.test(text)) return text.length <= NEARBY_LIMIT ? text : null;
+  }
+  return "";
+}
+
+// A box to tick is named by what follows it, and other fields by what comes before.
+function nearbyText(field) {
+  const sides = isToggle(field) || field.ariaChecked ? ["nextSibling", "previousSibling"] : ["previousSibling", "nextSibling"];
+  let node = field;
+  for (let level = 0; level < 4 && node && node !== document.body; level++, node = parentOf(node)) {
+    if (level && [...node.querySelectorAll(CONTROLS)].some((other) => other !== field && isField(other))) break;
+    const texts = sides.map((side) => textBeside(node, side));
+    const text = texts.find(Boolean);
+    if (text) return text.replace(/\s*:$/, "");
+  }
+  return columnHeading(field);
+}
+
+function columnHeading(field) {
+  const cell = field.closest("td");
+  const heading = cell?.closest("table").rows[0].cells[cell.cellIndex];
+  return heading && heading !== cell && !heading.querySelector(CONTROLS) ? spoken(heading) : "";
+}
+
+const FILLER = /^(fa[srb]?|bi|ui|js|btn|icons?|glyphicon|material|svg|img|png|gif|jpe?g|webp|[a-z]?\d*)$/i;
+
+// For an icon with no name, the words that its author used for it.
+function hint(element) {
+  const picture = element.matches("img, input") ? element : element.querySelector("img, use, [class]");
+  for (const source of [element, picture].filter(Boolean)) {
+    const file = (source.getAttribute("src") ?? "").replace(/^data:.*|\?.*/s, "").split("/").pop();
+    const texts = [source.getAttribute("title"), file, source.getAttribute("class"), source.getAttribute("id")];
+    for (const text of texts) {
+      const words = (text ?? "").split(/[^\p{L}\p{N}]+/u).filter((word) => !FILLER.test(word));
+      if (words.length && words.length <= 4) return [...new Set(words)].join(" ");
+    }
+  }
+  return "";
+}

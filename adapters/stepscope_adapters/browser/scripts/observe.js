@@ -1,0 +1,164 @@
+// Turns a walk into an observation, and remembers it for the action that follows.
+
+const LONGEST_STEP = 560;
+
+let offered = new Map();
+
+// Whether a click on `hit` reaches the item, and not another item inside it.
+function reaches(item, hit, others) {
+  for (let node = hit; node; node = parentOf(node)) {
+    if (node === item.element || (node instanceof HTMLLabelElement && node.control === item.element)) return true;
+    if (others.has(node)) return false;
+  }
+  return false;
+}
+
+// A link may wrap over lines, or have no box but those of its children.
+function rectsOf(element) {
+  const rects = [...element.getClientRects()].filter(hasArea);
+  return rects.length ? rects : childrenOf(element).filter((child) => child instanceof Element).flatMap(rectsOf);
+}
+
+function pointOn(item, surface, clip, others) {
+  return findPoint(rectsOf(surface), clip, (hit) => reaches(item, hit, others));
+}
+
+// Sets the item's point and box if it is on screen and uncovered; else says where it is.
+function locate(item, others) {
+  let where = "hidden";
+  for (const surface of item.surfaces) {
+    const { element, view } = surface;
+    const rect = hasArea(surface.rect) ? surface.rect : rectsOf(element)[0];
+    if (!rect || !meets(rect, view.reach)) continue;
+    if (meets(rect, view.clip)) {
+      item.point = pointOn(item, element, view.clip, others);
+      if (item.point) {
+        const { left, top, right, bottom } = overlap(rect, view.clip);
+        item.box = [left, top, right - left, bottom - top].map(Math.round);
+        return "shown";
+      }
+    } else if (meets(rect, view.band)) {
+      if (isExposed(view.area) && !element.closest("[inert]")) return "shown"; // acting scrolls sideways to it
+    } else {
+      where = rect.top + rect.bottom < view.clip.top + view.clip.bottom ? "above" : "below";
+    }
+  }
+  return where;
+}
+
+function isExposed(area) {
+  area.exposed ??= !area.parent || !!findPoint([area.rect], area.clip, (hit) => within(hit, area.element));
+  return area.exposed;
+}
+
+// A step leaves some overlap, so that nothing passes unseen behind a bar that stays in place.
+function stepFor({ element, clip }, bars) {
+  let { top, bottom } = clip;
+  const middle = (top + bottom) / 2;
+  for (const bar of bars) {
+    const { rect } = bar;
+    if (!meets(rect, clip) || rect.bottom - rect.top > (clip.bottom - clip.top) * 0.6 || within(element, bar.element)) continue;
+    if (rect.top + rect.bottom < middle * 2) top = Math.max(top, rect.bottom);
+    else bottom = Math.min(bottom, rect.top);
+  }
+  return Math.round(Math.min(LONGEST_STEP, Math.max((bottom - top) * 0.8, (clip.bottom - clip.top) * 0.15)));
+}
+
+function describeArea(area, shown, bars) {
+  const { element, rect, clip } = area;
+  const spare = area.still ? 0 : element.scrollHeight - element.clientHeight;
+  // A reversed column, as in a chat, counts from its end.
+  const reversed = area.parent && getComputedStyle(element).flexDirection === "column-reverse";
+  const up = area.still ? 0 : element.scrollTop + (reversed ? spare : 0);
+  const pixels = (amount) => (amount > 1 ? Math.round(amount) : 0);
+  return {
+    node: numberOf(element),
+    parent: area.parent && nearestShown(area.parent, shown),
+    up: [pixels(up), rect.top >= clip.top - 1],
+    down: [pixels(spare - up), rect.bottom <= clip.bottom + 1],
+    step: stepFor(area, bars),
+    pinned: !!area.pinned,
+  };
+}
+
+const nearestShown = (area, shown) => (shown.includes(area) ? shown.indexOf(area) : nearestShown(area.parent, shown));
+
+function describeFrame({ element, rect, view }, position, shown) {
+  const { x, y, scale } = frameGeometry(element);
+  const { left, top, right, bottom } = view.clip;
+  return {
+    node: numberOf(element),
+    position,
+    title: givenName(element) || tidy(element.title),
+    view: { left: (left - x) / scale, top: (top - y) / scale, right: (right - x) / scale, bottom: (bottom - y) / scale },
+    exposed: !!findPoint([rect], view.clip, (hit) => hit === element),
+    area: nearestShown(view.area, shown),
+    pinned: !!view.pinned,
+  };
+}
+
+function describe(item, active) {
+  const { element, role, label, context, point, box } = item;
+  const operations = operationsOf(element);
+  if (isSelect(element)) {
+    item.entries = entriesOf(element);
+    item.options = entryLabels(item.entries);
+  }
+  const focused = (element === active && operations[0] === "TYPE_TEXT") || undefined;
+  const node = numberOf(element);
+  offered.set(node, item);
+  return { node, role, label, context, operations, options: item.options, point, box, focused, ...stateOf(element, role) };
+}
+
+// `view` is the part of this frame that its parent shows.
+api.observe = (ignore, view) => {
+  const invalid = ignore.find((selector) => !isSelector(selector));
+  if (invalid !== undefined) return { invalid };
+  ignored = ignore.join();
+  collectSigns();
+  numbered.clear();
+  offered = new Map();
+  const walk = new Walk(view);
+  const found = walk.found.filter((item) => !item.dropped);
+  const others = new Set(found.map((item) => item.element));
+  const areas = walk.areas.filter(isExposed);
+  const counts = { above: 0, below: 0, hidden: 0 };
+  const [items, frames] = [[], []];
+  for (const item of found) {
+    if (item.isFrame) {
+      frames.push(describeFrame(item, items.length, areas));
+    } else if (!isDisabled(item.element)) {
+      const where = locate(item, others);
+      if (where === "shown") items.push(item);
+      else counts[where]++;
+    }
+  }
+  for (const item of items) Object.assign(item, { others, label: labelOf(item.element, item.role) });
+  addContexts(items);
+  const active = activeElement();
+  return {
+    document: DOCUMENT,
+    url: location.href,
+    title: document.title,
+    texts: walk.texts.map(tidyLines),
+    elements: items.map((item) => describe(item, active)),
+    areas: areas.map((area) => describeArea(area, areas, walk.bars)),
+    frames,
+    above: counts.above,
+    below: counts.below,
+  };
+};
+
+// Moves points and boxes from a frame's pixels into ours. One that we cover becomes null.
+api.lift = (number, spots, acting) => {
+  const holder = numbered.get(number);
+  if (!holder?.isConnected) return spots.map(() => null);
+  if (acting) begin();
+  const { x, y, scale } = frameGeometry(holder);
+  return spots.map(({ point, box }) => {
+    if (!point) return { point };
+    point = [x + point[0] * scale, y + point[1] * scale];
+    box &&= [x + box[0] * scale, y + box[1] * scale, box[2] * scale, box[3] * scale].map(Math.round);
+    return elementAt(...point) === holder ? { point, box } : null;
+  });
+};

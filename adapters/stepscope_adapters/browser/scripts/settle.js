@@ -1,0 +1,44 @@
+// What this document is still doing about the last action.
+
+const LONGEST_ANIMATION = 1000;
+
+// Observers of size and visibility report just after a frame. A window in the background may draw none.
+const nextFrame = () =>
+  new Promise((done) => {
+    const late = setTimeout(done, 100);
+    requestAnimationFrame(() => setTimeout(() => done(clearTimeout(late))));
+  });
+
+// A short transition is moved to its end, which is quicker than watching it.
+function finishAnimations() {
+  const short = document.getAnimations().filter((animation) => {
+    const left = animation.effect?.getComputedTiming().endTime - animation.currentTime;
+    return animation.playState === "running" && animation.playbackRate > 0 && left <= LONGEST_ANIMATION;
+  });
+  for (const animation of short) animation.finish();
+  return short.length > 0;
+}
+
+let finishes = 0;
+
+api.pending = async (afterFrame) => {
+  // Where scripts are forbidden no timer fires, and hook.js does not answer.
+  let hooked = false;
+  askHook("alive?", { alive: () => (hooked = true) });
+  if (afterFrame && hooked) await nextFrame();
+  const reply = { work: [], missed, stopped: "" };
+  askHook("work?", {
+    work: (event) => reply.work.push(...String(event.detail).split("\n").filter(Boolean)),
+    stopped: (event) => (reply.stopped = event.detail),
+  });
+  // What listens for an animation's end may start the next one, for ever.
+  if (finishes < 3 && finishAnimations()) {
+    finishes++;
+    reply.work.push("animation");
+  }
+  if (document.readyState !== "complete") reply.work.push(`load ${DOCUMENT}`);
+  if (parseFloat(document.querySelector("meta[http-equiv=refresh i][content*=url i]")?.content) <= 1) {
+    reply.work.push(`refresh ${DOCUMENT}`);
+  }
+  return reply;
+};

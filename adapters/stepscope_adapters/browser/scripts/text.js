@@ -1,0 +1,87 @@
+// Text as a reader would take it from the page.
+
+const UNREAD = new Set(["script", "style", "noscript", "template", "head", "title", "desc", "defs", "datalist"]);
+const LEAVES = new Set(["input", "select", "textarea", "iframe", "frame", "video", "audio", "canvas", "img"]);
+
+// What the task leaves out of observations is no source of labels either.
+let ignored = "";
+const isUnread = (element, tag = tagOf(element)) => UNREAD.has(tag) || (!!ignored && element.matches(ignored));
+
+const tidy = (text) => text.replace(/\s+/g, " ").trim();
+const tidyLines = (text) => text.split("\n").map(tidy).filter(Boolean).join("\n");
+
+function separatorFor(display) {
+  if (display === "inline" || display === "contents" || display.startsWith("ruby")) return "";
+  return display.startsWith("inline") || display === "table-cell" ? " " : "\n";
+}
+
+const keepsLines = (style) => style.whiteSpaceCollapse !== "collapse";
+const flowed = (text, style) => (text.includes("\n") && !keepsLines(style) ? text.replaceAll("\n", " ") : text);
+
+const range = new Range();
+
+function textRect(node, from = 0, to = node.length) {
+  range.setStart(node, from);
+  range.setEnd(node, to);
+  return range.getBoundingClientRect();
+}
+
+// The lines of a text node that lie in `clip`. One node can be many screens long.
+function textInside(node, clip) {
+  const rect = textRect(node);
+  if (!meets(rect, clip)) return "";
+  if (rect.top >= clip.top && rect.bottom <= clip.bottom) return node.data;
+  const words = [...node.data.matchAll(/\S{1,40}/gu)];
+  const firstWhere = (passed) => {
+    let [low, high] = [0, words.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      const { index, 0: word } = words[middle];
+      if (passed(textRect(node, index, index + word.length))) high = middle;
+      else low = middle + 1;
+    }
+    return words[low]?.index ?? node.length;
+  };
+  return node.data.slice(firstWhere((word) => word.bottom > clip.top), firstWhere((word) => word.top >= clip.bottom));
+}
+
+function generated(element, pseudo) {
+  const quoted = /^"(.*)"$/.exec(getComputedStyle(element, pseudo).content);
+  return quoted ? quoted[1].replace(/\p{Co}/gu, "") : ""; // an icon font's glyph says nothing
+}
+
+// The text of a subtree for naming: with alternatives for pictures, without fields and what is hidden.
+// It stops soon after `limit` characters.
+function spoken(root, { skip = null, limit = Infinity, evenHidden = false } = {}) {
+  const only = firstChildOf(root);
+  if (only?.nodeType === Node.TEXT_NODE && !only.nextSibling && !root.shadowRoot && tagOf(root) !== "slot") {
+    return tidy(only.data);
+  }
+  let text = "";
+  const visit = (element, shown) => {
+    for (const child of childrenOf(element)) {
+      if (text.length > limit * 4) return;
+      if (child.nodeType === Node.TEXT_NODE) text += shown ? child.data.replace(/\s+/g, " ") : "";
+      if (child.nodeType !== Node.ELEMENT_NODE || child === skip) continue;
+      const tag = tagOf(child);
+      if (isUnread(child, tag)) continue;
+      const style = getComputedStyle(child);
+      if (!evenHidden && (style.display === "none" || child.ariaHidden === "true")) continue;
+      const visible = evenHidden || style.visibility === "visible";
+      const alternative = !LEAVES.has(tag) || tag === "img" ? alternativeFor(child, tag) : "";
+      const gap = alternative || tag === "br" || separatorFor(style.display) ? " " : "";
+      text += gap;
+      if (alternative) text += visible ? alternative : "";
+      else if (!LEAVES.has(tag)) visit(child, visible);
+      text += gap;
+    }
+  };
+  visit(root, true);
+  return tidy(text);
+}
+
+function alternativeFor(element, tag) {
+  if (element.ariaLabel) return element.ariaLabel;
+  if (tag === "img") return element.alt || element.title;
+  return tag === "svg" ? (element.querySelector("title")?.textContent ?? "") : "";
+}
