@@ -1,0 +1,115 @@
+"""What an error reply means: try again, end the attempt, or stop asking this model."""
+
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from stepscope.data import to_json
+from stepscope.errors import Ended, ModelDown
+from stepscope.model import Seat
+from stepscope.outcomes import Reason
+from stepscope_adapters.models.wire import amount, dig, parsed, string
+
+LONGEST_MESSAGE = 300
+
+# The status alone does not tell: Anthropic's empty account is a 400 and OpenAI's a 429, like its rate limit.
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low|billing_(error|hard_limit)", re.I)
+_DAILY_QUOTA = re.compile(r'"code":4006\b|-per-day|per day \([RT]PD\)', re.I)
+_UNKNOWN_MODEL = re.compile(r"unknown model|no such model|not a valid model|model_not_found", re.I)
+_MODERATED = re.compile(r"flagged|moderation", re.I)
+
+
+class Busy(Exception):
+    """The request may succeed if it is sent again, after `wait` seconds if the server said so."""
+
+    def __init__(self, cause: str, wait: float | None = None) -> None:
+        super().__init__(cause)
+        self.wait = wait
+
+
+@dataclass(frozen=True)
+class Failure:
+    status: int | None
+    """None for an error that came with status 200 and names no status of its own."""
+    message: str
+    body: str
+    """The whole reply, for the codes in it."""
+    headers: Mapping[str, str]
+
+    def __str__(self) -> str:
+        status = f"HTTP {self.status}" if self.status else "an error with status 200"
+        return f"{status}: {self.message}" if self.message else status
+
+
+def find_failure(status: int, headers: Mapping[str, str], data: bytes, body: Any, key: str) -> Failure | None:
+    """The error in a reply, if there is one. Gateways also send theirs with status 200."""
+    error = dig(body, "error") or dig(body, "choices", 0, "error") or dig(body, "errors", 0)
+    error = error or dig(body, "detail")
+    known: int | None = status
+    if 200 <= status < 300:
+        if not error:
+            return None
+        codes = (str(dig(error, field)) for field in ("code", "status", "status_code"))
+        known = next((int(code) for code in codes if re.fullmatch(r"[45][0-9]{2}", code)), None)
+    text = data.decode(errors="replace") if body is None else to_json(body).decode()
+    message = _message(error) or text
+    if key:
+        message = message.replace(key, "[key]")  # before the cut, which could leave half of it
+    return Failure(known, " ".join(message.split())[:LONGEST_MESSAGE], text, headers)
+
+
+def consequence(failure: Failure, seat: Seat) -> Busy | Ended:
+    status = failure.status
+    if advice := _lasting(failure, seat):
+        return ModelDown(seat.name, f"{advice} ({failure})")
+    if status is None:
+        return Ended(Reason.API_ERROR, str(failure))
+    if status in (408, 409, 425, 429) or status >= 500:
+        return Busy(str(failure), _wait_hint(failure.headers))
+    return Ended(Reason.REQUEST_REFUSED, str(failure))
+
+
+def _lasting(failure: Failure, seat: Seat) -> str | None:
+    """What the user must fix, if no later request can succeed."""
+    status, config = failure.status or 200, seat.config
+    account = f"the account of {config.api_key_env}" if config.api_key_env else "the account"
+    if status < 500:
+        if status == 402 or _NO_CREDIT.search(failure.body):
+            return f"{account} has no credit left; add some, then resume"
+        if status in (200, 429) and _DAILY_QUOTA.search(failure.body):
+            return f"{account} has used up its daily quota; resume when it is renewed"
+        # Only the message: a schema error quotes the request, and a page may say anything.
+        if status == 404 or (status in (200, 400) and _UNKNOWN_MODEL.search(failure.message)):
+            return f"{config.base_url} does not serve the model {config.model!r}; check model and base_url"
+    if status == 401 or (status == 403 and not _MODERATED.search(failure.message)):
+        if config.api_key_env:
+            return f"{config.base_url} refused the key in {config.api_key_env}"
+        return f"{config.base_url} wants a key; name its variable in api_key_env"
+    if 300 <= status < 400:
+        return f"{config.base_url} redirects to another address; put that one in base_url"
+    if status == 451:
+        return f"{config.base_url} does not serve this region"
+    if status in (405, 407, 410, 501):
+        return f"{config.base_url} does not offer the {config.api} API for {config.model!r}"
+    return None
+
+
+def _message(error: Any) -> str | None:
+    if isinstance(error, list):  # a schema error, one entry for each field
+        return "; ".join(f"{dig(entry, 'loc')}: {dig(entry, 'msg')}" for entry in error)
+    return string(error) or string(dig(error, "message")) or string(dig(error, "error_type"))
+
+
+def _wait_hint(headers: Mapping[str, str]) -> float | None:
+    if (milliseconds := amount(parsed(headers.get("retry-after-ms", "")))) is not None:
+        return milliseconds / 1000
+    after = headers.get("retry-after", "")
+    if (seconds := amount(parsed(after))) is not None:
+        return seconds
+    with suppress(ValueError, OverflowError):
+        return max(0, parsedate_to_datetime(after).timestamp() - time.time())
+    return None

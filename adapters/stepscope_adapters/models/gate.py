@@ -1,0 +1,100 @@
+"""What all attempts of one model share: its slots, its pace and its HTTP clients."""
+
+import asyncio
+import ssl
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+import httpx
+
+from stepscope.suite.models import ModelConfig
+
+
+@dataclass(frozen=True)
+class Slot:
+    client: httpx.AsyncClient
+    share_at_entry: float
+
+
+class Gate:
+    def __init__(self, config: ModelConfig, tls: ssl.SSLContext) -> None:
+        self.down: str | None = None
+        """Why the model is not asked again. Set before a slot is freed, so that no waiting request leaves."""
+        self.unsupported: set[str] = set()
+        """Optional parts of a request that this server has refused."""
+        self._tls = tls
+        self._use_proxy = urlsplit(config.base_url or "").hostname not in ("localhost", "127.0.0.1", "::1")
+        self._slots = asyncio.Semaphore(config.concurrency) if config.concurrency else None
+        self._interval = 60 / config.requests_per_minute if config.requests_per_minute else 0
+        self._pace = asyncio.Lock()
+        self._next_start = 0.0
+        # One client per request in flight: httpx's own pool slows down badly when it is shared.
+        self._idle: list[httpx.AsyncClient] = []
+        self._in_flight = 0
+        self._share = 0.0
+        self._share_read = time.monotonic()
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, config: ModelConfig, tls: ssl.SSLContext) -> AsyncIterator["Gate"]:
+        gate = cls(config, tls)
+        # The first client imports httpcore, which is too slow for the event loop.
+        gate._idle.append(await asyncio.to_thread(gate._new_client))
+        try:
+            yield gate
+        finally:
+            for client in gate._idle:
+                await client.aclose()
+
+    async def enter(self) -> Slot:
+        """Wait until a request may leave. The slot must be given back with `leave`."""
+        if self._slots:
+            await self._slots.acquire()
+        try:
+            if self._interval:
+                await self._keep_pace()
+            slot = Slot(self._idle.pop() if self._idle else self._new_client(), self._read_share())
+        except BaseException:
+            if self._slots:
+                self._slots.release()
+            raise
+        self._in_flight += 1
+        return slot
+
+    def leave(self, slot: Slot) -> None:
+        self._read_share()
+        self._in_flight -= 1
+        self._idle.append(slot.client)
+        if self._slots:
+            self._slots.release()
+
+    def server_seconds(self, slot: Slot) -> float:
+        """This request's part of the server's time. Requests in flight together split each second evenly."""
+        return self._read_share() - slot.share_at_entry
+
+    async def _keep_pace(self) -> None:
+        async with self._pace:
+            if not self.down:
+                await asyncio.sleep(self._next_start - time.monotonic())
+            self._next_start = time.monotonic() + self._interval
+
+    def _read_share(self) -> float:
+        now = time.monotonic()
+        if self._in_flight:
+            self._share += (now - self._share_read) / self._in_flight
+        self._share_read = now
+        return self._share
+
+    def _new_client(self) -> httpx.AsyncClient:
+        # No timeout here: httpx's is per read, which a dripping server never reaches.
+        return httpx.AsyncClient(
+            verify=self._tls, timeout=None, follow_redirects=False, trust_env=self._use_proxy
+        )
+
+
+@asynccontextmanager
+async def open_tls() -> AsyncIterator[ssl.SSLContext]:
+    yield await asyncio.to_thread(httpx.create_ssl_context)

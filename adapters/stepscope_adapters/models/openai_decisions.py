@@ -1,0 +1,57 @@
+"""OpenAI's Decisions API, which has lists where System One has maps, and may refuse single questions."""
+
+from typing import Any
+
+from stepscope.data import Json, to_json
+from stepscope.deciding import Malformed
+from stepscope.model import Answer, Question
+from stepscope_adapters.models.openai import OpenAI
+from stepscope_adapters.models.route import Route
+from stepscope_adapters.models.systemone import DECISION_LIMITS, as_text, read_choice
+from stepscope_adapters.models.wire import dig
+
+
+class OpenAIDecisions(Route):
+    abilities = frozenset({"decide"})
+    url = OpenAI.url
+    url_variable = OpenAI.url_variable
+    key_variable = OpenAI.key_variable
+    path = "/decisions"
+    own_fields = ("input", "questions")
+
+    @classmethod
+    def defaults(cls, url: str) -> Json:
+        return DECISION_LIMITS
+
+    def decision_body(self, state: Json, questions: dict[str, Question]) -> Json:
+        structured = [{"role": "user", "content": [{"type": "input_json", "data": state}]}]
+        return {
+            "input": to_json(state).decode() if self.seat.config.text_only else structured,
+            "questions": [
+                {
+                    "type": "choice",
+                    "name": name,
+                    "instructions": as_text(question.instructions),
+                    "choices": [
+                        {"value": option, "description": text} for option, text in question.options.items()
+                    ],
+                }
+                for name, question in questions.items()
+            ],
+        }
+
+    async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
+        reply = await self.post(self.decision_body(state, questions))
+        sent = {name: dig(reply, "answers", position) for position, name in enumerate(questions)}
+        return {
+            name: _read(name, answer) for name, answer in sent.items() if dig(answer, "type") != "refusal"
+        }
+
+
+def _read(name: str, answer: Any) -> Answer:
+    if dig(answer, "name") not in (None, name):
+        return Malformed(cause="belongs to another question")
+    listed = dig(answer, "probabilities")
+    if isinstance(listed, list):
+        listed = {str(dig(entry, "value")): dig(entry, "probability") for entry in listed}
+    return read_choice(answer, listed)

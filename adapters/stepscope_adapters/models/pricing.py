@@ -1,0 +1,136 @@
+"""What one call cost, and who says so."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from stepscope.suite.models import ModelConfig, Price
+from stepscope_adapters.models.wire import amount, dig
+
+if TYPE_CHECKING:
+    from genai_prices.data_snapshot import DataSnapshot
+    from genai_prices.types import ModelInfo, Provider
+
+# Nobody can host these themselves, so at an unknown address they are behind a proxy, at their maker's price.
+_CLOSED_MODELS = {"anthropic": r"claude-", "openai": r"gpt-[3-9]|o[1-9]\b", "typesafe": r"jev-"}
+_RELEASE = re.compile(r"(-\d{8}|-\d{4}-\d\d-\d\d|-latest|-0)+$")
+
+
+@dataclass(frozen=True)
+class Usage:
+    input: int | None = None
+    """Cached tokens included."""
+    output: int | None = None
+    cache_read: int = 0
+    cache_write: int = 0
+    cache_write_1h: int = 0
+    """The part of `cache_write` that is kept for an hour, which costs more."""
+    charged: float | None = None
+
+
+def charged(usage: Any) -> float | None:
+    """The charge in `usage`. With the user's own provider key, OpenRouter's `cost` is only its fee."""
+    cost = amount(dig(usage, "cost"))
+    if cost is None or dig(usage, "is_byok") is False:
+        return cost
+    return cost + (amount(dig(usage, "cost_details", "upstream_inference_cost")) or 0)
+
+
+class Pricing:
+    def __init__(self, config: ModelConfig, listed: "DataSnapshot | None") -> None:
+        self._config = config
+        self._listed = listed
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, config: ModelConfig) -> AsyncIterator["Pricing"]:
+        """Loads the price list, which takes a second, only for a model that could be on it."""
+        own_price = config.price is not None or config.usd_per_hour is not None
+        hosted = (config.base_url or "").startswith("https:") or _maker(config.model or "")
+        yield cls(config, await asyncio.to_thread(_load_list) if hosted and not own_price else None)
+
+    def cost(
+        self, usage: Usage, version: str | None, server_seconds: float
+    ) -> tuple[float | None, str | None]:
+        """The cost in USD and its source, or two Nones."""
+        config = self._config
+        if usage.charged is not None:
+            return usage.charged, "provider"
+        if config.price is not None and (usd := _at_price(config.price, usage)) is not None:
+            return usd, "suite price"
+        if config.usd_per_hour is not None:
+            return config.usd_per_hour * server_seconds / 3600, "estimate from usd_per_hour"
+        if (usd := self._at_list_price(usage, version)) is not None:
+            return usd, "genai-prices"
+        return None, None
+
+    def _at_list_price(self, usage: Usage, version: str | None) -> float | None:
+        if self._listed is None or usage.input is None or not (found := self._find(self._listed, version)):
+            return None
+        import genai_prices
+
+        provider, model = found
+        tokens = genai_prices.Usage(
+            input_tokens=usage.input,
+            output_tokens=usage.output,
+            cache_read_tokens=usage.cache_read,
+            cache_write_tokens=usage.cache_write,
+            cache_write_1h_tokens=usage.cache_write_1h,
+        )
+        try:
+            price = model.calc_price(tokens, provider)
+        except ValueError:  # counts that contradict each other
+            return None
+        if usage.output is None and getattr(price.model_price, "output_mtok", None):
+            return None
+        return float(price.total_price)
+
+    def _find(self, listed: "DataSnapshot", version: str | None) -> "tuple[Provider, ModelInfo] | None":
+        asked = self._config.model or ""
+        try:
+            host = listed.find_provider(None, None, f"{self._config.base_url}/").id
+            candidates = [(host, name) for name in (version, asked) if name]
+        except LookupError:
+            # What the server says it ran: a self-hosted model may answer to a hosted one's name.
+            name = version or asked
+            candidates = [(maker, name)] if (maker := _maker(name)) else []
+        for seller, name in candidates:
+            if (seller, self._config.api) == ("openai", "openai-decisions"):
+                seller = "openai-decisions"
+            with suppress(LookupError):
+                provider, model = listed.find_provider_model(name, None, seller, None)
+                if _is_exactly(model, name):
+                    return provider, model
+        return None
+
+
+def _load_list() -> "DataSnapshot":
+    from genai_prices.data_snapshot import get_snapshot
+
+    return get_snapshot()
+
+
+def _maker(model: str) -> str | None:
+    return next((maker for maker, names in _CLOSED_MODELS.items() if re.match(names, model)), None)
+
+
+def _is_exactly(model: "ModelInfo", name: str) -> bool:
+    """Many entries match any name that begins like theirs, and so would price a variant they never saw."""
+    if not model.is_match(f"{name}-any-suffix"):
+        return True
+    return len({_RELEASE.sub("", each.lower().replace(".", "-")) for each in (name, model.id)}) == 1
+
+
+def _at_price(price: Price, usage: Usage) -> float | None:
+    if (usage.input is None and price.input) or (usage.output is None and price.output):
+        return None
+    fresh = max(0, (usage.input or 0) - usage.cache_read - usage.cache_write)
+    return (
+        fresh * price.input
+        + usage.cache_read * (price.input if price.cache_read is None else price.cache_read)
+        + usage.cache_write * (price.input if price.cache_write is None else price.cache_write)
+        + (usage.output or 0) * price.output
+    ) / 1e6

@@ -1,0 +1,57 @@
+"""Short forms such as `--model typesafe/jev-latest`. Each gives the `[models]` table that it stands for."""
+
+import os
+import re
+from urllib.parse import urlsplit
+
+from stepscope.data import Json
+from stepscope.errors import BadInput
+from stepscope_adapters.models.route import address, checked_address
+from stepscope_adapters.models.systemone import OLLAMA_LIMITS, OLLAMA_PORT
+
+_DECISIONS = "-decisions"
+_OPENROUTER_DECIDERS = re.compile(rf"^~?(typesafe/|cloudflare/clef)|{_DECISIONS}(:|$)")
+
+
+def typesafe(model: str) -> Json:
+    return {"api": "systemone", "model": model}
+
+
+def cloudflare(model: str) -> Json:
+    return {"api": "cloudflare", "model": model}
+
+
+def anthropic(model: str) -> Json:
+    return {"api": "anthropic", "model": model}
+
+
+def openai(model: str) -> Json:
+    """One model serves both APIs, so the name says which: `gpt-6-luna-decisions`, as OpenRouter has it."""
+    if model.endswith(_DECISIONS):
+        return {"api": "openai-decisions", "model": model.removesuffix(_DECISIONS)}
+    return {"api": "openai", "model": model}
+
+
+def openrouter(model: str) -> Json:
+    url = address("OPENROUTER_BASE_URL", "https://openrouter.ai/api/v1")
+    table = {"api": "openai", "model": model, "base_url": url, "api_key_env": "OPENROUTER_API_KEY"}
+    if _OPENROUTER_DECIDERS.search(model):
+        return table | {"api": "systemone", "base_url": url.removesuffix("/v1")}
+    return table
+
+
+def ollama(model: str) -> Json:
+    host = os.environ.get("OLLAMA_HOST", "").strip() or "localhost"
+    if "://" not in host:  # Ollama reads a bare host as plain HTTP on its own port
+        try:
+            parts = urlsplit(f"//{host}")
+            name = parts.hostname or "localhost"
+            host = f"http://{f'[{name}]' if ':' in name else name}:{parts.port or OLLAMA_PORT}{parts.path}"
+        except ValueError:
+            raise BadInput("base_url: OLLAMA_HOST must be a host, a host and port, or an address") from None
+    return {
+        "api": "systemone",
+        "model": model,
+        "base_url": checked_address("OLLAMA_HOST", host),
+        **OLLAMA_LIMITS,
+    }

@@ -1,0 +1,199 @@
+import asyncio
+import socket
+import threading
+import time
+from email.utils import formatdate
+from itertools import repeat
+
+import pytest
+
+from stepscope.errors import Ended, ModelDown
+from stepscope.outcomes import Reason
+from stepscope_adapters.models import route
+from support.model_server import ModelServer, Reply, error, system_one
+
+
+def cloudflare(status, code, message):
+    return Reply({"result": None, "success": False, "errors": [{"code": code, "message": message}]}, status)
+
+
+def detail(status, content):
+    return Reply({"detail": content}, status)
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The pauses between tries, noted and not taken."""
+    noted = []
+
+    async def note(_model, seconds):
+        noted.append(seconds)
+
+    monkeypatch.setattr(route.Route, "_sleep", note)
+    return noted
+
+
+async def ending(b):
+    with pytest.raises(Ended) as ended:
+        await b.decide()
+    return ended.value
+
+
+@pytest.mark.parametrize(
+    ("reply", "says"),
+    [
+        (detail(401, {"error_type": "authentication_error", "message": "Bad key"}), "the key in MY_KEY"),
+        (error(403, "Forbidden"), "the key in MY_KEY"),
+        (cloudflare(401, 10000, "Authentication error"), "the key in MY_KEY"),
+        (error(200, "No auth credentials found", code=401), "the key in MY_KEY"),
+        (error(402, "Insufficient credits", code=402), "MY_KEY has no credit"),
+        (error(429, "You exceeded your current quota", code="insufficient_quota"), "no credit"),
+        (error(400, "Your credit balance is too low to access the API"), "no credit"),
+        (cloudflare(429, 4006, "You have used up your allocation"), "daily quota"),
+        (error(429, "Rate limit exceeded: free-models-per-day"), "daily quota"),
+        (detail(400, {"error_type": "api_usage_error", "message": "Unknown model: x"}), "check model"),
+        (error(400, "x is not a valid model ID"), "check model"),
+        (Reply({"error": "model 'x' not found, try pulling it first"}, 404), "try pulling it"),
+        (error(451), "region"),
+        (error(501), "does not offer"),
+    ],
+)
+async def test_what_no_later_request_can_fix_stops_the_model(bench, monkeypatch, reply, says):
+    monkeypatch.setenv("MY_KEY", "sk-test")
+    b = bench("systemone", reply, api_key_env="MY_KEY")
+    first, second = await ending(b), await ending(b)
+    assert isinstance(first, ModelDown) and first.model == "subject"
+    assert says in first.detail and second.detail == first.detail
+    assert len(b.requests) == 1
+    assert b.calls[0].cost_usd == 0 and b.calls[0].error and b.calls[0].reply
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason", "says"),
+    [
+        (detail(400, {"error_type": "max_tokens_exceeded"}), Reason.REQUEST_REFUSED, "max_tokens_exceeded"),
+        (detail(400, "Too many options"), Reason.REQUEST_REFUSED, "Too many options"),
+        (detail(422, [{"loc": ["body", "state"], "msg": "required"}]), Reason.REQUEST_REFUSED, "required"),
+        (Reply({"error": "request too large"}, 413), Reason.REQUEST_REFUSED, "too large"),
+        (cloudflare(422, 5012, "Invalid input"), Reason.REQUEST_REFUSED, "Invalid input"),
+        (error(403, "Your input was flagged"), Reason.REQUEST_REFUSED, "flagged"),
+        (error(200, "Too long", code=400), Reason.REQUEST_REFUSED, "Too long"),
+        (Reply({"error": "it broke"}), Reason.API_ERROR, "it broke"),
+        (cloudflare(200, 5006, "Bad input"), Reason.API_ERROR, "Bad input"),
+    ],
+)
+async def test_a_refused_request_ends_only_its_attempt(bench, reply, reason, says):
+    b = bench("systemone", reply, system_one)
+    ended = await ending(b)
+    assert (ended.reason, len(b.requests), b.calls[0].cost_usd) == (reason, 1, 0)
+    assert says in ended.detail
+    assert await b.decide()
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        *(error(status) for status in (408, 429, 500, 524, 529)),
+        Reply(b"<html>Bad gateway</html>", 502),
+        cloudflare(429, 3040, "Capacity temporarily exceeded"),
+        error(200, "Provider returned error", code=502),
+        Reply({"choices": [{"finish_reason": "error", "error": {"code": 503, "message": "Gone"}}]}),
+        Reply(None),
+        Reply(b"not gzip", headers={"content-encoding": "gzip"}),
+    ],
+)
+async def test_passing_trouble_gets_three_tries(bench, waits, reply):
+    b = bench("systemone", reply, reply, system_one, reply)
+    assert await b.decide()
+    assert [call.error is None for call in b.calls] == [False, False, True]
+    assert 0.5 <= waits[0] < waits[1] < 2
+
+    ended = await ending(b)
+    assert ended.reason is Reason.UNAVAILABLE and not isinstance(ended, ModelDown)
+    assert len(b.requests) == len(b.calls) == 6
+
+
+@pytest.mark.parametrize(
+    ("headers", "low", "high"),
+    [
+        ({"retry-after-ms": "1500", "retry-after": "9"}, 1.5, 1.5),
+        ({"retry-after": "9"}, 9, 9),
+        ({"retry-after": "86400"}, 60, 60),
+        ({"retry-after": formatdate(time.time() + 86400, usegmt=True)}, 60, 60),
+        ({"retry-after": formatdate(0, usegmt=True)}, 0, 0),
+        ({"retry-after": "soon", "retry-after-ms": "NaN"}, 0.5, 0.75),
+    ],
+)
+async def test_wait_hints(bench, waits, headers, low, high):
+    await bench("systemone", error(429, headers=headers), system_one).decide()
+    assert len(waits) == 1 and low <= waits[0] <= high
+
+
+async def test_waiting_is_set_aside_and_is_no_part_of_a_calls_time(bench):
+    b = bench("systemone", error(429, headers={"retry-after-ms": "300"}), system_one)
+    started = time.monotonic()
+    await b.decide()
+    assert b.aside_seconds >= 0.3
+    assert b.aside_seconds + sum(call.seconds for call in b.calls) <= time.monotonic() - started
+
+
+async def test_nobody_listening(bench, waits):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        b = bench("systemone", {}, base_url=f"http://127.0.0.1:{unused.getsockname()[1]}")
+        assert (await ending(b)).reason is Reason.UNAVAILABLE
+    assert [(call.reply, call.cost_usd) for call in b.calls] == [(None, 0)] * 3
+
+
+async def test_a_dripping_server_is_cut_off(bench, waits):
+    def drip():
+        while not b.server.closing.wait(0.01):
+            yield b" "
+
+    b = bench("systemone", lambda _: Reply(drip()), timeout_seconds=0.1)
+    assert "no whole reply in 0.1 s" in (await ending(b)).detail
+
+
+async def test_an_endless_reply_is_cut_off(bench):
+    b = bench("systemone", Reply(repeat(b" " * 2**20)))
+    ended = await ending(b)
+    assert (ended.reason, len(b.calls)) == (Reason.API_ERROR, 1)
+
+
+async def test_a_cancelled_request_is_recorded_and_frees_its_slot(bench):
+    arrived = threading.Event()
+
+    def hang(_):
+        arrived.set()
+        b.server.closing.wait()
+
+    b = bench("systemone", hang, system_one, concurrency=1)
+    asking = asyncio.create_task(b.decide())
+    await asyncio.to_thread(arrived.wait, 60)
+    asking.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await asking
+    assert [(call.request, call.error) for call in b.calls] == [(b.requests[0].body, "cancelled")]
+    assert await b.decide()
+
+
+async def test_a_redirect_is_not_followed(bench, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "sk-test")
+    with ModelServer(system_one) as elsewhere:
+        b = bench("systemone", Reply(b"", 307, {"location": elsewhere.url}), api_key_env="MY_KEY")
+        assert "redirects" in (await ending(b)).detail
+    assert elsewhere.requests == []
+
+
+async def test_the_default_key_stays_away_from_an_own_server(bench, monkeypatch):
+    monkeypatch.setenv("TYPESAFE_API_KEY", "sk-test")
+    b = bench("systemone", error(401))
+    assert "api_key_env" in (await ending(b)).detail
+    assert "authorization" not in b.requests[0].headers
+
+
+@pytest.mark.parametrize("key", ["sk-se\ncret", "sk-se…cret", "sk-secret" + "x" * 400])
+async def test_no_message_quotes_the_key(bench, monkeypatch, key):
+    monkeypatch.setenv("MY_KEY", key)
+    ended = await ending(bench("systemone", error(401, f"Incorrect key: {key}"), api_key_env="MY_KEY"))
+    assert "MY_KEY" in ended.detail and "sk-se" not in ended.detail
