@@ -65,3 +65,22 @@ def model_label(model: str, scripted: bool) -> str:
 def contestant(attempt: Summary) -> str:
     label = model_label(attempt.model, attempt.scripted)
     return label if attempt.setup == "plain" else f"{label} + {one_line(attempt.setup)}"
+
+
+def abridged(text: str, characters: int = 200_000, lines: int = 10_000) -> str:
+    """Text too long to lay out without a stall keeps its start and end, and says what it left out."""
+    if len(text) <= characters and text.count("\n") <= lines:
+        return text
+    head = "\n".join(text[: characters // 2].split("\n", lines // 2)[: lines // 2])
+    tail = "\n".join(text[-characters // 2 :].rsplit("\n", lines // 2)[-lines // 2 :])
+    left_out = len(text) - len(head) - len(tail)
+    return f"{head}\n… {left_out:,} characters not shown; the store has them all …\n{tail}"
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(max(0, int(seconds)), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes:02}:{rest:02}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

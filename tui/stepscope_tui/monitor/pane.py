@@ -1,0 +1,102 @@
+"""The one widget that every part of the screen is drawn with. It styles only the rows in view."""
+
+from collections.abc import Callable, Sequence
+
+from rich.text import Text
+from textual.geometry import Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from stepscope_tui.monitor import theme
+from stepscope_tui.monitor.views.sheet import Sheet
+
+Draw = Callable[[int, int], Sheet]
+"""Given the width and the height."""
+
+_BLANK = Sheet.of([])
+
+
+class Pane(ScrollView, can_focus=False, inherit_bindings=False):
+    ALLOW_SELECT = False
+
+    def __init__(self, id: str, classes: str = "") -> None:
+        super().__init__(id=id, classes=classes)
+        self.auto_links = False
+        self._draw: Draw = lambda _width, _height: _BLANK
+        self._sheet = _BLANK
+        self._subject: object = None
+        self._drawn: dict[int, tuple[Text, Strip]] = {}
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._restyle())
+
+    def on_resize(self) -> None:
+        self._restyle()
+        self._lay_out(refocus=True)
+
+    def show(self, draw: Draw, subject: object = None) -> None:
+        """Draw anew. The scroll position is kept while `subject` and the sheet's focus stay the same."""
+        self._draw = draw
+        fresh, self._subject = subject != self._subject, subject
+        if fresh:
+            self._scroll(0)
+        self._lay_out(refocus=fresh)
+
+    def show_line(self, draw: Callable[[int], Text]) -> None:
+        self.show(lambda width, _: Sheet.of([draw(width)]))
+
+    def turn(self, direction: int) -> None:
+        """Scroll by half a page."""
+        self._scroll(self.scroll_offset.y + direction * max(1, self.size.height // 2))
+
+    def render_line(self, y: int) -> Strip:
+        index, width = y + self.scroll_offset.y, self.size.width
+        if index >= self._sheet.length:
+            return Strip.blank(width, self.rich_style)
+        if index not in self._drawn:
+            self._keep(index, self._sheet.row(index))
+        return self._drawn[index][1]
+
+    def _keep(self, index: int, row: Text) -> None:
+        segments = Text.assemble(row).render(theme.console(self.app.theme))
+        strip = Strip(segments).adjust_cell_length(self.size.width).apply_style(self.rich_style)
+        self._drawn[index] = row, strip
+
+    def _restyle(self) -> None:
+        self._drawn.clear()
+        self.refresh()
+
+    def _lay_out(self, *, refocus: bool) -> None:
+        width, height = self.scrollable_content_region.size
+        if width < 1 or height < 1:
+            return
+        before, self._sheet = self._sheet, self._draw(width, height)
+        if before.length != self._sheet.length:
+            self.virtual_size = Size(0, self._sheet.length)
+            self._scroll(self.scroll_offset.y)
+            self.refresh()
+        if refocus or before.focus != self._sheet.focus:
+            self._bring_into_view(self._sheet.focus, height)
+        # Repainting is the costly part, so only the rows that differ are.
+        drawn, self._drawn, top = self._drawn, {}, self.scroll_offset.y
+        for index in range(top, min(top + height, self._sheet.length)):
+            row, old = self._sheet.row(index), drawn.get(index)
+            if old and old[0] == row and old[0].style == row.style:
+                self._drawn[index] = old
+            else:
+                self._keep(index, row)
+                self.refresh_line(index)
+
+    def _bring_into_view(self, rows: Sequence[int], height: int) -> None:
+        if not rows:
+            return
+        first = last = rows[0]
+        for row in rows:
+            if max(last, row) - min(first, row) < height:
+                first, last = min(first, row), max(last, row)
+        margin = min(2, (height - 1 - (last - first)) // 2)
+        self._scroll(min(max(self.scroll_offset.y, last + margin + 1 - height), first - margin))
+
+    def _scroll(self, y: int) -> None:
+        y = max(0, min(y, self._sheet.length - self.size.height))
+        self.scroll_to(y=y, animate=False, force=True, immediate=True)

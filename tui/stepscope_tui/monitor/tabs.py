@@ -1,0 +1,69 @@
+"""The tabbed panel: the right pane of a wide screen, and all but the attempt list on a narrow one."""
+
+from collections.abc import Callable
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.containers import Container
+from textual.content import Content
+
+from stepscope_tui.monitor.pane import Pane
+from stepscope_tui.monitor.picture import image_widget, picture
+from stepscope_tui.monitor.state.moment import Moment
+from stepscope_tui.monitor.views.diff import diff_tab
+from stepscope_tui.monitor.views.output import ledger_tab, output_tab
+from stepscope_tui.monitor.views.page import page_tab
+from stepscope_tui.monitor.views.request import request_tab
+from stepscope_tui.monitor.views.sheet import Sheet, message
+from stepscope_tui.monitor.views.step import step_pane
+from stepscope_tui.monitor.views.timeline import step_list
+
+
+def _no_screenshot(_moment: Moment, width: int, height: int) -> Sheet:
+    return message(width, height, "No screenshot of this step", "Page shows what the model saw.")
+
+
+_VIEWS: dict[str, Callable[[Moment, int, int], Sheet]] = {
+    "Step": step_pane,
+    "Page": page_tab,
+    "Screenshot": _no_screenshot,
+    "Diff": diff_tab,
+    "Output": output_tab,
+    "Request": request_tab,
+    "Ledger": ledger_tab,
+    "All": step_list,
+}
+_BY_KIND = {"browser": ["Page", "Screenshot", "Request"], "coding": ["Diff", "Output", "Request", "Ledger"]}
+
+
+def tab_names(kind: str, *, narrow: bool) -> list[str]:
+    names = _BY_KIND.get(kind, ["Output", "Request"])
+    return ["Step", *names, "All"] if narrow else names
+
+
+class Tabs(Container):
+    def compose(self) -> ComposeResult:
+        self.pane, self._image = Pane("tab"), image_widget()()
+        self._frame = Container(self._image, id="picture")
+        self._pictured: object = None
+        yield self.pane
+        yield self._frame
+
+    def show(self, moment: Moment, names: list[str], name: str) -> None:
+        # The open tab is in capitals, which needs no colour.
+        self.border_title = Content.from_markup(
+            "  ".join(
+                f"[b $primary]{each.upper()}[/]"
+                if each == name
+                else f"[@click=screen.open_tab('{each}')]{each}[/]"
+                for each in names
+            )
+        )
+        step = moment.step
+        pictured = (step.screenshot, step.decided) if step and name == "Screenshot" else None
+        if pictured != self._pictured:
+            self._pictured, self._image.image = pictured, picture(moment) if pictured else None
+        self.set_class(self._image.image is not None, "-pictured")
+        # A diff grows from step to step, so the reader keeps their place in it.
+        subject = moment.attempt.id, name, name in ("Diff", "All") or moment.n
+        self.pane.show(partial(_VIEWS[name], moment), subject)

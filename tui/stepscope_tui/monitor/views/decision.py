@@ -1,0 +1,109 @@
+"""What the model decided in a step, what else it weighed, and what came of it."""
+
+from rich.text import Text
+
+from stepscope import events as ev
+from stepscope.browser.page import Page
+from stepscope.fold import Step
+from stepscope_tui import text
+from stepscope_tui.monitor.state.moment import Moment
+from stepscope_tui.monitor.views.sheet import bar, cell, paragraph
+
+Option = tuple[str, float | None]
+
+
+def ranked(probabilities: dict[str, float], chosen: str, most: int) -> list[Option]:
+    """The likeliest options, and always the chosen one."""
+    options: list[Option] = [*sorted(probabilities.items(), key=lambda option: -option[1])[:most]]
+    if chosen not in dict(options):
+        options[most - 1 :] = [(chosen, probabilities.get(chosen))]
+    return options
+
+
+def sections(
+    moment: Moment, step: Step, width: int, options: int, prose: int
+) -> list[tuple[str, list[Text]]]:
+    decided, trouble = step.decided, _trouble(moment, step, width, prose)
+    if decided is None and not step.ran:
+        waiting = Text("Waiting for the model…" if moment.running else "No decision was made.", "muted")
+        return [("DECISION", trouble or [waiting])]
+    if decided is None or moment.attempt.kind == "coding":
+        return [("TURN", _turn(moment, step, width, prose) + trouble)]
+    operations = [
+        _option(Text(moment.line(name, 60)), share, name == decided.operation, width)
+        for name, share in ranked(decided.probabilities or {}, decided.operation, options)
+    ]
+    targets = _targets(moment, step, decided, width, options)
+    if decided.text is not None:
+        lead = Text("  types ", "muted")
+        targets += paragraph(f"“{moment.line(decided.text)}”", width, "warn", lead=lead, most=prose)
+    if not targets:
+        return [("OPERATION", operations + trouble)]
+    return [("OPERATION", operations), ("TARGET", targets + trouble)]
+
+
+def _option(label: Text, share: float | None, chosen: bool, width: int) -> Text:
+    room = max(6, (width - 7) * 2 // 5)
+    label.stylize_before("text.bold" if chosen else "muted")
+    return Text.assemble(
+        ("▶ " if chosen else "  ", "accent.bold"),
+        cell(label, width - 8 - room),
+        " ",
+        bar(share, room, "accent" if chosen else "rival"),
+        cell(text.percent(share), 5, "accent.bold" if chosen else "muted", right=True),
+    )
+
+
+def _targets(moment: Moment, step: Step, decided: ev.Decided, width: int, most: int) -> list[Text]:
+    if decided.target_key is None:
+        return [_option(Text(moment.line(decided.target)), None, True, width)] if decided.target else []
+    rows = []
+    for key, share in ranked(step.target_probabilities, decided.target_key, most):
+        chosen = key == decided.target_key
+        name = _label(moment.page, key) or (chosen and decided.target) or ""
+        label = Text.assemble((f"[{moment.line(key, 12)}] ", "muted"), moment.line(name, 120))
+        rows.append(_option(label, share, chosen, width))
+    return rows
+
+
+def _label(page: Page | None, key: str) -> str | None:
+    index, _, entry = key.partition(":")
+    element = next((each for each in page.elements if str(each.index) == index), None) if page else None
+    if element is None:
+        return None
+    entries = {str(position): label for position, label in enumerate(element.options or [], 1)}
+    return entries.get(entry) or " · ".join(filter(None, (element.label or element.role, element.context)))
+
+
+def _turn(moment: Moment, step: Step, width: int, prose: int) -> list[Text]:
+    decided = step.decided
+    rows = paragraph(moment.line(decided.text, 2000), width, most=prose) if decided and decided.text else []
+    prompt = Text("$ ", "accent.bold")
+    for ran in step.ran[:prose]:
+        rows += paragraph(moment.line(ran.command, 2000), width, "accent", lead=prompt, most=min(prose, 3))
+        output = moment.block(moment.content(ran.output))[-width * prose * 2 :].strip("\n")
+        ending = [line for line in output.split("\n") if line.strip()][-prose:]
+        rows += [Text("│ ", "faint") + cell(line, width - 2, "muted") for line in ending]
+        if ran.exit_code:
+            rows.append(Text(f"✗ exit {ran.exit_code}", "bad"))
+    if len(step.ran) > prose:
+        rows.append(Text(f"and {len(step.ran) - prose} more, under Output", "muted"))
+    if decided and decided.operation == "DONE":
+        rows.append(Text.assemble(("▶ DONE", "accent.bold"), ("  claims that the work is finished", "muted")))
+    elif decided and not step.ran:
+        command = moment.line(decided.target or decided.operation, 2000)
+        rows += paragraph(command, width, "accent", lead=prompt, most=min(prose, 3))
+    if step.examined:
+        last = step.examined[-1]
+        rows.append(Text(f"↳ {moment.line(last.hook, 24)}: round {last.round}, turn {last.turn}", "rival"))
+    return rows
+
+
+def _trouble(moment: Moment, step: Step, width: int, prose: int) -> list[Text]:
+    rows: list[Text] = []
+    for error in [call.error for call in step.calls if call.error][-prose:]:
+        rows += paragraph(moment.line(error), width, lead=Text("✗ error ", "bad.bold"), most=prose)
+    if step.acted and step.acted.result != "done":
+        lead = Text(f"~ {step.acted.result} ", "warn.bold")
+        rows += paragraph(moment.line(step.acted.detail), width, lead=lead, most=prose)
+    return rows

@@ -1,0 +1,73 @@
+"""The Diff tab: the workspace's whole change up to this step."""
+
+import re
+from functools import cache, partial
+from pathlib import PurePosixPath
+
+from rich.syntax import Syntax
+from rich.text import Text
+
+from stepscope_tui import text
+from stepscope_tui.monitor.state.moment import Moment
+from stepscope_tui.monitor.views.sheet import Row, Sheet, cell, message, spread, wrap
+
+_HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@ ?(.*)")
+_SIGNS = {"+": ("good.bold", "added"), "-": ("bad.bold", "removed"), " ": ("", "")}
+_GUTTER = 7
+
+
+def diff_tab(moment: Moment, width: int, height: int) -> Sheet:
+    blob = moment.step.diff if moment.step else None
+    diff = moment.block(moment.content(blob)) if blob else ""
+    if not diff:
+        return message(width, height, "Nothing has changed yet", "Output shows what the agent is doing.")
+    rows: list[Row] = []
+    files = added = removed = old = new = old_left = new_left = 0
+    path = ""
+    for line in diff.split("\n"):
+        sign = line[:1] or " "
+        # Counting a hunk's lines tells a removed `-- comment` from the next file's `--- name`.
+        if sign in _SIGNS and (old_left > 0 or new_left > 0):
+            number = old if sign == "-" else new
+            for part, piece in enumerate(wrap(line[1:], width - _GUTTER)):
+                rows.append(partial(_code, path, sign, "" if part else str(number), piece, width))
+            old, old_left = old + (sign != "+"), old_left - (sign != "+")
+            new, new_left = new + (sign != "-"), new_left - (sign != "-")
+            added, removed = added + (sign == "+"), removed + (sign == "-")
+        elif hunk := _HUNK.match(line):
+            old, old_left, new, new_left = (int(number or 1) for number in hunk.groups()[:4])
+            rows.append(Text.assemble(("   ⋯   ", "faint"), cell(hunk[5], width - _GUTTER, "muted")))
+        elif line.startswith("--- "):
+            path = line[4:].removeprefix("a/")
+        elif line.startswith("+++ "):
+            now = line[4:].removeprefix("b/")
+            note = "new " if path == "/dev/null" else "deleted " if now == "/dev/null" else ""
+            path, files = path if now == "/dev/null" else now, files + 1
+            title = spread(Text(f" {path}", "text.bold"), Text(note, "muted"), width)
+            title.stylize_before("selected")
+            rows += [Text(), title]
+        elif not line.startswith(("diff --git", "index ", "new file mode", "deleted file mode")):
+            rows += [Text(piece, "muted") for piece in wrap(line, width)]
+    total = Text.assemble(
+        text.counted(files, "file"),
+        " changed  ",
+        (f"+{added}", "good.bold"),
+        " ",
+        (f"−{removed}", "bad.bold"),
+    )
+    return Sheet.of([total, *rows])
+
+
+def _code(path: str, sign: str, number: str, code: str, width: int) -> Text:
+    ink, ground = _SIGNS[sign]
+    highlighted = _highlighter(PurePosixPath(path).suffix[1:]).highlight(code)
+    highlighted.rstrip()
+    row = cell(Text.assemble((f"{number:>4} ", "muted"), (f"{sign} ", ink), highlighted), width)
+    row.stylize(ground)
+    return row
+
+
+@cache
+def _highlighter(ending: str) -> Syntax:
+    # Looking a lexer up is slow, and Syntax would do it for every line.
+    return Syntax("", Syntax("", ending or "text").lexer or "text", theme="ansi_dark")

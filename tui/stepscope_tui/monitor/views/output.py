@@ -1,0 +1,80 @@
+"""The Output and Ledger tabs of a coding attempt."""
+
+from rich.text import Text
+
+from stepscope import events as ev
+from stepscope_tui import text
+from stepscope_tui.monitor.state.moment import Moment
+from stepscope_tui.monitor.views import marks
+from stepscope_tui.monitor.views.sheet import Sheet, heading, message, paragraph, spread, wrap
+
+
+def output_tab(moment: Moment, width: int, height: int) -> Sheet:
+    """All that the step pane shortens, in the order it happened."""
+    step = moment.step
+    sections: list[list[Text]] = []
+    if moment.n == 1:
+        sections.append([heading("ASKED", width), *paragraph(moment.block(moment.view.goal), width)])
+    if step and step.decided and step.decided.text:
+        sections.append([heading("SAID", width), *paragraph(moment.block(step.decided.text), width)])
+    for ran in step.ran if step else []:
+        title = heading(moment.line(ran.tool, 30).upper(), width, _exit(ran.exit_code))
+        sections.append([title, *_command(moment, ran.command, moment.content(ran.output), width)])
+    sections += [_examined(moment, turn, width) for turn in (step.examined if step else [])]
+    for judged in step.verdicts if step else []:
+        reason = paragraph(moment.block(judged.reason), width) if judged.reason else []
+        sections.append(
+            [heading("HOOK", width, text.duration(judged.seconds)), marks.verdict(judged), *reason]
+        )
+    if moment.at_end and moment.view.grade:
+        for check in moment.view.grade.checks:
+            if not check.passed:
+                title = paragraph(moment.block(check.text), width, "bad", lead=Text("✗ ", "bad.bold"))
+                sections.append(
+                    [heading("CHECK", width), *title, *_quoted(moment.block(check.detail), width)]
+                )
+    if not sections:
+        return message(width, height, "No output in this step")
+    return Sheet.of([row for section in sections for row in (Text(), *section)][1:])
+
+
+def ledger_tab(moment: Moment, width: int, height: int) -> Sheet:
+    entries = [judged for judged in moment.verdicts if judged.fingerprint]
+    if not entries:
+        advice = "Each blocked stop is listed here, with a fingerprint of the change and the failure."
+        return message(width, height, "No stop has been blocked so far", advice)
+    rows = [heading("RETRY LEDGER", width, text.counted(len(entries), "block"))]
+    first_seen: dict[str | None, int] = {}
+    for judged in entries:
+        first = first_seen.setdefault(judged.fingerprint, judged.step)
+        title = Text.assemble((f"step {judged.step}  ", "muted"), marks.verdict(judged))
+        rows += [Text(), spread(title, Text(moment.line(judged.fingerprint or "")[:12], "rival"), width)]
+        if first != judged.step:
+            rows += paragraph(
+                f"↻ the same change and failure as in step {first}", width, "bad", lead=Text("  ")
+            )
+        rows += paragraph(moment.line(judged.reason), width, "muted", lead=Text("  "), most=3)
+    return Sheet.of(rows, [len(rows) - 1])
+
+
+def _exit(code: int | None) -> str:
+    return "" if code is None else f"{'✗' if code else '✓'} exit {code}"
+
+
+def _command(moment: Moment, command: str, output: str, width: int) -> list[Text]:
+    rows = paragraph(moment.block(command), width, "accent", lead=Text("$ ", "accent.bold"))
+    return rows + _quoted(moment.block(output), width)
+
+
+def _quoted(clean: str, width: int) -> list[Text]:
+    return [Text.assemble(("│ ", "faint"), (piece, "muted")) for piece in wrap(clean, width - 2) if clean]
+
+
+def _examined(moment: Moment, turn: ev.Examined, width: int) -> list[Text]:
+    who = f"{moment.line(turn.hook, 24)} · {moment.line(turn.model, 30)}"
+    rows = [heading(who, width - 2, f"round {turn.round}, turn {turn.turn}")]
+    if turn.said:
+        rows += paragraph(moment.block(turn.said), width - 2)
+    if turn.command is not None:
+        rows += _command(moment, turn.command, moment.content(turn.output) if turn.output else "", width - 2)
+    return [Text.assemble(("┃ ", "rival"), row) for row in rows]

@@ -1,0 +1,71 @@
+"""The Page tab: what the model saw, with the chosen element and its rivals marked."""
+
+from functools import partial
+
+from rich.text import Text
+
+from stepscope.browser.page import Element, OffScreen
+from stepscope_tui import text
+from stepscope_tui.monitor.state.moment import Moment
+from stepscope_tui.monitor.views.sheet import Row, Sheet, bar, cell, heading, message, paragraph, spread
+
+_RIVAL = 0.005
+"""Less would show as 0%."""
+
+
+def page_tab(moment: Moment, width: int, height: int) -> Sheet:
+    step, page = moment.step, moment.page
+    if step is None or page is None:
+        return message(width, height, "No page yet" if moment.running else "No page was stored for this step")
+    chosen = (step.decided.target_key or "").partition(":")[0] if step.decided else ""
+    shares: dict[str, float] = {}
+    for key, share in step.target_probabilities.items():
+        index = key.partition(":")[0]  # a dropdown has an option per entry
+        shares[index] = shares.get(index, 0) + share
+    shares = {index: share for index, share in shares.items() if share >= _RIVAL or index == chosen}
+
+    rows: list[Row] = [cell(moment.line(page.title) or "Untitled page", width, "text.bold")]
+    rows += paragraph(moment.line(page.url, 2000), width, "link", most=3)
+    rows += [
+        Text(),
+        heading("ELEMENTS", width, str(len(page.elements))),
+        *_off_screen("↑", page.above, "above"),
+    ]
+    digits = len(str(max((element.index for element in page.elements), default=0)))
+    places = {}
+    for element in page.elements:
+        index = str(element.index)
+        places[index] = len(rows)
+        rows.append(partial(_element, moment, element, shares.get(index), index == chosen, digits, width))
+    rows += [*_off_screen("↓", page.below, "below"), Text(), heading("TEXT", width)]
+    rows += paragraph(moment.block(page.text), width, "muted")
+    marked = [chosen, *sorted(shares, key=lambda index: -shares[index])]
+    return Sheet.of(rows, [places[index] for index in marked if index in places])
+
+
+def _off_screen(arrow: str, beyond: OffScreen, where: str) -> list[Text]:
+    return [Text(f"  {arrow} {beyond.elements} more {where}", "muted")] if beyond.elements else []
+
+
+def _element(
+    moment: Moment, element: Element, share: float | None, chosen: bool, digits: int, width: int
+) -> Text:
+    ink = "accent" if chosen else "muted" if share is None else "rival"
+    left = Text.assemble(
+        ("▶ " if chosen else "  " if share is None else "▷ ", f"{ink}.bold"),
+        cell(f"[{element.index}]", digits + 2, ink, right=True),
+        " ",
+        cell(moment.line(element.role, 20), 9, "muted"),
+        " ",
+        ("" if element.checked is None else "☑ " if element.checked else "☐ ", "warn"),
+        (moment.line(element.label, 200), "text.bold" if chosen else ""),
+        (f" = {moment.line(element.value, 200)}" if element.value else "", "warn"),
+        (f" · {moment.line(element.context, 200)}" if element.context else "", "muted"),
+    )
+    right = Text()
+    if chosen or share is not None:
+        right = bar(share, 6, ink) + cell(text.percent(share), 5, f"{ink}.bold", right=True)
+    row = spread(left, right, width)
+    if chosen:
+        row.stylize_before("selected")
+    return row

@@ -1,0 +1,77 @@
+"""The list of runs."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from rich.text import Text
+
+from stepscope.store.reader import Run
+from stepscope_tui import text
+from stepscope_tui.monitor.state.feed import Feed
+from stepscope_tui.monitor.views import marks
+from stepscope_tui.monitor.views.bars import counts
+from stepscope_tui.monitor.views.sheet import Sheet, cell, choice, message, squeeze
+
+# name, width, and rank: a narrow screen drops the highest ranks first
+_COLUMNS = (
+    ("status", 13, 0),
+    ("run", 8, 0),
+    ("suite", 14, 0),
+    ("started", 12, 2),
+    ("ended", 7, 3),
+    ("outcomes", 14, 1),
+    ("cost", 12, 4),
+    ("time", 7, 5),
+    ("models", 36, 6),
+)
+
+
+def run_columns(width: int) -> Text:
+    return Text(" ") + _row([Text(name, "faint.bold") for name, *_ in _COLUMNS], width - 1)
+
+
+def run_list(
+    runs: Sequence[Run], feed_of: Callable[[Run], Feed], selected: int, width: int, height: int
+) -> Sheet:
+    if not runs:
+        return message(
+            width,
+            height,
+            "No runs in this store yet",
+            "stepscope demo\nbrowser and coding tasks side by side; needs no key",
+            "stepscope run SUITE\nyour own tasks and models",
+            "A run started in another terminal shows up here at once.",
+        )
+
+    def row(index: int) -> Text:
+        line = _row(_cells(feed_of(runs[index])), width - 1)
+        return choice(line, width, index == selected, f"screen.open({index})")
+
+    return Sheet(len(runs), row, [selected])
+
+
+def _cells(feed: Feed) -> list[Text]:
+    run, totals = feed.run, feed.totals
+    words, ink = marks.status(run)
+    models = dict.fromkeys((attempt.model, attempt.scripted) for attempt in feed.attempts.values())
+    labels = [text.model_label(*model) for model in models]
+    # Whole labels only, so that a scripted model is never named without saying so.
+    while len(", ".join(labels)) > _COLUMNS[-1][1] - 4:
+        labels.pop()
+    more = f" +{len(models) - len(labels)}" if len(labels) < len(models) else ""
+    return [
+        Text(words, f"{ink}.bold"),
+        Text(text.one_line(run.id)[:8], "muted"),
+        Text(text.one_line(run.suite), "text.bold"),
+        Text(f"{datetime.fromtimestamp(run.started_at):%b %d %H:%M}", "muted"),
+        Text(f"{totals.outcomes.total()}/{run.planned}"),
+        counts(totals),
+        Text(("≥ " if totals.unknown_costs else "") + text.money(totals.known_cost_usd)),
+        Text(text.clock(feed.seconds), "muted"),
+        Text(", ".join(labels) + more, "muted"),
+    ]
+
+
+def _row(cells: list[Text], width: int) -> Text:
+    sized = [(rank, cell(content, size)) for content, (_, size, rank) in zip(cells, _COLUMNS, strict=True)]
+    return squeeze(sized, width, "  " if width > 100 else " ")

@@ -1,0 +1,124 @@
+"""What a pane shows, and the few pieces that every view is laid out with."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+from rich.style import Style
+from rich.text import Text
+
+Row = Text | Callable[[], Text]
+"""A row that is costly to style is a function, called only if it comes into view."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    length: int
+    row: Callable[[int], Text]
+    focus: Sequence[int] = ()
+    """Rows to bring into view, as many as fit; the first matters most."""
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], focus: Sequence[int] = ()) -> "Sheet":
+        return cls(len(rows), lambda index: row if isinstance(row := rows[index], Text) else row(), focus)
+
+
+def message(width: int, height: int, title: str, *advice: str) -> Sheet:
+    """An empty state, centred."""
+    rows = paragraph(title, width, "text.bold")
+    for part in advice:
+        rows += [Text(), *paragraph(part, min(width, 64), "muted")]
+    for row in rows:
+        row.rstrip()
+        row.align("center", width)
+    return Sheet.of([Text()] * ((height - len(rows)) * 2 // 5) + rows)
+
+
+def cell(content: str | Text, width: int, style: str = "", *, right: bool = False) -> Text:
+    """Exactly `width` cells wide."""
+    fitted = Text.assemble((content, style) if isinstance(content, str) else content)
+    if width < 1:
+        return Text()
+    fitted.truncate(width, overflow="ellipsis")
+    fitted.align("right" if right else "left", width)
+    return fitted
+
+
+def spread(left: Text, right: Text, width: int) -> Text:
+    """`right` at the right edge; `left` gives way."""
+    return Text.assemble(cell(left, width - right.cell_len - 1), " ", right) if right else cell(left, width)
+
+
+def squeeze(parts: Sequence[tuple[int, Text]], width: int, gap: str = "  ") -> Text:
+    """Join ranked parts, dropping the highest ranks until the rest fit."""
+    kept = [part for part in parts if part[1]]
+    while len(kept) > 1 and sum(part.cell_len + len(gap) for _, part in kept) - len(gap) > width:
+        kept.remove(max(reversed(kept), key=lambda part: part[0]))
+    return Text(gap).join(part for _, part in kept)
+
+
+def wrap(clean: str, width: int) -> Iterator[str]:
+    """Break at spaces where there are any. Linear in the text, which Rich's wrapping is too slow to be."""
+    width = max(width, 4)
+    for line in clean.split("\n"):
+        start = 0
+        while True:
+            piece = line[start : start + width]
+            while (over := cell_len(piece) - width) > 0:
+                piece = piece[: -((over + 1) // 2)]
+            end = start + len(piece)
+            if end < len(line) and line[end] == " ":
+                end += 1
+            elif end < len(line) and (space := piece.rfind(" ")) > width // 2:
+                piece, end = piece[:space], start + space + 1
+            yield piece
+            if (start := end) >= len(line):
+                break
+
+
+def paragraph(
+    clean: str, width: int, style: str = "", *, lead: Text | None = None, most: int | None = None
+) -> list[Text]:
+    """Wrapped text hanging from `lead`, and ending in an ellipsis if it takes over `most` rows."""
+    lead = lead or Text()
+    room = width - lead.cell_len
+    pieces = list(wrap(clean if most is None else clean[: (most + 1) * width], room))
+    if most is not None and len(pieces) > most:
+        pieces[most - 1 :] = [cell(f"{pieces[most - 1]} {pieces[most]}…", room).plain]
+    indent = " " * lead.cell_len
+    return [Text.assemble(indent if row else lead, (piece, style)) for row, piece in enumerate(pieces)]
+
+
+def heading(title: str, width: int, note: str = "") -> Text:
+    left = Text.assemble((title, "muted.bold"), " ")
+    right = Text(f" {note}" if note else "", "muted")
+    return Text.assemble(left, ("─" * (width - left.cell_len - right.cell_len), "faint"), right)
+
+
+def bar(share: float | None, width: int, style: str) -> Text:
+    """A probability. An unknown one has no bar."""
+    whole, part = divmod(round(max(0, min(share or 0, 1)) * width * 8), 8)
+    drawn = "█" * whole + " ▏▎▍▌▋▊▉"[part].strip()
+    return cell(drawn or ("▏" if share is not None else ""), width, style)
+
+
+def gauge(used: float, limit: float, width: int) -> Text:
+    """A budget; the used part is heavier as well as brighter."""
+    share = max(0, min(used / limit, 1)) if limit > 0 else 1
+    filled = max(round(share * width), 1 if used else 0)
+    style = "bad" if share >= 0.9 else "warn" if share >= 0.7 else "good"
+    return Text.assemble(("━" * filled, style), ("─" * (width - filled), "faint"))
+
+
+def clickable(content: Text, action: str) -> Text:
+    """`action` is Textual's syntax, so it must never hold outside text."""
+    content.stylize(Style(meta={"@click": action}))
+    return content
+
+
+def choice(content: Text, width: int, selected: bool, action: str) -> Text:
+    """A row of a list. The selected one has a mark as well as a colour."""
+    row = Text.assemble(("▌" if selected else " ", "accent"), cell(content, width - 1))
+    if selected:
+        row.stylize_before("selected")
+    return clickable(row, action)

@@ -1,0 +1,173 @@
+"""The step pane. It is laid out as roomily as its height allows, and only then scrolls."""
+
+from dataclasses import dataclass
+
+from rich.text import Text
+
+from stepscope.fold import Step
+from stepscope.outcomes import Outcome
+from stepscope_tui import text
+from stepscope_tui.monitor.state.moment import Moment
+from stepscope_tui.monitor.views import decision, marks
+from stepscope_tui.monitor.views.sheet import Sheet, cell, gauge, heading, paragraph, spread, squeeze
+
+
+@dataclass(frozen=True)
+class _Density:
+    gaps: bool
+    headings: bool
+    options: int
+    """Probability bars per question."""
+    prose: int
+    """Rows for a goal, a reason or a command."""
+
+
+_DENSITIES = (
+    _Density(True, True, 6, 8),
+    _Density(True, True, 5, 4),
+    _Density(True, True, 4, 3),
+    _Density(False, True, 4, 3),
+    _Density(False, True, 3, 2),
+    _Density(False, False, 3, 2),
+    _Density(False, False, 3, 1),
+)
+
+
+def step_pane(moment: Moment, width: int, height: int) -> Sheet:
+    for density in _DENSITIES:
+        rows = _rows(moment, width, density)
+        if len(rows) <= height:
+            break
+    return Sheet.of(rows)
+
+
+def _rows(moment: Moment, width: int, density: _Density) -> list[Text]:
+    step, prose = moment.step, density.prose
+    rows = [
+        _who(moment, width),
+        *paragraph(moment.line(moment.view.goal, 2000), width, "text.bold", most=prose),
+    ]
+    sections: list[tuple[str, list[Text]]] = []
+    if step:
+        if step.observed:
+            rows += paragraph(moment.line(step.observed.url), width, "link", most=2)
+        rows += _calls(moment, step, width)
+        sections += decision.sections(moment, step, width, density.options, prose)
+        sections.append(("BUDGETS", _budgets(moment, step, width, paired=not density.headings)))
+        sections.append(("HOOKS", _hooks(moment, width, prose)))
+    elif moment.running:
+        sections.append(("STEP", [Text("Getting ready…", "muted")]))
+    if moment.at_end:
+        sections.append(("OUTCOME", _outcome(moment, width, prose)))
+    for title, section in sections:
+        if section:
+            rows += [Text()] * density.gaps + [heading(title, width)] * density.headings + section
+    return rows
+
+
+def _who(moment: Moment, width: int) -> Text:
+    attempt = moment.attempt
+    name = text.one_line(attempt.model, 40)
+    setup = "" if attempt.setup == "plain" else f" + {text.one_line(attempt.setup, 40)}"
+    label = Text(" (scripted)" if attempt.scripted else "", "warn")
+    who = Text.assemble((name, "accent.bold"), label, (setup, "muted"))
+    if who.cell_len > width:
+        who = cell(name + setup, width - label.cell_len, "accent.bold") + label
+    return squeeze([(0, who), (1, Text(f"attempt {text.one_line(attempt.id, 8)}", "muted"))], width, " · ")
+
+
+def _calls(moment: Moment, step: Step, width: int) -> list[Text]:
+    if not step.calls:
+        return []
+    answered = any(call.role == "player" and call.error is None for call in step.calls)
+    sources = dict.fromkeys(moment.line(call.cost_source, 30) for call in step.calls if call.cost_source)
+    source = "unknown" if step.cost_usd is None else ", ".join(sources)
+    tokens = sum((call.input_tokens or 0) + (call.output_tokens or 0) for call in step.calls)
+    counted = all(None not in (call.input_tokens, call.output_tokens) for call in step.calls)
+    parts = [
+        (0, Text.assemble(("model ", "muted"), text.duration(step.model_seconds if answered else None))),
+        (
+            0,
+            Text.assemble(
+                ("cost ", "muted"), text.money(step.cost_usd), (source and f" ({source})", "muted")
+            ),
+        ),
+        (1, Text(text.counted(tokens, "token") if tokens and counted else "", "muted")),
+    ]
+    return [squeeze(parts, width)]
+
+
+def _budgets(moment: Moment, step: Step, width: int, *, paired: bool) -> list[Text]:
+    limits = moment.view.limits
+    budgets: list[tuple[str, float, float | None, str]] = [
+        (name, used, limits[name], f"{used}/{limits[name]:g}")
+        for name, used in (("actions", step.actions), ("decisions", step.n), ("turns", step.n))
+        if name in limits
+    ]
+    if (seconds := limits.get("seconds")) is not None:
+        budgets.append(("time", step.clock, seconds, f"{step.clock:.{step.clock < 10:d}f}/{seconds:g}s"))
+    spent = ("≥" if step.unknown_costs else "") + text.money(step.known_cost_usd)
+    limit = limits.get("cost_usd")
+    budgets.append(("cost", step.known_cost_usd, limit, spent + (f"/{text.money(limit)}" if limit else "")))
+    if paired:
+        cells = [Text.assemble((f"{name} ", "muted"), figures) for name, _, _, figures in budgets]
+        whole = Text("  ").join(cells)
+        return (
+            [whole] if whole.cell_len <= width else [Text("  ").join(half) for half in (cells[:2], cells[2:])]
+        )
+    room = max(10, *(len(figures) for *_, figures in budgets))
+    return [
+        spread(
+            cell(name, 10, "muted")
+            + (gauge(used, most, width - 11 - room) if most else Text("no limit", "faint")),
+            cell(figures, room, right=True),
+            width,
+        )
+        for name, used, most, figures in budgets
+    ]
+
+
+def _hooks(moment: Moment, width: int, prose: int) -> list[Text]:
+    """This step's verdicts with their reasons, after a line each for the last few before it."""
+    verdicts = moment.verdicts
+    rows = [
+        Text.assemble(marks.verdict(judged), (f"  at step {judged.step}", "muted"))
+        for judged in [judged for judged in verdicts if judged.step != moment.n][-prose:]
+    ]
+    for judged in moment.step.verdicts if moment.step else []:
+        title, reason = marks.verdict(judged), moment.line(judged.reason, 2000)
+        if title.cell_len + 2 + len(reason) <= width:
+            rows.append(Text.assemble(title, f": {reason}" if reason else ""))
+        else:
+            rows += [title, *paragraph(reason, width, lead=Text("  "), most=max(2, prose))]
+    return rows
+
+
+def _outcome(moment: Moment, width: int, prose: int) -> list[Text]:
+    attempt, grade = moment.attempt, moment.view.grade
+    if attempt.ended_at is None:
+        explained = paragraph("The engine stopped before this attempt ended.", width, "muted")
+        return [Text(" ⊘ INTERRUPTED ", "warn.chip"), *explained]
+    ink = marks.OUTCOME_INKS[attempt.outcome]
+    parts = [
+        (
+            0,
+            Text(
+                f" {text.MARKS[attempt.outcome]} {(attempt.outcome or 'not graded').upper()} ", f"{ink}.chip"
+            ),
+        ),
+        (0, Text(marks.reason(attempt), f"{ink}.bold")),
+        (2, Text("" if attempt.score is None else f"score {attempt.score:.3g}", "muted")),
+        (1, Text(f"{text.counted(attempt.steps, 'step')} in {text.duration(attempt.seconds)}", "muted")),
+    ]
+    rows = [squeeze(parts, width)]
+    if attempt.detail:
+        rows += paragraph(moment.line(attempt.detail, 2000), width, "muted", most=prose)
+    for check in grade.checks if grade else []:
+        outcome = Outcome.PASSED if check.passed else Outcome.FAILED
+        lead = Text(f"{text.MARKS[outcome]} ", f"{marks.OUTCOME_INKS[outcome]}.bold")
+        style = "" if check.passed else "bad"
+        rows += paragraph(moment.line(check.text), width, style, lead=lead, most=prose)
+        if check.detail and not check.passed and prose > 1:
+            rows += paragraph(moment.line(check.detail), width, "muted", lead=Text("  "), most=prose - 1)
+    return rows

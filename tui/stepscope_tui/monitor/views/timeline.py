@@ -1,0 +1,105 @@
+"""An attempt from end to end: the timeline, and one line per step."""
+
+from rich.text import Text
+
+from stepscope.fold import Step
+from stepscope_tui import text
+from stepscope_tui.monitor.state.moment import Moment
+from stepscope_tui.monitor.views import marks
+from stepscope_tui.monitor.views.sheet import Sheet, cell, choice, clickable, message, spread
+
+_WIDEST_STRIDE = 7
+
+
+def timeline(moment: Moment, following: bool, width: int) -> Text:
+    seconds = moment.step.clock if moment.step else 0
+    where = Text.assemble(
+        ("step ", "muted"), (str(moment.n), "text.bold"), (f"/{len(moment.steps)}", "muted")
+    )
+    mode = Text("‖ paused", "warn") if moment.paused else Text()
+    if not moment.paused and moment.running:
+        mode = Text("▶ following" if following else "▶ live", "accent")
+    right = Text.assemble(mode, "  ", (f"{text.clock(seconds)}.{int(seconds * 10) % 10}", "muted"))
+    left = cell(where, max(11, where.cell_len + 1))
+    return spread(left + _track(moment, width - left.cell_len - 24), right, width)
+
+
+def _track(moment: Moment, width: int) -> Text:
+    """A mark per step. Where they do not fit, a mark stands for several and shows the worst of them."""
+    steps = moment.steps
+    if not steps or width < 8:
+        return Text()
+    share = -(-len(steps) // (width - 4))
+    groups = [steps[start : start + share] for start in range(0, len(steps), share)]
+    stride = min(_WIDEST_STRIDE, (width - 4) // len(groups))
+    track = Text()
+    for group in groups:
+        shown = next((step for step in group if marks.trouble(step)), group[0])
+        past = group[0].n <= moment.n
+        sign, ink = marks.trouble(shown) or (("●", "accent") if past else ("○", "muted"))
+        here = past and moment.n <= group[-1].n
+        mark = Text(f"[{sign}]", f"{ink}.chip") if here else Text(sign, f"{ink}.bold")
+        rail = Text("━" * (stride - 1), "accent") if past and not here else Text("─" * (stride - 1), "faint")
+        track += clickable(Text.assemble(mark, rail), f"screen.go_to({shown.n})")
+    end = Text("▶", "accent") if moment.running else marks.attempt_mark(moment.attempt, running=False)
+    return track + clickable(end, f"screen.go_to({len(steps)})")
+
+
+def step_list(moment: Moment, width: int, height: int) -> Sheet:
+    if not moment.steps:
+        return message(width, height, "No steps yet" if moment.running else "No steps")
+
+    def row(index: int) -> Text:
+        line = _line(moment, moment.steps[index], width - 1)
+        return choice(line, width, index + 1 == moment.n, f"screen.go_to({index + 1})")
+
+    return Sheet(len(moment.steps), row, [moment.n - 1])
+
+
+def step_columns(width: int) -> Text:
+    names = ("#", "operation", "target", "p", "time", "cost", "verdict")
+    return Text(" ") + _columns([Text(name, "faint.bold") for name in names], width - 1)
+
+
+def _line(moment: Moment, step: Step, width: int) -> Text:
+    decided = step.decided
+    target = Text(moment.line(decided.target or "", 200) if decided else "")
+    if decided and decided.text:
+        said = moment.line(decided.text, 200)
+        if moment.attempt.kind == "browser":
+            target.append(f" “{said}”", "warn")
+        elif not target:
+            target.append(said, "muted")
+    cells = [
+        Text(str(step.n), "muted"),
+        Text(moment.line(decided.operation, 30) if decided else text.UNKNOWN, "text.bold"),
+        target,
+        Text(text.percent(step.probability), "accent" if step.probability is not None else "muted"),
+        Text(text.duration(step.seconds), "muted"),
+        Text(text.money(step.cost_usd), "muted"),
+        _result(step, brief=width < 90),
+    ]
+    return _columns(cells, width)
+
+
+def _result(step: Step, *, brief: bool) -> Text:
+    if brief:
+        return Text(*(marks.trouble(step) or ("✓" if step.verdicts else "", "good")))
+    parts = [
+        marks.verdict(judged) for judged in sorted(step.verdicts, key=lambda each: each.verdict == "allow")
+    ]
+    if step.acted and step.acted.result != "done":
+        parts.append(Text(f"~ {step.acted.result}", "warn"))
+    if any(call.error for call in step.calls):
+        parts.append(Text("✗ error", "bad"))
+    parts += [Text(f"exit {ran.exit_code}", "muted") for ran in step.ran if ran.exit_code]
+    return Text("  ").join(parts)
+
+
+def _columns(cells: list[Text], width: int) -> Text:
+    n, operation, target, probability, seconds, cost, result = cells
+    left = Text.assemble(cell(n, 3, right=True), " ", cell(operation, 12), target)
+    right = cell(probability, 4, right=True)
+    if width >= 60:
+        right += cell(seconds, 9, right=True) + cell(cost, 10, right=True)
+    return spread(left, Text.assemble(right, "  ", cell(result, width // 5 if width >= 90 else 1)), width)
