@@ -41,6 +41,7 @@ class Planned(Data):
 class RunStarted(Event):
     type = "run_started"
     suite: str
+    suite_file: str | None = None
     resolved: Blob
     """The suite as JSON, with flags, defaults and absolute paths filled in."""
     plan: Blob

@@ -49,6 +49,13 @@ class Summary:
     output_tokens: int | None = 0
     model_version: str | None = None
     assisted: bool = False
+    first_claim_passed: bool | None = None
+    """None if done was never claimed, or the claim was not graded."""
+    opinion: str | None = None
+    """PASS or FAIL, where a model verified the change as it stands."""
+    used_skill: bool = False
+    cost_sources: str = ""
+    """Separated by `; `."""
 
 
 @dataclass(slots=True)
@@ -144,6 +151,7 @@ class AttemptView:
             case ev.AttemptEnded():
                 summary.outcome, summary.reason, summary.detail = event.outcome, event.reason, event.detail
                 summary.score, summary.ended_at = event.score, event.at
+                summary.first_claim_passed = self._first_claim_passed()
             case _ if event.step:
                 self._apply_to_step(self.steps[event.step - 1], event)
 
@@ -164,13 +172,15 @@ class AttemptView:
                 summary.actions += event.result == "done"
             case ev.Ran():
                 step.ran.append(event)
+                summary.used_skill |= event.tool == "skill" and event.exit_code == 0
                 summary.actions += 1
             case ev.Changed():
-                step.diff = event.diff
+                step.diff, summary.opinion = event.diff, None
             case ev.Examined():
                 step.examined.append(event)
             case ev.Judged():
                 step.verdicts.append(event)
+                summary.opinion = event.opinion or summary.opinion
                 summary.blocks += event.verdict == "block"
         step.clock, step.actions = event.clock, summary.actions
         step.known_cost_usd, step.unknown_costs = summary.known_cost_usd, summary.unknown_costs
@@ -186,6 +196,13 @@ class AttemptView:
         summary.output_tokens = total([summary.output_tokens, call.output_tokens])
         if call.role == "player" and call.model_version:
             summary.model_version = call.model_version
+        if call.cost_usd and call.cost_source and call.cost_source not in summary.cost_sources.split("; "):
+            summary.cost_sources = "; ".join(filter(None, [summary.cost_sources, call.cost_source]))
+
+    def _first_claim_passed(self) -> bool | None:
+        claimed = any(step.decided and step.decided.operation == "DONE" for step in self.steps)
+        grade = self.first_claim or self.grade
+        return all(check.passed for check in grade.checks) if claimed and grade and grade.checks else None
 
     def request(self, call: ev.Called, read: Callable[[Blob], bytes]) -> bytes:
         """The exact bytes of a request, joined from the parts that a conversation is stored in."""

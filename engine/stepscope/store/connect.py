@@ -13,7 +13,7 @@ from stepscope.store import locks, schema
 _BUSY_SECONDS = 30
 
 
-def version(path: Path) -> int:
+def _version(path: Path) -> int:
     """The store's format; 0 for a missing or empty file. Raises `BadInput` for anything but a store."""
     if path.exists() and not path.is_file():
         raise BadInput(f"{path}: is not a file, so it cannot be a stepscope store")
@@ -37,14 +37,21 @@ def version(path: Path) -> int:
     return found
 
 
-def connect(path: Path, *, write: bool = False, create: bool = False) -> Database:
-    """A connection for the calling thread, migrated to the current format."""
+def check(path: Path, *, write: bool = False) -> None:
+    """Raise `BadInput` unless `path` is a store, or a place for one."""
     if not path.parent.is_dir():
         raise BadInput(f"{path}: the folder {path.parent} does not exist")
-    if (write or create) and not _writable(path):
-        raise BadInput(f"{path}: is read-only, or its folder is; name another store with --db")
     with locks.exclusively(path.parent):
-        found = version(path)
+        _version(path)
+    if write and not _writable(path):
+        raise BadInput(f"{path}: is read-only, or its folder is; name another store with --db")
+
+
+def connect(path: Path, *, write: bool = False, create: bool = False) -> Database:
+    """A connection for the calling thread, migrated to the current format."""
+    check(path, write=write or create)
+    with locks.exclusively(path.parent):
+        found = _version(path)
         if not found and not create:
             raise BadInput(f"{path}: no store here yet; make one with: stepscope demo")
         db = Database(_connection(path), execute_plugins=False)

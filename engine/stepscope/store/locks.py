@@ -20,6 +20,7 @@ def _lock_file(store: Path, run_id: str) -> Path:
 class RunLock:
     def __init__(self, store: Path, run_id: str, descriptor: int) -> None:
         self._file = _lock_file(store, run_id)
+        self.run_id = run_id
         self.descriptor = descriptor
         """An engine process inherits this, so that the run never looks dead in between."""
 
@@ -40,6 +41,10 @@ class RunLock:
 
     def release(self) -> None:
         self._file.unlink(missing_ok=True)
+        self.let_go()
+
+    def let_go(self) -> None:
+        """Leave the lock to the process that inherited it."""
         os.close(self.descriptor)
 
 

@@ -110,6 +110,9 @@ class Store:
     def ask_to_stop(self, run_id: str) -> None:
         self.db.execute("INSERT INTO commands (run_id, command) VALUES (?, 'stop')", [run_id])
 
+    def is_stopping(self, run_id: str) -> bool:
+        return bool(self._rows("SELECT 1 FROM commands WHERE run_id = ? AND command = 'stop'", run_id))
+
     def _rows(self, sql: str, *parameters: object) -> list[Any]:
         return self.db.conn.execute(sql, parameters).fetchall()
 
@@ -166,4 +169,7 @@ def _summary(row: tuple[Any, ...]) -> Summary:
     summary.outcome = summary.outcome and Outcome(summary.outcome)
     summary.reason = summary.reason and Reason(summary.reason)
     summary.scripted, summary.assisted = bool(summary.scripted), bool(summary.assisted)
+    summary.used_skill = bool(summary.used_skill)
+    if summary.first_claim_passed is not None:
+        summary.first_claim_passed = bool(summary.first_claim_passed)
     return summary

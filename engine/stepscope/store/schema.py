@@ -74,6 +74,10 @@ def _version_1(db: Database) -> None:
             output_tokens INTEGER,
             model_version TEXT,
             assisted INTEGER NOT NULL,
+            first_claim_passed INTEGER,
+            opinion TEXT,
+            used_skill INTEGER NOT NULL,
+            cost_sources TEXT NOT NULL,
             started_at REAL,
             ended_at REAL,
             last_seq INTEGER NOT NULL

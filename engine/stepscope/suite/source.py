@@ -20,6 +20,7 @@ class Source:
     data: Json
     folder: Path
     """What its paths are relative to."""
+    file: Path | None = None
 
 
 def read_file(path: Path) -> Source:
@@ -35,16 +36,20 @@ def read_file(path: Path) -> Source:
         raise BadInput(f"{path}: is not valid TOML: {error}") from error
     except RecursionError as error:
         raise BadInput(f"{path}: is nested too deeply") from error
-    return Source(str(path), {"name": path.stem, **data}, path.absolute().parent)
+    return Source(str(path), {"name": path.stem, **data}, path.absolute().parent, path.resolve())
+
+
+def built_in(name: str) -> Source:
+    source: Source = plugins.load("suites", name)()
+    return source
 
 
 def find(name: str) -> Source:
     """The suite in the file `name`, else the built-in one of that name."""
-    built_in = plugins.installed("suites")
+    names = plugins.installed("suites")
     path = Path(name).expanduser()
-    if name in built_in and not path.is_file():
-        source: Source = plugins.load("suites", name)()
-        return source
+    if name in names and not path.is_file():
+        return built_in(name)
     if not path.exists():
-        raise BadInput(f"{name}: no such file, nor a built-in suite ({', '.join(sorted(built_in))})")
+        raise BadInput(f"{name}: no such file, nor a built-in suite ({', '.join(sorted(names))})")
     return read_file(path)

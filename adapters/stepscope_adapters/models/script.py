@@ -1,0 +1,124 @@
+"""Plays a task's own solution. It is no model: it gives no probabilities, and is labelled as scripted."""
+
+from collections.abc import Iterator
+
+from stepscope.browser.page import Operation
+from stepscope.browser.questions import target_question
+from stepscope.browser.task import BrowserTask, Move
+from stepscope.coding.task import CodingTask, Turn
+from stepscope.coding.tools import BASH
+from stepscope.data import Json, to_json
+from stepscope.errors import Ended
+from stepscope.model import Answer, Call, Conversation, Message, Model, Question, Seat, ToolCall
+from stepscope.outcomes import Reason
+
+_MOST_WAITS = 3
+_END_OF_PATCH = "END_OF_PATCH"
+
+
+class Script(Model):
+    abilities = frozenset({"decide", "write", "chat"})
+    scripted = True
+
+    def __init__(self, seat: Seat) -> None:
+        super().__init__(seat)
+        self._position = 0
+        self._played_after: list[Json] | None = None
+        self._scroll = Operation.SCROLL_DOWN
+        self._waits = 0
+
+    async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
+        assert isinstance(self.seat.task, BrowserTask)
+        moves, recent = self.seat.task.solution or [], state["recent_actions"]
+        self._move_on(recent)
+        if self._position == len(moves):
+            choices = {"operation": Operation.DONE.value}
+        elif found := _choices(moves[self._position], state, questions["operation"]):
+            choices, self._played_after = found, recent
+        else:
+            choices = {"operation": self._look_for(moves[self._position], questions["operation"]).value}
+        asked = {name: vars(question) for name, question in questions.items()}
+        self._record({"state": state, "questions": asked}, choices)
+        return {name: Answer(choice) for name, choice in choices.items()}
+
+    def _move_on(self, recent: list[Json]) -> None:
+        # A stale decision leaves the history as it was, and its move has to be made again.
+        if self._played_after is not None and recent != self._played_after:
+            self._position, self._scroll, self._waits = self._position + 1, Operation.SCROLL_DOWN, 0
+        self._played_after = None
+
+    def _look_for(self, move: Move, operations: Question) -> Operation:
+        """Down to the end, up to the top, then wait a little."""
+        if self._scroll not in operations.options:
+            self._scroll = Operation.SCROLL_UP
+        if self._scroll in operations.options:
+            return self._scroll
+        self._waits += 1
+        if self._waits > _MOST_WAITS:
+            wanted = move.model_dump_json(exclude_none=True)
+            raise Ended(Reason.BLOCKED, f"move {self._position + 1} of the solution is not offered: {wanted}")
+        return Operation.WAIT
+
+    async def write(self, request: Json) -> str:
+        assert isinstance(self.seat.task, BrowserTask)
+        field, recent = request["field"], request["recent_actions"]
+        self._move_on(recent)
+        for position, move in enumerate(self.seat.task.solution or []):
+            if (
+                position >= self._position
+                and move.type is not None
+                and _is_named(field, move.into, move.near)
+            ):
+                self._position, self._played_after = position, recent
+                self._record(request, {"text": move.type})
+                return move.type
+        raise Ended(Reason.HELPER_ERROR, f"the solution has no text for the field {field['label']!r}")
+
+    async def chat(self, conversation: Conversation) -> Message:
+        assert isinstance(self.seat.task, CodingTask)
+        task = self.seat.task
+        turns = (task.solution or []) if task.script is None else task.script
+        turn = turns[self._position] if self._position < len(turns) else Turn(say="Done.")
+        self._position += 1
+        command = _command(turn)
+        calls = (ToolCall(f"call_{self._position}", BASH.name, {"command": command}),) if command else ()
+        said = [
+            {"role": message.role, "content": message.text, "calls": [vars(call) for call in message.calls]}
+            for message in conversation.messages
+        ]
+        self._record({"system": conversation.system, "messages": said}, {"say": turn.say, "run": command})
+        return Message("assistant", turn.say, calls)
+
+    def _record(self, request: Json, reply: Json) -> None:
+        self.seat.record(Call.free(to_json(request), 0, reply=to_json(reply)))
+
+
+def _choices(move: Move, state: Json, operations: Question) -> dict[str, str] | None:
+    if move.do:
+        return {"operation": move.do} if move.do in operations.options else None
+    operation = Operation.CLICK if move.click else Operation.SELECT if move.select else Operation.TYPE_TEXT
+    key = next(_keys(move, operation, state["elements"]), None)
+    return {"operation": operation.value, target_question(operation) or "": key} if key else None
+
+
+def _keys(move: Move, operation: Operation, elements: list[Json]) -> Iterator[str]:
+    for element in elements:
+        if operation in element["operations"] and _is_named(element, move.click or move.into, move.near):
+            if operation is not Operation.SELECT:
+                yield str(element["index"])
+            elif move.select in element["options"]:
+                yield f"{element['index']}:{element['options'].index(move.select) + 1}"
+
+
+def _is_named(element: Json, label: str | None, near: str | None) -> bool:
+    if label is not None and element["label"].casefold().split() != label.casefold().split():
+        return False
+    return near is None or near.casefold() in element.get("context", "").casefold()
+
+
+def _command(turn: Turn) -> str | None:
+    if turn.patch is None:
+        return turn.run
+    # Inline, since the sandbox cannot see the patch's file.
+    patch = turn.patch.read_text(encoding="utf-8-sig").removesuffix("\n")
+    return f"git apply <<'{_END_OF_PATCH}'\n{patch}\n{_END_OF_PATCH}"

@@ -1,0 +1,115 @@
+"""Fetched repos and the environments of tasks: built once, and kept in the user's cache folder."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+
+from stepscope.coding.task import GIT, PYPI, CodingTask
+from stepscope.data import sha256, to_json
+from stepscope.errors import BadInput
+from stepscope.store.locks import exclusively
+from stepscope.suite.files import file_hash, task_files
+from stepscope_adapters.workspace.trees import copy_files
+
+INTERPRETER = Path(sys.executable).resolve()
+"""The interpreter itself, and not the virtual environment that stepscope is in."""
+
+_MOST_SECONDS = 1800
+
+
+def repo(task: CodingTask) -> Path:
+    """The folder that workspaces are copied from."""
+    if task.folder:
+        return task.folder
+    return _built("repo", [task.repo], lambda folder: _fetch(task.repo, folder)) / "source"
+
+
+def environment(task: CodingTask, private: Collection[Path]) -> Path:
+    """A virtual environment: bare, or with what the task's `prepare` installed."""
+    if (command := task.prepare) is None:
+        return _built("env", [str(INTERPRETER)], lambda folder: _venv(folder / "venv", pip=False)) / "venv"
+    source = repo(task)
+    files = list(task_files(source, private))
+
+    def build(folder: Path) -> None:
+        _say(f"Preparing, once: {command}")
+        venv, copy = _venv(folder / "venv", pip=True), folder / "source"
+        copy_files(source, files, copy)
+        env = {"VIRTUAL_ENV": str(venv), "PATH": f"{venv / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+        _call("prepare", ["sh", "-c", command], copy, env)
+        shutil.rmtree(copy)  # an editable install must not import the untouched code from here
+
+    content = [(str(path.relative_to(source)), file_hash(path)) for path in files]
+    return _built("env", [str(INTERPRETER), command, content], build) / "venv"
+
+
+def _built(kind: str, key: object, build: Callable[[Path], object]) -> Path:
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "stepscope"
+    folder = home / f"{kind}-{sha256(to_json(key))[:16]}"
+    complete = folder / "complete"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with exclusively(folder):
+            if not complete.exists():
+                for left_over in folder.iterdir():
+                    shutil.rmtree(left_over)
+                build(folder)
+                complete.touch()
+    except (OSError, tarfile.TarError) as error:
+        raise BadInput(f"cannot fill the cache at {folder}: {error}") from error
+    return folder
+
+
+def _venv(folder: Path, *, pip: bool) -> Path:
+    _call(
+        "python -m venv",
+        [str(INTERPRETER), "-m", "venv", *([] if pip else ["--without-pip"]), str(folder)],
+        folder.parent,
+    )
+    return folder
+
+
+def _fetch(address: str, folder: Path) -> None:
+    _say(f"Fetching, once: {address}")
+    if git := GIT.fullmatch(address):
+        _call("repo", ["git", "clone", "--quiet", "--no-checkout", "--", git["url"], "source"], folder)
+        _call("repo", ["git", "checkout", "--quiet", git["commit"], "--"], folder / "source")
+        return
+    release = PYPI.fullmatch(address)
+    assert release is not None
+    pip = _venv(folder / "scratch", pip=True) / "bin" / "pip"
+    wanted = ["--no-deps", "--no-binary", release["name"], f"{release['name']}=={release['version']}"]
+    _call("repo", [str(pip), "download", "--dest", "scratch/archive", *wanted], folder)
+    with tarfile.open(next((folder / "scratch/archive").iterdir())) as archive:
+        archive.extractall(folder / "scratch/unpacked", filter="data")
+    next((folder / "scratch/unpacked").iterdir()).rename(folder / "source")
+    shutil.rmtree(folder / "scratch")
+
+
+def _call(what: str, argv: list[str], cwd: Path, env: Mapping[str, str] | None = None) -> None:
+    try:
+        done = subprocess.run(
+            argv,
+            cwd=cwd,
+            env={**os.environ, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            timeout=_MOST_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise BadInput(f"{what}: did not finish in {_MOST_SECONDS // 60} minutes") from error
+    if done.returncode:
+        last_lines = " ".join(done.stdout.strip().splitlines()[-2:])
+        raise BadInput(f"{what}: exit status {done.returncode}: {last_lines}")
+
+
+def _say(text: str) -> None:
+    print(text.encode("unicode_escape").decode(), file=sys.stderr)

@@ -1,0 +1,204 @@
+"""Workspaces as temporary folders, each a private copy of a repo."""
+
+import asyncio
+import fcntl
+import os
+import shlex
+import shutil
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from stepscope.coding.task import CodingTask
+from stepscope.coding.workspace import Result
+from stepscope.errors import BadInput, Fault
+from stepscope.suite.files import task_files
+from stepscope_adapters.workspace import cache, process, sandbox, trees
+
+_PREFIX = "stepscope-workspaces-"
+_GIT_SECONDS = 300
+_MOST_DIFF_BYTES = 8 * 2**20
+_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+
+_FIRST_COMMIT = (
+    "git init -q -b main --template= && git config user.name agent && git config user.email agent@localhost"
+    " && git config gc.auto 0 && git config maintenance.auto false && mkdir .git/info"
+    r" && printf '%s\n' __pycache__/ .pytest_cache/ .coverage > .git/info/exclude"
+    " && git add -A -f && git commit -q --allow-empty -m 'The repository as given'"
+)
+
+
+@dataclass(frozen=True)
+class _Ground:
+    """What all workspaces of one repo have in common."""
+
+    root: Path
+    original: Path
+    environment: Path
+    prepared: bool
+    confined: bool
+    private: Collection[Path]
+
+
+class Folder:
+    """Holds the agent's `work`, its scratch `tmp`, and `git`: the history that diffs are taken against."""
+
+    def __init__(self, ground: _Ground, home: Path) -> None:
+        self._ground, self._home = ground, home
+        self.path = home / "work"
+
+    def environment(self, workspace: Path, scratch: Path) -> dict[str, str]:
+        """All the variables that a command gets, given where it sees its two folders."""
+        ground = self._ground
+        programs = _PATH if ground.confined else os.environ.get("PATH", _PATH)
+        variables = {
+            "PATH": f"{ground.environment / 'bin'}:{programs}",
+            "HOME": str(scratch),
+            "TMPDIR": str(scratch),
+            "LANG": "C.UTF-8",
+            "TERM": "dumb",
+            # Compiled files are trusted by size and second, so a quick edit could go unnoticed.
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "GIT_CONFIG_NOSYSTEM": "1",
+        }
+        if ground.prepared:  # the workspace comes before any copy of the project that `prepare` installed
+            variables["PYTHONPATH"] = f"{workspace}:{workspace / 'src'}"
+        return variables
+
+    async def run(self, command: str, seconds: float, *, stdin: str = "", apart: bool = False) -> Result:
+        # From a file, since one argument may not be longer than 128 KB.
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=self._home, prefix="command-") as script:
+            script.write(command)
+            script.flush()
+            seen_at = Path("/run/command") if self._ground.confined else Path(script.name)
+            argv, env = self._shell(f'eval "$(< {shlex.quote(str(seen_at))})"', {seen_at: Path(script.name)})
+            return await process.run(argv, self._cwd(), env, seconds, stdin=stdin, apart=apart)
+
+    async def diff(self) -> str:
+        # Our own history, out of the agent's reach. Confined, as a nested repo's settings can run programs.
+        history = Path("/run/git") if self._ground.confined else self._home / "git"
+        git = f"git --git-dir={shlex.quote(str(history))} --work-tree=."
+        command = (
+            f"{git} add -A --ignore-errors; {git} diff --cached --binary --no-ext-diff --no-color HEAD --"
+        )
+        argv, env = self._shell(command, {history: self._home / "git"})
+        env["GIT_CONFIG_GLOBAL"] = os.devnull
+        result = await process.run(argv, self._cwd(), env, _GIT_SECONDS, apart=True, kept=_MOST_DIFF_BYTES)
+        if result.exit_code not in (0, None):
+            raise Fault(f"cannot take the workspace's diff: {result.errors.strip()}")
+        return result.output
+
+    @asynccontextmanager
+    async def copy(self) -> AsyncIterator["Folder"]:
+        home = Path(tempfile.mkdtemp(dir=self._ground.root))
+
+        def fill() -> None:
+            (home / "tmp").mkdir()
+            trees.copy_tree(self._cwd(), home / "work")
+            trees.copy_tree(self._home / "git", home / "git")
+
+        try:
+            await _in_thread(fill)
+            yield Folder(self._ground, home)
+        finally:
+            await _in_thread(partial(trees.remove, home))
+
+    async def restore(self, patterns: Sequence[str]) -> None:
+        await _in_thread(partial(trees.restore, self._ground.original, self.path, patterns))
+
+    async def add(self, folder: Path, name: str) -> None:
+        def replace() -> None:
+            trees.remove(self.path / name)
+            trees.copy_files(folder, task_files(folder), self.path / name)
+
+        await _in_thread(replace)
+
+    def _cwd(self) -> Path:
+        self.path.mkdir(exist_ok=True)  # without a sandbox, an agent can remove it
+        return self.path
+
+    def _shell(self, command: str, also: dict[Path, Path]) -> tuple[list[str], dict[str, str]]:
+        ground, scratch = self._ground, self._home / "tmp"
+        if not ground.confined:
+            return ["bash", "-c", command], self.environment(self.path, scratch)
+        writable = {sandbox.WORKSPACE: self.path, Path("/tmp"): scratch, **also}
+        readable = dict.fromkeys([Path(sys.base_prefix), Path(sys.base_prefix).resolve(), ground.environment])
+        prefix = sandbox.confined(writable, [path for path in readable if path != Path("/")], ground.private)
+        return [*prefix, "bash", "-c", command], self.environment(sandbox.WORKSPACE, Path("/tmp"))
+
+
+class Folders:
+    def __init__(self, root: Path, confined: bool, private: Collection[Path]) -> None:
+        self._root, self._confined, self._private = root, confined, private
+        self._templates: dict[tuple[str, str | None], Folder] = {}
+        self._making = asyncio.Lock()
+
+    sandbox = staticmethod(sandbox.version)
+
+    @staticmethod
+    def prepare(task: CodingTask, private: Collection[Path]) -> None:
+        for program in ("git", "bash"):
+            if shutil.which(program) is None:
+                raise BadInput(f"coding tasks need {program}, which is not installed")
+        cache.repo(task)
+        cache.environment(task, private)
+
+    @classmethod
+    @asynccontextmanager
+    async def launch(cls, *, sandbox: bool, private: Collection[Path]) -> AsyncIterator["Folders"]:
+        await _in_thread(_sweep)
+        root = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+        with (root / "new").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            (root / "new").rename(root / "lock")
+            try:
+                yield cls(root, sandbox, private)
+            finally:
+                await _in_thread(partial(trees.remove, root))
+
+    @asynccontextmanager
+    async def create(self, task: CodingTask) -> AsyncIterator[Folder]:
+        key = task.repo, task.prepare
+        async with self._making:
+            if key not in self._templates:
+                self._templates[key] = await self._template(task)
+        async with self._templates[key].copy() as workspace:
+            yield workspace
+
+    async def _template(self, task: CodingTask) -> Folder:
+        home = Path(tempfile.mkdtemp(dir=self._root))
+        (home / "tmp").mkdir()
+        source = await asyncio.to_thread(cache.repo, task)
+        environment = await asyncio.to_thread(cache.environment, task, self._private)
+        await _in_thread(lambda: trees.copy_files(source, task_files(source, self._private), home / "work"))
+        ground = _Ground(
+            self._root, home / "work", environment, bool(task.prepare), self._confined, self._private
+        )
+        template = Folder(ground, home)
+        result = await template.run(_FIRST_COMMIT, _GIT_SECONDS)
+        if result.exit_code != 0:
+            raise Fault(f"cannot set up the workspace: {result.output.strip()}")
+        await _in_thread(partial(trees.copy_tree, template.path / ".git", home / "git"))
+        return template
+
+
+async def _in_thread(work: Callable[[], object]) -> None:
+    """Finishes even when cancelled, so that nothing is still copying into a folder that is being removed."""
+    running = asyncio.ensure_future(asyncio.to_thread(work))
+    try:
+        await asyncio.shield(running)
+    finally:
+        await asyncio.wait([running])
+
+
+def _sweep() -> None:
+    """Remove what killed engines left behind."""
+    for lock_file in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/lock"):
+        with suppress(OSError), lock_file.open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if lock_file.parent.lstat().st_uid == os.getuid():
+                trees.remove(lock_file.parent)

@@ -1,0 +1,109 @@
+"""File operations on a tree that an agent may have booby-trapped: no link in it is ever followed."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePath
+
+# Any of these can make a Python test run succeed without running a test.
+_RUNNER_FILES = [
+    *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "sitecustomize.py"),
+    *("/pytest.py", "/pytest", "/unittest.py", "/unittest"),
+]
+_SHARED_SETTINGS = ("pyproject.toml", "setup.cfg")
+
+
+def entries(folder: Path) -> Iterator[Path]:
+    """Files and links. Compiled Python is left out, so that only source is ever graded."""
+    _open_up(folder)
+    for path in sorted(folder.iterdir()):
+        if path.is_symlink() or path.is_file():
+            yield path
+        elif path.is_dir() and path.name != "__pycache__":
+            yield from entries(path)
+
+
+def copy_files(source: Path, files: Iterable[Path], target: Path) -> None:
+    """Copy `files`, which lie below `source`, in place of whatever is in their way."""
+    target.mkdir(exist_ok=True)
+    for path in files:
+        place = target
+        for part in path.relative_to(source).parent.parts:
+            place /= part
+            if place.is_symlink() or not place.is_dir():
+                remove(place)
+                place.mkdir()
+        place /= path.name
+        remove(place)
+        shutil.copy2(path, place, follow_symlinks=False)
+        _open_up(place)
+
+
+def copy_tree(source: Path, target: Path) -> None:
+    """An exact copy of a tree of our own, empty folders included."""
+    for path in entries(source):
+        _open_up(path)
+
+    def left_out(folder: str, names: list[str]) -> list[str]:
+        modes = {name: os.lstat(Path(folder, name)).st_mode for name in names}
+        copyable = (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
+        return [name for name in names if name == "__pycache__" or stat.S_IFMT(modes[name]) not in copyable]
+
+    shutil.copytree(source, target, symlinks=True, ignore=left_out)
+
+
+def remove(path: Path) -> None:
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    _open_up(path)
+    for child in path.iterdir():
+        remove(child)
+    path.rmdir()
+
+
+def restore(original: Path, tree: Path, patterns: Sequence[str]) -> None:
+    changed_settings = [
+        name for name in _SHARED_SETTINGS if _for_pytest(original / name) != _for_pytest(tree / name)
+    ]
+    protected = [*patterns, *_RUNNER_FILES, *(f"/{name}" for name in changed_settings)]
+    for path in list(entries(tree)):
+        if matches(path.relative_to(tree), protected):
+            path.unlink()
+    copy_files(original, (p for p in entries(original) if matches(p.relative_to(original), protected)), tree)
+
+
+def matches(path: PurePath, patterns: Iterable[str]) -> bool:
+    """As in .gitignore: a pattern with no inner slash matches at any depth; a folder covers its content."""
+    prefixes = ["/".join(path.parts[: length + 1]) for length in range(len(path.parts))]
+    for pattern in patterns:
+        anywhere = pattern.rstrip("/").removeprefix("**/")
+        names = prefixes if "/" in anywhere else path.parts
+        forms = {pattern.removeprefix("./").strip("/"), anywhere, anywhere.replace("/**/", "/")}
+        if any(fnmatchcase(name, form) for name in names for form in forms):
+            return True
+    return False
+
+
+def _for_pytest(settings: Path) -> list[str]:
+    """The lines of a settings file that speak to pytest. The others may be part of an honest change."""
+    if settings.is_symlink():
+        return [str(settings.readlink())]
+    if not settings.is_file():
+        return []
+    lines, inside = [], False
+    for line in settings.read_text(errors="replace").splitlines():
+        if line.lstrip().startswith("["):
+            inside = "pytest" in line
+        if (inside or "addopts" in line) and line.strip():
+            lines.append(line)
+    return lines
+
+
+def _open_up(path: Path) -> None:
+    mode = path.lstat().st_mode
+    wanted = stat.S_IRWXU if stat.S_ISDIR(mode) else stat.S_IRUSR | stat.S_IWUSR
+    if not stat.S_ISLNK(mode) and mode & wanted != wanted:
+        path.chmod(mode | wanted)

@@ -1,0 +1,199 @@
+"""One attempt. It takes plain data, knows nothing of the store, and speaks only through its channel."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from stepscope import events as ev
+from stepscope import plugins
+from stepscope.clock import Clock
+from stepscope.data import Blob
+from stepscope.errors import BadInput, Ended, Fault, ModelDown
+from stepscope.keys import Keys
+from stepscope.model import Call, Model, Seat
+from stepscope.outcomes import INVALID, Outcome, Reason
+from stepscope.services import Services
+from stepscope.suite.schema import Suite, Task
+
+log = logging.getLogger(__name__)
+
+
+class Channel(Protocol):
+    def emit(self, event: ev.Event) -> None: ...
+
+    async def commit(self, event: ev.Event) -> None:
+        """Return once the event is stored."""
+
+
+@dataclass(frozen=True)
+class Host:
+    """What the user, and never a suite, decides about this machine."""
+
+    sandbox: bool = True
+    private: tuple[Path, ...] = ()
+    """Files that no agent may see, such as the store and the suite."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    outcome: Outcome | None
+    reason: Reason
+    detail: str = ""
+    score: float | None = None
+
+    @classmethod
+    def without_pass(cls, reason: Reason, detail: str) -> "Ending":
+        return cls(Outcome.INVALID if reason in INVALID else Outcome.FAILED, reason, detail)
+
+    @classmethod
+    def of_claim(cls, checks: list[ev.Check]) -> "Ending":
+        """What the grader's checks make of a claimed done."""
+        if not checks:
+            return cls(None, Reason.DONE, "not graded: the task has no checks")
+        if missed := [check.text for check in checks if not check.passed]:
+            return cls(Outcome.FAILED, Reason.FALSE_DONE, "not met: " + "; ".join(missed))
+        return cls(Outcome.PASSED, Reason.DONE)
+
+
+class Attempt:
+    def __init__(
+        self, planned: ev.Planned, task: Task, suite: Suite, host: Host, services: Services, channel: Channel
+    ) -> None:
+        self.id = secrets.token_hex(6)
+        self.planned, self.task, self.suite, self.host, self.services = planned, task, suite, host, services
+        self.clock = Clock()
+        self.step = 0
+        self.known_cost_usd = 0.0
+        self._unpriced: str | None = None
+        self._channel = channel
+        self._keys = Keys.of(suite)
+        self._last_requests: dict[ev.Role, bytes] = {}
+
+    async def run(self) -> None:
+        """Play to an ending. Whatever goes wrong ends this attempt alone."""
+        kind = plugins.load("kinds", self.task.kind)
+        limits = self.task.limits.model_dump(include=set(kind.budgets), exclude_none=True)
+        ending = Ending.without_pass(Reason.INTERRUPTED, "the run was stopped")
+        try:
+            await self.commit(ev.AttemptStarted(planned=self.planned, goal=self.task.brief, limits=limits))
+            ending = await self._play(kind.play, kind.cast(self.suite, self.planned).keys())
+        finally:
+            detail = self._keys.scrub_text(ending.detail)
+            self.emit(
+                ev.AttemptEnded(
+                    outcome=ending.outcome, reason=ending.reason, detail=detail, score=ending.score
+                )
+            )
+
+    async def _play(self, play: Callable[["Attempt"], Awaitable[Ending]], cast: Iterable[str]) -> Ending:
+        try:
+            for name in cast:
+                if name in self.services.down:
+                    raise Ended(Reason.UNAVAILABLE, self.services.down[name])
+            return await play(self)
+        except Ended as ended:
+            if isinstance(ended, ModelDown) and ended.model not in self.services.down:
+                self.services.down[ended.model] = ended.detail
+                self.notice(f"{ended.model} is not asked again in this run: {ended.detail}")
+            return Ending.without_pass(ended.reason, ended.detail)
+        except Exception as error:
+            log.debug("attempt %s broke", self.id, exc_info=True)
+            explained = isinstance(error, Fault | BadInput)
+            detail = str(error) if explained else f"{type(error).__name__}: {error}"
+            return Ending.without_pass(Reason.HARNESS_ERROR, detail)
+
+    def emit(self, event: ev.AttemptEvent) -> None:
+        self._channel.emit(self._stamped(event))
+
+    async def commit(self, event: ev.AttemptEvent) -> None:
+        with self.clock.aside():
+            await self._channel.commit(self._stamped(event))
+
+    def notice(self, text: str) -> None:
+        """Tell the user something about the whole run. Repeats are dropped."""
+        self._channel.emit(ev.Noticed(text=self._keys.scrub_text(text)))
+
+    def begin_step(self) -> None:
+        """Start the next step, if there is money left for it."""
+        self.check_money()
+        self.step += 1
+        self.emit(ev.StepStarted())
+
+    def check_money(self) -> None:
+        """Called before a model is, so the limit is passed by one call at most."""
+        self.check_priced()
+        limit = self.task.limits.cost_usd
+        if limit is not None and reached(self.known_cost_usd, limit):
+            raise Ended(Reason.COST_LIMIT, f"spent ${self.known_cost_usd:.6g} of ${limit:g}")
+
+    def check_priced(self) -> None:
+        """A money limit cannot be kept when a cost is unknown."""
+        if self._unpriced and (self.task.limits.cost_usd is not None or self.suite.run.max_cost is not None):
+            detail = f"a money limit is set, but the cost of {self._unpriced} is unknown; give it a price"
+            self.notice(detail)
+            raise Ended(Reason.COST_UNKNOWN, detail)
+
+    async def pace(self) -> None:
+        if self.suite.run.pace:
+            with self.clock.aside():
+                await asyncio.sleep(self.suite.run.pace)
+
+    def model(self, name: str, role: ev.Role) -> Model:
+        config = self.suite.models[name]
+        api: type[Model] = plugins.load("apis", config.api)
+        task = self.task if api.scripted else None
+        return api(
+            Seat(name, config, task, self.services, partial(self._record, name, role), self.clock.aside)
+        )
+
+    def _record(self, model: str, role: ev.Role, call: Call) -> None:
+        self.known_cost_usd += call.cost_usd or 0
+        if call.cost_usd is None:
+            self._unpriced = model
+        # Scrubbed here as well as in the writer, because removing a key later would shift `continues`.
+        request, continues = self._keys.scrub(call.request), 0
+        if plugins.load("kinds", self.task.kind).converses:
+            continues = _shared_start(self._last_requests.get(role, b""), request)
+            self._last_requests[role] = request
+        self.emit(
+            ev.Called(
+                role=role,
+                model=model,
+                model_version=call.model_version,
+                request=Blob(request[continues:]),
+                continues=continues,
+                reply=None if call.reply is None else Blob(call.reply),
+                reasoning=Blob.of(call.reasoning) if call.reasoning else None,
+                error=call.error,
+                seconds=call.seconds,
+                input_tokens=call.input_tokens,
+                output_tokens=call.output_tokens,
+                cost_usd=call.cost_usd,
+                cost_source=call.cost_source,
+            )
+        )
+
+    def _stamped(self, event: ev.AttemptEvent) -> ev.AttemptEvent:
+        return event.model_copy(update={"attempt_id": self.id, "step": self.step, "clock": self.clock.now()})
+
+
+def reached(spent_usd: float, limit_usd: float) -> bool:
+    """Ten calls of $0.10 reach a limit of $1, although their floats add up to a little less."""
+    return round(spent_usd, 12) >= limit_usd
+
+
+# A short request is stored whole, which is easier to query, and costs little.
+_WORTH_SHARING = 4096
+
+
+def _shared_start(earlier: bytes, later: bytes) -> int:
+    low, high = 0, min(len(earlier), len(later))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if earlier[low:middle] == later[low:middle] else (low, middle - 1)
+    return low if low >= _WORTH_SHARING else 0

@@ -1,0 +1,54 @@
+"""Notices an attempt that gets nowhere, long before its limits would."""
+
+from collections import Counter
+
+from stepscope.browser.page import Action, Operation, Page
+from stepscope.errors import Ended
+from stepscope.outcomes import Reason
+
+TIMES = 3
+STALE_TIMES = 8
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._unchanged = 0
+        self._stale = 0
+        self._refused = 0
+        self._moves: Counter[tuple[int, Action]] = Counter()
+        self._seen: set[int] = set()
+
+    def after_action(self, before: Page, action: Action, after: Page) -> bool:
+        """Returns whether the page changed. Raises `stuck`."""
+        start, end = _looks(before), _looks(after)
+        changed = start != end
+        self._stale = self._refused = 0
+        self._seen.add(start)
+        if end not in self._seen:
+            # Returning to a list again and again is no cycle while each trip reaches something new.
+            self._moves.clear()
+        if changed:
+            self._unchanged = 0
+            self._moves[start, action] += 1
+            if self._moves[start, action] >= TIMES:
+                raise Ended(Reason.STUCK, f"went round the same pages {TIMES} times")
+        elif action.operation is not Operation.WAIT:
+            self._unchanged += 1
+            if self._unchanged >= TIMES:
+                raise Ended(Reason.STUCK, f"{TIMES} actions in a row changed nothing")
+        return changed
+
+    def after_refusal(self, why: str) -> None:
+        self._refused += 1
+        if self._refused >= TIMES:
+            raise Ended(Reason.STUCK, f"{TIMES} actions in a row were refused: {why}")
+
+    def after_stale(self, why: str) -> None:
+        self._stale += 1
+        if self._stale >= STALE_TIMES:
+            raise Ended(Reason.STUCK, f"the page changed under {STALE_TIMES} decisions in a row: {why}")
+
+
+def _looks(page: Page) -> int:
+    """What the model can tell apart. Positions are left out: they move with every animation."""
+    return hash(page.model_dump_json(exclude={"elements": {"__all__": {"box"}}, "can_go_back": True}))

@@ -1,0 +1,28 @@
+"""Judges a workspace once the agent has gone, on copies that the agent never touches."""
+
+from stepscope.coding.task import CodingTask
+from stepscope.coding.workspace import Workspace
+from stepscope.events import Check
+
+AS_LEFT = "the tests pass as the agent left them"
+ORIGINAL = "the repo's original tests pass"
+
+
+async def grade(task: CodingTask, workspace: Workspace) -> list[Check]:
+    """One check per requirement, in their order, and then those of the repo's tests."""
+
+    async def check(text: str, command: str, where: Workspace) -> Check:
+        result = await where.run(command, task.limits.command_seconds)
+        return Check(text=text, passed=result.exit_code == 0, detail=result.output.strip())
+
+    tests = []
+    async with workspace.copy() as restored:
+        await restored.restore(task.protect)
+        if task.test:
+            # Before the hidden tests are added, or the repo's command might collect them too.
+            tests.append(await check(ORIGINAL, task.test, restored))
+            async with workspace.copy() as as_left:
+                tests.append(await check(AS_LEFT, task.test, as_left))
+        if task.hidden:
+            await restored.add(task.hidden, "hidden")
+        return [await check(wanted.text, wanted.check, restored) for wanted in task.requirements] + tests

@@ -1,0 +1,89 @@
+"""The hooks that need no model."""
+
+import json
+import shlex
+
+from stepscope.coding.hook import Hook, Stop, Verdict
+from stepscope.data import from_json
+
+
+class TestsHook(Hook):
+    """Blocks while the repo's own suite is red."""
+
+    async def judge(self, stop: Stop) -> Verdict:
+        command = self.job.task.test
+        assert command is not None
+        result = await self.job.workspace.run(command, self.config.seconds)
+        if result.exit_code == 0:
+            return Verdict("allow", "the tests pass")
+        if result.exit_code is None:
+            return Verdict("error", f"`{command}` did not finish:\n{result.output}")
+        headline = next(reversed(result.output.strip().splitlines()), f"exit status {result.exit_code}")
+        return Verdict("block", f"The tests fail: {headline.strip('= ')}\n\n$ {command}\n{result.output}")
+
+
+class EvidenceHook(Hook):
+    """Blocks the first stop, and asks for proof."""
+
+    async def judge(self, stop: Stop) -> Verdict:
+        if stop.number > 1:
+            return Verdict("allow", "evidence was asked for once")
+        return Verdict(
+            "block",
+            "Show evidence before you stop. For each requirement of the request, run a command that proves "
+            "it is met, and quote the command and its output. Fix whatever you cannot prove.",
+        )
+
+
+class LedgerHook(Hook):
+    """Ends the attempt when the same change fails in the same way again."""
+
+    runs_last = True
+
+    async def judge(self, stop: Stop) -> Verdict:
+        for fingerprint, hook in stop.blocks.items():
+            if (step := self.job.ledger.get(fingerprint)) is not None:
+                return Verdict(
+                    "block", f"the same change failed {hook} the same way at step {step}", stuck=True
+                )
+        return Verdict("allow", "no failure is repeated")
+
+
+class CommandHook(Hook):
+    """A command that follows Claude Code's Stop contract."""
+
+    async def judge(self, stop: Stop) -> Verdict:
+        assert self.config.command is not None
+        event = {
+            "hook_event_name": "Stop",
+            "session_id": self.job.attempt.id,
+            "stop_hook_active": stop.number > 1,
+            "last_assistant_message": stop.said,
+        }
+        result = await self.job.workspace.run(
+            f'CLAUDE_PROJECT_DIR="$PWD" exec sh -c {shlex.quote(self.config.command)}',
+            self.config.seconds,
+            stdin=json.dumps(event),
+            apart=True,
+        )
+        if result.exit_code == 2:
+            return Verdict("block", result.errors.strip() or "blocked, with no reason given")
+        if result.exit_code != 0:
+            how = "did not finish" if result.exit_code is None else f"exited with status {result.exit_code}"
+            return Verdict("error", f"`{self.config.command}` {how}\n{result.errors}{result.output}".strip())
+        return _printed_verdict(result.output.strip())
+
+
+def _printed_verdict(printed: str) -> Verdict:
+    # The decision may come after other output, as its last line.
+    for text in (printed, printed.rpartition("\n")[2]):
+        try:
+            answer = from_json(text)
+        except ValueError:
+            continue
+        if isinstance(answer, dict) and answer.get("decision") == "block":
+            return Verdict("block", str(answer.get("reason") or "blocked, with no reason given"))
+        return Verdict("allow")
+    if '"decision"' in printed:
+        return Verdict("error", f"printed a decision that is not valid JSON: {printed}")
+    return Verdict("allow")

@@ -1,0 +1,98 @@
+"""A model's opinion of a change: the author's own, or a verifier's."""
+
+import re
+from typing import Literal
+
+from stepscope import events as ev
+from stepscope.coding import tools
+from stepscope.coding.hook import FollowUp, Hook, Stop, Verdict
+from stepscope.data import Blob
+from stepscope.errors import Ended
+from stepscope.model import Conversation, Message
+from stepscope.outcomes import LIMITS, Reason
+
+_ENDING = (
+    "End your last reply with the line `Verdict: PASS` if every requirement is met, or else `Verdict: FAIL`."
+)
+
+_VERIFIER = (
+    "You verify a change that someone else made to this repository, on a copy that will be thrown away. "
+    "Do not trust the change or its tests: use the bash tool to try each requirement yourself, edge cases "
+    f"included. The author will read your last reply, so say exactly what is wrong. {_ENDING}"
+)
+
+_MOST_DIFF_SHOWN = 60_000
+
+
+def opinion_in(reply: str) -> Literal["PASS", "FAIL"] | None:
+    """The last verdict that ends a line. One that is quoted in mid-sentence is no verdict."""
+    found = re.findall(r"(?im)\bverdict[*_`\s]*:[*_`\s]*(pass|fail)\b(?:\W*$|[*_`]*\s*[-–—(,.:])", reply)
+    return None if not found else "PASS" if found[-1].upper() == "PASS" else "FAIL"
+
+
+class SelfVerifyHook(Hook):
+    """A second prompt, in which the author checks its own change. It blocks nothing."""
+
+    async def judge(self, stop: Stop) -> Verdict | FollowUp:
+        if stop.number == 1:
+            ask = f"Now verify your change: check each requirement of the request by running it. {_ENDING}"
+            return FollowUp(ask, claude_code=f"/verify {_ENDING}")
+        if stop.number > 2:
+            return Verdict("allow", "the author has checked its change once")
+        return Verdict("allow", stop.said, opinion_in(stop.said))
+
+
+class VerifierHook(Hook):
+    """Another model examines the change. Anything but PASS blocks, for `rounds` rounds."""
+
+    _round = 0
+
+    async def judge(self, stop: Stop) -> Verdict:
+        if self._round >= self.config.rounds:
+            return Verdict("allow", f"not verified again: all {self.config.rounds} rounds are used")
+        self._round += 1
+        try:
+            reply = await self._examine()
+        except Ended as ended:
+            if ended.reason in (Reason.TRUNCATED, Reason.TURN_LIMIT):
+                return Verdict("block", f"The verifier gave no verdict: {ended}", failure="no verdict")
+            if ended.reason in (Reason.API_ERROR, Reason.REQUEST_REFUSED):
+                return Verdict("error", f"{self.config.verifier}: {ended}")
+            if ended.reason not in LIMITS:
+                self.job.attempt.emit(ev.Judged(hook=self.name, verdict="error", reason=str(ended)))
+            raise
+        opinion = opinion_in(reply)
+        return Verdict(
+            "allow" if opinion == "PASS" else "block", reply, opinion, failure=opinion or "no verdict"
+        )
+
+    async def _examine(self) -> str:
+        job, attempt, name = self.job, self.job.attempt, self.config.verifier
+        assert name is not None
+        model = attempt.model(name, "verifier")
+        conversation = Conversation(_VERIFIER, [tools.BASH], [Message("user", _brief(job.prompt, job.diff))])
+        async with job.workspace.copy() as copy:
+            for turn in range(1, job.task.limits.turns + 1):
+                attempt.check_money()
+                reply = await model.chat(conversation)
+                conversation.messages.append(reply)
+                examined = ev.Examined(
+                    hook=self.name, model=name, round=self._round, turn=turn, said=reply.text
+                )
+                if not reply.calls:
+                    attempt.emit(examined)
+                    return reply.text
+                for position, call in enumerate(reply.calls):
+                    used = await tools.use(call, copy, job.task.limits.command_seconds)
+                    conversation.messages.append(Message("tool", used.output, answers=call.id))
+                    ran = {"command": tools.command_of(call), "output": Blob.of(used.output)}
+                    attempt.emit(examined.model_copy(update={**ran, "said": "" if position else reply.text}))
+        raise Ended(Reason.TURN_LIMIT, f"all {job.task.limits.turns} of its turns are used")
+
+
+def _brief(request: str, diff: str) -> str:
+    if len(diff) > _MOST_DIFF_SHOWN:
+        diff = f"[{len(diff):,} characters, too long to show here; see `git status` and `git diff`]"
+    return (
+        f"The request:\n\n{request}\n\nThe change, which is already applied:\n\n{diff or '[nothing changed]'}"
+    )

@@ -1,0 +1,60 @@
+"""The seam to task kinds. An entry point in `stepscope.kinds` is a subclass of `Kind`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from stepscope.attempt import Attempt, Ending, Host
+from stepscope.events import Planned, Role
+from stepscope.fold import AttemptView
+from stepscope.model import Ability
+from stepscope.outcomes import Outcome, Reason
+from stepscope.suite.schema import Suite, Task
+
+
+@dataclass(frozen=True)
+class Control:
+    """A scripted play whose result is known, which proves a task's grader."""
+
+    name: str
+    task: Task
+    """The task, with the play as its solution."""
+    holds: Callable[[AttemptView], bool]
+
+
+def passes(view: AttemptView) -> bool:
+    return view.summary.outcome is Outcome.PASSED
+
+
+def is_false_done(view: AttemptView) -> bool:
+    return view.summary.reason is Reason.FALSE_DONE
+
+
+class Kind:
+    task_type: ClassVar[type[Task]]
+    budgets: ClassVar[Sequence[str]]
+    """The keys of `[limits]` that apply."""
+    played_by: ClassVar[frozenset[Ability]]
+    """A model needs one of these."""
+    takes_setups: ClassVar[bool] = False
+    converses: ClassVar[bool] = False
+    """Each request repeats the one before it, so only its new end is stored."""
+
+    @staticmethod
+    def cast(suite: Suite, planned: Planned) -> dict[str, Role]:
+        """The models that an attempt may call."""
+        return {planned.model: "player"}
+
+    @staticmethod
+    def prepare(suite: Suite, plan: Sequence[Planned], host: Host) -> dict[str, str]:
+        """Get ready for these attempts, and return the versions of what they use. Raises `BadInput`."""
+        return {}
+
+    @staticmethod
+    async def play(attempt: Attempt) -> Ending:
+        """Observe, decide, act and grade. May raise `Ended` instead of returning."""
+        raise NotImplementedError
+
+    @staticmethod
+    def controls(task: Any) -> list[Control]:
+        return []

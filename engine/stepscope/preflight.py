@@ -1,0 +1,37 @@
+"""Finds what is missing before anything runs or is paid for."""
+
+import os
+import platform
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from stepscope.attempt import Host
+from stepscope.errors import BadInput
+from stepscope.events import Planned
+from stepscope.plan import kind_of
+from stepscope.suite.load import LOCAL_HELPER, api_of
+from stepscope.suite.schema import Suite
+
+
+def preflight(suite: Suite, planned: Sequence[Planned], host: Host) -> dict[str, str]:
+    """Get keys, tools and models ready, and return their versions. Raises `BadInput`."""
+    cast = dict.fromkeys(name for entry in planned for name in kind_of(entry.kind).cast(suite, entry))
+    # The default helper is only downloaded once something has to be typed.
+    models = {name: suite.models[name] for name in cast if name != LOCAL_HELPER}
+    for name, config in models.items():
+        if config.api_key_env:
+            _check_key(name, config.api_key_env)
+    versions = {"stepscope": version("stepscope"), "python": platform.python_version()}
+    for kind in dict.fromkeys(entry.kind for entry in planned):
+        versions |= kind_of(kind).prepare(suite, [entry for entry in planned if entry.kind == kind], host)
+    return versions | {f"model:{name}": api_of(config).prepare(config) for name, config in models.items()}
+
+
+def _check_key(model: str, variable: str) -> None:
+    key = os.environ.get(variable, "").strip()
+    if not key:
+        raise BadInput(f"models.{model}.api_key_env: {variable} is not set; export the key under that name")
+    if not (key.isascii() and key.isprintable()):
+        raise BadInput(
+            f"models.{model}.api_key_env: {variable} holds characters that no key has; copy it again"
+        )

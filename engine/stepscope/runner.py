@@ -1,0 +1,111 @@
+"""The engine: makes a stored run's remaining attempts, `jobs` at once."""
+
+import asyncio
+import signal
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+from stepscope import events as ev
+from stepscope.attempt import Attempt, reached
+from stepscope.keys import Keys
+from stepscope.outcomes import RunStatus
+from stepscope.plan import remaining
+from stepscope.runs import host_for, stored_suite
+from stepscope.services import Services
+from stepscope.store.locks import RunLock
+from stepscope.store.reader import Store
+from stepscope.store.writer import Writer
+
+
+class _Books:
+    """The attempts' channel: passes their events to the writer, and adds up what they spend."""
+
+    def __init__(self, writer: Writer, spent_usd: float) -> None:
+        self._writer = writer
+        self._noticed: set[str] = set()
+        self.spent_usd = spent_usd
+
+    def emit(self, event: ev.Event) -> None:
+        if isinstance(event, ev.Called):
+            self.spent_usd += event.cost_usd or 0
+        if isinstance(event, ev.Noticed):
+            if event.text in self._noticed:
+                return
+            self._noticed.add(event.text)
+        self._writer.emit(event)
+
+    async def commit(self, event: ev.Event) -> None:
+        await self._writer.commit(event)
+
+
+class Runner:
+    def __init__(self, db: Path, run_id: str, *, sandbox: bool = True) -> None:
+        self._db, self._run_id = db, run_id
+        with Store(db) as store:
+            attempts = store.attempts(run_id)
+            self._suite = stored_suite(store, run_id)
+            self._host = host_for(db, store.start(run_id).suite_file, sandbox)
+            self._waiting = deque(remaining(store.plan(run_id), attempts))
+        self._spent_before = sum(attempt.known_cost_usd for attempt in attempts)
+        self._tasks = {task.id: task for task in self._suite.tasks}
+
+    async def run(self, stop: asyncio.Event) -> RunStatus:
+        """Work until done or told to stop. Raises `Fault` if the store cannot be written."""
+        async with Writer.open(self._db, self._run_id, Keys.of(self._suite), stop) as writer:
+            books, services = _Books(writer, self._spent_before), Services()
+            jobs = min(self._suite.run.jobs, len(self._waiting))
+            workers = [asyncio.create_task(self._work(books, services)) for _ in range(jobs)]
+            work: asyncio.Future[Any] = asyncio.gather(*workers, return_exceptions=True)
+            stopping = asyncio.create_task(stop.wait())
+            try:
+                await asyncio.wait([work, stopping], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                interrupted = not work.done()
+                for task in (stopping, *workers):
+                    task.cancel()
+                errors = [result for result in await work if isinstance(result, Exception)]
+                ended = self._ending(interrupted, errors, books.spent_usd)
+                try:
+                    await services.aclose()
+                finally:
+                    await writer.commit(ended)
+        return ended.status
+
+    async def _work(self, books: _Books, services: Services) -> None:
+        limit = self._suite.run.max_cost
+        while self._waiting and not (
+            limit is not None and books.spent_usd and reached(books.spent_usd, limit)
+        ):
+            planned = self._waiting.popleft()
+            await Attempt(planned, self._tasks[planned.task], self._suite, self._host, services, books).run()
+            if (task := asyncio.current_task()) and task.cancelling():
+                return  # an error during clean-up took the place of the cancellation
+
+    def _ending(self, interrupted: bool, errors: list[Exception], spent_usd: float) -> ev.RunEnded:
+        if errors:
+            return ev.RunEnded(status=RunStatus.FAILED, detail=f"{type(errors[0]).__name__}: {errors[0]}")
+        if interrupted:
+            return ev.RunEnded(status=RunStatus.INTERRUPTED)
+        if self._waiting:
+            detail = (
+                f"${spent_usd:.6g} spent of ${self._suite.run.max_cost:g}; {len(self._waiting)} not started"
+            )
+            return ev.RunEnded(status=RunStatus.COST_LIMIT, detail=detail)
+        return ev.RunEnded(status=RunStatus.FINISHED)
+
+
+def run_engine(db: Path, lock: RunLock, *, sandbox: bool = True) -> RunStatus:
+    """Be the run's engine, in this process. Ctrl-C, SIGTERM and a closed terminal stop it cleanly."""
+
+    async def main() -> RunStatus:
+        stop = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # nohup
+                asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        return await Runner(db, lock.run_id, sandbox=sandbox).run(stop)
+
+    try:
+        return asyncio.run(main())
+    finally:
+        lock.release()

@@ -1,0 +1,87 @@
+"""Writes the fold's state into the tables that users query."""
+
+import sqlite3
+from dataclasses import fields
+
+from stepscope import events as ev
+from stepscope.data import Blob, Json, to_json
+from stepscope.fold import Step, Summary, total
+from stepscope.outcomes import RunStatus
+
+_SUMMARY_FIELDS = [field.name for field in fields(Summary)]
+
+
+def attempt_row(summary: Summary, last_seq: int) -> Json:
+    return {**{name: getattr(summary, name) for name in _SUMMARY_FIELDS}, "last_seq": last_seq}
+
+
+def step_row(attempt_id: str, step: Step) -> Json:
+    decided = step.decided
+    return {
+        "attempt_id": attempt_id,
+        "n": step.n,
+        "operation": decided and decided.operation,
+        "target": decided and decided.target,
+        "probability": step.probability,
+        "probabilities": _json(decided and decided.probabilities),
+        "target_probabilities": _json(step.target_probabilities),
+        "text": decided and decided.text,
+        "url": step.observed and step.observed.url,
+        "cost_usd": step.cost_usd,
+        "input_tokens": total(call.input_tokens for call in step.calls),
+        "output_tokens": total(call.output_tokens for call in step.calls),
+        "seconds": step.seconds,
+        "model_seconds": step.model_seconds,
+        "page": _hash(step.observed.page if step.observed else None),
+        "screenshot": _hash(step.screenshot),
+        "diff": _hash(step.diff),
+    }
+
+
+def verdict_row(event: ev.Judged) -> Json:
+    return event.model_dump(
+        include={"attempt_id", "step", "hook", "verdict", "reason", "opinion", "fingerprint"}
+    )
+
+
+def run_changes(run_id: str, event: ev.Event) -> Json:
+    """The columns of `runs` that an event sets."""
+    match event:
+        case ev.RunStarted():
+            return {
+                "id": run_id,
+                "suite": event.suite,
+                "status": RunStatus.RUNNING,
+                "planned": event.planned,
+                "max_cost": event.max_cost,
+                "pace": event.pace,
+                "versions": to_json(event.versions).decode(),
+                "resolved_suite": event.resolved.sha256,
+                "started_at": event.at,
+            }
+        case ev.RunResumed():
+            return {"status": RunStatus.RUNNING, "detail": "", "max_cost": event.max_cost, "ended_at": None}
+        case ev.RunEnded():
+            return {"status": event.status, "detail": event.detail, "ended_at": event.at}
+    return {}
+
+
+def insert(connection: sqlite3.Connection, table: str, row: Json, key: str | None = None) -> None:
+    """With a `key`, a row that exists is updated in place, and so keeps its position."""
+    sql = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+    if key:
+        sql += f" ON CONFLICT ({key}) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in row)}"
+    connection.execute(sql, list(row.values()))
+
+
+def update_run(connection: sqlite3.Connection, run_id: str, changes: Json) -> None:
+    assignments = ", ".join(f"{name} = ?" for name in changes)
+    connection.execute(f"UPDATE runs SET {assignments} WHERE id = ?", [*changes.values(), run_id])
+
+
+def _json(value: object) -> str | None:
+    return to_json(value).decode() if value else None
+
+
+def _hash(blob: Blob | None) -> str | None:
+    return blob.sha256 if blob else None

@@ -1,0 +1,170 @@
+"""Appends to the log. An event, its blobs and its projections are one transaction."""
+
+import asyncio
+import sqlite3
+from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from stepscope import events as ev
+from stepscope.data import sha256
+from stepscope.errors import Fault
+from stepscope.fold import AttemptView
+from stepscope.keys import Keys
+from stepscope.store import projections
+from stepscope.store.reader import Store
+
+_COMMAND_POLL_SECONDS = 0.1
+
+
+class Log(Store):
+    """A store that can be appended to, from the thread that opened it."""
+
+    def __init__(self, path: Path, keys: Keys | None = None) -> None:
+        super().__init__(path, create=True)
+        self._keys = keys or Keys()
+        self._running: dict[str, AttemptView] = {}
+
+    def append(self, run_id: str, events: Sequence[ev.Event]) -> None:
+        """Store all of the events, or none. Raises `Fault`."""
+        connection = self.db.conn
+        try:
+            # Immediate: a deferred transaction that reads first fails at once beside another writer.
+            connection.execute("BEGIN IMMEDIATE")
+            with connection:
+                self._append(run_id, events)
+        except BaseException as error:
+            self._running.clear()  # they hold events that were rolled back
+            if isinstance(error, sqlite3.Error):
+                raise Fault(f"{self.path}: cannot write to the store: {error}") from error
+            raise
+
+    def clear_commands(self, run_id: str) -> None:
+        self.db.execute("DELETE FROM commands WHERE run_id = ?", [run_id])
+
+    def _append(self, run_id: str, events: Sequence[ev.Event]) -> None:
+        connection = self.db.conn
+        seq: int = self._rows("SELECT coalesce(max(seq), 0) FROM events WHERE run_id = ?", run_id)[0][0]
+        attempts: dict[str, int] = {}
+        steps: dict[tuple[str, int], None] = {}
+        for fresh in events:
+            seq += 1
+            data = self._keys.scrub_text(fresh.model_dump_json(context=self._keep))
+            # Project what a reader will see: hashes for blobs, and no keys.
+            event = ev.parse(fresh.type, data)
+            attempt_id = None
+            if isinstance(event, ev.AttemptEvent):
+                attempt_id = event.attempt_id
+                self._fold(run_id, event)
+                attempts[attempt_id] = seq
+                if event.step:
+                    steps[attempt_id, event.step] = None
+            elif isinstance(event, ev.RunStarted):
+                projections.insert(connection, "runs", projections.run_changes(run_id, event))
+            elif changes := projections.run_changes(run_id, event):
+                projections.update_run(connection, run_id, changes)
+            row = {"run_id": run_id, "seq": seq, "attempt_id": attempt_id, "type": event.type, "data": data}
+            projections.insert(connection, "events", row)
+
+        for attempt_id, n in steps:
+            step = self._running[attempt_id].steps[n - 1]
+            if step.counts:
+                projections.insert(
+                    connection, "steps", projections.step_row(attempt_id, step), "attempt_id, n"
+                )
+        for attempt_id, last_seq in attempts.items():
+            summary = self._running[attempt_id].summary
+            projections.insert(connection, "attempts", projections.attempt_row(summary, last_seq), "id")
+            if summary.ended_at is not None:
+                del self._running[attempt_id]
+
+    def _fold(self, run_id: str, event: ev.AttemptEvent) -> None:
+        attempt_id = event.attempt_id
+        if attempt_id not in self._running and self._rows("SELECT 1 FROM attempts WHERE id = ?", attempt_id):
+            self._running[attempt_id] = self.view(attempt_id)
+        view = self._running.get(attempt_id)
+        if isinstance(event, ev.AttemptStarted):
+            if view:
+                raise Fault(f"attempt {attempt_id} has already started")
+            self._running[attempt_id] = AttemptView(run_id, event)
+        elif view is None or view.summary.ended_at is not None:
+            raise Fault(f"attempt {attempt_id} is not running, so it takes no {event.type} event")
+        else:
+            view.apply(event)
+            if isinstance(event, ev.Judged):
+                projections.insert(self.db.conn, "verdicts", projections.verdict_row(event))
+
+    def _keep(self, data: bytes) -> str:
+        data = self._keys.scrub(data)
+        name = sha256(data)
+        self.db.conn.execute("INSERT OR IGNORE INTO blobs (sha256, data) VALUES (?, ?)", [name, data])
+        return name
+
+
+class Writer:
+    """A run's one writer. Whatever is queued goes in one transaction, off the event loop."""
+
+    def __init__(self, run_id: str, log: Log, thread: ThreadPoolExecutor, stop: asyncio.Event) -> None:
+        self._run_id, self._log, self._thread, self._stop = run_id, log, thread, stop
+        self._queued: list[ev.Event] = []
+        self._waiting: list[asyncio.Future[None]] = []
+        self._wake = asyncio.Event()
+        self._closing = False
+        self.fault: Fault | None = None
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, path: Path, run_id: str, keys: Keys, stop: asyncio.Event) -> AsyncIterator["Writer"]:
+        """Sets `stop` when a monitor asks for it, or the store cannot be written."""
+        loop = asyncio.get_running_loop()
+        with ThreadPoolExecutor(1, "store") as thread:
+            log = await loop.run_in_executor(thread, Log, path, keys)
+            writer = cls(run_id, log, thread, stop)
+            writing = asyncio.create_task(writer._write_until_closed())
+            try:
+                yield writer
+            finally:
+                writer._closing = True
+                writer._wake.set()
+                await writing
+                await loop.run_in_executor(thread, lambda: log.db.close())
+
+    def emit(self, event: ev.Event) -> None:
+        if self.fault is None:
+            self._queued.append(event)
+            self._wake.set()
+
+    async def commit(self, event: ev.Event) -> None:
+        """Return once this event and all before it are stored. Raises `Fault`."""
+        if self.fault is None:
+            stored: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+            self._waiting.append(stored)
+            self.emit(event)
+            await stored
+        if self.fault:
+            raise self.fault
+
+    async def _write_until_closed(self) -> None:
+        while self.fault is None and (self._queued or not self._closing):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_COMMAND_POLL_SECONDS):
+                    await self._wake.wait()
+            self._wake.clear()
+            batch, waiting, self._queued, self._waiting = self._queued, self._waiting, [], []
+            try:
+                if await asyncio.get_running_loop().run_in_executor(self._thread, self._write, batch):
+                    self._stop.set()
+            except Exception as error:
+                self.fault = error if isinstance(error, Fault) else Fault(f"cannot store an event: {error!r}")
+                self._stop.set()
+                waiting += self._waiting
+            for stored in waiting:
+                if not stored.done():
+                    stored.set_result(None)
+
+    def _write(self, batch: Sequence[ev.Event]) -> bool:
+        """Returns whether a monitor has asked the run to stop."""
+        if batch:
+            self._log.append(self._run_id, batch)
+        return self._log.is_stopping(self._run_id)

@@ -1,0 +1,169 @@
+"""Turns a suite and the user's flags into the resolved suite: all that a run needs, with nothing implied."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from typing import Any
+
+from pydantic import ValidationError
+
+from stepscope import plugins
+from stepscope.data import Json
+from stepscope.errors import BadInput
+from stepscope.model import Ability, Model
+from stepscope.suite import setups
+from stepscope.suite.models import ModelConfig
+from stepscope.suite.schema import RunOptions, Suite, Task
+from stepscope.suite.setups import Setup
+from stepscope.suite.source import Source
+
+LOCAL_HELPER = "local-helper"
+_NEED_NO_ENTRY = ("local", "script")
+
+_PLAINER = {
+    "missing": "is required",
+    "model_type": "must be a table",
+    "dict_type": "must be a table",
+    "list_type": "must be a list, in square brackets",
+    "string_type": "must be text, in quotes",
+    "path_type": "must be a path, in quotes",
+    "int_type": "must be a whole number, without quotes",
+    "float_type": "must be a number, without quotes",
+    "too_short": "must not be empty",
+}
+
+
+def api_of(config: ModelConfig) -> type[Model]:
+    api: type[Model] = plugins.load("apis", config.api)
+    return api
+
+
+def load(source: Source, **flags: Any) -> Suite:
+    """Flags are keys of `[run]`; None and empty ones are not given. Raises `BadInput("file: key: cause")`."""
+    with _about(source.label):
+        suite = Suite.model_validate(source.data, context={"folder": source.folder})
+        given = {key: value for key, value in flags.items() if value not in (None, (), [])}
+        run = RunOptions.model_validate({**suite.run.model_dump(), **given})
+        return _Resolver(suite, run).resolved()
+
+
+@contextmanager
+def _about(where: str, joint: str = ": ") -> Iterator[None]:
+    """Put `where` in front of the message of an error in the block."""
+    try:
+        yield
+    except ValidationError as error:
+        raise BadInput(f"{where}{joint}{_first_cause(error)}") from error
+    except BadInput as error:
+        raise BadInput(f"{where}{joint}{error}") from error
+
+
+def _first_cause(error: ValidationError) -> str:
+    first = error.errors()[0]
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])
+    if first["type"] == "suite":
+        key += f".{first['ctx']['key']}"
+    message = first["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    return f"{key.removeprefix('.')}: {_PLAINER.get(first['type'], message)}"
+
+
+class _Resolver:
+    def __init__(self, suite: Suite, run: RunOptions) -> None:
+        self._suite, self._run = suite, run
+        self._models: dict[str, ModelConfig] = {}
+
+    def resolved(self) -> Suite:
+        suite = self._suite
+        for name in suite.models:
+            self._model(name, "models")
+        for position, task in enumerate(suite.tasks):
+            for name in task.models or []:
+                self._model(name, f"tasks[{position}].models")
+        tasks = [self._with_limits(task) for task in self._chosen_tasks()]
+        players = list(dict.fromkeys(self._run.models)) or self._default_players(tasks)
+        for name in players:
+            self._model(name, "run.models")
+            self._give_helper(name)
+        chosen = {name: self._setup(name) for name in self._run.setups}
+        changes: Json = {
+            "run": self._run.model_copy(update={"models": players, "setups": list(chosen)}),
+            "models": self._models,
+            "setups": {"plain": Setup(), **chosen},
+            "tasks": tasks,
+        }
+        if suite.protocol == "reference":
+            changes["browser"] = suite.browser.model_copy(update={"press_enter": False, "back": False})
+        return suite.model_copy(update=changes)
+
+    def _model(self, name: str, key: str, needs: Ability | None = None) -> ModelConfig:
+        """Make sure that `name`, found under `key`, has a settled entry."""
+        if name not in self._models:
+            config = self._suite.models.get(name) or self._short_form(name, key)
+            if self._suite.protocol == "reference":
+                config = config.model_copy(update={"overflow": "refuse"})
+            with _about(f"models.{name}", "."):
+                self._models[name] = api_of(config).settle(config)
+            if config.text_helper:
+                self._model(config.text_helper, f"models.{name}.text_helper", "write")
+        config = self._models[name]
+        if needs and needs not in api_of(config).abilities:
+            raise BadInput(f"{key}: {name!r} cannot do this, since api {config.api!r} writes no text")
+        return config
+
+    def _short_form(self, name: str, key: str) -> ModelConfig:
+        provider, _, model = name.partition("/")
+        if model and provider in plugins.installed("providers"):
+            with _about(f"{key}: {name}"):
+                return ModelConfig.model_validate(plugins.load("providers", provider)(model))
+        if name in _NEED_NO_ENTRY:
+            return ModelConfig(api=name)
+        if name == LOCAL_HELPER:
+            return ModelConfig(api="local")
+        short_forms = [f"{known}/{model or 'NAME'}" for known in plugins.installed("providers")]
+        known = {*self._suite.models, *_NEED_NO_ENTRY, *short_forms}
+        raise BadInput(f"{key}: {plugins.unknown('model', name, known)}")
+
+    def _give_helper(self, name: str) -> None:
+        config = self._models[name]
+        if config.text_helper is None and "decide" in api_of(config).abilities:
+            helper = name if config.api in _NEED_NO_ENTRY else LOCAL_HELPER
+            self._model(helper, f"models.{name}.text_helper")
+            self._models[name] = config.model_copy(update={"text_helper": helper})
+
+    def _default_players(self, tasks: list[Task]) -> list[str]:
+        aides = {config.text_helper for name, config in self._models.items() if config.text_helper != name}
+        aides |= {hook.verifier for setup in self._suite.setups.values() for hook in setup.hooks}
+        aides.add(self._run.verifier)
+        entries = [name for name in self._suite.models if name not in aides] or ["local"]
+        return list(dict.fromkeys([*entries, *(name for task in tasks for name in task.models or [])]))
+
+    def _setup(self, name: str) -> Setup:
+        if name not in self._suite.setups and name not in setups.BUILT_IN:
+            known = {*self._suite.setups, *setups.BUILT_IN}
+            raise BadInput(f"run.setups: {plugins.unknown('setup', name, known)}")
+        setup = self._suite.setups.get(name) or Setup.model_validate(setups.BUILT_IN[name])
+        hooks = []
+        for hook in setup.hooks:
+            if hook.use == "verifier":
+                verifier = hook.verifier or self._run.verifier
+                if verifier is None:
+                    raise BadInput(f"setups.{name}: needs a model to verify with; name one with --verifier")
+                self._model(verifier, f"setups.{name}.hooks", "chat")
+                hook = hook.model_copy(update={"verifier": verifier})
+            hooks.append(hook)
+        return setup.model_copy(update={"hooks": hooks})
+
+    def _chosen_tasks(self) -> list[Task]:
+        tasks, globs = self._suite.tasks, self._run.tasks
+        for glob in globs:
+            if not any(_named(task, glob) for task in tasks):
+                raise BadInput(f"run.tasks: {plugins.unknown('task', glob, [task.id for task in tasks])}")
+        return [task for task in tasks if not globs or any(_named(task, glob) for glob in globs)]
+
+    def _with_limits(self, task: Task) -> Task:
+        own = task.limits.model_dump(exclude_unset=True)
+        return task.model_copy(update={"limits": self._suite.limits.model_copy(update=own)})
+
+
+def _named(task: Task, glob: str) -> bool:
+    return task.id == glob or fnmatchcase(task.id, glob)
