@@ -1,0 +1,3 @@
+from stepscope_tui.cli import main
+
+main()

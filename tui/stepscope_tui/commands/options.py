@@ -1,0 +1,87 @@
+"""The options that several commands share."""
+
+import math
+import os
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+DEFAULT_DB = "stepscope.db"
+
+
+class _Amount(click.FloatRange):
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        amount = super().convert(value, param, ctx)
+        if not math.isfinite(amount):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return amount
+
+
+AMOUNT = _Amount(min=0)
+
+
+def _log_tracebacks(_context: click.Context, _option: click.Parameter, debug: bool) -> None:
+    if debug:
+        import logging
+
+        logging.basicConfig()
+        logging.getLogger("stepscope").setLevel(logging.DEBUG)
+
+
+def common(command: F) -> F:
+    debug = click.option(
+        "--debug", is_flag=True, expose_value=False, callback=_log_tracebacks, help="Show tracebacks."
+    )
+    db = click.option(
+        "--db",
+        type=click.Path(path_type=Path, readable=False),
+        metavar="PATH",
+        default=lambda: os.environ.get("STEPSCOPE_DB") or DEFAULT_DB,
+        callback=lambda _context, _option, path: path.expanduser(),
+        help=f"The store. Default: STEPSCOPE_DB, or {DEFAULT_DB}.",
+    )
+    return db(debug(command))
+
+
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def command_line(db: Path, *words: str) -> str:
+    """A command for the user to copy, on the same store."""
+    usual = Path(os.environ.get("STEPSCOPE_DB") or DEFAULT_DB)
+    # Started by its path, as from a virtual environment that is not active, the bare name would not be found.
+    program = Path(sys.argv[0])
+    on_path = program.name != "stepscope" or str(program.parent) in os.get_exec_path()
+    shortest = min(str(program), os.path.relpath(program), key=len)
+    return shlex.join(
+        ["stepscope" if on_path else shortest, *words, *([] if db == usual else ["--db", str(db)])]
+    )
+
+
+plain = click.option(
+    "--plain",
+    is_flag=True,
+    callback=lambda _context, _option, given: given or not has_terminal(),
+    help="Print progress instead of opening the monitor. Implied without a terminal.",
+)
+sandbox = click.option(
+    "--no-sandbox",
+    "sandbox",
+    flag_value=False,
+    default=True,
+    help="Let a model's commands run unconfined, where there is no sandbox.",
+)
+tasks = click.option("--task", "tasks", multiple=True, metavar="GLOB", help="Only these tasks. Repeatable.")
+jobs = click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Attempts at once. Default: 4.")
+max_cost = click.option(
+    "--max-cost", type=AMOUNT, metavar="USD", help="Start nothing new once this is spent."
+)

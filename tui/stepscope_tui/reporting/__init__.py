@@ -1,0 +1,1 @@
+"""A report as tables, JSON, CSV or Markdown."""

@@ -1,0 +1,95 @@
+"""Prints a report in each format. Names from a suite stay text in all of them."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Callable
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from stepscope.analysis.report import Claims, Report, Row
+from stepscope_tui import text
+from stepscope_tui.reporting.tables import Table, headings, tables
+
+_WIDTH_OF_A_FILE = 200
+
+
+def _console() -> Console:
+    return Console(width=None if sys.stdout.isatty() else _WIDTH_OF_A_FILE)
+
+
+def print_table(table: Table) -> None:
+    console = _console()
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for position, name in enumerate(table.header):
+        grid.add_column(name, justify="left" if position < table.labels else "right", overflow="fold")
+    for row in table.rows:
+        grid.add_row(*(Text(text.one_line(cell)) for cell in row))
+    if table.title:
+        console.print(Text(f"\n{table.title}", "bold"))
+    console.print(grid)
+    for note in table.notes:
+        console.print(Text(text.one_line(note, 1000), "dim"))
+
+
+def print_tables(report: Report) -> None:
+    console = _console()
+    console.print()
+    for heading in headings(report):
+        console.print(Text(text.one_line(heading), "bold"))
+    for table in tables(report):
+        print_table(table)
+    for warning in report.warnings:
+        console.print(Text(f"Warning: {text.one_line(warning)}", "yellow"))
+
+
+def _print_json(report: Report) -> None:
+    print(json.dumps(report.model_dump(mode="json"), indent=2))
+
+
+def _print_csv(report: Report) -> None:
+    first = ["model", "setup", "kind"]
+    nested = ["pass_interval", "groups", "claims"]
+    columns = [*first, *(name for name in Row.model_fields if name not in first + nested)]
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow([*columns, "pass_rate_low", "pass_rate_high", *Claims.model_fields])
+    for row in report.rows:
+        cells = [getattr(row, name) for name in columns] + list(row.pass_interval or (None, None))
+        cells += [getattr(row.claims, name, None) for name in Claims.model_fields]
+        writer.writerow(map(_csv_cell, cells))
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, dict | list):
+        return json.dumps(value)
+    if isinstance(value, str):
+        line = text.one_line(value)
+        return f"'{line}" if line.startswith(("=", "+", "-", "@")) else line  # or a spreadsheet would run it
+    return value
+
+
+def _print_markdown(report: Report) -> None:
+    def escaped(words: str) -> str:
+        return re.sub(r"[\\`*\[\]|&~]|(?<!\w)_|_(?!\w)", r"\\\g<0>", text.one_line(words, 1000)).replace(
+            "<", "&lt;"
+        )
+
+    blocks = [f"## {escaped(heading)}" for heading in headings(report)]
+    for table in tables(report):
+        rule = [":--" if position < table.labels else "--:" for position in range(len(table.header))]
+        lines = [map(escaped, table.header), rule, *(map(escaped, row) for row in table.rows)]
+        blocks += [f"### {table.title}", "\n".join(f"| {' | '.join(cells)} |" for cells in lines)]
+        blocks += map(escaped, table.notes)
+    print("\n\n".join([*blocks, *(f"**Warning:** {escaped(warning)}" for warning in report.warnings)]))
+
+
+PRINTERS: dict[str, Callable[[Report], None]] = {
+    "table": print_tables,
+    "json": _print_json,
+    "csv": _print_csv,
+    "md": _print_markdown,
+}

@@ -1,0 +1,162 @@
+"""Lays a report out as tables and notes of plain text, which each format then escapes in its own way."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from stepscope.analysis.report import Pair, Report, Row, Tally
+from stepscope_tui import text
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
+    labels: int = 1
+    """How many columns hold names; the rest hold numbers."""
+
+
+def headings(report: Report) -> list[str]:
+    return [
+        f"Run {run.id} of {run.suite}: {run.status.replace('_', ' ')}"
+        + (f" ({run.detail})" if run.detail else "")
+        for run in report.runs
+    ]
+
+
+def tables(report: Report) -> Iterator[Table]:
+    for kind in dict.fromkeys(row.kind for row in report.rows):
+        rows = [row for row in report.rows if row.kind == kind]
+        yield _results(kind, rows)
+        if any(row.groups for row in rows):
+            yield _groups(rows)
+        if any(row.claims and row.setup != "plain" for row in rows):
+            yield _claims(rows)
+            yield _effort(rows)
+    if report.pairs:
+        yield _pairs(report.pairs, {row.name: _name(row) for row in report.rows})
+
+
+def _name(row: Row) -> str:
+    return text.model_label(row.name, row.scripted)
+
+
+def _rates(tally: Tally) -> list[str]:
+    low, high = tally.pass_interval or (0, 0)
+    interval = f" ({low * 100:.0f}–{high * 100:.0f})" if tally.pass_interval else ""
+    passed = f"{tally.passed}/{tally.passed + tally.failed}"
+    return [passed, text.percent(tally.pass_rate) + interval, text.percent(tally.strict_pass_rate)]
+
+
+_RATES = ["Passed", "Pass rate\n(95% CI)", "Strict"]
+
+
+def _results(kind: str, rows: Sequence[Row]) -> Table:
+    cells = [
+        [
+            _name(row),
+            *_rates(row),
+            str(row.false_done),
+            str(row.invalid),
+            text.spent(row.known_cost_usd, row.unknown_costs),
+            text.money(row.cost_per_pass),
+        ]
+        for row in rows
+    ]
+    header = ["Contestant", *_RATES, "False\ndone", "Invalid", "Cost", "Per\npass"]
+    return Table(f"{kind.capitalize()} tasks", header, cells, [note for row in rows if (note := _note(row))])
+
+
+def _note(row: Row) -> str:
+    def by_reason(reasons: dict[str, int]) -> str:
+        return ", ".join(f"{count} {reason}" for reason, count in reasons.items())
+
+    parts = [
+        row.median_seconds is not None and f"median {text.duration(row.median_seconds)}",
+        row.failed and f"failed: {by_reason(row.failed_by_reason)}",
+        row.invalid and f"invalid: {by_reason(row.invalid_by_reason)}",
+        row.ungraded and f"{row.ungraded} not graded",
+        row.protocol and f"{row.protocol} protocol, text helper {row.text_helper}",
+        row.cost_sources and f"cost from: {', '.join(row.cost_sources)}",
+    ]
+    said = "; ".join(part for part in parts if isinstance(part, str))
+    return said and f"{_name(row)}: {said}"
+
+
+def _groups(rows: Sequence[Row]) -> Table:
+    cells = [
+        [_name(row), group, *_rates(tally), str(tally.invalid)]
+        for row in rows
+        for group, tally in row.groups.items()
+    ]
+    return Table("By group", ["Contestant", "Group", *_RATES, "Invalid"], cells, labels=2)
+
+
+def _claims(rows: Sequence[Row]) -> Table:
+    cells = []
+    for row in rows:
+        if claims := row.claims:
+            counts = (
+                claims.right_at_first_claim,
+                claims.right_at_end,
+                claims.ended_on_limit,
+                claims.used_skill,
+            )
+            wrong = (
+                f"{claims.wrong_pass_verdicts}/{claims.pass_verdicts}"
+                if claims.pass_verdicts
+                else text.UNKNOWN
+            )
+            cells.append([_name(row), *(f"{count}/{row.passed + row.failed}" for count in counts), wrong])
+    header = [
+        "Contestant",
+        "Right at\nfirst claim",
+        "Right at\nthe end",
+        "Ended on\na limit",
+        "Skill\nused",
+        "PASS\nwrong",
+    ]
+    return Table("Claims of done", header, cells)
+
+
+def _effort(rows: Sequence[Row]) -> Table:
+    def number(value: float | None, form: str) -> str:
+        return text.UNKNOWN if value is None else form.format(value)
+
+    cells = [
+        [
+            _name(row),
+            str(row.attempts),
+            text.money(row.mean_cost_usd),
+            number(row.mean_steps, "{:.1f}"),
+            text.duration(row.mean_seconds),
+            number(row.claims.cost_ratio_to_plain if row.claims else None, "{:.2f}×"),
+        ]
+        for row in rows
+    ]
+    header = ["Contestant", "Attempts", "Mean\ncost", "Mean\nturns", "Mean\ntime", "Cost to\nplain"]
+    return Table("Effort", header, cells)
+
+
+def _pairs(pairs: Sequence[Pair], names: dict[str, str]) -> Table:
+    cells = [
+        [
+            names[pair.a],
+            names[pair.b],
+            *map(str, (pair.tasks, pair.a_only, pair.b_only)),
+            f"{pair.p:.3g}",
+            f"{pair.p_holm:.3g}",
+        ]
+        for pair in pairs
+    ]
+    if len({pair.kind for pair in pairs}) > 1:
+        for cell, pair in zip(cells, pairs, strict=True):
+            cell[2] += f" {pair.kind}"
+    tests = {
+        "mcnemar": "exact McNemar",
+        "permutation": "paired permutation on per-task means, where repeated",
+    }
+    used = "; ".join(tests[test] for test in dict.fromkeys(pair.test for pair in pairs))
+    header = ["A", "B", "Tasks", "A\nonly", "B\nonly", "p", "Holm p"]
+    return Table("Pairs", header, cells, [f"On the tasks valid for both. Two-sided p: {used}."], labels=2)

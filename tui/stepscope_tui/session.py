@@ -1,0 +1,85 @@
+"""Sees a run through: starts its engine, shows it, and says how it ended."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.console import Console
+
+from stepscope.analysis.report import report
+from stepscope.errors import Fault
+from stepscope.outcomes import RunStatus
+from stepscope.plan import remaining
+from stepscope.process import spawn
+from stepscope.runner import run_engine
+from stepscope.store.locks import RunLock
+from stepscope.store.reader import Store
+from stepscope_tui import progress
+from stepscope_tui.commands.options import command_line
+from stepscope_tui.reporting.formats import print_tables
+from stepscope_tui.text import clean
+
+_STOP_SECONDS = 60
+
+
+def drive(db: Path, lock: RunLock, *, plain: bool, sandbox: bool) -> int:
+    """Returns the exit status."""
+    if plain:
+        with progress.beside(db, lock.run_id):
+            run_engine(db, lock, sandbox=sandbox)
+        return conclude(db, lock.run_id)
+    with tempfile.TemporaryFile() as errors:
+        engine = spawn(db, lock, errors, sandbox=sandbox)
+        try:
+            monitor(db, run_id=lock.run_id, owner=True)
+        except KeyboardInterrupt:  # before the monitor had taken over the keyboard
+            engine.send_signal(signal.SIGINT)
+            engine.wait(_STOP_SECONDS)
+        status = conclude(db, lock.run_id)
+        if engine.poll() and status:
+            errors.seek(0, os.SEEK_SET)
+            last_words = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+            raise Fault(
+                f"the engine died: {last_words or subprocess.CalledProcessError(engine.returncode, 'it')}"
+            )
+    return status
+
+
+def monitor(
+    db: Path, *, run_id: str | None = None, attempt_ids: Sequence[str] = (), owner: bool = False
+) -> str | None:
+    from stepscope_tui.monitor.app import show
+
+    return show(db, run_id=run_id, attempt_ids=attempt_ids, owner=owner)
+
+
+def conclude(db: Path, run_id: str) -> int:
+    """Print the report and what to do next, and return the exit status of the run."""
+    console = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
+    with Store(db) as store:
+        _wait_if_stopping(store, run_id, console)
+        run = store.run(run_id)
+        if run.live:
+            console.print(
+                clean(f"Run {run.id} goes on. To see it again: {command_line(db, 'watch', run.id)}")
+            )
+            return 0
+        print_tables(report(store, [run]))
+        left = len(remaining(store.plan(run.id), store.attempts(run.id)))
+    console.print(clean(f"\nTo step through it: {command_line(db, 'watch', run.id)}"))
+    if left:
+        more = ["--max-cost", "USD"] if run.status is RunStatus.COST_LIMIT else []
+        console.print(clean(f"To run the {left} still open: {command_line(db, 'resume', run.id, *more)}"))
+    return {RunStatus.INTERRUPTED: 130, RunStatus.FAILED: 1}.get(run.status, 0)
+
+
+def _wait_if_stopping(store: Store, run_id: str, console: Console) -> None:
+    if store.run(run_id).live and store.is_stopping(run_id):
+        deadline = time.monotonic() + _STOP_SECONDS
+        with console.status("Stopping"):
+            while store.run(run_id).live and time.monotonic() < deadline:
+                time.sleep(0.05)
