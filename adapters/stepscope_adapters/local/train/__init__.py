@@ -1,0 +1,1 @@
+"""Rebuilds the head: scripted teachers give examples, and `fit` learns from them."""

@@ -1,0 +1,54 @@
+"""`python -m stepscope_adapters.local.train`: rebuild the head from scratch."""
+
+import asyncio
+import time
+from pathlib import Path
+
+import click
+
+from stepscope import plugins
+from stepscope.errors import BadInput
+from stepscope_adapters.local.encoder import Encoder
+from stepscope_adapters.local.model import HEAD
+from stepscope_adapters.local.train import errands, families
+from stepscope_adapters.local.train.examples import Example
+from stepscope_adapters.local.train.fit import fit
+
+SITES = 3000
+REPEATS = 2
+"""Real pages are few beside the made-up ones, so each of their examples counts this often."""
+
+
+async def _episodes() -> list[list[Example]]:
+    async with plugins.load("environments", "browser").launch() as browser:
+        return await families.play_all(browser)
+
+
+@click.command()
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default=HEAD,
+    help="Default: the installed head.",
+)
+def main(output: Path) -> None:
+    """Rebuild the head of the model `local` from scripted teachers."""
+    started = time.monotonic()
+    try:
+        encoder = Encoder()
+        episodes = asyncio.run(_episodes())
+    except BadInput as error:
+        raise click.UsageError(str(error)) from error
+    real = [example for episode in episodes for example in episode]
+    click.echo(
+        f"MiniWoB++: {len(real)} examples; teachers won {sum(map(bool, episodes))} of {len(episodes)} episodes"
+    )
+    made_up = list(errands.examples(range(SITES)))
+    click.echo(f"Generated sites: {len(made_up)} examples from {SITES} goals")
+    fit(real * REPEATS + made_up, encoder).save(output)
+    click.echo(f"Wrote {output} after {time.monotonic() - started:.0f} s")
+
+
+if __name__ == "__main__":
+    main()

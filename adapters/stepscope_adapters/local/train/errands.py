@@ -1,0 +1,273 @@
+"""Goals on made-up sites, each with the teacher's way to it."""
+
+from collections.abc import Callable, Iterator
+
+from stepscope.browser.page import Operation
+from stepscope_adapters.local.train import forms
+from stepscope_adapters.local.train.examples import Example
+from stepscope_adapters.local.train.plan import Plan
+from stepscope_adapters.local.train.screens import Line, Node, Screen
+from stepscope_adapters.local.train.site import Item
+from stepscope_adapters.local.train.wording import WORDING, Dice
+
+
+def examples(seeds: range) -> Iterator[Example]:
+    for seed in seeds:
+        plan = Plan(Dice(seed))
+        plan.dice.choices(list(_ERRANDS), list(_ERRANDS.values()))[0](plan)
+        yield from plan.walk()
+
+
+def _controls(plan: Plan) -> Line:
+    """A listing's sort order and filters."""
+    dice = plan.dice
+    boxes = [
+        Node("checkbox", label, checked=False) for label in dice.some(WORDING["labels"]["filters"], 1, 3)
+    ]
+    return [plan.site.dropdown(next(iter(WORDING["dropdowns"]))), *boxes][:: dice.choice((1, -1))]
+
+
+def _category(plan: Plan, category: str, controls: Line | None = None) -> Screen:
+    controls = controls or (_controls(plan) if plan.dice.chance(0.4) else [])
+    return plan.site.listing(category, plan.site.items[category], controls)
+
+
+def _search(plan: Plan, query: str, found: list[Item]) -> None:
+    site, dice = plan.site, plan.dice
+    heading = dice.say("Search|Search results|Results for {x}|Search: {x}", x=query)
+    results = site.listing(heading, found, [], f"/search?q={query}")
+    if dice.chance(0.3):
+        results.lines[0] = [Node(**vars(node)) if node is site.search else node for node in site.header]
+    plan.type(site.search, query)
+    plan.submit(site.search_button, results, enter=not site.search_button)
+
+
+def _reach(plan: Plan, items: list[Item], clause: str) -> None:
+    """Get to a listing with `items`, all of one category, and ask for `clause` there."""
+    site, dice, item = plan.site, plan.dice, items[0]
+    listing, link = _category(plan, item.category), site.categories[item.category]
+    route = dice.choices(("here", "home", "category", "search", "paged", "unsaid"), (3, 5, 5, 3, 1, 1))[0]
+    if route in ("here", "paged"):
+        plan.start = listing
+    if route == "home":
+        plan.start = plan.home(items)
+    elif route == "category":
+        plan.start = plan.home([], without=item.category if dice.chance(0.6) else None)
+        plan.click(link, listing)
+        name = plan.mention(item.category)
+        inside = dice.goal("inside", x=name)
+        plan.ask(
+            *dice.choice(
+                ([dice.goal("category", x=name), clause], [f"{clause} {inside}"], [f"{inside}, {clause}"])
+            )
+        )
+        return
+    elif route == "search":
+        query = dice.choice((item.noun.lower(), item.noun.lower(), item.name))
+        found = [other for other in site.items[item.category] if other.noun == item.noun or other in items]
+        plan.start = plan.home([], without=item.category)
+        plan.ask(dice.goal("search", x=plan.quote(query)))
+        _search(plan, query, found)
+    elif route == "paged":
+        others = [other for other in site.items[item.category] if other not in items]
+        more = Node(dice.choice(("link", "button")), dice.label("next"))
+        plan.start = site.listing(item.category, others, [])
+        plan.start.lines.insert(
+            3 + sum(len(other.lines) for other in others), [Node("link", "1"), Node("link", "2"), more]
+        )
+        plan.click(more, site.listing(item.category, items, []))
+    elif route == "unsaid":
+        # Nothing says where it is: look through the page, then search for it.
+        plan.start = plan.home([], without=item.category)
+        plan.then(lambda walk: walk.scan())
+        _search(plan, plan.spelling(item.name), items)
+    if route != "search" and len(items) == 1:
+        plan.texts.setdefault(site.search, plan.spelling(item.name))
+    plan.ask(clause)
+
+
+def _some_items(plan: Plan, count: int) -> list[Item]:
+    stock = plan.dice.choice(list(plan.site.items.values()))
+    return sorted(plan.dice.sample(stock, min(count, len(stock))), key=stock.index)
+
+
+def _named(plan: Plan, item: Item) -> str:
+    article = "" if item.name.startswith(("The ", "A ")) else plan.dice.choice(("", "the "))
+    return article + plan.mention(item.name) + (f" by {item.maker}" if plan.dice.chance(0.08) else "")
+
+
+def _pressing(plan: Plan, what: str) -> str:
+    site = plan.site
+    return plan.dice.say(site.action["goal"], x=what, c=site.cart_word, b=site.button_label.lower())
+
+
+def _press(plan: Plan, button: Node, name: str) -> None:
+    site, dice = plan.site, plan.dice
+    notice = dice.say("|{x} added.|Added to your {c}|Done.|Saved {x}", x=name, c=site.cart_word)
+    removes, relabels = site.button_label in ("Remove", "Delete"), dice.chance(0.15)
+
+    def effect(screen: Screen) -> None:
+        site.cart.label = site.cart.label.replace("1", "2").replace("0", "1")
+        screen.lines[1] = [*screen.lines[1], Node("text", notice)]
+        if removes:
+            screen.lines = [line for line in screen.lines if button not in line]
+        elif relabels:
+            button.label = "Added"
+
+    plan.then(lambda walk: walk.click(button, effect=lambda: effect(walk.window.screen)))
+
+
+def open_item(plan: Plan) -> None:
+    site, dice = plan.site, plan.dice
+    item = _some_items(plan, 1)[0]
+    _reach(plan, [item], dice.goal("item", x=_named(plan, item)))
+    tabs = [Node("tab", label, selected=False) for label in dice.some(WORDING["labels"]["tabs"], 2, 3)]
+    tabs[0].selected = True
+    controls = tabs if dice.chance(0.25) else [site.dropdown("Size")] if dice.chance(0.3) else []
+    plan.click(item.link, site.detail(item, controls, Node("button", site.button_label, item.name)))
+    if controls is tabs and dice.chance(0.6):
+
+        def switch() -> None:
+            tabs[0].selected, tabs[-1].selected = False, True
+
+        plan.ask(dice.goal("tab", x=plan.mention(tabs[-1].label)))
+        plan.then(lambda walk: walk.click(tabs[-1], effect=switch))
+
+
+def press_in_row(plan: Plan) -> None:
+    site, dice = plan.site, plan.dice
+    if not site.row_buttons:
+        press_on_item(plan)
+        return
+    items = _some_items(plan, dice.choice((1, 1, 1, 2)))
+    _reach(plan, items, _pressing(plan, " and ".join(_named(plan, item) for item in items)))
+    for item in items:
+        _press(plan, item.button, item.name)
+    if dice.chance(0.25):
+        plan.ask(dice.goal("cart", x=site.cart_word))
+        rows = [[Node("link", item.name), Node("button", "Remove", item.name)] for item in items]
+        plan.click(site.cart, site.screen(f"Your {site.cart_word}", [*rows, [Node("button", "Checkout")]]))
+
+
+def press_on_item(plan: Plan) -> None:
+    site, dice = plan.site, plan.dice
+    item = _some_items(plan, 1)[0]
+    dropdowns = [
+        site.dropdown(labels) for labels in dice.sample(("Size", "Colour|Color|Finish"), dice.randint(0, 2))
+    ]
+    count = Node("spinbutton", "Quantity", input_type="number", value="1")
+    button = Node("button", site.button_label, item.name)
+    screen = site.detail(item, [*dropdowns, *([count] if dice.chance(0.5) else [])], button)
+    stepwise, starts_there = site.row_buttons or dice.chance(0.4), dice.chance(0.3)
+    if starts_there:
+        plan.start = screen
+    else:
+        name = _named(plan, item)
+        _reach(plan, [item], dice.goal("item", x=name) if stepwise else _pressing(plan, name))
+        plan.click(item.link, screen)
+    for dropdown in dropdowns:
+        if dice.chance(0.6):
+            plan.ask(forms.choose(plan, dropdown))
+    if screen.line_of(count) and dice.chance(0.5):
+        plan.type(count, amount := str(dice.randint(2, 9)))
+        plan.ask(dice.goal("fill", l="quantity", v=amount))
+    if stepwise or starts_there:
+        plan.ask(_pressing(plan, _named(plan, item) if starts_there and dice.chance(0.6) else "it"))
+    _press(plan, button, item.name)
+
+
+def open_category(plan: Plan) -> None:
+    category = plan.dice.choice(list(plan.site.categories))
+    plan.ask(plan.dice.goal("category", x=plan.mention(category)))
+    plan.click(plan.site.categories[category], _category(plan, category))
+
+
+def open_page(plan: Plan) -> None:
+    site, dice = plan.site, plan.dice
+    link, page = dice.choice([*site.pages, *site.pages, *site.forms, (site.cart, {})])
+    name = dice.say(page["said"]) if "said" in page and dice.chance(0.3) else plan.mention(link.label)
+    clause = dice.goal("cart", x=site.cart_word) if link is site.cart else dice.goal("page", x=name)
+    plan.ask(dice.goal("footer", x=clause) if link in site.footer and dice.chance(0.4) else clause)
+    plan.click(
+        link, forms.build(plan, link.label, page).screen if "fields" in page else site.article(link.label)
+    )
+
+
+def search(plan: Plan) -> None:
+    item = _some_items(plan, 1)[0]
+    query = plan.dice.choice((item.noun.lower(), item.name.lower(), item.name, item.name.split()[-1]))
+    plan.ask(plan.dice.goal("search", x=plan.quote(query)))
+    found = [other for other in plan.site.items[item.category] if query.lower() in other.name.lower()]
+    _search(plan, query, found)
+    if plan.dice.chance(0.2):
+        plan.ask(plan.dice.goal("result"))
+        plan.click(found[0].link, plan.site.detail(found[0], [], Node("button", plan.site.button_label)))
+
+
+def refine(plan: Plan) -> None:
+    site, dice = plan.site, plan.dice
+    category, controls = dice.choice(list(site.categories)), _controls(plan)
+    chosen = dice.sample(controls, dice.choice((1, 1, 2)))
+    apply = Node("button", dice.label("apply")) if dice.chance(0.25) else None
+    listing = _category(plan, category, [*controls, *filter(None, [apply])])
+    name, inside = plan.mention(category), ""
+    if dice.chance(0.5):
+        plan.start = listing
+    else:
+        plan.click(site.categories[category], listing)
+    if dice.chance(0.5):
+        inside = " " + dice.goal("inside", x=name)
+    elif plan.start is not listing:
+        plan.ask(dice.goal("category", x=name))
+    for control in chosen:
+        if control.options:
+            plan.ask(forms.choose(plan, control, dice.choice(("sort", "sort", "choose"))) + inside)
+        else:
+            label = (
+                control.label if dice.chance(0.7) else control.label.replace(" only", "").lower() + " items"
+            )
+            plan.ask(dice.goal(dice.choice(("tick", "filter")), x=plan.mention(label)) + inside)
+            plan.click(control)
+        inside = ""
+    if apply:
+        plan.click(apply, Screen(f"{listing.path}?filtered=1", listing.title, listing.lines))
+    if dice.chance(0.15):
+        item = dice.choice(site.items[category])
+        plan.ask(dice.goal("item", x=_named(plan, item)))
+        plan.click(item.link, site.detail(item, [], Node("button", site.button_label)))
+
+
+def reveal(plan: Plan) -> None:
+    site, dice = plan.site, plan.dice
+    topics = [Node("button", label, expanded=False) for label in dice.some(WORDING["labels"]["topics"], 3, 6)]
+    screen, topic = site.screen(site.help.label, [[topic] for topic in topics]), dice.choice(topics)
+    if dice.chance(0.5):
+        plan.start = screen
+    else:
+        plan.ask(dice.goal("page", x=plan.mention(site.help.label)))
+        plan.click(site.help, screen)
+    plan.ask(dice.goal("reveal", x=plan.mention(topic.label)))
+    plan.then(lambda walk: walk.click(topic, effect=lambda: setattr(topic, "expanded", True)))
+
+
+def missing_item(plan: Plan) -> None:
+    item = _some_items(plan, 1)[0]
+    plan.start, plan.ending = plan.home([], without=item.category), Operation.BLOCKED
+    plan.ask(plan.dice.goal("item", x=_named(plan, item)))
+    plan.then(lambda walk: walk.scan())
+    _search(plan, plan.spelling(item.name), [])
+
+
+_ERRANDS: dict[Callable[[Plan], None], float] = {
+    open_item: 15,
+    press_in_row: 16,
+    press_on_item: 9,
+    open_category: 5,
+    open_page: 9,
+    search: 8,
+    refine: 11,
+    reveal: 3,
+    missing_item: 0.7,
+    forms.fill_in: 26,
+    forms.subscribe: 3,
+}

@@ -1,0 +1,50 @@
+"""What the head learns from: a request, as any model would get it, and the answer to give."""
+
+from dataclasses import dataclass, field
+
+from stepscope.browser import questions
+from stepscope.browser.page import Action, Element, Page
+from stepscope.data import Json
+from stepscope_adapters.local import wire
+
+
+@dataclass(frozen=True)
+class Example:
+    request: Json
+    """A System One request, or a text helper's."""
+    answer: Json
+    """The choice by question name; or `{"text": ...}`, with null for a field that is to be left alone."""
+
+
+@dataclass
+class Lesson:
+    """The examples of one episode."""
+
+    goal: str
+    examples: list[Example] = field(default_factory=list)
+    history: list[Json] = field(default_factory=list)
+
+    def teach(self, page: Page, action: Action) -> None:
+        request = wire.request(questions.state(page, self.history), questions.questions(self.goal, page))
+        answer = {"operation": action.operation.value}
+        if name := questions.target_question(action.operation):
+            answer[name] = f"{action.element}:{action.option}" if action.option else str(action.element)
+        self.examples.append(Example(request, answer))
+
+    def teach_text(self, page: Page, element: Element, text: str | None) -> None:
+        request = questions.helper_request(self.goal, element, page, self.history)
+        self.examples.append(Example(request, {"text": text}))
+
+    def did(self, page: Page, action: Action, changed: bool) -> None:
+        entry = {
+            "action": None,
+            "kind": action.operation.lower(),
+            "text": action.text,
+            "page_changed": changed,
+        }
+        if action.element:
+            element, _ = questions.locate(page, str(action.element))
+            entry["action"] = questions.label(element, action.option)
+            if element.context:
+                entry["context"] = element.context
+        self.history.append(entry)

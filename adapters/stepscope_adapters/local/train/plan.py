@@ -1,0 +1,78 @@
+"""A goal under construction: its clauses, and the teacher's moves."""
+
+import re
+from collections.abc import Callable
+
+from stepscope.browser.page import Operation
+from stepscope_adapters.local.train.examples import Example
+from stepscope_adapters.local.train.screens import Node, Screen
+from stepscope_adapters.local.train.site import Item, Site
+from stepscope_adapters.local.train.walk import Walk
+from stepscope_adapters.local.train.wording import Dice
+
+
+class Plan:
+    def __init__(self, dice: Dice) -> None:
+        self.dice = dice
+        self.site = Site(dice)
+        self.start = self.home([])
+        self.texts: dict[Node, str] = {}
+        self.ending = Operation.DONE
+        self._clauses: list[str] = []
+        self._moves: list[Callable[[Walk], None]] = []
+        self._quotes = dice.choice(('"{}"', '"{}"', '"{}"', "'{}'", "“{}”"))
+        self._quotes_texts = dice.chance(0.5)
+        self._lower_case = dice.chance(0.25)
+
+    def home(self, featured: list[Item], without: str | None = None) -> Screen:
+        """A home page with `featured` among other items, none of them of the category `without`."""
+        stock = [item for name, items in self.site.items.items() if name != without for item in items]
+        others = self.dice.sample(stock, min(len(stock), self.dice.randint(0, 12)))
+        items = [item for item in others if item not in featured]
+        places = sorted(self.dice.randint(0, len(items)) for _ in featured)
+        for moved, (place, item) in enumerate(zip(places, featured, strict=True)):
+            items.insert(place + moved, item)
+        return self.site.home(items, [])
+
+    def spelling(self, name: str) -> str:
+        return name.lower() if self._lower_case else name
+
+    def mention(self, name: str) -> str:
+        """How the goal writes something that is on the page."""
+        return self._quotes.format(self.spelling(name)) if self.dice.chance(0.2) else self.spelling(name)
+
+    def quote(self, text: str, always: bool = False) -> str:
+        """How the goal writes something that is to be typed."""
+        return self._quotes.format(text) if always or self._quotes_texts != self.dice.chance(0.1) else text
+
+    def ask(self, *clauses: str) -> None:
+        self._clauses += clauses
+
+    def then(self, move: Callable[[Walk], None]) -> None:
+        self._moves.append(move)
+
+    def click(self, node: Node, to: Screen | None = None) -> None:
+        self.then(lambda walk: walk.click(node, to))
+
+    def type(self, node: Node, text: str) -> None:
+        self.texts[node] = text
+        self.then(lambda walk: walk.type(node))
+
+    def submit(self, button: Node | None, to: Screen, enter: bool = False) -> None:
+        slow = self.dice.chance(0.04)
+        first = Screen(to.path, to.title, [self.site.header, [Node("text", "Loading…")]]) if slow else to
+        self.then(lambda walk: walk.enter(first) if enter or not button else walk.click(button, first))
+        if slow:
+            self.then(lambda walk: walk.wait(to))
+
+    def walk(self) -> list[Example]:
+        dice = self.dice
+        goal = dice.goal("opening") + self._clauses[0]
+        for clause in self._clauses[1:]:
+            goal += dice.goal("then") + clause
+        goal = re.sub(r"(^|\. )[a-z]", lambda start: start[0].upper(), goal + dice.goal("closing"))
+        walk = Walk(self.site, self.start, goal, self.texts)
+        for move in self._moves:
+            move(walk)
+        walk.end(self.ending)
+        return walk.lesson.examples

@@ -1,0 +1,80 @@
+"""MiniWoB++ (Farama Foundation, MIT): the installed package's own pages, graded by their own reward."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from stepscope.data import Json
+from stepscope.errors import BadInput
+from stepscope.suite.source import Source
+
+# `local` learnt from these, on other seeds.
+TRAINING_FAMILIES = (
+    "click-button",
+    "click-link",
+    "click-button-sequence",
+    "click-checkboxes",
+    "click-option",
+    "click-collapsible",
+    "click-tab-2",
+    "choose-list",
+    "enter-text",
+    "enter-password",
+    "login-user",
+    "multi-layouts",
+)
+UNSEEN_FAMILIES = (
+    "click-dialog-2",
+    "click-collapsible-2",
+    "focus-text-2",
+    "login-user-popup",
+    "navigate-tree",
+    "search-engine",
+    "email-inbox-delete",
+    "click-checkboxes-soft",
+    "read-table",
+    "social-media",
+)
+SEEDS = range(1, 6)
+
+# The page's own clock is lifted to a day, so that the attempt's limits are the only ones.
+_START = """(async () => {{
+  Math.seedrandom("{seed}");
+  core.EPISODE_MAX_TIME = 86400000;
+  core.startEpisodeReal();
+  while (!WOB_TASK_READY) await new Promise((wake) => setTimeout(wake, 20));
+  return core.getUtterance();
+}})()"""
+_RESULT = "WOB_DONE_GLOBAL ? WOB_RAW_REWARD_GLOBAL === 1 : null"
+
+
+def pages() -> Path:
+    """The folder of pages. The package is not imported, since that would load Selenium and Gymnasium."""
+    spec = find_spec("miniwob")
+    if spec is None or spec.origin is None:
+        raise BadInput(
+            'miniwob: its pages are not installed; run pip install ".[miniwob]" in the checkout, '
+            "or pip install miniwob==1.1.0"
+        )
+    return Path(spec.origin).parent / "html"
+
+
+def task(family: str, seed: int) -> Json:
+    """One episode, with its site relative to `pages()`."""
+    return {
+        "id": f"{family}-{seed}",
+        "kind": "browser",
+        "group": "training families" if family in TRAINING_FAMILIES else "unseen families",
+        "site": ".",
+        "url": f"/miniwob/{family}.html",
+        "ignore": ["#query", "#reward-display", "#click-canvas", "#sync-task-cover"],
+        "episode": {"start": _START.format(seed=seed), "result": _RESULT},
+    }
+
+
+def suite() -> Source:
+    data = {
+        "name": "miniwob",
+        "limits": {"seconds": 120, "actions": 12, "decisions": 20},
+        "tasks": [task(family, seed) for family in TRAINING_FAMILIES + UNSEEN_FAMILIES for seed in SEEDS],
+    }
+    return Source("miniwob", data, pages())
