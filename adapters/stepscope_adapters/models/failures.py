@@ -77,12 +77,11 @@ def _lasting(failure: Failure, seat: Seat) -> str | None:
     """What the user must fix, if no later request can succeed."""
     status, config = failure.status or 200, seat.config
     account = f"the account of {config.api_key_env}" if config.api_key_env else "the account"
-    if status < 500:
+    if status < 500 and status != 422:  # a schema error quotes the request, and a page may say anything
         if status == 402 or _NO_CREDIT.search(failure.body):
             return f"{account} has no credit left; add some, then resume"
         if status in (200, 429) and _DAILY_QUOTA.search(failure.body):
             return f"{account} has used up its daily quota; resume when it is renewed"
-        # Only the message: a schema error quotes the request, and a page may say anything.
         if status == 404 or (status in (200, 400) and _UNKNOWN_MODEL.search(failure.message)):
             return f"{config.base_url} does not serve the model {config.model!r}; check model and base_url"
     if status == 401 or (status == 403 and not _MODERATED.search(failure.message)):

@@ -9,8 +9,7 @@ from stepscope.model import Conversation, Message, Question, ToolCall
 from stepscope.outcomes import Reason
 from stepscope_adapters.models.chat import CHAT_LIMITS, ChatRoute, Completion, given
 from stepscope_adapters.models.logprobs import read_tokens
-from stepscope_adapters.models.pricing import Usage, charged
-from stepscope_adapters.models.wire import count, dig, parsed, string
+from stepscope_adapters.models.wire import dig, parsed, string
 
 # Each server has its own name for the trace, and some refuse the next turn unless they get it back.
 _TRACE_FIELDS = ("reasoning", "reasoning_content", "reasoning_details")
@@ -21,6 +20,7 @@ class OpenAI(ChatRoute):
     url_variable = "OPENAI_BASE_URL"
     key_variable = "OPENAI_API_KEY"
     path = "/chat/completions"
+    token_counts = ("prompt_tokens", "completion_tokens")
     optional_fields: ClassVar = {
         "logprob": ("logprobs", "top_logprobs"),
         "response_format": ("response_format",),
@@ -63,15 +63,6 @@ class OpenAI(ChatRoute):
 
     def helper_fields(self) -> Json:
         return {"response_format": {"type": "json_object"}}
-
-    def usage(self, usage: Any) -> Usage:
-        return Usage(
-            input=count(dig(usage, "prompt_tokens")),
-            output=count(dig(usage, "completion_tokens")),
-            cache_read=count(dig(usage, "prompt_tokens_details", "cached_tokens")) or 0,
-            cache_write=count(dig(usage, "prompt_tokens_details", "cache_write_tokens")) or 0,
-            charged=charged(usage),
-        )
 
     def reasoning(self, reply: Any) -> str | None:
         traces = (_joined(dig(reply, "choices", 0, "message", field)) for field in _TRACE_FIELDS)

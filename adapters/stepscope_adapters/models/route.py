@@ -43,6 +43,8 @@ class Route(Model):
     """Replaces `url`, as it does in the API's own SDK."""
     key_variable: ClassVar[str]
     path: ClassVar[str]
+    token_counts: ClassVar = ("input_tokens", "output_tokens")
+    """The names of the two counts in a reply's `usage`."""
     own_fields: ClassVar[tuple[str, ...]]
     """Fields of a request that `params` must not replace."""
     optional_fields: ClassVar[dict[str, tuple[str, ...]]] = {}
@@ -87,11 +89,12 @@ class Route(Model):
         return reply
 
     def usage(self, usage: Any) -> Usage:
+        read, written = self.token_counts
         return Usage(
-            input=count(dig(usage, "input_tokens")),
-            output=count(dig(usage, "output_tokens")),
-            cache_read=count(dig(usage, "input_tokens_details", "cached_tokens")) or 0,
-            cache_write=count(dig(usage, "input_tokens_details", "cache_write_tokens")) or 0,
+            input=count(dig(usage, read)),
+            output=count(dig(usage, written)),
+            cache_read=count(dig(usage, f"{read}_details", "cached_tokens")) or 0,
+            cache_write=count(dig(usage, f"{read}_details", "cache_write_tokens")) or 0,
             charged=charged(usage),
         )
 

@@ -143,6 +143,13 @@ async def test_an_unfinished_reply_is_no_claim_and_keeps_its_cost(bench, api, re
     assert [(call.error, call.cost_usd) for call in b.calls] == [(None, pytest.approx(0.002))]
 
 
+async def test_openai_cached_tokens_are_priced_apart(bench):
+    usage = {"prompt_tokens": 1000, "completion_tokens": 0, "prompt_tokens_details": {"cached_tokens": 800}}
+    b = bench("openai", openai_chat("Done.", usage=usage), price={"input": 1, "cache_read": 0.1})
+    await b.model.chat(conversation())
+    assert (b.calls[0].input_tokens, b.calls[0].cost_usd) == (1000, pytest.approx(280e-6))
+
+
 async def test_max_bytes_holds_for_a_conversation_too(bench):
     b = bench("openai", openai_chat("Done."), max_bytes=50)
     assert await reason(b.model.chat(conversation())) is Reason.REQUEST_REFUSED
