@@ -214,13 +214,15 @@ class Check(Data):
     text: str
     passed: bool
     detail: str = ""
+    points: float | None = None
+    """Its part of the score, for a feature of an artifact."""
 
 
 class Graded(AttemptEvent):
     type = "graded"
     checks: list[Check]
     evidence: Blob | None = None
-    """What was graded: a `browser.page.FinalPage` as JSON, or the diff."""
+    """What was graded: a `browser.page.FinalPage` as JSON, the diff, or the artifact."""
     final: bool = True
     """False for an earlier claim, graded only for the report."""
 

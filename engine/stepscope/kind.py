@@ -20,6 +20,8 @@ class Control:
     task: Task
     """The task, with the play as its solution."""
     holds: Callable[[AttemptView], bool]
+    cheap: bool = True
+    """Whether it is also made before every run, and not only by `check`."""
 
 
 def passes(view: AttemptView) -> bool:
@@ -53,6 +55,11 @@ class Kind:
     @staticmethod
     async def play(attempt: Attempt) -> Ending:
         """Observe, decide, act and grade. May raise `Ended` instead of returning."""
+        raise NotImplementedError
+
+    @staticmethod
+    async def regrade(attempt: Attempt, view: AttemptView, evidence: bytes) -> Ending:
+        """Grade stored evidence by `attempt.task` as `play` would have, emitting `Graded`. Calls no model."""
         raise NotImplementedError
 
     @staticmethod

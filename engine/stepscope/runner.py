@@ -1,6 +1,7 @@
 """The engine: makes a stored run's remaining attempts, `jobs` at once."""
 
 import asyncio
+import logging
 import signal
 from collections import deque
 from pathlib import Path
@@ -16,6 +17,8 @@ from stepscope.services import Services
 from stepscope.store.locks import RunLock
 from stepscope.store.reader import Store
 from stepscope.store.writer import Writer
+
+log = logging.getLogger(__name__)
 
 
 class _Books:
@@ -100,6 +103,8 @@ def run_engine(db: Path, lock: RunLock, *, sandbox: bool = True) -> RunStatus:
 
     async def main() -> RunStatus:
         stop = asyncio.Event()
+        # A signal to the whole group also ends a library's subprocesses, whose complaints help no user.
+        asyncio.get_running_loop().set_exception_handler(lambda _, context: log.debug("%s", context))
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # nohup
                 asyncio.get_running_loop().add_signal_handler(number, stop.set)

@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo test lint screenshots setup setup-dev pins
+
+demo: setup
+	@$(BIN)/stepscope demo $(ARGS)
+
+test: setup-dev
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+screenshots: setup
+	$(BIN)/python scripts/screenshots.py
+
+setup: .venv/installed
+	@$(BIN)/python scripts/install_tools.py
+
+setup-dev: .venv/installed-dev
+	@$(BIN)/python scripts/install_tools.py --need-sandbox
+
+# After upgrading packages in .venv, record their versions.
+pins:
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "stepscope needs Python 3.11 or newer. Name one: make $(MAKECMDGOALS) PYTHON=python3.12"; exit 1; }
+	@echo "Creating .venv"
+	@$(PYTHON) -m venv .venv || { echo "On Debian or Ubuntu, first: sudo apt-get install python3-venv"; exit 1; }
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing stepscope and the libraries pinned in constraints.txt into .venv"
+	@$(INSTALL) -e .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing stepscope, its extras and the test tools pinned in constraints.txt into .venv"
+	@$(INSTALL) -e '.[dev]'
+	@touch $@ .venv/installed

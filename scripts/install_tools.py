@@ -1,0 +1,116 @@
+"""Installs what pip cannot: a browser, git and, on Linux, bubblewrap. Says what it does before doing it."""
+
+import argparse
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+
+from stepscope.errors import BadInput
+from stepscope_adapters.browser import find
+
+# Per package manager: how it installs, and its browser packages, best first.
+MANAGERS = {
+    "apt-get": ("apt-get install -y --no-install-recommends", ["chromium-headless-shell", "chromium"]),
+    "dnf": ("dnf install -y", ["chromium"]),
+    "pacman": ("pacman -S --noconfirm --needed", ["chromium"]),
+    "zypper": ("zypper --non-interactive install", ["chromium"]),
+    "apk": ("apk add", ["chromium"]),
+    "brew": ("brew install", ["google-chrome"]),
+}
+
+PLAYWRIGHT = [sys.executable, "-m", "playwright"]
+
+
+def say(text: str) -> None:
+    print(text, flush=True)
+
+
+def succeeds(command: list[str]) -> bool:
+    """Output is shown only if the command fails, and then only its end."""
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        lines = [line for line in (done.stdout + done.stderr).splitlines() if line[:1].strip()]
+        say(f"  That failed: {lines[-1] if lines else done.returncode}")
+    return done.returncode == 0
+
+
+def as_root(command: list[str]) -> bool:
+    """Never asks for a password: without the rights, it prints the command instead."""
+    if os.geteuid() == 0 or command[0] == "brew":
+        return succeeds(command)
+    if shutil.which("sudo") and subprocess.run(["sudo", "-n", "true"], capture_output=True).returncode == 0:
+        return succeeds(["sudo", "-n", *command])
+    say(f"  That needs root. Run this, and then make again:\n\n    sudo {shlex.join(command)}\n")
+    return False
+
+
+def manager() -> str | None:
+    return next((name for name in MANAGERS if shutil.which(name)), None)
+
+
+def install(*packages: str) -> bool:
+    if (name := manager()) is None:
+        say(f"No known package manager is here. Please install: {' '.join(packages)}")
+        return False
+    command = [*MANAGERS[name][0].split(), *packages]
+    say(f"Installing {' and '.join(packages)}: {shlex.join(command)}")
+    return as_root(command)
+
+
+def refresh_package_lists() -> None:
+    # A fresh Debian or Ubuntu has no lists at all.
+    if manager() == "apt-get":
+        prefix = [] if os.geteuid() == 0 else ["sudo", "-n"]
+        if not prefix or shutil.which("sudo"):
+            subprocess.run([*prefix, "apt-get", "update", "-qq"], capture_output=True)
+
+
+def install_program(program: str, package: str) -> bool:
+    if shutil.which(program):
+        return True
+    refresh_package_lists()
+    return install(package)
+
+
+def install_browser() -> bool:
+    if find.installed():
+        return True
+    say("Installing a browser: playwright install --only-shell chromium")
+    if succeeds([*PLAYWRIGHT, "install", "--only-shell", "chromium"]):
+        if subprocess.run([find.required(), "--version"], capture_output=True).returncode == 0:
+            return True
+        say("Installing the system libraries that it needs: playwright install-deps chromium")
+        return as_root([*PLAYWRIGHT, "install-deps", "chromium"])
+    refresh_package_lists()
+    name = manager()
+    packages = MANAGERS[name][1] if name else ["chromium"]
+    if name == "apt-get":
+        packages = [package for package in packages if apt_has(package)] or packages
+        # A minimal system has no font, and Chromium's own sandbox is a package apart.
+        extras = [package for package in ("fonts-dejavu-core", "chromium-sandbox") if apt_has(package)]
+        return install(packages[0], *extras)
+    return install(packages[0])
+
+
+def apt_has(package: str) -> bool:
+    return bool(subprocess.run(["apt-cache", "show", package], capture_output=True).stdout)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--need-sandbox", action="store_true", help="fail if bubblewrap cannot be installed")
+    need_sandbox = parser.parse_args().need_sandbox
+    try:
+        ready = [install_browser(), install_program("git", "git")]
+    except BadInput as error:
+        sys.exit(str(error))
+    if sys.platform == "linux" and not install_program("bwrap", "bubblewrap"):
+        ready.append(not need_sandbox)
+        say("Until then there is no sandbox. The demo needs none; a model's coding tasks and the tests do.")
+    sys.exit(0 if all(ready) else 1)
+
+
+if __name__ == "__main__":
+    main()

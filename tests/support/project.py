@@ -1,0 +1,108 @@
+"""A user's folder, in which the real `stepscope` command is run."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+from textwrap import dedent
+
+import tomlkit
+
+STEPSCOPE = str(Path(sys.executable).with_name("stepscope"))
+
+
+def until(condition, seconds=60):
+    """Wait for a condition, and return its value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return value
+
+
+def processes_with(marker):
+    """The ids of the processes whose command line or environment holds `marker`."""
+    found = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        try:
+            if marker.encode() in (folder / "cmdline").read_bytes() + (folder / "environ").read_bytes():
+                found.append(int(folder.name))
+        except OSError:
+            continue
+    return found
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder
+        self.db = folder / "stepscope.db"
+        self.env = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.endswith(("_API_KEY", "_BASE_URL")) and name != "STEPSCOPE_DB"
+        }
+        self._started = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self._started:
+            process.kill()
+            process.communicate()
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(dedent(text))
+        return path
+
+    def suite(self, **tables):
+        return self.write("suite.toml", tomlkit.dumps({"name": "trial", **tables}))
+
+    def start(self, *arguments, **env):
+        process = subprocess.Popen(
+            [STEPSCOPE, *map(str, arguments)],
+            cwd=self.folder,
+            env=self.env | env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        self._started.append(process)
+        return process
+
+    def finish(self, process, status=0):
+        stdout, stderr = process.communicate(timeout=170)
+        self._started.remove(process)
+        assert process.returncode == status, stdout + stderr
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def stepscope(self, *arguments, status=0, **env):
+        return self.finish(self.start(*arguments, **env), status)
+
+    def run(self, *flags, status=0, **env):
+        return self.stepscope("run", "suite.toml", *flags, status=status, **env)
+
+    def refusal(self, *arguments, **env):
+        """The one line that bad input gets."""
+        done = self.stepscope(*arguments, status=2, **env)
+        (line,) = done.stderr.splitlines()
+        return line
+
+    def report(self, *runs):
+        return json.loads(self.stepscope("report", *runs, "--format", "json").stdout)
+
+    def sql(self, query, *parameters):
+        with closing(sqlite3.connect(f"{self.db.as_uri()}?mode=ro", uri=True)) as connection:
+            return connection.execute(query, parameters).fetchall()
+
+    def endings(self, key="task"):
+        rows = self.sql(f"SELECT {key}, outcome, reason FROM attempts ORDER BY rowid")
+        return {name: (outcome, reason) for name, outcome, reason in rows}
