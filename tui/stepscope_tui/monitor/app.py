@@ -51,7 +51,7 @@ class Monitor(App[Exception], inherit_bindings=False):
         self._first: RunScreen | RunsScreen
         if run_id or attempt_ids:
             store = self._open.enter_context(Store(db))
-            self._first = RunScreen(Watch(store, run_id, attempt_ids), owner=owner)
+            self._first = RunScreen(Watch(store, run_id, attempt_ids), reports=not attempt_ids)
         else:
             self._first = RunsScreen(db)
         image_widget()
@@ -74,8 +74,8 @@ class Monitor(App[Exception], inherit_bindings=False):
     def get_system_commands(self, screen: Screen[object]) -> Iterator[SystemCommand]:
         for action in screen.working_actions() if isinstance(screen, StoreScreen) else []:
             if action.name != "command_palette":
-                keys = " or ".join(action.shown_keys).replace("[", r"\[")
-                yield SystemCommand(action.title, keys, partial(self.run_action, action.call))
+                title = f"{action.title:<44}{'  '.join(action.shown_keys)}"
+                yield SystemCommand(title, "", partial(self.run_action, action.call))
 
     def action_switch_theme(self) -> None:
         self.theme = theme.LIGHT if self.theme == theme.DARK else theme.DARK

@@ -3,7 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from rich.text import Text
+from textual import on
+from textual.events import MouseScrollDown, MouseScrollUp
 from textual.geometry import Size
+from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
@@ -18,6 +21,9 @@ _BLANK = Sheet.of([])
 
 class Pane(ScrollView, can_focus=False, inherit_bindings=False):
     ALLOW_SELECT = False
+
+    class Wheeled(Message):
+        """The user has turned the mouse wheel over a pane."""
 
     def __init__(self, id: str, classes: str = "") -> None:
         super().__init__(id=id, classes=classes)
@@ -34,8 +40,13 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
         self._restyle()
         self._lay_out(refocus=True)
 
+    @on(MouseScrollDown)
+    @on(MouseScrollUp)
+    def _wheeled(self) -> None:
+        self.post_message(self.Wheeled())
+
     def show(self, draw: Draw, subject: object = None) -> None:
-        """Draw anew. The scroll position is kept while `subject` and the sheet's focus stay the same."""
+        """Draw anew. The scroll position holds until `subject` changes or the sheet has a new focus."""
         self._draw = draw
         fresh, self._subject = subject != self._subject, subject
         if fresh:
@@ -75,8 +86,9 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
             self.virtual_size = Size(0, self._sheet.length)
             self._scroll(self.scroll_offset.y)
             self.refresh()
-        if refocus or before.focus != self._sheet.focus:
-            self._bring_into_view(self._sheet.focus, height)
+        focus = self._sheet.focus
+        if refocus or focus[:1] != before.focus[:1] or not set(focus) <= set(before.focus):
+            self._bring_into_view(focus, height)
         # Repainting is the costly part, so only the rows that differ are.
         drawn, self._drawn, top = self._drawn, {}, self.scroll_offset.y
         for index in range(top, min(top + height, self._sheet.length)):

@@ -12,11 +12,12 @@ from stepscope.outcomes import RunStatus
 from stepscope_tui import text
 from stepscope_tui.monitor.base import StoreScreen, bindings
 from stepscope_tui.monitor.pane import Pane
+from stepscope_tui.monitor.state.feed import Totals
 from stepscope_tui.monitor.state.moment import Moment
 from stepscope_tui.monitor.state.watch import Watch
 from stepscope_tui.monitor.tabs import Tabs, tab_names
 from stepscope_tui.monitor.views import bars, marks
-from stepscope_tui.monitor.views.attempts import Columns, attempt_list
+from stepscope_tui.monitor.views.attempts import Columns, attempt_list, scores
 from stepscope_tui.monitor.views.sheet import message
 from stepscope_tui.monitor.views.step import step_pane
 from stepscope_tui.monitor.views.timeline import step_columns, step_list, timeline
@@ -32,21 +33,25 @@ class RunScreen(StoreScreen):
     scope = "run"
     poll_seconds = 0.1
 
-    def __init__(self, watch: Watch, *, owner: bool = False, from_list: bool = False) -> None:
+    def __init__(self, watch: Watch, *, reports: bool = False, from_list: bool = False) -> None:
         super().__init__()
-        self.run_watch, self._owner, self._from_list = watch, owner, from_list
+        self.run_watch, self._reports, self._from_list = watch, reports, from_list
         self._columns = Columns.of(watch.listed)
         self._open_tabs: dict[str, str] = {}
         """By kind of task."""
         self._drawn_moment: Moment | None = None
+        self._drawn_totals: Totals | None = None
 
     def compose(self) -> ComposeResult:
         yield Pane("header", "bar")
         with Horizontal(id="body"):
-            yield Pane("attempts", "panel")
+            with Vertical(id="left"):
+                yield Pane("attempts", "panel")
+                yield Pane("scores", "panel")
             yield Pane("step", "panel")
             yield Tabs(classes="panel")
-        with Vertical(id="history", classes="panel"):
+        with Vertical(id="history", classes="panel") as history:
+            history.border_title = "TIMELINE"
             yield Pane("timeline", "line")
             yield Pane("columns", "line")
             yield Pane("steps")
@@ -58,11 +63,16 @@ class RunScreen(StoreScreen):
         self.set_class(width < _WIDE, "-narrow")
         self.set_class(height < _TALL, "-short")
         one_row = self._columns.width + _FRAME
-        self._pane("attempts").styles.width = (
+        self.get_widget_by_id("left").styles.width = (
             one_row if one_row <= width * 0.36 else 28 if width < 100 else 34
         )
+        self._pane("scores").styles.height = min(len(self.run_watch.feed.contestants), height // 6) + 2
+        _entitle(self._pane("scores"), "CONTESTANTS")
         self._pane("columns").show_line(step_columns)
         self._draw(everything=True)
+
+    def on_pane_wheeled(self) -> None:
+        self._take_over()
 
     def poll(self) -> None:
         watch = self.run_watch
@@ -192,12 +202,15 @@ class RunScreen(StoreScreen):
         self._pane("header").show_line(partial(bars.header, feed))
         attempts = self._pane("attempts")
         attempts.show(partial(attempt_list, watch, self._columns))
+        if everything or feed.totals != self._drawn_totals:
+            self._drawn_totals = feed.totals
+            self._pane("scores").show(partial(scores, feed))
         running = sum(map(watch.running, watch.attempts))
         _entitle(attempts, f"ATTEMPTS · {running} running" if running else "ATTEMPTS")
-        news = self._owner or watch.was_live or feed.run.status is not RunStatus.FINISHED
+        news = self._reports or watch.was_live or feed.run.status is not RunStatus.FINISHED
         self.set_class(ended := news and not feed.run.live, "-ended")
         self._pane("ending").show_line(
-            partial(bars.ending, feed, owner=self._owner) if ended else lambda _: Text()
+            partial(bars.ending, feed, reports=self._reports) if ended else lambda _: Text()
         )
         self.draw_footer()
         if moment is None:

@@ -23,7 +23,7 @@ def _no_screenshot(_moment: Moment, width: int, height: int) -> Sheet:
     return message(width, height, "No screenshot of this step", "Page shows what the model saw.")
 
 
-_VIEWS: dict[str, Callable[[Moment, int, int], Sheet]] = {
+VIEWS: dict[str, Callable[[Moment, int, int], Sheet]] = {
     "Step": step_pane,
     "Page": page_tab,
     "Screenshot": _no_screenshot,
@@ -66,4 +66,4 @@ class Tabs(Container):
         self.set_class(self._image.image is not None, "-pictured")
         # A diff grows from step to step, so the reader keeps their place in it.
         subject = moment.attempt.id, name, name in ("Diff", "All") or moment.n
-        self.pane.show(partial(_VIEWS[name], moment), subject)
+        self.pane.show(partial(VIEWS[name], moment), subject)

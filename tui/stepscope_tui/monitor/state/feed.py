@@ -1,7 +1,8 @@
 """One run's attempts and totals, kept up to date from the store."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,41 +25,53 @@ class Totals:
     known_cost_usd: float
     unknown_costs: int
 
+    @classmethod
+    def of(cls, attempts: Collection[Summary]) -> "Totals":
+        latest = {place(attempt): attempt for attempt in attempts}
+        return cls(
+            Counter(attempt.outcome for attempt in latest.values() if attempt.ended_at is not None),
+            sum(attempt.known_cost_usd for attempt in attempts),
+            sum(attempt.unknown_costs for attempt in attempts),
+        )
+
 
 class Feed:
     def __init__(self, store: Store, run: Run) -> None:
         self._store = store
         self._cursor = 0
-        self._latest: dict[Place, str] = {}
         self.run = run
         self.attempts: dict[str, Summary] = {}
         """By id, in starting order."""
-        self.totals = Totals(Counter(), 0, 0)
+        self.totals = Totals.of([])
         self.update(run)
 
     def update(self, run: Run) -> list[Summary]:
         """Catch up and return the attempts that changed. `run` is read first, so an ended one is whole."""
         self.run = run
         changed, self._cursor = self._store.changed_attempts(run.id, self._cursor)
-        for attempt in changed:
-            if attempt.id not in self.attempts:
-                self._latest[place(attempt)] = attempt.id
-            self.attempts[attempt.id] = attempt
         if changed:
-            latest = (self.attempts[attempt_id] for attempt_id in self._latest.values())
-            self.totals = Totals(
-                Counter(attempt.outcome for attempt in latest if attempt.ended_at is not None),
-                sum(attempt.known_cost_usd for attempt in self.attempts.values()),
-                sum(attempt.unknown_costs for attempt in self.attempts.values()),
-            )
+            self.attempts |= {attempt.id: attempt for attempt in changed}
+            self.totals = Totals.of(self.attempts.values())
         return changed
 
     @cached_property
     def plan(self) -> list[ev.Planned]:
         return self._store.plan(self.run.id)
 
+    @cached_property
+    def contestants(self) -> dict[tuple[str, str], ev.Planned]:
+        """A place of each, by model and setup."""
+        return {(planned.model, planned.setup): planned for planned in self.plan}
+
     def unstarted(self) -> list[ev.Planned]:
-        return [planned for planned in self.plan if place(planned) not in self._latest]
+        started = set(map(place, self.attempts.values()))
+        return [planned for planned in self.plan if place(planned) not in started]
+
+    def totals_by_contestant(self) -> list[tuple[ev.Planned, Totals]]:
+        played: dict[tuple[str, str], list[Summary]] = defaultdict(list)
+        for attempt in self.attempts.values():
+            played[attempt.model, attempt.setup].append(attempt)
+        return [(planned, Totals.of(played[key])) for key, planned in self.contestants.items()]
 
     @property
     def seconds(self) -> float:

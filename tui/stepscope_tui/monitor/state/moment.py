@@ -74,6 +74,11 @@ class Moment:
     def block(self, outside: str) -> str:
         return text.clean(text.abridged(self._masked(outside))).rstrip("\n")
 
+    def lines(self, outside: str, most: int = 4000) -> list[str]:
+        """The start of a long text, without its blank lines and rulers."""
+        lines = text.clean(self._masked(outside)[:most]).split("\n")
+        return [line.rstrip() for line in lines if line.strip(" -=_")]
+
     def _masked(self, outside: str) -> str:
         for secret in self._secrets:
             outside = outside.replace(secret, MASK)

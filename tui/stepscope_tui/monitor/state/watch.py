@@ -23,7 +23,7 @@ class Watch:
     ) -> None:
         self._store, self._now = store, now
         replayed = list(dict.fromkeys(replayed))
-        run_ids = [store.view(attempt_id).summary.run_id for attempt_id in replayed] or [run_id]
+        run_ids = [store.view(attempt_id).summary.run_id for attempt_id in replayed] or [store.run(run_id).id]
         self._feeds = [Feed(store, store.run(each)) for each in dict.fromkeys(run_ids)]
         self._only = replayed if len(replayed) > 1 else []
         self._positions = dict.fromkeys(replayed, 1)
@@ -31,6 +31,7 @@ class Watch:
         self._follower: Follower | None = None
         self._ended_since: float | None = None
         self._told = 0
+        self._indexes: dict[str, int] = {}
         self.attempts: list[Summary] = []
         self.unstarted: list[ev.Planned] = []
         self.moment: Moment | None = None
@@ -106,8 +107,9 @@ class Watch:
     def _list(self) -> None:
         known = {key: attempt for feed in self._feeds for key, attempt in feed.attempts.items()}
         self.attempts = [known[key] for key in self._only or known]
-        self._indexes = {attempt.id: index for index, attempt in enumerate(self.attempts)}
-        self.unstarted = [] if self._only else self._feeds[0].unstarted()
+        if len(self._indexes) != len(self.attempts) or not self.attempts:
+            self._indexes = {attempt.id: index for index, attempt in enumerate(self.attempts)}
+            self.unstarted = [] if self._only else self._feeds[0].unstarted()
 
     def _look(self) -> None:
         assert self._follower

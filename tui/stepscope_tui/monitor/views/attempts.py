@@ -10,14 +10,16 @@ from stepscope import events as ev
 from stepscope.fold import Summary
 from stepscope.outcomes import Outcome
 from stepscope_tui import text
+from stepscope_tui.monitor.state.feed import Feed
 from stepscope_tui.monitor.state.watch import Watch
 from stepscope_tui.monitor.views import marks
+from stepscope_tui.monitor.views.bars import counts
 from stepscope_tui.monitor.views.sheet import Sheet, cell, choice, message, spread
 
 Entry = Summary | ev.Planned
 
 _KINDS = {"browser": ("web", "link"), "coding": ("code", "rival")}
-_KIND_WIDTH, _STATE_WIDTH = 4, 13
+_KIND_WIDTH, _STATE_WIDTH = 4, 15
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def attempt_list(watch: Watch, columns: Columns, width: int, height: int) -> She
         attempt = attempts[index]
         running = watch.running(attempt)
         mark = marks.attempt_mark(attempt, running)
-        line = _lines(attempt, mark, _state(attempt, running), columns, width - 1)[part]
+        line = _lines(attempt, mark, _state(attempt, running, brief=tall > 1), columns, width - 1)[part]
         return choice(line, width, index == selected, f"screen.select({index})")
 
     wanted = [selected]
@@ -72,6 +74,17 @@ def attempt_list(watch: Watch, columns: Columns, width: int, height: int) -> She
         wanted += [index for index, attempt in enumerate(attempts) if watch.running(attempt)]
     focus = [index * tall + part for index in wanted for part in range(tall)]
     return Sheet((len(attempts) + len(unstarted)) * tall, row, focus)
+
+
+def scores(feed: Feed, width: int, _height: int) -> Sheet:
+    """A row per contestant."""
+    rows = []
+    for planned, totals in feed.totals_by_contestant():
+        cost = ("≥" if totals.unknown_costs else "") + text.money(totals.known_cost_usd)
+        figures = counts(totals) + cell(cost, 9, "muted", right=True) if width >= 40 else counts(totals)
+        name = _contestant(planned, setups=True, most=width - figures.cell_len - 2)
+        rows.append(spread(Text(" ") + name, figures, width))
+    return Sheet.of(rows)
 
 
 def _lines(entry: Entry, mark: Text, state: Text, columns: Columns, width: int) -> list[Text]:
@@ -101,7 +114,7 @@ def _contestant(entry: Entry, setups: bool, most: int) -> Text:
     return Text(" ").join(part for part in (label, cell(name, room, "muted")) if part)
 
 
-def _state(attempt: Summary, running: bool) -> Text:
+def _state(attempt: Summary, running: bool, *, brief: bool) -> Text:
     blocks = Text(f"!{attempt.blocks} " if attempt.blocks else "", "warn.bold")
     if running:
         used = attempt.actions if attempt.kind == "browser" else attempt.steps
@@ -109,7 +122,9 @@ def _state(attempt: Summary, running: bool) -> Text:
         return Text.assemble(blocks, (str(used), "accent.bold"), (limit, "accent"))
     if attempt.outcome is Outcome.PASSED:
         seconds = f"{attempt.seconds:.1f}s" if attempt.seconds < 100 else text.clock(attempt.seconds)
-        return Text.assemble(blocks, (f"{attempt.steps} · {seconds:>4}", "muted"))
+        steps = text.counted(attempt.steps, "step")
+        whole = Text.assemble(blocks, (f"{steps} {seconds}", "muted"))
+        return Text.assemble(blocks, (steps, "muted")) if brief or whole.cell_len > _STATE_WIDTH else whole
     ink = marks.OUTCOME_INKS[attempt.outcome] if attempt.ended_at is not None else "warn"
     words = "not graded" if attempt.outcome is None and attempt.reason == "done" else marks.reason(attempt)
     return Text.assemble(blocks if blocks.cell_len + len(words) <= _STATE_WIDTH else "", (words, ink))

@@ -55,12 +55,11 @@ def header(feed: Feed, width: int) -> Text:
     return spread(squeeze(parts, width - clock.cell_len - 1, "   " if width > 110 else "  "), clock, width)
 
 
-def ending(feed: Feed, width: int, *, owner: bool) -> Text:
+def ending(feed: Feed, width: int, *, reports: bool) -> Text:
+    """`reports` says that the command prints the report once the monitor has closed."""
     run = feed.run
-    if run.status is RunStatus.FINISHED:
-        advice = "q prints the report" if owner else f"stepscope report {run.id}"
-    else:
-        advice = "q prints the report" if owner else f"stepscope resume {run.id}"
+    command = "report" if run.status is RunStatus.FINISHED else "resume"
+    advice = "q prints the report" if reports else f"stepscope {command} {run.id}"
     detail = f": {text.one_line(run.detail)}" if run.detail else "."
     line = spread(Text(f" {_ENDINGS[run.status]}{detail}"), Text(f"{text.one_line(advice)} "), width)
     line.stylize(f"{marks.status(run)[1]}.chip")

@@ -7,14 +7,20 @@ from stepscope.browser.page import Page
 from stepscope.fold import Step
 from stepscope_tui import text
 from stepscope_tui.monitor.state.moment import Moment
-from stepscope_tui.monitor.views.sheet import bar, cell, paragraph
+from stepscope_tui.monitor.views.sheet import bar, cell, excerpt, paragraph
 
 Option = tuple[str, float | None]
+
+RIVAL = 0.005
+"""Less would show as 0%."""
+_FEWEST = 4
+"""Options shown even at 0%."""
 
 
 def ranked(probabilities: dict[str, float], chosen: str, most: int) -> list[Option]:
     """The likeliest options, and always the chosen one."""
     options: list[Option] = [*sorted(probabilities.items(), key=lambda option: -option[1])[:most]]
+    options[_FEWEST:] = [option for option in options[_FEWEST:] if (option[1] or 0) >= RIVAL]
     if chosen not in dict(options):
         options[most - 1 :] = [(chosen, probabilities.get(chosen))]
     return options
@@ -80,9 +86,9 @@ def _turn(moment: Moment, step: Step, width: int, prose: int) -> list[Text]:
     rows = paragraph(moment.line(decided.text, 2000), width, most=prose) if decided and decided.text else []
     prompt = Text("$ ", "accent.bold")
     for ran in step.ran[:prose]:
-        rows += paragraph(moment.line(ran.command, 2000), width, "accent", lead=prompt, most=min(prose, 3))
+        rows += excerpt(moment.lines(ran.command), width, min(prose, 4), "accent", prompt)
         output = moment.block(moment.content(ran.output))[-width * prose * 2 :].strip("\n")
-        ending = [line for line in output.split("\n") if line.strip()][-prose:]
+        ending = [line for line in output.split("\n") if line.strip(" -=_")][-prose:]
         rows += [Text("│ ", "faint") + cell(line, width - 2, "muted") for line in ending]
         if ran.exit_code:
             rows.append(Text(f"✗ exit {ran.exit_code}", "bad"))
@@ -91,8 +97,8 @@ def _turn(moment: Moment, step: Step, width: int, prose: int) -> list[Text]:
     if decided and decided.operation == "DONE":
         rows.append(Text.assemble(("▶ DONE", "accent.bold"), ("  claims that the work is finished", "muted")))
     elif decided and not step.ran:
-        command = moment.line(decided.target or decided.operation, 2000)
-        rows += paragraph(command, width, "accent", lead=prompt, most=min(prose, 3))
+        command = moment.lines(decided.target or decided.operation)
+        rows += excerpt(command, width, min(prose, 4), "accent", prompt)
     if step.examined:
         last = step.examined[-1]
         rows.append(Text(f"↳ {moment.line(last.hook, 24)}: round {last.round}, turn {last.turn}", "rival"))

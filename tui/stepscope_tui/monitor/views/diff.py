@@ -14,6 +14,7 @@ from stepscope_tui.monitor.views.sheet import Row, Sheet, cell, message, spread,
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@ ?(.*)")
 _SIGNS = {"+": ("good.bold", "added"), "-": ("bad.bold", "removed"), " ": ("", "")}
 _GUTTER = 7
+_MOST_TO_HIGHLIGHT = 500
 
 
 def diff_tab(moment: Moment, width: int, height: int) -> Sheet:
@@ -29,14 +30,18 @@ def diff_tab(moment: Moment, width: int, height: int) -> Sheet:
         # Counting a hunk's lines tells a removed `-- comment` from the next file's `--- name`.
         if sign in _SIGNS and (old_left > 0 or new_left > 0):
             number = old if sign == "-" else new
-            for part, piece in enumerate(wrap(line[1:], width - _GUTTER)):
-                rows.append(partial(_code, path, sign, "" if part else str(number), piece, width))
+            start = 0
+            for part, piece in enumerate(wrap(code := line[1:], width - _GUTTER)):
+                start = code.index(piece, start)
+                span = slice(start, start := start + len(piece))
+                rows.append(partial(_code, path, sign, "" if part else str(number), code, span, width))
             old, old_left = old + (sign != "+"), old_left - (sign != "+")
             new, new_left = new + (sign != "-"), new_left - (sign != "-")
             added, removed = added + (sign == "+"), removed + (sign == "-")
         elif hunk := _HUNK.match(line):
             old, old_left, new, new_left = (int(number or 1) for number in hunk.groups()[:4])
-            rows.append(Text.assemble(("   ⋯   ", "faint"), cell(hunk[5], width - _GUTTER, "muted")))
+            if new > 1:
+                rows.append(Text.assemble(("   ⋯   ", "muted"), cell(hunk[5], width - _GUTTER, "muted")))
         elif line.startswith("--- "):
             path = line[4:].removeprefix("a/")
         elif line.startswith("+++ "):
@@ -58,10 +63,12 @@ def diff_tab(moment: Moment, width: int, height: int) -> Sheet:
     return Sheet.of([total, *rows])
 
 
-def _code(path: str, sign: str, number: str, code: str, width: int) -> Text:
+def _code(path: str, sign: str, number: str, code: str, span: slice, width: int) -> Text:
     ink, ground = _SIGNS[sign]
-    highlighted = _highlighter(PurePosixPath(path).suffix[1:]).highlight(code)
-    highlighted.rstrip()
+    if len(code) > _MOST_TO_HIGHLIGHT:
+        highlighted = Text(code[span])
+    else:
+        highlighted = Text.assemble(_highlighter(PurePosixPath(path).suffix[1:]).highlight(code))[span]
     row = cell(Text.assemble((f"{number:>4} ", "muted"), (f"{sign} ", ink), highlighted), width)
     row.stylize(ground)
     return row

@@ -1,12 +1,12 @@
 """The Output and Ledger tabs of a coding attempt."""
 
-from rich.text import Text
+from rich.text import Span, Text
 
 from stepscope import events as ev
 from stepscope_tui import text
 from stepscope_tui.monitor.state.moment import Moment
 from stepscope_tui.monitor.views import marks
-from stepscope_tui.monitor.views.sheet import Sheet, heading, message, paragraph, spread, wrap
+from stepscope_tui.monitor.views.sheet import Sheet, excerpt, heading, message, paragraph, spread, wrap
 
 
 def output_tab(moment: Moment, width: int, height: int) -> Sheet:
@@ -29,9 +29,9 @@ def output_tab(moment: Moment, width: int, height: int) -> Sheet:
     if moment.at_end and moment.view.grade:
         for check in moment.view.grade.checks:
             if not check.passed:
-                title = paragraph(moment.block(check.text), width, "bad", lead=Text("✗ ", "bad.bold"))
+                failed = paragraph(moment.block(check.text), width, "bad", lead=Text("✗ ", "bad.bold"))
                 sections.append(
-                    [heading("CHECK", width), *title, *_quoted(moment.block(check.detail), width)]
+                    [heading("CHECK", width), *failed, *_quoted(moment.block(check.detail), width)]
                 )
     if not sections:
         return message(width, height, "No output in this step")
@@ -53,7 +53,7 @@ def ledger_tab(moment: Moment, width: int, height: int) -> Sheet:
             rows += paragraph(
                 f"↻ the same change and failure as in step {first}", width, "bad", lead=Text("  ")
             )
-        rows += paragraph(moment.line(judged.reason), width, "muted", lead=Text("  "), most=3)
+        rows += excerpt(moment.lines(judged.reason), width, 4, lead=Text("  "))
     return Sheet.of(rows, [len(rows) - 1])
 
 
@@ -67,7 +67,8 @@ def _command(moment: Moment, command: str, output: str, width: int) -> list[Text
 
 
 def _quoted(clean: str, width: int) -> list[Text]:
-    return [Text.assemble(("│ ", "faint"), (piece, "muted")) for piece in wrap(clean, width - 2) if clean]
+    rule = [Span(0, 1, "faint")]
+    return [Text(f"│ {piece}", "muted", spans=rule[:]) for piece in wrap(clean, width - 2) if clean]
 
 
 def _examined(moment: Moment, turn: ev.Examined, width: int) -> list[Text]:

@@ -7,10 +7,8 @@ from rich.text import Text
 from stepscope.browser.page import Element, OffScreen
 from stepscope_tui import text
 from stepscope_tui.monitor.state.moment import Moment
+from stepscope_tui.monitor.views.decision import RIVAL
 from stepscope_tui.monitor.views.sheet import Row, Sheet, bar, cell, heading, message, paragraph, spread
-
-_RIVAL = 0.005
-"""Less would show as 0%."""
 
 
 def page_tab(moment: Moment, width: int, height: int) -> Sheet:
@@ -22,7 +20,7 @@ def page_tab(moment: Moment, width: int, height: int) -> Sheet:
     for key, share in step.target_probabilities.items():
         index = key.partition(":")[0]  # a dropdown has an option per entry
         shares[index] = shares.get(index, 0) + share
-    shares = {index: share for index, share in shares.items() if share >= _RIVAL or index == chosen}
+    shares = {index: share for index, share in shares.items() if share >= RIVAL or index == chosen}
 
     rows: list[Row] = [cell(moment.line(page.title) or "Untitled page", width, "text.bold")]
     rows += paragraph(moment.line(page.url, 2000), width, "link", most=3)

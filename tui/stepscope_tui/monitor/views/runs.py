@@ -27,7 +27,7 @@ _COLUMNS = (
 
 
 def run_columns(width: int) -> Text:
-    return Text(" ") + _row([Text(name, "faint.bold") for name, *_ in _COLUMNS], width - 1)
+    return Text(" ") + _row([Text(name, "muted") for name, *_ in _COLUMNS], width - 1)
 
 
 def run_list(

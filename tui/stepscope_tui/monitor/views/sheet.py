@@ -89,6 +89,18 @@ def paragraph(
     return [Text.assemble(indent if row else lead, (piece, style)) for row, piece in enumerate(pieces)]
 
 
+def excerpt(
+    lines: Sequence[str], width: int, most: int, style: str = "", lead: Text | None = None
+) -> list[Text]:
+    """The first line in `style` and wrapped, then a quiet row per further line, while there is room."""
+    rows = paragraph(lines[0], width, style, lead=lead, most=most) if lines else []
+    indent = " " * (lead.cell_len if lead else 0)
+    room, rest = most - len(rows), list(lines[1:])
+    if 0 < room < len(rest):
+        rest[room - 1] += " …"
+    return rows + [cell(indent + line, width, "muted") for line in rest[:room]]
+
+
 def heading(title: str, width: int, note: str = "") -> Text:
     left = Text.assemble((title, "muted.bold"), " ")
     right = Text(f" {note}" if note else "", "muted")

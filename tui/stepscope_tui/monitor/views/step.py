@@ -9,13 +9,14 @@ from stepscope.outcomes import Outcome
 from stepscope_tui import text
 from stepscope_tui.monitor.state.moment import Moment
 from stepscope_tui.monitor.views import decision, marks
-from stepscope_tui.monitor.views.sheet import Sheet, cell, gauge, heading, paragraph, spread, squeeze
+from stepscope_tui.monitor.views.sheet import Sheet, cell, excerpt, gauge, heading, paragraph, spread, squeeze
 
 
 @dataclass(frozen=True)
 class _Density:
     gaps: bool
     headings: bool
+    gauges: bool
     options: int
     """Probability bars per question."""
     prose: int
@@ -23,13 +24,14 @@ class _Density:
 
 
 _DENSITIES = (
-    _Density(True, True, 6, 8),
-    _Density(True, True, 5, 4),
-    _Density(True, True, 4, 3),
-    _Density(False, True, 4, 3),
-    _Density(False, True, 3, 2),
-    _Density(False, False, 3, 2),
-    _Density(False, False, 3, 1),
+    _Density(gaps=True, headings=True, gauges=True, options=6, prose=8),
+    _Density(gaps=True, headings=True, gauges=True, options=5, prose=5),
+    _Density(gaps=True, headings=True, gauges=True, options=4, prose=3),
+    _Density(gaps=False, headings=True, gauges=True, options=4, prose=3),
+    _Density(gaps=False, headings=True, gauges=True, options=3, prose=2),
+    _Density(gaps=False, headings=True, gauges=False, options=3, prose=2),
+    _Density(gaps=False, headings=False, gauges=False, options=3, prose=2),
+    _Density(gaps=False, headings=False, gauges=False, options=3, prose=1),
 )
 
 
@@ -43,17 +45,14 @@ def step_pane(moment: Moment, width: int, height: int) -> Sheet:
 
 def _rows(moment: Moment, width: int, density: _Density) -> list[Text]:
     step, prose = moment.step, density.prose
-    rows = [
-        _who(moment, width),
-        *paragraph(moment.line(moment.view.goal, 2000), width, "text.bold", most=prose),
-    ]
+    rows = [_who(moment, width), *excerpt(moment.lines(moment.view.goal), width, prose, "text.bold")]
     sections: list[tuple[str, list[Text]]] = []
     if step:
         if step.observed:
             rows += paragraph(moment.line(step.observed.url), width, "link", most=2)
         rows += _calls(moment, step, width)
         sections += decision.sections(moment, step, width, density.options, prose)
-        sections.append(("BUDGETS", _budgets(moment, step, width, paired=not density.headings)))
+        sections.append(("BUDGETS", _budgets(moment, step, width, gauges=density.gauges)))
         sections.append(("HOOKS", _hooks(moment, width, prose)))
     elif moment.running:
         sections.append(("STEP", [Text("Getting ready…", "muted")]))
@@ -73,7 +72,7 @@ def _who(moment: Moment, width: int) -> Text:
     who = Text.assemble((name, "accent.bold"), label, (setup, "muted"))
     if who.cell_len > width:
         who = cell(name + setup, width - label.cell_len, "accent.bold") + label
-    return squeeze([(0, who), (1, Text(f"attempt {text.one_line(attempt.id, 8)}", "muted"))], width, " · ")
+    return squeeze([(0, who), (1, Text(text.one_line(attempt.id), "muted"))], width, " · ")
 
 
 def _calls(moment: Moment, step: Step, width: int) -> list[Text]:
@@ -97,7 +96,7 @@ def _calls(moment: Moment, step: Step, width: int) -> list[Text]:
     return [squeeze(parts, width)]
 
 
-def _budgets(moment: Moment, step: Step, width: int, *, paired: bool) -> list[Text]:
+def _budgets(moment: Moment, step: Step, width: int, *, gauges: bool) -> list[Text]:
     limits = moment.view.limits
     budgets: list[tuple[str, float, float | None, str]] = [
         (name, used, limits[name], f"{used}/{limits[name]:g}")
@@ -109,7 +108,7 @@ def _budgets(moment: Moment, step: Step, width: int, *, paired: bool) -> list[Te
     spent = ("≥" if step.unknown_costs else "") + text.money(step.known_cost_usd)
     limit = limits.get("cost_usd")
     budgets.append(("cost", step.known_cost_usd, limit, spent + (f"/{text.money(limit)}" if limit else "")))
-    if paired:
+    if not gauges:
         cells = [Text.assemble((f"{name} ", "muted"), figures) for name, _, _, figures in budgets]
         whole = Text("  ").join(cells)
         return (
@@ -119,7 +118,7 @@ def _budgets(moment: Moment, step: Step, width: int, *, paired: bool) -> list[Te
     return [
         spread(
             cell(name, 10, "muted")
-            + (gauge(used, most, width - 11 - room) if most else Text("no limit", "faint")),
+            + (gauge(used, most, width - 11 - room) if most else Text("no limit", "muted")),
             cell(figures, room, right=True),
             width,
         )
@@ -135,11 +134,12 @@ def _hooks(moment: Moment, width: int, prose: int) -> list[Text]:
         for judged in [judged for judged in verdicts if judged.step != moment.n][-prose:]
     ]
     for judged in moment.step.verdicts if moment.step else []:
-        title, reason = marks.verdict(judged), moment.line(judged.reason, 2000)
-        if title.cell_len + 2 + len(reason) <= width:
-            rows.append(Text.assemble(title, f": {reason}" if reason else ""))
+        title, reason = marks.verdict(judged), moment.lines(judged.reason)
+        if reason and title.cell_len + 2 + len(reason[0]) <= width:
+            rows.append(Text.assemble(title, f": {reason[0]}"))
+            rows += excerpt(reason, width, prose, lead=Text("  "))[1:]
         else:
-            rows += [title, *paragraph(reason, width, lead=Text("  "), most=max(2, prose))]
+            rows += [title, *excerpt(reason, width, max(2, prose), lead=Text("  "))]
     return rows
 
 
@@ -162,12 +162,12 @@ def _outcome(moment: Moment, width: int, prose: int) -> list[Text]:
     ]
     rows = [squeeze(parts, width)]
     if attempt.detail:
-        rows += paragraph(moment.line(attempt.detail, 2000), width, "muted", most=prose)
+        rows += excerpt(moment.lines(attempt.detail), width, prose, "muted")
     for check in grade.checks if grade else []:
         outcome = Outcome.PASSED if check.passed else Outcome.FAILED
         lead = Text(f"{text.MARKS[outcome]} ", f"{marks.OUTCOME_INKS[outcome]}.bold")
         style = "" if check.passed else "bad"
         rows += paragraph(moment.line(check.text), width, style, lead=lead, most=prose)
         if check.detail and not check.passed and prose > 1:
-            rows += paragraph(moment.line(check.detail), width, "muted", lead=Text("  "), most=prose - 1)
+            rows += excerpt(moment.lines(check.detail), width, prose - 1, "muted", Text("  "))
     return rows

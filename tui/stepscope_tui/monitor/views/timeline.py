@@ -8,18 +8,18 @@ from stepscope_tui.monitor.state.moment import Moment
 from stepscope_tui.monitor.views import marks
 from stepscope_tui.monitor.views.sheet import Sheet, cell, choice, clickable, message, spread
 
-_WIDEST_STRIDE = 7
+_WIDEST_STRIDE = 10
 
 
 def timeline(moment: Moment, following: bool, width: int) -> Text:
-    seconds = moment.step.clock if moment.step else 0
+    seconds, tenths = divmod(round(moment.step.clock * 10) if moment.step else 0, 10)
     where = Text.assemble(
         ("step ", "muted"), (str(moment.n), "text.bold"), (f"/{len(moment.steps)}", "muted")
     )
     mode = Text("‖ paused", "warn") if moment.paused else Text()
     if not moment.paused and moment.running:
         mode = Text("▶ following" if following else "▶ live", "accent")
-    right = Text.assemble(mode, "  ", (f"{text.clock(seconds)}.{int(seconds * 10) % 10}", "muted"))
+    right = Text.assemble(mode, "  ", (f"{text.clock(seconds)}.{tenths}", "muted"))
     left = cell(where, max(11, where.cell_len + 1))
     return spread(left + _track(moment, width - left.cell_len - 24), right, width)
 
@@ -58,18 +58,19 @@ def step_list(moment: Moment, width: int, height: int) -> Sheet:
 
 def step_columns(width: int) -> Text:
     names = ("#", "operation", "target", "p", "time", "cost", "verdict")
-    return Text(" ") + _columns([Text(name, "faint.bold") for name in names], width - 1)
+    return Text(" ") + _columns([Text(name, "muted") for name in names], width - 1)
 
 
 def _line(moment: Moment, step: Step, width: int) -> Text:
     decided = step.decided
-    target = Text(moment.line(decided.target or "", 200) if decided else "")
+    first, *more = (moment.lines(decided.target or "", 400) if decided else []) or [""]
+    target = Text(first + (" …" if more else ""))
     if decided and decided.text:
         said = moment.line(decided.text, 200)
         if moment.attempt.kind == "browser":
             target.append(f" “{said}”", "warn")
-        elif not target:
-            target.append(said, "muted")
+        else:
+            target.append(f"  {said}" if target else said, "muted")
     cells = [
         Text(str(step.n), "muted"),
         Text(moment.line(decided.operation, 30) if decided else text.UNKNOWN, "text.bold"),

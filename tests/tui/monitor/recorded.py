@@ -1,0 +1,153 @@
+"""Writes runs into a real store from events, as an engine would."""
+
+import io
+
+from PIL import Image
+
+from stepscope import events as ev
+from stepscope.browser.page import Element, Operation, Page
+from stepscope.data import Blob, to_json
+from stepscope.outcomes import Outcome, Reason, RunStatus
+from stepscope.store.locks import RunLock
+from stepscope.store.writer import Log
+
+DIFF = """diff --git a/till.py b/till.py
+--- a/till.py
++++ b/till.py
+@@ -7,2 +7,2 @@ class Till:
+ def total(items):
+-    return sum(items)
++    return round(sum(items), 2)
+"""
+
+PLAN = [
+    ev.Planned(task="dune", kind="browser", model="jev", setup="plain", repeat=1),
+    ev.Planned(task="rounding", kind="coding", model="fixer", setup="stop-hook", repeat=1, scripted=True),
+    ev.Planned(task="basket", kind="browser", model="jev", setup="plain", repeat=1),
+]
+
+
+class Recording:
+    """A run that is live until `end` or `die`."""
+
+    def __init__(self, db, run_id="7f3a0001", plan=PLAN, suite="shop", **start):
+        self.db, self.id, self.plan = db, run_id, plan
+        self.log, self.lock = Log(db), RunLock.take(db, run_id)
+        blobs = {"resolved": Blob.of("{}"), "files": Blob.of("{}")}
+        listed = Blob.of(to_json([planned.model_dump() for planned in plan]))
+        self.add(ev.RunStarted(suite=suite, plan=listed, planned=len(plan), versions={}, **blobs, **start))
+
+    def add(self, *events):
+        self.log.append(self.id, events)
+
+    def start(self, position, goal="Open the details of Dune"):
+        return Attempt(self, position, goal)
+
+    def end(self, status=RunStatus.FINISHED, detail=""):
+        self.add(ev.RunEnded(status=status, detail=detail))
+        self.die()
+
+    def commands(self):
+        return [row["command"] for row in self.log.db.query("SELECT command FROM commands")]
+
+    def die(self):
+        self.lock.release()
+
+
+class Attempt:
+    def __init__(self, run, position, goal):
+        planned = run.plan[position]
+        self.run, self.id, self.n, self.clock = run, f"a{position:03}{run.id[-4:]}", 0, 0
+        counted = {"actions": 60, "decisions": 120} if planned.kind == "browser" else {"turns": 40}
+        self.emit(
+            ev.AttemptStarted, planned=planned, goal=goal, limits={**counted, "seconds": 900, "cost_usd": 0.5}
+        )
+
+    def emit(self, kind, **fields):
+        self.clock += 0.1
+        self.run.add(kind(attempt_id=self.id, step=self.n, clock=self.clock, **fields))
+
+    def begin(self):
+        self.n += 1
+        self.emit(ev.StepStarted)
+
+    def call(self, request, **fields):
+        known = {"cost_usd": 0.01, "cost_source": "reported", "input_tokens": 900, "output_tokens": 12}
+        usual = {
+            "role": "player",
+            "model": "jev",
+            "seconds": 0.178,
+            "reply": Blob.of('{"answer":42}'),
+            **known,
+        }
+        self.emit(ev.Called, request=Blob.of(request), **usual | fields)
+
+    def observe(self, labels=("Foundation", "Dune", "Add to basket"), text="Science fiction shelf", url=None):
+        elements = [
+            Element(
+                index=index, role="link", label=label, operations=[Operation.CLICK], box=(100, 50, 80, 30)
+            )
+            for index, label in enumerate(labels, 1)
+        ]
+        url = url or f"http://books.example/page-{self.n}"
+        self.emit(
+            ev.Observed, url=url, page=Blob.of(Page(url=url, title="Books", text=text, elements=elements))
+        )
+        jpeg = io.BytesIO()
+        Image.new("RGB", (320, 200), "white").save(jpeg, "JPEG")
+        self.emit(ev.Pictured, screenshot=Blob.of(jpeg.getvalue()))
+
+    def click(self, result="done", call=None, page=None, **decided):
+        self.begin()
+        self.observe(**page or {})
+        self.call(**{"request": f'{{"asked":"step {self.n}"}}'} | (call or {}))
+        usual = {
+            "operation": "CLICK",
+            "target": "Dune",
+            "target_key": "2",
+            "probabilities": {"CLICK": 0.612, "SCROLL_DOWN": 0.3, "DONE": 0.088},
+            "target_probabilities": {"click_target": {"1": 0.001, "2": 0.879, "3": 0.12}},
+        }
+        self.emit(ev.Decided, **usual | decided)
+        self.emit(ev.Acted, result=result, detail="" if result == "done" else "the element moved")
+
+    def bash(self, command, output, diff=None, said="Let me look."):
+        self.begin()
+        self.call('{"messages":[]}')
+        self.emit(ev.Decided, operation="bash", target=command, text=said)
+        self.emit(ev.Ran, tool="bash", command=command, output=Blob.of(output), exit_code=0)
+        if diff:
+            self.emit(ev.Changed, diff=Blob.of(diff))
+
+    def claim(self, verdict, reason="", fingerprint=None):
+        self.begin()
+        self.call('{"messages":[]}')
+        self.emit(ev.Decided, operation="DONE", text="All finished.")
+        self.emit(ev.Judged, hook="tests", verdict=verdict, reason=reason, fingerprint=fingerprint)
+
+    def end(self, outcome=Outcome.PASSED, reason=Reason.DONE, checks=(), detail=""):
+        self.emit(ev.Graded, checks=[ev.Check(text=text, passed=passed) for text, passed in checks])
+        self.emit(ev.AttemptEnded, outcome=outcome, reason=reason, detail=detail)
+
+
+def finished_run(db, **start):
+    """A passed browser attempt, a coding attempt blocked twice, and a browser attempt with a stale step."""
+    run = Recording(db, **start)
+    dune = run.start(0)
+    for _ in range(3):
+        dune.click()
+    dune.end(checks=[("the URL matches", True)])
+    rounding = run.start(1, "Round totals to cents")
+    rounding.bash("cat till.py", "def total(items): ...")
+    rounding.claim("block", "2 failed", "c0ffee01")
+    rounding.bash("sed -i s/sum/round/ till.py", "edited", DIFF)
+    rounding.claim("block", "2 failed", "c0ffee01")
+    rounding.claim("allow")
+    checks = [("totals are rounded", True), ("refunds are rounded", False)]
+    rounding.end(Outcome.FAILED, Reason.FALSE_DONE, checks, "1 of 2 checks failed")
+    basket = run.start(2, "Empty the basket")
+    basket.click("stale")
+    basket.click()
+    basket.end(Outcome.INVALID, Reason.TRUNCATED)
+    run.end()
+    return run, [dune.id, rounding.id, basket.id]

@@ -1,0 +1,206 @@
+import pytest
+
+from stepscope import events as ev
+from stepscope.data import Blob
+from stepscope.store.reader import Store
+from stepscope_tui.monitor import theme
+from stepscope_tui.monitor.picture import picture
+from stepscope_tui.monitor.state.watch import Watch
+from tui.monitor.driving import NARROW, WIDE, monitor
+from tui.monitor.recorded import Recording, finished_run
+
+both_sizes = pytest.mark.parametrize("size", [WIDE, NARROW])
+
+
+@both_sizes
+async def test_replay_opens_paused_on_step_one_and_shows_the_whole_step(db, ids, size):
+    async with monitor(db, size, attempt_ids=ids[:1]) as user:
+        await user.sees("step 1/3", "paused", "books.example/page-1", "1/60", "$0.01/$0.50", no=["PASSED"])
+        await user.sees("FINISHED", "3/3", "✓1 ✗1 ⊘1", "$0.10/$5.00", "pace 0.5 s", "178 ms", "(reported)")
+        await user.sees("scripted", "web", "code", "false done", "truncated")
+        assert "61%" in user.line("▶ CLICK")
+        assert "30%" in user.line("SCROLL_DOWN")
+        assert "88%" in user.line("▶ [2] Dune")
+        await user.press("l")
+        await user.sees("step 2/3", "page-2", "2/60", no=["page-1"])
+
+
+@both_sizes
+async def test_keys_move_through_attempts_and_steps_and_positions_are_kept(db, ids, size):
+    async with monitor(db, size, attempt_ids=ids[:1]) as user:
+        for key, *words in [
+            ("h", "step 1/3"),
+            ("right", "step 2/3"),
+            ("j", "step 5/5", "FAILED", "1 of 2 checks", "✓ totals are rounded", "✗ refunds are rounded"),
+            ("g", "step 1/5", "$ cat till.py", "1/40", "fixer (scripted)"),
+            ("n", "step 2/5", "tests ! block: 2 failed"),
+            ("n", "step 4/5"),
+            ("N", "step 2/5"),
+            ("G", "step 5/5", "tests ✓ allow"),
+            ("left", "step 4/5"),
+            ("down", "step 2/2", "INVALID"),
+            ("home", "step 1/2", "~ stale the element moved"),
+            ("up", "step 4/5"),
+            ("k", "step 2/3"),
+            ("end", "step 3/3", "PASSED"),
+        ]:
+            await user.press(key)
+            await user.sees(*words)
+
+
+@both_sizes
+async def test_tabs_show_page_picture_request_diff_output_and_ledger(db, ids, size):
+    past_step = ["tab"] if size == NARROW else []
+    async with monitor(db, size, run_id="7f3a") as user:
+        await user.press(*past_step)
+        await user.sees("PAGE", "Science fiction shelf")
+        assert "88%" in user.line("▶ [2] link")
+        assert "12%" in user.line("▷ [3] link")
+        await user.press("tab")
+        await user.sees("SCREENSHOT", "▀▀▀▀")
+        await user.press("tab")
+        await user.sees('"asked": "step 3"', '"answer": 42', no=["▀"])
+        await user.press("j", *past_step)
+        await user.sees("DIFF", "till.py", "8 +     return round(sum(items), 2)", "+1 −1")
+        await user.press("g")
+        await user.sees("Nothing has changed yet")
+        await user.press("tab")
+        await user.sees("OUTPUT", "SAID", "│ def total(items): ...", "exit 0")
+        await user.press("G", "tab", "tab")
+        await user.sees("RETRY LEDGER", "c0ffee01", "↻ the same change")
+        await user.press("shift+tab")
+        await user.sees("REQUEST", '"messages": []')
+
+
+async def test_mouse_selects_attempts_steps_tabs_and_footer_keys(db, ids):
+    async with monitor(db, run_id="7f3a") as user:
+        await user.click("rounding")
+        await user.sees("step 5/5")
+        await user.click("!━")
+        await user.sees("step 2/5", "[!]")
+        await user.click("sed -i")
+        await user.sees("step 3/5")
+        await user.click("Output")
+        await user.sees("OUTPUT")
+        await user.click("? help")
+        await user.sees("SIGNS")
+
+
+async def test_resizing_turns_the_right_pane_into_a_tab_and_back(db, ids):
+    async with monitor(db, run_id="7f3a") as user:
+        await user.sees("OPERATION", "ELEMENTS")
+        assert "✓1 ✗0 ⊘1    $0.05" in user.line("│ jev     ")
+        await user.pilot.resize_terminal(*NARROW)
+        await user.sees("STEP  Page", "▶ CLICK", no=["ELEMENTS"])
+        await user.press("shift+tab")
+        await user.sees("ALL", "1 CLICK", "3 CLICK")
+        await user.pilot.resize_terminal(20, 5)
+        await user.pilot.resize_terminal(*WIDE)
+        await user.sees("OPERATION", "ELEMENTS")
+
+
+async def test_help_palette_and_theme_offer_only_what_works(db, ids):
+    async with monitor(db, NARROW, run_id="7f3a") as user:
+        await user.sees(no=["f live", "esc runs", "S stop"])
+        await user.press("f", "escape", "S", "n", "question_mark")
+        await user.sees("Next attempt", "Quit", "blocked by a hook", no=["Back to live"])
+        await user.press("escape", "t")
+        assert user.app.theme == theme.LIGHT
+        await user.press("colon", *"first")
+        await user.sees("First step", no=["Next attempt"])
+        await user.press("enter")
+        await user.sees("step 1/3")
+        await user.press("q")
+        await user.exits()
+
+
+async def test_without_colour_every_state_still_has_a_sign(db, ids, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with monitor(db, attempt_ids=ids[1:2]) as user:
+        await user.sees("▌✗ rounding", "✓ dune", "⊘ basket", "DIFF  Output", "[●]", "■ FINISHED")
+        assert user.app.no_color
+
+
+async def test_several_replayed_attempts_are_all_that_is_listed_even_across_runs(db, ids):
+    other = finished_run(db, run_id="beef0002", suite="other")[1]
+    async with monitor(db, attempt_ids=[ids[2], other[0]]) as user:
+        await user.sees("basket", "dune", "step 1/2", "7f3a0001", no=["rounding"])
+        await user.press("j")
+        await user.sees("step 1/3", "beef0002")
+        assert user.app.last_run == "beef0002"
+
+
+async def test_long_panes_scroll_and_the_chosen_element_comes_into_view(db):
+    run = Recording(db)
+    attempt = run.start(0)
+    page = {"labels": [f"Book {index}" for index in range(1, 301)]}
+    attempt.click(
+        page=page, target_key="200", target_probabilities={"click_target": {"200": 0.7, "190": 0.3}}
+    )
+    attempt.end(checks=[(f"check number {index}.", True) for index in range(45)])
+    run.end()
+    async with monitor(db, run_id=run.id) as user:
+        await user.sees("▶ [200] link", "▷ [190] link", no=["Book 210", "number 30."])
+        await user.press("J")
+        await user.sees("Book 210")
+        await user.press("pageup")
+        await user.sees(no=["Book 210"])
+        await user.press("right_square_bracket")
+        await user.sees("number 30.")
+        await user.press("left_square_bracket")
+        await user.sees(no=["number 30."])
+
+
+async def test_what_is_unknown_shows_as_a_dash_and_never_as_a_bar(db):
+    run = Recording(db)
+    unknown = {"cost_usd": None, "cost_source": None}
+    run.start(0).click(call=unknown, probabilities=None, target_probabilities={})
+    async with monitor(db, run_id=run.id) as user:
+        await user.sees("cost – (unknown)", "≥ $0.00 (1 unknown)", no=["█", "▏", "%"])
+        assert "–" in user.line("▶ CLICK")
+        assert "–" in user.line("▶ [2] Dune")
+
+
+async def test_verifier_turns_are_nested_and_a_continued_request_is_whole(db):
+    run = Recording(db)
+    attempt = run.start(1)
+    attempt.bash("ls", "till.py")
+    attempt.begin()
+    attempt.call('"second turn"]}', continues=len('{"messages":['), reasoning=Blob.of("a hunch"))
+    attempt.emit(ev.Decided, operation="DONE")
+    turn = {"hook": "verifier", "model": "opus", "round": 1, "turn": 1}
+    attempt.emit(ev.Examined, **turn, said="Trying a refund", command="python try.py", output=Blob.of("-0.1"))
+    attempt.emit(ev.Judged, hook="verifier", verdict="block", reason="Refunds are wrong", opinion="FAIL")
+    async with monitor(db, run_id=run.id) as user:
+        await user.press("tab")
+        await user.sees(
+            "┃ verifier · opus", "┃ Trying a refund", "┃ $ python try.py", "┃ │ -0.1", "block (FAIL)"
+        )
+        await user.press("tab")
+        await user.sees('"messages": [', '"second turn"', "a hunch")
+
+
+def test_the_screenshot_has_a_box_around_the_target_only(db, ids):
+    image = picture(Watch(Store(db), replayed=ids[:1]).moment)
+    white = (255, 255, 255)
+    assert image.getpixel((98, 60)) != white
+    assert image.getpixel((140, 65)) == image.getpixel((20, 20)) == white
+
+
+@both_sizes
+async def test_the_list_of_runs_waits_for_a_store_marks_live_runs_and_opens_them(db, size):
+    async with monitor(db, size) as user:
+        await user.sees("No runs in this store yet", "stepscope demo", no=["enter open"])
+        assert not db.exists()
+        finished_run(db)
+        Recording(db, "beef0002", suite="newer")
+        await user.sees("newer", "shop", "1 live")
+        assert "LIVE" in user.line("newer")
+        assert "FINISHED" in user.line("shop")
+        await user.press("k", "enter")
+        await user.sees("Waiting for the first attempt", "esc runs")
+        await user.press("escape", "j", "enter")
+        await user.sees("ATTEMPTS", "PASSED")
+        await user.press("escape")
+        await user.sees("RUNS")
+        assert user.app.last_run == "7f3a0001"
