@@ -1,13 +1,14 @@
 """A `[models.NAME]` table."""
 
 import re
+from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from stepscope import plugins
-from stepscope.suite.section import Amount, Count, Positive, Section, Text
+from stepscope.suite.section import Amount, Count, Folder, Positive, Section, Text, beside_suite
 
 
 class Price(Section):
@@ -42,6 +43,27 @@ class ModelConfig(Section):
     concurrency: Count | None = None
     requests_per_minute: Positive | None = None
     timeout_seconds: Positive | None = None
+
+    command: Text | None = None
+    folder: Folder | None = None
+    """Where the files that `command` names are. The default is the suite's folder."""
+    reads: list[Path] | None = None
+    env: dict[str, str] | None = None
+    pass_env: list[str] | None = None
+    stall_seconds: Positive | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_the_suite(cls, data: Any, info: ValidationInfo) -> Any:
+        if isinstance(data, dict) and "command" in data and info.context:
+            return {"folder": ".", **data}
+        return data
+
+    @field_validator("reads")
+    @classmethod
+    def _present(cls, paths: list[Path] | None, info: ValidationInfo) -> list[Path] | None:
+        suite = Path(info.context["folder"] if info.context else "")
+        return paths and [beside_suite(p, info, folder=(suite / p.expanduser()).is_dir()) for p in paths]
 
     @field_validator("api")
     @classmethod
