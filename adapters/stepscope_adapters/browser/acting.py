@@ -9,7 +9,7 @@ from stepscope_adapters.browser.reading import Place, Seen, Target
 from stepscope_adapters.browser.scrolling import to_move
 from stepscope_adapters.browser.window import Gone, Window
 
-KEYED_CHARACTERS = 200
+KEYED_CHARACTERS = 80
 """Of a longer text, the start is pasted and only this much is typed."""
 
 
@@ -48,9 +48,10 @@ async def type_text(window: Window, target: Target, text: str) -> None:
         return
     if not aim["focused"]:
         await _press(window, point)
-    await _ask(window, target, "takeKeyboard")
+    field = await _ask(window, target, "takeKeyboard")
     keyboard, race = window.page.keyboard, window.signals.race
-    await race(keyboard.press("ControlOrMeta+a"))
+    if not field["empty"]:
+        await race(keyboard.press("ControlOrMeta+a"))
     if not (text := aim["text"]):
         await race(keyboard.press("Delete"))
     # As keys, Enter and Tab would submit the field or leave it.

@@ -12,6 +12,7 @@ NAVIGATION_SECONDS = 20.0
 """For a document to arrive."""
 WORK_SECONDS = 4.0
 """For requests, timers and rendering in a document that has arrived."""
+_DOWNLOAD_SECONDS = 0.5
 _POLL_SECONDS = 0.01
 
 
@@ -73,15 +74,17 @@ class Settler:
             if not isinstance(reply, BaseException):
                 replies.append(reply)
         if url := replies[0]["stopped"]:
-            window.signals.refusal = scheme_refusal(url)
+            window.signals.refuse(scheme_refusal(url))
         pending = {work for reply in replies for work in reply["work"]}
         pending |= {f"frame {frame}" for frame in window.navigating}
         pending |= {f"GET {request.url.partition('?')[0]}" for request in window.fetching}
+        if not window.signals.refusal and time.monotonic() - window.dropped_at < _DOWNLOAD_SECONDS:
+            pending.add("download")
         return pending - self._endless, any(reply["missed"] for reply in replies)
 
     async def _give_up(self, window: Window) -> None:
         self._windows.signals.popups_due = 0
-        self._windows.signals.refusal = f"the page did not load within {NAVIGATION_SECONDS:g} s"
+        self._windows.signals.refuse(f"the page did not load within {NAVIGATION_SECONDS:g} s")
         with suppress(Gone):
             await window.send("Page.stopLoading")
         window.navigating.clear()

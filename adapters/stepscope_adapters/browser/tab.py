@@ -175,7 +175,7 @@ class Tab:
         with suppress(Blocked, Gone):
             await self._back(window)
             await self._settler.settle()
-        self._signals.refusal = why
+        self._signals.refuse(why)
 
     async def _steadily(self, read: Callable[[Window], Awaitable[T]]) -> T:
         """Reads again when the page moves on by itself in the middle."""
@@ -193,7 +193,8 @@ class Tab:
         if self._dialog is None:
             assert self._signals.dialog
             title = self._seen.page.title if self._seen else ""
-            self._dialog = DialogPage(self._signals.dialog, self._windows.current.page.url, title)
+            page = self._signals.dialog.page or self._windows.current.page
+            self._dialog = DialogPage(self._signals.dialog, page.url, title)
         return self._dialog
 
     async def _answer(self, dialog: DialogPage, action: Action) -> None:

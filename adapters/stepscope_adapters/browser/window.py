@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import math
+import time
 from collections.abc import Awaitable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -67,6 +69,9 @@ class Signals:
         self.dialog = dialog
         self._ring()
 
+    def refuse(self, why: str) -> None:
+        self.refusal = why
+
     def fail(self, fault: str) -> None:
         self.fault = self.fault or fault
         self._ring()
@@ -112,6 +117,8 @@ class Window:
         """Scripts and styles in flight."""
         self.unreachable: str | None = None
         """The address that an error page stands for."""
+        self.dropped_at = -math.inf
+        """When a navigation last ended without a document, as one does just before a download begins."""
         self._session = session
         self._worlds: dict[str, int] = {}
         self._previous: list[int] | None = None
@@ -122,16 +129,17 @@ class Window:
         on("Page.frameDetached", self._detached)
         on("Page.frameRequestedNavigation", self._requested)
         on("Page.frameStartedNavigating", self._started)
-        on("Page.frameStoppedLoading", lambda event: self.navigating.discard(event["frameId"]))
+        on("Page.frameStoppedLoading", self._stopped)
         on("Page.frameNavigated", lambda event: self._arrived(event["frame"]))
         on("Page.navigatedWithinDocument", self._moved)
         on("Page.windowOpen", self._opens)
+        on("Page.fileChooserOpened", lambda _: self.signals.refuse("files cannot be uploaded"))
         self.page.on("request", self._sent)
         self.page.on("requestfinished", lambda request: self.fetching.discard(request))
         self.page.on("requestfailed", lambda request: self.fetching.discard(request))
-        _, tree = await asyncio.gather(
-            self._session.send("Page.enable"), self._session.send("Page.getFrameTree")
-        )
+        await self._session.send("Page.enable")
+        await self._session.send("Page.setInterceptFileChooserDialog", {"enabled": True})
+        tree = await self._session.send("Page.getFrameTree")
         self.top = tree["frameTree"]["frame"]["id"]
         self.unreachable = tree["frameTree"]["frame"].get("unreachableUrl")
         branches = [tree["frameTree"]]
@@ -191,11 +199,16 @@ class Window:
         if on_the_web(url):
             self.navigating.add(frame)
         elif frame == self.top and not url.startswith("javascript:"):
-            self.signals.refusal = scheme_refusal(url)
+            self.signals.refuse(scheme_refusal(url))
 
     def _started(self, event: Json) -> None:
         if on_the_web(event["url"]):
             self.navigating.add(event["frameId"])
+
+    def _stopped(self, event: Json) -> None:
+        if event["frameId"] == self.top and self.top in self.navigating:
+            self.dropped_at = time.monotonic()
+        self.navigating.discard(event["frameId"])
 
     def _arrived(self, frame: Json) -> None:
         self._moved({"frameId": frame["id"]})
@@ -217,10 +230,10 @@ class Window:
         self._worlds.pop(event["frameId"], None)
 
     def _opens(self, event: Json) -> None:
-        if on_the_web(event["url"]) or event["url"] in ("", "about:blank"):
+        if on_the_web(event["url"]) or event["url"].partition(":")[0] in ("", "about", "javascript"):
             self.signals.popups_due += 1
         else:
-            self.signals.refusal = scheme_refusal(event["url"])
+            self.signals.refuse(scheme_refusal(event["url"]))
 
     def _sent(self, request: Request) -> None:
         if request.resource_type in ("script", "stylesheet"):

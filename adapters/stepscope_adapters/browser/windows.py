@@ -64,9 +64,9 @@ class Windows:
     def turned_away(self, frame: str, why: str) -> None:
         # A frame that a new page embeds just stays empty: the action itself was in order.
         if frame in self._known or any(frame == window.top for window in self._stack):
-            self.signals.refusal = why
+            self.signals.refuse(why)
         elif not self.owns(frame):
-            self.signals.refusal = why
+            self.signals.refuse(why)
             self.signals.popups_due -= 1
             closing = asyncio.create_task(self._close_target(frame))
             self._closing.add(closing)
@@ -78,7 +78,6 @@ class Windows:
 
     async def _attach(self, page: Page) -> Window:
         page.on("crash", lambda _: self.signals.fail("the page crashed"))
-        page.on("filechooser", lambda _: self._refuse("files cannot be uploaded"))
         page.on("download", lambda _: self._downloads())
         window = Window(page, await self._context.new_cdp_session(page), self.signals)
         await window.attach()
@@ -101,7 +100,4 @@ class Windows:
 
     def _downloads(self) -> None:
         self.signals.popups_due = 0
-        self._refuse("it starts a download, and files are not downloaded")
-
-    def _refuse(self, why: str) -> None:
-        self.signals.refusal = why
+        self.signals.refuse("it starts a download, and files are not downloaded")

@@ -28,13 +28,14 @@ function changeIn(item) {
   const { element } = item;
   if (!element.isConnected) return "the element is no longer on the page";
   if (isDisabled(element)) return "the element is now disabled";
-  const label = labelOf(element, item.role);
+  const label = labelOf(item);
   if (!sameText(item.label, label, isField(element) ? document.documentElement : element)) {
     return `the element now reads "${label}"`;
   }
   if (item.top) {
     const region = parentOf(item.top) ?? item.top;
-    const same = within(element, item.top) && sameText(item.around, contextOf(item, item.top, item.wide), region);
+    const same =
+      within(element, item.top) && sameText(item.around, contextOf(item, item.top, item.wide), region);
     if (!same) return "the element's row has changed";
   }
   return null;
@@ -55,12 +56,18 @@ acts.aim = (item, text) => {
   const entry = text === undefined ? {} : entryFor(item.element, text);
   if (entry.refused) return entry;
   begin();
-  if (!item.point) item.surfaces.at(-1).element.scrollIntoView({ block: "nearest", inline: "center", behavior: "instant" });
+  if (!item.point)
+    item.surfaces.at(-1).element.scrollIntoView({ block: "nearest", inline: "center", behavior: "instant" });
   const point = (item.point && stillAt(item)) || pointNow(item);
   if (!point) return stale("the element is now covered or out of view");
   watch(item);
   const link = item.element.closest("a[href]:not([download])")?.href;
-  return { point, link: typeof link === "string" ? link : undefined, focused: activeElement() === item.element, ...entry };
+  return {
+    point,
+    link: typeof link === "string" ? link : undefined,
+    focused: activeElement() === item.element,
+    ...entry,
+  };
 };
 
 // The observed point is known to be in the part of a frame that shows.
@@ -90,15 +97,20 @@ function checkPress(event) {
 }
 
 acts.takeKeyboard = ({ element }) => {
-  if (missed) return stale("something moved over the field as it was clicked");
+  if (missed) {
+    missed = false;
+    return stale("something moved over the field as it was clicked");
+  }
   // A click may open another field in its place, as search boxes do.
   const active = activeElement();
-  if (active === element || (active && active !== focusedBefore && isTextField(active))) return {};
-  element.focus();
-  return activeElement() === element ? {} : { refused: "the field does not take the keyboard" };
+  const field = active && active !== focusedBefore && isTextField(active) ? active : element;
+  field.focus({ preventScroll: true });
+  if (activeElement() !== field) return { refused: "the field does not take the keyboard" };
+  return { empty: field.value === "" && !field.validity?.badInput };
 };
 
-acts.hasKeyboard = ({ element }) => (activeElement() === element ? begin() : stale("the field no longer has the keyboard"));
+acts.hasKeyboard = ({ element }) =>
+  activeElement() === element ? begin() : stale("the field no longer has the keyboard");
 
 function announce(element) {
   element.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
@@ -115,7 +127,8 @@ acts.setValue = ({ element }, value) => {
 // By the entry itself, since two may share a value. In a list of many choices, choosing again unchooses.
 acts.choose = ({ element, entries, options }, position) => {
   const [entry, now] = [entries[position], entriesOf(element)];
-  if (entryLabels(now)[now.indexOf(entry)] !== options[position]) return stale("the dropdown's entries have changed");
+  if (entryLabels(now)[now.indexOf(entry)] !== options[position])
+    return stale("the dropdown's entries have changed");
   element.focus({ preventScroll: true });
   if (entry.selected && !element.multiple) return {};
   entry.selected = !entry.selected;

@@ -1,11 +1,12 @@
 // The row or group that tells an element from others with the same label.
 
 const CONTEXT_LIMIT = 160;
-const ROWS = "tr, li, article, fieldset, form, section, nav, dialog, [role=row], [role=listitem], [role=group]";
+const ROWS =
+  "tr, li, article, fieldset, form, section, nav, dialog, [role=row], [role=listitem], [role=group]";
 const HEADINGS = "legend, caption, h1, h2, h3, h4, h5, h6, [role=heading]";
 
 // The whole text is in the page's own; the ellipsis shows that this is a part of it.
-const brief = (text) => (text.length > CONTEXT_LIMIT ? `${text.slice(0, CONTEXT_LIMIT)}…` : text);
+const brief = (text, limit = CONTEXT_LIMIT) => (text.length > limit ? `${text.slice(0, limit)}…` : text);
 
 function textAround(row, { element, label }) {
   const name = givenName(row) || (tagOf(row) === "fieldset" && row.querySelector("legend")?.innerText);
@@ -25,7 +26,7 @@ function textBefore(node, label) {
     const isElement = other.nodeType === Node.ELEMENT_NODE;
     if (isElement ? isUnread(other) || !other.checkVisibility() : other.nodeType !== Node.TEXT_NODE) continue;
     const text = isElement ? spoken(other, { limit: CONTEXT_LIMIT }) : tidy(other.data);
-    if (isElement && other.matches(HEADINGS)) return brief(text);
+    if (isElement && matches(other, HEADINGS)) return brief(text);
     if (text.replace(/\s*:$/, "") !== label) nearest ||= /[\p{L}\p{N}]/u.test(text) ? text : "";
     else if (nearest) break;
   }
@@ -34,11 +35,12 @@ function textBefore(node, label) {
 
 // `top` is the largest subtree that holds no namesake. With `wide`, nearer rows are passed over.
 function contextOf(item, top, wide) {
-  for (let row = item.element; row !== top; ) {
+  for (let row = item.element; row !== top;) {
     row = parentOf(row);
     if (!row) return "";
-    const isRow = !wide && (row.matches(ROWS) || hasLikeSibling(row));
-    const text = (row === top || (isRow && (!isTextField(item.element) || row.matches(ROWS)))) && textAround(row, item);
+    const isRow = !wide && (matches(row, ROWS) || hasLikeSibling(row));
+    const text =
+      (row === top || (isRow && (!isTextField(item.element) || matches(row, ROWS)))) && textAround(row, item);
     if (text) return text;
   }
   return textBefore(top, item.label);

@@ -1,12 +1,34 @@
 // What kind of control an element is, and its state.
 
 const ROLES = new Set([
-  "button", "link", "checkbox", "radio", "switch", "tab", "menuitem", "menuitemcheckbox", "menuitemradio",
-  "option", "treeitem", "combobox", "textbox", "searchbox", "slider", "spinbutton",
+  "button",
+  "link",
+  "checkbox",
+  "radio",
+  "switch",
+  "tab",
+  "menuitem",
+  "menuitemcheckbox",
+  "menuitemradio",
+  "option",
+  "treeitem",
+  "combobox",
+  "textbox",
+  "searchbox",
+  "slider",
+  "spinbutton",
 ]);
 const INPUT_ROLES = {
-  button: "button", submit: "button", reset: "button", image: "button", file: "button",
-  checkbox: "checkbox", radio: "radio", range: "slider", number: "spinbutton", search: "searchbox",
+  button: "button",
+  submit: "button",
+  reset: "button",
+  image: "button",
+  file: "button",
+  checkbox: "checkbox",
+  radio: "radio",
+  range: "slider",
+  number: "spinbutton",
+  search: "searchbox",
 };
 const UNTYPED = new Set(["button", "submit", "reset", "image", "file", "checkbox", "radio"]);
 
@@ -37,11 +59,11 @@ function nativeRole(element, tag) {
 }
 
 function roleOf(element, tag = tagOf(element)) {
-  const given = element.getAttribute("role")?.trim().split(/\s+/)[0];
+  const given = attributeOf(element, "role")?.trim().split(/\s+/)[0];
   return ROLES.has(given) ? given : nativeRole(element, tag);
 }
 
-const isDisabled = (element) => element.matches(":disabled, [aria-disabled=true], [aria-disabled=true] *");
+const isDisabled = (element) => matches(element, ":disabled, [aria-disabled=true], [aria-disabled=true] *");
 
 const entriesOf = (select) =>
   [...select.options].filter(
@@ -64,7 +86,7 @@ function entryLabels(entries) {
 const opensOnClick = (field) =>
   listens(field) ||
   signs.focus.has(field) ||
-  field.matches("[onfocus], [role=combobox], [role=combobox] *, [aria-haspopup]:not([aria-haspopup=false])");
+  matches(field, "[onfocus], [role=combobox], [role=combobox] *, [aria-haspopup]:not([aria-haspopup=false])");
 
 function operationsOf(element) {
   if (isSelect(element)) return ["SELECT"];
@@ -86,9 +108,11 @@ const flag = (text) => (text === "true" ? true : text === "false" ? false : unde
 
 function stateOf(element, role) {
   const tag = tagOf(element);
+  if (tag === "a" && element.attributes.length === 1) return {};
   const current = element.ariaCurrent;
   return {
-    input_type: tag === "input" && (isTextField(element) || element.type === "file") ? element.type : undefined,
+    input_type:
+      tag === "input" && (isTextField(element) || element.type === "file") ? element.type : undefined,
     value: valueOf(element, role),
     checked: isToggle(element) ? element.checked : flag(element.ariaChecked ?? element.ariaPressed),
     selected: flag(element.ariaSelected) ?? (current && current !== "false" ? true : undefined),

@@ -50,7 +50,11 @@ function isVisible(element) {
 
 function matchOf(element) {
   const visible = isVisible(element);
-  const holdsValue = isField(element) || isInput(element) || element instanceof HTMLOutputElement || tagOf(element) === "option";
+  const holdsValue =
+    isField(element) ||
+    isInput(element) ||
+    element instanceof HTMLOutputElement ||
+    tagOf(element) === "option";
   return {
     text: tidy(visible ? visibleText(element).join(" ") : element.textContent),
     value: isEditor(element) ? valueOf(element) : holdsValue ? element.value : null,
@@ -72,7 +76,8 @@ function frozen(node, inert) {
     template.setAttribute("shadowrootmode", "open");
     for (const child of node.shadowRoot.childNodes) template.content.append(frozen(child, inert));
   }
-  for (let child = firstChildOf(node); child; child = child.nextSibling) copy.appendChild(frozen(child, inert));
+  for (let child = firstChildOf(node); child; child = child.nextSibling)
+    copy.appendChild(frozen(child, inert));
   if (isToggle(node)) copy.toggleAttribute("checked", node.checked);
   else if (isInput(node) && isTextField(node)) copy.setAttribute("value", valueOf(node));
   else if (node instanceof HTMLTextAreaElement) copy.textContent = node.value;

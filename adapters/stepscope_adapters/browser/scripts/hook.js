@@ -3,17 +3,27 @@
 // The reader lives in another world, so the two talk through DOM events.
 (() => {
   const { apply, getOwnPropertyDescriptor, defineProperty } = Reflect;
-  const unbound = (method) => (self, ...args) => apply(method, self, args);
+  const unbound =
+    (method) =>
+    (self, ...args) =>
+      apply(method, self, args);
   const listen = unbound(EventTarget.prototype.addEventListener);
   const dispatch = unbound(EventTarget.prototype.dispatchEvent);
   const sourceOf = unbound(Function.prototype.toString);
   const then = unbound(Promise.prototype.then);
   const now = performance.now.bind(performance);
-  const { CustomEvent, Error, Map, Node, Proxy, Set, URL, WeakRef } = window;
+  const { CustomEvent, Error, Node, Proxy, URL, WeakRef } = window;
+  const { keys } = Object;
+  // Collections that keep today's methods, whatever the page does to the originals.
+  const [Map, Set] = [window.Map, window.Set].map((Type) => {
+    class Own extends Type {}
+    Object.defineProperties(Own.prototype, Object.getOwnPropertyDescriptors(Type.prototype));
+    return Own;
+  });
   const tell = (target, name, detail) =>
     dispatch(target, new CustomEvent(`stepscope:${name}`, { detail, composed: true }));
 
-  // A proxy keeps the name, length and source of what it wraps. A fault of ours never reaches the page.
+  // A proxy keeps the name and length of what it wraps, and still reads as native code.
   function wrap(owner, name, around) {
     if (owner?.[name]) owner[name] = new Proxy(owner[name], { apply: around });
   }
@@ -27,10 +37,17 @@
 
   const SIGNS = {
     __proto__: null,
-    click: "click", mousedown: "click", mouseup: "click", pointerdown: "click", pointerup: "click",
-    focus: "focus", focusin: "focus", mouseenter: "hover",
+    click: "click",
+    mousedown: "click",
+    mouseup: "click",
+    pointerdown: "click",
+    pointerup: "click",
+    focus: "focus",
+    focusin: "focus",
+    mouseenter: "hover",
   };
-  const NAMED = /(closest|matches|contains|hasClass)\(\s*(["'`])(.+?)\2\s*\)|(?:tagName|nodeName)\s*===?\s*["'](\w+)/g;
+  const NAMED =
+    /(closest|matches|contains|hasClass)\(\s*(["'`])(.+?)\2\s*\)|(?:tagName|nodeName)\s*===?\s*["'](\w+)/g;
   const untold = new Set();
 
   function note(target, sign, listener) {
@@ -57,9 +74,14 @@
       if (node && !node.isConnected) return;
       untold.delete(entry);
       // React listens at its root for everything, and marks what is clickable with onclick.
-      if (!node || node._reactRootContainer || Object.keys(node).some((key) => key.startsWith("_reactListening"))) return;
+      if (!node || node._reactRootContainer || keys(node).some((key) => key.startsWith("_reactListening")))
+        return;
       const click = entry.sign === "click";
-      tell(node.host && !node.tagName ? node.host : node, "sign", entry.sign + ((click && quietly(() => delegated(entry.listener))) || ""));
+      tell(
+        node.host && !node.tagName ? node.host : node,
+        "sign",
+        entry.sign + ((click && quietly(() => delegated(entry.listener))) || ""),
+      );
       if (click && window.jQuery) jQueryHosts.add(node);
     });
     jQueryHosts.forEach((node) => {
@@ -121,7 +143,7 @@
     const ours = !running || (running.action === action && running.awaited);
     const awaited = ours && !long && (motion || (!repeats && depth < 12));
     const work = { name, key, action, awaited, repeats: repeats || !!running?.repeats };
-    if (motion) work.until = (running?.until ?? now() + LONGEST_MOTION);
+    if (motion) work.until = running?.until ?? now() + LONGEST_MOTION;
     if (awaited) pending.add(work);
     work.cause = depth < 12 ? running : null;
     return work;
@@ -152,7 +174,12 @@
     const repeats = delay > FRAME && !!name && !!quietly(() => new Error().stack.includes(`at ${name} (`));
     const again = delay <= FRAME && running?.key === key;
     const laps = key.includes("[native code]") ? 2 : 1; // all awaited sleeps look alike
-    const work = start("timer", key, { repeats: repeats || again, motion: again, long: delay > LONGEST_TIMER, laps });
+    const work = start("timer", key, {
+      repeats: repeats || again,
+      motion: again,
+      long: delay > LONGEST_TIMER,
+      laps,
+    });
     return timed(real, self, args, timers, work, true);
   });
   wrap(window, "setInterval", (real, self, args) => {
@@ -164,7 +191,11 @@
     if (typeof args[0] !== "function") return apply(real, self, args);
     return timed(real, self, args, frames, start("frame", "frame", { motion: true }), true);
   });
-  for (const [name, ids] of [["clearTimeout", timers], ["clearInterval", timers], ["cancelAnimationFrame", frames]]) {
+  for (const [name, ids] of [
+    ["clearTimeout", timers],
+    ["clearInterval", timers],
+    ["cancelAnimationFrame", frames],
+  ]) {
     wrap(window, name, (real, self, args) => {
       end(ids, args[0]);
       return apply(real, self, args);
@@ -259,7 +290,8 @@
     listen(window, "stepscope:alive?", tellAlive);
     listen(window, "stepscope:signs?", tellSigns);
     listen(window, "stepscope:work?", tellWork);
-    for (const type of ["pointerdown", "click", "keydown", "input", "scroll"]) listen(window, type, input, true);
+    for (const type of ["pointerdown", "click", "keydown", "input", "scroll"])
+      listen(window, type, input, true);
   }
   connect();
 

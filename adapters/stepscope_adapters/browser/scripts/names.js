@@ -1,30 +1,40 @@
 // An element's label: its accessible name, else the text that a person would take for it.
 
 const NEARBY_LIMIT = 80;
+const LONGEST_GUESS = 400;
 const DEFAULT_NAMES = { submit: "Submit", reset: "Reset", file: "Choose file" };
 const CONTROLS = "input:not([type=hidden]), select, textarea, button, [contenteditable]";
 
 function labelledBy(element) {
-  const ids = element.getAttribute("aria-labelledby");
+  const ids = attributeOf(element, "aria-labelledby");
   if (!ids) return "";
-  const sources = ids.trim().split(/\s+/).map((id) => element.getRootNode().getElementById(id));
+  const sources = ids
+    .trim()
+    .split(/\s+/)
+    .map((id) => element.getRootNode().getElementById(id));
   const read = (source) => source.ariaLabel || spoken(source, { evenHidden: !source.checkVisibility() });
   return tidy(sources.filter(Boolean).map(read).join(" "));
 }
 
 const givenName = (element) => labelledBy(element) || tidy(element.ariaLabel ?? "");
 
-function labelOf(element, role) {
+// A wrapper that listens for clicks can hold a whole article, which is in the page's text already.
+const labelOf = ({ element, role, sign }) =>
+  sign ? brief(nameOf(element, role), LONGEST_GUESS) : nameOf(element, role);
+
+function nameOf(element, role) {
   const labels = element.labels?.length ? [...element.labels] : null;
-  const named = givenName(element) || (labels && tidy(labels.map((label) => spoken(label, { skip: element })).join(" ")));
+  const named =
+    givenName(element) || (labels && tidy(labels.map((label) => spoken(label, { skip: element })).join(" ")));
   if (named) return named;
-  const attribute = (name) => tidy(element.getAttribute(name) ?? "");
+  const attribute = (name) => tidy(attributeOf(element, name) ?? "");
   if (isInput(element) && !isField(element)) {
     const own = element.type === "file" ? nearbyText(element) : attribute("alt") || attribute("value");
     return own || attribute("title") || DEFAULT_NAMES[element.type] || hint(element);
   }
   if (isField(element)) {
-    const placeholder = attribute("placeholder") || attribute("aria-placeholder") || attribute("data-placeholder");
+    const placeholder =
+      attribute("placeholder") || attribute("aria-placeholder") || attribute("data-placeholder");
     return attribute("title") || placeholder || nearbyText(element) || attribute("name") || hint(element);
   }
   return (
@@ -43,7 +53,12 @@ function textBeside(node, side) {
     let text = other.nodeType === Node.TEXT_NODE ? tidy(other.data) : "";
     if (other.nodeType === Node.ELEMENT_NODE) {
       if (isUnread(other) || !other.checkVisibility()) continue;
-      if (other.matches(CONTROLS) || other.querySelector(CONTROLS) || other.control) return null;
+      if (
+        matches(other, CONTROLS) ||
+        other.querySelector(CONTROLS) ||
+        (tagOf(other) === "label" && other.control)
+      )
+        return null;
       text = spoken(other, { limit: NEARBY_LIMIT });
     }
     if (/[\p{L}\p{N}]/u.test(text)) return text.length <= NEARBY_LIMIT ? text : null;
@@ -53,10 +68,14 @@ function textBeside(node, side) {
 
 // A box to tick is named by what follows it, and other fields by what comes before.
 function nearbyText(field) {
-  const sides = isToggle(field) || field.ariaChecked ? ["nextSibling", "previousSibling"] : ["previousSibling", "nextSibling"];
+  const sides =
+    isToggle(field) || field.ariaChecked
+      ? ["nextSibling", "previousSibling"]
+      : ["previousSibling", "nextSibling"];
   let node = field;
   for (let level = 0; level < 4 && node && node !== document.body; level++, node = parentOf(node)) {
-    if (level && [...node.querySelectorAll(CONTROLS)].some((other) => other !== field && isField(other))) break;
+    if (level && [...node.querySelectorAll(CONTROLS)].some((other) => other !== field && isField(other)))
+      break;
     const texts = sides.map((side) => textBeside(node, side));
     const text = texts.find(Boolean);
     if (text) return text.replace(/\s*:$/, "");
@@ -74,10 +93,18 @@ const FILLER = /^(fa[srb]?|bi|ui|js|btn|icons?|glyphicon|material|svg|img|png|gi
 
 // For an icon with no name, the words that its author used for it.
 function hint(element) {
-  const picture = element.matches("img, input") ? element : element.querySelector("img, use, [class]");
+  const picture = matches(element, "img, input") ? element : element.querySelector("img, use, [class]");
   for (const source of [element, picture].filter(Boolean)) {
-    const file = (source.getAttribute("src") ?? "").replace(/^data:.*|\?.*/s, "").split("/").pop();
-    const texts = [source.getAttribute("title"), file, source.getAttribute("class"), source.getAttribute("id")];
+    const file = (attributeOf(source, "src") ?? "")
+      .replace(/^data:.*|\?.*/s, "")
+      .split("/")
+      .pop();
+    const texts = [
+      attributeOf(source, "title"),
+      file,
+      attributeOf(source, "class"),
+      attributeOf(source, "id"),
+    ];
     for (const text of texts) {
       const words = (text ?? "").split(/[^\p{L}\p{N}]+/u).filter((word) => !FILLER.test(word));
       if (words.length && words.length <= 4) return [...new Set(words)].join(" ");

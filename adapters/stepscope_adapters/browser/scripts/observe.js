@@ -7,7 +7,8 @@ let offered = new Map();
 // Whether a click on `hit` reaches the item, and not another item inside it.
 function reaches(item, hit, others) {
   for (let node = hit; node; node = parentOf(node)) {
-    if (node === item.element || (node instanceof HTMLLabelElement && node.control === item.element)) return true;
+    if (node === item.element || (node instanceof HTMLLabelElement && node.control === item.element))
+      return true;
     if (others.has(node)) return false;
   }
   return false;
@@ -16,7 +17,11 @@ function reaches(item, hit, others) {
 // A link may wrap over lines, or have no box but those of its children.
 function rectsOf(element) {
   const rects = [...element.getClientRects()].filter(hasArea);
-  return rects.length ? rects : childrenOf(element).filter((child) => child instanceof Element).flatMap(rectsOf);
+  return rects.length
+    ? rects
+    : childrenOf(element)
+        .filter((child) => child instanceof Element)
+        .flatMap(rectsOf);
 }
 
 function pointOn(item, surface, clip, others) {
@@ -31,7 +36,9 @@ function locate(item, others) {
     const rect = hasArea(surface.rect) ? surface.rect : rectsOf(element)[0];
     if (!rect || !meets(rect, view.reach)) continue;
     if (meets(rect, view.clip)) {
-      item.point = pointOn(item, element, view.clip, others);
+      // The middle is nearly always right, and spares asking for each line's box.
+      const accepts = (hit) => reaches(item, hit, others);
+      item.point = findPoint([rect], view.clip, accepts, MIDDLE) ?? pointOn(item, element, view.clip, others);
       if (item.point) {
         const { left, top, right, bottom } = overlap(rect, view.clip);
         item.box = [left, top, right - left, bottom - top].map(Math.round);
@@ -57,7 +64,12 @@ function stepFor({ element, clip }, bars) {
   const middle = (top + bottom) / 2;
   for (const bar of bars) {
     const { rect } = bar;
-    if (!meets(rect, clip) || rect.bottom - rect.top > (clip.bottom - clip.top) * 0.6 || within(element, bar.element)) continue;
+    if (
+      !meets(rect, clip) ||
+      rect.bottom - rect.top > (clip.bottom - clip.top) * 0.6 ||
+      within(element, bar.element)
+    )
+      continue;
     if (rect.top + rect.bottom < middle * 2) top = Math.max(top, rect.bottom);
     else bottom = Math.min(bottom, rect.top);
   }
@@ -81,7 +93,8 @@ function describeArea(area, shown, bars) {
   };
 }
 
-const nearestShown = (area, shown) => (shown.includes(area) ? shown.indexOf(area) : nearestShown(area.parent, shown));
+const nearestShown = (area, shown) =>
+  shown.includes(area) ? shown.indexOf(area) : nearestShown(area.parent, shown);
 
 function describeFrame({ element, rect, view }, position, shown) {
   const { x, y, scale } = frameGeometry(element);
@@ -90,7 +103,12 @@ function describeFrame({ element, rect, view }, position, shown) {
     node: numberOf(element),
     position,
     title: givenName(element) || tidy(element.title),
-    view: { left: (left - x) / scale, top: (top - y) / scale, right: (right - x) / scale, bottom: (bottom - y) / scale },
+    view: {
+      left: (left - x) / scale,
+      top: (top - y) / scale,
+      right: (right - x) / scale,
+      bottom: (bottom - y) / scale,
+    },
     exposed: !!findPoint([rect], view.clip, (hit) => hit === element),
     area: nearestShown(view.area, shown),
     pinned: !!view.pinned,
@@ -107,7 +125,18 @@ function describe(item, active) {
   const focused = (element === active && operations[0] === "TYPE_TEXT") || undefined;
   const node = numberOf(element);
   offered.set(node, item);
-  return { node, role, label, context, operations, options: item.options, point, box, focused, ...stateOf(element, role) };
+  return {
+    node,
+    role,
+    label,
+    context,
+    operations,
+    options: item.options,
+    point,
+    box,
+    focused,
+    ...stateOf(element, role),
+  };
 }
 
 // `view` is the part of this frame that its parent shows.
@@ -133,7 +162,7 @@ api.observe = (ignore, view) => {
       else counts[where]++;
     }
   }
-  for (const item of items) Object.assign(item, { others, label: labelOf(item.element, item.role) });
+  for (const item of items) Object.assign(item, { others, label: labelOf(item) });
   addContexts(items);
   const active = activeElement();
   return {

@@ -27,6 +27,7 @@ api.pending = async (afterFrame) => {
   askHook("alive?", { alive: () => (hooked = true) });
   if (afterFrame && hooked) await nextFrame();
   const reply = { work: [], missed, stopped: "" };
+  missed = false;
   askHook("work?", {
     work: (event) => reply.work.push(...String(event.detail).split("\n").filter(Boolean)),
     stopped: (event) => (reply.stopped = event.detail),

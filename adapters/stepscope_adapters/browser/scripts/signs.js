@@ -29,7 +29,9 @@ function delegatedTargets() {
   const targets = new Set();
   for (const [host, selectors] of delegations) {
     if (!host.isConnected) delegations.delete(host);
-    else for (const found of (host.shadowRoot ?? host).querySelectorAll([...selectors].join())) targets.add(found);
+    else
+      for (const found of (host.shadowRoot ?? host).querySelectorAll([...selectors].join()))
+        targets.add(found);
   }
   return targets;
 }
@@ -71,14 +73,15 @@ function hoverTests() {
   }
   const test = (kind) => {
     const selector = selectors[kind].join();
-    return selector ? (element) => element.matches(selector) : () => false;
+    return selector ? (element) => matches(element, selector) : () => false;
   };
   return { opens: test("openers"), lights: test("lit"), fadesIn: test("faded") };
 }
 
 const listens = (element) =>
   signs.click.has(element) ||
-  (element.hasAttributes() && ["onclick", "onmousedown", "onmouseup"].some((name) => element.hasAttribute(name)));
+  (element.hasAttributes() &&
+    ["onclick", "onmousedown", "onmouseup"].some((name) => element.hasAttribute(name)));
 
 function hasLikeSibling(element) {
   return [element.previousElementSibling, element.nextElementSibling].some(

@@ -1,11 +1,22 @@
 // Text as a reader would take it from the page.
 
-const UNREAD = new Set(["script", "style", "noscript", "template", "head", "title", "desc", "defs", "datalist"]);
+const UNREAD = new Set([
+  "script",
+  "style",
+  "noscript",
+  "template",
+  "head",
+  "title",
+  "desc",
+  "defs",
+  "datalist",
+]);
 const LEAVES = new Set(["input", "select", "textarea", "iframe", "frame", "video", "audio", "canvas", "img"]);
 
 // What the task leaves out of observations is no source of labels either.
 let ignored = "";
-const isUnread = (element, tag = tagOf(element)) => UNREAD.has(tag) || (!!ignored && element.matches(ignored));
+const isUnread = (element, tag = tagOf(element)) =>
+  UNREAD.has(tag) || (!!ignored && matches(element, ignored));
 
 const tidy = (text) => text.replace(/\s+/g, " ").trim();
 const tidyLines = (text) => text.split("\n").map(tidy).filter(Boolean).join("\n");
@@ -16,7 +27,8 @@ function separatorFor(display) {
 }
 
 const keepsLines = (style) => style.whiteSpaceCollapse !== "collapse";
-const flowed = (text, style) => (text.includes("\n") && !keepsLines(style) ? text.replaceAll("\n", " ") : text);
+const flowed = (text, style) =>
+  text.includes("\n") && !keepsLines(style) ? text.replaceAll("\n", " ") : text;
 
 const range = new Range();
 
@@ -42,7 +54,10 @@ function textInside(node, clip) {
     }
     return words[low]?.index ?? node.length;
   };
-  return node.data.slice(firstWhere((word) => word.bottom > clip.top), firstWhere((word) => word.top >= clip.bottom));
+  return node.data.slice(
+    firstWhere((word) => word.bottom > clip.top),
+    firstWhere((word) => word.top >= clip.bottom),
+  );
 }
 
 function generated(element, pseudo) {

@@ -13,7 +13,8 @@ const FORMATS = {
 const padded = (number, width = 2) => String(number).padStart(width, "0");
 
 function asTime(text) {
-  const [, hours, minutes = "00", seconds = "", half] = /^(\d\d?)(?::(\d\d)(:\d\d)?)?\s*(?:([ap])\.?m\.?)?$/i.exec(text) ?? [];
+  const [, hours, minutes = "00", seconds = "", half] =
+    /^(\d\d?)(?::(\d\d)(:\d\d)?)?\s*(?:([ap])\.?m\.?)?$/i.exec(text) ?? [];
   if (!hours) return "";
   return `${padded(half ? (hours % 12) + (/p/i.test(half) ? 12 : 0) : hours)}:${minutes}${seconds}`;
 }
@@ -56,7 +57,8 @@ function entryFor(field, text) {
   if (!isInput(field)) return { text };
   const { type } = field;
   const trimmed = text.trim();
-  if (type === "number") return !trimmed || isNumber(trimmed) ? { text: trimmed } : { refused: "the field takes a number" };
+  if (type === "number")
+    return !trimmed || isNumber(trimmed) ? { text: trimmed } : { refused: "the field takes a number" };
   if (!FORMATS[type]) return { text: text.replace(/\n+$/, "").replaceAll("\n", " ") };
   if (type === "range") {
     const [least, most] = [+(field.min || 0), +(field.max || 100)];

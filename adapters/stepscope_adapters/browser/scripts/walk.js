@@ -4,6 +4,16 @@ const SCROLLS = new Set(["auto", "scroll"]);
 const ROW_TAGS = new Set(["li", "tr", "dd"]);
 const PLAIN_TAGS = new Set(["div", "span", "p", "a", "img", "article"]);
 const TALLEST_ROW = 300;
+const FLOWING = new Set(["inline", "block", "list-item", "table-row", "table-cell"]);
+const LONG_RUN = 100;
+const FAR = 200;
+const NOWHERE = { left: 0, top: 0, right: 0, bottom: 0 };
+
+const isPlainRow = (element, tag) => PLAIN_TAGS.has(tag) && hasLikeSibling(element);
+const flowsDownward = (style) =>
+  (style.display === "block" || style.display === "table-row-group") &&
+  style.columns === "auto" &&
+  style.writingMode === "horizontal-tb";
 
 // A scope is what an element inherits:
 //   clip   the part of the screen where it can show
@@ -18,7 +28,6 @@ class Walk {
     this.found = [];
     this.areas = [];
     this.bars = [];
-    this.layers = [];
     this.words = 0; // counts text outside controls, on screen or not
     this.toggles = new Map();
     this.targets = delegatedTargets();
@@ -40,7 +49,15 @@ class Walk {
     const whole = { clip: this.screen, band: this.screen, reach: screenRect() };
     this.fixed = { ...whole, area, pinned: true };
     const view = { ...this.scrolled(whole, element, screenRect(), moves(overflowX), moves(overflowY)), area };
-    return { view, outer: view, pointer: false, control: null, delegate: Infinity, faded: false, floating: false };
+    return {
+      view,
+      outer: view,
+      pointer: false,
+      control: null,
+      delegate: Infinity,
+      faded: false,
+      floating: false,
+    };
   }
 
   scrolled({ clip, band, reach }, element, rect, sideways, upright) {
@@ -50,14 +67,16 @@ class Walk {
       const spare = element.scrollWidth - element.clientWidth;
       const rightToLeft = getComputedStyle(element).direction === "rtl";
       const before = rightToLeft ? spare + element.scrollLeft : element.scrollLeft;
-      for (const part of [band, reach]) Object.assign(part, { left: part.left - before, right: part.right + spare - before });
+      for (const part of [band, reach])
+        Object.assign(part, { left: part.left - before, right: part.right + spare - before });
     }
     return { clip, band, reach };
   }
 
   // The view of an element's children, after its own overflow.
   inside(element, style, rect, view) {
-    if (style.overflow === "visible" || element === this.viewport || element === document.documentElement) return view;
+    if (style.overflow === "visible" || element === this.viewport || element === document.documentElement)
+      return view;
     const { overflowX, overflowY, display } = style;
     if (display === "inline" || display === "contents" || display.startsWith("table-row")) return view;
     const edge = { ...rect };
@@ -77,29 +96,53 @@ class Walk {
     this.texts[this.texts.length - 1] += text;
   }
 
-  visit(element, scope) {
+  // `far` stands in for the rectangle of what flows on in a long run below the screen, and is only counted.
+  // Returns it for the next sibling.
+  visit(element, scope, far) {
     const tag = tagOf(element);
-    if (isUnread(element, tag)) return;
+    if (isUnread(element, tag)) return far;
     const style = getComputedStyle(element);
     const { display, position } = style;
-    if (display === "none") return;
-    if (tag === "br") return this.write("\n");
-    const rect = rectOf(element);
+    if (display === "none") return far;
+    if (tag === "br") {
+      this.write("\n");
+      return far;
+    }
+    if (
+      far &&
+      (position !== "static" ||
+        !FLOWING.has(display) ||
+        (display === "block" && style.overflow !== "visible"))
+    )
+      far = null;
+    const rect = far ?? rectOf(element);
     let view = position === "absolute" ? scope.outer : scope.view;
     if (position === "fixed") view = element.offsetParent ? scope.outer : this.fixed;
     if (position === "sticky") view = { ...view, pinned: true };
     const onScreen = meets(rect, view.band);
     if (onScreen && (position === "fixed" || position === "sticky")) this.bars.push({ element, rect });
-    if (position === "absolute" && style.clip !== "auto" && /^rect\([01]px, [01]px, [01]px/.test(style.clip)) {
+    if (
+      position === "absolute" &&
+      style.clip !== "auto" &&
+      /^rect\([01]px, [01]px, [01]px/.test(style.clip)
+    ) {
       view = { ...view, clip: NOWHERE, band: NOWHERE, reach: NOWHERE };
     }
 
     const visible = style.visibility === "visible";
-    const faded = scope.faded || (onScreen && style.opacity === "0" && !isField(element) && !this.hover.fadesIn(element));
-    const pointer = style.cursor === "pointer";
-    const listening = tag !== "body" && tag !== "html" && listens(element);
-    const item = visible && !faded ? this.candidate(element, tag, scope, pointer, listening) : null;
-    if (item) this.add(item, { rect, view });
+    const faded =
+      scope.faded ||
+      ((onScreen || !hasArea(rect)) &&
+        style.opacity === "0" &&
+        !isField(element) &&
+        !this.hover.fadesIn(element));
+    const role = roleOf(element, tag);
+    const pointer = role === "link" || style.cursor === "pointer";
+    const listening = role !== "link" && tag !== "body" && tag !== "html" && listens(element);
+    let item = null;
+    if (visible && !faded)
+      item = role ? { element, role } : this.candidate(element, tag, scope, pointer, listening);
+    if (item) this.add(item, tag, rect, view);
     const separator = onScreen ? separatorFor(display) : "";
     if (separator) this.write(separator);
 
@@ -112,10 +155,13 @@ class Walk {
       if (item && onScreen && item.role === "button" && element.type !== "file") this.write(element.value);
     } else if (!LEAVES.has(tag) && (display === "inline" || style.contentVisibility !== "hidden")) {
       const [firstFound, firstWord] = [this.found.length, this.words];
-      const inner = this.inside(element, style, rect, view);
-      this.children(element, tag, style, rect, visible && !faded && (onScreen || display !== "inline"), {
+      const inner = display === "inline" ? view : this.inside(element, style, rect, view);
+      const holdsAbsolute = position !== "static" || (inner !== scope.outer && style.transform !== "none");
+      const mayShow = visible && !faded && !far && (onScreen || display !== "inline");
+      const whole = display === "inline" && hasArea(rect) && encloses(inner.band, rect);
+      this.children(childrenOf(element, tag), style, mayShow, whole, inner === view ? far : null, {
         view: inner,
-        outer: position !== "static" || (inner !== scope.outer && style.transform !== "none") ? inner : scope.outer,
+        outer: holdsAbsolute ? inner : scope.outer,
         pointer,
         control: item && !item.sign ? item : scope.control,
         delegate: listening ? 1 : scope.delegate + 1,
@@ -125,59 +171,76 @@ class Walk {
       if (item) this.review(item, firstFound, firstWord);
     }
     if (separator) this.write(separator);
+    const flowsBelow = position === "static" && FLOWING.has(display) && rect.top > view.clip.bottom + FAR;
+    return far ?? (flowsBelow && hasArea(rect) && view.reach.bottom === Infinity ? rect : null);
   }
 
-  children(element, tag, style, rect, mayShow, scope) {
-    const { band } = scope.view;
-    for (const child of childrenOf(element, tag)) {
-      if (child.nodeType === Node.ELEMENT_NODE) this.visit(child, scope);
-      if (child.nodeType !== Node.TEXT_NODE) continue;
-      const { data } = child;
-      if (!/\S/.test(data)) {
-        if (mayShow) this.write(flowed(data, style));
-        continue;
+  children(children, style, mayShow, whole, inherited, scope) {
+    const isRun = children.length > LONG_RUN && flowsDownward(style);
+    let far = inherited;
+    for (const child of children) {
+      const type = child.nodeType;
+      if (type === Node.ELEMENT_NODE) {
+        const next = this.visit(child, scope, far);
+        if (isRun) far = next;
+      } else if (type === Node.TEXT_NODE) {
+        const { data } = child;
+        const blank = !/\S/.test(data);
+        if (!blank) this.words++;
+        if (mayShow && !far)
+          this.write(flowed(blank || whole ? data : textInside(child, scope.view.band), style));
       }
-      this.words++;
-      if (!mayShow) continue;
-      const whole = style.display === "inline" && hasArea(rect) && encloses(band, rect);
-      this.write(flowed(whole ? data : textInside(child, band), style));
     }
   }
 
-  // `sign` is set for an element that is no control, and says why it may take a click all the same.
+  // For an element that is no control. `sign` says why it may take a click all the same.
   candidate(element, tag, scope, pointer, listening) {
-    const role = roleOf(element, tag);
-    if (role) return { element, role };
     if (tag === "label" && element.control) {
       const { control } = element;
-      return isToggle(control) || control.type === "file" ? { element: control, role: roleOf(control), via: element } : null;
+      return isToggle(control) || control.type === "file"
+        ? { element: control, role: roleOf(control), via: element }
+        : null;
     }
-    if (tag === "body" || tag === "html" || (scope.control && !(listening && scope.control.role !== "link" && scope.control.role !== "button"))) return null;
+    if (tag === "body" || tag === "html" || tag === "form") return null;
+    // What is inside a link or button is part of it. A row of a tree or list may hold more.
+    if (scope.control && (!listening || ["link", "button"].includes(scope.control.role))) return null;
     const sign = this.signOf(element, tag, scope, pointer, listening);
-    return sign && !element.closest("label")?.control ? { element, role: tag === "a" ? "link" : "button", sign } : null;
+    return sign && !element.closest("label")?.control
+      ? { element, role: tag === "a" ? "link" : "button", sign }
+      : null;
   }
 
   signOf(element, tag, scope, pointer, listening) {
     if (pointer && (listening || !scope.pointer)) return "pointer";
     if (listening) return "listener";
     if (this.targets.has(element)) return "named";
-    if (ROW_TAGS.has(tag) ? scope.delegate <= 3 : scope.delegate <= 1 + scope.floating && isPlainRow(element, tag)) return "row";
+    if (
+      ROW_TAGS.has(tag)
+        ? scope.delegate <= 3
+        : scope.delegate <= 1 + scope.floating && isPlainRow(element, tag)
+    )
+      return "row";
     if (signs.hover.has(element) || this.hover.opens(element)) return "hover";
     // A listener on the whole page could mean any row, so it takes a second sign.
     if (this.bodyListens && !scope.pointer && (ROW_TAGS.has(tag) || isPlainRow(element, tag))) {
-      if (this.hover.lights(element) || Object.keys(element.dataset).length || (scope.floating && !element.firstElementChild)) return "row";
+      if (
+        this.hover.lights(element) ||
+        Object.keys(element.dataset).length ||
+        (scope.floating && !element.firstElementChild)
+      )
+        return "row";
     }
     return null;
   }
 
   // A box to tick and its label are one item, with either as the place to click.
-  add(item, { rect, view }) {
+  add(item, tag, rect, view) {
     const surface = { element: item.via ?? item.element, rect, view };
-    if (isInput(item.element) && this.toggles.has(item.element)) {
-      this.toggles.get(item.element).surfaces[item.via ? "push" : "unshift"](surface);
-      return;
+    if (tag === "input" || item.via) {
+      const known = this.toggles.get(item.element);
+      if (known) return void known.surfaces[item.via ? "push" : "unshift"](surface);
+      this.toggles.set(item.element, item);
     }
-    if (isInput(item.element)) this.toggles.set(item.element, item);
     item.surfaces = [surface];
     this.found.push(item);
   }
@@ -186,23 +249,33 @@ class Walk {
   review(item, firstFound, firstWord) {
     const ownWords = this.words > firstWord;
     if (item.via) return void (this.words = firstWord);
-    const inner = this.found.length > firstFound ? this.found.slice(firstFound).filter((other) => !other.dropped) : [];
+    const inner =
+      this.found.length > firstFound ? this.found.slice(firstFound).filter((other) => !other.dropped) : [];
     const { rect } = item.surfaces[0];
     if (!item.sign) {
       // A tab that holds nothing but its link is one thing.
-      if (inner.length === 1 && !ownWords && !inner[0].isFrame) (isField(inner[0].element) ? item : inner[0]).dropped = true;
-    } else if (inner.length && item.sign === "pointer" && inner.every((other) => other.sign === "row") && hasLikeSibling(item.element)) {
+      if (inner.length === 1 && !ownWords && !inner[0].isFrame)
+        (isField(inner[0].element) ? item : inner[0]).dropped = true;
+    } else if (
+      inner.length &&
+      item.sign === "pointer" &&
+      inner.every((other) => other.sign === "row") &&
+      hasLikeSibling(item.element)
+    ) {
       for (const other of inner) other.dropped = true; // the lines of one card
     } else if (inner.length) {
       const holdsFields = inner.some((other) => other.isFrame || isTextField(other.element));
-      const isList = item.sign === "listener" && inner.some((other) => other.sign === "row" || other.sign === "named");
-      item.dropped = !ownWords || holdsFields || isList || (item.sign !== "pointer" && rect.bottom - rect.top > TALLEST_ROW);
+      const isList =
+        item.sign === "listener" && inner.some((other) => other.sign === "row" || other.sign === "named");
+      const isRow =
+        rect.bottom - rect.top <= TALLEST_ROW &&
+        (item.sign !== "listener" || inner.length === 1 || hasLikeSibling(item.element));
+      item.dropped = !ownWords || holdsFields || isList || (item.sign !== "pointer" && !isRow);
     } else if (item.sign === "row") {
-      item.dropped = (!ownWords && tagOf(item.element) !== "img" && !item.element.querySelector("img, svg")) || !!item.element.querySelector(":scope > th:first-child + th");
+      item.dropped =
+        (!ownWords && tagOf(item.element) !== "img" && !item.element.querySelector("img, svg")) ||
+        !!item.element.querySelector(":scope > th:first-child + th");
     }
     if (!item.dropped) this.words = firstWord;
   }
 }
-
-const NOWHERE = { left: 0, top: 0, right: 0, bottom: 0 };
-const isPlainRow = (element, tag) => PLAIN_TAGS.has(tag) && hasLikeSibling(element);
