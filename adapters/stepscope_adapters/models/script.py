@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from stepscope.artifact.task import ArtifactTask
 from stepscope.browser.page import Operation
 from stepscope.browser.questions import target_question
 from stepscope.browser.task import BrowserTask, Move
@@ -75,6 +76,8 @@ class Script(Model):
         raise Ended(Reason.HELPER_ERROR, f"the solution has no text for the field {field['label']!r}")
 
     async def chat(self, conversation: Conversation) -> Message:
+        if isinstance(self.seat.task, ArtifactTask):
+            return self._reply_with_control(self.seat.task, conversation)
         assert isinstance(self.seat.task, CodingTask)
         task = self.seat.task
         turns = (task.solution or []) if task.script is None else task.script
@@ -88,6 +91,12 @@ class Script(Model):
         ]
         self._record({"system": conversation.system, "messages": said}, {"say": turn.say, "run": command})
         return Message("assistant", turn.say, calls)
+
+    def _reply_with_control(self, task: ArtifactTask, conversation: Conversation) -> Message:
+        assert task.controls.passing
+        page = task.controls.passing.read_text(encoding="utf-8-sig")
+        self._record({"system": conversation.system, "prompt": conversation.messages[0].text}, {"say": page})
+        return Message("assistant", page)
 
     def _record(self, request: Json, reply: Json) -> None:
         self.seat.record(Call.free(to_json(request), 0, reply=to_json(reply)))

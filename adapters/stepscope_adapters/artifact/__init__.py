@@ -1,0 +1,1 @@
+"""Runs an artifact in Chromium, cut off from everything."""

@@ -1,0 +1,28 @@
+"""What an artifact may do. It is graded and published under the same policy, so readers see what was graded."""
+
+SANDBOX = "allow-scripts"
+
+# Only what the file itself holds or makes: nothing here names a place on a network.
+SOURCES = {
+    "default-src": "'none'",
+    "script-src": "'unsafe-inline' 'unsafe-eval' blob: data:",
+    "style-src": "'unsafe-inline'",
+    "img-src": "data: blob:",
+    "media-src": "data: blob:",
+    "font-src": "data:",
+    "worker-src": "blob:",
+    "connect-src": "'none'",
+    "frame-src": "'none'",
+    "form-action": "'none'",
+    "base-uri": "'none'",
+}
+
+IN_PAGE = "; ".join(f"{directive} {sources}" for directive, sources in SOURCES.items())
+"""For a `<meta>` element, which cannot carry `sandbox`."""
+
+HEADERS = {
+    "Content-Security-Policy": f"{IN_PAGE}; sandbox {SANDBOX}",
+    "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
+    "Referrer-Policy": "no-referrer",
+}

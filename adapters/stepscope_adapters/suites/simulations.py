@@ -1,0 +1,10 @@
+"""The built-in suite of artifact tasks, kept in the folder of the same name."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from stepscope.suite.source import Source, read_file
+
+
+def suite() -> Source:
+    return replace(read_file(Path(__file__).with_suffix("") / "suite.toml"), label="simulations")

@@ -1,0 +1,1 @@
+"""Artifact tasks: one reply that holds one HTML file."""

@@ -1,0 +1,81 @@
+"""Artifact tasks as a task kind."""
+
+import asyncio
+from collections.abc import Sequence
+
+from stepscope import events as ev
+from stepscope import plugins
+from stepscope.artifact import grader
+from stepscope.artifact.reply import html_in
+from stepscope.artifact.stage import Showing, Stage
+from stepscope.artifact.task import ArtifactTask
+from stepscope.attempt import Attempt, Ending, Host
+from stepscope.data import Blob
+from stepscope.fold import AttemptView
+from stepscope.kind import Control, Kind, passes
+from stepscope.model import Conversation, Message
+from stepscope.suite.schema import Suite
+
+# It states the conditions that the page is run under, and none of the features that are looked for.
+SYSTEM = (
+    "Reply with one complete, self-contained HTML file, with its styles and scripts inline. "
+    "It will run in a sandboxed frame with no network, cookies or storage, so it can load no library, "
+    "font or image. It must start moving by itself, without a click."
+)
+
+
+def _stage() -> type[Stage]:
+    stage: type[Stage] = plugins.load("environments", "stage")
+    return stage
+
+
+class ArtifactKind(Kind):
+    task_type = ArtifactTask
+    budgets = ("seconds", "cost_usd")
+    played_by = frozenset({"chat"})
+
+    @staticmethod
+    def prepare(suite: Suite, plan: Sequence[ev.Planned], host: Host) -> dict[str, str]:
+        return {"browser": _stage().prepare()}
+
+    @staticmethod
+    async def play(attempt: Attempt) -> Ending:
+        task, model = attempt.task, attempt.model(attempt.planned.model, "player")
+        attempt.begin_step()
+        async with attempt.clock.limit(task.limits.seconds):
+            reply = await model.chat(Conversation(SYSTEM, [], [Message("user", task.brief)]))
+        await attempt.commit(ev.Decided(operation="REPLY", text=reply.text))
+        attempt.check_priced()
+        await attempt.pace()
+        return await _grade(attempt, (html_in(reply.text) or "").encode(errors="replace"))
+
+    @staticmethod
+    async def regrade(attempt: Attempt, view: AttemptView, evidence: bytes) -> Ending:
+        return await _grade(attempt, evidence)
+
+    @staticmethod
+    def controls(task: ArtifactTask) -> list[Control]:
+        controls = []
+        if task.controls.passing:
+            controls.append(Control("the pass control passes", task, passes))
+        if failing := task.controls.failing:
+            swapped = task.controls.model_copy(update={"passing": failing})
+            playing = task.model_copy(update={"controls": swapped})
+            controls.append(Control("the fail control gets no feature points", playing, _has_no_points))
+        return controls
+
+
+async def _grade(attempt: Attempt, page: bytes) -> Ending:
+    task = attempt.task
+    assert isinstance(task, ArtifactTask)
+    with attempt.clock.aside():
+        checks = await asyncio.to_thread(grader.feature_checks, task, page)
+        showing = await _stage().show(page) if page else Showing(error="the reply holds no HTML")
+    checks += grader.page_checks(showing)
+    attempt.emit(ev.Graded(checks=checks, evidence=Blob(page) if page else None))
+    return grader.ending(task, checks)
+
+
+def _has_no_points(view: AttemptView) -> bool:
+    """A control that holds no HTML would prove nothing."""
+    return view.summary.score == 0 and view.grade is not None and view.grade.evidence is not None

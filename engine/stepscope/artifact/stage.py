@@ -1,0 +1,25 @@
+"""The seam to where an artifact is run: the entry point `stage` in `stepscope.environments`."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Showing:
+    """What a page did while it was watched."""
+
+    error: str | None = None
+    """The first one."""
+    moved: bool = False
+    halted: str | None = None
+    """Why it could not be watched to the end, such as an endless loop."""
+
+
+class Stage(Protocol):
+    @staticmethod
+    def prepare() -> str:
+        """Check before a run that pages can be run, and return the browser's version. Raises `BadInput`."""
+
+    @staticmethod
+    async def show(page: bytes) -> Showing:
+        """Run a page with no network. Whatever is not the page's own doing raises `Fault`."""
