@@ -7,17 +7,18 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from stepscope.coding.task import CodingTask
-from stepscope.coding.workspace import Result
+from stepscope.coding.workspace import Result, Serve
 from stepscope.errors import BadInput, Fault
 from stepscope.suite.files import task_files
 from stepscope_adapters.workspace import cache, process, sandbox, trees
+from stepscope_adapters.workspace.housing import Housing
 
 _PREFIX = "stepscope-workspaces-"
 _GIT_SECONDS = 300
@@ -51,12 +52,16 @@ class Folder:
         self._ground, self._home = ground, home
         self.path = home / "work"
 
+    @property
+    def programs(self) -> str:
+        system = _PATH if self._ground.confined else os.environ.get("PATH", _PATH)
+        return f"{self._ground.environment / 'bin'}:{system}"
+
     def environment(self, workspace: Path, scratch: Path) -> dict[str, str]:
         """All the variables that a command gets, given where it sees its two folders."""
         ground = self._ground
-        programs = _PATH if ground.confined else os.environ.get("PATH", _PATH)
         variables = {
-            "PATH": f"{ground.environment / 'bin'}:{programs}",
+            "PATH": self.programs,
             "HOME": str(scratch),
             "TMPDIR": str(scratch),
             "LANG": "C.UTF-8",
@@ -77,6 +82,27 @@ class Folder:
             seen_at = Path("/run/command") if self._ground.confined else Path(script.name)
             argv, env = self._shell(f'eval "$(< {shlex.quote(str(seen_at))})"', {seen_at: Path(script.name)})
             return await process.run(argv, self._cwd(), env, seconds, stdin=stdin, apart=apart)
+
+    @asynccontextmanager
+    async def housing(self, readable: Collection[Path], door: Serve | None) -> AsyncIterator[Housing]:
+        home = Path(tempfile.mkdtemp(dir=self._home, prefix="agent-"))
+        seen_at = Path("/run/agent") if self._ground.confined else home
+        # A file that is named outright is bound by itself, where no mask would cover it.
+        shown = [p for p in readable if not any(p.resolve().is_relative_to(o) for o in self._ground.private)]
+        prefix, env = self._confinement({seen_at: home}, shown, network=door is None)
+        async with Housing(prefix, self._cwd, home, {**env, "HOME": str(seen_at)}, door) as housing:
+            yield housing
+
+    async def furnish(self, files: Mapping[str, str]) -> None:
+        for name, text in files.items():
+            path = self.path / name
+            if path.resolve() != path or path.exists():
+                raise Fault(f"cannot add {name} to the workspace: the repo has a file or a link in its way")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+            for history in (self.path / ".git", self._home / "git"):
+                with (history / "info/exclude").open("a", encoding="utf-8") as excluded:
+                    excluded.write(f"/{name}\n")
 
     async def diff(self) -> str:
         # Our own history, out of the agent's reach. Confined, as a nested repo's settings can run programs.
@@ -122,13 +148,23 @@ class Folder:
         return self.path
 
     def _shell(self, command: str, also: dict[Path, Path]) -> tuple[list[str], dict[str, str]]:
+        prefix, env = self._confinement(also)
+        return [*prefix, "bash", "-c", command], env
+
+    def _confinement(
+        self, also: dict[Path, Path], shown: Collection[Path] = (), *, network: bool = False
+    ) -> tuple[list[str], dict[str, str]]:
+        """What to put before a command, and its variables."""
         ground, scratch = self._ground, self._home / "tmp"
         if not ground.confined:
-            return ["bash", "-c", command], self.environment(self.path, scratch)
+            return [], self.environment(self.path, scratch)
         writable = {sandbox.WORKSPACE: self.path, Path("/tmp"): scratch, **also}
-        readable = dict.fromkeys([Path(sys.base_prefix), Path(sys.base_prefix).resolve(), ground.environment])
-        prefix = sandbox.confined(writable, [path for path in readable if path != Path("/")], ground.private)
-        return [*prefix, "bash", "-c", command], self.environment(sandbox.WORKSPACE, Path("/tmp"))
+        wanted = {Path(sys.base_prefix), Path(sys.base_prefix).resolve(), ground.environment, *shown} - {
+            Path("/")
+        }
+        readable = sorted(path for path in wanted if wanted.isdisjoint(path.parents))
+        prefix = sandbox.confined(writable, readable, ground.private, network=network)
+        return prefix, self.environment(sandbox.WORKSPACE, Path("/tmp"))
 
 
 class Folders:

@@ -25,7 +25,7 @@ _EXIT_POLL_SECONDS = 0.05
 
 @asynccontextmanager
 async def started(
-    argv: Sequence[str], cwd: Path, env: Mapping[str, str], *, apart: bool = False
+    argv: Sequence[str], cwd: Path, env: Mapping[str, str], *, apart: bool = False, fds: Sequence[int] = ()
 ) -> AsyncIterator[asyncio.subprocess.Process]:
     """A process with piped streams, in a group of its own that is killed on leaving the block."""
     watched, held = os.pipe()
@@ -37,7 +37,7 @@ async def started(
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.PIPE if apart else asyncio.subprocess.STDOUT,
-            pass_fds=[watched],
+            pass_fds=[watched, *fds],
             start_new_session=True,
         )
         try:
@@ -57,10 +57,10 @@ def kill(process: asyncio.subprocess.Process) -> None:
         os.killpg(process.pid, signal.SIGKILL)
 
 
-class _Capture:
+class Capture:
     """The start and the end of a stream."""
 
-    def __init__(self, kept: int) -> None:
+    def __init__(self, kept: int = KEPT_BYTES) -> None:
         self._half = kept // 2
         self._start, self._end = b"", b""
         self.size = 0
@@ -88,7 +88,7 @@ async def run(
     apart: bool = False,
     kept: int = KEPT_BYTES,
 ) -> Result:
-    output, errors = _Capture(kept), _Capture(kept)
+    output, errors = Capture(kept), Capture(kept)
     stopped = None
     async with started(argv, cwd, env, apart=apart) as process:
         assert process.stdin is not None

@@ -16,6 +16,10 @@ _SYSTEM = [Path(name) for name in ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/
 _SETTINGS = [
     Path("/etc", name) for name in ("alternatives", "ld.so.cache", "passwd", "group", "hosts", "localtime")
 ]
+_FOR_NETWORK = [
+    Path("/etc", name)
+    for name in ("resolv.conf", "nsswitch.conf", "ssl/certs", "ssl/cert.pem", "pki/tls/certs")
+] + [Path("/etc/pki/ca-trust/extracted"), Path("/etc/ca-certificates")]
 
 # Stepscope's own environment holds the hidden tests of the built-in suites.
 _OURS = {Path(stepscope_adapters.__file__).resolve().parent} | (
@@ -46,15 +50,19 @@ def version() -> str:
 
 
 def confined(
-    writable: Mapping[Path, Path], readable: Collection[Path], private: Collection[Path]
+    writable: Mapping[Path, Path],
+    readable: Collection[Path],
+    private: Collection[Path],
+    *,
+    network: bool = False,
 ) -> list[str]:
     """What to put before a command. `writable` maps a place in the sandbox to a folder outside it."""
     # No --new-session: the caller starts one, and must be able to kill the whole group.
     argv = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
-    argv += ["--proc", "/proc", "--dev", "/dev"]
+    argv += ["--proc", "/proc", "--dev", "/dev", *(["--share-net"] if network else [])]
     for place, folder in writable.items():
         argv += ["--bind", str(folder), str(place)]
-    visible = [*_SYSTEM, *_SETTINGS, *readable]
+    visible = [*_SYSTEM, *_SETTINGS, *(_FOR_NETWORK if network else []), *readable]
     for path in visible:
         argv += ["--ro-bind-try", str(path), str(path)]
     for path in sorted(_masks(visible, {*private, *_OURS})):
@@ -64,6 +72,15 @@ def confined(
             else ["--ro-bind", "/dev/null", str(path)]
         )
     return [*argv, "--remount-ro", "/", "--chdir", str(WORKSPACE if WORKSPACE in writable else "/")]
+
+
+def is_system(path: Path) -> bool:
+    """Whether every sandbox shows it."""
+    return any(path.is_relative_to(root) for root in (*_SYSTEM, *_SETTINGS))
+
+
+def is_ours(path: Path) -> bool:
+    return path.resolve() in _OURS
 
 
 def _masks(visible: Collection[Path], private: Collection[Path]) -> set[Path]:

@@ -1,6 +1,7 @@
 """The seam to workspaces: the entry point `workspaces` in `stepscope.environments`."""
 
-from collections.abc import Collection, Sequence
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,25 @@ class Result:
     errors: str = ""
 
 
+Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
+
+
+class Housing(Protocol):
+    """Where an outside agent's own process runs: the workspace, and a home that `run` does not see."""
+
+    home: Path
+    """Where the home is on this machine."""
+    variables: dict[str, str]
+    """Those that every command gets. `HOME` and `TMPDIR` are as the agent sees them."""
+    port: int | None
+    """Of the loopback door, if there is one."""
+
+    def start(
+        self, command: str, variables: Mapping[str, str], *, apart: bool = False
+    ) -> AbstractAsyncContextManager[asyncio.subprocess.Process]:
+        """Start a bash command with only these variables. Nothing that it starts outlives the block."""
+
+
 class Workspace(Protocol):
     """A private copy of a task's repo."""
 
@@ -25,8 +45,18 @@ class Workspace(Protocol):
     def path(self) -> Path:
         """Where it is on this machine."""
 
+    @property
+    def programs(self) -> str:
+        """The PATH of its commands."""
+
     async def run(self, command: str, seconds: float, *, stdin: str = "", apart: bool = False) -> Result:
         """Run a bash command in the sandbox. Nothing that it starts outlives it."""
+
+    def housing(self, readable: Collection[Path], door: Serve | None) -> AbstractAsyncContextManager[Housing]:
+        """With a `door`, its only network is a loopback port that leads there; else the machine's."""
+
+    async def furnish(self, files: Mapping[str, str]) -> None:
+        """Add files, as text by relative path, that are no part of the change. Raises `Fault`."""
 
     async def diff(self) -> str:
         """The change so far, as a patch against the repo."""

@@ -1,0 +1,1 @@
+"""Outside coding agents: programs that do a whole job in a workspace."""

@@ -1,0 +1,126 @@
+"""Any program that takes a prompt and edits the workspace."""
+
+import asyncio
+import os
+import time
+
+from stepscope import events as ev
+from stepscope.coding.job import Job
+from stepscope.coding.workspace import Housing
+from stepscope.data import Blob
+from stepscope.errors import BadInput, Ended, Fault, ModelDown
+from stepscope.model import Call, Model
+from stepscope.outcomes import Reason
+from stepscope.suite.models import ModelConfig
+from stepscope_adapters.agents import program
+from stepscope_adapters.workspace import process
+
+TOOL = "command"
+
+_MOST_VARIABLE_BYTES = 128 * 1024 - 64  # what Linux passes to a program in one piece
+_KEPT_BYTES = 2**20
+_POLL_SECONDS = 0.05
+_CANNOT_START = (126, 127)
+
+
+class Command(Model):
+    abilities = frozenset({"work"})
+
+    @classmethod
+    def settle(cls, config: ModelConfig) -> ModelConfig:
+        if config.command is None:
+            raise BadInput("command: is required with api = 'command'")
+        program.check(config)
+        return config
+
+    async def work(self, job: Job) -> None:
+        attempt = job.attempt
+        if job.task.limits.cost_usd is not None or attempt.suite.run.max_cost is not None:
+            detail = f"a money limit is set, but the cost of {self.seat.name}, a command, is never known"
+            attempt.notice(detail)
+            raise Ended(Reason.COST_UNKNOWN, detail)
+        prompt = request = await _request(job)
+        agent = program.Program(self.seat.config, job.workspace.path, job.workspace.programs)
+        async with job.workspace.housing(agent.readable, door=None) as housing:
+            while True:
+                job.begin_turn()
+                await job.decided("", [(TOOL, self.seat.config.command or "")])
+                await attempt.pace()
+                said = await self._invoke(job, housing, agent, prompt)
+                await job.decided(said, [])
+                if (feedback := await job.stop(said)) is None:
+                    return
+                prompt = f"{request}\n\nYour work so far is in the repository.\n\n{feedback.text}"
+
+    async def _invoke(self, job: Job, housing: Housing, agent: program.Program, prompt: str) -> str:
+        """One turn. Returns what the program printed, if it claims to be done."""
+        config, sent = self.seat.config, prompt.replace("\0", "").encode(errors="replace")
+        variables = agent.variables(housing.variables) | self._told(agent, sent)
+        output, began, status = process.Capture(_KEPT_BYTES), time.monotonic(), None
+        try:
+            async with housing.start(agent.command, variables) as running:
+                assert running.stdin is not None
+                running.stdin.write(sent)
+                running.stdin.close()
+                status = await _finish(running, output, config.stall_seconds)
+        finally:
+            said = output.text()
+            seconds = time.monotonic() - began
+            self.seat.record(Call(sent, seconds, reply=said.encode(), model_version=config.model))
+            job.attempt.emit(
+                ev.Ran(tool=TOOL, command=config.command or "", output=Blob.of(said), exit_code=status)
+            )
+        if status == 0:
+            return said.strip()
+        await job.note_change()
+        last_words = said.strip().rpartition("\n")[2][:300]
+        detail = f"the command exited with status {status}: {last_words}".removesuffix(": ")
+        if status in _CANNOT_START or not 0 < status <= 128:
+            raise Fault(detail)
+        raise Ended(Reason.BLOCKED, detail)
+
+    def _told(self, agent: program.Program, prompt: bytes) -> dict[str, str]:
+        config, variables = self.seat.config, {}
+        if len(prompt) <= _MOST_VARIABLE_BYTES:
+            variables["STEPSCOPE_PROMPT"] = prompt.decode()
+        elif "STEPSCOPE_PROMPT" in agent.command:
+            raise Fault(f"a prompt of {len(prompt):,} bytes does not fit in STEPSCOPE_PROMPT; read stdin")
+        if config.model:
+            variables["STEPSCOPE_MODEL"] = config.model
+        if name := config.api_key_env:
+            variables[name] = os.environ.get(name, "").strip()
+            if not variables[name]:
+                raise ModelDown(self.seat.name, f"{name} is not set")
+        return variables
+
+
+async def _request(job: Job) -> str:
+    """The program knows no rules or skills of a project, so the prompt tells it."""
+    parts = [job.prompt]
+    if rule := job.setup.rule:
+        parts.append(f"A rule of this project: {rule}")
+    if skill := job.setup.skill:
+        path = f".agents/skills/{skill.name}/SKILL.md"
+        await job.workspace.furnish({path: program.skill_file(skill)})
+        parts.append(f"This project has a skill, in {path}: {skill.description}")
+    return "\n\n".join(parts)
+
+
+async def _finish(running: asyncio.subprocess.Process, output: process.Capture, stall: float | None) -> int:
+    """Its exit status. Children that still hold its output are not waited for."""
+    reading = asyncio.ensure_future(output.read(running.stdout))
+    try:
+        size, heard = 0, time.monotonic()
+        while running.returncode is None:
+            await asyncio.sleep(_POLL_SECONDS)
+            if output.size > process.MOST_BYTES:
+                raise Ended(Reason.STUCK, f"the command printed more than {process.MOST_BYTES >> 20} MB")
+            if output.size > size:
+                size, heard = output.size, time.monotonic()
+            elif stall and running.returncode is None and time.monotonic() - heard > stall:
+                raise Fault(f"the command stalled: it printed nothing for {stall:g} seconds")
+        process.kill(running)
+        await asyncio.wait([reading], timeout=1)
+        return running.returncode
+    finally:
+        reading.cancel()
