@@ -1,0 +1,18 @@
+const MESSAGES = [
+  ["Noor", "Lunch on Friday?", "The noodle place has opened again. Shall we try it at one?"],
+  ["Felix", "Invoice 2041", "Here is the invoice for the March print run. It is due in thirty days."],
+  ["Greta", "Choir rehearsal moved", "We are in the small hall this week. Bring a pencil."],
+  ["Felix", "Invoice 2042", "This one covers the posters. Sorry to send two in one day."],
+  ["Prize Desk", "You have won a yacht", "Act now to claim a yacht that you never asked for."],
+  ["Tariq", "Allotment keys", "I left them under the blue watering can."],
+  ["Noor", "Photos from the hike", "The one with the goat came out best."],
+  ["Library", "Your book is ready", "We will hold it at the front desk until Tuesday."],
+  ["Wanda", "Boiler service", "The engineer can come on Monday morning."],
+  ["Greta", "Concert programme", "Could you check the spelling of the soloists?"],
+  ["Tariq", "Seed swap", "I have far too many runner beans. Any takers?"],
+  ["Dentist", "Check-up reminder", "It has been six months since your last visit."],
+  ["Wanda", "Spare ladder", "It is in the shed whenever you need it."],
+  ["Milo", "Chess rematch", "I have been studying. Name the day."],
+  ["Harbour Inn", "Room confirmation", "Two nights, sea view, breakfast included.", "Archive"],
+  ["Milo", "Tax paperwork", "All signed and posted. Keep this for your records.", "Archive"],
+].map(([from, subject, body, folder = "Inbox"], id) => ({ id, from, subject, body, folder, starred: false }));
