@@ -31,10 +31,11 @@ def start_demo(db: Path, *flags: str) -> subprocess.Popen[bytes]:
     return subprocess.Popen([program, "demo", "--plain", "--db", db, *flags], stdout=subprocess.DEVNULL)
 
 
-def live_run(db: Path, demo: subprocess.Popen[bytes]) -> str:
+def live_run(db: Path, demo: subprocess.Popen[bytes], attempts: int = 0) -> str:
+    """Waits until the latest run is live and has started so many attempts."""
     while demo.poll() is None:
         with suppress(BadInput), Store(db) as store:
-            if (run := store.run()).live:
+            if (run := store.run()).live and len(store.attempts(run.id)) >= attempts:
                 return run.id
         time.sleep(0.1)
     sys.exit("the demo ended before it could be watched")
@@ -46,16 +47,16 @@ def doubt(step: Step) -> float:
     return 2 - max(shares) - (step.probability or 1) if shares else 0
 
 
-def liveliness(watch: Watch) -> tuple[bool, bool, int, float]:
-    """Best is a browser step with rivals, well into the run, while both kinds of task are running."""
+def liveliness(watch: Watch) -> tuple[bool, bool, int, int]:
+    """Best is a late browser step with a target, well into the run, while both kinds of task are running."""
     kinds = {attempt.kind for attempt in watch.attempts if watch.running(attempt)}
     step = watch.moment.step if watch.moment and watch.moment.running else None
     ended = min(watch.feed.totals.outcomes.total(), watch.feed.run.planned // 2)
-    return bool(step and step.target_probabilities), len(kinds) > 1, ended, doubt(step) if step else 0
+    return bool(step and step.target_probabilities), len(kinds) > 1, ended, step.n if step else 0
 
 
 async def watch_live(db: Path, run_id: str) -> str:
-    app, best, svg = Monitor(db, run_id=run_id, owner=True), (False, False, -1, 0.0), ""
+    app, best, svg = Monitor(db, run_id=run_id, owner=True), (False, False, -1, 0), ""
     async with app.run_test(size=WIDE) as pilot:
         await pilot.pause()
         assert isinstance(app.screen, RunScreen)
@@ -136,9 +137,9 @@ def main() -> None:
         pictures |= asyncio.run(replays(db, run_id))
         # Two more short runs, so that the list has something to tell apart.
         start_demo(db, "--model", "script", "--pace", "0").wait()
-        with start_demo(db, "--task", "s*") as demo:
-            live_run(db, demo)
-            pictures["runs"] = asyncio.run(shot(Monitor(db), "stepscope", size=(140, 12)))
+        with start_demo(db, "--task", "s*", "--jobs", "1") as demo:
+            live_run(db, demo, attempts=2)
+            pictures["runs"] = asyncio.run(shot(Monitor(db), "stepscope", size=(136, 9)))
     render(pictures)
 
 

@@ -51,7 +51,7 @@ class Recording:
         return [row["command"] for row in self.log.db.query("SELECT command FROM commands")]
 
     def die(self):
-        self.lock.release()
+        self.lock.let_go()
 
 
 class Attempt:

@@ -44,7 +44,7 @@ async def test_a_dead_engine_shows_as_interrupted(db):
         )
 
 
-@pytest.mark.parametrize(("keys", "commands"), [(["q", "l"], []), (["ctrl+c", "s"], ["stop"])])
+@pytest.mark.parametrize(("keys", "commands"), [(["q", "l"], []), (["ctrl+c", "ctrl+c"], ["stop"])])
 async def test_quitting_ones_own_live_run_asks_first(db, keys, commands):
     run = Recording(db)
     async with monitor(db, NARROW, run_id=run.id, owner=True) as user:
@@ -57,7 +57,7 @@ async def test_quitting_ones_own_live_run_asks_first(db, keys, commands):
     assert run.commands() == commands
 
 
-@pytest.mark.parametrize(("keys", "commands"), [(["q"], []), (["S", "s"], ["stop"])])
+@pytest.mark.parametrize(("keys", "commands"), [(["q"], []), (["S", "b", "S", "s"], ["stop"])])
 async def test_a_watcher_quits_at_once_and_stops_the_run_only_on_purpose(db, keys, commands):
     run = Recording(db)
     async with monitor(db, NARROW, run_id=run.id) as user:
@@ -140,3 +140,11 @@ def test_a_resumed_run_counts_each_place_once_and_all_that_was_spent(db):
     run.end(RunStatus.FINISHED)
     totals = Watch(Store(db), run.id).feed.totals
     assert (totals.outcomes, totals.known_cost_usd) == ({Outcome.PASSED: 1}, 0.02)
+
+
+async def test_a_run_that_vanishes_ends_the_monitor_with_a_one_line_error(db):
+    run = Recording(db)
+    async with monitor(db, NARROW, run_id=run.id) as user:
+        run.log.db.execute("DELETE FROM runs")
+        await user.exits()
+    assert "no run '7f3a0001'" in str(user.app.return_value)

@@ -23,8 +23,11 @@ def test_replay_steps_on_a_key_and_leaves_the_terminal_as_it_found_it(db, ids):
         deadline = time.monotonic() + 60
         while words not in (raw := written.decode(errors="replace")) + ESCAPES.sub("", raw):
             assert time.monotonic() < deadline, raw
+            exited = program.poll() is not None
             if select.select([ours], [], [], 0.1)[0]:
                 written.extend(os.read(ours, 65536))
+            else:
+                assert not exited, raw
 
     command = [Path(sys.executable).with_name("stepscope"), "replay", ids[0], "--db", db]
     environment = {**os.environ, "TERM": "xterm-256color", "COLUMNS": "80", "LINES": "24"}

@@ -3,7 +3,7 @@
 from functools import partial
 
 from rich.text import Text
-from textual import events
+from textual import events, on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
@@ -58,8 +58,10 @@ class RunScreen(StoreScreen):
         yield Pane("ending", "line")
         yield Pane("footer", "bar")
 
-    def on_resize(self, event: events.Resize) -> None:
-        width, height = event.size
+    @on(events.Mount)
+    @on(events.Resize)
+    def _fit(self) -> None:
+        width, height = self.app.size
         self.set_class(width < _WIDE, "-narrow")
         self.set_class(height < _TALL, "-short")
         one_row = self._columns.width + _FRAME

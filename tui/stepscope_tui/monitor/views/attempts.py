@@ -48,7 +48,7 @@ class Columns:
     @property
     def width(self) -> int:
         """Of a row with everything on one line."""
-        return 3 + self.task + 2 + _KIND_WIDTH + 1 + self.contestant + 1 + _STATE_WIDTH
+        return 3 + self.task + 2 + _KIND_WIDTH + 1 + self.contestant + 2 + _STATE_WIDTH
 
 
 def attempt_list(watch: Watch, columns: Columns, width: int, height: int) -> Sheet:

@@ -1,6 +1,7 @@
 """The Diff tab: the workspace's whole change up to this step."""
 
 import re
+from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import PurePosixPath
 
@@ -30,11 +31,7 @@ def diff_tab(moment: Moment, width: int, height: int) -> Sheet:
         # Counting a hunk's lines tells a removed `-- comment` from the next file's `--- name`.
         if sign in _SIGNS and (old_left > 0 or new_left > 0):
             number = old if sign == "-" else new
-            start = 0
-            for part, piece in enumerate(wrap(code := line[1:], width - _GUTTER)):
-                start = code.index(piece, start)
-                span = slice(start, start := start + len(piece))
-                rows.append(partial(_code, path, sign, "" if part else str(number), code, span, width))
+            rows += _folded(path, sign, number, line[1:], width)
             old, old_left = old + (sign != "+"), old_left - (sign != "+")
             new, new_left = new + (sign != "-"), new_left - (sign != "-")
             added, removed = added + (sign == "+"), removed + (sign == "-")
@@ -63,14 +60,26 @@ def diff_tab(moment: Moment, width: int, height: int) -> Sheet:
     return Sheet.of([total, *rows])
 
 
-def _code(path: str, sign: str, number: str, code: str, span: slice, width: int) -> Text:
-    ink, ground = _SIGNS[sign]
+def _folded(path: str, sign: str, number: int, code: str, width: int) -> Iterator[Row]:
+    """A long line goes on under its own indentation."""
+    start = min(len(code) - len(code.lstrip(" ")), width // 3)
+    indent = " " * start
+    for part, piece in enumerate(wrap(code[start:], width - _GUTTER - start)):
+        start = code.index(piece, start)
+        gutter = Text.assemble(
+            (f"{'↪' if part else number:>4} ", "muted"), (f"{sign} ", _SIGNS[sign][0]), indent
+        )
+        yield partial(_code, path, sign, gutter, code, slice(start, start + len(piece)), width)
+        start += len(piece)
+
+
+def _code(path: str, sign: str, gutter: Text, code: str, span: slice, width: int) -> Text:
     if len(code) > _MOST_TO_HIGHLIGHT:
         highlighted = Text(code[span])
     else:
         highlighted = Text.assemble(_highlighter(PurePosixPath(path).suffix[1:]).highlight(code))[span]
-    row = cell(Text.assemble((f"{number:>4} ", "muted"), (f"{sign} ", ink), highlighted), width)
-    row.stylize(ground)
+    row = cell(gutter + highlighted, width)
+    row.stylize(_SIGNS[sign][1])
     return row
 
 

@@ -20,9 +20,9 @@ _COLUMNS = (
     ("started", 12, 2),
     ("ended", 7, 3),
     ("outcomes", 14, 1),
-    ("cost", 12, 4),
+    ("cost", 9, 4),
     ("time", 7, 5),
-    ("models", 36, 6),
+    ("models", 30, 6),
 )
 
 

@@ -166,8 +166,9 @@ def _outcome(moment: Moment, width: int, prose: int) -> list[Text]:
     for check in grade.checks if grade else []:
         outcome = Outcome.PASSED if check.passed else Outcome.FAILED
         lead = Text(f"{text.MARKS[outcome]} ", f"{marks.OUTCOME_INKS[outcome]}.bold")
-        style = "" if check.passed else "bad"
-        rows += paragraph(moment.line(check.text), width, style, lead=lead, most=prose)
-        if check.detail and not check.passed and prose > 1:
-            rows += excerpt(moment.lines(check.detail), width, prose - 1, "muted", Text("  "))
+        style, most = ("", prose) if check.passed else ("bad", max(2, prose))
+        rows += paragraph(moment.line(check.text), width, style, lead=lead, most=most)
+        # A whole test log is left to the Output tab.
+        if not check.passed and len(detail := moment.lines(check.detail)) == 1:
+            rows += excerpt(detail, width, prose, "muted", Text("  "))
     return rows
