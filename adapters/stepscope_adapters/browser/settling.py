@@ -14,6 +14,7 @@ WORK_SECONDS = 4.0
 """For requests, timers and rendering in a document that has arrived."""
 _DOWNLOAD_SECONDS = 0.5
 _POLL_SECONDS = 0.01
+_MOST_FAILURES = 300
 
 
 class Settler:
@@ -24,7 +25,7 @@ class Settler:
 
     async def settle(self) -> bool:
         """Returns whether a click was stopped because it would have landed on something else."""
-        missed = False
+        missed, failures = False, 0
         began = working_since = time.monotonic()
         with suppress(Blocked):
             while True:
@@ -42,8 +43,12 @@ class Settler:
                 except TimeoutError:
                     continue
                 except Gone:
-                    pending, miss = {"document"}, False
+                    # No event tells of the death of Playwright's driver: calls just keep failing.
+                    if (failures := failures + 1) > _MOST_FAILURES:
+                        self._windows.signals.fail("the connection to the browser was lost")
                     await asyncio.sleep(_POLL_SECONDS)
+                    continue
+                failures = 0
                 missed |= miss
                 if self._travelling(window) or window is not self._windows.current:
                     continue

@@ -92,8 +92,8 @@ class Signals:
         if task.done() and not task.exception():
             return task.result()
         self.check()
-        if task.done():
-            raise Gone(first_line(task.exception() or Exception()))
+        if task.done() and (error := task.exception()):
+            raise Gone(first_line(error))
         if seconds:
             raise TimeoutError
         self.fail(f"the page did not respond for {ANSWER_SECONDS:g} s")

@@ -9,7 +9,8 @@ pytestmark = pytest.mark.asyncio(loop_scope="module")
 async def test_clicks_and_keys_are_real_events(visit):
     async with visit("""<input aria-label=Name value=old><button>Go</button><script>seen = [];
         for (const type of ['pointerdown', 'mouseup', 'click', 'keydown', 'input', 'keyup'])
-            addEventListener(type, (e) => seen.push(e.isTrusted ? `${type} ${e.key ?? e.target.tagName}` : 'fake'));
+            addEventListener(type, (e) =>
+                seen.push(e.isTrusted ? `${type} ${e.key ?? e.target.tagName}` : 'fake'));
     </script>""") as v:
         assert v.find("Name").operations == ["TYPE_TEXT"]
         assert (await v.type("Name", "Zoë 😀")).elements[0].value == "Zoë 😀"
@@ -59,10 +60,9 @@ async def test_a_password_is_typed_but_shown_as_bullets(visit):
 
 
 async def test_editors_and_text_areas_take_lines_and_long_text(visit):
-    async with (
-        visit("""<div contenteditable aria-label=Body style="min-height:30px"></div>
-        <div contenteditable=true aria-label=Rich><p>old <b>text</b></p></div><textarea aria-label=Note></textarea>""") as v
-    ):
+    async with visit("""<div contenteditable aria-label=Body style="min-height:30px"></div>
+        <div contenteditable=true aria-label=Rich><p>old <b>text</b></p></div>
+        <textarea aria-label=Note></textarea>""") as v:
         assert v.find("Body").value == ""
         for label, text in {"Body": "Hello", "Rich": "new", "Note": "a\tb\n" + "long " * 300}.items():
             await v.type(label, text)
@@ -158,10 +158,9 @@ async def test_the_observed_node_is_clicked_when_another_takes_its_position(visi
 
 
 async def test_a_click_never_lands_on_what_appears_under_the_mouse(visit):
-    async with (
-        visit("""<button onmouseover="ad.hidden = false">Read</button>
-        <div id=ad hidden style="position:fixed;inset:0" onclick="document.title = 'bought'">Buy</div>""") as v
-    ):
+    async with visit("""<button onmouseover="ad.hidden = false">Read</button>
+        <div id=ad hidden style="position:fixed;inset:0" onclick="document.title = 'bought'">Buy</div>
+    """) as v:
         with pytest.raises(Stale):
             await v.click("Read")
         assert (await v.look()).title == ""
@@ -169,9 +168,12 @@ async def test_a_click_never_lands_on_what_appears_under_the_mouse(visit):
 
 
 async def test_a_ticking_clock_makes_nothing_stale(visit):
-    async with visit("""<input aria-label=Name><button onclick="document.title = 'sent'">Resend <b>0</b></button>
-        <ul><li>Lamp <b>0</b> <button onclick="document.title = 'bid'">Bid</button><li>Vase <button>Bid</button></ul>
-        <script>n = 0; setInterval(() => { n++; for (const b of document.querySelectorAll('b')) b.textContent = n }, 60)
+    async with visit("""<input aria-label=Name>
+        <button onclick="document.title = 'sent'">Resend <b>0</b></button>
+        <ul><li>Lamp <b>0</b> <button onclick="document.title = 'bid'">Bid</button>
+        <li>Vase <button>Bid</button></ul>
+        <script>n = 0;
+        setInterval(() => { n++; for (const b of document.querySelectorAll('b')) b.textContent = n }, 60)
     </script>""") as v:
 
         async def tick():

@@ -22,7 +22,8 @@ async def test_final_text_is_all_that_is_visible_on_screen_or_not(visit, web):
 
 
 async def test_final_html_keeps_form_state_and_shadow_roots(visit):
-    async with visit("""<input aria-label=Name><input type=checkbox aria-label=Gift><textarea aria-label=Note></textarea>
+    async with visit("""<input aria-label=Name><input type=checkbox aria-label=Gift>
+        <textarea aria-label=Note></textarea>
         <select aria-label=Size><option selected>S<option>M</select>
         <div><template shadowrootmode=open>Shadow</template></div>""") as v:
         await v.type("Name", 'A "<b>')
@@ -51,7 +52,8 @@ async def test_evaluate_gives_json_values_from_the_pages_own_world(visit):
 
 
 async def test_attempts_share_no_state(visit):
-    page = "<script>document.title = localStorage.x + document.cookie; localStorage.x = document.cookie = 'a=1'</script>"
+    page = """<script>document.title = localStorage.x + document.cookie;
+        localStorage.x = document.cookie = 'a=1'</script>"""
     for _ in range(2):
         async with visit(page) as v:
             assert v.page.title == "undefined"

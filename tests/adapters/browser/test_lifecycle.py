@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import subprocess
 import sys
 
 import pytest
@@ -72,6 +73,20 @@ async def test_a_crash_is_a_fault_and_the_next_attempt_works(visit, browser, kin
         with pytest.raises(Fault):
             await v.tab.observe()
         assert await v.tab.screenshot() is None
+    async with visit("<p>Again") as v:
+        assert v.page.text == "Again"
+
+
+async def test_a_killed_driver_is_a_fault_and_is_replaced(visit, browser):
+    async with visit("<p>Before") as v:
+        [process] = await processes(browser, "browser")
+        while (
+            parent := int(subprocess.check_output(["ps", "-o", "ppid=", "-p", str(process)]))
+        ) != os.getpid():
+            process = parent
+        os.kill(process, signal.SIGKILL)
+        with pytest.raises(Fault, match="connection to the browser was lost"):
+            await v.look()
     async with visit("<p>Again") as v:
         assert v.page.text == "Again"
 

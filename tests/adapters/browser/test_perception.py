@@ -49,7 +49,8 @@ async def test_unnamed_fields_take_the_text_beside_them(visit):
 async def test_repeated_labels_are_told_apart_by_row_or_group(visit):
     async with visit("""
         <table><tr><td>Dune<td><button>Add</button><tr><td>Emma<td><button>Add</button></table>
-        <fieldset><legend>Billing</legend><label>City <input id=bill></label><label>Zip <input></label></fieldset>
+        <fieldset><legend>Billing</legend><label>City <input id=bill></label>
+        <label>Zip <input></label></fieldset>
         <fieldset><legend>Shipping</legend><label>City <input id=ship></label></fieldset>
         <h2>Cats</h2><a href=/c>More</a><h2>Dogs</h2><a href=/d>More</a>
         <div><button>Go</button><button>Go</button></div>
@@ -135,6 +136,13 @@ async def test_suggestion_rows_with_a_delegated_listener(visit, listen):
         assert "got Parma" in (await v.click("Parma")).text
 
 
+async def test_handlers_kept_as_react_keeps_them_mark_only_their_own_elements(visit):
+    async with visit("""<div id=root><div>One</div><div id=row>Two</div></div><script>
+        root._reactListening1 = true; root.addEventListener('click', () => {});
+        row.__reactProps$1 = {onMouseDown() {}}</script>""") as v:
+        assert v.labels == ["Two"]
+
+
 async def test_a_row_and_the_button_in_its_middle_are_separate_targets(visit):
     row = "<li>{} <button style='position:absolute;left:40%;width:20%'>Delete</button></li>"
     async with visit(f"""<ul onclick="say(event.target.tagName)">{row.format("Ann")}{row.format("Bob")}</ul>
@@ -185,30 +193,29 @@ async def test_what_shows_only_under_the_mouse_can_be_reached(visit):
 async def test_covered_disabled_and_unseen_elements_are_not_offered(visit):
     async with visit("""<div style="position:relative"><a href=/x>Covered</a>
         <div style="position:absolute;inset:0;background:#0008"></div></div>
-        <button disabled>Off</button><fieldset disabled><input aria-label=Locked></fieldset>
+        <button disabled>Off</button><fieldset disabled><input aria-label=Locked value=Fixed></fieldset>
         <button aria-disabled=true>Greyed</button><div inert><button>Inert</button></div>
         <button style="visibility:hidden">Hidden</button><button style="opacity:0">Clear</button>
         <a href=#m style="position:absolute;left:-999px">Skip</a><input type=hidden>
         <nav style="position:fixed;left:100%"><a href=/d>Drawer</a></nav><button>Open</button>""") as v:
         assert v.labels == ["Open"]
+        assert "Fixed" in v.page.text
         assert not {"Hidden", "Clear", "Skip", "Drawer"} & set(v.page.text.split())
 
 
 async def test_a_modal_dialog_hides_the_controls_behind_it(visit):
-    async with (
-        visit("""<button>Behind</button><div style="overflow:hidden;height:0;transform:scale(1)">
-        <dialog id=d><button onclick="d.close()">Got it</button></dialog></div><script>d.showModal()</script>""") as v
-    ):
+    async with visit("""<button>Behind</button><div style="overflow:hidden;height:0;transform:scale(1)">
+        <dialog id=d><button onclick="d.close()">Got it</button></dialog></div>
+        <script>d.showModal()</script>""") as v:
         assert v.labels == ["Got it"]
         await v.click("Got it")
         assert v.labels == ["Behind"]
 
 
 async def test_a_popup_list_escapes_the_clipping_of_its_parent(visit):
-    async with (
-        visit("""<div style="overflow:hidden;height:20px">Top
-        <button style="position:absolute;top:99px">Free</button><br><br><button>Clipped</button></div>""") as v
-    ):
+    async with visit("""<div style="overflow:hidden;height:20px">Top
+        <button style="position:absolute;top:99px">Free</button>
+        <br><br><button>Clipped</button></div>""") as v:
         assert v.labels == ["Free"]
 
 
@@ -232,7 +239,8 @@ async def test_overridden_built_ins_break_nothing(visit):
         <input name=matches aria-label=M><input name=getAttribute aria-label=G></form>
         <span id=s>Press</span>{SAY}<script>
         s.addEventListener('click', () => setTimeout(() => say('it'), 200));
-        JSON.stringify = Array.from = Array.prototype.map = Object.keys = Set.prototype.forEach = () => {{ throw 1 }};
+        JSON.stringify = Array.from = Array.prototype.map = () => {{ throw 1 }};
+        Object.keys = Set.prototype.forEach = () => {{ throw 1 }};
         Element.prototype.getBoundingClientRect = document.elementFromPoint = getComputedStyle = null;
         window.Map = window.Promise = window.requestAnimationFrame = null; Object.prototype.toJSON = () => 0;
     </script>""") as v:

@@ -59,7 +59,8 @@ async def test_an_app_whose_page_does_not_scroll_and_whose_sidebar_is_pinned(vis
 
 
 async def test_elements_under_sticky_bars_become_reachable(visit):
-    async with visit(f"""<header style="position:sticky;top:0;height:260px;background:white"></header>{rows("a", 50)}
+    async with visit(f"""<header style="position:sticky;top:0;height:260px;background:white"></header>
+        {rows("a", 50)}
         <footer style="position:fixed;bottom:0;height:200px;width:100%;background:white"></footer>
         <div style="height:200px"></div>""") as v:
         assert "a10" not in v.labels

@@ -12,7 +12,7 @@ HERE = ["127.0.0.*"]
     "opener",
     [
         "<a href=/new target=_blank>Open</a>",
-        "<button onclick=\"setTimeout(() => window.open('/new', 'w', 'width=300,height=300'), 99)\">Open</button>",
+        "<button onclick=\"setTimeout(() => window.open('/new', 'w', 'width=300'), 99)\">Open</button>",
         "<form action=/new target=_blank><button>Open</button></form>",
     ],
 )
@@ -85,7 +85,8 @@ async def test_only_http_pages_are_opened(visit, web, tmp_path):
     async with visit(f"""<a href="{file.as_uri()}">File</a> <a href="mailto:a@b.example">Mail</a>
         <a href="data:text/html,hi" target=_blank>Data</a>
         <button onclick="location = 'about:blank'">Blank</button>
-        <button onclick="location = window.URL.createObjectURL(new Blob(['x'], {{type: 'text/html'}}))">Blob</button>
+        <button onclick="location = window.URL.createObjectURL(
+            new Blob(['x'], {{type: 'text/html'}}))">Blob</button>
         <a href="javascript:void(document.title = 'ran')">Script</a>""") as v:
         for label in ("File", "Mail", "Data", "Blank", "Blob"):
             with pytest.raises(Refused, match="only http and https"):

@@ -17,8 +17,8 @@ async def test_controls_that_render_well_after_the_load(visit, before):
     "work",
     [
         "setTimeout(() => setTimeout(show, 150), 150)",
-        "fetch('/slow').then((reply) => reply.text()).then(() => fetch('/slow')).then(() => setTimeout(show, 99))",
-        "const x = new XMLHttpRequest(); x.open('GET', '/slow'); x.onload = () => setTimeout(show, 99); x.send()",
+        "fetch('/slow').then((r) => r.text()).then(() => fetch('/slow')).then(() => setTimeout(show, 99))",
+        "x = new XMLHttpRequest; x.open('GET', '/slow'); x.onload = () => setTimeout(show, 99); x.send()",
         "import('/slow.js').then(show)",
         "const nap = () => new Promise((done) => setTimeout(done, 120)); nap().then(nap).then(show)",
         "let n = 0; const id = setInterval(() => ++n === 3 && (clearInterval(id), show()), 13)",
@@ -74,17 +74,17 @@ async def test_a_navigation_inside_a_frame(visit, web):
 async def test_endless_background_work_is_not_waited_for(visit, web, monkeypatch, background):
     monkeypatch.setattr(settling, "WORK_SECONDS", 3600)  # so waiting for it would never end
     web.add("/slow", "x", delay=0.15)
-    async with (
-        visit(f"""<button onclick="document.title += 'x'; run()">Go</button><p id=out></p><script>
-        const tick = () => out.textContent = Date.now(); const run = () => {{ {background} }}; run()</script>""") as v
-    ):
+    async with visit(f"""<button onclick="document.title += 'x'; run()">Go</button><p id=out></p><script>
+        const tick = () => out.textContent = Date.now();
+        const run = () => {{ {background} }}; run()</script>""") as v:
         assert (await v.click("Go")).title == "x"
 
 
 async def test_a_long_poll_costs_the_cap_only_once(visit, web, monkeypatch):
     monkeypatch.setattr(settling, "WORK_SECONDS", 0.5)
     web.add("/poll", delay=3600)
-    async with visit("""<a href=/?again>Reload</a><button onclick="fetch('/poll?2'); document.title = 'ok'">Go</button>
+    async with visit("""<a href=/?again>Reload</a>
+        <button onclick="fetch('/poll?2'); document.title = 'ok'">Go</button>
         <script>fetch('/poll?1')</script>""") as v:
         monkeypatch.setattr(settling, "WORK_SECONDS", 3600)
         assert (await v.click("Go")).title == "ok"

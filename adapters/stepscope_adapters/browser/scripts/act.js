@@ -137,5 +137,6 @@ acts.choose = ({ element, entries, options }, position) => {
 
 api.scroll = (number, pixels) => {
   begin();
+  scrolled = true;
   numbered.get(number)?.scrollBy({ top: pixels, behavior: "instant" });
 };

@@ -67,15 +67,26 @@
   }
 
   const jQueryHosts = new Set();
+  const reactRoots = new Set();
+
+  // React listens at its root for everything, and keeps the real handlers on each element.
+  function tellReactSigns(root) {
+    let key;
+    for (const element of root.querySelectorAll("*")) {
+      key ??= keys(element).find((name) => name.startsWith("__reactProps"));
+      const props = key && element[key];
+      if (props?.onMouseDown || props?.onPointerDown || props?.onMouseUp) tell(element, "sign", "click");
+      if (props?.onFocus) tell(element, "sign", "focus");
+    }
+  }
 
   function tellSigns() {
     untold.forEach((entry) => {
       const node = entry.node ? entry.node.deref() : document;
       if (node && !node.isConnected) return;
       untold.delete(entry);
-      // React listens at its root for everything, and marks what is clickable with onclick.
-      if (!node || node._reactRootContainer || keys(node).some((key) => key.startsWith("_reactListening")))
-        return;
+      if (!node) return;
+      if (keys(node).some((key) => key.startsWith("_reactListening"))) return void reactRoots.add(node);
       const click = entry.sign === "click";
       tell(
         node.host && !node.tagName ? node.host : node,
@@ -84,6 +95,7 @@
       );
       if (click && window.jQuery) jQueryHosts.add(node);
     });
+    reactRoots.forEach((root) => quietly(() => tellReactSigns(root)));
     jQueryHosts.forEach((node) => {
       if (!node.isConnected) jQueryHosts.delete(node);
       for (const { selector } of quietly(() => window.jQuery._data(node, "events").click) ?? []) {

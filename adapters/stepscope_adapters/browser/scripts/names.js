@@ -110,5 +110,5 @@ function hint(element) {
       if (words.length && words.length <= 4) return [...new Set(words)].join(" ");
     }
   }
-  return "";
+  return element instanceof SVGGeometryElement ? tagOf(element) : "";
 }

@@ -2,11 +2,12 @@
 
 const LONGEST_ANIMATION = 1000;
 
-// Observers of size and visibility report just after a frame. A window in the background may draw none.
+// Observers of visibility report in a task that the frame queues, so behind the first timer.
+// A window in the background may draw no frame.
 const nextFrame = () =>
   new Promise((done) => {
-    const late = setTimeout(done, 100);
-    requestAnimationFrame(() => setTimeout(() => done(clearTimeout(late))));
+    const late = setTimeout(done, 500);
+    requestAnimationFrame(() => setTimeout(() => setTimeout(() => done(clearTimeout(late)))));
   });
 
 // A short transition is moved to its end, which is quicker than watching it.
@@ -20,6 +21,7 @@ function finishAnimations() {
 }
 
 let finishes = 0;
+let scrolled = false;
 
 api.pending = async (afterFrame) => {
   // Where scripts are forbidden no timer fires, and hook.js does not answer.
@@ -32,6 +34,8 @@ api.pending = async (afterFrame) => {
     work: (event) => reply.work.push(...String(event.detail).split("\n").filter(Boolean)),
     stopped: (event) => (reply.stopped = event.detail),
   });
+  if (scrolled) reply.work.push("scroll"); // gives the page a second frame to react
+  scrolled = false;
   // What listens for an animation's end may start the next one, for ever.
   if (finishes < 3 && finishAnimations()) {
     finishes++;

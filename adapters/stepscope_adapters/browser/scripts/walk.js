@@ -151,6 +151,15 @@ class Walk {
         this.found.push({ element, rect, view, isFrame: true });
         this.texts.push("");
       }
+    } else if (
+      item &&
+      onScreen &&
+      LEAVES.has(tag) &&
+      !isToggle(element) &&
+      isField(element) &&
+      isDisabled(element)
+    ) {
+      this.write(valueOf(element)); // it is not offered, so its value would go unseen
     } else if (tag === "input") {
       if (item && onScreen && item.role === "button" && element.type !== "file") this.write(element.value);
     } else if (!LEAVES.has(tag) && (display === "inline" || style.contentVisibility !== "hidden")) {
