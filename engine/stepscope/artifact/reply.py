@@ -23,7 +23,7 @@ _FRAGMENT = re.compile(
 def html_in(reply: str) -> str | None:
     """A whole document wins over a fragment, and a fenced one over the same without its fence."""
     answer = _without_thoughts(reply)
-    blocks = [_unindented(match[2]) for match in _FENCE.finditer(answer)]
+    blocks = [_to_last_tag(_unindented(match[2])) for match in _FENCE.finditer(answer)]
     fenced = [block for block in blocks if block.startswith("<")]
     bare = list(_documents(answer))
     for candidates in (

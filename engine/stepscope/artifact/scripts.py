@@ -1,13 +1,10 @@
-"""Finds the JavaScript that a browser would run in an HTML file."""
+"""Finds the JavaScript that a browser would run in an HTML file.
 
-import html
-from collections.abc import Iterator
+The standard parser reads the markup: tree-sitter's HTML grammar loses the scripts after a bare `<` in text.
+"""
+
 from dataclasses import dataclass
-
-import tree_sitter_html
-from tree_sitter import Language, Node, Parser
-
-_HTML = Language(tree_sitter_html.language())
+from html.parser import HTMLParser
 
 _JAVASCRIPT = {"", "module"} | {
     f"{family}/{prefix}{name}"
@@ -21,47 +18,47 @@ _INERT = {"template", "noscript", "textarea", "title", "xmp", "noembed", "nofram
 
 @dataclass(frozen=True)
 class Script:
-    code: bytes
+    code: str
     line: int
     """Of its start in the file, from 1."""
 
 
-def scripts_in(page: bytes) -> Iterator[Script]:
+def scripts_in(page: bytes) -> list[Script]:
     """Script elements and event handlers, in the file's order."""
-    stack = [Parser(_HTML).parse(page).root_node]
-    while stack:
-        node = stack.pop()
-        match node.type:
-            case "script_element" if _is_run(node.children[0]):
-                for body in _children(node, "raw_text"):
-                    yield Script(body.text or b"", body.start_point[0] + 1)
-            case "attribute" if _name(node).startswith("on"):
-                yield Script(_value(node).encode(), node.start_point[0] + 1)
-            case "element" if _name(node.children[0]) in _INERT:
-                pass
-            case _:
-                stack += reversed(node.named_children)
+    finder = _Finder()
+    finder.feed(page.decode(errors="replace"))
+    return finder.scripts
 
 
-def text_of(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
+class _Finder(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.scripts: list[Script] = []
+        self._inert: list[str] = []
+        self._in_script = False
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if not self._inert:
+            handlers = [value for name, value in attrs if value and name.startswith("on")]
+            self.scripts += [Script(code, self.getpos()[0]) for code in handlers]
+            self._in_script = tag == "script" and _is_run(dict(attrs))
+        if tag in _INERT:
+            self._inert.append(tag)
+
+    def handle_endtag(self, tag: str) -> None:
+        self._in_script = False
+        if self._inert[-1:] == [tag]:
+            self._inert.pop()
+
+    def handle_data(self, data: str) -> None:
+        if self._in_script:
+            self.scripts.append(Script(data, self.getpos()[0]))
+
+    def parse_marked_section(self, i: int, report: bool = True) -> int:
+        """Browsers read `<![` as the start of a comment, where the standard parser may raise."""
+        return self.parse_bogus_comment(i)
 
 
-def _is_run(tag: Node) -> bool:
-    attributes = {_name(attribute): _value(attribute) for attribute in _children(tag, "attribute")}
-    kind = attributes.get("type", "").strip().lower()
+def _is_run(attributes: dict[str, str | None]) -> bool:
+    kind = (attributes.get("type") or "").strip().lower()
     return kind in _JAVASCRIPT and not attributes.keys() & {"src", "nomodule"}
-
-
-def _children(node: Node, kind: str) -> list[Node]:
-    return [child for child in node.named_children if child.type == kind]
-
-
-def _name(node: Node) -> str:
-    """Of a tag or an attribute."""
-    return text_of(node.named_children[0]).lower() if node.named_children else ""
-
-
-def _value(attribute: Node) -> str:
-    quoted = "".join(text_of(part)[1:-1] for part in _children(attribute, "quoted_attribute_value"))
-    return html.unescape(quoted or "".join(map(text_of, _children(attribute, "attribute_value"))))

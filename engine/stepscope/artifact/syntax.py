@@ -3,8 +3,6 @@
 import tree_sitter_javascript
 from tree_sitter import Language, Node, Parser
 
-from stepscope.artifact.scripts import text_of
-
 _JAVASCRIPT = Language(tree_sitter_javascript.language())
 
 PROPERTIES = {"property_identifier", "private_property_identifier"}
@@ -37,6 +35,7 @@ _WRAPPERS = {
     "ternary_expression",
     "await_expression",
     "spread_element",
+    "arguments",
     "array",
     "array_pattern",
     "object_pattern",
@@ -50,8 +49,12 @@ _CONVERSIONS = {"Number", "parseFloat", "parseInt"}
 _ROUNDINGS = {"Math.round", "Math.floor", "Math.ceil", "Math.trunc"}
 
 
-def parse(code: bytes) -> Node:
-    return Parser(_JAVASCRIPT).parse(code).root_node
+def parse(code: str) -> Node:
+    return Parser(_JAVASCRIPT).parse(code.encode()).root_node
+
+
+def text_of(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
 
 
 def arithmetic(root: Node) -> set[int]:

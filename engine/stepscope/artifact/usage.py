@@ -11,7 +11,8 @@ from dataclasses import dataclass, field, replace
 from tree_sitter import Node
 
 from stepscope.artifact import syntax
-from stepscope.artifact.scripts import Script, scripts_in, text_of
+from stepscope.artifact.scripts import Script, scripts_in
+from stepscope.artifact.syntax import text_of
 
 
 @dataclass(frozen=True)
