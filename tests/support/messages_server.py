@@ -65,7 +65,7 @@ def last_message(request):
 
 
 def by_task(**scripts):
-    """Per task, its replies in turn. A request is told by the `NAME: add` that the task's request starts with."""
+    """Per task, its replies in turn. The prompt must start with `NAME: add`."""
     turns = {name: in_turn(*replies) for name, replies in scripts.items()}
     return lambda request: turns[task_of(request)](request)
 

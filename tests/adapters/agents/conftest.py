@@ -3,11 +3,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+
+from stepscope.store.reader import Store
 from support import calc
 from support.messages_server import MODEL
 from support.project import Project
-
-from stepscope.store.reader import Store
 
 PINNED = Path(find_spec("claude_agent_sdk").origin).parent / "_bundled" / "claude"
 

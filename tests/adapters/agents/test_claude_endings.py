@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 import pytest
+
 from support.calc import RIGHT, WRONG
 from support.messages_server import CALL_USD, bash, by_task, events, say, streamed, task_of, use
 from support.model_server import ModelServer, error, in_turn
@@ -102,10 +103,13 @@ def test_api_errors_are_no_claims_of_done(lab):
         refused=[bash(RIGHT), error(400, "no such field")],
         down=[bash(RIGHT), error(500)],
         cut=[say("and so", "max_tokens")],
+        declined=[say("No.", "refusal")],
         flaky=[broken_off, bash(RIGHT), DONE],
     )
     with ModelServer(script) as server:
-        lab.suite(models={"cc": lab.claude(server)}, tasks=lab.tasks("refused", "down", "cut", "flaky"))
+        lab.suite(
+            models={"cc": lab.claude(server)}, tasks=lab.tasks("refused", "down", "cut", "flaky", "declined")
+        )
         lab.run()
     views = lab.views()
     assert ending(views["refused"]) == ("failed", "request_refused", 1, 1)
@@ -113,6 +117,7 @@ def test_api_errors_are_no_claims_of_done(lab):
     assert len(views["down"].steps[1].calls) == 3
     assert ending(views["cut"]) == ("invalid", "truncated", 4, 4)
     assert "DONE" not in operations(views["cut"])
+    assert ending(views["declined"])[:2] == ("failed", "request_refused")
     assert ending(views["flaky"])[:3] == ("passed", "done", 2)
     assert 2 * CALL_USD < views["flaky"].summary.cost_usd < 3 * CALL_USD
 

@@ -4,12 +4,12 @@ import json
 import sys
 
 import pytest
+
+from stepscope.suite.setups import TESTS_FIRST, VERIFY_SKILL
 from support import calc
 from support.calc import BREAK, MEND, RIGHT, WRONG
 from support.messages_server import CALL_USD, bash, last_message, say, use
 from support.model_server import ModelServer, in_turn, openai_chat
-
-from stepscope.suite.setups import TESTS_FIRST, VERIFY_SKILL
 
 DONE = say("Done.")
 
@@ -119,9 +119,12 @@ def test_claude_is_found_on_path_and_an_address_of_ones_own_gets_no_key(lab):
     (lab.folder / "bin").mkdir()
     (lab.folder / "bin/claude").symlink_to(lab.pinned)
     with ModelServer(in_turn(bash(RIGHT), DONE)) as server:
-        lab.suite(models={"cc": {"api": "claude-code", "base_url": server.url}}, tasks=lab.tasks("half"))
+        table = {"api": "claude-code", "base_url": server.url, "max_tokens": 5000, "reasoning_effort": "low"}
+        lab.suite(models={"cc": table}, tasks=lab.tasks("half"))
         lab.run(PATH=f"{lab.folder}/bin:/usr/bin:/bin", ANTHROPIC_API_KEY=lab.key)
     assert lab.endings() == {"half": ("passed", "done")}
+    sent = server.requests[0].json
+    assert (sent["max_tokens"], sent["output_config"]["effort"]) == (5000, "low")
     assert not {"x-api-key", "authorization"} & {name for r in server.requests for name in r.headers}
 
 

@@ -5,11 +5,11 @@ import subprocess
 import sys
 
 import pytest
+
+from stepscope.suite.setups import TESTS_FIRST, VERIFY_SKILL
 from support.calc import BREAK, HIDDEN_MARK, MEND, RIGHT, WRONG
 from support.model_server import ModelServer
 from support.project import processes_with, until
-
-from stepscope.suite.setups import TESTS_FIRST, VERIFY_SKILL
 
 
 def agents(**commands):
@@ -112,7 +112,7 @@ def test_it_has_its_key_and_the_network_but_no_hidden_tests_and_no_other_variabl
         look = 'cd "$STEPSCOPE_FOLDER"; cat hidden/odd.py "$PWD"/hidden/* "$PWD"/suite.toml "$PWD"/notes.txt'
         table = {
             "api": "command",
-            "command": f'env; python -c "{call}"; {look}; touch "$PWD/made"; wc -c "$PWD"/stepscope.db; true',
+            "command": f'env; python -c "{call}"; {look}; touch "$PWD/made"; head -c 13 "$PWD"/*.db; true',
             "api_key_env": "DUMMY",
             "env": {"SET": "1"},
             "pass_env": ["LISTED"],
@@ -123,7 +123,7 @@ def test_it_has_its_key_and_the_network_but_no_hidden_tests_and_no_other_variabl
     (output,) = lab.outputs(lab.views()["half"])
     for expected in ("DUMMY=[key removed]", "SET=1", "LISTED=2", '"heard": true', "beside the suite"):
         assert expected in output
-    for unexpected in ("UNLISTED", HIDDEN_MARK, "requirements"):
+    for unexpected in ("UNLISTED", HIDDEN_MARK, "requirements", "SQLite format"):
         assert unexpected not in output
     assert not (lab.folder / "made").exists()
     assert lab.key.encode() not in lab.stored()
@@ -138,6 +138,16 @@ def test_limits_keep_its_output_and_leave_no_process(lab):
     assert lab.endings() == {"time": ("failed", "time_limit"), "money": ("invalid", "cost_unknown")}
     views = lab.views()
     assert (lab.outputs(views["time"]), lab.outputs(views["money"])) == (["begun\n"], [])
+    until(lambda: not processes_with(mark))
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-sandbox"]])
+def test_it_dies_with_the_engine(lab, flags):
+    mark = f"mark-{os.urandom(6).hex()}"
+    lab.suite(models=agents(slow=f"MARK={mark[:5]}''{mark[5:]} sleep 500 & wait"), tasks=lab.tasks("half"))
+    engine = lab.start("run", "suite.toml", *flags)
+    until(lambda: processes_with(mark))
+    engine.kill()
     until(lambda: not processes_with(mark))
 
 
