@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from stepscope_tui.commands import checking, options, running, viewing
+from stepscope_tui.commands import checking, keeping, options, publishing, running, viewing
 
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -27,10 +27,18 @@ for command in (
     running.demo,
     running.run,
     running.resume,
+    running.fork,
     viewing.watch,
     viewing.replay,
     viewing.report,
     checking.check,
+    checking.regrade,
+    checking.ask,
+    checking.verify,
+    publishing.publish,
+    publishing.serve,
+    keeping.export,
+    keeping.rm,
 ):
     cli.add_command(command)
 

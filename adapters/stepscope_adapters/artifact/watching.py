@@ -24,6 +24,18 @@ CHANGES_NEEDED = 2
 # Nobody reads the console, and a flood of it would stall the browser's driver.
 _MUTE = "for (const name in console) if (console[name] instanceof Function) console[name] = () => {};"
 
+# The clock stands still within a frame, which would turn a wait on it, such as "step for 8 ms", into an
+# endless loop. So a script that keeps asking sees real time pass. A new File's date is the real time.
+_LET_WAITS_END = """for (const clock of [Date, performance]) {
+  const stopped = clock.now.bind(clock), real = () => new File([], "").lastModified;
+  let asked = 0, since;
+  clock.now = () => {
+    if (!asked++) queueMicrotask(() => (asked = 0));
+    if (asked === 10) since = real();
+    return stopped() + (asked > 10 ? real() - since : 0);
+  };
+}"""
+
 # A still page that fades in does not animate, and a drawing below the fold may.
 _GET_READY = """() => {
   for (const animation of document.getAnimations()) {
@@ -57,9 +69,8 @@ class Watch:
         page.on("console", self._heard)
         await page.context.route("**/*", self._answer)
         await page.context.add_init_script(_MUTE)
-        now = time.time()
-        await page.clock.install(time=now - 3600)
-        await page.clock.pause_at(now)
+        await page.clock.pause_at(time.time() + 3600)  # it refuses a moment that has passed
+        await page.context.add_init_script(_LET_WAITS_END)
         self._beat()
         await page.goto(ADDRESS)
 
@@ -82,7 +93,7 @@ class Watch:
         try:
             await self._page.clock.run_for(TICK_MS)
         except Error as error:  # the clock hands on what a timer of the page throws
-            if self._page.is_closed():
+            if "has been closed" in error.message:
                 raise
             self._note(error.message.removeprefix("Clock.run_for: "))
         self._beat()

@@ -1,0 +1,154 @@
+import pytest
+
+from stepscope.artifact import grader, terms
+from stepscope.artifact.stage import Showing
+from stepscope.artifact.task import ArtifactTask
+
+
+def task(pass_score=2, **features):
+    return ArtifactTask(id="t", kind="artifact", prompt="p", features=features, pass_score=pass_score)
+
+
+def points(page):
+    (check,) = grader.feature_checks(task(drag=["resistance", "drag"]), page.encode())
+    return check.points
+
+
+@pytest.mark.parametrize(
+    ("term", "matches", "others"),
+    [
+        (
+            "drag",
+            "drag dragForce air_drag DRAG_K airDrag2 #drag $drag XYDrag",
+            "dragon dragging hydrag ondrag",
+        ),
+        ("F_b", "F_b Fb f_b netFb F_b_max", "F b F_buoy offBalance F_x_b"),
+        ("air resistance", "airResistance AIR_RESISTANCE maxAirResistance", "air resistance fairResistance"),
+        ("θ", "θ dθ θ0 θDot", "theta φ"),
+        ("Größe", "größe maxGröße", "gr"),
+    ],
+)
+def test_a_term_is_whole_words_of_an_identifier(term, matches, others):
+    assert [name for name in f"{matches} {others}".split() if terms.holds(name, term)] == matches.split()
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "v -= drag * v",
+        "v *= this.params.drag",
+        "a = -(dragForce) / m",
+        "drag += 1",
+        "a = Math.max(0, drag)",
+        "if (drag > limit) stop()",
+        "a = computeDrag(v) / m",
+        "a = (wet ? drag : 0) * v",
+        "a = parseFloat(dragSlider.value) * v",
+        "label = `${drag * v} N`",
+        "const dragForce = -k * v; body.push(dragForce)",
+        "const drag = { x: -k * vx }; body.push(drag)",
+        "function applyDrag(b) { b.v *= 0.99 } applyDrag(ball)",
+        "const applyDrag = b => { b.v *= 0.99 }; balls.forEach(applyDrag)",
+        "const k = drag; const c = k; v *= c",
+        "const { drag: k } = options; v *= k",
+        "function slow(b, k = 1) { b.v *= k } slow(ball, drag)",
+        "class Ball { constructor(k) { this.k = k } step() { v *= this.k } } new Ball(drag)",
+        "function k() { return drag } v *= k()",
+        "class Ball { #drag = 1; step() { v *= this.#drag } }",
+        "v *= airResistance",
+        "a = " + "(" * 3000 + "drag" + ")" * 3000 + " * v",
+    ],
+    ids=lambda code: code[:50],
+)
+def test_two_points_for_taking_part_in_a_computation(code):
+    assert points(f"<script>{code}</script>") == 2
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "let drag",
+        "const drag = -0.5",
+        "const dragForce = k * v",
+        "let drag; drag = k * v",
+        "this.drag = k * v",
+        "const drag = 0.5; console.log(drag)",
+        "const options = { drag: 0.5, mass: 2 * 3 }; use(options)",
+        "function applyDrag(b) { b.v *= 0.99 }",
+        "function drag() {} drag()",
+        "function step(drag) { v *= 2 } step(k * 2)",
+        "label = 'Drag: ' + drag + ' N'",
+        "label = name + drag.toFixed(1)",
+        "label = `${Math.round(drag)} N`",
+        "dragLabel.textContent = v * 2; show(other.textContent)",
+        "a = (drag ? 1 : 2) * v",
+        "function show(x) { log(x) } show(drag); x = x * 2",
+    ],
+)
+def test_one_point_for_being_named(code):
+    assert points(f"<script>{code}</script>") == 1
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<script>// v *= drag\n/* v *= drag */</script>",
+        "<script>a = 'v * drag' + \"drag\" + `v * drag`; /drag*v/.test(a); o['drag'] *= 2</script>",
+        "<script>v *= dragon</script>",
+        "<!-- <script>v *= drag</script> -->",
+        "<p id=drag title='v * drag'>v *= drag</p><style>.drag { top: calc(drag * 2) }</style>",
+        "<script type='text/plain'>v *= drag</script><script type=x-shader/x-vertex>v *= drag</script>",
+        "<script src='other.js'>v *= drag</script><script nomodule>v *= drag</script>",
+        "<template><script>v *= drag</script></template><textarea><script>v *= drag</script></textarea>",
+        "<noscript><b onclick='v *= drag'></b></noscript>",
+        "<b onclick='say(&quot;v * drag&quot;)'></b>",
+        "<x-y>" * 3000 + "<![odd",
+        "",
+    ],
+    ids=lambda page: page[:50],
+)
+def test_no_points_outside_code(page):
+    assert points(page) == 0
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<script type=module>import.meta; v *= drag</script>",
+        "<SCRIPT TYPE='Text/JavaScript'>v *= drag</SCRIPT>",
+        "<input oninput='v = a &lt; 1 ? v * drag : 0'>",
+        "<svg onload=v*=drag></svg>",
+        "<![odd]><svg><title/></svg><script>v *= drag</script>",
+        "<script>const drag = k * v</script><p>1 < 2<script>push(drag)</script>",
+        "<script>url = 'http://x'; v *= drag</script>",
+    ],
+)
+def test_code_is_found_wherever_it_runs(page):
+    assert points(page) == 2
+
+
+def test_a_check_names_the_term_and_the_place():
+    page = b"<html>\n<script>\nlet dragForce, lift;\n\nv -= dragForce;\n</script>"
+    checks = grader.feature_checks(task(drag=["drag"], buoyancy=["F_b", "lift"], mass=["mass", "m"]), page)
+    assert [(check.text, check.passed, check.detail) for check in checks] == [
+        ("drag", True, "drag takes part in a computation: dragForce, line 5"),
+        ("buoyancy", False, "lift is only named: lift, line 3"),
+        ("mass", False, "no identifier holds mass or m"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("pass_score", "showing", "outcome"),
+    [
+        (3, Showing(moved=True), "passed"),
+        (4, Showing(moved=True), "failed"),
+        (3, Showing(moved=False), "failed"),
+        (3, Showing("TypeError", moved=True), "failed"),
+        (3, Showing(moved=True, halted="it timed out"), "failed"),
+    ],
+)
+def test_a_pass_needs_the_score_and_both_page_checks(pass_score, showing, outcome):
+    graded = task(pass_score, drag=["drag"], lift=["lift"])
+    checks = grader.feature_checks(graded, b"<script>let lift; v *= drag</script>")
+    ending = grader.ending(graded, checks + grader.page_checks(showing))
+    assert (ending.outcome, ending.score) == (outcome, 3)

@@ -1,0 +1,45 @@
+"""A loopback port that notes whatever reaches it, by TCP or UDP."""
+
+import threading
+from contextlib import suppress
+from socketserver import BaseRequestHandler, ThreadingTCPServer, UDPServer
+
+
+class Listener:
+    def __init__(self):
+        self.heard = []
+        """The first line of each connection or datagram; empty for a connection that sent nothing."""
+        while True:
+            tcp = ThreadingTCPServer(("127.0.0.1", 0), _Connection)
+            try:
+                self._servers = tcp, UDPServer(tcp.server_address, _Datagram)
+                break
+            except OSError:  # the same UDP port is taken
+                tcp.server_close()
+        self.port = tcp.server_address[1]
+
+    def __enter__(self):
+        for server in self._servers:
+            server.heard = self.heard
+            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        for server in self._servers:
+            server.shutdown()
+            server.server_close()
+
+
+class _Connection(BaseRequestHandler):
+    def handle(self):
+        sent = b""
+        self.request.settimeout(1)
+        with suppress(OSError):
+            sent = self.request.recv(4096)
+            self.request.sendall(b"HTTP/1.0 204 No Content\r\n\r\n")
+        self.server.heard.append(sent.partition(b"\r\n")[0])
+
+
+class _Datagram(BaseRequestHandler):
+    def handle(self):
+        self.server.heard.append(self.request[0])
