@@ -1,6 +1,6 @@
 """Every action that a page allows, and the features by which the head scores it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -50,7 +50,8 @@ def options(progress: Progress, suggest: Suggest) -> tuple[list[Option], Table]:
         row["pending_above"] = min(pending, 1)
         pending += max(row.get("to_set", 0), row.get("to_fill", 0)) > 0.6
     shared = progress.features() | {f"best_{name}": value for name, value in best.items()}
-    shared["best_sender"] = max((row.get("sender", 0) for row in rows.values()), default=0)
+    for name in ("sender", "sender_submits"):
+        shared[f"best_{name}"] = max((row.get(name, 0) for row in rows.values()), default=0)
     rows |= {Option(operation): {} for operation in Operation if operation not in _TARGETED}
     for option, row in rows.items():
         row[f"is_{option.operation}"] = 1
@@ -63,6 +64,8 @@ class _Elements:
         self.goal = goal = progress.goal
         self.left_total = max(float(progress.left.sum()), 0.1)
         self.left_vector = progress.left @ goal.vectors / self.left_total
+        labels = Counter(element["label"] for element in progress.elements if element.get("context"))
+        self.repeated = {label for label, count in labels.items() if count > 2}
         self.rivals: dict[str, list[float]] = defaultdict(list)
         """By label: how well the row of each element with that label fits what is left."""
         self.longest = goal.zeros()
@@ -77,8 +80,12 @@ class _Elements:
         self.next_button = buttons[0] if buttons else None
 
     def _row_fit(self, element: Json) -> float:
-        row = self.goal.match(element.get("context") or "")
+        row = self.goal.match(self._row(element))
         return float((row.hit + row.run) @ (self.progress.left + 0.2 * self.goal.weight)) / 2
+
+    def _row(self, element: Json) -> str:
+        """The context less the other buttons' labels: "Delete" is no fact about the row of an "Edit"."""
+        return " ".join(word for word in (element.get("context") or "").split() if word not in self.repeated)
 
     def _naming(self, element: Json, label: str, context: str, kind: str) -> Row:
         """How the goal names an option, and whether that option has been taken before."""
@@ -112,9 +119,11 @@ class _Elements:
             "outrun": squash(max(0.0, float((self.longest * match.run).max(initial=0)) - length)),
             "cut_name": self._cuts_name(match.run),
             "label_left": squash(match.hit @ left),
-            "label_left_share": (match.hit @ left) / self.left_total,
+            "label_left_share": float(match.hit @ left) / self.left_total,
+            "label_all": squash(match.hit @ goal.weight),
+            "like_verb": float((likeness * goal.weight * (1 - goal.named) * goal.leads).max(initial=0)),
             "both_left": squash(both @ left),
-            "both_left_share": (both @ left) / self.left_total,
+            "both_left_share": float(both @ left) / self.left_total,
             "both_all": squash(both @ goal.weight),
             "like_left": float((likeness * left).max(initial=0)),
             "like_all": float((likeness * goal.weight).max(initial=0)),
@@ -144,7 +153,7 @@ class _Elements:
 
     def clicking(self, element: Json) -> Row:
         label = element["label"]
-        row = self._naming(element, label, element.get("context") or "", "click")
+        row = self._naming(element, label, self._row(element), "click")
         row |= {f"for_{name}": like for name, like in purposes(self.goal, label).items()}
         row["is_field"] = Operation.TYPE_TEXT in element["operations"]
         row["on"] = any(element.get(state) for state in ("checked", "selected", "expanded"))
@@ -155,6 +164,7 @@ class _Elements:
         elif not row["on"] and ("expanded" in element or element["role"] == "tab"):
             row["to_reveal"] = 1 - row["taken"]
         if element is self.next_button and self.progress.edited:
+            row["sender_submits"] = row["for_submit"]
             row["sender"] = 1 / (element["index"] - self.progress.edited["index"]) ** 0.5
         return row
 

@@ -60,6 +60,9 @@ class Goal:
             self.clause[i], self.negated[i] = clause, negated
             negated = negated or (not named and stem in words.NEGATION)
 
+        self.leads = (np.diff(self.clause, prepend=-1) > 0).astype(np.float32)
+        """1 for the first word of a clause and the one after, where its verb is."""
+        self.leads[1:] = np.maximum(self.leads[1:], self.leads[:-1])
         plain = {stem for stem, named in zip(self.stems, self.named, strict=True) if not named}
         self.asks = {f"asks_{name}": float(bool(verbs & plain)) for name, verbs in words.ASKS.items()}
         self._places: dict[str, list[int]] = {}
@@ -102,7 +105,7 @@ class Goal:
         return Match(hit, run, precision, bool(stems) and span[1] - span[0] == len(stems), leading)
 
     def _likeness(self, label: str) -> Floats:
-        """For each word of the goal, how near in meaning the label's nearest word is: 0 for unrelated, to 1."""
+        """For each word of the goal, how near in meaning the label's nearest word is, from 0 to 1."""
         content = [word for word in words.WORD.findall(label)[:8] if word.isalpha()]
         content = [word for word in content if words.stem(word) not in words.FUNCTION]
         nearest = (self.vectors @ self.encoder.embed_all(content).T).max(axis=1, initial=0)

@@ -1,5 +1,6 @@
 """How much of a goal the recent actions and the page account for. These features hold for every option."""
 
+from typing import SupportsFloat
 from urllib.parse import unquote, urlsplit
 
 import numpy as np
@@ -28,7 +29,7 @@ def purposes(goal: Goal, label: str) -> dict[str, float]:
     }
 
 
-def squash(amount: float) -> float:
+def squash(amount: SupportsFloat) -> float:
     """0 stays 0, 2 becomes a half, and nothing reaches 1."""
     return float(amount) / (float(amount) + 2)
 
@@ -118,8 +119,8 @@ class Progress:
                 action.get("text") and purposes(goal, action.get("action") or "")["search"] > 0.4
                 for action in self.kept[-2:]
             ),
-            "typed_share": (goal.weight @ self.typed) / total,
-            "title_share": (goal.weight @ self.title) / total,
+            "typed_share": float(goal.weight @ self.typed) / total,
+            "title_share": float(goal.weight @ self.title) / total,
             "title_run": squash(goal.weight @ title.run),
             "title_leading": title.leading,
             "more_above": off_screen.get("above", {}).get("pixels", 0) > 0,
@@ -127,6 +128,7 @@ class Progress:
             "focused": "focused" in self.page,
             "no_history": not self.history,
             "nothing_done": not self.kept,
+            "few_elements": len(self.elements) <= 3,
             "unsent": self.edited is not None,
             "unsent_tick": self.edited is not None and "checked" in self.edited,
             **self._last_action(),

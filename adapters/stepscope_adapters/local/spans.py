@@ -25,7 +25,7 @@ _SHAPES = {
 }
 _LINKS = (
     *("for", "as", "is to", "with using", "by", "from", "in into on at", "and then", "the a an my", "of"),
-    *("about regarding", "saying asking that"),
+    *("about regarding", "saying asking that", "called named titled"),
 )
 _FIELD_KINDS = {
     "search": ("search", "keywords", "what are you looking for?"),
@@ -86,15 +86,15 @@ class Spans:
         self.texts = [goal.text[pieces[first].start : pieces[last].end] for first, last in bounds]
         self._bounds = np.array(bounds, int).reshape(-1, 2)
         self._traits_table = Table.of(traits, {})
-        starts = np.array([word.start() for word in words.WORD.finditer(goal.text)])
-        # Averaging matrices: from the goal's words to pieces, and from pieces to spans.
-        self._piece_words = _averaging([(starts >= p.start) & (starts < p.end) for p in pieces], len(starts))
-        order = np.arange(len(pieces))
-        self._span_pieces = _averaging([(order >= a) & (order <= b) for a, b in bounds], len(pieces))
+        starts = [word.start() for word in words.WORD.finditer(goal.text)]
+        self._words = np.searchsorted(starts, [(piece.start, piece.end) for piece in pieces]).reshape(-1, 2)
+        """For each piece, the range of the goal's words in it."""
 
     def _traits(self, piece: _Piece) -> dict[str, float]:
         text = self.goal.text[piece.start : piece.end]
-        plain = "" if piece.quoted else text.lower()
+        opens = self.goal.text[: piece.start].rstrip()[-1:] in ("", ".", "!", "?")
+        # A capital inside a sentence makes a name of any word.
+        plain = "" if piece.quoted or (text[0].isupper() and text != "I" and not opens) else text.lower()
         stem = words.stem(plain)
         return {
             "exists": 1,
@@ -126,14 +126,15 @@ class Spans:
         content = goal.weight > 0
         likeness, hit = goal.likeness(label) * content, goal.match(label).hit * content
         by_word = np.stack([hit, likeness, typed, clicked, goal.has(page_text) * content], axis=1)
-        by_piece = np.hstack([self._traits_table.values, self._piece_words @ by_word])
+        by_piece = np.hstack([self._traits_table.values, _means(by_word, self._words)])
         traits = (*self._traits_table.names, *_BY_FIELD)
 
         padded = np.pad(by_piece, ((3, 3), (0, 0)))
         blocks = {
             place: padded[self._bounds[:, end] + step + 3] for place, (end, step) in (_NEAR | _FAR).items()
         }
-        blocks["inside"] = self._span_pieces @ by_piece
+        ranges = self._bounds + np.array([0, 1])
+        blocks["inside"] = _means(by_piece, ranges)
         own = {
             f"{place}_{trait}": block[:, column]
             for place, block in blocks.items()
@@ -141,8 +142,8 @@ class Spans:
             if place not in _FAR or trait in _BY_FIELD
         }
         vector = goal.encoder.embed(label)
-        meaning = self._span_pieces @ (self._piece_words @ (goal.vectors @ vector))
-        length = self._bounds[:, 1] - self._bounds[:, 0] + 1
+        meaning = _means(_means(goal.vectors @ vector[:, None], self._words), ranges)[:, 0]
+        length = np.diff(ranges)[:, 0]
         spaceless = np.array([" " not in text for text in self.texts], bool)
         own |= {"meaning": meaning * 2, "single": spaceless, "length": np.log(length) / 2}
         kinds = _kinds(goal, field)
@@ -194,7 +195,8 @@ def _ends(traits: list[dict[str, float]], first: int) -> list[int]:
     return ends
 
 
-def _averaging(members: list[np.ndarray], width: int) -> Floats:
-    matrix = np.array(members, np.float32).reshape(len(members), width)
-    averaging: Floats = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
-    return averaging
+def _means(rows: Floats, ranges: np.ndarray) -> Floats:
+    """The mean of `rows[start:end]` for each range; 0 for an empty one."""
+    sums = np.pad(rows.cumsum(axis=0, dtype=float), ((1, 0), (0, 0)))
+    means: Floats = (sums[ranges[:, 1]] - sums[ranges[:, 0]]) / np.maximum(np.diff(ranges), 1)
+    return means

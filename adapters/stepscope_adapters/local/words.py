@@ -25,9 +25,9 @@ def _class(words: str) -> frozenset[str]:
 
 
 FUNCTION = _class(
-    "a an the and or then to of in into on onto at by for from with as is are be it its this that these those "
-    "there their them they i me my we our you your s d t ll so please can could would should will has have "
-    "when once after also both just first next finally now which what where whose if but do does"
+    "a an the and or then to of in into on onto at by for from with as is are be it its this that these "
+    "those there their them they i me my we our you your s d t ll so please can could would should will "
+    "has have when once after also both just first next finally now which what where whose if but do does"
 )
 INSTRUCTION = _class(
     "click press tap hit open go visit navigate view see show find look locate browse select choose pick set "

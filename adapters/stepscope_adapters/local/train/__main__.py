@@ -1,6 +1,7 @@
 """`python -m stepscope_adapters.local.train`: rebuild the head from scratch."""
 
 import asyncio
+import os
 import time
 from pathlib import Path
 
@@ -8,11 +9,9 @@ import click
 
 from stepscope import plugins
 from stepscope.errors import BadInput
-from stepscope_adapters.local.encoder import Encoder
 from stepscope_adapters.local.model import HEAD
 from stepscope_adapters.local.train import errands, families
 from stepscope_adapters.local.train.examples import Example
-from stepscope_adapters.local.train.fit import fit
 
 SITES = 3000
 REPEATS = 2
@@ -35,15 +34,19 @@ async def _episodes() -> list[list[Example]]:
 def main(output: Path) -> None:
     """Rebuild the head of the model `local` from scripted teachers."""
     started = time.monotonic()
+    # Read when numpy loads. The matrices are small, so more threads would only wait for each other.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from stepscope_adapters.local.encoder import Encoder
+    from stepscope_adapters.local.train.fit import fit
+
     try:
         encoder = Encoder()
         episodes = asyncio.run(_episodes())
     except BadInput as error:
         raise click.UsageError(str(error)) from error
+    won = sum(map(bool, episodes))
     real = [example for episode in episodes for example in episode]
-    click.echo(
-        f"MiniWoB++: {len(real)} examples; teachers won {sum(map(bool, episodes))} of {len(episodes)} episodes"
-    )
+    click.echo(f"MiniWoB++: {len(real)} examples; teachers won {won} of {len(episodes)} episodes")
     made_up = list(errands.examples(range(SITES)))
     click.echo(f"Generated sites: {len(made_up)} examples from {SITES} goals")
     fit(real * REPEATS + made_up, encoder).save(output)

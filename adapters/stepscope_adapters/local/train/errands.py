@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from stepscope.browser.page import Operation
-from stepscope_adapters.local.train import forms
+from stepscope.data import Json
+from stepscope_adapters.local.train import forms, records
 from stepscope_adapters.local.train.examples import Example
 from stepscope_adapters.local.train.plan import Plan
 from stepscope_adapters.local.train.screens import Line, Node, Screen
@@ -155,7 +156,9 @@ def press_on_item(plan: Plan) -> None:
     dropdowns = [
         site.dropdown(labels) for labels in dice.sample(("Size", "Colour|Color|Finish"), dice.randint(0, 2))
     ]
-    count = Node("spinbutton", "Quantity", input_type="number", value="1")
+    count = Node(
+        "spinbutton", dice.say("Quantity|Quantity|Copies|Packs|Places"), input_type="number", value="1"
+    )
     button = Node("button", site.button_label, item.name)
     screen = site.detail(item, [*dropdowns, *([count] if dice.chance(0.5) else [])], button)
     stepwise, starts_there = site.row_buttons or dice.chance(0.4), dice.chance(0.3)
@@ -168,11 +171,17 @@ def press_on_item(plan: Plan) -> None:
     for dropdown in dropdowns:
         if dice.chance(0.6):
             plan.ask(forms.choose(plan, dropdown))
-    if screen.line_of(count) and dice.chance(0.5):
+    what = _named(plan, item) if starts_there and dice.chance(0.6) else "it"
+    if screen.line_of(count) and dice.chance(0.6):
         plan.type(count, amount := str(dice.randint(2, 9)))
-        plan.ask(dice.goal("fill", l="quantity", v=amount))
+        if (stepwise or starts_there) and dice.chance(0.5):
+            what = (
+                dice.goal("amount", v=amount, x=what) if what != "it" else f"{amount} {count.label.lower()}"
+            )
+        else:
+            plan.ask(dice.goal("fill", l=count.label.lower(), v=amount))
     if stepwise or starts_there:
-        plan.ask(_pressing(plan, _named(plan, item) if starts_there and dice.chance(0.6) else "it"))
+        plan.ask(_pressing(plan, what))
     _press(plan, button, item.name)
 
 
@@ -182,9 +191,25 @@ def open_category(plan: Plan) -> None:
     plan.click(plan.site.categories[category], _category(plan, category))
 
 
+def _fold_away(plan: Plan, link: Node) -> None:
+    """Move `link` into a menu that must be opened first."""
+    site, menu = plan.site, Node("button", plan.dice.label("menu"), expanded=False)
+    (site.header if link in site.header else site.footer).remove(link)
+    site.header.append(menu)
+
+    def unfold() -> None:
+        menu.expanded = True
+        site.header.append(link)
+
+    plan.then(lambda walk: walk.click(menu, effect=unfold))
+
+
 def open_page(plan: Plan) -> None:
     site, dice = plan.site, plan.dice
-    link, page = dice.choice([*site.pages, *site.pages, *site.forms, (site.cart, {})])
+    links: list[tuple[Node, Json]] = [*site.pages, *site.pages, *site.forms, (site.cart, {})]
+    link, page = dice.choice(links)
+    if link is not site.cart and dice.chance(0.2):
+        _fold_away(plan, link)
     name = dice.say(page["said"]) if "said" in page and dice.chance(0.3) else plan.mention(link.label)
     clause = dice.goal("cart", x=site.cart_word) if link is site.cart else dice.goal("page", x=name)
     plan.ask(dice.goal("footer", x=clause) if link in site.footer and dice.chance(0.4) else clause)
@@ -263,11 +288,16 @@ _ERRANDS: dict[Callable[[Plan], None], float] = {
     press_in_row: 16,
     press_on_item: 9,
     open_category: 5,
-    open_page: 9,
+    open_page: 10,
     search: 8,
     refine: 11,
-    reveal: 3,
+    reveal: 4,
     missing_item: 0.7,
     forms.fill_in: 26,
+    forms.change_one: 5,
+    forms.in_stages: 3,
     forms.subscribe: 3,
+    records.act_on_row: 9,
+    records.add_or_tick: 6,
+    records.turn_page: 2,
 }

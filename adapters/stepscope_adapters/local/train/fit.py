@@ -64,8 +64,8 @@ def _train(
 ) -> list[Layer]:
     """AdamW, with a rate that falls to zero."""
     random = np.random.default_rng(seed)
-    layers = [
-        (random.normal(0, width**-0.5, (width, out)).astype(np.float32), np.zeros(out, np.float32))
+    layers: list[Layer] = [
+        (random.standard_normal((width, out), np.float32) / np.float32(width**0.5), np.zeros(out, np.float32))
         for width, out in pairwise(sizes)
     ]
     parameters = list(chain.from_iterable(layers))
@@ -73,7 +73,8 @@ def _train(
     order = np.concatenate([random.permutation(len(inputs)) for _ in range(epochs)])
     batches = np.array_split(order, max(len(order) // BATCH, 1))
     for step, batch in enumerate(batches, 1):
-        values = np.concatenate([inputs[i] for i in batch]) * (random.random(sizes[0]) > DROPOUT)
+        values = np.concatenate([inputs[i] for i in batch])
+        values[:, random.random(sizes[0]) < DROPOUT] = 0
         gradients = _gradients(layers, values, np.array([len(inputs[i]) for i in batch]), answers[batch])
         rate = RATE * (1 - (step - 1) / len(batches))
         for parameter, gradient, mean, square in zip(parameters, gradients, means, squares, strict=True):

@@ -51,8 +51,8 @@ def _fill(plan: Plan, node: Node, field: Json, wording: str) -> str:
     text = dice.say(field["value"])
     plan.type(node, text)
     value = plan.quote(text, always=field.get("prose", False) and dice.chance(0.9))
-    if wording == "detail" and "bare" in field and dice.chance(0.45):
-        return dice.say(field["bare"], v=value)
+    if wording == "detail" and "bare" in field and dice.chance(0.5):
+        return dice.say(field["bare"], v=value, l=node.label.split()[-1].lower().replace("quantity", "items"))
     said = dice.say(field["said"]) if "said" in field and dice.chance(0.6) else node.label.lower()
     clause = dice.goal(wording, l=said.removeprefix("your ").rstrip("?"), v=value)
     return f"with {clause}" if wording == "detail" else clause
@@ -80,7 +80,8 @@ def fill_in(plan: Plan) -> None:
 
     # Either "Sign in as mira with password x", or "Open Sign in, enter mira as the username and ...".
     by_purpose = bool(form.fields) and dice.chance(0.65)
-    details, clauses = [], []
+    details: list[str] = []
+    clauses: list[str] = []
     for control in form.controls:
         node, needed = control[0], control is form.controls[-1] and not (details or clauses)
         if node in form.fields:
@@ -107,9 +108,48 @@ def fill_in(plan: Plan) -> None:
     else:
         place = dice.say("(in|on) the {x} (page|form)|in {x}", x=plan.mention(link.label))
         plan.ask(f"{place}, {clauses[0]}", *clauses[1:])
-    if dice.chance(0.25 if by_purpose else 0.85):
+    if dice.chance(0.25 if by_purpose else 0.75):
         plan.ask(dice.goal("send", x=plan.spelling(form.button.label)))
     plan.submit(form.button, _sent(plan, form.screen))
+
+
+def change_one(plan: Plan) -> None:
+    """One setting of a form that is already filled in. It must be saved, whether the goal says so or not."""
+    dice, kind = plan.dice, next(form for form in WORDING["forms"] if form.get("settings"))
+    form = build(plan, dice.say(kind["label"]), kind)
+    plan.start = form.screen
+    for node, field in form.fields.items():
+        node.value = dice.say(field["value"])
+    control = dice.choice(form.controls)
+    if (node := control[0]) in form.fields:
+        node.value = "unset"
+        plan.ask(_fill(plan, node, form.fields[node], "fill"))
+    else:
+        plan.ask(choose(plan, node) if node.options else _tick(plan, control))
+    if dice.chance(0.4):
+        plan.ask(dice.goal("send", x=plan.spelling(form.button.label)))
+    plan.submit(form.button, _sent(plan, form.screen))
+
+
+def in_stages(plan: Plan) -> None:
+    """A form that shows a field or two at a time."""
+    site, dice = plan.site, plan.dice
+    link, kind = dice.choice([form for form in site.forms if not form[1].get("settings")])
+    form = build(plan, link.label, kind)
+    fields, size = list(form.fields), dice.randint(1, 2)
+    stages = [fields[first : first + size] for first in range(0, len(fields), size)]
+    buttons = [*(Node("button", dice.say("Next|Continue")) for _ in stages[1:]), form.button]
+    screens = [
+        site.screen(link.label, [*([node] for node in stage), [Node("button", "Back"), button]])
+        for stage, button in zip(stages, buttons, strict=True)
+    ]
+    plan.start, details = screens[0], []
+    for stage, button, following in zip(
+        stages, buttons, [*screens[1:], _sent(plan, screens[-1])], strict=True
+    ):
+        details += [_fill(plan, node, form.fields[node], "detail") for node in stage]
+        plan.submit(button, following)
+    plan.ask(" ".join([dice.say(kind["goal"], x=plan.mention(link.label)), *details]))
 
 
 def _sent(plan: Plan, screen: Screen) -> Screen:

@@ -19,6 +19,7 @@ class Plan:
         self.texts: dict[Node, str] = {}
         self.ending = Operation.DONE
         self._clauses: list[str] = []
+        self._needed: list[Node | None] = []
         self._moves: list[Callable[[Walk], None]] = []
         self._quotes = dice.choice(('"{}"', '"{}"', '"{}"', "'{}'", "“{}”"))
         self._quotes_texts = dice.chance(0.5)
@@ -27,7 +28,7 @@ class Plan:
     def home(self, featured: list[Item], without: str | None = None) -> Screen:
         """A home page with `featured` among other items, none of them of the category `without`."""
         stock = [item for name, items in self.site.items.items() if name != without for item in items]
-        others = self.dice.sample(stock, min(len(stock), self.dice.randint(0, 12)))
+        others = self.dice.sample(stock, min(len(stock), self.dice.randint(0, 3 if self.site.sparse else 12)))
         items = [item for item in others if item not in featured]
         places = sorted(self.dice.randint(0, len(items)) for _ in featured)
         for moved, (place, item) in enumerate(zip(places, featured, strict=True)):
@@ -52,21 +53,43 @@ class Plan:
         self._moves.append(move)
 
     def click(self, node: Node, to: Screen | None = None) -> None:
+        self._needed.append(node)
         self.then(lambda walk: walk.click(node, to))
 
     def type(self, node: Node, text: str) -> None:
         self.texts[node] = text
+        self._needed.append(node)
         self.then(lambda walk: walk.type(node))
 
     def submit(self, button: Node | None, to: Screen, enter: bool = False) -> None:
+        self._needed.append(button)
         slow = self.dice.chance(0.04)
         first = Screen(to.path, to.title, [self.site.header, [Node("text", "Loading…")]]) if slow else to
         self.then(lambda walk: walk.enter(first) if enter or not button else walk.click(button, first))
         if slow:
             self.then(lambda walk: walk.wait(to))
 
+    def _cover_with_banner(self) -> None:
+        start, answers = (
+            self.start,
+            [Node("button", self.dice.say(a)) for a in ("Accept|Accept all", "Reject")],
+        )
+        self.start = Screen(start.path, start.title, [[Node("text", "This site uses cookies.")], answers])
+        answer = answers[0]
+        if self.dice.chance(0.4):
+            self._clauses.insert(0, self.dice.goal("banner"))
+            answer = answers[self._clauses[0].startswith("reject")]
+        self._moves.insert(
+            0, lambda walk: walk.click(answer, effect=lambda: setattr(walk.window, "screen", start))
+        )
+
     def walk(self) -> list[Example]:
         dice = self.dice
+        if self.site.sparse:
+            for line in (self.site.header, self.site.footer):
+                line[:] = [n for n in line if n in self._needed or n.expanded is not None or dice.chance(0.1)]
+        if dice.chance(0.04):
+            self._cover_with_banner()
         goal = dice.goal("opening") + self._clauses[0]
         for clause in self._clauses[1:]:
             goal += dice.goal("then") + clause

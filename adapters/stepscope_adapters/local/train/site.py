@@ -26,7 +26,7 @@ class Site:
         self.cart_word = dice.label("cart").lower()
         self.action: Json = dice.choices(WORDING["buttons"], (6, 1, 2, 1))[0]
         self.button_label = dice.say(self.action["label"], c=self.cart_word)
-        self._title = dice.say("{x} · {b}|{x} - {b}|{x} - {b}|{b}: {x}|{x}|{b}", x="{x}", b=self.brand)
+        self._title = dice.say("{x} · {b}|{x} - {b}|{x} - {b}|{b}: {x}|{x}|{x}|{b}|", x="{x}", b=self.brand)
         self._slugs = dice.chance(0.6)
         self._view = dice.label("view") if dice.chance(0.15) else None
         self._named_buttons = dice.chance(0.15)
@@ -34,6 +34,8 @@ class Site:
         self._naming = dice.choice(WORDING["names"])
         self._row = dice.choice(("{x}", "{x} {p}", "{x} {p} {c}", "{x} {m} {p}", "{c} {x} by {m} {s} {p}"))
         self._roomy = dice.chance(0.5)
+        self.sparse = dice.chance(0.3)
+        """Few items, and little in the header and footer that the goal does not need."""
         self.row_buttons = dice.chance(0.7)
 
         theme = dice.choice(list(WORDING["themes"].values()))
@@ -72,7 +74,7 @@ class Site:
     def _stock(self, category: str, nouns: str) -> list[Item]:
         dice, items = self.dice, {}
         adjectives = dice.some(WORDING["adjectives"], 5, 9)
-        for _ in range(dice.randint(4, 10)):
+        for _ in range(dice.randint(2, 4) if self.sparse else dice.randint(4, 10)):
             noun = dice.say(nouns)
             name = dice.say(self._naming, a=dice.choice(adjectives), n=noun)
             name = name.capitalize() if self._roomy and self._slugs else name
@@ -114,6 +116,7 @@ class Site:
         others = [other for other in self.items[item.category] if other is not item]
         related = [line for other in others[: self.dice.choice((0, 0, 3))] for line in other.lines]
         crumbs = [Node("link", self.dice.say("{x}|Back to {x}|Back", x=item.category))]
+        crumbs = crumbs if self.dice.chance(0.6) else []
         body = [crumbs, self.prose(), *([control] for control in controls), [button], self.prose(), *related]
         return self.screen(item.name, body)
 

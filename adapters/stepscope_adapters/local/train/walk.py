@@ -8,7 +8,7 @@ from stepscope_adapters.local.train.screens import Node, Screen, Window
 from stepscope_adapters.local.train.site import Site
 
 SLIP = 0.08
-"""How often a wrong action comes before the right one. Wrong actions enter the history, never the examples."""
+"""How often a wrong action comes before the right one. It enters the history, never the examples."""
 TEXT_EXAMPLES = 0.12
 """How often a field that is merely in view becomes an example for field text."""
 
