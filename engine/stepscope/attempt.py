@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from stepscope.keys import Keys
 from stepscope.model import Call, Model, Seat
 from stepscope.outcomes import INVALID, Outcome, Reason
 from stepscope.services import Services
+from stepscope.steering import Steering
 from stepscope.suite.schema import Suite, Task
 
 log = logging.getLogger(__name__)
@@ -37,6 +38,8 @@ class Host:
     sandbox: bool = True
     private: tuple[Path, ...] = ()
     """Files that no agent may see, such as the store and the suite."""
+    trusts_script: bool = True
+    """`script` runs only the suite's own commands, and so needs no sandbox."""
 
 
 @dataclass(frozen=True)
@@ -67,21 +70,25 @@ class Attempt:
         self.id = secrets.token_hex(6)
         self.planned, self.task, self.suite, self.host, self.services = planned, task, suite, host, services
         self.clock = Clock()
+        self.steering = Steering()
         self.step = 0
         self.known_cost_usd = 0.0
         self._unpriced: str | None = None
         self._channel = channel
+        self._kind = plugins.load("kinds", task.kind)
         self._keys = Keys.of(suite)
         self._last_requests: dict[ev.Role, bytes] = {}
 
-    async def run(self) -> None:
-        """Play to an ending. Whatever goes wrong ends this attempt alone."""
-        kind = plugins.load("kinds", self.task.kind)
-        limits = self.task.limits.model_dump(include=set(kind.budgets), exclude_none=True)
+    async def run(self, play: "Callable[[Attempt], Awaitable[Ending]] | None" = None) -> None:
+        """Play to an ending, by default with the task kind's loop. A fault ends this attempt alone."""
+        limits = self.task.limits.model_dump(include=set(self._kind.budgets), exclude_none=True)
+        planned, fork = self.planned, self.planned.fork
+        if fork:  # its steps are in the run's plan, and need not be in the log twice
+            planned = planned.model_copy(update={"fork": fork.model_copy(update={"past": [], "state": ""})})
         ending = Ending.without_pass(Reason.INTERRUPTED, "the run was stopped")
         try:
-            await self.commit(ev.AttemptStarted(planned=self.planned, goal=self.task.brief, limits=limits))
-            ending = await self._play(kind.play, kind.cast(self.suite, self.planned).keys())
+            await self.commit(ev.AttemptStarted(planned=planned, goal=self.task.brief, limits=limits))
+            ending = await self._ending(play or self._kind.play)
         finally:
             detail = self._keys.scrub_text(ending.detail)
             self.emit(
@@ -90,12 +97,13 @@ class Attempt:
                 )
             )
 
-    async def _play(self, play: Callable[["Attempt"], Awaitable[Ending]], cast: Iterable[str]) -> Ending:
+    async def _ending(self, play: Callable[["Attempt"], Awaitable[Ending]]) -> Ending:
         try:
-            for name in cast:
+            for name in self._kind.cast(self.suite, self.planned):
                 if name in self.services.down:
                     raise Ended(Reason.UNAVAILABLE, self.services.down[name])
-            return await play(self)
+            async with self.steering.cancellable():
+                return await play(self)
         except Ended as ended:
             if isinstance(ended, ModelDown) and ended.model not in self.services.down:
                 self.services.down[ended.model] = ended.detail
@@ -113,6 +121,22 @@ class Attempt:
     async def commit(self, event: ev.AttemptEvent) -> None:
         with self.clock.aside():
             await self._channel.commit(self._stamped(event))
+
+    async def gate(
+        self, decided: ev.Decided, offered: Callable[[ev.Choice], bool] = lambda _: False
+    ) -> ev.Choice | None:
+        """Commit a decision, and wait if it is held. Returns any choice made in its place."""
+        await self.commit(decided)
+        self.check_priced()
+        scores = [decided.probability, decided.targets.get(decided.target_key or "")]
+        least, bar = min((p for p in scores if p is not None), default=1), self.suite.run.hold_below or 0
+        if not (self.steering.held or least < bar):
+            return None
+        with self.clock.aside():
+            self.emit(ev.Held(why="on request" if self.steering.held else f"{least:.0%} is below {bar:.0%}"))
+            choice = await self.steering.wait(self.step, offered)
+            self.emit(ev.Released())
+        return choice
 
     def notice(self, text: str) -> None:
         """Tell the user something about the whole run. Repeats are dropped."""
@@ -157,7 +181,7 @@ class Attempt:
             self._unpriced = model
         # Scrubbed here as well as in the writer, because removing a key later would shift `continues`.
         request, continues = self._keys.scrub(call.request), 0
-        if plugins.load("kinds", self.task.kind).converses:
+        if self._kind.converses:
             continues = _shared_start(self._last_requests.get(role, b""), request)
             self._last_requests[role] = request
         self.emit(

@@ -1,28 +1,44 @@
 """Proves graders: scripted plays that must pass or must fail, made with the runtime that models get."""
 
-import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from stepscope import aside
 from stepscope import events as ev
-from stepscope.attempt import Attempt, Host
+from stepscope.attempt import Host
+from stepscope.data import sha256, to_json
+from stepscope.errors import Fault
 from stepscope.fold import AttemptView
 from stepscope.kind import Control
+from stepscope.outcomes import Outcome
 from stepscope.plan import kind_of
 from stepscope.preflight import preflight
-from stepscope.services import Services
-from stepscope.suite.models import ModelConfig
+from stepscope.store.reader import Store
+from stepscope.suite import files
 from stepscope.suite.schema import Suite, Task
-from stepscope.suite.setups import Setup
-
-_PLAYER = "script"
 
 
 @dataclass(frozen=True)
 class Trial:
-    name: str
-    holds: bool
+    control: Control
     view: AttemptView
+
+    @property
+    def holds(self) -> bool:
+        return self.control.holds(self.view)
+
+    @property
+    def failure(self) -> str:
+        summary, checks = self.view.summary, self.view.grade.checks if self.view.grade else []
+        missed = [check for check in checks if not check.passed]
+        last_words = [check.detail.strip().rpartition("\n")[2][:200] for check in missed]
+        causes = [
+            f"{c.text} ({words})" if words else c.text for c, words in zip(missed, last_words, strict=True)
+        ]
+        score = "" if summary.score is None else f" with a score of {summary.score:g}"
+        detail = f"not met: {'; '.join(causes)}" if causes else summary.detail
+        ended = f"it ended as {summary.outcome}/{summary.reason}{score}"
+        return f"expected that {self.control.name}, but {ended}" + (f": {detail}" if detail else "")
 
 
 @dataclass(frozen=True)
@@ -35,57 +51,66 @@ class Proof:
         return all(trial.holds for trial in self.trials)
 
 
-class Memory:
-    """A channel that folds one attempt and stores nothing."""
+def check(suite: Suite, host: Host, on_proof: Callable[[Proof], None]) -> list[Proof]:
+    """Make every control of every task. `on_proof` hears of each task that has any, in the suite's order."""
+    controls = {task.id: kind_of(task.kind).controls(task) for task in suite.tasks}
+    proofs = {task.id: Proof(task, []) for task in suite.tasks}
 
-    view: AttemptView
+    def on_trial(trial: Trial) -> None:
+        proof = proofs[trial.control.task.id]
+        proof.trials.append(trial)
+        if len(proof.trials) == len(controls[proof.task.id]):
+            on_proof(proof)
 
-    def emit(self, event: ev.Event) -> None:
-        if isinstance(event, ev.AttemptStarted):
-            self.view = AttemptView("", event)
-        elif isinstance(event, ev.AttemptEvent):
-            self.view.apply(event)
-
-    async def commit(self, event: ev.Event) -> None:
-        self.emit(event)
-
-
-def prove(suite: Suite, host: Host, on_proof: Callable[[Proof], None]) -> list[Proof]:
-    """Run every task's controls. `on_proof` hears of each task, in the suite's order."""
-    scripted = suite.model_copy(
-        update={
-            "models": {_PLAYER: ModelConfig(api="script", text_helper=_PLAYER)},
-            "setups": {"plain": Setup()},
-            "run": suite.run.model_copy(update={"pace": 0, "screenshots": False}),
-        }
-    )
-    preflight(scripted, [_planned(task) for task in suite.tasks], host)
-    return asyncio.run(_prove(scripted, host, on_proof))
+    preflight(aside.for_script(suite), [aside.Play(task).planned for task in suite.tasks], host)
+    _make(suite, host, [control for of_task in controls.values() for control in of_task], on_trial)
+    return list(proofs.values())
 
 
-async def _prove(suite: Suite, host: Host, on_proof: Callable[[Proof], None]) -> list[Proof]:
-    services, slots = Services(), asyncio.Semaphore(suite.run.jobs)
+def before_run(
+    store: Store,
+    suite: Suite,
+    planned: Sequence[ev.Planned],
+    host: Host,
+    hashes: dict[str, str],
+    versions: dict[str, str],
+    on_progress: Callable[[int, int], None],
+) -> list[ev.Event]:
+    """Make the cheap controls that the store has not seen hold. Raises `Fault` if one does not."""
+    measured = {entry.task for entry in planned if suite.run.controls and not (entry.scripted or entry.fork)}
+    tools = {name: version for name, version in versions.items() if not name.startswith("model:")}
+    events: list[ev.Event] = []
+    due: dict[int, ev.Proved] = {}
+    controls = []
+    for task in suite.tasks:
+        content = files.of_task(hashes, task)
+        for control in kind_of(task.kind).controls(task) if task.id in measured else []:
+            if not control.cheap:
+                continue
+            key = sha256(to_json([control.name, control.task.model_dump(mode="json"), content, tools]))
+            proved = ev.Proved(task=task.id, control=control.name, key=key)
+            if earlier := store.proved(key):
+                events.append(proved.model_copy(update={"score": earlier.score, "cached": True}))
+            else:
+                due[id(control)] = proved
+                controls.append(control)
 
-    async def play(control: Control) -> Trial:
-        memory = Memory()
-        async with slots:
-            await Attempt(_planned(control.task), control.task, suite, host, services, memory).run()
-        return Trial(control.name, control.holds(memory.view), memory.view)
+    def on_trial(trial: Trial) -> None:
+        proved, summary = due.pop(id(trial.control)), trial.view.summary
+        if trial.holds:
+            events.append(proved.model_copy(update={"score": summary.score}))
+        elif summary.outcome is Outcome.INVALID and not trial.control.strict:
+            events.append(ev.Noticed(text=f"task {proved.task}: its grader is not proved: {summary.detail}"))
+        else:
+            raise Fault(f"task {proved.task}: a control failed, so no model was called: {trial.failure}")
+        on_progress(len(controls) - len(due), len(controls))
 
-    proofs = []
-    try:
-        async with asyncio.TaskGroup() as group:
-            started = [
-                (task, [group.create_task(play(control)) for control in kind_of(task.kind).controls(task)])
-                for task in suite.tasks
-            ]
-            for task, trials in started:
-                proofs.append(Proof(task, [await trial for trial in trials]))
-                on_proof(proofs[-1])
-    finally:
-        await services.aclose()
-    return proofs
+    if controls:
+        on_progress(0, len(controls))
+        _make(suite, host, controls, on_trial)
+    return events
 
 
-def _planned(task: Task) -> ev.Planned:
-    return ev.Planned(task=task.id, kind=task.kind, model=_PLAYER, setup="plain", repeat=1, scripted=True)
+def _make(suite: Suite, host: Host, controls: Sequence[Control], on_trial: Callable[[Trial], None]) -> None:
+    plays = [aside.Play(control.task) for control in controls]
+    aside.play_all(aside.for_script(suite), host, plays, lambda n, view: on_trial(Trial(controls[n], view)))

@@ -1,5 +1,8 @@
 """Errors whose message is meant for the user."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from stepscope.outcomes import Reason
 
 
@@ -26,3 +29,12 @@ class ModelDown(Ended):
     def __init__(self, model: str, detail: str) -> None:
         super().__init__(Reason.UNAVAILABLE, detail)
         self.model = model
+
+
+@contextmanager
+def about(where: str, joint: str = ": ") -> Iterator[None]:
+    """Put `where` in front of the message of a `BadInput` raised in the block."""
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"{where}{joint}{error}") from error

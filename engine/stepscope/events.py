@@ -1,7 +1,7 @@
 """The typed, immutable events that make up the log. Fields may be added, but never changed or removed."""
 
 import time
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field
 
@@ -16,6 +16,9 @@ class Event(Data):
     at: float = Field(default_factory=time.time)
     """Unix time."""
 
+    def now(self) -> Self:
+        return self.model_copy(update={"at": time.time()})
+
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: object) -> None:
         if "type" in vars(cls):
@@ -26,21 +29,10 @@ def parse(name: str, data: str) -> Event:
     return _TYPES[name].model_validate_json(data)
 
 
-class Planned(Data):
-    """One place in a run's plan. A resumed run may make several attempts for it."""
-
-    task: str
-    kind: str
-    model: str
-    setup: str
-    repeat: int
-    group: str | None = None
-    scripted: bool = False
-
-
 class RunStarted(Event):
     type = "run_started"
     suite: str
+    name: str | None = None
     suite_file: str | None = None
     resolved: Blob
     """The suite as JSON, with flags, defaults and absolute paths filled in."""
@@ -81,14 +73,6 @@ class AttemptEvent(Event):
     """The step under way, from 1; 0 before the first."""
     clock: float = 0
     """The attempt's seconds so far, less pacing and our own waiting."""
-
-
-class AttemptStarted(AttemptEvent):
-    type = "attempt_started"
-    planned: Planned
-    goal: str
-    limits: dict[str, float]
-    """The budgets that apply to this kind of task, by their names under `[limits]`."""
 
 
 class Briefed(AttemptEvent):
@@ -156,6 +140,51 @@ class Decided(AttemptEvent):
     """What is typed, or what a coding agent said."""
     secret: bool = False
     """`text` is a password."""
+    by: Literal["model", "person", "fork"] = "model"
+    """A person's decision follows the model's in the same step. A fork repeats its origin's."""
+
+    @property
+    def probability(self) -> float | None:
+        """Of the chosen operation."""
+        return (self.probabilities or {}).get(self.operation)
+
+    @property
+    def targets(self) -> dict[str, float]:
+        """The probabilities of the chosen operation's targets, by option."""
+        return self.target_probabilities.get(f"{self.operation.lower()}_target", {})
+
+
+class Held(AttemptEvent):
+    """The decision waits for a person."""
+
+    type = "held"
+    why: str
+
+
+class Released(AttemptEvent):
+    type = "released"
+
+
+class Told(AttemptEvent):
+    """A further message to a coding agent."""
+
+    type = "told"
+    text: str
+    by: Literal["hooks", "person", "fork"]
+
+
+class Diverged(AttemptEvent):
+    """A fork's page is not what its origin saw at this point."""
+
+    type = "diverged"
+    detail: str
+
+
+class Filmed(AttemptEvent):
+    """One frame of a screencast, as a JPEG. `at` is when it was on screen."""
+
+    type = "filmed"
+    frame: Blob
 
 
 class Acted(AttemptEvent):
@@ -233,3 +262,88 @@ class AttemptEnded(AttemptEvent):
     reason: Reason
     detail: str = ""
     score: float | None = None
+
+
+class Regraded(AttemptEnded):
+    """A later grade of an attempt that has ended. The earlier ones stay in the log."""
+
+    type = "regraded"
+    checks: list[Check]
+    task: Blob
+    """The task as JSON, with the grader that was applied."""
+
+
+class Choice(Data):
+    """A person's decision for a browser step."""
+
+    operation: str
+    target_key: str | None = None
+    text: str | None = None
+    """What to type; the text helper is asked if there is none."""
+
+
+class PastStep(Data):
+    decided: Decided
+    done: bool
+    page: str | None = None
+    ran: list[tuple[str, str, str, int | None]] = Field(default_factory=list)
+    """Each call's tool, command, output and exit code."""
+    told: list[str] = Field(default_factory=list)
+
+
+class Fork(Data):
+    """All that an attempt needs to go on from another one's step."""
+
+    origin: str
+    step: int
+    past: list[PastStep]
+    state: str
+    """The page as JSON at that step, or the diff before it."""
+    choice: Choice | None = None
+    message: str | None = None
+
+
+class Planned(Data):
+    """One place in a run's plan. A resumed run may make several attempts for it."""
+
+    task: str
+    kind: str
+    model: str
+    setup: str
+    repeat: int
+    group: str | None = None
+    scripted: bool = False
+    fork: Fork | None = None
+
+
+class AttemptStarted(AttemptEvent):
+    type = "attempt_started"
+    planned: Planned
+    goal: str
+    limits: dict[str, float]
+    """The budgets that apply to this kind of task, by their names under `[limits]`."""
+
+
+class Proved(Event):
+    """A control held before the run began."""
+
+    type = "proved"
+    task: str
+    control: str
+    key: str
+    """A hash of the task, its files and the versions of the tools."""
+    score: float | None = None
+    cached: bool = False
+
+
+class Asked(Event):
+    """A model verified the stored change of an attempt, after the run."""
+
+    type = "asked"
+    about: str
+    model: str
+    opinion: Literal["PASS", "FAIL"] | None
+    right_opinion: Literal["PASS", "FAIL"]
+    trouble: str | None = None
+    calls: list[Called]
+    turns: list[Examined]

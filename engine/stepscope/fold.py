@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from stepscope import events as ev
-from stepscope.data import Blob
+from stepscope.data import Blob, sha256, to_json
 from stepscope.outcomes import Outcome, Reason
 
 N = TypeVar("N", int, float)
@@ -56,6 +56,15 @@ class Summary:
     used_skill: bool = False
     cost_sources: str = ""
     """Separated by `; `."""
+    output_sha256: str | None = None
+    """Equal for attempts that made the same actions, change or file."""
+    held: bool = False
+    forked_from: str | None = None
+    regraded: bool = False
+    first_outcome: Outcome | None = None
+    """These three are the grade given in the run, once it has been regraded."""
+    first_reason: Reason | None = None
+    first_score: float | None = None
 
 
 @dataclass(slots=True)
@@ -74,6 +83,11 @@ class Step:
     screenshot: Blob | None = None
     calls: list[ev.Called] = field(default_factory=list)
     decided: ev.Decided | None = None
+    overridden: ev.Decided | None = None
+    """The model's decision, where a person's took its place."""
+    held: ev.Held | None = None
+    diverged: ev.Diverged | None = None
+    told: list[ev.Told] = field(default_factory=list)
     acted: ev.Acted | None = None
     ran: list[ev.Ran] = field(default_factory=list)
     examined: list[ev.Examined] = field(default_factory=list)
@@ -99,14 +113,12 @@ class Step:
     @property
     def probability(self) -> float | None:
         """Of the chosen operation."""
-        return (self.decided.probabilities or {}).get(self.decided.operation) if self.decided else None
+        return self.decided.probability if self.decided else None
 
     @property
     def target_probabilities(self) -> dict[str, float]:
         """Of the chosen operation's targets, by option."""
-        if self.decided is None:
-            return {}
-        return self.decided.target_probabilities.get(f"{self.decided.operation.lower()}_target", {})
+        return self.decided.targets if self.decided else {}
 
 
 class AttemptView:
@@ -126,10 +138,13 @@ class AttemptView:
             scripted=planned.scripted,
             started_at=start.at,
             step_limit=None if step_limit is None else int(step_limit),
+            assisted=planned.fork is not None,
+            forked_from=planned.fork.origin if planned.fork else None,
         )
         self.goal = start.goal
         self.limits = start.limits
         self.steps: list[Step] = []
+        self.frames: list[ev.Filmed] = []
         self.grade: ev.Graded | None = None
         self.first_claim: ev.Graded | None = None
         """The grade of the first claim, where the work went on after it."""
@@ -148,10 +163,15 @@ class AttemptView:
                 self.grade = event
             case ev.Graded():
                 self.first_claim = event
+            case ev.Filmed():
+                self.frames.append(event)
+            case ev.Regraded():
+                self._regrade(event)
             case ev.AttemptEnded():
                 summary.outcome, summary.reason, summary.detail = event.outcome, event.reason, event.detail
                 summary.score, summary.ended_at = event.score, event.at
                 summary.first_claim_passed = self._first_claim_passed()
+                summary.held, summary.output_sha256 = False, self._output_sha256()
             case _ if event.step:
                 self._apply_to_step(self.steps[event.step - 1], event)
 
@@ -166,7 +186,16 @@ class AttemptView:
                 step.calls.append(event)
                 self._charge(event)
             case ev.Decided():
-                step.decided = event
+                self._decide(step, event)
+            case ev.Held():
+                step.held, summary.held = event, True
+            case ev.Released():
+                summary.held = False
+            case ev.Told():
+                step.told.append(event)
+                summary.assisted |= event.by == "person"
+            case ev.Diverged():
+                step.diverged = event
             case ev.Acted():
                 step.acted = event
                 summary.actions += event.result == "done"
@@ -186,6 +215,31 @@ class AttemptView:
         step.known_cost_usd, step.unknown_costs = summary.known_cost_usd, summary.unknown_costs
         if step.counts:
             summary.steps = max(summary.steps, step.n)
+
+    def _decide(self, step: Step, event: ev.Decided) -> None:
+        self.summary.assisted |= event.by == "person"
+        if step.decided and event.by == "person":
+            # The model's probabilities stay with the step, now as those of the person's choice.
+            step.overridden = step.decided
+            scores = step.decided.model_dump(include={"probabilities", "target_probabilities"})
+            event = event.model_copy(update=scores)
+        step.decided = event
+
+    def _regrade(self, event: ev.Regraded) -> None:
+        summary = self.summary
+        if not summary.regraded:
+            summary.first_outcome, summary.first_reason = summary.outcome, summary.reason
+            summary.first_score, summary.regraded = summary.score, True
+        summary.outcome, summary.reason, summary.detail = event.outcome, event.reason, event.detail
+        summary.score = event.score
+        self.grade = self.grade and self.grade.model_copy(update={"checks": event.checks})
+        summary.first_claim_passed = self._first_claim_passed()
+
+    def _output_sha256(self) -> str | None:
+        if any(step.observed for step in self.steps):
+            decisions = [step.decided for step in self.steps if step.decided]
+            return sha256(to_json([[made.operation, made.target_key, made.text] for made in decisions]))
+        return (self.grade.evidence.sha256 or None) if self.grade and self.grade.evidence else None
 
     def _charge(self, call: ev.Called) -> None:
         summary = self.summary

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from stepscope.attempt import Attempt, Ending, Host
-from stepscope.events import Planned, Role
+from stepscope.errors import BadInput
+from stepscope.events import Fork, Planned, Role
 from stepscope.fold import AttemptView
 from stepscope.model import Ability
 from stepscope.outcomes import Outcome, Reason
@@ -22,6 +23,8 @@ class Control:
     holds: Callable[[AttemptView], bool]
     cheap: bool = True
     """Whether it is also made before every run, and not only by `check`."""
+    strict: bool = True
+    """Whether a run is also stopped when the control cannot be made, as on a site that is down."""
 
 
 def passes(view: AttemptView) -> bool:
@@ -65,3 +68,8 @@ class Kind:
     @staticmethod
     def controls(task: Any) -> list[Control]:
         return []
+
+    @staticmethod
+    def check_fork(suite: Suite, fork: Fork) -> None:
+        """Raise `BadInput` unless `play` can go on from this fork."""
+        raise BadInput("this kind of task has no steps to go on from; run it again instead")

@@ -14,6 +14,7 @@ from stepscope.outcomes import RunStatus
 from stepscope.plan import remaining
 from stepscope.runs import host_for, stored_suite
 from stepscope.services import Services
+from stepscope.steering import Command
 from stepscope.store.locks import RunLock
 from stepscope.store.reader import Store
 from stepscope.store.writer import Writer
@@ -52,15 +53,27 @@ class Runner:
             self._waiting = deque(remaining(store.plan(run_id), attempts))
         self._spent_before = sum(attempt.known_cost_usd for attempt in attempts)
         self._tasks = {task.id: task for task in self._suite.tasks}
+        self._running: dict[str, Attempt] = {}
+        self._all_held = False
+        self._stop = asyncio.Event()
 
-    async def run(self, stop: asyncio.Event) -> RunStatus:
+    def obey(self, command: Command) -> None:
+        if command.name == "stop":
+            self._stop.set()
+        if command.attempt_id is None and command.name in ("hold", "release"):
+            self._all_held = command.name == "hold"
+        for attempt in self._running.values():
+            if command.attempt_id in (None, attempt.id):
+                attempt.steering.deliver(command)
+
+    async def run(self) -> RunStatus:
         """Work until done or told to stop. Raises `Fault` if the store cannot be written."""
-        async with Writer.open(self._db, self._run_id, Keys.of(self._suite), stop) as writer:
+        async with Writer.open(self._db, self._run_id, Keys.of(self._suite), self.obey) as writer:
             books, services = _Books(writer, self._spent_before), Services()
             jobs = min(self._suite.run.jobs, len(self._waiting))
             workers = [asyncio.create_task(self._work(books, services)) for _ in range(jobs)]
             work: asyncio.Future[Any] = asyncio.gather(*workers, return_exceptions=True)
-            stopping = asyncio.create_task(stop.wait())
+            stopping = asyncio.create_task(self._stop.wait())
             try:
                 await asyncio.wait([work, stopping], return_when=asyncio.FIRST_COMPLETED)
             finally:
@@ -81,7 +94,11 @@ class Runner:
             limit is not None and books.spent_usd and reached(books.spent_usd, limit)
         ):
             planned = self._waiting.popleft()
-            await Attempt(planned, self._tasks[planned.task], self._suite, self._host, services, books).run()
+            attempt = Attempt(planned, self._tasks[planned.task], self._suite, self._host, services, books)
+            attempt.steering.held = self._all_held
+            self._running[attempt.id] = attempt
+            await attempt.run()
+            del self._running[attempt.id]
             if (task := asyncio.current_task()) and task.cancelling():
                 return  # an error during clean-up took the place of the cancellation
 
@@ -102,15 +119,15 @@ def run_engine(db: Path, lock: RunLock, *, sandbox: bool = True) -> RunStatus:
     """Be the run's engine, in this process. Ctrl-C, SIGTERM and a closed terminal stop it cleanly."""
 
     async def main() -> RunStatus:
-        stop = asyncio.Event()
+        runner = Runner(db, lock.run_id, sandbox=sandbox)
         # A signal to the whole group also ends a library's subprocesses, whose complaints help no user.
         asyncio.get_running_loop().set_exception_handler(lambda _, context: log.debug("%s", context))
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # nohup
-                asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        return await Runner(db, lock.run_id, sandbox=sandbox).run(stop)
+                asyncio.get_running_loop().add_signal_handler(number, runner.obey, Command(name="stop"))
+        return await runner.run()
 
     try:
         return asyncio.run(main())
     finally:
-        lock.release()
+        lock.close()

@@ -2,14 +2,15 @@
 
 import json
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from stepscope import controls
 from stepscope import events as ev
 from stepscope.attempt import Host
 from stepscope.data import Blob, to_json
-from stepscope.errors import BadInput
+from stepscope.errors import about
 from stepscope.keys import Keys
 from stepscope.outcomes import Outcome, Reason
 from stepscope.plan import plan, remaining
@@ -20,7 +21,7 @@ from stepscope.store.reader import PLAN, Store
 from stepscope.store.writer import Log
 from stepscope.suite import files
 from stepscope.suite.schema import Suite
-from stepscope.suite.source import Source
+from stepscope.suite.source import Source, read_file
 
 
 def host_for(db: Path, suite_file: str | Path | None, sandbox: bool) -> Host:
@@ -28,31 +29,42 @@ def host_for(db: Path, suite_file: str | Path | None, sandbox: bool) -> Host:
 
 
 def planned_for(source: Source, suite: Suite) -> list[ev.Planned]:
-    with _in_file(source.label):
+    with about(source.label):
         return plan(suite)
 
 
-def begin(db: Path, source: Source, suite: Suite, *, sandbox: bool = True) -> RunLock:
-    """Check that the run can be made and store its start. The lock is for its engine."""
+def begin(
+    db: Path,
+    source: Source,
+    suite: Suite,
+    *,
+    planned: list[ev.Planned] | None = None,
+    name: str | None = None,
+    sandbox: bool = True,
+    on_control: Callable[[int, int], None] = lambda _made, _of: None,
+) -> RunLock:
+    """Check that the run can be made, prove its graders, and store its start. The lock is for its engine."""
     connect.check(db, write=True)
-    host = host_for(db, source.file, sandbox)
-    planned = planned_for(source, suite)
-    with _in_file(source.label):
+    host, planned = host_for(db, source.file, sandbox), planned or planned_for(source, suite)
+    with about(source.label):
         versions = preflight(suite, planned, host)
+        hashes = files.hashes(suite, host.private)
+    start = ev.RunStarted(
+        suite=suite.name,
+        name=name,
+        suite_file=str(source.file) if source.file else None,
+        resolved=Blob.of(suite.model_dump_json(exclude_none=True)),
+        plan=Blob(PLAN.dump_json(planned)),
+        files=Blob(to_json(hashes)),
+        planned=len(planned),
+        versions=versions,
+        max_cost=suite.run.max_cost,
+        pace=suite.run.pace,
+    )
     with Log(db, Keys.of(suite)) as log:
-        start = ev.RunStarted(
-            suite=suite.name,
-            suite_file=str(source.file) if source.file else None,
-            resolved=Blob.of(suite.model_dump_json(exclude_none=True)),
-            plan=Blob(PLAN.dump_json(planned)),
-            files=Blob(to_json(files.hashes(suite, host.private))),
-            planned=len(planned),
-            versions=versions,
-            max_cost=suite.run.max_cost,
-            pace=suite.run.pace,
-        )
+        proofs = controls.before_run(log, suite, planned, host, hashes, versions, on_control)
         with _locked(db, secrets.token_hex(4)) as lock:
-            log.append(lock.run_id, [start])
+            log.append(lock.run_id, [start.now(), *proofs])
     return lock
 
 
@@ -62,14 +74,13 @@ def resume(db: Path, run_id: str, *, max_cost: float | None = None, sandbox: boo
         start, attempts, run = log.start(run_id), log.attempts(run_id), log.run(run_id)
         left = remaining(log.plan(run_id), attempts)
         if not left and run.ended_at is not None:
-            lock.release()
+            lock.close()
             return None
-        suite, host = stored_suite(log, run_id), host_for(db, start.suite_file, sandbox)
-        files.refuse_changes(json.loads(log.read(start.files)), files.hashes(suite, host.private))
-        with _in_file(start.suite_file or start.suite):
-            versions = preflight(suite, left, host)
+        refuse_changed_files(log, run_id)
+        with about(start.suite_file or start.suite):
+            versions = preflight(stored_suite(log, run_id), left, host_for(db, start.suite_file, sandbox))
         log.clear_commands(run_id)  # they were meant for the last engine
-        events: list[ev.Event] = [
+        closed = [
             ev.AttemptEnded(
                 attempt_id=attempt.id,
                 clock=attempt.seconds,
@@ -80,15 +91,13 @@ def resume(db: Path, run_id: str, *, max_cost: float | None = None, sandbox: boo
             for attempt in attempts
             if attempt.ended_at is None
         ]
-        events.append(
-            ev.RunResumed(versions=versions, max_cost=run.max_cost if max_cost is None else max_cost)
-        )
-        events += [
+        changed = [
             ev.Noticed(text=f"{name} was {start.versions[name]} when this run began, and is {now} now")
             for name, now in versions.items()
             if start.versions.get(name, now) != now
         ]
-        log.append(run_id, events)
+        resumed = ev.RunResumed(versions=versions, max_cost=run.max_cost if max_cost is None else max_cost)
+        log.append(run_id, [*closed, resumed, *changed])
     return lock
 
 
@@ -99,6 +108,31 @@ def stored_suite(store: Store, run_id: str) -> Suite:
     return Suite.model_validate(data)
 
 
+def stored_source(store: Store, run_id: str, task: str | None = None) -> Source:
+    """The run's suite to start from afresh, or one `task` of it, open to any model.
+
+    Models added to the suite's file since then are in it too.
+    """
+    data, start = store.suite(run_id), store.start(run_id)
+    file = Path(start.suite_file) if start.suite_file else None
+    if file and file.is_file():
+        data["models"] = read_file(file).data.get("models", {}) | data["models"]
+    data["run"]["tasks"] = []
+    if task is not None:
+        data["tasks"] = [{**other, "models": None} for other in data["tasks"] if other["id"] == task]
+    return Source(f"run {run_id}", data, file.parent if file else Path.cwd(), file)
+
+
+def refuse_changed_files(store: Store, run_id: str, task: str | None = None) -> None:
+    """Raise `BadInput` if the files of the run, or of one of its tasks, are not as they were."""
+    start, suite = store.start(run_id), stored_suite(store, run_id)
+    before: dict[str, str] = json.loads(store.read(start.files))
+    if task is not None:
+        (only,) = (other for other in suite.tasks if other.id == task)
+        suite, before = suite.model_copy(update={"tasks": [only]}), files.of_task(before, only)
+    files.refuse_changes(before, files.hashes(suite, host_for(store.path, start.suite_file, True).private))
+
+
 @contextmanager
 def _locked(db: Path, run_id: str) -> Iterator[RunLock]:
     """The lock outlives the block, unless the block fails."""
@@ -106,13 +140,5 @@ def _locked(db: Path, run_id: str) -> Iterator[RunLock]:
     try:
         yield lock
     except BaseException:
-        lock.release()
+        lock.close()
         raise
-
-
-@contextmanager
-def _in_file(label: str) -> Iterator[None]:
-    try:
-        yield
-    except BadInput as error:
-        raise BadInput(f"{label}: {error}") from error

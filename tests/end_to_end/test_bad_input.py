@@ -4,6 +4,7 @@ import sys
 from contextlib import closing
 
 import pytest
+
 from support.model_server import ModelServer
 from support.shop import decider, follows_goal
 

@@ -2,10 +2,10 @@ import json
 import threading
 
 import pytest
-from support.model_server import ModelServer, Reply, error, openai_chat, system_one
-from support.shop import decider, follows_goal, goal_of
 
 from stepscope.store.reader import Store
+from support.model_server import ModelServer, Reply, error, openai_chat, system_one
+from support.shop import decider, follows_goal, goal_of
 
 KEY = "sk-not/a-real-key-0123456789"
 

@@ -6,12 +6,12 @@ import sys
 from pathlib import Path
 
 import pytest
+
+from stepscope.store.reader import Store
 from support import calc
 from support.calc import BREAK, MEND, RIGHT, WRONG
 from support.model_server import ModelServer, openai_chat
 from support.project import processes_with
-
-from stepscope.store.reader import Store
 
 
 def run(project, turns, *flags, tasks=None, env=None, **tables):
@@ -71,7 +71,7 @@ def test_only_the_grader_says_passed(project):
     assert project.sql("SELECT steps FROM attempts WHERE task = 'wrong_at_limit'") == [(2,)]
     assert (project.folder / "repo/calc.py").read_text() == "def double(n):\n    return n * 2\n"
     assert not any(b"hidden.odd" in request.body for request in server.requests)
-    diff = "SELECT data FROM blobs JOIN steps ON sha256 = diff JOIN attempts ON id = attempt_id WHERE task = 'right'"
+    diff = "SELECT data FROM blobs, steps, attempts WHERE (sha256, id, task) = (diff, attempt_id, 'right')"
     assert b"+def half(n): return n / 2" in project.sql(diff)[0][0]
 
 

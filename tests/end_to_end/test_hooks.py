@@ -1,9 +1,9 @@
 import pytest
+
+from stepscope.store.reader import Store
 from support import calc
 from support.calc import BREAK, RIGHT, WRONG
 from support.model_server import ModelServer, in_turn, openai_chat
-
-from stepscope.store.reader import Store
 
 
 def test_command_hooks_follow_the_stop_contract(project):

@@ -3,6 +3,7 @@ import signal
 import threading
 
 import pytest
+
 from support import calc
 from support.model_server import ModelServer
 from support.project import processes_with, until

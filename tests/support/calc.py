@@ -45,7 +45,7 @@ def turn_of(request):
 
 
 def plays(**by_task):
-    """Per task, a list of turns: a command, None to claim done, or a whole reply. After them it claims done."""
+    """Per task, its turns: a command, None to claim done, or a whole reply. After them it claims done."""
 
     def script(request):
         asked = next(message["content"] for message in request.json["messages"] if message["role"] == "user")

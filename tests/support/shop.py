@@ -9,7 +9,8 @@ from support.model_server import system_one
 FILLER = "<p>" + "A small shop with a page for everything, and enough words on each of them. " * 2 + "</p>"
 
 PAGES = {
-    "/": '<a href="/dune">Dune</a> <a href="/emma">Emma</a> <a href="/bare">Bare</a> <button>Nothing</button>',
+    "/": '<a href="/dune">Dune</a> <a href="/emma">Emma</a> <a href="/bare">Bare</a> '
+    "<button>Nothing</button>",
     "/dune": '<h1>Dune (Dune #1)</h1><p class="price">£54.86</p><a href="/">Home</a>',
     "/emma": '<h1>Emma</h1><p hidden>Dune (Dune #1)</p><a href="/">Home</a>',
     "/search": '<form action="/found"><label>Title <input name="q"></label><button>Go</button></form>',

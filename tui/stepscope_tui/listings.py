@@ -1,14 +1,16 @@
 """Plain lists: a plan, the runs in a store, an attempt's steps, the results of `check`."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 
 from rich.console import Console
 from rich.text import Text
 
-from stepscope.controls import Proof, Trial
-from stepscope.events import Planned
-from stepscope.fold import AttemptView
+from stepscope.controls import Proof
+from stepscope.events import Asked, Called, Planned, Regraded
+from stepscope.fold import AttemptView, Summary
+from stepscope.regrading import Regrade
 from stepscope.store.reader import Store
 from stepscope.suite.schema import Suite
 from stepscope_tui import text
@@ -42,6 +44,7 @@ def print_runs(store: Store) -> None:
     rows = [
         [
             run.id,
+            run.name or "",
             run.suite,
             run.status,
             time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started_at)),
@@ -49,7 +52,7 @@ def print_runs(store: Store) -> None:
         ]
         for run in store.runs()
     ]
-    print_table(Table("", ["Run", "Suite", "Status", "Started", "Planned"], rows, labels=4))
+    print_table(Table("", ["Run", "Name", "Suite", "Status", "Started", "Planned"], rows, labels=5))
 
 
 def print_steps(view: AttemptView) -> None:
@@ -77,28 +80,69 @@ def print_steps(view: AttemptView) -> None:
 
 def print_proof(proof: Proof) -> None:
     task = text.one_line(proof.task.id)
-    if not proof.trials:
-        _say(f"○ {task}: has no grader to prove", "dim")
-    elif proof.holds:
-        skipped = "" if len(proof.trials) > 1 else "; it has no solution to try"
-        _say(f"✓ {task}: {'; '.join(trial.name for trial in proof.trials)}{skipped}")
+    if proof.holds:
+        scores = [trial.view.summary.score for trial in proof.trials]
+        names = [
+            trial.control.name + ("" if score is None else f" (score {score:g})")
+            for trial, score in zip(proof.trials, scores, strict=True)
+        ]
+        _say(f"✓ {task}: {'; '.join(names)}{'' if names[1:] else '; it has no solution to try'}")
     for trial in proof.trials:
         if not trial.holds:
-            _say(f"✗ {task}: expected that {trial.name}, but {_what_happened(trial)}", "red")
+            _say(f"✗ {task}: {text.one_line(trial.failure, 1000)}", "red")
 
 
 def print_proof_total(proofs: Sequence[Proof]) -> None:
+    if unproved := [proof.task.id for proof in proofs if not proof.trials]:
+        _say(f"○ No controls to make for: {text.one_line(', '.join(unproved))}", "dim")
     graded = [proof for proof in proofs if proof.trials]
     _say(f"{sum(proof.holds for proof in graded)} of {len(graded)} tasks pass their controls.", "bold")
 
 
-def _what_happened(trial: Trial) -> str:
-    summary, checks = trial.view.summary, trial.view.grade.checks if trial.view.grade else []
-    missed = [
-        f"\n    not met: {text.one_line(check.text)}"
-        + (f" ({text.one_line(check.detail[-300:])})" if check.detail else "")
-        for check in checks
-        if not check.passed
+def print_regrades(regrades: Sequence[Regrade]) -> None:
+    def grade(given: Summary | Regraded) -> str:
+        score = "" if given.score is None else f" ({given.score:g})"
+        return f"{given.outcome or 'not graded'}/{given.reason}{score}"
+
+    rows = [
+        [
+            r.before.id,
+            r.before.task,
+            text.contestant(r.before),
+            grade(r.before),
+            grade(r.after),
+            "flipped" * r.flipped,
+        ]
+        for r in regrades
+        if r.after and grade(r.before) != grade(r.after)
     ]
-    detail = "".join(missed) or (f": {text.one_line(summary.detail)}" if summary.detail else "")
-    return f"it ended as {summary.outcome}/{summary.reason}{detail}"
+    if rows:
+        print_table(Table("", ["Attempt", "Task", "Contestant", "Was", "Now", ""], rows, labels=6))
+    for regrade in regrades:
+        if regrade.note:
+            lead = "" if regrade.after else "not regraded: "
+            _say(
+                text.one_line(f"! {regrade.before.id} ({regrade.before.task}): {lead}{regrade.note}"),
+                "yellow",
+            )
+    made, flipped = sum(bool(r.after) for r in regrades), sum(r.flipped for r in regrades)
+    _say(f"{made} attempts regraded, {flipped} flipped. The earlier grades are kept.", "bold")
+
+
+def print_answer(answer: Asked) -> None:
+    mark = "–" if answer.opinion is None else "✓" if answer.opinion == answer.right_opinion else "✗"
+    said = answer.trouble or answer.turns[-1].said
+    _say(f"{mark} {answer.opinion or 'no verdict'} · {_spent(answer.calls)} · {text.one_line(said, 200)}")
+
+
+def print_answer_total(answers: Sequence[Asked]) -> None:
+    first, calls = answers[0], [call for answer in answers for call in answer.calls]
+    right = sum(answer.opinion == answer.right_opinion for answer in answers)
+    counts = Counter(answer.opinion or "no verdict" for answer in answers)
+    said = ", ".join(f"{count} {opinion}" for opinion, count in counts.items())
+    _say(f"The grader says {first.right_opinion}. {text.one_line(first.model)} said: {said}.")
+    _say(f"Right in {right} of {len(answers)}, for {_spent(calls)}.", "bold")
+
+
+def _spent(calls: Sequence[Called]) -> str:
+    return text.spent(sum(call.cost_usd or 0 for call in calls), sum(call.cost_usd is None for call in calls))

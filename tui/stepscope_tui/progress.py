@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from stepscope.outcomes import Outcome
 from stepscope.plan import remaining
 from stepscope.store.reader import Store
 from stepscope_tui import text
+from stepscope_tui.commands.options import command_line
 
 STYLES = {Outcome.PASSED: "green", Outcome.FAILED: "red", Outcome.INVALID: "yellow", None: "dim"}
 
@@ -27,6 +28,8 @@ _MOST_RUNNING_SHOWN = 8
 def ending_line(attempt: Summary, *, with_detail: bool = True) -> Text:
     outcome = attempt.outcome or "not graded"
     reason = "" if attempt.reason in ("done", None) else f" ({attempt.reason})"
+    reason += "" if attempt.score is None else f", score {attempt.score:g}"
+    reason += ", assisted" if attempt.assisted else ""
     steps = f"{attempt.steps} step{'s' * (attempt.steps != 1)}"
     cost = text.spent(attempt.known_cost_usd, attempt.unknown_costs)
     explained = with_detail and attempt.outcome in (Outcome.FAILED, Outcome.INVALID) and attempt.detail
@@ -48,6 +51,7 @@ class _Display:
         self._cursor = 0
         self._printed = {attempt.id for attempt in attempts if attempt.ended_at and only_new}
         self._notices: list[str] = []
+        self._held: set[tuple[str, int]] = set()
         self._total = len(remaining(store.plan(run_id), attempts)) + len([a for a in attempts if a.ended_at])
         self._bar = Progress(
             BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
@@ -60,11 +64,16 @@ class _Display:
 
     def update(self) -> RenderableType:
         changed, self._cursor = self._store.changed_attempts(self._run_id, self._cursor)
-        for event in self._store.run_events(self._run_id):
+        for event in self._store.run_events(self._run_id, ev.Noticed):
             if isinstance(event, ev.Noticed) and event.text not in self._notices:
                 self._notices.append(event.text)
                 self._console.print(Text(f"! {text.one_line(event.text, 1000)}", "yellow"), soft_wrap=True)
         for attempt in sorted(changed, key=lambda attempt: attempt.ended_at or 0):
+            if attempt.held and (attempt.id, attempt.steps) not in self._held:
+                self._held.add((attempt.id, attempt.steps))
+                hint = command_line(self._store.path, "watch", self._run_id)
+                held = f"‖ {attempt.task} is held at step {attempt.steps}. To steer it: {hint}"
+                self._console.print(Text(text.one_line(held), "yellow"), soft_wrap=True)
             self._attempts[attempt.id] = attempt
             if attempt.ended_at and attempt.id not in self._printed:
                 self._printed.add(attempt.id)
@@ -86,6 +95,25 @@ class _Display:
             if attempt.ended_at is None
         ]
         return Group(*running[:_MOST_RUNNING_SHOWN], self._bar)
+
+
+@contextmanager
+def counter(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function that takes `done, total`. Nothing shows until it is called."""
+    console = Console(stderr=True)
+    bar = Progress(TextColumn(title), BarColumn(), MofNCompleteColumn(), console=console, transient=True)
+    task = bar.add_task(title)
+
+    def count(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        if console.is_terminal:
+            bar.start()
+
+    try:
+        yield count
+    finally:
+        if bar.live.is_started:
+            bar.stop()
 
 
 def follow(db: Path, run_id: str) -> None:

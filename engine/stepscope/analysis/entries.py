@@ -32,12 +32,19 @@ class Entry:
     def counted(self) -> list[Summary]:
         return [attempt for attempt in self.attempts if counts(attempt)]
 
-    def per_task(self, value: Callable[[Summary], float | None]) -> dict[str, float | None]:
-        """The mean over each task's counted attempts; unknown if any part is."""
-        values = defaultdict(list)
-        for attempt in self.counted:
-            values[attempt.task].append(value(attempt))
-        return {task: mean(parts) for task, parts in values.items()}
+    @property
+    def repeated(self) -> bool:
+        return any(planned.repeat > 1 for planned in self.planned)
+
+
+def per_task(
+    attempts: Sequence[Summary], value: Callable[[Summary], float | None]
+) -> dict[str, float | None]:
+    """The mean over each task's counted attempts; unknown if any part is."""
+    values = defaultdict(list)
+    for attempt in filter(counts, attempts):
+        values[attempt.task].append(value(attempt))
+    return {task: mean(parts) for task, parts in values.items()}
 
 
 def counts(attempt: Summary) -> bool:

@@ -1,106 +1,53 @@
-"""The numbers of one or more runs. `report --format json` is exactly these records."""
+"""Works out the numbers of one or more runs."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import combinations
 from statistics import median
 
-from stepscope.analysis import stats
-from stepscope.analysis.entries import Entry, counts, entries, mean
-from stepscope.data import Data
+from stepscope import events as ev
+from stepscope.analysis import cautions, stats
+from stepscope.analysis.entries import Entry, counts, entries, mean, per_task
+from stepscope.analysis.records import Claims, ControlResult, Pair, Report, Row, Tally
 from stepscope.fold import Summary, total
 from stepscope.outcomes import LIMITS, Outcome, Reason
 from stepscope.store.reader import Run, Store
 
 
-class Tally(Data):
-    planned: int
-    attempts: int
-    passed: int
-    failed: int
-    invalid: int
-    ungraded: int
-    false_done: int
-    pass_rate: float | None
-    pass_interval: tuple[float, float] | None
-    strict_pass_rate: float | None
-
-
-class Claims(Data):
-    """For coding: what came of claiming done. Counts are among the passed and failed attempts."""
-
-    right_at_first_claim: int
-    right_at_end: int
-    ended_on_limit: int
-    used_skill: int
-    pass_verdicts: int
-    wrong_pass_verdicts: int
-    cost_ratio_to_plain: float | None
-
-
-class Row(Tally):
-    run: str
-    name: str
-    model: str
-    setup: str
-    kind: str
-    scripted: bool
-    protocol: str | None
-    text_helper: str | None
-    cost_usd: float | None
-    known_cost_usd: float
-    unknown_costs: int
-    cost_sources: list[str]
-    cost_per_pass: float | None
-    input_tokens: int | None
-    output_tokens: int | None
-    mean_cost_usd: float | None
-    mean_steps: float | None
-    mean_seconds: float | None
-    median_seconds: float | None
-    failed_by_reason: dict[str, int]
-    invalid_by_reason: dict[str, int]
-    groups: dict[str, Tally]
-    claims: Claims | None
-
-
-class Pair(Data):
-    a: str
-    b: str
-    kind: str
-    tasks: int
-    a_only: int
-    b_only: int
-    test: str
-    p: float
-    p_holm: float = 1
-
-
-class Report(Data):
-    runs: list[Run]
-    rows: list[Row]
-    pairs: list[Pair]
-    warnings: list[str]
-
-
 def report(store: Store, runs: Sequence[Run]) -> Report:
     found = entries(store, runs)
     compared = [(a, b, pair) for a, b in combinations(found, 2) if a.kind == b.kind and (pair := _pair(a, b))]
-    adjusted = stats.holm([pair.p for _, _, pair in compared])
+    pairs = [pair for _, _, pair in compared]
+    adjusted = stats.holm([pair.p for pair in pairs])
     return Report(
         runs=list(runs),
         rows=[_row(entry, found) for entry in found],
-        pairs=[
-            pair.model_copy(update={"p_holm": p}) for (_, _, pair), p in zip(compared, adjusted, strict=True)
+        pairs=[pair.model_copy(update={"p_holm": p}) for pair, p in zip(pairs, adjusted, strict=True)],
+        controls=[
+            ControlResult(run=run.id, **proved.model_dump())
+            for run in runs
+            for proved in store.run_events(run.id, ev.Proved)
         ],
-        warnings=[*_weak_helpers(found), *(warning for a, b, _ in compared for warning in _unlike(a, b))],
+        warnings=[
+            *cautions.unproved(store, runs),
+            *cautions.failing_features(store, found),
+            *cautions.weak_helpers(found),
+            *(warning for a, b, _ in compared for warning in cautions.unlike(a, b)),
+        ],
     )
 
 
-def _tally(planned: int, attempts: Sequence[Summary]) -> Tally:
+def _pass_rates(attempts: Sequence[Summary]) -> dict[str, float]:
+    rates = per_task(attempts, lambda attempt: attempt.outcome is Outcome.PASSED)
+    return {task: rate or 0 for task, rate in rates.items()}
+
+
+def _tally(planned: int, attempts: Sequence[Summary], repeated: bool) -> Tally:
     counted = [attempt for attempt in attempts if counts(attempt)]
     passed = sum(attempt.outcome is Outcome.PASSED for attempt in counted)
     ungraded = sum(attempt.outcome is None and attempt.reason is not None for attempt in attempts)
+    # Repeats of one task are not independent, so they are averaged first.
+    rates = list(_pass_rates(attempts).values())
     return Tally(
         planned=planned,
         attempts=len(attempts),
@@ -108,18 +55,23 @@ def _tally(planned: int, attempts: Sequence[Summary]) -> Tally:
         failed=len(counted) - passed,
         invalid=sum(attempt.outcome is Outcome.INVALID for attempt in attempts),
         ungraded=ungraded,
+        assisted=sum(attempt.assisted for attempt in attempts),
         false_done=sum(attempt.reason is Reason.FALSE_DONE for attempt in counted),
-        pass_rate=stats.ratio(passed, len(counted)),
-        pass_interval=stats.wilson(passed, len(counted)),
+        pass_rate=mean(rates),
+        pass_interval=stats.bootstrap(rates) if repeated else stats.wilson(passed, len(counted)),
+        interval_method="bootstrap" if repeated else "wilson",
         strict_pass_rate=None if ungraded == planned else stats.ratio(passed, planned),
     )
 
 
 def _row(entry: Entry, others: Sequence[Entry]) -> Row:
     attempts, counted = entry.attempts, entry.counted
-    tally, cost = _tally(len(entry.planned), attempts), total(attempt.cost_usd for attempt in attempts)
+    tally = _tally(len(entry.planned), attempts, entry.repeated)
+    cost = total(attempt.cost_usd for attempt in attempts)
+    unassisted_cost = total(attempt.cost_usd for attempt in attempts if not attempt.assisted)
     groups = Counter(planned.group for planned in entry.planned if planned.group)
     sources = {source for attempt in attempts for source in attempt.cost_sources.split("; ") if source}
+    outputs = _repeated_outputs(counted)
     return Row(
         **dict(tally),
         run=entry.run,
@@ -134,37 +86,50 @@ def _row(entry: Entry, others: Sequence[Entry]) -> Row:
         known_cost_usd=sum(attempt.known_cost_usd for attempt in attempts),
         unknown_costs=sum(attempt.unknown_costs for attempt in attempts),
         cost_sources=sorted(sources),
-        cost_per_pass=stats.ratio(cost, tally.passed),
+        cost_per_pass=stats.ratio(unassisted_cost, tally.passed),
         input_tokens=total(attempt.input_tokens for attempt in attempts),
         output_tokens=total(attempt.output_tokens for attempt in attempts),
+        mean_score=mean(
+            list(per_task([a for a in counted if a.score is not None], lambda a: a.score).values())
+        ),
         mean_cost_usd=mean([attempt.cost_usd for attempt in counted]),
         mean_steps=mean([attempt.steps for attempt in counted]),
         mean_seconds=mean([attempt.seconds for attempt in counted]),
+        median_steps=median(attempt.steps for attempt in counted) if counted else None,
         median_seconds=median(attempt.seconds for attempt in counted) if counted else None,
+        gave_up_before_any_action=sum(a.reason is Reason.BLOCKED and not a.actions for a in counted),
+        repeated_tasks=len(outputs),
+        identical_tasks=sum(len(set(hashes)) == 1 for hashes in outputs),
+        regraded=sum(attempt.regraded for attempt in attempts),
         failed_by_reason=_reasons(counted, Outcome.FAILED),
         invalid_by_reason=_reasons(attempts, Outcome.INVALID),
         groups={
-            group: _tally(planned, [attempt for attempt in attempts if attempt.task_group == group])
+            group: _tally(
+                planned, [attempt for attempt in attempts if attempt.task_group == group], entry.repeated
+            )
             for group, planned in groups.items()
         },
         claims=_claims(entry, others) if entry.kind == "coding" else None,
     )
 
 
+def _repeated_outputs(counted: Sequence[Summary]) -> list[list[str]]:
+    by_task = defaultdict(list)
+    for attempt in counted:
+        if attempt.output_sha256:
+            by_task[attempt.task].append(attempt.output_sha256)
+    return [hashes for hashes in by_task.values() if len(hashes) > 1]
+
+
 def _reasons(attempts: Sequence[Summary], outcome: Outcome) -> dict[str, int]:
-    return dict(
-        Counter(str(attempt.reason) for attempt in attempts if attempt.outcome is outcome).most_common()
-    )
+    reasons = Counter(str(attempt.reason) for attempt in attempts if attempt.outcome is outcome)
+    return dict(reasons.most_common())
 
 
 def _claims(entry: Entry, others: Sequence[Entry]) -> Claims:
     counted = entry.counted
     said_pass = [attempt for attempt in counted if attempt.opinion == "PASS"]
-    plains = [
-        other
-        for other in others
-        if (other.model, other.kind, other.setup) == (entry.model, entry.kind, "plain")
-    ]
+    plains = [o for o in others if (o.model, o.kind, o.setup) == (entry.model, entry.kind, "plain")]
     plain = min(plains, key=lambda other: other.run != entry.run, default=None)
     return Claims(
         right_at_first_claim=sum(bool(attempt.first_claim_passed) for attempt in counted),
@@ -179,35 +144,27 @@ def _claims(entry: Entry, others: Sequence[Entry]) -> Claims:
 
 def _cost_ratio(entry: Entry, plain: Entry) -> float | None:
     """On shared tasks only, or a setup that finished just the easy ones would look cheap."""
-    ours, theirs = (side.per_task(lambda attempt: attempt.cost_usd) for side in (entry, plain))
+    ours, theirs = (per_task(side.attempts, lambda attempt: attempt.cost_usd) for side in (entry, plain))
     shared = [task for task in ours if task in theirs]
     return stats.ratio(total(ours[task] for task in shared), total(theirs[task] for task in shared))
 
 
 def _pair(a: Entry, b: Entry) -> Pair | None:
-    ours, theirs = (side.per_task(lambda attempt: attempt.outcome is Outcome.PASSED) for side in (a, b))
-    differences = [(ours[task] or 0) - (theirs[task] or 0) for task in ours if task in theirs]
-    if not differences:
+    ours, theirs = _pass_rates(a.attempts), _pass_rates(b.attempts)
+    leads = [ours[task] - theirs[task] for task in ours if task in theirs]
+    if not leads:
         return None
-    a_only, b_only = sum(lead > 0 for lead in differences), sum(lead < 0 for lead in differences)
-    # Repeats of one task are not independent, so they are averaged first.
-    if any(planned.repeat > 1 for planned in a.planned + b.planned):
-        test, p = "permutation", stats.paired_permutation(differences)
-    else:
-        test, p = "mcnemar", stats.mcnemar(a_only, b_only)
+    a_only, b_only = sum(lead > 0 for lead in leads), sum(lead < 0 for lead in leads)
+    repeated = a.repeated or b.repeated
     return Pair(
-        a=a.name, b=b.name, kind=a.kind, tasks=len(differences), a_only=a_only, b_only=b_only, test=test, p=p
+        a=a.name,
+        b=b.name,
+        kind=a.kind,
+        tasks=len(leads),
+        a_only=a_only,
+        b_only=b_only,
+        difference=sum(leads) / len(leads),
+        difference_interval=stats.bootstrap(leads) if repeated else None,
+        test="permutation" if repeated else "mcnemar",
+        p=stats.paired_permutation(leads) if repeated else stats.mcnemar(a_only, b_only),
     )
-
-
-def _weak_helpers(found: Sequence[Entry]) -> Iterator[str]:
-    for entry in found:
-        if entry.hosted and entry.helper_identity and entry.helper_identity[0] == "local":
-            yield f"{entry.name} types with the weak local helper, which can cost it tasks; set text_helper"
-
-
-def _unlike(a: Entry, b: Entry) -> Iterator[str]:
-    if a.protocol != b.protocol:
-        yield f"{a.name} and {b.name} differ in protocol: {a.protocol} and {b.protocol}"
-    if a.helper_identity != b.helper_identity:
-        yield f"{a.name} and {b.name} differ in text helper: {a.text_helper} and {b.text_helper}"

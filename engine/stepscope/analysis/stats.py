@@ -44,6 +44,19 @@ def paired_permutation(differences: Sequence[float]) -> float:
     return float(test.pvalue)
 
 
+def bootstrap(values: Sequence[float]) -> tuple[float, float] | None:
+    """The seeded 95% percentile interval of a mean over tasks. One task gives none."""
+    if len(values) < 2:
+        return None
+    import numpy
+    from scipy import stats
+
+    found = stats.bootstrap(
+        (values,), numpy.mean, n_resamples=_RESAMPLES, batch=500, method="percentile", rng=0
+    )
+    return float(found.confidence_interval.low), float(found.confidence_interval.high)
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Adjusted for making all of these comparisons at once."""
     adjusted, floor = [1.0] * len(p_values), 0.0

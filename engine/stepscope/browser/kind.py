@@ -1,20 +1,27 @@
 """Browser tasks as a task kind."""
 
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 
 from stepscope import plugins
 from stepscope.attempt import Attempt, Ending, Host
+from stepscope.browser import choices, grader, questions
 from stepscope.browser.driver import Browser
 from stepscope.browser.loop import BrowserLoop
+from stepscope.browser.page import FinalPage, Match, Page
 from stepscope.browser.task import BrowserTask
-from stepscope.events import Planned, Role
+from stepscope.errors import BadInput, Fault
+from stepscope.events import Fork, Planned, Role
+from stepscope.fold import AttemptView
 from stepscope.kind import Control, Kind, is_false_done, passes
-from stepscope.suite.schema import Suite
+from stepscope.suite.schema import Limits, Suite
 
-
-def _driver() -> type[Browser]:
-    driver: type[Browser] = plugins.load("environments", "browser")
-    return driver
+# A stored page must neither run again nor fetch anything.
+_INERT = (
+    '<!doctype html><meta charset="utf-8"><meta http-equiv="Content-Security-Policy"'
+    " content=\"default-src 'none'; style-src 'unsafe-inline'\">"
+)
 
 
 class BrowserKind(Kind):
@@ -32,21 +39,63 @@ class BrowserKind(Kind):
 
     @staticmethod
     async def play(attempt: Attempt) -> Ending:
-        task = attempt.task
+        task, allowed = attempt.task, attempt.suite.browser.allowed_hosts
         assert isinstance(task, BrowserTask)
         with attempt.clock.aside():
-            browser = await attempt.services.shared("browser", _driver().launch)
+            browser = await _browser(attempt)
             url = f"{await browser.serve(task.site)}/{task.url.lstrip('/')}" if task.site else task.url
-        async with browser.open(
-            url, allowed_hosts=attempt.suite.browser.allowed_hosts, ignore=task.ignore
-        ) as tab:
+        async with browser.open(url, allowed_hosts=allowed, ignore=task.ignore) as tab:
             return await BrowserLoop(attempt, task, tab).play()
+
+    @staticmethod
+    async def regrade(attempt: Attempt, view: AttemptView, evidence: bytes) -> Ending:
+        task, page = attempt.task, FinalPage.model_validate_json(evidence)
+        assert isinstance(task, BrowserTask)
+        if new := [selector for selector in task.selectors if selector not in page.matches]:
+            page = page.model_copy(update={"matches": page.matches | await _matches(attempt, page, new)})
+        return grader.judge(attempt, task.expect, page)
 
     @staticmethod
     def controls(task: BrowserTask) -> list[Control]:
         if task.expect is None and task.episode is None:
             return []
-        controls = [Control("the start page fails", task.model_copy(update={"solution": []}), is_false_done)]
-        if task.solution is not None:
-            controls.append(Control("the solution passes", task, passes))
+        idle = task.model_copy(update={"solution": [], "limits": Limits()})
+        controls = [
+            Control("the start page fails", idle, is_false_done, cheap=not task.episode, strict=False)
+        ]
+        if task.solution is not None:  # not cheap: it acts on what may be a real site
+            controls.append(Control("the solution passes", task, passes, cheap=False))
         return controls
+
+    @staticmethod
+    def check_fork(suite: Suite, fork: Fork) -> None:
+        if fork.message:
+            raise BadInput("a message is for a coding agent; a browser fork takes another choice or model")
+        if not fork.state:
+            raise BadInput(f"step {fork.step} ended before its page was read; fork from an earlier one")
+        asked = questions.questions(
+            "", Page.model_validate_json(fork.state), questions.switched_off(suite.browser)
+        )
+        if fork.choice and not choices.is_offered(asked, fork.choice):
+            offered = "; ".join(f"{name}: {', '.join(question.options)}" for name, question in asked.items())
+            raise BadInput(f"that choice was not offered at step {fork.step}. Offered were {offered}")
+
+
+def _driver() -> type[Browser]:
+    driver: type[Browser] = plugins.load("environments", "browser")
+    return driver
+
+
+async def _browser(attempt: Attempt) -> Browser:
+    return await attempt.services.shared("browser", _driver().launch)
+
+
+async def _matches(attempt: Attempt, page: FinalPage, selectors: list[str]) -> dict[str, list[Match]]:
+    """Try selectors on the stored document."""
+    if not page.html:
+        raise Fault("the final page's document was not stored, so new selectors cannot be tried")
+    browser = await _browser(attempt)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "index.html").write_text(_INERT + page.html, encoding="utf-8")
+        async with browser.open(await browser.serve(Path(folder)), allowed_hosts=[]) as tab:
+            return (await tab.final(selectors)).matches

@@ -1,33 +1,33 @@
 """The steps of a browser attempt: observe, decide, commit, act."""
 
 import asyncio
+from functools import partial
 
 from stepscope import deciding
 from stepscope import events as ev
 from stepscope.attempt import Attempt, Ending
-from stepscope.browser import grader, questions
+from stepscope.browser import choices, grader, questions
 from stepscope.browser.driver import Refused, Stale, Tab
-from stepscope.browser.page import Action, Element, Operation, Page
+from stepscope.browser.page import Operation, Page
 from stepscope.browser.progress import Progress
+from stepscope.browser.retracing import Retrace
 from stepscope.browser.task import BrowserTask
 from stepscope.data import Blob, Json
-from stepscope.errors import Ended
-from stepscope.model import Answer
+from stepscope.errors import Ended, Fault
 from stepscope.outcomes import INVALID, Outcome, Reason
 
-_FINAL_PAGE_SECONDS = 20
+_FINAL_PAGE_SECONDS = 30
 
 
 class BrowserLoop:
     def __init__(self, attempt: Attempt, task: BrowserTask, tab: Tab) -> None:
         self._attempt, self._task, self._tab = attempt, task, tab
         self._goal = task.brief
-        self._player = attempt.model(attempt.planned.model, "player")
-        helper = attempt.suite.models[attempt.planned.model].text_helper or attempt.planned.model
-        self._helper = attempt.model(helper, "helper")
-        options = attempt.suite.browser
-        switches = {Operation.PRESS_ENTER: options.press_enter, Operation.BACK: options.back}
-        self._switched_off = {operation for operation, on in switches.items() if not on}
+        player = attempt.planned.model
+        self._player = attempt.model(player, "player")
+        self._helper = attempt.model(attempt.suite.models[player].text_helper or player, "helper")
+        self._switched_off = questions.switched_off(attempt.suite.browser)
+        self._retrace = Retrace(attempt.planned.fork) if attempt.planned.fork else None
         self._history: list[Json] = []
         self._progress = Progress()
         self._actions = 0
@@ -48,81 +48,80 @@ class BrowserLoop:
         attempt.begin_step()
         page = await self._tab.observe()
         while True:
-            action, decided = await self._decide(page)
-            await attempt.commit(decided)
-            attempt.check_priced()
-            await attempt.pace()
-            if action.operation is Operation.DONE:
+            decided = await self._decide(page)
+            if decided.operation == Operation.DONE:
                 return None
-            if action.operation is Operation.BLOCKED:
+            if decided.operation == Operation.BLOCKED:
                 raise Ended(Reason.BLOCKED, "the model gave up")
             # Checked only now, so that a model may still say DONE after its last action.
             if self._actions >= limits.actions:
                 raise Ended(Reason.ACTION_LIMIT, f"all {limits.actions} actions are used")
-            acted = await self._act(action)
+            acted = await self._act(page, decided)
             if ending := await self._episode_ending():
                 return ending
             before, page = page, await self._tab.observe()
-            self._remember(before, action, decided, acted, page)
+            self._remember(before, decided, acted, page)
             if attempt.step >= limits.decisions:
                 raise Ended(Reason.DECISION_LIMIT, f"all {limits.decisions} decisions are used")
             attempt.begin_step()
 
-    async def _decide(self, page: Page) -> tuple[Action, ev.Decided]:
-        self._attempt.emit(ev.Observed(url=page.url, page=Blob.of(page)))
+    async def _decide(self, page: Page) -> ev.Decided:
+        """The decision to act on, committed: the model's, unless a fork or a person makes it."""
+        attempt = self._attempt
+        attempt.emit(ev.Observed(url=page.url, page=Blob.of(page)))
+        asked = questions.questions(self._goal, page, self._switched_off)
         picture = asyncio.create_task(self._picture())
         try:
-            state = questions.state(page, self._history)
-            asked = questions.questions(self._goal, page, self._switched_off)
-            answers = await deciding.ask(self._player, state, asked, _target_needed)
-            with self._attempt.clock.aside():
+            decided = self._retraced(page)
+            if decided is None:
+                state = questions.state(page, self._history)
+                answers = await deciding.ask(self._player, state, asked, choices.target_needed)
+                decided = choices.answered(page, answers)
+            with attempt.clock.aside():
                 await picture
         finally:
             picture.cancel()
-        return await self._as_action(page, answers)
+        decided = await self._with_text(page, decided)
+        if choice := await attempt.gate(decided, partial(choices.is_offered, asked)):
+            decided = await self._with_text(page, choices.chosen(page, choice))
+            await attempt.commit(decided)
+        await attempt.pace()
+        return decided
+
+    def _retraced(self, page: Page) -> ev.Decided | None:
+        decided, difference = self._retrace.next(page) if self._retrace else (None, None)
+        if difference:
+            self._attempt.emit(ev.Diverged(detail=difference))
+            self._attempt.notice(
+                f"at step {self._attempt.step} of the fork the page now differs: {difference}"
+            )
+        if decided is None:
+            self._retrace = None
+        return decided
 
     async def _picture(self) -> None:
         if self._attempt.suite.run.screenshots and (jpeg := await self._tab.screenshot()):
             self._attempt.emit(ev.Pictured(screenshot=Blob(jpeg)))
 
-    async def _as_action(self, page: Page, answers: dict[str, Answer]) -> tuple[Action, ev.Decided]:
-        operation = Operation(answers["operation"].choice)
-        decided = ev.Decided(
-            operation=operation,
-            probabilities=answers["operation"].probabilities,
-            target_probabilities={
-                name: answer.probabilities
-                for name, answer in answers.items()
-                if name != "operation" and answer.probabilities
-            },
-        )
-        if (question := questions.target_question(operation)) is None:
-            return Action(operation=operation), decided
-        key = answers[question].choice
-        element, entry = questions.locate(page, key)
-        decided = decided.model_copy(update={"target": questions.label(element, entry), "target_key": key})
-        if operation is Operation.TYPE_TEXT and self._actions < self._task.limits.actions:
-            try:
-                text = await self._field_text(element, page)
-            except Ended:
-                self._attempt.emit(decided)  # the player did decide, and its probabilities are kept
-                raise
-            decided = decided.model_copy(update={"text": text, "secret": element.input_type == "password"})
-        return Action(operation=operation, element=element.index, option=entry, text=decided.text), decided
-
-    async def _field_text(self, field: Element, page: Page) -> str:
-        self._attempt.check_priced()
+    async def _with_text(self, page: Page, decided: ev.Decided) -> ev.Decided:
+        typing = decided.operation == Operation.TYPE_TEXT and self._actions < self._task.limits.actions
+        if not typing or decided.text is not None:
+            return decided
+        field, _ = questions.locate(page, decided.target_key or "")
         try:
-            return await self._helper.write(questions.helper_request(self._goal, field, page, self._history))
+            self._attempt.check_priced()
+            text = await self._helper.write(questions.helper_request(self._goal, field, page, self._history))
         except Ended as ended:
+            self._attempt.emit(decided)  # the player did decide, and its probabilities are kept
             if ended.reason in INVALID:
                 raise
             # The player must not be failed for its helper.
             raise Ended(Reason.HELPER_ERROR, f"{self._helper.seat.name}: {ended}") from ended
+        return decided.model_copy(update={"text": text})
 
-    async def _act(self, action: Action) -> ev.Acted:
+    async def _act(self, page: Page, decided: ev.Decided) -> ev.Acted:
         try:
-            await self._tab.act(action)
+            await self._tab.act(choices.action(page, decided))
             acted = ev.Acted(result="done")
             self._actions += 1
         except Stale as stale:
@@ -130,27 +129,22 @@ class BrowserLoop:
         except Refused as refused:
             acted = ev.Acted(result="refused", detail=str(refused))
         self._attempt.emit(acted)
+        if self._retrace and acted.result != "stale":
+            self._retrace.made()
         return acted
 
-    def _remember(
-        self, before: Page, action: Action, decided: ev.Decided, acted: ev.Acted, after: Page
-    ) -> None:
+    def _remember(self, before: Page, decided: ev.Decided, acted: ev.Acted, after: Page) -> None:
         if acted.result == "stale":
             self._progress.after_stale(acted.detail)
             return
-        entry: Json = {
-            "step": self._attempt.step,
-            "action": decided.target,
-            "kind": action.operation.lower(),
-            "text": action.text,
-        }
-        if decided.target_key and (context := questions.locate(before, decided.target_key)[0].context):
-            entry["context"] = context
+        entry = {"step": self._attempt.step, **choices.history_entry(before, decided)}
         if acted.result == "refused":
             self._progress.after_refusal(acted.detail)
             entry |= {"page_changed": False, "refused": acted.detail}
         else:
-            entry["page_changed"] = self._progress.after_action(before, action, after)
+            entry["page_changed"] = self._progress.after_action(
+                before, choices.action(before, decided), after
+            )
         self._history.append(entry)
 
     async def _episode_ending(self) -> Ending | None:
@@ -165,13 +159,9 @@ class BrowserLoop:
         if self._task.episode:
             unfinished = Ending(Outcome.FAILED, Reason.FALSE_DONE, "the page had not ended the episode")
             return await self._episode_ending() or unfinished
-        expect = self._task.expect
-        async with asyncio.timeout(_FINAL_PAGE_SECONDS):
-            page = await self._tab.final([condition.selector for condition in expect.css] if expect else [])
-        checks = grader.grade(expect, page) if expect else []
-        self._attempt.emit(ev.Graded(checks=checks, evidence=Blob.of(page)))
-        return Ending.of_claim(checks)
-
-
-def _target_needed(answers: dict[str, Answer]) -> str | None:
-    return questions.target_question(Operation(answers["operation"].choice))
+        try:
+            async with asyncio.timeout(_FINAL_PAGE_SECONDS):
+                page = await self._tab.final(self._task.selectors)
+        except TimeoutError:
+            raise Fault(f"the final page could not be read in {_FINAL_PAGE_SECONDS} seconds") from None
+        return grader.judge(self._attempt, self._task.expect, page)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from stepscope.browser.page import Element, Operation, Page
 from stepscope.data import Json
 from stepscope.model import Question
+from stepscope.suite.schema import BrowserOptions
 
 RECENT_ACTIONS = 10
 
@@ -33,6 +34,11 @@ _OPERATION_ASK = (
 )
 
 
+def switched_off(options: BrowserOptions) -> set[Operation]:
+    switches = {Operation.PRESS_ENTER: options.press_enter, Operation.BACK: options.back}
+    return {operation for operation, on in switches.items() if not on}
+
+
 def target_question(operation: Operation) -> str | None:
     return f"{operation.lower()}_target" if operation in _TARGET_ASKS else None
 
@@ -54,7 +60,7 @@ def state(page: Page, history: Sequence[Json]) -> Json:
     }
 
 
-def questions(goal: str, page: Page, switched_off: Collection[Operation] = ()) -> dict[str, Question]:
+def questions(goal: str, page: Page, left_out: Collection[Operation] = ()) -> dict[str, Question]:
     """Only what is possible on the page is offered."""
     targets = {operation: _targets(page, operation) for operation in _TARGET_ASKS}
     possible = {
@@ -67,7 +73,7 @@ def questions(goal: str, page: Page, switched_off: Collection[Operation] = ()) -
     operations = {
         operation.value: meaning
         for operation, meaning in _MEANING.items()
-        if possible.get(operation, True) and operation not in switched_off
+        if possible.get(operation, True) and operation not in left_out
     }
     asked = {"operation": Question({"goal": goal, "question": _OPERATION_ASK}, operations)}
     for operation, options in targets.items():

@@ -105,5 +105,9 @@ class BrowserTask(Task):
     def has_solution(self) -> bool:
         return self.solution is not None
 
+    @property
+    def selectors(self) -> list[str]:
+        return [condition.selector for condition in self.expect.css] if self.expect else []
+
     def files(self) -> list[Path]:
         return [self.site] if self.site else []

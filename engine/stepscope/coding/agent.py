@@ -2,9 +2,9 @@
 
 from stepscope import events as ev
 from stepscope.coding import tools
-from stepscope.coding.job import Job
+from stepscope.coding.job import DONE, Job
 from stepscope.data import Blob
-from stepscope.model import Conversation, Message, Model
+from stepscope.model import Conversation, Message, Model, ToolCall
 
 SYSTEM = (
     "You are a software engineer working in a repository. Use the bash tool to read, change and test it. "
@@ -20,6 +20,8 @@ async def work(job: Job, model: Model) -> None:
         tools=[tools.BASH, *([tools.skill_tool(setup.skill)] if setup.skill else [])],
         messages=[Message("user", job.prompt)],
     )
+    if attempt.planned.fork:
+        conversation.messages += await _retrace(job, attempt.planned.fork)
     while True:
         job.begin_turn()
         reply = await model.chat(conversation)
@@ -33,8 +35,34 @@ async def work(job: Job, model: Model) -> None:
             conversation.messages.append(Message("tool", used.output, answers=call.id))
         if reply.calls:
             await job.note_change()
+            conversation.messages += [Message("user", text) for text in job.messages()]
         elif feedback := await job.stop(reply.text):
             conversation.messages.append(Message("user", feedback.text))
             await attempt.pace()
         else:
             return
+
+
+async def _retrace(job: Job, fork: ev.Fork) -> list[Message]:
+    """Restore the workspace and conversation of a stored turn. No command is run again."""
+    attempt, messages = job.attempt, []
+    for past in fork.past:
+        attempt.begin_step()
+        attempt.emit(past.decided.now().model_copy(update={"by": "fork"}))
+        calls = [
+            ToolCall(f"past_{attempt.step}_{n}", tool, tools.arguments_for(tool, command))
+            for n, (tool, command, _, _) in enumerate(past.ran)
+        ]
+        messages.append(Message("assistant", past.decided.text or ("" if calls else "Done."), tuple(calls)))
+        for call, (tool, command, output, exit_code) in zip(calls, past.ran, strict=True):
+            attempt.emit(ev.Ran(tool=tool, command=command, output=Blob.of(output), exit_code=exit_code))
+            messages.append(Message("tool", output, answers=call.id))
+        for text in past.told:
+            attempt.emit(ev.Told(text=text, by="fork"))
+            messages.append(Message("user", text))
+        job.stops += past.decided.operation == DONE
+    await job.apply(fork.state)
+    if fork.message:
+        attempt.emit(ev.Told(text=fork.message, by="person"))
+        messages.append(Message("user", fork.message))
+    return messages

@@ -1,11 +1,26 @@
 """Judges a workspace once the agent has gone, on copies that the agent never touches."""
 
+from stepscope.coding.job import Job
 from stepscope.coding.task import CodingTask
 from stepscope.coding.workspace import Workspace
-from stepscope.events import Check
+from stepscope.data import Blob
+from stepscope.events import Check, Graded
 
 AS_LEFT = "the tests pass as the agent left them"
 ORIGINAL = "the repo's original tests pass"
+
+
+async def judge(job: Job) -> list[Check]:
+    """Grade the job's workspace, and its first claim if the work went on after that."""
+    await job.note_change()
+    checks = await grade(job.task, job.workspace)
+    job.attempt.emit(Graded(checks=checks, evidence=Blob.of(job.diff)))
+    if job.first_claim:
+        with job.attempt.clock.aside():
+            diff = await job.first_claim.diff()
+            then = checks if diff == job.diff else await grade(job.task, job.first_claim)
+        job.attempt.emit(Graded(checks=then, evidence=Blob.of(diff), final=False))
+    return checks
 
 
 async def grade(task: CodingTask, workspace: Workspace) -> list[Check]:

@@ -62,8 +62,23 @@ class Job:
         """Commit a turn before its calls, each a tool and a command, are run. No calls is a claim of done."""
         operation = calls[0][0] if calls else DONE
         target = "\n".join(command for _, command in calls) or None
-        await self.attempt.commit(ev.Decided(operation=operation, target=target, text=said or None))
-        self.attempt.check_priced()
+        await self.attempt.gate(ev.Decided(operation=operation, target=target, text=said or None))
+
+    def messages(self) -> list[str]:
+        """What a person has written to the agent since this was last asked."""
+        messages = self.attempt.steering.take_messages()
+        for text in messages:
+            self.attempt.emit(ev.Told(text=text, by="person"))
+        return messages
+
+    async def apply(self, diff: str) -> None:
+        """Bring a stored change into the untouched workspace."""
+        if diff:
+            command = "git apply --whitespace=nowarn"
+            applied = await self.workspace.run(command, self.task.limits.command_seconds, stdin=diff)
+            if applied.exit_code != 0:
+                raise Fault(f"the stored change does not apply to the repo: {applied.output.strip()}")
+        await self.note_change()
 
     async def note_change(self) -> None:
         diff = await self.workspace.diff()
@@ -73,6 +88,8 @@ class Job:
 
     async def stop(self, said: str) -> Feedback | None:
         """Put a claim of done to every hook. None lets it stand. Raises `Ended` or `Fault`."""
+        if messages := self.messages():  # the claim was made before the agent had read them
+            return Feedback([], [FollowUp(text) for text in messages])
         self.stops += 1
         await self.note_change()
         stop, feedback = Stop(self.stops, said), Feedback([], [])
@@ -89,6 +106,7 @@ class Job:
         self.ledger |= dict.fromkeys(stop.blocks, self.attempt.step)
         if not (feedback.blocks or feedback.follow_ups):
             return None
+        self.attempt.emit(ev.Told(text=feedback.text, by="hooks"))
         if self.first_claim is None:
             with self.attempt.clock.aside():
                 self.first_claim = await self._stack.enter_async_context(self.workspace.copy())

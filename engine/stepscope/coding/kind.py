@@ -1,7 +1,7 @@
 """Coding tasks as a task kind."""
 
-from collections.abc import Sequence
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
 
@@ -12,12 +12,15 @@ from stepscope.coding import agent, grader
 from stepscope.coding.job import Job
 from stepscope.coding.task import CodingTask, Turn
 from stepscope.coding.workspace import Workspaces
-from stepscope.data import Blob
-from stepscope.errors import BadInput, Ended
+from stepscope.errors import BadInput, Ended, about
 from stepscope.fold import AttemptView
 from stepscope.kind import Control, Kind, is_false_done, passes
 from stepscope.outcomes import LIMITS, Outcome, Reason
-from stepscope.suite.schema import Suite
+from stepscope.suite.load import api_of
+from stepscope.suite.schema import Limits, Suite
+
+# The agent did not choose to stop, but its change may be right all the same.
+_STILL_GRADED = LIMITS | {Reason.STUCK}
 
 
 class CodingKind(Kind):
@@ -35,72 +38,89 @@ class CodingKind(Kind):
     @staticmethod
     def prepare(suite: Suite, plan: Sequence[ev.Planned], host: Host) -> dict[str, str]:
         tasks = {task.id: task for task in suite.tasks if isinstance(task, CodingTask)}
+        gated = {
+            name for name, setup in suite.setups.items() if "tests" in (hook.use for hook in setup.hooks)
+        }
         for entry in plan:
-            if tasks[entry.task].test is None and any(
-                h.use == "tests" for h in suite.setups[entry.setup].hooks
-            ):
-                raise BadInput(
-                    f"task {entry.task}: test: is required by the tests hook of setup {entry.setup}"
-                )
-        cast = {name for entry in plan for name in CodingKind.cast(suite, entry)}
-        sandbox = _sandbox(
-            host, needed=any(not plugins.load("apis", suite.models[n].api).scripted for n in cast)
-        )
+            if entry.setup in gated and tasks[entry.task].test is None:
+                raise BadInput(f"task {entry.task}: test: is required by the tests hook of {entry.setup}")
+        sandbox = _sandbox(suite, plan, host)
         for task_id in dict.fromkeys(entry.task for entry in plan):
-            try:
+            with about(f"task {task_id}"):
                 _workspaces().prepare(tasks[task_id], _private(suite, host))
-            except BadInput as error:
-                raise BadInput(f"task {task_id}: {error}") from error
         return {"sandbox": sandbox or "none"}
 
     @staticmethod
     async def play(attempt: Attempt) -> Ending:
-        task, suite, host = attempt.task, attempt.suite, attempt.host
-        assert isinstance(task, CodingTask)
         model = attempt.model(attempt.planned.model, "player")
-        async with AsyncExitStack() as stack:
-            with attempt.clock.aside():
-                sandbox = _sandbox(host, needed=not model.scripted) is not None
-                launch = partial(_workspaces().launch, sandbox=sandbox, private=_private(suite, host))
-                workspaces = await attempt.services.shared("workspaces", launch)
-                job = Job(attempt, task, await stack.enter_async_context(workspaces.create(task)), stack)
+        async with open_job(attempt) as job:
             try:
-                async with attempt.clock.limit(task.limits.seconds):
+                async with attempt.clock.limit(attempt.task.limits.seconds):
                     await (model.work(job) if "work" in model.abilities else agent.work(job, model))
             except Ended as ended:
-                if ended.reason not in LIMITS | {Reason.STUCK}:
+                if ended.reason not in _STILL_GRADED:
                     raise
-                checks = await _grade(job)
-                held = bool(checks) and all(check.passed for check in checks)
-                return Ending(Outcome.PASSED if held else Outcome.FAILED, ended.reason, ended.detail)
-            return Ending.of_claim(await _grade(job))
+                return _unclaimed(await grader.judge(job), ended.reason, ended.detail)
+            return Ending.of_claim(await grader.judge(job))
+
+    @staticmethod
+    async def regrade(attempt: Attempt, view: AttemptView, evidence: bytes) -> Ending:
+        async with open_job(attempt) as job:
+            await job.apply(evidence.decode())
+            checks = await grader.judge(job)
+        reason = view.summary.reason
+        if reason is not None and reason in _STILL_GRADED:
+            return _unclaimed(checks, reason, view.summary.detail)
+        return Ending.of_claim(checks)
 
     @staticmethod
     def controls(task: CodingTask) -> list[Control]:
         def playing(turns: list[Turn]) -> CodingTask:
-            return task.model_copy(update={"script": turns})
+            limits = Limits(command_seconds=task.limits.command_seconds, turns=len(turns) + 1)
+            return task.model_copy(update={"script": turns, "limits": limits})
 
         if not (task.test or task.requirements):
             return []
-        controls = [Control("the untouched repo fails", playing([]), is_false_done)]
+        # Without requirements a task may well be to change something and keep the tests green.
+        cheap = bool(task.requirements)
+        controls = [
+            Control("the untouched repo fails", playing([]), is_false_done, cheap=cheap, strict=False)
+        ]
         if task.solution is not None:
-            controls.append(Control("the solution passes", playing(task.solution), passes))
+            controls.append(Control("the solution passes", playing(task.solution), passes, strict=False))
         for wrong in task.wrong:
             name = f"{wrong.patch.name} fails only requirement {', '.join(map(str, wrong.fails))}"
-            controls.append(Control(name, playing([Turn(patch=wrong.patch)]), partial(_misses, wrong.fails)))
+            misses = partial(_misses, wrong.fails)
+            controls.append(Control(name, playing([Turn(patch=wrong.patch)]), misses, cheap=False))
         return controls
 
+    @staticmethod
+    def check_fork(suite: Suite, fork: ev.Fork) -> None:
+        if fork.choice:
+            raise BadInput("a choice is for a browser step; a coding fork takes a message or another model")
+        if any("chat" not in api_of(suite.models[name]).abilities for name in suite.run.models):
+            raise BadInput(
+                "an outside agent cannot take up a conversation; fork with a chat model in --model"
+            )
 
-async def _grade(job: Job) -> list[ev.Check]:
-    await job.note_change()
-    checks = await grader.grade(job.task, job.workspace)
-    job.attempt.emit(ev.Graded(checks=checks, evidence=Blob.of(job.diff)))
-    if job.first_claim:
-        with job.attempt.clock.aside():
-            diff = await job.first_claim.diff()
-            then = checks if diff == job.diff else await grader.grade(job.task, job.first_claim)
-        job.attempt.emit(ev.Graded(checks=then, evidence=Blob.of(diff), final=False))
-    return checks
+
+@asynccontextmanager
+async def open_job(attempt: Attempt) -> AsyncIterator[Job]:
+    """A job in a fresh workspace. Making it takes none of the attempt's time."""
+    task, suite, host = attempt.task, attempt.suite, attempt.host
+    assert isinstance(task, CodingTask)
+    async with AsyncExitStack() as stack:
+        with attempt.clock.aside():
+            sandbox = _sandbox(suite, [attempt.planned], host) is not None
+            launch = partial(_workspaces().launch, sandbox=sandbox, private=_private(suite, host))
+            workspaces = await attempt.services.shared("workspaces", launch)
+            workspace = await stack.enter_async_context(workspaces.create(task))
+        yield Job(attempt, task, workspace, stack)
+
+
+def _unclaimed(checks: list[ev.Check], reason: Reason, detail: str) -> Ending:
+    held = bool(checks) and all(check.passed for check in checks)
+    return Ending(Outcome.PASSED if held else Outcome.FAILED, reason, detail)
 
 
 def _misses(numbers: list[int], view: AttemptView) -> bool:
@@ -113,14 +133,16 @@ def _workspaces() -> type[Workspaces]:
     return workspaces
 
 
-def _sandbox(host: Host, *, needed: bool) -> str | None:
+def _sandbox(suite: Suite, plan: Sequence[ev.Planned], host: Host) -> str | None:
     """A script's commands are the suite's own, so they may run where there is no sandbox."""
     try:
         return _workspaces().sandbox() if host.sandbox else None
     except BadInput as error:
-        if needed:
-            raise BadInput(f"{error}. With --no-sandbox a model's commands run unconfined instead") from error
-        return None
+        models = [suite.models[name] for entry in plan for name in CodingKind.cast(suite, entry)]
+        scripted = all(api_of(model).scripted for model in models) and not any(entry.fork for entry in plan)
+        if scripted and host.trusts_script:
+            return None
+        raise BadInput(f"{error}. With --no-sandbox a model's commands run unconfined instead") from error
 
 
 def _private(suite: Suite, host: Host) -> set[Path]:

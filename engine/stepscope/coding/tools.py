@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from stepscope.coding.workspace import Workspace
-from stepscope.data import to_json
+from stepscope.data import Json, to_json
 from stepscope.model import Tool, ToolCall
 from stepscope.suite.setups import Skill
 
@@ -38,6 +38,10 @@ def command_of(call: ToolCall) -> str:
     """A call as one piece of text, for the record."""
     value = (call.arguments or {}).get("name" if call.name == SKILL else "command")
     return value if isinstance(value, str) else to_json(call.arguments).decode()
+
+
+def arguments_for(tool: str, command: str) -> Json:
+    return {"name" if tool == SKILL else "command": command}
 
 
 async def use(call: ToolCall, workspace: Workspace, seconds: float, skill: Skill | None = None) -> Used:

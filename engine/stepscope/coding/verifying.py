@@ -6,6 +6,7 @@ from typing import Literal
 from stepscope import events as ev
 from stepscope.coding import tools
 from stepscope.coding.hook import FollowUp, Hook, Stop, Verdict
+from stepscope.coding.job import Job
 from stepscope.data import Blob
 from stepscope.errors import Ended
 from stepscope.model import Conversation, Message
@@ -21,12 +22,14 @@ _VERIFIER = (
     f"included. The author will read your last reply, so say exactly what is wrong. {_ENDING}"
 )
 
+_VERDICT = re.compile(r"(?im)\bverdict[*_`\s]*:[*_`\s]*(pass|fail)(?:[_\W]*$|[*_`]* ?[-–—(.:])")
+
 _MOST_DIFF_SHOWN = 60_000
 
 
 def opinion_in(reply: str) -> Literal["PASS", "FAIL"] | None:
     """The last verdict that ends a line. One that is quoted in mid-sentence is no verdict."""
-    found = re.findall(r"(?im)\bverdict[*_`\s]*:[*_`\s]*(pass|fail)\b(?:\W*$|[*_`]*\s*[-–—(,.:])", reply)
+    found = _VERDICT.findall(reply)
     return None if not found else "PASS" if found[-1].upper() == "PASS" else "FAIL"
 
 
@@ -50,9 +53,10 @@ class VerifierHook(Hook):
     async def judge(self, stop: Stop) -> Verdict:
         if self._round >= self.config.rounds:
             return Verdict("allow", f"not verified again: all {self.config.rounds} rounds are used")
+        assert self.config.verifier is not None
         self._round += 1
         try:
-            reply = await self._examine()
+            reply = await examine(self.job, self.config.verifier, self.name, self._round)
         except Ended as ended:
             if ended.reason in (Reason.TRUNCATED, Reason.TURN_LIMIT):
                 return Verdict("block", f"The verifier gave no verdict: {ended}", failure="no verdict")
@@ -66,28 +70,29 @@ class VerifierHook(Hook):
             "allow" if opinion == "PASS" else "block", reply, opinion, failure=opinion or "no verdict"
         )
 
-    async def _examine(self) -> str:
-        job, attempt, name = self.job, self.job.attempt, self.config.verifier
-        assert name is not None
-        model = attempt.model(name, "verifier")
-        conversation = Conversation(_VERIFIER, [tools.BASH], [Message("user", _brief(job.prompt, job.diff))])
-        async with job.workspace.copy() as copy:
-            for turn in range(1, job.task.limits.turns + 1):
-                attempt.check_money()
-                reply = await model.chat(conversation)
-                conversation.messages.append(reply)
-                examined = ev.Examined(
-                    hook=self.name, model=name, round=self._round, turn=turn, said=reply.text
+
+async def examine(job: Job, verifier: str, hook: str, round_number: int) -> str:
+    """One fresh conversation about the job's change, on a throwaway copy. Returns its last reply."""
+    attempt, limits = job.attempt, job.task.limits
+    model = attempt.model(verifier, "verifier")
+    conversation = Conversation(_VERIFIER, [tools.BASH], [Message("user", _brief(job.prompt, job.diff))])
+    async with job.workspace.copy() as copy:
+        for turn in range(1, limits.turns + 1):
+            attempt.check_money()
+            reply = await model.chat(conversation)
+            conversation.messages.append(reply)
+            examined = ev.Examined(hook=hook, model=verifier, round=round_number, turn=turn, said=reply.text)
+            if not reply.calls:
+                attempt.emit(examined)
+                return reply.text
+            for position, call in enumerate(reply.calls):
+                used = await tools.use(call, copy, limits.command_seconds)
+                conversation.messages.append(Message("tool", used.output, answers=call.id))
+                ran = {"command": tools.command_of(call), "output": Blob.of(used.output)}
+                attempt.emit(
+                    examined.now().model_copy(update={**ran, "said": "" if position else reply.text})
                 )
-                if not reply.calls:
-                    attempt.emit(examined)
-                    return reply.text
-                for position, call in enumerate(reply.calls):
-                    used = await tools.use(call, copy, job.task.limits.command_seconds)
-                    conversation.messages.append(Message("tool", used.output, answers=call.id))
-                    ran = {"command": tools.command_of(call), "output": Blob.of(used.output)}
-                    attempt.emit(examined.model_copy(update={**ran, "said": "" if position else reply.text}))
-        raise Ended(Reason.TURN_LIMIT, f"all {job.task.limits.turns} of its turns are used")
+    raise Ended(Reason.TURN_LIMIT, f"all {limits.turns} of its turns are used")
 
 
 def _brief(request: str, diff: str) -> str:

@@ -39,7 +39,7 @@ class RunLock:
             time.sleep(0.02)
         raise BadInput(f"run {run_id} is still running; see it with: stepscope watch {run_id}")
 
-    def release(self) -> None:
+    def close(self) -> None:
         self._file.unlink(missing_ok=True)
         self.let_go()
 

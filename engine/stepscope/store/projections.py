@@ -26,6 +26,7 @@ def step_row(attempt_id: str, step: Step) -> Json:
         "probabilities": _json(decided and decided.probabilities),
         "target_probabilities": _json(step.target_probabilities),
         "text": decided and decided.text,
+        "decided_by": decided and decided.by,
         "url": step.observed and step.observed.url,
         "cost_usd": step.cost_usd,
         "input_tokens": total(call.input_tokens for call in step.calls),
@@ -50,6 +51,7 @@ def run_changes(run_id: str, event: ev.Event) -> Json:
         case ev.RunStarted():
             return {
                 "id": run_id,
+                "name": event.name,
                 "suite": event.suite,
                 "status": RunStatus.RUNNING,
                 "planned": event.planned,

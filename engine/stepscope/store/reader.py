@@ -14,6 +14,7 @@ from stepscope.data import Blob, Json
 from stepscope.errors import BadInput, Fault
 from stepscope.fold import AttemptView, Summary
 from stepscope.outcomes import Outcome, Reason, RunStatus
+from stepscope.steering import Command
 from stepscope.store import locks
 from stepscope.store.connect import connect
 
@@ -34,6 +35,7 @@ class Run:
     versions: dict[str, str]
     started_at: float
     ended_at: float | None
+    name: str | None = None
 
     @property
     def live(self) -> bool:
@@ -60,7 +62,9 @@ class Store:
         return [self._run(row) for row in self.db.query(f"SELECT {_RUN} FROM runs ORDER BY rowid DESC")]
 
     def run(self, prefix: str | None = None) -> Run:
-        """The run whose id starts with `prefix`, or the latest."""
+        """The latest run with that name, else the one whose id starts so. By default the latest of all."""
+        if named := self._rows("SELECT id FROM runs WHERE name = ? ORDER BY rowid DESC LIMIT 1", prefix):
+            prefix = named[0][0]
         if prefix is None:
             latest = self._rows("SELECT id FROM runs ORDER BY rowid DESC LIMIT 1")
             if not latest:
@@ -85,13 +89,17 @@ class Store:
         """An attempt, folded from its events so far."""
         return Follower(self, attempt_id).view
 
-    def run_events(self, run_id: str) -> list[ev.Event]:
+    def run_events(self, run_id: str, only: type[ev.Event] | None = None) -> list[ev.Event]:
         """The events that belong to the run and to none of its attempts."""
-        sql = "SELECT type, data FROM events WHERE attempt_id IS NULL AND run_id = ? ORDER BY seq"
-        return [ev.parse(*row) for row in self._rows(sql, run_id)]
+        sql = (
+            "SELECT type, data FROM events INDEXED BY events_by_attempt"
+            " WHERE attempt_id IS NULL AND run_id = ? AND type = coalesce(?, type) ORDER BY seq"
+        )
+        return [ev.parse(*row) for row in self._rows(sql, run_id, only and only.type)]
 
     def start(self, run_id: str) -> ev.RunStarted:
-        return next(event for event in self.run_events(run_id) if isinstance(event, ev.RunStarted))
+        sql = "SELECT data FROM events WHERE run_id = ? AND seq = 1"
+        return ev.RunStarted.model_validate_json(self._rows(sql, run_id)[0][0])
 
     def plan(self, run_id: str) -> list[ev.Planned]:
         return PLAN.validate_json(self.read(self.start(run_id).plan))
@@ -108,7 +116,37 @@ class Store:
         return bytes(rows[0][0])
 
     def ask_to_stop(self, run_id: str) -> None:
-        self.db.execute("INSERT INTO commands (run_id, command) VALUES (?, 'stop')", [run_id])
+        self.send(run_id, Command(name="stop"))
+
+    def send(self, run_id: str, *commands: Command) -> None:
+        """Ask something of the run's engine, from any process. It gets these together."""
+        with self.db.atomic():
+            self.db.conn.executemany(
+                "INSERT INTO commands (run_id, attempt_id, command, argument) VALUES (?, ?, ?, ?)",
+                [(run_id, sent.attempt_id, sent.name, sent.model_dump_json()) for sent in commands],
+            )
+
+    def commands(self, run_id: str, after: int = 0) -> dict[int, Command]:
+        """What has been asked of the run's present engine, by number."""
+        sql = "SELECT id, argument FROM commands WHERE id > ? AND run_id = ? ORDER BY id"
+        return {number: Command.model_validate_json(sent) for number, sent in self._rows(sql, after, run_id)}
+
+    def bookmarks(self, run_id: str) -> dict[tuple[str, int], str]:
+        """Notes by attempt and step."""
+        sql = "SELECT attempt_id, step, note FROM bookmarks JOIN attempts ON id = attempt_id WHERE run_id = ?"
+        return {(attempt_id, step): note for attempt_id, step, note in self._rows(sql, run_id)}
+
+    def bookmark(self, attempt_id: str, step: int, note: str | None) -> None:
+        """None removes it."""
+        if note is None:
+            self.db.execute("DELETE FROM bookmarks WHERE attempt_id = ? AND step = ?", [attempt_id, step])
+        else:
+            self.db.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?)", [attempt_id, step, note])
+
+    def proved(self, key: str) -> ev.Proved | None:
+        """The record of a control with this content having held, in any run."""
+        sql = "SELECT data FROM events WHERE type = 'proved' AND json_extract(data, '$.key') = ? LIMIT 1"
+        return next((ev.Proved.model_validate_json(data) for (data,) in self._rows(sql, key)), None)
 
     def is_stopping(self, run_id: str) -> bool:
         return bool(self._rows("SELECT 1 FROM commands WHERE run_id = ? AND command = 'stop'", run_id))
@@ -169,7 +207,11 @@ def _summary(row: tuple[Any, ...]) -> Summary:
     summary.outcome = summary.outcome and Outcome(summary.outcome)
     summary.reason = summary.reason and Reason(summary.reason)
     summary.scripted, summary.assisted = bool(summary.scripted), bool(summary.assisted)
-    summary.used_skill = bool(summary.used_skill)
+    summary.first_outcome = summary.first_outcome and Outcome(summary.first_outcome)
+    summary.first_reason = summary.first_reason and Reason(summary.first_reason)
+    summary.used_skill, summary.held, summary.regraded = map(
+        bool, (summary.used_skill, summary.held, summary.regraded)
+    )
     if summary.first_claim_passed is not None:
         summary.first_claim_passed = bool(summary.first_claim_passed)
     return summary

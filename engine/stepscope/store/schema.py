@@ -26,6 +26,7 @@ def _version_1(db: Database) -> None:
             UNIQUE (run_id, seq)
         );
         CREATE INDEX events_by_attempt ON events (attempt_id, run_id, seq);
+        CREATE INDEX events_by_proof ON events (json_extract(data, '$.key')) WHERE type = 'proved';
         CREATE TRIGGER events_are_never_changed BEFORE UPDATE ON events
         BEGIN SELECT RAISE(ABORT, 'the event log is append-only'); END;
         CREATE TRIGGER events_stay_with_their_run BEFORE DELETE ON events
@@ -33,9 +34,11 @@ def _version_1(db: Database) -> None:
         BEGIN SELECT RAISE(ABORT, 'the event log is append-only'); END;
 
         CREATE TABLE blobs (sha256 TEXT PRIMARY KEY, data BLOB NOT NULL);
+        CREATE TABLE blob_uses (sha256 TEXT, run_id TEXT, PRIMARY KEY (sha256, run_id)) WITHOUT ROWID;
 
         CREATE TABLE runs (
             id TEXT PRIMARY KEY,
+            name TEXT,
             suite TEXT NOT NULL,
             status TEXT NOT NULL,
             detail TEXT NOT NULL DEFAULT '',
@@ -78,6 +81,13 @@ def _version_1(db: Database) -> None:
             opinion TEXT,
             used_skill INTEGER NOT NULL,
             cost_sources TEXT NOT NULL,
+            output_sha256 TEXT,
+            held INTEGER NOT NULL,
+            forked_from TEXT,
+            regraded INTEGER NOT NULL,
+            first_outcome TEXT,
+            first_reason TEXT,
+            first_score REAL,
             started_at REAL,
             ended_at REAL,
             last_seq INTEGER NOT NULL
@@ -93,6 +103,7 @@ def _version_1(db: Database) -> None:
             probabilities TEXT,
             target_probabilities TEXT,
             text TEXT,
+            decided_by TEXT,
             url TEXT,
             cost_usd REAL,
             input_tokens INTEGER,
@@ -115,6 +126,13 @@ def _version_1(db: Database) -> None:
             fingerprint TEXT
         );
         CREATE INDEX verdicts_by_attempt ON verdicts (attempt_id);
+
+        CREATE TABLE bookmarks (
+            attempt_id TEXT NOT NULL,
+            step INTEGER NOT NULL,
+            note TEXT NOT NULL,
+            PRIMARY KEY (attempt_id, step)
+        );
 
         CREATE TABLE commands (
             id INTEGER PRIMARY KEY,

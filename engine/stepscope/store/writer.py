@@ -2,9 +2,10 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from stepscope import events as ev
@@ -12,6 +13,7 @@ from stepscope.data import sha256
 from stepscope.errors import Fault
 from stepscope.fold import AttemptView
 from stepscope.keys import Keys
+from stepscope.steering import Command
 from stepscope.store import projections
 from stepscope.store.reader import Store
 
@@ -50,7 +52,7 @@ class Log(Store):
         steps: dict[tuple[str, int], None] = {}
         for fresh in events:
             seq += 1
-            data = self._keys.scrub_text(fresh.model_dump_json(context=self._keep))
+            data = self._keys.scrub_text(fresh.model_dump_json(context=partial(self._keep, run_id)))
             # Project what a reader will see: hashes for blobs, and no keys.
             event = ev.parse(fresh.type, data)
             attempt_id = None
@@ -88,39 +90,45 @@ class Log(Store):
             if view:
                 raise Fault(f"attempt {attempt_id} has already started")
             self._running[attempt_id] = AttemptView(run_id, event)
-        elif view is None or view.summary.ended_at is not None:
+        elif view is None or (view.summary.ended_at is not None) != isinstance(event, ev.Regraded):
             raise Fault(f"attempt {attempt_id} is not running, so it takes no {event.type} event")
         else:
             view.apply(event)
             if isinstance(event, ev.Judged):
                 projections.insert(self.db.conn, "verdicts", projections.verdict_row(event))
 
-    def _keep(self, data: bytes) -> str:
+    def _keep(self, run_id: str, data: bytes) -> str:
         data = self._keys.scrub(data)
         name = sha256(data)
         self.db.conn.execute("INSERT OR IGNORE INTO blobs (sha256, data) VALUES (?, ?)", [name, data])
+        self.db.conn.execute("INSERT OR IGNORE INTO blob_uses (sha256, run_id) VALUES (?, ?)", [name, run_id])
         return name
 
 
 class Writer:
     """A run's one writer. Whatever is queued goes in one transaction, off the event loop."""
 
-    def __init__(self, run_id: str, log: Log, thread: ThreadPoolExecutor, stop: asyncio.Event) -> None:
-        self._run_id, self._log, self._thread, self._stop = run_id, log, thread, stop
+    def __init__(
+        self, run_id: str, log: Log, thread: ThreadPoolExecutor, obey: Callable[[Command], None]
+    ) -> None:
+        self._run_id, self._log, self._thread, self._obey = run_id, log, thread, obey
         self._queued: list[ev.Event] = []
         self._waiting: list[asyncio.Future[None]] = []
         self._wake = asyncio.Event()
         self._closing = False
-        self.fault: Fault | None = None
+        self._last_command = 0
+        self._fault: Fault | None = None
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, path: Path, run_id: str, keys: Keys, stop: asyncio.Event) -> AsyncIterator["Writer"]:
-        """Sets `stop` when a monitor asks for it, or the store cannot be written."""
+    async def open(
+        cls, path: Path, run_id: str, keys: Keys, obey: Callable[[Command], None]
+    ) -> AsyncIterator["Writer"]:
+        """`obey` gets what monitors ask of the run, and a stop if the store cannot be written."""
         loop = asyncio.get_running_loop()
         with ThreadPoolExecutor(1, "store") as thread:
             log = await loop.run_in_executor(thread, Log, path, keys)
-            writer = cls(run_id, log, thread, stop)
+            writer = cls(run_id, log, thread, obey)
             writing = asyncio.create_task(writer._write_until_closed())
             try:
                 yield writer
@@ -128,43 +136,48 @@ class Writer:
                 writer._closing = True
                 writer._wake.set()
                 await writing
-                await loop.run_in_executor(thread, lambda: log.db.close())
+                await loop.run_in_executor(thread, log.db.close)
 
     def emit(self, event: ev.Event) -> None:
-        if self.fault is None:
+        if self._fault is None:
             self._queued.append(event)
             self._wake.set()
 
     async def commit(self, event: ev.Event) -> None:
-        """Return once this event and all before it are stored. Raises `Fault`."""
-        if self.fault is None:
+        """Return once this event and all before it are stored, and commands so far obeyed. Raises `Fault`."""
+        if self._fault is None:
             stored: asyncio.Future[None] = asyncio.get_running_loop().create_future()
             self._waiting.append(stored)
             self.emit(event)
             await stored
-        if self.fault:
-            raise self.fault
+        if self._fault:
+            raise self._fault
 
     async def _write_until_closed(self) -> None:
-        while self.fault is None and (self._queued or not self._closing):
+        loop = asyncio.get_running_loop()
+        while self._fault is None and (self._queued or not self._closing):
             with suppress(TimeoutError):
                 async with asyncio.timeout(_COMMAND_POLL_SECONDS):
                     await self._wake.wait()
             self._wake.clear()
             batch, waiting, self._queued, self._waiting = self._queued, self._waiting, [], []
             try:
-                if await asyncio.get_running_loop().run_in_executor(self._thread, self._write, batch):
-                    self._stop.set()
+                commands = await loop.run_in_executor(self._thread, self._write, batch)
             except Exception as error:
-                self.fault = error if isinstance(error, Fault) else Fault(f"cannot store an event: {error!r}")
-                self._stop.set()
+                self._fault = (
+                    error if isinstance(error, Fault) else Fault(f"cannot store an event: {error!r}")
+                )
+                commands = [Command(name="stop")]
                 waiting += self._waiting
+            for command in commands:
+                self._obey(command)
             for stored in waiting:
                 if not stored.done():
                     stored.set_result(None)
 
-    def _write(self, batch: Sequence[ev.Event]) -> bool:
-        """Returns whether a monitor has asked the run to stop."""
+    def _write(self, batch: Sequence[ev.Event]) -> list[Command]:
         if batch:
             self._log.append(self._run_id, batch)
-        return self._log.is_stopping(self._run_id)
+        commands = self._log.commands(self._run_id, self._last_command)
+        self._last_command = max(commands, default=self._last_command)
+        return list(commands.values())

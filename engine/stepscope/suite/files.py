@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from stepscope.errors import BadInput
-from stepscope.suite.schema import Suite
+from stepscope.suite.schema import Suite, Task
 
 # History may hold the answer, and `.env` holds keys; the rest changes whenever someone runs the tests.
 _LEFT_OUT = {".git", ".env", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"}
@@ -45,6 +45,12 @@ def hashes(suite: Suite, private: Collection[Path]) -> dict[str, str]:
     except OSError as error:
         raise BadInput(f"{error.filename}: {error.strerror}") from error
     return found
+
+
+def of_task(hashes: dict[str, str], task: Task) -> dict[str, str]:
+    roots = {str(root) for root in task.files()}
+    folders = tuple(f"{root}/" for root in roots)
+    return {path: digest for path, digest in hashes.items() if path in roots or path.startswith(folders)}
 
 
 def refuse_changes(before: dict[str, str], now: dict[str, str]) -> None:

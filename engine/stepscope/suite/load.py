@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from stepscope import plugins
 from stepscope.data import Json
-from stepscope.errors import BadInput
+from stepscope.errors import BadInput, about
 from stepscope.model import Ability, Model
 from stepscope.suite import setups
 from stepscope.suite.models import ModelConfig
@@ -40,22 +40,26 @@ def api_of(config: ModelConfig) -> type[Model]:
 
 def load(source: Source, **flags: Any) -> Suite:
     """Flags are keys of `[run]`; None and empty ones are not given. Raises `BadInput("file: key: cause")`."""
-    with _about(source.label):
+    with _validating(source.label):
         suite = Suite.model_validate(source.data, context={"folder": source.folder})
         given = {key: value for key, value in flags.items() if value not in (None, (), [])}
         run = RunOptions.model_validate({**suite.run.model_dump(), **given})
+        if source.only is not None:
+            suite = suite.model_copy(
+                update={"tasks": [task for task in suite.tasks if task.id in source.only]}
+            )
+            if not suite.tasks:
+                raise BadInput(f"tasks: has none of {', '.join(sorted(source.only))}")
         return _Resolver(suite, run).resolved()
 
 
 @contextmanager
-def _about(where: str, joint: str = ": ") -> Iterator[None]:
-    """Put `where` in front of the message of an error in the block."""
-    try:
-        yield
-    except ValidationError as error:
-        raise BadInput(f"{where}{joint}{_first_cause(error)}") from error
-    except BadInput as error:
-        raise BadInput(f"{where}{joint}{error}") from error
+def _validating(where: str) -> Iterator[None]:
+    with about(where):
+        try:
+            yield
+        except ValidationError as error:
+            raise BadInput(_first_cause(error)) from error
 
 
 def _first_cause(error: ValidationError) -> str:
@@ -101,7 +105,7 @@ class _Resolver:
             config = self._suite.models.get(name) or self._short_form(name, key)
             if self._suite.protocol == "reference":
                 config = config.model_copy(update={"overflow": "refuse"})
-            with _about(f"models.{name}", "."):
+            with about(f"models.{name}", "."):
                 self._models[name] = api_of(config).settle(config)
             if config.text_helper:
                 self._model(config.text_helper, f"models.{name}.text_helper", "write")
@@ -113,7 +117,7 @@ class _Resolver:
     def _short_form(self, name: str, key: str) -> ModelConfig:
         provider, _, model = name.partition("/")
         if model and provider in plugins.installed("providers"):
-            with _about(f"{key}: {name}"):
+            with _validating(f"{key}: {name}"):
                 return ModelConfig.model_validate(plugins.load("providers", provider)(model))
         if name in _NEED_NO_ENTRY:
             return ModelConfig(api=name)

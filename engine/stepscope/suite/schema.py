@@ -33,7 +33,10 @@ class RunOptions(Section):
     jobs: Count = Field(default=4, le=1024)
     max_cost: Amount | None = None
     screenshots: bool = True
+    film: bool = False
+    controls: bool = True
     pace: Amount = 0
+    hold_below: Amount | None = Field(default=None, le=1)
 
 
 class BrowserOptions(Section):

@@ -1,7 +1,8 @@
 """Where a suite comes from: a TOML file, or a built-in name."""
 
 import tomllib
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stepscope import plugins
@@ -21,6 +22,11 @@ class Source:
     folder: Path
     """What its paths are relative to."""
     file: Path | None = None
+    only: Collection[str] | None = None
+    """The ids of the tasks to keep, where not all are."""
+
+    def with_only(self, tasks: Collection[str]) -> "Source":
+        return replace(self, only=tasks)
 
 
 def read_file(path: Path) -> Source:

@@ -1,4 +1,4 @@
-"""The command that proves a suite's graders: `check`."""
+"""The commands that put results to the test: `check`, `regrade`, `ask` and `verify`."""
 
 from pathlib import Path
 
@@ -25,6 +25,71 @@ def check(suite: str, tasks: tuple[str, ...], jobs: int | None, sandbox: bool, d
 
     source = find(suite)
     resolved = load(source, tasks=tasks, jobs=jobs)
-    proofs = controls.prove(resolved, runs.host_for(db, source.file, sandbox), listings.print_proof)
+    proofs = controls.check(resolved, runs.host_for(db, source.file, sandbox), listings.print_proof)
     listings.print_proof_total(proofs)
     return 0 if all(proof.holds for proof in proofs) else 1
+
+
+@click.command()
+@click.argument("run_id", metavar="[RUN]", required=False)
+@click.option("--suite", metavar="SUITE", help="The graders to apply. Default: the run's suite as it is now.")
+@options.sandbox
+@options.common
+def regrade(run_id: str | None, suite: str | None, sandbox: bool, db: Path) -> int:
+    """Grade a stored run again, with no model call, and show what flipped."""
+    from stepscope import regrading
+    from stepscope.store.reader import Store
+    from stepscope.suite.source import find
+    from stepscope_tui import listings
+
+    with Store(db) as store:
+        run_id = store.run(run_id).id
+    regrades = regrading.regrade(db, run_id, find(suite) if suite else None, sandbox=sandbox)
+    listings.print_regrades(regrades)
+    return 0 if all(regrade.after for regrade in regrades) else 1
+
+
+@click.command()
+@click.argument("attempt_id", metavar="ATTEMPT")
+@click.option("--verifier", required=True, metavar="NAME", help="From [models], or PROVIDER/NAME.")
+@click.option("--repeat", type=click.IntRange(1, 1000), default=1, metavar="N", help="Times to ask.")
+@options.sandbox
+@options.common
+def ask(attempt_id: str, verifier: str, repeat: int, sandbox: bool, db: Path) -> int:
+    """Have a model verify a stored change, and score it against the grader."""
+    from stepscope.coding.asking import ask_verifier
+    from stepscope.store.reader import Store
+    from stepscope_tui import listings
+
+    with Store(db) as store:
+        attempt_id = store.attempt_id(attempt_id)
+    answers = ask_verifier(db, attempt_id, verifier, repeat, listings.print_answer, sandbox=sandbox)
+    listings.print_answer_total(answers)
+    return 0 if any(answer.calls and answer.calls[-1].error is None for answer in answers) else 1
+
+
+@click.command()
+@click.argument("url", required=False)
+@options.common
+def verify(url: str | None, db: Path) -> int:
+    """Check the store's hashes, references and tables, or a published site at URL."""
+    from stepscope_tui.text import one_line
+
+    if url:
+        from stepscope_adapters.publishing import deployed
+
+        damage, checked = deployed.verify(url), f"An artifact of {url}"
+    else:
+        from stepscope.store import verifying
+        from stepscope.store.reader import Store
+
+        with Store(db) as store:
+            found = verifying.verify(store)
+        damage, checked = (
+            found.damage,
+            f"{found.attempts} attempts, {found.events} events and {found.blobs} blobs",
+        )
+    for line in dict.fromkeys(damage):
+        click.echo(f"✗ {one_line(line)}")
+    click.echo(f"{one_line(checked)} checked: {'not sound' if damage else 'sound'}.")
+    return 1 if damage else 0

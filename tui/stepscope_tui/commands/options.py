@@ -26,6 +26,7 @@ class _Amount(click.FloatRange):
 
 
 AMOUNT = _Amount(min=0)
+SHARE = _Amount(min=0, max=1)
 
 
 def _log_tracebacks(_context: click.Context, _option: click.Parameter, debug: bool) -> None:

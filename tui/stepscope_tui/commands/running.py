@@ -1,4 +1,4 @@
-"""The commands that make attempts: `run`, `demo` and `resume`."""
+"""The commands that make attempts: `run`, `demo`, `resume` and `fork`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -33,6 +33,12 @@ def _run_flags(command: options.F) -> options.F:
         click.option(
             "--pace", type=options.AMOUNT, metavar="SECONDS", help="Pause before each action; not timed."
         ),
+        click.option(
+            "--hold-below", type=options.SHARE, metavar="P", help="Hold when a choice is less likely."
+        ),
+        click.option("--name", help="A name for the run, usable in place of its id."),
+        click.option("--film", is_flag=True, help="Keep a screencast, for smooth recordings."),
+        click.option("--no-controls", is_flag=True, help="Do not prove the graders first."),
         click.option("--no-screenshots", is_flag=True, help="Store no screenshots."),
         options.sandbox,
         click.option("--dry-run", is_flag=True, help="List what would run, and stop."),
@@ -48,20 +54,30 @@ def _run_flags(command: options.F) -> options.F:
 @click.argument("suite", required=False)
 @click.option("--url", metavar="URL", help="In place of a suite: the page to start on.")
 @click.option("--goal", metavar="TEXT", help="With --url: what to do there.")
+@click.option(
+    "--only", type=click.Choice(["failed", "invalid", "passed"]), help="Only tasks that ended so before."
+)
+@click.option("--from", "earlier", metavar="RUN", help="The run that --only looks at. Default: the latest.")
 @_run_flags
-def run(suite: str | None, url: str | None, goal: str | None, **flags: Any) -> int:
+def run(
+    suite: str | None, url: str | None, goal: str | None, only: str | None, earlier: str | None, **flags: Any
+) -> int:
     """Run a suite: a TOML file, or a built-in name.
 
-    Built in: demo, practice, miniwob, tinydb.
+    Built in: demo, practice, miniwob, tinydb, simulations. --from needs no suite: it has that run's.
     """
     from stepscope.suite.source import Source, find
 
-    if suite is not None and url is None and goal is None:
-        return _start(find(suite), **flags)
-    if suite is not None or url is None or goal is None:
+    if url is not None or goal is not None:
+        if suite or only or earlier or url is None or goal is None:
+            raise click.UsageError("give either a SUITE, or both --url and --goal")
+        task = {"id": "goal", "kind": "browser", "url": url, "goal": goal}
+        return _start(Source("the command line", {"name": "goal", "tasks": [task]}, Path.cwd()), **flags)
+    if only or earlier:
+        return _start_again(find(suite) if suite else None, only, earlier, flags)
+    if suite is None:
         raise click.UsageError("give either a SUITE, or both --url and --goal")
-    task = {"id": "goal", "kind": "browser", "url": url, "goal": goal}
-    return _start(Source("the command line", {"name": "goal", "tasks": [task]}, Path.cwd()), **flags)
+    return _start(find(suite), **flags)
 
 
 @click.command()
@@ -97,22 +113,67 @@ def resume(run_id: str | None, max_cost: float | None, sandbox: bool, plain: boo
     return session.drive(db, lock, plain=plain, sandbox=sandbox)
 
 
+@click.command()
+@click.argument("attempt_id", metavar="ATTEMPT")
+@click.option("--step", type=click.IntRange(1), required=True, metavar="N", help="The step to decide anew.")
+@click.option("--model", metavar="NAME", help="Who goes on. Default: the same model.")
+@click.option("--choose", metavar="OPERATION[:TARGET]", help="For a browser step, such as CLICK:12 or DONE.")
+@click.option("--text", help="What to type, or a message to a coding agent.")
+@options.sandbox
+@options.plain
+@options.common
+def fork(
+    attempt_id: str, step: int, model: str | None, choose: str | None, text: str | None, **flags: Any
+) -> int:
+    """Go on from a stored step with another choice or model, as a new run."""
+    from stepscope import forks
+    from stepscope.events import Choice
+    from stepscope.store.reader import Store
+    from stepscope_tui import session
+
+    db = flags.pop("db")
+    with Store(db) as store:
+        attempt_id = store.attempt_id(attempt_id)
+    operation, _, target = (choose or "").partition(":")
+    choice = Choice(operation=operation.upper(), target_key=target or None, text=text) if choose else None
+    message = None if choose else text
+    lock = forks.begin(
+        db, attempt_id, step, model=model, choice=choice, message=message, sandbox=flags["sandbox"]
+    )
+    return session.drive(db, lock, **flags)
+
+
+def _start_again(
+    source: "Source | None", only: str | None, earlier: str | None, flags: dict[str, Any]
+) -> int:
+    from stepscope import runs
+    from stepscope.store.reader import Store
+
+    with Store(flags["db"]) as store:
+        run_id = store.run(earlier).id
+        tasks = {attempt.task for attempt in store.attempts(run_id) if only in (None, attempt.outcome)}
+        if not tasks:
+            click.echo(f"Run {run_id} has no {only or 'started'} task, so nothing was run.")
+            return 0
+        source = source or runs.stored_source(store, run_id)
+    return _start(source.with_only(tasks), **flags)
+
+
 def _start(
-    source: "Source",
-    *,
-    db: Path,
-    plain: bool,
-    sandbox: bool,
-    dry_run: bool,
-    no_screenshots: bool,
-    **flags: Any,
+    source: "Source", *, db: Path, plain: bool, sandbox: bool, dry_run: bool, name: str | None, **flags: Any
 ) -> int:
     from stepscope import runs
     from stepscope.suite.load import load
-    from stepscope_tui import listings, session
+    from stepscope_tui import listings, progress, session
 
-    suite = load(source, **flags, screenshots=False if no_screenshots else None)
+    # A switch that is not given leaves the suite's own setting alone.
+    flags["film"] = flags["film"] or None
+    for key in ("screenshots", "controls"):
+        flags[key] = False if flags.pop(f"no_{key}") else None
+    suite = load(source, **flags)
     if dry_run:
         listings.print_plan(suite, runs.planned_for(source, suite))
         return 0
-    return session.drive(db, runs.begin(db, source, suite, sandbox=sandbox), plain=plain, sandbox=sandbox)
+    with progress.counter("Proving the graders") as count:
+        lock = runs.begin(db, source, suite, name=name, sandbox=sandbox, on_control=count)
+    return session.drive(db, lock, plain=plain, sandbox=sandbox)

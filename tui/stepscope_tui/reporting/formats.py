@@ -11,8 +11,9 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from stepscope.analysis.report import Claims, Report, Row
+from stepscope.analysis.records import Claims, Report, Row
 from stepscope_tui import text
+from stepscope_tui.reporting.plot import plots
 from stepscope_tui.reporting.tables import Table, headings, tables
 
 _WIDTH_OF_A_FILE = 200
@@ -43,6 +44,8 @@ def print_tables(report: Report) -> None:
         console.print(Text(text.one_line(heading), "bold"))
     for table in tables(report):
         print_table(table)
+    for plot in plots(report):
+        console.print(Text(f"\n{plot.title}", "bold"), Text("\n".join(plot.lines)), sep="\n")
     for warning in report.warnings:
         console.print(Text(f"Warning: {text.one_line(warning)}", "yellow"))
 
@@ -84,6 +87,8 @@ def _print_markdown(report: Report) -> None:
         lines = [map(escaped, table.header), rule, *(map(escaped, row) for row in table.rows)]
         blocks += [f"### {table.title}", "\n".join(f"| {' | '.join(cells)} |" for cells in lines)]
         blocks += map(escaped, table.notes)
+    for plot in plots(report):  # indented, since a name could close a fence
+        blocks += [f"### {plot.title}", "\n".join(f"    {line}" for line in plot.lines)]
     print("\n\n".join([*blocks, *(f"**Warning:** {escaped(warning)}" for warning in report.warnings)]))
 
 

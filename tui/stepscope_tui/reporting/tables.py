@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from stepscope.analysis.report import Pair, Report, Row, Tally
+from stepscope.analysis.records import ControlResult, Pair, Report, Row, Tally
 from stepscope_tui import text
 
 
@@ -31,9 +31,11 @@ def tables(report: Report) -> Iterator[Table]:
         yield _results(kind, rows)
         if any(row.groups for row in rows):
             yield _groups(rows)
-        if any(row.claims and row.setup != "plain" for row in rows):
+        if kind == "coding":
             yield _claims(rows)
             yield _effort(rows)
+    if scored := [control for control in report.controls if control.score is not None]:
+        yield _controls(scored)
     if report.pairs:
         yield _pairs(report.pairs, {row.name: _name(row) for row in report.rows})
 
@@ -53,35 +55,63 @@ _RATES = ["Passed", "Pass rate\n(95% CI)", "Strict"]
 
 
 def _results(kind: str, rows: Sequence[Row]) -> Table:
+    scored = any(row.mean_score is not None for row in rows)
     cells = [
         [
             _name(row),
             *_rates(row),
-            str(row.false_done),
+            _number(row.mean_score, "{:.3g}") if scored else str(row.false_done),
             str(row.invalid),
             text.spent(row.known_cost_usd, row.unknown_costs),
             text.money(row.cost_per_pass),
         ]
         for row in rows
     ]
-    header = ["Contestant", *_RATES, "False\ndone", "Invalid", "Cost", "Per\npass"]
-    return Table(f"{kind.capitalize()} tasks", header, cells, [note for row in rows if (note := _note(row))])
+    header = [
+        "Contestant",
+        *_RATES,
+        "Mean\nscore" if scored else "False\ndone",
+        "Invalid",
+        "Cost",
+        "Per\npass",
+    ]
+    notes = [note for row in rows if (note := _note(row))]
+    if any(row.interval_method == "bootstrap" for row in rows):
+        notes.append("Repeats are averaged per task first, and their interval is a bootstrap over tasks.")
+    return Table(f"{kind.capitalize()} tasks", header, cells, notes)
+
+
+def _number(value: float | None, form: str) -> str:
+    return text.UNKNOWN if value is None else form.format(value)
 
 
 def _note(row: Row) -> str:
     def by_reason(reasons: dict[str, int]) -> str:
         return ", ".join(f"{count} {reason}" for reason, count in reasons.items())
 
+    steps = f"{_number(row.median_steps, '{:g}')} {'decisions' if row.kind == 'browser' else 'turns'}"
+    tokens = f"{_number(row.input_tokens, '{:,}')} tokens in, {_number(row.output_tokens, '{:,}')} out"
+    identical = f"identical output on {row.identical_tasks} of {row.repeated_tasks} repeated tasks"
     parts = [
-        row.median_seconds is not None and f"median {text.duration(row.median_seconds)}",
+        row.median_seconds is not None and f"median {text.duration(row.median_seconds)} and {steps}",
+        (row.input_tokens != 0 or row.output_tokens != 0) and tokens,
         row.failed and f"failed: {by_reason(row.failed_by_reason)}",
+        row.gave_up_before_any_action and f"{row.gave_up_before_any_action} gave up before any action",
         row.invalid and f"invalid: {by_reason(row.invalid_by_reason)}",
         row.ungraded and f"{row.ungraded} not graded",
+        row.assisted and f"{row.assisted} assisted, and not counted",
+        row.regraded and f"{row.regraded} regraded",
+        row.repeated_tasks and identical,
         row.protocol and f"{row.protocol} protocol, text helper {row.text_helper}",
         row.cost_sources and f"cost from: {', '.join(row.cost_sources)}",
     ]
     said = "; ".join(part for part in parts if isinstance(part, str))
     return said and f"{_name(row)}: {said}"
+
+
+def _controls(controls: Sequence[ControlResult]) -> Table:
+    cells = [[control.task, control.control, _number(control.score, "{:g}")] for control in controls]
+    return Table("Controls", ["Task", "Control", "Score"], cells, labels=2)
 
 
 def _groups(rows: Sequence[Row]) -> Table:
@@ -121,17 +151,14 @@ def _claims(rows: Sequence[Row]) -> Table:
 
 
 def _effort(rows: Sequence[Row]) -> Table:
-    def number(value: float | None, form: str) -> str:
-        return text.UNKNOWN if value is None else form.format(value)
-
     cells = [
         [
             _name(row),
             str(row.attempts),
             text.money(row.mean_cost_usd),
-            number(row.mean_steps, "{:.1f}"),
+            _number(row.mean_steps, "{:.1f}"),
             text.duration(row.mean_seconds),
-            number(row.claims.cost_ratio_to_plain if row.claims else None, "{:.2f}×"),
+            _number(row.claims.cost_ratio_to_plain if row.claims else None, "{:.2f}×"),
         ]
         for row in rows
     ]
@@ -140,23 +167,25 @@ def _effort(rows: Sequence[Row]) -> Table:
 
 
 def _pairs(pairs: Sequence[Pair], names: dict[str, str]) -> Table:
+    several_kinds = len({pair.kind for pair in pairs}) > 1
+    header = ["A", "B", "Tasks", "A\nonly", "B\nonly", "p", "Holm p"]
     cells = [
         [
             names[pair.a],
             names[pair.b],
-            *map(str, (pair.tasks, pair.a_only, pair.b_only)),
+            f"{pair.tasks} {pair.kind}" if several_kinds else str(pair.tasks),
+            str(pair.a_only),
+            str(pair.b_only),
             f"{pair.p:.3g}",
             f"{pair.p_holm:.3g}",
         ]
         for pair in pairs
     ]
-    if len({pair.kind for pair in pairs}) > 1:
+    if any(pair.difference_interval for pair in pairs):
+        header.append("A − B, points\n(95% CI)")
         for cell, pair in zip(cells, pairs, strict=True):
-            cell[2] += f" {pair.kind}"
-    tests = {
-        "mcnemar": "exact McNemar",
-        "permutation": "paired permutation on per-task means, where repeated",
-    }
+            interval = " to ".join(f"{end * 100:+.0f}" for end in pair.difference_interval or ())
+            cell.append(f"{pair.difference * 100:+.0f}" + (interval and f" ({interval})"))
+    tests = {"mcnemar": "exact McNemar", "permutation": "paired permutation of per-task means, with repeats"}
     used = "; ".join(tests[test] for test in dict.fromkeys(pair.test for pair in pairs))
-    header = ["A", "B", "Tasks", "A\nonly", "B\nonly", "p", "Holm p"]
     return Table("Pairs", header, cells, [f"On the tasks valid for both. Two-sided p: {used}."], labels=2)

@@ -1,0 +1,62 @@
+"""Going on from a stored step, with another choice or another model, as a new run."""
+
+from pathlib import Path
+
+from stepscope import events as ev
+from stepscope import runs
+from stepscope.errors import BadInput
+from stepscope.fold import AttemptView, Step
+from stepscope.plan import kind_of, plan
+from stepscope.store.locks import RunLock
+from stepscope.store.reader import Store
+from stepscope.suite.load import load
+
+
+def begin(
+    db: Path,
+    attempt_id: str,
+    step: int,
+    *,
+    model: str | None = None,
+    choice: ev.Choice | None = None,
+    message: str | None = None,
+    sandbox: bool = True,
+) -> RunLock:
+    """Start a run of one attempt that repeats the steps before `step`. Raises `BadInput`."""
+    with Store(db) as store:
+        view = store.view(attempt_id)
+        summary = view.summary
+        if not 1 <= step <= len(view.steps):
+            raise BadInput(f"attempt {attempt_id} has {len(view.steps)} steps, so there is no step {step}")
+        runs.refuse_changed_files(store, summary.run_id, summary.task)
+        source = runs.stored_source(store, summary.run_id, summary.task)
+        fork = ev.Fork(
+            origin=attempt_id,
+            step=step,
+            past=[_past(store, earlier) for earlier in view.steps[: step - 1] if earlier.decided],
+            state=_state(store, view, step),
+            choice=choice,
+            message=message,
+        )
+    suite = load(source, models=[model or summary.model], setups=[summary.setup], repeat=1)
+    kind_of(summary.kind).check_fork(suite, fork)
+    planned = [entry.model_copy(update={"fork": fork}) for entry in plan(suite)]
+    return runs.begin(db, source, suite, sandbox=sandbox, planned=planned)
+
+
+def _past(store: Store, step: Step) -> ev.PastStep:
+    assert step.decided is not None
+    return ev.PastStep(
+        decided=step.decided,
+        done=step.acted is None or step.acted.result == "done",
+        page=store.read(step.observed.page).decode() if step.observed else None,
+        ran=[(ran.tool, ran.command, store.read(ran.output).decode(), ran.exit_code) for ran in step.ran],
+        told=[told.text for told in step.told],
+    )
+
+
+def _state(store: Store, view: AttemptView, step: int) -> str:
+    if observed := view.steps[step - 1].observed:
+        return store.read(observed.page).decode()
+    diff = view.steps[step - 2].diff if step > 1 else None
+    return store.read(diff).decode() if diff else ""

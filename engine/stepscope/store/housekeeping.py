@@ -1,0 +1,60 @@
+"""Whole runs leaving a store: deleted, or copied into a store of their own."""
+
+import os
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from stepscope.errors import BadInput
+from stepscope.store.locks import RunLock
+from stepscope.store.reader import Store
+
+_OF_ITS_ATTEMPTS = "attempt_id IN (SELECT id FROM {0}.attempts WHERE run_id = :run)"
+
+# Which rows of each table are a run's. In the order of deletion: the log may only go once its run has.
+_ROWS = {
+    "steps": _OF_ITS_ATTEMPTS,
+    "verdicts": _OF_ITS_ATTEMPTS,
+    "bookmarks": _OF_ITS_ATTEMPTS,
+    "attempts": "run_id = :run",
+    "runs": "id = :run",
+    "events": "run_id = :run",
+    "blob_uses": "run_id = :run",
+}
+_ITS_BLOBS = "sha256 IN (SELECT sha256 FROM {0}.blob_uses WHERE run_id = :run)"
+
+
+def delete(db: Path, run_id: str) -> None:
+    """Blobs that another run also uses stay. A live run is refused."""
+    with Store(db, write=True) as store, closing(RunLock.take(db, run_id)):
+        connection, run = store.db.conn, {"run": run_id}
+        connection.execute("PRAGMA secure_delete = ON")
+        connection.execute("BEGIN IMMEDIATE")
+        with connection:
+            shared = "SELECT 1 FROM blob_uses WHERE blob_uses.sha256 = blobs.sha256 AND run_id != :run"
+            connection.execute(
+                f"DELETE FROM blobs WHERE {_ITS_BLOBS.format('main')} AND NOT EXISTS ({shared})", run
+            )
+            for table, where in {**_ROWS, "commands": "run_id = :run"}.items():
+                connection.execute(f"DELETE FROM {table} WHERE {where.format('main')}", run)
+
+
+def export(db: Path, run_id: str, target: Path) -> None:
+    """Write one run, and nothing of any other, as a new store."""
+    if target.exists():
+        raise BadInput(f"{target}: already exists, and is left as it is; name a new file")
+    if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
+        raise BadInput(f"{target}: there is no folder {target.parent} to write in")
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder, Store(db) as store:
+        draft = Path(folder, "store")
+        with Store(draft, create=True) as empty:
+            empty.db.disable_wal()  # one file, to be passed around
+        connection = store.db.conn
+        connection.execute("ATTACH ? AS new", [draft.resolve().as_uri()])
+        with connection:
+            for table, where in {**_ROWS, "blobs": _ITS_BLOBS}.items():
+                order = "" if table == "blob_uses" else " ORDER BY rowid"
+                rows = f"SELECT * FROM main.{table} WHERE {where.format('main')}{order}"
+                connection.execute(f"INSERT INTO new.{table} {rows}", {"run": run_id})
+        connection.execute("DETACH new")
+        draft.rename(target)

@@ -1,0 +1,29 @@
+"""Finds the steps of a run that mention some text."""
+
+from stepscope.store.reader import Store
+
+_SQL = """
+    WITH texts (attempt_id, step, text) AS (
+        SELECT attempt_id, n, printf('%s %s %s %s %s', operation, target, text,
+            (SELECT CAST(data AS TEXT) FROM blobs WHERE sha256 = diff),
+            (SELECT group_concat(atom, ' ') FROM blobs, json_tree(CAST(data AS TEXT))
+             WHERE sha256 = page AND key IN ('url', 'title', 'text', 'label', 'value')))
+        FROM steps WHERE attempt_id IN (SELECT id FROM attempts WHERE run_id = :run)
+        UNION ALL
+        SELECT attempt_id, json_extract(e.data, '$.step'), printf('%s %s %s %s',
+            json_extract(e.data, '$.reason'), json_extract(e.data, '$.said'), json_extract(e.data, '$.error'),
+            (SELECT CAST(b.data AS TEXT) FROM blobs b
+             WHERE sha256 = coalesce(json_extract(e.data, '$.output'), json_extract(e.data, '$.reasoning'))))
+        FROM events e WHERE run_id = :run AND type IN ('ran', 'examined', 'judged', 'called')
+    )
+    SELECT DISTINCT attempt_id, step FROM texts WHERE instr(folded(text), :wanted) ORDER BY attempt_id, step
+"""
+
+
+def search(store: Store, run_id: str, wanted: str) -> dict[str, list[int]]:
+    """Step numbers by attempt. Looks in decisions, pages, output, diffs, verdicts and traces, in any case."""
+    store.db.conn.create_function("folded", 1, str.casefold, deterministic=True)
+    found: dict[str, list[int]] = {}
+    for attempt_id, step in store.db.conn.execute(_SQL, {"run": run_id, "wanted": wanted.casefold()}):
+        found.setdefault(attempt_id, []).append(step)
+    return found

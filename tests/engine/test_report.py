@@ -1,0 +1,121 @@
+import random
+
+import pytest
+from scipy.stats import binomtest
+
+from stepscope.analysis import stats
+from stepscope.analysis.report import report
+from stepscope.events import Check
+from stepscope.store.reader import Store
+from support.stored import attempt, store_run
+
+
+@pytest.fixture
+def reported(tmp_path):
+    def reported(*runs):
+        ids = [store_run(tmp_path / "runs.db", attempts) for attempts in runs]
+        with Store(tmp_path / "runs.db") as store:
+            return report(store, [store.run(run_id) for run_id in ids])
+
+    return reported
+
+
+def results(model, marks, **keys):
+    """One attempt per mark: + passed, - failed, ? invalid."""
+    reasons = {"+": "done", "-": "false_done", "?": "truncated"}
+    return [attempt(f"t{n}", model, reasons[mark], **keys) for n, mark in enumerate(marks)]
+
+
+@pytest.mark.parametrize(("won", "p"), [(11, 0.00635), (12, 0.00342)])
+def test_mcnemar_counts_only_tasks_that_differ_and_are_valid_for_both(reported, won, p):
+    (pair,) = reported(
+        results("a", "+" * won + "-" + "+-" + "+?") + results("b", "-" * won + "+" + "+-" + "?+")
+    ).pairs
+    assert (pair.a, pair.b, pair.a_only, pair.b_only, pair.tasks) == ("a", "b", won, 1, won + 3)
+    assert pair.p == pytest.approx(p, abs=5e-6)
+
+
+def test_wilson_interval(reported):
+    (row,) = reported(results("a", "+" * 21 + "-" * 29)).rows
+    assert row.pass_interval == pytest.approx((0.294, 0.558), abs=5e-4)
+    for passed in range(8):
+        assert stats.wilson(passed, 7) == pytest.approx(binomtest(passed, 7).proportion_ci(method="wilson"))
+
+
+def test_cost_per_pass_includes_what_failures_spent(reported):
+    (row,) = reported(results("a", "+" * 47 + "---", cost=10.63 / 50)).rows
+    assert round(row.cost_per_pass, 3) == 0.226
+
+
+def test_truncated_attempts_are_shown_but_stay_out_of_every_mean(reported):
+    good = [attempt(f"g{n}", "a", cost=1, score=4) for n in range(2)]
+    cut = [attempt(f"c{n}", "a", "truncated", cost=9) for n in range(3)]
+    (row,) = reported(good + cut).rows
+    assert (row.passed, row.failed, row.invalid, row.invalid_by_reason) == (2, 0, 3, {"truncated": 3})
+    assert (row.pass_rate, row.strict_pass_rate, row.mean_score, row.mean_cost_usd) == (1, 0.4, 4, 1)
+    assert row.cost_usd == 29
+
+
+def test_an_unknown_cost_makes_the_total_unknown(reported):
+    (row,) = reported([attempt("a", "m", cost=2), attempt("b", "m", cost=None)]).rows
+    assert (row.cost_usd, row.cost_per_pass, row.known_cost_usd, row.unknown_costs) == (None, None, 2, 1)
+
+
+def test_holm():
+    assert stats.holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+
+
+def test_one_name_in_two_runs_is_two_contestants(reported):
+    found = reported(results("a", "+++"), results("a", "--+"))
+    (pair,) = found.pairs
+    assert (pair.a, pair.b) == tuple(f"a@{run.id}" for run in found.runs)
+    assert (pair.a_only, pair.b_only) == (2, 0)
+
+
+def test_repeats_are_no_further_evidence_about_other_tasks(reported):
+    repeats = [
+        results(model, marks, repeat=n) for model, marks in (("a", "+++"), ("b", "---")) for n in range(1, 21)
+    ]
+    (pair,) = reported([events for attempts in repeats for events in attempts]).pairs
+    assert (pair.test, pair.tasks, pair.p) == ("permutation", 3, 0.25)
+
+
+def test_repeats_are_averaged_per_task_and_compared_for_identical_output(reported):
+    same = [attempt("same", "a", repeat=n) for n in (1, 2, 3)]
+    varied = [attempt("varied", "a", "false_done", repeat=n, target=str(n)) for n in (1, 2)]
+    (row,) = reported([*same, *varied, attempt("varied", "a", "truncated", repeat=3)]).rows
+    assert (row.pass_rate, row.pass_interval, row.interval_method) == (0.5, (0, 1), "bootstrap")
+    assert (row.identical_tasks, row.repeated_tasks) == (1, 2)
+
+
+def test_bootstrap_is_seeded_and_near_the_normal_interval():
+    values = [random.Random(n).random() for n in range(400)]
+    centre = sum(values) / 400
+    assert stats.bootstrap(values) == stats.bootstrap(values)
+    assert stats.bootstrap(values) == pytest.approx((centre - 0.0283, centre + 0.0283), abs=0.003)
+
+
+def test_giving_up_at_once_is_told_apart(reported):
+    (row,) = reported([attempt("a", "m", "blocked"), attempt("b", "m", "stuck")]).rows
+    assert (row.gave_up_before_any_action, row.failed_by_reason) == (1, {"blocked": 1, "stuck": 1})
+
+
+def test_the_cost_ratio_to_plain_uses_shared_tasks_only(reported):
+    plain = [attempt("easy", "m", cost=1, kind="coding"), attempt("hard", "m", cost=100, kind="coding")]
+    hooked = [
+        attempt("easy", "m", cost=3, kind="coding", setup="verifier"),
+        attempt("hard", "m", "interrupted", cost=1, kind="coding", setup="verifier"),
+    ]
+    assert [row.claims.cost_ratio_to_plain for row in reported(plain + hooked).rows] == [1, 3]
+
+
+def test_a_feature_that_nobody_gets_points_at_the_grader(reported):
+    def scored(model, lift):
+        checks = [
+            Check(text="drag", passed=False, points=0),
+            Check(text="lift", passed=bool(lift), points=lift),
+        ]
+        return attempt("float", model, kind="artifact", checks=checks, score=lift)
+
+    (warning,) = reported([scored("a", 2), scored("b", 0), scored("c", 0)]).warnings
+    assert "'drag'" in warning and "3 of 3" in warning

@@ -1,0 +1,51 @@
+"""Writes a finished run straight from events, for tests of what reads one."""
+
+import secrets
+
+from stepscope import events as ev
+from stepscope.data import Blob, to_json
+from stepscope.outcomes import INVALID, Outcome, Reason, RunStatus
+from stepscope.store.reader import PLAN
+from stepscope.store.writer import Log
+
+
+def attempt(
+    task, model, reason="done", *, cost=0.0, tokens=0, repeat=1, target="a", checks=(), score=None, **plan
+):
+    """The events of an attempt of one step."""
+    planned = ev.Planned(
+        **{"kind": "browser", "setup": "plain", **plan}, task=task, model=model, repeat=repeat
+    )
+    reason = Reason(reason)
+    outcome = (
+        Outcome.PASSED if reason is Reason.DONE else Outcome.INVALID if reason in INVALID else Outcome.FAILED
+    )
+    here = {"attempt_id": secrets.token_hex(6), "step": 1, "clock": 1}
+    usage = {"cost_usd": cost, "input_tokens": tokens, "output_tokens": 0}
+    return [
+        ev.AttemptStarted(
+            attempt_id=here["attempt_id"], planned=planned, goal="Do it", limits={"actions": 60}
+        ),
+        ev.StepStarted(**here),
+        ev.Called(**here, role="player", model=model, request=Blob.of(f"about {task}"), seconds=1, **usage),
+        ev.Decided(**here, operation="DONE"),
+        ev.Graded(**here, checks=list(checks), evidence=Blob.of(target)),
+        ev.AttemptEnded(**here, outcome=outcome, reason=reason, score=score),
+    ]
+
+
+def store_run(db, attempts, name=None):
+    run_id, plan = secrets.token_hex(4), [events[0].planned for events in attempts]
+    start = ev.RunStarted(
+        suite="stored",
+        name=name,
+        resolved=Blob(to_json({"name": "stored"})),
+        plan=Blob(PLAN.dump_json(plan)),
+        files=Blob(b"{}"),
+        planned=len(plan),
+        versions={},
+    )
+    with Log(db) as log:
+        steps = [event for events in attempts for event in events]
+        log.append(run_id, [start, *steps, ev.RunEnded(status=RunStatus.FINISHED)])
+    return run_id
