@@ -33,9 +33,9 @@ def test_events(table, heard):
 
 def test_real_changes(table, heard):
     table.remove(where("n") == 1)
-    table.update({"tags": ["a"]})
     table.update(lambda document: document["tags"].append("b"), doc_ids=[2])
-    assert heard == [("update", [1]), ("update", [2])]
+    table.update({"tags": ["a", "b"]})
+    assert heard == [("update", [2]), ("update", [1])]
 
 
 def test_after_write(table):
