@@ -23,7 +23,7 @@ setup: .venv/installed
 	@$(BIN)/python scripts/install_tools.py
 
 setup-dev: .venv/installed-dev
-	@$(BIN)/python scripts/install_tools.py --need-sandbox
+	@$(BIN)/python scripts/install_tools.py --need-sandbox --ffmpeg
 
 # After upgrading packages in .venv, record their versions.
 pins:

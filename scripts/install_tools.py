@@ -1,4 +1,4 @@
-"""Installs what pip cannot: a browser, git and, on Linux, bubblewrap. Says what it does before doing it."""
+"""Installs what pip cannot: a browser, git, bubblewrap on Linux, ffmpeg if asked. Says what it does first."""
 
 import argparse
 import os
@@ -101,14 +101,17 @@ def apt_has(package: str) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--need-sandbox", action="store_true", help="fail if bubblewrap cannot be installed")
-    need_sandbox = parser.parse_args().need_sandbox
+    parser.add_argument("--ffmpeg", action="store_true", help="also install ffmpeg, for recording MP4")
+    wanted = parser.parse_args()
     try:
         ready = [install_browser(), install_program("git", "git")]
     except BadInput as error:
         sys.exit(str(error))
     if sys.platform == "linux" and not install_program("bwrap", "bubblewrap"):
-        ready.append(not need_sandbox)
+        ready.append(not wanted.need_sandbox)
         say("Until then there is no sandbox. The demo needs none; a model's coding tasks and the tests do.")
+    if wanted.ffmpeg:
+        ready.append(install_program("ffmpeg", "ffmpeg"))
     sys.exit(0 if all(ready) else 1)
 
 
