@@ -23,6 +23,7 @@ class Script(Model):
 
     def __init__(self, seat: Seat) -> None:
         super().__init__(seat)
+        self._begun = False
         self._position = 0
         self._played_after: list[Json] | None = None
         self._scroll = Operation.SCROLL_DOWN
@@ -31,6 +32,8 @@ class Script(Model):
     async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
         assert isinstance(self.seat.task, BrowserTask)
         moves, recent = self.seat.task.solution or [], state["recent_actions"]
+        if not self._begun:  # a fork has made some of the moves already
+            self._begun, self._position = True, _moves_made(moves, recent)
         self._move_on(recent)
         if self._position == len(moves):
             choices = {"operation": Operation.DONE.value}
@@ -81,10 +84,10 @@ class Script(Model):
         assert isinstance(self.seat.task, CodingTask)
         task = self.seat.task
         turns = (task.solution or []) if task.script is None else task.script
-        turn = turns[self._position] if self._position < len(turns) else Turn(say="Done.")
-        self._position += 1
+        played = sum(message.role == "assistant" for message in conversation.messages)
+        turn = turns[played] if played < len(turns) else Turn(say="Done.")
         command = _command(turn)
-        calls = (ToolCall(f"call_{self._position}", BASH.name, {"command": command}),) if command else ()
+        calls = (ToolCall(f"call_{played + 1}", BASH.name, {"command": command}),) if command else ()
         said = [
             {"role": message.role, "content": message.text, "calls": [vars(call) for call in message.calls]}
             for message in conversation.messages
@@ -100,6 +103,16 @@ class Script(Model):
 
     def _record(self, request: Json, reply: Json) -> None:
         self.seat.record(Call.free(to_json(request), 0, reply=to_json(reply)))
+
+
+def _moves_made(moves: list[Move], recent: list[Json]) -> int:
+    made = 0
+    for entry in recent:
+        if made < len(moves):
+            move = moves[made]
+            name = move.do or move.click or move.select or move.into or ""
+            made += name.casefold() == (entry["action"] or entry["kind"]).casefold()
+    return made
 
 
 def _choices(move: Move, state: Json, operations: Question) -> dict[str, str] | None:

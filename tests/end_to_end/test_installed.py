@@ -1,0 +1,42 @@
+import subprocess
+import sys
+import sysconfig
+import zipfile
+from pathlib import Path
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+def test_the_demo_runs_from_a_built_wheel(project):
+    def python(*arguments):
+        return subprocess.run(
+            [*map(str, arguments)], cwd=project.folder, capture_output=True, text=True, check=True
+        )
+
+    python(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", "dist", CHECKOUT)
+    (wheel,) = (project.folder / "dist").iterdir()
+    sources = {
+        str(path.relative_to(CHECKOUT / top))
+        for top in ("engine", "adapters", "tui")
+        for path in (CHECKOUT / top).rglob("*")
+        if path.is_file() and not {"__pycache__", ".pytest_cache"} & set(path.parts)
+    }
+    assert sources - set(zipfile.ZipFile(wheel).namelist()) == set()
+
+    venv = project.folder / "venv"
+    python(sys.executable, "-m", "venv", "--without-pip", venv)
+    python(sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", "--no-deps", wheel)
+    # The libraries are borrowed. A folder named in a .pth file does not pass on its link to the checkout.
+    (packages,) = venv.glob("lib/python*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    assert str(venv) in python(venv / "bin/python", "-c", "import stepscope; print(stepscope)").stdout
+
+    printed = python(venv / "bin/stepscope", "demo", "--plain", "--pace", 0, "--jobs", 4).stdout
+    assert "scripted" in printed
+    overlap = (
+        "b.kind = 'browser' AND c.kind = 'coding' AND b.started_at < c.ended_at AND c.started_at < b.ended_at"
+    )
+    assert project.sql(f"SELECT count(*) FROM attempts b, attempts c WHERE {overlap}")[0][0] > 0
+    rows = {row["kind"]: row for row in project.report()["rows"]}
+    assert (rows["coding"]["passed"], rows["coding"]["false_done"]) == (3, 1)
+    assert rows["browser"]["passed"] >= 9 and rows["browser"]["invalid"] == 0
