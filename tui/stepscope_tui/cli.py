@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from stepscope_tui.commands import checking, keeping, options, publishing, running, viewing
+from stepscope_tui.commands import checking, keeping, options, publishing, recording, running, viewing
 
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -30,6 +30,7 @@ for command in (
     running.fork,
     viewing.watch,
     viewing.replay,
+    recording.record,
     viewing.report,
     checking.check,
     checking.regrade,

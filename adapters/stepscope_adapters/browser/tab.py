@@ -2,7 +2,7 @@
 
 import asyncio
 import base64
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -10,7 +10,7 @@ from stepscope.browser.driver import Refused, Stale
 from stepscope.browser.page import Action, FinalPage, Operation, Page
 from stepscope.data import from_json, to_json
 from stepscope.errors import Fault
-from stepscope_adapters.browser import acting, reading, settling
+from stepscope_adapters.browser import acting, filming, reading, settling
 from stepscope_adapters.browser.dialogs import DialogPage
 from stepscope_adapters.browser.hosts import on_the_web, scheme_refusal
 from stepscope_adapters.browser.window import Blocked, Gone, Window, thrown
@@ -67,6 +67,9 @@ class Tab:
             reply = await self._windows.current.send("Page.captureScreenshot", options, SCREENSHOT_SECONDS)
             return base64.b64decode(reply["data"])
         return None
+
+    def film(self) -> AsyncIterator[bytes]:
+        return filming.film(self._windows)
 
     async def act(self, action: Action) -> None:
         self._windows.begin()

@@ -3,7 +3,7 @@
 Whatever is the browser's fault and not the model's (a crash, a start page that does not load) raises `Fault`.
 """
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any, Protocol
@@ -26,6 +26,9 @@ class Tab(Protocol):
 
     async def screenshot(self) -> bytes | None:
         """A JPEG of the screen, or None if none could be taken. Runs while the model thinks."""
+
+    def film(self) -> AsyncIterator[bytes]:
+        """JPEGs of the screen as it changes, at a bounded rate and no faster than they are taken."""
 
     async def act(self, action: Action) -> None:
         """Act on the page last observed, and wait for what that set off. Raises `Stale` or `Refused`."""

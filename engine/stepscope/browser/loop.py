@@ -1,6 +1,8 @@
 """The steps of a browser attempt: observe, decide, commit, act."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 from stepscope import deciding
@@ -17,6 +19,8 @@ from stepscope.errors import Ended, Fault
 from stepscope.outcomes import INVALID, Outcome, Reason
 
 _FINAL_PAGE_SECONDS = 30
+_LAST_PICTURE_SECONDS = 2
+_STILL_SECONDS = 0.05
 
 
 class BrowserLoop:
@@ -31,6 +35,7 @@ class BrowserLoop:
         self._history: list[Json] = []
         self._progress = Progress()
         self._actions = 0
+        self._pictured = False
 
     async def play(self) -> Ending:
         attempt, task = self._attempt, self._task
@@ -38,9 +43,41 @@ class BrowserLoop:
             stated = await self._tab.evaluate(task.episode.start)
             self._goal = task.goal or str(stated)
             attempt.emit(ev.Briefed(goal=self._goal))
-        async with attempt.clock.limit(task.limits.seconds):
+        async with self._filmed(), attempt.clock.limit(task.limits.seconds):
             ending = await self._steps()
         return ending or await self._grade()
+
+    @asynccontextmanager
+    async def _filmed(self) -> AsyncIterator[None]:
+        """Keeps the screencast if one is wanted, and a picture of the last page."""
+        filming = asyncio.create_task(self._film())
+        try:
+            yield
+        except Ended:
+            await self._last_picture()
+            raise
+        else:
+            await self._last_picture()
+        finally:
+            filming.cancel()
+
+    async def _film(self) -> None:
+        attempt = self._attempt
+        if attempt.suite.run.film:
+            async for jpeg in self._tab.film():
+                attempt.emit(ev.Filmed(frame=Blob(jpeg)))
+                # A recording leaves out holds and pacing, so their frames would only fill the store.
+                shown = attempt.clock.now()
+                while attempt.clock.now() == shown:
+                    await asyncio.sleep(_STILL_SECONDS)
+
+    async def _last_picture(self) -> None:
+        attempt, run = self._attempt, self._attempt.suite.run
+        if (run.screenshots or run.film) and not self._pictured:
+            with attempt.clock.aside(), suppress(TimeoutError):
+                async with asyncio.timeout(_LAST_PICTURE_SECONDS):
+                    if jpeg := await self._tab.screenshot():
+                        attempt.emit(ev.Filmed(frame=Blob(jpeg)))
 
     async def _steps(self) -> Ending | None:
         """Returns None when the model claims done."""
@@ -102,6 +139,7 @@ class BrowserLoop:
     async def _picture(self) -> None:
         if self._attempt.suite.run.screenshots and (jpeg := await self._tab.screenshot()):
             self._attempt.emit(ev.Pictured(screenshot=Blob(jpeg)))
+            self._pictured = True
 
     async def _with_text(self, page: Page, decided: ev.Decided) -> ev.Decided:
         typing = decided.operation == Operation.TYPE_TEXT and self._actions < self._task.limits.actions
@@ -120,6 +158,7 @@ class BrowserLoop:
         return decided.model_copy(update={"text": text})
 
     async def _act(self, page: Page, decided: ev.Decided) -> ev.Acted:
+        self._pictured = False
         try:
             await self._tab.act(choices.action(page, decided))
             acted = ev.Acted(result="done")

@@ -1,0 +1,107 @@
+"""The lines of text around an attempt's picture. Each fits the width that it is given."""
+
+from rich.text import Text
+
+from stepscope.fold import Step
+from stepscope_tui import text
+from stepscope_tui.monitor.views import marks
+from stepscope_tui.monitor.views.sheet import bar, cell, paragraph, spread
+from stepscope_tui.recording.reel import Reel
+
+_BAR = 8
+
+
+def stopwatch(seconds: float) -> str:
+    tenths = int(seconds * 10 + 1e-6)
+    return f"{text.clock(tenths // 10)}.{tenths % 10}"
+
+
+def title(reel: Reel, width: int) -> Text:
+    """The labels are never cut, since they say how far the result can be trusted."""
+    attempt, so_far = reel.whole.summary, reel.so_far.summary
+    labels = [name for name in ("scripted", "assisted") if getattr(attempt, name)]
+    right = Text.assemble(
+        (text.spent(so_far.known_cost_usd, so_far.unknown_costs), "muted"),
+        "  ",
+        (stopwatch(reel.clock), "text.bold"),
+    )
+    chips = Text.assemble(*(Text.assemble(" ", (f" {label} ", "warn.chip")) for label in labels))
+    who = Text.assemble(
+        (text.one_line(attempt.model), "accent.bold"),
+        ("" if attempt.setup == "plain" else f" + {text.one_line(attempt.setup)}", "muted"),
+    )
+    who.truncate(max(1, width - right.cell_len - chips.cell_len - 1), overflow="ellipsis")
+    return spread(who + chips, right, width)
+
+
+def goal(reel: Reel, width: int, rows: int) -> list[Text]:
+    lead = Text(f"{text.one_line(reel.whole.summary.task, width // 3)}  ", "muted")
+    return paragraph(reel.moment().line(reel.whole.goal), width, "text", lead=lead, most=rows)
+
+
+def address(reel: Reel, width: int) -> Text:
+    step = reel.observed
+    return cell(reel.moment().line(step.observed.url) if step and step.observed else "", width, "link")
+
+
+def caption(reel: Reel, width: int) -> Text:
+    """The latest decision. It changes at a decision, and at no other time."""
+    step, moment = reel.decided, reel.moment()
+    if step is None or (decided := step.decided) is None:
+        return Text()
+    typed = decided.text if decided.operation == "TYPE_TEXT" else None
+    left = Text.assemble(
+        (f"{step.n} ", "muted"),
+        (f" {moment.line(decided.operation, 24)} ", "accent.chip"),
+        (" by a person" if decided.by == "person" else "", "warn"),
+        (f" {moment.line(decided.target, width)}" if decided.target else "", "text.bold"),
+        (f" “{moment.line(typed, width)}”" if typed is not None else "", "warn"),
+    )
+    share = cell(text.percent(step.probability), 5, "accent.bold", right=True)
+    if step.probability is None:
+        return spread(left, share, width)
+    gauge = bar(step.probability, _BAR, "accent")
+    gauge.stylize_before("selected")
+    return spread(left, gauge + share, width)
+
+
+def status(reel: Reel, width: int) -> Text:
+    """What is going on, and what last went wrong."""
+    steps, moment = reel.so_far.steps, reel.moment()
+    if not steps:
+        return cell("starting…", width, "muted")
+    row = Text(f"step {steps[-1].n} · {'acting' if steps[-1].decided else 'deciding'}…", "muted")
+    for step in steps[-1:] if steps[-1].decided else steps[-2:]:
+        if trouble := _trouble(step):
+            return cell(Text.assemble(row, "  ", trouble[0], " ", (moment.line(trouble[1]), "muted")), width)
+    return cell(row, width)
+
+
+def _trouble(step: Step) -> tuple[Text, str] | None:
+    if judged := next((each for each in reversed(step.verdicts) if each.verdict != "allow"), None):
+        return marks.verdict(judged), judged.reason
+    if step.acted and step.acted.result != "done":
+        return Text(f"~ {step.acted.result}", "warn.bold"), step.acted.detail
+    return None
+
+
+def outcome(reel: Reel, width: int) -> tuple[Text, str]:
+    """The grader's word, and its ink."""
+    attempt, grade = reel.whole.summary, reel.whole.grade
+    words = [] if attempt.reason == "done" else [marks.reason(attempt)]
+    if attempt.detail:
+        words.append(reel.moment().line(attempt.detail))
+    elif grade and grade.checks:
+        held = sum(check.passed for check in grade.checks)
+        words.append(f"{held} of {text.counted(len(grade.checks), 'check')}")
+    ink = marks.OUTCOME_INKS[attempt.outcome]
+    name = f"{text.MARKS[attempt.outcome]} {(attempt.outcome or 'ungraded').upper()}"
+    row = cell(
+        f"{name}{' (regraded)' if attempt.regraded else ''}  {' · '.join(words)}", width, f"{ink}.chip"
+    )
+    row.stylize("not bold", len(name))
+    return row, ink
+
+
+def speed_label(speed: float) -> Text:
+    return Text("1x · real time", "muted") if speed == 1 else Text(f" {speed:g}x speed ", "warn.chip")

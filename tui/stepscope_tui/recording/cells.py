@@ -1,0 +1,89 @@
+"""Draws styled text as a terminal would, one cached tile per cell, in a font that ships with the package."""
+
+import unicodedata
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+
+from stepscope_tui.monitor import theme
+
+Colour = tuple[int, int, int]
+
+_FONTS = Path(__file__).parent / "fonts"
+_ADVANCE = 0.602
+"""A glyph's width, in ems."""
+_CONSOLE = theme.console(theme.DARK)
+_TERMINAL = theme.code_colours(theme.DARK)
+# Left, top, right and bottom, in eighths of a cell. The font's own blocks leave seams between cells.
+_BLOCKS = {
+    **{block: (0, 0, eighths, 8) for eighths, block in enumerate("▏▎▍▌▋▊▉█", 1)},
+    **{block: (0, 8 - eighths, 8, 8) for eighths, block in enumerate("▁▂▃▄▅▆▇", 1)},
+    **{"▀": (0, 0, 8, 4), "▔": (0, 0, 8, 1), "▐": (4, 0, 8, 8), "▕": (7, 0, 8, 8)},
+}
+
+
+@cache
+def colour(name: str) -> Colour:
+    """One of the monitor's inks or grounds."""
+    style = _CONSOLE.get_style(name)
+    found = style.color or style.bgcolor
+    assert found
+    return found.get_truecolor()
+
+
+class Cells:
+    def __init__(self, width: int) -> None:
+        self.width, self.height = width, width * 2
+
+    def write(self, canvas: Image.Image, x: int, y: int, row: Text, ground: str = "ground") -> None:
+        """`row` is already clean, and names the monitor's styles."""
+        based = Text.assemble(row, style="text")
+        based.stylize_before("text")
+        self.paint(canvas, x, y, based.render(_CONSOLE), colour(ground))
+
+    def paint(self, canvas: Image.Image, x: int, y: int, row: Iterable[Segment], ground: Colour) -> None:
+        for text, style, _ in row:
+            look = _look(style or Style.null(), ground)
+            for character in unicodedata.normalize("NFC", text):
+                if span := cell_len(character):
+                    canvas.paste(_tile(character, span, self.width, *look), (x, y))
+                    x += span * self.width
+
+
+def _look(style: Style, ground: Colour) -> tuple[Colour, Colour, bool, bool]:
+    ink = style.color.get_truecolor(_TERMINAL) if style.color else colour("text")
+    if style.bgcolor and not style.bgcolor.is_default:
+        ground = style.bgcolor.get_truecolor(_TERMINAL, foreground=False)
+    front, back = (ground, ink) if style.reverse else (ink, ground)
+    return front, back, bool(style.bold), bool(style.underline)
+
+
+@cache
+def _font(width: int, bold: bool) -> ImageFont.FreeTypeFont:
+    file = _FONTS / f"DejaVuSansMono{'-Bold' if bold else ''}.ttf"
+    return ImageFont.truetype(file, width / _ADVANCE, layout_engine=ImageFont.Layout.BASIC)
+
+
+@lru_cache(maxsize=20_000)
+def _tile(
+    character: str, span: int, width: int, ink: Colour, ground: Colour, bold: bool, underlined: bool
+) -> Image.Image:
+    height = width * 2
+    tile = Image.new("RGB", (width * span, height), ground)
+    pen = ImageDraw.Draw(tile)
+    if block := _BLOCKS.get(character):
+        sizes = (width, height) * 2
+        left, top, right, bottom = (round(part * size / 8) for part, size in zip(block, sizes, strict=True))
+        tile.paste(ink, (left, top, right, bottom))
+    else:
+        baseline = (tile.width - width) // 2, round(height * 0.79)
+        pen.text(baseline, character, ink, _font(width, bold), anchor="ls")
+    if underlined:
+        pen.line((0, height - 2, tile.width, height - 2), ink)
+    return tile

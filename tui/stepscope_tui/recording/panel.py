@@ -1,0 +1,124 @@
+"""One attempt's card: who and what above, the page in the middle, the decision and the outcome below."""
+
+from PIL import Image, ImageDraw
+from rich.text import Text
+
+from stepscope_tui.monitor.views import marks
+from stepscope_tui.monitor.views.sheet import cell
+from stepscope_tui.recording import captions
+from stepscope_tui.recording.cells import Cells, colour
+from stepscope_tui.recording.pixels import page_pixels
+from stepscope_tui.recording.reel import Reel
+from stepscope_tui.recording.workings import workings
+
+Box = tuple[int, int, int, int]
+
+_PAGE_SHAPE = 780 / 1120
+_BORDER = 2
+
+
+class Plan:
+    """Where the parts of a card are. All cards of a video share one."""
+
+    def __init__(self, width: int, cell_width: int, reels: list[Reel]) -> None:
+        self.cells, self.large = Cells(cell_width), Cells(cell_width * 5 // 4)
+        self.small = Cells(max(8, cell_width * 5 // 6))
+        self.pad = pad = cell_width + 4
+        self.width = width
+        self.goal_rows = max(len(captions.goal(reel, self.columns(self.cells), 2)) for reel in reels)
+        self._bottom = 0
+        self.title = self._band(self.cells.height + pad)
+        self.goal = self._band(self.cells.height * self.goal_rows + pad // 2)
+        has_pages = any(reel.whole.summary.kind == "browser" for reel in reels)
+        self.address = self._band(self.small.height + pad // 2 if has_pages else 0)
+        self.body = self._band(round(width * _PAGE_SHAPE))
+        self.timeline = self._band(pad // 2)
+        self.caption = self._band(self.large.height + pad * 3 // 2)
+        self.status = self._band(self.cells.height + pad)
+        self.height = self._bottom
+
+    def columns(self, cells: Cells) -> int:
+        return (self.width - 2 * self.pad) // cells.width
+
+    def _band(self, height: int) -> Box:
+        self._bottom += height
+        return 0, self._bottom - height, self.width, self._bottom
+
+
+class Panel:
+    def __init__(self, reel: Reel, plan: Plan) -> None:
+        self._reel, self._plan = reel, plan
+        self._card = Image.new("RGB", (plan.width, plan.height), colour("bar"))
+        self._shape = Image.new("L", self._card.size)
+        ImageDraw.Draw(self._shape).rounded_rectangle((0, 0, plan.width - 1, plan.height - 1), plan.pad, 255)
+        self._shown: tuple[str, bool] | None = None
+        self._ink = "faint"
+        rows = captions.goal(reel, plan.columns(plan.cells), plan.goal_rows)
+        self._rows(plan.goal, plan.cells, rows, "bar", top=0)
+
+    def draw(self, canvas: Image.Image, x: int, y: int, clock: float) -> None:
+        """Touches the canvas only if something has changed."""
+        reel, plan = self._reel, self._plan
+        happened = reel.wind(clock) or self._shown is None or self._shown[1] != reel.ended
+        shown = captions.stopwatch(reel.clock), reel.ended
+        if not happened and shown == self._shown:
+            return
+        self._shown = shown
+        if happened:
+            self._body()
+            self._words()
+        self._rows(
+            plan.title, plan.cells, [captions.title(reel, plan.columns(plan.cells))], "bar", plan.pad * 3 // 4
+        )
+        self._timeline()
+        canvas.paste(self._card, (x, y), self._shape)
+        edge = x - _BORDER, y - _BORDER, x + plan.width + _BORDER - 1, y + plan.height + _BORDER - 1
+        ImageDraw.Draw(canvas).rounded_rectangle(
+            edge, plan.pad + _BORDER, None, colour(self._ink), _BORDER + 1
+        )
+
+    def _body(self) -> None:
+        reel, plan = self._reel, self._plan
+        _, top, width, bottom = plan.body
+        if picture := page_pixels(reel, (width, bottom - top), plan.cells):
+            self._card.paste(picture, (0, top))
+        else:
+            top = top if reel.whole.summary.kind == "browser" else plan.address[1]
+            rows = workings(reel, plan.columns(plan.small), (bottom - top - plan.pad) // plan.small.height)
+            self._rows((0, top, width, bottom), plan.small, rows, "ground", plan.pad // 2)
+
+    def _words(self) -> None:
+        reel, plan = self._reel, self._plan
+        if reel.whole.summary.kind == "browser":
+            self._rows(
+                plan.address, plan.small, [captions.address(reel, plan.columns(plan.small))], "selected"
+            )
+        self._rows(plan.caption, plan.large, [captions.caption(reel, plan.columns(plan.large))], "bar")
+        if reel.ended:
+            row, self._ink = captions.outcome(reel, plan.columns(plan.cells))
+            self._rows(plan.status, plan.cells, [row], self._ink)
+        else:
+            self._rows(plan.status, plan.cells, [captions.status(reel, plan.columns(plan.cells))], "ground")
+
+    def _timeline(self) -> None:
+        """The share of the attempt that has passed, with a notch at each decision so far."""
+        reel, (_, top, width, bottom) = self._reel, self._plan.timeline
+
+        def place(clock: float) -> int:
+            return round(width * clock / reel.seconds) if reel.seconds else width
+
+        self._card.paste(colour("selected"), self._plan.timeline)
+        self._card.paste(colour("accent"), (0, top, place(reel.clock), bottom))
+        for step in reel.so_far.steps:
+            if step.decided:
+                x, trouble = place(step.decided.clock), marks.trouble(step)
+                ink, half = (trouble[1], 4) if trouble else ("bar", 1)
+                self._card.paste(colour(ink), (x - half, top, x + half, bottom))
+
+    def _rows(self, band: Box, cells: Cells, rows: list[Text], ground: str, top: int | None = None) -> None:
+        """Fill a band. By default its one row is centred."""
+        self._card.paste(colour(ground), band)
+        y = band[1] + ((band[3] - band[1] - cells.height) // 2 if top is None else top)
+        for index, row in enumerate(rows):
+            fitted = cell(row, self._plan.columns(cells))
+            cells.write(self._card, self._plan.pad, y + index * cells.height, fitted, ground)

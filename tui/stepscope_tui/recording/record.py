@@ -1,0 +1,34 @@
+"""Checks what is asked for, and lays the video's frames on the attempts' clock."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from stepscope.errors import BadInput
+from stepscope.store.reader import Store
+from stepscope_tui.recording import video
+from stepscope_tui.recording.pages import Pages
+
+MOST_ATTEMPTS = 5
+HOLD_SECONDS = 1
+"""How long the outcome stays, at any speed."""
+
+
+def record(store: Store, prefixes: Sequence[str], path: Path, speed: float, layout: str) -> float:
+    """Returns the video's length in seconds."""
+    if len(prefixes) > MOST_ATTEMPTS:
+        raise BadInput(f"a video holds up to {MOST_ATTEMPTS} attempts, and {len(prefixes)} were given")
+    attempt_ids = [store.attempt_id(prefix) for prefix in prefixes]
+    longest = max(_seconds(store, attempt_id) for attempt_id in attempt_ids)
+    moving = [frame * speed / video.FPS for frame in range(round(longest / speed * video.FPS))]
+    clocks = moving + [longest] * (HOLD_SECONDS * video.FPS)
+    seconds = longest / speed + HOLD_SECONDS
+    with video.written(path, seconds) as output:
+        Pages(store, attempt_ids, speed).play(clocks, output)
+    return seconds
+
+
+def _seconds(store: Store, attempt_id: str) -> float:
+    attempt = store.view(attempt_id).summary
+    if attempt.ended_at is None and store.run(attempt.run_id).live:
+        raise BadInput(f"attempt {attempt_id} is still running; record it when it has ended")
+    return attempt.seconds

@@ -1,0 +1,82 @@
+"""One stored attempt, wound forward along its own clock."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from stepscope import events as ev
+from stepscope.data import Blob
+from stepscope.fold import AttemptView, Step
+from stepscope.store.reader import Store
+from stepscope_tui.monitor.state.moment import Moment
+
+
+@dataclass(frozen=True)
+class Aim:
+    """The element that a step chose, and the picture that it was chosen on."""
+
+    box: tuple[int, int, int, int]
+    probability: float | None
+    picture: Blob
+
+
+class Reel:
+    def __init__(self, store: Store, attempt_id: str) -> None:
+        sql = "SELECT type, data FROM events WHERE attempt_id = ? AND type != ? ORDER BY seq"
+        start, *rest = (ev.parse(*row) for row in store.db.execute(sql, [attempt_id, ev.Regraded.type]))
+        assert isinstance(start, ev.AttemptStarted)
+        self.read = store.read
+        self.whole = store.view(attempt_id)
+        """As it ended, with any later grade."""
+        self.so_far = AttemptView(self.whole.summary.run_id, start)
+        self.seconds = self.whole.summary.seconds
+        self.clock = 0.0
+        self.picture: Blob | None = None
+        self.aim: Aim | None = None
+        self._filmed = False
+        self._ahead = deque(event for event in rest if isinstance(event, ev.AttemptEvent))
+
+    @property
+    def ended(self) -> bool:
+        return self.clock >= self.seconds
+
+    def wind(self, clock: float) -> bool:
+        """Move on to `clock`, and say whether anything happened on the way."""
+        self.clock, before = min(clock, self.seconds), len(self._ahead)
+        while self._ahead and (self._ahead[0].clock <= clock or self.ended):
+            event = self._ahead.popleft()
+            self.so_far.apply(event)
+            self._look(event)
+        return len(self._ahead) < before
+
+    def moment(self, step: Step | None = None) -> Moment:
+        """Its `view` is the whole attempt, so a password is masked from the first frame on."""
+        steps, n = self.so_far.steps, step.n if step else 0
+        return Moment(view=self.whole, steps=steps, n=n, running=not self.ended, paused=False, read=self.read)
+
+    @property
+    def observed(self) -> Step | None:
+        return next((step for step in reversed(self.so_far.steps) if step.observed), None)
+
+    @property
+    def decided(self) -> Step | None:
+        return next((step for step in reversed(self.so_far.steps) if step.decided), None)
+
+    def _look(self, event: ev.AttemptEvent) -> None:
+        match event:
+            case ev.Observed():
+                self.aim = None
+                if not self._filmed:  # the screenshot is of this instant, although it arrives later
+                    self.picture = self.whole.steps[event.step - 1].screenshot
+            case ev.Pictured():
+                self.picture = event.screenshot
+            case ev.Filmed():
+                self.picture, self._filmed = event.frame, True
+            case ev.Decided():
+                self.aim = self._aim(self.so_far.steps[event.step - 1], event.target_key or "")
+
+    def _aim(self, step: Step, key: str) -> Aim | None:
+        page = self.moment(step).page
+        for element in page.elements if page else []:
+            if str(element.index) == key.partition(":")[0] and element.box and self.picture:
+                return Aim(element.box, step.target_probabilities.get(key), self.picture)
+        return None
