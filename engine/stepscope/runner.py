@@ -90,9 +90,7 @@ class Runner:
 
     async def _work(self, books: _Books, services: Services) -> None:
         limit = self._suite.run.max_cost
-        while self._waiting and not (
-            limit is not None and books.spent_usd and reached(books.spent_usd, limit)
-        ):
+        while self._waiting and not (limit is not None and reached(books.spent_usd, limit)):
             planned = self._waiting.popleft()
             attempt = Attempt(planned, self._tasks[planned.task], self._suite, self._host, services, books)
             attempt.steering.held = self._all_held

@@ -244,3 +244,14 @@ def test_check_finds_a_task_that_proves_nothing(project, shop):
     }
     assert "2 of 5" in printed
     assert not project.db.exists()
+
+
+def test_a_ticking_clock_is_no_progress_but_a_redrawn_counter_is(project, shop):
+    with ModelServer(follows_goal) as server:
+        tasks = [
+            shop.task("clock", ", ".join(["Nothing"] * 12), "/clock"),
+            shop.task("counter", ", ".join(["Add"] * 8), "/counter", expect={"text": "Count: 8"}),
+        ]
+        project.suite(models={"jev": decider(server)}, tasks=tasks)
+        project.run()
+    assert project.endings() == {"clock": ("failed", "stuck"), "counter": ("passed", "done")}

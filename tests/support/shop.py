@@ -14,6 +14,10 @@ PAGES = {
     "/dune": '<h1>Dune (Dune #1)</h1><p class="price">£54.86</p><a href="/">Home</a>',
     "/emma": '<h1>Emma</h1><p hidden>Dune (Dune #1)</p><a href="/">Home</a>',
     "/search": '<form action="/found"><label>Title <input name="q"></label><button>Go</button></form>',
+    "/clock": "<p>Now: <b></b></p><button>Nothing</button><script>"
+    "setInterval(() => document.querySelector('b').textContent = Date.now(), 5)</script>",
+    "/counter": '<p>Count: <b></b></p><button onclick="n++">Add</button><script>n = 0;'
+    "setInterval(() => document.querySelector('b').textContent = n, 5)</script>",
     "/found": "<h1>Results</h1>",
 }
 

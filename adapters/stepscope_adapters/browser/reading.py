@@ -62,6 +62,7 @@ async def observe(window: Window, ignore: Sequence[str], in_popup: bool) -> Seen
             "url": shown.raw["url"],
             "title": shown.raw["title"],
             "text": shown.text,
+            "clocks": shown.raw["clocks"],
             "elements": elements,
             "above": _off_screen(shown.area.pixels(down=False), shown.above),
             "below": _off_screen(shown.area.pixels(down=True), shown.below),
@@ -113,6 +114,7 @@ async def _read(window: Window, place: Place, ignore: Sequence[str], view: Json 
         with suppress(Gone):
             if inner := await _read_inner(window, place, ignore, holder):
                 texts.append(inner.text)
+                raw["clocks"] += inner.raw["clocks"]
                 shown.elements += inner.elements
                 shown.above += inner.above
                 shown.below += inner.below

@@ -60,6 +60,8 @@ class Page(Data):
     focused: int | None = None
     """The index of the text field that has the keyboard, where Enter would go."""
     can_go_back: bool = False
+    clocks: list[str] = Field(default_factory=list)
+    """The parts of the text that keep changing by themselves. Not sent to the model."""
 
 
 class Action(Data):

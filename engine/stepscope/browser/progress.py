@@ -1,8 +1,10 @@
 """Notices an attempt that gets nowhere, long before its limits would."""
 
+import re
 from collections import Counter
 
 from stepscope.browser.page import Action, Operation, Page
+from stepscope.data import to_json
 from stepscope.errors import Ended
 from stepscope.outcomes import Reason
 
@@ -50,5 +52,11 @@ class Progress:
 
 
 def _looks(page: Page) -> int:
-    """What the model can tell apart. Positions are left out: they move with every animation."""
-    return hash(page.model_dump_json(exclude={"elements": {"__all__": {"box"}}, "can_go_back": True}))
+    """What the model can tell apart. Positions and clocks are left out: they move with no action."""
+    looks = page.model_dump_json(
+        exclude={"elements": {"__all__": {"box"}}, "can_go_back": True, "clocks": True}
+    )
+    for clock in page.clocks:
+        # Not a number of the JSON itself, such as an element's index.
+        looks = re.sub(rf'(?<!\d)(?<!":){re.escape(to_json(clock).decode()[1:-1])}(?!\d)', "", looks)
+    return hash(looks)

@@ -129,7 +129,8 @@
   const pending = new Set();
   const timers = new Map();
   const frames = new Map();
-  let action = { at: now() };
+  const load = { at: now() };
+  let action = load;
   let running = null;
   let stirredAt = -Infinity;
   let stopped = "";
@@ -262,21 +263,36 @@
   // Changes
 
   const ticking = new WeakSet();
+  const rewrites = new WeakMap();
+  let actions = 0;
+
+  // A loop may also redraw a number that actions change. A clock changes more often than actions can explain.
+  function countRewrite(node) {
+    if (!(node instanceof Element) || node.firstElementChild) return;
+    const { text, times = 0 } = rewrites.get(node) ?? {};
+    if (node.textContent === text || times === Infinity) return;
+    const isClock = times > actions;
+    rewrites.set(node, { text: node.textContent, times: isClock ? Infinity : times + 1 });
+    if (isClock) note(node, "clock");
+  }
+
   new MutationObserver((records) => {
     if (!running) stirredAt = now(); // from a message or an observer: more may follow
     for (let i = 0; i < records.length; i++) {
       const { target, type } = records[i];
       if (target === document) connect(); // document.open() drops every listener
       const node = type === "characterData" ? target.parentNode : target;
-      if (running && !running.awaited && running.repeats && node && !ticking.has(node)) {
-        ticking.add(node);
-        note(node, "ticks");
-      }
+      // A fast interval counts as animation, and so as awaited, but one that began at the load is no action's.
+      if (!node || !running?.repeats || (running.awaited && running.action !== load)) continue;
+      if (!ticking.has(node)) note(node, "ticks");
+      ticking.add(node);
+      countRewrite(node);
     }
   }).observe(document, { subtree: true, childList: true, characterData: true });
 
   function begin() {
     action = { at: now() };
+    actions++;
     pending.clear();
     running = null;
     stopped = "";

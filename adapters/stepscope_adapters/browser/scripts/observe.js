@@ -170,6 +170,7 @@ api.observe = (ignore, view) => {
     url: location.href,
     title: document.title,
     texts: walk.texts.map(tidyLines),
+    clocks: walk.clocks,
     elements: items.map((item) => describe(item, active)),
     areas: areas.map((area) => describeArea(area, areas, walk.bars)),
     frames,

@@ -1,6 +1,8 @@
 // Signs that a plain element reacts to the mouse: listeners, which hook.js reports, and :hover rules.
 
-const signs = { click: new WeakSet(), focus: new WeakSet(), hover: new WeakSet(), ticks: new WeakSet() };
+const signs = Object.fromEntries(
+  ["click", "focus", "hover", "ticks", "clock"].map((sign) => [sign, new WeakSet()]),
+);
 const delegations = new Map();
 
 // Asks hook.js a question, and passes on the events that it answers with before this returns.

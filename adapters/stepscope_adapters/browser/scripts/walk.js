@@ -25,6 +25,7 @@ const flowsDownward = (style) =>
 class Walk {
   constructor(view) {
     this.texts = [""];
+    this.clocks = [];
     this.found = [];
     this.areas = [];
     this.bars = [];
@@ -196,6 +197,7 @@ class Walk {
         const { data } = child;
         const blank = !/\S/.test(data);
         if (!blank) this.words++;
+        if (!blank && mayShow && !far && signs.clock.has(child.parentNode)) this.clocks.push(tidy(data));
         if (mayShow && !far)
           this.write(flowed(blank || whole ? data : textInside(child, scope.view.band), style));
       }
