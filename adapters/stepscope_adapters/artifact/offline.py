@@ -33,8 +33,8 @@ class OfflineChromium:
     async def show(page: bytes) -> Showing:
         async with blank_tab() as (tab, guard):
             watch = Watch(tab, page, guard.beat)
-            watching, overrun = asyncio.create_task(_watch(watch)), asyncio.create_task(guard.overrun())
-            ends: list[asyncio.Future[str | None] | asyncio.Future[str]] = [watch.halted, overrun, watching]
+            watching, overrun = asyncio.create_task(watch.run()), asyncio.create_task(guard.overrun())
+            ends: list[asyncio.Future[str] | asyncio.Future[None]] = [watch.halted, overrun, watching]
             try:
                 await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
                 halted = next(end for end in ends if end.done()).result()
@@ -45,12 +45,6 @@ class OfflineChromium:
                 for end in ends:
                     end.cancel()
                 await asyncio.gather(*ends, return_exceptions=True)
-
-
-async def _watch(watch: Watch) -> str | None:
-    await watch.load()
-    await watch.play()
-    return None
 
 
 @asynccontextmanager

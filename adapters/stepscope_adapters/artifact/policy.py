@@ -1,4 +1,4 @@
-"""What an artifact may do. It is graded and published under the same policy, so readers see what was graded."""
+"""What an artifact may do. It is graded and published under one policy, so readers see what was graded."""
 
 SANDBOX = "allow-scripts"
 
@@ -22,6 +22,8 @@ IN_PAGE = "; ".join(f"{directive} {sources}" for directive, sources in SOURCES.i
 
 HEADERS = {
     "Content-Security-Policy": f"{IN_PAGE}; sandbox {SANDBOX}",
+    # Where a browser knows it, this also shuts WebRTC, and navigation from a tab of the artifact's own.
+    "Connection-Allowlist": "()",
     "X-Content-Type-Options": "nosniff",
     "X-DNS-Prefetch-Control": "off",
     "Referrer-Policy": "no-referrer",

@@ -9,7 +9,7 @@ import re
 import time
 from collections.abc import Callable
 
-from playwright.async_api import ConsoleMessage, Error, Page, Route
+from playwright.async_api import ConsoleMessage, Error, Frame, Page, Route
 
 from stepscope_adapters.artifact import policy
 
@@ -47,6 +47,7 @@ _GET_READY = """() => {
   largest?.scrollIntoView({ block: "nearest", behavior: "instant" });
 }"""
 
+_LEFT = "it tried to leave for another page"
 _BLOCKED_SCRIPT = re.compile(r"(?:load|Loading) the script '([^']*)'")
 
 
@@ -62,19 +63,32 @@ class Watch:
     def moved(self) -> bool:
         return self._changes >= CHANGES_NEEDED
 
-    async def load(self) -> None:
+    async def run(self) -> None:
+        try:
+            await self._load()
+            await self._play()
+        except Error:
+            # A crash or a navigation breaks the call under way a moment before it is reported.
+            await asyncio.wait([self.halted], timeout=2)
+            raise
+
+    async def _load(self) -> None:
         page = self._page
         page.once("pageerror", lambda error: self._note(f"{error.name or 'thrown'}: {error.message}"))
         page.once("crash", lambda _: self._halt("it crashed the browser, most likely for want of memory"))
+        page.on("framenavigated", self._navigated)
         page.on("console", self._heard)
         await page.context.route("**/*", self._answer)
         await page.context.add_init_script(_MUTE)
         await page.clock.pause_at(time.time() + 3600)  # it refuses a moment that has passed
         await page.context.add_init_script(_LET_WAITS_END)
         self._beat()
-        await page.goto(ADDRESS)
+        await page.goto(ADDRESS, wait_until="commit")
+        # Not the load event, which a page can cancel.
+        while await page.evaluate("document.readyState") != "complete":
+            await asyncio.sleep(0.02)
 
-    async def play(self) -> None:
+    async def _play(self) -> None:
         began, last = time.monotonic(), None
         for elapsed in range(TICK_MS, PICTURES_AT_MS[-1] + 1, TICK_MS):
             if self.moved and elapsed > WATCHED_FOR_ERRORS_MS:
@@ -103,7 +117,11 @@ class Watch:
         if content is not None:
             await route.fulfill(body=content, content_type="text/html; charset=utf-8", headers=policy.HEADERS)
         elif route.request.is_navigation_request():
-            self._halt(f"it tried to leave for {route.request.url[:200]}")
+            self._halt(_LEFT)
+
+    def _navigated(self, frame: Frame) -> None:
+        if frame.parent_frame is None and not frame.url.startswith(ADDRESS):
+            self._halt(_LEFT)
 
     def _heard(self, message: ConsoleMessage) -> None:
         if blocked := _BLOCKED_SCRIPT.search(message.text):

@@ -1,4 +1,4 @@
-"""Writes a run as a static site. Its pages have no script, and all outside text in them is masked and escaped."""
+"""Writes a run as a static site. Its pages have no script, and outside text is masked and escaped."""
 
 import json
 import shutil

@@ -13,7 +13,7 @@ def words(name: str) -> list[str]:
 
 
 def holds(identifier: str, term: str) -> bool:
-    """Whether neighbouring words of `identifier` spell `term`: `F_b` is in `netFb`, `drag` not in `dragon`."""
+    """Whether adjacent words of `identifier` spell `term`: `F_b` is in `netFb`, `drag` not in `dragon`."""
     parts, wanted = words(identifier), "".join(words(term))
     spelled, edges = "".join(parts), set(accumulate(map(len, parts), initial=0))
     return any(spelled.startswith(wanted, edge) and edge + len(wanted) in edges for edge in edges)

@@ -2,15 +2,16 @@ import asyncio
 
 import psutil
 import pytest
-from support.listener import Listener
 
 from stepscope_adapters.artifact import guard
 from stepscope_adapters.artifact.offline import OfflineChromium, blank_tab
+from support.listener import Listener
 
 CANVAS = "<canvas></canvas><script>const pen = document.querySelector('canvas').getContext('2d');</script>"
 # It has left the canvas after a quarter of a second.
 FALLS = f"""{CANVAS}<script>let y = 0;
-(function frame() {{ pen.reset(); pen.fillRect(9, y += 10, 9, 9); requestAnimationFrame(frame); }})();</script>"""
+(function frame() {{ pen.reset(); pen.fillRect(9, y += 10, 9, 9); requestAnimationFrame(frame); }})();
+</script>"""
 
 
 def show(body):
@@ -22,10 +23,11 @@ def show(body):
     [
         f"<div style='height: 3000px'></div>{FALLS}",
         "<svg><circle r=9><animate attributeName=cx to=300 dur=7s repeatCount=indefinite /></circle></svg>",
-        "<style>@keyframes go { to { margin-left: 300px } }</style><p style='animation: go 7s infinite'>o</p>",
-        "<p id=n>0</p><script>alert('hi'); setInterval(() => n.textContent++, 1000)</script>",
+        "<style>@keyframes go { to { margin: 90px } }</style><p style='animation: go 7s infinite'>o</p>",
+        """<p id=n>0</p><script>alert("hi"); location.hash = "go"; setInterval(() => n.textContent++, 1000);
+        for (const start = Date.now(); Date.now() < start + 8; ); window.stop()</script>""",
     ],
-    ids=["canvas below the fold", "svg", "css", "slow dom"],
+    ids=["canvas below the fold", "svg", "css", "slow dom with odd habits"],
 )
 async def test_movement_is_seen(body):
     showing = await show(body)

@@ -16,7 +16,7 @@ REPLIES = {
     "fence in mid-line": f"Here: ```html\n{PAGE}```\nDone.",
     "fence left open": f"```html\n{PAGE}\n\nDone.",
     "in a list": f"1. Save this:\n\n{indent(f'```html{chr(10)}{PAGE}{chr(10)}```', '   ')}\n2. Open it.",
-    "among other blocks": f"```sh\nls\n```\n```html\n{PAGE}\n```\n```html\n<b>Optional</b>\n```\n```js\nx\n```",
+    "among other blocks": f"```sh\nls\n```\n```html\n{PAGE}\n```\n```html\n<b>More</b>\n```\n```js\nx\n```",
     "corrected": f"```html\n{DRAFT}\n```\nThat has a bug. Fixed:\n```html\n{PAGE}\n```",
     "corrected bare": f"{DRAFT}\nFixed: {PAGE}",
     "before a skeleton": f"```html\n{PAGE}\n```\nIts shape:\n```html\n<html>…</html>\n```",

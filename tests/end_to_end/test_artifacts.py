@@ -1,0 +1,82 @@
+import hashlib
+import json
+
+import pytest
+
+from stepscope.artifact import grader, terms
+from stepscope.suite.load import load
+from stepscope.suite.source import find
+from support.model_server import ModelServer, openai_chat
+
+PAGE = """<!doctype html>
+<html><p id="block" style="position: absolute">■</p><script>
+let y = 0, lift = 1, dragForce = 0.1;
+setInterval(() => { block.style.top = (y += %s) + "px"; }, 20);
+</script></html>"""
+GOOD = PAGE % "3 * lift - dragForce"
+FEATURES = {"buoyancy": ["buoyancy", "F_b", "lift"], "drag": ["drag"]}
+
+
+def task(name, **keys):
+    return {"id": name, "kind": "artifact", "prompt": name, "features": FEATURES, "pass_score": 3, **keys}
+
+
+def test_replies_are_graded_kept_and_regraded(project):
+    replies = {
+        "good": openai_chat(f"Here you are:\n```html\n{GOOD}\n```\nEnjoy.", reasoning="Let me think."),
+        "named": openai_chat(PAGE % "3 /* * lift - dragForce */"),
+        "prose": openai_chat("I would rather not."),
+        "cut": openai_chat(GOOD, finish_reason="length"),
+    }
+    with ModelServer(lambda request: replies[request.json["messages"][-1]["content"]]) as server:
+        models = {"chat": {"api": "openai", "model": "scripted", "base_url": f"{server.url}/v1"}}
+        project.suite(models=models, tasks=[task(name) for name in replies])
+        project.run()
+
+    assert set(project.sql("SELECT task, outcome, reason, score, steps FROM attempts")) == {
+        ("good", "passed", "done", 4, 1),
+        ("named", "failed", "wrong", 2, 1),
+        ("prose", "failed", "wrong", 0, 1),
+        ("cut", "invalid", "truncated", None, 1),
+    }
+    assert not any("tools" in request.json or b"buoyancy" in request.body for request in server.requests)
+    stored = dict(project.sql("SELECT sha256, data FROM blobs"))
+    assert stored[hashlib.sha256(GOOD.encode()).hexdigest()] == GOOD.encode()
+    whole_replies = {json.dumps(reply).encode() for reply in replies.values()}
+    assert {b"Let me think.", *whole_replies, *(sent.body for sent in server.requests)} <= {*stored.values()}
+
+    project.suite(models=models, tasks=[task(name, pass_score=2) for name in replies])
+    project.stepscope("regrade")
+    assert project.endings()["named"] == ("passed", "done")
+
+
+def test_controls_that_do_not_hold_are_caught(project):
+    project.write("good.html", GOOD)
+    project.write("throws.html", GOOD.replace("let y", "missing(); let y"))
+    project.suite(tasks=[task("float", controls={"pass": "throws.html", "fail": "good.html"})])
+    printed = project.stepscope("check", "suite.toml", status=1).stdout
+    assert "missing is not defined" in printed
+    assert "4 of 4 points" in printed.partition("the fail control")[2]
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ({"pass_score": 5}, "pass_score: cannot be reached"),
+        ({"features": {"drag": ["+"]}}, "features.drag[0]: '+' has no letter"),
+        ({"controls": {"pass": "gone.html"}}, "controls.pass: no file"),
+    ],
+)
+def test_a_bad_task_is_refused(project, keys, said):
+    project.suite(tasks=[task("float", **keys)])
+    assert said in project.refusal("check", "suite.toml")
+
+
+def test_the_built_in_suite(project):
+    assert "1 of 1" in project.stepscope("check", "simulations", "--task", "float").stdout
+    for built_in in load(find("simulations")).tasks:
+        passing, failing = (path.read_bytes() for path in built_in.files())
+        assert {check.points for check in grader.feature_checks(built_in, passing)} == {2}
+        assert {check.points for check in grader.feature_checks(built_in, failing)} == {0}
+        for synonyms in built_in.features.values():
+            assert all(terms.holds(failing.decode(), term) for term in synonyms)
