@@ -34,6 +34,9 @@ class Lesson:
     def teach_text(self, page: Page, element: Element, text: str | None) -> None:
         request = questions.helper_request(self.goal, element, page, self.history)
         self.examples.append(Example(request, {"text": text}))
+        if text and any(action["text"] for action in self.history):
+            # Teachers fill fields from the top, but the model whose helper this is may start anywhere.
+            self.examples.append(Example({**request, "recent_actions": []}, {"text": text}))
 
     def did(self, page: Page, action: Action, changed: bool) -> None:
         entry = {

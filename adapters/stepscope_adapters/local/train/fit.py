@@ -90,7 +90,7 @@ def _gradients(layers: list[Layer], values: Floats, counts: np.ndarray, answers:
     outputs = activations(layers, values)
     starts = np.cumsum(counts) - counts
     odds = np.exp(outputs[-1] - np.maximum.reduceat(outputs[-1], starts).repeat(counts, axis=0))
-    error = odds / np.add.reduceat(odds, starts).repeat(counts, axis=0)
+    error: Floats = np.divide(odds, np.add.reduceat(odds, starts).repeat(counts, axis=0), dtype=np.float32)
     error[starts + answers] -= 1
     error /= len(counts)
     gradients: list[Floats] = []
