@@ -5,7 +5,7 @@ from rich.text import Text
 from stepscope.fold import Step
 from stepscope_tui import text
 from stepscope_tui.monitor.views import marks
-from stepscope_tui.monitor.views.sheet import bar, cell, paragraph, spread
+from stepscope_tui.monitor.views.sheet import cell, paragraph, spread
 from stepscope_tui.recording.reel import Reel
 
 _BAR = 8
@@ -60,9 +60,10 @@ def caption(reel: Reel, width: int) -> Text:
     share = cell(text.percent(step.probability), 5, "accent.bold", right=True)
     if step.probability is None:
         return spread(left, share, width)
-    gauge = bar(step.probability, _BAR, "accent")
-    gauge.stylize_before("selected")
-    return spread(left, gauge + share, width)
+    filled = round(max(0, min(step.probability, 1)) * _BAR)
+    return spread(
+        left, Text.assemble(("━" * filled, "accent"), ("━" * (_BAR - filled), "faint"), share), width
+    )
 
 
 def status(reel: Reel, width: int) -> Text:
@@ -70,8 +71,10 @@ def status(reel: Reel, width: int) -> Text:
     steps, moment = reel.so_far.steps, reel.moment()
     if not steps:
         return cell("starting…", width, "muted")
-    row = Text(f"step {steps[-1].n} · {'acting' if steps[-1].decided else 'deciding'}…", "muted")
-    for step in steps[-1:] if steps[-1].decided else steps[-2:]:
+    decided = steps[-1].decided
+    doing = "deciding" if decided is None else "checking" if decided.operation == "DONE" else "acting"
+    row = Text(f"step {steps[-1].n} · {doing}…", "muted")
+    for step in steps[-1:] if decided else steps[-2:]:
         if trouble := _trouble(step):
             return cell(Text.assemble(row, "  ", trouble[0], " ", (moment.line(trouble[1]), "muted")), width)
     return cell(row, width)

@@ -24,7 +24,10 @@ _TERMINAL = theme.code_colours(theme.DARK)
 _BLOCKS = {
     **{block: (0, 0, eighths, 8) for eighths, block in enumerate("▏▎▍▌▋▊▉█", 1)},
     **{block: (0, 8 - eighths, 8, 8) for eighths, block in enumerate("▁▂▃▄▅▆▇", 1)},
-    **{"▀": (0, 0, 8, 4), "▔": (0, 0, 8, 1), "▐": (4, 0, 8, 8), "▕": (7, 0, 8, 8)},
+    "▀": (0, 0, 8, 4),
+    "▔": (0, 0, 8, 1),
+    "▐": (4, 0, 8, 8),
+    "▕": (7, 0, 8, 8),
 }
 
 
@@ -38,12 +41,13 @@ def colour(name: str) -> Colour:
 
 
 class Cells:
-    def __init__(self, width: int) -> None:
-        self.width, self.height = width, width * 2
+    def __init__(self, width: int, leading: int = 0) -> None:
+        """Box lines meet only without `leading`."""
+        self.width, self.height = width, width * 2 + leading
 
     def write(self, canvas: Image.Image, x: int, y: int, row: Text, ground: str = "ground") -> None:
         """`row` is already clean, and names the monitor's styles."""
-        based = Text.assemble(row, style="text")
+        based = Text.assemble(row)
         based.stylize_before("text")
         self.paint(canvas, x, y, based.render(_CONSOLE), colour(ground))
 
@@ -52,7 +56,7 @@ class Cells:
             look = _look(style or Style.null(), ground)
             for character in unicodedata.normalize("NFC", text):
                 if span := cell_len(character):
-                    canvas.paste(_tile(character, span, self.width, *look), (x, y))
+                    canvas.paste(_tile(character, self.width, self.height, *look), (x, y))
                     x += span * self.width
 
 
@@ -72,17 +76,16 @@ def _font(width: int, bold: bool) -> ImageFont.FreeTypeFont:
 
 @lru_cache(maxsize=20_000)
 def _tile(
-    character: str, span: int, width: int, ink: Colour, ground: Colour, bold: bool, underlined: bool
+    character: str, width: int, height: int, ink: Colour, ground: Colour, bold: bool, underlined: bool
 ) -> Image.Image:
-    height = width * 2
-    tile = Image.new("RGB", (width * span, height), ground)
+    tile = Image.new("RGB", (width * cell_len(character), height), ground)
     pen = ImageDraw.Draw(tile)
     if block := _BLOCKS.get(character):
         sizes = (width, height) * 2
         left, top, right, bottom = (round(part * size / 8) for part, size in zip(block, sizes, strict=True))
         tile.paste(ink, (left, top, right, bottom))
     else:
-        baseline = (tile.width - width) // 2, round(height * 0.79)
+        baseline = (tile.width - width) // 2, round(height / 2 + width * 0.58)
         pen.text(baseline, character, ink, _font(width, bold), anchor="ls")
     if underlined:
         pen.line((0, height - 2, tile.width, height - 2), ink)

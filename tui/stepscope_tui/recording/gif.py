@@ -23,7 +23,7 @@ class Gif:
 
     def add(self, frame: Image.Image) -> None:
         if self._screen is None:
-            whole = frame.quantize(_CLEAR)
+            whole = _quantised(frame)
             self._file.writelines(GifImagePlugin.getheader(whole, info={"loop": 0})[0])
             self._screen, self._patch = frame.copy(), (whole, (0, 0))
         elif box := (difference := ImageChops.difference(frame, self._screen)).getbbox():
@@ -56,8 +56,14 @@ def _changes(region: Image.Image, difference: Image.Image) -> Image.Image:
     red, green, blue = difference.split()
     same = ImageChops.lighter(ImageChops.lighter(red, green), blue).point([255] + [0] * 255)
     region.paste((0, 0, 0), mask=same)  # so that the palette is spent on what is new
-    patch = region.quantize(_CLEAR)
-    palette = patch.getpalette() or []
-    patch.putpalette(palette + [0] * (768 - len(palette)))
+    patch = _quantised(region)
     patch.paste(_CLEAR, mask=same)
     return patch
+
+
+def _quantised(image: Image.Image) -> Image.Image:
+    # Median cut would give a thin line's colour to whatever there is more of.
+    indexed = image.quantize(_CLEAR, Image.Quantize.FASTOCTREE)
+    palette = indexed.getpalette() or []
+    indexed.putpalette(palette + [0] * (768 - len(palette)))
+    return indexed

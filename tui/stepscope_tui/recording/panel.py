@@ -1,5 +1,7 @@
 """One attempt's card: who and what above, the page in the middle, the decision and the outcome below."""
 
+from functools import cache
+
 from PIL import Image, ImageDraw
 from rich.text import Text
 
@@ -21,7 +23,7 @@ class Plan:
     """Where the parts of a card are. All cards of a video share one."""
 
     def __init__(self, width: int, cell_width: int, reels: list[Reel]) -> None:
-        self.cells, self.large = Cells(cell_width), Cells(cell_width * 5 // 4)
+        self.cells, self.large = Cells(cell_width), Cells(cell_width * 5 // 4, leading=8)
         self.small = Cells(max(8, cell_width * 5 // 6))
         self.pad = pad = cell_width + 4
         self.width = width
@@ -33,7 +35,7 @@ class Plan:
         self.address = self._band(self.small.height + pad // 2 if has_pages else 0)
         self.body = self._band(round(width * _PAGE_SHAPE))
         self.timeline = self._band(pad // 2)
-        self.caption = self._band(self.large.height + pad * 3 // 2)
+        self.caption = self._band(self.large.height + pad)
         self.status = self._band(self.cells.height + pad)
         self.height = self._bottom
 
@@ -49,8 +51,6 @@ class Panel:
     def __init__(self, reel: Reel, plan: Plan) -> None:
         self._reel, self._plan = reel, plan
         self._card = Image.new("RGB", (plan.width, plan.height), colour("bar"))
-        self._shape = Image.new("L", self._card.size)
-        ImageDraw.Draw(self._shape).rounded_rectangle((0, 0, plan.width - 1, plan.height - 1), plan.pad, 255)
         self._shown: tuple[str, bool] | None = None
         self._ink = "faint"
         rows = captions.goal(reel, plan.columns(plan.cells), plan.goal_rows)
@@ -71,11 +71,11 @@ class Panel:
             plan.title, plan.cells, [captions.title(reel, plan.columns(plan.cells))], "bar", plan.pad * 3 // 4
         )
         self._timeline()
-        canvas.paste(self._card, (x, y), self._shape)
-        edge = x - _BORDER, y - _BORDER, x + plan.width + _BORDER - 1, y + plan.height + _BORDER - 1
-        ImageDraw.Draw(canvas).rounded_rectangle(
-            edge, plan.pad + _BORDER, None, colour(self._ink), _BORDER + 1
-        )
+        size = plan.width + 2 * _BORDER, plan.height + 2 * _BORDER
+        framed = Image.new("RGB", size, colour("ground"))
+        framed.paste(colour(self._ink), mask=_rounded(size, plan.pad + _BORDER))
+        framed.paste(self._card, (_BORDER, _BORDER), _rounded(self._card.size, plan.pad))
+        canvas.paste(framed, (x - _BORDER, y - _BORDER))
 
     def _body(self) -> None:
         reel, plan = self._reel, self._plan
@@ -122,3 +122,11 @@ class Panel:
         for index, row in enumerate(rows):
             fitted = cell(row, self._plan.columns(cells))
             cells.write(self._card, self._plan.pad, y + index * cells.height, fitted, ground)
+
+
+@cache
+def _rounded(size: tuple[int, int], radius: int) -> Image.Image:
+    """A mask with smooth corners."""
+    large = Image.new("L", (size[0] * 3, size[1] * 3))
+    ImageDraw.Draw(large).rounded_rectangle((0, 0, large.width - 1, large.height - 1), radius * 3, 255)
+    return large.reduce(3)

@@ -86,7 +86,8 @@ class Mp4:
         options = (
             f"-v error -y -f rawvideo -pix_fmt rgb24 -s {first.width}x{first.height} -r {FPS} -i pipe:"
             # Named colours, or players guess, and the palette shifts.
-            " -vf scale=out_color_matrix=bt709 -colorspace bt709 -color_primaries bt709 -color_trc iec61966-2-1"
+            " -vf scale=out_color_matrix=bt709 -colorspace bt709"
+            " -color_primaries bt709 -color_trc iec61966-2-1"
             " -c:v libx264 -preset veryfast -crf 18 -pix_fmt yuv420p -movflags +faststart -f mp4"
         )
         command = [self._ffmpeg, *options.split(), f"file:{self._path}"]

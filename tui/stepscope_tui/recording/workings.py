@@ -46,7 +46,7 @@ def _coding(reel: Reel, width: int, height: int) -> list[Text]:
         rows = _window(diff, _latest_change(moment, diff, width, upper), upper)
     else:
         rows = _window(message(width, upper, "Nothing has changed yet"), 0, upper)
-    rows += [Text()] * (upper + 1 - len(rows))
+    rows += [Text()] * (upper - len(rows)) + [Text("─" * width, "faint")]
     # The latest steps, as many as fit, like a terminal that scrolls.
     room, output = height - len(rows), list[Text]()
     for step in reversed(steps):
