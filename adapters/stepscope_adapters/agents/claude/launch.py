@@ -27,6 +27,7 @@ QUIET = dict.fromkeys(
 # The web is out of reach, a worktree is not graded, and nobody is there to wake it later.
 _NO_TOOLS = "WebFetch,WebSearch,EnterWorktree,ExitWorktree,CronCreate,ScheduleWakeup"
 _NEVER_SECONDS = 7 * 86_400  # the engine's own limits come first
+_PATIENCE = ("API_TIMEOUT_MS", "CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS", "CLAUDE_STREAM_IDLE_TIMEOUT_MS")
 
 
 def project_files(job: Job) -> dict[str, str]:
@@ -54,7 +55,9 @@ class Launch:
             "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
             "BASH_DEFAULT_TIMEOUT_MS": command_ms,
             "BASH_MAX_TIMEOUT_MS": command_ms,
-            "API_TIMEOUT_MS": str(_NEVER_SECONDS * 1000),
+            # It hears nothing until a reply is whole, and would give up on a long one after five minutes.
+            **dict.fromkeys(_PATIENCE, str(_NEVER_SECONDS * 1000)),
+            "API_FORCE_IDLE_TIMEOUT": "0",
             **({"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(config.max_tokens)} if config.max_tokens else {}),
         }
         self._pinned = {

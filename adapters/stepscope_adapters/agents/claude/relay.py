@@ -62,6 +62,7 @@ class Relay:
             return refused.response
         except asyncio.CancelledError:
             seat.record(call(assembled(bytes(data))[0], "cancelled"))
+            self.failure = Busy("Claude Code stopped waiting for the reply")
             raise
         finally:
             self._gate.leave(slot)
@@ -141,7 +142,7 @@ class Relay:
         usage, version = self._api.usage(message.get("usage")), string(message.get("model"))
         cost, source = self._pricing.cost(usage, version, served)
         if error and source:
-            source += ", less the output of a reply that was cut off"
+            source += " (a reply was cut off, and its output is not counted)"
         reasoning = self._api.reasoning(message)
         call = Call(request, seconds, to_json(message), reasoning, error, version)
         return self._counted(call, usage, cost, source)
