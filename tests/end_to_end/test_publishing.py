@@ -69,7 +69,7 @@ def published(tmp_path_factory):
     with Project(tmp_path_factory.mktemp("published")) as project, Listener() as listener:
         prying = PRYING.replace("PORT", str(listener.port))
         replies = {"good": f"{MARKUP}\n```html\n{GOOD}\n```", "prying": prying, "prose": "No <b>page</b>."}
-        replies["leaves"] = "<script>location.reload()</script>"
+        replies["endless"] = "<script>setTimeout(() => { for (;;) console.log(1); }, 300)</script>"
 
         def script(request):
             if "questions" in request.json:
@@ -170,6 +170,7 @@ def test_a_prying_artifact_achieves_nothing(published, served, plain, tab):
         (published.folder / file).as_uri(),
     ):
         for way in ("script", "refresh"):
+            tab.goto("about:blank")  # so that the next is no reload
             tab.goto(url)
             frame = tab.frame_locator("iframe")
             said = (frame.frame_locator("iframe") if url == f"{plain}/{page}" else frame).locator("output")
@@ -185,10 +186,14 @@ def test_a_prying_artifact_achieves_nothing(published, served, plain, tab):
     until(lambda: any(published.listener.heard))
 
 
-def test_a_page_that_had_to_be_stopped_waits_for_a_click(published, served, tab):
+def test_an_endless_loop_fails_alone_and_waits_for_a_click(published, served, tab):
+    endings = published.project.endings()
+    assert (endings["endless"], endings["good"]) == (("failed", "wrong"), ("passed", "done"))
+    tab.route(f"{served.artifacts}/*", lambda route: route.abort())
     asked = []
     tab.on("request", lambda request: asked.append(request.url))
-    tab.goto(f"{served.site}/{published.pages['leaves']}")
+    tab.goto(f"{served.site}/{published.pages['endless']}")
+    assert "timed out" in tab.inner_text("main")
     assert not any(url.startswith(served.artifacts) for url in asked)
     with tab.expect_request(f"{served.artifacts}/*"):
         tab.get_by_text("Play it anyway").click()

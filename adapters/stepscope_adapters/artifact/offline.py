@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from typing import Any
 
 from playwright.async_api import Error, Page, Playwright, async_playwright
 
@@ -34,7 +35,7 @@ class OfflineChromium:
         async with blank_tab() as (tab, guard):
             watch = Watch(tab, page, guard.beat)
             watching, overrun = asyncio.create_task(watch.run()), asyncio.create_task(guard.overrun())
-            ends: list[asyncio.Future[str] | asyncio.Future[None]] = [watch.halted, overrun, watching]
+            ends: list[asyncio.Future[Any]] = [watch.cut_short, overrun, watching]
             try:
                 await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
                 halted = next(end for end in ends if end.done()).result()

@@ -47,7 +47,6 @@ _GET_READY = """() => {
   largest?.scrollIntoView({ block: "nearest", behavior: "instant" });
 }"""
 
-_LEFT = "it tried to leave for another page"
 _BLOCKED_SCRIPT = re.compile(r"(?:load|Loading) the script '([^']*)'")
 
 
@@ -57,7 +56,8 @@ class Watch:
         self._unsent: bytes | None = content
         self._changes = 0
         self.error: str | None = None
-        self.halted: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self.cut_short: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
+        """Done once the page is gone: with the cause if it crashed, or None if it left."""
 
     @property
     def moved(self) -> bool:
@@ -69,7 +69,7 @@ class Watch:
             await self._play()
         except Error:
             # A crash or a navigation breaks the call under way a moment before it is reported.
-            await asyncio.wait([self.halted], timeout=2)
+            await asyncio.wait([self.cut_short], timeout=2)
             raise
 
     async def _load(self) -> None:
@@ -117,11 +117,11 @@ class Watch:
         if content is not None:
             await route.fulfill(body=content, content_type="text/html; charset=utf-8", headers=policy.HEADERS)
         elif route.request.is_navigation_request():
-            self._halt(_LEFT)
+            self._left()
 
     def _navigated(self, frame: Frame) -> None:
         if frame.parent_frame is None and not frame.url.startswith(ADDRESS):
-            self._halt(_LEFT)
+            self._left()
 
     def _heard(self, message: ConsoleMessage) -> None:
         if blocked := _BLOCKED_SCRIPT.search(message.text):
@@ -130,6 +130,10 @@ class Watch:
     def _note(self, error: str) -> None:
         self.error = self.error or error.partition("\n")[0][:300]
 
-    def _halt(self, cause: str) -> None:
-        if not self.halted.done():
-            self.halted.set_result(cause)
+    def _left(self) -> None:
+        self._note("it tried to leave for another page")
+        self._halt(None)
+
+    def _halt(self, cause: str | None) -> None:
+        if not self.cut_short.done():
+            self.cut_short.set_result(cause)

@@ -6,6 +6,7 @@ import pytest
 from stepscope_adapters.artifact import guard
 from stepscope_adapters.artifact.offline import OfflineChromium, blank_tab
 from support.listener import Listener
+from support.project import until
 
 CANVAS = "<canvas></canvas><script>const pen = document.querySelector('canvas').getContext('2d');</script>"
 # It has left the canvas after a quarter of a second.
@@ -60,15 +61,24 @@ async def test_errors_are_heard(fault, said):
     assert not listener.heard
 
 
-async def test_a_bad_page_is_stopped_and_spoils_no_other(monkeypatch):
-    monkeypatch.setattr(guard, "STALL_CPU_SECONDS", 3)
-    before = set(psutil.Process().children(recursive=True))
-    endless, sound = await asyncio.gather(
-        show(f"{FALLS}<script>setTimeout(() => {{ for (;;) console.log(1); }}, 500)</script>"), show(FALLS)
-    )
-    assert "timed out" in endless.halted
-    assert (sound.moved, sound.halted) == (True, None)
-    assert set(psutil.Process().children(recursive=True)) <= before
+async def test_cancelling_leaves_no_process():
+    def mine():
+        return set(psutil.Process().children(recursive=True))
+
+    before = mine()
+    showing = asyncio.create_task(show("<script>for (;;);</script>"))
+    await asyncio.to_thread(until, lambda: len(mine() - before) > 3)
+    started = mine() - before
+    showing.cancel()
+    await asyncio.wait([showing])
+    until(lambda: all(has_ended(process) for process in started))
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 async def test_a_page_that_eats_memory_is_stopped(monkeypatch):
@@ -80,7 +90,7 @@ async def test_a_page_that_eats_memory_is_stopped(monkeypatch):
 async def test_a_page_may_not_leave():
     with Listener() as listener:
         showing = await show(f"{FALLS}<script>location = 'http://127.0.0.1:{listener.port}/'</script>")
-    assert "tried to leave" in showing.halted
+    assert "tried to leave" in showing.error
     assert not listener.heard
 
 
