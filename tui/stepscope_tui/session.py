@@ -1,8 +1,6 @@
 """Sees a run through: starts its engine, shows it, and says how it ended."""
 
-import os
 import signal
-import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
@@ -20,6 +18,7 @@ from stepscope.store.locks import RunLock
 from stepscope.store.reader import Store
 from stepscope_tui import progress
 from stepscope_tui.commands.options import command_line
+from stepscope_tui.monitor.engines import last_words
 from stepscope_tui.reporting.formats import print_tables
 from stepscope_tui.text import clean
 
@@ -35,32 +34,35 @@ def drive(db: Path, lock: RunLock, *, plain: bool, sandbox: bool) -> int:
     with tempfile.TemporaryFile() as errors:
         engine = spawn(db, lock, errors, sandbox=sandbox)
         try:
-            monitor(db, run_id=lock.run_id, owner=True)
+            monitor(db, run_id=lock.run_id, owner=True, sandbox=sandbox)
         except KeyboardInterrupt:  # before the monitor had taken over the keyboard
             engine.send_signal(signal.SIGINT)
             engine.wait(_STOP_SECONDS)
         status = conclude(db, lock.run_id)
         if engine.poll() and status:
-            errors.seek(0, os.SEEK_SET)
-            last_words = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-            raise Fault(
-                f"the engine died: {last_words or subprocess.CalledProcessError(engine.returncode, 'it')}"
-            )
+            raise Fault(f"the engine died: {last_words(engine, errors)}")
     return status
 
 
 def monitor(
-    db: Path, *, run_id: str | None = None, attempt_ids: Sequence[str] = (), owner: bool = False
+    db: Path,
+    *,
+    run_id: str | None = None,
+    attempt_ids: Sequence[str] = (),
+    owner: bool = False,
+    sandbox: bool = True,
 ) -> str | None:
-    from stepscope_tui.monitor.app import show
+    from stepscope_tui.monitor.app import Monitor, show
 
-    return show(db, run_id=run_id, attempt_ids=attempt_ids, owner=owner)
+    return show(Monitor(db, run_id=run_id, attempt_ids=attempt_ids, owner=owner, sandbox=sandbox))
 
 
 def conclude(db: Path, run_id: str) -> int:
     """Print the report and what to do next, and return the exit status of the run."""
     console = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
     with Store(db) as store:
+        if all(run.id != run_id for run in store.runs()):  # deleted in the monitor
+            return 0
         _wait_if_stopping(store, run_id, console)
         run = store.run(run_id)
         if run.live:

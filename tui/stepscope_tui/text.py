@@ -67,14 +67,16 @@ def contestant(attempt: Summary) -> str:
     return label if attempt.setup == "plain" else f"{label} + {one_line(attempt.setup)}"
 
 
-def abridged(text: str, characters: int = 200_000, lines: int = 10_000) -> str:
+def abridged(
+    text: str, characters: int = 200_000, lines: int = 10_000, rest: str = "the store has them all"
+) -> str:
     """Text too long to lay out without a stall keeps its start and end, and says what it left out."""
     if len(text) <= characters and text.count("\n") <= lines:
         return text
     head = "\n".join(text[: characters // 2].split("\n", lines // 2)[: lines // 2])
     tail = "\n".join(text[-characters // 2 :].rsplit("\n", lines // 2)[-lines // 2 :])
     left_out = len(text) - len(head) - len(tail)
-    return f"{head}\n… {left_out:,} characters not shown; the store has them all …\n{tail}"
+    return f"{head}\n… {left_out:,} characters not shown; {rest} …\n{tail}"
 
 
 def clock(seconds: float) -> str:

@@ -3,12 +3,39 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Scope = Literal["run", "runs", "everywhere", "leaving"]
+Scope = Literal[
+    "attempts",
+    "steps",
+    "step",
+    "steering",
+    "run",
+    "runs",
+    "grid",
+    "compare",
+    "reader",
+    "picture",
+    "report",
+    "everywhere",
+    "picking",
+    "asking",
+    "leaving",
+]
 
 HEADINGS: dict[Scope, str] = {
-    "run": "In a run",
-    "runs": "In the list of runs",
+    "attempts": "Attempts",
+    "steps": "Steps and playback",
+    "step": "The step shown",
+    "steering": "Taking over",
+    "run": "The run",
+    "runs": "The list of runs",
+    "grid": "The results grid",
+    "compare": "A comparison",
+    "reader": "The reader",
+    "picture": "A full-size screenshot",
+    "report": "The report",
     "everywhere": "Everywhere",
+    "picking": "When choosing or typing",
+    "asking": "When asked yes or no",
     "leaving": "When asked about a live run",
 }
 
@@ -22,6 +49,10 @@ _SHOWN = {
     "pageup": "pgup",
     "question_mark": "?",
     "colon": ":",
+    "slash": "/",
+    "plus": "+",
+    "equals_sign": "=",
+    "minus": "-",
     "left_square_bracket": "[",
     "right_square_bracket": "]",
 }
@@ -31,9 +62,11 @@ _SHOWN = {
 class Action:
     scope: Scope
     name: str
-    """The method `action_<name>` of the scope's screen, or of the app."""
+    """The method `action_<name>` of the scope's screens, or of the app."""
     keys: tuple[str, ...]
     title: str
+    needs: str = ""
+    """A property of the screen that is true while the action works."""
     footer: str = ""
     """Its word in the footer; neighbours with the same word share an entry, as in `j/k attempt`."""
     rank: int = 0
@@ -48,34 +81,147 @@ class Action:
         return f"{'app' if self.scope == 'everywhere' else 'screen'}.{self.name}"
 
 
+def _scope(scope: Scope, *rows: tuple[str, str, str, str, str, int]) -> list[Action]:
+    """Each row is an action's name, keys, title, what it needs, its word in the footer and its rank there."""
+    return [Action(scope, row[0], tuple(row[1].split()), *row[2:]) for row in rows]
+
+
 ACTIONS = (
-    Action("run", "next_attempt", ("j", "down"), "Next attempt", "attempt", 1),
-    Action("run", "previous_attempt", ("k", "up"), "Previous attempt", "attempt", 1),
-    Action("run", "previous_step", ("h", "left"), "Previous step", "step", 1),
-    Action("run", "next_step", ("l", "right"), "Next step", "step", 1),
-    Action("run", "first_step", ("g", "home"), "First step", "first/last", 5),
-    Action("run", "last_step", ("G", "end"), "Last step", "first/last", 5),
-    Action("run", "next_trouble", ("n",), "Next block or error", "block", 6),
-    Action("run", "previous_trouble", ("N",), "Previous block or error", "block", 6),
-    Action("run", "live", ("f",), "Back to live, and follow the action", "live", 2),
-    Action("run", "next_tab", ("tab",), "Next tab", "view", 2),
-    Action("run", "previous_tab", ("shift+tab",), "Previous tab"),
-    Action("run", "scroll_tab_down", ("J", "pagedown"), "Scroll the open tab down", "scroll", 4),
-    Action("run", "scroll_tab_up", ("K", "pageup"), "Scroll the open tab up", "scroll", 4),
-    Action("run", "scroll_step_down", ("right_square_bracket",), "Scroll the step pane down"),
-    Action("run", "scroll_step_up", ("left_square_bracket",), "Scroll the step pane up"),
-    Action("run", "stop", ("S",), "Stop the run, after asking", "stop", 8),
-    Action("run", "back", ("escape",), "Back to the list of runs", "runs", 3),
-    Action("runs", "next_run", ("j", "down"), "Next run", "run", 1),
-    Action("runs", "previous_run", ("k", "up"), "Previous run", "run", 1),
-    Action("runs", "open", ("enter",), "Open the run", "open", 1),
-    Action("everywhere", "switch_theme", ("t",), "Switch between dark and light", "theme", 9),
-    Action("everywhere", "command_palette", ("colon", "ctrl+p"), "Command palette", "commands", 7),
-    Action("everywhere", "help", ("question_mark",), "Help", "help"),
-    Action("everywhere", "quit", ("q", "ctrl+c"), "Quit", "quit"),
-    Action("leaving", "leave", ("l",), "Leave it running"),
-    Action("leaving", "stop", ("s", "ctrl+c"), "Stop it"),
-    Action("leaving", "back", ("escape", "b"), "Go back"),
+    *_scope(
+        "attempts",
+        ("next_attempt", "j down", "Next attempt", "has_others", "attempt", 1),
+        ("previous_attempt", "k up", "Previous attempt", "has_others", "attempt", 1),
+        ("filter", "slash", "Filter the attempts", "has_attempt", "filter", 5),
+        ("sort", "O", "Change their order", "has_others", "", 0),
+        ("search", "ctrl+f", "Search the text of every step", "has_attempt", "search", 9),
+        ("pick", "v", "Pick for a comparison, or unpick", "has_attempt", "", 0),
+        ("compare", "c", "Compare the picked, or this task's", "has_attempt", "compare", 5),
+    ),
+    *_scope(
+        "steps",
+        ("previous_step", "h left", "Previous step", "has_steps", "step", 1),
+        ("next_step", "l right", "Next step", "has_steps", "step", 1),
+        ("first_step", "g home", "First step", "has_steps", "", 0),
+        ("last_step", "G end", "Last step", "has_steps", "", 0),
+        ("play", "space", "Play or pause", "has_steps", "play", 3),
+        ("faster", "plus equals_sign", "Play faster, up to 16x", "has_steps", "speed", 10),
+        ("slower", "minus", "Play slower, down to 0.25x", "has_steps", "speed", 10),
+    ),
+    *_scope(
+        "step",
+        ("next_mark", "n", "Next marked step, or next match", "has_marks", "marks", 7),
+        ("previous_mark", "N", "Previous marked step or match", "has_marks", "marks", 7),
+        ("bookmark", "m", "Bookmark the step, or remove that", "has_step", "", 0),
+        ("next_tab", "tab", "Next tab", "has_attempt", "view", 4),
+        ("previous_tab", "shift+tab", "Previous tab", "has_attempt", "", 0),
+        ("scroll_tab_down", "J pagedown", "Scroll the open tab down", "has_attempt", "", 0),
+        ("scroll_tab_up", "K pageup", "Scroll the open tab up", "has_attempt", "", 0),
+        ("scroll_step_down", "right_square_bracket", "Scroll the step pane down", "has_step_pane", "", 0),
+        ("scroll_step_up", "left_square_bracket", "Scroll the step pane up", "has_step_pane", "", 0),
+        ("read", "enter", "Read the whole request, reply or trace", "has_attempt", "read", 6),
+        ("enlarge", "z", "The screenshot at full size", "has_screenshot", "", 0),
+        ("copy", "y", "Copy the open tab's text", "has_attempt", "", 0),
+        ("copy_id", "Y", "Copy the attempt's id", "has_attempt", "", 0),
+    ),
+    *_scope(
+        "steering",
+        ("hold", "p", "Hold the attempt, or release it", "can_steer", "hold", 2),
+        ("hold_all", "P", "Hold all attempts, or release them", "is_live", "", 0),
+        ("allow_step", "s", "Allow one step", "can_steer", "", 0),
+        ("override", "o", "Choose for it, or send a message", "can_steer", "override", 3),
+        ("cancel", "x", "Cancel the attempt, after asking", "can_cancel", "", 0),
+        ("next_held", "H", "Go to the next held attempt", "has_held", "", 0),
+        ("fork", "F", "Fork: go on from this step anew", "can_fork", "fork", 8),
+    ),
+    *_scope(
+        "run",
+        ("live", "f", "Back to live, and follow the action", "can_follow", "live", 2),
+        ("results", "r", "Results, task by contestant", "", "results", 6),
+        ("report", "R", "The report", "", "report", 8),
+        ("stop", "S", "Stop the run, after asking", "is_live", "stop", 11),
+        ("back", "escape", "Lift the filter, or go back", "", "back", 7),
+    ),
+    *_scope(
+        "runs",
+        ("next_run", "j down", "Next run", "has_others", "run", 1),
+        ("previous_run", "k up", "Previous run", "has_others", "run", 1),
+        ("open", "enter", "Open the run", "has_run", "open", 1),
+        ("results", "r", "Its results, task by contestant", "has_run", "results", 3),
+        ("report", "R", "Its report", "has_run", "report", 4),
+        ("filter", "slash", "Filter the runs", "has_runs", "filter", 2),
+        ("sort", "O", "Change their order", "has_others", "order", 6),
+        ("delete", "D", "Delete the run, after asking", "has_run", "delete", 5),
+        ("unfilter", "escape", "Lift the filter", "is_filtered", "all runs", 2),
+    ),
+    *_scope(
+        "grid",
+        ("left", "h left", "Previous contestant", "", "move", 1),
+        ("down", "j down", "Next task", "", "move", 1),
+        ("up", "k up", "Previous task", "", "move", 1),
+        ("right", "l right", "Next contestant", "", "move", 1),
+        ("open", "enter", "Open the cell", "has_attempt", "open", 1),
+        ("compare", "c", "Compare the task's attempts", "has_rivals", "compare", 2),
+        ("back", "escape r", "Go back", "", "back", 1),
+    ),
+    *_scope(
+        "compare",
+        ("difference", "d", "Go to the first difference", "", "difference", 1),
+        ("next_tab", "tab", "Next tab", "has_tabs", "view", 4),
+        ("next_lane", "j down", "Next attempt", "", "attempt", 5),
+        ("previous_lane", "k up", "Previous attempt", "", "attempt", 5),
+        ("scroll_tab_down", "J pagedown", "Scroll all down", "has_tabs", "", 0),
+        ("scroll_tab_up", "K pageup", "Scroll all up", "has_tabs", "", 0),
+        ("open", "enter", "Open the attempt by itself", "", "open", 5),
+        ("live", "f", "Back to live", "can_follow", "live", 2),
+        ("back", "escape", "Go back", "", "back", 4),
+    ),
+    *_scope(
+        "reader",
+        ("line_down", "j down", "Down a line", "", "scroll", 2),
+        ("line_up", "k up", "Up a line", "", "scroll", 2),
+        ("screen_down", "J space pagedown", "Down a screen", "", "", 0),
+        ("screen_up", "K pageup", "Up a screen", "", "", 0),
+        ("previous_page", "h left", "Previous page", "has_pages", "page", 1),
+        ("next_page", "l right", "Next page", "has_pages", "page", 1),
+        ("start", "g home", "To the start", "", "start/end", 5),
+        ("end", "G end", "To the end", "", "start/end", 5),
+        ("next_text", "tab", "Next text", "", "text", 1),
+        ("previous_text", "shift+tab", "Previous text", "", "", 0),
+        ("find", "slash", "Find", "", "find", 3),
+        ("find_next", "n", "Find the next", "has_sought", "next", 3),
+        ("copy", "y", "Copy", "", "copy", 2),
+        ("back", "escape enter", "Go back", "", "back", 1),
+    ),
+    *_scope("picture", ("back", "escape z", "Go back", "", "back", 1)),
+    *_scope(
+        "report",
+        ("down", "j down", "Down a line", "", "scroll", 1),
+        ("up", "k up", "Up a line", "", "scroll", 1),
+        ("screen_down", "J space pagedown", "Down a screen", "", "", 0),
+        ("screen_up", "K pageup", "Up a screen", "", "", 0),
+        ("back", "escape R", "Go back", "", "back", 1),
+    ),
+    *_scope(
+        "everywhere",
+        ("switch_theme", "t", "Switch between dark and light", "", "theme", 12),
+        ("command_palette", "colon ctrl+p", "Command palette", "", "commands", 9),
+        ("help", "question_mark", "Help", "", "help", 0),
+        ("quit", "q ctrl+c", "Quit", "", "quit", 0),
+    ),
+    *_scope(
+        "picking",
+        ("previous", "up", "Previous option", "", "move", 2),
+        ("next", "down", "Next option", "", "move", 2),
+        ("accept", "enter", "Accept", "", "accept", 1),
+        ("back", "escape ctrl+c", "Go back", "", "back", 1),
+    ),
+    *_scope("asking", ("yes", "y", "Yes", "", "", 0), ("no", "n escape ctrl+c", "No", "", "", 0)),
+    *_scope(
+        "leaving",
+        ("leave", "l", "Leave it running", "", "", 0),
+        ("stop", "s ctrl+c", "Stop it", "", "", 0),
+        ("back", "escape b", "Go back", "", "", 0),
+    ),
 )
 
 

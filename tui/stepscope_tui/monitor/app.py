@@ -1,40 +1,35 @@
-"""The monitor. It reads the store and nothing else, so watching never slows or changes a run."""
+"""The monitor. It meets a run only in the store, so watching never slows or changes one."""
 
-import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
-from stepscope.errors import BadInput, Fault
+from stepscope.errors import Fault
 from stepscope.store.reader import Store
 from stepscope_tui import text
 from stepscope_tui.monitor import theme
 from stepscope_tui.monitor.base import StoreScreen
+from stepscope_tui.monitor.compare_screen import CompareScreen
 from stepscope_tui.monitor.dialogs import Answer, Help, Leaving
+from stepscope_tui.monitor.engines import Engines
 from stepscope_tui.monitor.picture import image_widget
 from stepscope_tui.monitor.run_screen import RunScreen
 from stepscope_tui.monitor.runs_screen import RunsScreen
+from stepscope_tui.monitor.state.comparison import MOST, Comparison
 from stepscope_tui.monitor.state.watch import Watch
 
 
-def show(
-    db: Path, *, run_id: str | None = None, attempt_ids: Sequence[str] = (), owner: bool = False
-) -> str | None:
-    """Run the monitor until the user quits, and return the id of the run last shown.
-
-    It opens on `attempt_ids` paused at step 1, else on `run_id`, else on the list of runs. `owner` says that
-    this command started the engine, so that quitting a live run asks what should become of it.
-    """
-    app = Monitor(db, run_id=run_id, attempt_ids=attempt_ids, owner=owner)
-    if error := app.run():
+def show(monitor: "Monitor") -> str | None:
+    """Run the monitor until the user quits, and return the id of the run last shown."""
+    if error := monitor.run():
         raise error
-    if app.return_code:
+    if monitor.return_code:
         raise Fault("the monitor failed; the run and the store are not affected")
-    return app.last_run
+    return monitor.last_run
 
 
 class Monitor(App[Exception], inherit_bindings=False):
@@ -44,16 +39,34 @@ class Monitor(App[Exception], inherit_bindings=False):
     TITLE = "stepscope"
 
     def __init__(
-        self, db: Path, *, run_id: str | None = None, attempt_ids: Sequence[str] = (), owner: bool = False
+        self,
+        db: Path,
+        *,
+        run_id: str | None = None,
+        attempt_ids: Sequence[str] = (),
+        owner: bool = False,
+        sandbox: bool = True,
     ) -> None:
+        """Opens on `attempt_ids` paused at step 1, else on `run_id`, else on the list of runs.
+
+        `owner` says that this command started the engine, so that quitting asks what should become of it.
+        """
         super().__init__()
-        self._db, self._owner, self._open = db, owner, ExitStack()
-        self._first: RunScreen | RunsScreen
-        if run_id or attempt_ids:
-            store = self._open.enter_context(Store(db))
-            self._first = RunScreen(Watch(store, run_id, attempt_ids), reports=not attempt_ids)
+        self.db, self._open = db, ExitStack()
+        self.engines = Engines(db, sandbox=sandbox)
+        self._open.callback(self.engines.close)
+        self.last_run: str | None = None
+        self._first: StoreScreen
+        if len(attempt_ids := list(dict.fromkeys(attempt_ids))) > 1:
+            self._first = CompareScreen(Comparison(self.store, attempt_ids))
+        elif run_id or attempt_ids:
+            watch = Watch(self.store, run_id, attempt_ids)
+            self._first = RunScreen(watch, reports=not attempt_ids)
+            self.engines.run_ids += [watch.feed.run.id] if owner else []
         else:
-            self._first = RunsScreen(db)
+            self._first = RunsScreen()
+            if self.has_store:
+                self.store.runs()  # a file that is no store is refused before the screen opens
         image_widget()
         for name in (theme.DARK, theme.LIGHT):
             self.register_theme(theme.textual_theme(name))
@@ -61,20 +74,63 @@ class Monitor(App[Exception], inherit_bindings=False):
         self.ansi_theme_dark, self.ansi_theme_light = map(theme.code_colours, (theme.DARK, theme.LIGHT))
 
     @property
-    def last_run(self) -> str | None:
-        first = self._first
-        return first.run_watch.feed.run.id if isinstance(first, RunScreen) else first.last_opened
+    def has_store(self) -> bool:
+        return "store" in vars(self) or (self.db.exists() and self.db.stat().st_size > 0)
+
+    @cached_property
+    def store(self) -> Store:
+        return self._open.enter_context(Store(self.db))
 
     def on_mount(self) -> None:
         self.push_screen(self._first)
+        self.set_interval(1, self._tell_of_deaths)
 
     def on_unmount(self) -> None:
         self._open.close()
 
+    def open_run(self, run_id: str) -> None:
+        self.push_screen(RunScreen(Watch(self.store, run_id)))
+
+    def open_attempt(self, attempt_id: str, n: int | None = None) -> None:
+        """At step `n`, or its latest."""
+        watch = Watch(self.store, replayed=[attempt_id])
+        watch.position = n or None
+        self.push_screen(RunScreen(watch))
+
+    def compare(self, attempt_ids: Sequence[str]) -> None:
+        ids = list(dict.fromkeys(attempt_ids))
+        if len(ids) < 2:
+            self._beneath.say(
+                "There is nothing to compare it with. Pick attempts with v, then press c.", "warning"
+            )
+        elif len(ids) > MOST:
+            self._beneath.say(f"These are {len(ids)} attempts, and {MOST} fit. Pick some with v.", "warning")
+        else:
+            self.push_screen(CompareScreen(Comparison(self.store, ids)))
+
+    def go_back(self) -> None:
+        """Behind the first screen lies the list of runs."""
+        if sum(isinstance(screen, StoreScreen) for screen in self.screen_stack) > 1:
+            self.pop_screen()
+        else:
+            self.switch_screen(RunsScreen())
+
+    def ask_about_run(self, run_id: str, then: Callable[[], object]) -> None:
+        def answered(answer: Answer | None) -> None:
+            if answer == "leave" or (answer and self._beneath.write("The run was not stopped", stop)):
+                then()
+
+        def stop(store: Store) -> None:
+            if store.run(run_id).live:  # a request left over must not stop the run's resumption
+                store.ask_to_stop(run_id)
+
+        held = sum(attempt.held for attempt in self.store.attempts(run_id))
+        self.push_screen(Leaving(run_id, held), answered)
+
     def get_system_commands(self, screen: Screen[object]) -> Iterator[SystemCommand]:
         for action in screen.working_actions() if isinstance(screen, StoreScreen) else []:
             if action.name != "command_palette":
-                title = f"{action.title:<44}{'  '.join(action.shown_keys)}"
+                title = f"{action.title:<42}{'  '.join(action.shown_keys)}"
                 yield SystemCommand(title, "", partial(self.run_action, action.call))
 
     def action_switch_theme(self) -> None:
@@ -85,27 +141,20 @@ class Monitor(App[Exception], inherit_bindings=False):
             self.push_screen(Help(self.screen.working_actions()))
 
     async def action_quit(self) -> None:
-        if self._owner and isinstance(self.screen, RunScreen) and self.screen.run_watch.feed.run.live:
-            self.action_ask_about_run()
+        ours = self.engines.run_ids
+        self._quit([run.id for run in self.store.runs() if run.live and run.id in ours] if ours else [])
+
+    def _quit(self, live: list[str]) -> None:
+        if live:
+            self.ask_about_run(live[0], then=partial(self.call_later, self._quit, live[1:]))
         else:
             self.exit()
 
-    def action_ask_about_run(self) -> None:
-        if isinstance(self.screen, RunScreen):
-            run_id = self.screen.run_watch.feed.run.id
-            self.push_screen(Leaving(run_id), partial(self._leave, run_id))
+    @property
+    def _beneath(self) -> StoreScreen:
+        """The screen in use, under any dialog."""
+        return next(screen for screen in reversed(self.screen_stack) if isinstance(screen, StoreScreen))
 
-    def _leave(self, run_id: str, answer: Answer | None) -> None:
-        try:
-            if answer == "stop":
-                with Store(self._db, write=True) as store:
-                    # A request left over after the run has ended must not stop its resumption.
-                    if store.run(run_id).live:
-                        store.ask_to_stop(run_id)
-        except (BadInput, sqlite3.Error) as error:
-            self.notify(
-                text.one_line(f"The run could not be stopped: {error}"), severity="error", markup=False
-            )
-        else:
-            if answer:
-                self.exit()
+    def _tell_of_deaths(self) -> None:
+        for words in self.engines.deaths():
+            self.notify(text.one_line(words), severity="error", timeout=20, markup=False)

@@ -1,7 +1,7 @@
-"""Help, and the question before leaving a live run."""
+"""The dialogs that take one key: help, yes or no, waiting, and the question before leaving a live run."""
 
-from collections.abc import Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import ClassVar, Literal
 
 from rich.text import Text
@@ -10,51 +10,37 @@ from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen
 
 from stepscope_tui import text
-from stepscope_tui.monitor.actions import Action, within
-from stepscope_tui.monitor.base import bindings
+from stepscope_tui.monitor.actions import Action, Scope, within
+from stepscope_tui.monitor.base import bindings, entitle
 from stepscope_tui.monitor.pane import Pane
-from stepscope_tui.monitor.views.sheet import Sheet, cell, clickable, heading
+from stepscope_tui.monitor.views.help import help_sheet
+from stepscope_tui.monitor.views.sheet import Sheet, cell, clickable, paragraph
 
 Answer = Literal["leave", "stop"]
 
-_SIGNS = (
-    ("◐", "accent", "running"),
-    ("✓", "good", "passed, or allowed"),
-    ("✗", "bad", "failed, or an error"),
-    ("⊘", "warn", "invalid, or interrupted"),
-    ("○", "muted", "not graded"),
-    ("!", "warn", "blocked by a hook"),
-    ("~", "warn", "stale, or refused"),
-    ("▶", "accent", "what the model chose"),
-    ("▷", "rival", "what else it weighed"),
-    (text.UNKNOWN, "muted", "unknown, never zero"),
-)
-_KEYS_WIDTH, _SIGNS_WIDTH = 46, 25
+_TEXT_WIDTH = 64
 
 
 class Help(ModalScreen[None], inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q,question_mark,ctrl+c", "dismiss"),
-        Binding("j,J,down,pagedown", "turn(1)"),
+        Binding("j,J,down,pagedown,space", "turn(1)"),
         Binding("k,K,up,pageup", "turn(-1)"),
     ]
 
     def __init__(self, actions: Sequence[Action]) -> None:
         super().__init__()
-        keys = [heading("KEYS", _KEYS_WIDTH)]
-        keys += [cell(" ".join(each.shown_keys), 11, "accent.bold") + Text(each.title) for each in actions]
-        signs = [heading("SIGNS", _SIGNS_WIDTH)]
-        signs += [Text.assemble((sign, f"{ink}.bold"), " ", meaning) for sign, ink, meaning in _SIGNS]
-        self._rows = [
-            cell(key, _KEYS_WIDTH + 2) + sign for key, sign in zip_longest(keys, signs, fillvalue=Text())
-        ]
+        self._sheet = partial(help_sheet, actions)
 
     def compose(self) -> ComposeResult:
         pane = Pane("help", "panel dialog")
-        pane.border_title, pane.border_subtitle = "HELP", "esc closes"
-        pane.styles.height = len(self._rows) + 2
-        pane.show(lambda _width, _height: Sheet.of(self._rows))
+        entitle(pane, "HELP", "j/k scroll · esc closes")
+        pane.show(self._sheet)
         yield pane
+
+    def on_resize(self) -> None:
+        pane, width = self.query_one(Pane), min(self.size.width, 136)
+        pane.styles.width, pane.styles.height = width, self._sheet(width - 4, 0).length + 2
 
     def on_click(self) -> None:
         self.dismiss()
@@ -63,27 +49,56 @@ class Help(ModalScreen[None], inherit_bindings=False):
         self.query_one(Pane).turn(direction)
 
 
+class Confirm(ModalScreen[bool], inherit_bindings=False):
+    BINDINGS = bindings("asking")
+
+    def __init__(self, title: str, question: str, detail: str) -> None:
+        super().__init__()
+        self._pane = _box(title, question, detail, _answers("asking", {}))
+
+    def compose(self) -> ComposeResult:
+        yield self._pane
+
+    def action_yes(self) -> None:
+        self.dismiss(True)
+
+    def action_no(self) -> None:
+        self.dismiss(False)
+
+
+class Waiting(ModalScreen[bool], inherit_bindings=False):
+    """Closes with True once `ready`, and with False if the user gives up."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "dismiss(False)")]
+
+    def __init__(self, title: str, words: str, ready: Callable[[], bool]) -> None:
+        super().__init__()
+        self._pane, self._ready = _box(title, words, "esc gives up", []), ready
+
+    def compose(self) -> ComposeResult:
+        yield self._pane
+
+    def on_mount(self) -> None:
+        self.set_interval(0.05, self._look)
+
+    def _look(self) -> None:
+        if self.is_active and self._ready():
+            self.dismiss(True)
+
+
 class Leaving(ModalScreen[Answer | None], inherit_bindings=False):
     BINDINGS = bindings("leaving")
 
-    def __init__(self, run_id: str) -> None:
+    def __init__(self, run_id: str, held: int) -> None:
         super().__init__()
-        self._run_id = text.one_line(run_id)
+        run_id = text.one_line(run_id)
+        later = {"leave": f"later: stepscope watch {run_id}", "stop": f"later: stepscope resume {run_id}"}
+        detail = f"Left running, {text.counted(held, 'held attempt')} will go on waiting." if held else ""
+        question = f"Run {run_id} is still going. What should become of it?"
+        self._pane = _box("QUIT", question, detail, _answers("leaving", later))
 
     def compose(self) -> ComposeResult:
-        later = {"leave": f"stepscope watch {self._run_id}", "stop": f"stepscope resume {self._run_id}"}
-        rows = [Text("The run is still going. What should become of it?", "text.bold")]
-        for action in within("leaving"):
-            key = cell(Text(f" {action.shown_keys[0]} ", "accent.chip"), 7)
-            hint = f"later: {later[action.name]}" if action.name in later else ""
-            rows += [
-                Text(),
-                clickable(Text.assemble(key, cell(action.title, 19), (hint, "muted")), action.call),
-            ]
-        pane = Pane("leaving", "panel dialog")
-        pane.border_title = "QUIT"
-        pane.show(lambda _width, _height: Sheet.of(rows))
-        yield pane
+        yield self._pane
 
     def action_leave(self) -> None:
         self.dismiss("leave")
@@ -93,3 +108,22 @@ class Leaving(ModalScreen[Answer | None], inherit_bindings=False):
 
     def action_back(self) -> None:
         self.dismiss(None)
+
+
+def _answers(scope: Scope, hints: Mapping[str, str]) -> list[Text]:
+    rows = []
+    for action in within(scope):
+        key = cell(Text(f" {action.shown_keys[0]} ", "accent.chip"), 7)
+        row = Text.assemble(key, cell(action.title, 19), (hints.get(action.name, ""), "muted"))
+        rows += [Text(), clickable(row, action.call)]
+    return rows
+
+
+def _box(title: str, question: str, detail: str, answers: list[Text]) -> Pane:
+    rows = paragraph(text.one_line(question), _TEXT_WIDTH, "text.bold", most=3)
+    rows += paragraph(text.one_line(detail), _TEXT_WIDTH, "muted", most=3) if detail else []
+    pane = Pane("question", "panel dialog")
+    entitle(pane, title)
+    pane.styles.height = len(rows) + len(answers) + 4
+    pane.show(lambda _width, _height: Sheet.of(rows + answers))
+    return pane

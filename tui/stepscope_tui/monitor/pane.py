@@ -60,6 +60,12 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
         """Scroll by half a page."""
         self._scroll(self.scroll_offset.y + direction * max(1, self.size.height // 2))
 
+    def slide(self, rows: int) -> bool:
+        """Scroll, and say whether there was anywhere to go."""
+        before = self.scroll_offset.y
+        self._scroll(before + rows)
+        return self.scroll_offset.y != before
+
     def render_line(self, y: int) -> Strip:
         index, width = y + self.scroll_offset.y, self.size.width
         if index >= self._sheet.length:

@@ -1,98 +1,157 @@
-"""Every run in the store, newest first."""
+"""Every run in the store."""
 
+import asyncio
 from functools import partial
-from pathlib import Path
 
 from rich.text import Text
+from textual import work
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from stepscope.store.reader import Run, Store
+from stepscope.store import housekeeping
+from stepscope.store.reader import Run
 from stepscope_tui import text
-from stepscope_tui.monitor.base import StoreScreen, bindings
+from stepscope_tui.monitor.asking import Prompt
+from stepscope_tui.monitor.base import REFUSALS, StoreScreen, bindings, entitle
+from stepscope_tui.monitor.dialogs import Confirm
+from stepscope_tui.monitor.grid_screen import GridScreen
 from stepscope_tui.monitor.pane import Pane
-from stepscope_tui.monitor.run_screen import RunScreen
+from stepscope_tui.monitor.report_screen import ReportScreen
+from stepscope_tui.monitor.state import sifting
 from stepscope_tui.monitor.state.feed import Feed
-from stepscope_tui.monitor.state.watch import Watch
 from stepscope_tui.monitor.views.bars import BRAND
 from stepscope_tui.monitor.views.runs import run_columns, run_list
 from stepscope_tui.monitor.views.sheet import spread
 
 
 class RunsScreen(StoreScreen):
-    BINDINGS = bindings("runs") + bindings("everywhere")
-    scope = "runs"
+    scopes = ("runs", "everywhere")
+    BINDINGS = bindings(*scopes)
     poll_seconds = 0.5
 
-    def __init__(self, db: Path) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._db = db
-        self._store: Store | None = None
+        self._all: list[Run] = []
         self._runs: list[Run] = []
+        """Those that pass the filter, in the chosen order."""
         self._feeds: dict[str, Feed] = {}
-        self._selected = 0
-        self.last_opened: str | None = None
-        self._read()
+        self._selected, self._query, self._order = 0, "", "newest"
 
     def compose(self) -> ComposeResult:
         yield Pane("header", "bar")
-        with Vertical(id="catalogue", classes="panel") as panel:
-            panel.border_title = "RUNS"
+        with Vertical(id="catalogue", classes="panel"):
             yield Pane("columns", "line")
             yield Pane("runs")
         yield Pane("footer", "bar")
 
-    def on_screen_resume(self) -> None:
-        self._draw()
-
-    def on_unmount(self) -> None:
-        if self._store:
-            self._store.db.close()
-
     def poll(self) -> None:
-        self._read()
-        self._draw()
+        if self.is_current:
+            self.draw()
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return len(self._runs) >= {"open": 1, "next_run": 2, "previous_run": 2}.get(action, 0)
+    @property
+    def has_run(self) -> bool:
+        return bool(self._runs)
+
+    @property
+    def has_runs(self) -> bool:
+        return bool(self._all)
+
+    @property
+    def has_others(self) -> bool:
+        return len(self._runs) > 1
+
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self._query)
 
     def action_next_run(self, by: int = 1) -> None:
         self._selected = max(0, min(self._selected + by, len(self._runs) - 1))
-        self._draw()
+        self.draw()
 
     def action_previous_run(self) -> None:
         self.action_next_run(-1)
 
     def action_open(self, index: int | None = None) -> None:
-        assert self._store
         self._selected = self._selected if index is None else index
-        self.last_opened = self._runs[self._selected].id
-        self.app.push_screen(RunScreen(Watch(self._store, self.last_opened), from_list=True))
+        self.monitor.open_run(self._runs[self._selected].id)
+
+    def action_results(self) -> None:
+        feed = Feed(self.monitor.store, self._runs[self._selected])
+        self.app.push_screen(GridScreen(feed, self.monitor.open_attempt, polls=True))
+
+    def action_report(self) -> None:
+        self.app.push_screen(ReportScreen(Feed(self.monitor.store, self._runs[self._selected]), polls=True))
+
+    def action_filter(self) -> None:
+        before = self._query
+        prompt = Prompt(
+            "FILTER", "such as: live   suite:demo   model:jev   -finished", before, on_change=self._filter
+        )
+        self.app.push_screen(prompt, lambda query: self._filter(before if query is None else query))
+
+    def action_unfilter(self) -> None:
+        self._filter("")
+
+    def action_sort(self) -> None:
+        self._order = sifting.after(self._order, sifting.RUN_ORDERS)
+        self.draw()
+
+    @work
+    async def action_delete(self) -> None:
+        run = self._runs[self._selected]
+        if run.live:
+            self.say("A live run cannot be deleted. Open it and stop it with S.", "warning")
+            return
+        attempts = text.counted(len(self._feed(run).attempts), "attempt")
+        question = f"Delete run {run.name or run.id} of {run.suite}, with {attempts}?"
+        if await self.app.push_screen_wait(Confirm("DELETE", question, "This cannot be undone.")):
+            try:
+                await asyncio.to_thread(housekeeping.delete, self.monitor.db, run.id)
+            except REFUSALS as error:
+                self.say(f"The run was not deleted: {error}", "error")
+                return
+            self.say(f"Run {run.id} is deleted.")
+            self.draw()
+
+    def _filter(self, query: str) -> None:
+        self._query = query.strip()
+        self.draw()
 
     def _read(self) -> None:
         """A store that does not exist yet is waited for."""
-        if self._store is None and self._db.exists() and self._db.stat().st_size:
-            self._store = Store(self._db)
-        selected = self._runs[self._selected].id if self._runs else None
-        self._runs = self._store.runs() if self._store else []
-        self._selected = next((index for index, run in enumerate(self._runs) if run.id == selected), 0)
+        selected = self._runs[self._selected].id if self._runs else self.monitor.last_run
+        runs = self._all = self.monitor.store.runs() if self.monitor.has_store else []
+        if self._query:
+            runs = [run for run in runs if sifting.matches(self._query, sifting.run_fields(self._feed(run)))]
+        if self._order != "newest":
+            runs = sorted(runs, key=lambda run: sifting.RUN_ORDERS[self._order](self._feed(run)))
+        near = max(0, min(self._selected, len(runs) - 1))
+        self._runs = runs
+        self._selected = next((index for index, run in enumerate(runs) if run.id == selected), near)
 
     def _feed(self, run: Run) -> Feed:
         """Made only for the runs that come into view."""
-        assert self._store
         if run.id not in self._feeds:
-            self._feeds[run.id] = Feed(self._store, run)
+            self._feeds[run.id] = Feed(self.monitor.store, run)
         elif run.live or run != self._feeds[run.id].run:
             self._feeds[run.id].update(run)
         return self._feeds[run.id]
 
-    def _draw(self) -> None:
-        live = sum(run.live for run in self._runs)
-        title = Text.assemble(BRAND, "   ", (text.one_line(self._db.name), "muted"))
+    def draw(self) -> None:
+        self._read()
+        live, named = sum(run.live for run in self._all), any(run.name for run in self._all)
+        title = Text.assemble(BRAND, "   ", (text.one_line(self.monitor.db.name), "muted"))
         tally = Text.assemble(
-            (f"● {live} live   " if live else "", "accent.bold"), text.counted(len(self._runs), "run")
+            (f"● {live} live   " if live else "", "accent.bold"), text.counted(len(self._all), "run")
         )
-        self.query_one("#header", Pane).show_line(partial(spread, title, tally))
-        self.query_one("#columns", Pane).show_line(run_columns if self._runs else lambda _: Text())
-        self.query_one("#runs", Pane).show(partial(run_list, self._runs, self._feed, self._selected))
+        sifted = [
+            f"/{text.one_line(self._query, 40)}" if self._query else "",
+            f"by {self._order}" * bool(self._all),
+        ]
+        entitle(self.get_widget_by_id("catalogue"), "RUNS", " · ".join(filter(None, sifted)))
+        self.pane("header").show_line(partial(spread, title, tally))
+        self.pane("columns").show_line(partial(run_columns, named) if self._runs else lambda _: Text())
+        self.pane("runs").show(
+            partial(run_list, self._runs, self._feed, self._selected, named, self.is_filtered)
+        )
         self.draw_footer()

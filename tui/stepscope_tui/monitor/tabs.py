@@ -10,6 +10,7 @@ from textual.content import Content
 from stepscope_tui.monitor.pane import Pane
 from stepscope_tui.monitor.picture import image_widget, picture
 from stepscope_tui.monitor.state.moment import Moment
+from stepscope_tui.monitor.views.artifact import artifact_tab
 from stepscope_tui.monitor.views.diff import diff_tab
 from stepscope_tui.monitor.views.output import ledger_tab, output_tab
 from stepscope_tui.monitor.views.page import page_tab
@@ -28,12 +29,17 @@ VIEWS: dict[str, Callable[[Moment, int, int], Sheet]] = {
     "Page": page_tab,
     "Screenshot": _no_screenshot,
     "Diff": diff_tab,
+    "Artifact": artifact_tab,
     "Output": output_tab,
     "Request": request_tab,
     "Ledger": ledger_tab,
     "All": step_list,
 }
-_BY_KIND = {"browser": ["Page", "Screenshot", "Request"], "coding": ["Diff", "Output", "Request", "Ledger"]}
+_BY_KIND = {
+    "browser": ["Page", "Screenshot", "Request"],
+    "coding": ["Diff", "Output", "Request", "Ledger"],
+    "artifact": ["Artifact", "Output", "Request"],
+}
 
 
 def tab_names(kind: str, *, narrow: bool) -> list[str]:
@@ -51,7 +57,7 @@ class Tabs(Container):
 
     def show(self, moment: Moment, names: list[str], name: str) -> None:
         # The open tab is in capitals, which needs no colour.
-        self.border_title = Content.from_markup(
+        title = Content.from_markup(
             "  ".join(
                 f"[b $primary]{each.upper()}[/]"
                 if each == name
@@ -59,6 +65,8 @@ class Tabs(Container):
                 for each in names
             )
         )
+        if names:
+            self.border_title = title
         step = moment.step
         pictured = (step.screenshot, step.decided) if step and name == "Screenshot" else None
         if pictured != self._pictured:

@@ -1,8 +1,8 @@
 """One attempt at one step: all that the panes draw, and the only way its outside text reaches them."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import quote, quote_plus
 
@@ -14,6 +14,8 @@ from stepscope.fold import AttemptView, Step, Summary
 from stepscope_tui import text
 
 MASK = "••••••••"
+_MOST_CHARACTERS, _MOST_LINES = 40_000, 4000
+"""Of one text in a tab. The reader pages through the whole."""
 
 
 def steps_to_show(view: AttemptView, running: bool) -> list[Step]:
@@ -34,6 +36,11 @@ class Moment:
     running: bool
     paused: bool
     read: Callable[[Blob], bytes]
+    notes: Mapping[int, str] = field(default_factory=dict)
+    """Bookmarks, by step."""
+    found: frozenset[int] = frozenset()
+    """The steps that the search found."""
+    _contents: dict[str, str] = field(default_factory=dict, init=False, compare=False)
 
     @property
     def attempt(self) -> Summary:
@@ -54,32 +61,56 @@ class Moment:
 
     @cached_property
     def page(self) -> Page | None:
-        if self.step is None or self.step.observed is None:
+        return self._page_of(self.step)
+
+    @cached_property
+    def previous_page(self) -> Page | None:
+        return self._page_of(self.steps[self.n - 2]) if self.n > 1 else None
+
+    def _page_of(self, step: Step | None) -> Page | None:
+        if step is None or step.observed is None:
             return None
         try:
-            return Page.model_validate_json(self.read(self.step.observed.page))
+            return Page.model_validate_json(self.read(step.observed.page))
         except (Fault, ValueError):
             return None
 
     def content(self, blob: Blob) -> str:
         """Still to be passed through `line` or `block`."""
         try:
-            return self.read(blob).decode(errors="replace")
+            if blob.sha256 not in self._contents:
+                self._contents[blob.sha256] = self.read(blob).decode(errors="replace")
+            return self._contents[blob.sha256]
         except Fault:
             return f"(blob {blob.sha256} is missing from the store)"
 
+    def request(self, call: ev.Called) -> str:
+        """Like `content`."""
+        try:
+            return self.view.request(call, self.read).decode(errors="replace")
+        except Fault:
+            return "(a part of this request is missing from the store)"
+
     def line(self, outside: str, most: int = 400) -> str:
-        return text.one_line(self._masked(outside), most)
+        return text.one_line(self._masked_start(outside, most * 4 + 1), most)
 
     def block(self, outside: str) -> str:
-        return text.clean(text.abridged(self._masked(outside))).rstrip("\n")
+        shortened = text.abridged(self.masked(outside), _MOST_CHARACTERS, _MOST_LINES, "enter shows them all")
+        return text.clean(shortened).rstrip("\n")
 
     def lines(self, outside: str, most: int = 4000) -> list[str]:
         """The start of a long text, without its blank lines and rulers."""
-        lines = text.clean(self._masked(outside)[:most]).split("\n")
+        lines = text.clean(self._masked_start(outside, most)).split("\n")
         return [line.rstrip() for line in lines if line.strip(" -=_")]
 
-    def _masked(self, outside: str) -> str:
+    def _masked_start(self, outside: str, most: int) -> str:
+        end = most  # moved past a password that it would cut in two
+        for secret in self._secrets:
+            if (start := outside.find(secret, max(0, end - len(secret) + 1), end + len(secret) - 1)) >= 0:
+                end = start + len(secret)
+        return self.masked(outside[:end])
+
+    def masked(self, outside: str) -> str:
         for secret in self._secrets:
             outside = outside.replace(secret, MASK)
         return outside
@@ -87,7 +118,7 @@ class Moment:
     @cached_property
     def _secrets(self) -> list[str]:
         """Each password of the attempt in every spelling, longest first so that none is left in part."""
-        decisions = (step.decided for step in self.view.steps if step.decided)
+        decisions = (step.decided for step in (*self.view.steps, *self.steps) if step.decided)
         passwords = {decided.text for decided in decisions if decided.secret and decided.text}
         spellings = passwords | {
             spell(password, errors="replace") for password in passwords for spell in (quote, quote_plus)

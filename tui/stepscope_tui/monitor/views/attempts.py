@@ -8,17 +8,17 @@ from rich.text import Text
 
 from stepscope import events as ev
 from stepscope.fold import Summary
-from stepscope.outcomes import Outcome
 from stepscope_tui import text
 from stepscope_tui.monitor.state.feed import Feed
 from stepscope_tui.monitor.state.watch import Watch
 from stepscope_tui.monitor.views import marks
 from stepscope_tui.monitor.views.bars import counts
+from stepscope_tui.monitor.views.compare import LETTERS
 from stepscope_tui.monitor.views.sheet import Sheet, cell, choice, message, spread
 
 Entry = Summary | ev.Planned
 
-_KINDS = {"browser": ("web", "link"), "coding": ("code", "rival")}
+_KINDS = {"browser": ("web", "link"), "coding": ("code", "rival"), "artifact": ("html", "good")}
 _KIND_WIDTH, _STATE_WIDTH = 4, 15
 
 
@@ -41,7 +41,7 @@ class Columns:
         tasks = {entry.task: entry for entry in entries}
         task = max((cell_len(_task(entry, repeats)) for entry in tasks.values()), default=0)
         contestant = max(
-            (_contestant(entry, setups, 40).cell_len for entry in contestants.values()), default=0
+            (marks.contestant(entry, 40, setup=setups).cell_len for entry in contestants.values()), default=0
         )
         return cls(min(task, 32), contestant, repeats, setups)
 
@@ -54,6 +54,8 @@ class Columns:
 def attempt_list(watch: Watch, columns: Columns, width: int, height: int) -> Sheet:
     attempts, unstarted, selected = watch.attempts, watch.unstarted, watch.index
     if not attempts and not unstarted:
+        if watch.query:
+            return message(width, height, "Nothing matches", "/ changes the filter, and esc lifts it.")
         return message(width, height, "No attempts")
     tall = 1 if columns.width <= width else 2
     waiting = Text("waiting" if watch.feed.run.live else "not started", "faint")
@@ -64,12 +66,23 @@ def attempt_list(watch: Watch, columns: Columns, width: int, height: int) -> She
             lines = _lines(unstarted[index - len(attempts)], Text("·"), waiting, columns, width - 1)
             return Text(f" {lines[part].plain}", "faint")
         attempt = attempts[index]
-        running = watch.running(attempt)
-        mark = marks.attempt_mark(attempt, running)
-        line = _lines(attempt, mark, _state(attempt, running, brief=tall > 1), columns, width - 1)[part]
-        return choice(line, width, index == selected, f"screen.select({index})")
+        running, seconds = watch.running(attempt), watch.playhead
+        if index == selected and seconds is not None and (played := watch.moment):
+            attempt, running = played.attempt, played.running
+        named = marks.contestant(attempt, 15, setup=columns.setups).cell_len
+        state = marks.state(attempt, running, _STATE_WIDTH if tall == 1 else min(width - 4 - named, 10))
+        mark = marks.attempt_mark(attempt, running, seconds if index == selected else None)
+        line = choice(
+            _lines(attempt, mark, state, columns, width - 1)[part],
+            width,
+            index == selected,
+            f"screen.select({index})",
+        )
+        if attempt.id in watch.picked and part == 0:
+            return Text.assemble((LETTERS[watch.picked.index(attempt.id)], "accent.chip"), line[1:])
+        return line
 
-    wanted = [selected]
+    wanted = [selected] if selected >= 0 else []
     if watch.following:
         wanted += [index for index, attempt in enumerate(attempts) if watch.running(attempt)]
     focus = [index * tall + part for index in wanted for part in range(tall)]
@@ -82,7 +95,7 @@ def scores(feed: Feed, width: int, _height: int) -> Sheet:
     for planned, totals in feed.totals_by_contestant():
         cost = ("≥" if totals.unknown_costs else "") + text.money(totals.known_cost_usd)
         figures = counts(totals) + cell(cost, 9, "muted", right=True) if width >= 40 else counts(totals)
-        name = _contestant(planned, setups=True, most=width - figures.cell_len - 2)
+        name = marks.contestant(planned, width - figures.cell_len - 2)
         rows.append(spread(Text(" ") + name, figures, width))
     return Sheet.of(rows)
 
@@ -91,11 +104,12 @@ def _lines(entry: Entry, mark: Text, state: Text, columns: Columns, width: int) 
     word, ink = _KINDS.get(entry.kind, (text.one_line(entry.kind), "muted"))
     kind, task = cell(word, _KIND_WIDTH, ink), Text(_task(entry, columns.repeats))
     if columns.width <= width + 1:
-        contestant = _contestant(entry, columns.setups, columns.contestant)
+        contestant = marks.contestant(entry, columns.contestant, setup=columns.setups)
         left = Text.assemble(mark, " ", cell(task, columns.task), "  ", kind, " ", contestant)
         return [spread(left, state, width)]
-    # The second row's state gives way to the contestant, since "scripted" must never be cut.
-    contestant = _contestant(entry, columns.setups, max(8, width - 3 - state.cell_len))
+    # The second row's state gives way to the contestant, so that a scripted model keeps its name.
+    least = 15 if entry.scripted else 8
+    contestant = marks.contestant(entry, max(least, width - 3 - state.cell_len), setup=columns.setups)
     state = cell(state, width - 3 - contestant.cell_len, right=True)
     first = spread(Text.assemble(mark, " ", task), cell(word, _KIND_WIDTH, ink, right=True), width)
     return [first, Text.assemble("  ", contestant, " ", state)]
@@ -105,26 +119,13 @@ def _task(entry: Entry, repeats: bool) -> str:
     return text.one_line(entry.task, 60) + (f" #{entry.repeat}" if repeats else "")
 
 
-def _contestant(entry: Entry, setups: bool, most: int) -> Text:
-    name = "" if entry.scripted and entry.model in ("script", "scripted") else text.one_line(entry.model, 60)
-    if setups and entry.setup != "plain":
-        name += f"+{text.one_line(entry.setup, 60)}"
-    label = Text("scripted" if entry.scripted else "", "warn")
-    room = min(cell_len(name), most - (label.cell_len + 1 if label else 0))
-    return Text(" ").join(part for part in (label, cell(name, room, "muted")) if part)
-
-
-def _state(attempt: Summary, running: bool, *, brief: bool) -> Text:
-    blocks = Text(f"!{attempt.blocks} " if attempt.blocks else "", "warn.bold")
-    if running:
-        used = attempt.actions if attempt.kind == "browser" else attempt.steps
-        limit = "" if attempt.step_limit is None else f"/{attempt.step_limit}"
-        return Text.assemble(blocks, (str(used), "accent.bold"), (limit, "accent"))
-    if attempt.outcome is Outcome.PASSED:
-        seconds = f"{attempt.seconds:.1f}s" if attempt.seconds < 100 else text.clock(attempt.seconds)
-        steps = text.counted(attempt.steps, "step")
-        whole = Text.assemble(blocks, (f"{steps} {seconds}", "muted"))
-        return Text.assemble(blocks, (steps, "muted")) if brief or whole.cell_len > _STATE_WIDTH else whole
-    ink = marks.OUTCOME_INKS[attempt.outcome] if attempt.ended_at is not None else "warn"
-    words = "not graded" if attempt.outcome is None and attempt.reason == "done" else marks.reason(attempt)
-    return Text.assemble(blocks if blocks.cell_len + len(words) <= _STATE_WIDTH else "", (words, ink))
+def sifted(watch: Watch) -> str:
+    """What makes the list other than all attempts in starting order."""
+    matches = text.counted(sum(map(len, watch.found.values())), "step")
+    parts = [
+        watch.picked and f"{len(watch.picked)} picked",
+        watch.sought and f"“{text.one_line(watch.sought, 12)}” in {matches}",
+        watch.query and f"{len(watch.attempts)}/{len(watch.feed.attempts)} {text.one_line(watch.query, 40)}",
+        watch.order != "start" and f"by {watch.order}",
+    ]
+    return " · ".join(part for part in parts if isinstance(part, str) and part)

@@ -7,7 +7,8 @@ from stepscope.browser.page import Page
 from stepscope.fold import Step
 from stepscope_tui import text
 from stepscope_tui.monitor.state.moment import Moment
-from stepscope_tui.monitor.views.sheet import bar, cell, excerpt, paragraph
+from stepscope_tui.monitor.state.offers import Offer
+from stepscope_tui.monitor.views.sheet import bar, cell, excerpt, paragraph, spread
 
 Option = tuple[str, float | None]
 
@@ -33,6 +34,8 @@ def sections(
     if decided is None and not step.ran:
         waiting = Text("Waiting for the model…" if moment.running else "No decision was made.", "muted")
         return [("DECISION", trouble or [waiting])]
+    if decided and moment.attempt.kind == "artifact":
+        return [("REPLY", excerpt(moment.lines(decided.text or ""), width, min(prose, 4), "muted") + trouble)]
     if decided is None or moment.attempt.kind == "coding":
         return [("TURN", _turn(moment, step, width, prose) + trouble)]
     operations = [
@@ -46,6 +49,19 @@ def sections(
     if not targets:
         return [("OPERATION", operations + trouble)]
     return [("OPERATION", operations), ("TARGET", targets + trouble)]
+
+
+def offer_row(moment: Moment, offer: Offer, width: int) -> Text:
+    """An option for a person to choose; the model's own has its mark."""
+    ink, key = "accent" if offer.chosen else "rival", offer.choice.target_key
+    left = Text.assemble(
+        ("▶ " if offer.chosen else "  ", "accent.bold"),
+        cell(offer.choice.operation, 12, "text.bold"),
+        (f"[{key}] " if key else "", "muted"),
+        (moment.line(offer.description, 160), "" if key else "muted"),
+    )
+    share = cell(text.percent(offer.probability), 5, ink, right=True)
+    return spread(left, bar(offer.probability, 10, ink) + share, width)
 
 
 def _option(label: Text, share: float | None, chosen: bool, width: int) -> Text:
@@ -87,7 +103,7 @@ def _turn(moment: Moment, step: Step, width: int, prose: int) -> list[Text]:
     prompt = Text("$ ", "accent.bold")
     for ran in step.ran[:prose]:
         rows += excerpt(moment.lines(ran.command), width, min(prose, 4), "accent", prompt)
-        output = moment.block(moment.content(ran.output))[-width * prose * 2 :].strip("\n")
+        output = text.clean(moment.masked(moment.content(ran.output))[-width * prose * 2 :]).strip("\n")
         ending = [line for line in output.split("\n") if line.strip(" -=_")][-prose:]
         rows += [Text("│ ", "faint") + cell(line, width - 2, "muted") for line in ending]
         if ran.exit_code:
@@ -109,7 +125,25 @@ def _trouble(moment: Moment, step: Step, width: int, prose: int) -> list[Text]:
     rows: list[Text] = []
     for error in [call.error for call in step.calls if call.error][-prose:]:
         rows += paragraph(moment.line(error), width, lead=Text("✗ error ", "bad.bold"), most=prose)
+    for sign, words in _help(moment, step):
+        rows += paragraph(words, width, lead=Text(sign, "rival.bold"), most=max(prose, 2))
+    if step.diverged:
+        lead = Text("≠ the page differs: ", "warn.bold")
+        rows += paragraph(moment.line(step.diverged.detail), width, lead=lead, most=max(prose, 2))
     if step.acted and step.acted.result != "done":
         lead = Text(f"~ {step.acted.result} ", "warn.bold")
         rows += paragraph(moment.line(step.acted.detail), width, lead=lead, most=prose)
     return rows
+
+
+def _help(moment: Moment, step: Step) -> list[tuple[str, str]]:
+    """What in the step was not the model's doing."""
+    said = [("✎ told ", f"“{moment.line(told.text)}”") for told in step.told if told.by == "person"]
+    if step.overridden:
+        own = moment.line(f"{step.overridden.operation} {(step.overridden.target or '')[:1000]}")
+        said.append(("✎ ", f"chosen by a person; the model chose {own}"))
+    elif step.decided and step.decided.by != "model":
+        said.append(
+            ("✎ ", "chosen by a person" if step.decided.by == "person" else "repeated from the origin")
+        )
+    return said

@@ -74,13 +74,15 @@ def _folded(path: str, sign: str, number: int, code: str, width: int) -> Iterato
 
 
 def _code(path: str, sign: str, gutter: Text, code: str, span: slice, width: int) -> Text:
-    if len(code) > _MOST_TO_HIGHLIGHT:
-        highlighted = Text(code[span])
-    else:
-        highlighted = Text.assemble(_highlighter(PurePosixPath(path).suffix[1:]).highlight(code))[span]
-    row = cell(gutter + highlighted, width)
+    short = len(code) <= _MOST_TO_HIGHLIGHT
+    piece = highlighted(code, PurePosixPath(path).suffix[1:])[span] if short else Text(code[span])
+    row = cell(gutter + piece, width)
     row.stylize(_SIGNS[sign][1])
     return row
+
+
+def highlighted(line: str, ending: str) -> Text:
+    return Text.assemble(_highlighter(ending).highlight(line))[: len(line)]
 
 
 @cache

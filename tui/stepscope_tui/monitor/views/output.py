@@ -1,4 +1,4 @@
-"""The Output and Ledger tabs of a coding attempt."""
+"""The Output and Ledger tabs of an attempt that has no page."""
 
 from rich.text import Span, Text
 
@@ -26,6 +26,11 @@ def output_tab(moment: Moment, width: int, height: int) -> Sheet:
         sections.append(
             [heading("HOOK", width, text.duration(judged.seconds)), marks.verdict(judged), *reason]
         )
+    for told in step.told if step else []:
+        if told.by == "person":
+            sections.append(
+                [heading("TOLD", width, "by a person"), *paragraph(moment.block(told.text), width)]
+            )
     if moment.at_end and moment.view.grade:
         for check in moment.view.grade.checks:
             if not check.passed:

@@ -6,9 +6,13 @@ from rich.text import Text
 
 from stepscope.browser.page import Element, OffScreen
 from stepscope_tui import text
+from stepscope_tui.monitor.state.changes import Changes, changes
 from stepscope_tui.monitor.state.moment import Moment
 from stepscope_tui.monitor.views.decision import RIVAL
 from stepscope_tui.monitor.views.sheet import Row, Sheet, bar, cell, heading, message, paragraph, spread
+
+_NEW, _ALTERED, _SAME = ("+ ", "good.bold"), ("± ", "warn.bold"), ("", "")
+_MOST_GONE = 8
 
 
 def page_tab(moment: Moment, width: int, height: int) -> Sheet:
@@ -24,6 +28,8 @@ def page_tab(moment: Moment, width: int, height: int) -> Sheet:
 
     rows: list[Row] = [cell(moment.line(page.title) or "Untitled page", width, "text.bold")]
     rows += paragraph(moment.line(page.url, 2000), width, "link", most=3)
+    changed, summary = _changes(moment)
+    rows += paragraph(summary, width, "muted", most=2) if summary else []
     rows += [
         Text(),
         heading("ELEMENTS", width, str(len(page.elements))),
@@ -34,11 +40,53 @@ def page_tab(moment: Moment, width: int, height: int) -> Sheet:
     for element in page.elements:
         index = str(element.index)
         places[index] = len(rows)
-        rows.append(partial(_element, moment, element, shares.get(index), index == chosen, digits, width))
-    rows += [*_off_screen("↓", page.below, "below"), Text(), heading("TEXT", width)]
-    rows += paragraph(moment.block(page.text), width, "muted")
+        sign = (
+            _NEW
+            if element.index in changed.added
+            else _ALTERED
+            if element.index in changed.altered
+            else _SAME
+        )
+        rows.append(
+            partial(_element, moment, element, shares.get(index), index == chosen, sign, digits, width)
+        )
+    rows += _off_screen("↓", page.below, "below")
+    for element in changed.gone[:_MOST_GONE]:
+        role = " " * (digits + 5) + cell(moment.line(element.role, 20), 9).plain
+        gone = Text.assemble((role, "faint"), (" − ", "bad.bold"), (moment.line(element.label, 200), "muted"))
+        rows.append(cell(gone, width))
+    rows += [Text(), heading("TEXT", width)]
+    fresh = {moment.line(line) for line in changed.lines}
+    for line in moment.block(page.text).split("\n"):
+        if fresh and line.strip() and text.one_line(line) in fresh:
+            rows += paragraph(line, width, "good", lead=Text("+ ", "good.bold"))
+        else:
+            rows += paragraph(line, width, "muted", lead=Text("  " if fresh else ""))
     marked = [chosen, *sorted(shares, key=lambda index: -shares[index])]
     return Sheet.of(rows, [places[index] for index in marked if index in places])
+
+
+def _changes(moment: Moment) -> tuple[Changes, str]:
+    """What to mark, and a line about it. On a page that is all new nothing is marked."""
+    before, page = moment.previous_page, moment.page
+    if before is None or page is None:
+        return Changes(), ""
+    changed = changes(before, page)
+    if before.url != page.url and before.title != page.title:
+        return (
+            Changes(),
+            f"a new page; step {moment.n - 1} was on {moment.line(before.title or before.url, 80)}",
+        )
+    parts = [
+        before.url != page.url and "another address",
+        before.above.pixels != page.above.pixels and "scrolled",
+        changed.added and f"+{len(changed.added)} new",
+        changed.altered and f"±{len(changed.altered)} changed",
+        changed.gone and f"−{len(changed.gone)} gone",
+        before.text != page.text and "other text",
+    ]
+    said = ", ".join(part for part in parts if isinstance(part, str))
+    return changed, f"since step {moment.n - 1}: {said or 'nothing has changed'}"
 
 
 def _off_screen(arrow: str, beyond: OffScreen, where: str) -> list[Text]:
@@ -46,7 +94,13 @@ def _off_screen(arrow: str, beyond: OffScreen, where: str) -> list[Text]:
 
 
 def _element(
-    moment: Moment, element: Element, share: float | None, chosen: bool, digits: int, width: int
+    moment: Moment,
+    element: Element,
+    share: float | None,
+    chosen: bool,
+    sign: tuple[str, str],
+    digits: int,
+    width: int,
 ) -> Text:
     ink = "accent" if chosen else "muted" if share is None else "rival"
     left = Text.assemble(
@@ -55,6 +109,7 @@ def _element(
         " ",
         cell(moment.line(element.role, 20), 9, "muted"),
         " ",
+        sign,
         ("" if element.checked is None else "☑ " if element.checked else "☐ ", "warn"),
         (moment.line(element.label, 200), "text.bold" if chosen else ""),
         (f" = {moment.line(element.value, 200)}" if element.value else "", "warn"),

@@ -1,18 +1,16 @@
-"""The Request tab: each call of the step as it was sent and answered."""
+"""The Request tab, with each call of the step as it was sent and answered, and a page of the reader."""
 
-import json
 import re
 from functools import partial
 
 from rich.text import Text
 
 from stepscope import events as ev
-from stepscope.errors import Fault
 from stepscope_tui import text
+from stepscope_tui.monitor.state.documents import Document, indented
 from stepscope_tui.monitor.state.moment import Moment
 from stepscope_tui.monitor.views.sheet import Row, Sheet, heading, message, paragraph, wrap
 
-_MOST_TO_INDENT = 300_000
 _KEY = re.compile(r'^\s*"[^"]*"(?=:)')
 _LITERAL = re.compile(r"(?<=\s)(-?\d[\d.e+-]*|true|false|null)(?=,?$)")
 
@@ -25,18 +23,34 @@ def request_tab(moment: Moment, width: int, height: int) -> Sheet:
         rows += [Text(), *_facts(moment, call, width)]
         if call.error:
             rows += paragraph(moment.block(call.error), width, lead=Text("✗ error ", "bad.bold"))
-        try:
-            request = moment.view.request(call, moment.read)
-        except Fault:
-            request = b"(a part of this request is missing from the store)"
-        rows += [Text(), heading("REQUEST", width, text.counted(len(request), "byte"))]
-        rows += _body(moment, request.decode(errors="replace"), width)
+        request = moment.request(call)
+        rows += [Text(), heading("REQUEST", width, text.counted(len(request), "character"))]
+        rows += _body(moment, request, width)
         if call.reasoning:
             rows += [Text(), heading("REASONING", width)]
             rows += paragraph(moment.block(moment.content(call.reasoning)), width, "italic")
         if call.reply:
             rows += [Text(), heading("REPLY", width), *_body(moment, moment.content(call.reply), width)]
     return Sheet.of(rows[1:])
+
+
+def reader_page(document: Document, index: int, sought: str, found: int, width: int, height: int) -> Sheet:
+    """`found` is the place on this page to bring into view."""
+    page = document.page(index)
+    if not page:
+        return message(width, height, "This text is empty")
+    lines = _folded(text.clean(page).removesuffix("\n"), width)
+
+    def row(y: int) -> Text:
+        line = _highlighted(lines[y])
+        if document.name == "Diff":
+            line = Text(lines[y], {"+": "good", "-": "bad", "@": "muted"}.get(lines[y][:1], ""))
+        if sought:
+            line.highlight_words([sought], "warn.chip", case_sensitive=False)
+        return line
+
+    focus = [len(_folded(text.clean(page[: found + 1]), width)) - 1] if 0 <= found < len(page) else []
+    return Sheet(len(lines), row, focus)
 
 
 def _facts(moment: Moment, call: ev.Called, width: int) -> list[Text]:
@@ -55,21 +69,17 @@ def _facts(moment: Moment, call: ev.Called, width: int) -> list[Text]:
 
 
 def _body(moment: Moment, body: str, width: int) -> list[Row]:
-    rows: list[Row] = []
-    for line in moment.block(_indented(body)).split("\n"):
+    return [partial(_highlighted, line) for line in _folded(moment.block(indented(body)), width)]
+
+
+def _folded(clean: str, width: int) -> list[str]:
+    """A long line goes on under its own indentation."""
+    rows = []
+    for line in clean.split("\n"):
         content = line.lstrip(" ")
         indent = " " * min(len(line) - len(content), width // 3)
-        rows += [partial(_highlighted, indent + piece) for piece in wrap(content, width - len(indent))]
+        rows += [indent + piece for piece in wrap(content, width - len(indent))]
     return rows
-
-
-def _indented(body: str) -> str:
-    if len(body) > _MOST_TO_INDENT:
-        return body
-    try:
-        return json.dumps(json.loads(body), indent=2, ensure_ascii=False)
-    except (ValueError, RecursionError):
-        return body
 
 
 def _highlighted(line: str) -> Text:

@@ -16,23 +16,32 @@ from stepscope_tui.monitor.views.sheet import Sheet, cell, choice, message, sque
 _COLUMNS = (
     ("status", 13, 0),
     ("run", 8, 0),
-    ("suite", 14, 0),
+    ("name", 16, 0),
+    ("suite", 14, 1),
     ("started", 12, 2),
     ("ended", 7, 3),
-    ("outcomes", 14, 1),
+    ("outcomes", 14, 0),
     ("cost", 9, 4),
     ("time", 7, 5),
     ("models", 30, 6),
 )
 
 
-def run_columns(width: int) -> Text:
-    return Text(" ") + _row([Text(name, "muted") for name, *_ in _COLUMNS], width - 1)
+def run_columns(named: bool, width: int) -> Text:
+    return Text(" ") + _row([Text(name, "muted") for name, *_ in _COLUMNS], named, width - 1)
 
 
 def run_list(
-    runs: Sequence[Run], feed_of: Callable[[Run], Feed], selected: int, width: int, height: int
+    runs: Sequence[Run],
+    feed_of: Callable[[Run], Feed],
+    selected: int,
+    named: bool,
+    filtered: bool,
+    width: int,
+    height: int,
 ) -> Sheet:
+    if not runs and filtered:
+        return message(width, height, "No run matches", "/ changes the filter, and esc lifts it.")
     if not runs:
         return message(
             width,
@@ -44,7 +53,7 @@ def run_list(
         )
 
     def row(index: int) -> Text:
-        line = _row(_cells(feed_of(runs[index])), width - 1)
+        line = _row(_cells(feed_of(runs[index])), named, width - 1)
         return choice(line, width, index == selected, f"screen.open({index})")
 
     return Sheet(len(runs), row, [selected])
@@ -60,11 +69,12 @@ def _cells(feed: Feed) -> list[Text]:
         labels.pop()
     more = f" +{len(models) - len(labels)}" if len(labels) < len(models) else ""
     return [
-        Text(words, f"{ink}.bold"),
+        Text(f" ‖ {len(feed.held)} HELD ", "warn.chip") if feed.held else Text(words, f"{ink}.bold"),
         Text(text.one_line(run.id)[:8], "muted"),
-        Text(text.one_line(run.suite), "text.bold"),
+        Text(text.one_line(run.name or ""), "text.bold"),
+        Text(text.one_line(run.suite), "" if run.name else "text.bold"),
         Text(f"{datetime.fromtimestamp(run.started_at):%b %d %H:%M}", "muted"),
-        Text(f"{totals.outcomes.total()}/{run.planned}"),
+        Text(f"{totals.ended}/{run.planned}"),
         counts(totals),
         Text(("≥ " if totals.unknown_costs else "") + text.money(totals.known_cost_usd)),
         Text(text.clock(feed.seconds), "muted"),
@@ -72,6 +82,10 @@ def _cells(feed: Feed) -> list[Text]:
     ]
 
 
-def _row(cells: list[Text], width: int) -> Text:
-    sized = [(rank, cell(content, size)) for content, (_, size, rank) in zip(cells, _COLUMNS, strict=True)]
+def _row(cells: list[Text], named: bool, width: int) -> Text:
+    sized = [
+        (rank, cell(content, size))
+        for content, (name, size, rank) in zip(cells, _COLUMNS, strict=True)
+        if named or name != "name"
+    ]
     return squeeze(sized, width, "  " if width > 100 else " ")

@@ -46,6 +46,11 @@ def step_pane(moment: Moment, width: int, height: int) -> Sheet:
 def _rows(moment: Moment, width: int, density: _Density) -> list[Text]:
     step, prose = moment.step, density.prose
     rows = [_who(moment, width), *excerpt(moment.lines(moment.view.goal), width, prose, "text.bold")]
+    if origin := moment.attempt.forked_from:
+        rows.append(cell(f"a fork of {text.one_line(origin)}", width, "rival"))
+    if moment.n in moment.notes:
+        note = moment.line(moment.notes[moment.n]) or "bookmarked"
+        rows += paragraph(note, width, "link", lead=Text("◆ ", "link.bold"), most=prose)
     sections: list[tuple[str, list[Text]]] = []
     if step:
         if step.observed:
@@ -111,9 +116,8 @@ def _budgets(moment: Moment, step: Step, width: int, *, gauges: bool) -> list[Te
     if not gauges:
         cells = [Text.assemble((f"{name} ", "muted"), figures) for name, _, _, figures in budgets]
         whole = Text("  ").join(cells)
-        return (
-            [whole] if whole.cell_len <= width else [Text("  ").join(half) for half in (cells[:2], cells[2:])]
-        )
+        halves = [Text("  ").join(half) for half in (cells[:2], cells[2:])]
+        return next((rows for rows in ([whole], halves) if all(row.cell_len <= width for row in rows)), cells)
     room = max(10, *(len(figures) for *_, figures in budgets))
     return [
         spread(
@@ -148,27 +152,29 @@ def _outcome(moment: Moment, width: int, prose: int) -> list[Text]:
     if attempt.ended_at is None:
         explained = paragraph("The engine stopped before this attempt ended.", width, "muted")
         return [Text(" ⊘ INTERRUPTED ", "warn.chip"), *explained]
-    ink = marks.OUTCOME_INKS[attempt.outcome]
     parts = [
-        (
-            0,
-            Text(
-                f" {text.MARKS[attempt.outcome]} {(attempt.outcome or 'not graded').upper()} ", f"{ink}.chip"
-            ),
-        ),
-        (0, Text(marks.reason(attempt), f"{ink}.bold")),
+        (0, marks.outcome(attempt)),
         (2, Text("" if attempt.score is None else f"score {attempt.score:.3g}", "muted")),
         (1, Text(f"{text.counted(attempt.steps, 'step')} in {text.duration(attempt.seconds)}", "muted")),
     ]
     rows = [squeeze(parts, width)]
+    if attempt.assisted:
+        rows += paragraph("assisted, so not in the pass rate", width, "rival", lead=Text("✎ ", "rival.bold"))
+    if attempt.regraded:
+        first = [attempt.first_outcome or "not graded", (attempt.first_reason or "").replace("_", " ")]
+        first += [] if attempt.first_score is None else [f"score {attempt.first_score:.3g}"]
+        rows += paragraph(
+            f"regraded; at first {', '.join(first)}", width, "link", lead=Text("↻ ", "link.bold")
+        )
     if attempt.detail:
         rows += excerpt(moment.lines(attempt.detail), width, prose, "muted")
     for check in grade.checks if grade else []:
         outcome = Outcome.PASSED if check.passed else Outcome.FAILED
         lead = Text(f"{text.MARKS[outcome]} ", f"{marks.OUTCOME_INKS[outcome]}.bold")
         style, most = ("", prose) if check.passed else ("bad", max(2, prose))
-        rows += paragraph(moment.line(check.text), width, style, lead=lead, most=most)
+        points = "" if check.points is None else f": {check.points:g} point{'s' * (check.points != 1)}"
+        rows += paragraph(moment.line(check.text) + points, width, style, lead=lead, most=most)
         # A whole test log is left to the Output tab.
-        if not check.passed and len(detail := moment.lines(check.detail)) == 1:
+        if (not check.passed or (points and prose > 2)) and len(detail := moment.lines(check.detail)) == 1:
             rows += excerpt(detail, width, prose, "muted", Text("  "))
     return rows

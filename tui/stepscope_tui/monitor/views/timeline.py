@@ -5,23 +5,38 @@ from rich.text import Text
 from stepscope.fold import Step
 from stepscope_tui import text
 from stepscope_tui.monitor.state.moment import Moment
+from stepscope_tui.monitor.state.player import Player
 from stepscope_tui.monitor.views import marks
 from stepscope_tui.monitor.views.sheet import Sheet, cell, choice, clickable, message, spread
 
 _WIDEST_STRIDE = 10
 
 
-def timeline(moment: Moment, following: bool, width: int) -> Text:
-    seconds, tenths = divmod(round(moment.step.clock * 10) if moment.step else 0, 10)
+def transport(player: Player, following: bool = False) -> Text:
+    """Whether it plays, how fast, and the time since the attempt started."""
+    running = any(reel.running for reel in player.reels)
+    speed = f"{player.speed:g}x"
+    if player.playing:
+        mode = Text(f"▶ {speed}", "accent.bold")
+    elif player.position is None and player.playhead is None:
+        mode = Text(
+            ("▶ following" if following else "▶ live") if running else speed, "accent" if running else "muted"
+        )
+    else:
+        mode = Text.assemble(("‖ paused ", "warn"), (speed, "muted"))
+    seconds, tenths = divmod(int(player.seconds * 10 + 0.001), 10)
+    return Text.assemble(
+        mode, "  ", (f"{text.clock(seconds)}.{tenths}", "text.bold" if player.playing else "muted")
+    )
+
+
+def timeline(player: Player, following: bool, width: int) -> Text:
+    (moment,) = player.moments
     where = Text.assemble(
         ("step ", "muted"), (str(moment.n), "text.bold"), (f"/{len(moment.steps)}", "muted")
     )
-    mode = Text("‖ paused", "warn") if moment.paused else Text()
-    if not moment.paused and moment.running:
-        mode = Text("▶ following" if following else "▶ live", "accent")
-    right = Text.assemble(mode, "  ", (f"{text.clock(seconds)}.{tenths}", "muted"))
     left = cell(where, max(11, where.cell_len + 1))
-    return spread(left + _track(moment, width - left.cell_len - 24), right, width)
+    return spread(left + _track(moment, width - left.cell_len - 25), transport(player, following), width)
 
 
 def _track(moment: Moment, width: int) -> Text:
@@ -34,9 +49,9 @@ def _track(moment: Moment, width: int) -> Text:
     stride = min(_WIDEST_STRIDE, (width - 4) // len(groups))
     track = Text()
     for group in groups:
-        shown = next((step for step in group if marks.trouble(step)), group[0])
+        shown = next((step for step in group if marks.sign(moment, step)), group[0])
         past = group[0].n <= moment.n
-        sign, ink = marks.trouble(shown) or (("●", "accent") if past else ("○", "muted"))
+        sign, ink = marks.sign(moment, shown) or (("●", "accent") if past else ("○", "muted"))
         here = past and moment.n <= group[-1].n
         mark = Text(f"[{sign}]", f"{ink}.chip") if here else Text(sign, f"{ink}.bold")
         rail = Text("━" * (stride - 1), "accent") if past and not here else Text("─" * (stride - 1), "faint")
@@ -51,6 +66,8 @@ def step_list(moment: Moment, width: int, height: int) -> Sheet:
 
     def row(index: int) -> Text:
         line = _line(moment, moment.steps[index], width - 1)
+        if index >= len(moment.view.steps):  # playback has yet to get there
+            line = Text(line.plain, "faint")
         return choice(line, width, index + 1 == moment.n, f"screen.go_to({index + 1})")
 
     return Sheet(len(moment.steps), row, [moment.n - 1])
@@ -78,14 +95,14 @@ def _line(moment: Moment, step: Step, width: int) -> Text:
         Text(text.percent(step.probability), "accent" if step.probability is not None else "muted"),
         Text(text.duration(step.seconds), "muted"),
         Text(text.money(step.cost_usd), "muted"),
-        _result(step, brief=width < 90),
+        _result(moment, step, brief=width < 90),
     ]
     return _columns(cells, width)
 
 
-def _result(step: Step, *, brief: bool) -> Text:
+def _result(moment: Moment, step: Step, *, brief: bool) -> Text:
     if brief:
-        return Text(*(marks.trouble(step) or ("✓" if step.verdicts else "", "good")))
+        return Text(*(marks.sign(moment, step) or ("✓" if step.verdicts else "", "good")))
     parts = [
         marks.verdict(judged) for judged in sorted(step.verdicts, key=lambda each: each.verdict == "allow")
     ]
@@ -94,12 +111,22 @@ def _result(step: Step, *, brief: bool) -> Text:
     if any(call.error for call in step.calls):
         parts.append(Text("✗ error", "bad"))
     parts += [Text(f"exit {ran.exit_code}", "muted") for ran in step.ran if ran.exit_code]
-    return Text("  ").join(parts)
+    flags = [
+        (step.n in moment.found, "* found", "good"),
+        (step.n in moment.notes, f"◆ {moment.line(moment.notes.get(step.n, ''), 80)}".strip(), "link"),
+        (step.diverged is not None, "≠ page differs", "warn"),
+        (step.decided is not None and step.decided.by == "person", "✎ by a person", "rival"),
+        (step.decided is not None and step.decided.by == "fork", "repeated", "muted"),
+        (any(told.by == "person" for told in step.told), "✎ message", "rival"),
+        (marks.close_call(step), "≈ close call", "rival"),
+    ]
+    return Text("  ").join(parts + [Text(words, ink) for holds, words, ink in flags if holds])
 
 
 def _columns(cells: list[Text], width: int) -> Text:
     n, operation, target, probability, seconds, cost, result = cells
-    left = Text.assemble(cell(n, 3, right=True), " ", cell(operation, 12), target)
+    named = cell(operation, 12) if width >= 45 else operation + Text(" ")
+    left = Text.assemble(cell(n, 3, right=True), " ", named, target)
     right = cell(probability, 4, right=True)
     if width >= 60:
         right += cell(seconds, 9, right=True) + cell(cost, 10, right=True)

@@ -1,0 +1,64 @@
+"""The engines that this command started, and so answers for when it quits."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+from threading import Event
+from typing import IO
+
+from stepscope.events import Choice
+
+
+class Engines:
+    def __init__(self, db: Path, *, sandbox: bool) -> None:
+        self._db, self._sandbox = db, sandbox
+        self._forked: dict[str, tuple[subprocess.Popen[bytes], IO[bytes]]] = {}
+        self.run_ids: list[str] = []
+
+    def fork(
+        self,
+        attempt_id: str,
+        step: int,
+        abandoned: Event,
+        *,
+        model: str,
+        choice: Choice | None,
+        message: str | None,
+    ) -> str | None:
+        """Blocks, and returns the new run's id. A fork that the user gave up waiting for leaves nothing."""
+        from stepscope import forks
+        from stepscope.process import spawn
+        from stepscope.store import housekeeping
+
+        lock = forks.begin(
+            self._db, attempt_id, step, model=model, choice=choice, message=message, sandbox=self._sandbox
+        )
+        if abandoned.is_set():
+            lock.close()
+            housekeeping.delete(self._db, lock.run_id)
+            return None
+        errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `deaths` or `close`)
+        self._forked[lock.run_id] = spawn(self._db, lock, errors, sandbox=self._sandbox), errors
+        self.run_ids.append(lock.run_id)
+        return lock.run_id
+
+    def deaths(self) -> list[str]:
+        """The last words of the forks' engines that have failed since the last call."""
+        words = []
+        for run_id, (process, errors) in list(self._forked.items()):
+            if process.poll() is not None:
+                if process.returncode:
+                    words.append(f"The engine of run {run_id} died: {last_words(process, errors)}")
+                errors.close()
+                del self._forked[run_id]
+        return words
+
+    def close(self) -> None:
+        for _, errors in self._forked.values():
+            errors.close()
+
+
+def last_words(engine: subprocess.Popen[bytes], errors: IO[bytes]) -> str:
+    errors.seek(0)
+    line = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+    return line or str(subprocess.CalledProcessError(engine.returncode, "it"))

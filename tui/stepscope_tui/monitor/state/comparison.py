@@ -1,0 +1,52 @@
+"""Attempts side by side, from any runs of one store."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from stepscope.errors import BadInput
+from stepscope.fold import AttemptView
+from stepscope.store.reader import Store
+from stepscope_tui.monitor.state.player import Player
+from stepscope_tui.monitor.state.reel import Reel
+
+MOST = 5
+
+
+class Comparison(Player):
+    def __init__(
+        self, store: Store, attempt_ids: Sequence[str], now: Callable[[], float] = time.monotonic
+    ) -> None:
+        if len(attempt_ids) > MOST:
+            raise BadInput(f"at most {MOST} attempts fit side by side, and these are {len(attempt_ids)}")
+        super().__init__(now)
+        self._store = store
+        self.reels = [Reel(store, attempt_id) for attempt_id in attempt_ids]
+        self.position = 1
+        self.poll()
+
+    def poll(self) -> None:
+        for reel in self.reels:
+            if reel.view.summary.ended_at is None:
+                reel.live = self._store.run(reel.run_id).live
+                reel.catch_up()
+        self.advance()
+
+    @property
+    def first_difference(self) -> int | None:
+        """The first step with unlike decisions. One that has ended differs from one that goes on."""
+        for index in range(max(len(reel.view.steps) for reel in self.reels)):
+            made = [_decision(reel.view, index) for reel in self.reels]
+            if any(each is None and reel.running for each, reel in zip(made, self.reels, strict=True)):
+                return None
+            if any(each != made[0] for each in made):
+                return index + 1
+        return None
+
+
+def _decision(view: AttemptView, index: int) -> tuple[str | None, ...] | None:
+    """What was done. How a coding agent put it into words is not a difference."""
+    decided = view.steps[index].decided if index < len(view.steps) else None
+    if decided is None:
+        return None
+    words = None if view.summary.kind == "coding" else decided.text
+    return decided.operation, decided.target, decided.target_key, words

@@ -1,0 +1,98 @@
+"""The whole texts behind a step, for reading and copying."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from stepscope import events as ev
+from stepscope_tui.monitor.state.moment import Moment
+
+PAGE = 20_000
+"""Characters: few enough to lay out within a keystroke."""
+_MOST_TO_INDENT = 300_000
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    moment: Moment
+    load: Callable[[], str]
+
+    @cached_property
+    def whole(self) -> str:
+        """With passwords masked, and still to be cleaned."""
+        return self.moment.masked(self.load())
+
+    @cached_property
+    def readable(self) -> str:
+        return indented(self.whole) if self.name.startswith(("Request", "Reply")) else self.whole
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """Of its pages, which end with a line where there is one to end with."""
+        starts = [0]
+        while (end := starts[-1] + PAGE) < len(self.readable):
+            starts.append(self.readable.rfind("\n", end - PAGE // 2, end) + 1 or end)
+        return starts
+
+    def page(self, index: int) -> str:
+        start, end = [*self.starts, len(self.readable)][index : index + 2]
+        return self.readable[start:end]
+
+
+def indented(body: str) -> str:
+    if len(body) > _MOST_TO_INDENT:
+        return body
+    try:
+        return json.dumps(json.loads(body), indent=2, ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return body
+
+
+def documents(moment: Moment) -> list[Document]:
+    return [Document(name, moment, load) for name, load in _sources(moment)]
+
+
+def _sources(moment: Moment) -> Iterator[tuple[str, Callable[[], str]]]:
+    step, grade = moment.step, moment.view.grade
+    for number, call in enumerate(step.calls if step else [], 1):
+        suffix = f" {number}" if number > 1 else ""
+        yield f"Request{suffix}", partial(moment.request, call)
+        if call.reply or call.error:
+            yield f"Reply{suffix}", partial(_reply, moment, call)
+        if call.reasoning:
+            yield f"Trace{suffix}", partial(moment.content, call.reasoning)
+    if page := moment.page:
+        yield "Page", lambda: f"{page.title}\n{page.url}\n\n{page.text}"
+    elif step:
+        yield "Output", lambda: "\n\n".join(filter(None, _output(moment)))
+    if step and step.diff:
+        yield "Diff", partial(moment.content, step.diff)
+    if moment.attempt.kind == "artifact" and grade and grade.evidence:
+        yield "Artifact", partial(moment.content, grade.evidence)
+    yield "Goal", lambda: moment.view.goal
+    if moment.at_end and (moment.attempt.detail or grade):
+        yield "Grade", lambda: "\n\n".join(filter(None, _grade(moment)))
+
+
+def _reply(moment: Moment, call: ev.Called) -> str:
+    return "\n\n".join(filter(None, [call.error, moment.content(call.reply) if call.reply else None]))
+
+
+def _output(moment: Moment) -> Iterator[str | None]:
+    step = moment.step
+    assert step
+    yield step.decided.text if step.decided else None
+    yield from (f"$ {ran.command}\n{moment.content(ran.output)}" for ran in step.ran)
+    for turn in step.examined:
+        yield f"{turn.hook}: {turn.said}"
+        yield turn.command and f"$ {turn.command}\n{moment.content(turn.output) if turn.output else ''}"
+    yield from (f"{judged.hook}: {judged.verdict}\n{judged.reason}" for judged in step.verdicts)
+    yield from (f"told by {told.by}: {told.text}" for told in step.told)
+
+
+def _grade(moment: Moment) -> Iterator[str]:
+    yield moment.attempt.detail
+    for check in moment.view.grade.checks if moment.view.grade else []:
+        yield f"{'✓' if check.passed else '✗'} {check.text}\n{check.detail}".strip()

@@ -1,0 +1,32 @@
+"""A run's results, task by contestant."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from stepscope import events as ev
+from stepscope.fold import Summary
+from stepscope_tui.monitor.state.feed import Feed, Totals, place
+
+
+@dataclass(frozen=True)
+class Grid:
+    tasks: list[str]
+    contestants: list[tuple[ev.Planned, Totals]]
+    cells: dict[tuple[int, int], list[Summary]]
+    """By row and column: the latest attempt of each repeat. A pairing that is not planned has no cell."""
+    live: bool
+
+    @classmethod
+    def of(cls, feed: Feed) -> "Grid":
+        rows = {task: row for row, task in enumerate(dict.fromkeys(planned.task for planned in feed.plan))}
+        columns = {key: column for column, key in enumerate(feed.contestants)}
+        latest = {place(attempt): attempt for attempt in feed.attempts.values()}
+        cells: dict[tuple[int, int], list[Summary]] = defaultdict(list)
+        for key in dict.fromkeys(map(place, feed.plan)):
+            task, model, setup, _ = key
+            cells[rows[task], columns[model, setup]] += [latest[key]] if key in latest else []
+        return cls(list(rows), feed.totals_by_contestant(), dict(cells), feed.run.live)
+
+    def locate(self, attempt_id: str | None) -> tuple[int, int]:
+        holding = (at for at, attempts in self.cells.items() if any(it.id == attempt_id for it in attempts))
+        return next(holding, (0, 0))

@@ -1,0 +1,95 @@
+"""Moving through one or several attempts: by step, or on one clock with the recorded timing."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from stepscope_tui.monitor.state.moment import Moment
+from stepscope_tui.monitor.state.reel import Reel
+
+SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
+
+
+class Player:
+    def __init__(self, now: Callable[[], float] = time.monotonic) -> None:
+        self._now = now
+        self._ticked: float | None = None
+        self.reels: Sequence[Reel] = []
+        self.position: int | None = None
+        """The step shown while there is no playhead; None is the latest."""
+        self.playhead: float | None = None
+        self.playing = False
+        self.speed: float = 1
+
+    @property
+    def moments(self) -> list[Moment]:
+        if self.playhead is None:
+            return [reel.on(self.position) for reel in self.reels]
+        return [reel.at(self.playhead) for reel in self.reels]
+
+    @property
+    def length(self) -> float:
+        return max((reel.length for reel in self.reels), default=0)
+
+    @property
+    def steps(self) -> int:
+        return max((len(moment.steps) for moment in self.moments), default=0)
+
+    @property
+    def n(self) -> int:
+        """The step of the attempt that is furthest on."""
+        return max((moment.n for moment in self.moments), default=0)
+
+    @property
+    def seconds(self) -> float:
+        """The playhead, or else the time at which the first attempt reached the step shown."""
+        if self.playhead is not None:
+            return self.playhead
+        n = self.n
+        shown = zip(self.reels, self.moments, strict=True)
+        return min((reel.time_of(each.step) for reel, each in shown if each.step and each.n == n), default=0)
+
+    @property
+    def still(self) -> bool:
+        """Whether it only looks as if it were playing, for a recording."""
+        return self.playing and self._ticked is None
+
+    def go_to(self, n: int) -> None:
+        if self.steps:
+            self.position, self.playhead, self.playing = max(1, min(n, self.steps)), None, False
+
+    def go_live(self) -> None:
+        self.position, self.playhead, self.playing = None, None, False
+
+    def seek(self, seconds: float) -> None:
+        self.playhead = max(0, min(seconds, self.length))
+
+    def show_at(self, seconds: float, speed: float) -> None:
+        self.seek(seconds)
+        self.playing, self.speed, self._ticked = True, speed, None
+
+    def toggle(self) -> None:
+        """Pause whatever moves, also a live attempt's picture. Otherwise play on, or again from the start."""
+        if self.playing:
+            self.playing = False
+        elif self.playhead is None and self.position is None and any(reel.running for reel in self.reels):
+            self.go_to(self.n)
+        else:
+            over = all(moment.at_end for moment in self.moments)
+            self.playhead = 0 if over or (self.playhead is None and self.n <= 1) else self.seconds
+            self.playing, self._ticked = True, self._now()
+
+    def change_speed(self, by: int) -> None:
+        self.advance()
+        nearest = min(range(len(SPEEDS)), key=lambda index: abs(SPEEDS[index] - self.speed))
+        self.speed = SPEEDS[max(0, min(nearest + by, len(SPEEDS) - 1))]
+
+    def advance(self) -> None:
+        if not self.playing or self._ticked is None or self.playhead is None:
+            return
+        before, self._ticked = self._ticked, self._now()
+        self.playhead += (self._ticked - before) * self.speed
+        going = [(reel, each) for reel, each in zip(self.reels, self.moments, strict=True) if each.running]
+        if going and all(moment.attempt.held for _, moment in going):  # nobody wants to sit through a hold
+            self.playhead = max(self.playhead, min(reel.next_time() for reel, _ in going))
+        if self.playhead >= self.length:
+            self.go_live()

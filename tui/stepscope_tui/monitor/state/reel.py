@@ -1,0 +1,90 @@
+"""One attempt's events, from which it can be shown at any step or as it was at any time."""
+
+from stepscope import events as ev
+from stepscope.fold import AttemptView, Step
+from stepscope.store.reader import Store
+from stepscope_tui.monitor.state.moment import Moment, steps_to_show
+
+_SQL = (
+    "SELECT seq, type, data FROM events INDEXED BY events_by_attempt"
+    " WHERE attempt_id = ? AND run_id = ? AND seq > ? AND type != 'filmed' ORDER BY seq"
+)
+
+
+class Reel:
+    """Its times are seconds since the attempt started, as the clock on the wall saw them."""
+
+    def __init__(self, store: Store, attempt_id: str) -> None:
+        self._store, self._seq, self.id = store, 0, attempt_id
+        (self.run_id,) = store.db.execute("SELECT run_id FROM attempts WHERE id = ?", [attempt_id]).fetchone()
+        start, *self._events = self._read()
+        assert isinstance(start, ev.AttemptStarted)
+        self._start = start
+        self.view = AttemptView(self.run_id, start)
+        for event in self._events:
+            self.view.apply(event)
+        self._past, self._applied = AttemptView(self.run_id, start), 0
+        self._shown: tuple[object, Moment] | None = None
+        self.live = False
+        """Whether the run's engine is alive."""
+        self.notes: dict[int, str] = {}
+        self.found: frozenset[int] = frozenset()
+
+    @property
+    def running(self) -> bool:
+        return self.live and self.view.summary.ended_at is None
+
+    @property
+    def length(self) -> float:
+        last = self._events[-1] if self._events else self._start
+        return (self.view.summary.ended_at or last.at) - self._start.at
+
+    def catch_up(self) -> None:
+        for event in self._read():
+            self._events.append(event)
+            self.view.apply(event)
+
+    def time_of(self, step: Step) -> float:
+        """When it came on screen, which is when the model had decided."""
+        return (step.overridden or step.decided or step).at - self._start.at
+
+    def next_time(self) -> float:
+        """Of the first event that `at` has not reached."""
+        ahead = self._events[self._applied : self._applied + 1]
+        return min(ahead[0].at - self._start.at, self.length) if ahead else self.length
+
+    def on(self, n: int | None) -> Moment:
+        """Step `n` with all that happened in it. None is the latest."""
+        steps = steps_to_show(self.view, self.running)
+        return self._moment(self.view, steps, min(n or len(steps), len(steps)), self.running, n is not None)
+
+    def at(self, seconds: float) -> Moment:
+        """With only what had happened by then. Later steps are listed, so that the timeline stays put."""
+        if seconds >= self.length:
+            return self.on(None)
+        if self._applied and self._events[self._applied - 1].at - self._start.at > seconds:
+            self._past, self._applied = AttemptView(self.run_id, self._start), 0
+        while self.next_time() <= seconds:
+            self._past.apply(self._events[self._applied])
+            self._applied += 1
+        past = steps_to_show(self._past, running=True)
+        steps = past + steps_to_show(self.view, self.running)[len(past) :]
+        return self._moment(self._past, steps, len(past), running=True, paused=False)
+
+    def _moment(self, view: AttemptView, steps: list[Step], n: int, running: bool, paused: bool) -> Moment:
+        """The same object for as long as there is nothing new to draw."""
+        wound = None if view is self.view else self._applied
+        key = wound, len(self._events), n, running, paused, self.notes, self.found
+        if self._shown is None or self._shown[0] != key:
+            moment = Moment(view, steps, n, running, paused, self._store.read, self.notes, self.found)
+            self._shown = key, moment
+        return self._shown[1]
+
+    def _read(self) -> list[ev.AttemptEvent]:
+        events = []
+        rows = self._store.db.execute(_SQL, [self.id, self.run_id, self._seq]).fetchall()
+        for self._seq, name, data in rows:
+            event = ev.parse(name, data)
+            assert isinstance(event, ev.AttemptEvent)
+            events.append(event)
+        return events

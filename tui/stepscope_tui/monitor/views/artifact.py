@@ -1,0 +1,33 @@
+"""The Artifact tab: the file that was graded."""
+
+from functools import partial
+
+from rich.text import Text
+
+from stepscope_tui.monitor.state.moment import Moment
+from stepscope_tui.monitor.views.diff import highlighted
+from stepscope_tui.monitor.views.sheet import Row, Sheet, message, wrap
+
+_GUTTER = 5
+
+
+def artifact_tab(moment: Moment, width: int, height: int) -> Sheet:
+    grade = moment.view.grade
+    if grade is None or grade.evidence is None:
+        title = "No file yet" if moment.running else "The reply held no HTML file"
+        return message(width, height, title, "Output shows what the model said.")
+    rows: list[Row] = []
+    language, numbered = "html", True
+    for number, line in enumerate(moment.block(moment.content(grade.evidence)).split("\n"), 1):
+        numbered &= not line.endswith("enter shows them all …")  # the numbers after a gap would be wrong
+        lowered = line[:200].lower()
+        language = "html" if "</script" in lowered or "</style" in lowered else language
+        for part, piece in enumerate(wrap(line, width - _GUTTER)):
+            rows.append(partial(_row, "↪" if part else str(number) * numbered, piece, language))
+        for tag, inside in (("script", "js"), ("style", "css")):
+            language = inside if f"<{tag}" in lowered and f"</{tag}" not in lowered else language
+    return Sheet.of(rows)
+
+
+def _row(number: str, code: str, language: str) -> Text:
+    return Text.assemble((f"{number:>4} ", "muted"), highlighted(code, language))

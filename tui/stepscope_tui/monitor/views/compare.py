@@ -1,0 +1,99 @@
+"""A comparison's header, its captions, and the clock that its attempts share."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from stepscope_tui import text
+from stepscope_tui.monitor.state.comparison import Comparison
+from stepscope_tui.monitor.state.moment import Moment
+from stepscope_tui.monitor.state.reel import Reel
+from stepscope_tui.monitor.views import marks
+from stepscope_tui.monitor.views.bars import BRAND, tab_strip
+from stepscope_tui.monitor.views.sheet import Sheet, cell, clickable, spread, squeeze
+from stepscope_tui.monitor.views.timeline import transport
+
+LETTERS = "ABCDE"
+_NAME_WIDTH, _LENGTH_WIDTH = 24, 12
+
+
+def header(player: Comparison, tabs: Sequence[str], open_tab: int, width: int) -> Text:
+    tasks, n = {reel.view.summary.task for reel in player.reels}, player.first_difference
+    subject = text.one_line(min(tasks), 30) if len(tasks) == 1 else text.counted(len(tasks), "task")
+    parts = [
+        (4, BRAND),
+        (2, Text(subject, "text.bold")),
+        (0, Text(f"≠ from step {n}", "warn") if n else Text("no difference", "muted")),
+        (1, tab_strip(tabs, open_tab)),
+    ]
+    right = transport(player)
+    return spread(squeeze(parts, width - right.cell_len - 1, "   " if width > 110 else "  "), right, width)
+
+
+def caption(moment: Moment, difference: int | None, lane: int, width: int, height: int) -> Sheet:
+    """What the attempt is doing and how far it is; two rows, or four where the lane is a column."""
+    attempt, step = moment.attempt, moment.step
+    decided = step.decided if step else None
+    where = Text.assemble(
+        ("step ", "muted"), (str(moment.n), "text.bold"), (f"/{len(moment.steps)}", "muted")
+    )
+    if moment.n == difference:
+        where += Text.assemble(" ", (" ≠ ", "warn.chip"))
+    spent = "" if step is None else ("≥" if step.unknown_costs else "") + text.money(step.known_cost_usd)
+    operation, target, share = Text("deciding…" if moment.running else "no decision", "muted"), Text(), Text()
+    if decided:
+        operation = Text(f"▶ {moment.line(decided.operation, 30)}", "accent.bold")
+        target = Text(moment.line(decided.target or "", 200), "text.bold")
+        if decided.text and attempt.kind == "browser":
+            target.append(f" “{moment.line(decided.text, 200)}”", "warn")
+        if decided.probability is not None:
+            share = Text(text.percent(decided.probability), "accent.bold")
+            if (of_target := decided.targets.get(decided.target_key or "")) is not None:
+                share.append(f" · {text.percent(of_target)}", "accent")
+    ending = marks.outcome(attempt) if moment.at_end else Text()
+    if attempt.held and moment.running and moment.n == len(moment.view.steps):
+        ending = marks.HELD
+    ending = Text(" ").join(filter(None, [ending, Text("✎ assisted" * attempt.assisted, "rival")]))
+    if height < 4:
+        doing = Text.assemble(operation, " ", target)
+        rows = [spread(doing, share, width), spread(where + Text("  ") + ending, Text(spent, "muted"), width)]
+    else:
+        rows = [spread(where, Text(spent, "muted"), width), spread(operation, share, width)]
+        rows += [cell(Text("  ") + target, width), cell(ending, width), Text("─" * width, "faint")]
+    return Sheet.of([clickable(row, f"screen.open({lane})") for row in rows])
+
+
+def clock(player: Comparison, width: int, _height: int) -> Sheet:
+    """A row per attempt, with its steps where they fell in time."""
+    room = max(width - _NAME_WIDTH - _LENGTH_WIDTH, 2)
+    scale = (room - 1) / max(player.length, 0.001)
+    rows = []
+    for letter, reel, moment in zip(LETTERS, player.reels, player.moments, strict=False):
+        name = Text.assemble(
+            (f" {letter} ", "text.bold"), marks.contestant(reel.view.summary, _NAME_WIDTH - 5)
+        )
+        length = cell(text.duration(reel.length), _LENGTH_WIDTH, "muted", right=True)
+        rows.append(Text.assemble(cell(name, _NAME_WIDTH), _track(reel, moment, player, room, scale), length))
+    here = round(min(player.seconds, player.length) * scale)
+    ruler = [
+        clickable(
+            Text("▲", "accent.bold") if x == here else Text("╌", "faint"), f"screen.seek({x / scale:.3f})"
+        )
+        for x in range(room)
+    ]
+    return Sheet.of([*rows, Text.assemble(" " * _NAME_WIDTH, *ruler)])
+
+
+def _track(reel: Reel, moment: Moment, player: Comparison, room: int, scale: float) -> Text:
+    def column(seconds: float) -> int:
+        return max(0, min(round(seconds * scale), end))
+
+    end = min(round(reel.length * scale), room - 1)
+    stepped = reel.length if moment.at_end else reel.time_of(moment.step) if moment.step else 0
+    reached = column(stepped if player.playhead is None else player.playhead)
+    signs = [("━", "accent") if x < reached else ("─", "faint") for x in range(end + 1)]
+    for step in sorted(moment.steps, key=lambda step: marks.sign(moment, step) is not None):
+        plain = ("●", "accent") if step.n <= moment.n else ("○", "muted")
+        signs[column(reel.time_of(step))] = marks.sign(moment, step) or plain
+    last = marks.attempt_mark(moment.attempt, running=False) if moment.at_end else Text("┤", "muted")
+    return cell(Text.assemble(*signs[:-1], last), room)

@@ -1,0 +1,94 @@
+"""The results grid: a row per task and a column per contestant."""
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from stepscope.fold import Summary
+from stepscope.outcomes import Outcome
+from stepscope_tui import text
+from stepscope_tui.monitor.state.grid import Grid
+from stepscope_tui.monitor.views import marks
+from stepscope_tui.monitor.views.bars import counts
+from stepscope_tui.monitor.views.sheet import Sheet, cell, clickable, spread, squeeze
+
+At = tuple[int, int]
+
+_NARROWEST, _WIDEST = 18, 30
+
+
+def _layout(grid: Grid, at: At, width: int) -> tuple[int, int, range]:
+    """The widths of the tasks and of a column, and the columns that fit around the selected one."""
+    tasks = min(max((cell_len(task[:60]) for task in grid.tasks), default=0) + 3, max(width // 3, 8))
+    count = len(grid.contestants)
+    fitting = max(1, min(count, (width - tasks) // _NARROWEST))
+    first = max(0, min(at[1] - fitting // 2, count - fitting))
+    return tasks, min(_WIDEST, (width - tasks) // fitting), range(first, min(first + fitting, count))
+
+
+def heads(grid: Grid, at: At, width: int, _height: int) -> Sheet:
+    tasks, each, columns = _layout(grid, at, width)
+    before, after = columns.start, len(grid.contestants) - columns.stop
+    more = " ".join(filter(None, [f"← {before}" * bool(before), f"{after} →" * bool(after)]))
+    names, tallies = cell("", tasks), cell(f" {more}", tasks, "accent")
+    for planned, totals in grid.contestants[columns.start : columns.stop]:
+        names += cell(Text(" ") + marks.contestant(planned, each - 2, ink="text.bold"), each)
+        cost = Text(("≥" if totals.unknown_costs else "") + text.money(totals.known_cost_usd), "muted")
+        tallies += cell(Text(" ") + squeeze([(0, counts(totals)), (1, cost)], each - 2), each)
+    return Sheet.of([names, tallies, Text("─" * width, "faint")])
+
+
+def cells(grid: Grid, at: At, width: int, _height: int) -> Sheet:
+    tasks, each, columns = _layout(grid, at, width)
+
+    def row(index: int) -> Text:
+        line = cell(
+            f" {text.one_line(grid.tasks[index], 60)}", tasks - 1, "text.bold" if index == at[0] else ""
+        )
+        line.append(" ")
+        for column in columns:
+            here = (index, column) == at
+            content = _cell(grid.cells.get((index, column)), grid.live, each - 2)
+            drawn = cell(Text.assemble(("▌" if here else " ", "accent"), content), each)
+            drawn.stylize_before("selected" if here else "")
+            line += clickable(drawn, f"screen.open({index}, {column})")
+        return line
+
+    return Sheet(len(grid.tasks), row, [at[0]])
+
+
+def detail(grid: Grid, at: At, width: int, _height: int) -> Sheet:
+    """Of the selected cell."""
+    attempts = grid.cells.get(at)
+    if not attempts:
+        words = "This contestant does not play this task." if attempts is None else "It has not started."
+        line = Text(f" {words}", "muted")
+    elif len(attempts) > 1:
+        line = Text(f" {len(attempts)} repeats; enter asks which to open.", "muted")
+    else:
+        line = repeat_row(attempts[0], grid.live, width)
+    return Sheet.of([Text("─" * width, "faint"), line])
+
+
+def repeat_row(attempt: Summary, live: bool, width: int) -> Text:
+    running = live and attempt.ended_at is None
+    state = (marks.HELD if attempt.held else Text("running", "accent")) if running else marks.outcome(attempt)
+    figures = [
+        text.counted(attempt.steps, "step"),
+        text.duration(attempt.seconds),
+        text.spent(attempt.known_cost_usd, attempt.unknown_costs),
+    ]
+    left = Text.assemble(f" #{attempt.repeat} ", state, "  ", (" · ".join(figures), "muted"))
+    return spread(left, Text(text.one_line(attempt.id), "muted"), width)
+
+
+def _cell(attempts: list[Summary] | None, live: bool, width: int) -> Text:
+    if not attempts:
+        return Text("" if attempts is None else "· waiting" if live else "· not started", "faint")
+    signs = [marks.attempt_mark(each, live and each.ended_at is None) for each in attempts]
+    if len(attempts) == 1:
+        state = marks.state(attempts[0], live and attempts[0].ended_at is None, width - 2)
+        return Text.assemble(signs[0], " ", state)
+    own = [each.outcome for each in attempts if not each.assisted]
+    passed = own.count(Outcome.PASSED)
+    tally = Text(f"{passed}/{passed + own.count(Outcome.FAILED)} ", "text.bold")
+    return cell(Text.assemble(tally, *signs), width)
