@@ -18,6 +18,7 @@ lint: .venv/installed-dev
 
 screenshots: setup
 	$(BIN)/python scripts/screenshots.py
+	$(BIN)/python scripts/demo_gif.py
 
 setup: .venv/installed
 	@$(BIN)/python scripts/install_tools.py

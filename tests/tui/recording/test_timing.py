@@ -10,6 +10,9 @@ import pytest
 
 from stepscope.store.reader import Store
 from stepscope_tui.recording.pages import Pages
+from stepscope_tui.recording.record import record
+from stepscope_tui.recording.terminal import Terminal
+from stepscope_tui.recording.video import FPS, Mp4
 from support.stored import store_run
 from tui.recording.staged import Staged, three_steps
 
@@ -100,3 +103,32 @@ def test_side_by_side_lasts_as_the_longest_and_each_card_keeps_its_own_times(pro
         expected = stored(project, attempt.id)
         expected.seconds = 2.2
         assert all(agreements(measured, expected)), (measured, expected)
+
+
+@pytest.mark.parametrize("others", [0, 1])
+def test_the_monitor_layout_leaves_out_pauses_too(project, monkeypatch, others):
+    attempts = [three_steps(), Staged().look(0.1).end(0.3, None)][: 1 + others]
+    store_run(project.db, [attempt.events for attempt in attempts])
+    screens, frames, show, add = [], [], Terminal.show, Mp4.add
+
+    def reading(terminal, rows):
+        screens.append("\n".join(row.text for row in rows))
+        return show(terminal, rows)
+
+    def counting(video, frame):
+        frames.append(screens[-1])
+        add(video, frame)
+
+    def first(words):
+        return next(index for index, screen in enumerate(frames) if words in screen) * 2 / FPS
+
+    monkeypatch.setattr(Terminal, "show", reading)
+    monkeypatch.setattr(Mp4, "add", counting)
+    with Store(project.db) as store:
+        record(store, [attempt.id for attempt in attempts], project.folder / "screen.mp4", 2, "monitor")
+
+    expected = stored(project, attempts[0].id)
+    decisions = [first(f"▶ {operation}") for operation in ("CLICK", "SCROLL_DOWN", "DONE")]
+    seconds = (length(project.folder / "screen.mp4") - 1) * 2 + 1
+    measured = Measured(seconds, decisions, first("PASSED"))
+    assert all(agreements(measured, expected)), (measured, expected)

@@ -6,7 +6,7 @@ from stepscope.fold import Step
 from stepscope_tui import text
 from stepscope_tui.monitor.views import marks
 from stepscope_tui.monitor.views.sheet import cell, paragraph, spread
-from stepscope_tui.recording.reel import Reel
+from stepscope_tui.recording.take import Take
 
 _BAR = 8
 
@@ -16,14 +16,14 @@ def stopwatch(seconds: float) -> str:
     return f"{text.clock(tenths // 10)}.{tenths % 10}"
 
 
-def title(reel: Reel, width: int) -> Text:
+def title(take: Take, width: int) -> Text:
     """The labels are never cut, since they say how far the result can be trusted."""
-    attempt, so_far = reel.whole.summary, reel.so_far.summary
+    attempt, so_far = take.whole.summary, take.so_far.summary
     labels = [name for name in ("scripted", "assisted") if getattr(attempt, name)]
     right = Text.assemble(
         (text.spent(so_far.known_cost_usd, so_far.unknown_costs), "muted"),
         "  ",
-        (stopwatch(reel.clock), "text.bold"),
+        (stopwatch(take.clock), "text.bold"),
     )
     chips = Text.assemble(*(Text.assemble(" ", (f" {label} ", "warn.chip")) for label in labels))
     who = Text.assemble(
@@ -34,19 +34,19 @@ def title(reel: Reel, width: int) -> Text:
     return spread(who + chips, right, width)
 
 
-def goal(reel: Reel, width: int, rows: int) -> list[Text]:
-    lead = Text(f"{text.one_line(reel.whole.summary.task, width // 3)}  ", "muted")
-    return paragraph(reel.moment().line(reel.whole.goal), width, "text", lead=lead, most=rows)
+def goal(take: Take, width: int, rows: int) -> list[Text]:
+    lead = Text(f"{text.one_line(take.whole.summary.task, width // 3)}  ", "muted")
+    return paragraph(take.moment().line(take.whole.goal), width, "text", lead=lead, most=rows)
 
 
-def address(reel: Reel, width: int) -> Text:
-    step = reel.observed
-    return cell(reel.moment().line(step.observed.url) if step and step.observed else "", width, "link")
+def address(take: Take, width: int) -> Text:
+    step = take.observed
+    return cell(take.moment().line(step.observed.url) if step and step.observed else "", width, "link")
 
 
-def caption(reel: Reel, width: int) -> Text:
+def caption(take: Take, width: int) -> Text:
     """The latest decision. It changes at a decision, and at no other time."""
-    step, moment = reel.decided, reel.moment()
+    step, moment = take.decided, take.moment()
     if step is None or (decided := step.decided) is None:
         return Text()
     typed = decided.text if decided.operation == "TYPE_TEXT" else None
@@ -66,9 +66,9 @@ def caption(reel: Reel, width: int) -> Text:
     )
 
 
-def status(reel: Reel, width: int) -> Text:
+def status(take: Take, width: int) -> Text:
     """What is going on, and what last went wrong."""
-    steps, moment = reel.so_far.steps, reel.moment()
+    steps, moment = take.so_far.steps, take.moment()
     if not steps:
         return cell("starting…", width, "muted")
     decided = steps[-1].decided
@@ -88,12 +88,12 @@ def _trouble(step: Step) -> tuple[Text, str] | None:
     return None
 
 
-def outcome(reel: Reel, width: int) -> tuple[Text, str]:
+def outcome(take: Take, width: int) -> tuple[Text, str]:
     """The grader's word, and its ink."""
-    attempt, grade = reel.whole.summary, reel.whole.grade
+    attempt, grade = take.whole.summary, take.whole.grade
     words = [] if attempt.reason == "done" else [marks.reason(attempt)]
     if attempt.detail:
-        words.append(reel.moment().line(attempt.detail))
+        words.append(take.moment().line(attempt.detail))
     elif grade and grade.checks:
         held = sum(check.passed for check in grade.checks)
         words.append(f"{held} of {text.counted(len(grade.checks), 'check')}")

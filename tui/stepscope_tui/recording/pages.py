@@ -7,11 +7,12 @@ from rich.text import Text
 
 from stepscope.store.reader import Store
 from stepscope_tui import text
+from stepscope_tui.monitor.views.bars import BRAND
 from stepscope_tui.monitor.views.sheet import spread
 from stepscope_tui.recording.captions import speed_label
 from stepscope_tui.recording.cells import colour
 from stepscope_tui.recording.panel import Panel, Plan
-from stepscope_tui.recording.reel import Reel
+from stepscope_tui.recording.take import Take
 from stepscope_tui.recording.video import Video
 
 # By the number of attempts: cards in a row, a card's width, and a cell's width.
@@ -21,11 +22,11 @@ _GAP = 20
 
 class Pages:
     def __init__(self, store: Store, attempt_ids: Sequence[str], speed: float) -> None:
-        reels = [Reel(store, attempt_id) for attempt_id in attempt_ids]
-        across, width, cell_width = _GRIDS[len(reels)]
-        self.plan = plan = Plan(width, cell_width, reels)
-        self._panels = [Panel(reel, plan) for reel in reels]
-        rows = [len(reels[first : first + across]) for first in range(0, len(reels), across)]
+        takes = [Take(store, attempt_id) for attempt_id in attempt_ids]
+        across, width, cell_width = _GRIDS[len(takes)]
+        self.plan = plan = Plan(width, cell_width, takes)
+        self._panels = [Panel(take, plan) for take in takes]
+        rows = [len(takes[first : first + across]) for first in range(0, len(takes), across)]
         top, stride = plan.cells.height + _GAP + 4, width + _GAP
         self.corners = [
             (_GAP + (across - count) * stride // 2 + column * stride, top + row * (plan.height + _GAP))
@@ -35,12 +36,8 @@ class Pages:
         height = top + len(rows) * (plan.height + _GAP)
         # H.264 takes only even sizes.
         self._canvas = Image.new("RGB", (_GAP + across * stride, height + height % 2), colour("ground"))
-        suites = dict.fromkeys(store.run(reel.whole.summary.run_id).suite for reel in reels)
-        name = Text.assemble(
-            ("step", "text.bold"),
-            ("scope", "accent.bold"),
-            (f"  {text.one_line(', '.join(suites))}", "muted"),
-        )
+        suites = dict.fromkeys(store.run(take.whole.summary.run_id).suite for take in takes)
+        name = Text.assemble(BRAND, (f"  {text.one_line(', '.join(suites))}", "muted"))
         columns = (self._canvas.width - 2 * (_GAP + plan.pad)) // cell_width
         plan.cells.write(self._canvas, _GAP + plan.pad, _GAP // 2, spread(name, speed_label(speed), columns))
 

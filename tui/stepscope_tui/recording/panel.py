@@ -10,7 +10,7 @@ from stepscope_tui.monitor.views.sheet import cell
 from stepscope_tui.recording import captions
 from stepscope_tui.recording.cells import Cells, colour
 from stepscope_tui.recording.pixels import page_pixels
-from stepscope_tui.recording.reel import Reel
+from stepscope_tui.recording.take import Take
 from stepscope_tui.recording.workings import workings
 
 Box = tuple[int, int, int, int]
@@ -22,16 +22,16 @@ _BORDER = 2
 class Plan:
     """Where the parts of a card are. All cards of a video share one."""
 
-    def __init__(self, width: int, cell_width: int, reels: list[Reel]) -> None:
+    def __init__(self, width: int, cell_width: int, takes: list[Take]) -> None:
         self.cells, self.large = Cells(cell_width), Cells(cell_width * 5 // 4, leading=8)
         self.small = Cells(max(8, cell_width * 5 // 6))
         self.pad = pad = cell_width + 4
         self.width = width
-        self.goal_rows = max(len(captions.goal(reel, self.columns(self.cells), 2)) for reel in reels)
+        self.goal_rows = max(len(captions.goal(take, self.columns(self.cells), 2)) for take in takes)
         self._bottom = 0
         self.title = self._band(self.cells.height + pad)
         self.goal = self._band(self.cells.height * self.goal_rows + pad // 2)
-        has_pages = any(reel.whole.summary.kind == "browser" for reel in reels)
+        has_pages = any(take.whole.summary.kind == "browser" for take in takes)
         self.address = self._band(self.small.height + pad // 2 if has_pages else 0)
         self.body = self._band(round(width * _PAGE_SHAPE))
         self.timeline = self._band(pad // 2)
@@ -48,19 +48,19 @@ class Plan:
 
 
 class Panel:
-    def __init__(self, reel: Reel, plan: Plan) -> None:
-        self._reel, self._plan = reel, plan
+    def __init__(self, take: Take, plan: Plan) -> None:
+        self._reel, self._plan = take, plan
         self._card = Image.new("RGB", (plan.width, plan.height), colour("bar"))
         self._shown: tuple[str, bool] | None = None
         self._ink = "faint"
-        rows = captions.goal(reel, plan.columns(plan.cells), plan.goal_rows)
+        rows = captions.goal(take, plan.columns(plan.cells), plan.goal_rows)
         self._rows(plan.goal, plan.cells, rows, "bar", top=0)
 
     def draw(self, canvas: Image.Image, x: int, y: int, clock: float) -> None:
         """Touches the canvas only if something has changed."""
-        reel, plan = self._reel, self._plan
-        happened = reel.wind(clock) or self._shown is None or self._shown[1] != reel.ended
-        shown = captions.stopwatch(reel.clock), reel.ended
+        take, plan = self._reel, self._plan
+        happened = take.wind(clock) or self._shown is None or self._shown[1] != take.ended
+        shown = captions.stopwatch(take.clock), take.ended
         if not happened and shown == self._shown:
             return
         self._shown = shown
@@ -68,7 +68,7 @@ class Panel:
             self._body()
             self._words()
         self._rows(
-            plan.title, plan.cells, [captions.title(reel, plan.columns(plan.cells))], "bar", plan.pad * 3 // 4
+            plan.title, plan.cells, [captions.title(take, plan.columns(plan.cells))], "bar", plan.pad * 3 // 4
         )
         self._timeline()
         size = plan.width + 2 * _BORDER, plan.height + 2 * _BORDER
@@ -78,38 +78,38 @@ class Panel:
         canvas.paste(framed, (x - _BORDER, y - _BORDER))
 
     def _body(self) -> None:
-        reel, plan = self._reel, self._plan
+        take, plan = self._reel, self._plan
         _, top, width, bottom = plan.body
-        if picture := page_pixels(reel, (width, bottom - top), plan.cells):
+        if picture := page_pixels(take, (width, bottom - top), plan.cells):
             self._card.paste(picture, (0, top))
         else:
-            top = top if reel.whole.summary.kind == "browser" else plan.address[1]
-            rows = workings(reel, plan.columns(plan.small), (bottom - top - plan.pad) // plan.small.height)
+            top = top if take.whole.summary.kind == "browser" else plan.address[1]
+            rows = workings(take, plan.columns(plan.small), (bottom - top - plan.pad) // plan.small.height)
             self._rows((0, top, width, bottom), plan.small, rows, "ground", plan.pad // 2)
 
     def _words(self) -> None:
-        reel, plan = self._reel, self._plan
-        if reel.whole.summary.kind == "browser":
+        take, plan = self._reel, self._plan
+        if take.whole.summary.kind == "browser":
             self._rows(
-                plan.address, plan.small, [captions.address(reel, plan.columns(plan.small))], "selected"
+                plan.address, plan.small, [captions.address(take, plan.columns(plan.small))], "selected"
             )
-        self._rows(plan.caption, plan.large, [captions.caption(reel, plan.columns(plan.large))], "bar")
-        if reel.ended:
-            row, self._ink = captions.outcome(reel, plan.columns(plan.cells))
+        self._rows(plan.caption, plan.large, [captions.caption(take, plan.columns(plan.large))], "bar")
+        if take.ended:
+            row, self._ink = captions.outcome(take, plan.columns(plan.cells))
             self._rows(plan.status, plan.cells, [row], self._ink)
         else:
-            self._rows(plan.status, plan.cells, [captions.status(reel, plan.columns(plan.cells))], "ground")
+            self._rows(plan.status, plan.cells, [captions.status(take, plan.columns(plan.cells))], "ground")
 
     def _timeline(self) -> None:
         """The share of the attempt that has passed, with a notch at each decision so far."""
-        reel, (_, top, width, bottom) = self._reel, self._plan.timeline
+        take, (_, top, width, bottom) = self._reel, self._plan.timeline
 
         def place(clock: float) -> int:
-            return round(width * clock / reel.seconds) if reel.seconds else width
+            return round(width * clock / take.seconds) if take.seconds else width
 
         self._card.paste(colour("selected"), self._plan.timeline)
-        self._card.paste(colour("accent"), (0, top, place(reel.clock), bottom))
-        for step in reel.so_far.steps:
+        self._card.paste(colour("accent"), (0, top, place(take.clock), bottom))
+        for step in take.so_far.steps:
             if step.decided:
                 x, trouble = place(step.decided.clock), marks.trouble(step)
                 ink, half = (trouble[1], 4) if trouble else ("bar", 1)

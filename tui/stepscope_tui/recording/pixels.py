@@ -9,7 +9,7 @@ from stepscope.data import Blob
 from stepscope.errors import Fault
 from stepscope_tui import text
 from stepscope_tui.recording.cells import Cells, colour
-from stepscope_tui.recording.reel import Aim, Reel
+from stepscope_tui.recording.take import Aim, Take
 
 BOX = (255, 45, 120)
 _AROUND = 80
@@ -17,20 +17,20 @@ _AROUND = 80
 _MOST_CHANGE = 0.02
 
 
-def page_pixels(reel: Reel, size: tuple[int, int], cells: Cells) -> Image.Image | None:
+def page_pixels(take: Take, size: tuple[int, int], cells: Cells) -> Image.Image | None:
     """None if there is no picture, or it cannot be read."""
-    if (page := _opened(reel, reel.picture)) is None:
+    if (page := _opened(take, take.picture)) is None:
         return None
     fitted = ImageOps.pad(page, size, Image.Resampling.LANCZOS, colour("ground"), centering=(0, 0))
-    aim = reel.aim
-    if aim and (aim.picture == reel.picture or _still_there(aim, _opened(reel, aim.picture), page)):
+    aim = take.aim
+    if aim and (aim.picture == take.picture or _still_there(aim, _opened(take, aim.picture), page)):
         _mark(fitted, aim, min(size[0] / page.width, size[1] / page.height), cells)
     return fitted
 
 
-def _opened(reel: Reel, jpeg: Blob | None) -> Image.Image | None:
+def _opened(take: Take, jpeg: Blob | None) -> Image.Image | None:
     try:
-        return Image.open(io.BytesIO(reel.read(jpeg))).convert("RGB") if jpeg else None
+        return Image.open(io.BytesIO(take.read(jpeg))).convert("RGB") if jpeg else None
     except (Fault, OSError, Image.DecompressionBombError):
         return None
 

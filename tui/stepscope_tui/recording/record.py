@@ -1,16 +1,21 @@
 """Checks what is asked for, and lays the video's frames on the attempts' clock."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
+
+import click
 
 from stepscope.errors import BadInput
 from stepscope.store.reader import Store
 from stepscope_tui.recording import video
 from stepscope_tui.recording.pages import Pages
+from stepscope_tui.recording.screen import Screen
 
 MOST_ATTEMPTS = 5
 HOLD_SECONDS = 1
 """How long the outcome stays, at any speed."""
+_LAYOUTS: dict[str, type[Pages | Screen]] = {"pages": Pages, "monitor": Screen}
 
 
 def record(store: Store, prefixes: Sequence[str], path: Path, speed: float, layout: str) -> float:
@@ -22,8 +27,9 @@ def record(store: Store, prefixes: Sequence[str], path: Path, speed: float, layo
     moving = [frame * speed / video.FPS for frame in range(round(longest / speed * video.FPS))]
     clocks = moving + [longest] * (HOLD_SECONDS * video.FPS)
     seconds = longest / speed + HOLD_SECONDS
-    with video.written(path, seconds) as output:
-        Pages(store, attempt_ids, speed).play(clocks, output)
+    progress = click.progressbar(clocks, label="Recording", file=sys.stderr, hidden=not sys.stderr.isatty())
+    with video.written(path, seconds) as output, progress as counted:
+        _LAYOUTS[layout](store, attempt_ids, speed).play(counted, output)
     return seconds
 
 

@@ -12,22 +12,22 @@ from stepscope_tui.monitor.views.diff import diff_tab
 from stepscope_tui.monitor.views.output import output_tab
 from stepscope_tui.monitor.views.page import page_tab
 from stepscope_tui.monitor.views.sheet import Sheet, cell, heading, message, paragraph
-from stepscope_tui.recording.reel import Reel
+from stepscope_tui.recording.take import Take
 
 _MOST_TO_COMPARE = 2000
 
 
-def workings(reel: Reel, width: int, height: int) -> list[Text]:
+def workings(take: Take, width: int, height: int) -> list[Text]:
     """At most `height` rows."""
-    kind = reel.whole.summary.kind
+    kind = take.whole.summary.kind
     if kind == "coding":
-        return _coding(reel, width, height)
+        return _coding(take, width, height)
     if kind != "browser":
-        return _reply(reel, width, height)
-    if reel.observed is None:
-        title = "No page was stored" if reel.ended else "Opening the page…"
+        return _reply(take, width, height)
+    if take.observed is None:
+        title = "No page was stored" if take.ended else "Opening the page…"
         return _window(message(width, height, title), 0, height)
-    sheet = page_tab(reel.moment(reel.observed), width, height)
+    sheet = page_tab(take.moment(take.observed), width, height)
     chosen = sheet.focus[0] if sheet.focus else 0
     return _window(sheet, 0 if chosen < height else chosen - height // 2, height)
 
@@ -37,10 +37,10 @@ def _window(sheet: Sheet, first: int, height: int) -> list[Text]:
     return [sheet.row(index) for index in range(first, min(sheet.length, first + height))]
 
 
-def _coding(reel: Reel, width: int, height: int) -> list[Text]:
-    steps = reel.so_far.steps
+def _coding(take: Take, width: int, height: int) -> list[Text]:
+    steps = take.so_far.steps
     upper = height * 3 // 5
-    moment = reel.moment(steps[-1] if steps else None)
+    moment = take.moment(steps[-1] if steps else None)
     if moment.step and moment.step.diff:
         diff = diff_tab(moment, width, upper)
         rows = _window(diff, _latest_change(moment, diff, width, upper), upper)
@@ -53,7 +53,7 @@ def _coding(reel: Reel, width: int, height: int) -> list[Text]:
         if len(output) >= room:
             break
         if step.ran or step.verdicts or step.examined or (step.decided and step.decided.text):
-            sheet = output_tab(reel.moment(step), width, room)
+            sheet = output_tab(take.moment(step), width, room)
             output = [*_window(sheet, sheet.length, room), Text(), *output]
     return rows + output[:-1][-room:]
 
@@ -70,17 +70,19 @@ def _latest_change(moment: Moment, diff: Sheet, width: int, height: int) -> int:
     return first - 3 if first > height // 2 else 0
 
 
-def _reply(reel: Reel, width: int, height: int) -> list[Text]:
-    moment, step = reel.moment(), reel.decided
+def _reply(take: Take, width: int, height: int) -> list[Text]:
+    moment, step = take.moment(), take.decided
     if step is None or step.decided is None:
-        title = "The model gave no reply" if reel.ended else "Waiting for the reply…"
+        title = "The model gave no reply" if take.ended else "Waiting for the reply…"
         return _window(message(width, height, title), 0, height)
-    checks = _checks(moment, width, height // 2) if reel.ended else []
+    checks = _checks(moment, width, height // 2) if take.ended else []
     reply = step.decided.text or step.decided.target or ""
     page = html_in(reply)
     lines = moment.block(page or reply).split("\n")
     room = height - len(checks) - 1
     shown = "\n".join(line[: width * 2] for line in lines[:room])
+    if page and len(lines) > room:
+        shown += "\n</style></script>"  # out of sight; a block that is never closed gets no colour
     code = Syntax("", "html" if page else "text", theme="ansi_dark").highlight(shown)
     rows = [cell(line, width) for line in code.split("\n")][:room]
     rows += [Text()] * (room - len(rows))

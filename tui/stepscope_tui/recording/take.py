@@ -19,7 +19,7 @@ class Aim:
     picture: Blob
 
 
-class Reel:
+class Take:
     def __init__(self, store: Store, attempt_id: str) -> None:
         sql = "SELECT type, data FROM events WHERE attempt_id = ? AND type != ? ORDER BY seq"
         start, *rest = (ev.parse(*row) for row in store.db.execute(sql, [attempt_id, ev.Regraded.type]))
