@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from stepscope import events as ev
 from stepscope.attempt import Attempt, Ending, Host
+from stepscope.errors import BadInput, BadTask
 from stepscope.fold import AttemptView
 from stepscope.services import Services
 from stepscope.suite.models import ModelConfig
@@ -65,7 +66,10 @@ def play_all(
         async def make(play: Play) -> AttemptView:
             memory = _Memory()
             async with slots:
-                await Attempt(play.planned, play.task, suite, host, services, memory).run(play.how)
+                attempt = Attempt(play.planned, play.task, suite, host, services, memory)
+                await attempt.run(play.how)
+            if isinstance(attempt.fault, BadTask):
+                raise BadInput(f"task {play.task.id}: {attempt.fault}")
             return memory.view
 
         started = [asyncio.create_task(make(play)) for play in plays]

@@ -72,6 +72,7 @@ class Attempt:
         self.clock = Clock()
         self.steering = Steering()
         self.step = 0
+        self.fault: Exception | None = None
         self.known_cost_usd = 0.0
         self._unpriced: str | None = None
         self._channel = channel
@@ -111,6 +112,7 @@ class Attempt:
             return Ending.without_pass(ended.reason, ended.detail)
         except Exception as error:
             log.debug("attempt %s broke", self.id, exc_info=True)
+            self.fault = error
             explained = isinstance(error, Fault | BadInput)
             detail = str(error) if explained else f"{type(error).__name__}: {error}"
             return Ending.without_pass(Reason.HARNESS_ERROR, detail)

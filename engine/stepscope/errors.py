@@ -14,6 +14,10 @@ class Fault(Exception):
     """Something broke while working. Exit status 1, or `harness_error` inside an attempt."""
 
 
+class BadTask(BadInput, Fault):
+    """A mistake in a task that shows only when it is played, such as a selector that is not CSS."""
+
+
 class Ended(Exception):
     """Ends the current attempt, from any depth."""
 

@@ -62,7 +62,8 @@ def begin(
         pace=suite.run.pace,
     )
     with Log(db, Keys.of(suite)) as log:
-        proofs = controls.before_run(log, suite, planned, host, hashes, versions, on_control)
+        with about(source.label):
+            proofs = controls.before_run(log, suite, planned, host, hashes, versions, on_control)
         with _locked(db, secrets.token_hex(4)) as lock:
             log.append(lock.run_id, [start.now(), *proofs])
     return lock

@@ -28,7 +28,7 @@ def test_each_way_to_end(project, shop):
         shop.walk("decisions", 9, limits={"decisions": 3}),
         shop.walk("cost", 9, limits={"cost_usd": 0.03}),
         shop.task("time", "HANG", limits={"seconds": 3}),
-        shop.task("bad-selector", "Dune", expect={"css": [{"selector": "p[", "count": 1}]}),
+        shop.task("no-page", "Dune", "/hang-up"),
         {"id": "ungraded", "kind": "browser", "url": shop.url, "goal": "Dune"},
     ]
 
@@ -56,7 +56,7 @@ def test_each_way_to_end(project, shop):
         "decisions": ("failed", "decision_limit"),
         "cost": ("failed", "cost_limit"),
         "time": ("failed", "time_limit"),
-        "bad-selector": ("invalid", "harness_error"),
+        "no-page": ("invalid", "harness_error"),
         "ungraded": (None, "done"),
     }
     steps = dict(project.sql("SELECT task, steps FROM attempts"))

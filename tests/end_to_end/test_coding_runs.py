@@ -113,10 +113,14 @@ def test_the_shell_reaches_nothing_but_its_workspace(project, shop):
 
 def test_hidden_tests_inside_the_repo_are_not_copied(project):
     calc.task(project)
-    shutil.copytree(project.folder / "hidden", project.folder / "repo/checks")
+    for name in ("checks", "other_checks"):
+        shutil.copytree(project.folder / "hidden", project.folder / "repo" / name)
     project.write("repo/.env", "KEY=1")
+    project.write("repo/notes.txt", "the answer")
+    tasks = {"half": {"hidden": "repo/checks"}, "left_out": {"hidden": "repo/other_checks"}}
+    flags = ["--db", "repo/runs.db", "--task", "half"]
     server = run(
-        project, {"half": ["ls -A", RIGHT]}, "--db", "repo/runs.db", tasks={"half": {"hidden": "repo/checks"}}
+        project, {"half": ["ls -A"], "left_out": []}, *flags, tasks=tasks, private=["repo/notes.txt"]
     )
     assert outputs(server)[0].split() == [".git", "calc.py", "test_calc.py"]
 

@@ -104,3 +104,13 @@ def test_verify_finds_a_flipped_byte(project):
     assert b"42nd-output" in content
     project.db.write_bytes(content.replace(b"42nd-output", b"43nd-output"))
     assert f"attempt {attempt_id}" in project.stepscope("verify", status=1).stdout
+
+
+def test_a_selector_that_is_not_css_is_bad_input(project, shop):
+    with ModelServer(follows_goal) as server:
+        tasks = [shop.task("a", "Dune", expect={"css": [{"selector": "p[", "count": 1}]})]
+        project.suite(models={"jev": decider(server)}, tasks=tasks)
+        assert project.refusal("run", "suite.toml").endswith(
+            "suite.toml: task a: not a valid CSS selector: p["
+        )
+    assert not server.requests

@@ -78,4 +78,4 @@ def test_only_the_failed_tasks_run_again_and_a_run_can_be_deleted_by_name(projec
     project.stepscope("rm", "first", "--yes")
     assert project.sql("SELECT task FROM attempts") == [("b[a]d",)]
     project.stepscope("export", "--format", "sqlite", "-o", "one.db")
-    assert "1 attempts" in project.stepscope("verify", "--db", "one.db").stdout
+    assert "1 attempt," in project.stepscope("verify", "--db", "one.db").stdout

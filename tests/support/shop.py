@@ -54,6 +54,8 @@ class _Handler(BaseHTTPRequestHandler):
         if path != "/favicon.ico":
             self.server.visits.append(self.path)
             self.server.on_visit(self.path)
+        if path == "/hang-up":
+            return
         if path.startswith("/walk/"):
             number = int(path.rpartition("/")[2])
             body = f'<h1>Page {number}</h1><a href="{number + 1}">Next</a> <a href="/">Home</a>{FILLER}'

@@ -37,7 +37,7 @@ def print_plan(suite: Suite, planned: Sequence[Planned]) -> None:
     print_table(Table("", ["Task", "Kind", "Model", "Setup", "Repeat"], rows, labels=4))
     if unplayed := len(suite.tasks) - len({entry.task for entry in planned}):
         _say(f"Left out: {unplayed} of the tasks, which none of these models plays.")
-    _say(f"{len(planned)} attempts would start in this order, {suite.run.jobs} at once. Nothing was run.")
+    _say(f"{text.counted(len(planned), 'attempt')} would start, {suite.run.jobs} at once. Nothing was run.")
 
 
 def print_runs(store: Store) -> None:
@@ -126,7 +126,7 @@ def print_regrades(regrades: Sequence[Regrade]) -> None:
                 "yellow",
             )
     made, flipped = sum(bool(r.after) for r in regrades), sum(r.flipped for r in regrades)
-    _say(f"{made} attempts regraded, {flipped} flipped. The earlier grades are kept.", "bold")
+    _say(f"{text.counted(made, 'attempt')} regraded, {flipped} flipped. The earlier grades are kept.", "bold")
 
 
 def print_answer(answer: Asked) -> None:

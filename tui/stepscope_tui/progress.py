@@ -30,7 +30,7 @@ def ending_line(attempt: Summary, *, with_detail: bool = True) -> Text:
     reason = "" if attempt.reason in ("done", None) else f" ({attempt.reason})"
     reason += "" if attempt.score is None else f", score {attempt.score:g}"
     reason += ", assisted" if attempt.assisted else ""
-    steps = f"{attempt.steps} step{'s' * (attempt.steps != 1)}"
+    steps = text.counted(attempt.steps, "step")
     cost = text.spent(attempt.known_cost_usd, attempt.unknown_costs)
     explained = with_detail and attempt.outcome in (Outcome.FAILED, Outcome.INVALID) and attempt.detail
     return Text.assemble(
@@ -58,9 +58,8 @@ class _Display:
         )
         self._task = self._bar.add_task("", total=self._total)
         pace = f", paced at {run.pace:g} s per action (not timed)" if run.pace else ""
-        console.print(
-            Text(f"Run {run.id} of {text.one_line(run.suite)}: {run.planned} attempts{pace}", "bold")
-        )
+        size = text.counted(run.planned, "attempt")
+        console.print(Text(f"Run {run.id} of {text.one_line(run.suite)}: {size}{pace}", "bold"))
 
     def update(self) -> RenderableType:
         changed, self._cursor = self._store.changed_attempts(self._run_id, self._cursor)

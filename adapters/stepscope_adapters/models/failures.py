@@ -19,7 +19,14 @@ LONGEST_MESSAGE = 300
 # The status alone does not tell: Anthropic's empty account is a 400 and OpenAI's a 429, like its rate limit.
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low|billing_(error|hard_limit)", re.I)
 _DAILY_QUOTA = re.compile(r'"code":4006\b|-per-day|per day \([RT]PD\)', re.I)
-_UNKNOWN_MODEL = re.compile(r"unknown model|no such model|not a valid model|model_not_found", re.I)
+_UNKNOWN_MODEL = re.compile(
+    r"(unknown|no such|not a valid|invalid|unsupported|unrecogni[sz]ed|bad) model|model_not_found"
+    r"|\bmodel:? \S+ (is |was )?(not (found|available|supported|known|valid|recogni)|does not exist|unknown)",
+    re.I,
+)
+_BAD_KEY = re.compile(
+    r"(invalid|incorrect|missing)[ _](x-)?api[ _-]key|api key (is )?(not valid|invalid)", re.I
+)
 _MODERATED = re.compile(r"flagged|moderation", re.I)
 
 
@@ -82,9 +89,14 @@ def _lasting(failure: Failure, seat: Seat) -> str | None:
             return f"{account} has no credit left; add some, then resume"
         if status in (200, 429) and _DAILY_QUOTA.search(failure.body):
             return f"{account} has used up its daily quota; resume when it is renewed"
-        if status == 404 or (status in (200, 400) and _UNKNOWN_MODEL.search(failure.message)):
+        # TypeSafe has one error type for a bad model and a bad question; only the first names the model.
+        named = "api_usage_error" in failure.body and str(config.model) in re.findall(
+            r"[\w./:-]*\w", failure.message
+        )
+        if status == 404 or named or (status in (200, 400) and _UNKNOWN_MODEL.search(failure.message)):
             return f"{config.base_url} does not serve the model {config.model!r}; check model and base_url"
-    if status == 401 or (status == 403 and not _MODERATED.search(failure.message)):
+    bad_key = status in (200, 400) and _BAD_KEY.search(failure.message)
+    if status == 401 or bad_key or (status == 403 and not _MODERATED.search(failure.message)):
         if config.api_key_env:
             return f"{config.base_url} refused the key in {config.api_key_env}"
         return f"{config.base_url} wants a key; name its variable in api_key_env"

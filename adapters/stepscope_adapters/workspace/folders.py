@@ -12,6 +12,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from stepscope.coding.task import CodingTask
 from stepscope.coding.workspace import Result, Serve
@@ -19,6 +20,8 @@ from stepscope.errors import BadInput, Fault
 from stepscope.suite.files import task_files
 from stepscope_adapters.workspace import cache, process, sandbox, trees
 from stepscope_adapters.workspace.housing import Housing
+
+T = TypeVar("T")
 
 _PREFIX = "stepscope-workspaces-"
 _GIT_SECONDS = 300
@@ -133,8 +136,8 @@ class Folder:
         finally:
             await _in_thread(partial(trees.remove, home))
 
-    async def restore(self, patterns: Sequence[str]) -> None:
-        await _in_thread(partial(trees.restore, self._ground.original, self.path, patterns))
+    async def restore(self, patterns: Sequence[str]) -> list[str]:
+        return await _in_thread(partial(trees.restore, self._ground.original, self.path, patterns))
 
     async def add(self, folder: Path, name: str) -> None:
         def replace() -> None:
@@ -222,11 +225,11 @@ class Folders:
         return template
 
 
-async def _in_thread(work: Callable[[], object]) -> None:
+async def _in_thread(work: Callable[[], T]) -> T:
     """Finishes even when cancelled, so that nothing is still copying into a folder that is being removed."""
     running = asyncio.ensure_future(asyncio.to_thread(work))
     try:
-        await asyncio.shield(running)
+        return await asyncio.shield(running)
     finally:
         await asyncio.wait([running])
 

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
+from stepscope.suite.files import file_hash
+
 # Any of these can make a Python test run succeed without running a test.
 _RUNNER_FILES = [
-    *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "sitecustomize.py"),
-    *("/pytest.py", "/pytest", "/unittest.py", "/unittest"),
+    *(f"**/{name}" for name in ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")),
+    *("tox.ini", "**/sitecustomize.py", "pytest.py", "pytest", "unittest.py", "unittest"),
 ]
 _SHARED_SETTINGS = ("pyproject.toml", "setup.cfg")
 
@@ -64,27 +66,34 @@ def remove(path: Path) -> None:
     path.rmdir()
 
 
-def restore(original: Path, tree: Path, patterns: Sequence[str]) -> None:
-    changed_settings = [
-        name for name in _SHARED_SETTINGS if _for_pytest(original / name) != _for_pytest(tree / name)
-    ]
-    protected = [*patterns, *_RUNNER_FILES, *(f"/{name}" for name in changed_settings)]
-    for path in list(entries(tree)):
-        if matches(path.relative_to(tree), protected):
-            path.unlink()
-    copy_files(original, (p for p in entries(original) if matches(p.relative_to(original), protected)), tree)
+def restore(original: Path, tree: Path, patterns: Sequence[str]) -> list[str]:
+    """Returns the paths that were not as in the original."""
+    settings = [name for name in _SHARED_SETTINGS if _for_pytest(original / name) != _for_pytest(tree / name)]
+
+    def protected(root: Path) -> dict[PurePath, str]:
+        inside = {path: path.relative_to(root) for path in entries(root)}
+        wanted = [*patterns, *_RUNNER_FILES, *settings]
+        return {name: file_hash(_open_up(path)) for path, name in inside.items() if matches(name, wanted)}
+
+    before, now = protected(original), protected(tree)
+    changed = sorted(name for name in before.keys() | now.keys() if before.get(name) != now.get(name))
+    for name in changed:
+        if name in now:
+            (tree / name).unlink()
+    copy_files(original, (original / name for name in changed if name in before), tree)
+    return [str(name) for name in changed]
 
 
 def matches(path: PurePath, patterns: Iterable[str]) -> bool:
-    """As in .gitignore: a pattern with no inner slash matches at any depth; a folder covers its content."""
-    prefixes = ["/".join(path.parts[: length + 1]) for length in range(len(path.parts))]
-    for pattern in patterns:
-        anywhere = pattern.rstrip("/").removeprefix("**/")
-        names = prefixes if "/" in anywhere else path.parts
-        forms = {pattern.removeprefix("./").strip("/"), anywhere, anywhere.replace("/**/", "/")}
-        if any(fnmatchcase(name, form) for name in names for form in forms):
-            return True
-    return False
+    """From the repo's root. A folder covers its content, and `**/` stands for any folders, or none."""
+    names = [str(name) for name in (path, *path.parents[:-1])]
+    tidied = [pattern.removeprefix("./").strip("/") for pattern in patterns]
+    return any(
+        fnmatchcase(name, form)
+        for pattern in tidied
+        for form in (pattern, pattern.replace("**/", ""))
+        for name in names
+    )
 
 
 def _for_pytest(settings: Path) -> list[str]:
@@ -102,8 +111,9 @@ def _for_pytest(settings: Path) -> list[str]:
     return lines
 
 
-def _open_up(path: Path) -> None:
+def _open_up(path: Path) -> Path:
     mode = path.lstat().st_mode
     wanted = stat.S_IRWXU if stat.S_ISDIR(mode) else stat.S_IRUSR | stat.S_IWUSR
     if not stat.S_ISLNK(mode) and mode & wanted != wanted:
         path.chmod(mode | wanted)
+    return path

@@ -28,11 +28,15 @@ async def grade(task: CodingTask, workspace: Workspace) -> list[Check]:
 
     async def check(text: str, command: str, where: Workspace) -> Check:
         result = await where.run(command, task.limits.command_seconds)
-        return Check(text=text, passed=result.exit_code == 0, detail=result.output.strip())
+        # Said aloud, since a pattern that catches ordinary source would fail honest work.
+        note = (
+            f"[protected, so restored first: {', '.join(undone)}]\n" if undone and where is restored else ""
+        )
+        return Check(text=text, passed=result.exit_code == 0, detail=(note + result.output).strip())
 
     tests = []
     async with workspace.copy() as restored:
-        await restored.restore(task.protect)
+        undone = await restored.restore(task.protect)
         if task.test:
             # Before the hidden tests are added, or the repo's command might collect them too.
             tests.append(await check(ORIGINAL, task.test, restored))

@@ -146,5 +146,4 @@ def _sandbox(suite: Suite, plan: Sequence[ev.Planned], host: Host) -> str | None
 
 
 def _private(suite: Suite, host: Host) -> set[Path]:
-    answers = {path for task in suite.tasks if isinstance(task, CodingTask) for path in task.answers()}
-    return {*host.private, *answers}
+    return {*host.private, *suite.private}

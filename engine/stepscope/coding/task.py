@@ -44,7 +44,9 @@ class CodingTask(Task):
     request: Text
     test: Text | None = None
     prepare: Text | None = None
-    protect: list[Text] = Field(default=["test*", "tests/**", "conftest.py"])
+    protect: list[Text] = Field(
+        default=["test*", "tests/**", "conftest.py", "**/tests", "**/test_*.py", "*_test.py"]
+    )
     hidden: Folder | None = None
     requirements: list[Requirement] = Field(default_factory=list)
     solution: list[Turn] | None = None
@@ -90,7 +92,6 @@ class CodingTask(Task):
         return self.solution is not None or self.script is not None
 
     def answers(self) -> list[Path]:
-        """The files that no agent may see."""
         plays: list[Turn | WrongPatch] = [*(self.solution or []), *(self.script or []), *self.wrong]
         return [path for path in (self.hidden, *(play.patch for play in plays)) if path]
 

@@ -64,8 +64,8 @@ class Workspace(Protocol):
     def copy(self) -> AbstractAsyncContextManager["Workspace"]:
         """A throwaway copy."""
 
-    async def restore(self, patterns: Sequence[str]) -> None:
-        """Make the paths that match as they are in the repo, and likewise the test runner's settings."""
+    async def restore(self, patterns: Sequence[str]) -> list[str]:
+        """Undo changes to the paths that match and to the test runner's settings. Returns those paths."""
 
     async def add(self, folder: Path, name: str) -> None:
         """Put a folder's content at `name`, in place of whatever is there."""

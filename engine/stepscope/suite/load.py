@@ -44,6 +44,8 @@ def load(source: Source, **flags: Any) -> Suite:
         suite = Suite.model_validate(source.data, context={"folder": source.folder})
         given = {key: value for key, value in flags.items() if value not in (None, (), [])}
         run = RunOptions.model_validate({**suite.run.model_dump(), **given})
+        answers = (path for task in suite.tasks for path in task.answers())
+        suite = suite.model_copy(update={"private": list(dict.fromkeys([*suite.private, *answers]))})
         if source.only is not None:
             suite = suite.model_copy(
                 update={"tasks": [task for task in suite.tasks if task.id in source.only]}

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, mod
 
 from stepscope import plugins
 from stepscope.suite.models import ModelConfig
-from stepscope.suite.section import Amount, Count, Positive, Section, Text, wrong
+from stepscope.suite.section import Amount, Count, Place, Positive, Section, Text, wrong
 from stepscope.suite.setups import Setup
 
 
@@ -68,6 +68,10 @@ class Task(Section):
         """The files and folders that make up the task. `resume` refuses a change in them."""
         return []
 
+    def answers(self) -> list[Path]:
+        """Those of its files that no agent may see."""
+        return []
+
 
 def _of_its_kind(data: Any, info: ValidationInfo) -> Any:
     if not isinstance(data, dict):
@@ -83,6 +87,8 @@ def _of_its_kind(data: Any, info: ValidationInfo) -> Any:
 class Suite(Section):
     name: Text
     protocol: Literal["standard", "reference"] = "standard"
+    private: list[Place] = Field(default_factory=list)
+    """What no agent may see. The resolved suite adds every task's answers, also of tasks left out."""
     run: RunOptions = RunOptions()
     limits: Limits = Limits()
     browser: BrowserOptions = BrowserOptions()

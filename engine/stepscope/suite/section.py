@@ -30,10 +30,8 @@ class Section(BaseModel):
 
 def beside_suite(path: Path, info: ValidationInfo, *, folder: bool) -> Path:
     """Make a path absolute. A stored suite has no context: its paths were resolved when it first ran."""
-    if info.context is None:
-        return path
-    resolved = Path(info.context["folder"], path.expanduser()).resolve()
-    if not (resolved.is_dir() if folder else resolved.is_file()):
+    resolved = _place(path, info)
+    if info.context and not (resolved.is_dir() if folder else resolved.is_file()):
         raise ValueError(f"no {'folder' if folder else 'file'} at {resolved}")
     return resolved
 
@@ -46,6 +44,10 @@ def _file(path: Path, info: ValidationInfo) -> Path:
     return beside_suite(path, info, folder=False)
 
 
+def _place(path: Path, info: ValidationInfo) -> Path:
+    return Path(info.context["folder"], path.expanduser()).resolve() if info.context else path
+
+
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("must not be empty")
@@ -54,6 +56,7 @@ def _not_blank(text: str) -> str:
 
 Folder = Annotated[Path, AfterValidator(_folder)]
 File = Annotated[Path, AfterValidator(_file)]
+Place = Annotated[Path, AfterValidator(_place)]
 Text = Annotated[str, AfterValidator(_not_blank)]
 Count = Annotated[int, Strict(), Field(gt=0)]
 Positive = Annotated[float, Strict(), Field(gt=0)]

@@ -52,6 +52,8 @@ async def ending(b):
         (cloudflare(429, 4006, "You have used up your allocation"), "daily quota"),
         (error(429, "Rate limit exceeded: free-models-per-day"), "daily quota"),
         (detail(400, {"error_type": "api_usage_error", "message": "Unknown model: x"}), "check model"),
+        (error(400, "The model 'jev-9' does not exist"), "check model"),
+        (error(400, "Incorrect API key provided"), "key"),
         (error(400, "x is not a valid model ID"), "check model"),
         (Reply({"error": "model 'x' not found, try pulling it first"}, 404), "try pulling it"),
         (error(451), "region"),

@@ -73,7 +73,7 @@ def ask(attempt_id: str, verifier: str, repeat: int, sandbox: bool, db: Path) ->
 @options.common
 def verify(url: str | None, db: Path) -> int:
     """Check the store's hashes, references and tables, or a published site at URL."""
-    from stepscope_tui.text import one_line
+    from stepscope_tui.text import counted, one_line
 
     if url:
         from stepscope_adapters.publishing import deployed
@@ -87,7 +87,7 @@ def verify(url: str | None, db: Path) -> int:
             found = verifying.verify(store)
         damage, checked = (
             found.damage,
-            f"{found.attempts} attempts, {found.events} events and {found.blobs} blobs",
+            f"{counted(found.attempts, 'attempt')}, {found.events} events and {found.blobs} blobs",
         )
     for line in dict.fromkeys(damage):
         click.echo(f"✗ {one_line(line)}")

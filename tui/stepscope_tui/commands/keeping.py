@@ -34,13 +34,12 @@ def rm(run_id: str, yes: bool, db: Path) -> int:
     from stepscope.errors import BadInput
     from stepscope.store import housekeeping
     from stepscope.store.reader import Store
-    from stepscope_tui.text import one_line
+    from stepscope_tui.text import counted, one_line
 
     with Store(db) as store:
         run = store.run(run_id)
-        question = (
-            f"Delete run {run.id} of {one_line(run.suite)}, with {len(store.attempts(run.id))} attempts?"
-        )
+        size = counted(len(store.attempts(run.id)), "attempt")
+        question = f"Delete run {run.id} of {one_line(run.suite)}, with {size}?"
     try:
         agreed = yes or run.live or click.confirm(question)  # a live run is refused below
     except click.Abort:

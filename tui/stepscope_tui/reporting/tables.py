@@ -89,7 +89,8 @@ def _note(row: Row) -> str:
     def by_reason(reasons: dict[str, int]) -> str:
         return ", ".join(f"{count} {reason}" for reason, count in reasons.items())
 
-    steps = f"{_number(row.median_steps, '{:g}')} {'decisions' if row.kind == 'browser' else 'turns'}"
+    noun = ("decision" if row.kind == "browser" else "turn") + "s" * (row.median_steps != 1)
+    steps = f"{_number(row.median_steps, '{:g}')} {noun}"
     tokens = f"{_number(row.input_tokens, '{:,}')} tokens in, {_number(row.output_tokens, '{:,}')} out"
     identical = f"identical output on {row.identical_tasks} of {row.repeated_tasks} repeated tasks"
     parts = [
