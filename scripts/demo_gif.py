@@ -13,9 +13,9 @@ from textual.strip import Strip
 
 from stepscope.store.reader import Store
 from stepscope_tui.recording import video
-from stepscope_tui.recording.terminal import Terminal, coloured_monitor, screen_rows
+from stepscope_tui.recording.terminal import Terminal, headless_monitor, screen_rows
 
-COLUMNS, ROWS = 140, 38
+COLUMNS, ROWS = 148, 40
 PACE_SECONDS = 1
 LAST_SECONDS = 3
 """How long the finished run stays."""
@@ -25,10 +25,13 @@ Look = tuple[float, list[Strip]]
 
 async def watch(db: Path, run_id: str) -> list[Look]:
     """The screen, each time with the second at which it was read. Drawing is left for later."""
-    app, looks = coloured_monitor(db, run_id=run_id), list[Look]()
+    app, looks = headless_monitor(db, run_id=run_id), list[Look]()
     with Store(db) as store:
         async with app.run_test(size=(COLUMNS, ROWS)) as pilot:
-            await pilot.pause()
+            # The first frame is what a still preview shows, so it waits for a decision.
+            while store.run(run_id).live and not store.attempts(run_id)[0].steps:
+                await pilot.pause(0.05)
+            await pilot.pause(0.3)
             began = last_live = time.monotonic()
             while (now := time.monotonic()) < last_live + LAST_SECONDS:
                 looks.append((now - began, screen_rows(app)))

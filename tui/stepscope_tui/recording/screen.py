@@ -11,7 +11,7 @@ from stepscope.store.reader import Store
 from stepscope_tui.monitor.playing import PlayingScreen
 from stepscope_tui.monitor.state.reel import Reel
 from stepscope_tui.recording.captions import speed_label, stopwatch
-from stepscope_tui.recording.terminal import Terminal, coloured_monitor, screen_rows
+from stepscope_tui.recording.terminal import Terminal, headless_monitor, screen_rows
 from stepscope_tui.recording.video import Video
 
 COLUMNS, ROWS, CELL_WIDTH = 160, 42, 10
@@ -32,7 +32,7 @@ class Screen:
         asyncio.run(self._play(clocks, video))
 
     async def _play(self, clocks: Iterable[float], video: Video) -> None:
-        app = coloured_monitor(self._store.path, attempt_ids=self._ids)
+        app = headless_monitor(self._store.path, attempt_ids=self._ids)
         terminal = Terminal(COLUMNS, ROWS, CELL_WIDTH)
         command = Text.assemble(
             ("$ ", "accent.bold"), ("stepscope replay ", "text.bold"), (" ".join(self._ids), "muted")

@@ -1,8 +1,11 @@
 """The monitor without a terminal, and a picture of its screen."""
 
+import io
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
+from unittest.mock import patch
 
 from PIL import Image
 from rich.text import Text
@@ -15,14 +18,11 @@ from stepscope_tui.recording.cells import Cells, colour
 _MARGIN = 12
 
 
-def coloured_monitor(db: Path, *, run_id: str | None = None, attempt_ids: Sequence[str] = ()) -> Monitor:
-    """NO_COLOR is about the user's terminal, which this monitor never draws on."""
-    asked = os.environ.pop("NO_COLOR", None)
-    try:
+def headless_monitor(db: Path, *, run_id: str | None = None, attempt_ids: Sequence[str] = ()) -> Monitor:
+    """It never draws on the user's terminal, so it neither obeys NO_COLOR nor asks what that can show."""
+    with patch.dict(os.environ), patch.object(sys, "__stdout__", io.StringIO()):
+        os.environ.pop("NO_COLOR", None)
         return Monitor(db, run_id=run_id, attempt_ids=attempt_ids)
-    finally:
-        if asked is not None:
-            os.environ["NO_COLOR"] = asked
 
 
 def screen_rows(app: Monitor) -> list[Strip]:
