@@ -62,7 +62,8 @@ def filmed(tmp_path_factory):
 
     def latest(store, name):
         frames = views(store)[name].frames
-        return frames and colour(store, frames[-1].frame)
+        enough = len(frames) > (3 if name == "moving" else 0)
+        return enough and colour(store, frames[-1].frame)
 
     with Project(tmp_path_factory.mktemp("film")) as project, ModelServer(script) as server:
         write_site(project)
