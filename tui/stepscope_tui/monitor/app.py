@@ -1,10 +1,12 @@
 """The monitor. It meets a run only in the store, so watching never slows or changes one."""
 
+import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
 
+from textual import events
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
@@ -87,6 +89,14 @@ class Monitor(App[Exception], inherit_bindings=False):
 
     def on_unmount(self) -> None:
         self._open.close()
+
+    async def on_event(self, event: events.Event) -> None:
+        """Keys typed ahead, such as `/failed` at once, must reach the dialog that the first of them opens."""
+        if isinstance(event, events.Key) and not event.is_forwarded:
+            await asyncio.sleep(0)  # lets a worker get as far as its dialog
+            while self.is_running and self.screen.is_running and not self.screen.is_mounted:
+                await asyncio.sleep(0.002)
+        await super().on_event(event)
 
     def open_run(self, run_id: str) -> None:
         self.push_screen(RunScreen(Watch(self.store, run_id)))

@@ -41,6 +41,9 @@ class Prompt(ModalScreen[str | None], inherit_bindings=False):
             entitle(frame, text.one_line(self._title), "enter accepts · esc goes back")
             yield self._input
 
+    def on_mount(self) -> None:
+        self.set_focus(self._input)
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action not in ("previous", "next")
 
@@ -103,6 +106,7 @@ class Picker(ModalScreen[T | None], inherit_bindings=False):
             yield Pane("options")
 
     def on_mount(self) -> None:
+        self.set_focus(self._input)
         self.set_interval(0.1, lambda: None if self._while() or not self.is_active else self.action_back())
         self._draw()
 

@@ -28,7 +28,11 @@ MOST_TO_COPY = 500_000
 
 
 def bindings(*scopes: Scope) -> list[BindingType]:
-    return [Binding(",".join(each.keys), each.call, each.title) for each in within(*scopes)]
+    """With priority, a key has had its effect before the next is read. Text boxes need their keys first."""
+    priority = "picking" not in scopes
+    return [
+        Binding(",".join(each.keys), each.call, each.title, priority=priority) for each in within(*scopes)
+    ]
 
 
 def entitle(widget: Widget, title: str, subtitle: str = "") -> None:

@@ -139,7 +139,7 @@ class RunsScreen(StoreScreen):
 
     def draw(self) -> None:
         self._read()
-        live, named = sum(run.live for run in self._all), any(run.name for run in self._all)
+        live = sum(run.live for run in self._all)
         title = Text.assemble(BRAND, "   ", (text.one_line(self.monitor.db.name), "muted"))
         tally = Text.assemble(
             (f"● {live} live   " if live else "", "accent.bold"), text.counted(len(self._all), "run")
@@ -150,8 +150,6 @@ class RunsScreen(StoreScreen):
         ]
         entitle(self.get_widget_by_id("catalogue"), "RUNS", " · ".join(filter(None, sifted)))
         self.pane("header").show_line(partial(spread, title, tally))
-        self.pane("columns").show_line(partial(run_columns, named) if self._runs else lambda _: Text())
-        self.pane("runs").show(
-            partial(run_list, self._runs, self._feed, self._selected, named, self.is_filtered)
-        )
+        self.pane("columns").show_line(partial(run_columns, self._runs) if self._runs else lambda _: Text())
+        self.pane("runs").show(partial(run_list, self._runs, self._feed, self._selected, self.is_filtered))
         self.draw_footer()

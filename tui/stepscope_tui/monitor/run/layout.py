@@ -65,7 +65,7 @@ class RunLayout(PlayingScreen):
         self.set_class(height < _TALL, "-short")
         one_row = self._columns.width + _FRAME
         self.get_widget_by_id("left").styles.width = (
-            one_row if one_row <= width * 0.36 else 28 if width < 100 else 34
+            one_row if one_row <= width * 0.38 else 28 if width < 100 else 34
         )
         self.pane("scores").styles.height = min(len(self.run_watch.feed.contestants), height // 6) + 2
         entitle(self.pane("scores"), "CONTESTANTS")

@@ -44,6 +44,8 @@ class Player:
         """The playhead, or else the time at which the first attempt reached the step shown."""
         if self.playhead is not None:
             return self.playhead
+        if all(moment.at_end for moment in self.moments):
+            return self.length
         n = self.n
         shown = zip(self.reels, self.moments, strict=True)
         return min((reel.time_of(each.step) for reel, each in shown if each.step and each.n == n), default=0)
@@ -68,14 +70,15 @@ class Player:
         self.playing, self.speed, self._ticked = True, speed, None
 
     def toggle(self) -> None:
-        """Pause whatever moves, also a live attempt's picture. Otherwise play on, or again from the start."""
+        """Pause whatever moves, also a live attempt's picture. Otherwise play on, or again from step 1."""
         if self.playing:
             self.playing = False
         elif self.playhead is None and self.position is None and any(reel.running for reel in self.reels):
             self.go_to(self.n)
         else:
-            over = all(moment.at_end for moment in self.moments)
-            self.playhead = 0 if over or (self.playhead is None and self.n <= 1) else self.seconds
+            if all(moment.at_end for moment in self.moments):
+                self.go_to(1)
+            self.playhead = self.seconds if self.seconds < self.length else 0
             self.playing, self._ticked = True, self._now()
 
     def change_speed(self, by: int) -> None:
@@ -88,8 +91,5 @@ class Player:
             return
         before, self._ticked = self._ticked, self._now()
         self.playhead += (self._ticked - before) * self.speed
-        going = [(reel, each) for reel, each in zip(self.reels, self.moments, strict=True) if each.running]
-        if going and all(moment.attempt.held for _, moment in going):  # nobody wants to sit through a hold
-            self.playhead = max(self.playhead, min(reel.next_time() for reel, _ in going))
         if self.playhead >= self.length:
             self.go_live()

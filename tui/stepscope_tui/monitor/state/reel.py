@@ -5,14 +5,15 @@ from stepscope.fold import AttemptView, Step
 from stepscope.store.reader import Store
 from stepscope_tui.monitor.state.moment import Moment, steps_to_show
 
+# As bytes, which the parser reads without a detour through `str`.
 _SQL = (
-    "SELECT seq, type, data FROM events INDEXED BY events_by_attempt"
+    "SELECT seq, type, CAST(data AS BLOB) FROM events INDEXED BY events_by_attempt"
     " WHERE attempt_id = ? AND run_id = ? AND seq > ? AND type != 'filmed' ORDER BY seq"
 )
 
 
 class Reel:
-    """Its times are seconds since the attempt started, as the clock on the wall saw them."""
+    """Its times are on the attempt's own clock, which leaves out holds, pacing and our queueing."""
 
     def __init__(self, store: Store, attempt_id: str) -> None:
         self._store, self._seq, self.id = store, 0, attempt_id
@@ -36,22 +37,18 @@ class Reel:
 
     @property
     def length(self) -> float:
-        last = self._events[-1] if self._events else self._start
-        return (self.view.summary.ended_at or last.at) - self._start.at
+        return self.view.summary.seconds
 
     def catch_up(self) -> None:
         for event in self._read():
             self._events.append(event)
             self.view.apply(event)
 
-    def time_of(self, step: Step) -> float:
+    @staticmethod
+    def time_of(step: Step) -> float:
         """When it came on screen, which is when the model had decided."""
-        return (step.overridden or step.decided or step).at - self._start.at
-
-    def next_time(self) -> float:
-        """Of the first event that `at` has not reached."""
-        ahead = self._events[self._applied : self._applied + 1]
-        return min(ahead[0].at - self._start.at, self.length) if ahead else self.length
+        decided = step.overridden or step.decided
+        return decided.clock if decided else step.began
 
     def on(self, n: int | None) -> Moment:
         """Step `n` with all that happened in it. None is the latest."""
@@ -62,9 +59,9 @@ class Reel:
         """With only what had happened by then. Later steps are listed, so that the timeline stays put."""
         if seconds >= self.length:
             return self.on(None)
-        if self._applied and self._events[self._applied - 1].at - self._start.at > seconds:
+        if self._applied and self._events[self._applied - 1].clock > seconds:
             self._past, self._applied = AttemptView(self.run_id, self._start), 0
-        while self.next_time() <= seconds:
+        while self._events[self._applied].clock <= seconds:
             self._past.apply(self._events[self._applied])
             self._applied += 1
         past = steps_to_show(self._past, running=True)

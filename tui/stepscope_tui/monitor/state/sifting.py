@@ -7,6 +7,8 @@ from stepscope.fold import Summary
 from stepscope.outcomes import Outcome
 from stepscope_tui.monitor.state.feed import Feed
 
+KIND_WORDS = {"browser": "web", "coding": "code", "artifact": "html"}
+"""As the list shows them."""
 _WORST_FIRST = [Outcome.FAILED, Outcome.INVALID, None, Outcome.PASSED]
 
 ATTEMPT_ORDERS: dict[str, Callable[[Summary], Any]] = {
@@ -61,7 +63,7 @@ def attempt_fields(attempt: Summary, live: bool) -> dict[str, str]:
         "task": attempt.task,
         "model": attempt.model,
         "setup": attempt.setup,
-        "kind": attempt.kind,
+        "kind": f"{attempt.kind} {KIND_WORDS.get(attempt.kind, '')}",
         "outcome": attempt.outcome or (unended if attempt.ended_at is None else "ungraded"),
         "reason": attempt.reason or "",
         "is": " ".join(flag for flag, holds in flags.items() if holds),

@@ -10,6 +10,7 @@ from stepscope import events as ev
 from stepscope.fold import Summary
 from stepscope_tui import text
 from stepscope_tui.monitor.state.feed import Feed
+from stepscope_tui.monitor.state.sifting import KIND_WORDS
 from stepscope_tui.monitor.state.watch import Watch
 from stepscope_tui.monitor.views import marks
 from stepscope_tui.monitor.views.bars import counts
@@ -18,7 +19,7 @@ from stepscope_tui.monitor.views.sheet import Sheet, cell, choice, message, spre
 
 Entry = Summary | ev.Planned
 
-_KINDS = {"browser": ("web", "link"), "coding": ("code", "rival"), "artifact": ("html", "good")}
+_KIND_INKS = {"browser": "link", "coding": "rival", "artifact": "good"}
 _KIND_WIDTH, _STATE_WIDTH = 4, 15
 
 
@@ -101,7 +102,7 @@ def scores(feed: Feed, width: int, _height: int) -> Sheet:
 
 
 def _lines(entry: Entry, mark: Text, state: Text, columns: Columns, width: int) -> list[Text]:
-    word, ink = _KINDS.get(entry.kind, (text.one_line(entry.kind), "muted"))
+    word, ink = KIND_WORDS.get(entry.kind, text.one_line(entry.kind)), _KIND_INKS.get(entry.kind, "muted")
     kind, task = cell(word, _KIND_WIDTH, ink), Text(_task(entry, columns.repeats))
     if columns.width <= width + 1:
         contestant = marks.contestant(entry, columns.contestant, setup=columns.setups)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
+from rich.cells import cell_len
 from rich.text import Text
 
 from stepscope.store.reader import Run
@@ -16,26 +17,25 @@ from stepscope_tui.monitor.views.sheet import Sheet, cell, choice, message, sque
 _COLUMNS = (
     ("status", 13, 0),
     ("run", 8, 0),
-    ("name", 16, 0),
-    ("suite", 14, 1),
+    ("name", 28, 0),
+    ("suite", 20, 1),
     ("started", 12, 2),
     ("ended", 7, 3),
     ("outcomes", 14, 0),
     ("cost", 9, 4),
     ("time", 7, 5),
-    ("models", 30, 6),
+    ("models", 34, 6),
 )
 
 
-def run_columns(named: bool, width: int) -> Text:
-    return Text(" ") + _row([Text(name, "muted") for name, *_ in _COLUMNS], named, width - 1)
+def run_columns(runs: Sequence[Run], width: int) -> Text:
+    return Text(" ") + _row([Text(name, "muted") for name, *_ in _COLUMNS], runs, width - 1)
 
 
 def run_list(
     runs: Sequence[Run],
     feed_of: Callable[[Run], Feed],
     selected: int,
-    named: bool,
     filtered: bool,
     width: int,
     height: int,
@@ -53,7 +53,7 @@ def run_list(
         )
 
     def row(index: int) -> Text:
-        line = _row(_cells(feed_of(runs[index])), named, width - 1)
+        line = _row(_cells(feed_of(runs[index])), runs, width - 1)
         return choice(line, width, index == selected, f"screen.open({index})")
 
     return Sheet(len(runs), row, [selected])
@@ -82,10 +82,15 @@ def _cells(feed: Feed) -> list[Text]:
     ]
 
 
-def _row(cells: list[Text], named: bool, width: int) -> Text:
-    sized = [
-        (rank, cell(content, size))
-        for content, (name, size, rank) in zip(cells, _COLUMNS, strict=True)
-        if named or name != "name"
-    ]
+def _row(cells: list[Text], runs: Sequence[Run], width: int) -> Text:
+    """Names and suites take the room they need, and no name at all takes none."""
+    longest = {
+        "name": max(cell_len((run.name or "")[:40]) for run in runs),
+        "suite": max(cell_len(run.suite[:40]) for run in runs),
+    }
+    sized = []
+    for content, (name, size, rank) in zip(cells, _COLUMNS, strict=True):
+        if name in longest:
+            size = longest[name] and max(5, min(longest[name], size, width // 5))
+        sized.append((rank, cell(content, size)))
     return squeeze(sized, width, "  " if width > 100 else " ")

@@ -13,7 +13,7 @@ _WIDEST_STRIDE = 10
 
 
 def transport(player: Player, following: bool = False) -> Text:
-    """Whether it plays, how fast, and the time since the attempt started."""
+    """Whether it plays, how fast, and the attempt's clock."""
     running = any(reel.running for reel in player.reels)
     speed = f"{player.speed:g}x"
     if player.playing:
