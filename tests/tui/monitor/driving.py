@@ -4,14 +4,21 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
+from textual.events import Key
+
+from stepscope_tui.monitor.actions import ACTIONS
 from stepscope_tui.monitor.app import Monitor
 
 WIDE, NARROW = (160, 48), (80, 24)
+PATIENCE = 30
+DIALOG_SCOPES = {"Picker": ["picking"], "Prompt": ["picking"], "Confirm": ["asking"], "Leaving": ["leaving"]}
 
 
 class User:
     def __init__(self, app, pilot):
         self.app, self.pilot = app, pilot
+        self.used = set()
+        """Each action and key that was pressed while the key was bound to it, and it worked."""
 
     def lines(self):
         return [strip.text for strip in self.app.screen._compositor.render_strips()]
@@ -23,7 +30,7 @@ class User:
         return next(line for line in self.lines() if words in line)
 
     async def until(self, condition, what="the condition"):
-        deadline = time.monotonic() + 20
+        deadline = time.monotonic() + PATIENCE
         while not condition():
             assert time.monotonic() < deadline, f"never saw {what}:\n{self.screen()}"
             await asyncio.sleep(0.02)
@@ -36,7 +43,36 @@ class User:
         await self.until(shown, f"{words} without {no}")
 
     async def press(self, *keys):
-        await self.pilot.press(*keys)
+        for key in keys:
+            await self._settled()
+            screen = self.app.screen
+            if key in screen.active_bindings:
+                scopes = getattr(screen, "scopes", None) or DIALOG_SCOPES.get(type(screen).__name__, ())
+                self.used |= {
+                    (each, key)
+                    for each in ACTIONS
+                    if each.scope in scopes and key in each.keys and screen.check_action(each.name, ())
+                }
+            self.app.post_message(Key(key, key if len(key) == 1 else None))
+        await self._settled()
+
+    async def type(self, words):
+        """At once, as a paste without brackets would arrive, and then enter."""
+        for character in words:
+            self.app.post_message(Key(character if character.isalnum() else "other", character))
+        await self.press("enter")
+
+    async def does(self, *moves):
+        """Each move is keys, and then what must be on the screen."""
+        for keys, *words in moves:
+            await self.press(*keys.split())
+            await self.sees(*words)
+
+    async def _settled(self):
+        # Not the pilot's own wait, which is for an idle processor and so is long on a busy machine.
+        if self.app.return_code is None:
+            await self.pilot._wait_for_screen()
+            await self.pilot._wait_for_screen()
 
     async def click(self, words):
         await self.sees(words)

@@ -1,6 +1,7 @@
 """Writes runs into a real store from events, as an engine would."""
 
 import io
+import json
 
 from PIL import Image
 
@@ -8,6 +9,7 @@ from stepscope import events as ev
 from stepscope.browser.page import Element, Operation, Page
 from stepscope.data import Blob, to_json
 from stepscope.outcomes import Outcome, Reason, RunStatus
+from stepscope.steering import Command
 from stepscope.store.locks import RunLock
 from stepscope.store.writer import Log
 
@@ -20,6 +22,8 @@ DIFF = """diff --git a/till.py b/till.py
 +    return round(sum(items), 2)
 """
 
+SUITE = {"models": {"jev": {}, "haiku": {}}, "browser": {"back": False}}
+
 PLAN = [
     ev.Planned(task="dune", kind="browser", model="jev", setup="plain", repeat=1),
     ev.Planned(task="rounding", kind="coding", model="fixer", setup="stop-hook", repeat=1, scripted=True),
@@ -30,14 +34,19 @@ PLAN = [
 class Recording:
     """A run that is live until `end` or `die`."""
 
-    def __init__(self, db, run_id="7f3a0001", plan=PLAN, suite="shop", **start):
+    def __init__(self, db, run_id="7f3a0001", plan=PLAN, suite="shop", epoch=None, **start):
+        """With an `epoch` every event has a fixed time."""
+        self.now = epoch
         self.db, self.id, self.plan = db, run_id, plan
         self.log, self.lock = Log(db), RunLock.take(db, run_id)
-        blobs = {"resolved": Blob.of("{}"), "files": Blob.of("{}")}
+        blobs = {"resolved": Blob.of(json.dumps(SUITE)), "files": Blob.of("{}")}
         listed = Blob.of(to_json([planned.model_dump() for planned in plan]))
         self.add(ev.RunStarted(suite=suite, plan=listed, planned=len(plan), versions={}, **blobs, **start))
 
     def add(self, *events):
+        if self.now:
+            self.now += 0.25
+            events = [event.model_copy(update={"at": self.now}) for event in events]
         self.log.append(self.id, events)
 
     def start(self, position, goal="Open the details of Dune"):
@@ -49,6 +58,11 @@ class Recording:
 
     def commands(self):
         return [row["command"] for row in self.log.db.query("SELECT command FROM commands")]
+
+    def last_command(self):
+        return Command.model_validate_json(
+            list(self.log.db.query("SELECT argument FROM commands"))[-1]["argument"]
+        )
 
     def die(self):
         self.lock.let_go()
@@ -87,17 +101,22 @@ class Attempt:
             Element(
                 index=index, role="link", label=label, operations=[Operation.CLICK], box=(100, 50, 80, 30)
             )
+            if isinstance(label, str)
+            else Element(index=index, **label)
             for index, label in enumerate(labels, 1)
         ]
         url = url or f"http://books.example/page-{self.n}"
         self.emit(
-            ev.Observed, url=url, page=Blob.of(Page(url=url, title="Books", text=text, elements=elements))
+            ev.Observed,
+            url=url,
+            page=Blob.of(Page(url=url, title="Books", text=text, elements=elements, can_go_back=True)),
         )
         jpeg = io.BytesIO()
         Image.new("RGB", (320, 200), "white").save(jpeg, "JPEG")
         self.emit(ev.Pictured, screenshot=Blob.of(jpeg.getvalue()))
 
     def click(self, result="done", call=None, page=None, **decided):
+        """With the result "held" it waits before acting."""
         self.begin()
         self.observe(**page or {})
         self.call(**{"request": f'{{"asked":"step {self.n}"}}'} | (call or {}))
@@ -109,7 +128,14 @@ class Attempt:
             "target_probabilities": {"click_target": {"1": 0.001, "2": 0.879, "3": 0.12}},
         }
         self.emit(ev.Decided, **usual | decided)
-        self.emit(ev.Acted, result=result, detail="" if result == "done" else "the element moved")
+        if result == "held":
+            self.emit(ev.Held, why="41% is below 50%")
+        else:
+            self.emit(ev.Acted, result=result, detail="" if result == "done" else "the element moved")
+
+    def release(self):
+        self.emit(ev.Released)
+        self.emit(ev.Acted, result="done")
 
     def bash(self, command, output, diff=None, said="Let me look."):
         self.begin()
@@ -151,3 +177,28 @@ def finished_run(db, **start):
     basket.end(Outcome.INVALID, Reason.TRUNCATED)
     run.end()
     return run, [dune.id, rounding.id, basket.id]
+
+
+def contest(db, models=("jev", "haiku", "local"), repeats=1, **start):
+    """Each model plays two tasks. On `dune` all but the first go astray at step 2; on `emma` all agree."""
+    plan = [
+        ev.Planned(task=task, kind="browser", model=model, setup="plain", repeat=repeat)
+        for task in ("dune", "emma")
+        for model in models
+        for repeat in range(1, repeats + 1)
+    ]
+    run, ids = Recording(db, plan=plan, **start), []
+    for position, planned in enumerate(plan):
+        attempt = run.start(position)
+        attempt.click()
+        if planned.task == "dune" and planned.model != models[0]:
+            close = {"click_target": {"1": 0.48, "2": 0.44, "3": 0.08}}
+            attempt.click(target="Foundation", target_key="1", target_probabilities=close)
+            attempt.end(Outcome.FAILED, Reason.STUCK)
+        else:
+            attempt.click()
+            attempt.click(page={"labels": ["Foundation", "Dune", "Checkout"], "text": "1 in your basket"})
+            attempt.end()
+        ids.append(attempt.id)
+    run.end()
+    return run, ids

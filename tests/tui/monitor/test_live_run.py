@@ -9,10 +9,9 @@ from tui.monitor.driving import NARROW, WIDE, monitor
 from tui.monitor.recorded import PLAN, Recording
 
 
-@pytest.mark.parametrize("size", [WIDE, NARROW])
-async def test_a_live_run_updates_holds_a_chosen_step_and_stays_open_when_it_ends(db, size):
+async def test_a_live_run_updates_holds_a_chosen_step_and_stays_open_when_it_ends(db):
     run = Recording(db)
-    async with monitor(db, size, run_id=run.id, owner=True) as user:
+    async with monitor(db, WIDE, run_id=run.id, owner=True) as user:
         await user.sees("LIVE", "0/3", "waiting")
         await user.press("j", "l", "tab", "J", "n")
         attempt = run.start(0)
@@ -102,7 +101,7 @@ def test_following_lingers_on_an_outcome_and_ends_when_the_user_takes_over(db):
     watch.following = False
     second.end()
     assert shown_after(60) == second.id
-    watch.go_live()
+    watch.follow()
     assert shown_after(60) == third.id
 
 

@@ -11,6 +11,8 @@ from stepscope.data import Blob
 from stepscope.outcomes import Outcome, Reason, RunStatus
 from stepscope.store.reader import Store
 from stepscope_tui import text
+from stepscope_tui.monitor.state.documents import PAGE, documents
+from stepscope_tui.monitor.state.reel import Reel
 from stepscope_tui.monitor.state.watch import Watch
 from stepscope_tui.monitor.tabs import VIEWS
 from stepscope_tui.monitor.views.sheet import wrap
@@ -47,28 +49,40 @@ async def test_markup_and_escape_sequences_show_as_text(db, size):
     run_full_of(db, HOSTILE, HOSTILE)
     async with monitor(db, size) as user:
         await user.sees("[/b][@click")
-        for key in ["enter", *["tab"] * 4, "j", *["tab"] * 5]:
+        tabs = ["tab", "tab", "tab", "j", "tab", "tab", "tab"] if size == WIDE else ["shift+tab"]
+        others = ["c", "escape", "F", "escape", "enter", "y", "escape", "r", "escape"]
+        for key in ["D", "n", "enter", "v", *tabs, *(["j"] if size == NARROW else []), *others]:
             await user.press(key)
-            await user.sees("ATTEMPTS", "[/b][@click=app.quit]␛[2J")
+            await user.sees("[/b][@click=a")
             assert not set(user.screen()) & set("\x1b\x07\x9b\u202e")
             assert {cell_len(line) for line in user.lines()} == {size[0]}
+        assert user.app.clipboard and "\x1b" not in user.app.clipboard
 
 
-def test_ten_megabytes_on_one_line_are_laid_out_quickly_and_say_what_is_left_out(db):
-    run = run_full_of(db, HOSTILE * 1000 + "x" * 10_000_000, "huge")
+async def test_ten_megabytes_on_one_line_are_shown_quickly_and_can_be_read_to_the_end(db):
+    words = HOSTILE * 100 + "漢字é " * 600_000 + "needle" + "漢字é " * 600_000 + "the very end"
+    run = Recording(db)
+    run.start(0).click(call={"request": words}, page={"text": words}, text=words)
+    run.start(1, words).bash("cat big", words, f"--- a/x\n+++ b/x\n@@ -0,0 +1 @@\n+{words}\n")
     watch = Watch(Store(db), run.id)
-    abridged = set()
-    for index in (0, 1):
+    for index, abridged in enumerate([{"Page", "Request"}, {"Diff", "Output"}]):
+        started = time.thread_time()
         watch.select_index(index)
-        for name, view in VIEWS.items():
-            started = time.thread_time()
-            sheet = view(watch.moment, 60, 40)
-            rows = [sheet.row(y) for y in range(min(40, sheet.length))]
-            assert time.thread_time() - started < 2, name
-            assert all(row.cell_len <= 60 for row in rows), name
-            if any("not shown" in sheet.row(y).plain for y in range(1000, min(3000, sheet.length))):
-                abridged.add(name)
-    assert abridged >= {"Page", "Diff", "Output", "Request"}
+        sheets = {name: view(watch.moment, 200, 40) for name, view in VIEWS.items()}
+        assert all(
+            sheet.row(y).cell_len <= 200 for sheet in sheets.values() for y in range(min(40, sheet.length))
+        )
+        assert time.thread_time() - started < 1.5
+        for sheet in map(sheets.get, abridged):
+            assert any("enter shows them all" in sheet.row(y).plain for y in range(min(600, sheet.length)))
+    request = documents(Watch(Store(db), run.id).moment)[0]
+    assert "".join(map(request.page, range(len(request.starts)))) == words
+    async with monitor(db, NARROW, run_id=run.id) as user:
+        await user.does(("enter", "page 1/241"), ("G", "page 241/241", "the very end"), ("slash", "FIND"))
+        await user.type("NEEDLE")
+        await user.sees("page 121/241", "needle")
+        await user.does(("y", "too long to copy whole"))
+        assert "needle" in user.app.clipboard and len(user.app.clipboard) <= PAGE
 
 
 @pytest.mark.parametrize("secret", [True, False])
@@ -86,7 +100,17 @@ def test_a_password_is_masked_in_every_view_and_step_of_its_attempt(db, secret):
         watch.go_to(n)
         sheets = [view(watch.moment, 100, 60) for view in VIEWS.values()]
         shown = "\n".join(sheet.row(y).plain for sheet in sheets for y in range(sheet.length))
+        shown += "".join(document.whole for document in documents(watch.moment))
         assert ("hunter2" in shown, "Log in with ••••••••" in shown) == (not secret, secret)
+
+
+def test_playback_masks_a_password_before_it_is_typed_and_a_cut_never_leaves_part_of_it(db):
+    attempt = Recording(db).start(0, "Log in with hunter2")
+    attempt.click()
+    attempt.click(operation="TYPE_TEXT", text="hunter2", secret=True)
+    early = Reel(Store(db), attempt.id).at(0.6)
+    assert (early.n, early.line(early.view.goal)) == (1, "Log in with ••••••••")
+    assert early.lines("abc hunter2", most=8) == ["abc ••••••••"]
 
 
 def test_wrapping_loses_nothing_but_spaces_and_never_overflows():

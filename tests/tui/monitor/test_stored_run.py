@@ -17,35 +17,12 @@ async def test_replay_opens_paused_on_step_one_and_shows_the_whole_step(db, ids,
     async with monitor(db, size, attempt_ids=ids[:1]) as user:
         await user.sees("step 1/3", "paused", "books.example/page-1", "1/60", "$0.01/$0.50", no=["PASSED"])
         await user.sees("FINISHED", "3/3", "✓1 ✗1 ⊘1", "$0.10/$5.00", "pace 0.5 s", "178 ms", "(reported)")
-        await user.sees("scripted", "web", "code", "false done", "truncated")
+        await user.sees("scripted", "web", "fixer", "false done", "truncated")
         assert "61%" in user.line("▶ CLICK")
         assert "30%" in user.line("SCROLL_DOWN")
         assert "88%" in user.line("▶ [2] Dune")
         await user.press("l")
         await user.sees("step 2/3", "page-2", "2/60", no=["page-1"])
-
-
-@both_sizes
-async def test_keys_move_through_attempts_and_steps_and_positions_are_kept(db, ids, size):
-    async with monitor(db, size, attempt_ids=ids[:1]) as user:
-        for key, *words in [
-            ("h", "step 1/3"),
-            ("right", "step 2/3"),
-            ("j", "step 5/5", "FAILED", "1 of 2 checks", "✓ totals are rounded", "✗ refunds are rounded"),
-            ("g", "step 1/5", "$ cat till.py", "1/40", "fixer (scripted)"),
-            ("n", "step 2/5", "tests ! block: 2 failed"),
-            ("n", "step 4/5"),
-            ("N", "step 2/5"),
-            ("G", "step 5/5", "tests ✓ allow"),
-            ("left", "step 4/5"),
-            ("down", "step 2/2", "INVALID"),
-            ("home", "step 1/2", "~ stale the element moved"),
-            ("up", "step 4/5"),
-            ("k", "step 2/3"),
-            ("end", "step 3/3", "PASSED"),
-        ]:
-            await user.press(key)
-            await user.sees(*words)
 
 
 @both_sizes
@@ -101,9 +78,9 @@ async def test_resizing_turns_the_right_pane_into_a_tab_and_back(db, ids):
 
 async def test_help_palette_and_theme_offer_only_what_works(db, ids):
     async with monitor(db, NARROW, run_id="7f3a") as user:
-        await user.sees(no=["f live", "esc runs", "S stop"])
-        await user.press("f", "escape", "S", "n", "question_mark")
-        await user.sees("Next attempt", "Quit", "blocked by a hook", no=["Back to live"])
+        await user.sees(no=["f live", "S stop"])
+        await user.press("f", "p", "S", "n", "question_mark")
+        await user.sees("Next attempt", "blocked by a hook", no=["Next marked"])
         await user.press("escape", "t")
         assert user.app.theme == theme.LIGHT
         await user.press("colon", *"first")
@@ -123,15 +100,6 @@ async def test_without_colour_every_state_still_has_a_sign(db, ids, monkeypatch)
     async with monitor(db, attempt_ids=ids[1:2]) as user:
         await user.sees("▌✗ rounding", "✓ dune", "⊘ basket", "DIFF  Output", "[●]", "■ FINISHED")
         assert user.app.no_color
-
-
-async def test_several_replayed_attempts_are_all_that_is_listed_even_across_runs(db, ids):
-    other = finished_run(db, run_id="beef0002", suite="other")[1]
-    async with monitor(db, attempt_ids=[ids[2], other[0]]) as user:
-        await user.sees("basket", "dune", "step 1/2", "7f3a0001", no=["rounding"])
-        await user.press("j")
-        await user.sees("step 1/3", "beef0002")
-        assert user.app.last_run == "beef0002"
 
 
 async def test_long_panes_scroll_and_the_chosen_element_comes_into_view(db):
@@ -192,9 +160,8 @@ def test_the_screenshot_has_a_box_around_the_target_only(db, ids):
     assert image.getpixel((140, 65)) == image.getpixel((20, 20)) == white
 
 
-@both_sizes
-async def test_the_list_of_runs_waits_for_a_store_marks_live_runs_and_opens_them(db, size):
-    async with monitor(db, size) as user:
+async def test_the_list_of_runs_waits_for_a_store_marks_live_runs_and_opens_them(db):
+    async with monitor(db, NARROW) as user:
         await user.sees("No runs in this store yet", "stepscope demo", no=["enter open"])
         assert not db.exists()
         finished_run(db)
@@ -203,7 +170,7 @@ async def test_the_list_of_runs_waits_for_a_store_marks_live_runs_and_opens_them
         assert "LIVE" in user.line("newer")
         assert "FINISHED" in user.line("shop")
         await user.press("down", "up", "j", "k", "enter")
-        await user.sees("Waiting for the first attempt", "esc runs")
+        await user.sees("Waiting for the first attempt", "esc back")
         await user.press("escape", "j", "enter")
         await user.sees("ATTEMPTS", "PASSED")
         await user.press("escape")

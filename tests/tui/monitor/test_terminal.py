@@ -3,48 +3,110 @@
 import os
 import pty
 import re
-import select
 import subprocess
-import sys
 import termios
-import time
-from pathlib import Path
+import threading
+from contextlib import contextmanager, suppress
+
+from support.model_server import ModelServer, system_one
+from support.project import STEPSCOPE, until
+from support.shop import decider
 
 ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
-def test_replay_steps_on_a_key_and_leaves_the_terminal_as_it_found_it(db, ids):
+class Terminal:
+    """Reads all the time, as a terminal does: a program whose output is left unread stops in its tracks."""
+
+    def __init__(self, ours, program):
+        self._ours, self._program, self._since = ours, program, 0
+        self.written = bytearray()
+        self.reader = threading.Thread(target=self._read, daemon=True)
+        self.reader.start()
+
+    def _read(self):
+        with suppress(OSError):  # the other end has closed
+            while data := os.read(self._ours, 65536):
+                self.written.extend(data)
+
+    def type(self, keys):
+        self._since = len(self.written)
+        os.write(self._ours, keys.encode())
+
+    def sees(self, *words):
+        """In what was drawn since the last key."""
+
+        def drawn():
+            return ESCAPES.sub("", self.written[self._since :].decode(errors="replace"))
+
+        with suppress(AssertionError):
+            until(lambda: all(word in drawn() for word in words) or self._program.poll() is not None)
+        assert all(word in drawn() for word in words), drawn()[-4000:]
+
+
+@contextmanager
+def terminal(project, *arguments):
+    """The program must have been told to quit, and must leave the terminal as it found it."""
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, 80))
     modes = termios.tcgetattr(theirs)
-    written = bytearray()
-
-    def wait_for(words):
-        deadline = time.monotonic() + 60
-        while words not in (raw := written.decode(errors="replace")) + ESCAPES.sub("", raw):
-            assert time.monotonic() < deadline, raw
-            exited = program.poll() is not None
-            if select.select([ours], [], [], 0.1)[0]:
-                written.extend(os.read(ours, 65536))
-            else:
-                assert not exited, raw
-
-    command = [Path(sys.executable).with_name("stepscope"), "replay", ids[0], "--db", db]
-    environment = {**os.environ, "TERM": "xterm-256color", "COLUMNS": "80", "LINES": "24"}
-    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment) as program:
+    environment = project.env | {"TERM": "xterm-256color", "COLUMNS": "80", "LINES": "24"}
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    command = [STEPSCOPE, *arguments]
+    with subprocess.Popen(
+        command, cwd=project.folder, env=environment, start_new_session=True, **streams
+    ) as program:
         try:
-            wait_for("books.example/page-1")
-            wait_for("61%")
-            assert b"page-2" not in written
-            os.write(ours, b"l")
-            wait_for("books.example/page-2")
-            os.write(ours, b"q")
-            wait_for("\x1b[?1049l")  # back from the alternate screen
-            wait_for("\x1b[?25h")  # the cursor is visible
+            yield (screen := Terminal(ours, program))
             assert program.wait(60) == 0
         finally:
             program.kill()
     assert termios.tcgetattr(theirs) == modes
-    assert b"Traceback" not in written
-    os.close(ours)
     os.close(theirs)
+    screen.reader.join(60)
+    os.close(ours)
+    assert b"\x1b[?1049l" in screen.written  # back from the alternate screen
+    assert b"\x1b[?25h" in screen.written  # the cursor is visible
+    assert b"Traceback" not in screen.written
+
+
+def test_replay_steps_on_a_key(project, db, ids):
+    with terminal(project, "replay", ids[0], "--db", db) as screen:
+        screen.sees("books.example/page-1", "61%")
+        assert b"page-2" not in screen.written
+        screen.type("l")
+        screen.sees("books.example/page-2")
+        screen.type("/failed\r")
+        screen.sees("false done", "1/3 failed")
+        screen.type("q")
+
+
+def test_a_live_run_is_steered_from_a_second_terminal_and_then_forked(project, shop):
+    def unsure(request):
+        if request.json["state"]["recent_actions"]:
+            return system_one(request, operation="DONE")
+        emma = request.option("click_target", "Emma")
+        return system_one(request, operation="CLICK", click_target=emma, probability=0.4)
+
+    with ModelServer(unsure) as server:
+        project.suite(models={"jev": decider(server)}, tasks=[shop.task("dune", "Open Dune")])
+        engine = project.start("run", "suite.toml", "--hold-below", 0.5, "--no-controls")
+        until(lambda: server.requests)
+        with terminal(project, "watch") as screen:
+            screen.sees("HELD at step 1: 40% is below 50%")
+            assert shop.visits == ["/"]
+            screen.type("odune\r")
+            screen.sees("PASSED", "✎1")
+            project.finish(engine)
+            screen.type("gFbare\r")
+            screen.sees("Which model goes on?")
+            screen.type("\r")
+            screen.sees("a fork of", "FAILED", "FINISHED")
+            screen.type("c")
+            screen.sees("≠ from step 1")
+            screen.type("q")
+    assert shop.visits == ["/", "/dune", "/", "/bare"]
+    assert project.sql("SELECT outcome, assisted FROM attempts ORDER BY rowid") == [
+        ("passed", 1),
+        ("failed", 1),
+    ]

@@ -110,11 +110,11 @@ class Monitor(App[Exception], inherit_bindings=False):
     def compare(self, attempt_ids: Sequence[str]) -> None:
         ids = list(dict.fromkeys(attempt_ids))
         if len(ids) < 2:
-            self._beneath.say(
+            self.in_view.say(
                 "There is nothing to compare it with. Pick attempts with v, then press c.", "warning"
             )
         elif len(ids) > MOST:
-            self._beneath.say(f"These are {len(ids)} attempts, and {MOST} fit. Pick some with v.", "warning")
+            self.in_view.say(f"These are {len(ids)} attempts, and {MOST} fit. Pick some with v.", "warning")
         else:
             self.push_screen(CompareScreen(Comparison(self.store, ids)))
 
@@ -127,7 +127,7 @@ class Monitor(App[Exception], inherit_bindings=False):
 
     def ask_about_run(self, run_id: str, then: Callable[[], object]) -> None:
         def answered(answer: Answer | None) -> None:
-            if answer == "leave" or (answer and self._beneath.write("The run was not stopped", stop)):
+            if answer == "leave" or (answer and self.in_view.write("The run was not stopped", stop)):
                 then()
 
         def stop(store: Store) -> None:
@@ -161,9 +161,10 @@ class Monitor(App[Exception], inherit_bindings=False):
             self.exit()
 
     @property
-    def _beneath(self) -> StoreScreen:
+    def in_view(self) -> StoreScreen:
         """The screen in use, under any dialog."""
-        return next(screen for screen in reversed(self.screen_stack) if isinstance(screen, StoreScreen))
+        screens = (screen for screen in reversed(self.screen_stack) if isinstance(screen, StoreScreen))
+        return next(screens, self._first)
 
     def _tell_of_deaths(self) -> None:
         for words in self.engines.deaths():

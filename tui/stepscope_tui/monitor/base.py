@@ -52,6 +52,11 @@ class StoreScreen(Screen[None], inherit_bindings=False):
     def monitor(self) -> "Monitor":
         return cast("Monitor", self.app)
 
+    @property
+    def in_view(self) -> bool:
+        """On top, or under nothing but dialogs."""
+        return self.monitor.in_view is self
+
     def on_mount(self) -> None:
         self.set_interval(self.poll_seconds, self._poll)
 

@@ -50,7 +50,7 @@ class CompareScreen(PlayingScreen):
         self.draw()
 
     def poll(self) -> None:
-        if self.is_current and not self.player.still and (self.player.playing or self._is_live):
+        if self.in_view and not self.player.still and (self.player.playing or self._is_live):
             self.player.poll()
             self.draw()
 

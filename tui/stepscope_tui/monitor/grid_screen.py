@@ -43,7 +43,7 @@ class GridScreen(StoreScreen):
     def poll(self) -> None:
         if self._polls:
             self._feed.update(self.monitor.store.run(self._feed.run.id))
-        if self.is_current and (self._feed.run.live or self._grid.live):
+        if self.in_view and (self._feed.run.live or self._grid.live):
             self._grid = Grid.of(self._feed)
             self.draw()
 
@@ -68,8 +68,8 @@ class GridScreen(StoreScreen):
         self._move(1, 0)
 
     @work
-    async def action_open(self, *at: int) -> None:
-        self._at = (at[0], at[1]) if at else self._at
+    async def action_open(self, row: int | None = None, column: int = 0) -> None:
+        self._at = self._at if row is None else (row, column)
         self.draw()
         attempts = self._grid.cells.get(self._at, [])
         chosen = attempts[0].id if attempts else None

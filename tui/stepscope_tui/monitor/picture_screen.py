@@ -33,7 +33,7 @@ class PictureScreen(PlayingScreen):
         yield Pane("footer", "bar")
 
     def poll(self) -> None:
-        if self.is_current:
+        if self.in_view:
             self.draw()
 
     def draw(self) -> None:

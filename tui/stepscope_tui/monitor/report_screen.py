@@ -39,7 +39,7 @@ class ReportScreen(StoreScreen):
     def poll(self) -> None:
         if self._polls:
             self._feed.update(self.monitor.store.run(self._feed.run.id))
-        if self.is_current:
+        if self.in_view:
             self.draw()
 
     def action_down(self) -> None:

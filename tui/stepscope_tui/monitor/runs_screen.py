@@ -45,7 +45,7 @@ class RunsScreen(StoreScreen):
         yield Pane("footer", "bar")
 
     def poll(self) -> None:
-        if self.is_current:
+        if self.in_view:
             self.draw()
 
     @property

@@ -94,7 +94,7 @@ class RunLayout(PlayingScreen):
         watch = self.run_watch
         if watch.still:
             return
-        if (watch.poll() or self.is_live) and self.is_current:
+        if (watch.poll() or self.is_live) and self.in_view:
             self.draw()
         for notice in watch.notices():
             self.say(notice, "warning")
@@ -102,7 +102,7 @@ class RunLayout(PlayingScreen):
             if not watch.feed.holding(attempt.id) and (attempt.id, attempt.steps) not in self._announced:
                 self._announced.add((attempt.id, attempt.steps))
                 self.app.bell()
-                if not self.is_current:  # and so the banner is out of sight
+                if not self.in_view:  # and so the banner is out of sight
                     self.say(f"{attempt.task} is held at step {attempt.steps}, and waits for you.", "warning")
 
     def moved(self) -> None:

@@ -70,8 +70,7 @@ def attempt_list(watch: Watch, columns: Columns, width: int, height: int) -> She
         running, seconds = watch.running(attempt), watch.playhead
         if index == selected and seconds is not None and (played := watch.moment):
             attempt, running = played.attempt, played.running
-        named = marks.contestant(attempt, 15, setup=columns.setups).cell_len
-        state = marks.state(attempt, running, _STATE_WIDTH if tall == 1 else min(width - 4 - named, 10))
+        state = marks.state(attempt, running, _STATE_WIDTH if tall == 1 else 11)
         mark = marks.attempt_mark(attempt, running, seconds if index == selected else None)
         line = choice(
             _lines(attempt, mark, state, columns, width - 1)[part],
@@ -108,12 +107,16 @@ def _lines(entry: Entry, mark: Text, state: Text, columns: Columns, width: int) 
         contestant = marks.contestant(entry, columns.contestant, setup=columns.setups)
         left = Text.assemble(mark, " ", cell(task, columns.task), "  ", kind, " ", contestant)
         return [spread(left, state, width)]
-    # The second row's state gives way to the contestant, so that a scripted model keeps its name.
-    least = 15 if entry.scripted else 8
-    contestant = marks.contestant(entry, max(least, width - 3 - state.cell_len), setup=columns.setups)
-    state = cell(state, width - 3 - contestant.cell_len, right=True)
-    first = spread(Text.assemble(mark, " ", task), cell(word, _KIND_WIDTH, ink, right=True), width)
-    return [first, Text.assemble("  ", contestant, " ", state)]
+    right = cell(word, _KIND_WIDTH, ink, right=True)
+    room = max(8, width - 3 - state.cell_len)
+    contestant = marks.contestant(entry, room, setup=columns.setups)
+    if entry.scripted and marks.name(entry, setup=columns.setups) and entry.model not in contestant.plain:
+        # The label moves up, so that the model keeps its name.
+        right, contestant = marks.SCRIPTED, Text(marks.name(entry, setup=columns.setups), "muted")
+    return [
+        spread(Text.assemble(mark, " ", task), right, width),
+        spread(Text("  ") + contestant, state, width),
+    ]
 
 
 def _task(entry: Entry, repeats: bool) -> str:

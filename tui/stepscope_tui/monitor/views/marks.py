@@ -16,6 +16,7 @@ from stepscope_tui.monitor.views.sheet import cell
 OUTCOME_INKS = {Outcome.PASSED: "good", Outcome.FAILED: "bad", Outcome.INVALID: "warn", None: "muted"}
 VERDICTS = {"allow": ("✓", "good"), "block": ("!", "warn"), "error": ("✗", "bad")}
 HELD = Text.assemble((" HELD ", "warn.chip"))
+SCRIPTED = Text.assemble(("scripted", "warn"))
 CLOSE = 0.2
 """A choice is a close call if it leads its best rival by less."""
 
@@ -87,14 +88,17 @@ def state(attempt: Summary, running: bool, most: int) -> Text:
     return next((whole for whole in wholes if whole.cell_len <= most), Text.assemble(flags, forms[-1]))
 
 
+def name(entry: Summary | ev.Planned, *, setup: bool) -> str:
+    """Without the label of a scripted model, and without a name that only repeats that label."""
+    model = "" if entry.scripted and entry.model in ("script", "scripted") else text.one_line(entry.model, 60)
+    return model + (f"+{text.one_line(entry.setup, 60)}" if setup and entry.setup != "plain" else "")
+
+
 def contestant(entry: Summary | ev.Planned, most: int, *, setup: bool = True, ink: str = "muted") -> Text:
     """The name gives way, since "scripted" must never be cut."""
-    name = "" if entry.scripted and entry.model in ("script", "scripted") else text.one_line(entry.model, 60)
-    if setup and entry.setup != "plain":
-        name += f"+{text.one_line(entry.setup, 60)}"
-    label = Text("scripted" if entry.scripted else "", "warn")
-    room = min(cell_len(name), most - (label.cell_len + 1 if label else 0))
-    return Text(" ").join(part for part in (label, cell(name, room, ink)) if part)
+    named, label = name(entry, setup=setup), SCRIPTED if entry.scripted else Text()
+    room = min(cell_len(named), most - (label.cell_len + 1 if label else 0))
+    return Text(" ").join(part for part in (label, cell(named, room, ink)) if part)
 
 
 def verdict(judged: ev.Judged) -> Text:

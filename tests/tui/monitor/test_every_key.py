@@ -1,0 +1,231 @@
+"""A tour per group of screens. Each fails unless it pressed every key of its scopes while that key worked."""
+
+import pytest
+
+from stepscope import events as ev
+from stepscope.store.reader import Store
+from stepscope_tui.monitor import theme
+from stepscope_tui.monitor.actions import ACTIONS, within
+from tui.monitor.driving import NARROW, monitor
+from tui.monitor.recorded import Recording, contest, finished_run
+
+TOURS = {}
+THREE_PANES = (124, 32)
+
+
+def tour(*scopes):
+    def register(function):
+        TOURS[function] = scopes
+        return function
+
+    return register
+
+
+@tour("steps", "step", "picture")
+async def stepping(db):
+    ids = finished_run(db)[1]
+    async with monitor(db, THREE_PANES, attempt_ids=ids[:1]) as user:
+        await user.does(("h", "step 1/3"), ("l", "step 2/3"), ("right", "step 3/3"), ("left", "step 2/3"))
+        await user.does(
+            ("z", "▶ CLICK Dune 61%", "▀▀▀▀"), ("l", "page-3"), ("z", "STEP 3"), ("z escape", "ATTEMPTS")
+        )
+        await user.does(("home", "step 1/3"), ("minus minus minus", "0.25x"), ("space", "▶ 0.25x"))
+        await user.does(("space", "paused 0.25x"), ("plus equals_sign plus plus plus plus plus", "16x"))
+        await user.does(("space", "step 3/3", "PASSED"), ("Y", "Copied the id"))
+        assert user.app.clipboard == ids[0]
+        await user.does(("j", "step 5/5"), ("g", "step 1/5"), ("n", "step 2/5", "tests ! block: 2 failed"))
+        await user.does(("l", "step 3/5"), ("m", "BOOKMARK STEP 3"))
+        await user.type("the fix")
+        await user.does(("G", "step 5/5"), ("N", "step 4/5"), ("N", "step 3/5", "[◆]", "◆ the fix"))
+        assert Store(db).bookmarks("7f3a0001") == {(ids[1], 3): "the fix"}
+        await user.does(("y", "Copied the diff"), ("enter", "STEP 3 · rounding · Diff"), ("escape m", "[●]"))
+        assert user.app.clipboard.startswith("diff --git") and not Store(db).bookmarks("7f3a0001")
+        await user.does(("tab", "OUTPUT"), ("shift+tab", "DIFF"), ("k", "step 3/3"), ("j", "step 3/5"))
+        await user.does(
+            ("end", "step 5/5"), ("J K pagedown pageup right_square_bracket left_square_bracket", "FAILED")
+        )
+        return user
+
+
+@tour("attempts", "compare", "grid")
+async def finding(db):
+    ids = contest(db)[1]
+    async with monitor(db, THREE_PANES, run_id="7f3a") as user:
+        watch = user.app.screen.run_watch
+
+        def listed():
+            return [ids.index(attempt.id) for attempt in watch.attempts]
+
+        await user.does(("j down", ids[2]), ("k up", ids[0]), ("slash", "FILTER"))
+        await user.type("reason:stuck")
+        await user.sees("2/6 reason:stuck", ids[1], no=["emma"])
+        await user.does(("escape", "emma"), ("O O", "by model"))
+        assert listed() == [1, 4, 0, 3, 2, 5]
+        await user.does(("O O O O O ctrl+f", "SEARCH"))
+        await user.type("YOUR BASKET")
+        await user.sees("in 4 steps", "step 3/3", "[*]", ids[0])
+        assert listed() == [0, 3, 4, 5]
+        await user.does(("n", ids[3]), ("N N", ids[5]), ("escape v k k k k v", "2 picked"))
+        await user.does(
+            ("c", "A · local", "B · haiku", "2 tasks"), ("escape escape c", "C · local", "≠ from step 2")
+        )
+        await user.does(
+            ("d", "step 2/3  ≠", "FAILED  stuck"), ("tab", "ELEMENTS"), ("J K pagedown pageup", "PAGE")
+        )
+        await user.does(("j down k up j enter", "ATTEMPTS", "STEP 2", ids[1]), ("escape", "ONE CLOCK"))
+        await user.does(("escape r", "RESULTS", ids[1]), ("l", ids[2]), ("j", ids[5]), ("h left", ids[3]))
+        await user.does(
+            ("k", ids[0]), ("down right up down", ids[4]), ("c", "no difference"), ("d", "throughout")
+        )
+        await user.does(
+            ("escape r", "ATTEMPTS"), ("r escape", "ATTEMPTS"), ("r j enter", "STEP 3 · emma", ids[4])
+        )
+        live = Recording(db, "beef0002")
+        attempts = [live.start(0), live.start(2)]
+        for attempt in attempts:
+            attempt.click()
+        user.app.compare([attempt.id for attempt in attempts])
+        attempts[1].click()
+        await user.sees("step 1/2", "f live")
+        await user.does(("f", "step 2/2", "▶ live"))
+        return user
+
+
+@tour("runs", "report", "asking")
+async def housekeeping(db):
+    contest(db, run_id="aaaa0001", name="night run")
+    finished_run(db, run_id="bbbb0002", suite="till")
+    live = Recording(db, "cccc0003", suite="newest")
+    async with monitor(db, NARROW) as user:
+        await user.does(("D", "A live run cannot be deleted"), ("O O", "by passes"))
+        user.app.clear_notifications()
+        assert "night run" in user.lines()[3]
+        await user.does(("k up j down k k R", "PASS RATE", "2/2", "1/2"), ("j down k up", "Run aaaa0001"))
+        await user.does(
+            ("J space pagedown", "haiku: 50% at"),
+            ("K pageup K", "PASS RATE"),
+            ("R", "RUNS"),
+            ("R escape", "RUNS"),
+        )
+        await user.does(
+            ("r", "RESULTS"), ("enter", "ATTEMPTS"), ("escape escape enter", "night run", "ATTEMPTS")
+        )
+        await user.does(("escape slash", "FILTER"))
+        await user.type("till")
+        await user.sees("bbbb0002", no=["aaaa0001", "FILTER"])
+        for refusal in ("n", "escape", "ctrl+c"):
+            await user.does(("D", "Delete run bbbb0002 of till, with 3 attempts?"))
+            await user.press(refusal)
+            await user.sees("3 runs", no=["Delete run"])
+        await user.does(("D", "cannot be undone"), ("y", "No run matches"), ("escape", "night run", "2 runs"))
+        assert [run.id for run in Store(db).runs()] == [live.id, "aaaa0001"]
+        return user
+
+
+@tour("reader", "everywhere")
+async def reading(db):
+    run = Recording(db)
+    request = "\n".join(f"line {number}." + " and so on" * 5 for number in range(1000))
+    run.start(0).click(call={"request": request, "reasoning": ev.Blob.of("a hunch")})
+    async with monitor(db, NARROW, run_id=run.id) as user:
+        await user.does(("enter", "line 0.", "page 1/3"), ("j down", "line 21."), ("k up", "line 0."))
+        await user.does(("J space pagedown", "line 57."), ("K pageup K", "line 0."), ("l right", "page 3/3"))
+        await user.does(("h left l k", "page 1/3"), ("j", "page 2/3"), ("G", "line 999."), ("g", "line 0."))
+        await user.does(("end", "line 999."), ("home", "line 0."), ("slash", "FIND"))
+        await user.type("50.")
+        await user.does(("", "line 50."), ("n", "line 150."), ("y", "Copied the request"))
+        assert user.app.clipboard == request
+        await user.does(
+            ("tab", '"answer": 42'), ("tab", "a hunch"), ("shift+tab", "REPLY"), ("enter", "ATTEMPTS")
+        )
+        await user.does(("enter escape question_mark", "SIGNS"), ("escape t colon", "Search for commands"))
+        assert user.app.theme == theme.LIGHT
+        await user.does(("escape ctrl+p", "Search for commands"), ("escape", "ATTEMPTS"))
+        user.app.engines.run_ids.append(run.id)
+        await user.does(("q", "still going"), ("b ctrl+c", "still going"), ("b", "ATTEMPTS"))
+        return user
+
+
+@tour("steering", "run", "picking")
+async def steering(db):
+    run = Recording(db)
+    dune, rounding, basket = (run.start(position) for position in range(3))
+    dune.click()
+    rounding.bash("ls", "till.py")
+    async with monitor(db, THREE_PANES, run_id=run.id) as user:
+
+        async def sends(name, attempt=None):
+            def sent():
+                return run.commands() and (run.last_command().name, run.last_command().attempt_id)
+
+            await user.until(lambda: sent() == (name, attempt and attempt.id), name)
+            return run.last_command()
+
+        await user.does(("p", "HOLDING at its next decision"))
+        await sends("hold", dune)
+        dune.click("held")
+        await user.sees("1 HELD", "HELD at step 2", "‖ dune")
+        await user.does(("o", "OVERRIDE STEP 2"), ("down down up enter", "ATTEMPTS"))
+        chosen = await sends("override", dune)
+        assert (chosen.step, chosen.choice) == (2, ev.Choice(operation="DONE"))
+        await user.does(
+            ("o", "OVERRIDE"), ("escape", "ATTEMPTS"), ("o", "OVERRIDE"), ("ctrl+c s", "ATTEMPTS")
+        )
+        await sends("step", dune)
+        await user.press("p")
+        await sends("release", dune)
+        dune.release()
+        await user.does(("P", "P release all"))
+        await sends("hold")
+        await user.press("P")
+        await sends("release")
+        basket.click("held")
+        await user.sees("1 HELD: basket", "H go there")
+        await user.does(("H", "HELD at step 1: 41% is below 50%"), ("k o", "MESSAGE TO fixer (scripted)"))
+        await user.type("Mind refunds")
+        assert (await sends("message", rounding)).text == "Mind refunds"
+        await user.does(("x", "Cancel rounding"), ("y", "ATTEMPTS"))
+        await sends("cancel", rounding)
+        await user.does(
+            ("F", "FORK rounding AT STEP 1"), ("enter", "Which model", "haiku"), ("escape", "ATTEMPTS")
+        )
+        await user.does(
+            ("f", "STEP 1 · basket", "following"), ("r", "RESULTS", "HELD"), ("r R", "REPORT", "1 HELD")
+        )
+        await user.does(("R S", "1 held attempt will go on waiting"), ("b escape", "RUNS", "1 HELD"))
+        assert run.commands() == [
+            "hold",
+            "override",
+            "step",
+            "release",
+            "hold",
+            "release",
+            "message",
+            "cancel",
+        ]
+        return user
+
+
+@tour("leaving")
+async def leaving(db):
+    """Each of the command's own live runs is asked about."""
+    runs = [Recording(db, f"{letter * 4}0001") for letter in "abc"]
+    async with monitor(db, NARROW, run_id="aaaa", owner=True) as user:
+        user.app.engines.run_ids += ["bbbb0001", "cccc0001"]
+        await user.does(("q", "Run cccc0001"), ("escape q", "Run cccc0001"), ("b q", "Run cccc0001"))
+        await user.does(("l", "Run bbbb0001"), ("s", "Run aaaa0001"))
+        await user.press("ctrl+c")
+        await user.exits()
+    assert [Store(db).is_stopping(run.id) for run in runs] == [True, True, False]
+    return user
+
+
+@pytest.mark.parametrize("take", TOURS)
+async def test_every_key_is_pressed_and_does_its_job(db, take):
+    used = (await take(db)).used
+    keys = {(action, key) for action in within(*TOURS[take]) for key in action.keys}
+    assert [(action.name, key) for action, key in keys - used] == []
+
+
+def test_every_action_is_on_a_tour():
+    assert {action.scope for action in ACTIONS} == {scope for scopes in TOURS.values() for scope in scopes}

@@ -1,0 +1,88 @@
+import pytest
+
+from stepscope.errors import BadInput
+from stepscope.outcomes import Outcome
+from stepscope.store.reader import Store
+from stepscope_tui.monitor.app import Monitor
+from stepscope_tui.monitor.state.comparison import Comparison
+from stepscope_tui.monitor.state.reel import Reel
+from stepscope_tui.monitor.state.watch import Watch
+from tui.monitor.driving import NARROW, monitor
+from tui.monitor.recorded import Recording, contest
+
+# Recorded events are 0.1 s apart: step n is decided at 0.6 n, and acts 0.1 s later.
+
+
+def test_a_moment_in_time_holds_only_what_had_happened(db, ids):
+    reel = Reel(Store(db), ids[0])
+    late, early = reel.at(1.85), reel.at(1.25)
+    assert (late.n, early.n, len(early.steps)) == (3, 2, 3)
+    assert (early.step.acted, early.attempt.outcome, early.attempt.known_cost_usd) == (None, None, 0.02)
+    assert reel.at(1.26) is early and reel.at(1.35).step.acted
+    assert reel.at(60).at_end and reel.at(60).attempt.outcome is Outcome.PASSED
+    assert reel.at(0).n == 0
+
+
+def test_playback_keeps_the_recorded_timing_at_any_speed_and_starts_over_at_the_end(db, ids):
+    now = [0.0]
+    watch = Watch(Store(db), replayed=ids[:1], now=lambda: now[0])
+
+    def step_after(seconds):
+        now[0] += seconds
+        watch.poll()
+        return watch.moment.n
+
+    assert step_after(60) == 1
+    watch.toggle()
+    assert (step_after(0.55), step_after(0.1)) == (1, 2)
+    watch.toggle()
+    assert step_after(60) == 2
+    watch.change_speed(-2)
+    watch.toggle()
+    assert (step_after(2.1), step_after(0.2)) == (2, 3)
+    step_after(60)
+    assert watch.moment.at_end and not watch.playing
+    watch.toggle()
+    assert step_after(0) == 1 and watch.playing
+
+
+def test_looking_back_at_a_live_attempt_asks_nothing_of_it_and_catches_up(db):
+    run, now = Recording(db), [0.0]
+    attempt = run.start(0)
+    attempt.click()
+    watch = Watch(Store(db), run.id, now=lambda: now[0])
+    watch.toggle()
+    attempt.click()
+    watch.poll()
+    assert watch.moment.n == 1 and watch.moment.paused
+    watch.toggle()
+    now[0] += 60
+    watch.poll()
+    attempt.click()
+    watch.poll()
+    assert (watch.moment.n, run.commands()) == (3, [])
+
+
+def test_compared_attempts_share_a_clock_and_differ_where_one_ends_but_not_where_one_is_behind(db, ids):
+    store = Store(db)
+    comparison = Comparison(store, [ids[0], ids[2]])
+    assert comparison.first_difference == 3
+    comparison.seek(1.6)
+    assert [(moment.n, moment.at_end) for moment in comparison.moments] == [(2, False), (2, True)]
+    behind = Recording(db, "beef0002").start(0)
+    behind.click()
+    assert Comparison(store, [ids[0], behind.id]).first_difference is None
+
+
+async def test_five_attempts_fit_a_small_screen_and_six_are_refused(db):
+    ids = contest(db, models="abcdef")[1]
+    with pytest.raises(BadInput, match="at most 5 attempts"):
+        Monitor(db, attempt_ids=ids[:6])
+    async with monitor(db, NARROW, attempt_ids=ids[:5]) as user:
+        await user.sees("A · a", "E · e", "paused")
+        assert user.screen().count("▶ CLICK Dune") == 5
+        user.app.screen.show_at(1.6, speed=2)
+        await user.sees("▶ 2x  00:01.6")
+        assert user.screen().count("FAILED  stuck") == 4
+        await user.does(("enter", "ATTEMPTS"), ("c", "These are 6 attempts, and 5 fit"))
+        await user.does(("v j v j v j v j v j v", "5 picked", "At most 5 attempts"))
