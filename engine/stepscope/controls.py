@@ -18,6 +18,12 @@ from stepscope.suite import files
 from stepscope.suite.schema import Suite, Task
 
 
+class Unproved(Fault):
+    def __init__(self, task: str, failure: str) -> None:
+        super().__init__(f"task {task}: a control failed, so no model was called: {failure}")
+        self.cause = f"task {task}: {failure}"
+
+
 @dataclass(frozen=True)
 class Trial:
     control: Control
@@ -74,9 +80,9 @@ def before_run(
     host: Host,
     hashes: dict[str, str],
     versions: dict[str, str],
-    on_progress: Callable[[int, int], None],
+    on_progress: Callable[[int, int], None] = lambda _made, _of: None,
 ) -> list[ev.Event]:
-    """Make the cheap controls that the store has not seen hold. Raises `Fault` if one does not."""
+    """Make the cheap controls that the store has not seen hold. Raises `Unproved` if one does not."""
     measured = {entry.task for entry in planned if suite.run.controls and not (entry.scripted or entry.fork)}
     tools = {name: version for name, version in versions.items() if not name.startswith("model:")}
     events: list[ev.Event] = []
@@ -102,7 +108,7 @@ def before_run(
         elif summary.outcome is Outcome.INVALID and not trial.control.strict:
             events.append(ev.Noticed(text=f"task {proved.task}: its grader is not proved: {summary.detail}"))
         else:
-            raise Fault(f"task {proved.task}: a control failed, so no model was called: {trial.failure}")
+            raise Unproved(proved.task, trial.failure)
         on_progress(len(controls) - len(due), len(controls))
 
     if controls:

@@ -269,6 +269,7 @@ class Regraded(AttemptEnded):
 
     type = "regraded"
     checks: list[Check]
+    first_claim_checks: list[Check] | None = None
     task: Blob
     """The task as JSON, with the grader that was applied."""
 

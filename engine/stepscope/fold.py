@@ -233,6 +233,8 @@ class AttemptView:
         summary.outcome, summary.reason, summary.detail = event.outcome, event.reason, event.detail
         summary.score = event.score
         self.grade = self.grade and self.grade.model_copy(update={"checks": event.checks})
+        if self.first_claim and event.first_claim_checks is not None:
+            self.first_claim = self.first_claim.model_copy(update={"checks": event.first_claim_checks})
         summary.first_claim_passed = self._first_claim_passed()
 
     def _output_sha256(self) -> str | None:
@@ -257,6 +259,12 @@ class AttemptView:
         claimed = any(step.decided and step.decided.operation == "DONE" for step in self.steps)
         grade = self.first_claim or self.grade
         return all(check.passed for check in grade.checks) if claimed and grade and grade.checks else None
+
+    @property
+    def evidence(self) -> Blob:
+        """What was graded, for an attempt that was."""
+        assert self.grade is not None and self.grade.evidence is not None
+        return self.grade.evidence
 
     def request(self, call: ev.Called, read: Callable[[Blob], bytes]) -> bytes:
         """The exact bytes of a request, joined from the parts that a conversation is stored in."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from stepscope.attempt import Attempt, Ending, Host
+from stepscope.data import Blob
 from stepscope.errors import BadInput
 from stepscope.events import Fork, Planned, Role
 from stepscope.fold import AttemptView
@@ -61,7 +62,7 @@ class Kind:
         raise NotImplementedError
 
     @staticmethod
-    async def regrade(attempt: Attempt, view: AttemptView, evidence: bytes) -> Ending:
+    async def regrade(attempt: Attempt, view: AttemptView, read: Callable[[Blob], bytes]) -> Ending:
         """Grade stored evidence by `attempt.task` as `play` would have, emitting `Graded`. Calls no model."""
         raise NotImplementedError
 

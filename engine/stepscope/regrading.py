@@ -1,11 +1,12 @@
 """Applies a changed grader to what a run stored. No model is called, and the log keeps every grade."""
 
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from stepscope import aside
+from stepscope import aside, controls
 from stepscope import events as ev
 from stepscope.attempt import Attempt, Ending
 from stepscope.data import Blob
@@ -17,6 +18,7 @@ from stepscope.preflight import preflight
 from stepscope.runs import host_for
 from stepscope.store.locks import RunLock
 from stepscope.store.writer import Log
+from stepscope.suite import files
 from stepscope.suite.load import load
 from stepscope.suite.source import Source, find, read_file
 
@@ -33,12 +35,14 @@ class Regrade:
         return self.after is not None and self.after.outcome != self.before.outcome
 
 
-def regrade(db: Path, run_id: str, source: Source | None = None, *, sandbox: bool = True) -> list[Regrade]:
+def regrade(
+    db: Path, run_id: str, source: Source | None, warn: Callable[[str], None], *, sandbox: bool = True
+) -> list[Regrade]:
     """Grade by `source`, or else by the run's own suite as it is now. Attempts never graded are left out."""
     with Log(db) as log, closing(RunLock.take(db, run_id)):
         source = source or _as_it_is_now(log.start(run_id))
         suite = aside.for_script(load(source))
-        host, tasks = host_for(db, source.file, sandbox), {task.id: task for task in suite.tasks}
+        tasks = {task.id: task for task in suite.tasks}
         results, views, plays = [], [], []
         for summary in log.attempts(run_id):
             view, task = log.view(summary.id), tasks.get(summary.task)
@@ -47,12 +51,20 @@ def regrade(db: Path, run_id: str, source: Source | None = None, *, sandbox: boo
             if task is None or task.kind != summary.kind:
                 results.append(Regrade(summary, None, f"the suite has no such {summary.kind} task now"))
                 continue
-            how = partial(_regrade_one, log, view, view.grade.evidence)
             views.append(view)
-            plays.append(aside.Play(task, how=how))
+            plays.append(aside.Play(task, how=partial(_regrade_one, log, view)))
+
         # A model's code is run again, so without a sandbox the user must allow it.
-        host = replace(host, trusts_script=all(view.summary.scripted for view in views))
-        preflight(suite, [play.planned for play in plays], host)
+        scripted = all(view.summary.scripted for view in views)
+        host = replace(host_for(db, source.file, sandbox), trusts_script=scripted)
+        planned = [play.planned for play in plays]
+        versions, hashes = preflight(suite, planned, host), files.hashes(suite, host.private)
+        try:
+            log.append(run_id, controls.before_run(log, suite, planned, host, hashes, versions))
+        except controls.Unproved as error:
+            # Not refused: nothing is paid for, and the earlier grades are kept.
+            warn(f"the changed grader is not proved: {error.cause}")
+            log.append(run_id, [ev.Noticed(text=f"regraded with a grader that is not proved: {error.cause}")])
 
         def on_view(position: int, again: AttemptView) -> None:
             results.append(_compared(views[position], again, plays[position]))
@@ -63,8 +75,8 @@ def regrade(db: Path, run_id: str, source: Source | None = None, *, sandbox: boo
     return results
 
 
-async def _regrade_one(log: Log, view: AttemptView, evidence: Blob, attempt: Attempt) -> Ending:
-    return await kind_of(view.summary.kind).regrade(attempt, view, log.read(evidence))
+async def _regrade_one(log: Log, view: AttemptView, attempt: Attempt) -> Ending:
+    return await kind_of(view.summary.kind).regrade(attempt, view, log.read)
 
 
 def _as_it_is_now(start: ev.RunStarted) -> Source:
@@ -88,6 +100,7 @@ def _compared(then: AttemptView, now: AttemptView, play: aside.Play) -> Regrade:
         detail=after.detail,
         score=after.score,
         checks=now.grade.checks,
+        first_claim_checks=now.first_claim.checks if now.first_claim else None,
         task=Blob.of(play.task.model_dump_json(exclude_none=True)),
     )
     return Regrade(before, regraded, "" if then.goal == now.goal else "the model was asked in other words")

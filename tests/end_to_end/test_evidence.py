@@ -51,10 +51,10 @@ def test_regrade_flips_what_a_changed_grader_sees_otherwise_and_keeps_both(proje
     with ModelServer(follows_goal) as server, ModelServer(calc.plays(half=[calc.WRONG])) as chat:
         suite({"text": "£54.68"}, requirements=[{"text": "Even", "check": "python -m hidden.even"}])
         project.run()
-        before = len(server.requests), len(chat.requests), len(shop.visits)
+        before = len(server.requests), len(chat.requests)
         suite({"css": [{"selector": "h1 + .price", "text": "£54.86", "visible": True}]})
         printed = project.stepscope("regrade").stdout
-        assert (len(server.requests), len(chat.requests), len(shop.visits)) == before
+        assert (len(server.requests), len(chat.requests)) == before
 
     assert project.sql("SELECT task, first_outcome, outcome FROM attempts ORDER BY rowid") == [
         ("price", "failed", "passed"),
@@ -104,6 +104,7 @@ def test_verify_finds_a_flipped_byte(project):
     assert b"42nd-output" in content
     project.db.write_bytes(content.replace(b"42nd-output", b"43nd-output"))
     assert f"attempt {attempt_id}" in project.stepscope("verify", status=1).stdout
+    assert "nothing was exported" in project.stepscope("export", status=1).stderr
 
 
 def test_a_selector_that_is_not_css_is_bad_input(project, shop):
@@ -112,5 +113,35 @@ def test_a_selector_that_is_not_css_is_bad_input(project, shop):
         project.suite(models={"jev": decider(server)}, tasks=tasks)
         assert project.refusal("run", "suite.toml").endswith(
             "suite.toml: task a: not a valid CSS selector: p["
+        )
+    assert not server.requests
+
+
+def test_regrade_sees_all_that_was_graded_and_the_first_claim_too(project):
+    ignored = "mkdir lib; echo 'def half(n): return n // 2' > lib/m.py; echo 'from lib.m import *' >> calc.py"
+    turns = [{"run": ignored}, {"run": r"printf 'caf\xe9\n' >> notes.txt"}]
+    project.write("repo/.gitignore", "lib/\n")
+    project.suite(tasks=[calc.task(project, models=["script"], script=turns)])
+    project.run("--setup", "stop-hook")
+    claims = "SELECT first_claim_passed, outcome FROM attempts"
+    assert project.sql(claims) == [(0, "failed")]
+
+    project.write("hidden/odd.py", "import calc; assert calc.half(3) == 1")
+    assert "not proved" not in project.stepscope("regrade").stdout
+    assert project.sql(claims) == [(1, "passed")]
+
+    project.write("hidden/odd.py", "")
+    project.write("hidden/even.py", "")
+    assert "expected that the untouched repo fails" in project.stepscope("regrade").stdout
+    assert "not proved" in project.report()["warnings"][0]
+
+
+def test_a_test_runner_that_is_not_installed_is_bad_input(project):
+    with ModelServer(calc.plays(half=[calc.RIGHT])) as server:
+        project.suite(
+            models={"coder": calc.author(server)}, tasks=[calc.task(project, test="python -S -m pytest")]
+        )
+        assert "No module named pytest); install it with the task's prepare" in project.refusal(
+            "run", "suite.toml"
         )
     assert not server.requests

@@ -14,6 +14,9 @@ def test_command_hooks_follow_the_stop_contract(project):
         "json": f"""{once} echo '{{"decision": "block", "reason": "mind the docs"}}'""",
         "crashes": "echo oops >&2; exit 1",
         "missing": "./no-such-hook",
+        "no-script": "sh no-such-script.sh",
+        "bad-syntax": "if then",
+        "chatty": f"""{once} printf '{{"decision": "block", "reason": "mind the logs"}}\\n1\\n'""",
         "garbled": """echo '{"decision": "block", '""",
     }
     setups = {name: {"hooks": [{"command": command}]} for name, command in commands.items()}
@@ -26,18 +29,19 @@ def test_command_hooks_follow_the_stop_contract(project):
     verdicts = (
         "SELECT setup, group_concat(verdict) FROM verdicts JOIN attempts ON id = attempt_id GROUP BY id"
     )
-    broken = ["crashes", "missing", "garbled", "hangs"]
+    broken = ["crashes", "missing", "no-script", "bad-syntax", "garbled", "hangs"]
     assert dict(project.sql(verdicts)) == {
         "allows": "allow",
         "exit-2": "block,allow",
         "json": "block,allow",
+        "chatty": "block,allow",
         **dict.fromkeys(broken, "error"),
     }
     assert project.endings("setup") == {
         name: ("invalid", "harness_error") if name in broken else ("passed", "done") for name in setups
     }
     reasons = project.sql("SELECT reason FROM verdicts WHERE verdict = 'block' ORDER BY 1")
-    assert reasons == [("mind the docs",), ("mind the style",)]
+    assert reasons == [("mind the docs",), ("mind the logs",), ("mind the style",)]
 
 
 def test_the_ledger_ends_a_repeated_failure_but_not_a_changed_one(project):
@@ -96,3 +100,19 @@ def test_a_verifier_that_cannot_answer_does_not_let_the_claim_through(project):
 
     assert project.sql("SELECT verdict FROM verdicts") == [("error",)]
     assert project.endings() == {"half": ("invalid", "harness_error")}
+
+
+def test_a_verifier_that_takes_too_long_is_an_error(project):
+    def hangs(request):
+        verifier.closing.wait()
+        return openai_chat("Verdict: PASS")
+
+    with ModelServer(calc.plays(half=[RIGHT])) as server, ModelServer(hangs) as verifier:
+        models = {"coder": calc.author(server), "judge": calc.author(verifier)}
+        setups = {"slow": {"hooks": [{"verifier": "judge", "seconds": 0.5}]}}
+        project.suite(models=models, setups=setups, tasks=[calc.task(project)])
+        project.run("--setup", "slow")
+
+    assert project.sql("SELECT verdict, reason FROM verdicts") == [
+        ("error", "gave no verdict in 0.5 seconds")
+    ]

@@ -23,6 +23,10 @@ def _say(line: str, style: str = "") -> None:
     Console().print(Text(text.clean(line), style), soft_wrap=True)
 
 
+def warn(warning: str) -> None:
+    _say(f"! {text.one_line(warning, 1000)}", "yellow")
+
+
 def print_plan(suite: Suite, planned: Sequence[Planned]) -> None:
     rows = [
         [

@@ -19,6 +19,7 @@ INTERPRETER = Path(sys.executable).resolve()
 """The interpreter itself, and not the virtual environment that stepscope is in."""
 
 _MOST_SECONDS = 1800
+_AS_IT_IS = ("--without-pip", "--system-site-packages")
 
 
 def repo(task: CodingTask) -> Path:
@@ -29,15 +30,18 @@ def repo(task: CodingTask) -> Path:
 
 
 def environment(task: CodingTask, private: Collection[Path]) -> Path:
-    """A virtual environment: bare, or with what the task's `prepare` installed."""
+    """A virtual environment with what the task's `prepare` installed, or else the interpreter's packages."""
     if (command := task.prepare) is None:
-        return _built("env", [str(INTERPRETER)], lambda folder: _venv(folder / "venv", pip=False)) / "venv"
+        return (
+            _built("env", [str(INTERPRETER), _AS_IT_IS], lambda folder: _venv(folder / "venv", *_AS_IT_IS))
+            / "venv"
+        )
     source = repo(task)
     files = list(task_files(source, private))
 
     def build(folder: Path) -> None:
         _say(f"Preparing, once: {command}")
-        venv, copy = _venv(folder / "venv", pip=True), folder / "source"
+        venv, copy = _venv(folder / "venv"), folder / "source"
         copy_files(source, files, copy)
         env = {"VIRTUAL_ENV": str(venv), "PATH": f"{venv / 'bin'}{os.pathsep}{os.environ['PATH']}"}
         _call("prepare", ["sh", "-c", command], copy, env)
@@ -64,12 +68,8 @@ def _built(kind: str, key: object, build: Callable[[Path], object]) -> Path:
     return folder
 
 
-def _venv(folder: Path, *, pip: bool) -> Path:
-    _call(
-        "python -m venv",
-        [str(INTERPRETER), "-m", "venv", *([] if pip else ["--without-pip"]), str(folder)],
-        folder.parent,
-    )
+def _venv(folder: Path, *flags: str) -> Path:
+    _call("python -m venv", [str(INTERPRETER), "-m", "venv", *flags, str(folder)], folder.parent)
     return folder
 
 
@@ -81,7 +81,7 @@ def _fetch(address: str, folder: Path) -> None:
         return
     release = PYPI.fullmatch(address)
     assert release is not None
-    pip = _venv(folder / "scratch", pip=True) / "bin" / "pip"
+    pip = _venv(folder / "scratch") / "bin" / "pip"
     wanted = ["--no-deps", "--no-binary", release["name"], f"{release['name']}=={release['version']}"]
     _call("repo", [str(pip), "download", "--dest", "scratch/archive", *wanted], folder)
     with tarfile.open(next((folder / "scratch/archive").iterdir())) as archive:

@@ -31,7 +31,7 @@ _PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 _FIRST_COMMIT = (
     "git init -q -b main --template= && git config user.name agent && git config user.email agent@localhost"
     " && git config gc.auto 0 && git config maintenance.auto false && mkdir .git/info"
-    r" && printf '%s\n' __pycache__/ .pytest_cache/ .coverage > .git/info/exclude"
+    r" && printf '%s\n' __pycache__/ .pytest_cache/ .mypy_cache/ .ruff_cache/ .coverage > .git/info/exclude"
     " && git add -A -f && git commit -q --allow-empty -m 'The repository as given'"
 )
 
@@ -107,19 +107,32 @@ class Folder:
                 with (history / "info/exclude").open("a", encoding="utf-8") as excluded:
                     excluded.write(f"/{name}\n")
 
-    async def diff(self) -> str:
+    async def diff(self, *, whole: bool = False) -> str:
         # Our own history, out of the agent's reach. Confined, as a nested repo's settings can run programs.
         history = Path("/run/git") if self._ground.confined else self._home / "git"
         git = f"git --git-dir={shlex.quote(str(history))} --work-tree=."
-        command = (
-            f"{git} add -A --ignore-errors; {git} diff --cached --binary --no-ext-diff --no-color HEAD --"
-        )
-        argv, env = self._shell(command, {history: self._home / "git"})
-        env["GIT_CONFIG_GLOBAL"] = os.devnull
-        result = await process.run(argv, self._cwd(), env, _GIT_SECONDS, apart=True, kept=_MOST_DIFF_BYTES)
-        if result.exit_code not in (0, None):
-            raise Fault(f"cannot take the workspace's diff: {result.errors.strip()}")
-        return result.output
+
+        async def patch_after(adding: str) -> str:
+            command = f"{adding}; {git} diff --cached --binary --no-ext-diff --no-color HEAD --"
+            argv, env = self._shell(command, {history: self._home / "git"})
+            env["GIT_CONFIG_GLOBAL"] = os.devnull
+            result = await process.run(
+                argv, self._cwd(), env, _GIT_SECONDS, apart=True, kept=_MOST_DIFF_BYTES
+            )
+            if result.exit_code not in (0, None):
+                raise Fault(f"cannot take the workspace's diff: {result.errors.strip()}")
+            return result.output
+
+        adding = f"{git} add -A --ignore-errors"
+        if not whole:
+            return await patch_after(adding)
+        ignored = f"{git} ls-files -z --others --exclude-from={shlex.quote(str(history / 'info/exclude'))}"
+        patch = await patch_after(f"{adding}; {ignored} | {git} update-index -z --add --stdin")
+        if "\ufffd" not in patch:
+            return patch
+        # Text that is not UTF-8 survives only in git's binary form.
+        (self._home / "git/info/attributes").write_text("* -diff\n")
+        return await patch_after("true")
 
     @asynccontextmanager
     async def copy(self) -> AsyncIterator["Folder"]:

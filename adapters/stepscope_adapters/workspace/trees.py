@@ -14,6 +14,8 @@ _RUNNER_FILES = [
     *(f"**/{name}" for name in ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")),
     *("tox.ini", "**/sitecustomize.py", "pytest.py", "pytest", "unittest.py", "unittest"),
 ]
+# What `test*` means below the root, where the bare glob would also catch `shop/testimonials.py`.
+_DEEPER_TESTS = ["**/test", "**/tests", "**/tests.py", "**/test_*", "*_test.py"]
 _SHARED_SETTINGS = ("pyproject.toml", "setup.cfg")
 
 
@@ -72,7 +74,7 @@ def restore(original: Path, tree: Path, patterns: Sequence[str]) -> list[str]:
 
     def protected(root: Path) -> dict[PurePath, str]:
         inside = {path: path.relative_to(root) for path in entries(root)}
-        wanted = [*patterns, *_RUNNER_FILES, *settings]
+        wanted = [*patterns, *(_DEEPER_TESTS if "test*" in patterns else []), *_RUNNER_FILES, *settings]
         return {name: file_hash(_open_up(path)) for path, name in inside.items() if matches(name, wanted)}
 
     before, now = protected(original), protected(tree)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from stepscope.analysis.entries import Entry
+from stepscope.events import Noticed
 from stepscope.store.reader import Run, Store
 
 _FEWEST_ATTEMPTS = 3
@@ -27,6 +28,9 @@ def unproved(store: Store, runs: Sequence[Run]) -> Iterator[str]:
     for run in runs:
         if store.suite(run.id).get("run", {}).get("controls") is False:
             yield f"run {run.id} was made without controls, so its graders are not proved"
+        for notice in store.run_events(run.id, Noticed):
+            if "not proved" in notice.text:
+                yield notice.text
 
 
 def failing_features(store: Store, entries: Sequence[Entry]) -> Iterator[str]:

@@ -23,11 +23,7 @@ def report(store: Store, runs: Sequence[Run]) -> Report:
         runs=list(runs),
         rows=[_row(entry, found) for entry in found],
         pairs=[pair.model_copy(update={"p_holm": p}) for pair, p in zip(pairs, adjusted, strict=True)],
-        controls=[
-            ControlResult(run=run.id, **proved.model_dump())
-            for run in runs
-            for proved in store.run_events(run.id, ev.Proved)
-        ],
+        controls=[control for run in runs for control in _controls(store, run)],
         warnings=[
             *cautions.unproved(store, runs),
             *cautions.failing_features(store, found),
@@ -35,6 +31,12 @@ def report(store: Store, runs: Sequence[Run]) -> Report:
             *(warning for a, b, _ in compared for warning in cautions.unlike(a, b)),
         ],
     )
+
+
+def _controls(store: Store, run: Run) -> list[ControlResult]:
+    """The latest of each, since regrading makes them again."""
+    latest = {(proved.task, proved.control): proved for proved in store.run_events(run.id, ev.Proved)}
+    return [ControlResult(run=run.id, **proved.model_dump()) for proved in latest.values()]
 
 
 def _pass_rates(attempts: Sequence[Summary]) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """Artifact tasks as a task kind."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from stepscope import events as ev
 from stepscope import plugins
@@ -50,8 +50,8 @@ class ArtifactKind(Kind):
         return await _grade(attempt, (html_in(reply.text) or "").encode(errors="replace"))
 
     @staticmethod
-    async def regrade(attempt: Attempt, view: AttemptView, evidence: bytes) -> Ending:
-        return await _grade(attempt, evidence)
+    async def regrade(attempt: Attempt, view: AttemptView, read: Callable[[Blob], bytes]) -> Ending:
+        return await _grade(attempt, read(view.evidence))
 
     @staticmethod
     def controls(task: ArtifactTask) -> list[Control]:

@@ -44,6 +44,9 @@ _WRAPPERS = {
 _OPERATORS = {"+", "-", "*", "/", "%", "**"}
 _ARITHMETIC = _OPERATORS | {f"{operator}=" for operator in _OPERATORS} | {"++", "--", "<", "<=", ">", ">="}
 _MAKE_TEXT = {"toFixed", "toPrecision", "toExponential", "toString", "toLocaleString", "String", "join"}
+_TEXT_LITERALS = ("string", "template_string")
+# Arithmetic on vectors and lists. Not `add` or `scale`, which sets, class lists and canvases also have.
+_SUMS = {"mult", "mul", "multiply", "multiplyScalar", "div", "divide", "sub", "subtract", "reduce"}
 _CONVERSIONS = {"Number", "parseFloat", "parseInt"}
 # These tidy a number for display as often as they compute with it.
 _ROUNDINGS = {"Math.round", "Math.floor", "Math.ceil", "Math.trunc"}
@@ -58,11 +61,17 @@ def text_of(node: Node) -> str:
 
 
 def arithmetic(root: Node) -> set[int]:
-    """The ids of the nodes that calculate or compare numbers. Joining text with `+` does neither."""
+    """The ids of the nodes that calculate or compare numbers. Joining or formatting text does neither."""
     nodes = [root]
     for node in nodes:
         nodes += node.named_children
-    texts: set[int] = set()
+    bindings = filter(None, map(binding, nodes))
+    worded = {text_of(target) for target, value in bindings if value and value.type in _TEXT_LITERALS}
+    texts = {node.id for node in nodes if node.type == "identifier" and text_of(node) in worded}
+    formatted: set[int] = set()
+    for node in nodes:  # parents first
+        if node.id in formatted or _formats(node):
+            formatted.update(child.id for child in node.named_children)
     found: set[int] = set()
     for node in reversed(nodes):  # children first
         joins = node.type == "parenthesized_expression" or _operator(node) in ("+", "+=")
@@ -70,7 +79,7 @@ def arithmetic(root: Node) -> set[int]:
             texts.add(node.id)
         elif _is_math(node) or (node.type != "unary_expression" and _operator(node) in _ARITHMETIC):
             found.add(node.id)
-    return found
+    return found - formatted
 
 
 def passes_value_on(node: Node) -> bool:
@@ -126,14 +135,23 @@ def _is_text(node: Node) -> bool:
     if node.type == "call_expression":
         name = last_name(call_parts(node)[0])
         return name is not None and text_of(name) in _MAKE_TEXT
-    return node.type in ("string", "template_string")
+    return node.type in _TEXT_LITERALS
+
+
+def _formats(node: Node) -> bool:
+    """`(share * 100).toFixed(1)`, unless it is turned back into a number."""
+    name = last_name(call_parts(node)[0]) if node.type == "call_expression" else None
+    numeric = node.parent is not None and node.parent.type in ("unary_expression", "arguments")
+    return name is not None and text_of(name) in ("toFixed", "toPrecision") and not numeric
 
 
 def _is_math(node: Node) -> bool:
     if node.type != "call_expression":
         return False
     callee = call_parts(node)[0]
-    owner = callee.child_by_field_name("object")
+    owner, method = callee.child_by_field_name("object"), callee.child_by_field_name("property")
+    if method is not None and text_of(method) in _SUMS:
+        return True
     return owner is not None and owner.type == "identifier" and owner.text == b"Math" and not converts(callee)
 
 

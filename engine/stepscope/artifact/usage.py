@@ -121,12 +121,24 @@ def _children(node: Node, place: _Place) -> Children:
         return _binding(*binding, place)
     if node.type in syntax.CALLS:
         return _call(node, place)
+    if node.type == "for_in_statement":
+        return _loop(node, place)
     if node.type == "return_statement":
         place = replace(place, into=place.function)
     elif not syntax.passes_value_on(node):
         place = place.apart()
     condition = node.child_by_field_name("condition")
     return ((child, place.apart() if child == condition else place) for child in node.named_children)
+
+
+def _loop(node: Node, place: _Place) -> Children:
+    """`for (const force of forces)` gives each item to `force`."""
+    item, items, body = map(node.child_by_field_name, ("left", "right", "body"))
+    if item and items:
+        yield item, replace(place.apart(), written=True)
+        yield items, replace(place.apart(), into=_name(item, place))
+    if body:
+        yield body, place.apart()
 
 
 def _binding(target: Node, value: Node | None, place: _Place) -> Children:

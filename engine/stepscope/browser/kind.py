@@ -1,7 +1,7 @@
 """Browser tasks as a task kind."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from stepscope import plugins
@@ -11,6 +11,7 @@ from stepscope.browser.driver import Browser
 from stepscope.browser.loop import BrowserLoop
 from stepscope.browser.page import FinalPage, Match, Page
 from stepscope.browser.task import BrowserTask
+from stepscope.data import Blob
 from stepscope.errors import BadInput, Fault
 from stepscope.events import Fork, Planned, Role
 from stepscope.fold import AttemptView
@@ -48,8 +49,8 @@ class BrowserKind(Kind):
             return await BrowserLoop(attempt, task, tab).play()
 
     @staticmethod
-    async def regrade(attempt: Attempt, view: AttemptView, evidence: bytes) -> Ending:
-        task, page = attempt.task, FinalPage.model_validate_json(evidence)
+    async def regrade(attempt: Attempt, view: AttemptView, read: Callable[[Blob], bytes]) -> Ending:
+        task, page = attempt.task, FinalPage.model_validate_json(read(view.evidence))
         assert isinstance(task, BrowserTask)
         if new := [selector for selector in task.selectors if selector not in page.matches]:
             page = page.model_copy(update={"matches": page.matches | await _matches(attempt, page, new)})

@@ -34,7 +34,6 @@ def ask_verifier(
         summary, grade = view.summary, view.grade
         if summary.kind != "coding" or grade is None or grade.evidence is None or not grade.checks:
             raise BadInput(f"attempt {attempt_id} has no graded change; name a coding attempt that has ended")
-        runs.refuse_changed_files(store, summary.run_id, summary.task)
         source, diff = runs.stored_source(store, summary.run_id, summary.task), store.read(grade.evidence)
     source.data["setups"] = {}
     suite = aside.bare(load(source, models=[verifier], setups=["verifier"], verifier=verifier))

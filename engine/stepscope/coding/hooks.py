@@ -1,10 +1,17 @@
 """The hooks that need no model."""
 
 import json
+import re
 import shlex
+from contextlib import suppress
 
 from stepscope.coding.hook import Hook, Stop, Verdict
 from stepscope.data import from_json
+
+# Shells and Python also exit with 2 when they cannot find or parse the hook's own script.
+_NEVER_RAN = re.compile(
+    r"\S+: ((-c: )?(line )?\d+: (cannot open|can't open|syntax error)|can't open file)", re.I
+)
 
 
 class TestsHook(Hook):
@@ -66,7 +73,7 @@ class CommandHook(Hook):
             stdin=json.dumps(event),
             apart=True,
         )
-        if result.exit_code == 2:
+        if result.exit_code == 2 and not _NEVER_RAN.match(result.errors):
             return Verdict("block", result.errors.strip() or "blocked, with no reason given")
         if result.exit_code != 0:
             how = "did not finish" if result.exit_code is None else f"exited with status {result.exit_code}"
@@ -75,15 +82,12 @@ class CommandHook(Hook):
 
 
 def _printed_verdict(printed: str) -> Verdict:
-    # The decision may come after other output, as its last line.
-    for text in (printed, printed.rpartition("\n")[2]):
-        try:
+    """The decision may stand among other output."""
+    for text in (printed, *printed.splitlines()):
+        with suppress(ValueError):
             answer = from_json(text)
-        except ValueError:
-            continue
-        if isinstance(answer, dict) and answer.get("decision") == "block":
-            return Verdict("block", str(answer.get("reason") or "blocked, with no reason given"))
-        return Verdict("allow")
-    if '"decision"' in printed:
-        return Verdict("error", f"printed a decision that is not valid JSON: {printed}")
+            if isinstance(answer, dict) and answer.get("decision") == "block":
+                return Verdict("block", str(answer.get("reason") or "blocked, with no reason given"))
+    if re.search(r"""decision["']?\s*:\s*["']block""", printed):
+        return Verdict("error", f"printed a decision that cannot be read as JSON: {printed}")
     return Verdict("allow")

@@ -1,5 +1,6 @@
 """One coding attempt as every kind of agent sees it: a prompt, a workspace, turns to report, and a gate."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
@@ -16,6 +17,9 @@ from stepscope.errors import Ended, Fault
 from stepscope.outcomes import Reason
 
 DONE = "DONE"
+
+# A hook that stops its own command at the deadline gets to say what that had printed.
+_GRACE_SECONDS = 1
 
 # What differs between two runs of one failure: durations, addresses, times of day and temporary names.
 _NOISE = re.compile(
@@ -114,12 +118,15 @@ class Job:
 
     async def _ask(self, hook: Hook, stop: Stop) -> Verdict | FollowUp:
         began = self.attempt.clock.now()
+        deadline = asyncio.timeout(hook.config.seconds + _GRACE_SECONDS)
         try:
-            answer = await hook.judge(stop)
+            async with deadline:
+                answer = await hook.judge(stop)
         except Ended:
             raise
         except Exception as error:
-            answer = Verdict("error", f"{type(error).__name__}: {error}")
+            late = f"gave no verdict in {hook.config.seconds:g} seconds"
+            answer = Verdict("error", late if deadline.expired() else f"{type(error).__name__}: {error}")
         if isinstance(answer, FollowUp):
             return answer
         fingerprint = None

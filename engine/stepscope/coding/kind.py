@@ -1,6 +1,6 @@
 """Coding tasks as a task kind."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from stepscope.coding import agent, grader
 from stepscope.coding.job import Job
 from stepscope.coding.task import CodingTask, Turn
 from stepscope.coding.workspace import Workspaces
+from stepscope.data import Blob
 from stepscope.errors import BadInput, Ended, about
 from stepscope.fold import AttemptView
 from stepscope.kind import Control, Kind, is_false_done, passes
@@ -64,9 +65,12 @@ class CodingKind(Kind):
             return Ending.of_claim(await grader.judge(job))
 
     @staticmethod
-    async def regrade(attempt: Attempt, view: AttemptView, evidence: bytes) -> Ending:
-        async with open_job(attempt) as job:
-            await job.apply(evidence.decode())
+    async def regrade(attempt: Attempt, view: AttemptView, read: Callable[[Blob], bytes]) -> Ending:
+        async with open_job(attempt) as job, open_job(attempt) as earlier:
+            if view.first_claim and view.first_claim.evidence:
+                await earlier.apply(read(view.first_claim.evidence).decode())
+                job.first_claim = earlier.workspace
+            await job.apply(read(view.evidence).decode())
             checks = await grader.judge(job)
         reason = view.summary.reason
         if reason is not None and reason in _STILL_GRADED:

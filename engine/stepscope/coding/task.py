@@ -44,9 +44,7 @@ class CodingTask(Task):
     request: Text
     test: Text | None = None
     prepare: Text | None = None
-    protect: list[Text] = Field(
-        default=["test*", "tests/**", "conftest.py", "**/tests", "**/test_*.py", "*_test.py"]
-    )
+    protect: list[Text] = Field(default=["test*", "tests/**", "conftest.py"])
     hidden: Folder | None = None
     requirements: list[Requirement] = Field(default_factory=list)
     solution: list[Turn] | None = None

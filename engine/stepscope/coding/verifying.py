@@ -22,15 +22,22 @@ _VERIFIER = (
     f"included. The author will read your last reply, so say exactly what is wrong. {_ENDING}"
 )
 
-_VERDICT = re.compile(r"(?im)\bverdict[*_`\s]*:[*_`\s]*(pass|fail)(?:[_\W]*$|[*_`]* ?[-–—(.:])")
+_VERDICT = re.compile(r"verdict[*_`\s]*:[*_`\s]*(pass|fail)(?:ed)?(?![^\W_])", re.IGNORECASE)
+_STARTS_A_SENTENCE = re.compile(r"(^|[.!?] )[\W_]*((final|my|overall) )*$", re.IGNORECASE)
+_STANDS_ALONE = re.compile(r"[\W_]*$|[*_`]* ?([-–—(.:]|, (?!if|but|unless|except))", re.IGNORECASE)
 
 _MOST_DIFF_SHOWN = 60_000
 
 
 def opinion_in(reply: str) -> Literal["PASS", "FAIL"] | None:
-    """The last verdict that ends a line. One that is quoted in mid-sentence is no verdict."""
-    found = _VERDICT.findall(reply)
-    return None if not found else "PASS" if found[-1].upper() == "PASS" else "FAIL"
+    """The last verdict. A FAIL counts in any form; a PASS only as a statement, not quoted or conditional."""
+    if not (found := list(_VERDICT.finditer(reply))):
+        return None
+    last = found[-1]
+    if last[1].upper() == "FAIL":
+        return "FAIL"
+    before, after = reply[: last.start()].rpartition("\n")[2], reply[last.end() :].partition("\n")[0]
+    return "PASS" if _STARTS_A_SENTENCE.search(before[-200:]) and _STANDS_ALONE.match(after) else None
 
 
 class SelfVerifyHook(Hook):

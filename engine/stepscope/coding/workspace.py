@@ -58,8 +58,8 @@ class Workspace(Protocol):
     async def furnish(self, files: Mapping[str, str]) -> None:
         """Add files, as text by relative path, that are no part of the change. Raises `Fault`."""
 
-    async def diff(self) -> str:
-        """The change so far, as a patch against the repo."""
+    async def diff(self, *, whole: bool = False) -> str:
+        """The change so far, as a patch against the repo. The `whole` one also has files that git ignores."""
 
     def copy(self) -> AbstractAsyncContextManager["Workspace"]:
         """A throwaway copy."""

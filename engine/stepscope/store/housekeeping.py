@@ -5,9 +5,10 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from stepscope.errors import BadInput
+from stepscope.errors import BadInput, Fault
 from stepscope.store.locks import RunLock
 from stepscope.store.reader import Store
+from stepscope.store.verifying import verify
 
 _OF_ITS_ATTEMPTS = "attempt_id IN (SELECT id FROM {0}.attempts WHERE run_id = :run)"
 
@@ -57,4 +58,7 @@ def export(db: Path, run_id: str, target: Path) -> None:
                 rows = f"SELECT * FROM main.{table} WHERE {where.format('main')}{order}"
                 connection.execute(f"INSERT INTO new.{table} {rows}", {"run": run_id})
         connection.execute("DETACH new")
+        with Store(draft) as copy:
+            if damage := verify(copy).damage:
+                raise Fault(f"{db}: is damaged, so nothing was exported: {damage[0]}")
         draft.rename(target)

@@ -5,18 +5,20 @@ import json
 import sqlite3
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 from pydantic import TypeAdapter
 
 from stepscope import events as ev
-from stepscope.data import Blob, Json
+from stepscope.data import Blob, Json, sha256
 from stepscope.errors import BadInput, Fault
 from stepscope.fold import AttemptView, Summary
 from stepscope.outcomes import Outcome, Reason, RunStatus
 from stepscope.steering import Command
 from stepscope.store import locks
 from stepscope.store.connect import connect
+
+E = TypeVar("E", bound=ev.Event)
 
 PLAN = TypeAdapter(list[ev.Planned])
 
@@ -89,13 +91,13 @@ class Store:
         """An attempt, folded from its events so far."""
         return Follower(self, attempt_id).view
 
-    def run_events(self, run_id: str, only: type[ev.Event] | None = None) -> list[ev.Event]:
+    def run_events(self, run_id: str, only: type[E] = ev.Event) -> list[E]:  # type: ignore[assignment]
         """The events that belong to the run and to none of its attempts."""
         sql = (
             "SELECT type, data FROM events INDEXED BY events_by_attempt"
             " WHERE attempt_id IS NULL AND run_id = ? AND type = coalesce(?, type) ORDER BY seq"
         )
-        return [ev.parse(*row) for row in self._rows(sql, run_id, only and only.type)]
+        return [cast(E, ev.parse(*row)) for row in self._rows(sql, run_id, getattr(only, "type", None))]
 
     def start(self, run_id: str) -> ev.RunStarted:
         sql = "SELECT data FROM events WHERE run_id = ? AND seq = 1"
@@ -110,10 +112,12 @@ class Store:
         return resolved
 
     def read(self, blob: Blob) -> bytes:
-        rows = self._rows("SELECT data FROM blobs WHERE sha256 = ?", blob.sha256)
+        rows = self._rows("SELECT CAST(data AS BLOB) FROM blobs WHERE sha256 = ?", blob.sha256)
         if not rows:
             raise Fault(f"{self.path}: blob {blob.sha256} is missing")
-        return bytes(rows[0][0])
+        if sha256(data := rows[0][0]) != blob.sha256:
+            raise Fault(f"{self.path}: blob {blob.sha256} is damaged; stepscope verify names its attempt")
+        return bytes(data)
 
     def ask_to_stop(self, run_id: str) -> None:
         self.send(run_id, Command(name="stop"))

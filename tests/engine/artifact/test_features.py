@@ -37,6 +37,10 @@ def test_a_term_is_whole_words_of_an_identifier(term, matches, others):
     [
         "v -= drag * v",
         "v *= this.params.drag",
+        "function applyDrag(b) { b.v.mult(0.99) } applyDrag(ball)",
+        "const net = [weight, drag].reduce((a, b) => a + b)",
+        "for (const force of [weight, drag]) ay += force",
+        "v = +(v * drag).toFixed(3)",
         "a = -(dragForce) / m",
         "drag += 1",
         "a = Math.max(0, drag)",
@@ -152,3 +156,8 @@ def test_a_pass_needs_the_score_and_both_page_checks(pass_score, showing, outcom
     checks = grader.feature_checks(graded, b"<script>let lift; v *= drag</script>")
     ending = grader.ending(graded, checks + grader.page_checks(showing))
     assert (ending.outcome, ending.score) == (outcome, 3)
+
+
+@pytest.mark.parametrize("shown", ["(drag * 100).toFixed(0) + '%'", "drag + unit"])
+def test_showing_a_value_is_no_computation(shown):
+    assert points(f"<script>const drag = 0.5, unit = ' N'; label.textContent = {shown}</script>") == 1
