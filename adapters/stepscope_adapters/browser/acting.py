@@ -6,7 +6,7 @@ from stepscope.browser.driver import Refused, Stale
 from stepscope.browser.page import Action, Operation
 from stepscope_adapters.browser.hosts import on_the_web, scheme_refusal
 from stepscope_adapters.browser.reading import Place, Seen, Target
-from stepscope_adapters.browser.scrolling import to_move
+from stepscope_adapters.browser.scrolling import Area
 from stepscope_adapters.browser.window import Gone, Window
 
 KEYED_CHARACTERS = 80
@@ -72,11 +72,24 @@ async def press_enter(window: Window, target: Target) -> None:
 
 
 async def scroll(seen: Seen, down: bool) -> None:
-    if not (areas := to_move(seen.area, down)):
-        raise Refused(f"there is nothing more {'below' if down else 'above'}")
+    window = seen.window
     await check_document(seen)
+    if await _bring_back(window, window.turns.wake(seen.area, down)):
+        return
+    if not (areas := window.turns.take(seen.area, down)):
+        raise Refused(f"there is nothing more {'below' if down else 'above'}")
     for area in areas:
-        await seen.window.call(area.frame, "scroll", area.node, area.step if down else -area.step)
+        await window.call(area.frame, "scroll", area.node, area.step if down else -area.step)
+
+
+async def _bring_back(window: Window, way: list[Area]) -> bool:
+    """Puts the last of some nested areas on screen. Returns whether that moved anything."""
+    moved = False
+    for area in way:
+        if area.away or not (area.up.edge_shown and area.down.edge_shown):
+            frame, node = area.holder or (area.frame, area.node)
+            moved |= await window.call(frame, "reveal", node)
+    return moved
 
 
 async def check_document(seen: Seen) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from stepscope.browser.page import FinalPage, OffScreen, Page
 from stepscope.data import Json
-from stepscope.errors import Fault
+from stepscope.errors import BadTask
 from stepscope_adapters.browser.scrolling import Area, Room
 from stepscope_adapters.browser.window import Gone, Window
 
@@ -63,9 +63,10 @@ async def observe(window: Window, ignore: Sequence[str], in_popup: bool) -> Seen
             "title": shown.raw["title"],
             "text": shown.text,
             "clocks": shown.raw["clocks"],
+            "styling": shown.raw["styling"],
             "elements": elements,
-            "above": _off_screen(shown.area.pixels(down=False), shown.above),
-            "below": _off_screen(shown.area.pixels(down=True), shown.below),
+            "above": _off_screen(window.turns.pixels(shown.area, down=False), shown.above),
+            "below": _off_screen(window.turns.pixels(shown.area, down=True), shown.below),
             "focused": next((element["index"] for element in elements if element.get("focused")), None),
             "can_go_back": in_popup or await window.previous() is not None,
         }
@@ -101,6 +102,7 @@ async def _read(window: Window, place: Place, ignore: Sequence[str], view: Json 
                 Room(*area["down"]),
                 area["step"],
                 area["pinned"],
+                area["away"],
             )
         )
         if area["parent"] is not None:
@@ -115,11 +117,13 @@ async def _read(window: Window, place: Place, ignore: Sequence[str], view: Json 
             if inner := await _read_inner(window, place, ignore, holder):
                 texts.append(inner.text)
                 raw["clocks"] += inner.raw["clocks"]
+                raw["styling"] += inner.raw["styling"]
                 shown.elements += inner.elements
                 shown.above += inner.above
                 shown.below += inner.below
-                if holder["exposed"]:
-                    inner.area.pinned = holder["pinned"]
+                if holder["exposed"] or not holder["whole"]:
+                    inner.area.pinned, inner.area.away = holder["pinned"], not holder["exposed"]
+                    inner.area.holder = place.frame, holder["node"]
                     areas[holder["area"]].inner.append(inner.area)
         texts.append(after)
     shown.elements += own[taken:]
@@ -160,4 +164,4 @@ def _off_screen(pixels: int, elements: int) -> OffScreen:
 
 def _check_selectors(raw: Json) -> None:
     if "invalid" in raw:
-        raise Fault(f"not a valid CSS selector: {raw['invalid']}")
+        raise BadTask(f"not a valid CSS selector: {raw['invalid']}")

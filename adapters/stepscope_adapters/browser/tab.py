@@ -49,8 +49,18 @@ class Tab:
         if not problem:
             await self._settler.settle()
             problem = window.unreachable and f"it leads to {window.unreachable}, which does not load"
-        if problem:
+        if problem := problem or await self._error_status():
             raise Fault(f"cannot open {url}: {problem}")
+
+    async def _error_status(self) -> str | None:
+        """Some sites answer 4xx with a page that works, such as a login form or an app's own router."""
+        with suppress(Blocked):
+            status = await self._steadily(lambda window: window.call(window.top, "status"))
+            if status >= 500 or status in (408, 429):
+                return f"it answers HTTP {status}"
+            if status >= 400 and not ((page := await self.observe()).elements or page.below.elements):
+                return f"it answers HTTP {status}, with nothing to act on"
+        return None
 
     async def observe(self) -> Page:
         try:

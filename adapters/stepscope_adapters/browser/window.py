@@ -13,6 +13,7 @@ from playwright.async_api import CDPSession, Dialog, Page, Request
 from stepscope.data import Json
 from stepscope.errors import Fault
 from stepscope_adapters.browser.hosts import on_the_web, scheme_refusal
+from stepscope_adapters.browser.scrolling import Turns
 
 T = TypeVar("T")
 
@@ -27,6 +28,9 @@ _PARTS = (
     "controls",
     "names",
     "context",
+    "views",
+    "parts",
+    "styling",
     "walk",
     "observe",
     "values",
@@ -119,6 +123,7 @@ class Window:
         """The address that an error page stands for."""
         self.dropped_at = -math.inf
         """When a navigation last ended without a document, as one does just before a download begins."""
+        self.turns = Turns()
         self._session = session
         self._worlds: dict[str, int] = {}
         self._previous: list[int] | None = None
@@ -218,6 +223,7 @@ class Window:
             self.frames = {frame["id"]}
             self.navigating.clear()
             self.fetching.clear()
+            self.turns = Turns()
             self._worlds.clear()
 
     def _moved(self, event: Json) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from playwright.async_api import BrowserContext, Dialog, Error, Page
+from playwright.async_api import BrowserContext, Dialog, Error, Page, Request
 
 from stepscope.errors import Fault
 from stepscope_adapters.browser.hosts import Guard, Hosts
@@ -28,6 +28,7 @@ class Windows:
         self._id = target["targetInfo"]["browserContextId"]
         await self._guard.watch(self._id, self)
         self._context.on("page", self._opened)
+        self._context.on("requestfailed", self._failed)
         self._context.on("dialog", self._asked)
         self._context.on("close", lambda _: self.signals.fail("the browser crashed or was closed"))
 
@@ -90,6 +91,14 @@ class Windows:
         with suppress(Error):  # it closed itself at once
             await self._attach(page)
         self._attaching.discard(page)
+
+    async def _failed(self, request: Request) -> None:
+        """A new tab whose address has no content never gets a document, and so is never announced."""
+        if not self.signals.popups_due or not request.is_navigation_request():
+            return
+        with suppress(Error):
+            if (response := await request.response()) and response.status in (204, 205):
+                self.signals.popups_due = max(0, self.signals.popups_due - 1)
 
     async def _asked(self, dialog: Dialog) -> None:
         if dialog.type != "beforeunload":

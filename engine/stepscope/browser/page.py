@@ -62,6 +62,8 @@ class Page(Data):
     can_go_back: bool = False
     clocks: list[str] = Field(default_factory=list)
     """The parts of the text that keep changing by themselves. Not sent to the model."""
+    styling: int = 0
+    """Changes with a look that text and elements do not show, such as a colour. Not sent to the model."""
 
 
 class Action(Data):

@@ -23,12 +23,16 @@ class Progress:
     def after_action(self, before: Page, action: Action, after: Page) -> bool:
         """Returns whether the page changed. Raises `stuck`."""
         start, end = _looks(before), _looks(after)
+        if start == end:
+            # Only here, since a page that is loaded again need not be styled as it was.
+            start, end = start + before.styling, end + after.styling
         changed = start != end
         self._stale = self._refused = 0
         self._seen.add(start)
         if end not in self._seen:
             # Returning to a list again and again is no cycle while each trip reaches something new.
             self._moves.clear()
+        self._seen.add(end)
         if changed:
             self._unchanged = 0
             self._moves[start, action] += 1
@@ -53,8 +57,9 @@ class Progress:
 
 def _looks(page: Page) -> int:
     """What the model can tell apart. Positions and clocks are left out: they move with no action."""
-    looks = page.model_dump_json(
-        exclude={"elements": {"__all__": {"box"}}, "can_go_back": True, "clocks": True}
+    words = " ".join(page.text.split())  # a ripple in a button breaks the line
+    looks = page.model_copy(update={"text": words}).model_dump_json(
+        exclude={"elements": {"__all__": {"box"}}, "can_go_back": True, "clocks": True, "styling": True}
     )
     for clock in page.clocks:
         # Not a number of the JSON itself, such as an element's index.

@@ -58,3 +58,41 @@ async def test_attempts_share_no_state(visit):
         async with visit(page) as v:
             assert v.page.title == "undefined"
             assert await v.tab.evaluate("[innerWidth, innerHeight]") == [1120, 780]
+
+
+OUT_OF_SIGHT = [
+    "<div style='position:fixed;top:0;right:0;transform:translateX(100%)'>{}</div>",
+    "<div style='position:fixed;top:100%'>{}</div>",
+    "<div style='position:absolute;left:-9999px'>{}</div>",
+    "<div style='position:absolute;top:-9999px'>{}</div>",
+    "<div style='overflow:hidden;width:300px'><div style='margin-left:300px;width:300px'>{}</div></div>",
+    "<div style='overflow:hidden;height:40px'><div style='margin-top:50px'>{}</div></div>",
+    "<div style='transform:scale(0)'>{}</div>",
+]
+IN_REACH = [
+    "<div style='position:fixed;top:0;right:0'>{}</div>",
+    "<div style='overflow:auto;width:300px'><div style='margin-left:900px;width:300px'>{}</div></div>",
+    "<div style='overflow:auto;height:40px'><div style='margin-top:900px'>{}</div></div>",
+    "<div style='overflow:hidden;height:0'><div style='position:absolute'>{}</div></div>",
+    "<div style='overflow:hidden;width:20px;white-space:nowrap;text-overflow:ellipsis'>{}</div>",
+    "<div style='overflow:auto;height:40px' id=read>{}<div style='height:900px'></div></div>",
+    "<div style='margin-top:4000px;content-visibility:auto'>{}</div>",
+]
+
+
+async def test_visible_is_what_a_reader_could_see_or_scroll_to(visit):
+    places = [*OUT_OF_SIGHT, *IN_REACH]
+    html = "".join(place.format(f"<p class=x>place{n}</p>") for n, place in enumerate(places))
+    frame = OUT_OF_SIGHT[0].format("<iframe srcdoc=Framed></iframe><input type=submit>")
+    async with visit(f"{html}{frame}<script>read.scrollTop = 800; scrollTo(0, 1000)</script>") as v:
+        final = await v.tab.final([".x"])
+        assert final.text.split() == [f"place{n}" for n in range(len(OUT_OF_SIGHT), len(places))]
+        assert [match.visible for match in final.matches[".x"]] == [place in IN_REACH for place in places]
+
+
+async def test_a_page_that_an_overlay_has_locked_keeps_its_text(visit):
+    async with visit("""<body style="overflow:hidden"><p style="margin-top:3000px">Far</p>
+        <div style="position:fixed;inset:0" onclick="this.remove()">Thanks</div>""") as v:
+        assert (await v.tab.final([])).text == "Far\nThanks"
+        await v.click("Thanks")
+        assert (await v.tab.final([])).text == ""

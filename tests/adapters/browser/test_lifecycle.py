@@ -3,9 +3,9 @@
 import asyncio
 import os
 import signal
-import subprocess
 import sys
 
+import psutil
 import pytest
 
 from stepscope.browser.page import Action, Operation
@@ -38,13 +38,18 @@ async def processes(browser, kind):
     return [process["id"] for process in info["processInfo"] if process["type"] == kind]
 
 
+def is_alive(process):
+    try:
+        return psutil.Process(int(process)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 async def all_ended(ids):
     async with asyncio.timeout(60):
-        while True:
-            ps = await asyncio.create_subprocess_exec("ps", "-o", "stat=", "-p", ",".join(ids), stdout=-1)
-            if all(state.startswith(b"Z") for state in (await ps.communicate())[0].split()):
-                return True
+        while any(map(is_alive, ids)):
             await asyncio.sleep(0.05)
+    return True
 
 
 @pytest.fixture
@@ -80,9 +85,7 @@ async def test_a_crash_is_a_fault_and_the_next_attempt_works(visit, browser, kin
 async def test_a_killed_driver_is_a_fault_and_is_replaced(visit, browser):
     async with visit("<p>Before") as v:
         [process] = await processes(browser, "browser")
-        while (
-            parent := int(subprocess.check_output(["ps", "-o", "ppid=", "-p", str(process)]))
-        ) != os.getpid():
+        while (parent := psutil.Process(process).ppid()) != os.getpid():
             process = parent
         os.kill(process, signal.SIGKILL)
         with pytest.raises(Fault, match="connection to the browser was lost"):

@@ -104,3 +104,26 @@ async def test_a_long_list_is_counted_and_hides_nothing_that_is_on_screen(visit,
     ) as v:
         assert len(v.page.elements) + v.page.below.elements == 301
         assert "Chat" in v.labels and ("160" in v.labels) == bool(style)
+
+
+@pytest.mark.parametrize("holder", ["area", "frame"])
+async def test_a_long_inner_list_and_the_page_take_turns(visit, web, holder):
+    web.add("/inner", rows("s", 70))
+    sidebar = area(300, rows("s", 70)) if holder == "area" else "<iframe src=/inner height=300></iframe>"
+    async with visit(sidebar + rows("p", 35)) as v:
+        for direction in ("SCROLL_DOWN", "SCROLL_UP"):
+            pages = await v.scroll_through(direction)
+            assert offered(pages) == names(s=70, p=35)
+            assert offered(pages[:8]) >= names(p=35)
+
+
+async def test_an_endless_list_starves_neither_the_page_nor_another_list(visit):
+    endless = """<div style="height:200px;overflow:auto" onscroll="this.append(this.lastChild.cloneNode())"
+        ><div style="height:400px"></div></div>"""
+    async with visit(endless + rows("p", 20) + area(300, rows("s", 45)) + rows("q", 20)) as v:
+        missing = names(p=20, s=45, q=20) - set(v.labels)
+        for _ in range(45):
+            missing -= offered([await v.do("SCROLL_DOWN")])
+            if not missing:
+                break
+        assert not missing and v.page.below.pixels

@@ -1,6 +1,7 @@
 import pytest
 
 from stepscope.browser.driver import Refused
+from stepscope.browser.page import Action, Operation
 from stepscope.errors import Fault
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -104,3 +105,36 @@ async def test_a_served_site_is_always_allowed_but_no_other_start_page(browser, 
             async with browser.open(url, allowed_hosts=[]):
                 pass
     assert web.asked == []
+
+
+async def test_a_new_tab_with_no_content_is_not_waited_for(visit, web):
+    web.add("/empty", status=204)
+    web.add("/slow", "<p>Arrived", delay=0.7)
+    async with visit("""<a href=/empty target=_blank>Link</a> <a href=/slow target=_blank>Slow</a>
+        <button onclick="window.open('/empty')">Script</button>""") as v:
+        for label in ("Link", "Script"):  # waiting to the end would be a refusal
+            assert (await v.click(label)).url == f"{web.origin}/"
+        assert (await v.click("Slow")).text == "Arrived"
+
+
+@pytest.mark.parametrize(
+    ("status", "body"),
+    [
+        (503, "<a href=/>Retry</a>"),
+        (408, "<a href=/>Retry</a>"),
+        (429, "<a href=/>Retry</a>"),
+        (404, "<p>Gone"),
+    ],
+)
+async def test_a_start_page_that_is_an_error_is_a_fault(browser, web, status, body):
+    with pytest.raises(Fault, match=f"it answers HTTP {status}"):
+        async with browser.open(web.add("/", body, status=status)):
+            pass
+
+
+async def test_an_error_status_is_no_fault_on_a_page_that_works_or_after_an_action(browser, web):
+    web.add("/down", "<p>Down", status=503)
+    async with browser.open(web.add("/", "<a href=/down>Sign in</a>", status=401)) as tab:
+        await tab.observe()
+        await tab.act(Action(operation=Operation.CLICK, element=1))
+        assert (await tab.observe()).text == "Down"

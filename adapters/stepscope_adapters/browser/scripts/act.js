@@ -29,7 +29,9 @@ function changeIn(item) {
   if (!element.isConnected) return "the element is no longer on the page";
   if (isDisabled(element)) return "the element is now disabled";
   const label = labelOf(item);
-  if (!sameText(item.label, label, isField(element) ? document.documentElement : element)) {
+  if (label !== item.label) collectSigns();
+  const rotated = placeholderRotates(element) && (item.byPlaceholder || label === placeholderOf(element));
+  if (!rotated && !sameText(item.label, label, isField(element) ? document.documentElement : element)) {
     return `the element now reads "${label}"`;
   }
   if (item.top) {
@@ -61,6 +63,7 @@ acts.aim = (item, text) => {
   const point = (item.point && stillAt(item)) || pointNow(item);
   if (!point) return stale("the element is now covered or out of view");
   watch(item);
+  rememberPress(item);
   const link = item.element.closest("a[href]:not([download])")?.href;
   return {
     point,
@@ -138,5 +141,19 @@ acts.choose = ({ element, entries, options }, position) => {
 api.scroll = (number, pixels) => {
   begin();
   scrolled = true;
-  numbered.get(number)?.scrollBy({ top: pixels, behavior: "instant" });
+  const element = numbered.get(number);
+  if (!element) return;
+  everScrolled.add(element);
+  element.scrollBy({ top: pixels, behavior: "instant" });
+};
+
+// Brings a scroll area back on screen. Returns whether anything moved.
+api.reveal = (number) => {
+  const element = numbered.get(number);
+  if (!element) return false;
+  begin();
+  scrolled = true;
+  const before = rectOf(element).top;
+  element.scrollIntoView({ block: "center", behavior: "instant" });
+  return rectOf(element).top !== before;
 };

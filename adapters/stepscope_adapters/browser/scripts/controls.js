@@ -35,7 +35,11 @@ const UNTYPED = new Set(["button", "submit", "reset", "image", "file", "checkbox
 const isInput = (element) => element instanceof HTMLInputElement;
 const isSelect = (element) => element instanceof HTMLSelectElement;
 const isToggle = (element) => isInput(element) && (element.type === "checkbox" || element.type === "radio");
-const isEditor = (element) => element.isContentEditable === true && !parentOf(element)?.isContentEditable;
+// In design mode the whole document can be edited, and its body stands for it.
+const isEditor = (element) =>
+  element.isContentEditable === true &&
+  element !== document.documentElement &&
+  (element === document.body || !parentOf(element)?.isContentEditable);
 const isTextField = (element) =>
   isInput(element) ? !UNTYPED.has(element.type) : element instanceof HTMLTextAreaElement || isEditor(element);
 const isField = (element) => isTextField(element) || isSelect(element) || isToggle(element);
@@ -54,7 +58,8 @@ function nativeRole(element, tag) {
     case "textarea":
       return "textbox";
     default:
-      return element.hasAttribute("contenteditable") && isEditor(element) ? "textbox" : null;
+      if (tag !== "body" && !element.hasAttribute("contenteditable")) return null;
+      return isEditor(element) ? "textbox" : null;
   }
 }
 

@@ -54,7 +54,7 @@ function within(node, ancestor) {
 function activeElement() {
   let active = document.activeElement;
   while (active?.shadowRoot?.activeElement) active = active.shadowRoot.activeElement;
-  return active;
+  return active === document.body && !document.hasFocus() ? null : active;
 }
 
 function isSelector(selector) {

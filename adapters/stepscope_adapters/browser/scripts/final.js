@@ -1,4 +1,40 @@
-// The whole page for the grader, on screen or not.
+// The whole page for the grader. Visible is what a reader could see or scroll to.
+
+// A page stops scrolling while an overlay is up, but what it holds is not hidden by that.
+function hasOverlay() {
+  for (let node = elementAt(innerWidth / 2, innerHeight / 2); node; node = parentOf(node)) {
+    if (getComputedStyle(node).position === "fixed") return true;
+  }
+  return false;
+}
+
+// Gives a function from an element to its `own` view, and the `view` of its children.
+function viewFinder() {
+  const views = new Views(screenRect(), hasOverlay());
+  const known = new Map([[null, { view: views.page, outer: views.page }]]);
+  return function viewsOf(element) {
+    if (!known.has(element)) {
+      const around = viewsOf(parentOf(element));
+      const style = getComputedStyle(element);
+      const own = views.of(element, style, style.position, around);
+      known.set(element, {
+        own,
+        ...views.under(element, style, style.position, rectOf(element), own, around.outer),
+      });
+    }
+    return known.get(element);
+  };
+}
+let viewsOf = null;
+
+function inReach(element) {
+  const rects = [...element.getClientRects()].filter(hasArea);
+  if (rects.length) return rects.some((rect) => meets(rect, viewsOf(element).own.reach));
+  return childrenOf(element).some((child) => child instanceof Element && inReach(child));
+}
+
+const textInReach = (node, element) =>
+  !/\S/.test(node.data) || meets(textRect(node), viewsOf(element).view.reach);
 
 // The visible text of a subtree, in pieces that end where a frame's text belongs.
 function visibleText(root, frames = []) {
@@ -12,18 +48,20 @@ function visibleText(root, frames = []) {
     const separator = tag === "br" ? "\n" : separatorFor(style.display);
     write(separator);
     if (tag === "iframe" || tag === "frame") {
-      if (visible && hasArea(rectOf(element))) {
+      if (visible && inReach(element)) {
         frames.push(numberOf(element));
         texts.push("");
       }
     } else if (tag === "select") {
-      write(visible ? valueOf(element) : "");
+      write(visible && inReach(element) ? valueOf(element) : "");
     } else if (tag === "input") {
-      write(visible && ["button", "submit", "reset"].includes(element.type) ? element.value : "");
-    } else if (!LEAVES.has(tag) && style.contentVisibility !== "hidden" && !isFolded(element, style)) {
+      const isButton = ["button", "submit", "reset"].includes(element.type);
+      write(visible && isButton && inReach(element) ? element.value : "");
+    } else if (!LEAVES.has(tag) && style.contentVisibility !== "hidden") {
       for (const child of childrenOf(element, tag)) {
         if (child.nodeType === Node.ELEMENT_NODE) visit(child);
-        else if (child.nodeType === Node.TEXT_NODE && visible) write(flowed(child.data, style));
+        else if (child.nodeType === Node.TEXT_NODE && visible && textInReach(child, element))
+          write(flowed(child.data, style));
       }
     }
     write(separator);
@@ -32,21 +70,8 @@ function visibleText(root, frames = []) {
   return texts.map(tidyLines);
 }
 
-// Shut by giving it no room, as accordions do. The overflow of the body belongs to the page.
-const isFolded = (element, style) =>
-  style.overflow !== "visible" &&
-  style.display !== "contents" &&
-  element !== document.body &&
-  element !== document.documentElement &&
-  !hasArea(rectOf(element));
-
-function isVisible(element) {
-  if (!element.checkVisibility({ opacityProperty: true, visibilityProperty: true })) return false;
-  for (let node = parentOf(element); node; node = parentOf(node)) {
-    if (isFolded(node, getComputedStyle(node))) return false;
-  }
-  return rectsOf(element).length > 0;
-}
+const isVisible = (element) =>
+  element.checkVisibility({ opacityProperty: true, visibilityProperty: true }) && inReach(element);
 
 function matchOf(element) {
   const visible = isVisible(element);
@@ -94,6 +119,7 @@ function frozenHtml() {
 api.final = (selectors, withHtml) => {
   const invalid = selectors.find((selector) => !isSelector(selector));
   if (invalid !== undefined) return { invalid };
+  viewsOf = document.documentElement && viewFinder();
   const roots = selectors.length ? rootsUnder(document) : [];
   const matching = (selector) => roots.flatMap((root) => [...root.querySelectorAll(selector)]).map(matchOf);
   const frames = [];

@@ -1,5 +1,5 @@
-// Runs in the page's own world before its scripts, to learn two things that cannot be seen from outside:
-// which nodes listen for clicks, and which timers and requests the last action set off.
+// Runs in the page's own world before its scripts, to learn what cannot be seen from outside: which nodes
+// listen for clicks, which timers and requests the last action set off, and what caused a change.
 // The reader lives in another world, so the two talk through DOM events.
 (() => {
   const { apply, getOwnPropertyDescriptor, defineProperty } = Reflect;
@@ -12,7 +12,7 @@
   const sourceOf = unbound(Function.prototype.toString);
   const then = unbound(Promise.prototype.then);
   const now = performance.now.bind(performance);
-  const { CustomEvent, Error, Node, Proxy, URL, WeakRef } = window;
+  const { CustomEvent, Error, Node, Proxy, URL, WeakMap, WeakRef } = window;
   const { keys } = Object;
   // Collections that keep today's methods, whatever the page does to the originals.
   const [Map, Set] = [window.Map, window.Set].map((Type) => {
@@ -48,6 +48,8 @@
   };
   const NAMED =
     /(closest|matches|contains|hasClass)\(\s*(["'`])(.+?)\2\s*\)|(?:tagName|nodeName)\s*===?\s*["'](\w+)/g;
+  // A use of the event's target other than comparing it, or going up from it.
+  const PICKS = /(?<!(?:contains\(|==\s*)\w+\.)\btarget\b(?!\s*[!=]=|\)?\??\.(?:closest|matches|parent))/;
   const untold = new Set();
 
   function note(target, sign, listener) {
@@ -88,11 +90,11 @@
       if (!node) return;
       if (keys(node).some((key) => key.startsWith("_reactListening"))) return void reactRoots.add(node);
       const click = entry.sign === "click";
-      tell(
-        node.host && !node.tagName ? node.host : node,
-        "sign",
-        entry.sign + ((click && quietly(() => delegated(entry.listener))) || ""),
-      );
+      const element = node.host && !node.tagName ? node.host : node;
+      const selectors = (click && quietly(() => delegated(entry.listener))) || "";
+      tell(element, "sign", entry.sign + selectors);
+      if (click && !selectors && quietly(() => PICKS.test(sourceOf(entry.listener))))
+        tell(element, "sign", "picks");
       if (click && window.jQuery) jQueryHosts.add(node);
     });
     reactRoots.forEach((root) => quietly(() => tellReactSigns(root)));
@@ -266,12 +268,17 @@
   const rewrites = new WeakMap();
   let actions = 0;
 
-  // A loop may also redraw a number that actions change. A clock changes more often than actions can explain.
+  // A fast interval counts as animation, and so as awaited, but one that began at the load is no action's.
+  const isTicking = () => !!running?.repeats && (!running.awaited || running.action === load);
+
+  // A loop may also redraw a number that actions change. A clock changes more often than actions can explain,
+  // or reads as a time.
+  const TIME = /\d:\d\d|\d\s?(s|secs?|seconds?)\b|\d{10}/;
   function countRewrite(node) {
     if (!(node instanceof Element) || node.firstElementChild) return;
     const { text, times = 0 } = rewrites.get(node) ?? {};
     if (node.textContent === text || times === Infinity) return;
-    const isClock = times > actions;
+    const isClock = times > actions || (times > 0 && TIME.test(node.textContent));
     rewrites.set(node, { text: node.textContent, times: isClock ? Infinity : times + 1 });
     if (isClock) note(node, "clock");
   }
@@ -282,15 +289,51 @@
       const { target, type } = records[i];
       if (target === document) connect(); // document.open() drops every listener
       const node = type === "characterData" ? target.parentNode : target;
-      // A fast interval counts as animation, and so as awaited, but one that began at the load is no action's.
-      if (!node || !running?.repeats || (running.awaited && running.action !== load)) continue;
+      if (!node || !isTicking()) continue;
       if (!ticking.has(node)) note(node, "ticks");
       ticking.add(node);
       countRewrite(node);
     }
   }).observe(document, { subtree: true, childList: true, characterData: true });
 
+  // Tells markup that an action changed from markup that follows a timer, the mouse or the focus.
+  const PASSING = /^(focus|blur|(mouse|pointer)(over|out|enter|leave|move))/;
+  const restless = new WeakMap();
+  let touchesLeft = 0;
+
+  function noteRestless(node, name) {
+    if (!restless.has(node)) restless.set(node, new Set());
+    if (!restless.get(node).has(name)) note(node, `restless\n${name}`);
+    restless.get(node).add(name);
+  }
+  function noteMarkup({ target, attributeName, oldValue, addedNodes }, isPassing, isTick) {
+    if (!isPassing && !isTick) {
+      for (const node of attributeName ? [target] : addedNodes)
+        if (node.nodeType === 1 && touchesLeft-- > 0) note(node, "touched");
+    } else if (attributeName === "class") {
+      const before = (oldValue ?? "").split(/\s+/);
+      for (const name of [...before, ...target.classList])
+        if (name && before.includes(name) !== target.classList.contains(name)) noteRestless(target, `.${name}`);
+    } else if (attributeName) noteRestless(target, attributeName);
+    else if (isPassing) for (const node of addedNodes) if (node.nodeType === 1) noteRestless(node, "*");
+  }
+  const markup = new MutationObserver((records) => {
+    // This runs right after each listener, while its event is still the current one.
+    const [isPassing, isTick] = [PASSING.test(window.event?.type), isTicking()];
+    if (isPassing || isTick || touchesLeft > 0)
+      quietly(() => records.forEach((record) => noteMarkup(record, isPassing, isTick)));
+  });
+  const watchMarkup = (root) =>
+    markup.observe(root, { subtree: true, childList: true, attributeOldValue: true });
+  watchMarkup(document);
+  wrap(Element.prototype, "attachShadow", (real, self, args) => {
+    const root = apply(real, self, args);
+    watchMarkup(root);
+    return root;
+  });
+
   function begin() {
+    touchesLeft = 200;
     action = { at: now() };
     actions++;
     pending.clear();

@@ -19,8 +19,32 @@ function labelledBy(element) {
 const givenName = (element) => labelledBy(element) || tidy(element.ariaLabel ?? "");
 
 // A wrapper that listens for clicks can hold a whole article, which is in the page's text already.
-const labelOf = ({ element, role, sign }) =>
-  sign ? brief(nameOf(element, role), LONGEST_GUESS) : nameOf(element, role);
+function labelOf({ element, role, sign }) {
+  const name = nameOf(element, role);
+  const isSymbol = sign === "part" && !/[\p{L}\p{N}]/u.test(name);
+  if (isSymbol) return tidy(attributeOf(element, "title") ?? "") || name;
+  return sign ? brief(name, LONGEST_GUESS) : name;
+}
+
+const PLACEHOLDERS = ["placeholder", "aria-placeholder", "data-placeholder"];
+const placeholderOf = (field) =>
+  PLACEHOLDERS.map((name) => tidy(attributeOf(field, name) ?? "")).find(Boolean) ?? "";
+const placeholderRotates = (field) => PLACEHOLDERS.some((name) => restless.get(field)?.has(name));
+
+// A box to tick whose label is only a colour or a picture.
+function swatchName(toggle, labels) {
+  const titled = labels.flatMap((label) => [label, ...label.querySelectorAll("[title]")]);
+  const title = titled.map((node) => givenName(node) || tidy(attributeOf(node, "title") ?? "")).find(Boolean);
+  if (title || !toggle.name) return title;
+  const group = [...toggle.getRootNode().querySelectorAll(`input[name="${CSS.escape(toggle.name)}"]`)];
+  // Text beside only the first or the last of a group is about the whole group.
+  const isNamedByText = () => nearbyText(toggle) && group.slice(0, 3).every(nearbyText);
+  if (group.filter(isToggle).length < 2 || (labels.length ? isNamedByText() : nearbyText(toggle))) return "";
+  const value = tidy(attributeOf(toggle, "value") ?? "");
+  if (/^\p{L}/u.test(value)) return value;
+  const picture = labels.map((label) => label.querySelector("img")).find(Boolean);
+  return (picture && hint(picture)) || (value && `${toggle.name} ${value}`);
+}
 
 function nameOf(element, role) {
   const labels = element.labels?.length ? [...element.labels] : null;
@@ -33,9 +57,15 @@ function nameOf(element, role) {
     return own || attribute("title") || DEFAULT_NAMES[element.type] || hint(element);
   }
   if (isField(element)) {
-    const placeholder =
-      attribute("placeholder") || attribute("aria-placeholder") || attribute("data-placeholder");
-    return attribute("title") || placeholder || nearbyText(element) || attribute("name") || hint(element);
+    return (
+      attribute("title") ||
+      placeholderOf(element) ||
+      (isToggle(element) && swatchName(element, labels ?? [])) ||
+      (element === document.body && tidy(window.frameElement?.title ?? "")) ||
+      nearbyText(element) ||
+      attribute("name") ||
+      hint(element)
+    );
   }
   return (
     spoken(element, { skip: role === "treeitem" ? element.querySelector("[role=group]") : null }) ||

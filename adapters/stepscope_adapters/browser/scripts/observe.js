@@ -3,12 +3,13 @@
 const LONGEST_STEP = 560;
 
 let offered = new Map();
+const everScrolled = new WeakSet();
 
 // Whether a click on `hit` reaches the item, and not another item inside it.
 function reaches(item, hit, others) {
   for (let node = hit; node; node = parentOf(node)) {
-    if (node === item.element || (node instanceof HTMLLabelElement && node.control === item.element))
-      return true;
+    if (node === item.element || node === item.cover) return true;
+    if (node instanceof HTMLLabelElement && node.control === item.element) return true;
     if (others.has(node)) return false;
   }
   return false;
@@ -28,6 +29,17 @@ function pointOn(item, surface, clip, others) {
   return findPoint(rectsOf(surface), clip, (hit) => reaches(item, hit, others));
 }
 
+// A label that lies over its field without being tied to it, and passes a click on by script.
+function floatingLabel(field, rect) {
+  const hit = elementAt((rect.left + rect.right) / 2, (rect.top + rect.bottom) / 2);
+  const cover = hit?.closest("label") ?? hit;
+  if (!cover || cover.control || roleOf(cover) || !within(cover, parentOf(parentOf(field)))) return null;
+  const near = { left: rect.left - 40, top: rect.top - 30, right: rect.right + 40, bottom: rect.bottom + 30 };
+  if (!encloses(near, rectOf(cover)) || !spoken(cover)) return null;
+  const isClear = getComputedStyle(cover).backgroundColor === "rgba(0, 0, 0, 0)";
+  return tagOf(cover) === "label" || (isClear && listens(cover)) ? cover : null;
+}
+
 // Sets the item's point and box if it is on screen and uncovered; else says where it is.
 function locate(item, others) {
   let where = "hidden";
@@ -39,6 +51,8 @@ function locate(item, others) {
       // The middle is nearly always right, and spares asking for each line's box.
       const accepts = (hit) => reaches(item, hit, others);
       item.point = findPoint([rect], view.clip, accepts, MIDDLE) ?? pointOn(item, element, view.clip, others);
+      if (!item.point && isTextField(element) && (item.cover = floatingLabel(element, rect)))
+        item.point = pointOn(item, element, view.clip, others);
       if (item.point) {
         const { left, top, right, bottom } = overlap(rect, view.clip);
         item.box = [left, top, right - left, bottom - top].map(Math.round);
@@ -57,6 +71,9 @@ function isExposed(area) {
   area.exposed ??= !area.parent || !!findPoint([area.rect], area.clip, (hit) => within(hit, area.element));
   return area.exposed;
 }
+
+// An area that was scrolled, and has since left the screen, may have to be returned to.
+const isAway = (area) => everScrolled.has(area.element) && !encloses(area.clip, area.rect);
 
 // A step leaves some overlap, so that nothing passes unseen behind a bar that stays in place.
 function stepFor({ element, clip }, bars) {
@@ -90,6 +107,7 @@ function describeArea(area, shown, bars) {
     down: [pixels(spare - up), rect.bottom <= clip.bottom + 1],
     step: stepFor(area, bars),
     pinned: !!area.pinned,
+    away: !isExposed(area),
   };
 }
 
@@ -110,6 +128,7 @@ function describeFrame({ element, rect, view }, position, shown) {
       bottom: (bottom - y) / scale,
     },
     exposed: !!findPoint([rect], view.clip, (hit) => hit === element),
+    whole: encloses(view.clip, rect),
     area: nearestShown(view.area, shown),
     pinned: !!view.pinned,
   };
@@ -125,6 +144,8 @@ function describe(item, active) {
   const focused = (element === active && operations[0] === "TYPE_TEXT") || undefined;
   const node = numberOf(element);
   offered.set(node, item);
+  const state = stateOf(element, role);
+  if (isPicked(element, state)) state.selected = true;
   return {
     node,
     role,
@@ -135,7 +156,7 @@ function describe(item, active) {
     point,
     box,
     focused,
-    ...stateOf(element, role),
+    ...state,
   };
 }
 
@@ -150,27 +171,35 @@ api.observe = (ignore, view) => {
   const walk = new Walk(view);
   const found = walk.found.filter((item) => !item.dropped);
   const others = new Set(found.map((item) => item.element));
-  const areas = walk.areas.filter(isExposed);
+  const areas = walk.areas.filter((area) => isExposed(area) || isAway(area));
   const counts = { above: 0, below: 0, hidden: 0 };
-  const [items, frames] = [[], []];
+  const [items, frames, covers] = [[], [], new Set()];
   for (const item of found) {
     if (item.isFrame) {
       frames.push(describeFrame(item, items.length, areas));
-    } else if (!isDisabled(item.element)) {
+    } else if (!isDisabled(item.element) && !covers.has(item.element)) {
       const where = locate(item, others);
+      if (item.cover) covers.add(item.cover);
       if (where === "shown") items.push(item);
       else counts[where]++;
     }
   }
-  for (const item of items) Object.assign(item, { others, label: labelOf(item) });
+  for (const item of items) {
+    Object.assign(item, { others, label: labelOf(item) });
+    item.byPlaceholder = isTextField(item.element) && item.label === placeholderOf(item.element);
+    if (item.byPlaceholder && placeholderRotates(item.element)) walk.clocks.push(item.label);
+  }
   addContexts(items);
+  const texts = walk.texts.map(tidyLines);
+  learnPicks(items, texts);
   const active = activeElement();
   return {
     document: DOCUMENT,
     url: location.href,
     title: document.title,
-    texts: walk.texts.map(tidyLines),
+    texts,
     clocks: walk.clocks,
+    styling: stylingOf(walk.marks),
     elements: items.map((item) => describe(item, active)),
     areas: areas.map((area) => describeArea(area, areas, walk.bars)),
     frames,

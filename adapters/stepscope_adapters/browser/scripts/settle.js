@@ -20,6 +20,8 @@ function finishAnimations() {
   return short.length > 0;
 }
 
+api.status = () => performance.getEntriesByType("navigation")[0]?.responseStatus ?? 0;
+
 let finishes = 0;
 let scrolled = false;
 

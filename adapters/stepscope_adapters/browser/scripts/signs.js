@@ -1,9 +1,11 @@
 // Signs that a plain element reacts to the mouse: listeners, which hook.js reports, and :hover rules.
 
 const signs = Object.fromEntries(
-  ["click", "focus", "hover", "ticks", "clock"].map((sign) => [sign, new WeakSet()]),
+  ["click", "picks", "focus", "hover", "ticks", "clock", "touched"].map((sign) => [sign, new WeakSet()]),
 );
 const delegations = new Map();
+// By node: the classes and attributes that come and go with timers, the mouse or the focus.
+const restless = new WeakMap();
 
 // Asks hook.js a question, and passes on the events that it answers with before this returns.
 function askHook(question, answers) {
@@ -17,9 +19,11 @@ function collectSigns() {
   askHook("signs?", {
     sign(event) {
       const [node] = event.composedPath();
-      const [sign, ...selectors] = String(event.detail).split("\n");
+      const [sign, ...details] = String(event.detail).split("\n");
+      if (sign === "restless")
+        return void restless.set(node, (restless.get(node) ?? new Set()).add(details[0]));
       signs[sign]?.add(node);
-      for (const selector of selectors.filter(isSelector)) {
+      for (const selector of details.filter(isSelector)) {
         delegations.set(node, (delegations.get(node) ?? new Set()).add(selector));
       }
     },
@@ -85,8 +89,8 @@ const listens = (element) =>
   (element.hasAttributes() &&
     ["onclick", "onmousedown", "onmouseup"].some((name) => element.hasAttribute(name)));
 
-function hasLikeSibling(element) {
-  return [element.previousElementSibling, element.nextElementSibling].some(
+const likeSiblings = (element) =>
+  [element.previousElementSibling, element.nextElementSibling].filter(
     (other) => other && tagOf(other) === tagOf(element) && other.classList[0] === element.classList[0],
   );
-}
+const hasLikeSibling = (element) => likeSiblings(element).length > 0;

@@ -1,13 +1,12 @@
 // One pass over the document, for the text on screen, whatever can be acted on, scroll areas and frames.
 
-const SCROLLS = new Set(["auto", "scroll"]);
 const ROW_TAGS = new Set(["li", "tr", "dd"]);
 const PLAIN_TAGS = new Set(["div", "span", "p", "a", "img", "article"]);
+const DELEGATED = new Set(["row", "named", "part"]);
 const TALLEST_ROW = 300;
 const FLOWING = new Set(["inline", "block", "list-item", "table-row", "table-cell"]);
 const LONG_RUN = 100;
 const FAR = 200;
-const NOWHERE = { left: 0, top: 0, right: 0, bottom: 0 };
 
 const isPlainRow = (element, tag) => PLAIN_TAGS.has(tag) && hasLikeSibling(element);
 const flowsDownward = (style) =>
@@ -15,82 +14,44 @@ const flowsDownward = (style) =>
   style.columns === "auto" &&
   style.writingMode === "horizontal-tb";
 
-// A scope is what an element inherits:
-//   clip   the part of the screen where it can show
-//   band   the same, but running on sideways wherever that can be scrolled to
-//   reach  all that scrolling could bring into view
-//   area   the scroll area it moves with
-// `outer` is the scope for absolutely placed children, which escape ancestors that are not positioned.
+// A link may have no box of its own, and be stretched over its card by a pseudo-element.
+function cardUnder(link) {
+  const stretches = (pseudo) => {
+    const { content, position } = getComputedStyle(link, pseudo);
+    return content !== "none" && position === "absolute";
+  };
+  return stretches("::after") || stretches("::before") ? link.offsetParent : null;
+}
+
+// A scope is what an element inherits: its views, and what is known of the elements around it.
 
 class Walk {
   constructor(view) {
     this.texts = [""];
     this.clocks = [];
     this.found = [];
-    this.areas = [];
+    this.marks = [];
     this.bars = [];
     this.words = 0; // counts text outside controls, on screen or not
     this.toggles = new Map();
     this.targets = delegatedTargets();
     this.hover = hoverTests();
-    this.screen = view ? overlap(view, screenRect()) : screenRect();
     this.bodyListens = signs.click.has(document) || (!!document.body && listens(document.body));
-    if (document.documentElement) this.visit(document.documentElement, this.pageScope());
-  }
-
-  pageScope() {
-    const root = getComputedStyle(document.documentElement);
-    // The page takes the body's overflow when it has none of its own.
-    this.viewport = root.overflow === "visible" && document.body ? document.body : document.documentElement;
-    const { overflowX, overflowY } = getComputedStyle(this.viewport);
-    const element = document.scrollingElement ?? document.documentElement;
-    const moves = (overflow) => overflow !== "hidden" && overflow !== "clip";
-    const area = { element, rect: screenRect(), clip: this.screen, parent: null, still: !moves(overflowY) };
-    this.areas.push(area);
-    const whole = { clip: this.screen, band: this.screen, reach: screenRect() };
-    this.fixed = { ...whole, area, pinned: true };
-    const view = { ...this.scrolled(whole, element, screenRect(), moves(overflowX), moves(overflowY)), area };
-    return {
-      view,
-      outer: view,
+    this.views = document.documentElement && new Views(view ? overlap(view, screenRect()) : screenRect());
+    this.areas = this.views?.areas ?? [];
+    if (!this.views) return;
+    this.visit(document.documentElement, {
+      view: this.views.page,
+      outer: this.views.page,
       pointer: false,
       control: null,
+      host: null,
       delegate: Infinity,
+      inRow: false,
       faded: false,
       floating: false,
-    };
-  }
-
-  scrolled({ clip, band, reach }, element, rect, sideways, upright) {
-    [clip, band, reach] = [overlap(clip, rect), overlap(band, rect), overlap(reach, rect)];
-    if (upright && hasArea(reach)) Object.assign(reach, { top: -Infinity, bottom: Infinity });
-    if (sideways && hasArea(reach) && element.scrollWidth > element.clientWidth + 1) {
-      const spare = element.scrollWidth - element.clientWidth;
-      const rightToLeft = getComputedStyle(element).direction === "rtl";
-      const before = rightToLeft ? spare + element.scrollLeft : element.scrollLeft;
-      for (const part of [band, reach])
-        Object.assign(part, { left: part.left - before, right: part.right + spare - before });
-    }
-    return { clip, band, reach };
-  }
-
-  // The view of an element's children, after its own overflow.
-  inside(element, style, rect, view) {
-    if (style.overflow === "visible" || element === this.viewport || element === document.documentElement)
-      return view;
-    const { overflowX, overflowY, display } = style;
-    if (display === "inline" || display === "contents" || display.startsWith("table-row")) return view;
-    const edge = { ...rect };
-    if (overflowX === "visible") Object.assign(edge, { left: -Infinity, right: Infinity });
-    if (overflowY === "visible") Object.assign(edge, { top: -Infinity, bottom: Infinity });
-    const upright = SCROLLS.has(overflowY) && element.scrollHeight > element.clientHeight + 1;
-    const inner = { ...view, ...this.scrolled(view, element, edge, SCROLLS.has(overflowX), upright) };
-    if (upright) {
-      inner.area = { element, rect, clip: inner.clip, parent: view.area, pinned: view.pinned };
-      inner.pinned = false;
-      this.areas.push(inner.area);
-    }
-    return inner;
+      mark: null,
+    });
   }
 
   write(text) {
@@ -117,18 +78,9 @@ class Walk {
     )
       far = null;
     const rect = far ?? rectOf(element);
-    let view = position === "absolute" ? scope.outer : scope.view;
-    if (position === "fixed") view = element.offsetParent ? scope.outer : this.fixed;
-    if (position === "sticky") view = { ...view, pinned: true };
+    const view = this.views.of(element, style, position, scope);
     const onScreen = meets(rect, view.band);
     if (onScreen && (position === "fixed" || position === "sticky")) this.bars.push({ element, rect });
-    if (
-      position === "absolute" &&
-      style.clip !== "auto" &&
-      /^rect\([01]px, [01]px, [01]px/.test(style.clip)
-    ) {
-      view = { ...view, clip: NOWHERE, band: NOWHERE, reach: NOWHERE };
-    }
 
     const visible = style.visibility === "visible";
     const faded =
@@ -144,6 +96,9 @@ class Walk {
     if (visible && !faded)
       item = role ? { element, role } : this.candidate(element, tag, scope, pointer, listening);
     if (item) this.add(item, tag, rect, view);
+    const isMarked = (onScreen && visible && !faded) || tag === "body" || tag === "html";
+    const mark = isMarked ? markOf(element, tag, style, scope.mark) : null;
+    if (mark) this.marks.push(mark);
     const separator = onScreen ? separatorFor(display) : "";
     if (separator) this.write(separator);
 
@@ -165,18 +120,20 @@ class Walk {
       if (item && onScreen && item.role === "button" && element.type !== "file") this.write(element.value);
     } else if (!LEAVES.has(tag) && (display === "inline" || style.contentVisibility !== "hidden")) {
       const [firstFound, firstWord] = [this.found.length, this.words];
-      const inner = display === "inline" ? view : this.inside(element, style, rect, view);
-      const holdsAbsolute = position !== "static" || (inner !== scope.outer && style.transform !== "none");
+      const { view: inner, outer } = this.views.under(element, style, position, rect, view, scope.outer);
       const mayShow = visible && !faded && !far && (onScreen || display !== "inline");
       const whole = display === "inline" && hasArea(rect) && encloses(inner.band, rect);
       this.children(childrenOf(element, tag), style, mayShow, whole, inner === view ? far : null, {
         view: inner,
-        outer: holdsAbsolute ? inner : scope.outer,
+        outer,
         pointer,
         control: item && !item.sign ? item : scope.control,
+        host: listening ? element : scope.host,
         delegate: listening ? 1 : scope.delegate + 1,
+        inRow: !listening && (scope.inRow || !!item?.sign),
         floating: scope.floating || position === "absolute" || position === "fixed",
         faded,
+        mark: mark ?? scope.mark,
       });
       if (item) this.review(item, firstFound, firstWord);
     }
@@ -225,6 +182,7 @@ class Walk {
     if (pointer && (listening || !scope.pointer)) return "pointer";
     if (listening) return "listener";
     if (this.targets.has(element)) return "named";
+    if (isPart(element, tag, scope, this.bodyListens)) return "part";
     if (
       ROW_TAGS.has(tag)
         ? scope.delegate <= 3
@@ -253,6 +211,8 @@ class Walk {
       this.toggles.set(item.element, item);
     }
     item.surfaces = [surface];
+    const card = (tag === "a" || tag === "button") && !hasArea(rect) && cardUnder(item.element);
+    if (card) item.surfaces.push({ element: card, rect: rectOf(card), view });
     this.found.push(item);
   }
 
@@ -276,8 +236,7 @@ class Walk {
       for (const other of inner) other.dropped = true; // the lines of one card
     } else if (inner.length) {
       const holdsFields = inner.some((other) => other.isFrame || isTextField(other.element));
-      const isList =
-        item.sign === "listener" && inner.some((other) => other.sign === "row" || other.sign === "named");
+      const isList = item.sign === "listener" && inner.some((other) => DELEGATED.has(other.sign));
       const isRow =
         rect.bottom - rect.top <= TALLEST_ROW &&
         (item.sign !== "listener" || inner.length === 1 || hasLikeSibling(item.element));

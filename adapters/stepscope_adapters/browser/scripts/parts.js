@@ -1,0 +1,42 @@
+// The parts that one listener serves, beyond its plain rows: cells, headers, stars, and rows in a wrapper.
+// A scope's `host` is the nearest element that listens, and `delegate` is how many levels above it is.
+
+const PART_TAGS = new Set(["div", "span", "a", "img", "article", "i", "b", "svg"]);
+const DEEPEST_PART = 4;
+const PICKS_INLINE = /\btarget\.(dataset|textContent|innerText|getAttribute|id|cellIndex)\b/;
+
+// Whether the listener looks at which element was clicked.
+const picksTarget = (host) => signs.picks.has(host) || PICKS_INLINE.test(attributeOf(host, "onclick") ?? "");
+
+// Whether its data attributes tell it from a neighbour of its kind, as they must for a listener to use them.
+function hasOwnData(element) {
+  if (!element.hasAttributes()) return false;
+  const dataOf = (node) => Object.entries(node.dataset ?? {}).join();
+  const own = dataOf(element);
+  return !!own && likeSiblings(element).some((other) => dataOf(other) !== own);
+}
+
+function isWeek({ children }) {
+  const days = [...children].map((cell) => cell.textContent.trim());
+  return days.length > 3 && days.every((day) => /^\d{0,2}$/.test(day));
+}
+
+function isPart(element, tag, scope, bodyListens) {
+  const { host } = scope;
+  if (!host && !bodyListens) return false;
+  const role = attributeOf(element, "role");
+  const isHeader = tag === "th" || role === "columnheader";
+  if (isHeader && element.hasAttribute("aria-sort")) return true;
+  if (role === "gridcell" && matches(element, "[tabindex], [aria-selected]")) return true;
+  if (scope.delegate > DEEPEST_PART) return false;
+  const picks = picksTarget(host);
+  // A listener that names what it looks for has said which parts count.
+  if (!picks && delegations.has(host)) return false;
+  if (isHeader) return hasLikeSibling(element) && (picks || hasOwnData(element));
+  if (role === "gridcell") return picks || hasOwnData(element);
+  if (tag === "td")
+    return picks && !!element.textContent.trim() && (hasOwnData(element) || isWeek(element.parentNode));
+  if (!PART_TAGS.has(tag)) return false;
+  if (hasOwnData(element)) return picks || !(scope.inRow || scope.pointer);
+  return picks && !scope.inRow && hasLikeSibling(element) && !!element.textContent.trim();
+}
