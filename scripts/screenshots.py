@@ -1,4 +1,4 @@
-"""Makes the pictures in screenshots/ by watching a real `stepscope demo` run in a temporary store."""
+"""Makes the pictures in screenshots/ from real runs in a temporary store."""
 
 import asyncio
 import os
@@ -7,8 +7,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
@@ -16,6 +17,7 @@ from playwright.sync_api import sync_playwright
 from stepscope.errors import BadInput
 from stepscope.fold import AttemptView, Step
 from stepscope.outcomes import Reason
+from stepscope.steering import Command
 from stepscope.store.reader import Store
 from stepscope_adapters.browser import find
 from stepscope_tui.monitor.app import Monitor
@@ -23,88 +25,208 @@ from stepscope_tui.monitor.run_screen import RunScreen
 from stepscope_tui.monitor.state.watch import Watch
 
 FOLDER = Path(__file__).parent.parent / "screenshots"
-WIDE, NARROW = (160, 48), (80, 24)
+WIDE, MIDDLE, NARROW = (160, 44), (110, 32), (80, 24)
+CONTEST = ("outfitter-[fslv]*", "rail-[pd]*", "mail-[sar]*", "council-[bp]*")
+UNSURE = ("outfitter-l*", "rail-party", "mail-[sr]*")
+"""Practice tasks, among which are steps that `local` is unsure of."""
+
+Merit = Callable[[AttemptView, Step], float]
 
 
-def start_demo(db: Path, *flags: str) -> subprocess.Popen[bytes]:
-    program = Path(sys.executable).with_name("stepscope")
-    return subprocess.Popen([program, "demo", "--plain", "--db", db, *flags], stdout=subprocess.DEVNULL)
+@dataclass(frozen=True)
+class Scene:
+    """Stored steps to take pictures of."""
+
+    db: Path
+    views: list[AttemptView]
+
+    @classmethod
+    def of_latest(cls, db: Path) -> "Scene":
+        with Store(db) as store:
+            return cls(db, [store.view(attempt.id) for attempt in store.attempts(store.run().id)])
+
+    def best(self, merit: Merit) -> tuple[AttemptView, Step]:
+        view, step = max(
+            ((view, step) for view in self.views for step in view.steps), key=lambda at: merit(*at)
+        )
+        if not merit(view, step):
+            sys.exit("the run has no step for one of the pictures")
+        return view, step
+
+    def replay(self, merit: Merit, *keys: str, size: tuple[int, int] = WIDE) -> str:
+        """Of the step with the most merit."""
+        view, step = self.best(merit)
+        app = Monitor(self.db, attempt_ids=[view.summary.id])
+        return shot(app, f"stepscope replay {view.summary.id}", ["l"] * (step.n - 1) + [*keys], size)
 
 
-def live_run(db: Path, demo: subprocess.Popen[bytes], attempts: int = 0) -> str:
-    """Waits until the latest run is live and has started so many attempts."""
-    while demo.poll() is None:
+@contextmanager
+def running(db: Path, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+    """Waits for the command to end."""
+    command = [str(Path(sys.executable).with_name("stepscope")), *arguments, "--plain", "--db", str(db)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        except BaseException:
+            process.terminate()
+            raise
+    if process.returncode:
+        sys.exit(f"stepscope {arguments[0]} failed")
+
+
+def run(db: Path, *arguments: str) -> Scene:
+    with running(db, *arguments):
+        pass
+    return Scene.of_latest(db)
+
+
+def live_run(db: Path, process: subprocess.Popen[bytes], *, held: bool = False) -> str:
+    """Waits until the latest run is live, and perhaps until its attempts are all held or over."""
+    while process.poll() is None:
         with suppress(BadInput), Store(db) as store:
-            if (run := store.run()).live and len(store.attempts(run.id)) >= attempts:
-                return run.id
+            latest = store.run()
+            settled = sum(bool(each.held or each.ended_at) for each in store.attempts(latest.id))
+            if latest.live and (not held or settled == latest.planned):
+                return latest.id
         time.sleep(0.1)
-    sys.exit("the demo ended before it could be watched")
+    sys.exit("the run ended before it could be watched")
 
 
-def doubt(step: Step) -> float:
-    """How much the model left to the rivals of its operation and target."""
+def doubt(_view: AttemptView, step: Step) -> float:
+    """How much the model left to the rivals of its operation and target; best when it is both."""
     shares = step.target_probabilities.values()
-    return 2 - max(shares) - (step.probability or 1) if shares else 0
+    return (1.02 - max(shares)) * (1.02 - (step.probability or 1)) if shares else 0
 
 
-def liveliness(watch: Watch) -> tuple[bool, bool, int, int]:
-    """Best is a late browser step with a target, well into the run, while both kinds of task are running."""
+def changed_page(view: AttemptView, step: Step) -> float:
+    """Doubt on a page that the step before has changed, and not left."""
+    pages = [each.observed for each in view.steps[max(step.n - 2, 0) : step.n] if each.observed]
+    same = len(pages) == 2 and pages[0].url == pages[1].url and pages[0].page != pages[1].page
+    return doubt(view, step) * same
+
+
+def in_the_shop(view: AttemptView, step: Step) -> float:
+    """Its pages have pictures, which half cells can show."""
+    return doubt(view, step) * view.summary.task.startswith("outfitter")
+
+
+def blocked(_view: AttemptView, step: Step) -> float:
+    return any(judged.verdict == "block" for judged in step.verdicts)
+
+
+def false_done(view: AttemptView, step: Step) -> float:
+    return step.n * (view.summary.kind == "coding" and view.summary.reason is Reason.FALSE_DONE)
+
+
+def liveliness(watch: Watch) -> float:
+    """Best is an unsure browser step, some way into the run, while several kinds of task are running."""
     kinds = {attempt.kind for attempt in watch.attempts if watch.running(attempt)}
-    step = watch.moment.step if watch.moment and watch.moment.running else None
-    ended = min(watch.feed.totals.outcomes.total(), watch.feed.run.planned // 2)
-    return bool(step and step.target_probabilities), len(kinds) > 1, ended, step.n if step else 0
+    moment = watch.moment
+    unsure = doubt(moment.view, moment.step) if moment and moment.step and moment.running else 0
+    return unsure * len(kinds) * (1 + min(watch.feed.totals.ended, 8))
 
 
-async def watch_live(db: Path, run_id: str) -> str:
-    app, best, svg = Monitor(db, run_id=run_id, owner=True), (False, False, -1, 0), ""
+async def watch_live(db: Path, run_id: str, title: str) -> str:
+    app, best, svg = Monitor(db, run_id=run_id, owner=True), 0.0, ""
     async with app.run_test(size=WIDE) as pilot:
         await pilot.pause()
         assert isinstance(app.screen, RunScreen)
         watch = app.screen.run_watch
         while watch.feed.run.live:
             await pilot.pause(0.1)
-            if (score := liveliness(watch)) > best:
-                best, svg = score, app.export_screenshot(title="stepscope demo")
+            for attempt in [each for each in watch.attempts if watch.running(each)]:
+                watch.select(attempt.id)
+                if (score := liveliness(watch)) > best:
+                    app.screen.draw()
+                    best, svg = score, app.export_screenshot(title=title)
     return svg
 
 
-async def shot(app: Monitor, title: str, keys: Sequence[str] = (), size: tuple[int, int] = WIDE) -> str:
-    async with app.run_test(size=size) as pilot:
-        await pilot.press(*keys)
-        await pilot.pause(0.3)
-        return app.export_screenshot(title=title)
+def shot(app: Monitor, title: str, keys: Sequence[str] = (), size: tuple[int, int] = WIDE) -> str:
+    async def take() -> str:
+        async with app.run_test(size=size) as pilot:
+            await pilot.press(*keys)
+            while "Working&#160;it&#160;out" in app.export_screenshot():
+                await pilot.pause(0.1)
+            await pilot.pause(0.5)
+            return app.export_screenshot(title=title)
+
+    return asyncio.run(take())
 
 
-async def replays(db: Path, run_id: str) -> dict[str, str]:
-    with Store(db) as store:
-        views = [store.view(attempt.id) for attempt in store.attempts(run_id)]
-
-    async def replay(
-        merit: Callable[[AttemptView, Step], float], *keys: str, size: tuple[int, int] = WIDE
-    ) -> str:
-        """Of the step with the most merit."""
-        view, step = max(((view, step) for view in views for step in view.steps), key=lambda at: merit(*at))
-        if not merit(view, step):
-            sys.exit("the demo has no step for one of the pictures")
-        app = Monitor(db, attempt_ids=[view.summary.id])
-        return await shot(app, f"stepscope replay {view.summary.id}", ["l"] * (step.n - 1) + [*keys], size)
-
-    def rivals(_view: AttemptView, step: Step) -> float:
-        return doubt(step)
-
-    def blocked(_view: AttemptView, step: Step) -> float:
-        return any(judged.verdict == "block" for judged in step.verdicts)
-
-    def false_done(view: AttemptView, step: Step) -> float:
-        return step.n * (view.summary.kind == "coding" and view.summary.reason is Reason.FALSE_DONE)
-
+def of_the_demo(db: Path) -> dict[str, str]:
+    with running(db, "demo") as process:
+        live = asyncio.run(watch_live(db, live_run(db, process), "stepscope demo"))
+    demo = Scene.of_latest(db)
     return {
-        "browser-step": await replay(rivals),
-        "screenshot-tab": await replay(rivals, "tab"),
-        "coding-hook": await replay(blocked),
-        "false-done": await replay(false_done),
-        "light": await replay(blocked, "t", "tab"),
-        "narrow": await replay(rivals, size=NARROW),
+        "demo": live,
+        "coding-hook": demo.replay(blocked),
+        "false-done": demo.replay(false_done),
+        "light": demo.replay(false_done, "t", "h"),
+        "search": shot(
+            Monitor(db, run_id=demo.views[0].summary.run_id),
+            "stepscope watch",
+            ["ctrl+f", *"basket", "enter"],
+        ),
+    }
+
+
+def of_a_contest(db: Path) -> dict[str, str]:
+    tasks = [flag for glob in CONTEST for flag in ("--task", glob)]
+    flags = ["--model", "local", "--model", "script", "--name", "baseline", "--pace", "0.5"]
+    with running(db, "run", "practice", *flags, *tasks) as process:
+        live = asyncio.run(watch_live(db, live_run(db, process), "stepscope run practice"))
+    contest = Scene.of_latest(db)
+    run_id = contest.views[0].summary.run_id
+    local = [view.summary for view in contest.views if not view.summary.scripted]
+    lost = max(local, key=lambda each: (each.reason is Reason.FALSE_DONE, each.steps))
+    rival = next(
+        view.summary for view in contest.views if view.summary.task == lost.task and view.summary.scripted
+    )
+    first = next(view for view in contest.views if view.summary is rival).steps[0].decided
+    assert first
+    choice = ":".join(filter(None, [first.operation, first.target_key]))
+    fork = run(db, "fork", lost.id, "--step", "1", "--choose", choice).views[0].summary
+    ids = [lost.id, rival.id, fork.id]
+    return {
+        "live": live,
+        "browser-step": contest.replay(doubt),
+        "page-changes": contest.replay(changed_page),
+        "narrow": contest.replay(doubt, size=NARROW),
+        "screenshot-tab": contest.replay(in_the_shop, "tab"),
+        "full-size": contest.replay(in_the_shop, "z"),
+        "reader": contest.replay(doubt, "enter", "tab", size=MIDDLE),
+        "fork": contest.replay(doubt, "F"),
+        "help": contest.replay(doubt, "question_mark"),
+        "compare": shot(
+            Monitor(db, attempt_ids=ids), f"stepscope replay {' '.join(ids)}", ["d", "l", "l"], (160, 38)
+        ),
+        "results": shot(Monitor(db, run_id=run_id), "stepscope watch", ["r", "j"], (84, len(local) + 9)),
+        "report": shot(Monitor(db, run_id=run_id), "stepscope watch", ["R"], (110, 37)),
+    }
+
+
+def of_a_hold(db: Path) -> dict[str, str]:
+    tasks = [flag for glob in UNSURE for flag in ("--task", glob)]
+    with running(
+        db, "run", "practice", "--hold-below", "0.7", "--jobs", "8", "--name", "unsure", *tasks
+    ) as process:
+        run_id = live_run(db, process, held=True)
+        pictures = {
+            "held": shot(Monitor(db, run_id=run_id), "stepscope watch"),
+            "override": shot(Monitor(db, run_id=run_id), "stepscope watch", ["o"]),
+            "runs": shot(Monitor(db), "stepscope", size=(160, 10)),
+        }
+        with Store(db, write=True) as store:
+            store.send(run_id, Command(name="cancel"))
+    return pictures
+
+
+def of_an_artifact(db: Path) -> dict[str, str]:
+    return {
+        "artifact": run(db, "run", "simulations", "--model", "script").replay(
+            lambda view, _: view.summary.score or 0
+        )
     }
 
 
@@ -129,18 +251,8 @@ def main() -> None:
     os.environ.pop("NO_COLOR", None)
     with tempfile.TemporaryDirectory() as folder:
         db = Path(folder) / "stepscope.db"
-        with start_demo(db) as demo:
-            run_id = live_run(db, demo)
-            pictures = {"live": asyncio.run(watch_live(db, run_id))}
-        if demo.returncode:
-            sys.exit("the demo failed")
-        pictures |= asyncio.run(replays(db, run_id))
-        # Two more short runs, so that the list has something to tell apart.
-        start_demo(db, "--model", "script", "--pace", "0").wait()
-        with start_demo(db, "--task", "s*", "--jobs", "1") as demo:
-            live_run(db, demo, attempts=2)
-            pictures["runs"] = asyncio.run(shot(Monitor(db), "stepscope", size=(136, 9)))
-    render(pictures)
+        for pictures in (of_the_demo, of_a_contest, of_an_artifact, of_a_hold):
+            render(pictures(db))
 
 
 if __name__ == "__main__":

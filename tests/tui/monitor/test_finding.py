@@ -1,4 +1,5 @@
 import pytest
+from textual.events import Key
 
 from stepscope.browser.page import Element, Page
 from stepscope.store.reader import Store
@@ -58,3 +59,11 @@ async def test_the_grid_scrolls_to_any_contestant_and_opens_any_repeat(db):
         await user.does(("slash x y z", "Nothing matches"), ("escape", "dune #1"), ("ctrl+f", "SEARCH"))
         await user.type("nowhere")
         await user.sees("No step holds “nowhere”")
+
+
+async def test_keys_typed_ahead_wait_for_the_screen_that_the_first_of_them_opens(db, ids):
+    async with monitor(db, NARROW) as user:
+        await user.sees("enter open")
+        for key in ("enter", "j", "g", "n"):
+            user.app.post_message(Key(key, None))
+        await user.sees("Round totals", "step 2/5")

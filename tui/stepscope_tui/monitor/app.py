@@ -94,7 +94,7 @@ class Monitor(App[Exception], inherit_bindings=False):
         """Keys typed ahead, such as `/failed` at once, must reach the dialog that the first of them opens."""
         if isinstance(event, events.Key) and not event.is_forwarded:
             await asyncio.sleep(0)  # lets a worker get as far as its dialog
-            while self.is_running and self.screen.is_running and not self.screen.is_mounted:
+            while self.return_code is None and not self.screen.is_mounted:
                 await asyncio.sleep(0.002)
         await super().on_event(event)
 

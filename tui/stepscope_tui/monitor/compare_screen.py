@@ -121,7 +121,8 @@ class CompareScreen(PlayingScreen):
             frame, attempt = self.get_widget_by_id(f"lane-{lane}"), moment.attempt
             frame.set_class(lane == self._lane, "-selected")
             task = text.one_line(attempt.task, 60) if several_tasks else ""
-            entitle(frame, f"{compare.LETTERS[lane]} · {text.contestant(attempt)}", task)
+            fork = " · fork" if attempt.forked_from else ""
+            entitle(frame, f"{compare.LETTERS[lane]} · {text.contestant(attempt)}{fork}", task)
             caption = partial(compare.caption, moment, difference, lane)
             self.pane(f"caption-{lane}").show(caption)
             drawn, name = self._drawn.get(lane), _tabs(moment)[self._tab]

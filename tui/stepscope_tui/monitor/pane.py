@@ -31,6 +31,7 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
         self._draw: Draw = lambda _width, _height: _BLANK
         self._sheet = _BLANK
         self._subject: object = None
+        self._sought = ""
         self._drawn: dict[int, tuple[Text, Strip]] = {}
 
     def on_mount(self) -> None:
@@ -56,6 +57,11 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
     def show_line(self, draw: Callable[[int], Text]) -> None:
         self.show(lambda width, _: Sheet.of([draw(width)]))
 
+    def highlight(self, sought: str) -> None:
+        if sought != self._sought:
+            self._sought = sought
+            self._restyle()
+
     def turn(self, direction: int) -> None:
         """Scroll by half a page."""
         self._scroll(self.scroll_offset.y + direction * max(1, self.size.height // 2))
@@ -75,7 +81,10 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
         return self._drawn[index][1]
 
     def _keep(self, index: int, row: Text) -> None:
-        segments = Text.assemble(row).render(theme.console(self.app.theme))
+        marked = Text.assemble(row)
+        if self._sought:
+            marked.highlight_words([self._sought], "warn.chip", case_sensitive=False)
+        segments = marked.render(theme.console(self.app.theme))
         strip = Strip(segments).adjust_cell_length(self.size.width).apply_style(self.rich_style)
         self._drawn[index] = row, strip
 
@@ -113,7 +122,8 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
             if max(last, row) - min(first, row) < height:
                 first, last = min(first, row), max(last, row)
         margin = min(2, (height - 1 - (last - first)) // 2)
-        self._scroll(min(max(self.scroll_offset.y, last + margin + 1 - height), first - margin))
+        top = min(max(self.scroll_offset.y, last + margin + 1 - height), first - margin)
+        self._scroll(top + -top % self._sheet.stride)
 
     def _scroll(self, y: int) -> None:
         y = max(0, min(y, self._sheet.length - self.size.height))

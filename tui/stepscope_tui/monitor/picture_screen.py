@@ -12,6 +12,7 @@ from stepscope_tui.monitor.playing import PlayingScreen
 from stepscope_tui.monitor.state.moment import Moment
 from stepscope_tui.monitor.state.watch import Watch
 from stepscope_tui.monitor.tabs import Tabs
+from stepscope_tui.monitor.views import marks
 from stepscope_tui.monitor.views.sheet import spread
 from stepscope_tui.monitor.views.timeline import timeline
 
@@ -49,6 +50,6 @@ def _caption(moment: Moment, width: int) -> Text:
     if step and (decided := step.decided):
         left.append(f"   ▶ {moment.line(decided.operation, 30)} ", "accent.bold")
         left.append(f"{moment.line(decided.target or '', 80)} ", "text")
-        left.append(text.percent(decided.probability), "accent")
+        left.append(marks.shares(decided))
     url = moment.line(step.observed.url, max(width // 3, 2)) if step and step.observed else ""
     return spread(left, Text(url, "link"), width)

@@ -131,6 +131,7 @@ class ReaderScreen(StoreScreen):
         )
         title = f"STEP {moment.n} · {text.one_line(moment.attempt.task, 60)} · {document.name}"
         entitle(pane, title, f"page {self._page + 1}/{pages}" if pages > 1 else "")
+        pane.highlight(self._sought)
         found = self._found - document.starts[self._page]
-        pane.show(partial(reader_page, document, self._page, self._sought, found), (self._index, self._page))
+        pane.show(partial(reader_page, document, self._page, found), (self._index, self._page))
         self.draw_footer()

@@ -129,6 +129,8 @@ class RunLayout(PlayingScreen):
                 self.pane(name).show(lambda width, height: message(width, height, title))
             return
         self.pane("timeline").show_line(partial(timeline, watch, watch.following))
+        for name in ("step", "tab", "steps"):
+            self.pane(name).highlight(watch.sought)
         if moment is not self._drawn_moment:
             self._drawn_moment, task = moment, text.one_line(moment.attempt.task, 60)
             entitle(self.pane("step"), f"STEP {moment.n} · {task}" if moment.n else task)

@@ -86,7 +86,7 @@ def attempt_list(watch: Watch, columns: Columns, width: int, height: int) -> She
     if watch.following:
         wanted += [index for index, attempt in enumerate(attempts) if watch.running(attempt)]
     focus = [index * tall + part for index in wanted for part in range(tall)]
-    return Sheet((len(attempts) + len(unstarted)) * tall, row, focus)
+    return Sheet((len(attempts) + len(unstarted)) * tall, row, focus, tall)
 
 
 def scores(feed: Feed, width: int, _height: int) -> Sheet:

@@ -56,7 +56,7 @@ def header(feed: Feed, width: int) -> Text:
         (3, Text(f"pace {run.pace:g} s" if run.pace else "", "warn")),
     ]
     clock = Text(text.clock(feed.seconds), "text.bold")
-    return spread(squeeze(parts, width - clock.cell_len - 1, "   " if width > 110 else "  "), clock, width)
+    return spread(squeeze(parts, width - clock.cell_len - 2, "   " if width > 110 else "  "), clock, width)
 
 
 def held(watch: Watch) -> Callable[[int], Text] | None:

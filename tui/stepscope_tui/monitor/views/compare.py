@@ -46,10 +46,7 @@ def caption(moment: Moment, difference: int | None, lane: int, width: int, heigh
         target = Text(moment.line(decided.target or "", 200), "text.bold")
         if decided.text and attempt.kind == "browser":
             target.append(f" “{moment.line(decided.text, 200)}”", "warn")
-        if decided.probability is not None:
-            share = Text(text.percent(decided.probability), "accent.bold")
-            if (of_target := decided.targets.get(decided.target_key or "")) is not None:
-                share.append(f" · {text.percent(of_target)}", "accent")
+        share = marks.shares(decided)
     ending = marks.outcome(attempt) if moment.at_end else Text()
     if attempt.held and moment.running and moment.n == len(moment.view.steps):
         ending = marks.HELD

@@ -74,8 +74,9 @@ def state(attempt: Summary, running: bool, most: int) -> Text:
         forms = [Text.assemble((str(used), "accent.bold"), (limit, "accent"))]
     elif attempt.outcome is Outcome.PASSED:
         seconds = f"{attempt.seconds:.1f}s" if attempt.seconds < 100 else text.clock(attempt.seconds)
-        done = text.counted(attempt.steps, "step") if attempt.score is None else f"score {attempt.score:.3g}"
-        forms = [Text(f"{done} {seconds}", "muted"), Text(done, "muted")]
+        steps = text.counted(attempt.steps, "step")
+        words = [f"{steps} {seconds}", steps] if attempt.score is None else [f"score {attempt.score:.3g}"]
+        forms = [Text(each, "muted") for each in words]
     else:
         ink = OUTCOME_INKS[attempt.outcome] if attempt.ended_at is not None else "warn"
         forms = [
@@ -141,3 +142,12 @@ def sign(moment: Moment, step: Step) -> tuple[str, str] | None:
     if (step.decided and step.decided.by == "person") or any(told.by == "person" for told in step.told):
         return "✎", "rival"
     return ("≈", "rival") if close_call(step) else None
+
+
+def shares(decided: ev.Decided) -> Text:
+    """The probability of the operation and then of its target, as far as they are known."""
+    if decided.probability is None:
+        return Text()
+    of_target = decided.targets.get(decided.target_key or "")
+    then = "" if of_target is None else f" · {text.percent(of_target)}"
+    return Text.assemble((text.percent(decided.probability), "accent.bold"), (then, "accent"))

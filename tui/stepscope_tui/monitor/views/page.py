@@ -1,5 +1,6 @@
 """The Page tab: what the model saw, with the chosen element and its rivals marked."""
 
+from dataclasses import replace
 from functools import partial
 
 from rich.text import Text
@@ -12,7 +13,7 @@ from stepscope_tui.monitor.views.decision import RIVAL
 from stepscope_tui.monitor.views.sheet import Row, Sheet, bar, cell, heading, message, paragraph, spread
 
 _NEW, _ALTERED, _SAME = ("+ ", "good.bold"), ("± ", "warn.bold"), ("", "")
-_MOST_GONE = 8
+_MOST_GONE = 5
 
 
 def page_tab(moment: Moment, width: int, height: int) -> Sheet:
@@ -55,6 +56,8 @@ def page_tab(moment: Moment, width: int, height: int) -> Sheet:
         role = " " * (digits + 5) + cell(moment.line(element.role, 20), 9).plain
         gone = Text.assemble((role, "faint"), (" − ", "bad.bold"), (moment.line(element.label, 200), "muted"))
         rows.append(cell(gone, width))
+    if (more := len(changed.gone) - _MOST_GONE) > 0:
+        rows.append(cell(" " * (digits + 17) + f"and {more} more", width, "muted"))
     rows += [Text(), heading("TEXT", width)]
     fresh = {moment.line(line) for line in changed.lines}
     for line in moment.block(page.text).split("\n"):
@@ -72,6 +75,8 @@ def _changes(moment: Moment) -> tuple[Changes, str]:
     if before is None or page is None:
         return Changes(), ""
     changed = changes(before, page)
+    if before.url == page.url and before.above.pixels != page.above.pixels:
+        changed = replace(changed, gone=[])  # they are only out of sight
     if before.url != page.url and before.title != page.title:
         return (
             Changes(),

@@ -34,7 +34,7 @@ def request_tab(moment: Moment, width: int, height: int) -> Sheet:
     return Sheet.of(rows[1:])
 
 
-def reader_page(document: Document, index: int, sought: str, found: int, width: int, height: int) -> Sheet:
+def reader_page(document: Document, index: int, found: int, width: int, height: int) -> Sheet:
     """`found` is the place on this page to bring into view."""
     page = document.page(index)
     if not page:
@@ -42,12 +42,9 @@ def reader_page(document: Document, index: int, sought: str, found: int, width: 
     lines = _folded(text.clean(page).removesuffix("\n"), width)
 
     def row(y: int) -> Text:
-        line = _highlighted(lines[y])
         if document.name == "Diff":
-            line = Text(lines[y], {"+": "good", "-": "bad", "@": "muted"}.get(lines[y][:1], ""))
-        if sought:
-            line.highlight_words([sought], "warn.chip", case_sensitive=False)
-        return line
+            return Text(lines[y], {"+": "good", "-": "bad", "@": "muted"}.get(lines[y][:1], ""))
+        return _highlighted(lines[y])
 
     focus = [len(_folded(text.clean(page[: found + 1]), width)) - 1] if 0 <= found < len(page) else []
     return Sheet(len(lines), row, focus)

@@ -17,6 +17,8 @@ class Sheet:
     row: Callable[[int], Text]
     focus: Sequence[int] = ()
     """Rows to bring into view, as many as fit; the first matters most."""
+    stride: int = 1
+    """The rows of one entry, which bringing into view does not cut at the top."""
 
     @classmethod
     def of(cls, rows: Sequence[Row], focus: Sequence[int] = ()) -> "Sheet":
