@@ -20,6 +20,7 @@ def listening(html, body):
         (f"<div id=g><h2>Items</h2><div>{ITEMS}</div></div>", ["Lamp", "Desk"]),
         ("<div id=g><h2>Items</h2><div><div>Lamp</div><div>Desk</div></div></div>", ["Lamp", "Desk"]),
         (f"<div id=g role=grid><div role=row>{CELLS}</div><div role=row></div></div>", ["11", "12"]),
+        (f"<div id=g><div>{ITEMS}</div><div></div></div>", ["Lamp", "Desk"]),
         ("<table id=g><tr><td><td>1<td>2<td>3</table>", ["1", "2", "3"]),
         ("<table><thead id=g><tr><th>Name<th>Price</thead><tr><td>Dune<td>9</table>", ["Name", "Price"]),
         ("<div id=g><i title=Poor>★</i><i title=Good>★</i></div>", ["Poor", "Good"]),

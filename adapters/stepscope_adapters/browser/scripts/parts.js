@@ -22,14 +22,13 @@ function isWeek({ children }) {
 }
 
 function isPart(element, tag, scope, bodyListens) {
-  const { host } = scope;
+  const { host, picks } = scope;
   if (!host && !bodyListens) return false;
   const role = attributeOf(element, "role");
   const isHeader = tag === "th" || role === "columnheader";
   if (isHeader && element.hasAttribute("aria-sort")) return true;
   if (role === "gridcell" && matches(element, "[tabindex], [aria-selected]")) return true;
   if (scope.delegate > DEEPEST_PART) return false;
-  const picks = picksTarget(host);
   // A listener that names what it looks for has said which parts count.
   if (!picks && delegations.has(host)) return false;
   if (isHeader) return hasLikeSibling(element) && (picks || hasOwnData(element));
@@ -37,6 +36,6 @@ function isPart(element, tag, scope, bodyListens) {
   if (tag === "td")
     return picks && !!element.textContent.trim() && (hasOwnData(element) || isWeek(element.parentNode));
   if (!PART_TAGS.has(tag)) return false;
-  if (hasOwnData(element)) return picks || !(scope.inRow || scope.pointer);
-  return picks && !scope.inRow && hasLikeSibling(element) && !!element.textContent.trim();
+  if (!picks) return !scope.inRow && !scope.pointer && hasOwnData(element);
+  return hasOwnData(element) || (!scope.inRow && hasLikeSibling(element) && !!element.textContent.trim());
 }

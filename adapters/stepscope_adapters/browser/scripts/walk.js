@@ -46,6 +46,7 @@ class Walk {
       pointer: false,
       control: null,
       host: null,
+      picks: false,
       delegate: Infinity,
       inRow: false,
       faded: false,
@@ -129,6 +130,7 @@ class Walk {
         pointer,
         control: item && !item.sign ? item : scope.control,
         host: listening ? element : scope.host,
+        picks: listening ? picksTarget(element) : scope.picks,
         delegate: listening ? 1 : scope.delegate + 1,
         inRow: !listening && (scope.inRow || !!item?.sign),
         floating: scope.floating || position === "absolute" || position === "fixed",
@@ -182,13 +184,12 @@ class Walk {
     if (pointer && (listening || !scope.pointer)) return "pointer";
     if (listening) return "listener";
     if (this.targets.has(element)) return "named";
-    if (isPart(element, tag, scope, this.bodyListens)) return "part";
-    if (
-      ROW_TAGS.has(tag)
-        ? scope.delegate <= 3
-        : scope.delegate <= 1 + scope.floating && isPlainRow(element, tag)
-    )
-      return "row";
+    const isRow = ROW_TAGS.has(tag)
+      ? scope.delegate <= 3
+      : scope.delegate <= 1 + scope.floating && isPlainRow(element, tag);
+    // An empty row is dropped later, unless it is a part, such as a star.
+    if (!(isRow && firstChildOf(element)) && isPart(element, tag, scope, this.bodyListens)) return "part";
+    if (isRow) return "row";
     if (signs.hover.has(element) || this.hover.opens(element)) return "hover";
     // A listener on the whole page could mean any row, so it takes a second sign.
     if (this.bodyListens && !scope.pointer && (ROW_TAGS.has(tag) || isPlainRow(element, tag))) {
