@@ -31,8 +31,9 @@ async def test_a_new_tab_is_followed_and_back_closes_it(visit, web, opener):
 async def test_a_popup_that_closes_itself_returns_to_its_opener(visit, web):
     web.add("/login", "<button onclick='opener.document.title = 1; window.close()'>Allow</button>")
     async with visit("<button onclick=\"window.open('/login')\">Sign in</button>") as v:
-        await v.click("Sign in")
-        assert (await v.click("Allow")).title == "1"
+        for _ in range(5):  # closing races with the next look at the page
+            await v.click("Sign in")
+            assert (await v.click("Allow")).title == "1"
 
 
 async def test_popups_written_by_their_opener_or_opening_with_a_dialog(visit, web):

@@ -100,3 +100,14 @@ async def test_a_frame_in_design_mode_is_one_field(visit):
         assert (v.labels, v.page.focused) == (["Editor"], None)
         await v.type("Editor", "first")
         assert (await v.type("Editor", "second")).elements[0].value == "second"
+
+
+async def test_a_custom_field_and_a_drawn_switch_are_named_from_outside(visit):
+    async with visit("""<label for=a>Surname</label><x-field id=a></x-field>
+        <x-field aria-label=City></x-field>
+        <div><input type=checkbox aria-label="Dark mode" hidden><span onclick="this.previousSibling.click()"
+            style="display: inline-block; width: 40px; height: 20px; background: grey"></span></div>
+        <script>customElements.define('x-field', class extends HTMLElement {
+            constructor() { super(); this.attachShadow({mode: 'open'}).innerHTML = '<input>' }
+        })</script>""") as v:
+        assert v.labels == ["Surname", "City", "Dark mode"]

@@ -59,6 +59,7 @@ function nameOf(element, role) {
   if (isField(element)) {
     return (
       attribute("title") ||
+      hostName(element) ||
       placeholderOf(element) ||
       (isToggle(element) && swatchName(element, labels ?? [])) ||
       (element === document.body && tidy(window.frameElement?.title ?? "")) ||
@@ -73,8 +74,24 @@ function nameOf(element, role) {
     spoken(element, { evenHidden: true }) ||
     tidy(generated(element, "::before") + generated(element, "::after")) ||
     (["checkbox", "radio", "switch", "slider"].includes(role) && nearbyText(element)) ||
+    hiddenToggleName(element) ||
     hint(element)
   );
+}
+
+// A custom field is labelled from outside its shadow root.
+function hostName(field) {
+  const { host } = field.getRootNode();
+  if (!host || host.shadowRoot?.querySelectorAll(CONTROLS).length !== 1) return "";
+  const label = host.id && host.getRootNode().querySelector(`label[for="${CSS.escape(host.id)}"]`);
+  return givenName(host) || (label ? spoken(label) : "");
+}
+
+// A drawn switch takes the name of the hidden box to tick that it stands for.
+function hiddenToggleName(element) {
+  const toggle = element.previousElementSibling;
+  const isHidden = toggle && isToggle(toggle) && !hasArea(rectOf(toggle));
+  return isHidden ? givenName(toggle) : "";
 }
 
 // The text on one side of a node, up to the next control.

@@ -43,6 +43,7 @@ api.pending = async (afterFrame) => {
     finishes++;
     reply.work.push("animation");
   }
+  if (window.closed) reply.work.push("closing"); // a pop-up lives on for a moment after close()
   if (document.readyState !== "complete") reply.work.push(`load ${DOCUMENT}`);
   if (parseFloat(document.querySelector("meta[http-equiv=refresh i][content*=url i]")?.content) <= 1) {
     reply.work.push(`refresh ${DOCUMENT}`);
