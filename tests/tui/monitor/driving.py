@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
+from textual._context import visible_screen_stack
 from textual.events import Key
 
 from stepscope_tui.monitor.actions import ACTIONS
@@ -21,6 +22,7 @@ class User:
         """Each action and key that was pressed while the key was bound to it, and it worked."""
 
     def lines(self):
+        visible_screen_stack.set(self.app._background_screens)  # what shows around a dialog
         return [strip.text for strip in self.app.screen._compositor.render_strips()]
 
     def screen(self):

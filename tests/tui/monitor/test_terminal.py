@@ -101,7 +101,8 @@ def test_a_live_run_is_steered_from_a_second_terminal_and_then_forked(project, s
             screen.type("gFbare\r")
             screen.sees("Which model goes on?")
             screen.type("\r")
-            screen.sees("a fork of", "FAILED", "FINISHED")
+            screen.sees("a fork of", "FAILED")
+            until(lambda: project.sql("SELECT status FROM runs") == [("finished",)] * 2)  # or q would ask
             screen.type("c")
             screen.sees("≠ from step 1")
             screen.type("q")
