@@ -1,14 +1,13 @@
 """Makes screenshots/demo.gif: the monitor, watching a real `stepscope demo` run as it happens."""
 
 import asyncio
-import sys
 import tempfile
 import time
 from bisect import bisect_right
 from pathlib import Path
 
 from rich.text import Text
-from screenshots import FOLDER, live_run, start_demo
+from screenshots import FOLDER, live_run, running
 from textual.strip import Strip
 
 from stepscope.store.reader import Store
@@ -29,7 +28,7 @@ async def watch(db: Path, run_id: str) -> list[Look]:
     with Store(db) as store:
         async with app.run_test(size=(COLUMNS, ROWS)) as pilot:
             # The first frame is what a still preview shows, so it waits for a decision.
-            while store.run(run_id).live and not store.attempts(run_id)[0].steps:
+            while store.run(run_id).live and not any(first.steps for first in store.attempts(run_id)[:1]):
                 await pilot.pause(0.05)
             await pilot.pause(0.3)
             began = last_live = time.monotonic()
@@ -43,10 +42,8 @@ async def watch(db: Path, run_id: str) -> list[Look]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         db = Path(folder) / "stepscope.db"
-        with start_demo(db, "--pace", str(PACE_SECONDS)) as demo:
-            looks = asyncio.run(watch(db, live_run(db, demo, attempts=1)))
-    if demo.returncode:
-        sys.exit("the demo failed")
+        with running(db, "demo", "--pace", str(PACE_SECONDS)) as demo:
+            looks = asyncio.run(watch(db, live_run(db, demo)))
     terminal = Terminal(COLUMNS, ROWS, cell_width=10)
     terminal.title(
         Text.assemble(("$ ", "accent.bold"), ("stepscope demo", "text.bold")),

@@ -1,4 +1,5 @@
 import pytest
+
 from support.project import Project
 from support.shop import Shop
 

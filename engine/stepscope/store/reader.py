@@ -2,7 +2,6 @@
 
 import difflib
 import json
-import sqlite3
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
@@ -89,7 +88,30 @@ class Store:
 
     def view(self, attempt_id: str) -> AttemptView:
         """An attempt, folded from its events so far."""
-        return Follower(self, attempt_id).view
+        (start, *rest), _ = self.attempt_events(attempt_id)
+        assert isinstance(start, ev.AttemptStarted)
+        view = AttemptView(self.run_of(attempt_id), start)
+        for event in rest:
+            view.apply(event)
+        return view
+
+    def run_of(self, attempt_id: str) -> str:
+        rows = self._rows("SELECT run_id FROM attempts WHERE id = ?", attempt_id)
+        if not rows:
+            raise BadInput(f"{self.path}: no attempt {attempt_id}; its run may have been deleted")
+        return str(rows[0][0])
+
+    def attempt_events(
+        self, attempt_id: str, after: int = 0, *, film: bool = True
+    ) -> tuple[list[ev.AttemptEvent], int]:
+        """Its events past the cursor `after`, and the new cursor."""
+        sql = (
+            "SELECT seq, type, CAST(data AS BLOB) FROM events INDEXED BY events_by_attempt"
+            " WHERE attempt_id = ? AND run_id = (SELECT run_id FROM attempts WHERE id = ?)"
+            " AND seq > ? AND (? OR type != 'filmed') ORDER BY seq"
+        )
+        rows = self._rows(sql, attempt_id, attempt_id, after, film)
+        return [cast(ev.AttemptEvent, ev.parse(*row[1:])) for row in rows], rows[-1][0] if rows else after
 
     def run_events(self, run_id: str, only: type[E] = ev.Event) -> list[E]:  # type: ignore[assignment]
         """The events that belong to the run and to none of its attempts."""
@@ -179,31 +201,6 @@ class Store:
         near = difflib.get_close_matches(prefix, recent, n=3, cutoff=0.4)
         hint = f"near: {', '.join(near)}" if near else f"latest: {', '.join(recent[:3]) or 'none'}"
         raise BadInput(f"{self.path}: no {what} {prefix!r}; {hint}")
-
-
-class Follower:
-    """Keeps one attempt's view up to date."""
-
-    def __init__(self, store: Store, attempt_id: str) -> None:
-        self._connection: sqlite3.Connection = store.db.conn
-        sql = "SELECT run_id, seq, data FROM events WHERE attempt_id = ? ORDER BY run_id, seq LIMIT 1"
-        run_id, self._seq, data = self._connection.execute(sql, [attempt_id]).fetchone()
-        self.view = AttemptView(run_id, ev.AttemptStarted.model_validate_json(data))
-        self.catch_up()
-
-    def catch_up(self) -> bool:
-        """Apply the new events, and say whether there were any."""
-        summary = self.view.summary
-        rows = self._connection.execute(
-            "SELECT seq, type, data FROM events INDEXED BY events_by_attempt"
-            " WHERE attempt_id = ? AND run_id = ? AND seq > ? ORDER BY seq",
-            [summary.id, summary.run_id, self._seq],
-        ).fetchall()
-        for self._seq, name, data in rows:
-            event = ev.parse(name, data)
-            assert isinstance(event, ev.AttemptEvent)
-            self.view.apply(event)
-        return bool(rows)
 
 
 def _summary(row: tuple[Any, ...]) -> Summary:

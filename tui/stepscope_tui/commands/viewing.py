@@ -24,8 +24,9 @@ def list_runs(db: Path) -> None:
 @click.command()
 @click.argument("run_id", metavar="[RUN]", required=False)
 @options.plain
+@options.sandbox
 @options.common
-def watch(run_id: str | None, plain: bool, db: Path) -> None:
+def watch(run_id: str | None, plain: bool, sandbox: bool, db: Path) -> None:
     """Open the monitor on a run, live or stored."""
     from stepscope.store.reader import Store
     from stepscope_tui import progress, session
@@ -35,15 +36,16 @@ def watch(run_id: str | None, plain: bool, db: Path) -> None:
     if plain:
         progress.follow(db, run_id)
     else:
-        run_id = session.monitor(db, run_id=run_id) or run_id
+        run_id = session.monitor(db, run_id=run_id, sandbox=sandbox) or run_id
     session.conclude(db, run_id)
 
 
 @click.command()
 @click.argument("attempt_ids", metavar="ATTEMPT...", nargs=-1, required=True)
 @options.plain
+@options.sandbox
 @options.common
-def replay(attempt_ids: tuple[str, ...], plain: bool, db: Path) -> None:
+def replay(attempt_ids: tuple[str, ...], plain: bool, sandbox: bool, db: Path) -> None:
     """Step through stored attempts."""
     from stepscope.store.reader import Store
     from stepscope_tui import listings, session
@@ -54,7 +56,7 @@ def replay(attempt_ids: tuple[str, ...], plain: bool, db: Path) -> None:
             for attempt_id in whole_ids:
                 listings.print_steps(store.view(attempt_id))
             return
-    session.monitor(db, attempt_ids=whole_ids)
+    session.monitor(db, attempt_ids=whole_ids, sandbox=sandbox)
 
 
 @click.command()

@@ -2,7 +2,11 @@
 
 import io
 import logging
+import os
+import shutil
 import sys
+import termios
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -14,6 +18,7 @@ from stepscope_tui.monitor.state.moment import Moment
 if TYPE_CHECKING:
     from textual_image.widget import AutoImage, HalfcellImage, SixelImage
 
+_STDOUT = 1
 _BOX = "#ff2d78"
 
 
@@ -22,6 +27,11 @@ def image_widget() -> "type[AutoImage | HalfcellImage | SixelImage]":
     """Asks the terminal what it can draw, which is possible only before Textual reads the keyboard."""
     # A terminal that does not answer would otherwise get a logged traceback.
     logging.getLogger("textual_image").addHandler(logging.NullHandler())
+    # A container's terminal may have no size, which textual-image divides by.
+    with suppress(OSError):
+        if not all(os.get_terminal_size(_STDOUT)):
+            columns, rows = shutil.get_terminal_size()
+            termios.tcsetwinsize(_STDOUT, (rows, columns))
     from textual_image import widget
 
     return widget.Image if sys.__stdout__ and sys.__stdout__.isatty() else widget.HalfcellImage

@@ -6,22 +6,13 @@ from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
-from stepscope import events as ev
 from stepscope.store.reader import Store
 from stepscope_tui.monitor.playing import PlayingScreen
-from stepscope_tui.monitor.state.reel import Reel
 from stepscope_tui.recording.captions import speed_label, stopwatch
 from stepscope_tui.recording.terminal import Terminal, headless_monitor, screen_rows
 from stepscope_tui.recording.video import Video
 
 COLUMNS, ROWS, CELL_WIDTH = 160, 42, 10
-
-
-class _Unpaused(Reel):
-    """The monitor plays by the clock on the wall, and a video by the attempt's own."""
-
-    def _read(self) -> list[ev.AttemptEvent]:
-        return [event.model_copy(update={"at": event.clock}) for event in super()._read()]
 
 
 class Screen:
@@ -42,7 +33,7 @@ class Screen:
             await pilot.pause()
             screen = app.screen
             assert isinstance(screen, PlayingScreen)
-            screen.player.reels = reels = [_Unpaused(self._store, attempt_id) for attempt_id in self._ids]
+            reels = screen.player.reels
             shown_time, shown = "", [reel.at(0) for reel in reels]
             for clock in clocks:
                 time, moments = stopwatch(clock), [reel.at(clock) for reel in reels]

@@ -21,8 +21,7 @@ class Aim:
 
 class Take:
     def __init__(self, store: Store, attempt_id: str) -> None:
-        sql = "SELECT type, data FROM events WHERE attempt_id = ? AND type != ? ORDER BY seq"
-        start, *rest = (ev.parse(*row) for row in store.db.execute(sql, [attempt_id, ev.Regraded.type]))
+        (start, *rest), _ = store.attempt_events(attempt_id)
         assert isinstance(start, ev.AttemptStarted)
         self.read = store.read
         self.whole = store.view(attempt_id)
@@ -33,7 +32,7 @@ class Take:
         self.picture: Blob | None = None
         self.aim: Aim | None = None
         self._filmed = False
-        self._ahead = deque(event for event in rest if isinstance(event, ev.AttemptEvent))
+        self._ahead = deque(event for event in rest if not isinstance(event, ev.Regraded))
 
     @property
     def ended(self) -> bool:

@@ -5,19 +5,13 @@ from stepscope.fold import AttemptView, Step
 from stepscope.store.reader import Store
 from stepscope_tui.monitor.state.moment import Moment, steps_to_show
 
-# As bytes, which the parser reads without a detour through `str`.
-_SQL = (
-    "SELECT seq, type, CAST(data AS BLOB) FROM events INDEXED BY events_by_attempt"
-    " WHERE attempt_id = ? AND run_id = ? AND seq > ? AND type != 'filmed' ORDER BY seq"
-)
-
 
 class Reel:
     """Its times are on the attempt's own clock, which leaves out holds, pacing and our queueing."""
 
     def __init__(self, store: Store, attempt_id: str) -> None:
         self._store, self._seq, self.id = store, 0, attempt_id
-        (self.run_id,) = store.db.execute("SELECT run_id FROM attempts WHERE id = ?", [attempt_id]).fetchone()
+        self.run_id = store.run_of(attempt_id)
         start, *self._events = self._read()
         assert isinstance(start, ev.AttemptStarted)
         self._start = start
@@ -78,10 +72,5 @@ class Reel:
         return self._shown[1]
 
     def _read(self) -> list[ev.AttemptEvent]:
-        events = []
-        rows = self._store.db.execute(_SQL, [self.id, self.run_id, self._seq]).fetchall()
-        for self._seq, name, data in rows:
-            event = ev.parse(name, data)
-            assert isinstance(event, ev.AttemptEvent)
-            events.append(event)
+        events, self._seq = self._store.attempt_events(self.id, self._seq, film=False)
         return events
