@@ -135,7 +135,7 @@ class Attempt:
         if not (self.steering.held or least < bar):
             return None
         with self.clock.aside():
-            self.emit(ev.Held(why="on request" if self.steering.held else f"{least:.0%} is below {bar:.0%}"))
+            self.emit(ev.Held(why="on request" if self.steering.held else _below(least, bar)))
             choice = await self.steering.wait(self.step, offered)
             self.emit(ev.Released())
         return choice
@@ -206,6 +206,11 @@ class Attempt:
 
     def _stamped(self, event: ev.AttemptEvent) -> ev.AttemptEvent:
         return event.model_copy(update={"attempt_id": self.id, "step": self.step, "clock": self.clock.now()})
+
+
+def _below(probability: float, bar: float) -> str:
+    digits = 0 if round(probability, 2) < round(bar, 2) else 2
+    return f"{probability:.{digits}%} is below {bar:.{digits}%}"
 
 
 def reached(spent_usd: float, limit_usd: float) -> bool:

@@ -261,6 +261,12 @@ class AttemptView:
         return all(check.passed for check in grade.checks) if claimed and grade and grade.checks else None
 
     @property
+    def passwords(self) -> set[str]:
+        """What was typed into a password field, or was about to be."""
+        decisions = (decided for step in self.steps for decided in (step.decided, step.overridden))
+        return {decided.text for decided in decisions if decided and decided.secret and decided.text}
+
+    @property
     def evidence(self) -> Blob:
         """What was graded, for an attempt that was."""
         assert self.grade is not None and self.grade.evidence is not None

@@ -75,8 +75,8 @@ def test_runs_are_found_by_prefix_or_name_and_a_wrong_id_lists_near_ones(db):
     first, latest = store_run(db, [attempt("a", "m")], name="before"), store_run(db, [attempt("a", "m")])
     with Store(db) as store:
         assert [store.run(given).id for given in (None, first[:6], "before")] == [latest, first, first]
-        for wrong in (f"x{first[1:]}", "%"):
-            with pytest.raises(BadInput, match=first):
+        for wrong, hint in (f"{first[:4]}x", f"near: .*{first}"), ("befoer", "near: before"), ("%", "latest"):
+            with pytest.raises(BadInput, match=hint):
                 store.run(wrong)
 
 

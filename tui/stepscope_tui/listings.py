@@ -9,7 +9,8 @@ from rich.text import Text
 
 from stepscope.controls import Proof
 from stepscope.events import Asked, Called, Planned, Regraded
-from stepscope.fold import AttemptView, Summary
+from stepscope.fold import Summary
+from stepscope.passwords import Passwords
 from stepscope.regrading import Regrade
 from stepscope.store.reader import Store
 from stepscope.suite.schema import Suite
@@ -59,14 +60,12 @@ def print_runs(store: Store) -> None:
     print_table(Table("", ["Run", "Name", "Suite", "Status", "Started", "Planned"], rows, labels=5))
 
 
-def print_steps(view: AttemptView) -> None:
-    decisions = [step.decided for step in view.steps if step.decided]
-    passwords = [decided.text for decided in decisions if decided.secret and decided.text]
+def print_steps(store: Store, attempt_id: str) -> None:
+    view = store.view(attempt_id)
+    passwords = Passwords(store.passwords(view))
 
     def say(line: str) -> None:
-        for password in passwords:
-            line = line.replace(password, "•" * 8)
-        _say(line)
+        _say(passwords.masked(line))
 
     say(view.goal)
     for step in view.steps:

@@ -3,7 +3,7 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.resources import files
@@ -18,7 +18,7 @@ from stepscope.artifact import grader
 from stepscope.browser.page import Page
 from stepscope.data import Json
 from stepscope.errors import BadInput
-from stepscope.fold import AttemptView, Summary
+from stepscope.fold import Summary
 from stepscope.store.reader import Run, Store
 from stepscope_adapters.artifact import policy
 from stepscope_adapters.publishing import manifest
@@ -66,7 +66,7 @@ def _write(store: Store, run: Run, wording: Wording, folder: Path, artifact_base
     contestants = entries(store, [run])
     attempts = [attempt for entry in contestants for attempt in entry.attempts]
     views = [store.view(attempt.id) for attempt in attempts]
-    mask = Mask(_passwords(views), _folders(store, run))
+    mask = Mask((word for view in views for word in store.passwords(view)), _folders(store, run))
     evidence = Evidence(store, mask, folder)
     pages = _pages(mask, wording)
     pages.globals.update(run=run, evidence=evidence, artifact_base=Markup.escape(artifact_base))
@@ -113,15 +113,6 @@ def _labels(page: Page | None) -> dict[str, str]:
         for position, entry in enumerate(element.options or [], 1):
             labels[f"{element.index}:{position}"] = f"{label}: {entry}"
     return labels
-
-
-def _passwords(views: Sequence[AttemptView]) -> Iterator[str]:
-    """Of the whole run: an attempt that never typed the password may still have it in its goal."""
-    for view in views:
-        for step in view.steps:
-            yield from (
-                made.text for made in (step.decided, step.overridden) if made and made.secret and made.text
-            )
 
 
 def _folders(store: Store, run: Run) -> set[Path]:

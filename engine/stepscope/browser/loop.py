@@ -89,7 +89,7 @@ class BrowserLoop:
             if decided.operation == Operation.DONE:
                 return None
             if decided.operation == Operation.BLOCKED:
-                raise Ended(Reason.BLOCKED, "the model gave up")
+                raise Ended(Reason.BLOCKED, f"the {decided.by} gave up")
             # Checked only now, so that a model may still say DONE after its last action.
             if self._actions >= limits.actions:
                 raise Ended(Reason.ACTION_LIMIT, f"all {limits.actions} actions are used")

@@ -26,6 +26,7 @@ def step_row(attempt_id: str, step: Step) -> Json:
         "probabilities": _json(decided and decided.probabilities),
         "target_probabilities": _json(step.target_probabilities),
         "text": decided and decided.text,
+        "secret": decided and decided.secret,
         "decided_by": decided and decided.by,
         "url": step.observed and step.observed.url,
         "cost_usd": step.cost_usd,

@@ -95,6 +95,16 @@ class Store:
             view.apply(event)
         return view
 
+    def passwords(self, view: AttemptView) -> set[str]:
+        """The attempt's own, and those typed by its origin or by any attempt that passed its task."""
+        sql = (
+            "SELECT DISTINCT text FROM steps INDEXED BY steps_with_passwords JOIN attempts ON id = attempt_id"
+            " WHERE secret AND text IS NOT NULL AND (id = ? OR (task = ? AND outcome = 'passed'))"
+        )
+        return view.passwords | {
+            text for (text,) in self._rows(sql, view.summary.forked_from, view.summary.task)
+        }
+
     def run_of(self, attempt_id: str) -> str:
         rows = self._rows("SELECT run_id FROM attempts WHERE id = ?", attempt_id)
         if not rows:
@@ -198,7 +208,11 @@ class Store:
         if found:
             raise BadInput(f"{prefix!r} is the start of several {what} ids: {', '.join(found)}")
         recent = [row[0] for row in self._rows(f"SELECT id FROM {what}s ORDER BY rowid DESC LIMIT 2000")]
-        near = difflib.get_close_matches(prefix, recent, n=3, cutoff=0.4)
+        # Like with like: a short id against the starts of ids, and against the names of runs.
+        known = {whole[: len(prefix)]: whole for whole in reversed(recent)}
+        if what == "run":
+            known |= {name: name for (name,) in self._rows("SELECT name FROM runs WHERE name IS NOT NULL")}
+        near = [known[close] for close in difflib.get_close_matches(prefix, known, n=3, cutoff=0.6)]
         hint = f"near: {', '.join(near)}" if near else f"latest: {', '.join(recent[:3]) or 'none'}"
         raise BadInput(f"{self.path}: no {what} {prefix!r}; {hint}")
 

@@ -103,6 +103,7 @@ def _version_1(db: Database) -> None:
             probabilities TEXT,
             target_probabilities TEXT,
             text TEXT,
+            secret INTEGER,
             decided_by TEXT,
             url TEXT,
             cost_usd REAL,
@@ -115,6 +116,8 @@ def _version_1(db: Database) -> None:
             diff TEXT,
             PRIMARY KEY (attempt_id, n)
         );
+
+        CREATE INDEX steps_with_passwords ON steps (attempt_id) WHERE secret;
 
         CREATE TABLE verdicts (
             attempt_id TEXT NOT NULL,

@@ -5,7 +5,8 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from stepscope_adapters.publishing.masking import PASSWORD, Mask
+from stepscope.passwords import MASK
+from stepscope_adapters.publishing.masking import Mask
 
 SECRET = 'a "b"/c\\d&é🙂*~'
 
@@ -30,7 +31,7 @@ def in_json(text, **options):
 )
 def test_a_password_is_masked_however_it_is_spelled(form):
     mask = Mask(["", "a ", SECRET], [])
-    assert mask(f"p={form};") == f"p={PASSWORD};"
+    assert mask(f"p={form};") == f"p={MASK};"
     assert mask.finds_password(form.encode())
 
 

@@ -139,11 +139,3 @@ def test_a_resumed_run_counts_each_place_once_and_all_that_was_spent(db):
     run.end(RunStatus.FINISHED)
     totals = Watch(Store(db), run.id).feed.totals
     assert (totals.outcomes, totals.known_cost_usd) == ({Outcome.PASSED: 1}, 0.02)
-
-
-async def test_a_run_that_vanishes_ends_the_monitor_with_a_one_line_error(db):
-    run = Recording(db)
-    async with monitor(db, NARROW, run_id=run.id) as user:
-        run.log.db.execute("DELETE FROM runs")
-        await user.exits()
-    assert "no run '7f3a0001'" in str(user.app.return_value)

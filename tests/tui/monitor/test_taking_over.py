@@ -62,7 +62,7 @@ async def test_overriding_an_attempt_that_is_not_held_holds_it_only_for_the_choi
 
         await user.does(("o", "OVERRIDE STEP 3"))
         attempt.release()  # by someone at another terminal
-        await user.sees("The attempt has gone on", no=["OVERRIDE"])
+        await user.sees("The attempt no longer waits", no=["OVERRIDE"])
         assert run.commands() == []
 
 

@@ -54,7 +54,7 @@ def replay(attempt_ids: tuple[str, ...], plain: bool, sandbox: bool, db: Path) -
         whole_ids = [store.attempt_id(prefix) for prefix in attempt_ids]
         if plain:
             for attempt_id in whole_ids:
-                listings.print_steps(store.view(attempt_id))
+                listings.print_steps(store, attempt_id)
             return
     session.monitor(db, attempt_ids=whole_ids, sandbox=sandbox)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -10,10 +10,11 @@ from textual import events
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
-from stepscope.errors import Fault
+from stepscope.errors import BadInput, Fault
 from stepscope.store.reader import Store
 from stepscope_tui import text
 from stepscope_tui.monitor import theme
+from stepscope_tui.monitor.asking import Picker, Prompt, take_in_order
 from stepscope_tui.monitor.base import StoreScreen
 from stepscope_tui.monitor.compare_screen import CompareScreen
 from stepscope_tui.monitor.dialogs import Answer, Help, Leaving
@@ -96,16 +97,28 @@ class Monitor(App[Exception], inherit_bindings=False):
             await asyncio.sleep(0)  # lets a worker get as far as its dialog
             while self.return_code is None and not self.screen.is_mounted:
                 await asyncio.sleep(0.002)
+            if isinstance(self.screen, Prompt | Picker) and await take_in_order(self.screen, event):
+                return
         await super().on_event(event)
 
     def open_run(self, run_id: str) -> None:
-        self.push_screen(RunScreen(Watch(self.store, run_id)))
+        with self._or_say_why():
+            self.push_screen(RunScreen(Watch(self.store, run_id)))
 
     def open_attempt(self, attempt_id: str, n: int | None = None) -> None:
         """At step `n`, or its latest."""
-        watch = Watch(self.store, replayed=[attempt_id])
-        watch.position = n or None
-        self.push_screen(RunScreen(watch))
+        with self._or_say_why():
+            watch = Watch(self.store, replayed=[attempt_id])
+            watch.position = n or None
+            self.push_screen(RunScreen(watch))
+
+    @contextmanager
+    def _or_say_why(self) -> Iterator[None]:
+        """Another terminal may have deleted the run."""
+        try:
+            yield
+        except BadInput as error:
+            self.in_view.say(str(error), "error")
 
     def compare(self, attempt_ids: Sequence[str]) -> None:
         ids = list(dict.fromkeys(attempt_ids))
@@ -116,7 +129,8 @@ class Monitor(App[Exception], inherit_bindings=False):
         elif len(ids) > MOST:
             self.in_view.say(f"These are {len(ids)} attempts, and {MOST} fit. Pick some with v.", "warning")
         else:
-            self.push_screen(CompareScreen(Comparison(self.store, ids)))
+            with self._or_say_why():
+                self.push_screen(CompareScreen(Comparison(self.store, ids)))
 
     def go_back(self) -> None:
         """Behind the first screen lies the list of runs."""

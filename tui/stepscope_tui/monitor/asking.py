@@ -1,17 +1,21 @@
 """The dialogs that take typing: a line of text, and a choice from a list."""
 
+import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
+from textual.events import Key
 from textual.screen import ModalScreen
 from textual.widgets import Input
 
 from stepscope_tui import text
+from stepscope_tui.monitor.actions import within
 from stepscope_tui.monitor.base import bindings, entitle
 from stepscope_tui.monitor.pane import Pane
 from stepscope_tui.monitor.views.sheet import Sheet, cell, choice, message
@@ -50,9 +54,6 @@ class Prompt(ModalScreen[str | None], inherit_bindings=False):
     def on_input_changed(self, event: Input.Changed) -> None:
         if self.is_active:
             self._on_change(event.value)
-
-    def on_input_submitted(self) -> None:
-        self.action_accept()
 
     def action_accept(self) -> None:
         if self.is_active:
@@ -113,9 +114,6 @@ class Picker(ModalScreen[T | None], inherit_bindings=False):
     def on_input_changed(self) -> None:
         self._draw()
 
-    def on_input_submitted(self) -> None:
-        self.action_accept()
-
     def action_next(self, by: int = 1) -> None:
         self._narrow()
         self._index = (self._index + by) % max(len(self._shown), 1)
@@ -152,3 +150,22 @@ def _sheet(options: Sequence[Option[T]], selected: int, none: str, width: int, h
         return choice(options[index].row(width - 1), width, index == selected, f"screen.accept({index})")
 
     return Sheet(len(options), row, [selected]) if options else message(width, height, none)
+
+
+async def take_in_order(dialog: "Prompt | Picker[Any]", key: Key) -> bool:
+    """Obey a key that is no text, after those before it and before the next. Says whether it was one.
+
+    Textual would pass it up a chain of queues, and keys typed right after enter would end up in the text.
+    """
+    if key.is_printable or (bound := dialog.active_bindings.get(key.key)) is None:
+        return False
+    for widget in (dialog.query_one(Input), dialog):
+        caught_up = asyncio.Event()
+        if widget.call_later(caught_up.set):
+            with suppress(TimeoutError):  # it may be closing
+                await asyncio.wait_for(caught_up.wait(), 1)
+    if own := next((action for action in within("picking") if key.key in action.keys), None):
+        await dialog.app.run_action(own.call, dialog)
+    else:
+        await dialog.app.run_action(bound.binding.action, bound.node)
+    return True

@@ -117,7 +117,11 @@ class StoreScreen(Screen[None], inherit_bindings=False):
     def _poll(self) -> None:
         try:
             self.poll()
-        except (BadInput, Fault) as error:
+        except BadInput:
+            if self.is_active:
+                self.say("That run has been deleted.", "warning")
+                self.monitor.go_back()
+        except Fault as error:
             self.app.exit(error)
         except sqlite3.Error as error:
             self.app.exit(Fault(f"the store can no longer be read: {error}"))

@@ -26,6 +26,7 @@ class Take:
         self.read = store.read
         self.whole = store.view(attempt_id)
         """As it ended, with any later grade."""
+        self._passwords = store.passwords(self.whole)
         self.so_far = AttemptView(self.whole.summary.run_id, start)
         self.seconds = self.whole.summary.seconds
         self.clock = 0.0
@@ -50,7 +51,15 @@ class Take:
     def moment(self, step: Step | None = None) -> Moment:
         """Its `view` is the whole attempt, so a password is masked from the first frame on."""
         steps, n = self.so_far.steps, step.n if step else 0
-        return Moment(view=self.whole, steps=steps, n=n, running=not self.ended, paused=False, read=self.read)
+        return Moment(
+            view=self.whole,
+            steps=steps,
+            n=n,
+            running=not self.ended,
+            paused=False,
+            read=self.read,
+            passwords=self._passwords,
+        )
 
     @property
     def observed(self) -> Step | None:

@@ -136,7 +136,7 @@ class Steering(RunLayout):
         title = f"OVERRIDE STEP {moment.n} OF {text.one_line(attempt.task, 40)}"
         choice = await self._choose(moment, title, while_=waits) if waits() else None
         if not waits():
-            self.say("The attempt has gone on, so nothing was chosen for it.", "warning")
+            self.say("The attempt no longer waits, so nothing was chosen for it.", "warning")
         elif choice:
             return [Command(name="override", attempt_id=attempt.id, step=moment.n, choice=choice)]
         return []

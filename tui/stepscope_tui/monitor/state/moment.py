@@ -1,19 +1,17 @@
 """One attempt at one step: all that the panes draw, and the only way its outside text reaches them."""
 
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from urllib.parse import quote, quote_plus
 
 from stepscope import events as ev
 from stepscope.browser.page import Page
 from stepscope.data import Blob
 from stepscope.errors import Fault
 from stepscope.fold import AttemptView, Step, Summary
+from stepscope.passwords import Passwords
 from stepscope_tui import text
 
-MASK = "••••••••"
 _MOST_CHARACTERS, _MOST_LINES = 40_000, 4000
 """Of one text in a tab. The reader pages through the whole."""
 
@@ -40,6 +38,8 @@ class Moment:
     """Bookmarks, by step."""
     found: frozenset[int] = frozenset()
     """The steps that the search found."""
+    passwords: set[str] = field(default_factory=set)
+    """Those known from beyond `view`: its later steps, and other attempts."""
     _contents: dict[str, str] = field(default_factory=dict, init=False, compare=False)
 
     @property
@@ -82,7 +82,7 @@ class Moment:
                 self._contents[blob.sha256] = self.read(blob).decode(errors="replace")
             return self._contents[blob.sha256]
         except Fault:
-            return f"(blob {blob.sha256} is missing from the store)"
+            return f"(blob {blob.sha256} is missing from the store, or damaged)"
 
     def request(self, call: ev.Called) -> str:
         """Like `content`."""
@@ -92,7 +92,7 @@ class Moment:
             return "(a part of this request is missing from the store)"
 
     def line(self, outside: str, most: int = 400) -> str:
-        return text.one_line(self._masked_start(outside, most * 4 + 1), most)
+        return text.one_line(self._passwords.masked_start(outside, most * 4 + 1), most)
 
     def block(self, outside: str) -> str:
         shortened = text.abridged(self.masked(outside), _MOST_CHARACTERS, _MOST_LINES, "enter shows them all")
@@ -100,33 +100,12 @@ class Moment:
 
     def lines(self, outside: str, most: int = 4000) -> list[str]:
         """The start of a long text, without its blank lines and rulers."""
-        lines = text.clean(self._masked_start(outside, most)).split("\n")
+        lines = text.clean(self._passwords.masked_start(outside, most)).split("\n")
         return [line.rstrip() for line in lines if line.strip(" -=_")]
 
-    def _masked_start(self, outside: str, most: int) -> str:
-        end = most  # moved past a password that it would cut in two
-        for secret in self._secrets:
-            if (start := outside.find(secret, max(0, end - len(secret) + 1), end + len(secret) - 1)) >= 0:
-                end = start + len(secret)
-        return self.masked(outside[:end])
-
     def masked(self, outside: str) -> str:
-        for secret in self._secrets:
-            outside = outside.replace(secret, MASK)
-        return outside
+        return self._passwords.masked(outside)
 
     @cached_property
-    def _secrets(self) -> list[str]:
-        """Each password of the attempt in every spelling, longest first so that none is left in part."""
-        decisions = (step.decided for step in (*self.view.steps, *self.steps) if step.decided)
-        passwords = {decided.text for decided in decisions if decided.secret and decided.text}
-        spellings = passwords | {
-            spell(password, errors="replace") for password in passwords for spell in (quote, quote_plus)
-        }
-        for _ in range(2):  # a chat request holds JSON inside a JSON string
-            spellings |= {
-                json.dumps(spelling, ensure_ascii=escape)[1:-1]
-                for spelling in spellings
-                for escape in (True, False)
-            }
-        return sorted(spellings, key=len, reverse=True)
+    def _passwords(self) -> Passwords:
+        return Passwords(self.view.passwords | self.passwords)

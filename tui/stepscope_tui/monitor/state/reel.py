@@ -18,6 +18,7 @@ class Reel:
         self.view = AttemptView(self.run_id, start)
         for event in self._events:
             self.view.apply(event)
+        self._passwords = store.passwords(self.view)
         self._past, self._applied = AttemptView(self.run_id, start), 0
         self._shown: tuple[object, Moment] | None = None
         self.live = False
@@ -67,7 +68,10 @@ class Reel:
         wound = None if view is self.view else self._applied
         key = wound, len(self._events), n, running, paused, self.notes, self.found
         if self._shown is None or self._shown[0] != key:
-            moment = Moment(view, steps, n, running, paused, self._store.read, self.notes, self.found)
+            passwords = self._passwords | self.view.passwords
+            moment = Moment(
+                view, steps, n, running, paused, self._store.read, self.notes, self.found, passwords
+            )
             self._shown = key, moment
         return self._shown[1]
 
