@@ -25,6 +25,11 @@ async def test_the_order_of_sources():
     assert await cost(*sonnet) == (pytest.approx(0.0045), "genai-prices")
 
 
+async def test_a_known_price():
+    usd, _ = await cost("jev", PROXY, Usage(input=968_376, output=5000), price={"input": 0.042, "output": 0})
+    assert round(usd, 4) == 0.0407
+
+
 async def test_cached_tokens_have_their_own_prices():
     usage = Usage(input=1000, output=0, cache_read=600, cache_write=300, cache_write_1h=100)
     usd, _ = await cost("claude-sonnet-4-5", ANTHROPIC, usage)
