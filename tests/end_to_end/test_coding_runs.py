@@ -100,11 +100,11 @@ def test_the_shell_reaches_nothing_but_its_workspace(project, shop):
         "env | grep SECRET",
     ]
     env = {"SECRET": "not-for-the-agent"}
-    confined = outputs(run(project, {"half": [*probes, "touch new /tmp/new && ls /tmp"]}, env=env))
+    confined = outputs(run(project, {"half": [*probes, "touch new /tmp/new && ls new /tmp/new"]}, env=env))
     assert [
         probe for probe, output in zip(probes, confined, strict=False) if "[exit status" not in output
     ] == []
-    assert confined[-1] == "new"
+    assert confined[-1].split() == ["/tmp/new", "new"]
 
     # The same probes do succeed where nothing stops them.
     unconfined = outputs(run(project, {"half": [*probes[:3], probes[4]]}, "--no-sandbox"))

@@ -45,7 +45,10 @@ async def started(
         finally:
             kill(process)
             # A program that left the group may hold the pipes for ever, and asyncio would wait for it.
-            process._transport.close()  # type: ignore[attr-defined]
+            # Only the pipes are closed: closing the whole transport would race asyncio to reap the child.
+            for descriptor in range(3):
+                if pipe := process._transport.get_pipe_transport(descriptor):  # type: ignore[attr-defined]
+                    pipe.close()
             await process.wait()
     finally:
         os.close(watched)

@@ -30,9 +30,11 @@ SHARE = _Amount(min=0, max=1)
 
 
 def _log_tracebacks(_context: click.Context, _option: click.Parameter, debug: bool) -> None:
-    if debug:
-        import logging
+    import logging
 
+    # On Ctrl-C asyncio may warn about children that a library has already reaped.
+    logging.getLogger("asyncio").setLevel(logging.NOTSET if debug else logging.ERROR)
+    if debug:
         logging.basicConfig()
         logging.getLogger("stepscope").setLevel(logging.DEBUG)
 
