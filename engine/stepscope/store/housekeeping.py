@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from stepscope.errors import BadInput, Fault
+from stepscope.store.checkpoint import checkpoint
 from stepscope.store.locks import RunLock
 from stepscope.store.reader import Store
 from stepscope.store.verifying import verify
@@ -38,6 +39,7 @@ def delete(db: Path, run_id: str) -> None:
             )
             for table, where in {**_ROWS, "commands": "run_id = :run"}.items():
                 connection.execute(f"DELETE FROM {table} WHERE {where.format('main')}", run)
+        checkpoint(connection, db)
 
 
 def export(db: Path, run_id: str, target: Path) -> None:

@@ -67,7 +67,7 @@ def unended(store: Store, run_id: str) -> list[Summary]:
 def invalid(store: Store, run_id: str) -> Iterator[tuple[Place, bool, bool]]:
     """Of each invalid attempt: its place, whether it was assisted, and whether a later one has the place."""
     sql = f"""
-        WITH invalid AS MATERIALIZED (
+        WITH invalid AS (
             SELECT rowid AS position, {_PLACE}, assisted FROM attempts
             WHERE run_id = :run AND outcome = 'invalid'
         )

@@ -15,6 +15,7 @@ from stepscope.fold import AttemptView
 from stepscope.keys import Keys
 from stepscope.steering import Command
 from stepscope.store import projections
+from stepscope.store.checkpoint import checkpoint
 from stepscope.store.reader import Logged, Store
 
 _POLL_SECONDS = 0.05
@@ -29,6 +30,11 @@ class Log(Store):
         self.db.execute("PRAGMA wal_autocheckpoint = 4000")  # each commit rewrites much the same pages
         self._keys = keys or Keys()
         self._running: dict[str, AttemptView] = {}
+
+    def close(self) -> None:
+        if self.db.conn.total_changes:
+            checkpoint(self.db.conn, self.path)
+        super().close()
 
     def append(self, run_id: str, events: Sequence[ev.Event]) -> None:
         """Store all of the events, or none. Raises `Fault`."""
@@ -52,6 +58,8 @@ class Log(Store):
             for data in blobs:
                 self._keep(run_id, data)
             self._append(run_id, logged)
+        if logged and logged[-1].type == ev.RunEnded.type:  # A mirror stays open after its run has ended.
+            checkpoint(self.db.conn, self.path)
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
@@ -160,7 +168,7 @@ class Writer:
                 writer._closing = True
                 writer._wake.set()
                 await writing
-                await loop.run_in_executor(thread, log.db.close)
+                await loop.run_in_executor(thread, log.close)
 
     def emit(self, event: ev.Event) -> None:
         """It is stored with the next commit, or within a twentieth of a second."""
