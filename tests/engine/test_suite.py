@@ -140,9 +140,13 @@ def test_a_key_pasted_into_the_suite_is_refused_and_not_repeated(loaded, line):
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
-def test_another_encoding_is_named(loaded, encoding):
-    with pytest.raises(BadInput, match="save it as UTF-8"):
-        loaded(SUITE.encode(encoding))
+def test_a_suite_saved_on_windows_reads_the_same(loaded, encoding):
+    assert loaded(SUITE.replace("\n", "\r\n").encode(encoding)) == loaded()
+
+
+def test_another_encoding_is_named(loaded):
+    with pytest.raises(BadInput, match=r"suite\.toml: .*save it as UTF-8"):
+        loaded('name = "Магазин"'.encode("cp1251"))
 
 
 def test_a_plan_with_nothing_in_it_says_why(loaded):

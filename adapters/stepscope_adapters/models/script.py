@@ -8,14 +8,15 @@ from stepscope.browser.questions import target_question
 from stepscope.browser.task import BrowserTask, Move
 from stepscope.classify.task import ClassifyTask
 from stepscope.coding.task import CodingTask, Turn
-from stepscope.coding.tools import BASH
+from stepscope.coding.tools import BASH, command_of
 from stepscope.data import Json, to_json
 from stepscope.errors import Ended
 from stepscope.model import Answer, Call, Conversation, Message, Model, Question, Seat, ToolCall
 from stepscope.outcomes import Reason
+from stepscope.text_files import read_text
+from stepscope_adapters.models.patches import apply_command
 
 _MOST_WAITS = 3
-_END_OF_PATCH = "END_OF_PATCH"
 
 
 class Script(Model):
@@ -94,6 +95,8 @@ class Script(Model):
         task = self.seat.task
         turns = (task.solution or []) if task.script is None else task.script
         played = sum(message.role == "assistant" for message in conversation.messages)
+        if 0 < played <= len(turns):
+            _check_applied(turns[played - 1], conversation.messages)
         turn = turns[played] if played < len(turns) else Turn(say="Done.")
         command = _command(turn)
         calls = (ToolCall(f"call_{played + 1}", BASH.name, {"command": command}),) if command else ()
@@ -106,7 +109,7 @@ class Script(Model):
 
     def _reply_with_control(self, task: ArtifactTask, conversation: Conversation) -> Message:
         assert task.controls.passing
-        page = task.controls.passing.read_text(encoding="utf-8-sig")
+        page = read_text(task.controls.passing)
         self._record({"system": conversation.system, "prompt": conversation.messages[0].text}, {"say": page})
         return Message("assistant", page)
 
@@ -148,8 +151,13 @@ def _is_named(element: Json, label: str | None, near: str | None) -> bool:
 
 
 def _command(turn: Turn) -> str | None:
-    if turn.patch is None:
-        return turn.run
-    # Inline, since the sandbox cannot see the patch's file.
-    patch = turn.patch.read_text(encoding="utf-8-sig").removesuffix("\n")
-    return f"git apply <<'{_END_OF_PATCH}'\n{patch}\n{_END_OF_PATCH}"
+    return turn.run if turn.patch is None else apply_command(turn.patch)
+
+
+def _check_applied(turn: Turn, messages: list[Message]) -> None:
+    """Otherwise a patch that does not apply would look like one that the grader rejects."""
+    *_, asked, answered = messages
+    if turn.patch and [command_of(call) for call in asked.calls] == [_command(turn)]:
+        output, _, status = answered.text.rpartition("\n")
+        if status.startswith("[exit status "):
+            raise Ended(Reason.BLOCKED, f"{turn.patch.name} does not apply: {' '.join(output.split())}")

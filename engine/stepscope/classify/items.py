@@ -8,9 +8,11 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
+from stepscope.classify import tsv
 from stepscope.data import from_json, to_json
 from stepscope.errors import BadInput, about
 from stepscope.plugins import unknown
+from stepscope.text_files import read_text
 
 MOST_ITEMS = 100_000
 MOST_BYTES = 256 * 2**20
@@ -40,15 +42,13 @@ def read(path: Path, labels: Sequence[str]) -> tuple[Item, ...]:
             return _read(path, tuple(labels), (status.st_mtime_ns, status.st_size))
         except OSError as error:
             raise BadInput(error.strerror) from error
-        except UnicodeDecodeError as error:
-            raise BadInput("is not UTF-8 text; save it as CSV UTF-8, or as JSON Lines") from error
 
 
 @lru_cache(maxsize=64)
 def _read(path: Path, labels: tuple[str, ...], _version: tuple[int, int]) -> tuple[Item, ...]:
-    text = path.read_text(encoding="utf-8-sig")
-    rows = _json_rows(text) if path.suffix.lower() in (".jsonl", ".ndjson") else _csv_rows(text)
+    text = read_text(path)
     spelt = _spellings(labels)
+    rows = _json_rows(text) if path.suffix.lower() in (".jsonl", ".ndjson") else _csv_rows(text, spelt)
     items = tuple(_item(number, cells, spelt, labels) for number, cells in islice(rows, MOST_ITEMS + 1))
     if not items:
         raise BadInput("has no items")
@@ -68,10 +68,14 @@ def _item(number: int, cells: dict[str, str], spelt: dict[str, str], labels: Seq
     text, written, group = (cells.get(column, "").strip() for column in _COLUMNS)
     if not (text and written):
         raise BadInput(f"row {number}: has no {'label' if text else 'text'}")
-    label = spelt.get(written) or spelt.get(written.casefold())
+    label = _label(written, spelt)
     if label is None:
         raise BadInput(f"row {number}: {unknown('label', written[:80], labels)}")
     return Item(text, label, group or None)
+
+
+def _label(written: str, spelt: dict[str, str]) -> str | None:
+    return spelt.get(written) or spelt.get(written.casefold())
 
 
 def _names(header: Sequence[str]) -> list[str]:
@@ -97,13 +101,23 @@ def _json_rows(text: str) -> Iterator[_Row]:
         yield number, cells
 
 
-def _csv_rows(text: str) -> Iterator[_Row]:
+def _csv_rows(text: str, spelt: dict[str, str]) -> Iterator[_Row]:
     csv.field_size_limit(MOST_BYTES)
     lines = io.StringIO(text)
     header_row, header, delimiter = _header(lines)
     if twice := [column for column in _COLUMNS if header.count(column) > 1]:
         raise BadInput(f"row {header_row}: has two columns called {twice[0]}")
-    number, rows = header_row, csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    number, body, label_at = header_row, list(lines), header.index("label")
+
+    def is_row(cells: list[str]) -> bool:
+        whole = len(cells) > max(label_at, header.index("text"))
+        return whole and _label(cells[label_at].strip(), spelt) is not None
+
+    rows: Iterator[list[str]]
+    if delimiter == "\t" and not tsv.is_quoted(body, is_row):
+        rows = (line.removesuffix("\n").split("\t") for line in body)
+    else:
+        rows = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for number, row in enumerate(rows, header_row + 1):
             if "".join(row[len(header) :]).strip():

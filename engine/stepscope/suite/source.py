@@ -7,7 +7,8 @@ from pathlib import Path
 
 from stepscope import plugins
 from stepscope.data import Json
-from stepscope.errors import BadInput
+from stepscope.errors import BadInput, about
+from stepscope.text_files import read_text
 
 MAX_BYTES = 16 * 2**20
 
@@ -33,11 +34,10 @@ def read_file(path: Path) -> Source:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise BadInput(f"{path}: a suite may be at most {MAX_BYTES // 2**20} MB")
-        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with about(str(path)):
+            data = tomllib.loads(read_text(path))
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise BadInput(f"{path}: is not UTF-8 text; save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{path}: is not valid TOML: {error}") from error
     except RecursionError as error:

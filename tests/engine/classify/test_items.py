@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 
 import pytest
@@ -31,6 +33,48 @@ def test_a_spreadsheets_file_reads_as_a_clean_one(tmp_path, content):
     assert read(tmp_path, content) == CLEAN
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-32"])
+@pytest.mark.parametrize("text", ["café", "“Hi” – €5™ ½", "¿Qué pasó?", "ÉTÉ à 25°C"])
+def test_each_encoding_that_excel_and_powershell_write_gives_the_same_text(tmp_path, encoding, text):
+    assert read(tmp_path, f"text,label\r\n{text},low\r\n".encode(encoding)) == (Item(text, "low"),)
+
+
+def test_odd_text_in_utf_8_is_never_taken_for_another_encoding(tmp_path):
+    text = "Ã© â€™ ΑaБb中ا Ñ×"
+    assert read(tmp_path, f"text,label\n{text},low") == (Item(text, "low"),)
+
+
+@pytest.mark.parametrize("columns", [("text", "label"), ("label", "text"), ("id", "text", "label", "note")])
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ['"Never again, she said', "fine", 'The screen is 15"', "four"],
+        ['"Great" is too much', "fine"],
+        ['"Never closed', "fine"],
+        ['"All in quotes"', 'a 15" screen', 'an empty "" string'],
+    ],
+)
+def test_in_plain_tsv_a_quote_is_text(tmp_path, columns, texts):
+    rows = [{"id": "7", "text": text, "label": "low", "note": "n"} for text in texts]
+    lines = ["\t".join(columns), *("\t".join(row[column] for column in columns) for row in rows)]
+    assert read(tmp_path, "\n".join(lines), "items.tsv") == tuple(Item(text, "low") for text in texts)
+
+
+def test_quotes_in_two_cells_of_one_plain_row_do_not_join_them(tmp_path):
+    assert read(tmp_path, 'text\tlabel\tsize\n"Never\tlow\t15"\n') == (Item('"Never', "low"),)
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("columns", [("text", "label"), ("label", "text", "note")])
+@pytest.mark.parametrize("text", ['"Great" is 15"', "two\nlines", "a\tb", "if a:\n\tb\n\tc", '"'])
+def test_a_spreadsheets_tsv_is_unquoted(tmp_path, quoting, columns, text):
+    written = io.StringIO()
+    writer = csv.DictWriter(written, columns, delimiter="\t", quoting=quoting)
+    writer.writeheader()
+    writer.writerows([{"text": text, "label": "low"}, {"text": "b", "label": "high"}])
+    assert read(tmp_path, written.getvalue(), "items.tsv") == (Item(text, "low"), Item("b", "high"))
+
+
 def test_json_lines_take_other_columns_and_long_texts(tmp_path):
     page = "word\u2028 " * 50_000 + "end"
     rows = [
@@ -54,7 +98,12 @@ def test_json_lines_take_other_columns_and_long_texts(tmp_path):
         ("a.csv", "text,label,Label\na,low,high\n", "two columns called label"),
         ("a.csv", "words,class\na,low\n", "needs a header with the columns text and label"),
         ("a.csv", "text,label\n", "has no items"),
-        ("a.csv", "text,label\ncafé,low".encode("cp1252"), "is not UTF-8"),
+        ("a.csv", "text,label\nПривет,low".encode("cp1251"), "save it as UTF-8"),
+        ("a.csv", "text,label\n你好世界,low".encode("gbk"), "save it as UTF-8"),
+        ("a.csv", "text,label\nこんにちは,low".encode("shift_jis"), "save it as UTF-8"),
+        ("a.csv", "text,label\ncafé,low\n".encode() + b"\xe9,high", "save it as UTF-8"),
+        ("a.csv", "text,label\ncafé,low".encode("utf-16")[:-1], "save it as UTF-8"),
+        ("a.tsv", 'text\tlabel\n"a\tlow\nb\thihg\n15"\tlow\n', "row 3: unknown label 'hihg'"),
         ("a.jsonl", '{"text": "a", "label": "low"}\n{"text": "b", "label": 3}', "row 2: unknown label '3'"),
         ("a.jsonl", '[{"text": "a", "label": "low"}]', "row 1: is not a JSON object"),
         ("a.jsonl", '{"text": ["a"], "label": "low"}', "row 1: text must be text"),
