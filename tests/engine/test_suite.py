@@ -215,6 +215,13 @@ def test_a_task_runs_plain_once_for_the_setups_that_do_not_fit_it(loaded):
         ('{ done-check = "jav" }', "unknown model 'jav'"),
         ('{ use = "done-check", verifier = "haiku" }', "name its model under model"),
         ('{ use = "tests", model = "jev" }', "hooks[0].model: the tests hook takes none"),
+        ('{ use = "tests", command = "exit 2" }', "hooks[0].command: the tests hook takes none; to run it"),
+        ('{ use = "tests", verifier = "opus" }', "hooks[0].verifier: the tests hook takes none; to ask it"),
+        ('{ use = "self-verify", rounds = 2 }', "hooks[0].rounds: the self-verify hook takes none"),
+        ('{ use = "done-check", rounds = 3 }', "hooks[0].rounds: the done-check hook takes none"),
+        ('{ command = "true", params = { a = 1 } }', "hooks[0].params: the command hook takes none"),
+        ('{ verifier = "haiku", params = {} }', "hooks[0].params: the verifier hook takes none"),
+        ('{ done-check = "jev", model = "haiku" }', "hooks[0].model: done-check names the model already"),
     ],
 )
 def test_a_hook_with_the_wrong_model_is_refused(loaded, hook, message):

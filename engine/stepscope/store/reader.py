@@ -16,6 +16,7 @@ from stepscope.outcomes import Outcome, Reason, RunStatus
 from stepscope.steering import Command
 from stepscope.store import locks
 from stepscope.store.connect import connect
+from stepscope.suite.setups import keys_in_use
 
 E = TypeVar("E", bound=ev.Event)
 
@@ -182,6 +183,9 @@ class Store:
     def suite(self, run_id: str) -> Json:
         """The resolved suite as plain data, which needs none of the plug-ins that it names."""
         resolved: Json = json.loads(self.read(self.start(run_id).resolved))
+        # Stores of formats 1 and 2 give every hook every key, also those that it never read.
+        for setup in resolved.get("setups", {}).values():
+            setup["hooks"] = [keys_in_use(hook) for hook in setup.get("hooks", [])]
         return resolved
 
     def read(self, blob: Blob) -> bytes:

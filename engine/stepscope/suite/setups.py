@@ -2,12 +2,32 @@
 
 from typing import Any
 
-from pydantic import Field, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from stepscope import plugins
+from stepscope.data import Json
 from stepscope.suite.section import Count, Positive, Section, Text, wrong
 
 DONE_CHECK = "done-check"
+
+_SHARED_KEYS = ("use", "name", "seconds")
+_PLUG_IN_KEYS = ("params", "model")
+_OWN_KEYS: dict[str, tuple[str, ...]] = {
+    "command": ("command",),
+    "verifier": ("verifier", "rounds"),
+    DONE_CHECK: ("model",),
+    **dict.fromkeys(("tests", "evidence", "ledger", "self-verify"), ()),
+}
+_ADVICE = {
+    "command": "; to run it as well, add the hook { command = ... }",
+    "verifier": "; to ask it as well, add the hook { verifier = ... }",
+}
+
+
+def keys_in_use(hook: Json) -> Json:
+    """A hook's table, less the keys that this hook does not read."""
+    taken = (*_SHARED_KEYS, *_OWN_KEYS.get(hook["use"], _PLUG_IN_KEYS))
+    return {key: value for key, value in hook.items() if key in taken}
 
 
 class HookConfig(Section):
@@ -31,6 +51,8 @@ class HookConfig(Section):
             return {"use": data}
         if isinstance(data, dict) and "use" not in data:
             if DONE_CHECK in data:
+                if "model" in data:
+                    raise wrong("model", f"{DONE_CHECK} names the model already")
                 others = {key: value for key, value in data.items() if key != DONE_CHECK}
                 return {**others, "use": DONE_CHECK, "model": data[DONE_CHECK]}
             return {"use": "verifier" if "verifier" in data else "command", **data}
@@ -48,7 +70,14 @@ class HookConfig(Section):
             raise ValueError(f"{DONE_CHECK} takes neither command nor verifier; name its model under model")
         if self.model and not getattr(self.hook_type, "asks_model", False):
             raise wrong("model", f"the {self.use} hook takes none")
+        given = {key: value for key, value in self if key in self.model_fields_set and value is not None}
+        if ignored := sorted(given.keys() - keys_in_use(given).keys()):
+            raise wrong(ignored[0], f"the {self.use} hook takes none{_ADVICE.get(ignored[0], '')}")
         return self
+
+    @model_serializer(mode="wrap")
+    def _without_unused_defaults(self, serialize: SerializerFunctionWrapHandler) -> Json:
+        return keys_in_use(serialize(self))
 
     @property
     def hook_type(self) -> Any:
