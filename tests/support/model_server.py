@@ -3,8 +3,9 @@
     with ModelServer(lambda request: system_one(request, operation="DONE")) as server:
         ...  # base_url is server.url, or server.url + "/v1" for the OpenAI routes
 
-A script returns a dict (sent as JSON with status 200) or a `Reply`. It runs on the request's own thread, so
-it may block. An exception in it is raised again when the server closes.
+A script returns a dict or a `Reply`. A dict is sent with status 200: as a stream if it is a chat reply and
+the request asks for one, or else as JSON. The script runs on the request's own thread, so it may block. An
+exception in it is raised again when the server closes.
 """
 
 import json
@@ -16,7 +17,17 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
+from support.streams import stream_of
+
 _ids = count(1)
+_ERROR_TYPES = {
+    401: "authentication_error",
+    402: "billing_error",
+    403: "permission_error",
+    404: "not_found_error",
+    429: "rate_limit_error",
+    529: "overloaded_error",
+}
 
 
 @dataclass
@@ -94,7 +105,7 @@ class _Handler(BaseHTTPRequestHandler):
         except Exception as fault:
             self.server.faults.append(fault)
             reply = error(400, f"the script raised {fault!r}")
-        self._send(reply if isinstance(reply, Reply) else Reply(reply))
+        self._send(reply if isinstance(reply, Reply) else _as_asked(request, reply))
 
     def _send(self, reply):
         if reply.body is None:
@@ -113,6 +124,18 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+def _as_asked(request, reply):
+    if isinstance(reply, dict) and b'"stream"' in request.body and (asked := request.json).get("stream"):
+        usage = (asked.get("stream_options") or {}).get("include_usage")
+        if events := stream_of(reply, usage=usage):
+            return streamed(b"".join(events))
+    return Reply(reply)
+
+
+def streamed(events):
+    return Reply(events, headers={"content-type": "text/event-stream"})
+
+
 def in_turn(*replies):
     """A script that gives these replies in order, then repeats the last. Each may be a script itself."""
     turns = count()
@@ -125,7 +148,11 @@ def in_turn(*replies):
 
 
 def error(status, message="Something went wrong", *, headers=None, **fields):
-    return Reply({"error": {"message": message, **fields}}, status, headers or {})
+    """In a shape that is both OpenAI's and Anthropic's."""
+    kind = _ERROR_TYPES.get(status, "invalid_request_error" if 400 <= status < 500 else "api_error")
+    return Reply(
+        {"type": "error", "error": {"type": kind, "message": message, **fields}}, status, headers or {}
+    )
 
 
 def choice(options, chosen=None, probability=0.9):
@@ -153,6 +180,7 @@ def openai_chat(text=None, *, bash=None, finish_reason=None, usage=None, model="
     if bash is not None:
         function = {"name": "bash", "arguments": json.dumps({"command": bash})}
         message["tool_calls"] = [{"id": f"call_{next(_ids)}", "type": "function", "function": function}]
+    counts = {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100}
     return {
         "id": f"chatcmpl-{next(_ids)}",
         "object": "chat.completion",
@@ -165,7 +193,45 @@ def openai_chat(text=None, *, bash=None, finish_reason=None, usage=None, model="
                 "finish_reason": finish_reason or ("tool_calls" if "tool_calls" in message else "stop"),
             }
         ],
-        "usage": {"prompt_tokens": 1000, "completion_tokens": 100} if usage is None else usage,
+        "usage": counts if usage is None else usage,
+    }
+
+
+def openai_response(text=None, *, bash=None, thinking=None, refusal=None, incomplete=None, **fields):
+    """A reply of the Responses API. `incomplete` is a reason; other keywords join the reply."""
+    output, done = [], {"status": "completed"}
+    if thinking is not None:
+        summary = [{"type": "summary_text", "text": thinking}]
+        reasoning = {"id": f"rs_{next(_ids)}", "summary": summary, "encrypted_content": "c2VhbGVk"}
+        output.append({"type": "reasoning", **reasoning})
+    if text is not None or refusal is not None:
+        said = {"type": "output_text", "text": text, "annotations": []}
+        content = [said if refusal is None else {"type": "refusal", "refusal": refusal}]
+        output.append({"type": "message", "id": f"msg_{next(_ids)}", "role": "assistant", "content": content})
+        output[-1] |= done
+    if bash is not None:
+        call = {"call_id": f"call_{next(_ids)}", "name": "bash", "arguments": json.dumps({"command": bash})}
+        output.append({"type": "function_call", "id": f"fc_{next(_ids)}", **call, **done})
+    return {
+        "id": f"resp_{next(_ids)}",
+        "object": "response",
+        "created_at": 0,
+        "model": "scripted",
+        "status": "incomplete" if incomplete else "completed",
+        "error": None,
+        "incomplete_details": {"reason": incomplete} if incomplete else None,
+        "output": output,
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
+        "usage": {
+            "input_tokens": 1000,
+            "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+            "output_tokens": 100,
+            "output_tokens_details": {"reasoning_tokens": 0},
+            "total_tokens": 1100,
+        },
+        **fields,
     }
 
 
