@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 # Nobody can host these themselves, so at an unknown address they are behind a proxy, at their maker's price.
 _CLOSED_MODELS = {"anthropic": r"claude-", "openai": r"gpt-[3-9]|o[1-9]\b", "typesafe": r"jev-"}
 _RELEASE = re.compile(r"(-\d{8}|-\d{4}-\d\d-\d\d|-latest|-0)+$")
+# Anthropic's surcharge for inference in the US alone, which the price list lacks.
+_REGION_FACTORS = {("anthropic", "us"): 1.1}
+# Tiers that are billed at the standard price, or paid for in advance and so valued at it.
+_STANDARD = (None, "default", "standard", "auto", "on_demand", "scale")
 
 
 @dataclass(frozen=True)
@@ -29,10 +33,16 @@ class Usage:
     cache_write_1h: int = 0
     """The part of `cache_write` that is kept for an hour, which costs more."""
     charged: float | None = None
+    service_tier: str | None = None
+    """This and the next two are what the reply says was billed, which an account's settings can choose."""
+    speed: str | None = None
+    region: str | None = None
 
 
 def charged(usage: Any) -> float | None:
     """The charge in `usage`. With the user's own provider key, OpenRouter's `cost` is only its fee."""
+    if (ticks := amount(dig(usage, "cost_in_usd_ticks"))) is not None:  # xAI's unit
+        return ticks / 1e10
     cost = amount(dig(usage, "cost"))
     if cost is None or dig(usage, "is_byok") is False:
         return cost
@@ -80,13 +90,18 @@ class Pricing:
             cache_write_tokens=usage.cache_write,
             cache_write_1h_tokens=usage.cache_write_1h,
         )
+        context = {"service_tier": usage.service_tier, "speed": usage.speed}
+        variant = {key: value for key, value in context.items() if value not in _STANDARD and value}
+        listed = {item for each in model.price_variants or () for item in each.when.items()}
+        if not variant.items() <= listed:  # the standard price could be half or twice the true one
+            return None
         try:
-            price = model.calc_price(tokens, provider)
+            price = model.calc_price(tokens, provider, price_context=variant)
         except ValueError:  # counts that contradict each other
             return None
         if usage.output is None and getattr(price.model_price, "output_mtok", None):
             return None
-        return float(price.total_price)
+        return float(price.total_price) * _REGION_FACTORS.get((provider.id, usage.region or ""), 1)
 
     def _find(self, listed: "DataSnapshot", version: str | None) -> "tuple[Provider, ModelInfo] | None":
         asked = self._config.model or ""

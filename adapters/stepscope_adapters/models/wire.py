@@ -33,6 +33,10 @@ def string(value: Any) -> str | None:
     return value if isinstance(value, str) and value else None
 
 
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
 def amount(value: Any) -> float | None:
     """A number that can be a cost or a count: not negative, not NaN, and small enough to store."""
     return value if type(value) in (int, float) and 0 <= value < 1e15 else None

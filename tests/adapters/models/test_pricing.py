@@ -44,6 +44,9 @@ async def test_cached_tokens_have_their_own_prices():
         ("claude-sonnet-4-5", ANTHROPIC, "claude-sonnet-4-5-20250929", True),
         ("claude-sonnet-4-20250514", ANTHROPIC, None, True),
         ("claude-sonnet-4-5", PROXY, None, True),
+        ("claude-opus-5-6", ANTHROPIC, None, True),
+        ("claude-sonnet-5-6", ANTHROPIC, None, True),
+        ("gemini-3.5-flash", "https://generativelanguage.googleapis.com/v1beta/openai", None, True),
         ("gpt-4o", "https://api.openai.com/v1", "gpt-4o-2024-08-06", True),
         ("typesafe/jev-1.13", "https://openrouter.ai/api", None, True),
         ("@cf/cloudflare/clef-flash", CLOUDFLARE, "clef-flash", True),
@@ -70,4 +73,21 @@ def test_a_reported_charge():
     upstream = {"cost": 0.5, "cost_details": {"upstream_inference_cost": 10}}
     assert charged(upstream | {"is_byok": True}) == 10.5
     assert charged(upstream | {"is_byok": False}) == 0.5
+    assert charged({"cost_in_usd_ticks": 78_280_000}) == 0.007828
     assert [charged({"cost": cost}) for cost in (None, -1, float("nan"), "1", True)] == [None] * 5
+
+
+@pytest.mark.parametrize(
+    ("model", "billed", "usd"),
+    [
+        ("gpt-6-sol", {"service_tier": "default"}, 0.003),
+        ("gpt-6-sol", {"service_tier": "priority"}, 0.006),
+        ("gpt-6-sol", {"service_tier": "flex"}, 0.0015),
+        ("gpt-6-sol", {"service_tier": "ultrafast"}, None),
+        ("claude-opus-5-6", {"speed": "standard", "region": "global"}, 0.006),
+        ("claude-opus-5-6", {"speed": "fast"}, 0.012),
+        ("claude-opus-5-6", {"region": "us"}, 0.0066),
+    ],
+)
+async def test_a_list_price_is_that_of_the_tier_that_was_billed(model, billed, usd):
+    assert (await cost(model, PROXY, Usage(1000, 100, **billed)))[0] == pytest.approx(usd)
