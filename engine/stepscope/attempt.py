@@ -9,16 +9,18 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 from stepscope import events as ev
 from stepscope import plugins
+from stepscope.budget import Refusal
+from stepscope.calls import Calls, Listener
 from stepscope.clock import Clock
-from stepscope.data import Blob
 from stepscope.errors import BadInput, Ended, Fault, ModelDown
 from stepscope.keys import Keys
-from stepscope.model import Call, Model, Seat
+from stepscope.model import Model, Seat
 from stepscope.outcomes import INVALID, Outcome, Reason
+from stepscope.pauses import monotonic
 from stepscope.services import Services
 from stepscope.steering import Steering
 from stepscope.suite.schema import Suite, Task
@@ -29,15 +31,8 @@ log = logging.getLogger(__name__)
 class Channel(Protocol):
     def emit(self, event: ev.Event) -> None: ...
 
-    async def commit(self, event: ev.Event) -> None:
-        """Return once the event is stored."""
-
-
-@runtime_checkable
-class _Counting(Protocol):
-    """A channel that all of a run's attempts share, and that adds up what they spend."""
-
-    spent_usd: float
+    async def commit(self, event: ev.Event) -> Refusal | None:
+        """Return once the event is stored. The run's money limit may refuse a `Requested` instead."""
 
 
 @dataclass(frozen=True)
@@ -92,14 +87,13 @@ class Attempt:
         self.planned, self.task, self.suite, self.host, self.services = planned, task, suite, host, services
         self.steering = Steering()
         self.fault: Exception | None = None
-        self.known_cost_usd = 0.0
         self._clock = Clock()
         self._steps = 0
-        self._unpriced: str | None = None
+        self._grading_seconds = 0.0
         self._channel = channel
         self._kind = plugins.load("kinds", task.kind)
         self._keys = Keys.of(suite)
-        self._last_requests: dict[ev.Role, bytes] = {}
+        self.calls = Calls(self, self._keys, services.prices, converses=self._kind.converses)
 
     @property
     def step(self) -> int:
@@ -109,11 +103,6 @@ class Attempt:
     @property
     def clock(self) -> Clock:
         return lane.clock if (lane := self._lane()) else self._clock
-
-    @property
-    def run_cost_usd(self) -> float:
-        """What the whole run is known to have spent. On a worker, only this attempt's part of that."""
-        return self._channel.spent_usd if isinstance(self._channel, _Counting) else self.known_cost_usd
 
     def _lane(self) -> _Lane | None:
         lane = _LANE.get()
@@ -133,7 +122,11 @@ class Attempt:
             detail = self._keys.scrub_text(ending.detail)
             self.emit(
                 ev.AttemptEnded(
-                    outcome=ending.outcome, reason=ending.reason, detail=detail, score=ending.score
+                    outcome=ending.outcome,
+                    reason=ending.reason,
+                    detail=detail,
+                    score=ending.score,
+                    grading_seconds=self._grading_seconds,
                 )
             )
 
@@ -149,6 +142,10 @@ class Attempt:
                 self.services.down[ended.model] = ended.detail
                 self.notice(f"{ended.model} is not asked again in this run: {ended.detail}")
             return Ending.without_pass(ended.reason, ended.detail)
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            return Ending.without_pass(Reason.HARNESS_ERROR, "a task that it waited for was cancelled")
         except Exception as error:
             log.debug("attempt %s broke", self.id, exc_info=True)
             self.fault = error
@@ -161,7 +158,21 @@ class Attempt:
 
     async def commit(self, event: ev.AttemptEvent) -> None:
         with self.clock.aside():
-            await self._channel.commit(self._stamped(event))
+            refusal = await self._channel.commit(self._stamped(event))
+        if refusal and refusal.reason is Reason.COST_UNKNOWN and isinstance(event, ev.Requested):
+            raise ModelDown(event.model, refusal.detail, refusal.reason)
+        if refusal:
+            raise Ended(refusal.reason, refusal.detail)
+
+    @contextmanager
+    def grading(self) -> Iterator[None]:
+        """The block's time is the grader's, and not the agent's."""
+        began = monotonic()
+        try:
+            with self.clock.aside():
+                yield
+        finally:
+            self._grading_seconds += monotonic() - began
 
     async def gate(
         self, decided: ev.Decided, offered: Callable[[ev.Choice], bool] = lambda _: False
@@ -184,9 +195,9 @@ class Attempt:
             self.emit(ev.Released())
         return choice
 
-    def notice(self, text: str) -> None:
+    def notice(self, text: str, *, changes_results: bool = False) -> None:
         """Tell the user something about the whole run. Repeats are dropped."""
-        self._channel.emit(ev.Noticed(text=self._keys.scrub_text(text)))
+        self._channel.emit(ev.Noticed(text=self._keys.scrub_text(text), changes_results=changes_results))
 
     def begin_step(self) -> None:
         """Start the next step, if there is money left for it."""
@@ -207,18 +218,15 @@ class Attempt:
                 _LANE.reset(before)
 
     def check_money(self) -> None:
-        """Called before a model is, so the limit is passed by one call at most."""
+        """Called before a model is, so the attempt's own limit is passed by one call at most."""
         self.check_priced()
-        limit = self.task.limits.cost_usd
-        if limit is not None and reached(self.known_cost_usd, limit):
-            raise Ended(Reason.COST_LIMIT, f"spent ${self.known_cost_usd:.6g} of ${limit:g}")
+        if self.task.limits.cost_usd is not None:
+            self.calls.check_limit(self.task.limits.cost_usd)
 
     def check_priced(self) -> None:
-        """A money limit cannot be kept when a cost is unknown."""
-        if self._unpriced and (self.task.limits.cost_usd is not None or self.suite.run.max_cost is not None):
-            detail = f"a money limit is set, but the cost of {self._unpriced} is unknown; give it a price"
-            self.notice(detail)
-            raise Ended(Reason.COST_UNKNOWN, detail)
+        """A money limit cannot be kept when a model has no price."""
+        if self.task.limits.cost_usd is not None or self.suite.run.max_cost is not None:
+            self.calls.check_priced()
 
     async def pace(self) -> None:
         if self.suite.run.pace:
@@ -229,36 +237,10 @@ class Attempt:
         config = self.suite.models[name]
         api: type[Model] = plugins.load("apis", config.api)
         task = self.task if api.scripted or api.baseline else None
-        record = partial(self._record, name, role)
+        record = partial(self.calls.record, name, role)
+        listener = Listener(self, self.calls, self.check_money, name, role)
         # The clock is looked up at each use, since steps that share this model each have their own.
-        return api(Seat(name, config, task, self.services, record, lambda: self.clock.aside()))
-
-    def _record(self, model: str, role: ev.Role, call: Call) -> None:
-        self.known_cost_usd += call.cost_usd or 0
-        if call.cost_usd is None:
-            self._unpriced = model
-        # Scrubbed here as well as in the writer, because removing a key later would shift `continues`.
-        request, continues = self._keys.scrub(call.request), 0
-        if self._kind.converses:
-            continues = _shared_start(self._last_requests.get(role, b""), request)
-            self._last_requests[role] = request
-        self.emit(
-            ev.Called(
-                role=role,
-                model=model,
-                model_version=call.model_version,
-                request=Blob(request[continues:]),
-                continues=continues,
-                reply=None if call.reply is None else Blob(call.reply),
-                reasoning=Blob.of(call.reasoning) if call.reasoning else None,
-                error=call.error,
-                seconds=call.seconds,
-                input_tokens=call.input_tokens,
-                output_tokens=call.output_tokens,
-                cost_usd=call.cost_usd,
-                cost_source=call.cost_source,
-            )
-        )
+        return api(Seat(name, config, task, self.services, record, lambda: self.clock.aside(), listener))
 
     def _stamped(self, event: ev.AttemptEvent) -> ev.AttemptEvent:
         return event.model_copy(update={"attempt_id": self.id, "step": self.step, "clock": self.clock.now()})
@@ -267,20 +249,3 @@ class Attempt:
 def _below(probability: float, bar: float) -> str:
     digits = 0 if round(probability, 2) < round(bar, 2) else 2
     return f"{probability:.{digits}%} is below {bar:.{digits}%}"
-
-
-def reached(spent_usd: float, limit_usd: float) -> bool:
-    """Ten calls of $0.10 reach a limit of $1, although their floats add up to a little less."""
-    return round(spent_usd, 12) >= limit_usd
-
-
-# A short request is stored whole, which is easier to query, and costs little.
-_WORTH_SHARING = 4096
-
-
-def _shared_start(earlier: bytes, later: bytes) -> int:
-    low, high = 0, min(len(earlier), len(later))
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if earlier[low:middle] == later[low:middle] else (low, middle - 1)
-    return low if low >= _WORTH_SHARING else 0

@@ -30,8 +30,8 @@ class Ended(Exception):
 class ModelDown(Ended):
     """A model cannot answer again in this run (bad key, empty account), so it is not asked again."""
 
-    def __init__(self, model: str, detail: str) -> None:
-        super().__init__(Reason.UNAVAILABLE, detail)
+    def __init__(self, model: str, detail: str, reason: Reason = Reason.UNAVAILABLE) -> None:
+        super().__init__(reason, detail)
         self.model = model
 
 

@@ -78,6 +78,12 @@ class Summary:
     """The model that took over."""
     imported_from: str | None = None
     """The format of another tool's file."""
+    grading_seconds: float | None = None
+    """None where it was not measured apart."""
+    pending_calls: int = 0
+    """Requests that were sent and have no reply on record. `cost_usd` is None while there are any."""
+    estimated_cost_usd: float = 0
+    """What money limits charge for the calls of unknown cost. It is in no reported cost."""
 
 
 @dataclass(slots=True)
@@ -110,6 +116,10 @@ class Step:
     ran: list[ev.Ran] = field(default_factory=list)
     examined: list[ev.Examined] = field(default_factory=list)
     verdicts: list[ev.Judged] = field(default_factory=list)
+    waiting: ev.Waiting | None = None
+    """The wait before the next try, while it lasts."""
+    arriving: str = ""
+    """What has come so far of a reply that is still being streamed."""
 
     @property
     def counts(self) -> bool:
@@ -196,6 +206,8 @@ class AttemptView:
         self.first_claim: ev.Graded | None = None
         """The grade of the first claim, where the work went on after it."""
         self.imported: ev.Imported | None = None
+        self.pending: dict[int, ev.Requested] = {}
+        """The requests that have no reply on record, by number."""
         self.forgotten = 0
         self._trail = _Trail()
 
@@ -236,6 +248,12 @@ class AttemptView:
                 summary.score, summary.ended_at = event.score, event.at
                 summary.first_claim_passed = self._first_claim_passed()
                 summary.held, summary.output_sha256 = False, self._output_sha256()
+                summary.grading_seconds = event.grading_seconds
+            case ev.Requested():
+                self.pending[event.number] = event
+                summary.pending_calls, summary.cost_usd = len(self.pending), None
+                if event.step:
+                    self.step(event.step).waiting = None
             case _ if event.step:
                 self._apply_to_step(self.step(event.step), event)
         if self.imported:
@@ -265,7 +283,12 @@ class AttemptView:
                 step.screenshot = event.screenshot
             case ev.Called():
                 step.calls.append(event)
+                step.waiting, step.arriving = None, ""
                 self._charge(event)
+            case ev.Waiting():
+                step.waiting = event
+            case ev.Streamed():
+                step.arriving += event.text
             case ev.Decided():
                 self._decide(step, event)
             case ev.Held():
@@ -335,7 +358,11 @@ class AttemptView:
         summary = self.summary
         summary.known_cost_usd += call.cost_usd or 0
         summary.unknown_costs += call.cost_usd is None
-        summary.cost_usd = None if summary.unknown_costs else summary.known_cost_usd
+        request = self.pending.pop(call.number or 0, None)
+        if request and call.cost_usd is None:
+            summary.estimated_cost_usd += request.estimate_usd or 0
+        summary.pending_calls = len(self.pending)
+        summary.cost_usd = None if summary.unknown_costs or self.pending else summary.known_cost_usd
         summary.input_tokens = total([summary.input_tokens, call.input_tokens])
         summary.output_tokens = total([summary.output_tokens, call.output_tokens])
         if call.role == "player" and call.model_version:
@@ -364,7 +391,9 @@ class AttemptView:
 
     def request(self, call: ev.Called, read: Callable[[Blob], bytes]) -> bytes:
         """The exact bytes of a request, joined from the parts that a conversation is stored in."""
-        calls = [other for step in self.steps for other in step.calls if other.role == call.role]
+        sent: list[ev.Called | ev.Requested] = [other for step in self.steps for other in step.calls]
+        sent += self.pending.values()
+        calls = sorted((other for other in sent if other.role == call.role), key=lambda o: o.number or 0)
         last = next(position for position, other in enumerate(calls) if other is call)
         first = next(position for position in range(last, -1, -1) if not calls[position].continues)
         body = bytearray()

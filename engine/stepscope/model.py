@@ -87,11 +87,33 @@ class Call:
     output_tokens: int | None = None
     cost_usd: float | None = None
     cost_source: str | None = None
+    number: int | None = None
+    """What `CallListener.announce` returned for this request."""
 
     @classmethod
     def free(cls, request: bytes, seconds: float, **known: Any) -> "Call":
         """A call that nobody bills: a model on this machine, or an error reply."""
         return cls(request, seconds, input_tokens=0, output_tokens=0, cost_usd=0, cost_source="free", **known)
+
+
+class CallListener:
+    """Hears of a model's calls while they are under way. This one allows them all, and keeps nothing."""
+
+    async def announce(self, request: bytes, estimate_usd: float | None) -> int | None:
+        """Put a request that may cost money on record, before it is sent. Raises `Ended` at a money limit."""
+        return None
+
+    def turned_away(self, seconds: float) -> None:
+        """A busy server took this long to decline a request, which is not the model's time."""
+
+    def waiting(self, seconds: float, cause: str) -> None:
+        """The request will be sent again after this wait."""
+
+    def streamed(self, text: str) -> None:
+        """More of the reply has arrived."""
+
+    def adjusted(self, text: str) -> None:
+        """The server refused a field, so requests differ from what the suite asks for."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +129,7 @@ class Seat:
     """Must be told of every request, also those that fail or are cancelled."""
     aside: Callable[[], AbstractContextManager[None]]
     """Stops the attempt's clock, for waiting that is ours and not the model's."""
+    listener: CallListener = field(default_factory=CallListener)
 
 
 class Model:
@@ -133,6 +156,11 @@ class Model:
     def prepare(cls, config: ModelConfig) -> str:
         """Get ready before a run starts, and return the model's version. Raises `BadInput`."""
         return config.model or config.api
+
+    @classmethod
+    def has_price(cls, config: ModelConfig) -> bool | None:
+        """Whether its calls will have a known cost. None where only a reply can tell."""
+        return None
 
     async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
         """Answer questions about `state` in one request. A question the model refused is left out."""

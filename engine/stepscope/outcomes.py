@@ -21,10 +21,12 @@ class Reason(StrEnum):
     TURN_LIMIT = "turn_limit"
     TIME_LIMIT = "time_limit"
     COST_LIMIT = "cost_limit"
+    CONTEXT_FULL = "context_full"
     REQUEST_REFUSED = "request_refused"
     API_ERROR = "api_error"
 
     TRUNCATED = "truncated"
+    CONTEXT_DROPPED = "context_dropped"
     COST_UNKNOWN = "cost_unknown"
     UNAVAILABLE = "unavailable"
     HELPER_ERROR = "helper_error"
@@ -34,14 +36,30 @@ class Reason(StrEnum):
 
 
 LIMITS = frozenset(
-    {Reason.ACTION_LIMIT, Reason.DECISION_LIMIT, Reason.TURN_LIMIT, Reason.TIME_LIMIT, Reason.COST_LIMIT}
+    {
+        Reason.ACTION_LIMIT,
+        Reason.DECISION_LIMIT,
+        Reason.TURN_LIMIT,
+        Reason.TIME_LIMIT,
+        Reason.COST_LIMIT,
+        Reason.CONTEXT_FULL,
+    }
 )
 
-# What `resume` runs again: trouble that may have passed.
-RETRIED = frozenset({Reason.INTERRUPTED, Reason.UNAVAILABLE, Reason.HARNESS_ERROR})
+# What `resume` runs again: trouble that may have passed, or that the user may have put right.
+RETRIED = frozenset(
+    {
+        Reason.INTERRUPTED,
+        Reason.UNAVAILABLE,
+        Reason.HARNESS_ERROR,
+        Reason.TRUNCATED,
+        Reason.CONTEXT_DROPPED,
+        Reason.COST_UNKNOWN,
+    }
+)
 
 # Not the model's doing, so left out of its pass rate.
-INVALID = RETRIED | {Reason.TRUNCATED, Reason.COST_UNKNOWN, Reason.HELPER_ERROR, Reason.CANCELLED}
+INVALID = RETRIED | {Reason.HELPER_ERROR, Reason.CANCELLED}
 
 
 class RunStatus(StrEnum):

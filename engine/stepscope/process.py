@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from stepscope import plugins
+from stepscope import pauses, plugins
 from stepscope.errors import BadInput, Fault
 from stepscope.launch import Launch
 from stepscope.outcomes import RunStatus
@@ -50,7 +50,8 @@ def run_engine(db: Path, lock: RunLock, launch: Launch, stop: Future[None] | Non
     with ExitStack() as publishing, closing(lock):
         if launch.mqtt:
             publishing.enter_context(plugins.load("environments", "mqtt")(db, lock.run_id, launch))
-        return asyncio.run(main())
+        with asyncio.Runner(loop_factory=pauses.EventLoop) as runner:
+            return runner.run(main())
 
 
 def _on_signals(loop: asyncio.AbstractEventLoop, halt: Callable[[], None]) -> None:

@@ -6,11 +6,11 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from stepscope import events as ev
-from stepscope.attempt import reached
+from stepscope.budget import Refusal, RunBudget
 from stepscope.errors import BadInput, Fault
 from stepscope.keys import Keys
 from stepscope.launch import Launch
-from stepscope.outcomes import Reason, RunStatus
+from stepscope.outcomes import RunStatus
 from stepscope.plan import place
 from stepscope.runs import host_for, left_to_run, once_more, stored_suite
 from stepscope.steering import Command
@@ -23,35 +23,39 @@ MOST_LOSSES = 3
 
 
 class _Books:
-    """The attempts' channel: passes their events to the writer, and adds up what they spend."""
+    """The attempts' channel: passes their events to the writer, past the run's budget."""
 
     writer: Writer
 
-    def __init__(self, spent_usd: float, limit_usd: float | None) -> None:
+    def __init__(self, budget: RunBudget) -> None:
         self._noticed: set[str] = set()
-        self._limit_usd = limit_usd
-        self.spent_usd = spent_usd
+        self._budget = budget
         self.held = False
-        self.cut_short = False
-        """Whether an attempt has stopped because the run's money ran out."""
 
     @property
     def out_of_money(self) -> bool:
-        return self._limit_usd is not None and reached(self.spent_usd, self._limit_usd)
+        return self._budget.exhausted
 
     def emit(self, event: ev.Event) -> None:
-        if isinstance(event, ev.Called):
-            self.spent_usd += event.cost_usd or 0
-        if isinstance(event, ev.AttemptEnded) and event.reason is Reason.INTERRUPTED:
-            self.cut_short |= self.out_of_money
         if isinstance(event, ev.Noticed):
             if event.text in self._noticed:
                 return
             self._noticed.add(event.text)
+        self._count(event)
         self.writer.emit(event)
 
-    async def commit(self, event: ev.Event) -> None:
+    async def commit(self, event: ev.Event) -> Refusal | None:
+        if isinstance(event, ev.Requested) and (refusal := await self._budget.permit(event)):
+            return refusal
+        self._count(event)
         await self.writer.commit(event)
+        return None
+
+    def _count(self, event: ev.Event) -> None:
+        if isinstance(event, ev.AttemptEnded):  # a worker that is lost leaves its requests open
+            for request in self._budget.unanswered(event.attempt_id):
+                self.emit(request.lost("the reply was lost").model_copy(update={"clock": event.clock}))
+        self._budget.see(event)
 
 
 class Runner:
@@ -62,7 +66,10 @@ class Runner:
             self._suite = stored_suite(store, run_id)
             self._host = host_for(db, store.start(run_id).suite_file, launch.sandbox)
             self._waiting = deque(left_to_run(store, run_id))
-        self._books = _Books(sum(attempt.known_cost_usd for attempt in attempts), self._suite.run.max_cost)
+        self._budget = RunBudget(self._suite.run.max_cost, attempts)
+        self._books = _Books(self._budget)
+        self._cost_limits = {task.id: task.limits.cost_usd for task in self._suite.tasks}
+        self._choosing = asyncio.Lock()
         self._venue: Venue | None = None
         self._losses: Counter[tuple[str, str, str, int]] = Counter()
         self._errors: list[Exception] = []
@@ -106,12 +113,20 @@ class Runner:
 
     async def _job(self, venue: Venue) -> None:
         try:
-            while self._waiting and not self._books.out_of_money:
-                await self._make(venue, self._waiting.popleft())
+            while planned := await self._next():
+                with self._budget.reserved(planned, self._cost_limits[planned.task]):
+                    await self._make(venue, planned)
                 if (task := asyncio.current_task()) and task.cancelling():
                     return  # an error during clean-up took the place of the cancellation
         except Exception as error:
             self._errors.append(error)
+
+    async def _next(self) -> ev.Planned | None:
+        """The next attempt, once there is money for it beside those under way."""
+        async with self._choosing:
+            if self._waiting:
+                await self._budget.wait_for_room(self._waiting[0], self._cost_limits[self._waiting[0].task])
+            return self._waiting.popleft() if self._waiting and not self._budget.exhausted else None
 
     async def _make(self, venue: Venue, planned: ev.Planned) -> None:
         try:
@@ -133,9 +148,9 @@ class Runner:
             return ev.RunEnded(status=RunStatus.FAILED, detail=detail)
         if interrupted:
             return ev.RunEnded(status=RunStatus.INTERRUPTED)
-        if self._waiting or self._books.cut_short:
-            spent = f"${self._books.spent_usd:.6g} spent of ${self._suite.run.max_cost:g}"
-            return ev.RunEnded(
-                status=RunStatus.COST_LIMIT, detail=f"{spent}; {len(self._waiting)} not started"
-            )
+        if self._budget.cut_short or (self._waiting and self._budget.exhausted):
+            detail = f"{self._budget}; {len(self._waiting)} not started"
+            return ev.RunEnded(status=RunStatus.COST_LIMIT, detail=detail)
+        if self._waiting:
+            return ev.RunEnded(status=RunStatus.FAILED, detail=f"{len(self._waiting)} attempts never started")
         return ev.RunEnded(status=RunStatus.FINISHED)

@@ -12,6 +12,7 @@ from stepscope import events as ev
 from stepscope.attempt import Host
 from stepscope.data import Blob, to_json
 from stepscope.errors import about
+from stepscope.fold import Summary
 from stepscope.importing import storing
 from stepscope.keys import Keys
 from stepscope.launch import HERE, Launch
@@ -91,17 +92,7 @@ def resume(db: Path, run_id: str, *, max_cost: float | None = None, launch: Laun
         with about(start.suite_file or start.suite):
             versions = preflight(stored_suite(log, run_id), [] if venue.is_elsewhere(launch) else left, host)
         log.clear_commands(run_id)  # they were meant for the last engine
-        closed = [
-            ev.AttemptEnded(
-                attempt_id=attempt.id,
-                clock=attempt.seconds or 0,
-                outcome=Outcome.INVALID,
-                reason=Reason.INTERRUPTED,
-                detail="the engine died",
-            )
-            for attempt in attempts
-            if attempt.ended_at is None
-        ]
+        closed = [event for attempt in attempts if attempt.ended_at is None for event in _close(log, attempt)]
         changed = [
             ev.Noticed(text=f"{name} was {start.versions[name]} when this run began, and is {now} now")
             for name, now in versions.items()
@@ -110,6 +101,15 @@ def resume(db: Path, run_id: str, *, max_cost: float | None = None, launch: Laun
         resumed = ev.RunResumed(versions=versions, max_cost=run.max_cost if max_cost is None else max_cost)
         log.append(run_id, [*closed, resumed, *changed])
     return lock
+
+
+def _close(store: Store, attempt: Summary) -> list[ev.AttemptEvent]:
+    """What a dead engine did not live to write."""
+    stamp = {"attempt_id": attempt.id, "clock": attempt.seconds or 0}
+    pending = store.view(attempt.id).pending.values() if attempt.pending_calls else ()
+    ended = ev.AttemptEnded(outcome=Outcome.INVALID, reason=Reason.INTERRUPTED, detail="the engine died")
+    events = [*(request.lost("the engine died before the reply was stored") for request in pending), ended]
+    return [event.model_copy(update=stamp) for event in events]
 
 
 def left_to_run(store: Store, run_id: str) -> list[ev.Planned]:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Hashable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from typing import Any, TypeVar
 
+from stepscope.budget import Prices
+
 T = TypeVar("T")
 
 
@@ -14,6 +16,7 @@ class Services:
         self._opened: dict[Hashable, asyncio.Task[Any]] = {}
         self.down: dict[str, str] = {}
         """Models that are not asked again, each with the cause."""
+        self.prices = Prices()
 
     async def shared(self, key: Hashable, opener: Callable[[], AbstractAsyncContextManager[T]]) -> T:
         """Enter `opener()` on the first use of `key`, and leave it when the run ends."""

@@ -64,18 +64,18 @@ class Line(Generic[M]):
         return self._queue
 
 
-class Receipts:
+class Receipts(Generic[M]):
     """Answers that are waited for."""
 
     def __init__(self) -> None:
         self._numbers = count()
-        self._open: dict[int, asyncio.Future[str | None]] = {}
+        self._open: dict[int, asyncio.Future[M | None]] = {}
 
-    def expect(self) -> tuple[int, asyncio.Future[str | None]]:
+    def expect(self) -> tuple[int, asyncio.Future[M | None]]:
         number = next(self._numbers)
         answer = self._open[number] = asyncio.get_running_loop().create_future()
         return number, answer
 
-    def answer(self, number: int, fault: str | None = None) -> None:
+    def answer(self, number: int, trouble: M | None = None) -> None:
         if not (answer := self._open.pop(number)).done():
-            answer.set_result(fault)
+            answer.set_result(trouble)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from stepscope import events as ev
 from stepscope.attempt import Host
+from stepscope.budget import Refusal
 from stepscope.steering import Command
 
 
@@ -84,6 +85,8 @@ class Go:
 @dataclass(frozen=True)
 class Stored:
     receipt: int
+    refusal: Refusal | None = None
+    """Why the run's budget would not have the request on record, and so it must not be sent."""
 
 
 @dataclass(frozen=True)

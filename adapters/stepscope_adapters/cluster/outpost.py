@@ -19,7 +19,7 @@ class Outpost:
         self.worker, self._packer = claim.worker, packer
         self.line: Line[m.ToStation] = Line(client, claim.station)
         self.sending = asyncio.create_task(self.line.keep_sending())
-        self.receipts, self.closed = Receipts(), asyncio.Event()
+        self.receipts, self.closed = Receipts[str](), asyncio.Event()
         self._supplying = asyncio.Lock()
 
     def close(self) -> None:

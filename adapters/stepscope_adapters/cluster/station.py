@@ -16,7 +16,9 @@ from typing import IO, Any
 from distributed import Client, Worker, get_worker
 
 from stepscope import events as ev
+from stepscope.budget import Refusal
 from stepscope.keys import Keys
+from stepscope.pauses import EventLoop
 from stepscope.plan import place
 from stepscope.steering import Command
 from stepscope.suite.schema import Suite
@@ -52,7 +54,7 @@ class _Books:
     """One attempt's channel."""
 
     send: Callable[[m.Happened], None]
-    receipts: Receipts
+    receipts: Receipts[Refusal]
     ticket: str
     held: bool
     out_of_money: bool = False
@@ -60,10 +62,10 @@ class _Books:
     def emit(self, event: ev.Event) -> None:
         self.send(m.Happened(self.ticket, event))
 
-    async def commit(self, event: ev.Event) -> None:
+    async def commit(self, event: ev.Event) -> Refusal | None:
         receipt, stored = self.receipts.expect()
         self.send(m.Happened(self.ticket, event, receipt))
-        await stored
+        return await stored
 
 
 class Station:
@@ -73,11 +75,11 @@ class Station:
 
     def __init__(self, worker: Worker, engine: str) -> None:
         self._worker, self._engine, self._name = worker, engine, f"stepscope-{secrets.token_hex(8)}"
-        self._loop = asyncio.new_event_loop()
+        self._loop = EventLoop()
         self._arrivals: asyncio.Queue[str] = asyncio.Queue()
         self._tickets: dict[str, Future[None]] = {}
         self._attempts: dict[str, asyncio.Task[None]] = {}
-        self._receipts, self._keys, self._readiness = Receipts(), Keys(), Readiness(worker.address)
+        self._receipts, self._keys, self._readiness = Receipts[Refusal](), Keys(), Readiness(worker.address)
         self._parcels: IO[bytes] | None = None
         self._stack = AsyncExitStack()
         self._fault: str | None = None
@@ -162,8 +164,8 @@ class Station:
     async def _obey(self, down: Line[m.ToStation]) -> None:
         async for message in down:
             match message:
-                case m.Stored(receipt):
-                    self._receipts.answer(receipt)
+                case m.Stored(receipt, refusal):
+                    self._receipts.answer(receipt, refusal)
                 case m.Setup():
                     await self._set_up(message)
                 case m.Parcel():

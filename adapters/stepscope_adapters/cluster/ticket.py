@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from contextlib import suppress
 from typing import Any
 
 from stepscope import events as ev
@@ -26,6 +27,7 @@ class Ticket:
         self._broken: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self._last: ev.AttemptEvent | None = None
         self._under_way = False
+        self._requests: dict[int | None, asyncio.Task[None]] = {}
 
     def grant(self, outpost: Outpost) -> None:
         self.outpost = outpost
@@ -76,11 +78,25 @@ class Ticket:
             self._note(message.event)
             if message.receipt is None:
                 self._books.emit(message.event)
+            elif isinstance(message.event, ev.Requested):
+                # It may have to wait for the replies to this attempt's other requests, so it goes aside.
+                self._requests[message.event.number] = asyncio.create_task(self._request(message))
             else:
-                await self._books.commit(message.event)
-                self._tell(m.Stored(message.receipt))
+                await self._commit(message)
         if message.fault:
             raise Fault(f"on worker {self.outpost.worker}: {message.fault}")
+
+    async def _commit(self, message: m.Happened) -> None:
+        assert message.receipt is not None
+        self._tell(m.Stored(message.receipt, await self._books.commit(message.event)))
+
+    async def _request(self, message: m.Happened) -> None:
+        with suppress(Fault):  # a store that cannot be written stops the run by itself
+            await self._commit(message)
+
+    def _drop_requests(self) -> None:
+        while self._requests:
+            self._requests.popitem()[1].cancel()
 
     async def _stop(self, following: asyncio.Task[None]) -> None:
         """Let the worker end the attempt itself, since a call that it cuts off may have a cost."""
@@ -97,10 +113,12 @@ class Ticket:
 
     def _closing(self, detail: str) -> ev.AttemptEnded | None:
         """Pass on what is left in the inbox. Returns the ending that the attempt then lacks, if any."""
+        self._drop_requests()
         while not self._inbox.empty():
             if isinstance(message := self._inbox.get_nowait(), m.Happened):
                 self._note(message.event)
-                self._books.emit(message.event)
+                if not isinstance(message.event, ev.Requested):  # without its receipt it is never sent
+                    self._books.emit(message.event)
         if (last := self._last) is None or isinstance(last, ev.AttemptEnded):
             return None
         return ev.AttemptEnded(
@@ -114,6 +132,10 @@ class Ticket:
     def _note(self, event: ev.Event) -> None:
         if isinstance(event, ev.AttemptEvent):
             self._last = event
+        if isinstance(event, ev.Called) and (request := self._requests.pop(event.number, None)):
+            request.cancel()
+        if isinstance(event, ev.AttemptEnded):
+            self._drop_requests()
 
     def _tell(self, message: m.ToStation) -> None:
         if self.outpost:

@@ -16,9 +16,10 @@ from stepscope.suite.models import ModelConfig
 from stepscope_adapters.doctor.finding import Doubt
 from stepscope_adapters.models.anthropic import Anthropic
 from stepscope_adapters.models.cloudflare import Cloudflare
+from stepscope_adapters.models.exchange import LARGEST_REPLY
 from stepscope_adapters.models.failures import in_words
 from stepscope_adapters.models.gate import new_client
-from stepscope_adapters.models.route import LARGEST_REPLY, Route
+from stepscope_adapters.models.route import Route, with_path
 from stepscope_adapters.models.wire import dig, parsed, string
 
 SECONDS = 10
@@ -89,7 +90,7 @@ def _endpoint(route: Route, key: str) -> str:
 def _listing(route: Route) -> str:
     if isinstance(route, Cloudflare):
         return f"{route.seat.config.base_url}/models/search"
-    return f"{route.seat.config.base_url}{'/v1' if route.path.startswith('/v1/') else ''}/models"
+    return with_path(route.seat.config.base_url, "/v1/models" if route.path.startswith("/v1/") else "/models")
 
 
 async def _get(config: ModelConfig, url: str, headers: dict[str, str]) -> tuple[int, bytes]:

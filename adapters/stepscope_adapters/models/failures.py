@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, Literal
 
 import httpx
 
@@ -20,7 +20,8 @@ LONGEST_MESSAGE = 300
 
 # The status alone does not tell: Anthropic's empty account is a 400 and OpenAI's a 429, like its rate limit.
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low|billing_(error|hard_limit)", re.I)
-_DAILY_QUOTA = re.compile(r'"code":4006\b|-per-day|per day \([RT]PD\)', re.I)
+_SPEND_LIMIT = re.compile(r"API usage limits|spend(ing)?[ _](limit|cap)|key limit exceeded", re.I)
+_DAILY_QUOTA = re.compile(r'"code":(4006|3036)\b|-per-day|per day \([RT]PD\)|RequestsPerDay', re.I)
 _UNKNOWN_MODEL = re.compile(
     r"(unknown|no such|not a valid|invalid|unsupported|unrecogni[sz]ed|bad) model|model_not_found"
     r"|\bmodel:? \S+ (is |was )?(not (found|available|supported|known|valid|recogni)|does not exist|unknown)",
@@ -29,15 +30,48 @@ _UNKNOWN_MODEL = re.compile(
 _BAD_KEY = re.compile(
     r"(invalid|incorrect|missing)[ _](x-)?api[ _-]key|api key (is )?(not valid|invalid)", re.I
 )
-_MODERATED = re.compile(r"flagged|moderation", re.I)
+_MODERATED = re.compile(
+    r"flagged|moderation|content[ _-](filter|policy|management|exists risk)|usage polic|invalid_prompt"
+    r"|prohibited[ _]content|safety (system|reasons|filter|polic)|inappropriate content",
+    re.I,
+)
+_CONTEXT_FULL = re.compile(
+    r"context[ _](length|window|size|limit)|(prompt|input|conversation) (is )?too long"
+    r"|(input token count|prompt length|input length).{0,40}exceeds|maximum (prompt|model|input) length",
+    re.I,
+)
+_TOO_LARGE = re.compile(
+    r"too many (options|choices|criteria|tokens|questions)"
+    r"|(request|payload|state|body|text) (is )?too (large|big)|too[ _]long\b"
+    r"|string_above_max_length|max_tokens_exceeded",
+    re.I,
+)
+# A setting that no request of the run can get past, although the message may also name the context.
+_BAD_TOKEN_LIMIT = re.compile(
+    r"max_(completion_|output_)?tokens'? (is too large|must be|\(\d+\) (exceeds|is))", re.I
+)
+_OVERLOADED = re.compile(r"overloaded|rate[ _]limit|capacity", re.I)
+_RETRY_DELAY = re.compile(r'"retryDelay":"(\d{1,6}(\.\d+)?)s"')
 
 
 class Busy(Exception):
     """The request may succeed if it is sent again, after `wait` seconds if the server said so."""
 
-    def __init__(self, cause: str, wait: float | None = None) -> None:
+    def __init__(
+        self,
+        cause: str,
+        wait: float | None = None,
+        kind: Literal["unanswered", "overload", "server error"] = "unanswered",
+    ) -> None:
         super().__init__(cause)
-        self.wait = wait
+        self.wait, self.kind = wait, kind
+
+
+class Rejected(Ended):
+    """The server will not serve the request, for a reason that is not known to lie in its content."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(Reason.UNAVAILABLE, cause)
 
 
 @dataclass(frozen=True)
@@ -48,6 +82,8 @@ class Failure:
     body: str
     """The whole reply, for the codes in it."""
     headers: Mapping[str, str]
+    error: str = ""
+    """The whole message with the error's codes, but without any quotation of the request."""
 
     def __str__(self) -> str:
         status = f"HTTP {self.status}" if self.status else "an error with status 200"
@@ -56,8 +92,13 @@ class Failure:
 
 def find_failure(status: int, headers: Mapping[str, str], data: bytes, body: Any, key: str) -> Failure | None:
     """The error in a reply, if there is one. Gateways also send theirs with status 200."""
-    error = dig(body, "error") or dig(body, "choices", 0, "error") or dig(body, "errors", 0)
-    error = error or dig(body, "detail")
+    error = (
+        dig(body, "error")
+        or dig(body, 0, "error")
+        or dig(body, "choices", 0, "error")
+        or dig(body, "errors", 0)
+    )
+    error = error or dig(body, "detail") or (body if dig(body, "object") == "error" else None)
     known: int | None = status
     if 200 <= status < 300:
         if not error:
@@ -66,9 +107,17 @@ def find_failure(status: int, headers: Mapping[str, str], data: bytes, body: Any
         known = next((int(code) for code in codes if re.fullmatch(r"[45][0-9]{2}", code)), None)
     text = data.decode(errors="replace") if body is None else to_json(body).decode()
     message = _message(error) or text
+    if raw := dig(error, "metadata", "raw"):  # OpenRouter's own message is only "Provider returned error"
+        inner = parsed(raw) if isinstance(raw, str) else raw
+        message += f": {_message(dig(inner, 'error') or dig(inner, 0, 'error') or inner) or raw}"
     if key:
         message = message.replace(key, "[key]")  # before the cut, which could leave half of it
-    return Failure(known, " ".join(message.split())[:LONGEST_MESSAGE], text, headers)
+    entries = error if isinstance(error, list) else [error]
+    labels = (
+        string(dig(entry, field)) or "" for entry in entries for field in ("code", "type", "error_type")
+    )
+    shown = " ".join(message.split())[:LONGEST_MESSAGE]
+    return Failure(known, shown, text, headers, " ".join([message[: 10 * LONGEST_MESSAGE], *labels]))
 
 
 def in_words(error: Exception) -> str:
@@ -79,14 +128,35 @@ def in_words(error: Exception) -> str:
 
 
 def consequence(failure: Failure, seat: Seat) -> Busy | Ended:
-    status = failure.status
+    """Only a refusal that is known to depend on the request's content counts against the model."""
+    status, said, wait = failure.status, str(failure), _wait_hint(failure)
+    if status == 402 and wait is not None:  # OpenRouter holds credit back for the requests in flight
+        return Busy(said, wait, "overload")
     if advice := _lasting(failure, seat):
         return ModelDown(seat.name, f"{advice} ({failure})")
-    if status is None:
-        return Ended(Reason.API_ERROR, str(failure))
-    if status in (408, 409, 425, 429) or status >= 500:
-        return Busy(str(failure), _wait_hint(failure.headers))
-    return Ended(Reason.REQUEST_REFUSED, str(failure))
+    if status in (408, 409, 425, 429, 502, 503, 529):
+        return Busy(said, wait, "overload")
+    if reason := _about_content(failure):
+        return Ended(reason, said)
+    if status in (504, 524):
+        return Busy(said, wait)
+    if status is None or status >= 500:
+        if _OVERLOADED.search(failure.error):
+            return Busy(said, wait, "overload")
+        return Busy(said, wait, "server error" if status else "unanswered")
+    return Rejected(said)
+
+
+def _about_content(failure: Failure) -> Reason | None:
+    if _BAD_TOKEN_LIMIT.search(failure.message):
+        return None
+    if _CONTEXT_FULL.search(failure.error):
+        return Reason.CONTEXT_FULL
+    # A server's own error, such as "timed out waiting for moderation", says nothing of the content.
+    refused = (failure.status or 400) < 500 and (
+        _MODERATED.search(failure.error) or _TOO_LARGE.search(failure.error)
+    )
+    return Reason.REQUEST_REFUSED if refused or failure.status == 413 else None
 
 
 def _lasting(failure: Failure, seat: Seat) -> str | None:
@@ -94,6 +164,8 @@ def _lasting(failure: Failure, seat: Seat) -> str | None:
     status, config = failure.status or 200, seat.config
     account = f"the account of {config.api_key_env}" if config.api_key_env else "the account"
     if status < 500 and status != 422:  # a schema error quotes the request, and a page may say anything
+        if _SPEND_LIMIT.search(failure.message):
+            return f"{account} has reached its spend limit; raise that, then resume"
         if status == 402 or _NO_CREDIT.search(failure.body):
             return f"{account} has no credit left; add some, then resume"
         if status in (200, 429) and _DAILY_QUOTA.search(failure.body):
@@ -105,7 +177,7 @@ def _lasting(failure: Failure, seat: Seat) -> str | None:
         if status == 404 or named or (status in (200, 400) and _UNKNOWN_MODEL.search(failure.message)):
             return f"{config.base_url} does not serve the model {config.model!r}; check model and base_url"
     bad_key = status in (200, 400) and _BAD_KEY.search(failure.message)
-    if status == 401 or bad_key or (status == 403 and not _MODERATED.search(failure.message)):
+    if status == 401 or bad_key or (status == 403 and not _MODERATED.search(failure.error)):
         if config.api_key_env:
             return f"{config.base_url} refused the key in {config.api_key_env}"
         return f"{config.base_url} wants a key; name its variable in api_key_env"
@@ -124,7 +196,10 @@ def _message(error: Any) -> str | None:
     return string(error) or string(dig(error, "message")) or string(dig(error, "error_type"))
 
 
-def _wait_hint(headers: Mapping[str, str]) -> float | None:
+def _wait_hint(failure: Failure) -> float | None:
+    headers = failure.headers
+    if delay := _RETRY_DELAY.search(failure.body):  # Gemini says it in the body
+        return float(delay[1])
     if (milliseconds := amount(parsed(headers.get("retry-after-ms", "")))) is not None:
         return milliseconds / 1000
     after = headers.get("retry-after", "")

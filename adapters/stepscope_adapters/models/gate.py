@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from stepscope.data import Json
 from stepscope.suite.models import ModelConfig
 
 
@@ -24,8 +25,11 @@ class Gate:
     def __init__(self, config: ModelConfig, tls: ssl.SSLContext) -> None:
         self.down: str | None = None
         """Why the model is not asked again. Set before a slot is freed, so that no waiting request leaves."""
-        self.unsupported: set[str] = set()
-        """Optional parts of a request that this server has refused."""
+        self.changes: Json = {}
+        """The new value of each optional field that this server has refused. None leaves it out."""
+        self.answers = 0
+        self.rejections = 0
+        """Since the last answer."""
         self._new_client = partial(new_client, config, tls)
         self._slots = asyncio.Semaphore(config.concurrency) if config.concurrency else None
         self._interval = 60 / config.requests_per_minute if config.requests_per_minute else 0

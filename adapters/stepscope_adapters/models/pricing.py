@@ -62,6 +62,14 @@ class Pricing:
         hosted = (config.base_url or "").startswith("https:") or _maker(config.model or "")
         yield cls(config, await asyncio.to_thread(_load_list) if hosted and not own_price else None)
 
+    @classmethod
+    def knows(cls, config: ModelConfig) -> bool:
+        """Whether the suite or the price list gives this model a price."""
+        if config.price is not None or config.usd_per_hour is not None:
+            return True
+        hosted = (config.base_url or "").startswith("https:") or _maker(config.model or "")
+        return bool(hosted) and cls(config, _load_list()).cost(Usage(1, 1), None, 0)[0] is not None
+
     def cost(
         self, usage: Usage, version: str | None, server_seconds: float
     ) -> tuple[float | None, str | None]:

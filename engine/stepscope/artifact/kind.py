@@ -68,7 +68,7 @@ class ArtifactKind(Kind):
 async def _grade(attempt: Attempt, page: bytes) -> Ending:
     task = attempt.task
     assert isinstance(task, ArtifactTask)
-    with attempt.clock.aside():
+    with attempt.grading():
         checks = await asyncio.to_thread(grader.feature_checks, task, page)
         showing = await _stage().show(page) if page else Showing(error="the reply holds no HTML")
     checks += grader.page_checks(showing)

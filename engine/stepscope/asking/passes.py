@@ -12,7 +12,7 @@ from stepscope.asking.records import Result, Results, Stop
 from stepscope.asking.second import Second
 from stepscope.asking.stored import Stored
 from stepscope.asking.tally import Tally
-from stepscope.attempt import reached
+from stepscope.budget import reached
 from stepscope.errors import BadInput
 from stepscope.fold import total
 from stepscope.services import Services

@@ -20,7 +20,8 @@ class Budget:
     @classmethod
     def from_now(cls, attempt: Attempt) -> Self:
         """All the limits anew, for a teacher."""
-        attempt.known_cost_usd = 0  # only the money limit reads it; totals are folded from the calls
+        # Only the money limit reads these; totals are folded from the calls.
+        attempt.calls.known_usd = attempt.calls.estimated_usd = 0
         return cls(attempt, attempt.step, attempt.clock.now())
 
     @property

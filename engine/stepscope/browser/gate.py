@@ -67,8 +67,9 @@ class Gate:
                 [ev.Check(text=_REWARD, passed=False)],
                 unfinished,
             )
-        page = await self._final(tab)
-        checks = grader.grade(task.expect, page) if task.expect else []
+        with self._attempt.grading():
+            page = await self._final(tab)
+            checks = grader.grade(task.expect, page) if task.expect else []
         return Reading(page, checks, Ending.of_claim(checks))
 
     async def _final(self, tab: Tab) -> FinalPage:
@@ -117,17 +118,17 @@ class Gate:
             attempt.emit(judged)
             return judged
 
-        deadline = asyncio.timeout(hook.config.seconds)
+        deadline = asyncio.timeout(None)
         try:
-            async with deadline:
+            async with attempt.clock.alarm(deadline, began + hook.config.seconds):
                 verdict = await hook.judge(claim)
             judged = record(verdict)
         except Ended as ended:
-            if ended.reason in (*LIMITS, Reason.COST_UNKNOWN):
+            if ended.reason in (*LIMITS - {Reason.CONTEXT_FULL}, Reason.COST_UNKNOWN, Reason.INTERRUPTED):
                 raise
             judged = record(Verdict("error", str(ended)))
             # The player must not be failed for an answer that is the hook's.
-            if ended.reason not in (Reason.API_ERROR, Reason.REQUEST_REFUSED):
+            if ended.reason not in (Reason.API_ERROR, Reason.REQUEST_REFUSED, Reason.CONTEXT_FULL):
                 raise
         except Exception as error:
             late = f"gave no verdict in {hook.config.seconds:g} seconds"

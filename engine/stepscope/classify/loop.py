@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stepscope import events as ev
-from stepscope.attempt import Attempt, reached
+from stepscope.attempt import Attempt
 from stepscope.classify.items import Item
 from stepscope.classify.task import QUESTION, ClassifyTask
 from stepscope.data import Blob, Json
@@ -20,6 +20,9 @@ _MOST_UNANSWERED = 3
 # How long a stop waits for answers that are on their way: twice the slowest so far, within these seconds.
 _LEAST_GRACE, _MOST_GRACE = 5, 30
 _CARRIED_AT_ONCE = 200
+_COST_ONE_ITEM = (Reason.REQUEST_REFUSED, Reason.API_ERROR, Reason.CONTEXT_FULL, Reason.TRUNCATED)
+# With more of the replies cut off than this share, the score would measure `max_tokens` and not the model.
+_MOST_CUT = 0.05
 
 UNFINISHED = ev.Acted(result="stale", at=0)
 """Marks a carried item whose step was cut off after an answer, as in an escalation. It is never logged."""
@@ -43,6 +46,7 @@ class ClassifyLoop:
         self._unanswered: Ended | None = None
         self._unanswered_in_a_row = 0
         self._paid_for = 0
+        self._cut = 0
         self._slowest = 0.0
         self._stopping = False
 
@@ -70,7 +74,7 @@ class ClassifyLoop:
                 await self._repeat(number, item, past)
                 continue
             await self._wait_for_room()
-            self._check_money()
+            self._attempt.check_money()
             started = asyncio.create_task(self._step(number, item, past))
             self._under_way.add(started)
             self._asking.add(started)
@@ -98,25 +102,14 @@ class ClassifyLoop:
             step.result()
 
     def _room(self) -> int:
-        """How many items may be under way. Under a money limit, no more than the rest of it pays for."""
-        attempt, run = self._attempt, self._attempt.suite.run
-        most = self._config.concurrency or max(AT_ONCE, run.jobs)
-        spent = attempt.known_cost_usd
-        budgets = (self._task.limits.cost_usd, spent), (run.max_cost, attempt.run_cost_usd)
-        left = [limit - used for limit, used in budgets if limit is not None]
-        if left and not self._paid_for:
+        """How many items may be under way: no more than the rest of the task's money limit pays for."""
+        most = self._config.concurrency or max(AT_ONCE, self._attempt.suite.run.jobs)
+        limit, spent = self._task.limits.cost_usd, self._attempt.calls.known_usd
+        if limit is not None and not self._paid_for:
             return 1
-        if left and spent:
-            return max(1, int(min(most, min(left) * self._paid_for / spent)))
+        if limit is not None and spent:
+            return max(1, int(min(most, (limit - spent) * self._paid_for / spent)))
         return most
-
-    def _check_money(self) -> None:
-        attempt, limit = self._attempt, self._attempt.suite.run.max_cost
-        attempt.check_money()
-        # The run's limit otherwise only keeps attempts from starting, and one of these may be the whole run.
-        if limit is not None and attempt.known_cost_usd and reached(attempt.run_cost_usd, limit):
-            detail = f"the run's ${limit:g} is spent; resume with a higher --max-cost"
-            raise Ended(Reason.INTERRUPTED, detail)
 
     async def _stop(self, patient: bool) -> None:
         """An answer that is on its way is paid for, so it is waited for and stored."""
@@ -167,7 +160,7 @@ class ClassifyLoop:
             if reply is None:
                 return
             self._replies[number], self._unanswered_in_a_row = reply, 0
-            self._paid_for += bool(reply.decided or attempt.known_cost_usd)
+            self._paid_for += bool(reply.decided or attempt.calls.known_usd)
             self._slowest = max(self._slowest, attempt.clock.now() - began)
             if reply.decided:
                 attempt.emit(reply.decided)
@@ -187,7 +180,10 @@ class ClassifyLoop:
         try:
             return Reply(await decide(state, questions, lambda _: None, _decided))
         except Ended as ended:
-            if ended.reason in (Reason.REQUEST_REFUSED, Reason.API_ERROR):
+            self._cut += ended.reason is Reason.TRUNCATED
+            if ended.reason is Reason.TRUNCATED and self._cut > max(1, _MOST_CUT * len(self._items)):
+                raise Ended(ended.reason, f"{self._cut} items: {ended.detail}") from None
+            if ended.reason in _COST_ONE_ITEM:
                 return Reply(None, ended.detail)
             if ended.reason is not Reason.UNAVAILABLE or isinstance(ended, ModelDown):
                 raise

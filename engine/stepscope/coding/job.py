@@ -117,9 +117,9 @@ class Job:
 
     async def _ask(self, hook: Hook, stop: Stop) -> Verdict | FollowUp:
         began = self.attempt.clock.now()
-        deadline = asyncio.timeout(hook.config.seconds + _GRACE_SECONDS)
+        deadline = asyncio.timeout(None)
         try:
-            async with deadline:
+            async with self.attempt.clock.alarm(deadline, began + hook.config.seconds + _GRACE_SECONDS):
                 answer = await hook.judge(stop)
         except Ended:
             raise

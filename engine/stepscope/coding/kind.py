@@ -65,8 +65,10 @@ class CodingKind(Kind):
             except Ended as ended:
                 if ended.reason not in _STILL_GRADED:
                     raise
-                return _unclaimed(await grader.judge(job), ended.reason, ended.detail)
-            return Ending.of_claim(await grader.judge(job))
+                with attempt.grading():
+                    return _unclaimed(await grader.judge(job), ended.reason, ended.detail)
+            with attempt.grading():
+                return Ending.of_claim(await grader.judge(job))
 
     @staticmethod
     async def regrade(attempt: Attempt, view: AttemptView, read: Callable[[Blob], bytes]) -> Ending:

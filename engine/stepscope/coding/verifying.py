@@ -65,11 +65,11 @@ class VerifierHook(Hook):
         try:
             reply = await examine(self.job, self.config.verifier, self.name, self._round)
         except Ended as ended:
-            if ended.reason in (Reason.TRUNCATED, Reason.TURN_LIMIT):
+            if ended.reason in (Reason.TRUNCATED, Reason.TURN_LIMIT, Reason.CONTEXT_FULL):
                 return Verdict("block", f"The verifier gave no verdict: {ended}", failure="no verdict")
             if ended.reason in (Reason.API_ERROR, Reason.REQUEST_REFUSED):
                 return Verdict("error", f"{self.config.verifier}: {ended}")
-            if ended.reason not in LIMITS:
+            if ended.reason not in (*LIMITS, Reason.INTERRUPTED):
                 self.job.attempt.emit(ev.Judged(hook=self.name, verdict="error", reason=str(ended)))
             raise
         opinion = opinion_in(reply)

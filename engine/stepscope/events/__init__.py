@@ -21,10 +21,13 @@ from stepscope.events.steps import (
     Posed,
     Ran,
     Released,
+    Requested,
     Role,
     StepStarted,
+    Streamed,
     Told,
     TookOver,
+    Waiting,
 )
 
 __all__ = [
@@ -60,12 +63,15 @@ __all__ = [
     "Ran",
     "Regraded",
     "Released",
+    "Requested",
     "Role",
     "RunEnded",
     "RunResumed",
     "RunStarted",
     "StepStarted",
+    "Streamed",
     "Told",
     "TookOver",
+    "Waiting",
     "parse",
 ]

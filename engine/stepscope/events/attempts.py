@@ -39,6 +39,8 @@ class AttemptEnded(AttemptEvent):
     reason: Reason
     detail: str = ""
     score: float | None = None
+    grading_seconds: float | None = None
+    """It is not part of `clock`. None where it was not measured."""
 
 
 class Regraded(AttemptEnded):

@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from stepscope.data import Blob
+from pydantic import Field
+
+from stepscope.data import Blob, Json
 from stepscope.events.base import Event
 from stepscope.events.steps import Called, Examined
 from stepscope.outcomes import RunStatus
@@ -31,6 +33,8 @@ class RunResumed(Event):
     type = "run_resumed"
     versions: dict[str, str]
     max_cost: float | None = None
+    models: dict[str, Json] = Field(default_factory=dict)
+    """The keys of `[models]` tables that have changed since the run began, such as a price."""
 
 
 class Noticed(Event):
@@ -38,6 +42,8 @@ class Noticed(Event):
 
     type = "noticed"
     text: str
+    changes_results: bool = False
+    """It bears on what the run measures, so reports repeat it."""
 
 
 class RunEnded(Event):

@@ -61,6 +61,8 @@ class Called(AttemptEvent):
     role: Role
     model: str
     model_version: str | None = None
+    number: int | None = None
+    """Its place among the attempt's requests, in the order in which they were sent."""
     request: Blob
     continues: int = 0
     """The request starts with this many bytes of the role's previous one; the blob holds the rest."""
@@ -72,6 +74,41 @@ class Called(AttemptEvent):
     output_tokens: int | None = None
     cost_usd: float | None = None
     cost_source: str | None = None
+
+
+class Requested(AttemptEvent):
+    """Committed before a request that may cost money is sent. The `Called` of its number ends it."""
+
+    type = "requested"
+    role: Role
+    model: str
+    number: int
+    request: Blob
+    continues: int = 0
+    estimate_usd: float | None = None
+    """What a money limit charges for it if its cost stays unknown."""
+
+    def lost(self, cause: str) -> Called:
+        """The record of this request where nobody is left to read its reply."""
+        same = {name: getattr(self, name) for name in ("attempt_id", "step", "role", "model", "number")}
+        return Called(**same, request=self.request, continues=self.continues, error=cause, seconds=None)
+
+
+class Waiting(AttemptEvent):
+    """A request is sent again after this wait, during which the attempt's clock stands still."""
+
+    type = "waiting"
+    model: str
+    seconds: float
+    cause: str
+
+
+class Streamed(AttemptEvent):
+    """The next part of a slow reply. The `Called` that follows holds all of it."""
+
+    type = "streamed"
+    role: Role
+    text: str
 
 
 class Decided(AttemptEvent):

@@ -6,7 +6,7 @@ APPLICATION_ID = 0x53747053  # "StpS", in the file's header
 
 migrations = Migrations("stepscope")
 
-VERSION = 2
+VERSION = 3
 """`PRAGMA user_version` after the last migration."""
 
 
@@ -157,4 +157,15 @@ def _version_2(db: Database) -> None:
         ALTER TABLE attempts ADD COLUMN imported_from TEXT;
         ALTER TABLE steps ADD COLUMN expected TEXT;
         ALTER TABLE verdicts ADD COLUMN grader_passed INTEGER;
+    """)
+
+
+@migrations(name="0003_requests_and_grading_time")
+def _version_3(db: Database) -> None:
+    db.executescript("""
+        PRAGMA user_version = 3;
+
+        ALTER TABLE attempts ADD COLUMN grading_seconds REAL;
+        ALTER TABLE attempts ADD COLUMN pending_calls INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE attempts ADD COLUMN estimated_cost_usd REAL NOT NULL DEFAULT 0;
     """)

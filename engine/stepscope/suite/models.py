@@ -52,6 +52,7 @@ class ModelConfig(Section):
     concurrency: Count | None = None
     requests_per_minute: Positive | None = None
     timeout_seconds: Positive | None = None
+    retry_seconds: Amount | None = None
 
     command: Text | None = None
     folder: Folder | None = None

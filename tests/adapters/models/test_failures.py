@@ -4,12 +4,13 @@ import threading
 import time
 from email.utils import formatdate
 from itertools import repeat
+from types import SimpleNamespace
 
 import pytest
 
 from stepscope.errors import Ended, ModelDown
 from stepscope.outcomes import Reason
-from stepscope_adapters.models import route
+from stepscope_adapters.models import retries
 from support.model_server import ModelServer, Reply, error, system_one
 
 
@@ -26,10 +27,10 @@ def waits(monkeypatch):
     """The pauses between tries, noted and not taken."""
     noted = []
 
-    async def note(_model, seconds):
+    async def note(seconds):
         noted.append(seconds)
 
-    monkeypatch.setattr(route.Route, "_sleep", note)
+    monkeypatch.setattr(retries, "asyncio", SimpleNamespace(sleep=note))
     return noted
 
 
@@ -50,6 +51,8 @@ async def ending(b):
         (error(429, "You exceeded your current quota", code="insufficient_quota"), "no credit"),
         (error(400, "Your credit balance is too low to access the API"), "no credit"),
         (cloudflare(429, 4006, "You have used up your allocation"), "daily quota"),
+        (cloudflare(429, 3036, "You have used up your allocation"), "daily quota"),
+        (error(400, "You have reached your specified workspace API usage limits."), "spend limit"),
         (error(429, "Rate limit exceeded: free-models-per-day"), "daily quota"),
         (detail(400, {"error_type": "api_usage_error", "message": "Unknown model: x"}), "check model"),
         (error(400, "The model 'jev-9' does not exist"), "check model"),
@@ -75,14 +78,34 @@ async def test_what_no_later_request_can_fix_stops_the_model(bench, monkeypatch,
     [
         (detail(400, {"error_type": "max_tokens_exceeded"}), Reason.REQUEST_REFUSED, "max_tokens_exceeded"),
         (detail(400, "Too many options"), Reason.REQUEST_REFUSED, "Too many options"),
-        (detail(422, [{"loc": ["body", "state"], "msg": "required"}]), Reason.REQUEST_REFUSED, "required"),
-        (detail(422, [{"msg": "long", "input": "insufficient_quota"}]), Reason.REQUEST_REFUSED, "long"),
+        (detail(422, [{"loc": ["body", "state"], "msg": "required"}]), Reason.UNAVAILABLE, "required"),
+        (detail(422, [{"msg": "odd", "input": "insufficient_quota flagged"}]), Reason.UNAVAILABLE, "odd"),
+        (detail(422, [{"type": "too_long", "msg": "At most 9"}]), Reason.REQUEST_REFUSED, "At most 9"),
         (Reply({"error": "request too large"}, 413), Reason.REQUEST_REFUSED, "too large"),
-        (cloudflare(422, 5012, "Invalid input"), Reason.REQUEST_REFUSED, "Invalid input"),
+        (cloudflare(422, 5012, "Invalid input"), Reason.UNAVAILABLE, "Invalid input"),
         (error(403, "Your input was flagged"), Reason.REQUEST_REFUSED, "flagged"),
         (error(200, "Too long", code=400), Reason.REQUEST_REFUSED, "Too long"),
-        (Reply({"error": "it broke"}), Reason.API_ERROR, "it broke"),
-        (cloudflare(200, 5006, "Bad input"), Reason.API_ERROR, "Bad input"),
+        (error(400, "Filtered", code="content_filter"), Reason.REQUEST_REFUSED, "Filtered"),
+        (error(400, "Shorten it", code="context_length_exceeded"), Reason.CONTEXT_FULL, "Shorten it"),
+        (error(400, "prompt is too long: 200082 tokens > 200000 maximum"), Reason.CONTEXT_FULL, "200082"),
+        (error(400, "the request exceeds the available context size"), Reason.CONTEXT_FULL, "context size"),
+        (
+            Reply([{"error": {"message": "The input token count (9) exceeds the maximum (8)"}}], 400),
+            Reason.CONTEXT_FULL,
+            "token count",
+        ),
+        (error(400, "max_tokens is too large: 9. The context length is 8"), Reason.UNAVAILABLE, "too large"),
+        (error(400, "`temperature` is deprecated for this model."), Reason.UNAVAILABLE, "temperature"),
+        (error(400, "anthropic-workspace-id is required"), Reason.UNAVAILABLE, "workspace-id"),
+        (error(400, '"auto" tool choice requires --enable-auto-tool-choice'), Reason.UNAVAILABLE, "auto"),
+        (error(418, "Something that nobody foresaw"), Reason.UNAVAILABLE, "nobody foresaw"),
+        (
+            error(
+                400, "Provider returned error", metadata={"raw": '{"error": {"message": "No such thing"}}'}
+            ),
+            Reason.UNAVAILABLE,
+            "Provider returned error: No such thing",
+        ),
     ],
 )
 async def test_a_refused_request_ends_only_its_attempt(bench, reply, reason, says):
@@ -93,27 +116,76 @@ async def test_a_refused_request_ends_only_its_attempt(bench, reply, reason, say
     assert await b.decide()
 
 
+async def test_a_rejection_that_repeats_stops_the_model(bench):
+    odd = error(400, "No such setting")
+    b = bench("systemone", odd, odd, system_one, odd)
+    assert not any(isinstance(ended, ModelDown) for ended in [await ending(b), await ending(b)])
+    assert await b.decide()
+    endings = [await ending(b) for _ in range(5)]
+    assert [isinstance(ended, ModelDown) for ended in endings] == [False, False, True, True, True]
+    assert "No such setting" in endings[-1].detail and len(b.requests) == 6
+
+
 @pytest.mark.parametrize(
-    "reply",
+    ("reply", "cost"),
     [
-        *(error(status) for status in (408, 429, 500, 524, 529)),
-        Reply(b"<html>Bad gateway</html>", 502),
-        cloudflare(429, 3040, "Capacity temporarily exceeded"),
-        error(200, "Provider returned error", code=502),
-        Reply({"choices": [{"finish_reason": "error", "error": {"code": 503, "message": "Gone"}}]}),
-        Reply(None),
-        Reply(b"not gzip", headers={"content-encoding": "gzip"}),
+        (error(524), None),
+        (Reply(None), None),
+        (Reply(b"not gzip", headers={"content-encoding": "gzip"}), None),
+        (Reply({"error": "it broke"}), 0),
+        (cloudflare(200, 5006, "Bad input"), 0),
     ],
 )
-async def test_passing_trouble_gets_three_tries(bench, waits, reply):
-    b = bench("systemone", reply, reply, system_one, reply)
+async def test_a_request_without_an_answer_gets_three_tries(bench, waits, reply, cost):
+    b = bench("systemone", reply, reply, system_one, reply, price={"input": 1, "output": 1})
     assert await b.decide()
     assert [call.error is None for call in b.calls] == [False, False, True]
+    assert [call.cost_usd for call in b.calls[:2]] == [cost, cost]
     assert 0.5 <= waits[0] < waits[1] < 2
 
     ended = await ending(b)
     assert ended.reason is Reason.UNAVAILABLE and not isinstance(ended, ModelDown)
     assert len(b.requests) == len(b.calls) == 6
+
+
+@pytest.mark.parametrize(
+    ("reply", "seconds"),
+    [
+        *((error(status), 300) for status in (408, 429, 503, 529)),
+        (Reply(b"<html>Bad gateway</html>", 502), 300),
+        (cloudflare(429, 3040, "Capacity temporarily exceeded"), 300),
+        (error(200, "Provider returned error", code=502), 300),
+        (Reply({"choices": [{"finish_reason": "error", "error": {"code": 503, "message": "Gone"}}]}), 300),
+        (Reply({"error": {"type": "overloaded_error", "message": "Later"}}), 300),
+        (error(402, "Too much in flight", headers={"retry-after": "0"}), 300),
+        (error(500), 60),
+    ],
+)
+async def test_a_busy_server_is_waited_for_and_then_given_up(bench, waits, reply, seconds):
+    b = bench("systemone", *[reply] * 6, system_one, reply)
+    assert await b.decide()
+    assert [call.cost_usd for call in b.calls[:6]] == [0] * 6
+
+    waits.clear()
+    assert isinstance(await ending(b), ModelDown)
+    assert seconds <= sum(waits) < seconds + 21 and len(waits) < 25
+
+
+async def test_retry_seconds_bounds_the_wait(bench, waits):
+    ended = await ending(bench("systemone", error(529), retry_seconds=0))
+    assert "no answer in 3 tries" in ended.detail and not isinstance(ended, ModelDown)
+
+
+async def test_geminis_wait_hint_is_in_the_body(bench, waits):
+    said = [{"error": {"code": 429, "message": "Slow down", "details": [{"retryDelay": "20s"}]}}]
+    await bench("systemone", Reply(said, 429), system_one).decide()
+    assert waits == [20]
+
+
+async def test_a_query_stays_at_the_end_of_the_address(bench):
+    b = bench("systemone", system_one, path="/deployments/x?api-version=2024-10-21")
+    await b.decide()
+    assert b.requests[0].path == "/deployments/x/v1/systemone?api-version=2024-10-21"
 
 
 @pytest.mark.parametrize(
@@ -160,7 +232,8 @@ async def test_a_dripping_server_is_cut_off(bench, waits):
 async def test_an_endless_reply_is_cut_off(bench):
     b = bench("systemone", Reply(repeat(b" " * 2**20)))
     ended = await ending(b)
-    assert (ended.reason, len(b.calls)) == (Reason.API_ERROR, 1)
+    assert (ended.reason, len(b.calls)) == (Reason.UNAVAILABLE, 1)
+    assert b.calls[0].cost_usd is None
 
 
 async def test_a_cancelled_request_is_recorded_and_frees_its_slot(bench):
@@ -177,6 +250,7 @@ async def test_a_cancelled_request_is_recorded_and_frees_its_slot(bench):
     with pytest.raises(asyncio.CancelledError):
         await asking
     assert [(call.request, call.error) for call in b.calls] == [(b.requests[0].body, "cancelled")]
+    assert b.calls[0].cost_usd is None
     assert await b.decide()
 
 

@@ -9,7 +9,7 @@ from stepscope.coding.workspace import Housing
 from stepscope.data import to_json
 from stepscope.suite.models import ModelConfig
 from stepscope_adapters.agents.program import Program, skill_file
-from stepscope_adapters.models.route import TRIES
+from stepscope_adapters.models.retries import TRIES
 from stepscope_adapters.workspace.cache import INTERPRETER
 
 FORWARD = Path(__file__).with_name("forward.py").resolve()

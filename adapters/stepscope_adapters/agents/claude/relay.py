@@ -15,10 +15,10 @@ from stepscope_adapters.agents.claude.door import Request, Response
 from stepscope_adapters.agents.claude.reply import assembled
 from stepscope_adapters.agents.claude.turns import Turns
 from stepscope_adapters.models.anthropic import Anthropic
+from stepscope_adapters.models.exchange import LARGEST_REPLY
 from stepscope_adapters.models.failures import Busy, consequence, find_failure
 from stepscope_adapters.models.gate import Gate
 from stepscope_adapters.models.pricing import Pricing, Usage
-from stepscope_adapters.models.route import LARGEST_REPLY
 from stepscope_adapters.models.wire import amount, count, dig, parsed, string
 
 _NOT_SENT_ON = {"host", "connection", "content-length", "transfer-encoding", "accept-encoding", "x-api-key"}
@@ -139,7 +139,7 @@ class Relay:
     ) -> Call:
         if error and not message.get("usage"):
             return Call.free(request, seconds, error=error)
-        usage, version = self._api.usage(message.get("usage")), string(message.get("model"))
+        usage, version = self._api.billed(message), string(message.get("model"))
         cost, source = self._pricing.cost(usage, version, served)
         if error and source:
             source += " (a reply was cut off, and its output is not counted)"

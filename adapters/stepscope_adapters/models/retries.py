@@ -1,0 +1,101 @@
+"""When a request to a model is sent again, how long it waits, and when the model is given up."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential, wait_random
+
+from stepscope.errors import Ended, ModelDown
+from stepscope.model import Seat
+from stepscope.outcomes import Reason
+from stepscope_adapters.models.failures import Busy, Rejected
+from stepscope_adapters.models.gate import Gate, Slot
+
+T = TypeVar("T")
+
+TRIES = 3
+"""For a request that gets no reply. Each such try may be billed, so there are few."""
+RETRY_SECONDS = 300
+LONGEST_WAIT = 60
+REJECTIONS_UNTIL_DOWN = 3
+_BACKOFF = wait_exponential(multiplier=0.5, max=20) + wait_random(0, 0.25)
+
+
+async def with_retries(seat: Seat, gate: Gate, send: Callable[[Slot], Awaitable[T]]) -> T:
+    """Call `send` with a slot until it returns. Raises `Ended`, and `ModelDown` where the trouble lasts."""
+    policy, answers_before = _Policy(seat), gate.answers
+    retrying = AsyncRetrying(
+        retry=retry_if_exception_type(Busy), stop=policy.stop, wait=_wait, sleep=policy.sleep, reraise=True
+    )
+    try:
+        try:
+            return await retrying(_try, seat, gate, send)
+        except Busy as busy:
+            detail = f"no answer in {policy.tries} tries: {busy}"
+            if policy.waited >= LONGEST_WAIT and gate.answers == answers_before:
+                raise ModelDown(seat.name, f"{detail}; resume when the server is back") from None
+            raise Ended(Reason.UNAVAILABLE, detail) from None
+    except ModelDown as down:
+        gate.down = gate.down or down.detail
+        raise
+
+
+async def _try(seat: Seat, gate: Gate, send: Callable[[Slot], Awaitable[T]]) -> T:
+    with seat.aside():
+        slot = await gate.enter()
+    try:
+        if cause := gate.down or seat.services.down.get(seat.name):
+            raise ModelDown(seat.name, cause)
+        reply = await send(slot)
+    except Rejected as rejected:
+        gate.rejections += 1
+        if gate.rejections < REJECTIONS_UNTIL_DOWN:
+            raise
+        gate.down = gate.down or f"its server rejects every request ({rejected}); put that right, then resume"
+        raise ModelDown(seat.name, gate.down) from None
+    except ModelDown as down:
+        gate.down = gate.down or down.detail
+        raise
+    finally:
+        gate.leave(slot)
+    gate.answers, gate.rejections = gate.answers + 1, 0
+    return reply
+
+
+class _Policy:
+    def __init__(self, seat: Seat) -> None:
+        self._seat = seat
+        self._patience = RETRY_SECONDS if seat.config.retry_seconds is None else seat.config.retry_seconds
+        self.tries, self.waited = 0, 0.0
+        self._unanswered = 0
+        self._cause = ""
+
+    def stop(self, state: RetryCallState) -> bool:
+        busy = _last(state)
+        self.tries, self._cause = state.attempt_number, str(busy)
+        if busy.kind == "unanswered":
+            self._unanswered += 1
+            return self._unanswered >= TRIES
+        # A server's own error may come from this very request, so it gets less patience than an overload.
+        patience = self._patience if busy.kind == "overload" else min(self._patience, LONGEST_WAIT)
+        return self.tries >= TRIES and self.waited >= patience
+
+    async def sleep(self, seconds: float) -> None:
+        with self._seat.aside():
+            self._seat.listener.waiting(seconds, self._cause)
+            await asyncio.sleep(seconds)
+        self.waited += seconds
+
+
+def _last(state: RetryCallState) -> Busy:
+    busy = state.outcome.exception() if state.outcome else None
+    assert isinstance(busy, Busy)
+    return busy
+
+
+def _wait(state: RetryCallState) -> float:
+    """The server's own hint is followed, but one that keeps saying "now" does not get a flood."""
+    if (hint := _last(state).wait) is None:
+        return _BACKOFF(state)
+    return max(min(hint, LONGEST_WAIT), _BACKOFF(state) if state.attempt_number >= TRIES else 0)

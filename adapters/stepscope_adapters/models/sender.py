@@ -1,0 +1,201 @@
+"""The way out to a model API: waits for a slot, announces each try, retries, and records what it cost."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Protocol
+
+import httpx
+
+from stepscope.data import Json
+from stepscope.errors import BadInput, Ended, ModelDown
+from stepscope.keys import key_in
+from stepscope.model import Call, Seat
+from stepscope.outcomes import Reason
+from stepscope.pauses import monotonic
+from stepscope_adapters.models.exchange import Assembler, Exchange
+from stepscope_adapters.models.failures import Busy, Failure, Rejected, consequence, find_failure
+from stepscope_adapters.models.gate import Gate, Slot, open_tls
+from stepscope_adapters.models.pricing import Pricing, Usage
+from stepscope_adapters.models.retries import with_retries
+from stepscope_adapters.models.wire import dig, parsed, string
+
+# What the estimate for a lost reply assumes, until the model's own calls tell more.
+_BYTES_PER_TOKEN, _USUAL_OUTPUT_TOKENS, _USUAL_SECONDS = 4, 1000, 10
+# A proxy gave up waiting, and the model behind it may have gone on working.
+_GATEWAY_TIMEOUTS = (504, 524)
+_SHOW_EVERY_SECONDS = 0.5
+
+
+class Dialect(Protocol):
+    """What the sender needs to know of an API."""
+
+    def endpoint(self) -> str: ...
+
+    def headers(self, key: str) -> dict[str, str]: ...
+
+    def encode(self, body: Json, changes: Json) -> bytes: ...
+
+    def fallback(self, failure: Failure, body: Json, changes: Json) -> Json: ...
+
+    def assembler(self) -> Assembler | None: ...
+
+    def unwrap(self, reply: Any) -> Any: ...
+
+    def billed(self, reply: Any) -> Usage: ...
+
+    def reasoning(self, reply: Any) -> str | None: ...
+
+
+class _Adjusted(Exception):
+    """The server refused a part of the request that we can change or do without."""
+
+
+class Sender:
+    def __init__(self, seat: Seat, dialect: Dialect, gate: Gate, pricing: Pricing) -> None:
+        self._seat, self._dialect, self._gate, self._pricing = seat, dialect, gate, pricing
+
+    @classmethod
+    async def open(cls, seat: Seat, dialect: Dialect) -> "Sender":
+        config = seat.config
+        with seat.aside():
+            tls = await seat.services.shared("tls", open_tls)
+            gate = await seat.services.shared(("gate", seat.name), lambda: Gate.open(config, tls))
+            pricing = await seat.services.shared(("pricing", seat.name), lambda: Pricing.open(config))
+        return cls(seat, dialect, gate, pricing)
+
+    async def post(self, body: Json, *, show: bool) -> Json:
+        """Send a request until it is answered, recording every try. Raises `Ended`."""
+        while True:
+            try:
+                return await with_retries(self._seat, self._gate, lambda slot: self._try(slot, body, show))
+            except _Adjusted:
+                continue
+
+    async def _try(self, slot: Slot, body: Json, show: bool) -> Json:
+        seat, dialect, key = self._seat, self._dialect, self._key()
+        changes = dict(self._gate.changes)
+        request = dialect.encode(body, changes)
+        if (limit := seat.config.max_bytes) and len(request) > limit:
+            detail = f"the request has {len(request)} bytes, and max_bytes is {limit}"
+            raise Ended(Reason.REQUEST_REFUSED, detail)
+        headers = {"content-type": "application/json", "user-agent": "stepscope"} | dialect.headers(key)
+        on_text = LiveText(seat.listener.streamed).add if show else lambda _: None
+        exchange = Exchange(
+            seat.config.base_url or "", seat.config.timeout_seconds, dialect.assembler(), on_text
+        )
+
+        meter = await Meter.start(seat, self._gate, slot, self._pricing, request)
+        try:
+            await exchange.send(slot.client, dialect.endpoint(), headers, request)
+        except httpx.InvalidURL as error:
+            seat.record(meter.unanswered(str(error), billable=False))
+            raise ModelDown(seat.name, f"base_url or model is not fit for an address: {error}") from None
+        except BaseException as error:
+            said = "cancelled" if isinstance(error, asyncio.CancelledError) else str(error)
+            seat.record(meter.unanswered(said, billable=exchange.sent, reply=exchange.body))
+            raise
+
+        response, data = exchange.response, exchange.body
+        reply = parsed(data)
+        if failure := find_failure(response.status_code, response.headers, data, reply, key):
+            cause = consequence(failure, seat)
+            seat.record(meter.failed(failure, cause, data, begun=exchange.events > 1))
+            if further := dialect.fallback(failure, body, changes):
+                self._adjust(further, failure)
+                raise _Adjusted
+            raise cause
+        reply = dialect.unwrap(reply)
+        if not isinstance(reply, dict):
+            seat.record(meter.unanswered("the reply is not a JSON object", billable=True, reply=data))
+            raise Rejected("the reply is not a JSON object")
+        seat.record(meter.answered(dialect, reply, data))
+        return reply
+
+    def _adjust(self, changes: Json, failure: Failure) -> None:
+        news = {
+            field: value
+            for field, value in changes.items()
+            if (field, value) not in self._gate.changes.items()
+        }
+        self._gate.changes |= news
+        for field, value in news.items():
+            now = "is left out" if value is None else f"is set to {value}"
+            self._seat.listener.adjusted(f"{field} {now}, since the server refused it ({failure})")
+
+    def _key(self) -> str:
+        try:
+            return key_in(self._seat.config.api_key_env)
+        except BadInput as error:
+            raise ModelDown(self._seat.name, str(error)) from None
+
+
+class Meter:
+    """Times and prices one announced request."""
+
+    def __init__(
+        self, seat: Seat, pricing: Pricing, call: Call, free: bool, server_seconds: Callable[[], float]
+    ) -> None:
+        self._seat, self._pricing, self._call, self._free = seat, pricing, call, free
+        self._server_seconds, self._began = server_seconds, monotonic()
+
+    @classmethod
+    async def start(cls, seat: Seat, gate: Gate, slot: Slot, pricing: Pricing, request: bytes) -> "Meter":
+        """Returns once the request is on record. Raises `Ended` if it must not be sent."""
+        output = min(_USUAL_OUTPUT_TOKENS, seat.config.max_tokens or _USUAL_OUTPUT_TOKENS)
+        estimate, _ = pricing.cost(Usage(len(request) // _BYTES_PER_TOKEN, output), None, _USUAL_SECONDS)
+        call = Call(request, 0, number=await seat.listener.announce(request, estimate))
+        if cause := gate.down:  # it went down while this request waited for the budget
+            seat.record(Call.free(request, 0, error="not sent", number=call.number))
+            raise ModelDown(seat.name, cause)
+        waited = gate.server_seconds(slot)
+        return cls(seat, pricing, call, estimate == 0, lambda: gate.server_seconds(slot) - waited)
+
+    def answered(self, dialect: Dialect, reply: Json, data: bytes) -> Call:
+        usage, version = dialect.billed(reply), string(dig(reply, "model"))
+        cost, source = self._pricing.cost(usage, version, self._server_seconds())
+        return replace(
+            self._call,
+            seconds=monotonic() - self._began,
+            reply=data,
+            reasoning=dialect.reasoning(reply),
+            model_version=version,
+            input_tokens=usage.input,
+            output_tokens=usage.output,
+            cost_usd=cost,
+            cost_source=source,
+        )
+
+    def failed(self, failure: Failure, cause: Exception, data: bytes, *, begun: bool) -> Call:
+        """An error reply is free, unless the model may have worked on the request."""
+        call = self.unanswered(
+            str(failure), billable=begun or failure.status in _GATEWAY_TIMEOUTS, reply=data
+        )
+        if isinstance(cause, Busy):
+            self._seat.listener.turned_away(call.seconds)
+        return call
+
+    def unanswered(self, error: str, *, billable: bool, reply: bytes = b"") -> Call:
+        call = replace(self._call, seconds=monotonic() - self._began, error=error, reply=reply or None)
+        if not billable:
+            call = replace(call, input_tokens=0, output_tokens=0)
+        return replace(call, cost_usd=0, cost_source="free") if self._free or not billable else call
+
+
+class LiveText:
+    """Passes a streamed reply on in a few large parts. A quick reply has none."""
+
+    def __init__(self, show: Callable[[str], None]) -> None:
+        self._show, self._due = show, monotonic() + _SHOW_EVERY_SECONDS
+        self._parts: list[str] = []
+
+    def add(self, text: str) -> None:
+        self._parts.append(text)
+        if monotonic() < self._due:
+            return
+        text, self._due = "".join(self._parts), monotonic() + _SHOW_EVERY_SECONDS
+        # A key that was cut in two would not be recognised and removed, so parts end between words.
+        end = (text.rfind("\n") if "\n" in text else text.rfind(" ")) + 1
+        self._parts = [text[end:]]
+        if end:
+            self._show(text[:end])
