@@ -4,6 +4,7 @@ A worker mirrors absolute paths in two trees. An outside agent is shown parts of
 private is ever put there: a mask would not cover hidden tests that arrive once the agent is running.
 """
 
+import io
 import tarfile
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,7 @@ from stepscope.attempt import Host
 from stepscope.errors import Fault
 from stepscope.events import Planned
 from stepscope.preflight import cast
+from stepscope.suite import ignoring
 from stepscope.suite.files import task_files
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Suite, Task
@@ -50,6 +52,11 @@ class Packer:
             with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
                 for path in dict.fromkeys([root, *files]):
                     archive.add(path, recursive=False)
+                if root.is_dir() and self._includes(tree, root) != {None}:
+                    listing = ignoring.listing(root)
+                    member = tarfile.TarInfo(str(_moved(root, Path()) / ignoring.LISTING))
+                    member.size = len(listing)
+                    archive.addfile(member, io.BytesIO(listing))
         except OSError as error:
             packed.close()
             raise Fault(f"cannot send {error.filename or root} to a worker: {error.strerror}") from error
@@ -61,8 +68,18 @@ class Packer:
         self._files.update((tree, path) for path in files)
 
     def _unsent(self, tree: str, root: Path) -> Iterator[Path]:
-        files = task_files(root, self._left_out[tree]) if root.is_dir() else [root]
+        files: Iterable[Path] = [root]
+        if root.is_dir():
+            includes = self._includes(tree, root)
+            files = dict.fromkeys(
+                path for include in includes for path in task_files(root, self._left_out[tree], include)
+            )
         return (path for path in files if (tree, path) not in self._files)
+
+    def _includes(self, tree: str, root: Path) -> set[tuple[str, ...] | None]:
+        """A folder is sent once, with what each of its tasks needs."""
+        tasks = [task for task in self._suite.tasks if tree == TASKS and root in task.files()]
+        return {task.includes(root) for task in tasks} or {None}
 
     @staticmethod
     def _within_limit(root: Path, files: Iterable[Path]) -> Iterator[Path]:

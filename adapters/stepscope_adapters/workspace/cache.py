@@ -29,6 +29,15 @@ def repo(task: CodingTask) -> Path:
     return _built("repo", [task.repo], lambda folder: _fetch(task.repo, folder)) / "source"
 
 
+def repo_files(task: CodingTask, private: Collection[Path]) -> list[Path]:
+    """The files of `repo` that a workspace gets. Raises `BadInput`."""
+    source = repo(task)
+    try:
+        return list(task_files(source, private, task.includes(source)))
+    except OSError as error:
+        raise BadInput(f"{error.filename}: {error.strerror}") from error
+
+
 def environment(task: CodingTask, private: Collection[Path]) -> Path:
     """A virtual environment with what the task's `prepare` installed, or else the interpreter's packages."""
     if (command := task.prepare) is None:
@@ -37,7 +46,7 @@ def environment(task: CodingTask, private: Collection[Path]) -> Path:
             / "venv"
         )
     source = repo(task)
-    files = list(task_files(source, private))
+    files = repo_files(task, private)
 
     def build(folder: Path) -> None:
         _say(f"Preparing, once: {command}")

@@ -17,6 +17,7 @@ from typing import TypeVar
 from stepscope.coding.task import CodingTask
 from stepscope.coding.workspace import Result, Serve
 from stepscope.errors import BadInput, Fault
+from stepscope.suite import ignoring
 from stepscope.suite.files import task_files
 from stepscope_adapters.workspace import cache, process, sandbox, trees
 from stepscope_adapters.workspace.housing import Housing
@@ -186,7 +187,7 @@ class Folder:
 class Folders:
     def __init__(self, root: Path, confined: bool, private: Collection[Path]) -> None:
         self._root, self._confined, self._private = root, confined, private
-        self._templates: dict[tuple[str, str | None], Folder] = {}
+        self._templates: dict[tuple[str | None, ...], Folder] = {}
         self._making = asyncio.Lock()
 
     sandbox = staticmethod(sandbox.version)
@@ -196,7 +197,10 @@ class Folders:
         for program in ("git", "bash"):
             if shutil.which(program) is None:
                 raise BadInput(f"coding tasks need {program}, which is not installed")
-        cache.repo(task)
+        source = cache.repo(task)
+        for pattern in task.include:
+            if not ignoring.named_by(pattern, source):
+                raise BadInput(f"include: {pattern} matches nothing in {source}")
         cache.environment(task, private)
 
     @classmethod
@@ -214,7 +218,7 @@ class Folders:
 
     @asynccontextmanager
     async def create(self, task: CodingTask) -> AsyncIterator[Folder]:
-        key = task.repo, task.prepare
+        key = task.repo, task.prepare, *task.include
         async with self._making:
             if key not in self._templates:
                 self._templates[key] = await self._template(task)
@@ -226,7 +230,9 @@ class Folders:
         (home / "tmp").mkdir()
         source = await asyncio.to_thread(cache.repo, task)
         environment = await asyncio.to_thread(cache.environment, task, self._private)
-        await _in_thread(lambda: trees.copy_files(source, task_files(source, self._private), home / "work"))
+        await _in_thread(
+            lambda: trees.copy_files(source, cache.repo_files(task, self._private), home / "work")
+        )
         ground = _Ground(
             self._root, home / "work", environment, bool(task.prepare), self._confined, self._private
         )

@@ -1,8 +1,13 @@
 """File operations on a tree that an agent may have booby-trapped: no link in it is ever followed."""
 
+# A `Path` takes time for each of its parts, which adds up in a deep tree.
+# ruff: noqa: PTH101, PTH102, PTH104, PTH106, PTH108, PTH115, PTH119, PTH208, PTH211
+
 import os
+import secrets
 import shutil
 import stat
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
@@ -18,15 +23,36 @@ _RUNNER_FILES = [
 _DEEPER_TESTS = ["**/test", "**/tests", "**/tests.py", "**/test_*", "*_test.py"]
 _SHARED_SETTINGS = ("pyproject.toml", "setup.cfg")
 
+# The system opens no path beyond 4,096 bytes, or 1,024 on macOS, and the workspace's own place takes some.
+_LONGEST_PATH = 3500 if sys.platform == "linux" else 700
+
+
+def walk(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """The folders, files and links below `folder` by relative path, each folder before its content.
+
+    All are made readable. Compiled Python is left out, so that only source is ever graded.
+    """
+    _open_up(folder)
+    # A stack and not recursion, since folders can be nested deeper than Python's calls.
+    waiting = sorted(os.listdir(folder), reverse=True)
+    while waiting:
+        name = waiting.pop()
+        if len(os.fsencode(name)) > _LONGEST_PATH:
+            continue
+        path = f"{folder}/{name}"
+        status = os.lstat(path)
+        if stat.S_ISDIR(status.st_mode) and os.path.basename(name) != "__pycache__":
+            yield name, _with_mode(path, status, stat.S_IRWXU)
+            waiting += (f"{name}/{child}" for child in sorted(os.listdir(path), reverse=True))
+        elif stat.S_ISREG(status.st_mode):
+            yield name, _with_mode(path, status, stat.S_IRUSR)
+        elif stat.S_ISLNK(status.st_mode):
+            yield name, status
+
 
 def entries(folder: Path) -> Iterator[Path]:
-    """Files and links. Compiled Python is left out, so that only source is ever graded."""
-    _open_up(folder)
-    for path in sorted(folder.iterdir()):
-        if path.is_symlink() or path.is_file():
-            yield path
-        elif path.is_dir() and path.name != "__pycache__":
-            yield from entries(path)
+    """The files and links that `walk` finds."""
+    return (folder / name for name, status in walk(folder) if not stat.S_ISDIR(status.st_mode))
 
 
 def copy_files(source: Path, files: Iterable[Path], target: Path) -> None:
@@ -46,26 +72,47 @@ def copy_files(source: Path, files: Iterable[Path], target: Path) -> None:
 
 
 def copy_tree(source: Path, target: Path) -> None:
-    """An exact copy of a tree of our own, empty folders included."""
-    for path in entries(source):
-        _open_up(path)
-
-    def left_out(folder: str, names: list[str]) -> list[str]:
-        modes = {name: os.lstat(Path(folder, name)).st_mode for name in names}
-        copyable = (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
-        return [name for name in names if name == "__pycache__" or stat.S_IFMT(modes[name]) not in copyable]
-
-    shutil.copytree(source, target, symlinks=True, ignore=left_out)
+    """Copy what `walk` finds to a new folder, with its modes and the times of its files."""
+    target.mkdir()
+    for name, status in walk(source):
+        old, new = f"{source}/{name}", f"{target}/{name}"
+        if stat.S_ISLNK(status.st_mode):
+            os.symlink(os.readlink(old), new)
+            continue
+        if stat.S_ISDIR(status.st_mode):
+            os.mkdir(new)
+        else:
+            shutil.copyfile(old, new)
+            os.utime(new, ns=(status.st_mtime_ns, status.st_mtime_ns))
+        os.chmod(new, stat.S_IMODE(status.st_mode))
 
 
 def remove(path: Path) -> None:
+    """Remove a file, a link or a folder of any depth, if it is there."""
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
-    _open_up(path)
-    for child in path.iterdir():
-        remove(child)
-    path.rmdir()
+    waiting = [str(_open_up(path))]
+    while waiting:
+        folder, depth = waiting[-1], len(waiting)
+        for name in os.listdir(folder):
+            child = f"{folder}/{name}"
+            if not stat.S_ISDIR((status := os.lstat(child)).st_mode):
+                os.unlink(child)
+                continue
+            _with_mode(child, status, stat.S_IRWXU)
+            if len(os.fsencode(child)) > _LONGEST_PATH:  # Moved to the top, its content can be named again.
+                os.rename(child, child := f"{path}/{secrets.token_hex(8)}")
+            waiting.append(child)
+        if len(waiting) == depth:
+            os.rmdir(waiting.pop())
+
+
+def _with_mode(path: str, status: os.stat_result, wanted: int) -> os.stat_result:
+    if status.st_mode & wanted == wanted:
+        return status
+    os.chmod(path, status.st_mode | wanted)
+    return os.lstat(path)
 
 
 def restore(original: Path, tree: Path, patterns: Sequence[str]) -> list[str]:

@@ -45,6 +45,8 @@ class CodingTask(Task):
     test: Text | None = None
     prepare: Text | None = None
     protect: list[Text] = Field(default=["test*", "tests/**", "conftest.py"])
+    include: list[Text] = Field(default_factory=list)
+    """Paths or globs of what the task needs although git ignores it, or it looks like a credential file."""
     hidden: Folder | None = None
     requirements: list[Requirement] = Field(default_factory=list)
     solution: list[Turn] | None = None
@@ -64,6 +66,14 @@ class CodingTask(Task):
         if re.match(r"\w+://|\w+@", repo):
             raise ValueError("a git URL must end in #COMMIT, so that every run starts from the same code")
         return str(beside_suite(Path(repo), info, folder=True))
+
+    @field_validator("include")
+    @classmethod
+    def _inside_the_repo(cls, include: list[str]) -> list[str]:
+        for pattern in include:
+            if Path(pattern).is_absolute() or ".." in Path(pattern).parts:
+                raise ValueError(f"{pattern} must be a path from the repo's root, and inside it")
+        return include
 
     @model_validator(mode="after")
     def _consistent(self) -> "CodingTask":
@@ -88,6 +98,9 @@ class CodingTask(Task):
     @property
     def has_solution(self) -> bool:
         return self.solution is not None or self.script is not None
+
+    def includes(self, root: Path) -> tuple[str, ...] | None:
+        return tuple(self.include) if root == self.folder else None
 
     def answers(self) -> list[Path]:
         plays: list[Turn | WrongPatch] = [*(self.solution or []), *(self.script or []), *self.wrong]

@@ -186,6 +186,10 @@ class Store:
         # Stores of formats 1 and 2 give every hook every key, also those that it never read.
         for setup in resolved.get("setups", {}).values():
             setup["hooks"] = [keys_in_use(hook) for hook in setup.get("hooks", [])]
+        # Their workspaces had the files that git ignores, and the run's further attempts may need them.
+        for task in resolved.get("tasks", []):
+            if task.get("kind") == "coding":
+                task.setdefault("include", ["."])
         return resolved
 
     def read(self, blob: Blob) -> bytes:

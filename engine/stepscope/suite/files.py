@@ -2,25 +2,63 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from stepscope.errors import BadInput
+from stepscope.suite import ignoring
 from stepscope.suite.schema import Suite, Task
 
-# History may hold the answer, and `.env` holds keys; the rest changes whenever someone runs the tests.
-_LEFT_OUT = {".git", ".env", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"}
+# History may hold the answer; the rest changes whenever someone runs the tests.
+_LEFT_OUT = {
+    ".git",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".DS_Store",
+    ignoring.LISTING,
+}
 
 
-def task_files(folder: Path, private: Collection[Path] = ()) -> Iterator[Path]:
-    """The files and links below `folder`, less caches, virtual environments and the `private` paths."""
-    for path in sorted(folder.iterdir()):
+def task_files(
+    folder: Path, private: Collection[Path] = (), include: Sequence[str] | None = None
+) -> Iterator[Path]:
+    """The files and links below `folder`, less caches, virtual environments and the `private` paths.
+
+    With `include` it is a repo, which lacks what git ignores and credential files unless they are named.
+    """
+    return (path for path, kept in _sorted_out(folder, private, include) if kept)
+
+
+def left_out(task: Task, private: Collection[Path] = ()) -> list[str]:
+    """What `include` could bring into the task's workspace, by relative path. A folder ends in a slash."""
+    return [
+        f"{path.relative_to(root)}{'/' * path.is_dir()}"
+        for root in task.files()
+        if (include := task.includes(root)) is not None
+        for path, kept in _sorted_out(root, private, include)
+        if not kept
+    ]
+
+
+def _sorted_out(
+    folder: Path, private: Collection[Path], include: Sequence[str] | None
+) -> Iterator[tuple[Path, bool]]:
+    """Each file with whether it is kept. A folder that is left out as a whole stands for its content."""
+    rules = None if include is None else ignoring.Rules(folder, include)
+    waiting = sorted(folder.iterdir(), reverse=True)
+    while waiting:
+        path = waiting.pop()
         if path.name in _LEFT_OUT or _is_private(path, private):
             continue
         if path.is_symlink() or path.is_file():
-            yield path
+            yield path, rules.keeps_file(path) if rules else path.name != ".env"
         elif path.is_dir() and not (path / "pyvenv.cfg").exists():
-            yield from task_files(path, private)
+            if rules is None or rules.enters(path):
+                waiting += sorted(path.iterdir(), reverse=True)
+            else:
+                yield path, False
 
 
 def _is_private(path: Path, private: Collection[Path]) -> bool:
@@ -39,8 +77,9 @@ def hashes(suite: Suite, private: Collection[Path]) -> dict[str, str]:
     """By path. What is missing has no entry."""
     found: dict[str, str] = {}
     try:
-        for root in dict.fromkeys(root for task in suite.tasks for root in task.files()):
-            files = task_files(root, private) if root.is_dir() else [root] if root.exists() else []
+        roots = ((root, task.includes(root)) for task in suite.tasks for root in task.files())
+        for root, include in dict.fromkeys(roots):
+            files = task_files(root, private, include) if root.is_dir() else [root] if root.exists() else []
             found |= {str(path).encode(errors="replace").decode(): file_hash(path) for path in files}
     except OSError as error:
         raise BadInput(f"{error.filename}: {error.strerror}") from error
@@ -53,9 +92,14 @@ def of_task(hashes: dict[str, str], task: Task) -> dict[str, str]:
     return {path: digest for path, digest in hashes.items() if path in roots or path.startswith(folders)}
 
 
+def changes(before: dict[str, str], now: dict[str, str]) -> list[str]:
+    """The paths that differ. A file that is still there, but is no part of the task now, does not count."""
+    differing = (path for path in before.keys() | now.keys() if before.get(path) != now.get(path))
+    return sorted(path for path in differing if path in now or not Path(path).is_file())
+
+
 def refuse_changes(before: dict[str, str], now: dict[str, str]) -> None:
-    changed = sorted(path for path in before.keys() | now.keys() if before.get(path) != now.get(path))
-    if changed:
+    if changed := changes(before, now):
         first, more = changed[0], f" (and {len(changed) - 1} more)" if changed[1:] else ""
         how = "was added" if first not in before else "was removed" if first not in now else "has changed"
         raise BadInput(f"{first}{more} {how} since the run began; undo the change, or start a new run")

@@ -71,6 +71,10 @@ class Task(Section):
         """The files and folders that make up the task. `resume` refuses a change in them."""
         return []
 
+    def includes(self, root: Path) -> tuple[str, ...] | None:
+        """If this one of its folders is a repo, the ignored files that the task needs from it."""
+        return None
+
     def answers(self) -> list[Path]:
         """Those of its files that no agent may see."""
         return []
