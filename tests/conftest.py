@@ -1,7 +1,20 @@
+import signal
+
 import pytest
 
 from support.project import Project
 from support.shop import Shop
+
+
+@pytest.fixture(scope="session", autouse=True)
+def signals_reach_children():
+    """`nohup` and `&` make us ignore signals, and so would every program that a test must stop with one.
+
+    A handler that does nothing shields this process as well, but is not inherited.
+    """
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture
