@@ -162,6 +162,14 @@ class Model:
         """Whether its calls will have a known cost. None where only a reply can tell."""
         return None
 
+    @classmethod
+    def no_price(cls, name: str) -> str:
+        """What to tell the user where `has_price` is False."""
+        return (
+            f"a money limit is set, but no price is known for {name}; give it one in a [models] table, "
+            "or try `pip install -U genai-prices`"
+        )
+
     async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
         """Answer questions about `state` in one request. A question the model refused is left out."""
         raise NotImplementedError

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 
 from stepscope.attempt import Host
-from stepscope.errors import about
+from stepscope.errors import BadInput, about
 from stepscope.events import Planned
 from stepscope.keys import key_in
 from stepscope.plan import kind_of
@@ -29,6 +29,16 @@ def cast(suite: Suite, planned: Sequence[Planned]) -> dict[str, ModelConfig]:
     names = dict.fromkeys(name for entry in planned for name in kind_of(entry.kind).cast(suite, entry))
     # The default helper is only downloaded once something has to be typed.
     return {name: suite.models[name] for name in names if name != LOCAL_HELPER}
+
+
+def check_prices(suite: Suite, planned: Sequence[Planned]) -> None:
+    """Under a money limit, refuse each model that is known to have no price."""
+    limited = {task.id for task in suite.tasks if task.limits.cost_usd is not None}
+    if suite.run.max_cost is None:
+        planned = [entry for entry in planned if entry.task in limited]
+    for name, config in cast(suite, planned).items():
+        if api_of(config).has_price(config) is False:
+            raise BadInput(f"models.{name}.price: {api_of(config).no_price(name)}")
 
 
 def check_keys(models: Mapping[str, ModelConfig]) -> None:

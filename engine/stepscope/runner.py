@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from stepscope import events as ev
-from stepscope.budget import Refusal, RunBudget
+from stepscope.budget import Prices, Refusal, RunBudget
 from stepscope.errors import BadInput, Fault
 from stepscope.keys import Keys
 from stepscope.launch import Launch
@@ -151,6 +151,8 @@ class Runner:
         if self._budget.cut_short or (self._waiting and self._budget.exhausted):
             detail = f"{self._budget}; {len(self._waiting)} not started"
             return ev.RunEnded(status=RunStatus.COST_LIMIT, detail=detail)
+        if self._budget.limit_usd is not None and (unpriced := sorted(self._budget.prices.unknown)):
+            return ev.RunEnded(status=RunStatus.COST_LIMIT, detail=Prices.advice(", ".join(unpriced)))
         if self._waiting:
             return ev.RunEnded(status=RunStatus.FAILED, detail=f"{len(self._waiting)} attempts never started")
         return ev.RunEnded(status=RunStatus.FINISHED)

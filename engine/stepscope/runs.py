@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from stepscope import aside, controls, venue
+from stepscope import aside, controls, revising, venue
 from stepscope import events as ev
 from stepscope.attempt import Host
-from stepscope.data import Blob, to_json
+from stepscope.data import Blob, Json, to_json
 from stepscope.errors import about
 from stepscope.fold import Summary
 from stepscope.importing import storing
@@ -18,7 +18,7 @@ from stepscope.keys import Keys
 from stepscope.launch import HERE, Launch
 from stepscope.outcomes import Outcome, Reason
 from stepscope.plan import kind_of, place, plan, remaining
-from stepscope.preflight import preflight
+from stepscope.preflight import check_prices, preflight
 from stepscope.store import connect
 from stepscope.store.locks import RunLock
 from stepscope.store.reader import PLAN, Store
@@ -52,6 +52,7 @@ def begin(
     host, planned = host_for(db, source.file, launch.sandbox), planned or planned_for(source, suite)
     venue.check(launch)
     with about(source.label):
+        check_prices(suite, planned)
         if venue.is_elsewhere(launch):
             versions = _ready_for_controls(suite, planned, host)
         else:
@@ -89,8 +90,12 @@ def resume(db: Path, run_id: str, *, max_cost: float | None = None, launch: Laun
         refuse_changed_files(log, run_id)
         venue.check(launch)
         host = host_for(db, start.suite_file, launch.sandbox)
+        revised, notices = revising.revise(log, run_id, stored_suite(log, run_id))
+        max_cost = run.max_cost if max_cost is None else max_cost
+        suite = _revised(log.suite(run_id), revised, max_cost)
         with about(start.suite_file or start.suite):
-            versions = preflight(stored_suite(log, run_id), [] if venue.is_elsewhere(launch) else left, host)
+            check_prices(suite, left)
+            versions = preflight(suite, [] if venue.is_elsewhere(launch) else left, host)
         log.clear_commands(run_id)  # they were meant for the last engine
         closed = [event for attempt in attempts if attempt.ended_at is None for event in _close(log, attempt)]
         changed = [
@@ -98,8 +103,8 @@ def resume(db: Path, run_id: str, *, max_cost: float | None = None, launch: Laun
             for name, now in versions.items()
             if start.versions.get(name, now) != now
         ]
-        resumed = ev.RunResumed(versions=versions, max_cost=run.max_cost if max_cost is None else max_cost)
-        log.append(run_id, [*closed, resumed, *changed])
+        resumed = ev.RunResumed(versions=versions, max_cost=max_cost, models=revised)
+        log.append(run_id, [*closed, resumed, *changed, *notices])
     return lock
 
 
@@ -134,8 +139,13 @@ def once_more(db: Path, run_id: str, planned: ev.Planned) -> ev.Planned:
 
 def stored_suite(store: Store, run_id: str) -> Suite:
     """The run's suite, with the money limit that holds now."""
-    data = store.suite(run_id)
-    data["run"]["max_cost"] = store.run(run_id).max_cost
+    return _revised(store.suite(run_id), {}, store.run(run_id).max_cost)
+
+
+def _revised(data: Json, models: dict[str, Json], max_cost: float | None) -> Suite:
+    for name, keys in models.items():
+        data["models"][name] |= keys
+    data["run"]["max_cost"] = max_cost
     return Suite.model_validate(data)
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import time
 
 from stepscope import events as ev
 from stepscope.coding.job import Job
@@ -11,6 +10,7 @@ from stepscope.data import Blob
 from stepscope.errors import BadInput, Ended, Fault, ModelDown
 from stepscope.model import Call, Model
 from stepscope.outcomes import Reason
+from stepscope.pauses import monotonic
 from stepscope.suite.models import ModelConfig
 from stepscope_adapters.agents import program
 from stepscope_adapters.workspace import process
@@ -33,19 +33,22 @@ class Command(Model):
         program.check(config)
         return config
 
+    @classmethod
+    def has_price(cls, config: ModelConfig) -> bool:
+        return False
+
+    @classmethod
+    def no_price(cls, name: str) -> str:
+        return f"a money limit is set, but the cost of {name}, a command, is never known; run it without one"
+
     async def work(self, job: Job) -> None:
-        attempt = job.attempt
-        if job.task.limits.cost_usd is not None or attempt.suite.run.max_cost is not None:
-            detail = f"a money limit is set, but the cost of {self.seat.name}, a command, is never known"
-            attempt.notice(detail)
-            raise Ended(Reason.COST_UNKNOWN, detail)
         prompt = request = await _request(job)
         agent = program.Program(self.seat.config, job.workspace.path, job.workspace.programs)
         async with job.workspace.housing(agent.readable, door=None) as housing:
             while True:
                 job.begin_turn()
                 await job.decided("", [(TOOL, self.seat.config.command or "")])
-                await attempt.pace()
+                await job.attempt.pace()
                 said = await self._invoke(job, housing, agent, prompt)
                 await job.decided(said, [])
                 if (feedback := await job.stop(said)) is None:
@@ -56,7 +59,7 @@ class Command(Model):
         """One turn. Returns what the program printed, if it claims to be done."""
         config, sent = self.seat.config, prompt.replace("\0", "").encode(errors="replace")
         variables = agent.variables(housing.variables) | self._told(agent, sent)
-        output, began, status = process.Capture(_KEPT_BYTES), time.monotonic(), None
+        output, began, status = process.Capture(_KEPT_BYTES), monotonic(), None
         try:
             async with housing.start(agent.command, variables) as running:
                 assert running.stdin is not None
@@ -65,7 +68,7 @@ class Command(Model):
                 status = await _finish(running, output, config.stall_seconds)
         finally:
             said = output.text()
-            seconds = time.monotonic() - began
+            seconds = monotonic() - began
             self.seat.record(Call(sent, seconds, reply=said.encode(), model_version=config.model))
             job.attempt.emit(
                 ev.Ran(tool=TOOL, command=config.command or "", output=Blob.of(said), exit_code=status)
@@ -110,14 +113,14 @@ async def _finish(running: asyncio.subprocess.Process, output: process.Capture, 
     """Its exit status. Children that still hold its output are not waited for."""
     reading = asyncio.ensure_future(output.read(running.stdout))
     try:
-        size, heard = 0, time.monotonic()
+        size, heard = 0, monotonic()
         while running.returncode is None:
             await asyncio.sleep(_POLL_SECONDS)
             if output.size > process.MOST_BYTES:
                 raise Ended(Reason.STUCK, f"the command printed more than {process.MOST_BYTES >> 20} MB")
             if output.size > size:
-                size, heard = output.size, time.monotonic()
-            elif stall and running.returncode is None and time.monotonic() - heard > stall:
+                size, heard = output.size, monotonic()
+            elif stall and running.returncode is None and monotonic() - heard > stall:
                 raise Fault(f"the command stalled: it printed nothing for {stall:g} seconds")
         process.kill(running)
         await asyncio.wait([reading], timeout=1)

@@ -33,13 +33,20 @@ class Exchange:
     response: httpx.Response
 
     def __init__(
-        self, where: str, seconds: float | None, assembler: Assembler | None, on_text: Callable[[str], None]
+        self,
+        where: str,
+        seconds: float | None,
+        assembler: Assembler | None,
+        on_text: Callable[[str], None],
+        *,
+        keep_stream: bool = False,
     ) -> None:
+        self._keep_stream = keep_stream
         self._where, self._seconds, self._assembler, self._on_text = where, seconds, assembler, on_text
         self.sent = False
         """Whether the server may have the request, and so may bill it."""
         self.received = bytearray()
-        """The bytes of a plain reply."""
+        """The reply as it came. Of a stream, only with `keep_stream`."""
         self.events = 0
         self._closed = False
 
@@ -87,8 +94,10 @@ class Exchange:
         async for piece in self.response.aiter_bytes():
             size += len(piece)
             if size > LARGEST_STREAM or len(line) > LARGEST_REPLY:
-                self.events = 0
+                self.events, self.received = 0, bytearray()
                 raise Rejected(f"the reply is larger than {min(size, LARGEST_STREAM) >> 20} MiB")
+            if self._keep_stream:
+                self.received += piece
             before, (*ends, rest) = self.events, piece.split(b"\n")
             for end in ends:
                 self._take(assembler, bytes(line + end))

@@ -86,16 +86,7 @@ class Sender:
         )
 
         meter = await Meter.start(seat, self._gate, slot, self._pricing, request)
-        try:
-            await exchange.send(slot.client, dialect.endpoint(), headers, request)
-        except httpx.InvalidURL as error:
-            seat.record(meter.unanswered(str(error), billable=False))
-            raise ModelDown(seat.name, f"base_url or model is not fit for an address: {error}") from None
-        except BaseException as error:
-            said = "cancelled" if isinstance(error, asyncio.CancelledError) else str(error)
-            seat.record(meter.unanswered(said, billable=exchange.sent, reply=exchange.body))
-            raise
-
+        await meter.send(exchange, slot, dialect.endpoint(), headers, request)
         response, data = exchange.response, exchange.body
         reply = parsed(data)
         if failure := find_failure(response.status_code, response.headers, data, reply, key):
@@ -150,6 +141,22 @@ class Meter:
             raise ModelDown(seat.name, cause)
         waited = gate.server_seconds(slot)
         return cls(seat, pricing, call, estimate == 0, lambda: gate.server_seconds(slot) - waited)
+
+    async def send(
+        self, exchange: Exchange, slot: Slot, url: str, headers: dict[str, str], request: bytes
+    ) -> None:
+        """Records the call if no whole reply comes."""
+        try:
+            await exchange.send(slot.client, url, headers, request)
+        except httpx.InvalidURL as error:
+            self._seat.record(self.unanswered(str(error), billable=False))
+            raise ModelDown(
+                self._seat.name, f"base_url or model is not fit for an address: {error}"
+            ) from None
+        except BaseException as error:
+            said = "cancelled" if isinstance(error, asyncio.CancelledError) else str(error)
+            self._seat.record(self.unanswered(said, billable=exchange.sent, reply=exchange.body))
+            raise
 
     def answered(self, dialect: Dialect, reply: Json, data: bytes) -> Call:
         usage, version = dialect.billed(reply), string(dig(reply, "model"))

@@ -1,6 +1,5 @@
 """What a plug-in subclasses. Each class turns one plain method into the engine's own seam."""
 
-import time
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any, final
 
@@ -10,6 +9,7 @@ from stepscope.api.records import Verdict
 from stepscope.coding import hook
 from stepscope.data import Json, to_json
 from stepscope.model import Answer, Call, Model, Question
+from stepscope.pauses import monotonic
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class DecisionModel(Model):
     """A model that chooses among options, for `stepscope.apis`. Each attempt gets a new one."""
 
     abilities = frozenset({"decide"})
+    _free = False
 
     async def choose(self, state: dict[str, Any], questions: dict[str, Question]) -> Reply:
         """Answer every question about `state`. An exception ends the attempt as `harness_error`."""
@@ -53,26 +54,34 @@ class DecisionModel(Model):
     @final
     async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
         asked = {name: vars(question) for name, question in questions.items()}
-        request, started = to_json({"state": state, "questions": asked}), time.monotonic()
+        request = to_json({"state": state, "questions": asked})
+        number = await self.seat.listener.announce(request, self._estimate(request))
+        started = monotonic()
         try:
             reply = _checked(await self.choose(state, questions))
         except BaseException as error:
-            cause = str(error) or type(error).__name__
-            self.seat.record(Call.free(request, time.monotonic() - started, error=cause))
+            cause, seconds = str(error) or type(error).__name__, monotonic() - started
+            record = Call.free if self._free else Call  # it may have paid for a call of its own
+            self.seat.record(record(request, seconds, error=cause, number=number))
             raise
         cost, source = self._cost(reply)
+        self._free = cost == 0
         self.seat.record(
             Call(
                 request,
-                time.monotonic() - started,
+                monotonic() - started,
                 reply=to_json({"answers": {name: vars(answer) for name, answer in reply.answers.items()}}),
                 input_tokens=reply.input_tokens,
                 output_tokens=reply.output_tokens,
                 cost_usd=cost,
                 cost_source=source,
+                number=number,
             )
         )
         return reply.answers
+
+    def _estimate(self, request: bytes) -> float | None:
+        return self._cost(Reply({}, input_tokens=len(request) // 4, output_tokens=100))[0]
 
     def _cost(self, reply: Reply) -> tuple[float | None, str | None]:
         price, read, written = self.seat.config.price, reply.input_tokens, reply.output_tokens

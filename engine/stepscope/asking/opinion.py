@@ -19,6 +19,10 @@ class Opinion(Data):
     requests: int = 0
     known_cost_usd: float = 0
     unknown_costs: int = 0
+    estimated_cost_usd: float = 0
+    """What a money limit charges for the requests whose replies were lost."""
+    unpriced: bool = False
+    """An answer came whose cost is unknown."""
     input_tokens: int | None = 0
     output_tokens: int | None = 0
 

@@ -114,19 +114,21 @@ class _Passes:
 
     def _may_go_on(self) -> bool:
         spent, limit = self._spent, self._max_cost
-        if limit is not None and spent.unknown_costs:
+        if limit is not None and spent.unpriced:
             self._stop(
                 "cost_unknown",
                 f"--max-cost is set, but the cost of {spent.model} is unknown; give it a price",
             )
-        elif limit is not None and reached(spent.known_cost_usd, limit):
+        elif limit is not None and reached(spent.known_cost_usd + spent.estimated_cost_usd, limit):
             self._stop("cost_limit", f"spent ${spent.known_cost_usd:.6g} of ${limit:.6g}")
         return not self._stopped
 
     def _hear(self, opinion: Opinion, jobs: int, services: Services) -> None:
         sums = ("requests", "known_cost_usd", "unknown_costs", "input_tokens", "output_tokens")
         added = {name: total([getattr(self._spent, name), getattr(opinion, name)]) for name in sums}
-        self._spent = self._spent.model_copy(update=added)
+        lost_usd = self._spent.estimated_cost_usd + opinion.estimated_cost_usd
+        unknown = {"estimated_cost_usd": lost_usd, "unpriced": self._spent.unpriced or opinion.unpriced}
+        self._spent = self._spent.model_copy(update=added | unknown)
         self._paid_for += opinion.seconds is not None
         self._unanswered_in_a_row = self._unanswered_in_a_row + 1 if opinion.trouble == "unavailable" else 0
         if services.down or self._unanswered_in_a_row >= max(_MOST_UNANSWERED, jobs):

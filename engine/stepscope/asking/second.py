@@ -14,7 +14,7 @@ from stepscope.data import Json
 from stepscope.errors import BadInput, Ended, ModelDown
 from stepscope.fold import total
 from stepscope.keys import Keys
-from stepscope.model import Call, Seat
+from stepscope.model import Call, CallListener, Seat
 from stepscope.outcomes import Reason
 from stepscope.plan import kind_of
 from stepscope.preflight import check_keys
@@ -94,6 +94,7 @@ class Second:
     ) -> Opinion:
         """`busy` is told when each request began and ended. A lasting fault is left in `services.down`."""
         calls: list[Call] = []
+        estimates = _Estimates()
 
         def record(call: Call) -> None:
             calls.append(call)
@@ -102,7 +103,8 @@ class Second:
         task = self.tasks.get(stored.attempt.task)
         try:
             self._check_able(stored, task)
-            model = api_of(self.config)(Seat(self.name, self.config, task, services, record, nullcontext))
+            seat = Seat(self.name, self.config, task, services, record, nullcontext, estimates)
+            model = api_of(self.config)(seat)
             answers = await deciding.ask(model, stored.state, stored.questions, stored.needed)
             opinion = Opinion(model=self.name, decided=stored.decision(answers))
         except Ended as ended:
@@ -116,6 +118,8 @@ class Second:
             "requests": len(calls),
             "known_cost_usd": sum(call.cost_usd or 0 for call in calls),
             "unknown_costs": sum(call.cost_usd is None for call in calls),
+            "estimated_cost_usd": sum(estimates.of(call) for call in calls if call.cost_usd is None),
+            "unpriced": any(call.cost_usd is None and call.error is None for call in calls),
             "input_tokens": total(call.input_tokens for call in calls),
             "output_tokens": total(call.output_tokens for call in calls),
         }
@@ -137,7 +141,21 @@ def _models(source: Source) -> Json:
     return models
 
 
+class _Estimates(CallListener):
+    def __init__(self) -> None:
+        self._usd: dict[int | None, float] = {}
+
+    async def announce(self, request: bytes, estimate_usd: float | None) -> int:
+        self._usd[number := len(self._usd) + 1] = estimate_usd or 0
+        return number
+
+    def of(self, call: Call) -> float:
+        return self._usd.get(call.number, 0)
+
+
 def _trouble(ended: Ended) -> Trouble:
+    if ended.reason is Reason.CONTEXT_FULL:
+        return "too_large"
     if ended.reason is Reason.UNAVAILABLE:
         return "unavailable"
     if ended.reason in (Reason.API_ERROR, Reason.TRUNCATED):

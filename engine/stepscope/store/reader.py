@@ -166,6 +166,14 @@ class Store:
         told = [ev.Noticed.model_validate_json(data).text for _, data in rows if data]
         return told, rows[-1][0] if rows else after
 
+    def answered(self, run_id: str) -> set[str]:
+        """The models that have answered a request in this run."""
+        sql = (
+            "SELECT DISTINCT json_extract(data, '$.model') FROM events"
+            " WHERE run_id = ? AND type = 'called' AND json_extract(data, '$.error') IS NULL"
+        )
+        return {name for (name,) in self._rows(sql, run_id)}
+
     def logged(self, run_id: str, after: int, most: int) -> list[Logged]:
         sql = "SELECT seq, type, data FROM events WHERE run_id = ? AND seq > ? ORDER BY seq LIMIT ?"
         return [Logged(*row) for row in self._rows(sql, run_id, after, most)]
@@ -183,6 +191,9 @@ class Store:
     def suite(self, run_id: str) -> Json:
         """The resolved suite as plain data, which needs none of the plug-ins that it names."""
         resolved: Json = json.loads(self.read(self.start(run_id).resolved))
+        for resumed in self.run_events(run_id, ev.RunResumed):
+            for name, keys in resumed.models.items():
+                resolved["models"][name] |= keys
         # Stores of formats 1 and 2 give every hook every key, also those that it never read.
         for setup in resolved.get("setups", {}).values():
             setup["hooks"] = [keys_in_use(hook) for hook in setup.get("hooks", [])]

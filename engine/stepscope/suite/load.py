@@ -62,6 +62,23 @@ def load(source: Source, **flags: Any) -> Suite:
         return resolved
 
 
+def model_in(source: Source, name: str) -> ModelConfig | None:
+    """One `[models]` table of a suite, with its API's defaults. None if it has no such table."""
+    tables = source.data.get("models")
+    if not isinstance(tables, dict) or name not in tables:
+        return None
+    with _validating(f"{source.label}: models.{name}"):
+        return _settled(ModelConfig.model_validate(tables[name], context={"folder": source.folder}))
+
+
+def _settled(config: ModelConfig) -> ModelConfig:
+    api, price = api_of(config), config.price
+    writes = api.abilities & {"chat", "work"}
+    if writes and price and price.input and "output" not in price.model_fields_set:
+        raise BadInput("price.output: is required for a chat model; write output = 0 if that is really free")
+    return api.settle(config)
+
+
 @contextmanager
 def _validating(where: str) -> Iterator[None]:
     with about(where):
@@ -118,7 +135,7 @@ class _Resolver:
             if self._suite.protocol == "reference":
                 config = config.model_copy(update={"overflow": "refuse"})
             with about(f"models.{name}", "."):
-                self._models[name] = api_of(config).settle(config)
+                self._models[name] = _settled(config)
             if config.text_helper:
                 self._model(config.text_helper, f"models.{name}.text_helper", "write")
             if config.escalate:

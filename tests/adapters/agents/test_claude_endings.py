@@ -108,18 +108,28 @@ def test_api_errors_are_no_claims_of_done(lab):
     )
     with ModelServer(script) as server:
         lab.suite(
-            models={"cc": lab.claude(server)}, tasks=lab.tasks("refused", "down", "cut", "flaky", "declined")
+            models={"cc": lab.claude(server, retry_seconds=0)},
+            tasks=lab.tasks("refused", "down", "cut", "flaky", "declined"),
         )
         lab.run()
     views = lab.views()
-    assert ending(views["refused"]) == ("failed", "request_refused", 1, 1)
+    assert ending(views["refused"]) == ("invalid", "unavailable", 1, 1)
     assert ending(views["down"]) == ("invalid", "unavailable", 1, 1)
     assert len(views["down"].steps[1].calls) == 3
     assert ending(views["cut"]) == ("invalid", "truncated", 4, 4)
     assert "DONE" not in operations(views["cut"])
     assert ending(views["declined"])[:2] == ("failed", "request_refused")
-    assert ending(views["flaky"])[:3] == ("passed", "done", 2)
-    assert 2 * CALL_USD < views["flaky"].summary.cost_usd < 3 * CALL_USD
+    flaky = views["flaky"].summary
+    assert (flaky.outcome, flaky.steps, flaky.cost_usd, flaky.unknown_costs) == ("passed", 2, None, 1)
+    assert flaky.known_cost_usd == pytest.approx(2 * CALL_USD)
+
+
+def test_a_full_context_that_it_cannot_compact_is_graded(lab):
+    full = error(400, "prompt is too long: 200082 tokens > 200000 maximum")
+    with ModelServer(in_turn(bash(RIGHT), full)) as server:
+        lab.suite(models={"cc": lab.claude(server)}, tasks=lab.tasks("half"))
+        lab.run()
+    assert ending(lab.views()["half"]) == ("passed", "context_full", 1, 1)
 
 
 def test_a_refused_key_is_tried_once_and_never_stored(lab):
@@ -246,7 +256,8 @@ def test_the_watchdog_ends_a_stall_and_a_process_that_lingers(lab):
     assert ending(views["stalls"]) == ("invalid", "harness_error", 0, 0)
     assert "stalled" in views["stalls"].summary.detail
     assert ending(views["lingers"]) == ("passed", "done", 2, 2)
-    assert ending(views["silent"]) == ("invalid", "unavailable", 0, 0)
+    silent = views["silent"].summary
+    assert (silent.reason, silent.steps, silent.cost_usd, silent.unknown_costs) == ("unavailable", 0, None, 3)
 
 
 def test_cost_is_the_suites_price_or_the_list_price_or_unknown(lab):

@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from dataclasses import dataclass, field
 import h11
 
 from stepscope.data import to_json
+from stepscope.pauses import monotonic
 
 _LARGEST_REQUEST = 64 * 2**20
 
@@ -42,7 +42,7 @@ class Door:
     def __init__(self, handlers: Mapping[str, Handler]) -> None:
         self._handlers = handlers
         self._working: set[asyncio.Future[Response]] = set()
-        self._last_used = time.monotonic()
+        self._last_used = monotonic()
         self._closed = False
         self.secret = f"/{secrets.token_urlsafe(24)}"
         """What every path must start with. Without a sandbox, any program on this machine can connect."""
@@ -51,7 +51,7 @@ class Door:
 
     @property
     def idle_seconds(self) -> float:
-        return 0 if self._working else time.monotonic() - self._last_used
+        return 0 if self._working else monotonic() - self._last_used
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         connection = h11.Connection(h11.SERVER)
@@ -96,7 +96,7 @@ class Door:
         finally:
             gone.cancel()
             self._working.discard(work)
-            self._last_used = time.monotonic()
+            self._last_used = monotonic()
 
 
 async def _hung_up(reader: asyncio.StreamReader) -> None:

@@ -9,7 +9,6 @@ from stepscope.coding.workspace import Housing
 from stepscope.data import to_json
 from stepscope.suite.models import ModelConfig
 from stepscope_adapters.agents.program import Program, skill_file
-from stepscope_adapters.models.retries import TRIES
 from stepscope_adapters.workspace.cache import INTERPRETER
 
 FORWARD = Path(__file__).with_name("forward.py").resolve()
@@ -49,7 +48,7 @@ class Launch:
         self._door = f"http://127.0.0.1:{housing.port}{secret}"
         command_ms = str(round((job.task.limits.command_seconds + 30) * 1000))
         adjustable = {
-            "CLAUDE_CODE_MAX_RETRIES": str(TRIES - 1),
+            "CLAUDE_CODE_MAX_RETRIES": "0",  # the engine retries, off the clock
             "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": "0",  # the turn limit ends a loop, as for every other agent
             # With work in the background, it stops in order to wait, and that would pass for a claim.
             "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",

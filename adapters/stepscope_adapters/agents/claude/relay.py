@@ -2,8 +2,6 @@
 
 import asyncio
 import os
-import time
-from dataclasses import replace
 from typing import Any
 
 import httpx
@@ -11,15 +9,19 @@ import httpx
 from stepscope.data import Json, to_json
 from stepscope.errors import Ended, ModelDown
 from stepscope.model import Call, Seat
+from stepscope.outcomes import Reason
 from stepscope_adapters.agents.claude.door import Request, Response
-from stepscope_adapters.agents.claude.reply import assembled
 from stepscope_adapters.agents.claude.turns import Turns
 from stepscope_adapters.models.anthropic import Anthropic
-from stepscope_adapters.models.exchange import LARGEST_REPLY
-from stepscope_adapters.models.failures import Busy, consequence, find_failure
-from stepscope_adapters.models.gate import Gate
+from stepscope_adapters.models.assemblers import MessageStream
+from stepscope_adapters.models.exchange import Exchange
+from stepscope_adapters.models.failures import Busy, Rejected, consequence, find_failure
+from stepscope_adapters.models.gate import Gate, Slot
 from stepscope_adapters.models.pricing import Pricing, Usage
-from stepscope_adapters.models.wire import amount, count, dig, parsed, string
+from stepscope_adapters.models.retries import with_retries
+from stepscope_adapters.models.route import with_path
+from stepscope_adapters.models.sender import LiveText, Meter
+from stepscope_adapters.models.wire import amount, count, dig, parsed
 
 _NOT_SENT_ON = {"host", "connection", "content-length", "transfer-encoding", "accept-encoding", "x-api-key"}
 _SENT_BACK = ("content-type", "request-id", "retry-after", "retry-after-ms", "x-should-retry")
@@ -32,53 +34,61 @@ class Relay:
         self._api = Anthropic(seat)
         self._key = os.environ.get(seat.config.api_key_env or "", "").strip()
         self._input, self._output, self._usd = 0, 0, 0.0
-        self.failure: Busy | Ended | None = None
-        """Of the last call. Claude Code decides whether to try again."""
+        self.failure: Ended | None = None
+        """Of the last call. Claude Code may get past a refusal, as by compacting a full context."""
 
     async def messages(self, request: Request) -> Response:
         """The reply is held until it is whole and committed, so no tool runs before it is on record."""
-        seat, body = self._seat, parsed(request.body)
+        body = parsed(request.body)
         if not isinstance(dig(body, "messages"), list):
             return Response.error(400, "the request holds no messages")
         await self._turns.before(body)
-        with seat.aside():
-            slot = await self._gate.enter()
-        data, began = bytearray(), time.monotonic()
-
-        def call(message: Json, error: str | None = None) -> Call:
-            served = self._gate.server_seconds(slot)
-            return self._priced(_for_the_store(body), message, time.monotonic() - began, served, error)
-
+        stored, refusals = _for_the_store(body), dict[Exception, Response]()
         try:
-            if cause := seat.services.down.get(seat.name):
-                raise ModelDown(seat.name, cause)
-            response = await self._send(slot.client, request, data)
-            message, self.failure = self._read(response), None
-        except _Refused as refused:
-            seat.record(replace(call(assembled(bytes(data))[0], str(refused.cause)), reply=bytes(data)))
-            if isinstance(refused.cause, ModelDown):
-                raise refused.cause from None
-            self.failure = refused.cause
-            return refused.response
+            response, message, call = await with_retries(
+                self._seat, self._gate, lambda slot: self._try(slot, request, stored, refusals)
+            )
+        except Ended as ended:
+            if isinstance(ended, ModelDown) or ended not in refusals:
+                raise
+            self.failure = ended
+            return refusals[ended]
         except asyncio.CancelledError:
-            seat.record(call(assembled(bytes(data))[0], "cancelled"))
-            self.failure = Busy("Claude Code stopped waiting for the reply")
+            self.failure = Ended(Reason.UNAVAILABLE, "Claude Code stopped waiting for the reply")
             raise
-        finally:
-            self._gate.leave(slot)
-        await self._turns.after(message, call(message))
+        self.failure = None
+        await self._turns.after(message, self._counted(call))
         return response
+
+    async def _try(
+        self, slot: Slot, request: Request, stored: bytes, refusals: dict[Exception, Response]
+    ) -> tuple[Response, Json, Call]:
+        seat, exchange = self._seat, self._exchange()
+        meter = await Meter.start(seat, self._gate, slot, self._pricing, stored)
+        await meter.send(exchange, slot, *self._address(request), request.body)
+        response, data = self._response(exchange), exchange.body
+        message = parsed(data)
+        if failure := find_failure(response.status, exchange.response.headers, data, message, self._key):
+            cause = consequence(failure, seat)
+            seat.record(meter.failed(failure, cause, data, begun=exchange.events > 1))
+            refusals[cause] = response
+            raise cause
+        if not isinstance(dig(message, "content"), list):
+            seat.record(meter.unanswered("the reply holds no message", billable=True, reply=data))
+            raise Rejected("the reply holds no message")
+        return response, message, meter.answered(self._api, message, data)
 
     async def count_tokens(self, request: Request) -> Response:
         """Free, and no call of the model."""
         with self._seat.aside():
             slot = await self._gate.enter()
         try:
-            return await self._send(slot.client, request, bytearray())
-        except _Refused as refused:
-            return refused.response
+            await (exchange := self._exchange()).send(slot.client, *self._address(request), request.body)
+        except (Busy, Rejected, httpx.InvalidURL) as error:
+            return Response.error(502, str(error))
         finally:
             self._gate.leave(slot)
+        return self._response(exchange)
 
     def unmetered(self, result: Json) -> Call | None:
         """What the totals in Claude Code's result hold beyond the calls that came through here."""
@@ -94,78 +104,32 @@ class Relay:
         elif total is not None and all(dig(model, "costBasis") != "unknown" for model in models):
             cost = max(total - self._usd, 0), "Claude Code's estimate"  # it also prices models it never saw
         note = b"[calls that did not pass through stepscope]"
-        return self._counted(Call(note, 0, reply=to_json(by_model)), usage, *cost)
-
-    async def _send(self, client: httpx.AsyncClient, request: Request, data: bytearray) -> Response:
-        config = self._seat.config
-        headers = {name: value for name, value in request.headers.items() if name not in _NOT_SENT_ON}
-        try:
-            async with (
-                asyncio.timeout(config.timeout_seconds),
-                client.stream(
-                    "POST",
-                    f"{config.base_url}{request.target}",
-                    content=request.body,
-                    headers=self._api.headers(self._key) | headers,
-                    timeout=config.stall_seconds,
-                ) as response,
-            ):
-                async for piece in response.aiter_bytes():
-                    data += piece
-                    if len(data) > LARGEST_REPLY:
-                        raise _Refused.busy(f"the reply is larger than {LARGEST_REPLY >> 20} MiB")
-        except (TimeoutError, httpx.TimeoutException):
-            raise _Refused.busy(f"{config.base_url} sent no whole reply in time") from None
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise _Refused.busy(f"{config.base_url}: {str(error) or type(error).__name__}") from None
-        kept = {name: response.headers[name] for name in _SENT_BACK if name in response.headers}
-        # A server may quote the key in its complaint.
-        said = data.replace(self._key.encode(), b"[key]") if self._key and response.is_error else data
-        return Response(bytes(said), response.status_code, kept)
-
-    def _read(self, response: Response) -> Json:
-        body = parsed(response.body)
-        if failure := find_failure(response.status, response.headers, response.body, body, self._key):
-            raise _Refused(consequence(failure, self._seat), response)
-        if isinstance(dig(body, "content"), list):
-            return dict(body)
-        message, last = assembled(response.body)
-        if dig(last, "type") != "message_stop":
-            raise _Refused.busy(f"the reply broke off: {dig(last, 'error', 'message') or 'it has no end'}")
-        return message
-
-    def _priced(
-        self, request: bytes, message: Json, seconds: float, served: float, error: str | None
-    ) -> Call:
-        if error and not message.get("usage"):
-            return Call.free(request, seconds, error=error)
-        usage, version = self._api.billed(message), string(message.get("model"))
-        cost, source = self._pricing.cost(usage, version, served)
-        if error and source:
-            source += " (a reply was cut off, and its output is not counted)"
-        reasoning = self._api.reasoning(message)
-        call = Call(request, seconds, to_json(message), reasoning, error, version)
-        return self._counted(call, usage, cost, source)
-
-    def _counted(self, call: Call, usage: Usage, cost: float | None, source: str | None) -> Call:
-        if call.error is None:  # Claude Code's totals lack the replies that it never got
-            self._input += usage.input or 0
-            self._output += usage.output or 0
-            self._usd += cost or 0
-        return replace(
-            call, input_tokens=usage.input, output_tokens=usage.output, cost_usd=cost, cost_source=source
+        tokens: Json = {"input_tokens": usage.input, "output_tokens": usage.output}
+        return self._counted(
+            Call(note, 0, to_json(by_model), cost_usd=cost[0], cost_source=cost[1], **tokens)
         )
 
+    def _exchange(self) -> Exchange:
+        config, live = self._seat.config, LiveText(self._seat.listener.streamed)
+        seconds = config.timeout_seconds or config.stall_seconds
+        return Exchange(config.base_url or "", seconds, MessageStream(), live.add, keep_stream=True)
 
-class _Refused(Exception):
-    """A call with no usable reply: what that means, and what Claude Code is told."""
+    def _address(self, request: Request) -> tuple[str, dict[str, str]]:
+        headers = {name: value for name, value in request.headers.items() if name not in _NOT_SENT_ON}
+        return with_path(self._seat.config.base_url, request.target), self._api.headers(self._key) | headers
 
-    def __init__(self, cause: Busy | Ended, response: Response) -> None:
-        self.cause, self.response = cause, response
+    def _response(self, exchange: Exchange) -> Response:
+        response, data = exchange.response, bytes(exchange.received)
+        kept = {name: response.headers[name] for name in _SENT_BACK if name in response.headers}
+        if self._key and response.is_error:  # a server may quote the key in its complaint
+            data = data.replace(self._key.encode(), b"[key]")
+        return Response(data, response.status_code, kept)
 
-    @classmethod
-    def busy(cls, cause: str) -> "_Refused":
-        return cls(Busy(cause), Response.error(502, cause))
+    def _counted(self, call: Call) -> Call:
+        self._input += call.input_tokens or 0
+        self._output += call.output_tokens or 0
+        self._usd += call.cost_usd or 0
+        return call
 
 
 def _for_the_store(body: Any) -> bytes:

@@ -3,7 +3,6 @@
 import asyncio
 import shlex
 import signal
-import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any
@@ -14,13 +13,13 @@ from stepscope.data import Json, to_json
 from stepscope.errors import Ended, Fault
 from stepscope.model import Seat
 from stepscope.outcomes import Reason
+from stepscope.pauses import monotonic
 from stepscope_adapters.agents.claude import launch
 from stepscope_adapters.agents.claude.door import Door, Request, Response
 from stepscope_adapters.agents.claude.relay import Relay
 from stepscope_adapters.agents.claude.stop import StopGate
 from stepscope_adapters.agents.claude.turns import Turns
 from stepscope_adapters.agents.program import Program
-from stepscope_adapters.models.failures import Busy
 from stepscope_adapters.models.gate import Gate
 from stepscope_adapters.models.pricing import Pricing
 from stepscope_adapters.models.wire import dig, parsed
@@ -33,7 +32,7 @@ _INTERRUPTED = {form for n in (signal.SIGINT, signal.SIGTERM) for form in (-n, 1
 _LIMITS = {"max_turns": Reason.TURN_LIMIT, "budget_exhausted": Reason.COST_LIMIT}
 _BY_STOP_REASON = {
     "max_tokens": Reason.TRUNCATED,
-    "model_context_window_exceeded": Reason.TRUNCATED,
+    "model_context_window_exceeded": Reason.CONTEXT_FULL,
     "refusal": Reason.REQUEST_REFUSED,
 }
 
@@ -88,7 +87,7 @@ class Session:
 
     async def _prompt(self, housing: Housing, command: str, variables: dict[str, str], prompt: str) -> _Heard:
         """Raises unless the process ends by reporting success."""
-        heard, errors = _Heard(time.monotonic()), process.Capture()
+        heard, errors = _Heard(monotonic()), process.Capture()
         async with housing.start(command, variables, apart=True) as running:
             assert running.stdin and running.stdout
             running.stdin.write(prompt.encode(errors="replace"))
@@ -114,7 +113,7 @@ class Session:
 
     async def _listen(self, stdout: asyncio.StreamReader, heard: _Heard) -> None:
         async for line in _lines(stdout):
-            heard.at, event = time.monotonic(), parsed(line)
+            heard.at, event = monotonic(), parsed(line)
             match dig(event, "type"), dig(event, "subtype"):
                 case "system", "init":
                     heard.commands = event.get("slash_commands") or ()
@@ -130,7 +129,7 @@ class Session:
         while True:
             if self._door.trouble:
                 raise self._door.trouble
-            silence = min(time.monotonic() - heard.at, self._door.idle_seconds)
+            silence = min(monotonic() - heard.at, self._door.idle_seconds)
             if running.returncode is not None or (heard.result and silence > min(stall, _LINGER_SECONDS)):
                 return
             if silence > stall:
@@ -155,7 +154,7 @@ class Session:
         if ending.startswith("aborted"):
             raise Ended(Reason.INTERRUPTED, said)
         if failure := self._relay.failure:
-            raise Ended(Reason.UNAVAILABLE, f"no answer: {failure}") if isinstance(failure, Busy) else failure
+            raise failure
         if not self._turns.answered:
             raise Fault(said)
         raise Ended(_BY_STOP_REASON.get(self._turns.stop_reason or "", Reason.API_ERROR), said)
