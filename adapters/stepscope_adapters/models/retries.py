@@ -22,15 +22,20 @@ REJECTIONS_UNTIL_DOWN = 3
 _BACKOFF = wait_exponential(multiplier=0.5, max=20) + wait_random(0, 0.25)
 
 
-async def with_retries(seat: Seat, gate: Gate, send: Callable[[Slot], Awaitable[T]]) -> T:
-    """Call `send` with a slot until it returns. Raises `Ended`, and `ModelDown` where the trouble lasts."""
+async def with_retries(
+    seat: Seat, gate: Gate, send: Callable[[Slot], Awaitable[T]], *, rejected_before: bool = False
+) -> T:
+    """Call `send` with a slot until it returns. Raises `Ended`, and `ModelDown` where the trouble lasts.
+
+    A request that was `rejected_before` is no further sign that the server rejects all of them.
+    """
     policy, answers_before = _Policy(seat), gate.answers
     retrying = AsyncRetrying(
         retry=retry_if_exception_type(Busy), stop=policy.stop, wait=_wait, sleep=policy.sleep, reraise=True
     )
     try:
         try:
-            return await retrying(_try, seat, gate, send)
+            return await retrying(_try, seat, gate, send, rejected_before)
         except Busy as busy:
             detail = f"no answer in {policy.tries} tries: {busy}"
             if policy.waited >= LONGEST_WAIT and gate.answers == answers_before:
@@ -41,7 +46,7 @@ async def with_retries(seat: Seat, gate: Gate, send: Callable[[Slot], Awaitable[
         raise
 
 
-async def _try(seat: Seat, gate: Gate, send: Callable[[Slot], Awaitable[T]]) -> T:
+async def _try(seat: Seat, gate: Gate, send: Callable[[Slot], Awaitable[T]], rejected_before: bool) -> T:
     with seat.aside():
         slot = await gate.enter()
     try:
@@ -49,7 +54,7 @@ async def _try(seat: Seat, gate: Gate, send: Callable[[Slot], Awaitable[T]]) -> 
             raise ModelDown(seat.name, cause)
         reply = await send(slot)
     except Rejected as rejected:
-        gate.rejections += 1
+        gate.rejections += not rejected_before
         if gate.rejections < REJECTIONS_UNTIL_DOWN:
             raise
         gate.down = gate.down or f"its server rejects every request ({rejected}); put that right, then resume"

@@ -46,7 +46,10 @@ class Relay:
         stored, refusals = _for_the_store(body), dict[Exception, Response]()
         try:
             response, message, call = await with_retries(
-                self._seat, self._gate, lambda slot: self._try(slot, request, stored, refusals)
+                self._seat,
+                self._gate,
+                lambda slot: self._try(slot, request, stored, refusals),
+                rejected_before=isinstance(self.failure, Rejected),
             )
         except Ended as ended:
             if isinstance(ended, ModelDown) or ended not in refusals:
