@@ -1,15 +1,36 @@
 """Anthropic's Messages API. It has no logprobs, so its decisions have no probabilities."""
 
+import re
 from itertools import groupby
 from typing import Any, ClassVar
 
 from stepscope.data import Json
 from stepscope.errors import Ended
-from stepscope.model import Conversation, Message, ToolCall
+from stepscope.model import Conversation, Message, Question, Seat, ToolCall
 from stepscope.outcomes import Reason
-from stepscope_adapters.models.chat import CHAT_LIMITS, ChatRoute, Completion, given
+from stepscope_adapters.models.assemblers import MessageStream
+from stepscope_adapters.models.chat import (
+    CHAT_LIMITS,
+    STREAM_REFUSED,
+    ChatRoute,
+    Completion,
+    Unfinished,
+    answer_schema,
+    context_full,
+    cut_off,
+    given,
+)
+from stepscope_adapters.models.failures import Failure
 from stepscope_adapters.models.pricing import Usage, charged
 from stepscope_adapters.models.wire import count, dig, string
+
+MAX_TOKENS = 64_000
+"""Thinking counts toward it. Every current Claude model allows this much."""
+FEWER_TOKENS = 8192
+
+_FORKED_REASONING = "the reasoning from before the fork"
+_STALE_REASONING = re.compile(r"bound to a different conversation|invalid `?signature", re.I)
+_SCHEMA_REFUSED = re.compile(r"output.(config|format)|structured output|schema|grammar", re.I)
 
 
 class Anthropic(ChatRoute):
@@ -17,14 +38,51 @@ class Anthropic(ChatRoute):
     url_variable = "ANTHROPIC_BASE_URL"
     key_variable = "ANTHROPIC_API_KEY"
     path = "/v1/messages"
-    optional_fields: ClassVar = {"cache_control": ("cache_control",)}
+    optional_fields: ClassVar = {STREAM_REFUSED: ("stream",), "cache_control": ("cache_control",)}
+
+    def __init__(self, seat: Seat) -> None:
+        super().__init__(seat)
+        self._recalled: list[Json] = []
 
     @classmethod
     def defaults(cls, url: str) -> Json:
-        return CHAT_LIMITS | {"max_tokens": 8192}
+        return CHAT_LIMITS | {"max_tokens": MAX_TOKENS}
 
     def headers(self, key: str) -> dict[str, str]:
         return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
+
+    def assembler(self) -> MessageStream:
+        return MessageStream()
+
+    def recall(self, reply: Json) -> Message | None:
+        self._recalled += _blocks(reply, "thinking") + _blocks(reply, "redacted_thinking")
+        return super().recall(reply)
+
+    def fallback(self, failure: Failure, body: Json, changes: Json) -> Json:
+        # Thinking is bound to all that came before it, which differs if the store masked a key in an output.
+        if self._recalled and _FORKED_REASONING not in changes and _STALE_REASONING.search(failure.error):
+            return {_FORKED_REASONING: None}
+        return super().fallback(failure, body, changes)
+
+    def encode(self, body: Json, changes: Json) -> bytes:
+        if _FORKED_REASONING in changes:
+            body = body | {"messages": _without(self._recalled, body["messages"])}
+        return super().encode(body, changes)
+
+    def adjustment(self, refusal: str, ours: Json) -> Json:
+        if ours.get("max_tokens") == MAX_TOKENS and "max_tokens" in refusal:  # an older or a smaller model
+            allowed = re.search(rf"max_tokens: {MAX_TOKENS} > (\d{{1,5}})\b", refusal)
+            return {"max_tokens": min(int(allowed[1]), MAX_TOKENS - 1) if allowed else FEWER_TOKENS}
+        if dig(ours, "output_config", "format") and _SCHEMA_REFUSED.search(refusal):
+            return {"output_config": self._effort() or None}
+        return super().adjustment(refusal, ours)
+
+    def decision_fields(self, questions: dict[str, Question]) -> Json:
+        schema = {"type": "json_schema", "schema": answer_schema(questions)}
+        return {"output_config": self._effort() | {"format": schema}}
+
+    def _effort(self) -> Json:
+        return given(effort=self.seat.config.reasoning_effort)
 
     def chat_body(self, conversation: Conversation) -> Json:
         config = self.seat.config
@@ -33,9 +91,10 @@ class Anthropic(ChatRoute):
             for tool in conversation.tools
         ]
         return given(
+            stream=True,
             max_tokens=config.max_tokens,
             temperature=config.temperature,
-            output_config={"effort": config.reasoning_effort} if config.reasoning_effort else None,
+            output_config=self._effort() or None,
             # Writing to the cache costs extra, and pays only in a conversation that goes on.
             cache_control={"type": "ephemeral"} if tools else None,
             system=conversation.system or None,
@@ -54,6 +113,8 @@ class Anthropic(ChatRoute):
             cache_write=written,
             cache_write_1h=count(dig(usage, "cache_creation", "ephemeral_1h_input_tokens")) or 0,
             charged=charged(usage),
+            speed=string(dig(usage, "speed")),
+            region=string(dig(usage, "inference_geo")),
         )
 
     def reasoning(self, reply: Any) -> str | None:
@@ -62,18 +123,20 @@ class Anthropic(ChatRoute):
     def completion(self, reply: Json) -> Completion:
         stop = reply.get("stop_reason")
         if stop == "max_tokens":
-            raise Ended(Reason.TRUNCATED, "the reply was cut off at the token limit; raise max_tokens")
+            raise cut_off()
         if stop == "model_context_window_exceeded":
-            raise Ended(Reason.TRUNCATED, "the reply was cut off at the end of the model's context")
+            raise context_full()
         if stop == "refusal":
             raise Ended(Reason.REQUEST_REFUSED, "the model refused to answer")
         if not isinstance(reply.get("content"), list):
             raise Ended(Reason.API_ERROR, "the reply holds no message")
         calls = tuple(map(_call, _blocks(reply, "tool_use")))
-        # Either would otherwise pass for a claim of done.
-        if stop in ("pause_turn", "schema_enforcement_failed") or (stop == "tool_use" and not calls):
-            raise Ended(Reason.API_ERROR, f"the reply stopped unfinished, with {stop}")
-        return Completion(Message("assistant", _joined(reply, "text"), calls, raw=reply["content"]), [])
+        said = Message("assistant", _joined(reply, "text"), calls, raw=reply["content"])
+        # Without a call a reply is a claim of done, so it must have ended normally. A few servers never say.
+        ended = calls or stop in ("end_turn", "stop_sequence") or (said.text and not stop)
+        if not ended or stop in ("pause_turn", "schema_enforcement_failed"):
+            raise Unfinished(stop or "no stop reason")
+        return Completion(said, [])
 
 
 def _blocks(reply: Any, kind: str) -> list[Json]:
@@ -105,6 +168,16 @@ def _sent(messages: list[Message]) -> list[Json]:
         else:  # the API may answer with nothing, and refuses to be sent that
             sent += [{"role": "assistant", "content": blocks} for blocks in map(_said, run) if blocks]
     return sent
+
+
+def _without(blocks: list[Json], messages: list[Json]) -> list[Json]:
+    kept = (
+        m | {"content": [block for block in m["content"] if block not in blocks]}
+        if m["role"] == "assistant"
+        else m
+        for m in messages
+    )
+    return [message for message in kept if message["content"]]
 
 
 def _said(message: Message) -> list[Any]:

@@ -1,18 +1,23 @@
 """What chat APIs have in common: a chat model as decider, as text helper and as coding agent."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
+from uuid import uuid4
 
 from stepscope.data import Json, to_json
 from stepscope.deciding import Malformed, Sampled
 from stepscope.errors import Ended
-from stepscope.model import Answer, Conversation, Message, Question
+from stepscope.model import Answer, Conversation, Message, Question, Seat, ToolCall
 from stepscope.outcomes import Reason
-from stepscope_adapters.models.logprobs import Token, option_probabilities
+from stepscope_adapters.models.context import ContextCheck
+from stepscope_adapters.models.logprobs import FEWER_LOGPROBS, Token, option_probabilities
 from stepscope_adapters.models.route import Route
-from stepscope_adapters.models.wire import last_object
+from stepscope_adapters.models.wire import last_object, parsed, string
 
 CHAT_LIMITS = {"timeout_seconds": 600.0}
+UNFINISHED_TRIES = 3
+STREAM_REFUSED = r"\bstream(ing|_options)?\b|include_usage"
 
 _DECIDE = (
     "You are given JSON with a state and named questions about it. Each question has instructions and "
@@ -36,9 +41,24 @@ class Completion:
     """Empty where the server gave no logprobs."""
 
 
+class Unfinished(Ended):
+    """The reply stopped for a reason that is neither its end nor a limit, so another try may finish."""
+
+    def __init__(self, why: object) -> None:
+        super().__init__(Reason.API_ERROR, f"the reply stopped unfinished, with {str(why)[:200]}")
+
+
 class ChatRoute(Route):
     abilities = frozenset({"decide", "write", "chat"})
     own_fields = ("tools", "messages")
+
+    def __init__(self, seat: Seat) -> None:
+        super().__init__(seat)
+        self._context = ContextCheck()
+
+    @classmethod
+    def defaults(cls, url: str) -> Json:
+        return CHAT_LIMITS
 
     def chat_body(self, conversation: Conversation) -> Json:
         raise NotImplementedError
@@ -54,6 +74,12 @@ class ChatRoute(Route):
     def helper_fields(self) -> Json:
         return {}
 
+    def adjustment(self, refusal: str, ours: Json) -> Json:
+        capped = re.search("logprob", refusal, re.I) and re.search(r"top_logprobs|\d", refusal)
+        if capped and ours.get("top_logprobs", 0) > FEWER_LOGPROBS:
+            return {"top_logprobs": FEWER_LOGPROBS}
+        return super().adjustment(refusal, ours)
+
     def decision_body(self, state: Json, questions: dict[str, Question]) -> Json:
         asked = {
             name: {"instructions": question.instructions, "options": question.options}
@@ -62,7 +88,7 @@ class ChatRoute(Route):
         return self._one_turn(_DECIDE, {"state": state, "questions": asked}) | self.decision_fields(questions)
 
     async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
-        completion = self.completion(await self.post(self.decision_body(state, questions)))
+        completion = await self._complete(self.decision_body(state, questions))
         chosen = last_object(completion.message.text)
         answers: dict[str, Answer] = {}
         for name, question in questions.items():
@@ -77,15 +103,31 @@ class ChatRoute(Route):
         return answers
 
     async def write(self, request: Json) -> str:
-        reply = await self.post(self._one_turn(_WRITE, request) | self.helper_fields())
-        said = self.completion(reply).message.text
+        said = (await self._complete(self._one_turn(_WRITE, request) | self.helper_fields())).message.text
         text = _text((last_object(said) or {}).get("text"))
         if text is None or not text.strip():
             raise Ended(Reason.HELPER_ERROR, f"the text helper gave no text: {said[:80]!r}")
         return text
 
     async def chat(self, conversation: Conversation) -> Message:
-        return self.completion(await self.post(self.chat_body(conversation))).message
+        return (await self._complete(self.chat_body(conversation), conversation)).message
+
+    def recall(self, reply: Json) -> Message | None:
+        try:
+            return self.completion(reply).message
+        except Ended:
+            return None
+
+    async def _complete(self, body: Json, conversation: Conversation | None = None) -> Completion:
+        for _ in range(UNFINISHED_TRIES):
+            reply = await self.post(body, show=conversation is not None)
+            if conversation is not None:
+                self._context.check(conversation, self.billed(reply).input)
+            try:
+                return self.completion(reply)
+            except Unfinished as unfinished:
+                last = unfinished
+        raise last
 
     def _one_turn(self, system: str, content: Json) -> Json:
         return self.chat_body(Conversation(system, [], [Message("user", to_json(content).decode())]))
@@ -94,6 +136,36 @@ class ChatRoute(Route):
 def given(**fields: Any) -> Json:
     """The fields that have a value."""
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def answer_schema(questions: dict[str, Question]) -> Json:
+    return {
+        "type": "object",
+        "properties": {
+            name: {"type": "string", "enum": list(question.options)} for name, question in questions.items()
+        },
+        "required": list(questions),
+        "additionalProperties": False,
+    }
+
+
+def tool_call(call_id: Any, name: Any, arguments: Any) -> ToolCall:
+    """From whatever a server sent as the three parts."""
+    if isinstance(arguments, str):
+        arguments = parsed(arguments)
+    return ToolCall(
+        id=string(call_id) or f"call_{uuid4().hex[:12]}",
+        name=string(name) or "",
+        arguments=arguments if isinstance(arguments, dict) else None,
+    )
+
+
+def cut_off() -> Ended:
+    return Ended(Reason.TRUNCATED, "the reply was cut off at the token limit; raise max_tokens")
+
+
+def context_full() -> Ended:
+    return Ended(Reason.CONTEXT_FULL, "the reply was cut off at the end of the model's context")
 
 
 def _text(value: Any) -> str | None:

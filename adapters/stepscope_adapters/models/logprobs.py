@@ -8,6 +8,10 @@ from typing import Any
 
 from stepscope_adapters.models.wire import dig
 
+TOP_LOGPROBS = 20
+FEWER_LOGPROBS = 5
+"""The most that current GPT models and Azure allow."""
+
 
 @dataclass(frozen=True)
 class Token:

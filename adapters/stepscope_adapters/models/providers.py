@@ -40,7 +40,26 @@ def openrouter(model: str) -> Json:
     return table
 
 
+def gemini(model: str) -> Json:
+    url = address("GEMINI_BASE_URL", "https://generativelanguage.googleapis.com/v1beta/openai")
+    return {"api": "openai", "model": model, "base_url": url, "api_key_env": "GEMINI_API_KEY"}
+
+
+def deepseek(model: str) -> Json:
+    url = address("DEEPSEEK_BASE_URL", "https://api.deepseek.com")
+    return {"api": "openai", "model": model, "base_url": url, "api_key_env": "DEEPSEEK_API_KEY"}
+
+
 def ollama(model: str) -> Json:
+    return {"api": "systemone", "model": model, "base_url": _ollama_address(), **OLLAMA_LIMITS}
+
+
+def ollama_chat(model: str) -> Json:
+    """Anyone can name a model on Ollama, so the name does not tell a chat model from a decision model."""
+    return {"api": "openai", "model": model, "base_url": f"{_ollama_address()}/v1"}
+
+
+def _ollama_address() -> str:
     host = os.environ.get("OLLAMA_HOST", "").strip() or "localhost"
     if "://" not in host:  # Ollama reads a bare host as plain HTTP on its own port
         try:
@@ -49,9 +68,4 @@ def ollama(model: str) -> Json:
             host = f"http://{f'[{name}]' if ':' in name else name}:{parts.port or OLLAMA_PORT}{parts.path}"
         except ValueError:
             raise BadInput("base_url: OLLAMA_HOST must be a host, a host and port, or an address") from None
-    return {
-        "api": "systemone",
-        "model": model,
-        "base_url": checked_address("OLLAMA_HOST", host),
-        **OLLAMA_LIMITS,
-    }
+    return checked_address("OLLAMA_HOST", host)

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+from dataclasses import replace
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
@@ -15,7 +17,7 @@ from stepscope_adapters.models.exchange import Assembler
 from stepscope_adapters.models.failures import Failure
 from stepscope_adapters.models.pricing import Pricing, Usage, charged
 from stepscope_adapters.models.sender import Sender
-from stepscope_adapters.models.wire import count, dig
+from stepscope_adapters.models.wire import count, dig, string
 
 _STATE_NO_CHARGE = (
     "api.openai.com",
@@ -36,14 +38,18 @@ class Route(Model):
     own_fields: ClassVar[tuple[str, ...]]
     """Fields of a request that `params` must not replace."""
     optional_fields: ClassVar[dict[str, tuple[str, ...]]] = {}
-    """Fields that a request can do without, under the word by which a server's refusal names them."""
+    """Fields that a request can do without, under a pattern for the refusals that name them."""
+    companions: ClassVar[dict[str, str]] = {}
+    """Fields that are sent only while another one is."""
 
     @classmethod
     def settle(cls, config: ModelConfig) -> ModelConfig:
         if config.model is None:
             raise BadInput(f"model: is required with api = {config.api!r}")
-        for field in config.params.keys() & {"model", "stream", *cls.own_fields}:
+        for field in config.params.keys() & {"model", *cls.own_fields}:
             raise BadInput(f"params.{field}: is set by stepscope and cannot be replaced")
+        if config.params.get("stream", False) is not False:
+            raise BadInput("params.stream: can only be false, since chat replies stream by default")
         try:
             json.dumps(config.params, allow_nan=False)
         except (TypeError, ValueError):
@@ -85,14 +91,18 @@ class Route(Model):
         return reply
 
     def billed(self, reply: Any) -> Usage:
-        return self.usage(dig(reply, "usage"))
+        return replace(self.usage(dig(reply, "usage")), service_tier=string(dig(reply, "service_tier")))
 
     def usage(self, usage: Any) -> Usage:
         read, written = self.token_counts
+        prompt, output, total = (count(dig(usage, name)) for name in (read, written, "total_tokens"))
+        if prompt is not None and total is not None and total - prompt > (output or 0):
+            output = total - prompt  # Gemini and xAI count thinking in the total alone
+        cached = dig(usage, f"{read}_details", "cached_tokens") or dig(usage, "prompt_cache_hit_tokens")
         return Usage(
-            input=count(dig(usage, read)),
-            output=count(dig(usage, written)),
-            cache_read=count(dig(usage, f"{read}_details", "cached_tokens")) or 0,
+            input=prompt,
+            output=output,
+            cache_read=count(cached) or 0,
             cache_write=count(dig(usage, f"{read}_details", "cache_write_tokens")) or 0,
             charged=charged(usage),
         )
@@ -110,27 +120,38 @@ class Route(Model):
 
     def encode(self, body: Json, changes: Json) -> bytes:
         """Our own fields go last, so that a conversation's next request differs only in its tail."""
-        config = self.seat.config
-        settings = {
-            field: changes.get(field, value)
-            for field, value in body.items()
-            if field not in self.own_fields and changes.get(field, value) is not None
-        }
         content = {field: body[field] for field in self.own_fields if field in body}
-        return to_json({"model": config.model} | settings | config.params | content)
+        return to_json({"model": self.seat.config.model} | self.settings(body, changes) | content)
+
+    def settings(self, body: Json, changes: Json) -> Json:
+        """The rest of a request. A table in `params` adds to ours of the same name."""
+        params = self.seat.config.params
+        ours = {field: changes.get(field, value) for field, value in body.items()}
+        off = {field for field, value in (ours | params).items() if value is None or value is False}
+        sent = {
+            field: value
+            for field, value in ours.items()
+            if value is not None and field not in self.own_fields and self.companions.get(field) not in off
+        }
+        for field, value in params.items():
+            both = isinstance(value, dict) and isinstance(sent.get(field), dict)
+            sent[field] = sent[field] | value if both else value
+        return sent
 
     def fallback(self, failure: Failure, body: Json, changes: Json) -> Json:
         """What to change, beyond `changes`, in a request that was refused. None leaves a field out."""
         if failure.status not in (400, 403, 422):
             return {}
-        named = (fields for word, fields in self.optional_fields.items() if word in failure.message.lower())
-        sent = {field for field, value in body.items() if changes.get(field, value) is not None}
-        return {
-            field: None
-            for fields in named
-            for field in fields
-            if field in sent - self.seat.config.params.keys()
-        }
+        params = self.seat.config.params
+        ours = {field: value for field, value in self.settings(body, changes).items() if field not in params}
+        return self.adjustment(failure.message, ours)
+
+    def adjustment(self, refusal: str, ours: Json) -> Json:
+        """One change at a time, and only to `ours`: the settings that were sent and are not the user's."""
+        for pattern, fields in self.optional_fields.items():
+            if re.search(pattern, refusal, re.I) and (named := [field for field in fields if field in ours]):
+                return dict.fromkeys(named)
+        return {}
 
 
 def with_path(base_url: str | None, path: str) -> str:

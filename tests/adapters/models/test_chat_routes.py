@@ -94,7 +94,7 @@ async def test_anthropic_conversation(bench, monkeypatch):
     request = b.requests[1]
     assert (request.path, request.headers["x-api-key"]) == ("/v1/messages", "sk-ant")
     assert request.headers["anthropic-version"] == "2023-06-01"
-    settings = {"max_tokens": 8192, "system": "You write code.", "output_config": {"effort": "high"}}
+    settings = {"max_tokens": 64_000, "system": "You write code.", "output_config": {"effort": "high"}}
     assert request.json.items() >= settings.items()
     _, assistant, results = request.json["messages"]
     assert assistant["content"] == reply["content"]
@@ -128,12 +128,11 @@ async def test_an_empty_anthropic_reply_is_not_sent_back(bench):
         ("openai", openai_chat(bash="ls", finish_reason="length"), Reason.TRUNCATED),
         ("openai", openai_chat(refusal="No."), Reason.REQUEST_REFUSED),
         ("openai", openai_chat(finish_reason="content_filter"), Reason.REQUEST_REFUSED),
-        ("openai", openai_chat(finish_reason="tool_calls"), Reason.API_ERROR),
+        ("openai", openai_chat("I", finish_reason="model_length"), Reason.CONTEXT_FULL),
         ("openai", openai_chat() | {"choices": []}, Reason.API_ERROR),
         ("anthropic", anthropic_message(thinking="Hm", stop_reason="max_tokens"), Reason.TRUNCATED),
-        ("anthropic", anthropic_message(stop_reason="model_context_window_exceeded"), Reason.TRUNCATED),
+        ("anthropic", anthropic_message(stop_reason="model_context_window_exceeded"), Reason.CONTEXT_FULL),
         ("anthropic", anthropic_message(stop_reason="refusal"), Reason.REQUEST_REFUSED),
-        ("anthropic", anthropic_message(stop_reason="pause_turn"), Reason.API_ERROR),
         ("anthropic", anthropic_message() | {"content": None}, Reason.API_ERROR),
     ],
 )
@@ -249,4 +248,4 @@ async def test_optional_fields_that_a_server_refuses_are_left_out_from_then_on(b
 
 
 async def test_a_field_that_the_user_asked_for_is_never_left_out(bench):
-    assert await reason(decide(bench("openai", picky, params={"logprobs": True}))) is Reason.REQUEST_REFUSED
+    assert await reason(decide(bench("openai", picky, params={"logprobs": True}))) is Reason.UNAVAILABLE

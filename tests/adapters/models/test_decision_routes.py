@@ -206,11 +206,11 @@ async def test_a_malformed_answer_is_an_api_error_that_keeps_its_cost(bench, ans
 @pytest.mark.parametrize(
     "body", [b"<html>Welcome</html>", b"", b"[1]", b"\xff\xfe\xfd", b"[" * 100_000], ids=len
 )
-async def test_a_body_that_is_no_json_object_is_an_api_error(bench, body):
+async def test_a_body_that_is_no_json_object_is_not_the_models_fault(bench, body):
     b = bench("systemone", Reply(body))
     with pytest.raises(Ended) as ended:
         await b.decide()
-    assert ended.value.reason is Reason.API_ERROR
+    assert ended.value.reason is Reason.UNAVAILABLE
     assert [(call.reply, call.cost_usd) for call in b.calls] == [(body, None)]
 
 
