@@ -182,6 +182,10 @@ class Model:
         """As the built-in coding agent or a verifier: the next assistant message."""
         raise NotImplementedError
 
+    def recall(self, reply: Json) -> Message | None:
+        """For a fork: the message that `chat` made of this stored reply, if it can be made again."""
+        return None
+
     async def work(self, job: "Job") -> None:
         """As an outside coding agent: do the whole job. Returning claims that it is done."""
         raise NotImplementedError

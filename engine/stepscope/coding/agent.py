@@ -3,7 +3,7 @@
 from stepscope import events as ev
 from stepscope.coding import tools
 from stepscope.coding.job import DONE, Job
-from stepscope.data import Blob
+from stepscope.data import Blob, from_json
 from stepscope.model import Conversation, Message, Model, ToolCall
 
 SYSTEM = (
@@ -21,7 +21,7 @@ async def work(job: Job, model: Model) -> None:
         messages=[Message("user", job.prompt)],
     )
     if attempt.planned.fork:
-        conversation.messages += await _retrace(job, attempt.planned.fork)
+        conversation.messages += await _retrace(job, model, attempt.planned.fork)
     while True:
         job.begin_turn()
         reply = await model.chat(conversation)
@@ -43,18 +43,15 @@ async def work(job: Job, model: Model) -> None:
             return
 
 
-async def _retrace(job: Job, fork: ev.Fork) -> list[Message]:
+async def _retrace(job: Job, model: Model, fork: ev.Fork) -> list[Message]:
     """Restore the workspace and conversation of a stored turn. No command is run again."""
     attempt, messages = job.attempt, []
     for past in fork.past:
         attempt.begin_step()
         attempt.emit(past.decided.now().model_copy(update={"by": "fork"}))
-        calls = [
-            ToolCall(f"past_{attempt.step}_{n}", tool, tools.arguments_for(tool, command))
-            for n, (tool, command, _, _) in enumerate(past.ran)
-        ]
-        messages.append(Message("assistant", past.decided.text or ("" if calls else "Done."), tuple(calls)))
-        for call, (tool, command, output, exit_code) in zip(calls, past.ran, strict=True):
+        said = _said(model, past, attempt.step)
+        messages.append(said)
+        for call, (tool, command, output, exit_code) in zip(said.calls, past.ran, strict=True):
             attempt.emit(ev.Ran(tool=tool, command=command, output=Blob.of(output), exit_code=exit_code))
             messages.append(Message("tool", output, answers=call.id))
         for text in past.told:
@@ -66,3 +63,15 @@ async def _retrace(job: Job, fork: ev.Fork) -> list[Message]:
         attempt.emit(ev.Told(text=fork.message, by="person"))
         messages.append(Message("user", fork.message))
     return messages
+
+
+def _said(model: Model, past: ev.PastStep, step: int) -> Message:
+    """The model's own reply where there is one, since APIs want their signed reasoning back unchanged."""
+    recalled = model.recall(from_json(past.reply)) if past.reply else None
+    if recalled and len(recalled.calls) == len(past.ran):
+        return recalled
+    calls = tuple(
+        ToolCall(f"past_{step}_{n}", tool, tools.arguments_for(tool, command))
+        for n, (tool, command, _, _) in enumerate(past.ran)
+    )
+    return Message("assistant", past.decided.text or ("" if calls else "Done."), calls)

@@ -22,6 +22,8 @@ class PastStep(Data):
     ran: list[tuple[str, str, str, int | None]] = Field(default_factory=list)
     """Each call's tool, command, output and exit code."""
     told: list[str] = Field(default_factory=list)
+    reply: str | None = None
+    """A coding turn as the API sent it, with its reasoning. Only a fork with the same model has it."""
 
 
 class Fork(Data):

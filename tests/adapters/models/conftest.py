@@ -10,7 +10,16 @@ from stepscope.services import Services
 from stepscope.suite.models import ModelConfig
 from support.model_server import ModelServer, in_turn
 
-PROVIDERS = ("TYPESAFE_", "OPENAI_", "OPENROUTER_", "ANTHROPIC_", "CLOUDFLARE_", "OLLAMA_")
+PROVIDERS = (
+    "TYPESAFE_",
+    "OPENAI_",
+    "OPENROUTER_",
+    "ANTHROPIC_",
+    "CLOUDFLARE_",
+    "OLLAMA_",
+    "GEMINI_",
+    "DEEPSEEK_",
+)
 
 
 @pytest.fixture(autouse=True)

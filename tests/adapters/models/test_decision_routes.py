@@ -211,7 +211,7 @@ async def test_a_body_that_is_no_json_object_is_not_the_models_fault(bench, body
     with pytest.raises(Ended) as ended:
         await b.decide()
     assert ended.value.reason is Reason.UNAVAILABLE
-    assert [(call.reply, call.cost_usd) for call in b.calls] == [(body, None)]
+    assert [(call.reply, call.cost_usd) for call in b.calls] == [(body or None, None)]
 
 
 async def test_half_an_emoji_breaks_neither_direction(bench):

@@ -29,6 +29,14 @@ def short(name):
         ("openai/gpt-6-luna", "openai", "https://api.openai.com/v1", "OPENAI_API_KEY"),
         ("openai/gpt-6-luna-decisions", "openai-decisions", "https://api.openai.com/v1", "OPENAI_API_KEY"),
         ("anthropic/claude-haiku-4-5", "anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY"),
+        (
+            "gemini/gemini-3.5-flash",
+            "openai",
+            "https://generativelanguage.googleapis.com/v1beta/openai",
+            "GEMINI_API_KEY",
+        ),
+        ("deepseek/deepseek-flash", "openai", "https://api.deepseek.com", "DEEPSEEK_API_KEY"),
+        ("ollama-chat/qwen3:8b", "openai", "http://localhost:11434/v1", None),
         ("ollama/nimble", "systemone", "http://localhost:11434", None),
         (
             "cloudflare/clef",
