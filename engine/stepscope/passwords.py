@@ -1,36 +1,40 @@
-"""Finds typed passwords in text, however they are escaped. The store keeps them; nothing shows them."""
+"""Masks the passwords and credentials that a store holds, wherever its content is shown or leaves it."""
 
-import re
 from collections.abc import Container, Iterable
 from typing import Any
 
-MASK = "••••••••"
+from stepscope.data import Json
+from stepscope.masking import JPEG, Finder, Found, as_bytes, as_text, replaced
 
-_SHORT_FORMS = {
-    " ": [r"\+", "%2B"],
-    "\n": [r"\\{1,8}n"],
-    "\t": [r"\\{1,8}t"],
-    "&": ["&amp;"],
-    "<": ["&lt;"],
-    ">": ["&gt;"],
-    '"': ["&quot;"],
-    "'": ["&apos;"],
-}
-_LONGEST_SPELLING = 32
+MASK = "••••••••"
 
 
 class Passwords:
     def __init__(self, passwords: Iterable[str]) -> None:
-        longest_first = sorted({word for word in passwords if word.strip()}, key=len, reverse=True)
-        pattern = "|".join("".join(map(_spellings, word)) for word in longest_first)
-        self._pattern = re.compile(pattern) if pattern else None
-        self._reach = _LONGEST_SPELLING * max(map(len, longest_first), default=0)
+        self._finder = Finder(passwords)
+
+    def __bool__(self) -> bool:
+        return bool(self._finder)
 
     def found_in(self, text: str) -> bool:
-        return bool(self._pattern and self._pattern.search(text))
+        return bool(self._finder.in_text(text))
 
-    def masked(self, text: str) -> str:
-        return self._pattern.sub(MASK, text) if self._pattern else text
+    def shown_on(self, page: Json) -> bool:
+        """Whether a screenshot of this observed page would show one. It has no address bar."""
+        texts = [page.get("text", "")]
+        for element in page.get("elements", []):
+            texts += element.get("label") or "", element.get("value") or ""
+        return self.found_in("\n".join(texts))
+
+    def masked(self, text: str, own: bool = False) -> str:
+        """In one of our `own` ids or fixed words, a password that may be there by chance stays."""
+        return replaced(text, self._finder.in_text(text, common=not own), _mask)
+
+    def masked_content(self, data: bytes) -> bytes:
+        if data.startswith(JPEG):
+            return data
+        text = as_text(data)
+        return as_bytes(replaced(text, self._finder.in_content(text), _mask))
 
     def masked_in(self, value: Any, spared: Container[str] = ()) -> Any:
         """A JSON value with every text in it masked, but for keys, and what is under the `spared` ones."""
@@ -44,20 +48,9 @@ class Passwords:
 
     def masked_start(self, text: str, length: int) -> str:
         """Only the start of a long text, but never cut inside a password."""
-        matches = self._pattern.finditer(text, 0, length + self._reach) if self._pattern else []
-        return self.masked(
-            text[: max([length, *(found.end() for found in matches if found.start() < length)])]
-        )
+        found = [it for it in self._finder.in_text(text[: length + self._finder.reach]) if it.start < length]
+        return replaced(text[: max([length, *(it.end for it in found)])], found, _mask)
 
 
-def _spellings(character: str) -> str:
-    """A pattern for one character: plain, or escaped for JSON or a URL (also repeatedly) or for HTML."""
-    units = character.encode("utf-16-be", errors="replace").hex(" ", 2).split()
-    encoded = [
-        "".join(rf"\\{{1,8}}u{unit}" for unit in units),
-        "".join(f"%(?:25){{0,2}}{byte:02x}" for byte in character.encode(errors="replace")),
-        f"&#(?:0*{ord(character)}|x0*{ord(character):x});",
-        *_SHORT_FORMS.get(character, []),
-    ]
-    backslashes = r"\\{0,7}" if character in "\"'/\\" else ""
-    return f"(?:(?i:{'|'.join(encoded)})|{backslashes}{re.escape(character)})"
+def _mask(_: Found) -> str:
+    return MASK
