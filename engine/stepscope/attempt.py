@@ -24,6 +24,7 @@ from stepscope.pauses import monotonic
 from stepscope.services import Services
 from stepscope.steering import Steering
 from stepscope.suite.schema import Suite, Task
+from stepscope.suite.secrets import Secrets
 
 log = logging.getLogger(__name__)
 
@@ -93,6 +94,8 @@ class Attempt:
         self._channel = channel
         self._kind = plugins.load("kinds", task.kind)
         self._keys = Keys.of(suite)
+        self.secrets, self.unseen = Secrets(suite.secrets), Keys.declared(suite)
+        """`unseen` takes the secrets out of what a model is shown."""
         self.calls = Calls(self, self._keys, services.prices, converses=self._kind.converses)
 
     @property
@@ -234,9 +237,11 @@ class Attempt:
                 await asyncio.sleep(self.suite.run.pace)
 
     def model(self, name: str, role: ev.Role) -> Model:
-        config = self.suite.models[name]
+        config = self.suite.models[name].with_secrets(self.secrets)
         api: type[Model] = plugins.load("apis", config.api)
         task = self.task if api.scripted or api.baseline else None
+        if task and task.kind == "browser":  # Its moves name elements as the model sees them.
+            task = self.unseen.scrub_record(task)
         record = partial(self.calls.record, name, role)
         listener = Listener(self, self.calls, self.check_money, name, role)
         # The clock is looked up at each use, since steps that share this model each have their own.

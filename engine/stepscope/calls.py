@@ -119,7 +119,7 @@ class Calls:
         # Scrubbed here as well as in the writer, because removing a key later would shift `continues`.
         request, continues = self._keys.scrub(request), 0
         if self._converses:
-            continues = _shared_start(self._last_requests.get(role, b""), request)
+            continues = shared_start(self._last_requests.get(role, b""), request)
             self._last_requests[role] = request
         return self._count, Blob(request[continues:]), continues
 
@@ -151,7 +151,7 @@ class Listener(CallListener):
         self.log.notice(f"{self.model}: {text}", changes_results=True)
 
 
-def _shared_start(earlier: bytes, later: bytes) -> int:
+def shared_start(earlier: bytes, later: bytes) -> int:
     low, high = 0, min(len(earlier), len(later))
     while low < high:
         middle = (low + high + 1) // 2

@@ -12,7 +12,7 @@ from stepscope.fold import AttemptView
 from stepscope.kind import Control
 from stepscope.outcomes import Outcome
 from stepscope.plan import kind_of
-from stepscope.preflight import preflight
+from stepscope.preflight import check_secrets, preflight
 from stepscope.store.reader import Store
 from stepscope.suite import files
 from stepscope.suite.schema import Suite, Task
@@ -68,7 +68,9 @@ def check(suite: Suite, host: Host, on_proof: Callable[[Proof], None]) -> list[P
         if len(proof.trials) == len(controls[proof.task.id]):
             on_proof(proof)
 
-    preflight(aside.for_script(suite), [aside.Play(task).planned for task in suite.tasks], host)
+    planned = [aside.Play(task).planned for task in suite.tasks]
+    check_secrets(aside.for_script(suite), planned)
+    preflight(aside.for_script(suite), planned, host)
     _make(suite, host, [control for of_task in controls.values() for control in of_task], on_trial)
     return list(proofs.values())
 

@@ -34,7 +34,9 @@ _WORD = re.compile(rf"\s*(?:(?P<sign>[:=：]|->|[-–—,(](?=\s)|\()|(?P<quoted
 _BEFORE = re.compile(
     rf"(?i)({_QUOTED}|\S+),? +(?:as|for|is|in|into) +(?:(?:the|your|my|a|an|her|his|their|its) +)?(?:\w+ +)?$"
 )
-_LOGIN = re.compile(r"(?i)\b(?:(?:log|sign)(?:ged|ed|ging|ing)?[ -]?(?:in|on|up)(?:to)?|credentials?|auth\w*)\b")
+_LOGIN = re.compile(
+    r"(?i)\b(?:(?:log|sign)(?:ged|ed|ging|ing)?[ -]?(?:in|on|up)(?:to)?|credentials?|auth\w*)\b"
+)
 _PAIR = re.compile(rf"(?i)\b(?:as|with|using|credentials?:?|login:?) +[\w.@+\"'-]+(?: ?/ ?|:)({_QUOTED}|\S+)")
 _STATING = frozenset({":", "=", "：", "is", "ist", "est", "es"})
 _LINKING = _STATING | {"to", "be", "was", "from", "as", "with", "being"}

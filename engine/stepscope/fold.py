@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import TypeVar
 
+from stepscope import credentials
 from stepscope import events as ev
 from stepscope.data import Blob, to_json
 from stepscope.outcomes import Outcome, Reason
@@ -379,9 +380,12 @@ class AttemptView:
 
     @property
     def passwords(self) -> set[str]:
-        """What was typed into a password field, or was about to be."""
+        """What was typed into a password field or was about to be, and what its goal or a URL gives."""
         decisions = (made for step in self.steps for made in (step.decided, step.overridden, step.escalated))
-        return {decided.text for decided in decisions if decided and decided.secret and decided.text}
+        found = {decided.text for decided in decisions if decided and decided.secret and decided.text}
+        found |= credentials.in_goal(self.goal, about_code=self.summary.kind != "browser")
+        found |= credentials.in_urls("\n".join({step.observed.url for step in self.steps if step.observed}))
+        return set(filter(credentials.is_value, found))
 
     @property
     def evidence(self) -> Blob:

@@ -11,6 +11,7 @@ from stepscope.launch import Launch
 from stepscope.plan import kind_of, plan
 from stepscope.store.locks import RunLock
 from stepscope.store.reader import Store
+from stepscope.store.restoring import Restored
 from stepscope.suite.load import load
 
 
@@ -26,7 +27,9 @@ def begin(
 ) -> RunLock:
     """Start a run of one attempt that repeats the steps before `step`. Raises `BadInput`."""
     with Store(db) as store:
-        view = store.view(attempt_id)
+        restored = Restored(store, store.run_of(attempt_id))
+        restored.refuse_masked(attempt_id)
+        view = restored.view(attempt_id)
         summary = view.summary
         storing.refuse(store, summary.run_id, "forked")
         if not 1 <= step <= len(view.steps):
@@ -38,8 +41,8 @@ def begin(
         fork = ev.Fork(
             origin=attempt_id,
             step=step,
-            past=[_past(store, earlier) for earlier in view.steps[: step - 1] if earlier.decided],
-            state=_state(store, view, step),
+            past=[_past(restored, earlier) for earlier in view.steps[: step - 1] if earlier.decided],
+            state=_state(restored, view, step),
             choice=choice,
             message=message,
         )
@@ -49,19 +52,19 @@ def begin(
     return runs.begin(db, source, suite, launch=Launch(sandbox=sandbox), planned=planned)
 
 
-def _past(store: Store, step: Step) -> ev.PastStep:
+def _past(store: Restored, step: Step) -> ev.PastStep:
     assert step.decided is not None
     return ev.PastStep(
         decided=step.decided,
         # A browser decision with no action, such as a DONE that was blocked, is not repeated.
         done=step.acted.result == "done" if step.acted else step.observed is None,
         page=store.read(step.observed.page).decode() if step.observed else None,
-        ran=[(ran.tool, ran.command, store.read(ran.output).decode(), ran.exit_code) for ran in step.ran],
+        ran=[(ran.tool, ran.command, store.output(ran.output).decode(), ran.exit_code) for ran in step.ran],
         told=[told.text for told in step.told],
     )
 
 
-def _state(store: Store, view: AttemptView, step: int) -> str:
+def _state(store: Restored, view: AttemptView, step: int) -> str:
     if observed := view.steps[step - 1].observed:
         return store.read(observed.page).decode()
     diff = view.steps[step - 2].diff if step > 1 else None

@@ -80,7 +80,7 @@ class Finder:
         return found
 
     def in_content(self, text: str, *, common: bool = True) -> list[Found]:
-        """Like `in_text`, but JSON stays JSON with its own names and numbers once the matches are replaced."""
+        """Like `in_text`, but replacing the matches leaves JSON whole, with its names and numbers."""
         found = self.in_text(text, common=common)
         if not (found and _is_json(text)):
             return found

@@ -12,6 +12,7 @@ from stepscope.plan import kind_of
 from stepscope.suite.load import LOCAL_HELPER, api_of
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Suite
+from stepscope.suite.secrets import Secrets
 
 
 def preflight(suite: Suite, planned: Sequence[Planned], host: Host) -> dict[str, str]:
@@ -39,6 +40,18 @@ def check_prices(suite: Suite, planned: Sequence[Planned]) -> None:
     for name, config in cast(suite, planned).items():
         if api_of(config).has_price(config) is False:
             raise BadInput(f"models.{name}.price: {api_of(config).no_price(name)}")
+
+
+def check_secrets(suite: Suite, planned: Sequence[Planned]) -> None:
+    """Those that these attempts and their models use must be set. Raises `BadInput`."""
+    if not (secrets := Secrets(suite.secrets)):
+        return
+    for config in cast(suite, planned).values():
+        config.with_secrets(secrets)
+    due = {entry.task for entry in planned if entry.kind == "browser"}
+    for task in suite.tasks:
+        for name in secrets.named_in(task.model_dump_json()) if task.id in due else []:
+            secrets.value(name)
 
 
 def check_keys(models: Mapping[str, ModelConfig]) -> None:

@@ -13,11 +13,13 @@ from stepscope.data import Blob, to_json
 from stepscope.errors import BadInput
 from stepscope.fold import AttemptView, Summary
 from stepscope.importing import storing
+from stepscope.keys import Keys
 from stepscope.outcomes import Outcome
 from stepscope.plan import kind_of
 from stepscope.preflight import preflight
 from stepscope.runs import host_for
 from stepscope.store.locks import RunLock
+from stepscope.store.restoring import Restored
 from stepscope.store.writer import Log
 from stepscope.suite import files
 from stepscope.suite.load import load
@@ -43,18 +45,20 @@ def regrade(
     with Log(db) as log, closing(RunLock.take(db, run_id)):
         storing.refuse(log, run_id, "regraded")
         source = source or _as_it_is_now(log.start(run_id))
-        suite = aside.for_script(load(source))
+        suite = load(source)
+        log.keys, suite = Keys.of(suite), aside.for_script(suite)
         tasks = {task.id: task for task in suite.tasks}
         results, views, plays = [], [], []
         for summary in log.attempts(run_id):
-            view, task = log.view(summary.id), tasks.get(summary.task)
+            restored = Restored(log, run_id)
+            view, task = restored.view(summary.id), tasks.get(summary.task)
             if summary.ended_at is None or view.grade is None or view.grade.evidence is None:
                 continue
             if task is None or task.kind != summary.kind:
                 results.append(Regrade(summary, None, f"the suite has no such {summary.kind} task now"))
                 continue
             views.append(view)
-            plays.append(aside.Play(task, how=partial(_regrade_one, log, view)))
+            plays.append(aside.Play(task, how=partial(_regrade_one, restored, view)))
 
         # A model's code is run again, so without a sandbox the user must allow it.
         scripted = all(view.summary.scripted for view in views)
@@ -77,8 +81,8 @@ def regrade(
     return results
 
 
-async def _regrade_one(log: Log, view: AttemptView, attempt: Attempt) -> Ending:
-    return await kind_of(view.summary.kind).regrade(attempt, view, log.read)
+async def _regrade_one(restored: Restored, view: AttemptView, attempt: Attempt) -> Ending:
+    return await kind_of(view.summary.kind).regrade(attempt, view, restored.read)
 
 
 def _as_it_is_now(start: ev.RunStarted) -> Source:

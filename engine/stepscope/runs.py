@@ -1,6 +1,5 @@
 """Begins and resumes runs: all that happens before an engine takes over."""
 
-import json
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -18,10 +17,11 @@ from stepscope.keys import Keys
 from stepscope.launch import HERE, Launch
 from stepscope.outcomes import Outcome, Reason
 from stepscope.plan import kind_of, place, plan, remaining
-from stepscope.preflight import check_prices, preflight
+from stepscope.preflight import check_prices, check_secrets, preflight
 from stepscope.store import connect
 from stepscope.store.locks import RunLock
 from stepscope.store.reader import PLAN, Store
+from stepscope.store.restoring import Restored, without_headers
 from stepscope.store.writer import Log
 from stepscope.suite import files
 from stepscope.suite.schema import Suite
@@ -56,13 +56,14 @@ def begin(
         if venue.is_elsewhere(launch):
             versions = _ready_for_controls(suite, planned, host)
         else:
+            check_secrets(suite, planned)
             versions = preflight(suite, planned, host)
         hashes = files.hashes(suite, host.private)
     start = ev.RunStarted(
         suite=suite.name,
         name=name,
         suite_file=str(source.file) if source.file else None,
-        resolved=Blob.of(suite.model_dump_json(exclude_none=True)),
+        resolved=Blob.of(without_headers(suite).model_dump_json(exclude_none=True)),
         plan=Blob(PLAN.dump_json(planned)),
         files=Blob(to_json(hashes)),
         planned=len(planned),
@@ -92,9 +93,11 @@ def resume(db: Path, run_id: str, *, max_cost: float | None = None, launch: Laun
         host = host_for(db, start.suite_file, launch.sandbox)
         revised, notices = revising.revise(log, run_id, stored_suite(log, run_id))
         max_cost = run.max_cost if max_cost is None else max_cost
-        suite = _revised(log.suite(run_id), revised, max_cost)
+        suite = _revised(Restored(log, run_id).suite(), revised, max_cost)
+        log.keys = Keys.of(suite)
         with about(start.suite_file or start.suite):
             check_prices(suite, left)
+            check_secrets(suite, [] if venue.is_elsewhere(launch) else left)
             versions = preflight(suite, [] if venue.is_elsewhere(launch) else left, host)
         log.clear_commands(run_id)  # they were meant for the last engine
         closed = [event for attempt in attempts if attempt.ended_at is None for event in _close(log, attempt)]
@@ -126,7 +129,7 @@ def left_to_run(store: Store, run_id: str) -> list[ev.Planned]:
         kind_of(planned.kind).carry(planned, map(store.view, earlier[place(planned)]))
         if place(planned) in earlier
         else planned
-        for planned in remaining(store.plan(run_id), attempts)
+        for planned in remaining(Restored(store, run_id).plan(), attempts)
     ]
 
 
@@ -139,7 +142,7 @@ def once_more(db: Path, run_id: str, planned: ev.Planned) -> ev.Planned:
 
 def stored_suite(store: Store, run_id: str) -> Suite:
     """The run's suite, with the money limit that holds now."""
-    return _revised(store.suite(run_id), {}, store.run(run_id).max_cost)
+    return _revised(Restored(store, run_id).suite(), {}, store.run(run_id).max_cost)
 
 
 def _revised(data: Json, models: dict[str, Json], max_cost: float | None) -> Suite:
@@ -155,7 +158,7 @@ def stored_source(store: Store, run_id: str, task: str | None = None) -> Source:
     Models added to the suite's file since then are in it too.
     """
     storing.refuse(store, run_id, "run again")
-    data, start = store.suite(run_id), store.start(run_id)
+    data, start = Restored(store, run_id).suite(), store.start(run_id)
     file = Path(start.suite_file) if start.suite_file else None
     if file and file.is_file():
         data["models"] = read_file(file).data.get("models", {}) | data["models"]
@@ -168,7 +171,7 @@ def stored_source(store: Store, run_id: str, task: str | None = None) -> Source:
 def refuse_changed_files(store: Store, run_id: str, task: str | None = None) -> None:
     """Raise `BadInput` if the files of the run, or of one of its tasks, are not as they were."""
     start, suite = store.start(run_id), stored_suite(store, run_id)
-    before: dict[str, str] = json.loads(store.read(start.files))
+    before = Restored(store, run_id).files()
     if task is not None:
         (only,) = (other for other in suite.tasks if other.id == task)
         suite, before = suite.model_copy(update={"tasks": [only]}), files.of_task(before, only)

@@ -61,6 +61,13 @@ async def type_text(window: Window, target: Target, text: str) -> None:
     await race(keyboard.type(text[pasted:]))
 
 
+async def origin(window: Window, target: Target) -> str:
+    try:
+        return str((await _ask(window, target, "origin"))["origin"])
+    except Gone as error:
+        raise Stale("another page has loaded") from error
+
+
 async def select(window: Window, target: Target, option: int) -> None:
     await _on_screen(window, target, (await _ask(window, target, "aim"))["point"])
     await _ask(window, target, "choose", option - 1)

@@ -5,6 +5,7 @@ import base64
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from stepscope.browser.driver import Refused, Stale
 from stepscope.browser.page import Action, FinalPage, Operation, Page
@@ -99,6 +100,19 @@ class Tab:
             raise Stale("something moved over the element as it was clicked")
         if self._signals.refusal and action.operation is not Operation.WAIT:
             raise Refused(self._signals.refusal)
+
+    async def origin(self, element: int) -> str:
+        if self._dialog:
+            parts = urlsplit(self._dialog.page().url)
+            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        if self._seen is None:
+            raise Stale("the page has not been observed")
+        target = acting.target_of(self._seen, Action(operation=Operation.TYPE_TEXT, element=element))
+        assert target
+        try:
+            return await acting.origin(self._seen.window, target)
+        except Blocked:
+            raise Stale("a dialog has opened") from None
 
     async def final(self, selectors: Sequence[str]) -> FinalPage:
         """An open dialog is cancelled, since nothing can be read behind it; its message counts as text."""

@@ -10,7 +10,7 @@ from stepscope.errors import BadInput, Ended
 from stepscope.events import Planned
 from stepscope.outcomes import Reason
 from stepscope.plan import kind_of, place
-from stepscope.preflight import cast, check_keys
+from stepscope.preflight import cast, check_keys, check_secrets
 from stepscope.suite.load import api_of
 
 
@@ -26,6 +26,7 @@ class Readiness:
         planned, reason = attempt.planned, Reason.UNAVAILABLE
         try:
             check_keys(cast(attempt.suite, [planned]))
+            check_secrets(attempt.suite, [planned])
             reason = Reason.HARNESS_ERROR
             with attempt.clock.aside():
                 await self._prepare(attempt, planned)

@@ -1,12 +1,9 @@
-"""Copies of immutable records with their leaves changed: keys removed, or paths moved."""
+"""Copies of immutable records with their leaves changed, such as paths that have moved."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
-
-from stepscope.data import Blob
-from stepscope.keys import Keys
 
 T = TypeVar("T")
 
@@ -24,12 +21,3 @@ def rewritten(value: T, change: Callable[[Any], Any]) -> T:
     else:
         result = change(value)
     return result  # type: ignore[no-any-return]
-
-
-def scrubbed(record: T, keys: Keys) -> T:
-    def scrub(leaf: object) -> object:
-        if isinstance(leaf, Blob) and leaf.data is not None:
-            return Blob(keys.scrub(leaf.data))
-        return keys.scrub_text(leaf) if type(leaf) is str else leaf
-
-    return rewritten(record, scrub)

@@ -27,7 +27,6 @@ from stepscope_adapters.cluster import luggage
 from stepscope_adapters.cluster import messages as m
 from stepscope_adapters.cluster.line import Line, Receipts
 from stepscope_adapters.cluster.readiness import Readiness
-from stepscope_adapters.cluster.rewriting import scrubbed
 from stepscope_adapters.workspace import trees
 
 log = logging.getLogger(__name__)
@@ -214,7 +213,7 @@ class Station:
 
     async def _make(self, go: m.Go) -> None:
         def send(happened: m.Happened) -> None:
-            self._up.send(m.Happened(go.ticket, scrubbed(happened.event, self._keys), happened.receipt))
+            self._up.send(m.Happened(go.ticket, self._keys.scrub_event(happened.event), happened.receipt))
 
         fault = None
         try:
@@ -222,7 +221,7 @@ class Station:
         except Exception as error:
             fault = self._told(error)
         finally:
-            down, unready = scrubbed(self._here.services.down, self._keys), self._readiness.unready
+            down, unready = self._keys.scrub_record(dict(self._here.services.down)), self._readiness.unready
             self._up.send(m.Done(go.ticket, down, place(go.planned) in unready, fault))
             del self._attempts[go.ticket]
             self._release(go.ticket)

@@ -23,6 +23,7 @@ from stepscope.store.reader import Store
 from stepscope.suite.load import api_of, load
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Task
+from stepscope.suite.secrets import Secrets
 from stepscope.suite.source import Source
 
 # Our own limits, and how the routes word theirs.
@@ -62,6 +63,7 @@ class Second:
         data: Json = {
             "name": "ask",
             "models": {} if entry is None else {name: entry},
+            "secrets": source.data.get("secrets", {}),
             "tasks": [_NEVER_PLAYED],
         }
         data["protocol"] = own.data.get("protocol", "standard")
@@ -73,7 +75,7 @@ class Second:
             raise BadInput(
                 f"--model: {cause}; the suite has {known}" if entry is None else str(error)
             ) from error
-        config = resolved.models[name]
+        config = resolved.models[name].with_secrets(Secrets(resolved.secrets))
         if usd_per_hour is not None:
             config = config.model_copy(update={"usd_per_hour": usd_per_hour})
         api = api_of(config)

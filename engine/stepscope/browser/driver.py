@@ -33,6 +33,9 @@ class Tab(Protocol):
     async def act(self, action: Action) -> None:
         """Act on the page last observed, and wait for what that set off. Raises `Stale` or `Refused`."""
 
+    async def origin(self, element: int) -> str:
+        """Of the frame that holds an element of the page last observed. Raises `Stale` or `Refused`."""
+
     async def final(self, selectors: Sequence[str]) -> FinalPage: ...
 
     async def evaluate(self, expression: str) -> Any:

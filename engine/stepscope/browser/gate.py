@@ -69,7 +69,8 @@ class Gate:
             )
         with self._attempt.grading():
             page = await self._final(tab)
-            checks = grader.grade(task.expect, page) if task.expect else []
+            checks = grader.grade(self._attempt.secrets.filled(task.expect), page) if task.expect else []
+            checks = self._attempt.unseen.scrub_record(checks)
         return Reading(page, checks, Ending.of_claim(checks))
 
     async def _final(self, tab: Tab) -> FinalPage:
@@ -97,6 +98,7 @@ class Gate:
         if (page := reading.page) is None:
             return []
         self._claims += 1
+        page = self._attempt.unseen.scrub_record(page)
         claim = Claim(self._claims, goal, page.url, page.title, page.text, page.html)
         verdicts = [await self._ask(hook, claim, reading) for hook in self._hooks]
         return [judged for judged in verdicts if judged.verdict == "block"]

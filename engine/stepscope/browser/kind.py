@@ -1,15 +1,16 @@
 """Browser tasks as a task kind."""
 
 import tempfile
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from stepscope import escalating, plugins
 from stepscope.attempt import Attempt, Ending, Host
 from stepscope.browser import choices, grader, questions, takeover
-from stepscope.browser.driver import Browser
+from stepscope.browser.driver import Browser, Tab
 from stepscope.browser.page import FinalPage, Match, Page
+from stepscope.browser.secret_tab import SecretTab
 from stepscope.browser.task import BrowserTask
 from stepscope.data import Blob
 from stepscope.errors import BadInput, Fault
@@ -59,7 +60,15 @@ class BrowserKind(Kind):
         with attempt.clock.aside():
             browser = await _browser(attempt)
             url = f"{await browser.serve(task.site)}/{task.url.lstrip('/')}" if task.site else task.url
-        open_tab = partial(browser.open, url, allowed_hosts=allowed, ignore=task.ignore)
+        secrets, unseen = attempt.secrets, attempt.unseen
+        url = secrets.in_url(url)
+
+        @asynccontextmanager
+        async def open_tab() -> AsyncIterator[Tab]:
+            async with browser.open(url, allowed_hosts=allowed, ignore=task.ignore) as tab:
+                usable = secrets.named_in(unseen.scrub_record(task).model_dump_json()) if secrets else []
+                yield SecretTab(tab, secrets, unseen, usable, url) if secrets else tab
+
         return await takeover.play(attempt, task, open_tab)
 
     @staticmethod
@@ -71,7 +80,7 @@ class BrowserKind(Kind):
             page = FinalPage.model_validate_json(read(evidence))
             if new := [selector for selector in task.selectors if selector not in page.matches]:
                 page = page.model_copy(update={"matches": page.matches | await _matches(attempt, page, new)})
-            return grader.grade(task.expect, page) if task.expect else []
+            return grader.grade(attempt.secrets.filled(task.expect), page) if task.expect else []
 
         if view.first_claim and view.first_claim.evidence:
             attempt.emit(Graded(checks=await checks(view.first_claim.evidence), final=False))

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import urlsplit
 
-from stepscope.browser.driver import Refused, Tab
+from stepscope.browser.driver import Refused, Stale, Tab
 from stepscope.browser.page import Action, FinalPage, Page
 from stepscope.keys import Keys
 from stepscope.suite.secrets import Secrets, placeholder
@@ -43,7 +43,10 @@ class SecretTab:
             self._has_typed = True
         # Until the page is read again, nothing says that it does not show what was typed.
         self._shows_secret |= self._has_typed
-        await self._tab.act(action)
+        try:
+            await self._tab.act(action)
+        except (Refused, Stale) as error:
+            raise type(error)(self._keys.scrub_text(str(error))) from None
 
     async def origin(self, element: int) -> str:
         return await self._tab.origin(element)

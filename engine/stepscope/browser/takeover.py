@@ -64,4 +64,4 @@ async def _scene(attempt: Attempt, task: BrowserTask, tab: Tab) -> Scene:
         stated = await tab.evaluate(task.episode.start)
         goal = task.goal or str(stated)
         attempt.emit(ev.Briefed(goal=goal))
-    return Scene(task, tab, goal, History())
+    return Scene(task, tab, attempt.unseen.scrub_text(goal), History())

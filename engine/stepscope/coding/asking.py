@@ -15,6 +15,7 @@ from stepscope.keys import Keys
 from stepscope.outcomes import Reason
 from stepscope.preflight import preflight
 from stepscope.store.reader import Store
+from stepscope.store.restoring import Restored
 from stepscope.store.writer import Log
 from stepscope.suite.load import load
 
@@ -30,11 +31,12 @@ def ask_verifier(
 ) -> list[ev.Asked]:
     """Each answer is stored with the attempt's run, and changes nothing about the attempt."""
     with Store(db) as store:
-        view = store.view(attempt_id)
+        restored = Restored(store, store.run_of(attempt_id))
+        view = restored.view(attempt_id)
         summary, grade = view.summary, view.grade
         if summary.kind != "coding" or grade is None or grade.evidence is None or not grade.checks:
             raise BadInput(f"attempt {attempt_id} has no graded change; name a coding attempt that has ended")
-        source, diff = runs.stored_source(store, summary.run_id, summary.task), store.read(grade.evidence)
+        source, diff = runs.stored_source(store, summary.run_id, summary.task), restored.read(grade.evidence)
     source.data["setups"] = {}
     suite = aside.bare(load(source, models=[verifier], setups=["verifier"], verifier=verifier))
     host = runs.host_for(db, source.file, sandbox)

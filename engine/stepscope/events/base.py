@@ -14,6 +14,10 @@ class Event(Data):
     type: ClassVar[str]
     at: float = Field(default_factory=time.time)
     """Unix time."""
+    removed: dict[str, list[str]] = Field(default_factory=dict, exclude_if=lambda notes: not notes)
+    """Notes on the keys that were removed from its texts and blobs. They hold names, and no value."""
+    masked: bool = Field(default=False, exclude_if=lambda masked: not masked)
+    """It is in a copy that left the store, and passwords were masked in it."""
 
     def now(self) -> Self:
         return self.model_copy(update={"at": time.time()})

@@ -3,13 +3,17 @@
 import os
 import tempfile
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
+from stepscope import events as ev
 from stepscope.errors import BadInput, Fault
 from stepscope.store.checkpoint import checkpoint
 from stepscope.store.locks import RunLock
+from stepscope.store.masked import MaskedLog
 from stepscope.store.reader import Store
-from stepscope.store.verifying import verify
+from stepscope.store.verifying import blobs_in, verify
+from stepscope.store.writer import Log
 
 _OF_ITS_ATTEMPTS = "attempt_id IN (SELECT id FROM {0}.attempts WHERE run_id = :run)"
 
@@ -24,6 +28,7 @@ _ROWS = {
     "blob_uses": "run_id = :run",
 }
 _ITS_BLOBS = "sha256 IN (SELECT sha256 FROM {0}.blob_uses WHERE run_id = :run)"
+_EVENTS_AT_ONCE = 200
 
 
 def delete(db: Path, run_id: str) -> None:
@@ -43,19 +48,23 @@ def delete(db: Path, run_id: str) -> None:
 
 
 def export(db: Path, run_id: str, target: Path) -> None:
-    """Write one run, and nothing of any other, as a new store."""
+    """Write one run, and nothing of any other, as a new store. Passwords are masked in it."""
     if target.exists():
         raise BadInput(f"{target}: already exists, and is left as it is; name a new file")
     if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
         raise BadInput(f"{target}: there is no folder {target.parent} to write in")
     with tempfile.TemporaryDirectory(dir=target.parent) as folder, Store(db) as store:
         draft = Path(folder, "store")
-        with Store(draft, create=True) as empty:
-            empty.db.disable_wal()  # one file, to be passed around
+        masked = MaskedLog(store, run_id)
+        with Log(draft) as new:
+            if masked.passwords:
+                _copy_masked(store, run_id, masked, new)
+            new.db.disable_wal()  # one file, to be passed around
         connection = store.db.conn
         connection.execute("ATTACH ? AS new", [draft.resolve().as_uri()])
         with connection:
-            for table, where in {**_ROWS, "blobs": _ITS_BLOBS}.items():
+            tables = {} if masked.passwords else {**_ROWS, "blobs": _ITS_BLOBS}
+            for table, where in tables.items():
                 order = "" if table == "blob_uses" else " ORDER BY rowid"
                 rows = f"SELECT * FROM main.{table} WHERE {where.format('main')}{order}"
                 connection.execute(f"INSERT INTO new.{table} {rows}", {"run": run_id})
@@ -67,3 +76,17 @@ def export(db: Path, run_id: str, target: Path) -> None:
             if damage := verify(copy).damage:
                 raise Fault(f"{db}: is damaged, so nothing was exported: {damage[0]}")
         draft.rename(target)
+
+
+def _copy_masked(store: Store, run_id: str, masked: MaskedLog, new: Log) -> None:
+    """The tables are made from the masked log, so that the copy verifies."""
+    events = masked.read()
+    while batch := list(islice(events, _EVENTS_AT_ONCE)):
+        blobs = (
+            event.blobs[blob.sha256] if blob.sha256 in event.blobs else store.read(blob)
+            for event in batch
+            for blob in blobs_in(ev.parse(event.logged.type, event.logged.data))
+        )
+        new.copy(run_id, [event.logged for event in batch], blobs)
+    for (attempt_id, step), note in store.bookmarks(run_id).items():
+        new.bookmark(attempt_id, step, masked.passwords.masked(note))

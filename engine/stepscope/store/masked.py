@@ -24,7 +24,8 @@ _PAGE = 500
 _TELLING = ("attempt_started", "briefed", "observed", "decided")
 _NEXT_PAGE = """
     SELECT type, data FROM events INDEXED BY events_by_attempt
-    WHERE attempt_id = ? AND run_id = ? AND seq > ? AND type IN ('observed', 'attempt_ended') ORDER BY seq LIMIT 1
+    WHERE attempt_id = ? AND run_id = ? AND seq > ? AND type IN ('observed', 'attempt_ended')
+    ORDER BY seq LIMIT 1
 """
 _NEXT_DECISION = """
     SELECT type, data FROM events INDEXED BY events_by_attempt
@@ -189,7 +190,7 @@ class MaskedLog:
 
 def _known_at_start(store: Store, run_id: str, live: bool = False) -> set[str]:
     suite = store.suite(run_id)
-    found = credentials.in_suite(suite) | _of_its_tasks(store, run_id, "AND ended_at < :began")
+    found = store.credentials(run_id) | _of_its_tasks(store, run_id, "AND ended_at < :began")
     for task in suite.get("tasks", []):
         found |= credentials.in_task(task)
         if live:
@@ -211,7 +212,9 @@ def _of_its_tasks(store: Store, run_id: str, when: str) -> set[str]:
         return set()
     plan = store.plan(run_id)
     tasks, origins = {it.task for it in plan}, {it.fork.origin for it in plan if it.fork}
-    return {text for text, id_, task, outcome in rows if id_ in origins or (task in tasks and outcome == "passed")}
+    return {
+        text for text, id_, task, outcome in rows if id_ in origins or (task in tasks and outcome == "passed")
+    }
 
 
 def _told_by(name: str, data: str, live: bool = False) -> set[str]:

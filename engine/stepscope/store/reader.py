@@ -2,16 +2,19 @@
 
 import difflib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from pydantic import TypeAdapter
 
+from stepscope import credentials
 from stepscope import events as ev
 from stepscope.data import Blob, Json, sha256
 from stepscope.errors import BadInput, Fault
 from stepscope.fold import AttemptView, Summary
+from stepscope.masking import is_common
 from stepscope.outcomes import Outcome, Reason, RunStatus
 from stepscope.steering import Command
 from stepscope.store import locks
@@ -60,6 +63,7 @@ class Store:
     def __init__(self, path: Path, *, write: bool = False, create: bool = False) -> None:
         self.path = path
         self.db = connect(path, write=write, create=create)
+        self._suites: dict[str, tuple[set[str], dict[str, Json]]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -121,14 +125,29 @@ class Store:
         return view
 
     def passwords(self, view: AttemptView) -> set[str]:
-        """The attempt's own, and those typed by its origin or by any attempt that passed its task."""
+        """The attempt's own, the credentials in its suite, and those that other attempts typed.
+
+        A plain word counts only from its origin or from a pass of its task, since a model may type anything.
+        """
+        summary = view.summary
         sql = (
-            "SELECT DISTINCT text FROM steps INDEXED BY steps_with_passwords JOIN attempts ON id = attempt_id"
-            " WHERE secret AND text IS NOT NULL AND (id = ? OR (task = ? AND outcome = 'passed'))"
+            "SELECT DISTINCT text, id = ? OR (task = ? AND outcome = 'passed'), run_id = ?"
+            " FROM steps INDEXED BY steps_with_passwords JOIN attempts ON id = attempt_id WHERE secret"
         )
-        return view.passwords | {
-            text for (text,) in self._rows(sql, view.summary.forked_from, view.summary.task)
-        }
+        rows = self._rows(sql, summary.forked_from, summary.task, summary.run_id)
+        typed = {text for text, sure, near in rows if text and (sure or (near and not is_common(text)))}
+        if summary.run_id not in self._suites:
+            tasks = {task.get("id"): task for task in self.suite(summary.run_id).get("tasks", [])}
+            self._suites[summary.run_id] = self.credentials(summary.run_id), tasks
+        shared, tasks = self._suites[summary.run_id]
+        of_task = credentials.in_task(tasks.get(summary.task, {}))
+        return view.passwords | shared | of_task | set(filter(credentials.is_value, typed))
+
+    def credentials(self, run_id: str) -> set[str]:
+        """Those in the run's suite apart from its tasks, also if `resume` has since replaced them."""
+        suites = [json.loads(self.read(self.start(run_id).resolved))]
+        suites += ({"models": resumed.models} for resumed in self.run_events(run_id, ev.RunResumed))
+        return {value for suite in suites for value in credentials.in_suite(suite)}
 
     def run_of(self, attempt_id: str) -> str:
         rows = self._rows("SELECT run_id FROM attempts WHERE id = ?", attempt_id)
@@ -188,9 +207,9 @@ class Store:
     def plan(self, run_id: str) -> list[ev.Planned]:
         return PLAN.validate_json(self.read(self.start(run_id).plan))
 
-    def suite(self, run_id: str) -> Json:
+    def suite(self, run_id: str, read: Callable[[Blob], bytes] | None = None) -> Json:
         """The resolved suite as plain data, which needs none of the plug-ins that it names."""
-        resolved: Json = json.loads(self.read(self.start(run_id).resolved))
+        resolved: Json = json.loads((read or self.read)(self.start(run_id).resolved))
         for resumed in self.run_events(run_id, ev.RunResumed):
             for name, keys in resumed.models.items():
                 resolved["models"][name] |= keys

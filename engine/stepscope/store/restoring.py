@@ -1,4 +1,4 @@
-"""Reads a run as it was played, with the keys that the store lacks put back. Only this may be run or graded."""
+"""Reads a run as it was played, with the keys that the store lacks put back."""
 
 import json
 from pathlib import Path
@@ -43,11 +43,16 @@ class Restored:
             if self._start.masked:
                 raise BadInput(_MASKED)
             suite = self._store.suite(self._run_id, self.read)
+            for resumed in self._store.run_events(self._run_id, ev.RunResumed):
+                if resumed.masked:
+                    raise BadInput(_MASKED)
+                for name, changes in self._event(resumed).models.items():
+                    suite["models"][name] |= changes
             for name, config in suite.get("models", {}).items():
-                self.fill_headers(name, config)
+                self._fill_headers(name, config)
         return suite
 
-    def fill_headers(self, model: str, config: Json) -> None:
+    def _fill_headers(self, model: str, config: Json) -> None:
         for header, value in config.get("headers", {}).items():
             if value == keys.MASK:
                 if not (given := self._headers().get(key := keys.header_key(model, header))):

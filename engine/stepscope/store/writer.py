@@ -28,7 +28,7 @@ class Log(Store):
         super().__init__(path, create=True)
         self.db.execute("PRAGMA temp_store = MEMORY")  # an upsert's own journal needs no file
         self.db.execute("PRAGMA wal_autocheckpoint = 4000")  # each commit rewrites much the same pages
-        self._keys = keys or Keys()
+        self.keys = keys or Keys()
         self._running: dict[str, AttemptView] = {}
 
     def close(self) -> None:
@@ -41,7 +41,7 @@ class Log(Store):
         with self._transaction():
             keep, first = partial(self._keep, run_id), self.last_seq(run_id) + 1
             logged = (
-                Logged(seq, event.type, self._keys.scrub_text(event.model_dump_json(context=keep)))
+                Logged(seq, event.type, self.keys.scrub_event(event).model_dump_json(context=keep))
                 for seq, event in enumerate(events, first)
             )
             self._append(run_id, logged)
@@ -130,7 +130,6 @@ class Log(Store):
                 projections.insert(self.db.conn, "verdicts", projections.verdict_row(event))
 
     def _keep(self, run_id: str, data: bytes) -> str:
-        data = self._keys.scrub(data)
         name = sha256(data)
         self.db.conn.execute("INSERT OR IGNORE INTO blobs (sha256, data) VALUES (?, ?)", [name, data])
         self.db.conn.execute("INSERT OR IGNORE INTO blob_uses (sha256, run_id) VALUES (?, ?)", [name, run_id])

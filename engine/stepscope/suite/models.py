@@ -1,6 +1,7 @@
 """A `[models.NAME]` table."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -8,7 +9,11 @@ from urllib.parse import urlsplit
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from stepscope import plugins
-from stepscope.suite.section import Amount, Count, File, Folder, Positive, Section, Text, beside_suite
+from stepscope.errors import BadInput
+from stepscope.suite.secrets import Secrets
+from stepscope.suite.section import Amount, Count, File, Folder, Positive, Section, Text, beside_suite, wrong
+
+_OWN_HEADERS = ("content-length", "transfer-encoding", "connection", "accept-encoding")
 
 
 class Price(Section):
@@ -30,6 +35,8 @@ class ModelConfig(Section):
     model: Text | None = None
     base_url: str | None = None
     api_key_env: str | None = None
+    headers: dict[str, str] | None = None
+    """Sent with every request. Their values are secret, as a key is."""
     price: Price | None = None
     usd_per_hour: Amount | None = None
     text_helper: str | None = None
@@ -93,6 +100,33 @@ class ModelConfig(Section):
         if parts.username or parts.password:
             raise ValueError("holds a login, which would be stored; name a variable in api_key_env instead")
         return url.rstrip("/")
+
+    @field_validator("headers")
+    @classmethod
+    def _fit_to_send(cls, headers: dict[str, str] | None) -> dict[str, str] | None:
+        for name, value in (headers or {}).items():
+            if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+                raise ValueError("a header's name must be made of letters, digits and -")
+            if name.lower() in _OWN_HEADERS:
+                raise wrong(name, "is set by stepscope and cannot be replaced")
+            if not (value.strip() and value.isascii() and value.isprintable()):
+                raise wrong(name, "must be one line of ASCII text")
+        return headers
+
+    def sent_headers(self, usual: Mapping[str, str]) -> dict[str, str]:
+        """The `usual` headers of a request, with the model's own added or in their place."""
+        both = (*usual.items(), *(self.headers or {}).items())
+        return {name.lower(): value.strip() for name, value in both}
+
+    def with_secrets(self, secrets: Secrets) -> "ModelConfig":
+        """With the placeholders in its headers and its address filled in. Raises `BadInput`."""
+        if not secrets:
+            return self
+        for name in secrets.named_in(" ".join((self.headers or {}).values())):
+            if not ((value := secrets.value(name)).isascii() and value.isprintable()):
+                raise BadInput(f"secrets.{name}: holds characters that no header can; copy it again")
+        changes = {"headers": secrets.filled(self.headers), "base_url": secrets.in_url(self.base_url or "")}
+        return self.model_copy(update={key: value for key, value in changes.items() if value})
 
     @field_validator("api_key_env")
     @classmethod

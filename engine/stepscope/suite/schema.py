@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, mod
 
 from stepscope import plugins
 from stepscope.suite.models import ModelConfig
+from stepscope.suite.secrets import PLACEHOLDER, Secret, placeholder
 from stepscope.suite.section import Amount, Count, Place, Positive, Section, Text, wrong
 from stepscope.suite.setups import Setup
 
@@ -99,9 +100,30 @@ class Suite(Section):
     run: RunOptions = RunOptions()
     limits: Limits = Limits()
     browser: BrowserOptions = BrowserOptions()
+    secrets: dict[str, Secret] = Field(default_factory=dict, exclude_if=lambda secrets: not secrets)
     models: dict[str, ModelConfig] = Field(default_factory=dict)
     setups: dict[str, Setup] = Field(default_factory=dict)
     tasks: list[Annotated[SerializeAsAny[Task], BeforeValidator(_of_its_kind)]] = Field(min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _secrets_by_variable(cls, data: Any) -> Any:
+        declared = data.get("secrets") if isinstance(data, dict) else None
+        for name, secret in declared.items() if isinstance(declared, dict) else []:
+            if not PLACEHOLDER.fullmatch(placeholder(name)) or name != name.strip():
+                raise wrong(f"secrets.{name}", "a name must be made of letters, digits, _ and -")
+            if isinstance(secret, str):
+                raise wrong(f"secrets.{name}", 'must name a variable, as in { env = "SHOP_PASSWORD" }')
+        return data
+
+    @model_validator(mode="after")
+    def _headers_name_secrets(self) -> "Suite":
+        for model, config in self.models.items():
+            for header, value in (config.headers or {}).items():
+                for name in set(PLACEHOLDER.findall(value)) - self.secrets.keys():
+                    cause = plugins.unknown("secret", name, self.secrets)
+                    raise wrong(f"models.{model}.headers.{header}", cause)
+        return self
 
     @model_validator(mode="after")
     def _distinct_ids(self) -> "Suite":

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from typing import TypeVar
+from urllib.parse import quote
 
 from pydantic import Field, field_validator
 
@@ -58,6 +59,9 @@ class Secrets:
         if not (value := value_of(variable)).strip():
             raise BadInput(f"secrets.{name}: {variable} is not set; export the secret under that name")
         return value
+
+    def in_url(self, url: str) -> str:
+        return self.filled(url, lambda value: quote(value, safe=""))
 
     def filled(self, record: T, encode: Callable[[str], str] = str) -> T:
         """A text or a table with values in place of placeholders. Raises `BadInput`."""

@@ -14,6 +14,7 @@ function begin() {
   return {};
 }
 acts.begin = begin;
+acts.origin = () => ({ origin: self.origin });
 
 // Digits that a clock keeps rewriting are no change.
 function sameText(before, after, region) {
