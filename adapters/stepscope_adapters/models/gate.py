@@ -7,12 +7,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from urllib.parse import urlsplit
 
 import httpx
 
 from stepscope.data import Json
 from stepscope.suite.models import ModelConfig
+from stepscope_adapters.proxies import proxy_for
 
 
 @dataclass(frozen=True)
@@ -94,9 +94,9 @@ class Gate:
 
 
 def new_client(config: ModelConfig, tls: ssl.SSLContext) -> httpx.AsyncClient:
-    use_proxy = urlsplit(config.base_url or "").hostname not in ("localhost", "127.0.0.1", "::1")
+    proxy = proxy_for(config.base_url or "")
     # No timeout here: httpx's is per read, which a dripping server never reaches.
-    return httpx.AsyncClient(verify=tls, timeout=None, follow_redirects=False, trust_env=use_proxy)
+    return httpx.AsyncClient(verify=tls, timeout=None, follow_redirects=False, proxy=proxy, trust_env=False)
 
 
 @asynccontextmanager

@@ -8,6 +8,7 @@ import httpx
 from stepscope.data import sha256
 from stepscope.errors import BadInput, Fault
 from stepscope_adapters.artifact import policy
+from stepscope_adapters.proxies import ProxyTransport
 from stepscope_adapters.publishing import manifest
 from stepscope_adapters.publishing.casing import uncase
 from stepscope_adapters.publishing.markup import Outline
@@ -27,7 +28,7 @@ def verify(url: str) -> list[str]:
         raise BadInput(f"{url}: {error}") from error
     if address.scheme not in ("http", "https") or not address.host:
         raise BadInput(f"{url}: must start with http:// or https:// and name a host")
-    with httpx.Client(follow_redirects=True, timeout=30) as client:
+    with httpx.Client(transport=ProxyTransport(), follow_redirects=True, timeout=30) as client:
         try:
             if named := _ARTIFACT.search(address.path):
                 return list(_artifact_problems(client.get(address), named[1]))
