@@ -27,6 +27,8 @@ from stepscope_adapters.trajectories.parsing import NoTrajectory
 NAME = "Inspect AI (.eval)"
 
 _HEADERS = ("header.json", "_journal/start.json")  # a log that was never finished has only the second
+# A chunked sample is a folder of parts. An ordinary sample's id may hold slashes too.
+_CHUNKED = re.compile(r"samples/.*_epoch_\d+/(?!.*_epoch_\d+\.json$)", re.DOTALL)
 _LIMITS = {
     "message": Reason.TURN_LIMIT,
     "turn": Reason.TURN_LIMIT,
@@ -52,11 +54,13 @@ def header_of(log: zipfile.ZipFile) -> str | None:
 
 
 def read_archive(log: zipfile.ZipFile, header_name: str) -> Iterator[Trajectory]:
-    """A damaged sample raises `BadInput`, but only after all the others."""
+    """A damaged or chunked sample raises `BadInput`, but only after all the others."""
     archive.check_limits(log)
     header, damaged = table(archive.entry(log, header_name)), []
     samples = {entry for entry in log.namelist() if entry.startswith("samples/") and entry.endswith(".json")}
-    if not samples:
+    chunked = {found[0] for entry in samples if (found := _CHUNKED.match(entry))}
+    samples = {entry for entry in samples if not _CHUNKED.match(entry)}
+    if not (samples or chunked):
         raise NoTrajectory("is an Inspect log without samples")
     for entry in sorted(samples, key=_by_number):
         try:
@@ -65,6 +69,11 @@ def read_archive(log: zipfile.ZipFile, header_name: str) -> Iterator[Trajectory]
             damaged.append(f"{entry}: {error}")
         else:
             yield _trajectory(header, sample)
+    if chunked:
+        raise BadInput(
+            f"{len(chunked):,} of its {len(samples) + len(chunked):,} samples are in Inspect's chunked "
+            "layout, which is not supported; import the log that this one was converted from"
+        )
     if damaged:
         raise BadInput(
             f"{len(damaged):,} of its {len(samples):,} samples cannot be read; first: {damaged[0]}"

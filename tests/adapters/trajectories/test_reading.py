@@ -153,6 +153,18 @@ def zipped(path, contents, *, zstandard=False, claimed=None):
     return path
 
 
+def test_a_chunked_sample_is_refused_by_name_after_the_others_are_read(tmp_path):
+    whole = {
+        name.replace("samples/", "samples/a_epoch_1/"): data for name, data in entries("header.json").items()
+    }
+    parts = ("sample", "skeleton", "messages/0", "events/0", "events/stats", "attachments/0")
+    chunked = {f"samples/big_epoch_1/{part}.json": b"{}" for part in parts}
+    found = []
+    with pytest.raises(BadInput, match=r"1 of its \d samples are in Inspect's chunked layout"):
+        found += reading.read(zipped(tmp_path / "log", whole | chunked))
+    assert [trajectory.fingerprint() for trajectory in found] == prints(text("inspect.json").encode())
+
+
 @pytest.mark.parametrize(("zstandard", "header"), [(False, "header.json"), (True, "_journal/start.json")])
 def test_an_archive_reads_as_its_json_does(tmp_path, zstandard, header):
     found = reading.read(zipped(tmp_path / "log", entries(header), zstandard=zstandard))
