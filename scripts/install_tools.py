@@ -1,4 +1,4 @@
-"""Installs what pip cannot: a browser, git, bubblewrap on Linux, ffmpeg if asked. Says what it does first."""
+"""Installs what pip cannot: a browser, its fonts, git, bubblewrap on Linux, and ffmpeg if asked."""
 
 import argparse
 import os
@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from stepscope.errors import BadInput
-from stepscope_adapters.browser import find
+from stepscope_adapters.browser import find, fonts
 
 # Per package manager: how it installs, and its browser packages, best first.
 MANAGERS = {
@@ -19,6 +19,15 @@ MANAGERS = {
     "zypper": ("zypper --non-interactive install", ["chromium"]),
     "apk": ("apk add", ["chromium"]),
     "brew": ("brew install", ["google-chrome"]),
+}
+
+# Liberation and DejaVu, the only fonts that the browser is given.
+FONTS = {
+    "apt-get": ["fonts-liberation", "fonts-dejavu-core"],
+    "dnf": ["liberation-fonts", "dejavu-sans-fonts", "dejavu-sans-mono-fonts"],
+    "pacman": ["ttf-liberation", "ttf-dejavu"],
+    "zypper": ["liberation-fonts", "dejavu-fonts"],
+    "apk": ["font-liberation", "font-dejavu"],
 }
 
 PLAYWRIGHT = [sys.executable, "-m", "playwright"]
@@ -93,10 +102,16 @@ def install_browser() -> bool:
     packages = MANAGERS[name][1] if name else ["chromium"]
     if name == "apt-get":
         packages = [package for package in packages if apt_has(package)] or packages
-        # A minimal system has no font, and Chromium's own sandbox is a package apart.
-        extras = [package for package in ("fonts-dejavu-core", "chromium-sandbox") if apt_has(package)]
-        return install(packages[0], *extras)
+        if apt_has("chromium-sandbox"):  # Chromium's own sandbox is a package apart.
+            return install(packages[0], "chromium-sandbox")
     return install(packages[0])
+
+
+def install_fonts() -> bool:
+    if not fonts.missing():
+        return True
+    refresh_package_lists()
+    return install(*FONTS.get(manager() or "", fonts.FAMILIES))
 
 
 def install_minio() -> bool:
@@ -125,6 +140,8 @@ def main() -> None:
     wanted = parser.parse_args()
     try:
         ready = [install_browser(), install_program("git", "git")]
+        if not install_fonts():
+            say("Until then pages are laid out in other fonts, so results may differ from other machines'.")
     except BadInput as error:
         sys.exit(str(error))
     if sys.platform == "linux" and not install_program("bwrap", "bubblewrap"):

@@ -9,6 +9,8 @@ import tempfile
 from pathlib import Path
 
 from stepscope.errors import BadInput
+from stepscope_adapters import namespaces
+from stepscope_adapters.browser import fonts
 
 PLAYWRIGHT = f"{shlex.quote(sys.executable)} -m playwright"
 
@@ -63,15 +65,15 @@ def sandboxed() -> bool:
 
 
 def environment() -> dict[str, str]:
-    return {
+    return fonts.environment() | {
         name: value
         for name, value in os.environ.items()
-        if name.upper() in _PASSED_ON or name.startswith(("XDG_", "LC_", "FONTCONFIG_"))
+        if name.upper() in _PASSED_ON or name.startswith(("XDG_", "LC_"))
     }
 
 
 def version(path: Path) -> str:
-    """Raises `BadInput` if the program is no Chromium, or cannot have its sandbox."""
+    """With its fonts. Raises `BadInput` if the program is no Chromium, or cannot have its sandbox."""
     answer = _run(path, "--version")
     if answer.returncode or "chrom" not in answer.stdout.lower():
         cause = answer.stderr.strip().rpartition("\n")[2] or "it gives no Chromium version"
@@ -83,10 +85,10 @@ def version(path: Path) -> str:
             )
         if trial.returncode and "sandbox" in trial.stderr.lower():
             raise BadInput(
-                "this host does not let Chromium use its sandbox; allow user namespaces (on Debian, install"
-                " chromium-sandbox), or set STEPSCOPE_BROWSER_SANDBOX=0 if you trust every site in the suite"
+                f"this host does not let Chromium use its sandbox; {namespaces.advice_for_chromium(path)};"
+                " or set STEPSCOPE_BROWSER_SANDBOX=0 if you trust every site in the suite"
             )
-    return answer.stdout.strip()
+    return f"{answer.stdout.strip()}, with {fonts.description()}"
 
 
 def _run(path: Path, *arguments: str) -> subprocess.CompletedProcess[str]:

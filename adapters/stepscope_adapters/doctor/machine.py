@@ -9,7 +9,7 @@ from pathlib import Path
 
 from stepscope.errors import BadInput, Fault
 from stepscope.store import connect, schema
-from stepscope_adapters.browser import find
+from stepscope_adapters.browser import find, fonts
 from stepscope_adapters.doctor.finding import Doubt
 from stepscope_adapters.local import download
 from stepscope_adapters.workspace import sandbox as bubblewrap
@@ -48,6 +48,11 @@ def browser() -> str:
             f"{path}: {error}; install its libraries with: {find.PLAYWRIGHT} install-deps chromium,"
             " or name another in STEPSCOPE_BROWSER"
         ) from error
+    if absent := " and ".join(fonts.missing()):
+        raise Doubt(
+            f"{version}, at {path}; without the fonts {absent}, pages are laid out as on few other machines. "
+            "On Debian or Ubuntu: sudo apt-get install fonts-liberation fonts-dejavu-core"
+        )
     return f"{version}, at {path}"
 
 
@@ -62,8 +67,7 @@ def sandbox() -> str:
     try:
         return bubblewrap.version()
     except BadInput as error:
-        allow = "allow unprivileged user namespaces, or " if shutil.which("bwrap") else "or "
-        raise BadInput(f"{error}; {allow}let a model's commands run unconfined with --no-sandbox") from error
+        raise BadInput(f"{error}; or let a model's commands run unconfined with --no-sandbox") from error
 
 
 def git() -> str:

@@ -35,7 +35,7 @@ def test_the_order_of_preference(bare, monkeypatch):
     for better in (download, "bin/google-chrome", "bin/chromium-headless-shell"):
         assert program(bare / better) == find.installed()
     monkeypatch.setenv("STEPSCOPE_BROWSER", str(program(bare / "mine")))
-    assert (find.installed(), Chromium.prepare()) == (bare / "mine", "Chromium 1.2")
+    assert find.installed() == bare / "mine" and Chromium.prepare().startswith("Chromium 1.2, with ")
 
 
 def test_a_wrong_choice_is_named(bare, monkeypatch):
@@ -54,7 +54,7 @@ def test_a_host_that_forbids_the_sandbox_needs_an_explicit_opt_out(bare, monkeyp
     with pytest.raises(BadInput, match="STEPSCOPE_BROWSER_SANDBOX=0"):
         Chromium.prepare()
     monkeypatch.setenv("STEPSCOPE_BROWSER_SANDBOX", "0")
-    assert Chromium.prepare() == "Chromium 1"
+    assert Chromium.prepare().startswith("Chromium 1, with ")
 
 
 async def test_the_browser_is_started_without_our_keys(tmp_path, monkeypatch):
