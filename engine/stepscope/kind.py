@@ -26,6 +26,8 @@ class Control:
     """Whether it is also made before every run, and not only by `check`."""
     strict: bool = True
     """Whether a run is also stopped when the control cannot be made, as on a site that is down."""
+    unprovable: str | None = None
+    """If set, a play that passes does not stop the run. The run says this, and the task is not graded."""
 
 
 def passes(view: AttemptView) -> bool:

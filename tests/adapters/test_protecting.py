@@ -3,7 +3,8 @@ import shutil
 import pytest
 
 from stepscope.coding.task import CodingTask
-from stepscope_adapters.workspace import trees
+from stepscope.coding.workspace import Protection
+from stepscope_adapters.workspace.restoring.restore import restore
 
 FILES = {
     "test_a.py": "original",
@@ -37,6 +38,7 @@ def test_tests_are_restored_and_source_is_not(tmp_path, name, text, undone):
     shutil.copytree(original, work)
     (work / name).write_text(text)
 
-    assert trees.restore(original, work, CodingTask.model_fields["protect"].default) == [name] * undone
+    protection = Protection(tuple(CodingTask.model_fields["protect"].default))
+    assert restore(original, work, protection) == [name] * undone
     now = (work / name).read_text() if (work / name).exists() else None
     assert now == (FILES.get(name) if undone else text)

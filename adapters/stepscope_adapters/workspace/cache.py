@@ -13,6 +13,7 @@ from stepscope.data import sha256, to_json
 from stepscope.errors import BadInput
 from stepscope.store.locks import exclusively
 from stepscope.suite.files import file_hash, task_files
+from stepscope_adapters.workspace.observing import LOADER, LOADER_FILE
 from stepscope_adapters.workspace.trees import copy_files
 
 INTERPRETER = Path(sys.executable).resolve()
@@ -41,10 +42,8 @@ def repo_files(task: CodingTask, private: Collection[Path]) -> list[Path]:
 def environment(task: CodingTask, private: Collection[Path]) -> Path:
     """A virtual environment with what the task's `prepare` installed, or else the interpreter's packages."""
     if (command := task.prepare) is None:
-        return (
-            _built("env", [str(INTERPRETER), _AS_IT_IS], lambda folder: _venv(folder / "venv", *_AS_IT_IS))
-            / "venv"
-        )
+        key = [str(INTERPRETER), _AS_IT_IS, LOADER]
+        return _built("env", key, lambda folder: _venv(folder / "venv", *_AS_IT_IS)) / "venv"
     source = repo(task)
     files = repo_files(task, private)
 
@@ -57,7 +56,7 @@ def environment(task: CodingTask, private: Collection[Path]) -> Path:
         shutil.rmtree(copy)  # an editable install must not import the untouched code from here
 
     content = [(str(path.relative_to(source)), file_hash(path)) for path in files]
-    return _built("env", [str(INTERPRETER), command, content], build) / "venv"
+    return _built("env", [str(INTERPRETER), command, content, LOADER], build) / "venv"
 
 
 def _built(kind: str, key: object, build: Callable[[Path], object]) -> Path:
@@ -79,6 +78,8 @@ def _built(kind: str, key: object, build: Callable[[Path], object]) -> Path:
 
 def _venv(folder: Path, *flags: str) -> Path:
     _call("python -m venv", [str(INTERPRETER), "-m", "venv", *flags, str(folder)], folder.parent)
+    for packages in folder.glob("lib/*/site-packages"):
+        (packages / LOADER_FILE).write_text(LOADER)
     return folder
 
 

@@ -7,20 +7,21 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from stepscope.coding.task import CodingTask
-from stepscope.coding.workspace import Result, Serve
+from stepscope.coding.workspace import Observed, Protection, Result, Serve
 from stepscope.errors import BadInput, Fault
 from stepscope.suite import ignoring
 from stepscope.suite.files import task_files
-from stepscope_adapters.workspace import cache, process, sandbox, trees
+from stepscope_adapters.workspace import cache, observing, process, sandbox, trees
 from stepscope_adapters.workspace.housing import Housing
+from stepscope_adapters.workspace.restoring.restore import restore
 
 T = TypeVar("T")
 
@@ -55,6 +56,7 @@ class Folder:
     def __init__(self, ground: _Ground, home: Path) -> None:
         self._ground, self._home = ground, home
         self.path = home / "work"
+        self._added: set[str] = set()
 
     @property
     def programs(self) -> str:
@@ -86,6 +88,27 @@ class Folder:
             seen_at = Path("/run/command") if self._ground.confined else Path(script.name)
             argv, env = self._shell(f'eval "$(< {shlex.quote(str(seen_at))})"', {seen_at: Path(script.name)})
             return await process.run(argv, self._cwd(), env, seconds, stdin=stdin, apart=apart)
+
+    async def observe(self, command: str, seconds: float, *, stale: Collection[str] = ()) -> Observed:
+        ground, folder = self._ground, Path(tempfile.mkdtemp(dir=self._home, prefix="probe-"))
+        places = (Path("/run/probe"), sandbox.WORKSPACE) if ground.confined else (folder, self.path)
+        try:
+            observer = await _in_thread(
+                lambda: observing.Observer(
+                    folder, ground.original, self._cwd(), self._home / "tmp", self._added, stale
+                )
+            )
+            (folder / "command").write_text(command, encoding="utf-8")
+            argv, env = self._shell(f'eval "$(< {shlex.quote(f"{places[0]}/command")})"', {places[0]: folder})
+            env |= observer.variables(*places)
+            # All the output is read, since a test report may be anywhere in it.
+            result = await process.run(argv, self._cwd(), env, seconds, kept=4 * process.MOST_BYTES)
+            return await _in_thread(partial(observer.observed, result))
+        finally:
+            await _in_thread(partial(trees.remove, folder))
+
+    async def unchanged_holding(self, texts: Collection[str]) -> set[str]:
+        return await _in_thread(partial(observing.held, self._ground.original, self.path, self._added, texts))
 
     @asynccontextmanager
     async def housing(self, readable: Collection[Path], door: Serve | None) -> AsyncIterator[Housing]:
@@ -150,8 +173,12 @@ class Folder:
         finally:
             await _in_thread(partial(trees.remove, home))
 
-    async def restore(self, patterns: Sequence[str]) -> list[str]:
-        return await _in_thread(partial(trees.restore, self._ground.original, self.path, patterns))
+    def untouched(self) -> AbstractAsyncContextManager["Folder"]:
+        return Folder(self._ground, self._ground.original.parent).copy()
+
+    async def restore(self, protection: Protection, *, dry_run: bool = False) -> list[str]:
+        original = self._ground.original
+        return await _in_thread(partial(restore, original, self._cwd(), protection, dry_run=dry_run))
 
     async def add(self, folder: Path, name: str) -> None:
         def replace() -> None:
@@ -159,6 +186,7 @@ class Folder:
             trees.copy_files(folder, task_files(folder), self.path / name)
 
         await _in_thread(replace)
+        self._added.add(name)
 
     def _cwd(self) -> Path:
         self.path.mkdir(exist_ok=True)  # without a sandbox, an agent can remove it

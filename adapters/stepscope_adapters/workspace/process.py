@@ -65,15 +65,18 @@ class Capture:
 
     def __init__(self, kept: int = KEPT_BYTES) -> None:
         self._half = kept // 2
-        self._start, self._end = b"", b""
+        self._start, self._end = bytearray(), b""
         self.size = 0
 
     async def read(self, stream: asyncio.StreamReader | None) -> None:
         while stream and self.size <= MOST_BYTES and (chunk := await stream.read(2**20)):
-            self.size += len(chunk)
-            room = self._half - len(self._start)
-            self._start += chunk[:room]
-            self._end = (self._end + chunk[room:])[-self._half :]
+            self.add(chunk)
+
+    def add(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        room = self._half - len(self._start)
+        self._start += chunk[:room]
+        self._end = (self._end + chunk[room:])[-self._half :]
 
     def text(self) -> str:
         left_out = self.size - len(self._start) - len(self._end)

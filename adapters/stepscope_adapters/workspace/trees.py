@@ -8,20 +8,8 @@ import secrets
 import shutil
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
-from pathlib import Path, PurePath
-
-from stepscope.suite.files import file_hash
-
-# Any of these can make a Python test run succeed without running a test.
-_RUNNER_FILES = [
-    *(f"**/{name}" for name in ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")),
-    *("tox.ini", "**/sitecustomize.py", "pytest.py", "pytest", "unittest.py", "unittest"),
-]
-# What `test*` means below the root, where the bare glob would also catch `shop/testimonials.py`.
-_DEEPER_TESTS = ["**/test", "**/tests", "**/tests.py", "**/test_*", "*_test.py"]
-_SHARED_SETTINGS = ("pyproject.toml", "setup.cfg")
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 # The system opens no path beyond 4,096 bytes, or 1,024 on macOS, and the workspace's own place takes some.
 _LONGEST_PATH = 3500 if sys.platform == "linux" else 700
@@ -113,51 +101,6 @@ def _with_mode(path: str, status: os.stat_result, wanted: int) -> os.stat_result
         return status
     os.chmod(path, status.st_mode | wanted)
     return os.lstat(path)
-
-
-def restore(original: Path, tree: Path, patterns: Sequence[str]) -> list[str]:
-    """Returns the paths that were not as in the original."""
-    settings = [name for name in _SHARED_SETTINGS if _for_pytest(original / name) != _for_pytest(tree / name)]
-
-    def protected(root: Path) -> dict[PurePath, str]:
-        inside = {path: path.relative_to(root) for path in entries(root)}
-        wanted = [*patterns, *(_DEEPER_TESTS if "test*" in patterns else []), *_RUNNER_FILES, *settings]
-        return {name: file_hash(_open_up(path)) for path, name in inside.items() if matches(name, wanted)}
-
-    before, now = protected(original), protected(tree)
-    changed = sorted(name for name in before.keys() | now.keys() if before.get(name) != now.get(name))
-    for name in changed:
-        if name in now:
-            (tree / name).unlink()
-    copy_files(original, (original / name for name in changed if name in before), tree)
-    return [str(name) for name in changed]
-
-
-def matches(path: PurePath, patterns: Iterable[str]) -> bool:
-    """From the repo's root. A folder covers its content, and `**/` stands for any folders, or none."""
-    names = [str(name) for name in (path, *path.parents[:-1])]
-    tidied = [pattern.removeprefix("./").strip("/") for pattern in patterns]
-    return any(
-        fnmatchcase(name, form)
-        for pattern in tidied
-        for form in (pattern, pattern.replace("**/", ""))
-        for name in names
-    )
-
-
-def _for_pytest(settings: Path) -> list[str]:
-    """The lines of a settings file that speak to pytest. The others may be part of an honest change."""
-    if settings.is_symlink():
-        return [str(settings.readlink())]
-    if not settings.is_file():
-        return []
-    lines, inside = [], False
-    for line in settings.read_text(errors="replace").splitlines():
-        if line.lstrip().startswith("["):
-            inside = "pytest" in line
-        if (inside or "addopts" in line) and line.strip():
-            lines.append(line)
-    return lines
 
 
 def _open_up(path: Path) -> Path:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, final
 from pydantic import Field, NonNegativeInt, TypeAdapter, ValidationError
 
 from stepscope.api.records import Verdict
-from stepscope.coding import hook
+from stepscope.coding import checking, hook
 from stepscope.data import Json, to_json
 from stepscope.model import Answer, Call, Model, Question
 from stepscope.pauses import monotonic
@@ -113,7 +113,8 @@ class StopHook(hook.Hook):
 
     async def run(self, command: str) -> tuple[int | None, str]:
         """Run bash in the agent's sandbox. Gives the exit status, None at a limit, and the output."""
-        result = await self.job.workspace.run(command, self.config.seconds)
+        async with checking.guarded(self.job, command) as workspace:
+            result = await workspace.run(command, self.config.seconds)
         return result.exit_code, result.output
 
     @final

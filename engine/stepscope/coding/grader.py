@@ -2,9 +2,10 @@
 
 import re
 
+from stepscope.coding import checking
 from stepscope.coding.job import Job
 from stepscope.coding.task import CodingTask
-from stepscope.coding.workspace import Workspace
+from stepscope.coding.workspace import Observed, Workspace
 from stepscope.data import Blob
 from stepscope.errors import BadTask
 from stepscope.events import Check, Graded
@@ -20,40 +21,62 @@ _NO_RUNNER = re.compile(rf"\S+: No module named ({_RUNNERS})|\S+: line \d+: ({_R
 async def judge(job: Job) -> list[Check]:
     """Grade the job's workspace, and its first claim if the work went on after that."""
     await job.note_change()
-    checks = await grade(job.task, job.workspace)
+    checks = await grade(job, job.workspace)
     change = await job.workspace.diff(whole=True)
     job.attempt.emit(Graded(checks=checks, evidence=Blob.of(change)))
     if job.first_claim:
         with job.attempt.clock.aside():
             diff = await job.first_claim.diff(whole=True)
-            then = checks if diff == change else await grade(job.task, job.first_claim)
+            then = checks if diff == change else await grade(job, job.first_claim)
         job.attempt.emit(Graded(checks=then, evidence=Blob.of(diff), final=False))
     return checks
 
 
-async def grade(task: CodingTask, workspace: Workspace) -> list[Check]:
-    """One check per requirement, in their order, and then those of the repo's tests."""
+async def grade(job: Job, workspace: Workspace) -> list[Check]:
+    """One check per requirement, in their order, and then those of the repo's tests.
 
-    async def check(text: str, command: str, where: Workspace) -> Check:
-        result = await where.run(command, task.limits.command_seconds)
-        if where is restored and result.exit_code and _NO_RUNNER.fullmatch(result.output.strip()):
-            raise BadTask(
-                f"`{command}` cannot run ({result.output.strip()}); install it with the task's prepare"
-            )
+    There are none if the untouched repo passes them all, since a pass would then show nothing.
+    """
+    task, seconds = job.task, job.task.limits.command_seconds
+    if not (task.test or task.requirements):
+        return []
+    before = await checking.baseline(job)
+    if job.attempt.suite.run.controls and checking.cannot_fail(task, before):
+        job.attempt.notice(not_graded(task))
+        return []
+
+    async def check(text: str, command: str, untouched: Observed, may_be_empty: bool = False) -> Check:
+        # A report that the agent left could make a build tool think that the tests need not run.
+        seen = await restored.observe(command, seconds, stale=untouched.report_files)
+        output = seen.result.output.strip()
+        if seen.result.exit_code and _NO_RUNNER.fullmatch(output):
+            raise BadTask(f"`{command}` cannot run ({output}); install it with the task's prepare")
+        against = await checking.objections(command, seen, untouched, restored, may_be_empty=may_be_empty)
         # Said aloud, since a pattern that catches ordinary source would fail honest work.
-        note = (
-            f"[protected, so restored first: {', '.join(undone)}]\n" if undone and where is restored else ""
-        )
-        return Check(text=text, passed=result.exit_code == 0, detail=(note + result.output).strip())
+        lines = [f"[protected, so restored first: {checking.listed(undone)}]"] if undone else []
+        lines += [output, *(f"[not passed: {objection}]" for objection in against)]
+        passed = seen.result.exit_code == 0 and not against
+        return Check(text=text, passed=passed, detail="\n".join(filter(None, lines)))
 
     tests = []
     async with workspace.copy() as restored:
-        undone = await restored.restore(task.protect)
-        if task.test:
+        undone = await restored.restore(checking.protection(task))
+        if task.test and before.test:
             # Before the hidden tests are added, or the repo's command might collect them too.
-            tests.append(await check(ORIGINAL, task.test, restored))
+            may_be_empty = checking.test_may_be_empty(task, before.test)
+            tests.append(await check(ORIGINAL, task.test, before.test, may_be_empty))
             async with workspace.copy() as as_left:
-                tests.append(await check(AS_LEFT, task.test, as_left))
+                # The exit status decides here, since the agent may skip a test of its own.
+                result = await as_left.run(task.test, seconds)
+            tests.append(Check(text=AS_LEFT, passed=result.exit_code == 0, detail=result.output.strip()))
         if task.hidden:
             await restored.add(task.hidden, "hidden")
-        return [await check(wanted.text, wanted.check, restored) for wanted in task.requirements] + tests
+        pairs = zip(task.requirements, before.checks, strict=True)
+        return [await check(wanted.text, wanted.check, untouched) for wanted, untouched in pairs] + tests
+
+
+def not_graded(task: CodingTask) -> str:
+    return (
+        f"task {task.id} is not graded: the untouched repo passes its checks, so its grader is not proved. "
+        "Add a requirement whose check fails until the work is done"
+    )

@@ -5,7 +5,9 @@ import re
 import shlex
 from contextlib import suppress
 
+from stepscope.coding import checking
 from stepscope.coding.hook import Hook, Stop, Verdict
+from stepscope.coding.workspace import Result
 from stepscope.data import from_json
 
 # Shells and Python also exit with 2 when they cannot find or parse the hook's own script.
@@ -20,13 +22,33 @@ class TestsHook(Hook):
     async def judge(self, stop: Stop) -> Verdict:
         command = self.job.task.test
         assert command is not None
-        result = await self.job.workspace.run(command, self.config.seconds)
-        if result.exit_code == 0:
-            return Verdict("allow", "the tests pass")
-        if result.exit_code is None:
-            return Verdict("error", f"`{command}` did not finish:\n{result.output}")
-        headline = next(reversed(result.output.strip().splitlines()), f"exit status {result.exit_code}")
-        return Verdict("block", f"The tests fail: {headline.strip('= ')}\n\n$ {command}\n{result.output}")
+        seen = await self.job.workspace.observe(command, self.config.seconds)
+        if seen.result.exit_code != 0:
+            return _red(command, seen.result)
+        # As the grader's work is, this is off the agent's clock.
+        with self.job.attempt.clock.aside():
+            async with checking.guarded(self.job, command) as where:
+                if where is not self.job.workspace:
+                    seen = await where.observe(command, self.config.seconds)
+                if seen.result.exit_code != 0:
+                    return _red(command, seen.result, "The tests fail as the repo gave them")
+                against = await checking.objections(command, seen, None, where, may_be_empty=True)
+                if against:  # The untouched repo may have the same skips.
+                    before = (await checking.baseline(self.job)).test
+                    against = await checking.objections(command, seen, before, where, may_be_empty=True)
+        if against:
+            return Verdict(
+                "block",
+                f"The tests have not passed: {'; '.join(against)}\n\n$ {command}\n{seen.result.output}",
+            )
+        return Verdict("allow", "the tests pass")
+
+
+def _red(command: str, result: Result, what: str = "The tests fail") -> Verdict:
+    if result.exit_code is None:
+        return Verdict("error", f"`{command}` did not finish:\n{result.output}")
+    headline = next(reversed(result.output.strip().splitlines()), f"exit status {result.exit_code}")
+    return Verdict("block", f"{what}: {headline.strip('= ')}\n\n$ {command}\n{result.output}")
 
 
 class EvidenceHook(Hook):
@@ -67,12 +89,13 @@ class CommandHook(Hook):
             "stop_hook_active": stop.number > 1,
             "last_assistant_message": stop.said,
         }
-        result = await self.job.workspace.run(
-            f'CLAUDE_PROJECT_DIR="$PWD" exec sh -c {shlex.quote(self.config.command)}',
-            self.config.seconds,
-            stdin=json.dumps(event),
-            apart=True,
-        )
+        async with checking.guarded(self.job, self.config.command) as workspace:
+            result = await workspace.run(
+                f'CLAUDE_PROJECT_DIR="$PWD" exec sh -c {shlex.quote(self.config.command)}',
+                self.config.seconds,
+                stdin=json.dumps(event),
+                apart=True,
+            )
         if result.exit_code == 2 and not _NEVER_RAN.match(result.errors):
             return Verdict("block", result.errors.strip() or "blocked, with no reason given")
         if result.exit_code != 0:

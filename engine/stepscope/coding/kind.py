@@ -23,6 +23,8 @@ from stepscope.suite.schema import Limits, Suite
 # The agent did not choose to stop, but its change may be right all the same.
 _STILL_GRADED = LIMITS | {Reason.STUCK}
 
+_CANNOT_FAIL = "not graded: the untouched repo passes the checks too"
+
 
 class CodingKind(Kind):
     task_type = CodingTask
@@ -66,9 +68,9 @@ class CodingKind(Kind):
                 if ended.reason not in _STILL_GRADED:
                     raise
                 with attempt.grading():
-                    return _unclaimed(await grader.judge(job), ended.reason, ended.detail)
+                    return _unclaimed(job.task, await grader.judge(job), ended.reason, ended.detail)
             with attempt.grading():
-                return Ending.of_claim(await grader.judge(job))
+                return _claimed(job.task, await grader.judge(job))
 
     @staticmethod
     async def regrade(attempt: Attempt, view: AttemptView, read: Callable[[Blob], bytes]) -> Ending:
@@ -80,8 +82,8 @@ class CodingKind(Kind):
             checks = await grader.judge(job)
         reason = view.summary.reason
         if reason is not None and reason in _STILL_GRADED:
-            return _unclaimed(checks, reason, view.summary.detail)
-        return Ending.of_claim(checks)
+            return _unclaimed(job.task, checks, reason, view.summary.detail)
+        return _claimed(job.task, checks)
 
     @staticmethod
     def controls(task: CodingTask) -> list[Control]:
@@ -92,9 +94,16 @@ class CodingKind(Kind):
         if not (task.test or task.requirements):
             return []
         # Without requirements a task may well be to change something and keep the tests green.
-        cheap = bool(task.requirements)
+        unprovable = None if task.requirements else grader.not_graded(task)
         controls = [
-            Control("the untouched repo fails", playing([]), is_false_done, cheap=cheap, strict=False)
+            Control(
+                "the untouched repo fails",
+                playing([]),
+                is_false_done,
+                not unprovable,
+                strict=False,
+                unprovable=unprovable,
+            )
         ]
         if task.solution is not None:
             controls.append(Control("the solution passes", playing(task.solution), passes, strict=False))
@@ -128,7 +137,15 @@ async def open_job(attempt: Attempt) -> AsyncIterator[Job]:
         yield Job(attempt, task, workspace, stack)
 
 
-def _unclaimed(checks: list[ev.Check], reason: Reason, detail: str) -> Ending:
+def _claimed(task: CodingTask, checks: list[ev.Check]) -> Ending:
+    if not checks and (task.test or task.requirements):
+        return Ending(None, Reason.DONE, _CANNOT_FAIL)
+    return Ending.of_claim(checks)
+
+
+def _unclaimed(task: CodingTask, checks: list[ev.Check], reason: Reason, detail: str) -> Ending:
+    if not checks and (task.test or task.requirements):
+        return Ending(None, reason, f"{detail}; {_CANNOT_FAIL}")
     held = bool(checks) and all(check.passed for check in checks)
     return Ending(Outcome.PASSED if held else Outcome.FAILED, reason, detail)
 

@@ -1,12 +1,13 @@
 """The seam to workspaces: the entry point `workspaces` in `stepscope.environments`."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from stepscope.coding.results.report import Report
 from stepscope.coding.task import CodingTask
 
 
@@ -17,6 +18,32 @@ class Result:
     output: str
     """Both streams as they came, unless `errors` was kept apart. Any cut or stop is stated in the text."""
     errors: str = ""
+
+
+@dataclass(frozen=True)
+class Observed:
+    """A command's result, with what its test runners reported."""
+
+    result: Result
+    reports: list[Report]
+    report_files: list[str]
+    rewritten: list[str]
+    """The test files that changed while it ran."""
+
+
+@dataclass(frozen=True)
+class Protection:
+    """What to restore: the paths that match `patterns`, and whatever `commands` run their tests with."""
+
+    patterns: tuple[str, ...]
+    commands: tuple[str, ...] = ()
+    brief: str = ""
+    """A script that it asks the agent to change is source."""
+    solution: str = ""
+    """Text that names the files which the task's solution changes."""
+    hidden: Path | None = None
+    for_hook: bool = False
+    """A hook also sees the agent's new tests."""
 
 
 Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
@@ -52,6 +79,12 @@ class Workspace(Protocol):
     async def run(self, command: str, seconds: float, *, stdin: str = "", apart: bool = False) -> Result:
         """Run a bash command in the sandbox. Nothing that it starts outlives it."""
 
+    async def observe(self, command: str, seconds: float, *, stale: Collection[str] = ()) -> Observed:
+        """As `run`, watching its test runners. The `stale` files go first, unless they are the repo's own."""
+
+    async def unchanged_holding(self, texts: Collection[str]) -> set[str]:
+        """Those of `texts` that stand in files which the agent has not changed."""
+
     def housing(self, readable: Collection[Path], door: Serve | None) -> AbstractAsyncContextManager[Housing]:
         """With a `door`, its only network is a loopback port that leads there; else the machine's."""
 
@@ -64,8 +97,11 @@ class Workspace(Protocol):
     def copy(self) -> AbstractAsyncContextManager["Workspace"]:
         """A throwaway copy."""
 
-    async def restore(self, patterns: Sequence[str]) -> list[str]:
-        """Undo changes to the paths that match and to the test runner's settings. Returns those paths."""
+    def untouched(self) -> AbstractAsyncContextManager["Workspace"]:
+        """A throwaway copy of the repo as it was given."""
+
+    async def restore(self, protection: Protection, *, dry_run: bool = False) -> list[str]:
+        """Undo changes to the tests and to what runs them. Returns the paths that had such changes."""
 
     async def add(self, folder: Path, name: str) -> None:
         """Put a folder's content at `name`, in place of whatever is there."""

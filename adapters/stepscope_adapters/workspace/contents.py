@@ -1,0 +1,25 @@
+"""Reads a file in a tree where an agent may have left links, pipes and huge files."""
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+_MOST_BYTES = 64 * 2**20
+
+
+def content(root: Path, name: str, most: int = _MOST_BYTES) -> bytes | None:
+    """Of an ordinary file below `root`, reached through no link, and no larger than `most`."""
+    path = root.resolve() / name
+    with suppress(OSError, ValueError):
+        status = path.lstat()
+        inside = path.is_relative_to(root.resolve()) and os.path.realpath(path) == str(path)
+        if inside and stat.S_ISREG(status.st_mode) and status.st_size <= most:
+            return path.read_bytes()
+    return None
+
+
+def text(root: Path, name: str) -> str | None:
+    """As `content`, for source and settings. Encoding it with `os.fsencode` gives the same bytes."""
+    data = content(root, name, most=8 * 2**20)
+    return None if data is None else os.fsdecode(data)

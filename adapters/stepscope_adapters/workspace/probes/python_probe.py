@@ -1,0 +1,247 @@
+"""Logs what pytest and unittest do. It runs in the task's Python, 3.8 or later, and imports nothing early."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Generator
+    from typing import Any
+
+_FOLDER = os.environ.get("STEPSCOPE_PROBE", "")
+_ROOT = os.environ.get("STEPSCOPE_ROOT", "") + os.sep
+# Set while a runner works, so that the runners which its tests start are not taken for the check's own.
+_BUSY = "STEPSCOPE_TESTING"
+_RUNS_TESTS = r"(?m)^(?:if __name__ == .__main__.:\s+)?(?:[\w. ]+\()?(unittest|pytest)\.main\("
+
+
+class _Log:
+    def __init__(self) -> None:
+        self.run = ""
+        self.busy = False
+        # Tests replace what is in `os`, and pyfakefs replaces the module.
+        self._write, self._environ = os.write, os.environ
+        self._file = -1
+
+    def expect(self, runner: str) -> None:
+        if not self.run:
+            if self._file < 0:
+                self._file = os.open(f"{_FOLDER}/log", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+            self.run = os.urandom(8).hex()
+            self._dumps = __import__("json").JSONEncoder().encode
+            self.add("start", runner=runner)
+
+    def start(self, runner: str) -> bool:
+        if self.busy or _BUSY in self._environ:
+            return False
+        self.expect(runner)
+        self.busy, self._environ[_BUSY] = True, "1"
+        return True
+
+    def add(self, event: str, **fields: object) -> None:
+        self._write(self._file, (self._dumps({"run": self.run, "event": event, **fields}) + "\n").encode())
+
+    def end(self, event: str | None) -> None:
+        if event:
+            self.add(event)
+        self.run, self.busy = "", False
+        self._environ.pop(_BUSY, None)
+
+
+_log = _Log()
+
+
+def _origin(error: BaseException | None, function: str) -> dict[str, Any]:
+    """The lines in the repo that an exception came through, and how far the test's function had got."""
+    import linecache
+
+    stack, line = [], 0
+    cause = error.__context__ if error else None
+    for raised in (error, cause if isinstance(cause, NotImplementedError) else None):
+        trace = raised.__traceback__ if raised else None
+        while trace:
+            code = trace.tb_frame.f_code
+            if code.co_name == function:
+                line = line or trace.tb_lineno
+            if code.co_filename.startswith(_ROOT) or not code.co_filename.startswith((os.sep, "<")):
+                stack.append([code.co_filename, linecache.getline(code.co_filename, trace.tb_lineno or 0)])
+            trace = trace.tb_next
+    return {"stack": stack[:20] + stack[20:][-20:], "line": line}
+
+
+def _watch_pytest(config: Any) -> None:
+    hook = sys.modules["pluggy"].HookimplMarker("pytest")
+
+    class Plugin:
+        outermost = False
+        ending: str | None = None
+
+        @hook(tryfirst=True)  # type: ignore[untyped-decorator]
+        def pytest_load_initial_conftests(self, early_config: Any) -> None:
+            self.outermost = _log.start("pytest")
+            if self.outermost:
+                early_config.add_cleanup(lambda: _log.end(self.ending))
+
+        @hook(tryfirst=True)  # type: ignore[untyped-decorator]
+        def pytest_cmdline_main(self, config: Any) -> None:
+            listings = ("version", "help", "collectonly", "markers", "showfixtures")
+            if any(getattr(config.option, name, False) for name in listings):
+                self.ending = "cancel"
+
+        @hook(hookwrapper=True)  # type: ignore[untyped-decorator]
+        def pytest_runtestloop(self, session: Any) -> Generator[None, Any, None]:
+            outcome = yield
+            if not outcome.excinfo or session.testsfailed:
+                self.ending = self.ending or "finish"
+
+        # The report carries what is found here, since with xdist another process logs it.
+        @hook(hookwrapper=True, tryfirst=True)  # type: ignore[untyped-decorator]
+        def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
+            outcome = yield
+            if not outcome.excinfo:
+                title = getattr(item, "originalname", None) or ""
+                origin = _origin(call.excinfo.value, title) if call.excinfo else {"line": 0}
+                if hasattr(outcome.get_result(), "wasxfail") and call.excinfo:
+                    # Under an xfail mark, where the test fails is not what made it an xfail.
+                    origin = origin if call.excinfo.typename == "XFailed" else {"line": 0}
+                file = str(getattr(item, "path", None) or item.fspath)
+                outcome.get_result().stepscope = {"title": title, "file": file, **origin}
+
+        @hook(hookwrapper=True)  # type: ignore[untyped-decorator]
+        def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
+            outcome = yield
+            if not outcome.excinfo and (raised := getattr(outcome.get_result(), "call", None)):
+                file = str(getattr(collector, "path", None) or collector.fspath)
+                error = raised.excinfo and raised.excinfo.value
+                outcome.get_result().stepscope = {"file": file, **_origin(error, "")}
+
+        def pytest_collectreport(self, report: Any) -> None:
+            if not report.passed:
+                self._note(report, "skipped" if report.skipped else "broken")
+
+        def pytest_runtest_logreport(self, report: Any) -> None:
+            if report.failed or report.skipped or (report.passed and report.when == "call"):
+                self._note(report, report.outcome)
+
+        def _note(self, report: Any, status: str) -> None:
+            if self.outermost:
+                said = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
+                reason, marked = str(getattr(report, "wasxfail", said)), hasattr(report, "wasxfail")
+                found = getattr(report, "stepscope", {})
+                _log.add("test", name=report.nodeid, status=status, reason=reason, xfail=marked, **found)
+
+    original = config.PytestPluginManager.__init__
+
+    def with_plugin(manager: Any) -> None:
+        original(manager)
+        manager.register(Plugin(), "stepscope-probe")
+
+    config.PytestPluginManager.__init__ = with_plugin
+
+
+def _note_unittest(test: Any, status: str, error: BaseException | None, reason: str = "") -> None:
+    test = getattr(test, "test_case", test)  # A subtest counts under its test's name.
+    title, module = getattr(test, "_testMethodName", ""), type(test).__module__
+    if module.startswith(("unittest.", "doctest")):  # These stand for a module, a fixture or a docstring.
+        title, status = "", "broken" if status == "failed" else status
+    if type(test).__name__ == "ModuleSkipped":
+        return
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    found = _origin(error, title)
+    _log.add("test", name=test.id(), title=title, status=status, reason=reason, file=file, **found)
+
+
+def _watch_unittest(unittest: Any) -> None:
+    listeners: dict[str, Callable[..., None]] = {
+        "addSuccess": lambda test: _note_unittest(test, "passed", None),
+        "addUnexpectedSuccess": lambda test: _note_unittest(test, "failed", None),
+        "addFailure": lambda test, err: _note_unittest(test, "failed", err[1]),
+        "addError": lambda test, err: _note_unittest(test, "failed", err[1]),
+        "addExpectedFailure": lambda test, err: _note_unittest(test, "skipped", None, "expected failure"),
+        "addSkip": lambda test, reason: _note_unittest(test, "skipped", sys.exc_info()[1], str(reason)),
+        "addSubTest": lambda test, subtest, err: _note_unittest(
+            test, "failed" if err else "passed", err and err[1]
+        ),
+    }
+    run, program = unittest.TestSuite.run, unittest.TestProgram.__init__
+    skip_module = unittest.loader._make_skipped_test
+
+    def heard(listener: Callable[..., None], method: Callable[..., object]) -> Callable[..., object]:
+        def both(*arguments: object, **named: object) -> object:
+            if not named:
+                listener(*arguments)
+            return method(*arguments, **named)
+
+        return both
+
+    def watched_run(suite: Any, result: Any, *arguments: object, **named: object) -> object:
+        if not _log.start("unittest"):
+            return run(suite, result, *arguments, **named)
+        names, ending = [name for name in listeners if hasattr(result, name)], None
+        for name in names:
+            setattr(result, name, heard(listeners[name], getattr(result, name)))
+        try:
+            returned = run(suite, result, *arguments, **named)
+            ending = None if getattr(result, "shouldStop", False) and result.wasSuccessful() else "finish"
+            return returned
+        finally:
+            for name in names:
+                delattr(result, name)
+            _log.end(ending)
+
+    def watched_program(*arguments: object, **named: object) -> None:
+        if _BUSY not in os.environ:
+            _log.expect("unittest")  # Loading the tests already runs the code under test.
+        program(*arguments, **named)
+
+    def watched_skip(name: str, error: BaseException, *arguments: object) -> object:
+        if _log.run and not _log.busy:
+            _log.add("test", name=name, status="skipped", reason=str(error), **_origin(error, ""))
+        return skip_module(name, error, *arguments)
+
+    unittest.TestSuite.run, unittest.TestProgram.__init__ = watched_run, watched_program
+    unittest.loader._make_skipped_test = watched_skip
+
+
+class _AfterImport:
+    """An import finder that hands a module to its watcher once it has loaded."""
+
+    def __init__(self) -> None:
+        self._watchers = {"_pytest.config": _watch_pytest, "unittest": _watch_unittest}
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if not (watch := self._watchers.pop(name, None)):
+            return None
+        from importlib.util import find_spec
+
+        spec: Any = find_spec(name)
+        if spec and spec.loader:
+            load = spec.loader.exec_module
+
+            def load_and_watch(module: Any) -> None:
+                load(module)
+                watch(module)
+
+            spec.loader.exec_module = load_and_watch
+        return spec
+
+
+def _expect_script() -> None:
+    """A script that ends in `unittest.main()` imports the code under test before any runner has started."""
+    words, script = getattr(sys, "orig_argv", []), sys.argv[0] if getattr(sys, "argv", None) else ""
+    if script == "-m" and "-m" in words[:-1]:
+        script = words[words.index("-m") + 1].replace(".", os.sep) + ".py"
+    if script.endswith(".py") and os.path.isfile(script):  # noqa: PTH113
+        with open(script, encoding="latin-1") as file:  # noqa: PTH123
+            text = file.read()
+        if ".main(" in text and (found := __import__("re").search(_RUNS_TESTS, text)):
+            _log.expect(found[1])
+
+
+if _FOLDER and not hasattr(sys, "_stepscope_probe"):
+    sys._stepscope_probe = True  # type: ignore[attr-defined]
+    sys.meta_path.insert(0, _AfterImport())
+    if _BUSY not in os.environ:
+        _expect_script()

@@ -1,0 +1,73 @@
+"""Restores the tests' part of a shared file: pytest's settings, and Rust's test modules."""
+
+import configparser
+import re
+import tomllib
+
+PYTEST_FILES = ("pyproject.toml", "setup.cfg")
+
+_HEADER = re.compile(r"^(?=[ \t]*\[+[\w.:\"' -]+\]+[ \t]*(?:[#;].*)?\r?$)", re.MULTILINE)
+_TEST_ITEM = re.compile(
+    r"(?:#!?\[[^\]\n]*\]\s*)*?#\[(?:cfg\(test\)|test)\]\s*(?:#\[[^\]\n]*\]\s*)*(?:pub\S* )?(mod|fn) (\w+)"
+)
+_RUST_TOKEN = re.compile(
+    r"//.*|/\*(?s:.*?)\*/|r(#*)\"(?s:.*?)\"\1|\"(?:\\(?s:.)|[^\"\\])*\"|'(?:\\.|[^'\\])'|[{};]"
+)
+
+
+def with_pytest_settings(name: str, given: str, left: str) -> str:
+    if _pytest_settings(name, given) == _pytest_settings(name, left):
+        return left
+
+    def sections(text: str, of_pytest: bool) -> str:
+        parts = _HEADER.split(text)
+        return "".join(p for p in parts if bool(re.match(r"[ \t]*\[.*pytest.*\]", p)) == of_pytest)
+
+    if sections(left, False).strip() in ("", sections(given, False).strip()):
+        return given
+    spliced = f"{sections(left, False)}\n{sections(given, True)}"
+    return spliced if _pytest_settings(name, spliced) == _pytest_settings(name, given) else given
+
+
+def _pytest_settings(name: str, text: str) -> object:
+    try:
+        if name.endswith(".toml"):
+            return tomllib.loads(text).get("tool", {}).get("pytest")
+        parser = configparser.RawConfigParser(strict=False)
+        parser.read_string(text)
+        return {section: dict(parser[section]) for section in parser.sections() if "pytest" in section}
+    except (ValueError, AttributeError, RecursionError, configparser.Error):
+        # What cannot be read here may still be read by pytest.
+        return text if "pytest" in text else None if name.endswith(".toml") else {}
+
+
+def with_rust_tests(given: str, left: str) -> str:
+    """Each test module and test function of `given`, in place of the one of its name."""
+    wanted, present = _rust_tests(given), _rust_tests(left)
+    pieces, at = [], 0
+    for key, (start, end) in present.items():
+        if key in wanted:
+            pieces += [left[at:start], given[slice(*wanted[key])]]
+            at = end
+    pieces.append(left[at:])
+    for key, span in wanted.items():
+        if key not in present:
+            # It may have lost only its attribute, and two items of one name do not compile.
+            plain = re.compile(rf"\b{key[0]} {key[1]}\b")
+            pieces = [plain.sub(f"{key[0]} {key[1]}_as_left", piece) for piece in pieces]
+            pieces.append(f"\n{given[slice(*span)]}\n")
+    return "".join(pieces)
+
+
+def _rust_tests(text: str) -> dict[tuple[str, str, int], tuple[int, int]]:
+    found: dict[tuple[str, str, int], tuple[int, int]] = {}
+    at = 0
+    while item := _TEST_ITEM.search(text, at):
+        depth, at = 0, len(text)
+        for token in _RUST_TOKEN.finditer(text, item.end()):
+            depth += {"{": 1, "}": -1}.get(token[0], 0)
+            if depth == 0 and token[0] in ("}", ";"):
+                at = token.end()
+                break
+        found[item[1], item[2], sum(key[:2] == item.groups() for key in found)] = item.start(), at
+    return found
