@@ -1,16 +1,12 @@
 import json
-import math
 
 import pytest
 
 from stepscope.deciding import ask
-from stepscope.errors import Ended
-from stepscope.model import Conversation, Message, Question, Tool
+from stepscope.model import Question
 from stepscope.outcomes import Reason
+from support.chatting import SAYS, conversation, every_api, reason, two_turns, with_logprobs
 from support.model_server import anthropic_message, error, openai_chat
-
-SAYS = {"openai": openai_chat, "anthropic": anthropic_message}
-both = pytest.mark.parametrize("api", SAYS)
 
 OPERATIONS = dict.fromkeys(["CLICK", "SCROLL_UP", "SCROLL_DOWN", "DONE"], "An operation")
 QUESTIONS = {
@@ -20,9 +16,9 @@ QUESTIONS = {
 FIELD = {"goal": "Search for basil", "field": {"label": "Search"}}
 
 
-def conversation():
-    bash = Tool("bash", "Run a command", {"type": "object", "properties": {"command": {"type": "string"}}})
-    return Conversation("You write code.", [bash], [Message("user", "Fix it.")])
+def last_said(b):
+    sent = b.requests[0].json
+    return (sent.get("messages") or sent["input"])[-1]["content"]
 
 
 async def decide(b):
@@ -32,19 +28,6 @@ async def decide(b):
         QUESTIONS,
         lambda answers: "click_target" if answers["operation"].choice == "CLICK" else None,
     )
-
-
-async def reason(awaitable):
-    with pytest.raises(Ended) as ended:
-        await awaitable
-    return ended.value.reason
-
-
-async def two_turns(b):
-    talk = conversation()
-    said = await b.model.chat(talk)
-    talk.messages += [said, *(Message("tool", "a.py", answers=call.id) for call in said.calls)]
-    return said, await b.model.chat(talk)
 
 
 async def test_openai_conversation(bench):
@@ -101,7 +84,7 @@ async def test_anthropic_conversation(bench, monkeypatch):
     assert [result["tool_use_id"] for result in results["content"]] == [call.id for call in first.calls]
 
 
-@both
+@every_api
 async def test_a_request_begins_with_the_bytes_of_the_one_before(bench, api):
     b = bench(api, SAYS[api](bash="ls"), params={"top_p": 0.9})
     await two_turns(b)
@@ -155,7 +138,7 @@ async def test_max_bytes_holds_for_a_conversation_too(bench):
     assert b.requests == []
 
 
-@both
+@every_api
 @pytest.mark.parametrize(
     ("said", "text"),
     [
@@ -168,16 +151,16 @@ async def test_max_bytes_holds_for_a_conversation_too(bench):
 async def test_text_helper(bench, api, said, text):
     b = bench(api, SAYS[api](said))
     assert await b.model.write(FIELD) == text
-    assert json.loads(b.requests[0].json["messages"][-1]["content"]) == FIELD
+    assert json.loads(last_said(b)) == FIELD
 
 
-@both
-@pytest.mark.parametrize("said", [None, "basil", '{"text": null}', '{"text": " "}', '{"text": ["basil"]}'])
+@every_api
+@pytest.mark.parametrize("said", ["", "basil", '{"text": null}', '{"text": " "}', '{"text": ["basil"]}'])
 async def test_an_unusable_helper_reply(bench, api, said):
     assert await reason(bench(api, SAYS[api](said)).model.write(FIELD)) is Reason.HELPER_ERROR
 
 
-@both
+@every_api
 async def test_a_chat_model_decides_among_the_same_options_without_probabilities(bench, api):
     b = bench(api, SAYS[api]('```json\n{"operation": "CLICK", "click_target": 12}\n```'))
     answers = await decide(b)
@@ -185,26 +168,14 @@ async def test_a_chat_model_decides_among_the_same_options_without_probabilities
         ("CLICK", None),
         ("12", None),
     ]
-    asked = json.loads(b.requests[0].json["messages"][-1]["content"])
+    asked = json.loads(last_said(b))
     assert asked == {"state": {"page": "Shop"}, "questions": {name: vars(q) for name, q in QUESTIONS.items()}}
 
 
-@both
+@every_api
 @pytest.mark.parametrize("said", ["I would click.", '{"operation": "FLY"}', '{"operation": "CLICK"}'])
 async def test_a_chat_model_that_chooses_no_option(bench, api, said):
     assert await reason(decide(bench(api, SAYS[api](said)))) is Reason.API_ERROR
-
-
-def with_logprobs(*places):
-    """Each place is a token, or the probabilities of its candidates with the written one first."""
-    content = []
-    for place in places:
-        candidates = {place: 1} if isinstance(place, str) else place
-        listed = [{"token": token, "logprob": math.log(p)} for token, p in candidates.items()]
-        content.append(listed[0] | {"top_logprobs": listed})
-    reply = openai_chat("".join(entry["token"] for entry in content))
-    reply["choices"][0]["logprobs"] = {"content": content}
-    return reply
 
 
 async def test_probabilities_are_what_the_logprobs_say_and_no_more(bench):
