@@ -142,8 +142,13 @@ class Route(Model):
         """What to change, beyond `changes`, in a request that was refused. None leaves a field out."""
         if failure.status not in (400, 403, 422):
             return {}
-        params = self.seat.config.params
-        ours = {field: value for field, value in self.settings(body, changes).items() if field not in params}
+        sent, params = self.settings(body, changes), self.seat.config.params
+        ours = {
+            field: changes.get(field, value)
+            for field, value in body.items()
+            if field in sent and changes.get(field, value) is not None
+            if field not in params or isinstance(params[field], dict)
+        }
         return self.adjustment(failure.message, ours)
 
     def adjustment(self, refusal: str, ours: Json) -> Json:
