@@ -83,6 +83,7 @@ async def final(window: Window, frame: str, selectors: Sequence[str]) -> FinalPa
             if (child := await window.child(frame, holder)) and child not in window.navigating:
                 inner = await final(window, child, selectors)
                 texts.append(inner.text)
+                raw["documents"] += inner.documents
                 for selector, matches in inner.matches.items():
                     raw["matches"][selector] += matches
         texts.append(after)

@@ -38,6 +38,7 @@ _PARTS = (
     "act",
     "settle",
     "final",
+    "record",
 )
 
 HOOK = (_SCRIPTS / "hook.js").read_text(encoding="utf-8")

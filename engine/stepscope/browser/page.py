@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pydantic import Field
 
-from stepscope.data import Data
+from stepscope.data import Data, Json
 
 
 class Operation(StrEnum):
@@ -108,4 +108,6 @@ class FinalPage(Data):
     matches: dict[str, list[Match]] = Field(default_factory=dict)
     """By selector."""
     html: str = ""
-    """The document with its form state, so that other conditions can be tried on it later."""
+    """The document with its form state."""
+    documents: list[Json | None] = Field(default_factory=list)
+    """It and its frames as they were drawn, for trying other selectors later. None for one too large."""

@@ -37,20 +37,26 @@ const textInReach = (node, element) =>
   !/\S/.test(node.data) || meets(textRect(node), viewsOf(element).view.reach);
 
 // The visible text of a subtree, in pieces that end where a frame's text belongs.
-function visibleText(root, frames = []) {
+// `written` gets all that is written, and for each element where its own part of that starts and ends.
+function visibleText(root, frames = [], written = null) {
   const texts = [""];
-  const write = (text) => (texts[texts.length - 1] += text);
+  const write = (text) => {
+    texts[texts.length - 1] += text;
+    if (text) written?.pieces.push(text);
+  };
   const visit = (element) => {
     const tag = tagOf(element);
     const style = getComputedStyle(element);
     if (UNREAD.has(tag) || style.display === "none" || style.opacity === "0") return;
     const visible = style.visibility === "visible";
     const separator = tag === "br" ? "\n" : separatorFor(style.display);
+    const start = written?.pieces.length;
     write(separator);
     if (tag === "iframe" || tag === "frame") {
       if (visible && inReach(element)) {
         frames.push(numberOf(element));
         texts.push("");
+        written?.pieces.push(" ");
       }
     } else if (tag === "select") {
       write(visible && inReach(element) ? valueOf(element) : "");
@@ -65,6 +71,7 @@ function visibleText(root, frames = []) {
       }
     }
     write(separator);
+    written?.spans.set(element, [start, written.pieces.length]);
   };
   if (root) visit(root);
   return texts.map(tidyLines);
@@ -73,16 +80,20 @@ function visibleText(root, frames = []) {
 const isVisible = (element) =>
   element.checkVisibility({ opacityProperty: true, visibilityProperty: true }) && inReach(element);
 
-function matchOf(element) {
-  const visible = isVisible(element);
+function matchedValue(element) {
   const holdsValue =
     isField(element) ||
     isInput(element) ||
     element instanceof HTMLOutputElement ||
     tagOf(element) === "option";
+  return isEditor(element) ? valueOf(element) : holdsValue ? element.value : null;
+}
+
+function matchOf(element) {
+  const visible = isVisible(element);
   return {
     text: tidy(visible ? visibleText(element).join(" ") : element.textContent),
-    value: isEditor(element) ? valueOf(element) : holdsValue ? element.value : null,
+    value: matchedValue(element),
     visible,
   };
 }
@@ -122,14 +133,22 @@ api.final = (selectors, withHtml) => {
   viewsOf = document.documentElement && viewFinder();
   const roots = selectors.length ? rootsUnder(document) : [];
   const matching = (selector) => roots.flatMap((root) => [...root.querySelectorAll(selector)]).map(matchOf);
-  const frames = [];
+  const [frames, written] = [[], { pieces: [], spans: new Map() }];
+  const texts = visibleText(document.documentElement, frames, written);
+  let record = null;
+  try {
+    record = documentRecord(written);
+  } catch {
+    // Only a later regrade needs it, and says that it is missing.
+  }
   return {
     url: location.href,
     title: document.title,
-    texts: visibleText(document.documentElement, frames),
+    texts,
     frames,
     loaded: document.readyState === "complete",
     matches: Object.fromEntries(selectors.map((selector) => [selector, matching(selector)])),
     html: withHtml ? frozenHtml() : "",
+    documents: [record],
   };
 };
