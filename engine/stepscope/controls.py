@@ -16,6 +16,7 @@ from stepscope.preflight import check_secrets, preflight
 from stepscope.store.reader import Store
 from stepscope.suite import files
 from stepscope.suite.schema import Suite, Task
+from stepscope.text import listed
 
 
 class Unproved(Fault):
@@ -43,8 +44,15 @@ class Trial:
         ]
         score = "" if summary.score is None else f" with a score of {summary.score:g}"
         detail = f"not met: {'; '.join(causes)}" if causes else summary.detail
-        ended = f"it ended as {summary.outcome}/{summary.reason}{score}"
-        return f"expected that {self.control.name}, but {ended}" + (f": {detail}" if detail else "")
+        ended = (
+            f"it ended as {summary.outcome}/{summary.reason}{score}" if summary.outcome else "it has no grade"
+        )
+        failure = f"expected that {self.control.name}, but {ended}"
+        failure += f": {detail.removeprefix('not graded: ')}" if detail else ""
+        # A file that is missing can only have made a check fail.
+        if missed and (absent := files.left_out(self.control.task)):
+            failure += f". Left out of the workspace: {listed(absent)}; the task's `include` brings files in"
+        return failure
 
 
 @dataclass(frozen=True)
@@ -90,6 +98,7 @@ def before_run(
     events: list[ev.Event] = []
     due: dict[int, ev.Proved] = {}
     controls = []
+    ungraded: set[str] = set()
     for task in suite.tasks:
         content = files.of_task(hashes, task)
         for control in kind_of(task.kind).controls(task) if task.id in measured else []:
@@ -107,6 +116,11 @@ def before_run(
         proved, summary = due.pop(id(trial.control)), trial.view.summary
         if trial.holds:
             events.append(proved.model_copy(update={"score": summary.score}))
+        elif trial.control.unprovable and summary.outcome is None:
+            events.append(ev.Noticed(text=trial.control.unprovable))
+            ungraded.add(proved.task)
+        elif proved.task in ungraded:
+            pass  # With no grade to give, its other controls can show nothing.
         elif summary.outcome is Outcome.INVALID and not trial.control.strict:
             events.append(ev.Noticed(text=f"task {proved.task}: its grader is not proved: {summary.detail}"))
         else:

@@ -1,5 +1,10 @@
 """Forms of text that the engine's exports share with the terminal."""
 
+import os
+from collections.abc import Sequence
+
+_MAX_LISTED = 20
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
@@ -8,3 +13,9 @@ def counted(count: int, noun: str) -> str:
 def inert(cell: str) -> str:
     """For CSV: a spreadsheet would run a cell that starts like a formula."""
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def listed(paths: Sequence[str]) -> str:
+    """File names as text that can be stored, whatever bytes they hold."""
+    more = f" and {len(paths) - _MAX_LISTED:,} more" if paths[_MAX_LISTED:] else ""
+    return os.fsencode(", ".join(paths[:_MAX_LISTED])).decode(errors="backslashreplace") + more

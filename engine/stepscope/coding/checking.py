@@ -1,6 +1,5 @@
 """Runs a task's commands, and says of each whether its tests ran and passed."""
 
-import os
 import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -10,12 +9,10 @@ from typing import TYPE_CHECKING, TypeGuard
 from stepscope.coding.results.faults import faults, missing
 from stepscope.coding.task import CodingTask
 from stepscope.coding.workspace import Observed, Protection, Workspace
+from stepscope.text import listed
 
 if TYPE_CHECKING:
     from stepscope.coding.job import Job
-
-
-_MOST_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -72,7 +69,8 @@ async def baseline(job: "Job") -> Baseline:
             checks = [await copy.observe(wanted.check, seconds) for wanted in task.requirements]
         yield Baseline(test, checks)
 
-    return await job.attempt.services.shared(("baseline", task.id), make)
+    same = task.model_dump_json(include={"repo", "prepare", "include", "test", "hidden", "requirements"})
+    return await job.attempt.services.shared(("baseline", same, task.limits.command_seconds), make)
 
 
 def cannot_fail(task: CodingTask, before: Baseline) -> bool:
@@ -106,9 +104,3 @@ async def objections(
     titles = {case.title for case in missing(now.reports, earlier)}
     written_out = await where.unchanged_holding(titles) if titles else set()
     return faults(command, now.reports, earlier, written_out, may_be_empty=may_be_empty)
-
-
-def listed(paths: Sequence[str]) -> str:
-    """File names as text that can be stored, whatever bytes they hold."""
-    more = f" and {len(paths) - _MOST_LISTED:,} more" if paths[_MOST_LISTED:] else ""
-    return os.fsencode(", ".join(paths[:_MOST_LISTED])).decode(errors="backslashreplace") + more

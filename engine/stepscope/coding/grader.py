@@ -9,6 +9,7 @@ from stepscope.coding.workspace import Observed, Workspace
 from stepscope.data import Blob
 from stepscope.errors import BadTask
 from stepscope.events import Check, Graded
+from stepscope.text import listed
 
 AS_LEFT = "the tests pass as the agent left them"
 ORIGINAL = "the repo's original tests pass"
@@ -53,7 +54,7 @@ async def grade(job: Job, workspace: Workspace) -> list[Check]:
             raise BadTask(f"`{command}` cannot run ({output}); install it with the task's prepare")
         against = await checking.objections(command, seen, untouched, restored, may_be_empty=may_be_empty)
         # Said aloud, since a pattern that catches ordinary source would fail honest work.
-        lines = [f"[protected, so restored first: {checking.listed(undone)}]"] if undone else []
+        lines = [f"[protected, so restored first: {listed(undone)}]"] if undone else []
         lines += [output, *(f"[not passed: {objection}]" for objection in against)]
         passed = seen.result.exit_code == 0 and not against
         return Check(text=text, passed=passed, detail="\n".join(filter(None, lines)))

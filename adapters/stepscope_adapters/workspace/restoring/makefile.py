@@ -181,10 +181,13 @@ class Makefiles:
         return text
 
 
-def restored(given: str, left: str, keys: Collection[str], removed: Collection[str]) -> str:
-    """One file, with the entries for `keys` as they were given, but for the agent's steps that build."""
+def restored(given: str, left: str, keys: Collection[str], removed: Collection[str], goal: list[str]) -> str:
+    """One file, with the entries for `keys` as they were given, but for the agent's steps that build.
+
+    `goal` is made the default goal again.
+    """
     before, after = _parse(given), _parse(left)
-    changed = False
+    changed = bool(goal)
     for key in sorted(keys):
         old = [entry for entry in before if key in entry.keys]
         places = [at for at, entry in enumerate(after) if key in entry.keys]
@@ -204,6 +207,7 @@ def restored(given: str, left: str, keys: Collection[str], removed: Collection[s
             after[at] = _without(after[at], key)
         where = free[0] if free else 0 if any(entry.variable for entry in old) else len(after)
         after[where:where] = back
+    after += [_Entry("", (), lines=[f".DEFAULT_GOAL := {name}"]) for name in goal]
     return "".join(f"{line}\n" for entry in after for line in entry.lines) if changed else left
 
 

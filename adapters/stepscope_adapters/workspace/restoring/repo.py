@@ -84,7 +84,7 @@ def is_code(name: str) -> bool:
 
 def inside(word: str, folder: str) -> str:
     """A path from the top of the repo."""
-    return posixpath.normpath(re.sub(r"^/workspace(/|$)", "", posixpath.join(folder, word)))
+    return posixpath.normpath(re.sub(r"^/workspace(/+|$)", "", posixpath.join(folder, word)))
 
 
 def _language(name: str) -> str:

@@ -124,8 +124,10 @@ class _Plan:
             folder, file = key.split("\0")
             given = makefile.Makefiles(file, folder, self.given.text)
             left = makefile.Makefiles(file, folder, lambda name: contents.text(self.left.root, name) or "")
+            merge = partial(makefile.restored, keys=given.keys_for(targets), removed=removed)
+            has_new_goal = key in self._trace.default_goals and left.default_goal != given.default_goal
             for name in given.files | left.files:
-                yield name, partial(makefile.restored, keys=given.keys_for(targets), removed=removed)
+                yield name, partial(merge, goal=given.default_goal if has_new_goal and name == file else [])
         for name, names in self._trace.package_scripts.items():
             yield name, partial(package_json.restored, names=names, removed=removed)
         for name in sorted(self.given.names | self.left.names) if self._with_tests else []:

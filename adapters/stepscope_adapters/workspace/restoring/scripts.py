@@ -75,7 +75,7 @@ def is_harness(name: str, uses: Sequence[Use], runs_tests: bool, repo: Repo, tas
     if re.search(rf"(?<![\w-]){re.escape(base)}\b", task.solution):
         return False
     if all(use.loaded for use in uses):
-        return runs_tests or (plainly_named and "assert" in own)
+        return runs_tests or (plainly_named and ("assert" in own or tests_others))
     if any(not names_tests(other) for other in repo.loaders(name)) or not (
         tests_others or runs_tests or text
     ):

@@ -51,6 +51,7 @@ def essence(text: str) -> list[str]:
 
 def _without(line: str, removed: Collection[str]) -> str:
     def is_gone(word: str) -> bool:
-        return any(f"/{name}".endswith("/" + word.removeprefix("./")) for name in removed)
+        is_path = "." in word or "/" in word
+        return is_path and any(f"/{name}".endswith("/" + word.removeprefix("./")) for name in removed)
 
     return " && ".join(step for step in re.split(r"\s*&&\s*", line) if not any(map(is_gone, step.split())))

@@ -40,6 +40,9 @@ _HAVE_A_TEST_COMMAND = {"go", "cargo", "mvn", "mvnw", "gradle", "gradlew", "deno
 _TAKE_A_VALUE = {"-r", "--require", "--import", "--loader", "-W", "-X", "-o", "-cp", "-I", "--test-reporter"}
 _STARTS_A_PROGRAM = re.compile(r"subprocess|os\.system|runpy|\bexec\w*\(|\bspawn\w*\(|\bfork\(")
 _STARTS_A_RUNNER = re.compile(r"(pytest|unittest)\.main\(|TextTestRunner|['\"](pytest|unittest|--test)['\"]")
+_QUOTED_COMMAND = re.compile(
+    r"['\"`]((?:make|npm|npx|yarn|pnpm|go|cargo|mvn|pytest|python3? -m|node --test)[ '\"`][^\n\])]*)"
+)
 
 
 @dataclass
@@ -47,6 +50,8 @@ class Trace:
     scripts: set[str] = field(default_factory=set)
     targets: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """By makefile, the targets that run tests."""
+    default_goals: set[str] = field(default_factory=set)
+    """The makefiles that are run with no target."""
     package_scripts: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     runs_tests: bool = False
 
@@ -168,20 +173,25 @@ class _Tracer:
             if is_shell or name.endswith((".sh", ".bats")) or re.match(r"#!.*sh\b", text):
                 self._known[name] = self.script(text, inner)
             else:
-                self._known[name] = self._other_language(text, inner)
+                is_followed = use.by_hook or scripts.names_tests(name)
+                self._known[name] = is_followed and self._other_language(text, inner)
         if self._repo.is_hidden(name):
             return True
         is_harness = scripts.is_harness(name, self._uses[name], self._known[name], self._repo, self._task)
         if is_harness:
             self.found.scripts |= {name, self._repo.target(name)}
+        if use.by_hook and not (self._known[name] or layouts.may_be_test(name) or "test" in name):
+            return False  # It is the hook's own script, and runs no tests.
         return is_harness
 
     def _other_language(self, text: str, place: _Place) -> bool:
-        """The files that its strings name. Only one that has a harness's name is followed."""
-        if len(place.within) > _DEEPEST or not scripts.names_tests(place.file):
+        """Follows the files and commands that its strings name."""
+        if len(place.within) > _DEEPEST:
             return False
         starts = bool(_STARTS_A_PROGRAM.search(text))
         runs_tests = bool(_STARTS_A_RUNNER.search(text))
+        for command in _QUOTED_COMMAND.findall(text) if starts else []:
+            runs_tests |= self.script(re.sub(r"['\"`,\[]", " ", command), place)
         for word in set(re.findall(r"[\w./-]*\w\.(?:sh|py|[cm]?js)\b|(?<=['\"])\.{1,2}/[\w./-]+", text)):
             if scripts.names_tests(word):
                 use = Use(loaded=not starts)
@@ -198,7 +208,9 @@ class _Tracer:
         if not files:
             return False
         rules = makefile.Makefiles(files[0], folder, self._repo.text)
-        goals = [word for word in words if word in rules.targets] or rules.default_goal
+        if not (goals := [word for word in words if word in rules.targets]):
+            goals = rules.default_goal
+            self.found.default_goals.add(f"{folder}\0{rules.name}")
         return any([self._target(rules, goal, replace(place, folder=folder)) for goal in goals])  # noqa: C419
 
     def _target(self, rules: makefile.Makefiles, target: str, place: _Place) -> bool:
