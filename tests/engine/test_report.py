@@ -1,5 +1,3 @@
-import random
-
 import pytest
 from scipy.stats import binomtest
 
@@ -86,15 +84,9 @@ def test_repeats_are_averaged_per_task_and_compared_for_identical_output(reporte
     same = [attempt("same", "a", repeat=n) for n in (1, 2, 3)]
     varied = [attempt("varied", "a", "false_done", repeat=n, target=str(n)) for n in (1, 2)]
     (row,) = reported([*same, *varied, attempt("varied", "a", "truncated", repeat=3)]).rows
-    assert (row.pass_rate, row.pass_interval, row.interval_method) == (0.5, (0, 1), "bootstrap")
+    assert (row.pass_rate, row.interval_method) == (0.5, "wilson_over_tasks")
+    assert row.pass_interval == pytest.approx(stats.wilson(1, 2))
     assert (row.identical_tasks, row.repeated_tasks) == (1, 2)
-
-
-def test_bootstrap_is_seeded_and_near_the_normal_interval():
-    values = [random.Random(n).random() for n in range(400)]
-    centre = sum(values) / 400
-    assert stats.bootstrap(values) == stats.bootstrap(values)
-    assert stats.bootstrap(values) == pytest.approx((centre - 0.0283, centre + 0.0283), abs=0.003)
 
 
 def test_giving_up_at_once_is_told_apart(reported):

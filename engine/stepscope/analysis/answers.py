@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from stepscope import events as ev
-from stepscope.analysis.entries import Entry, counts
+from stepscope.analysis.entries import Entry, counts, latest_event
 from stepscope.classify.sheet import KEY, Sheet
 from stepscope.fold import Summary
 from stepscope.store.reader import Store
@@ -58,20 +58,10 @@ def _by_item(store: Store, attempts: Sequence[Summary]) -> tuple[dict[int, str |
 
 def _sheet(store: Store, attempt: Summary) -> Sheet | None:
     """With the labels that it was last graded by."""
-    graded = _latest(store, attempt, ev.Graded) if attempt.score is not None else None
+    graded = latest_event(store, attempt, ev.Graded) if attempt.score is not None else None
     if not (isinstance(graded, ev.Graded) and graded.evidence):
         return None
     sheet = Sheet.model_validate_json(store.read(graded.evidence))
-    if attempt.regraded and isinstance(regraded := _latest(store, attempt, ev.Regraded), ev.Regraded):
+    if attempt.regraded and isinstance(regraded := latest_event(store, attempt, ev.Regraded), ev.Regraded):
         return sheet.against(KEY.validate_python(json.loads(store.read(regraded.task))["key"]))
     return sheet
-
-
-def _latest(store: Store, attempt: Summary, only: type[ev.Event]) -> ev.Event | None:
-    """Folding the attempt would mean reading five events for each item."""
-    sql = (
-        "SELECT data FROM events INDEXED BY events_by_attempt"
-        " WHERE attempt_id = ? AND run_id = ? AND type = ? ORDER BY seq DESC LIMIT 1"
-    )
-    rows = store.db.execute(sql, [attempt.id, attempt.run_id, only.type]).fetchall()
-    return only.model_validate_json(rows[0][0]) if rows else None

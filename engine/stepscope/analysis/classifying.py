@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from statistics import fmean
@@ -12,6 +12,7 @@ from stepscope.analysis.answers import Answers, answers
 from stepscope.analysis.calibration import Calibration, Forecast, calibration
 from stepscope.analysis.entries import Entry
 from stepscope.analysis.records import Classifier, Difference, Lead, TaskScore, Work
+from stepscope.analysis.task_identity import TaskIdentity
 from stepscope.classify import scoring
 from stepscope.classify.baselines import KEYWORDS, MAJORITY
 from stepscope.classify.scoring import Score
@@ -20,7 +21,8 @@ from stepscope.fold import total
 from stepscope.store.reader import Store
 
 KIND = "classify"
-_FEWEST_GROUPS = 10
+# The answer sheets show whether the items are the same, and a pass mark changes no score.
+_NOT_IN_A_SCORE = ("items", "pass_score")
 
 
 @dataclass
@@ -30,10 +32,12 @@ class _Side:
     entry: Entry
     tasks: dict[str, Answers]
     played: bool = True
+    sources: dict[str, Entry] = field(default_factory=dict)
+    """For a baseline: by task, the contestant whose attempt holds its answers."""
 
     @cached_property
     def scores(self) -> dict[str, Score]:
-        """Repeats are averaged, resample by resample."""
+        """Repeats are averaged, item by item."""
         return {
             task: Score.mean([scoring.score(sheet.marks) for sheet in given.sheets])
             for task, given in self.tasks.items()
@@ -51,7 +55,8 @@ class _Side:
 
 
 class Classifying:
-    def __init__(self, store: Store, entries: Sequence[Entry]) -> None:
+    def __init__(self, store: Store, entries: Sequence[Entry], identity: TaskIdentity) -> None:
+        self._identity = identity
         self._played = [_Side(entry, answers(store, entry)) for entry in entries if entry.kind == KIND]
         self._sides = [*self._played, *self._baselines()]
 
@@ -62,13 +67,16 @@ class Classifying:
             if any(side.entry.api == name and side.tasks.keys() == every_task for side in self._played):
                 continue
             tasks: dict[str, Answers] = {}
-            for task, given in (pair for side in self._played for pair in side.tasks.items()):
-                found = tasks.setdefault(task, Answers())
-                if not found.sheets and given.sheets and name in given.sheets[0].marks[0].baselines:
-                    found.sheets.append(given.sheets[0].of_baseline(name))
+            sources: dict[str, Entry] = {}
+            for side in self._played:
+                for task, given in side.tasks.items():
+                    found = tasks.setdefault(task, Answers())
+                    if not found.sheets and given.sheets and name in given.sheets[0].marks[0].baselines:
+                        found.sheets.append(given.sheets[0].of_baseline(name))
+                        sources[task] = side.entry
             if any(given.sheets for given in tasks.values()):
                 entry = replace(self._played[0].entry, model=name, name=f"{name} (baseline)", scripted=False)
-                yield _Side(entry, tasks, played=False)
+                yield _Side(entry, tasks, played=False, sources=sources)
 
     def classifiers(self) -> list[Classifier]:
         return [_classifier(side) for side in self._sides]
@@ -76,14 +84,21 @@ class Classifying:
     def differences(self) -> list[Difference]:
         found = []
         for a, b in combinations(self._sides, 2):
-            shared = [task for task, key in a.keys.items() if b.keys.get(task) == key]
-            if shared and a.played:
+            if a.played and (shared := self._shared(a, b)):
                 leads = {task: a.scores[task] - b.scores[task] for task in shared}
                 overall, by_task = Score.mean(list(leads.values())), {t: _lead(s) for t, s in leads.items()}
                 found.append(
                     Difference(**dict(_lead(overall)), a=a.entry.name, b=b.entry.name, tasks=by_task)
                 )
         return found
+
+    def _shared(self, a: _Side, b: _Side) -> list[str]:
+        return [
+            task
+            for task, key in a.keys.items()
+            if b.keys.get(task) == key
+            and self._identity.same(a.entry, b.sources.get(task, b.entry), [task], _NOT_IN_A_SCORE)
+        ]
 
     def calibrations(self) -> list[Calibration]:
         return [
@@ -101,8 +116,9 @@ class Classifying:
                 yield f"{task}: its items or labels differ between runs; only equal ones are compared"
             if len({mark.truth.label for mark in sheet.marks}) == 1:
                 yield f"{task}: every item has the same label, so always giving that one scores 100"
-            if (groups := len(set(scoring.groups(sheet.marks)))) < _FEWEST_GROUPS:
-                yield f"{task}: its intervals rest on too few groups of items to be trusted ({groups})"
+            if not scoring.can_beat_chance(sheet):
+                groups = len(set(scoring.groups(sheet.marks)))
+                yield f"{task}: with so few groups of items ({groups}), no score can be told from chance"
 
 
 def _lead(lead: Score) -> Lead:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from stepscope.events import Planned
+from stepscope.events import Event, Planned
 from stepscope.fold import AttemptView, Summary, total
 from stepscope.outcomes import Outcome, Reason
 from stepscope.plan import place
@@ -40,6 +40,17 @@ class Entry:
         return [self.before_takeover.get(attempt.id, attempt) for attempt in self.attempts]
 
     @property
+    def results(self) -> list[Summary]:
+        """One for each planned attempt that has a result: one that counts, or else an invalid last one."""
+        latest = {place(attempt): attempt for attempt in self.own}
+        latest |= {place(attempt): attempt for attempt in self.own if counts(attempt)}
+        return [each for each in latest.values() if counts(each) or each.outcome is Outcome.INVALID]
+
+    @property
+    def pass_rates(self) -> dict[str, float]:
+        return pass_rates(self.own)
+
+    @property
     def counted(self) -> list[Summary]:
         """A classify attempt comes with the cost and time of the stopped ones whose answers it repeats."""
         counted = [attempt for attempt in self.own if counts(attempt)]
@@ -72,6 +83,12 @@ def per_task(
     return {task: mean(parts) for task, parts in values.items()}
 
 
+def pass_rates(attempts: Sequence[Summary]) -> dict[str, float]:
+    """By task. Repeats of one task are not independent, so they are averaged first."""
+    rates = per_task(attempts, lambda attempt: attempt.outcome is Outcome.PASSED)
+    return {task: rate or 0 for task, rate in rates.items()}
+
+
 def counts(attempt: Summary) -> bool:
     """Whether it is in the pass rate."""
     return attempt.outcome in (Outcome.PASSED, Outcome.FAILED) and not attempt.assisted
@@ -95,6 +112,22 @@ def entries(store: Store, runs: Sequence[Run]) -> list[Entry]:
         if uses[entry.name, entry.kind] > 1:
             entry.name += f"@{entry.run}"
     return found
+
+
+def tasks_with(store: Store, run: Run, outcome: Outcome) -> set[str]:
+    """The tasks on which some contestant's result is `outcome`, as the report counts it."""
+    results = (attempt for entry in _of_run(store, run) for attempt in entry.results)
+    return {attempt.task for attempt in results if attempt.outcome is outcome}
+
+
+def latest_event(store: Store, attempt: Summary, only: type[Event]) -> Event | None:
+    """Folding a classify attempt would mean reading five events for each item."""
+    sql = (
+        "SELECT data FROM events INDEXED BY events_by_attempt"
+        " WHERE attempt_id = ? AND run_id = ? AND type = ? ORDER BY seq DESC LIMIT 1"
+    )
+    rows = store.db.execute(sql, [attempt.id, attempt.run_id, only.type]).fetchall()
+    return only.model_validate_json(rows[0][0]) if rows else None
 
 
 def _of_run(store: Store, run: Run) -> list[Entry]:

@@ -9,6 +9,7 @@ from statistics import fmean
 from stepscope.analysis.entries import Entry
 from stepscope.analysis.helped import Alone, Escalation, Result
 from stepscope.analysis.stats import ratio
+from stepscope.analysis.task_identity import TaskIdentity
 from stepscope.data import Json
 from stepscope.fold import total
 from stepscope.outcomes import Outcome
@@ -22,7 +23,7 @@ class _OnTask:
     cost_usd: float | None
 
 
-def escalations(store: Store, entries: Sequence[Entry]) -> list[Escalation]:
+def escalations(store: Store, entries: Sequence[Entry], identity: TaskIdentity) -> list[Escalation]:
     models = cache(lambda run: store.suite(run).get("models", {}))
 
     def alone(pair: Entry, name: str) -> Iterator[Entry]:
@@ -40,7 +41,7 @@ def escalations(store: Store, entries: Sequence[Entry]) -> list[Escalation]:
             continue
         ours = _by_task(entry)
         beside = [
-            _beside(ours, _by_task(other), other, role)
+            _beside(entry, other, role, identity)
             for role, name in (("first", entry.model), ("second", escalate["to"]))
             for other in alone(entry, name)
         ]
@@ -91,8 +92,9 @@ def _result(tasks: Sequence[_OnTask]) -> Result:
     )
 
 
-def _beside(ours: dict[str, _OnTask], theirs: dict[str, _OnTask], other: Entry, role: str) -> Alone:
-    shared = [task for task in ours if task in theirs]
+def _beside(entry: Entry, other: Entry, role: str, identity: TaskIdentity) -> Alone:
+    ours, theirs = _by_task(entry), _by_task(other)
+    shared = identity.same(entry, other, (task for task in ours if task in theirs))
     return Alone(
         **dict(_result([theirs[task] for task in shared])),
         name=other.name,

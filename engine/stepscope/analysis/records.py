@@ -69,6 +69,10 @@ class Row(Tally):
     groups: dict[str, Tally]
     claims: Claims | None
     imported: bool
+    ranked_by: str | None = None
+    """`strict_pass_rate` where invalid attempts could reverse a comparison on this kind of task."""
+    rank: int | None = None
+    """By that rate, from 1."""
 
 
 class Pair(Data):
@@ -85,6 +89,10 @@ class Pair(Data):
     test: str
     p: float
     p_holm: float = 1
+    strict: bool = False
+    """Whether invalid attempts count as not passed here, because they could reverse this comparison."""
+    scripted: bool = False
+    """Such a pair is outside the Holm correction, and its `p_holm` is its `p`."""
 
 
 class Work(Data):

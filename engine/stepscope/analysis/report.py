@@ -2,16 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import combinations
 
 from stepscope import events as ev
 from stepscope.analysis import cautions, flatness, stats
-from stepscope.analysis.classifying import KIND, Classifying
+from stepscope.analysis.classifying import Classifying
+from stepscope.analysis.comparisons import Comparisons
 from stepscope.analysis.done_checks import done_checks
-from stepscope.analysis.entries import Entry, counts, entries, mean, median, per_task
+from stepscope.analysis.entries import Entry, counts, entries, mean, median, pass_rates, per_task
 from stepscope.analysis.escalations import escalations
-from stepscope.analysis.records import Claims, ControlResult, Pair, Report, Row, Tally
+from stepscope.analysis.records import Claims, ControlResult, Report, Row, Tally
 from stepscope.analysis.takeovers import takeovers
+from stepscope.analysis.task_identity import TaskIdentity
 from stepscope.fold import Summary, total
 from stepscope.outcomes import LIMITS, Outcome, Reason
 from stepscope.store.reader import Run, Store
@@ -19,21 +20,17 @@ from stepscope.store.reader import Run, Store
 
 def report(store: Store, runs: Sequence[Run]) -> Report:
     found = entries(store, runs)
-    classifying, others = Classifying(store, found), [entry for entry in found if entry.kind != KIND]
-    compared = [
-        (a, b, pair) for a, b in combinations(others, 2) if a.kind == b.kind and (pair := _pair(a, b))
-    ]
-    pairs = [pair for _, _, pair in compared]
-    adjusted = stats.holm([pair.p for pair in pairs])
+    identity = TaskIdentity(store)
+    classifying, comparisons = Classifying(store, found, identity), Comparisons(found, identity)
     checks, of_checks = done_checks(store, found)
     return Report(
         runs=list(runs),
-        rows=[_row(entry, found) for entry in found],
-        pairs=[pair.model_copy(update={"p_holm": p}) for pair, p in zip(pairs, adjusted, strict=True)],
+        rows=comparisons.ranked([_row(entry, found, identity) for entry in found]),
+        pairs=comparisons.pairs(),
         classifiers=classifying.classifiers(),
         differences=classifying.differences(),
         calibrations=[*classifying.calibrations(), *of_checks],
-        escalations=escalations(store, found),
+        escalations=escalations(store, found, identity),
         done_checks=checks,
         takeovers=takeovers(store, found),
         controls=[control for run in runs for control in _controls(store, run)],
@@ -43,7 +40,8 @@ def report(store: Store, runs: Sequence[Run]) -> Report:
             *cautions.weak_helpers(found),
             *classifying.warnings(),
             *flatness.warnings(store, found),
-            *(warning for a, b, _ in compared for warning in cautions.unlike(a, b)),
+            *comparisons.warnings(),
+            *identity.warnings(),
         ],
     )
 
@@ -54,17 +52,11 @@ def _controls(store: Store, run: Run) -> list[ControlResult]:
     return [ControlResult(run=run.id, **proved.model_dump()) for proved in latest.values()]
 
 
-def _pass_rates(attempts: Sequence[Summary]) -> dict[str, float]:
-    rates = per_task(attempts, lambda attempt: attempt.outcome is Outcome.PASSED)
-    return {task: rate or 0 for task, rate in rates.items()}
-
-
 def _tally(planned: int, attempts: Sequence[Summary], repeated: bool) -> Tally:
     counted = [attempt for attempt in attempts if counts(attempt)]
     passed = sum(attempt.outcome is Outcome.PASSED for attempt in counted)
     ungraded = sum(attempt.outcome is None and attempt.reason is not None for attempt in attempts)
-    # Repeats of one task are not independent, so they are averaged first.
-    rates = list(_pass_rates(attempts).values())
+    rates = list(pass_rates(attempts).values())
     return Tally(
         planned=planned,
         attempts=len(attempts),
@@ -76,13 +68,15 @@ def _tally(planned: int, attempts: Sequence[Summary], repeated: bool) -> Tally:
         taken_over=sum(attempt.teacher is not None for attempt in counted),
         false_done=sum(attempt.reason is Reason.FALSE_DONE for attempt in counted),
         pass_rate=mean(rates),
-        pass_interval=stats.bootstrap(rates) if repeated else stats.wilson(passed, len(counted)),
-        interval_method="bootstrap" if repeated else "wilson",
+        pass_interval=stats.mean_interval(rates)
+        if repeated and rates
+        else stats.wilson(passed, len(counted)),
+        interval_method="wilson_over_tasks" if repeated else "wilson",
         strict_pass_rate=None if ungraded == planned else stats.ratio(passed, planned),
     )
 
 
-def _row(entry: Entry, others: Sequence[Entry]) -> Row:
+def _row(entry: Entry, others: Sequence[Entry], identity: TaskIdentity) -> Row:
     attempts, own, counted = entry.attempts, entry.own, entry.counted
     tally = _tally(len(entry.planned), own, entry.repeated)
     cost = total(attempt.cost_usd for attempt in attempts)
@@ -130,7 +124,7 @@ def _row(entry: Entry, others: Sequence[Entry]) -> Row:
             for group, planned in groups.items()
         },
         imported=any(attempt.imported_from for attempt in attempts),
-        claims=_claims(entry, others) if entry.kind == "coding" else None,
+        claims=_claims(entry, others, identity) if entry.kind == "coding" else None,
     )
 
 
@@ -147,7 +141,7 @@ def _reasons(attempts: Sequence[Summary], outcome: Outcome) -> dict[str, int]:
     return dict(reasons.most_common())
 
 
-def _claims(entry: Entry, others: Sequence[Entry]) -> Claims:
+def _claims(entry: Entry, others: Sequence[Entry], identity: TaskIdentity) -> Claims:
     counted = entry.counted
     said_pass = [attempt for attempt in counted if attempt.opinion == "PASS"]
     plains = [o for o in others if (o.model, o.kind, o.setup) == (entry.model, entry.kind, "plain")]
@@ -159,33 +153,12 @@ def _claims(entry: Entry, others: Sequence[Entry]) -> Claims:
         used_skill=sum(attempt.used_skill for attempt in counted),
         pass_verdicts=len(said_pass),
         wrong_pass_verdicts=sum(attempt.outcome is Outcome.FAILED for attempt in said_pass),
-        cost_ratio_to_plain=_cost_ratio(entry, plain) if plain else None,
+        cost_ratio_to_plain=_cost_ratio(entry, plain, identity) if plain else None,
     )
 
 
-def _cost_ratio(entry: Entry, plain: Entry) -> float | None:
+def _cost_ratio(entry: Entry, plain: Entry, identity: TaskIdentity) -> float | None:
     """On shared tasks only, or a setup that finished just the easy ones would look cheap."""
     ours, theirs = (per_task(side.own, lambda attempt: attempt.cost_usd) for side in (entry, plain))
-    shared = [task for task in ours if task in theirs]
+    shared = identity.same(entry, plain, (task for task in ours if task in theirs))
     return stats.ratio(total(ours[task] for task in shared), total(theirs[task] for task in shared))
-
-
-def _pair(a: Entry, b: Entry) -> Pair | None:
-    ours, theirs = _pass_rates(a.own), _pass_rates(b.own)
-    leads = [ours[task] - theirs[task] for task in ours if task in theirs]
-    if not leads:
-        return None
-    a_only, b_only = sum(lead > 0 for lead in leads), sum(lead < 0 for lead in leads)
-    repeated = a.repeated or b.repeated
-    return Pair(
-        a=a.name,
-        b=b.name,
-        kind=a.kind,
-        tasks=len(leads),
-        a_only=a_only,
-        b_only=b_only,
-        difference=sum(leads) / len(leads),
-        difference_interval=stats.bootstrap(leads) if repeated else None,
-        test="permutation" if repeated else "mcnemar",
-        p=stats.paired_permutation(leads) if repeated else stats.mcnemar(a_only, b_only),
-    )

@@ -1,15 +1,33 @@
-"""The statistics that reports use. SciPy is imported late, since that takes most of a second."""
+"""The statistics that reports use. NumPy is imported late, to keep commands quick to start."""
 
+from collections import Counter
 from collections.abc import Sequence
-from math import sqrt
+from math import fsum, sqrt
 from statistics import NormalDist, fmean
 
-_Z = NormalDist().inv_cdf(0.975)
-_RESAMPLES = 9999
+ALPHA = 0.05
+_Z = NormalDist().inv_cdf(1 - ALPHA / 2)
+_MAX_EXACT_TASKS = 14
+# Every p is then a fraction over a power of two, so none lies exactly on ALPHA.
+_RESAMPLES = 2**_MAX_EXACT_TASKS - 1
+_ROUNDING = 1e-9
+_MAX_DECIMALS = 8
 
 
 def ratio(part: float | None, whole: float | None) -> float | None:
     return part / whole if part is not None and whole else None
+
+
+def sign(value: float) -> int:
+    """What is within rounding of zero has none."""
+    return int(value > _ROUNDING) - int(value < -_ROUNDING)
+
+
+def decimals(low: float, high: float, *, least: int = 0, reference: float | None = None) -> int:
+    """The fewest that keep an interval's ends apart, and off the `reference` that they are compared with."""
+    ends = {low, high} if reference is None else {low, high, reference}
+    enough = (n for n in range(least, _MAX_DECIMALS) if len({round(end, n) for end in ends}) == len(ends))
+    return next(enough, _MAX_DECIMALS)
 
 
 def percentile(values: Sequence[float], percent: float) -> float | None:
@@ -20,49 +38,77 @@ def percentile(values: Sequence[float], percent: float) -> float | None:
     return float(numpy.percentile(values, percent))
 
 
-def wilson(passed: int, counted: int) -> tuple[float, float] | None:
+def wilson(passed: float, counted: int) -> tuple[float, float] | None:
     """The 95% Wilson interval of a pass rate."""
-    if not counted:
-        return None
+    return _wilson(passed, counted) if counted else None
+
+
+def _wilson(passed: float, counted: int) -> tuple[float, float]:
     centre = (passed + _Z**2 / 2) / (counted + _Z**2)
     margin = _Z * sqrt(passed * (counted - passed) / counted + _Z**2 / 4) / (counted + _Z**2)
     return (centre - margin if passed else 0.0), (centre + margin if passed < counted else 1.0)
 
 
+def mean_interval(rates: Sequence[float]) -> tuple[float, float]:
+    """The 95% score interval of a mean of rates from 0 to 1. With only 0 and 1 it is Wilson's.
+
+    A lower mean is tested with the variance that the rates would have if enough unseen tasks at 0 were mixed
+    in to give that mean, and a higher one likewise with tasks at 1. So equal rates still give a width.
+    """
+    return _lower_limit(rates), 1 - _lower_limit([1 - rate for rate in rates])
+
+
+def _lower_limit(rates: Sequence[float]) -> float:
+    total, squares = fsum(rates), fsum(rate * rate for rate in rates)
+    if not squares:
+        return 0.0
+    # That mixture has the variance of a variable that is either 0 or `scale`.
+    scale = squares / total
+    return scale * _wilson(min(total / scale, len(rates)), len(rates))[0]
+
+
+def difference_interval(differences: Sequence[float], p: float) -> tuple[float, float]:
+    """The 95% interval of a mean of differences from -1 to 1. It leaves out 0 exactly if `p` < ALPHA.
+
+    It is the score interval. Where that and the test disagree, the end towards 0 is Miettinen's test-based
+    limit instead.
+    """
+    low, high = (2 * end - 1 for end in mean_interval([(each + 1) / 2 for each in differences]))
+    if (low > 0 or high < 0) == (p < ALPHA):
+        return low, high
+    mean = fmean(differences)
+    limit = mean * (1 - _Z / max(-NormalDist().inv_cdf(max(p / 2, 1e-300)), _ROUNDING))
+    return (max(limit, -1.0), high) if mean > 0 else (low, min(limit, 1.0))
+
+
 def mcnemar(a_only: int, b_only: int) -> float:
     """Exact and two-sided."""
-    if a_only == b_only:
-        return 1.0
-    from scipy.stats import binomtest
-
-    return float(binomtest(a_only, a_only + b_only).pvalue)
+    differing, ways, tail = a_only + b_only, 1, 1
+    for fewer in range(min(a_only, b_only)):
+        ways = ways * (differing - fewer) // (fewer + 1)
+        tail += ways
+    return min(1.0, 2 * tail / (1 << differing))
 
 
 def paired_permutation(differences: Sequence[float]) -> float:
-    """Two-sided, on the mean of per-task differences. Exact up to 13 differing tasks, then seeded."""
-    differing = [difference for difference in differences if difference]
-    if len(differing) < 2 or abs(fmean(differing)) < 1e-12:
-        return 1.0
+    """Two-sided, on the mean of per-task differences. Exact up to 14 differing tasks, then seeded."""
+    differing = [difference for difference in differences if sign(difference)]
+    sizes = Counter(round(abs(difference), 14) for difference in differing)
+    if len(sizes) < 2:
+        return mcnemar(sum(each > 0 for each in differing), sum(each < 0 for each in differing))
     import numpy
-    from scipy.stats import permutation_test
 
-    test = permutation_test(
-        (differing,), numpy.mean, permutation_type="samples", n_resamples=_RESAMPLES, vectorized=True, rng=0
-    )
-    return float(test.pvalue)
-
-
-def bootstrap(values: Sequence[float]) -> tuple[float, float] | None:
-    """The seeded 95% percentile interval of a mean over tasks. One task gives none."""
-    if len(values) < 2:
-        return None
-    import numpy
-    from scipy import stats
-
-    found = stats.bootstrap(
-        (values,), numpy.mean, n_resamples=_RESAMPLES, batch=500, method="percentile", rng=0
-    )
-    return float(found.confidence_interval.low), float(found.confidence_interval.high)
+    observed = abs(fsum(differing))
+    if len(differing) <= _MAX_EXACT_TASKS:
+        sums = numpy.zeros(1)
+        for difference in differing:
+            sums = numpy.concatenate([sums + difference, sums - difference])
+    else:
+        random, sums = numpy.random.default_rng(0), numpy.zeros(_RESAMPLES)
+        for size, count in sorted(sizes.items()):
+            sums += size * (2 * random.binomial(count, 0.5, _RESAMPLES) - count)
+        sums = numpy.append(sums, observed)
+    return float(numpy.mean(abs(sums) >= observed - _ROUNDING))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -3,6 +3,7 @@
 import asyncio
 
 from stepscope import events as ev
+from stepscope.analysis.stats import decimals
 from stepscope.attempt import Attempt, Ending
 from stepscope.classify import scoring
 from stepscope.classify.sheet import Sheet
@@ -17,17 +18,17 @@ _ROUNDING = 1e-9
 async def grade(attempt: Attempt, task: ClassifyTask, sheet: Sheet, first_refusal: str = "") -> Ending:
     with attempt.clock.aside():
         score = await asyncio.to_thread(scoring.score, sheet.marks)
-    low, high = score.interval
+        low, high = await asyncio.to_thread(lambda: score.interval)
     if task.pass_score is None:
-        # Resamples that lack a rare label lift the interval, even for one answer to everything.
-        passed = min(low, score.value) > scoring.chance(sheet) + _ROUNDING
+        passed = scoring.is_above_chance(score, sheet)
         mark = f"its interval lies above chance ({scoring.chance(sheet):.3g})"
     else:
         passed, mark = (
             score.value >= task.pass_score - _ROUNDING,
             f"the score is at least {task.pass_score:g}",
         )
-    detail = f"balanced accuracy {score.value:.1f} ({low:.1f} to {high:.1f})"
+    n = decimals(low, high, least=1, reference=scoring.chance(sheet))
+    detail = f"balanced accuracy {score.value:.{n}f} ({low:.{n}f} to {high:.{n}f})"
     if refused := sum(mark.chosen is None for mark in sheet.marks):
         detail += f"; {refused} of {len(sheet.marks)} items refused"
         detail += first_refusal and f" (the first: {first_refusal})"
@@ -36,4 +37,8 @@ async def grade(attempt: Attempt, task: ClassifyTask, sheet: Sheet, first_refusa
     )
     if passed:
         return Ending(Outcome.PASSED, Reason.DONE, detail, score.value)
-    return Ending(Outcome.FAILED, Reason.WRONG, f"{detail}; not met: {mark}", score.value)
+    detail += f"; not met: {mark}"
+    if task.pass_score is None and not await asyncio.to_thread(scoring.can_beat_chance, sheet):
+        groups = len(set(scoring.groups(sheet.marks)))
+        detail += f", which no score can with so few groups of items ({groups}); add more, or set pass_score"
+    return Ending(Outcome.FAILED, Reason.WRONG, detail, score.value)

@@ -12,6 +12,7 @@ from stepscope import events as ev
 from stepscope.analysis.classifying import Classifying
 from stepscope.analysis.entries import entries
 from stepscope.analysis.report import report
+from stepscope.analysis.task_identity import TaskIdentity
 from stepscope.classify import scoring
 from stepscope.classify.sheet import Mark, Sheet, Truth
 from stepscope.data import Blob
@@ -21,10 +22,10 @@ from support.stored import attempt, store_run
 LABELS = ["a", "b", "c", "d"]
 
 
-def sheet(skill, task="t", count=150):
+def sheet(skill, task="t", count=150, groups=30):
     """Uneven labels, one of them rare, in groups of uneven size. The items depend on `task` alone."""
     random = numpy.random.default_rng(ord(task))
-    right, groups = random.choice(4, count, p=[0.5, 0.3, 0.18, 0.02]), random.integers(30, size=count)
+    right, groups = random.choice(4, count, p=[0.5, 0.3, 0.18, 0.02]), random.integers(groups, size=count)
     scores = numpy.random.default_rng(skill).dirichlet([0.5] * 4, count) + numpy.eye(4)[right] * skill / 10
     marks = [
         Mark(
@@ -44,7 +45,7 @@ def columns(marks):
 
 def resampled(marks):
     """SciPy draws the groups, and scikit-learn's confusion matrices of the drawn groups are added up."""
-    (right, chosen), group = columns(marks), numpy.array(scoring.groups(marks))
+    (right, chosen), group = columns(marks), numpy.array([m.truth.group for m in marks])
     matrices = numpy.array(
         [
             metrics.confusion_matrix(right[group == g], chosen[group == g], labels=LABELS)
@@ -65,7 +66,7 @@ def resampled(marks):
         n_resamples=1000,
         method="percentile",
         vectorized=False,
-        rng=scoring.seed(marks),
+        rng=0,
     )
 
 
@@ -92,21 +93,25 @@ def test_score_interval_and_confusion(found):
     marks, ours = sheet(4).marks, found.classifiers[0].tasks["t"]
     assert ours.score == pytest.approx(100 * metrics.balanced_accuracy_score(*columns(marks)))
     assert ours.accuracy == pytest.approx(metrics.accuracy_score(*columns(marks)))
-    assert ours.interval == pytest.approx(tuple(resampled(marks).confidence_interval))
+    assert ours.interval[0] < ours.score < ours.interval[1]
     assert ours.confusion == metrics.confusion_matrix(*columns(marks)).tolist()
 
 
-def test_headline_and_differences_use_the_same_resamples(found):
-    good, poor = (
-        numpy.mean([resampled(sheet(skill, t).marks).bootstrap_distribution for t in "tu"], axis=0)
-        for skill in (4, 1)
-    )
+def test_with_many_groups_the_interval_is_a_little_wider_than_a_bootstrap_of_groups():
+    marks = sheet(4, count=3000, groups=150).marks
+    (low, high), plain = scoring.score(marks).interval, resampled(marks).confidence_interval
+    assert plain.low - 1.5 < low < plain.low and plain.high < high < plain.high + 1.5
+
+
+def test_headline_and_differences(found):
     first, second, majority = found.classifiers
-    assert first.score == pytest.approx((first.tasks["t"].score + first.tasks["u"].score) / 2)
-    assert first.interval == pytest.approx(numpy.percentile(good, [2.5, 97.5]))
-    assert found.differences[0].difference == pytest.approx(first.score - second.score)
-    assert found.differences[0].interval == pytest.approx(numpy.percentile(good - poor, [2.5, 97.5]))
+    by_task, lead = first.tasks.values(), found.differences[0]
+    assert first.score == pytest.approx(numpy.mean([task.score for task in by_task]))
+    assert numpy.ptp(first.interval) < min(numpy.ptp(task.interval) for task in by_task)
+    assert lead.difference == pytest.approx(first.score - second.score)
+    assert lead.interval[0] < lead.difference < lead.interval[1]
     assert (majority.name, majority.score, found.pairs) == ("majority (baseline)", 25, [])
+    assert majority.interval[0] < 25 < majority.interval[1]
 
 
 def test_calibration(found):
@@ -135,7 +140,7 @@ def test_means_over_other_tasks_are_flagged_and_the_baseline_covers_all(tmp_path
     ids = [store_run(tmp_path / "runs.db", each) for each in (both, [graded("t", "majority", sheet(1))])]
     with Store(tmp_path / "runs.db") as store:
         a, majority = entries(store, [store.run(run_id) for run_id in ids])
-        classifying = Classifying(store, [a, replace(majority, api="majority")])
+        classifying = Classifying(store, [a, replace(majority, api="majority")], TaskIdentity(store))
     assert [each.name for each in classifying.classifiers()] == ["a", "majority", "majority (baseline)"]
     assert any("different tasks" in warning for warning in classifying.warnings())
 

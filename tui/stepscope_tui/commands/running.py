@@ -151,11 +151,17 @@ def _start_again(
     source: "Source | None", only: str | None, earlier: str | None, flags: dict[str, Any]
 ) -> int:
     from stepscope import runs
+    from stepscope.analysis.entries import tasks_with
+    from stepscope.outcomes import Outcome
     from stepscope.store.reader import Store
 
     with Store(flags["db"]) as store:
-        run_id = store.run(earlier).id
-        tasks = {attempt.task for attempt in store.attempts(run_id) if only in (None, attempt.outcome)}
+        earlier_run = store.run(earlier)
+        run_id = earlier_run.id
+        if only:
+            tasks = tasks_with(store, earlier_run, Outcome(only))
+        else:
+            tasks = {attempt.task for attempt in store.attempts(run_id)}
         if not tasks:
             click.echo(f"Run {run_id} has no {only or 'started'} task, so nothing was run.")
             return 0

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from stepscope.analysis.records import Classifier, Difference, Lead, Report, TaskScore, Work
 from stepscope.data import Json
 from stepscope_tui import text
+from stepscope_tui.reporting import intervals
 from stepscope_tui.reporting.table import Table
 
 _WIDEST_MATRIX = 8
@@ -46,8 +47,10 @@ def _name(classifier: Classifier) -> str:
 
 
 def _score(scored: Classifier | TaskScore) -> str:
-    interval = " ({:.1f}–{:.1f})".format(*scored.interval) if scored.interval else ""
-    return text.number(scored.score, "{:.1f}") + interval
+    if scored.score is None or scored.interval is None:
+        return text.UNKNOWN
+    chance = scored.chance if isinstance(scored, TaskScore) else None
+    return intervals.score(scored.score, *scored.interval, chance)
 
 
 def _latency(seconds: float | None) -> str:
@@ -66,7 +69,7 @@ def _headline(classifiers: Sequence[Classifier]) -> Table:
         ]
         for each in classifiers
     ]
-    notes = ["Balanced accuracy, 0 to 100, averaged over tasks. Intervals: 1,000 resamples of whole groups."]
+    notes = ["Balanced accuracy, 0 to 100, averaged over tasks. Intervals are over whole groups of items."]
     for each in classifiers:
         if missing := [task for task, scored in each.tasks.items() if scored.score is None]:
             notes.append(f"{_name(each)} has no score on {', '.join(missing)}, and so no mean.")
@@ -95,10 +98,10 @@ def _by_task(classifiers: Sequence[Classifier]) -> Table:
 
 def _differences(differences: Sequence[Difference], names: dict[str, str]) -> Table:
     def shown(lead: Lead) -> str:
-        return "{:+.1f} ({:+.1f} to {:+.1f})".format(lead.difference, *lead.interval)
+        return intervals.difference(lead.difference, *lead.interval, least=1)
 
     rows = [[names[each.a], names[each.b], str(len(each.tasks)), shown(each)] for each in differences]
-    note = "On the tasks graded for both, with the same resamples for both."
+    note = "On the tasks graded for both, item by item."
     return Table("Paired differences", ["A", "B", "Tasks", "A − B, points\n(95% CI)"], rows, [note], labels=2)
 
 

@@ -21,7 +21,7 @@ from stepscope_tui.reporting.table import Table
 from stepscope_tui.reporting.tables import headings, tables
 
 _WIDTH_OF_A_FILE = 200
-_IF_ANY = ("taken_over", "imported")
+_IF_ANY = ("taken_over", "imported", "ranked_by", "rank")
 
 
 def _console() -> Console:
@@ -66,8 +66,9 @@ def _print_csv(report: Report) -> None:
     apart = ["pass_interval", "groups", "claims", *_IF_ANY]
     columns = [*first, *(name for name in Row.model_fields if name not in first + apart)]
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    further = [_further_cells(report, row) for row in report.rows]
-    further_columns = list(dict.fromkeys(name for cells in further for name in cells))
+    further = [_further_cells(report, row) | {"warnings": report.warnings} for row in report.rows]
+    further_columns = list(dict.fromkeys(name for cells in further for name in cells if name != "warnings"))
+    further_columns += ["warnings"] if report.warnings else []
     writer.writerow([*columns, "pass_rate_low", "pass_rate_high", *Claims.model_fields, *further_columns])
     for row, more in zip(report.rows, further, strict=True):
         cells = [getattr(row, name) for name in columns] + list(row.pass_interval or (None, None))

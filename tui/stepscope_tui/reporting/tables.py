@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from stepscope.analysis.records import ControlResult, Pair, Report, Row, Tally
 from stepscope_tui import text
-from stepscope_tui.reporting import calibration, classifying, helped
+from stepscope_tui.reporting import calibration, classifying, helped, intervals
 from stepscope_tui.reporting.table import Table
 
 
@@ -40,10 +40,10 @@ def _name(row: Row) -> str:
 
 
 def _rates(tally: Tally) -> list[str]:
-    low, high = tally.pass_interval or (0, 0)
-    interval = f" ({low * 100:.0f}–{high * 100:.0f})" if tally.pass_interval else ""
-    passed = f"{tally.passed}/{tally.passed + tally.failed}"
-    return [passed, text.percent(tally.pass_rate) + interval, text.percent(tally.strict_pass_rate)]
+    rate = text.percent(tally.pass_rate)
+    if tally.pass_rate is not None and tally.pass_interval:
+        rate = intervals.percent(tally.pass_rate, *tally.pass_interval)
+    return [f"{tally.passed}/{tally.passed + tally.failed}", rate, text.percent(tally.strict_pass_rate)]
 
 
 _RATES = ["Passed", "Pass rate\n(95% CI)", "Strict"]
@@ -71,9 +71,10 @@ def _results(kind: str, rows: Sequence[Row]) -> Table:
         "Per\npass",
     ]
     notes = [note for row in rows if (note := _note(row))]
-    if any(row.interval_method == "bootstrap" and row.pass_rate is not None for row in rows):
-        notes.append("Repeats are averaged per task first, and their interval is a bootstrap over tasks.")
-    return Table(f"{kind.capitalize()} tasks", header, cells, notes)
+    if any(row.interval_method != "wilson" and row.pass_rate is not None for row in rows):
+        notes.append("Repeats are averaged per task first, and the interval is over tasks.")
+    ranked = ", ranked by the strict rate" if rows[0].ranked_by else ""
+    return Table(f"{kind.capitalize()} tasks{ranked}", header, cells, notes)
 
 
 def _cost(row: Row) -> str:
@@ -172,19 +173,26 @@ def _pairs(pairs: Sequence[Pair], names: dict[str, str]) -> Table:
         [
             names[pair.a],
             names[pair.b],
-            f"{pair.tasks} {pair.kind}" if several_kinds else str(pair.tasks),
+            f"{pair.tasks}" + f" {pair.kind}" * several_kinds + ", strict" * pair.strict,
             str(pair.a_only),
             str(pair.b_only),
             f"{pair.p:.3g}",
-            f"{pair.p_holm:.3g}",
+            text.UNKNOWN if pair.scripted else f"{pair.p_holm:.3g}",
         ]
         for pair in pairs
     ]
     if any(pair.difference_interval for pair in pairs):
         header.append("A − B, points\n(95% CI)")
         for cell, pair in zip(cells, pairs, strict=True):
-            interval = " to ".join(f"{end * 100:+.0f}" for end in pair.difference_interval or ())
-            cell.append(f"{pair.difference * 100:+.0f}" + (interval and f" ({interval})"))
+            points = [100 * each for each in (pair.difference, *(pair.difference_interval or ()))]
+            cell.append(intervals.difference(*points) if pair.difference_interval else f"{points[0]:+.0f}")
     tests = {"mcnemar": "exact McNemar", "permutation": "paired permutation of per-task means, with repeats"}
     used = "; ".join(tests[test] for test in dict.fromkeys(pair.test for pair in pairs))
-    return Table("Pairs", header, cells, [f"On the tasks valid for both. Two-sided p: {used}."], labels=2)
+    notes = [f"On the tasks valid for both. Two-sided p: {used}."]
+    if any(pair.strict for pair in pairs):
+        notes.append("Strict: invalid attempts could reverse this pair, so they count as not passed.")
+    if any(pair.difference_interval for pair in pairs):
+        notes.append("An interval is for its pair alone, like p, and not adjusted like Holm p.")
+    if any(pair.scripted for pair in pairs):
+        notes.append("Pairs with a scripted contestant are outside the Holm correction.")
+    return Table("Pairs", header, cells, notes, labels=2)

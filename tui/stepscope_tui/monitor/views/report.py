@@ -42,6 +42,8 @@ def _rates(rated: list[Row], width: int) -> list[Text]:
         low, high, point = (
             round(share * (room - 1)) for share in (*(row.pass_interval or (rate, rate)), rate)
         )
+        if low == high:  # an interval that is narrower than a cell still has a width
+            low, high = low - 1, high + 1
         track = [("━", "accent") if low <= x <= high else ("┄", "faint") for x in range(room)]
         track[point] = "●", "text.bold"
         figure = cell(text.percent(rate), 6, "text.bold", right=True)
