@@ -3,11 +3,13 @@ from scipy.stats import binomtest
 
 from stepscope import events as ev
 from stepscope.analysis import stats
+from stepscope.analysis.entries import tasks_with
 from stepscope.analysis.report import report
 from stepscope.data import Blob
 from stepscope.events import Check
+from stepscope.outcomes import Outcome
 from stepscope.store.reader import Store
-from support.stored import attempt, store_run
+from support.stored import attempt, results, store_run
 
 
 @pytest.fixture
@@ -18,12 +20,6 @@ def reported(tmp_path):
             return report(store, [store.run(run_id) for run_id in ids])
 
     return reported
-
-
-def results(model, marks, **keys):
-    """One attempt per mark: + passed, - failed, ? invalid."""
-    reasons = {"+": "done", "-": "false_done", "?": "truncated"}
-    return [attempt(f"t{n}", model, reasons[mark], **keys) for n, mark in enumerate(marks)]
 
 
 @pytest.mark.parametrize(("won", "p"), [(11, 0.00635), (12, 0.00342)])
@@ -132,6 +128,15 @@ def test_a_student_gets_no_credit_for_what_its_teacher_passed(reported):
     assert (row.passed, row.failed, row.invalid, row.false_done, row.pass_rate) == (1, 1, 1, 1, 0.5)
     assert (row.assisted, row.taken_over, row.failed_by_reason) == (3, 1, {"false_done": 1})
     assert (pair.tasks, pair.a_only, pair.b_only) == (2, 0, 1)
+
+
+def test_tasks_are_chosen_by_the_result_that_the_report_counts(tmp_path):
+    rescued = with_events(attempt("rescued", "m"), ev.TookOver(teacher="t", reason="blocked"))
+    resumed = [attempt("resumed", "m", "interrupted"), attempt("resumed", "m")]
+    run_id = store_run(tmp_path / "runs.db", [rescued, *resumed, attempt("cut", "m", "truncated")])
+    with Store(tmp_path / "runs.db") as store:
+        chosen = {outcome: tasks_with(store, store.run(run_id), outcome) for outcome in Outcome}
+    assert chosen == {"failed": {"rescued"}, "passed": {"resumed"}, "invalid": {"cut"}}
 
 
 def test_an_imports_unknown_time_and_cost_are_not_zero(reported):

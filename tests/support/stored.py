@@ -34,18 +34,32 @@ def attempt(
     ]
 
 
-def store_run(db, attempts, name=None):
+def results(model, marks, **keys):
+    """One attempt per mark: + passed, - failed, ? invalid."""
+    reasons = {"+": "done", "-": "false_done", "?": "truncated"}
+    return [attempt(f"t{n}", model, reasons[mark], **keys) for n, mark in enumerate(marks)]
+
+
+def cut_off(task, model, **keys):
+    """An attempt whose engine was killed while its second request was on its way."""
+    events = attempt(task, model, **keys)[:4]
+    here = events[1].model_dump(include={"attempt_id", "step", "clock"})
+    return [*events, ev.Requested(**here, role="player", model=model, number=2, request=Blob.of("again"))]
+
+
+def store_run(db, attempts, name=None, *, tasks=None, files=None, notices=(), killed=False):
     run_id, plan = secrets.token_hex(4), [events[0].planned for events in attempts]
     start = ev.RunStarted(
         suite="stored",
         name=name,
-        resolved=Blob(to_json({"name": "stored"})),
+        resolved=Blob(to_json({"name": "stored", **({"tasks": tasks} if tasks else {})})),
         plan=Blob(PLAN.dump_json(plan)),
-        files=Blob(b"{}"),
+        files=Blob(to_json(files or {})),
         planned=len(plan),
         versions={},
     )
     with Log(db) as log:
         steps = [event for events in attempts for event in events]
-        log.append(run_id, [start, *steps, ev.RunEnded(status=RunStatus.FINISHED)])
+        end = [] if killed else [ev.RunEnded(status=RunStatus.FINISHED)]
+        log.append(run_id, [start, *steps, *notices, *end])
     return run_id

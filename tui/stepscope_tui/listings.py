@@ -19,6 +19,7 @@ from stepscope_tui import text
 from stepscope_tui.commands.options import command_line
 from stepscope_tui.monitor.state.feed import Feed
 from stepscope_tui.monitor.state.moment import Moment
+from stepscope_tui.monitor.state.totals import Totals
 from stepscope_tui.monitor.views import transcript
 from stepscope_tui.monitor.views.bars import counts
 from stepscope_tui.progress import ending_line
@@ -60,10 +61,15 @@ def print_runs(store: Store) -> None:
             run.status,
             time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started_at)),
             str(run.planned),
+            _total_cost(Feed(store, run).totals),
         ]
         for run in store.runs()
     ]
-    print_table(Table("", ["Run", "Name", "Suite", "Status", "Started", "Planned"], rows, labels=5))
+    print_table(Table("", ["Run", "Name", "Suite", "Status", "Started", "Planned", "Cost"], rows, labels=5))
+
+
+def _total_cost(totals: Totals) -> str:
+    return text.UNKNOWN if totals.unpriced else text.spent(totals.known_cost_usd, totals.unknown_costs)
 
 
 def print_totals_if_large(db: Path, run_id: str) -> bool:
@@ -76,7 +82,7 @@ def print_totals_if_large(db: Path, run_id: str) -> bool:
         if feed.run.live or not feed.slow_to_report:
             return False
     run, totals = feed.run, feed.totals
-    cost = text.spent(totals.known_cost_usd, totals.unknown_costs)
+    cost = _total_cost(totals)
     _say(
         f"Run {run.id} of {text.one_line(run.suite)}: {run.status} · {counts(totals).plain} · {cost}", "bold"
     )

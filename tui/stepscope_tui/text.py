@@ -49,10 +49,11 @@ def spent(known_usd: float, unknown: int) -> str:
     return f"≥ {money(known_usd)} ({unknown} unknown)" if unknown else money(known_usd)
 
 
-def cost(attempt: Summary) -> str:
+def cost(attempt: Summary, *, running: bool = False) -> str:
+    """Once an attempt no longer runs, a request without a reply has an unknown cost."""
     if attempt.imported_from:
         return money(attempt.cost_usd)
-    return spent(attempt.known_cost_usd, attempt.unknown_costs)
+    return spent(attempt.known_cost_usd, attempt.unknown_costs + (0 if running else attempt.pending_calls))
 
 
 def step_cost(attempt: Summary, step: Step) -> str:

@@ -28,9 +28,16 @@ def unproved(store: Store, runs: Sequence[Run]) -> Iterator[str]:
     for run in runs:
         if store.suite(run.id).get("run", {}).get("controls") is False:
             yield f"run {run.id} was made without controls, so its graders are not proved"
-        for notice in store.run_events(run.id, Noticed):
-            if "not proved" in notice.text:
-                yield notice.text
+        notices = store.run_events(run.id, Noticed)
+        yield from dict.fromkeys(notice.text for notice in notices if "not proved" in notice.text)
+
+
+def changed_measurements(store: Store, runs: Sequence[Run]) -> Iterator[str]:
+    """Such as a request field that was dropped: the run then measured something else than its suite says."""
+    for run in runs:
+        notices = store.run_events(run.id, Noticed)
+        for text in dict.fromkeys(notice.text for notice in notices if notice.changes_results):
+            yield f"this changed what run {run.id} measures: {text}"
 
 
 def failing_features(store: Store, entries: Sequence[Entry]) -> Iterator[str]:

@@ -150,6 +150,8 @@ def _of_run(store: Store, run: Run) -> list[Entry]:
     for attempt in attempts:
         if attempt.ended_at is None and not run.live:  # as `resume` will record it
             attempt.outcome, attempt.reason = Outcome.INVALID, Reason.INTERRUPTED
+        if attempt.pending_calls:
+            attempt.input_tokens = attempt.output_tokens = None
         entry = found[attempt.model, attempt.setup, attempt.kind]
         entry.attempts.append(attempt)
         # If the teacher was cut off and the attempt was made again, only the later one counts.

@@ -36,6 +36,7 @@ def report(store: Store, runs: Sequence[Run]) -> Report:
         controls=[control for run in runs for control in _controls(store, run)],
         warnings=[
             *cautions.unproved(store, runs),
+            *cautions.changed_measurements(store, runs),
             *cautions.failing_features(store, found),
             *cautions.weak_helpers(found),
             *classifying.warnings(),
@@ -98,7 +99,7 @@ def _row(entry: Entry, others: Sequence[Entry], identity: TaskIdentity) -> Row:
         text_helper=entry.text_helper,
         cost_usd=cost,
         known_cost_usd=sum(attempt.known_cost_usd for attempt in attempts),
-        unknown_costs=sum(attempt.unknown_costs for attempt in attempts),
+        unknown_costs=sum(attempt.unknown_costs + attempt.pending_calls for attempt in attempts),
         cost_sources=sorted(sources),
         cost_per_pass=stats.ratio(unassisted_cost, tally.passed),
         input_tokens=total(attempt.input_tokens for attempt in attempts),

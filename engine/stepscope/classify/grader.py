@@ -16,9 +16,15 @@ _ROUNDING = 1e-9
 
 
 async def grade(attempt: Attempt, task: ClassifyTask, sheet: Sheet, first_refusal: str = "") -> Ending:
-    with attempt.clock.aside():
-        score = await asyncio.to_thread(scoring.score, sheet.marks)
-        low, high = await asyncio.to_thread(lambda: score.interval)
+    with attempt.grading():
+        check, ending = await asyncio.to_thread(_judge, task, sheet, first_refusal)
+        attempt.emit(ev.Graded(checks=[check], evidence=Blob.of(sheet)))
+    return ending
+
+
+def _judge(task: ClassifyTask, sheet: Sheet, first_refusal: str) -> tuple[ev.Check, Ending]:
+    score = scoring.score(sheet.marks)
+    low, high = score.interval
     if task.pass_score is None:
         passed = scoring.is_above_chance(score, sheet)
         mark = f"its interval lies above chance ({scoring.chance(sheet):.3g})"
@@ -32,13 +38,11 @@ async def grade(attempt: Attempt, task: ClassifyTask, sheet: Sheet, first_refusa
     if refused := sum(mark.chosen is None for mark in sheet.marks):
         detail += f"; {refused} of {len(sheet.marks)} items refused"
         detail += first_refusal and f" (the first: {first_refusal})"
-    attempt.emit(
-        ev.Graded(checks=[ev.Check(text=mark, passed=passed, detail=detail)], evidence=Blob.of(sheet))
-    )
+    check = ev.Check(text=mark, passed=passed, detail=detail)
     if passed:
-        return Ending(Outcome.PASSED, Reason.DONE, detail, score.value)
+        return check, Ending(Outcome.PASSED, Reason.DONE, detail, score.value)
     detail += f"; not met: {mark}"
-    if task.pass_score is None and not await asyncio.to_thread(scoring.can_beat_chance, sheet):
+    if task.pass_score is None and not scoring.can_beat_chance(sheet):
         groups = len(set(scoring.groups(sheet.marks)))
         detail += f", which no score can with so few groups of items ({groups}); add more, or set pass_score"
-    return Ending(Outcome.FAILED, Reason.WRONG, detail, score.value)
+    return check, Ending(Outcome.FAILED, Reason.WRONG, detail, score.value)

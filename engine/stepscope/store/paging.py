@@ -53,7 +53,7 @@ def groups(store: Store, run_id: str) -> list[Group]:
     """In starting order."""
     sql = """
         SELECT model, setup, scripted, outcome, assisted, count(*), count(imported_from),
-            sum(known_cost_usd), sum(unknown_costs), max(ended_at)
+            sum(known_cost_usd), sum(unknown_costs + pending_calls), max(ended_at)
         FROM attempts WHERE run_id = ? AND ended_at IS NOT NULL
         GROUP BY model, setup, outcome, assisted ORDER BY min(rowid)
     """

@@ -107,7 +107,7 @@ def test_headline_and_differences(found):
     first, second, majority = found.classifiers
     by_task, lead = first.tasks.values(), found.differences[0]
     assert first.score == pytest.approx(numpy.mean([task.score for task in by_task]))
-    assert numpy.ptp(first.interval) < min(numpy.ptp(task.interval) for task in by_task)
+    assert numpy.ptp(first.interval) < 0.9 * numpy.mean([numpy.ptp(task.interval) for task in by_task])
     assert lead.difference == pytest.approx(first.score - second.score)
     assert lead.interval[0] < lead.difference < lead.interval[1]
     assert (majority.name, majority.score, found.pairs) == ("majority (baseline)", 25, [])

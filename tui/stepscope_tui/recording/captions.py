@@ -24,7 +24,7 @@ def title(take: Take, width: int) -> Text:
     labels = [name for name in ("scripted", "assisted") if getattr(attempt, name)]
     labels += ["imported"] if attempt.imported_from else []
     clock = stopwatch(take.clock) if take.timed else text.UNKNOWN
-    right = Text.assemble((text.cost(so_far), "muted"), "  ", (clock, "text.bold"))
+    right = Text.assemble((text.cost(so_far, running=True), "muted"), "  ", (clock, "text.bold"))
     chips = Text.assemble(*(Text.assemble(" ", (f" {label} ", "warn.chip")) for label in labels))
     who = Text.assemble(
         (text.one_line(attempt.model), "accent.bold"),

@@ -54,7 +54,7 @@ def print_tables(report: Report) -> None:
     for plot in plots(report):
         console.print(Text(f"\n{text.one_line(plot.title)}", "bold"), Text("\n".join(plot.lines)), sep="\n")
     for warning in report.warnings:
-        console.print(Text(f"Warning: {text.one_line(warning)}", "yellow"))
+        console.print(Text(f"Warning: {text.one_line(warning, 1000)}", "yellow"))
 
 
 def _print_json(report: Report) -> None:

@@ -30,6 +30,8 @@ def plots(report: Report) -> Iterator[Plot]:
             up, across = ("success", "mean cost per attempt")
             if kind == "classify":
                 up, across = ("score", "cost per 1,000 decisions")
+            elif any(row.ranked_by for row in report.rows if row.kind == kind):
+                up = "the strict rate"
             yield Plot(f"Cost against {up}, {kind} tasks", _cost_lines(points, across))
     for found in report.calibrations:
         if found.bins:
@@ -44,9 +46,11 @@ def _points(report: Report, kind: str) -> list[_Point]:
             if each.cost_per_1000_usd is not None and each.score is not None
         ]
     return [
-        (text.model_label(row.name, row.scripted), row.mean_cost_usd, row.pass_rate)
+        (text.model_label(row.name, row.scripted), row.mean_cost_usd, rate)
         for row in report.rows
-        if row.kind == kind and row.mean_cost_usd is not None and row.pass_rate is not None
+        if row.kind == kind
+        and row.mean_cost_usd is not None
+        and (rate := row.strict_pass_rate if row.ranked_by else row.pass_rate) is not None
     ]
 
 

@@ -36,12 +36,12 @@ class Feed:
 
     def update(self, run: Run) -> bool:
         """Catch up, and say whether an attempt changed. `run` is read first, so an ended one is whole."""
-        self.run = run
+        was_live, self.run = self.run.live, run
         self._hear_commands()
         changed, self._cursor = self._store.changed_attempts(run.id, self._cursor)
         if any(attempt.regraded for attempt in changed):
             self._count()
-        elif changed:
+        elif changed or was_live != run.live:
             for attempt in changed:
                 self._take(attempt)
             self._add_up()
@@ -105,7 +105,10 @@ class Feed:
         for attempt in self._unended.values():
             unended[attempt.model, attempt.setup].append(attempt)
         listed = self._planned_contestants if whole_plan else self.contestants
-        return [(each, self._ended[key] + Totals.of_costs(unended[key])) for key, each in listed.items()]
+        return [
+            (each, self._ended[key] + Totals.of_costs(unended[key], running=self.run.live))
+            for key, each in listed.items()
+        ]
 
     @property
     def seconds(self) -> float:
@@ -176,7 +179,8 @@ class Feed:
         self._replaced += 1
 
     def _add_up(self) -> None:
-        self.totals = sum(self._ended.values(), Totals.of_costs(list(self._unended.values())))
+        unended = Totals.of_costs(list(self._unended.values()), running=self.run.live)
+        self.totals = sum(self._ended.values(), unended)
 
     def _hear_commands(self) -> None:
         if not self.run.live:  # the next engine starts afresh

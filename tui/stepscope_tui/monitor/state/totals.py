@@ -29,10 +29,12 @@ class Totals:
         return spent + cls.of_endings(outcome, group.assisted, group.attempts)
 
     @classmethod
-    def of_costs(cls, attempts: list[Summary]) -> "Totals":
+    def of_costs(cls, attempts: list[Summary], *, running: bool = False) -> "Totals":
+        """Once an attempt no longer runs, a request without a reply has an unknown cost."""
+        lost = 0 if running else sum(attempt.pending_calls for attempt in attempts)
         return cls(
             known_cost_usd=sum(attempt.known_cost_usd for attempt in attempts),
-            unknown_costs=sum(attempt.unknown_costs for attempt in attempts),
+            unknown_costs=lost + sum(attempt.unknown_costs for attempt in attempts),
             imported=sum(attempt.imported_from is not None for attempt in attempts),
         )
 

@@ -75,7 +75,7 @@ def repeat_row(attempt: Summary, live: bool, width: int) -> Text:
     figures = [
         text.steps(attempt),
         text.duration(attempt.seconds),
-        text.cost(attempt),
+        text.cost(attempt, running=running),
     ]
     left = Text.assemble(f" #{attempt.repeat} ", state, "  ", (" · ".join(figures), "muted"))
     return spread(left, Text(text.one_line(attempt.id), "muted"), width)
