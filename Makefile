@@ -30,13 +30,14 @@ setup: .venv/installed
 setup-dev: .venv/installed-dev
 	@$(BIN)/python scripts/install_tools.py --need-sandbox --ffmpeg --servers
 
-# After upgrading packages in .venv, record their versions.
+# After upgrading packages in .venv, record their versions. Two are upper bounds: the latest onnxruntime has no wheel
+# for Intel Macs or macOS 13, and the latest soupsieve refuses Debian 12's Python 3.11.2.
 pins:
-	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+	$(BIN)/python -m pip freeze --exclude-editable | sed -E 's/^(onnxruntime|soupsieve)==/\1<=/' > constraints.txt
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "stepscope needs Python 3.11 or newer. Name one: make $(MAKECMDGOALS) PYTHON=python3.12"; exit 1; }
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' || \
+		{ echo "stepscope needs Python 3.11 to 3.14. Name one: make $(MAKECMDGOALS) PYTHON=python3.12"; exit 1; }
 	@echo "Creating .venv"
 	@$(PYTHON) -m venv .venv || { echo "On Debian or Ubuntu, first: sudo apt-get install python3-venv"; exit 1; }
 
