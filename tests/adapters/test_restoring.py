@@ -306,7 +306,15 @@ def test_only_pytests_part_of_shared_settings_is_restored(change, tmp_path, name
     assert '"-q"' in graded and '"2"' in graded and "--co" not in graded
 
 
-RUST = 'fn add() -> i32 { 0 }\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() { assert_eq!(add(), 5, "}"); }\n}\n'
+RUST = """\
+fn add() -> i32 { 0 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn adds() { assert_eq!(add(), 5, "}"); }
+}
+"""
 
 
 @pytest.mark.parametrize(

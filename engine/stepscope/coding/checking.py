@@ -45,7 +45,7 @@ def _writes(command: str | None) -> TypeGuard[str]:
 
 @asynccontextmanager
 async def guarded(job: "Job", command: str) -> AsyncIterator[Workspace]:
-    """Where a hook's command runs: the workspace, or a restored copy if the agent changed what it executes."""
+    """Where a hook's command runs: the workspace, or a restored copy if what it executes was changed."""
     wanted = protection(job.task, command)
     if not await job.workspace.restore(wanted, dry_run=True):
         yield job.workspace
