@@ -1,5 +1,6 @@
 """Reads text files as editors, shells and spreadsheets save them."""
 
+import logging
 import re
 from pathlib import Path
 
@@ -10,12 +11,15 @@ from stepscope.errors import BadInput
 # Almost any bytes decode as Windows-1252. Other alphabets and damaged UTF-8 then look like this.
 _GARBLED = re.compile("[¡-ÿ]{4}|[ÂÃ][¡-¿]|â€|ðŸ|[‚ƒ].[‚ƒ].[‚ƒ]|\0")
 
+# The library warns on standard error of a file that is empty, or that we refuse with a message of our own.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
+
 
 def read_text(path: Path) -> str:
     """The file's text, with "\\n" for every line end. Raises `BadInput` or `OSError`."""
     decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
     legible = encoding.startswith("utf-") or (encoding == "cp1252" and not _GARBLED.search(text))
-    if decoded.contains_replacement_characters or not legible:
+    if text and (decoded.contains_replacement_characters or not legible):
         raise BadInput("is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -59,7 +60,7 @@ def _read(path: Path, labels: tuple[str, ...], _version: tuple[int, int]) -> tup
 
 def _spellings(labels: Sequence[str]) -> dict[str, str]:
     """Each label as written, and in any case where that tells it from the others."""
-    folded = [label.strip().casefold() for label in labels]
+    folded = [_folded(label.strip()) for label in labels]
     loose = {form: label for form, label in zip(folded, labels, strict=True) if folded.count(form) == 1}
     return loose | {label: label for label in labels}
 
@@ -75,7 +76,12 @@ def _item(number: int, cells: dict[str, str], spelt: dict[str, str], labels: Seq
 
 
 def _label(written: str, spelt: dict[str, str]) -> str | None:
-    return spelt.get(written) or spelt.get(written.casefold())
+    return spelt.get(written) or spelt.get(_folded(written))
+
+
+def _folded(label: str) -> str:
+    """An accent may be a character of its own, as in text from macOS."""
+    return unicodedata.normalize("NFC", label.casefold())
 
 
 def _names(header: Sequence[str]) -> list[str]:

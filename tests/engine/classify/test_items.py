@@ -128,3 +128,14 @@ def test_a_bad_task_is_refused_when_the_suite_is_read(tmp_path, keys, cause):
     task = {"id": "t", "kind": "classify", "items": "items.csv", "question": "?", "options": ["low", "high"]}
     with pytest.raises(BadInput, match=cause):
         load(Source("suite", {"name": "s", "tasks": [task | keys]}, tmp_path))
+
+
+@pytest.mark.parametrize("content", [b"", b"\xef\xbb\xbf"])
+def test_an_empty_file_is_called_empty(tmp_path, content):
+    with pytest.raises(BadInput, match="has no items"):
+        read(tmp_path, content)
+
+
+def test_a_label_matches_however_its_accent_is_encoded(tmp_path):
+    (tmp_path / "items.csv").write_bytes("text,label\none,e\u0301leve\u0301\n".encode())
+    assert items.read(tmp_path / "items.csv", ["\xe9lev\xe9", "bas"]) == (Item("one", "\xe9lev\xe9"),)
