@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 from stepscope.attempt import Attempt, Ending, Host
@@ -30,6 +31,19 @@ class Control:
     """If set, a play that passes does not stop the run. The run says this, and the task is not graded."""
 
 
+@dataclass(frozen=True)
+class Earlier:
+    """An attempt that is to be regraded."""
+
+    view: AttemptView
+    """As it ended in the run, before any regrade."""
+    read: Callable[[Blob], bytes]
+    task: Json
+    """As it was in the run."""
+    changed_files: list[Path]
+    """The task's files that differ now."""
+
+
 def passes(view: AttemptView) -> bool:
     return view.summary.outcome is Outcome.PASSED
 
@@ -44,6 +58,8 @@ class Kind:
     """The keys of `[limits]` that apply."""
     played_by: ClassVar[frozenset[Ability]]
     """A model needs one of these."""
+    graded_live: ClassVar[Sequence[str]] = ()
+    """The task's keys for graders that leave no evidence. After a change to one, no attempt is regraded."""
     takes_setups: ClassVar[bool] = False
     converses: ClassVar[bool] = False
     """Each request repeats the one before it, so only its new end is stored."""
@@ -74,8 +90,11 @@ class Kind:
         raise NotImplementedError
 
     @staticmethod
-    async def regrade(attempt: Attempt, view: AttemptView, read: Callable[[Blob], bytes]) -> Ending:
-        """Grade stored evidence by `attempt.task` as `play` would have, emitting `Graded`. Calls no model."""
+    async def regrade(attempt: Attempt, earlier: Earlier) -> Ending:
+        """Grade stored evidence by `attempt.task` as `play` would have, emitting `Graded`. Calls no model.
+
+        Raises `Fault` if the evidence cannot show what a live grade would.
+        """
         raise NotImplementedError
 
     @staticmethod

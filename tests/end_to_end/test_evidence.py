@@ -138,8 +138,8 @@ def test_regrade_sees_all_that_was_graded_and_the_first_claim_too(project):
 
     project.write("hidden/odd.py", "")
     project.write("hidden/even.py", "")
-    assert "expected that the untouched repo fails" in project.stepscope("regrade").stdout
-    assert "not proved" in project.report()["warnings"][0]
+    assert "expected that the untouched repo fails" in project.stepscope("regrade", status=1).stderr
+    assert "changed no grade" in project.report()["warnings"][0]
 
 
 def test_a_test_runner_that_is_not_installed_is_bad_input(project):

@@ -1,31 +1,34 @@
 """Workspaces as temporary folders, each a private copy of a repo."""
 
 import asyncio
-import fcntl
 import os
+import secrets
 import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Callable, Collection, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 from stepscope.coding.task import CodingTask
 from stepscope.coding.workspace import Observed, Protection, Result, Serve
 from stepscope.errors import BadInput, Fault
 from stepscope.suite import ignoring
 from stepscope.suite.files import task_files
-from stepscope_adapters.workspace import cache, observing, process, sandbox, trees
+from stepscope_adapters import temporary
+from stepscope_adapters.threads import in_thread
+from stepscope_adapters.workspace import cache, observing, process, sandbox, snapshots, trees
+from stepscope_adapters.workspace.disk import Disk, Share
+from stepscope_adapters.workspace.guard import Guard
 from stepscope_adapters.workspace.housing import Housing
 from stepscope_adapters.workspace.restoring.restore import restore
 
-T = TypeVar("T")
-
 _PREFIX = "stepscope-workspaces-"
+_MOST_NEW_FILES = 500_000
 _GIT_SECONDS = 300
 _MOST_DIFF_BYTES = 8 * 2**20
 _PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
@@ -34,7 +37,11 @@ _FIRST_COMMIT = (
     "git init -q -b main --template= && git config user.name agent && git config user.email agent@localhost"
     " && git config gc.auto 0 && git config maintenance.auto false && mkdir .git/info"
     r" && printf '%s\n' __pycache__/ .pytest_cache/ .mypy_cache/ .ruff_cache/ .coverage > .git/info/exclude"
-    " && git add -A -f && git commit -q --allow-empty -m 'The repository as given'"
+    # One pack is quicker to write and to copy than an object for each file.
+    " && git -c core.bigFileThreshold=1 -c core.compression=1 add -A -f"
+    # With fixed dates the commit is the same every time, so an agent's stored commits find their parent.
+    " && export GIT_AUTHOR_DATE=2000-01-01T00:00:00Z GIT_COMMITTER_DATE=2000-01-01T00:00:00Z"
+    " && git commit -q --allow-empty -m 'The repository as given'"
 )
 
 
@@ -48,14 +55,16 @@ class _Ground:
     prepared: bool
     confined: bool
     private: Collection[Path]
+    disk: Disk
+    files: int
 
 
 class Folder:
     """Holds the agent's `work`, its scratch `tmp`, and `git`: the history that diffs are taken against."""
 
-    def __init__(self, ground: _Ground, home: Path) -> None:
-        self._ground, self._home = ground, home
-        self.path = home / "work"
+    def __init__(self, ground: _Ground, share: Share) -> None:
+        self._ground, self._share, self._home = ground, share, share.home
+        self.path = share.home / "work"
         self._added: set[str] = set()
 
     @property
@@ -81,19 +90,30 @@ class Folder:
         return variables
 
     async def run(self, command: str, seconds: float, *, stdin: str = "", apart: bool = False) -> Result:
+        begun = await self._share.begin()
         # From a file, since one argument may not be longer than 128 KB.
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=self._home, prefix="command-") as script:
             script.write(command)
             script.flush()
             seen_at = Path("/run/command") if self._ground.confined else Path(script.name)
             argv, env = self._shell(f'eval "$(< {shlex.quote(str(seen_at))})"', {seen_at: Path(script.name)})
-            return await process.run(argv, self._cwd(), env, seconds, stdin=stdin, apart=apart)
+            result = await self._run(argv, env, seconds, stdin=stdin, apart=apart)
+        # It cannot simply be run again, since it may have done half of its work.
+        if "No space left on device" in result.output + result.errors and await self._share.was_crowded(
+            begun
+        ):
+            raise Fault(f"a command failed while another workspace filled {self._ground.disk.place}")
+        return result
 
     async def observe(self, command: str, seconds: float, *, stale: Collection[str] = ()) -> Observed:
+        work = partial(self._observe, command, seconds, stale)
+        return await self._share.retrying(work, lambda seen: seen.result.exit_code != 0)
+
+    async def _observe(self, command: str, seconds: float, stale: Collection[str]) -> Observed:
         ground, folder = self._ground, Path(tempfile.mkdtemp(dir=self._home, prefix="probe-"))
         places = (Path("/run/probe"), sandbox.WORKSPACE) if ground.confined else (folder, self.path)
         try:
-            observer = await _in_thread(
+            observer = await in_thread(
                 lambda: observing.Observer(
                     folder, ground.original, self._cwd(), self._home / "tmp", self._added, stale
                 )
@@ -102,13 +122,13 @@ class Folder:
             argv, env = self._shell(f'eval "$(< {shlex.quote(f"{places[0]}/command")})"', {places[0]: folder})
             env |= observer.variables(*places)
             # All the output is read, since a test report may be anywhere in it.
-            result = await process.run(argv, self._cwd(), env, seconds, kept=4 * process.MOST_BYTES)
-            return await _in_thread(partial(observer.observed, result))
+            result = await self._run(argv, env, seconds, kept=4 * process.MOST_BYTES)
+            return await in_thread(partial(observer.observed, result))
         finally:
-            await _in_thread(partial(trees.remove, folder))
+            await in_thread(partial(trees.remove, folder))
 
     async def unchanged_holding(self, texts: Collection[str]) -> set[str]:
-        return await _in_thread(partial(observing.held, self._ground.original, self.path, self._added, texts))
+        return await in_thread(partial(observing.held, self._ground.original, self.path, self._added, texts))
 
     @asynccontextmanager
     async def housing(self, readable: Collection[Path], door: Serve | None) -> AsyncIterator[Housing]:
@@ -117,7 +137,9 @@ class Folder:
         # A file that is named outright is bound by itself, where no mask would cover it.
         shown = [p for p in readable if not any(p.resolve().is_relative_to(o) for o in self._ground.private)]
         prefix, env = self._confinement({seen_at: home}, shown, network=door is None)
-        async with Housing(prefix, self._cwd, home, {**env, "HOME": str(seen_at)}, door) as housing:
+        async with Housing(
+            prefix, self._cwd, home, {**env, "HOME": str(seen_at)}, door, self._share
+        ) as housing:
             yield housing
 
     async def furnish(self, files: Mapping[str, str]) -> None:
@@ -132,6 +154,10 @@ class Folder:
                     excluded.write(f"/{name}\n")
 
     async def diff(self, *, whole: bool = False) -> str:
+        # git goes on past a file that it cannot add, so a full disk may leave no trace in the result.
+        return await self._share.retrying(partial(self._diff, whole), lambda _: True)
+
+    async def _diff(self, whole: bool) -> str:
         # Our own history, out of the agent's reach. Confined, as a nested repo's settings can run programs.
         history = Path("/run/git") if self._ground.confined else self._home / "git"
         git = f"git --git-dir={shlex.quote(str(history))} --work-tree=."
@@ -140,9 +166,7 @@ class Folder:
             command = f"{adding}; {git} diff --cached --binary --no-ext-diff --no-color HEAD --"
             argv, env = self._shell(command, {history: self._home / "git"})
             env["GIT_CONFIG_GLOBAL"] = os.devnull
-            result = await process.run(
-                argv, self._cwd(), env, _GIT_SECONDS, apart=True, kept=_MOST_DIFF_BYTES
-            )
+            result = await self._run(argv, env, _GIT_SECONDS, apart=True, kept=_MOST_DIFF_BYTES)
             if result.exit_code not in (0, None):
                 raise Fault(f"cannot take the workspace's diff: {result.errors.strip()}")
             return result.output
@@ -158,37 +182,60 @@ class Folder:
         (self._home / "git/info/attributes").write_text("* -diff\n")
         return await patch_after("true")
 
+    async def snapshot(self) -> bytes:
+        excluded = (self._home / "git/info/exclude").read_text(encoding="utf-8")
+        return await in_thread(partial(snapshots.take, self._ground.original, self._cwd(), excluded))
+
+    async def rebuild(self, snapshot: bytes) -> None:
+        excluded = await in_thread(partial(snapshots.apply, snapshot, self._cwd()))
+        (self._home / "git/info/exclude").write_text(excluded, encoding="utf-8")
+
     @asynccontextmanager
     async def copy(self) -> AsyncIterator["Folder"]:
-        home = Path(tempfile.mkdtemp(dir=self._ground.root))
+        ground = self._ground
+        home = ground.root / secrets.token_hex(8)
 
         def fill() -> None:
-            (home / "tmp").mkdir()
+            trees.remove(home)
+            _make_home(home)
             trees.copy_tree(self._cwd(), home / "work")
             trees.copy_tree(self._home / "git", home / "git")
 
-        try:
-            await _in_thread(fill)
-            yield Folder(self._ground, home)
-        finally:
-            await _in_thread(partial(trees.remove, home))
+        files, size = await in_thread(partial(trees.extent, self._cwd()))
+        if files > ground.files + _MOST_NEW_FILES:
+            raise Fault(f"its workspace has over {_MOST_NEW_FILES:,} new files, which is too many to grade")
+        await ground.disk.admit(size)
+        with ground.disk.share(home, ground.original.parent) as share:
+            try:
+                await share.retrying(partial(in_thread, fill))
+                yield Folder(ground, share)
+            except OSError:
+                share.check()
+                raise
+            finally:
+                await in_thread(share.remove)
 
     def untouched(self) -> AbstractAsyncContextManager["Folder"]:
-        return Folder(self._ground, self._ground.original.parent).copy()
+        return _template(self._ground).copy()
 
     async def restore(self, protection: Protection, *, dry_run: bool = False) -> list[str]:
         original = self._ground.original
-        return await _in_thread(partial(restore, original, self._cwd(), protection, dry_run=dry_run))
+        work = partial(restore, original, self._cwd(), protection, dry_run=dry_run)
+        return await self._share.retrying(partial(in_thread, work))
 
     async def add(self, folder: Path, name: str) -> None:
         def replace() -> None:
             trees.remove(self.path / name)
             trees.copy_files(folder, task_files(folder), self.path / name)
 
-        await _in_thread(replace)
+        await self._share.retrying(partial(in_thread, replace))
         self._added.add(name)
 
+    async def _run(self, argv: list[str], env: dict[str, str], seconds: float, **how: Any) -> Result:
+        return await process.run(argv, self._cwd(), env, seconds, Guard(self._share), **how)
+
     def _cwd(self) -> Path:
+        self._share.check()
         self.path.mkdir(exist_ok=True)  # without a sandbox, an agent can remove it
         return self.path
 
@@ -203,7 +250,9 @@ class Folder:
         ground, scratch = self._ground, self._home / "tmp"
         if not ground.confined:
             return [], self.environment(self.path, scratch)
-        writable = {sandbox.WORKSPACE: self.path, Path("/tmp"): scratch, **also}
+        # Files in the usual /dev/shm would take memory that belongs to no process.
+        shared = {Path("/dev/shm"): self._home / "shm"}
+        writable = {sandbox.WORKSPACE: self.path, Path("/tmp"): scratch, **shared, **also}
         wanted = {Path(sys.base_prefix), Path(sys.base_prefix).resolve(), ground.environment, *shown} - {
             Path("/")
         }
@@ -213,8 +262,8 @@ class Folder:
 
 
 class Folders:
-    def __init__(self, root: Path, confined: bool, private: Collection[Path]) -> None:
-        self._root, self._confined, self._private = root, confined, private
+    def __init__(self, root: Path, confined: bool, private: Collection[Path], disk: Disk) -> None:
+        self._root, self._confined, self._private, self._disk = root, confined, private, disk
         self._templates: dict[tuple[str | None, ...], Folder] = {}
         self._making = asyncio.Lock()
 
@@ -234,15 +283,8 @@ class Folders:
     @classmethod
     @asynccontextmanager
     async def launch(cls, *, sandbox: bool, private: Collection[Path]) -> AsyncIterator["Folders"]:
-        await _in_thread(_sweep)
-        root = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
-        with (root / "new").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            (root / "new").rename(root / "lock")
-            try:
-                yield cls(root, sandbox, private)
-            finally:
-                await _in_thread(partial(trees.remove, root))
+        async with temporary.folder(_PREFIX) as root, Disk.watched(root) as disk:
+            yield cls(root, sandbox, private, disk)
 
     @asynccontextmanager
     async def create(self, task: CodingTask) -> AsyncIterator[Folder]:
@@ -254,37 +296,44 @@ class Folders:
             yield workspace
 
     async def _template(self, task: CodingTask) -> Folder:
-        home = Path(tempfile.mkdtemp(dir=self._root))
-        (home / "tmp").mkdir()
+        home = self._root / secrets.token_hex(8)
         source = await asyncio.to_thread(cache.repo, task)
         environment = await asyncio.to_thread(cache.environment, task, self._private)
-        await _in_thread(
-            lambda: trees.copy_files(source, cache.repo_files(task, self._private), home / "work")
-        )
+        files = await asyncio.to_thread(cache.repo_files, task, self._private)
         ground = _Ground(
-            self._root, home / "work", environment, bool(task.prepare), self._confined, self._private
+            self._root,
+            home / "work",
+            environment,
+            bool(task.prepare),
+            self._confined,
+            self._private,
+            self._disk,
+            len(files),
         )
-        template = Folder(ground, home)
-        result = await template.run(_FIRST_COMMIT, _GIT_SECONDS)
-        if result.exit_code != 0:
-            raise Fault(f"cannot set up the workspace: {result.output.strip()}")
-        await _in_thread(partial(trees.copy_tree, template.path / ".git", home / "git"))
+        template = _template(ground)
+
+        def fill() -> None:
+            trees.remove(home)
+            _make_home(home)
+            trees.copy_files(source, files, home / "work")
+
+        async def make() -> None:
+            await in_thread(fill)
+            result = await template.run(_FIRST_COMMIT, _GIT_SECONDS)
+            if result.exit_code != 0:
+                raise Fault(f"cannot set up the workspace: {result.output.strip()}")
+            await in_thread(partial(trees.copy_tree, template.path / ".git", home / "git"))
+
+        await Share(self._disk, home, home).retrying(make)
         return template
 
 
-async def _in_thread(work: Callable[[], T]) -> T:
-    """Finishes even when cancelled, so that nothing is still copying into a folder that is being removed."""
-    running = asyncio.ensure_future(asyncio.to_thread(work))
-    try:
-        return await asyncio.shield(running)
-    finally:
-        await asyncio.wait([running])
+def _template(ground: _Ground) -> Folder:
+    """The untouched repo. The disk does not know its share, so it is never removed to make room."""
+    home = ground.original.parent
+    return Folder(ground, Share(ground.disk, home, home))
 
 
-def _sweep() -> None:
-    """Remove what killed engines left behind."""
-    for lock_file in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/lock"):
-        with suppress(OSError), lock_file.open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if lock_file.parent.lstat().st_uid == os.getuid():
-                trees.remove(lock_file.parent)
+def _make_home(home: Path) -> None:
+    for folder in (home, home / "tmp", home / "shm"):
+        folder.mkdir()

@@ -7,7 +7,10 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing
 from pathlib import Path
 
 from stepscope.coding.workspace import Serve
+from stepscope.errors import Fault
 from stepscope_adapters.workspace import cache, process
+from stepscope_adapters.workspace.disk import Share
+from stepscope_adapters.workspace.guard import Guard
 
 _PORT_INSIDE = 4810  # each sandbox has a loopback of its own, so it is always free
 
@@ -30,8 +33,9 @@ class Housing:
         home: Path,
         variables: dict[str, str],
         door: Serve | None,
+        share: Share,
     ) -> None:
-        self._confinement, self._cwd, self._door = confinement, cwd, door
+        self._confinement, self._cwd, self._door, self._share = confinement, cwd, door, share
         self._server: asyncio.Server | None = None
         self.home, self.variables = home, variables
         self.port = _PORT_INSIDE if door else None
@@ -52,13 +56,17 @@ class Housing:
     ) -> AsyncIterator[asyncio.subprocess.Process]:
         argv, fds = ["bash", "--norc", "-c", command], []
         door = self._door if self._confinement else None
+        await self._share.begin()
+        guard = Guard(self._share)
         async with AsyncExitStack() as stack:
             if door:
                 ours, theirs = map(stack.enter_context, socket.socketpair())
                 fds = [theirs.fileno()]
                 argv = [str(cache.INTERPRETER), "-I", "-S", "-c", _OPEN_DOOR, str(fds[0]), *argv]
             running = await stack.enter_async_context(
-                process.started([*self._confinement, *argv], self._cwd(), variables, apart=apart, fds=fds)
+                process.started(
+                    [*self._confinement, *argv], self._cwd(), variables, apart=apart, fds=fds, guard=guard
+                )
             )
             if door:
                 theirs.close()
@@ -67,6 +75,8 @@ class Housing:
                     server = await asyncio.start_server(door, sock=socket.socket(fileno=fd))
                     stack.enter_context(closing(server))
             yield running
+            if guard.stopped and running.returncode:
+                raise Fault(f"the agent was stopped {guard.stopped}")
 
 
 async def _handed_out(channel: socket.socket) -> list[int]:

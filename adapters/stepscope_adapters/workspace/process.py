@@ -4,10 +4,11 @@ import asyncio
 import os
 import signal
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from pathlib import Path
 
 from stepscope.coding.workspace import Result
+from stepscope_adapters.workspace.guard import Guard
 
 KEPT_BYTES = 30_000
 MOST_BYTES = 64 * 2**20
@@ -25,13 +26,27 @@ _EXIT_POLL_SECONDS = 0.05
 
 @asynccontextmanager
 async def started(
-    argv: Sequence[str], cwd: Path, env: Mapping[str, str], *, apart: bool = False, fds: Sequence[int] = ()
+    argv: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    *,
+    apart: bool = False,
+    fds: Sequence[int] = (),
+    guard: Guard | None = None,
 ) -> AsyncIterator[asyncio.subprocess.Process]:
     """A process with piped streams, in a group of its own that is killed on leaving the block."""
     watched, held = os.pipe()
     try:
         process = await asyncio.create_subprocess_exec(
-            *("bash", "--norc", "-c", _WATCHED, "stepscope", str(watched), *argv),
+            *(
+                "bash",
+                "--norc",
+                "-c",
+                (guard.preamble if guard else "") + _WATCHED,
+                "stepscope",
+                str(watched),
+                *argv,
+            ),
             cwd=cwd,
             env=env,
             stdin=asyncio.subprocess.PIPE,
@@ -40,8 +55,14 @@ async def started(
             pass_fds=[watched, *fds],
             start_new_session=True,
         )
+
+        def stop() -> None:
+            if process.returncode is None:  # Until it is reaped, its number is no other process's.
+                kill(process)
+
         try:
-            yield process
+            async with guard.watching(process.pid, stop) if guard else nullcontext():
+                yield process
         finally:
             kill(process)
             # A program that left the group may hold the pipes for ever, and asyncio would wait for it.
@@ -89,6 +110,7 @@ async def run(
     cwd: Path,
     env: Mapping[str, str],
     seconds: float,
+    guard: Guard,
     *,
     stdin: str = "",
     apart: bool = False,
@@ -96,7 +118,7 @@ async def run(
 ) -> Result:
     output, errors = Capture(kept), Capture(kept)
     stopped = None
-    async with started(argv, cwd, env, apart=apart) as process:
+    async with started(argv, cwd, env, apart=apart, guard=guard) as process:
         assert process.stdin is not None
         process.stdin.write(stdin.encode(errors="replace"))
         process.stdin.close()
@@ -105,6 +127,8 @@ async def run(
             async with asyncio.timeout(seconds):
                 # Not `process.wait()` alone: that also waits for background children that hold the pipes.
                 while process.returncode is None and max(output.size, errors.size) <= MOST_BYTES:
+                    if guard.stopped:
+                        break
                     pending = asyncio.ensure_future(process.wait()) if reading.done() else reading
                     await asyncio.wait([pending], timeout=_EXIT_POLL_SECONDS)
             if max(output.size, errors.size) > MOST_BYTES:
@@ -113,6 +137,6 @@ async def run(
             stopped = f"after {seconds:g} seconds"
         kill(process)
         await asyncio.wait([reading], timeout=1)
-    if stopped:
+    if stopped := stopped or guard.stopped:
         return Result(None, f"{output.text()}\n[the command was stopped {stopped}]", errors.text())
     return Result(process.returncode, output.text(), errors.text())

@@ -71,7 +71,15 @@ def confined(
             if path.is_dir()
             else ["--ro-bind", "/dev/null", str(path)]
         )
-    return [*argv, "--remount-ro", "/", "--chdir", str(WORKSPACE if WORKSPACE in writable else "/")]
+    return [
+        *argv,
+        "--remount-ro",
+        "/",
+        "--remount-ro",
+        "/dev",
+        "--chdir",
+        str(WORKSPACE if WORKSPACE in writable else "/"),
+    ]
 
 
 def is_system(path: Path) -> bool:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 # The system opens no path beyond 4,096 bytes, or 1,024 on macOS, and the workspace's own place takes some.
 _LONGEST_PATH = 3500 if sys.platform == "linux" else 700
+_BLOCK_BYTES = 4096
 
 
 def walk(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
@@ -41,6 +42,14 @@ def walk(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
 def entries(folder: Path) -> Iterator[Path]:
     """The files and links that `walk` finds."""
     return (folder / name for name, status in walk(folder) if not stat.S_ISDIR(status.st_mode))
+
+
+def extent(folder: Path) -> tuple[int, int]:
+    """The number of entries that a copy would have, and roughly its bytes on a disk."""
+    count = size = 0
+    for _, status in walk(folder):
+        count, size = count + 1, size + -(-status.st_size // _BLOCK_BYTES) * _BLOCK_BYTES
+    return count, size
 
 
 def copy_files(source: Path, files: Iterable[Path], target: Path) -> None:

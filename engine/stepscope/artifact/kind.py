@@ -1,7 +1,7 @@
 """Artifact tasks as a task kind."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from stepscope import events as ev
 from stepscope import plugins
@@ -12,7 +12,7 @@ from stepscope.artifact.task import ArtifactTask
 from stepscope.attempt import Attempt, Ending, Host
 from stepscope.data import Blob
 from stepscope.fold import AttemptView
-from stepscope.kind import Control, Kind, passes
+from stepscope.kind import Control, Earlier, Kind, passes
 from stepscope.model import Conversation, Message
 from stepscope.suite.schema import Suite
 
@@ -50,8 +50,8 @@ class ArtifactKind(Kind):
         return await _grade(attempt, (html_in(reply.text) or "").encode(errors="replace"))
 
     @staticmethod
-    async def regrade(attempt: Attempt, view: AttemptView, read: Callable[[Blob], bytes]) -> Ending:
-        return await _grade(attempt, read(view.evidence))
+    async def regrade(attempt: Attempt, earlier: Earlier) -> Ending:
+        return await _grade(attempt, earlier.read(earlier.view.evidence))
 
     @staticmethod
     def controls(task: ArtifactTask) -> list[Control]:

@@ -52,7 +52,7 @@ class Claims:
             for grade in (view.grade, view.first_claim):
                 if grade and grade.evidence == page:
                     return _passed(grade.checks)
-        # `regrade` looks only at an attempt's first and last claim, and passes over one with no last.
+        # `regrade` looks only at an attempt's first and last claim.
         expect = self._regraded[view.summary.task]
         final = FinalPage.model_validate_json(self._store.read(page))
         if expect is None or any(condition.selector not in final.matches for condition in expect.css):

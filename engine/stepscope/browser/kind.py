@@ -1,36 +1,28 @@
 """Browser tasks as a task kind."""
 
-import tempfile
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 from stepscope import escalating, plugins
 from stepscope.attempt import Attempt, Ending, Host
-from stepscope.browser import choices, grader, questions, takeover
+from stepscope.browser import choices, grader, questions, stored_page, takeover
 from stepscope.browser.driver import Browser, Tab
-from stepscope.browser.page import FinalPage, Match, Page
+from stepscope.browser.page import FinalPage, Page
 from stepscope.browser.secret_tab import SecretTab
 from stepscope.browser.task import BrowserTask
 from stepscope.data import Blob
-from stepscope.errors import BadInput, Fault
+from stepscope.errors import BadInput
 from stepscope.events import Check, Fork, Graded, Planned, Role
-from stepscope.fold import AttemptView
-from stepscope.kind import Control, Kind, is_false_done, passes
+from stepscope.kind import Control, Earlier, Kind, is_false_done, passes
 from stepscope.suite.load import api_of
 from stepscope.suite.schema import Limits, Suite
-
-# A stored page must neither run again nor fetch anything.
-_INERT = (
-    '<!doctype html><meta charset="utf-8"><meta http-equiv="Content-Security-Policy"'
-    " content=\"default-src 'none'; style-src 'unsafe-inline'\">"
-)
 
 
 class BrowserKind(Kind):
     task_type = BrowserTask
     budgets = ("seconds", "actions", "decisions", "cost_usd")
     played_by = frozenset({"decide"})
+    graded_live = ("episode",)
     takes_setups = True
 
     @staticmethod
@@ -72,18 +64,24 @@ class BrowserKind(Kind):
         return await takeover.play(attempt, task, open_tab)
 
     @staticmethod
-    async def regrade(attempt: Attempt, view: AttemptView, read: Callable[[Blob], bytes]) -> Ending:
-        task = attempt.task
+    async def regrade(attempt: Attempt, earlier: Earlier) -> Ending:
+        task, view = attempt.task, earlier.view
         assert isinstance(task, BrowserTask)
+        expect = task.expect and attempt.secrets.filled(task.expect)
 
         async def checks(evidence: Blob) -> list[Check]:
-            page = FinalPage.model_validate_json(read(evidence))
-            if new := [selector for selector in task.selectors if selector not in page.matches]:
-                page = page.model_copy(update={"matches": page.matches | await _matches(attempt, page, new)})
-            return grader.grade(attempt.secrets.filled(task.expect), page) if task.expect else []
+            page = FinalPage.model_validate_json(earlier.read(evidence))
+            if expect is None:
+                return []
+            if new := [condition for condition in expect.css if condition.selector not in page.matches]:
+                page = await stored_page.with_matches(await _browser(attempt), page, new)
+            return attempt.unseen.scrub_record(grader.grade(expect, page))
 
-        if view.first_claim and view.first_claim.evidence:
+        if view.first_claim and view.first_claim.evidence and not task.episode:
             attempt.emit(Graded(checks=await checks(view.first_claim.evidence), final=False))
+        if view.grade is None:  # A hook blocked its claim, and it then ended without one.
+            assert view.summary.reason is not None
+            return Ending(view.summary.outcome, view.summary.reason, view.summary.detail)
         final = await checks(view.evidence)
         attempt.emit(Graded(checks=final, evidence=view.evidence))
         return Ending.of_claim(final)
@@ -121,14 +119,3 @@ def _driver() -> type[Browser]:
 
 async def _browser(attempt: Attempt) -> Browser:
     return await attempt.services.shared("browser", _driver().launch)
-
-
-async def _matches(attempt: Attempt, page: FinalPage, selectors: list[str]) -> dict[str, list[Match]]:
-    """Try selectors on the stored document."""
-    if not page.html:
-        raise Fault("the final page's document was not stored, so new selectors cannot be tried")
-    browser = await _browser(attempt)
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "index.html").write_text(_INERT + page.html, encoding="utf-8")
-        async with browser.open(await browser.serve(Path(folder)), allowed_hosts=[]) as tab:
-            return (await tab.final(selectors)).matches

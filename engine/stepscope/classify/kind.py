@@ -1,6 +1,6 @@
 """Classify tasks as a task kind."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from stepscope import escalating
@@ -10,11 +10,11 @@ from stepscope.classify.grader import grade
 from stepscope.classify.loop import UNFINISHED, ClassifyLoop
 from stepscope.classify.sheet import KEY, Mark, Sheet, Truth
 from stepscope.classify.task import ClassifyTask
-from stepscope.data import Blob, Json
+from stepscope.data import Json
 from stepscope.errors import BadInput
 from stepscope.events import PastItem, Planned, Role
 from stepscope.fold import AttemptView
-from stepscope.kind import Control, Kind, passes
+from stepscope.kind import Control, Earlier, Kind, passes
 from stepscope.outcomes import Reason
 from stepscope.suite.schema import Suite
 
@@ -86,10 +86,11 @@ class ClassifyKind(Kind):
         return await grade(attempt, task, Sheet(labels=list(task.options), marks=marks), first_refusal)
 
     @staticmethod
-    async def regrade(attempt: Attempt, view: AttemptView, read: Callable[[Blob], bytes]) -> Ending:
+    async def regrade(attempt: Attempt, earlier: Earlier) -> Ending:
         task = attempt.task
         assert isinstance(task, ClassifyTask)
-        return await grade(attempt, task, Sheet.model_validate_json(read(view.evidence)).against(_key(task)))
+        sheet = Sheet.model_validate_json(earlier.read(earlier.view.evidence))
+        return await grade(attempt, task, sheet.against(_key(task)))
 
     @staticmethod
     def grader(task: ClassifyTask) -> Json:

@@ -36,11 +36,12 @@ def ask_verifier(
         summary, grade = view.summary, view.grade
         if summary.kind != "coding" or grade is None or grade.evidence is None or not grade.checks:
             raise BadInput(f"attempt {attempt_id} has no graded change; name a coding attempt that has ended")
-        source, diff = runs.stored_source(store, summary.run_id, summary.task), restored.read(grade.evidence)
+        source = runs.stored_source(store, summary.run_id, summary.task)
+        stored = restored.read(grade.workspace or grade.evidence)
     source.data["setups"] = {}
     suite = aside.bare(load(source, models=[verifier], setups=["verifier"], verifier=verifier))
     host = runs.host_for(db, source.file, sandbox)
-    play = aside.Play(suite.tasks[0], verifier, partial(_verify, diff.decode()))
+    play = aside.Play(suite.tasks[0], verifier, partial(_verify, grade, stored))
     preflight(suite, [play.planned], host)
     right = "PASS" if all(check.passed for check in grade.checks) else "FAIL"
     keys, answers = Keys.of(suite), []
@@ -69,9 +70,9 @@ def ask_verifier(
     return answers
 
 
-async def _verify(diff: str, attempt: Attempt) -> Ending:
+async def _verify(grade: ev.Graded, stored: bytes, attempt: Attempt) -> Ending:
     async with open_job(attempt) as job, attempt.clock.limit(attempt.task.limits.seconds):
-        await job.apply(diff)
+        await job.rebuild(grade, lambda _: stored)
         attempt.begin_step()
         await examine(job, attempt.planned.model, "verifier", 1)
     return Ending(None, Reason.DONE)

@@ -2,12 +2,13 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 from stepscope import events as ev
 from stepscope.attempt import Attempt
+from stepscope.coding import old_evidence
 from stepscope.coding.hook import FollowUp, Hook, Stop, Verdict
 from stepscope.coding.task import CodingTask
 from stepscope.coding.workspace import Workspace
@@ -82,6 +83,16 @@ class Job:
             if applied.exit_code != 0:
                 raise Fault(f"the stored change does not apply to the repo: {applied.output.strip()}")
         await self.note_change()
+
+    async def rebuild(self, grade: ev.Graded, read: Callable[[Blob], bytes]) -> None:
+        """Turn the untouched workspace into the one that was graded. Raises `Fault`."""
+        if grade.workspace:
+            await self.workspace.rebuild(read(grade.workspace))
+            await self.note_change()
+        elif grade.evidence:
+            patch = read(grade.evidence).decode()
+            old_evidence.refuse_broken(patch)
+            await self.apply(patch)
 
     async def note_change(self) -> None:
         diff = await self.workspace.diff()

@@ -1,6 +1,6 @@
 """Coding tasks as a task kind."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -8,14 +8,13 @@ from pathlib import Path
 from stepscope import events as ev
 from stepscope import plugins
 from stepscope.attempt import Attempt, Ending, Host
-from stepscope.coding import agent, grader
+from stepscope.coding import agent, grader, old_evidence
 from stepscope.coding.job import Job
 from stepscope.coding.task import CodingTask, Turn
 from stepscope.coding.workspace import Workspaces
-from stepscope.data import Blob
-from stepscope.errors import BadInput, Ended, about
+from stepscope.errors import BadInput, Ended, Fault, about
 from stepscope.fold import AttemptView
-from stepscope.kind import Control, Kind, is_false_done, passes
+from stepscope.kind import Control, Earlier, Kind, is_false_done, passes
 from stepscope.outcomes import LIMITS, Outcome, Reason
 from stepscope.suite.load import api_of
 from stepscope.suite.schema import Limits, Suite
@@ -73,13 +72,21 @@ class CodingKind(Kind):
                 return _claimed(job.task, await grader.judge(job))
 
     @staticmethod
-    async def regrade(attempt: Attempt, view: AttemptView, read: Callable[[Blob], bytes]) -> Ending:
-        async with open_job(attempt) as job, open_job(attempt) as earlier:
+    async def regrade(attempt: Attempt, earlier: Earlier) -> Ending:
+        view = earlier.view
+        assert view.grade is not None
+        async with AsyncExitStack() as stack:
+            job = await stack.enter_async_context(open_job(attempt))
+            await job.rebuild(view.grade, earlier.read)
             if view.first_claim and view.first_claim.evidence:
-                await earlier.apply(read(view.first_claim.evidence).decode())
-                job.first_claim = earlier.workspace
-            await job.apply(read(view.evidence).decode())
+                then = await stack.enter_async_context(open_job(attempt))
+                await then.rebuild(view.first_claim, earlier.read)
+                job.first_claim = then.workspace
             checks = await grader.judge(job)
+        if not checks and view.grade.checks and (job.task.test or job.task.requirements):
+            raise Fault("the untouched repo passes the checks too, so the grader is not proved")
+        if view.grade.workspace is None:
+            old_evidence.refuse_doubtful(earlier, job.task, checks)
         reason = view.summary.reason
         if reason is not None and reason in _STILL_GRADED:
             return _unclaimed(job.task, checks, reason, view.summary.detail)

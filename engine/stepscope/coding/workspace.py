@@ -94,6 +94,12 @@ class Workspace(Protocol):
     async def diff(self, *, whole: bool = False) -> str:
         """The change so far, as a patch against the repo. The `whole` one also has files that git ignores."""
 
+    async def snapshot(self) -> bytes:
+        """All that differs from the repo, with modes, empty folders, nested repos and commits."""
+
+    async def rebuild(self, snapshot: bytes) -> None:
+        """Turn the untouched workspace into the one of a snapshot. Raises `Fault` if it cannot be exact."""
+
     def copy(self) -> AbstractAsyncContextManager["Workspace"]:
         """A throwaway copy."""
 

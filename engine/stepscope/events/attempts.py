@@ -29,6 +29,8 @@ class Graded(AttemptEvent):
     checks: list[Check]
     evidence: Blob | None = None
     """What was graded: a `FinalPage` or a classify `Sheet` as JSON, the diff, or the artifact."""
+    workspace: Blob | None = None
+    """A snapshot of a coding attempt's workspace, which holds what a diff cannot."""
     final: bool = True
     """False for an earlier claim, graded only for the report."""
 

@@ -67,13 +67,14 @@ class Restored:
         hashes: dict[str, str] = json.loads(self.read(self._start.files))
         return hashes
 
-    def view(self, attempt_id: str) -> AttemptView:
+    def view(self, attempt_id: str, *, regrades: bool = True) -> AttemptView:
         """Its texts are restored as far as they can be. Its blobs are for `read` and `output`."""
         (start, *rest), _ = self._store.attempt_events(attempt_id)
         assert isinstance(start, ev.AttemptStarted)
         view = AttemptView(self._run_id, self._event(start))
         for event in rest:
-            view.apply(self._event(event))
+            if regrades or not isinstance(event, ev.Regraded):
+                view.apply(self._event(event))
         return view
 
     def read(self, blob: Blob) -> bytes:

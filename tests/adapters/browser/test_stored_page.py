@@ -45,7 +45,8 @@ async def test_selectors_find_what_they_would_have_found_live(browser, visit, we
     web.add("/far.css", ".gone{display:none} li{display:inline}", Content_Type="text/css")
     web.add("/framed", "<p id=ok>Framed")
     async with visit(f"""<link rel=stylesheet href="{web.other}/far.css"><style></style>
-        <p id=ok class=gone>Order placed</p><p id=host class=md:flex @click=go>Outer <b class=late>late</b></p>
+        <p id=ok class=gone>Order placed</p><p id=host class=md:flex @click=go>Outer
+        <b class=late>late</b></p>
         <table></table><ul><li class=a>one<li>two<li class=a>three</ul>
         <x-y></x-y><a href="http://x:focus">a</a>
         <form><input aria-label=Name value=first>

@@ -281,10 +281,10 @@ def test_regrade_follows_a_corrected_label_and_refuses_a_new_item(lab):
     lab.suite({}, 8, {"pass_score": 100})
     lab.run(models=["script"])
     lab.items(["green", *(LABELS * 2)[1:]])
-    (changed,) = regrading.regrade(lab.db, lab.run_id, None, print)
+    (changed,) = regrading.regrade(lab.db, lab.run_id, None)
     assert changed.flipped and changed.after.score == pytest.approx(100 * (3 + 2 / 3) / 4)
     lab.items(LABELS * 3)
-    (refused,) = regrading.regrade(lab.db, lab.run_id, None, print)
+    (refused,) = regrading.regrade(lab.db, lab.run_id, None)
     assert refused.after is None and "item 9 is new" in refused.note
     scored = lab.report().classifiers[0].tasks["t"]
     assert (scored.score, scored.confusion[1]) == (changed.after.score, [1, 2, 0, 0])

@@ -44,7 +44,7 @@ def regrade(run_id: str | None, suite: str | None, sandbox: bool, db: Path) -> i
 
     with Store(db) as store:
         run_id = store.run(run_id).id
-    regrades = regrading.regrade(db, run_id, find(suite) if suite else None, listings.warn, sandbox=sandbox)
+    regrades = regrading.regrade(db, run_id, find(suite) if suite else None, sandbox=sandbox)
     listings.print_regrades(regrades)
     return 0 if all(regrade.after for regrade in regrades) else 1
 

@@ -1,0 +1,100 @@
+"""Keeps one command from taking the memory and the processes that the others need."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+MOST_PROCESSES = 2000
+
+_POLL_SECONDS = 0.1
+_CGROUPS = Path("/sys/fs/cgroup")
+
+# What each command that is watched held at the last look.
+_held: dict["Watch", int] = {}
+
+
+@cache
+def total() -> int:
+    """The machine's memory, or less in a container or a job with a limit."""
+    limits = [psutil.virtual_memory().total]
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            name = {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controllers)
+            for folder in (Path(group.lstrip("/")) / "-").parents if name else ():
+                with suppress(OSError, ValueError):
+                    limits.append(int((_CGROUPS / controllers / folder / str(name)).read_text()))
+    return int(min(limits))
+
+
+class Watch:
+    """Of the process that leads a command's group, and all that it starts."""
+
+    def __init__(self) -> None:
+        self.stopped: str | None = None
+        """Why some of it was killed, where it passed a limit of its own."""
+        self.crowded = False
+        """Whether some of it was killed as the largest of commands that together took too much."""
+
+    async def run(self, pid: int, kill_group: Callable[[], None]) -> None:
+        try:
+            # A `Process` knows its start time, so one that takes over its number later is never touched.
+            leader = psutil.Process(pid)
+            while leader.ppid() == os.getpid():
+                await asyncio.sleep(_POLL_SECONDS)
+                # Listing a command's processes is slow, and needless while the whole machine uses little.
+                machine = psutil.virtual_memory()
+                if machine.total - machine.available < total() // 2 and len(psutil.pids()) < MOST_PROCESSES:
+                    _held.pop(self, None)
+                elif len(sizes := await asyncio.to_thread(_measure, leader)) > MOST_PROCESSES:
+                    self.stopped = f"at {MOST_PROCESSES:,} processes"
+                    kill_group()
+                else:
+                    self._judge(sizes, machine.available)
+        except psutil.Error:
+            pass  # The command has ended.
+        finally:
+            _held.pop(self, None)
+
+    def _judge(self, sizes: dict[psutil.Process, int], available: int) -> None:
+        held = _held[self] = sum(sizes.values())
+        # Other programs may hold the rest, as may the other workers of a cluster.
+        short = sum(_held.values()) > total() * 3 // 4 or (available < total() // 16 and held > total() // 8)
+        if held > total() // 2:
+            self.stopped = f"at {total() >> 21:,} MB of memory, which is half of this machine's"
+        elif short and held == max(_held.values()):
+            self.crowded = True
+        else:
+            return
+        # The largest go first, so that an outside agent outlives a command of its own.
+        for process in sorted(sizes, key=sizes.__getitem__, reverse=True):
+            with suppress(psutil.Error):
+                process.kill()
+            _held[self] -= sizes[process]
+            if _held[self] <= held // 2:
+                break
+
+
+def _measure(leader: psutil.Process) -> dict[psutil.Process, int]:
+    family = [leader, *leader.children(recursive=True)]
+    if len(family) > MOST_PROCESSES:
+        return dict.fromkeys(family, 0)
+    sizes = {process: _size(process, shared=True) for process in family}
+    # Forked workers each count the pages that they share. The exact figure is slow to get.
+    if sum(sizes.values()) > total() // 8:
+        return {process: _size(process, shared=False) for process in family}
+    return sizes
+
+
+def _size(process: psutil.Process, *, shared: bool) -> int:
+    if not shared:
+        with suppress(psutil.Error, AttributeError):  # Only Linux has this figure.
+            return int(process.memory_full_info().pss)
+    with suppress(psutil.Error):
+        return int(process.memory_info().rss)
+    return 0
