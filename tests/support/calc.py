@@ -64,6 +64,6 @@ def author(server, **keys):
         "api": "openai",
         "model": "scripted",
         "base_url": f"{server.url}/v1",
-        "price": {"input": 10},
+        "price": {"input": 10, "output": 0},
         **keys,
     }

@@ -23,13 +23,13 @@ async def judge(job: Job) -> list[Check]:
     """Grade the job's workspace, and its first claim if the work went on after that."""
     await job.note_change()
     checks = await grade(job, job.workspace)
-    change = await job.workspace.diff(whole=True)
-    job.attempt.emit(Graded(checks=checks, evidence=Blob.of(change)))
+    change, whole = await job.workspace.diff(whole=True), await job.workspace.snapshot()
+    job.attempt.emit(Graded(checks=checks, evidence=Blob.of(change), workspace=Blob(whole)))
     if job.first_claim:
         with job.attempt.clock.aside():
-            diff = await job.first_claim.diff(whole=True)
-            then = checks if diff == change else await grade(job, job.first_claim)
-        job.attempt.emit(Graded(checks=then, evidence=Blob.of(diff), final=False))
+            diff, first = await job.first_claim.diff(whole=True), await job.first_claim.snapshot()
+            then = checks if first == whole else await grade(job, job.first_claim)
+        job.attempt.emit(Graded(checks=then, evidence=Blob.of(diff), workspace=Blob(first), final=False))
     return checks
 
 

@@ -107,7 +107,6 @@ class CodingKind(Kind):
                 "the untouched repo fails",
                 playing([]),
                 is_false_done,
-                not unprovable,
                 strict=False,
                 unprovable=unprovable,
             )
