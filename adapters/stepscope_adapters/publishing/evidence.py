@@ -64,10 +64,13 @@ class Evidence:
     def page(self, blob: Blob) -> Page:
         return Page.model_validate_json(self.read(blob))
 
-    def screenshot(self, blob: Blob) -> Markup | None:
-        """Its name in the site. Anything but a JPEG is left out, lest a browser take it for a page."""
+    def screenshot(self, blob: Blob, page: Page | None) -> Markup | None:
+        """Its name in the site, unless the page shows a password.
+
+        Anything but a JPEG is left out too, lest a browser take it for a page.
+        """
         content = self.read(blob)
-        if not content.startswith(_JPEG):
+        if not content.startswith(_JPEG) or (page and self._mask.passwords.shown_on(page.model_dump())):
             return None
         (self._folder / "screenshots" / f"{blob.sha256}.jpg").write_bytes(content)
         return own(blob.sha256)

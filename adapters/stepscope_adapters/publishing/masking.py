@@ -14,7 +14,7 @@ _HOME = re.compile(r"/(?:home|Users)/[^/]+")
 class Mask:
     def __init__(self, passwords: Iterable[str], folders: Iterable[Path]) -> None:
         """`folders` are those that the run used; the usual ones of this machine are added."""
-        self._passwords = Passwords(passwords)
+        self.passwords = Passwords(passwords)
         usual = Path.home(), Path(tempfile.gettempdir()), Path(sys.prefix), Path(__file__).parents[2]
         given = {form for folder in (*folders, *usual) for form in (folder.absolute(), folder.resolve())}
         given |= {Path(home[0]) for folder in given if (home := _HOME.match(str(folder)))}
@@ -25,7 +25,7 @@ class Mask:
         )
 
     def __call__(self, text: str) -> str:
-        return self._folders.sub("…", self._passwords.masked(text))
+        return self._folders.sub("…", self.passwords.masked(text))
 
     def finds_password(self, content: bytes) -> bool:
-        return self._passwords.found_in(content.decode(errors="replace"))
+        return self.passwords.found_in(content.decode(errors="replace"))

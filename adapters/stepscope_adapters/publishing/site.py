@@ -3,9 +3,10 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -16,18 +17,21 @@ from markupsafe import Markup
 from stepscope.analysis.entries import entries
 from stepscope.artifact import grader
 from stepscope.browser.page import Page
-from stepscope.data import Json
-from stepscope.errors import BadInput
+from stepscope.data import Blob, Json
+from stepscope.errors import BadInput, Fault
 from stepscope.fold import Summary
+from stepscope.store.masked import passwords_of
 from stepscope.store.reader import Run, Store
 from stepscope_adapters.artifact import policy
 from stepscope_adapters.publishing import manifest
 from stepscope_adapters.publishing.evidence import Evidence, own
 from stepscope_adapters.publishing.markup import templates
 from stepscope_adapters.publishing.masking import Mask
+from stepscope_adapters.publishing.scanning import Find, scan
 
 _FOLDERS = ("attempts", "artifacts", "screenshots")
 _STEPS_A_PAGE = 500
+_FINDS_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -42,32 +46,78 @@ class Wording:
 
 
 def publish(
-    store: Store, run: Run, wording: Wording, folder: Path, artifact_origin: str | None = None
+    store: Store,
+    run: Run,
+    wording: Wording,
+    folder: Path,
+    artifact_origin: str | None = None,
+    *,
+    allowed: Collection[str] = (),
+    mask_finds: bool = False,
 ) -> manifest.Manifest:
-    """Write into a new or empty folder, or replace an earlier publication, leaving other files beside it."""
+    """Write into a new or empty folder, or replace an earlier publication, leaving other files beside it.
+
+    A secret that the scan finds raises `BadInput`, unless its id is `allowed` or `mask_finds` is set.
+    """
+    base = artifact_origin or manifest.BESIDE_PAGES
+
+    def drafted(draft: Path, hidden: Collection[str]) -> tuple[manifest.Manifest, list[Find]]:
+        written = _write(store, run, wording, draft, base, hidden)
+        finds = scan(draft, partial(_is_our_hash, store))
+        return written, [find for find in finds if find.id not in allowed]
+
     try:
         if folder.exists() and any(folder.iterdir()) and manifest.Manifest.of(folder) is None:
             raise BadInput(f"{folder}: is neither empty nor an earlier publication; name another folder")
-        folder.mkdir(parents=True, exist_ok=True)
-        # Drafted apart, so that a failure leaves the earlier publication whole.
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".draft-") as draft:
-            written = _write(store, run, wording, Path(draft), artifact_origin or manifest.BESIDE_PAGES)
-            for name in _FOLDERS:
-                shutil.rmtree(folder / name, ignore_errors=True)
-            for path in Path(draft).iterdir():
-                path.replace(folder / path.name)
+        # The folder may be served or synchronised, so nothing enters it before the scan.
+        with tempfile.TemporaryDirectory() as scratch:
+            written, finds = drafted(draft := Path(scratch, "site"), ())
+            if finds and mask_finds:
+                shutil.rmtree(draft)
+                written, finds = drafted(draft, [part for find in finds for part in find.parts])
+            if finds:
+                raise BadInput(_refusal(finds, mask_finds))
+            _replace(folder, draft)
     except OSError as error:
         raise BadInput(f"{folder}: {error.strerror}") from error
     return written
 
 
-def _write(store: Store, run: Run, wording: Wording, folder: Path, artifact_base: str) -> manifest.Manifest:
+def _is_our_hash(store: Store, value: str) -> bool:
+    try:
+        store.read(Blob(sha256=value))
+    except Fault:
+        return False
+    return True
+
+
+def _refusal(finds: Sequence[Find], masked: bool) -> str:
+    named = "; ".join(map(str, finds[:_FINDS_NAMED]))
+    more = f"; and {len(finds) - _FINDS_NAMED:,} more" if len(finds) > _FINDS_NAMED else ""
+    advice = "Let one through with --allow-secret ID" + ("" if masked else ", or pass --mask-secrets")
+    return f"nothing was published, since the site would hold what looks secret: {named}{more}. {advice}"
+
+
+def _replace(folder: Path, draft: Path) -> None:
+    """The draft is first moved beside its place, so that a full disk leaves the earlier publication whole."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".draft-") as beside:
+        moved = Path(shutil.move(draft, beside))
+        for name in _FOLDERS:
+            shutil.rmtree(folder / name, ignore_errors=True)
+        for path in moved.iterdir():
+            path.replace(folder / path.name)
+
+
+def _write(
+    store: Store, run: Run, wording: Wording, folder: Path, artifact_base: str, hidden: Collection[str]
+) -> manifest.Manifest:
     for name in _FOLDERS:
-        (folder / name).mkdir()
+        (folder / name).mkdir(parents=True)
     contestants = entries(store, [run])
     attempts = [attempt for entry in contestants for attempt in entry.attempts]
     views = [store.view(attempt.id) for attempt in attempts]
-    mask = Mask((word for view in views for word in store.passwords(view)), _folders(store, run))
+    mask = Mask({*passwords_of(store, run.id), *hidden}, _folders(store, run))
     evidence = Evidence(store, mask, folder)
     pages = _pages(mask, wording)
     pages.globals.update(run=run, evidence=evidence, artifact_base=Markup.escape(artifact_base))

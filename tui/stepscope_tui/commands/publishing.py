@@ -27,8 +27,23 @@ def _origin(_context: click.Context, _option: click.Parameter, given: str | None
     callback=_origin,
     help="A second host, to which you will deploy the site's artifacts folder.",
 )
+@click.option(
+    "--allow-secret",
+    "allowed",
+    metavar="ID",
+    multiple=True,
+    help="Publish a find of the secret scan as it is. Repeatable.",
+)
+@click.option("--mask-secrets", is_flag=True, help="Mask the scan's other finds instead of stopping.")
 @options.common
-def publish(run_id: str | None, output: str, artifact_origin: str | None, db: Path) -> None:
+def publish(
+    run_id: str | None,
+    output: str,
+    artifact_origin: str | None,
+    allowed: tuple[str, ...],
+    mask_secrets: bool,
+    db: Path,
+) -> None:
     """Write a run as a static site, with every attempt and its evidence."""
     import shlex
 
@@ -50,7 +65,9 @@ def publish(run_id: str | None, output: str, artifact_origin: str | None, db: Pa
         attempts = text.counted(sum(row.attempts for row in report.rows), "attempt")
 
         def write(folder: Path) -> str:
-            artifacts = site.publish(store, run, wording, folder, artifact_origin).artifacts
+            artifacts = site.publish(
+                store, run, wording, folder, artifact_origin, allowed=allowed, mask_finds=mask_secrets
+            ).artifacts
             return (
                 f"Published run {run.id} to {place}: {attempts}, {text.counted(len(artifacts), 'artifact')}."
             )
