@@ -38,6 +38,9 @@ def check_prices(suite: Suite, planned: Sequence[Planned]) -> None:
     if suite.run.max_cost is None:
         planned = [entry for entry in planned if entry.task in limited]
     for name, config in cast(suite, planned).items():
+        if config.price and config.price.output_unknown:
+            cause = "is required for a chat model under a money limit"
+            raise BadInput(f"models.{name}.price.output: {cause}; write output = 0 if that is really free")
         if api_of(config).has_price(config) is False:
             raise BadInput(f"models.{name}.price: {api_of(config).no_price(name)}")
 

@@ -66,7 +66,7 @@ class Pricing:
     def knows(cls, config: ModelConfig) -> bool:
         """Whether the suite or the price list gives this model a price."""
         if config.price is not None or config.usd_per_hour is not None:
-            return True
+            return config.usd_per_hour is not None or not (config.price and config.price.output_unknown)
         hosted = (config.base_url or "").startswith("https:") or _maker(config.model or "")
         return bool(hosted) and cls(config, _load_list()).cost(Usage(1, 1), None, 0)[0] is not None
 
@@ -148,7 +148,11 @@ def _is_exactly(model: "ModelInfo", name: str) -> bool:
 
 
 def _at_price(price: Price, usage: Usage) -> float | None:
-    if (usage.input is None and price.input) or (usage.output is None and price.output):
+    if (
+        price.output_unknown
+        or (usage.input is None and price.input)
+        or (usage.output is None and price.output)
+    ):
         return None
     fresh = max(0, (usage.input or 0) - usage.cache_read - usage.cache_write)
     return (

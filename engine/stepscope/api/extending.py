@@ -87,7 +87,7 @@ class DecisionModel(Model):
         price, read, written = self.seat.config.price, reply.input_tokens, reply.output_tokens
         if reply.cost_usd is not None:
             return reply.cost_usd, "provider"
-        if price is None or read is None or (written is None and price.output):
+        if price is None or price.output_unknown or read is None or (written is None and price.output):
             return None, None
         return (read * price.input + (written or 0) * price.output) / 1e6, "suite price"
 

@@ -75,7 +75,7 @@ def _settled(config: ModelConfig) -> ModelConfig:
     api, price = api_of(config), config.price
     writes = api.abilities & {"chat", "work"}
     if writes and price and price.input and "output" not in price.model_fields_set:
-        raise BadInput("price.output: is required for a chat model; write output = 0 if that is really free")
+        config = config.model_copy(update={"price": price.model_copy(update={"output_unknown": True})})
     return api.settle(config)
 
 
