@@ -243,7 +243,7 @@ class Attempt:
         if task and task.kind == "browser":  # Its moves name elements as the model sees them.
             task = self.unseen.scrub_record(task)
         record = partial(self.calls.record, name, role)
-        listener = Listener(self, self.calls, self.check_money, name, role)
+        listener = Listener(self, self.calls, self.check_money, name, role, self.unseen)
         # The clock is looked up at each use, since steps that share this model each have their own.
         return api(Seat(name, config, task, self.services, record, lambda: self.clock.aside(), listener))
 

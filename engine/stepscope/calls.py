@@ -11,6 +11,7 @@ from stepscope.clock import Clock
 from stepscope.data import Blob
 from stepscope.errors import Ended, ModelDown
 from stepscope.keys import Keys
+from stepscope.masking import Pieces
 from stepscope.model import Call, CallListener
 from stepscope.outcomes import Reason
 
@@ -42,6 +43,7 @@ class Calls:
         self._count = 0
         self._pending: dict[int, ev.Requested] = {}
         self._last_requests: dict[ev.Role, bytes] = {}
+        self._arriving: dict[ev.Role, Pieces] = {}
         self._in_order = asyncio.Lock()
 
     def check_limit(self, limit_usd: float) -> None:
@@ -84,7 +86,13 @@ class Calls:
             raise
         return number
 
+    def streamed(self, role: ev.Role, piece: str) -> None:
+        """A key that was cut in two would not be recognised and removed."""
+        if text := self._arriving.setdefault(role, Pieces()).add(piece, self._keys.finder):
+            self._log.emit(ev.Streamed(role=role, text=text))
+
     def record(self, model: str, role: ev.Role, call: Call) -> None:
+        self._arriving.pop(role, None)
         if requested := self._pending.pop(call.number or 0, None):
             number, rest, continues = requested.number, requested.request, requested.continues
         else:
@@ -133,6 +141,10 @@ class Listener(CallListener):
     check_money: Callable[[], None]
     model: str
     role: ev.Role
+    unseen: Keys
+
+    def without_secrets(self, request: bytes) -> bytes:
+        return self.unseen.scrub(request, common=False)
 
     async def announce(self, request: bytes, estimate_usd: float | None) -> int | None:
         self.check_money()
@@ -145,7 +157,7 @@ class Listener(CallListener):
         self.log.emit(ev.Waiting(model=self.model, seconds=seconds, cause=cause))
 
     def streamed(self, text: str) -> None:
-        self.log.emit(ev.Streamed(role=self.role, text=text))
+        self.calls.streamed(self.role, text)
 
     def adjusted(self, text: str) -> None:
         self.log.notice(f"{self.model}: {text}", changes_results=True)

@@ -72,7 +72,7 @@ class Keys:
     def __init__(self, values: Iterable[str] = (), named: Mapping[str, _Origin] | None = None) -> None:
         unnamed = {value.strip(): _Origin("") for value in values if len(value.strip()) >= _SHORTEST}
         self._origins = unnamed | dict(named or {})
-        self._finder = Finder(self._origins)
+        self.finder = Finder(self._origins)
 
     @classmethod
     def of(cls, suite: Suite) -> "Keys":
@@ -87,10 +87,11 @@ class Keys:
         return cls(named={value_of(origin.name): origin for origin in origins})
 
     def __bool__(self) -> bool:
-        return bool(self._finder)
+        return bool(self.finder)
 
-    def scrub(self, data: bytes) -> bytes:
-        return self._content(data, {}) if self else data
+    def scrub(self, data: bytes, *, common: bool = True) -> bytes:
+        """Without `common`, a value that may be there by chance stays."""
+        return self._content(data, {}, common) if self else data
 
     def scrub_text(self, text: str) -> str:
         return self._text(text.encode(errors="replace").decode(), False, {})
@@ -120,11 +121,11 @@ class Keys:
         if data.startswith(JPEG):
             return data
         text = as_text(data)
-        found = self._finder.in_content(text, common=common)
+        found = self.finder.in_content(text, common=common)
         return as_bytes(self._without(text, found, notes)) if found else data
 
     def _text(self, text: str, own: bool, notes: dict[str, list[str]]) -> str:
-        found = self._finder.in_text(text, common=not own)
+        found = self.finder.in_text(text, common=not own)
         return self._without(text, found, notes) if found else text
 
     def _without(self, text: str, found: list[Found], notes: dict[str, list[str]]) -> str:

@@ -36,6 +36,7 @@ _ESCAPED_ALNUM = (
     re.compile(rf"&#(?i:x0*{_HEX_OF_ALNUM}|0*(?:4[89]|5[0-7]|6[5-9]|[78]\d|9[07-9]|1[012]\d));"),
 )
 _AFTER_ESCAPE = r"(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})|(?<=\\u[0-9A-Fa-f]{4})"
+_GAP = re.compile(r"\s+")
 _JSON_STRING = re.compile(r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"(\s*:)?', re.DOTALL)
 
 
@@ -57,6 +58,8 @@ class Finder:
         self._sought = [_sought(value) for value in sorted(set(values)) if value.strip()]
         self.reach = _LONGEST_ESCAPE * max((len(sought.value) for sought in self._sought), default=0)
         """No match is longer."""
+        self.gaps = max((len(_GAP.findall(sought.value)) for sought in self._sought), default=0)
+        """No match has more runs of white space."""
 
     def __bool__(self) -> bool:
         return bool(self._sought)
@@ -97,6 +100,24 @@ class Finder:
             return not _ends_in_escape(text[max(start, match.start - 16) : match.start])
 
         return list(filter(replaceable, found))
+
+
+class Pieces:
+    """Cuts a streamed text anew, so that no value lies across two pieces."""
+
+    def __init__(self) -> None:
+        self._held = ""
+
+    def add(self, piece: str, finder: Finder) -> str:
+        """What can be passed on now. The last words wait, since they may be the start of a value."""
+        text = self._held + piece
+        words = [0, *(gap.end() for gap in _GAP.finditer(text))]
+        cut = max(words[max(0, len(words) - 1 - finder.gaps)], len(text) - finder.reach)
+        for match in reversed(finder.in_text(text)):
+            if match.start < cut < match.end:
+                cut = match.start
+        self._held = text[cut:]
+        return text[:cut]
 
 
 def replaced(text: str, found: Iterable[Found], by: Callable[[Found], str]) -> str:

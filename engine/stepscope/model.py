@@ -99,6 +99,10 @@ class Call:
 class CallListener:
     """Hears of a model's calls while they are under way. This one allows them all, and keeps nothing."""
 
+    def without_secrets(self, request: bytes) -> bytes:
+        """The request to send, with placeholders where it would show the model one of the `[secrets]`."""
+        return request
+
     async def announce(self, request: bytes, estimate_usd: float | None) -> int | None:
         """Put a request that may cost money on record, before it is sent. Raises `Ended` at a money limit."""
         return None

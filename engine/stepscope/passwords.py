@@ -11,13 +11,13 @@ MASK = "••••••••"
 
 class Passwords:
     def __init__(self, passwords: Iterable[str]) -> None:
-        self._finder = Finder(passwords)
+        self.finder = Finder(passwords)
 
     def __bool__(self) -> bool:
-        return bool(self._finder)
+        return bool(self.finder)
 
     def found_in(self, text: str) -> bool:
-        return bool(self._finder.in_text(text))
+        return bool(self.finder.in_text(text))
 
     def shown_on(self, page: Json) -> bool:
         """Whether a screenshot of this observed page would show one. It has no address bar."""
@@ -28,13 +28,13 @@ class Passwords:
 
     def masked(self, text: str, own: bool = False) -> str:
         """In one of our `own` ids or fixed words, a password that may be there by chance stays."""
-        return replaced(text, self._finder.in_text(text, common=not own), _mask)
+        return replaced(text, self.finder.in_text(text, common=not own), _mask)
 
     def masked_content(self, data: bytes) -> bytes:
         if data.startswith(JPEG):
             return data
         text = as_text(data)
-        return as_bytes(replaced(text, self._finder.in_content(text), _mask))
+        return as_bytes(replaced(text, self.finder.in_content(text), _mask))
 
     def masked_in(self, value: Any, spared: Container[str] = ()) -> Any:
         """A JSON value with every text in it masked, but for keys, and what is under the `spared` ones."""
@@ -48,7 +48,7 @@ class Passwords:
 
     def masked_start(self, text: str, length: int) -> str:
         """Only the start of a long text, but never cut inside a password."""
-        found = [it for it in self._finder.in_text(text[: length + self._finder.reach]) if it.start < length]
+        found = [it for it in self.finder.in_text(text[: length + self.finder.reach]) if it.start < length]
         return replaced(text[: max([length, *(it.end for it in found)])], found, _mask)
 
 

@@ -13,6 +13,7 @@ from stepscope.model import Seat
 from stepscope.services import Services
 from stepscope.suite.load import api_of
 from stepscope.suite.models import ModelConfig
+from stepscope.suite.secrets import Secrets
 from stepscope_adapters.doctor.finding import Doubt
 from stepscope_adapters.models.anthropic import Anthropic
 from stepscope_adapters.models.cloudflare import Cloudflare
@@ -43,7 +44,8 @@ def of_key(variable: str, *, offline: bool) -> str:
     return of_model(api_of(config).settle(config).model_copy(update={"model": None}), offline=offline)
 
 
-def of_model(config: ModelConfig, *, offline: bool) -> str:
+def of_model(config: ModelConfig, secrets: Secrets | None = None, *, offline: bool) -> str:
+    config = config.with_secrets(secrets) if secrets else config
     api, key = api_of(config), key_in(config.api_key_env)
     said = [f"{config.api_key_env} is set"] if key else []
     if not issubclass(api, Route):
@@ -52,13 +54,13 @@ def of_model(config: ModelConfig, *, offline: bool) -> str:
         api, config = Anthropic, config.model_copy(update={"model": None})
     if issubclass(api, Route):
         route = api(Seat("doctor", config, None, Services(), lambda _: None, nullcontext))
-        said.append(f"{config.base_url} was not contacted" if offline else _endpoint(route, key))
+        said.append(f"{config.address} was not contacted" if offline else _endpoint(route, key))
     return "; ".join(said)
 
 
 def _endpoint(route: Route, key: str) -> str:
     config = route.seat.config
-    url, variable = config.base_url, config.api_key_env
+    url, variable = config.address, config.api_key_env
     try:
         status, body = asyncio.run(_get(config, _listing(route), route.headers(key)))
     except (TimeoutError, httpx.HTTPError, httpx.InvalidURL) as error:
@@ -98,7 +100,9 @@ async def _get(config: ModelConfig, url: str, headers: dict[str, str]) -> tuple[
     async with (
         new_client(config, httpx.create_ssl_context()) as client,
         asyncio.timeout(SECONDS),
-        client.stream("GET", url, headers={"user-agent": "stepscope"} | headers) as response,
+        client.stream(
+            "GET", url, headers=config.sent_headers({"user-agent": "stepscope"} | headers)
+        ) as response,
     ):
         async for piece in response.aiter_bytes():
             body += piece

@@ -11,6 +11,7 @@ from stepscope.plan import kind_of, plan
 from stepscope.suite.load import api_of
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Suite
+from stepscope.suite.secrets import Secrets
 from stepscope_adapters.doctor import endpoints, machine
 from stepscope_adapters.doctor.finding import Finding, found
 
@@ -21,8 +22,9 @@ def examine(db: Path, suite: Suite | None, *, install: bool, offline: bool) -> I
     """Without a suite, what `demo` uses is needed, and every key that is set is tried."""
     named = [config.api_key_env or "" for config in suite.models.values()] if suite else []
     keys = Keys(os.environ.get(variable, "") for variable in (*named, *endpoints.KEYS))
+    of_suite = Keys.of(suite) if suite else Keys()
     for finding in _findings(db, suite, install, offline):
-        yield replace(finding, detail=keys.scrub_text(finding.detail))
+        yield replace(finding, detail=keys.scrub_text(of_suite.scrub_text(finding.detail)))
 
 
 def _findings(db: Path, suite: Suite | None, install: bool, offline: bool) -> Iterator[Finding]:
@@ -48,9 +50,10 @@ def _findings(db: Path, suite: Suite | None, install: bool, offline: bool) -> It
     yield found("store", partial(machine.store, db))
     if suite is None:
         yield from _keys(offline)
+    secrets = Secrets(suite.secrets if suite else {})
     for name, config in models.items():
         if config.api != "local" and not api_of(config).scripted:
-            yield found(f"model {name}", partial(endpoints.of_model, config, offline=offline))
+            yield found(f"model {name}", partial(endpoints.of_model, config, secrets, offline=offline))
 
 
 def _cast(suite: Suite) -> dict[str, dict[str, ModelConfig]]:

@@ -90,7 +90,9 @@ class Failure:
         return f"{status}: {self.message}" if self.message else status
 
 
-def find_failure(status: int, headers: Mapping[str, str], data: bytes, body: Any, key: str) -> Failure | None:
+def find_failure(
+    status: int, headers: Mapping[str, str], data: bytes, body: Any, *keys: str
+) -> Failure | None:
     """The error in a reply, if there is one. Gateways also send theirs with status 200."""
     error = (
         dig(body, "error")
@@ -110,7 +112,7 @@ def find_failure(status: int, headers: Mapping[str, str], data: bytes, body: Any
     if raw := dig(error, "metadata", "raw"):  # OpenRouter's own message is only "Provider returned error"
         inner = parsed(raw) if isinstance(raw, str) else raw
         message += f": {_message(dig(inner, 'error') or dig(inner, 0, 'error') or inner) or raw}"
-    if key:
+    for key in filter(None, keys):
         message = message.replace(key, "[key]")  # before the cut, which could leave half of it
     entries = error if isinstance(error, list) else [error]
     labels = (
@@ -175,18 +177,18 @@ def _lasting(failure: Failure, seat: Seat) -> str | None:
             r"[\w./:-]*\w", failure.message
         )
         if status == 404 or named or (status in (200, 400) and _UNKNOWN_MODEL.search(failure.message)):
-            return f"{config.base_url} does not serve the model {config.model!r}; check model and base_url"
+            return f"{config.address} does not serve the model {config.model!r}; check model and base_url"
     bad_key = status in (200, 400) and _BAD_KEY.search(failure.message)
     if status == 401 or bad_key or (status == 403 and not _MODERATED.search(failure.error)):
         if config.api_key_env:
-            return f"{config.base_url} refused the key in {config.api_key_env}"
-        return f"{config.base_url} wants a key; name its variable in api_key_env"
+            return f"{config.address} refused the key in {config.api_key_env}"
+        return f"{config.address} wants a key; name its variable in api_key_env"
     if 300 <= status < 400:
-        return f"{config.base_url} redirects to another address; put that one in base_url"
+        return f"{config.address} redirects to another address; put that one in base_url"
     if status == 451:
-        return f"{config.base_url} does not serve this region"
+        return f"{config.address} does not serve this region"
     if status in (405, 407, 410, 501):
-        return f"{config.base_url} does not offer the {config.api} API for {config.model!r}"
+        return f"{config.address} does not offer the {config.api} API for {config.model!r}"
     return None
 
 

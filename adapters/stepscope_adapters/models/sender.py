@@ -75,21 +75,22 @@ class Sender:
     async def _try(self, slot: Slot, body: Json, show: bool) -> Json:
         seat, dialect, key = self._seat, self._dialect, self._key()
         changes = dict(self._gate.changes)
-        request = dialect.encode(body, changes)
+        request = seat.listener.without_secrets(dialect.encode(body, changes))
         if (limit := seat.config.max_bytes) and len(request) > limit:
             detail = f"the request has {len(request)} bytes, and max_bytes is {limit}"
             raise Ended(Reason.REQUEST_REFUSED, detail)
-        headers = {"content-type": "application/json", "user-agent": "stepscope"} | dialect.headers(key)
+        usual = {"content-type": "application/json", "user-agent": "stepscope"} | dialect.headers(key)
+        headers = seat.config.sent_headers(usual)
         on_text = LiveText(seat.listener.streamed).add if show else lambda _: None
-        exchange = Exchange(
-            seat.config.base_url or "", seat.config.timeout_seconds, dialect.assembler(), on_text
-        )
+        exchange = Exchange(seat.config.address, seat.config.timeout_seconds, dialect.assembler(), on_text)
 
         meter = await Meter.start(seat, self._gate, slot, self._pricing, request)
         await meter.send(exchange, slot, dialect.endpoint(), headers, request)
         response, data = exchange.response, exchange.body
         reply = parsed(data)
-        if failure := find_failure(response.status_code, response.headers, data, reply, key):
+        if failure := find_failure(
+            response.status_code, response.headers, data, reply, key, *seat.config.hidden
+        ):
             cause = consequence(failure, seat)
             seat.record(meter.failed(failure, cause, data, begun=exchange.events > 1))
             if further := dialect.fallback(failure, body, changes):
@@ -201,7 +202,7 @@ class LiveText:
         if monotonic() < self._due:
             return
         text, self._due = "".join(self._parts), monotonic() + _SHOW_EVERY_SECONDS
-        # A key that was cut in two would not be recognised and removed, so parts end between words.
+        # Parts end between words, so that the monitor never shows half of a password.
         end = (text.rfind("\n") if "\n" in text else text.rfind(" ")) + 1
         self._parts = [text[end:]]
         if end:

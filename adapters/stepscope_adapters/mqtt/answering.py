@@ -1,10 +1,10 @@
-"""The engine's side of catching up: what a watcher asks for is read from the store."""
+"""The engine's side of catching up: what a watcher asks for is read from the store, and masked."""
 
 from collections.abc import Iterator
 from itertools import islice
 
 from stepscope.data import sha256
-from stepscope.store.reader import Store
+from stepscope.store.masked_copy import MaskedCopy
 from stepscope_adapters.mqtt.messages import Ask, Events, Part, Want, pack, whole_event
 
 # One answer stays within these, so that the watcher sets the pace and no broker's queue fills up.
@@ -15,15 +15,17 @@ _HEADER_BYTES = 160
 
 
 class Answering:
-    def __init__(self, store: Store, run_id: str, max_bytes: int) -> None:
-        self._store, self._run_id, self._max_bytes = store, run_id, max_bytes
+    def __init__(self, copy: MaskedCopy, run_id: str, max_bytes: int) -> None:
+        self._copy, self._run_id, self._max_bytes = copy, run_id, max_bytes
 
     def events(self, after: int) -> list[Events]:
-        packed = pack(self._run_id, self._store.logged(self._run_id, after, _MOST_EVENTS), self._max_bytes)
+        packed = pack(self._run_id, self._copy.logged(after, _MOST_EVENTS), self._max_bytes)
         return list(islice(packed, max(1, _EVENT_BYTES // self._max_bytes)))
 
     def agrees(self, ask: Ask) -> bool:
-        return not ask.have or sha256(self._event(ask.have)) == ask.sha256
+        """A watcher of the engine's own store has the event unmasked."""
+        forms = [*self._copy.logged(ask.have - 1, 1), *self._copy.unmasked(ask.have)] if ask.have else []
+        return not ask.have or any(sha256(whole_event(self._run_id, it)) == ask.sha256 for it in forms)
 
     def parts(self, wants: list[Want]) -> Iterator[bytes]:
         left, step = _PART_BYTES, self._max_bytes - _HEADER_BYTES
@@ -41,15 +43,8 @@ class Answering:
         if want.seq is not None:
             whole = self._event(want.seq)
             return whole[want.offset : want.offset + most], len(whole)
-        connection = self._store.db.conn
-        sql = "SELECT blobs.rowid FROM blobs JOIN blob_uses USING (sha256) WHERE sha256 = ? AND run_id = ?"
-        rows = connection.execute(sql, [want.sha256, self._run_id]).fetchall()
-        if not rows:
-            return b"", 0
-        with connection.blobopen("blobs", "data", rows[0][0], readonly=True) as blob:
-            blob.seek(min(want.offset, len(blob)))
-            return blob.read(most), len(blob)
+        return self._copy.piece(want.sha256, want.offset, most)
 
     def _event(self, seq: int) -> bytes:
-        found = self._store.logged(self._run_id, seq - 1, 1)
+        found = self._copy.logged(seq - 1, 1)
         return whole_event(self._run_id, found[0]) if found else b""

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import aiomqtt
@@ -14,6 +14,7 @@ import aiomqtt
 from stepscope.launch import Launch
 from stepscope.outcomes import RunStatus
 from stepscope.store import locks
+from stepscope.store.masked_copy import MaskedCopy
 from stepscope.store.reader import Store
 from stepscope_adapters.mqtt import link as links
 from stepscope_adapters.mqtt.answering import Answering
@@ -39,8 +40,8 @@ def publishing(db: Path, run_id: str, launch: Launch) -> Iterator[None]:
 
     def publish() -> None:
         try:
-            with Store(db, write=True) as store:
-                publisher = _Publisher(store, run_id, broker, launch.remote_steering, ended, leave)
+            with Store(db, write=True) as store, closing(MaskedCopy(store, run_id)) as copy:
+                publisher = _Publisher(store, copy, run_id, broker, launch.remote_steering, ended, leave)
                 links.run(links.stay_connected(broker, publisher))
             if publisher.dropped:
                 _tell(f"malformed or oversized messages dropped: {publisher.dropped}")
@@ -74,6 +75,7 @@ class _Publisher:
     def __init__(
         self,
         store: Store,
+        copy: MaskedCopy,
         run_id: str,
         broker: Broker,
         steering: bool,
@@ -83,7 +85,7 @@ class _Publisher:
         self.id, self.dropped = secrets.token_hex(6), 0
         self._store, self._run_id, self._broker, self._steering = store, run_id, broker, steering
         self._ended, self._leave = ended, leave
-        self._answering = Answering(store, run_id, broker.max_bytes)
+        self._answering = Answering(copy, run_id, broker.max_bytes)
         self._run, self._since = store.run(run_id), time.time()
         resumed = "SELECT coalesce(max(seq), 1) - 1 FROM events WHERE run_id = ? AND type = 'run_resumed'"
         self._cursor: int = store.db.execute(resumed, [run_id]).fetchone()[0]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from stepscope.errors import BadInput
 from stepscope.passwords import Passwords
+from stepscope.store.masked import passwords_of
 from stepscope.store.reader import Store
 from stepscope.text import counted
 from stepscope_adapters.trajectories.describing import Description
@@ -24,7 +25,7 @@ def write_atif(store: Store, run_ids: Sequence[str], target: Path) -> str:
             f"{target}: an ATIF file holds one attempt, and there are {len(attempts)}; name a folder"
         )
     # One attempt may show a password that only another typed.
-    passwords = Passwords(word for attempt in attempts for word in store.passwords(store.view(attempt)))
+    passwords = Passwords(word for run_id in run_ids for word in passwords_of(store, run_id))
     names = [target.name] if one_file else [_file_name(attempt) for attempt in attempts]
     folder = target.parent if one_file else target
     try:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,8 +10,9 @@ from stepscope import credentials
 from stepscope import events as ev
 from stepscope.calls import shared_start
 from stepscope.data import Blob, sha256
-from stepscope.masking import rewritten
+from stepscope.masking import Pieces, rewritten
 from stepscope.passwords import Passwords
+from stepscope.store.pictures import Pictures
 from stepscope.store.reader import Logged, Store
 
 # A grey JPEG stands in for a picture, since a copy has every event under its own number.
@@ -39,6 +41,7 @@ class Masked:
     logged: Logged
     blobs: dict[str, bytes]
     """Those that the event names and the store lacks, by hash."""
+    changed: bool = False
 
 
 class _NotYet(Exception):
@@ -66,7 +69,8 @@ class MaskedLog:
         self._known = _known_at_start(store, run_id, live) if live else passwords_of(store, run_id)
         self.passwords = Passwords(self._known)
         self.seq = 0
-        self._pages: dict[str, Blob] = {}
+        self._pictures: dict[str, Pictures] = defaultdict(lambda: Pictures(store.read))
+        self._arriving: dict[tuple[str, str], Pieces] = defaultdict(Pieces)
         self._requests: dict[tuple[str, str], tuple[bytes, bytes]] = {}
         """The last request of each attempt and role, as it was and as it goes out."""
         self._announced: dict[tuple[str, int], dict[str, object]] = {}
@@ -85,12 +89,14 @@ class MaskedLog:
     def _masked(self, logged: Logged) -> Masked:
         if self._live:
             self._learn(logged)
-        if not self.passwords and logged.type != "observed":
+        if not self.passwords and logged.type not in ("observed", "decided", "attempt_ended"):
             return Masked(logged, {})
         event = ev.parse(logged.type, logged.data)
-        if isinstance(event, ev.Observed):
-            self._pages[event.attempt_id] = event.page
+        if isinstance(event, ev.Observed | ev.Decided):
+            self._pictures[event.attempt_id].follow(event)
         changed = self._event(event, logged.seq) if self.passwords else event
+        if isinstance(event, ev.AttemptEnded):
+            self._forget(event.attempt_id)
         if changed is event:
             return Masked(logged, {})
         blobs: dict[str, bytes] = {}
@@ -101,7 +107,7 @@ class MaskedLog:
 
         # The notes on removed keys are filed under hashes, by which a password could be guessed.
         changed = changed.model_copy(update={"masked": True, "removed": {}})
-        return Masked(logged._replace(data=changed.model_dump_json(context=keep)), blobs)
+        return Masked(logged._replace(data=changed.model_dump_json(context=keep)), blobs, changed=True)
 
     def _learn(self, logged: Logged) -> None:
         found = _told_by(logged.type, logged.data, live=True)
@@ -123,12 +129,17 @@ class MaskedLog:
         return "", ""
 
     def _event(self, event: ev.Event, seq: int) -> ev.Event:
-        if isinstance(event, ev.Pictured) and self._shows_one(self._pages.get(event.attempt_id)):
+        if isinstance(event, ev.Pictured) and self._pictures[event.attempt_id].screenshot_shows(
+            self.passwords
+        ):
             return event.model_copy(update={"screenshot": Blob(BLANK)})
         if isinstance(event, ev.Filmed) and self._may_show_one(event.attempt_id, seq):
             return event.model_copy(update={"frame": Blob(BLANK)})
-        if isinstance(event, ev.AttemptEnded):
-            self._forget(event.attempt_id)
+        if isinstance(event, ev.Streamed):
+            text = self._arriving[event.attempt_id, event.role].add(event.text, self.passwords.finder)
+            event = event if text == event.text else event.model_copy(update={"text": text})
+        if isinstance(event, ev.Called):
+            self._arriving.pop((event.attempt_id, event.role), None)
         sent = event.request if isinstance(event, ev.Requested | ev.Called) else None
         changed = rewritten(event, self.passwords.masked, lambda it: it if it is sent else self._blob(it))
         if isinstance(event, ev.Requested | ev.Called) and (request := self._request(event, seq)):
@@ -172,19 +183,13 @@ class MaskedLog:
         return body
 
     def _may_show_one(self, attempt_id: str, seq: int) -> bool:
-        """A frame lies between two observations."""
-        if self._shows_one(self._pages.get(attempt_id)):
-            return True
-        if self._live:  # Waiting for the next page would hold back every other attempt as well.
-            return False
-        name, data = self._next(_NEXT_PAGE, attempt_id, seq)
-        return name == "observed" and self._shows_one(ev.Observed.model_validate_json(data).page)
-
-    def _shows_one(self, page: Blob | None) -> bool:
-        return page is not None and self.passwords.shown_on(json.loads(self._store.read(page)))
+        # A live copy cannot wait for the next page, which would hold back every other attempt as well.
+        name, data = ("", "") if self._live else self._next(_NEXT_PAGE, attempt_id, seq)
+        page = ev.Observed.model_validate_json(data).page if name == "observed" else None
+        return self._pictures[attempt_id].frame_shows(self.passwords, page)
 
     def _forget(self, attempt_id: str) -> None:
-        self._pages.pop(attempt_id, None)
+        self._pictures.pop(attempt_id, None)
         self._requests = {place: sent for place, sent in self._requests.items() if place[0] != attempt_id}
 
 

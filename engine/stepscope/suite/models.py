@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from stepscope import plugins
+from stepscope import credentials, plugins
 from stepscope.errors import BadInput
 from stepscope.suite.secrets import Secrets
 from stepscope.suite.section import Amount, Count, File, Folder, Positive, Section, Text, beside_suite, wrong
@@ -23,6 +23,8 @@ class Price(Section):
     output: Amount = 0
     cache_read: Amount | None = None
     cache_write: Amount | None = None
+    output_unknown: bool = Field(default=False, exclude_if=lambda unknown: not unknown)
+    """Set for a chat model whose table leaves `output` out."""
 
 
 class Escalation(Section):
@@ -112,6 +114,17 @@ class ModelConfig(Section):
             if not (value.strip() and value.isascii() and value.isprintable()):
                 raise wrong(name, "must be one line of ASCII text")
         return headers
+
+    @property
+    def address(self) -> str:
+        """The `base_url` to name in a message: without its query, which may hold a key."""
+        return (self.base_url or "").partition("?")[0]
+
+    @property
+    def hidden(self) -> list[str]:
+        """The credentials in its table, which a server's complaint may quote. The longest come first."""
+        found = credentials.in_suite({"url": self.base_url, "params": self.params, "headers": self.headers})
+        return sorted((value for value in found if len(value) >= 8), key=len, reverse=True)
 
     def sent_headers(self, usual: Mapping[str, str]) -> dict[str, str]:
         """The `usual` headers of a request, with the model's own added or in their place."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from stepscope import events as ev
 from stepscope.data import Blob
 from stepscope.fold import AttemptView, Step
+from stepscope.passwords import Passwords
+from stepscope.store.pictures import Pictures
 from stepscope.store.reader import Store
 from stepscope_tui.monitor.state.moment import Moment
 from stepscope_tui.monitor.state.pacing import is_timed, paced
@@ -29,6 +31,7 @@ class Take:
         self.whole = store.view(attempt_id)
         """As it ended, with any later grade."""
         self._passwords = store.passwords(self.whole)
+        self._masks, self._pictures = Passwords(self._passwords), Pictures(store.read)
         self.so_far = AttemptView(self.whole.summary.run_id, start)
         self.seconds, self.timed = events[-1].clock, is_timed(events)
         self.clock = 0.0
@@ -73,18 +76,28 @@ class Take:
         return self.so_far.steps[self._decided - 1] if self._decided else None
 
     def _look(self, event: ev.AttemptEvent) -> None:
+        self._pictures.follow(event)
         match event:
             case ev.Observed():
                 self.aim = None
-                if not self._filmed:  # the screenshot is of this instant, although it arrives later
+                if self._pictures.screenshot_shows(self._masks):
+                    self.picture = None
+                elif not self._filmed:  # the screenshot is of this instant, although it arrives later
                     self.picture = self.whole.steps[event.step - 1].screenshot
-            case ev.Pictured():
+            case ev.Pictured() if not self._pictures.screenshot_shows(self._masks):
                 self.picture = event.screenshot
-            case ev.Filmed():
+            case ev.Filmed() if not self._is_left_out(event):
                 self.picture, self._filmed = event.frame, True
             case ev.Decided():
                 self._decided = event.step
                 self.aim = self._aim(self.so_far.steps[event.step - 1], event.target_key or "")
+
+    def _is_left_out(self, filmed: ev.Filmed) -> bool:
+        """It may show a password, or stands for such a frame in a masked copy of the run."""
+        if filmed.masked or not self._masks:
+            return filmed.masked
+        pages = (event.page for event in self._ahead if isinstance(event, ev.Observed))
+        return self._pictures.frame_shows(self._masks, next(pages, None))
 
     def _aim(self, step: Step, key: str) -> Aim | None:
         page = self.moment(step).page

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from dataclasses import replace
 from typing import Any
 
 import httpx
@@ -24,6 +25,7 @@ from stepscope_adapters.models.sender import LiveText, Meter
 from stepscope_adapters.models.wire import amount, count, dig, parsed
 
 _NOT_SENT_ON = {"host", "connection", "content-length", "transfer-encoding", "accept-encoding", "x-api-key"}
+_BETAS = "anthropic-beta"
 _SENT_BACK = ("content-type", "request-id", "retry-after", "retry-after-ms", "x-should-retry")
 _INPUT_COUNTS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
@@ -33,12 +35,14 @@ class Relay:
         self._seat, self._turns, self._gate, self._pricing = seat, turns, gate, pricing
         self._api = Anthropic(seat)
         self._key = os.environ.get(seat.config.api_key_env or "", "").strip()
+        self._hidden = [*filter(None, [self._key]), *seat.config.hidden]
         self._input, self._output, self._usd = 0, 0, 0.0
         self.failure: Ended | None = None
         """Of the last call. Claude Code may get past a refusal, as by compacting a full context."""
 
     async def messages(self, request: Request) -> Response:
         """The reply is held until it is whole and committed, so no tool runs before it is on record."""
+        request = replace(request, body=self._seat.listener.without_secrets(request.body))
         body = parsed(request.body)
         if not isinstance(dig(body, "messages"), list):
             return Response.error(400, "the request holds no messages")
@@ -71,7 +75,7 @@ class Relay:
         await meter.send(exchange, slot, *self._address(request), request.body)
         response, data = self._response(exchange), exchange.body
         message = parsed(data)
-        if failure := find_failure(response.status, exchange.response.headers, data, message, self._key):
+        if failure := find_failure(response.status, exchange.response.headers, data, message, *self._hidden):
             cause = consequence(failure, seat)
             seat.record(meter.failed(failure, cause, data, begun=exchange.events > 1))
             refusals[cause] = response
@@ -83,6 +87,7 @@ class Relay:
 
     async def count_tokens(self, request: Request) -> Response:
         """Free, and no call of the model."""
+        request = replace(request, body=self._seat.listener.without_secrets(request.body))
         with self._seat.aside():
             slot = await self._gate.enter()
         try:
@@ -115,17 +120,21 @@ class Relay:
     def _exchange(self) -> Exchange:
         config, live = self._seat.config, LiveText(self._seat.listener.streamed)
         seconds = config.timeout_seconds or config.stall_seconds
-        return Exchange(config.base_url or "", seconds, MessageStream(), live.add, keep_stream=True)
+        return Exchange(config.address, seconds, MessageStream(), live.add, keep_stream=True)
 
     def _address(self, request: Request) -> tuple[str, dict[str, str]]:
         headers = {name: value for name, value in request.headers.items() if name not in _NOT_SENT_ON}
-        return with_path(self._seat.config.base_url, request.target), self._api.headers(self._key) | headers
+        config = self._seat.config
+        sent = config.sent_headers(self._api.headers(self._key) | headers)
+        if (betas := headers.get(_BETAS)) and sent[_BETAS] != betas:  # Its requests depend on its own.
+            sent[_BETAS] = f"{betas},{sent[_BETAS]}"
+        return with_path(config.base_url, request.target), sent
 
     def _response(self, exchange: Exchange) -> Response:
         response, data = exchange.response, bytes(exchange.received)
         kept = {name: response.headers[name] for name in _SENT_BACK if name in response.headers}
-        if self._key and response.is_error:  # a server may quote the key in its complaint
-            data = data.replace(self._key.encode(), b"[key]")
+        for key in self._hidden if response.is_error else []:  # A server may quote one in its complaint.
+            data = data.replace(key.encode(), b"[key]")
         return Response(data, response.status_code, kept)
 
     def _counted(self, call: Call) -> Call:
