@@ -78,6 +78,11 @@ def test_new_tests_are_removed_unless_they_were_asked_for(change):
     assert change({}, new, brief=brief) == ["main_test.go", "tests/conftest.py"]
 
 
+def test_a_new_test_that_a_check_names_stays(change):
+    new = dict.fromkeys(["src/sub.test.js", "sub.test.js"], "x")
+    assert change({}, new, "node --test src/sub.test.js") == ["sub.test.js"]
+
+
 @pytest.mark.parametrize(
     ("command", "files"),
     [
@@ -100,6 +105,7 @@ def test_new_tests_are_removed_unless_they_were_asked_for(change):
         ("python run_tests.py", {"run_tests.py": "subprocess.run(['sh', 'check.sh'])", "check.sh": ASSERTS}),
         ("pytest qa/cases.py::test_a", {"qa/cases.py": "import calc\ndef test_a(): pass"}),
         ("python -m unittest qa.cases.A", {"qa/cases.py": "import calc\nclass A(TestCase): pass"}),
+        ("python calc.py | diff - out/expected.txt", {"out/expected.txt": "5"}),
         ("node verify", {"verify.js": JS_ASSERTS}),
         ("node --test cases.js", {"cases.js": JS_ASSERTS}),
         ("npx mocha qa", {"qa/a.js": "require('../calc'); it('a', () => {})"}),
@@ -129,6 +135,8 @@ def test_what_a_command_executes_to_test_is_restored(change, command, files):
         ("python check_isbn.py 123", {"check_isbn.py": "import sys\nif sys.argv != 1: sys.exit(1)"}, {}),
         ("python lint.py a.txt", {"lint.py": "x"}, {"brief": "The linter rejects tabs. It should not."}),
         ("python verify.py", {"verify.py": PY_ASSERTS, "app.py": "import verify"}, {}),
+        ("sh calc.sh | diff - golden.txt", {"golden.txt": "0"}, {"brief": "Regenerate golden.txt."}),
+        ("make lint", {"Makefile": "lint:\n\tflak8\n"}, {"brief": "The `lint` target has a typo."}),
         ("sh deploy.sh", {"deploy.sh": ASSERTS}, {"brief": "The deploy script crashes."}),
         ("sh check.sh", {"check.sh": ASSERTS}, {"brief": "Fix `check.sh`, so that it passes."}),
         ("sh check.sh", {"check.sh": ASSERTS}, {"solution": "+++ b/check.sh"}),

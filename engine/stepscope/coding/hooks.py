@@ -33,7 +33,8 @@ class TestsHook(Hook):
                 if seen.result.exit_code != 0:
                     return _red(command, seen.result, "The tests fail as the repo gave them")
                 against = await checking.objections(command, seen, None, where, may_be_empty=True)
-                if against:  # The untouched repo may have the same skips.
+                statuses = {case.status for report in seen.reports for case in report.cases}
+                if against or "skipped" in statuses:  # Only the untouched repo shows whose skips they are.
                     before = (await checking.baseline(self.job)).test
                     against = await checking.objections(command, seen, before, where, may_be_empty=True)
         if against:

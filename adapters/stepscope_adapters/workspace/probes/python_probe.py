@@ -216,13 +216,17 @@ class _AfterImport:
             return None
         from importlib.util import find_spec
 
-        spec: Any = find_spec(name)
+        try:
+            spec: Any = find_spec(name)
+        finally:
+            self._watchers[name] = watch  # `python -m` looks a module up before it imports it.
         if spec and spec.loader:
             load = spec.loader.exec_module
 
             def load_and_watch(module: Any) -> None:
                 load(module)
-                watch(module)
+                if self._watchers.pop(name, None):
+                    watch(module)
 
             spec.loader.exec_module = load_and_watch
         return spec

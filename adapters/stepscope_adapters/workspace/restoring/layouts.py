@@ -34,7 +34,7 @@ HAS_TESTS = re.compile(
 # Any of these can make a test run succeed without running a test.
 _RUNNER_FILES = re.compile(
     r"(.*/)?(conftest\.py|\.?pytest\.(ini|toml)|(site|user)customize\.py)"
-    r"|(tox\.ini|(pytest|_pytest|pluggy|unittest)(\.py|/.*)?)"
+    r"|(tox\.ini|noxfile\.py|(pytest|_pytest|pluggy|unittest)(\.py|/.*)?)"
     r"|(.*/)?((jest|vitest)\.(config|setup|workspace)\.\w+|\.mocharc\.\w+|ava\.config\.\w+|\.taprc)"
     r"|(.*/)?node_modules/\.bin/.*",
     re.DOTALL,

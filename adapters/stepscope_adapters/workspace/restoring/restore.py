@@ -80,7 +80,13 @@ class _Plan:
 
     def _is_asked_for(self, name: str) -> bool:
         spelled = f"{re.escape(name)}|{re.escape(posixpath.basename(name))}"
-        return bool(re.search(rf"(?<![\w/-])({spelled})(?![\w/-])", self._task.brief)) and "." in name
+        # A command can only mean the agent's file, if the repo has none of that name.
+        in_commands = re.search(
+            rf"(?<![\w/.-])(\./)?{re.escape(name)}(?![\w/.-])", "\n".join(self._task.commands)
+        )
+        return bool(
+            in_commands or ("." in name and re.search(rf"(?<![\w/-])({spelled})(?![\w/-])", self._task.brief))
+        )
 
     @cached_property
     def _shadows(self) -> set[str]:

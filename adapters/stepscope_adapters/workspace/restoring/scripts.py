@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from stepscope.coding.workspace import Protection
 from stepscope_adapters.workspace.restoring import layouts
-from stepscope_adapters.workspace.restoring.repo import Repo
+from stepscope_adapters.workspace.restoring.repo import Repo, is_code
 
 _TESTING = {"test", "tests", "runtests", "selftest", "unittest", "unittests", "e2e", "smoke", "asserts"}
 _CHECKING = {
@@ -16,6 +16,7 @@ _CHECKING = {
     *("specs", "precommit", "acceptance", "regression", "assert", "qa", "coverage", "typecheck"),
 }
 _FILLERS = {"run", "all", "do", "stop", "pre", "commit", "style", "unit", "integration"}
+_EXPECTED = {"expected", "expect", "golden", "want", "wanted"}
 _PROGRAMS = {"main", "app", "cli", "index", "server", "build", "setup", "install", "configure", "generate"}
 
 _SHELL_ASSERTS = re.compile(r"(^|[\s;&|(!])(\[\[? |test |diff |cmp |grep |assert)|\bexit [1-9]")
@@ -25,6 +26,7 @@ _USES_OTHERS = re.compile(
 )
 _CHANGE = (
     r"fix|change|edit|update|modify|implement|rewrite|extend|repair|port|refactor|finish|complete|bug in"
+    r"|regenerate"
 )
 _LEAVES_ALONE = re.compile(r"\b(pass\w*|green|succe\w+|not|never|without)\b|n't|exits? (with )?(status )?0")
 
@@ -56,6 +58,25 @@ def asks_to_change(brief: str, pattern: str) -> bool:
         rf"(?i:\b(?:{_CHANGE})) (?:the )?(?:script )?[`'\"]?(?:\./)?(?:{pattern})(?![\w-])", brief
     )
     return any(not re.search(r"(not|n't|never|without)\b[^.;,]*$", brief[: at.start()], re.I) for at in asked)
+
+
+def is_under_repair(brief: str, name: str, noun: str) -> bool:
+    """Of a make target or a package's script, as in "The `lint` target crashes"."""
+    phrase = rf"{re.escape(name)}[`'\"]? (?:{noun})"
+    sentences = (s for s in re.split(r"[.;!?]\s|\n", brief) if re.search(rf"(?<![\w-]){phrase}\b", s))
+    # That the tests fail is the usual way to ask for a change to the source.
+    is_subject = any(
+        not _LEAVES_ALONE.search(s) and not re.search(r"\b(fail\w*|red)\b", s) for s in sentences
+    )
+    return asks_to_change(brief, phrase) or (is_subject and words_of(name).isdisjoint(_TESTING))
+
+
+def is_expected_output(name: str, task: Protection) -> bool:
+    """Of a file that a command compares something with."""
+    base = posixpath.basename(name)
+    is_named = bool(words_of(name) & _EXPECTED) and not is_code(name)
+    is_open = asks_to_change(task.brief, f"{re.escape(name)}|{re.escape(base)}") or base in task.solution
+    return is_named and not is_open
 
 
 def is_harness(name: str, uses: Sequence[Use], runs_tests: bool, repo: Repo, task: Protection) -> bool:

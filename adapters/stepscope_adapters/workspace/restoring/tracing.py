@@ -108,6 +108,10 @@ class _Tracer:
             return self._make(rest, place)
         if program in ("npm", "yarn", "pnpm") or (program == "node" and rest[:1] == ["--run"]):
             return self._npm(rest, place)
+        if program in ("diff", "cmp"):
+            compared = (name for word in rest for name in self._repo.find(word, place.folder))
+            self.found.scripts.update(n for n in compared if scripts.is_expected_output(n, self._task))
+            return False
         if words[0] in (".", "source"):
             return self._files(
                 rest[:1], replace(use, loaded=bool(place.file or not use.by_hook)), place, True
@@ -220,11 +224,12 @@ class _Tracer:
             needed = [self._target(rules, other, inner) for other in rules.prerequisites(target)]
             lines = rules.recipe(target)
             runs = [self.script(line, inner) for line in lines]
-            phrase = rf"make {re.escape(target)}|{re.escape(target)}`? (target|rule)"
+            is_open = scripts.asks_to_change(self._task.brief, f"make {re.escape(target)}")
+            is_open |= scripts.is_under_repair(self._task.brief, target, "target|rule")
             is_named = scripts.names_tests(target) and "." not in target and "/" not in target
             is_test = any(needed) or any(runs) or is_named or _ends_in_comparison(lines)
             self._known[key] = is_test and target in rules.targets
-            if self._known[key] and not scripts.asks_to_change(self._task.brief, phrase):
+            if self._known[key] and not is_open:
                 self.found.targets[f"{place.folder}\0{rules.name}"].add(target)
         return self._known.get(key, False)
 
@@ -253,8 +258,9 @@ class _Tracer:
             around = [self._package_script(file, other, inner) for other in others]
             is_test = self.script(given[name], inner) or any(around) or scripts.names_tests(name)
             self._known[key] = is_test or _ends_in_comparison([given[name]])
-            phrase = rf"npm (run )?{re.escape(name)}|{re.escape(name)}[`\"]? script"
-            if self._known[key] and not scripts.asks_to_change(self._task.brief, phrase):
+            is_open = scripts.asks_to_change(self._task.brief, f"npm (run )?{re.escape(name)}")
+            is_open |= scripts.is_under_repair(self._task.brief, name, "script")
+            if self._known[key] and not is_open:
                 self.found.package_scripts[file].add(name)
         return self._known.get(key, False)
 
