@@ -9,6 +9,7 @@ from pathlib import Path
 
 import stepscope_adapters
 from stepscope.errors import BadInput
+from stepscope_adapters import namespaces
 
 WORKSPACE = Path("/workspace")
 
@@ -35,7 +36,8 @@ def _probe() -> tuple[bool, str]:
         return False, "the sandbox, bubblewrap, is not installed; try: sudo apt-get install bubblewrap"
     tried = subprocess.run([*confined({}, [], []), "true"], capture_output=True, text=True, check=False)
     if tried.returncode:
-        return False, f"the sandbox cannot start here ({' '.join(tried.stderr.split())})"
+        said = " ".join(tried.stderr.split())
+        return False, f"the sandbox cannot start here ({said}); {namespaces.advice_for_bubblewrap()}"
     return True, subprocess.run(
         [program, "--version"], capture_output=True, text=True, check=True
     ).stdout.strip()
