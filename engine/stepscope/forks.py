@@ -38,10 +38,11 @@ def begin(
             raise BadInput(f"step {step} is the teacher's; fork from step {last} or an earlier one")
         runs.refuse_changed_files(store, summary.run_id, summary.task)
         source = runs.stored_source(store, summary.run_id, summary.task)
+        replies = _replies(restored, view) if model in (None, summary.model) else {}
         fork = ev.Fork(
             origin=attempt_id,
             step=step,
-            past=[_past(restored, earlier) for earlier in view.steps[: step - 1] if earlier.decided],
+            past=[_past(restored, s, replies.get(s.n)) for s in view.steps[: step - 1] if s.decided],
             state=_state(restored, view, step),
             choice=choice,
             message=message,
@@ -52,7 +53,18 @@ def begin(
     return runs.begin(db, source, suite, launch=Launch(sandbox=sandbox), planned=planned)
 
 
-def _past(store: Restored, step: Step) -> ev.PastStep:
+def _replies(store: Restored, view: AttemptView) -> dict[int, str | None]:
+    """Each coding turn as the API sent it. The turns that a fork only repeated are in its plan."""
+    fork = store.plan()[0].fork if view.summary.forked_from else None
+    replies = {n: past.reply for n, past in enumerate(fork.past if fork else [], 1)}
+    for step in view.steps:
+        for call in step.calls if step.observed is None else []:
+            if call.role == "player" and call.reply and not call.error:
+                replies[step.n] = store.output(call.reply).decode(errors="replace")
+    return replies
+
+
+def _past(store: Restored, step: Step, reply: str | None) -> ev.PastStep:
     assert step.decided is not None
     return ev.PastStep(
         decided=step.decided,
@@ -61,6 +73,7 @@ def _past(store: Restored, step: Step) -> ev.PastStep:
         page=store.read(step.observed.page).decode() if step.observed else None,
         ran=[(ran.tool, ran.command, store.output(ran.output).decode(), ran.exit_code) for ran in step.ran],
         told=[told.text for told in step.told],
+        reply=reply,
     )
 
 

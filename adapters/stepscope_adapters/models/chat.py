@@ -120,8 +120,10 @@ class ChatRoute(Route):
 
     async def _complete(self, body: Json, conversation: Conversation | None = None) -> Completion:
         for _ in range(UNFINISHED_TRIES):
-            reply = await self.post(body, show=conversation is not None)
-            if conversation is not None:
+            if conversation is None:
+                reply = await self.post_alone(body)
+            else:
+                reply = await self.post(body, show=True)
                 self._context.check(conversation, self.billed(reply).input)
             try:
                 return self.completion(reply)

@@ -1,4 +1,4 @@
-"""Notices a server that silently drops the start of a conversation once its context is full."""
+"""Notices a server that silently drops a part of a request once its context is full."""
 
 from stepscope.data import to_json
 from stepscope.errors import Ended
@@ -7,6 +7,9 @@ from stepscope.outcomes import Reason
 
 # No tokenizer gets this much more text into the same number of tokens.
 _CLEAR_GROWTH = 1000
+# Two texts may well have the same count by chance.
+_SIZES_AT_THE_LIMIT = 3
+_ADVICE = "give the server a longer context (in Ollama, OLLAMA_CONTEXT_LENGTH)"
 
 
 class ContextCheck:
@@ -30,7 +33,30 @@ class ContextCheck:
             raise Ended(
                 Reason.CONTEXT_DROPPED,
                 f"the conversation grew, but its count stayed at or below {most:,} tokens, so the server "
-                "drops a part of it; give the server a longer context (in Ollama, OLLAMA_CONTEXT_LENGTH)",
+                f"drops a part of it; {_ADVICE}",
+            )
+
+
+class CutCheck:
+    """For requests that stand alone, such as decisions. All those that are cut have the same count."""
+
+    def __init__(self) -> None:
+        self._sizes: dict[int, set[int]] = {}
+
+    def check(self, size: int, input_tokens: int | None) -> None:
+        """Raises `Ended` if requests of clearly different sizes share the highest of several counts."""
+        if not input_tokens:
+            return
+        self._sizes.setdefault(input_tokens, set()).add(size)
+        self._sizes = {tokens: self._sizes[tokens] for tokens in sorted(self._sizes)[-2:]}
+        sizes = self._sizes[most := max(self._sizes)]
+        if len(self._sizes) == 1 or len(sizes) < _SIZES_AT_THE_LIMIT:
+            return
+        if max(sizes) - min(sizes) >= _CLEAR_GROWTH:
+            raise Ended(
+                Reason.CONTEXT_DROPPED,
+                f"requests of {min(sizes):,} to {max(sizes):,} bytes all counted {most:,} tokens, so the "
+                f"server cuts them; {_ADVICE}, or set max_bytes to what it reads whole",
             )
 
 

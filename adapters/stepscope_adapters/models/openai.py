@@ -3,6 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 from urllib.parse import urlsplit
 
@@ -10,6 +11,7 @@ from stepscope.data import Json, to_json
 from stepscope.errors import Ended
 from stepscope.model import Answer, Conversation, Message, Question, Seat, ToolCall
 from stepscope.outcomes import Reason
+from stepscope.suite.models import ModelConfig
 from stepscope_adapters.models.assemblers import ChatCompletionStream
 from stepscope_adapters.models.chat import (
     STREAM_REFUSED,
@@ -67,7 +69,7 @@ class OpenAI(ChatRoute):
 
     def __init__(self, seat: Seat) -> None:
         super().__init__(seat)
-        self._responses = OpenAIResponses(seat)
+        self._responses = OpenAIResponses(replace(seat, config=_for_responses(seat.config)))
         self._host, self._name = urlsplit(seat.config.base_url or "").hostname or "", seat.config.model or ""
 
     async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
@@ -97,6 +99,8 @@ class OpenAI(ChatRoute):
                 return await ask(self)
             except _UseResponses:
                 moved.add(tools)
+        if config.params.get("seed", config.seed) is not None:
+            seat.listener.adjusted("seed is left out, since the Responses API has none")
         return await ask(self._responses)
 
     def fallback(self, failure: Failure, body: Json, changes: Json) -> Json:
@@ -198,6 +202,17 @@ class OpenAI(ChatRoute):
             return {"tool_calls": [{"extra_content": unsigned}]}
         deepseek = self._host == "api.deepseek.com" or self.seat.config.api_key_env == "DEEPSEEK_API_KEY"
         return {"reasoning_content": ""} if deepseek and message.role == "assistant" else {}
+
+
+def _for_responses(config: ModelConfig) -> ModelConfig:
+    """Moves the `params` that Responses knows by other names to the keys that serve both APIs."""
+    params = dict(config.params)
+    keys = {
+        "reasoning_effort": params.pop("reasoning_effort", config.reasoning_effort),
+        "max_tokens": params.pop("max_completion_tokens", params.pop("max_tokens", config.max_tokens)),
+        "seed": params.pop("seed", config.seed),
+    }
+    return config.model_copy(update=keys | {"params": params})
 
 
 def _joined(content: Any) -> str:

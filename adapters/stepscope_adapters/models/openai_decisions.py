@@ -41,7 +41,7 @@ class OpenAIDecisions(Route):
         }
 
     async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
-        reply = await self.post(self.decision_body(state, questions))
+        reply = await self.post_alone(self.decision_body(state, questions))
         sent = {name: dig(reply, "answers", position) for position, name in enumerate(questions)}
         return {
             name: _read(name, answer) for name, answer in sent.items() if dig(answer, "type") != "refusal"

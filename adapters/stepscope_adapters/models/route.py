@@ -11,8 +11,9 @@ from pydantic import ValidationError
 
 from stepscope.data import Json, to_json
 from stepscope.errors import BadInput
-from stepscope.model import Model, Question
+from stepscope.model import Model, Question, Seat
 from stepscope.suite.models import ModelConfig
+from stepscope_adapters.models.context import CutCheck
 from stepscope_adapters.models.exchange import Assembler
 from stepscope_adapters.models.failures import Failure
 from stepscope_adapters.models.pricing import Pricing, Usage, charged
@@ -41,6 +42,10 @@ class Route(Model):
     """Fields that a request can do without, under a pattern for the refusals that name them."""
     companions: ClassVar[dict[str, str]] = {}
     """Fields that are sent only while another one is."""
+
+    def __init__(self, seat: Seat) -> None:
+        super().__init__(seat)
+        self._cuts = CutCheck()
 
     @classmethod
     def settle(cls, config: ModelConfig) -> ModelConfig:
@@ -117,6 +122,13 @@ class Route(Model):
     async def post(self, body: Json, *, show: bool = False) -> Json:
         """The reply to `body`. With `show`, the monitor gets its text as it arrives. Raises `Ended`."""
         return await (await Sender.open(self.seat, self)).post(body, show=show)
+
+    async def post_alone(self, body: Json) -> Json:
+        """As `post`, for a request that is no part of a conversation."""
+        reply = await self.post(body)
+        if self.seat.config.max_bytes is None:
+            self._cuts.check(len(to_json(body)), self.billed(reply).input)
+        return reply
 
     def encode(self, body: Json, changes: Json) -> bytes:
         """Our own fields go last, so that a conversation's next request differs only in its tail."""

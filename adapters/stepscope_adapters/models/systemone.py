@@ -36,7 +36,7 @@ class SystemOne(Route):
         return {"state": state, "questions": asked}
 
     async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
-        reply = await self.post(self.decision_body(state, questions))
+        reply = await self.post_alone(self.decision_body(state, questions))
         sent = {name: dig(reply, "answers", name) for name in questions}
         return {
             name: read_choice(answer, dig(answer, "probabilities"))

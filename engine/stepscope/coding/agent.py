@@ -67,7 +67,10 @@ async def _retrace(job: Job, model: Model, fork: ev.Fork) -> list[Message]:
 
 def _said(model: Model, past: ev.PastStep, step: int) -> Message:
     """The model's own reply where there is one, since APIs want their signed reasoning back unchanged."""
-    recalled = model.recall(from_json(past.reply)) if past.reply else None
+    try:
+        recalled = model.recall(from_json(past.reply)) if past.reply else None
+    except ValueError:  # a secret was removed from one of its numbers
+        recalled = None
     if recalled and len(recalled.calls) == len(past.ran):
         return recalled
     calls = tuple(

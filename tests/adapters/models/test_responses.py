@@ -127,3 +127,12 @@ async def test_a_model_that_only_responses_serves_also_decides(bench):
     b = bench("openai", only, openai_response('{"next": "b"}'), path="/v1")
     assert [(await b.decide())["next"].choice for _ in range(2)] == ["b", "b"]
     assert paths(b) == ["chat/completions", "responses", "responses"]
+
+
+async def test_settings_for_chat_completions_are_carried_over_to_responses(bench):
+    params = {"reasoning_effort": "high", "max_completion_tokens": 500, "seed": 1, "service_tier": "flex"}
+    b = bench("openai", current_gpt(), path="/v1", params=params)
+    await b.model.chat(conversation())
+    sent = b.requests[-1].json
+    assert (sent["reasoning"], sent["max_output_tokens"]) == ({"effort": "high"}, 500)
+    assert sent.keys() & params.keys() == {"service_tier"}
