@@ -20,8 +20,9 @@ from support.streams import stream_of
 APIS = {"/v1/chat/completions": "openai", "/v1/responses": "openai-responses", "/v1/messages": "anthropic"}
 
 
-def coder(server, api, **keys):
-    return calc.author(server, api=api, base_url=server.url + ("" if api == "anthropic" else "/v1"), **keys)
+def chat_model(server, api, **keys):
+    url = server.url + ("" if api == "anthropic" else "/v1")
+    return {"api": api, "model": "scripted", "base_url": url, **keys}
 
 
 def topics(project, texts):
@@ -70,7 +71,7 @@ def test_a_full_context_is_graded_alike_for_every_vendor_and_a_dropped_start_is_
     }
     scripts = {name: in_turn(*replies) for name, (_, *replies) in plays.items()}
     with ModelServer(lambda request: scripts[request.json["model"]](request)) as server:
-        models = {name: coder(server, api, model=name) for name, (api, *_) in plays.items()}
+        models = {name: chat_model(server, api, model=name) for name, (api, *_) in plays.items()}
         project.suite(models=models, tasks=[calc.task(project)])
         project.run()
     assert project.endings("model") == {
@@ -93,7 +94,7 @@ def test_a_fork_sends_the_stored_reasoning_back_to_its_own_model_only(project):
 
     with ModelServer(script) as server:
         task = {"id": "t", "kind": "coding", "repo": calc.task(project)["repo"], "request": "Look."}
-        project.suite(models={api: coder(server, api) for api in SAYS}, tasks=[task])
+        project.suite(models={api: chat_model(server, api) for api in SAYS}, tasks=[task])
         project.run()
         sent = {api: [r.body for r in server.requests if APIS[r.path] == api] for api in SAYS}
         for api, origin in project.sql("SELECT model, id FROM attempts"):
@@ -116,7 +117,7 @@ def test_text_is_stored_while_its_reply_is_still_coming(project):
 
     seen = []
     with ModelServer(lambda _: streamed(slowly(stream_of(openai_chat("All is\nwell here.\n"))))) as server:
-        project.suite(models={"coder": calc.author(server)}, tasks=[calc.task(project)])
+        project.suite(models={"coder": chat_model(server, "openai")}, tasks=[calc.task(project)])
         project.run()
     assert seen == [("All is\nwell here.\n",)]
     assert project.sql("SELECT text FROM steps") == [("All is\nwell here.\n",)]
@@ -134,7 +135,7 @@ def test_each_change_to_a_request_is_on_record_once_and_a_cut_reply_costs_one_it
 
     with ModelServer(script) as server:
         task = topics(project, ["a cut", *(f"{'ab'[n % 2]} {n}" for n in range(1, 10))])
-        project.suite(models={"gpt": calc.author(server)}, tasks=[task])
+        project.suite(models={"gpt": chat_model(server, "openai")}, tasks=[task])
         project.run()
     assert project.sql("SELECT score FROM attempts") == [(90,)]
     assert [text.partition(", since")[0] for text in notices(project)] == [
