@@ -60,6 +60,17 @@ def test_controls_that_do_not_hold_are_caught(project):
 
 
 @pytest.mark.parametrize(
+    ("decoy", "said"),
+    [(GOOD, "4 of 4 points"), ("<html><p>Still</p></html>", "stands still")],
+    ids=["scores", "is still"],
+)
+def test_a_decoy_must_move_and_get_no_points(project, decoy, said):
+    project.write("decoy.html", decoy)
+    project.suite(tasks=[task("float", controls={"decoy": "decoy.html"})])
+    assert said in project.stepscope("check", "suite.toml", status=1).stdout.partition("the decoy control")[2]
+
+
+@pytest.mark.parametrize(
     ("keys", "said"),
     [
         ({"pass_score": 5}, "pass_score: cannot be reached"),
@@ -73,10 +84,13 @@ def test_a_bad_task_is_refused(project, keys, said):
 
 
 def test_the_built_in_suite(project):
-    assert "1 of 1" in project.stepscope("check", "simulations", "--task", "float").stdout
+    printed = project.stepscope("check", "simulations", "--task", "float").stdout
+    assert "1 of 1" in printed and "the decoy control" in printed
     for built_in in load(find("simulations")).tasks:
-        passing, failing = (path.read_bytes() for path in built_in.files())
+        passing, failing, decoy = (path.read_bytes() for path in built_in.files())
         assert {check.points for check in grader.feature_checks(built_in, passing)} == {2}
         assert {check.points for check in grader.feature_checks(built_in, failing)} == {0}
+        for check in grader.feature_checks(built_in, decoy):
+            assert check.points == 0 and "mean something else" in check.detail
         for synonyms in built_in.features.values():
             assert all(terms.holds(failing.decode(), term) for term in synonyms)

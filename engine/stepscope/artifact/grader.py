@@ -11,6 +11,7 @@ from stepscope.outcomes import Outcome, Reason
 LOADS, ANIMATES = "loads without errors", "animates"
 HALTED = "stopped: "
 """Starts the detail of a page that would also freeze or crash a reader's browser."""
+_MAX_NAMED = 5
 
 
 def feature_checks(task: ArtifactTask, page: bytes) -> list[Check]:
@@ -18,18 +19,23 @@ def feature_checks(task: ArtifactTask, page: bytes) -> list[Check]:
     best: dict[str, Mention] = {}
     for mention in sorted(mentions(page), key=lambda mention: not mention.computes):
         best.setdefault(mention.identifier, mention)
-    return [_feature(name, synonyms, list(best.values())) for name, synonyms in task.features.items()]
+    return [_feature(task, name, list(best.values())) for name in task.features]
 
 
-def _feature(name: str, synonyms: list[str], best_first: list[Mention]) -> Check:
-    for mention in best_first:
-        for term in synonyms:
-            if terms.holds(mention.identifier, term):
-                how = "takes part in a computation" if mention.computes else "is only named"
-                detail = f"{term} {how}: {mention.identifier}, line {mention.line}"
-                points = COMPUTED if mention.computes else NAMED
-                return Check(text=name, passed=mention.computes, detail=detail, points=points)
-    return Check(text=name, passed=False, detail=f"no identifier holds {' or '.join(synonyms)}", points=0)
+def _feature(task: ArtifactTask, name: str, best_first: list[Mention]) -> Check:
+    synonyms = task.features[name]
+    subject = {word for text in (task.prompt, name, *synonyms) for word in terms.words(text)}
+    found = [(each, term) for each in best_first for term in synonyms if terms.holds(each.identifier, term)]
+    for mention, term in found:
+        if not mention.pointer and terms.means(mention.identifier, term, subject, control=mention.control):
+            how = "takes part in a computation" if mention.computes else "is only named"
+            detail = f"{term} {how}: {mention.identifier}, line {mention.line}"
+            points = COMPUTED if mention.computes else NAMED
+            return Check(text=name, passed=mention.computes, detail=detail, points=points)
+    detail = f"no identifier holds {' or '.join(synonyms)}"
+    if others := list(dict.fromkeys(mention.identifier for mention, _ in found)):
+        detail = f"only names that mean something else hold a term: {', '.join(others[:_MAX_NAMED])}"
+    return Check(text=name, passed=False, detail=detail, points=0)
 
 
 def page_checks(showing: Showing) -> list[Check]:

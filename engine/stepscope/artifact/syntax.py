@@ -60,17 +60,23 @@ def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
 
-def arithmetic(root: Node) -> set[int]:
-    """The ids of the nodes that calculate or compare numbers. Joining or formatting text does neither."""
-    nodes = [root]
+def descendants(*roots: Node) -> list[Node]:
+    """With the roots, and parents before their children."""
+    nodes = list(roots)
     for node in nodes:
         nodes += node.named_children
+    return nodes
+
+
+def arithmetic(root: Node) -> set[int]:
+    """The ids of the nodes that calculate or compare numbers, other than to join, format or place text."""
+    nodes = descendants(root)
     bindings = filter(None, map(binding, nodes))
     worded = {text_of(target) for target, value in bindings if value and value.type in _TEXT_LITERALS}
     texts = {node.id for node in nodes if node.type == "identifier" and text_of(node) in worded}
     formatted: set[int] = set()
     for node in nodes:  # parents first
-        if node.id in formatted or _formats(node):
+        if node.id in formatted or _formats(node) or _draws_text(node):
             formatted.update(child.id for child in node.named_children)
     found: set[int] = set()
     for node in reversed(nodes):  # children first
@@ -143,6 +149,11 @@ def _formats(node: Node) -> bool:
     name = last_name(call_parts(node)[0]) if node.type == "call_expression" else None
     numeric = node.parent is not None and node.parent.type in ("unary_expression", "arguments")
     return name is not None and text_of(name) in ("toFixed", "toPrecision") and not numeric
+
+
+def _draws_text(node: Node) -> bool:
+    name = last_name(call_parts(node)[0]) if node.type == "call_expression" else None
+    return name is not None and text_of(name) in ("fillText", "strokeText")
 
 
 def _is_math(node: Node) -> bool:

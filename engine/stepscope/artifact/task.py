@@ -27,6 +27,8 @@ class Controls(Section):
     passing: File | None = Field(default=None, alias="pass")
     failing: File | None = Field(default=None, alias="fail")
     """Has all the terms, but only in comments."""
+    decoy: File | None = None
+    """Moves, and computes with names that hold the terms but mean something else."""
 
 
 class ArtifactTask(Task):
@@ -56,4 +58,5 @@ class ArtifactTask(Task):
         return self.controls.passing is not None
 
     def files(self) -> list[Path]:
-        return [path for path in (self.controls.passing, self.controls.failing) if path]
+        controls = self.controls
+        return [path for path in (controls.passing, controls.failing, controls.decoy) if path]

@@ -1,10 +1,53 @@
-"""Finds a feature's terms inside identifiers, as whole words."""
+"""Decides whether an identifier means the quantity that a feature's term stands for.
+
+A compound names what its last word says: `airDrag` is a drag, and `dragHandle` is a handle. So the words
+after a term must leave it a quantity, and no word may belong to the page's interface.
+"""
 
 import re
-from itertools import accumulate
+from collections.abc import Collection, Iterator
+from itertools import accumulate, takewhile
 
 # Digits; an acronym, up to the capital that starts the next word; a word; letters of another script.
 _WORD = re.compile(r"\d+|[A-Z]+(?![a-zß-ÿ])|[A-Z]?[a-zß-ÿ]+|[^\W\d_A-Za-z]+")
+
+
+def _listed(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Words for a measure, a part or a state of a quantity.
+_QUANTITY = _listed("""
+    force acceleration accel acc impulse torque moment pressure energy power field pull push thrust weight
+    mass volume vol area depth density momentum speed velocity vel steer steering
+    coefficient coeff coef constant const factor fac multiplier mult mul gain rate ratio fraction frac
+    percent percentage pct portion proportion part share strength magnitude mag intensity amount amt level
+    value val param parameter term effect influence contribution component comp scale scalar loss decay
+    limit threshold thresh cutoff vector vec dir direction unit norm normalized sum total net avg average mean
+    square squared sq sqr cube cubed inv inverse abs dot prime linear lin quadratic quad angular
+    horizontal vertical tangential radial normal up down upward downward
+    min max initial init current cur curr now new next old prev previous last mid half final
+    eq equilibrium rest eff effective base default raw scaled clamped rad radians deg degrees si kg ms px pixels meters metres
+    air water fluid liquid ground floor wall surface earth sun moon body object obj particle
+    damping friction resistance behavior behaviour rule fn func model calc
+""")
+# A pointer's drag has these too, so they do not make `drag` a force.
+_GEOMETRY = _listed("distance dist radius range length len height angle delta diff change correction")
+_OF_A_DRAG = _GEOMETRY | _listed("speed velocity vel dir direction threshold area last prev previous current")
+# In `massOfStar`, the compound ends before these.
+_PREPOSITIONS = _listed("of to on from in at per for by due under between with")
+_INTERFACE = _listed("""
+    label labels lbl text txt caption title legend tooltip font icon sprite img image logo badge
+    color colour hue opacity style css border shadow blur glow stroke margin padding
+    button btn slider knob handle thumb checkbox toggle menu panel hud ui gui widget dom div elem
+    arrow bar gauge chart graph plot readout indicator marker
+    mouse pointer cursor touch click hover scroll wheel drop event evt listener handler
+    draw render paint show hide display
+""")
+# As in `isDrag`, `onDrag` and `startDrag`. `startAngle` is still an angle.
+_ASKS = _listed("is has can should use enable disable on")
+_BEFORE_A_DRAG = _listed("start begin end stop cancel do move last")
+_CONTROLS = _listed("slider input range control ctrl field el elem element")
 
 
 def words(name: str) -> list[str]:
@@ -14,6 +57,40 @@ def words(name: str) -> list[str]:
 
 def holds(identifier: str, term: str) -> bool:
     """Whether adjacent words of `identifier` spell `term`: `F_b` is in `netFb`, `drag` not in `dragon`."""
-    parts, wanted = words(identifier), "".join(words(term))
-    spelled, edges = "".join(parts), set(accumulate(map(len, parts), initial=0))
-    return any(spelled.startswith(wanted, edge) and edge + len(wanted) in edges for edge in edges)
+    return any(_around(words(identifier), term))
+
+
+def means(identifier: str, term: str, subject: Collection[str] = (), *, control: bool = False) -> bool:
+    """Whether `identifier` names the quantity itself: `dragForce` does, and `dragStartX` does not.
+
+    `subject` has further words that may follow the term, as `star` does in `massStar`. A `control` is an
+    input whose value is read, so that `dragSlider` stands for the drag.
+    """
+    parts = words(identifier)
+    while control and len(parts) > 1 and parts[-1] in _CONTROLS and not holds(term, parts[-1]):
+        parts.pop()
+    return any(_is_quantity(before, term, after, subject) for before, after in _around(parts, term))
+
+
+def _around(parts: list[str], term: str) -> Iterator[tuple[list[str], list[str]]]:
+    """The words before and after each place where `term` is spelled."""
+    spelled, wanted = "".join(parts), "".join(words(term))
+    edges = {edge: n for n, edge in enumerate(accumulate(map(len, parts), initial=0))}
+    for edge, n in edges.items():
+        if spelled.startswith(wanted, edge) and edge + len(wanted) in edges:
+            yield parts[:n], parts[edges[edge + len(wanted)] :]
+
+
+def _is_quantity(before: list[str], term: str, after: list[str], subject: Collection[str]) -> bool:
+    if _INTERFACE.intersection(before + after) or _ASKS.intersection(before[:1]):
+        return False
+    head = list(takewhile(lambda word: word not in _PREPOSITIONS, after))
+    if words(term) == ["drag"] and (_BEFORE_A_DRAG.intersection(before) or _OF_A_DRAG.intersection(head)):
+        return False
+    # One letter or a number is an axis or an index.
+    return all(len(word) == 1 or word.isdigit() or _is_known(word, subject) for word in head)
+
+
+def _is_known(word: str, subject: Collection[str]) -> bool:
+    forms = {word, word.removesuffix("s"), f"{word}s"}
+    return any(form in known for form in forms for known in (_QUANTITY, _GEOMETRY, subject))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from tree_sitter import Node
 
-from stepscope.artifact import syntax
+from stepscope.artifact import inputs, syntax
 from stepscope.artifact.scripts import Script, scripts_in
 from stepscope.artifact.syntax import text_of
 
@@ -20,6 +20,10 @@ class Mention:
     identifier: str
     line: int
     computes: bool
+    control: bool
+    """Its `value` is read, as that of a slider is."""
+    pointer: bool
+    """It is only ever given the pointer's position."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,11 @@ def mentions(page: bytes) -> list[Mention]:
             return seen.name in in_use
         return seen.place.operand or seen.place.into in reaching
 
-    return [Mention(seen.identifier, seen.line, computes(seen)) for seen in reader.seen]
+    controls, pointers = inputs.controls(reader.roots), inputs.pointer_names(reader.roots)
+    return [
+        Mention(name := seen.identifier, seen.line, computes(seen), name in controls, name in pointers)
+        for seen in reader.seen
+    ]
 
 
 def _reaching_arithmetic(everything: list[_Seen]) -> set[str]:
@@ -83,12 +91,14 @@ def _reaching_arithmetic(everything: list[_Seen]) -> set[str]:
 
 class _Reader:
     def __init__(self) -> None:
+        self.roots: list[Node] = []
         self.seen: list[_Seen] = []
         self.calculated: set[str] = set()
         """The names whose definition holds arithmetic."""
 
     def read(self, script: Script) -> None:
         root = syntax.parse(script.code)
+        self.roots.append(root)
         sums = syntax.arithmetic(root)
         # A stack, since generated code may nest deeper than Python recurses.
         stack = [(root, _Place())]

@@ -33,9 +33,66 @@ def test_a_term_is_whole_words_of_an_identifier(term, matches, others):
 
 
 @pytest.mark.parametrize(
+    ("term", "quantities", "others"),
+    [
+        (
+            "drag",
+            "drag airDrag DRAG_COEFF dragForceY dragX dragMag linearDrag applyDrag dragOnBlock drag2"
+            " dragForces",
+            "dragStartX dragOffset dragHandle dragTarget dragDistance dragDeltaX dragEnd dragState dragIndex"
+            " mouseDrag isDrag onDrag startDrag handleDrag dragAndDrop dragVelocity lastDragX dragThreshold",
+        ),
+        (
+            "gravity",
+            "GRAVITY gravityY gravityAccel forceOfGravity gravityStrength computeGravity gravityBlock",
+            "gravityLabelY labelGravityY gravityTextX gravityIconSize gravityColor drawGravity showGravity"
+            " gravityArrowLength gravitySliderY gravityRow gravityPosX gravityTop gravityOnLabel",
+        ),
+        ("weight", "blockWeight weightForce", "fontWeight strokeWeight weightBadgeX"),
+        ("submerged", "submergedVolume submergedHeight fractionSubmerged", "submergedColor submergedTimer"),
+        ("angle", "startAngle angleRad angle0 maxAngle", "angleLabel hueAngle angleDialSize"),
+        ("mass", "sunMass massOfStar mass_kg massA", "massLegendY massCaption"),
+        ("distance", "distanceSq distanceToStar", "scrollDistance distanceBarWidth"),
+        ("separation", "separationWeight SEPARATION_RADIUS separationDist", "labelSeparation"),
+        ("label", "label labelX", "labelColor"),
+    ],
+)
+def test_a_name_must_mean_the_quantity(term, quantities, others):
+    names = f"{quantities} {others}".split()
+    assert all(terms.holds(name, term) for name in names)
+    assert [name for name in names if terms.means(name, term, {"block"})] == quantities.split()
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "onmousedown = e => { dragStartX = e.clientX }; x = at - dragStartX",
+        "let dragX = 0; onmousedown = e => { dragX = e.clientX - left }; x = dragX + 4",
+        "let drag = null; onpointerdown = e => { drag = { x: e.offsetX } }; x = at - drag.x",
+        "let drag = 0; onmousemove = e => { drag += e.movementX }; x = drag * 2",
+        "x = dragSlider.offsetLeft + 4",
+        "function drawDrag() { line(x + 4) } drawDrag()",
+    ],
+)
+def test_no_points_for_a_name_that_means_something_else(code):
+    (check,) = grader.feature_checks(task(drag=["drag"]), f"<script>{code}</script>".encode())
+    assert check.points == 0 and "mean something else hold a term: dra" in check.detail
+
+
+def test_the_prompts_words_and_a_longer_term_widen_what_counts():
+    def given(prompt, term):
+        graded = ArtifactTask(id="t", kind="artifact", prompt=prompt, features={"m": [term]}, pass_score=2)
+        return grader.feature_checks(graded, b"<script>a = f / massComet</script>")[0].points
+
+    assert (given("A star", "mass"), given("Comets", "mass"), given("A star", "mass comet")) == (0, 2, 2)
+
+
+@pytest.mark.parametrize(
     "code",
     [
         "v -= drag * v",
+        "let drag = 0.5; onmousemove = e => { drag = e.clientY / 900 }; v *= drag",
+        "let drag = 0; onmouseup = e => { drag = e.movementX }; drag += k * v",
         "v *= this.params.drag",
         "function applyDrag(b) { b.v.mult(0.99) } applyDrag(ball)",
         "const net = [weight, drag].reduce((a, b) => a + b)",
@@ -84,7 +141,8 @@ def test_two_points_for_taking_part_in_a_computation(code):
         "label = 'Drag: ' + drag + ' N'",
         "label = name + drag.toFixed(1)",
         "label = `${Math.round(drag)} N`",
-        "dragLabel.textContent = v * 2; show(other.textContent)",
+        "dragValue.textContent = v * 2; show(other.textContent)",
+        "const dragY = 20; pen.fillText('Drag', 5, dragY + 4)",
         "a = (drag ? 1 : 2) * v",
         "function show(x) { log(x) } show(drag); x = x * 2",
     ],
