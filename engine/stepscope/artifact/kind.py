@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from pathlib import Path
 
 from stepscope import events as ev
 from stepscope import plugins
@@ -55,14 +56,17 @@ class ArtifactKind(Kind):
 
     @staticmethod
     def controls(task: ArtifactTask) -> list[Control]:
-        controls = []
-        if task.controls.passing:
-            controls.append(Control("the pass control passes", task, passes))
-        if failing := task.controls.failing:
-            swapped = task.controls.model_copy(update={"passing": failing})
-            playing = task.model_copy(update={"controls": swapped})
-            controls.append(Control("the fail control gets no feature points", playing, _has_no_points))
-        return controls
+        pages = task.controls
+        controls = [
+            ("the pass control passes", pages.passing, passes),
+            ("the fail control gets no feature points", pages.failing, _has_no_points),
+            ("the decoy control moves and gets no feature points", pages.decoy, _moves_without_points),
+        ]
+        return [Control(name, _answered_with(task, page), holds) for name, page, holds in controls if page]
+
+
+def _answered_with(task: ArtifactTask, page: Path) -> ArtifactTask:
+    return task.model_copy(update={"controls": task.controls.model_copy(update={"passing": page})})
 
 
 async def _grade(attempt: Attempt, page: bytes) -> Ending:
@@ -79,3 +83,9 @@ async def _grade(attempt: Attempt, page: bytes) -> Ending:
 def _has_no_points(view: AttemptView) -> bool:
     """A control that holds no HTML would prove nothing."""
     return view.summary.score == 0 and view.grade is not None and view.grade.evidence is not None
+
+
+def _moves_without_points(view: AttemptView) -> bool:
+    """A decoy that broke or stood still would fail for another reason than its names."""
+    checks = view.grade.checks if view.grade else []
+    return _has_no_points(view) and all(check.passed for check in checks if check.points is None)
