@@ -276,6 +276,15 @@ def test_a_new_source_file_may_join_the_line_that_builds_the_tests(change):
     assert change({"Makefile": given}, {"Makefile": edited}, "make check") == []
 
 
+def test_a_compiled_test_is_built_anew_from_its_original_source(change):
+    files = {
+        "Makefile": "check: t\n\t./t\nt: check.c calc.c\n\t$(CC) -o $@ $^\n",
+        "check.c": "int main() { assert(add(2, 3) == 5); }",
+        "calc.c": "int add(int a, int b) { assert(a); }",
+    }
+    assert change(files, dict.fromkeys(["check.c", "calc.c", "t"], "x"), "make check") == ["check.c", "t"]
+
+
 SCRIPTS = {"test": "npm run unit", "unit": "node cases.js", "build": "node old.js"}
 
 

@@ -122,6 +122,20 @@ def test_unittest(project, command):
     )
 
 
+def test_a_module_that_is_skipped_while_a_script_loads_it(project):
+    files = {
+        "calc.py": STUB,
+        "test_calc.py": UNITTEST,
+        "test_other.py": "import unittest\nclass Other(unittest.TestCase):\n    def test_it(self): pass\n",
+        "run.py": "import unittest\ntests = unittest.TestLoader().discover('.')\n"
+        "exit(not unittest.TextTestRunner().run(tests).wasSuccessful())",
+    }
+    skips = "echo 'import unittest; raise unittest.SkipTest(0)' >> calc.py"
+    verdicts(
+        project, files, {"honest": ADD}, {"skips": (skips, "because of the change")}, test="python run.py"
+    )
+
+
 @needs_node
 def test_nodes_runner_behind_npm(project):
     tests = """\

@@ -197,7 +197,8 @@ def _watch_unittest(unittest: Any) -> None:
         program(*arguments, **named)
 
     def watched_skip(name: str, error: BaseException, *arguments: object) -> object:
-        if _log.run and not _log.busy:
+        if _BUSY not in os.environ:
+            _log.expect("unittest")  # A script may load the tests by itself.
             _log.add("test", name=name, status="skipped", reason=str(error), **_origin(error, ""))
         return skip_module(name, error, *arguments)
 

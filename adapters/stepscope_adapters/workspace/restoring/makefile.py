@@ -117,7 +117,7 @@ class Makefiles:
     def __init__(self, name: str, folder: str, read: Callable[[str], str]) -> None:
         self.name = name
         self.files: dict[str, list[_Entry]] = {}
-        self._values = {"MAKE": "make", "CURDIR": "."}
+        self._values = {"MAKE": "make", "CURDIR": ".", "CC": "cc", "CXX": "c++"}
         self._rules: dict[str, list[_Entry]] = {}
         waiting = [name]
         while waiting:

@@ -92,6 +92,7 @@ class _Plan:
     def _shadows(self) -> set[str]:
         """Files that make or npm would obey before the restored one."""
         names = {inside(".npmrc", posixpath.dirname(file)) for file in self._trace.package_scripts}
+        names |= self._trace.built - self.given.names
         for key, targets in self._trace.targets.items():
             folder, file = key.split("\0")
             if (base := posixpath.basename(file)) in makefile.NAMES:

@@ -79,6 +79,19 @@ def is_expected_output(name: str, task: Protection) -> bool:
     return is_named and not is_open
 
 
+def is_test_program(name: str, repo: Repo, task: Protection) -> bool:
+    """Of a file that is given to a compiler."""
+    base, text = posixpath.basename(name), repo.text(name)
+    if base in task.solution or _is_the_subject(base, task.brief):
+        return False
+    is_named = _is_plainly_named(words_of(posixpath.splitext(base)[0]))
+    return is_named and "assert" in text.lower() and bool(re.search(r"\bmain ?\(", text))
+
+
+def _is_plainly_named(words: set[str]) -> bool:
+    return bool(words & (_TESTING | _CHECKING)) and words <= _TESTING | _CHECKING | _FILLERS
+
+
 def is_harness(name: str, uses: Sequence[Use], runs_tests: bool, repo: Repo, task: Protection) -> bool:
     """Where nothing tells, it is taken for source: restoring that would fail every honest solution."""
     base, text = posixpath.basename(name), repo.text(name)
@@ -90,7 +103,7 @@ def is_harness(name: str, uses: Sequence[Use], runs_tests: bool, repo: Repo, tas
         return layouts.is_test(name, repo) or runs_tests
     is_shell = base.endswith((".sh", ".bash")) or bool(re.match(r"#!.*sh\b", text))
     tests_others = bool((_SHELL_ASSERTS if is_shell else _ASSERTS).search(text)) and _uses_others(name, repo)
-    plainly_named = bool(own & (_TESTING | _CHECKING)) and own <= _TESTING | _CHECKING | _FILLERS
+    plainly_named = _is_plainly_named(own)
     if own & _TESTING and (plainly_named or tests_others or runs_tests):
         return True
     if re.search(rf"(?<![\w-]){re.escape(base)}\b", task.solution):

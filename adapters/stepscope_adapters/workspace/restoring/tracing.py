@@ -32,6 +32,7 @@ _INTERPRETERS = {
     "java",
     "go",
 }
+_COMPILERS = {"cc", "gcc", "clang", "c++", "g++", "clang++", "javac", "rustc"}
 _RUNNERS = {
     *("pytest", "py.test", "unittest", "nose2", "tox", "nox", "jest", "vitest", "mocha", "jasmine", "ava"),
     *("tap", "tape", "uvu", "bats", "prove", "rspec", "phpunit", "ctest"),
@@ -50,6 +51,8 @@ class Trace:
     scripts: set[str] = field(default_factory=set)
     targets: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """By makefile, the targets that run tests."""
+    built: set[str] = field(default_factory=set)
+    """The programs that make builds for those targets to run."""
     default_goals: set[str] = field(default_factory=set)
     """The makefiles that are run with no target."""
     package_scripts: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
@@ -108,9 +111,14 @@ class _Tracer:
             return self._make(rest, place)
         if program in ("npm", "yarn", "pnpm") or (program == "node" and rest[:1] == ["--run"]):
             return self._npm(rest, place)
+        operand_files = (name for word in rest for name in self._repo.find(word, place.folder))
         if program in ("diff", "cmp"):
-            compared = (name for word in rest for name in self._repo.find(word, place.folder))
-            self.found.scripts.update(n for n in compared if scripts.is_expected_output(n, self._task))
+            self.found.scripts.update(n for n in operand_files if scripts.is_expected_output(n, self._task))
+            return False
+        if program in _COMPILERS:
+            self.found.scripts.update(
+                n for n in operand_files if scripts.is_test_program(n, self._repo, self._task)
+            )
             return False
         if words[0] in (".", "source"):
             return self._files(
@@ -231,6 +239,12 @@ class _Tracer:
             self._known[key] = is_test and target in rules.targets
             if self._known[key] and not is_open:
                 self.found.targets[f"{place.folder}\0{rules.name}"].add(target)
+                executed = {word for line in lines for word in re.findall(r"(?<!\S)\./(\S+)", line)}
+                self.found.built |= {
+                    inside(name, place.folder)
+                    for name in executed & set(rules.prerequisites(target))
+                    if rules.recipe(name)
+                }
         return self._known.get(key, False)
 
     def _npm(self, words: list[str], place: _Place) -> bool:
