@@ -143,3 +143,22 @@ def test_each_change_to_a_request_is_on_record_once_and_a_cut_reply_costs_one_it
         "gpt: response_format is left out",
     ]
     assert project.report()["calibrations"][0]["with_probabilities"] == 9
+
+
+def test_no_answer_to_a_text_that_the_server_cut_is_kept_by_resume(project):
+    def script(request):
+        tokens = len(request.body) // 4
+        label = right(request) if tokens <= context else "a"
+        return openai_chat(json.dumps({"label": label}), usage={"prompt_tokens": min(tokens, context)})
+
+    with ModelServer(script) as server:
+        task = topics(project, [f"{'ab'[n % 2]}{' and' * 500 * n}" for n in range(8)])
+        project.suite(models={"ollama": chat_model(server, "openai", concurrency=1)}, tasks=[task])
+        context = 1024
+        project.run()
+        context = 8192
+        project.stepscope("resume")
+    assert project.sql("SELECT reason, score FROM attempts ORDER BY rowid") == [
+        ("context_dropped", None),
+        ("done", 100),
+    ]

@@ -58,6 +58,9 @@ class ClassifyKind(Kind):
         # From all of them: the latest may have been stopped before it had repeated what it was given.
         paid: dict[int, PastItem] = {}
         for view in earlier:
+            if view.summary.reason is Reason.CONTEXT_DROPPED:  # any answer so far may rest on half a text
+                paid.clear()
+                continue
             for step in view.steps:
                 known = paid.get(step.n)
                 if step.posed and (step.acted or step.decided) and (not known or known.acted == UNFINISHED):
