@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench screenshots setup setup-dev pins
+.PHONY: demo test lint bench check-llama screenshots setup setup-dev pins
 
 demo: setup
 	@$(BIN)/stepscope demo $(ARGS)
@@ -19,6 +19,10 @@ lint: .venv/installed-dev
 
 bench: setup-dev
 	PYTHONPATH=tests $(BIN)/python -m benchmarks $(ARGS)
+
+# Installs llama.cpp and a small model into build/, unless they are there.
+check-llama: setup-dev
+	$(BIN)/python scripts/check_llama_cpp.py
 
 screenshots: setup
 	$(BIN)/python scripts/screenshots.py
