@@ -164,14 +164,14 @@ class Model:
     @classmethod
     def has_price(cls, config: ModelConfig) -> bool | None:
         """Whether its calls will have a known cost. None where only a reply can tell."""
-        return None
+        return True if cls.scripted or cls.baseline else None
 
     @classmethod
     def no_price(cls, name: str) -> str:
         """What to tell the user where `has_price` is False."""
         return (
-            f"a money limit is set, but no price is known for {name}; give it one in a [models] table, "
-            "or try `pip install -U genai-prices`"
+            f"no price is known for {name}; give it price or usd_per_hour in a [models] table, "
+            "or for a new hosted model try `pip install -U genai-prices`"
         )
 
     async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:

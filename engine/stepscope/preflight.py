@@ -1,7 +1,7 @@
 """Finds what is missing before anything runs or is paid for."""
 
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 
 from stepscope.attempt import Host
@@ -32,17 +32,45 @@ def cast(suite: Suite, planned: Sequence[Planned]) -> dict[str, ModelConfig]:
     return {name: suite.models[name] for name in names if name != LOCAL_HELPER}
 
 
-def check_prices(suite: Suite, planned: Sequence[Planned]) -> None:
-    """Under a money limit, refuse each model that is known to have no price."""
+def under_money_limit(suite: Suite, planned: Sequence[Planned]) -> set[str]:
+    """The models whose calls count toward a money limit."""
     limited = {task.id for task in suite.tasks if task.limits.cost_usd is not None}
     if suite.run.max_cost is None:
         planned = [entry for entry in planned if entry.task in limited]
+    return set(cast(suite, planned))
+
+
+def missing_price(name: str, config: ModelConfig) -> str | None:
+    """The cause and the fix, if the model is known to have no price."""
+    if config.price and config.price.output_unknown and config.usd_per_hour is None:
+        return f"the price of {name} has no output; give it one, or write output = 0 if that is really free"
+    return api_of(config).no_price(name) if api_of(config).has_price(config) is False else None
+
+
+def check_prices(suite: Suite, planned: Sequence[Planned]) -> list[str]:
+    """A warning for each model that is known to have no price. Under a money limit, raises `BadInput`."""
+    warnings, limited = [], under_money_limit(suite, planned)
     for name, config in cast(suite, planned).items():
-        if config.price and config.price.output_unknown:
-            cause = "is required for a chat model under a money limit"
-            raise BadInput(f"models.{name}.price.output: {cause}; write output = 0 if that is really free")
-        if api_of(config).has_price(config) is False:
-            raise BadInput(f"models.{name}.price: {api_of(config).no_price(name)}")
+        if missing := missing_price(name, config):
+            if name in limited:
+                key = "price.output" if config.price else "price"
+                raise BadInput(f"models.{name}.{key}: a money limit is set, but {missing}")
+            warnings.append(missing)
+    return warnings
+
+
+def unknown_prices(suite: Suite, planned: Sequence[Planned]) -> Iterator[str]:
+    """For a dry run: a line for each model whose price is missing, or cannot be told yet."""
+    limited = under_money_limit(suite, planned)
+    for name, config in cast(suite, planned).items():
+        if missing := missing_price(name, config):
+            yield (
+                f"the run would be refused: a money limit is set, but {missing}"
+                if name in limited
+                else missing
+            )
+        elif api_of(config).has_price(config) is None:
+            yield f"the price of {name} is unknown until it replies; try `stepscope doctor SUITE --probe`"
 
 
 def check_secrets(suite: Suite, planned: Sequence[Planned]) -> None:

@@ -52,7 +52,7 @@ def begin(
     host, planned = host_for(db, source.file, launch.sandbox), planned or planned_for(source, suite)
     venue.check(launch)
     with about(source.label):
-        check_prices(suite, planned)
+        unpriced = [ev.Noticed(text=warning) for warning in check_prices(suite, planned)]
         if venue.is_elsewhere(launch):
             versions = _ready_for_controls(suite, planned, host)
         else:
@@ -75,7 +75,7 @@ def begin(
         with about(source.label):
             proofs = controls.before_run(log, suite, planned, host, hashes, versions, on_control)
         with _locked(db, secrets.token_hex(4)) as lock:
-            log.append(lock.run_id, [start.now(), *proofs])
+            log.append(lock.run_id, [start.now(), *proofs, *(notice.now() for notice in unpriced)])
     return lock
 
 

@@ -68,6 +68,20 @@ class ClaudeCode(Model):
             raise BadInput(f"`{config.command} --version` gave no version of Claude Code: {said}")
         return f"{config.model or 'the default model'} in Claude Code {version[0]}"
 
+    @classmethod
+    def as_route(cls, config: ModelConfig) -> ModelConfig | None:
+        """The model behind it. None for an alias or the default, which only Claude Code can resolve."""
+        name = (config.model or "").removesuffix("[1m]")
+        if not name.startswith("claude-"):
+            return None
+        return Anthropic.settle(config.model_copy(update={"api": "anthropic", "model": name}))
+
+    @classmethod
+    def has_price(cls, config: ModelConfig) -> bool | None:
+        if route := cls.as_route(config):
+            return Anthropic.has_price(route)
+        return True if config.price is not None or config.usd_per_hour is not None else None
+
     async def work(self, job: Job) -> None:
         seat, config = self.seat, self.seat.config
         with seat.aside():

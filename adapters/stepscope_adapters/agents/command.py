@@ -39,7 +39,7 @@ class Command(Model):
 
     @classmethod
     def no_price(cls, name: str) -> str:
-        return f"a money limit is set, but the cost of {name}, a command, is never known; run it without one"
+        return f"the cost of {name}, a command, is never known, so it can run only without a money limit"
 
     async def work(self, job: Job) -> None:
         prompt = request = await _request(job)

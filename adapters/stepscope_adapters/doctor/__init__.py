@@ -1,1 +1,1 @@
-"""Checks this machine for what a run needs, at no cost, and says how to fix what is missing."""
+"""Checks this machine and the models for what a run needs, and says how to fix what is missing."""

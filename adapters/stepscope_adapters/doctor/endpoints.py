@@ -31,6 +31,8 @@ KEYS = {
     "ANTHROPIC_API_KEY": "anthropic",
     "OPENROUTER_API_KEY": "openrouter",
     "CLOUDFLARE_API_TOKEN": "cloudflare",
+    "GEMINI_API_KEY": "gemini",
+    "DEEPSEEK_API_KEY": "deepseek",
 }
 """The provider that each variable is the key of."""
 
@@ -69,7 +71,8 @@ def _endpoint(route: Route, key: str) -> str:
             f"{url} gives no answer ({cause}); start the server, or check the address and the connection"
         ) from None
     # No reply is quoted: a server may repeat a part of the key that it refuses.
-    if status == 401 or (status == 403 and not _lacks_scope(body)):
+    bad_key = status == 400 and b"api key" in body.lower()  # Gemini's way to refuse one
+    if bad_key or status == 401 or (status == 403 and not _lacks_scope(body)):
         if variable:
             raise BadInput(f"{url} refused the key in {variable} (HTTP {status}); export a valid one")
         raise BadInput(f"{url} wants a key (HTTP {status}); name its variable in api_key_env")
@@ -120,4 +123,5 @@ def _names(body: bytes) -> set[str]:
     reply = parsed(body)
     listed = dig(reply, "data") or dig(reply, "models")
     entries = listed if isinstance(listed, list) else []
-    return {name for entry in entries if (name := string(dig(entry, "id")) or string(dig(entry, "name")))}
+    names = {name for entry in entries if (name := string(dig(entry, "id")) or string(dig(entry, "name")))}
+    return names | {name.removeprefix("models/") for name in names}  # Gemini lists them with this prefix

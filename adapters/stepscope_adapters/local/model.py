@@ -86,6 +86,10 @@ class Local(Model):
         download.fetch(download.WEIGHTS)
         return version
 
+    @classmethod
+    def has_price(cls, config: ModelConfig) -> bool:
+        return True
+
     async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
         request = wire.request(state, questions)
         return await self._ask(

@@ -1,13 +1,10 @@
 """Short forms such as `--model typesafe/jev-latest`. Each gives the `[models]` table that it stands for."""
 
-import os
 import re
-from urllib.parse import urlsplit
 
 from stepscope.data import Json
-from stepscope.errors import BadInput
-from stepscope_adapters.models.route import address, checked_address
-from stepscope_adapters.models.systemone import OLLAMA_LIMITS, OLLAMA_PORT
+from stepscope_adapters.models.route import address, ollama_address
+from stepscope_adapters.models.systemone import OLLAMA_LIMITS
 
 _DECISIONS = "-decisions"
 _OPENROUTER_DECIDERS = re.compile(rf"^~?(typesafe/|cloudflare/clef)|{_DECISIONS}(:|$)")
@@ -51,21 +48,9 @@ def deepseek(model: str) -> Json:
 
 
 def ollama(model: str) -> Json:
-    return {"api": "systemone", "model": model, "base_url": _ollama_address(), **OLLAMA_LIMITS}
+    return {"api": "systemone", "model": model, "base_url": ollama_address(), **OLLAMA_LIMITS}
 
 
 def ollama_chat(model: str) -> Json:
     """Anyone can name a model on Ollama, so the name does not tell a chat model from a decision model."""
-    return {"api": "openai", "model": model, "base_url": f"{_ollama_address()}/v1"}
-
-
-def _ollama_address() -> str:
-    host = os.environ.get("OLLAMA_HOST", "").strip() or "localhost"
-    if "://" not in host:  # Ollama reads a bare host as plain HTTP on its own port
-        try:
-            parts = urlsplit(f"//{host}")
-            name = parts.hostname or "localhost"
-            host = f"http://{f'[{name}]' if ':' in name else name}:{parts.port or OLLAMA_PORT}{parts.path}"
-        except ValueError:
-            raise BadInput("base_url: OLLAMA_HOST must be a host, a host and port, or an address") from None
-    return checked_address("OLLAMA_HOST", host)
+    return {"api": "openai", "model": model, "base_url": f"{ollama_address()}/v1"}

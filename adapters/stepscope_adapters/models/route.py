@@ -20,11 +20,16 @@ from stepscope_adapters.models.pricing import Pricing, Usage, charged
 from stepscope_adapters.models.sender import Sender
 from stepscope_adapters.models.wire import count, dig, string
 
+OLLAMA_PORT = 11434
+
 _STATE_NO_CHARGE = (
     "api.openai.com",
     "api.anthropic.com",
     "generativelanguage.googleapis.com",
     "api.deepseek.com",
+    "api.typesafe.ai",
+    "api.cloudflare.com",
+    "ollama.com",
 )
 
 
@@ -77,8 +82,8 @@ class Route(Model):
         if Pricing.knows(config):
             return True
         # These servers never state a charge. Any other may, or may name a model that is on the list.
-        host = urlsplit(config.base_url or "").hostname
-        return False if host in _STATE_NO_CHARGE else None
+        url = config.base_url or ""
+        return False if urlsplit(url).hostname in _STATE_NO_CHARGE or _is_ollama(url) else None
 
     def request_bytes(self, state: Json, questions: dict[str, Question]) -> int:
         return len(self.encode(self.decision_body(state, questions), {}))
@@ -181,6 +186,27 @@ def with_path(base_url: str | None, path: str) -> str:
 
 def address(variable: str, default: str) -> str:
     return checked_address(variable, os.environ.get(variable, "").strip() or default)
+
+
+def ollama_address() -> str:
+    host = os.environ.get("OLLAMA_HOST", "").strip() or "localhost"
+    if "://" not in host:  # Ollama reads a bare host as plain HTTP on its own port
+        try:
+            parts = urlsplit(f"//{host}")
+            name = parts.hostname or "localhost"
+            host = f"http://{f'[{name}]' if ':' in name else name}:{parts.port or OLLAMA_PORT}{parts.path}"
+        except ValueError:
+            raise BadInput("base_url: OLLAMA_HOST must be a host, a host and port, or an address") from None
+    return checked_address("OLLAMA_HOST", host)
+
+
+def _is_ollama(url: str) -> bool:
+    """By its usual port, or by the address that OLLAMA_HOST gives."""
+    parts = urlsplit(url)
+    try:
+        return parts.port == OLLAMA_PORT or parts.netloc == urlsplit(ollama_address()).netloc
+    except BadInput:
+        return False
 
 
 def checked_address(variable: str, url: str) -> str:

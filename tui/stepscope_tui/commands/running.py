@@ -44,7 +44,7 @@ def _run_flags(command: options.F) -> options.F:
             "--takeover", metavar="NAME", help="A teacher that goes on where a browser model fails."
         ),
         options.launching,
-        click.option("--dry-run", is_flag=True, help="List what would run, and stop."),
+        click.option("--dry-run", is_flag=True, help="List what would run and which prices are unknown."),
         options.plain,
         options.common,
     ]
@@ -170,7 +170,7 @@ def _start_again(
 
 
 def _start(source: "Source", *, db: Path, plain: bool, dry_run: bool, name: str | None, **flags: Any) -> int:
-    from stepscope import runs
+    from stepscope import preflight, runs
     from stepscope.suite.load import load
     from stepscope_tui import listings, progress, session
 
@@ -181,7 +181,9 @@ def _start(source: "Source", *, db: Path, plain: bool, dry_run: bool, name: str 
         flags[key] = False if flags.pop(f"no_{key}") else None
     suite = load(source, **flags)
     if dry_run:
-        listings.print_plan(suite, runs.planned_for(source, suite))
+        listings.print_plan(suite, planned := runs.planned_for(source, suite))
+        for warning in preflight.unknown_prices(suite, planned):
+            listings.warn(warning)
         return 0
     with progress.counter("Proving the graders") as count:
         lock = runs.begin(db, source, suite, name=name, launch=launch, on_control=count)

@@ -32,12 +32,17 @@ def init(place: Path, db: Path) -> None:
 @click.option("--model", "models", multiple=True, metavar="NAME", help="With SUITE, as for run. Repeatable.")
 @click.option("--install", is_flag=True, help="Download the browser and the local model, if they are needed.")
 @click.option("--offline", is_flag=True, help="Contact no endpoint.")
+@click.option(
+    "--probe", is_flag=True, help="With SUITE: make one tiny real call to each model. It is billed."
+)
 @options.common
-def doctor(suite: str | None, models: tuple[str, ...], install: bool, offline: bool, db: Path) -> int:
+def doctor(
+    suite: str | None, models: tuple[str, ...], install: bool, offline: bool, probe: bool, db: Path
+) -> int:
     """Check the tools, keys and endpoints, and say how to fix each.
 
     With SUITE, checks what a run of it needs. Without, what the demo needs, and every key that is set.
-    Costs nothing: an endpoint is only asked for its list of models.
+    Without --probe it costs nothing: an endpoint is only asked for its list of models.
     """
     from stepscope.errors import about
     from stepscope.suite.load import load
@@ -47,15 +52,19 @@ def doctor(suite: str | None, models: tuple[str, ...], install: bool, offline: b
 
     if models and suite is None:
         raise click.UsageError("--model needs a SUITE")
+    if probe and suite is None:
+        raise click.UsageError("--probe needs a SUITE, which says what kind of call to make")
+    if probe and offline:
+        raise click.UsageError("--probe calls the models, so it cannot go with --offline")
     if install and offline:
         raise click.UsageError("--install downloads, so it cannot go with --offline")
     resolved, broken = None if suite is None else load(find(suite), models=models), []
     with about(suite or "doctor"):
-        for finding in examine(db, resolved, install=install, offline=offline):
+        for finding in examine(db, resolved, install=install, offline=offline, probe=probe):
             mark, colour = _MARKS[finding.state]
             what = one_line(finding.what)
             click.echo(f"{click.style(mark, colour)} {what:<12} {one_line(finding.detail, 1000)}")
-            if finding.state == "broken":
+            if finding.state == "broken" and what not in broken:
                 broken.append(what)
     click.echo(
         f"\nNeeded, and broken: {', '.join(broken)}." if broken else "\nNothing that is needed is broken."
