@@ -168,9 +168,11 @@ def _after(text: str, about_code: bool) -> Iterator[str]:
         if given:
             yield value
             if bare.startswith(value):  # A final "!" may end the sentence or the password.
-                yield bare.rstrip(".,;")
+                yield from (bare.rstrip(".,;"), bare.rstrip(".,;)"))
             if bare.isalpha():
                 yield _phrase(text[word.start("bare") :])
+        elif stated and bare.isalpha() and len((rest := _phrase(text[word.end() :])).split()) >= 3:
+            yield f"{bare} {rest}"  # A passphrase may start with an ordinary word.
         # "from old-1 to new-2" gives two.
         if (given and not text[word.end() :].startswith(" to ")) or bare.endswith((".", ";", "?")):
             return

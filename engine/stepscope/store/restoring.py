@@ -1,6 +1,7 @@
 """Reads a run as it was played, with the keys that the store lacks put back."""
 
 import json
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,9 +12,10 @@ from stepscope.errors import BadInput, about
 from stepscope.fold import AttemptView
 from stepscope.masking import as_bytes, as_text, rewritten
 from stepscope.store.reader import PLAN, Store
+from stepscope.suite.load import model_in
 from stepscope.suite.schema import Suite
 from stepscope.suite.secrets import PLACEHOLDER, value_of
-from stepscope.suite.source import read_file
+from stepscope.suite.source import Source, read_file
 
 E = TypeVar("E", bound=ev.Event)
 
@@ -48,17 +50,27 @@ class Restored:
                     raise BadInput(_MASKED)
                 for name, changes in self._event(resumed).models.items():
                     suite["models"][name] |= changes
-            for name, config in suite.get("models", {}).items():
-                self._fill_headers(name, config)
+            self._take_headers(suite)
         return suite
 
-    def _fill_headers(self, model: str, config: Json) -> None:
-        for header, value in config.get("headers", {}).items():
-            if value == keys.MASK:
-                if not (given := self._headers().get(key := keys.header_key(model, header))):
-                    place = self._start.suite_file or "a suite file"
-                    raise BadInput(f"{key}: is never stored, and {place} does not give it")
-                config["headers"][header] = given
+    def _take_headers(self, suite: Json) -> None:
+        """A model has the headers that the suite's file gives it now, and the secrets that they name."""
+        for name, config in suite.get("models", {}).items():
+            has_any = config.get("headers") or self._tables("models").get(name, {}).get("headers")
+            now = model_in(self._file, name) if self._file and has_any else None
+            # Headers that are meant for another server must not reach this one.
+            if now and _origin(now.base_url) == _origin(config.get("base_url")):
+                config["headers"] = now.headers
+            for header, value in (config.get("headers") or {}).items():
+                if value == keys.MASK:
+                    file = self._start.suite_file or "a suite file"
+                    place = f"{file} does not give it for the same server"
+                    raise BadInput(f"{keys.header_key(name, header)}: is never stored, and {place}")
+                for secret in PLACEHOLDER.findall(value):
+                    if secret in self._tables("secrets"):
+                        suite.setdefault("secrets", {}).setdefault(secret, self._tables("secrets")[secret])
+                    elif secret not in suite.get("secrets", {}):
+                        raise BadInput(f"{keys.header_key(name, header)}: [secrets] has no {secret!r}")
 
     def plan(self) -> list[ev.Planned]:
         return PLAN.validate_json(self.read(self._start.plan))
@@ -112,11 +124,26 @@ class Restored:
         return self._headers().get(name, "") if name.startswith("models.") else value_of(name)
 
     def _headers(self) -> dict[str, str]:
-        file = Path(self._start.suite_file or "")
-        models = read_file(file).data.get("models") if file.is_file() else None
         return {
             keys.header_key(name, header): str(value)
-            for name, config in (models.items() if isinstance(models, dict) else [])
-            if isinstance(config, dict) and isinstance(config.get("headers"), dict)
+            for name, config in self._tables("models").items()
+            if isinstance(config.get("headers"), dict)
             for header, value in config["headers"].items()
         }
+
+    def _tables(self, key: str) -> dict[str, Json]:
+        tables = self._file.data.get(key) if self._file else None
+        named = tables.items() if isinstance(tables, dict) else ()
+        return {name: table for name, table in named if isinstance(table, dict)}
+
+    @cached_property
+    def _file(self) -> Source | None:
+        """The suite's file as it is now. A run that needs nothing of it goes on without."""
+        try:
+            return read_file(Path(self._start.suite_file)) if self._start.suite_file else None
+        except BadInput:
+            return None
+
+
+def _origin(url: str | None) -> list[str]:
+    return (url or "").partition("?")[0].split("/")[:3]
