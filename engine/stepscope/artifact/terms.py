@@ -27,7 +27,8 @@ _QUANTITY = _listed("""
     square squared sq sqr cube cubed inv inverse abs dot prime linear lin quadratic quad angular
     horizontal vertical tangential radial normal up down upward downward
     min max initial init current cur curr now new next old prev previous last mid half final
-    eq equilibrium rest eff effective base default raw scaled clamped rad radians deg degrees si kg ms px pixels meters metres
+    eq equilibrium rest eff effective base default raw scaled clamped rad radians deg degrees si kg ms px
+    pixels meters metres
     air water fluid liquid ground floor wall surface earth sun moon body object obj particle
     damping friction resistance behavior behaviour rule fn func model calc
 """)
