@@ -26,6 +26,11 @@ async def folder(prefix: str) -> AsyncIterator[Path]:
             await in_thread(partial(_remove, root))
 
 
+def adopt(root: Path, other: Path) -> None:
+    """Have a folder that another program made removed along with `root`."""
+    (root / "adopted").symlink_to(other)
+
+
 def _sweep(prefix: str) -> None:
     for lock_file in Path(tempfile.gettempdir()).glob(f"{prefix}*/lock"):
         with suppress(OSError), lock_file.open() as lock:
@@ -37,6 +42,8 @@ def _sweep(prefix: str) -> None:
 def _remove(root: Path) -> None:
     """The lock goes last, so that the next sweep finds whatever could not be removed now."""
     with suppress(OSError):
+        if (root / "adopted").is_symlink():
+            trees.remove((root / "adopted").readlink())
         for path in root.iterdir():
             if path.name != "lock":
                 trees.remove(path)

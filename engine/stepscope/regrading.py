@@ -47,7 +47,7 @@ def regrade(db: Path, run_id: str, source: Source | None, *, sandbox: bool = Tru
     with Log(db) as log, closing(RunLock.take(db, run_id)):
         storing.refuse(log, run_id, "regraded")
         source = source or _as_it_is_now(log.start(run_id))
-        suite = load(source)
+        suite = load(_without_prices(source))
         log.keys, suite = Keys.of(suite), aside.for_script(suite)
         ended = [a for a in log.attempts(run_id) if a.ended_at and a.outcome is not Outcome.INVALID]
         # A model's code is run again, so without a sandbox the user must allow it.
@@ -131,6 +131,15 @@ async def _end_as(ending: Ending, grade: ev.Graded | None, attempt: Attempt) -> 
     if grade:
         attempt.emit(grade)
     return ending
+
+
+def _without_prices(source: Source) -> Source:
+    """Nothing is paid for, so a price that a run would refuse is no obstacle."""
+    models = source.data.get("models")
+    for table in models.values() if isinstance(models, dict) else []:
+        if isinstance(table, dict):
+            table.pop("price", None)
+    return source
 
 
 def _as_it_is_now(start: ev.RunStarted) -> Source:

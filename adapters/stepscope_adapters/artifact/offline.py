@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 
 from playwright.async_api import Error, Page, Playwright, async_playwright
@@ -11,7 +11,7 @@ from stepscope.artifact.stage import Showing
 from stepscope.errors import Fault
 from stepscope_adapters.artifact.guard import Guard
 from stepscope_adapters.artifact.watching import Watch
-from stepscope_adapters.browser import find
+from stepscope_adapters.browser import find, profiles
 
 START_SECONDS = 90
 STOP_SECONDS = 10
@@ -53,11 +53,11 @@ async def blank_tab() -> AsyncIterator[tuple[Page, Guard]]:
     """An empty tab in a new browser, which is killed afterwards."""
     # Cancelling the attempt must not cancel this, or a driver could be left that nobody stops.
     starting = asyncio.create_task(async_playwright().start())
-    guard = None
+    guard, profile = None, AsyncExitStack()
     try:
         try:
             async with asyncio.timeout(START_SECONDS):
-                tab, guard = await _open(await asyncio.shield(starting))
+                tab, guard = await _open(await asyncio.shield(starting), profile)
         except Exception as error:  # a driver that dies raises a bare Exception
             raise Fault(f"the browser did not start: {_first_line(error)}") from error
         yield tab, guard
@@ -67,9 +67,10 @@ async def blank_tab() -> AsyncIterator[tuple[Page, Guard]]:
         with suppress(Exception):
             async with asyncio.timeout(STOP_SECONDS):
                 await (await starting).stop()
+        await profile.aclose()
 
 
-async def _open(playwright: Playwright) -> tuple[Page, Guard]:
+async def _open(playwright: Playwright, profile: AsyncExitStack) -> tuple[Page, Guard]:
     browser = await playwright.chromium.launch(
         executable_path=find.required(),
         args=_FLAGS,
@@ -78,8 +79,10 @@ async def _open(playwright: Playwright) -> tuple[Page, Guard]:
         handle_sigint=False,
     )
     session = await browser.new_browser_cdp_session()
-    processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
-    guard = Guard(next(process["id"] for process in processes if process["type"] == "browser"))
+    process = await profile.enter_async_context(profiles.removed_afterwards(session))
+    if process is None:
+        raise Fault("its process cannot be watched; name one outside a container in STEPSCOPE_BROWSER")
+    guard = Guard(process.pid)
     tab = await browser.new_page(
         viewport={"width": 1280, "height": 800}, locale="en-US", accept_downloads=False
     )

@@ -2,14 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from playwright.async_api import Browser, BrowserContext, Error, Playwright, async_playwright
 
 from stepscope.errors import Fault
-from stepscope_adapters.browser import find
+from stepscope_adapters.browser import find, profiles
 from stepscope_adapters.browser.hosts import Guard, Hosts
 from stepscope_adapters.browser.serving import Site
 from stepscope_adapters.browser.tab import Tab
@@ -36,6 +36,7 @@ class Chromium:
         self._playwright: Playwright | None = None
         self._running: tuple[Browser, Guard] | None = None
         self._starting = asyncio.Lock()
+        self._profile = AsyncExitStack()
         self._sites: dict[Path, Site] = {}
         self._chores: set[asyncio.Task[Any]] = set()
 
@@ -116,7 +117,9 @@ class Chromium:
                     handle_sigterm=False,
                     handle_sighup=False,
                 )
-                return browser, Guard(await browser.new_browser_cdp_session())
+                session = await browser.new_browser_cdp_session()
+                await self._profile.enter_async_context(profiles.removed_afterwards(session))
+                return browser, Guard(session)
         except Exception as error:  # a driver that dies raises a bare Exception
             raise Fault(f"the browser did not start: {first_line(error)}") from error
 
@@ -127,6 +130,7 @@ class Chromium:
             await _tried(running[0].close)
         if playwright:
             await _tried(playwright.stop)
+        await self._profile.aclose()
 
     async def _close(self) -> None:
         if self._chores:

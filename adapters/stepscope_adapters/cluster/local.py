@@ -4,12 +4,12 @@ import asyncio
 import math
 import os
 import sys
-import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 from stepscope.errors import Fault
+from stepscope_adapters import temporary
 from stepscope_adapters.workspace import process
 
 _START_SECONDS = 120
@@ -19,7 +19,8 @@ _LOOPBACK = "127.0.0.1"
 @asynccontextmanager
 async def started(workers: int, jobs: int) -> AsyncIterator[str]:
     """Yields the scheduler's address. The processes have a session of their own, out of Ctrl-C's reach."""
-    with tempfile.TemporaryDirectory(prefix="stepscope-cluster-", ignore_cleanup_errors=True) as folder:
+    async with temporary.folder("stepscope-cluster-") as root:
+        folder = str(root / "dask")
         argv = [sys.executable, "-P", "-m", __name__, str(workers), str(math.ceil(jobs / workers)), folder]
         # -P does not reach the workers, which would import a file in the user's folder in place of a library.
         env = {**os.environ, "PYTHONSAFEPATH": "1"}

@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import sys
+import tempfile
 
 import psutil
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from stepscope.browser.page import Action, Operation
 from stepscope.errors import Fault
 from stepscope_adapters.browser import window
+from stepscope_adapters.browser.chromium import Chromium
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -153,3 +155,18 @@ async def test_the_browser_dies_with_a_killed_engine(engine):
     process.kill()
     await process.wait()
     assert await all_ended(ids)
+
+
+async def test_the_profile_of_a_browser_killed_with_its_engine_goes_at_the_next_start(
+    engine, tmp_path_factory, monkeypatch
+):
+    folder = tmp_path_factory.mktemp("t")
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    process, ids = await engine()
+    os.killpg(process.pid, signal.SIGKILL)  # The driver is in its group.
+    await process.wait()
+    assert await all_ended(ids) and list(folder.glob("*profile*"))
+    async with Chromium.launch() as browser:
+        os.kill(*await processes(browser, "browser"), signal.SIGKILL)
+    assert not [*folder.glob("*profile*"), *folder.glob("stepscope-*")]
