@@ -34,7 +34,7 @@ def test_odd_names_and_deep_folders_are_graded_and_removed(project):
     [
         ("cat /dev/zero > /tmp/log", None),
         ("for n in $(seq 100); do head -c 1000000 /dev/zero > /tmp/$n; done; sleep 20", "nearly filled"),
-        ("for n in $(seq 100); do truncate -s 5M $n; done", "too little for a workspace"),
+        ("for n in $(seq 100); do truncate -s 5M $n; done", "set TMPDIR"),
     ],
     ids=["one file", "many files", "sparse files"],
 )
