@@ -20,6 +20,9 @@ _NOT_A_VALUE = re.compile(r"(?i)true|false|none|null|yes|no|on|off|\[key|\$[{(]?
 
 _URL_LOGIN = re.compile(r"://([^\s/:@?#]*)(?::([^\s/?#]*))?@")
 _URL_PARAMETER = re.compile(r"[?&#;]([\w.%\[\]-]{1,60})=([^\s&#;\"<>]+)")
+# Any text may hold code or an example, so there a credential must look like a real one.
+_REAL_LOGIN = re.compile(r"""https?://[\w.%+-]{0,100}:([^\s/?#@"'<>\\{}$•\[\]]{6,500})@""")
+_REAL_PARAMETER = re.compile(r"[?&#;]([\w.-]{1,60})=([\w.~+/%-]{12,}+=*)(?!\()", re.ASCII)
 _SETTING = re.compile(r"""(?<![\w-])(?:--([\w-]+)[= ]|([A-Za-z_]\w*)=)("[^"]*"|'[^']*'|[^\s;&|"']+)""")
 _AUTHORIZATION = re.compile(r"(?i)\b(?:bearer|basic|token) +([\w.~+/=-]{8,})")
 
@@ -60,6 +63,11 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(_snake_case(name)))
 
 
+def is_password_label(label: str) -> bool:
+    """A field can take a password without hiding it, as after "Show password"."""
+    return bool(re.search(r"(?i)\b(?:pass ?(?:word|phrase|code)|pin)\W*$", label))
+
+
 def is_value(text: str | None) -> bool:
     """A text that holds a placeholder, or a mask, hides nothing."""
     return bool(text and text.strip("• \t\n") and not re.search(r"\{\{.*\}\}|\[key removed\]", text))
@@ -83,6 +91,17 @@ def in_urls(text: str) -> set[str]:
         plain = unquote(value.rstrip(".,)'"))
         found |= in_setting(name, plain) | in_setting(name, unquote_plus(value))
     return _values(found)
+
+
+def spans_in_urls(text: str) -> Iterator[tuple[int, int]]:
+    """Where the credentials are in the URLs of any text, such as a page's links or a command's output."""
+    # Looking for one character is many times quicker than a pattern.
+    for login in _REAL_LOGIN.finditer(text) if "@" in text else ():
+        if _looks_secret(login[1]):
+            yield login.span(1)
+    for parameter in _REAL_PARAMETER.finditer(text) if "=" in text else ():
+        if is_secret_name(parameter[1]) and re.search(r"\d", parameter[2]):
+            yield parameter.span(2)
 
 
 def in_goal(goal: str, *, about_code: bool = False) -> set[str]:

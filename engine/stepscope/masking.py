@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from stepscope.data import Blob
 
 T = TypeVar("T")
+Spans = Callable[[str], Iterable[tuple[int, int]]]
 
 JPEG = b"\xff\xd8\xff"
 
@@ -29,6 +30,7 @@ _OWN_IN_EVENTS = _OWN_FIELDS | {"key", "options", "fingerprint", "suite_file", "
 # A shorter value counts only as a whole word or number, and its Base64 would match by chance.
 _SHORT = 6
 _LONGEST_ESCAPE = 32
+_LONGEST_URL = 2048
 _HEX_OF_ALNUM = "(?:3[0-9]|[46][1-9a-f]|[57][0-9a])"
 _ESCAPED_ALNUM = (
     re.compile(rf"%(?:25){{0,2}}(?i:{_HEX_OF_ALNUM})"),
@@ -54,26 +56,32 @@ def is_common(value: str) -> bool:
 class Finder:
     """Its methods give matches in order and without overlaps."""
 
-    def __init__(self, values: Iterable[str]) -> None:
+    def __init__(self, values: Iterable[str], also: Spans | None = None) -> None:
+        """`also` finds further values by their form. They have no white space."""
+        self._also = also
         self._sought = [_sought(value) for value in sorted(set(values)) if value.strip()]
         self.reach = _LONGEST_ESCAPE * max((len(sought.value) for sought in self._sought), default=0)
         """No match is longer."""
+        if also:
+            self.reach = max(self.reach, _LONGEST_URL)
         self.gaps = max((len(_GAP.findall(sought.value)) for sought in self._sought), default=0)
         """No match has more runs of white space."""
 
     def __bool__(self) -> bool:
-        return bool(self._sought)
+        return bool(self._sought or self._also)
 
     def in_text(self, text: str, *, common: bool = True) -> list[Found]:
-        if not self._sought:
+        if not self:
             return []
-        escaped = any(pattern.search(text) for pattern in _ESCAPED_ALNUM)
+        escaped = self._sought and any(pattern.search(text) for pattern in _ESCAPED_ALNUM)
         matches = [
             Found(*match.span(), sought.value)
             for sought in self._sought
             if (common or not sought.common) and (escaped or sought.may_be_in(text))
             for match in sought.pattern.finditer(text)
         ]
+        if self._also:
+            matches += (Found(start, end, text[start:end]) for start, end in self._also(text))
         found: list[Found] = []
         for match in sorted(matches, key=lambda match: (match.start, -match.end)):
             if not found or match.start >= found[-1].end:

@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable
 from typing import Any
 
+from stepscope import credentials
 from stepscope.data import Json
 from stepscope.masking import JPEG, Finder, Found, as_bytes, as_text, replaced
 
@@ -11,10 +12,8 @@ MASK = "••••••••"
 
 class Passwords:
     def __init__(self, passwords: Iterable[str]) -> None:
-        self.finder = Finder(passwords)
-
-    def __bool__(self) -> bool:
-        return bool(self.finder)
+        """A credential in a URL is masked even if it is none of these."""
+        self.finder = Finder(passwords, credentials.spans_in_urls)
 
     def found_in(self, text: str) -> bool:
         return bool(self.finder.in_text(text))

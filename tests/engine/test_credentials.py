@@ -67,6 +67,11 @@ def test_a_url_gives_its_credentials(url, found):
     assert credentials.in_urls(url) == found
 
 
+def test_a_label_marks_a_field_that_shows_its_password():
+    labels = ["Password", "New password *", "PIN:", "Password hint", "Spin", "Search"]
+    assert [credentials.is_password_label(label) for label in labels] == [True] * 3 + [False] * 3
+
+
 def test_a_suite_gives_the_credentials_in_its_settings():
     params = {"api_key": "params-1234", "extra": {"authToken": "inner-1234"}, "stop": "the-end-1234"}
     agent = {"command": "agent --token option-1234 --model big-1234", "env": {"DB_PASSWORD": "env-1234"}}

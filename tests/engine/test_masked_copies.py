@@ -5,12 +5,13 @@ import pytest
 from stepscope.errors import BadInput
 from stepscope.passwords import MASK
 from stepscope.store import housekeeping
+from stepscope.store.masked import MaskedLog
 from stepscope.store.reader import Store
 from stepscope.store.restoring import Restored
 from stepscope.store.verifying import verify
 from stepscope_tui.recording.take import Take
 from support.logins import HARMLESS, PASSWORD, leaks, login
-from support.stored import store_run
+from support.stored import attempt, store_run
 
 
 def test_an_exported_store_is_masked_and_whole(tmp_path):
@@ -27,6 +28,17 @@ def test_an_exported_store_is_masked_and_whole(tmp_path):
         assert request == f"You typed {MASK}. " + "So on. " * 700 + f"Again {MASK}"
         with pytest.raises(BadInput, match="passwords are masked"):
             Restored(store, run_id).refuse_masked(view.summary.id)
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_a_credential_in_a_printed_url_is_masked(tmp_path, live):
+    events = attempt("task", "m", kind="coding", target="origin https://ada:dummy-pw-77@git.test/repo")
+    run_id = store_run(tmp_path / "own.db", [events])
+    with Store(tmp_path / "own.db") as store:
+        blobs = [
+            data for event in MaskedLog(store, run_id, live=live).read() for data in event.blobs.values()
+        ]
+    assert blobs == [f"origin https://ada:{MASK}@git.test/repo".encode()]
 
 
 def test_a_video_shows_no_picture_with_a_password(tmp_path):

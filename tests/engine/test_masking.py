@@ -47,6 +47,13 @@ def test_a_password_is_masked_in_any_usual_encoding(encode):
     assert not Passwords([PASSWORD]).found_in(encode(PASSWORD.replace("ss", "zz")))
 
 
+def test_a_credential_in_any_url_is_masked_but_code_is_not():
+    real = 'https://ada:{}@git.test/repo <a href="/next?page=2&amp;access_token={}">'
+    assert Passwords([]).masked(real.format("dummy-pw-77", "dummy-token-1234")) == real.format(MASK, MASK)
+    code = "https://user:password@host/?token={token_number_1}&order=123456789012;token=read_token_v2_now()"
+    assert Passwords([]).masked(code) == code
+
+
 def test_a_short_password_leaves_json_and_longer_words_whole():
     content = b'{"1234": 1234, "id": "1234", "text": "pin 1234, order 51234"}'
     masked = json.loads(Passwords(["1234"]).masked_content(content))

@@ -1,5 +1,6 @@
 """From a chosen option to a decision on the record, and from that to an action."""
 
+from stepscope import credentials
 from stepscope import events as ev
 from stepscope.browser.page import Action, Operation, Page
 from stepscope.browser.questions import label, locate, target_question
@@ -39,7 +40,8 @@ def _aimed(page: Page, operation: str, key: str | None, text: str | None = None)
         return {"operation": operation}
     element, entry = locate(page, key)
     typing = operation == Operation.TYPE_TEXT
-    typed = {"text": text, "secret": element.input_type == "password"} if typing else {}
+    secret = element.input_type == "password" or credentials.is_password_label(element.label)
+    typed = {"text": text, "secret": secret} if typing else {}
     return {"operation": operation, "target": label(element, entry), "target_key": key, **typed}
 
 

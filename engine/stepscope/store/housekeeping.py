@@ -57,13 +57,13 @@ def export(db: Path, run_id: str, target: Path) -> None:
         draft = Path(folder, "store")
         masked = MaskedLog(store, run_id)
         with Log(draft) as new:
-            if masked.passwords:
+            if masked.needed:
                 _copy_masked(store, run_id, masked, new)
             new.db.disable_wal()  # one file, to be passed around
         connection = store.db.conn
         connection.execute("ATTACH ? AS new", [draft.resolve().as_uri()])
         with connection:
-            tables = {} if masked.passwords else {**_ROWS, "blobs": _ITS_BLOBS}
+            tables = {} if masked.needed else {**_ROWS, "blobs": _ITS_BLOBS}
             for table, where in tables.items():
                 order = "" if table == "blob_uses" else " ORDER BY rowid"
                 rows = f"SELECT * FROM main.{table} WHERE {where.format('main')}{order}"

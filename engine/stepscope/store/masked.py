@@ -2,15 +2,17 @@
 
 import base64
 import json
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from stepscope import credentials
 from stepscope import events as ev
 from stepscope.calls import shared_start
 from stepscope.data import Blob, sha256
-from stepscope.masking import Pieces, rewritten
+from stepscope.masking import JPEG, Pieces, as_text, rewritten
 from stepscope.passwords import Passwords
 from stepscope.store.pictures import Pictures
 from stepscope.store.reader import Logged, Store
@@ -24,6 +26,12 @@ BLANK = base64.b64decode(
 
 _PAGE = 500
 _TELLING = ("attempt_started", "briefed", "observed", "decided")
+_HASH = re.compile(r'"([0-9a-f]{64})"')
+_BLOB = "SELECT CAST(data AS BLOB) FROM blobs WHERE sha256 = ?"
+_CONTENT_OF_RUN = """
+    SELECT CAST(data AS BLOB) FROM events WHERE run_id = :run UNION ALL
+    SELECT CAST(data AS BLOB) FROM blobs JOIN blob_uses USING (sha256) WHERE run_id = :run
+"""
 _NEXT_PAGE = """
     SELECT type, data FROM events INDEXED BY events_by_attempt
     WHERE attempt_id = ? AND run_id = ? AND seq > ? AND type IN ('observed', 'attempt_ended')
@@ -68,6 +76,8 @@ class MaskedLog:
         self._store, self._run_id, self._live = store, run_id, live
         self._known = _known_at_start(store, run_id, live) if live else passwords_of(store, run_id)
         self.passwords = Passwords(self._known)
+        self.needed = bool(self._known) or (not live and _has_url_credentials(store, run_id))
+        """Whether there is anything to mask; for a live one, so far. Most runs have nothing."""
         self.seq = 0
         self._pictures: dict[str, Pictures] = defaultdict(lambda: Pictures(store.read))
         self._arriving: dict[tuple[str, str], Pieces] = defaultdict(Pieces)
@@ -89,12 +99,12 @@ class MaskedLog:
     def _masked(self, logged: Logged) -> Masked:
         if self._live:
             self._learn(logged)
-        if not self.passwords and logged.type not in ("observed", "decided", "attempt_ended"):
+        if not self.needed and logged.type not in ("observed", "decided", "attempt_ended"):
             return Masked(logged, {})
         event = ev.parse(logged.type, logged.data)
         if isinstance(event, ev.Observed | ev.Decided):
             self._pictures[event.attempt_id].follow(event)
-        changed = self._event(event, logged.seq) if self.passwords else event
+        changed = self._event(event, logged.seq) if self.needed else event
         if isinstance(event, ev.AttemptEnded):
             self._forget(event.attempt_id)
         if changed is event:
@@ -119,6 +129,13 @@ class MaskedLog:
         if found - self._known:
             self._known |= found
             self.passwords = Passwords(self._known)
+        if not self.needed:
+            blobs = (
+                data
+                for name in _HASH.findall(logged.data)
+                for data in self._store.db.conn.execute(_BLOB, [name])
+            )
+            self.needed = bool(self._known) or _any_url_credential(chain([(logged.data.encode(),)], blobs))
 
     def _next(self, sql: str, attempt_id: str, seq: int) -> tuple[str, str]:
         rows = self._store.db.conn.execute(sql, [attempt_id, self._run_id, seq]).fetchall()
@@ -191,6 +208,14 @@ class MaskedLog:
     def _forget(self, attempt_id: str) -> None:
         self._pictures.pop(attempt_id, None)
         self._requests = {place: sent for place, sent in self._requests.items() if place[0] != attempt_id}
+
+
+def _has_url_credentials(store: Store, run_id: str) -> bool:
+    return _any_url_credential(store.db.conn.execute(_CONTENT_OF_RUN, {"run": run_id}))
+
+
+def _any_url_credential(rows: Iterable[tuple[bytes]]) -> bool:
+    return any(any(credentials.spans_in_urls(as_text(data))) for (data,) in rows if not data.startswith(JPEG))
 
 
 def _known_at_start(store: Store, run_id: str, live: bool = False) -> set[str]:

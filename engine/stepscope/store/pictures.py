@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from stepscope import events as ev
 from stepscope.data import Blob
+from stepscope.errors import Fault
 from stepscope.passwords import Passwords
 
 
@@ -36,4 +37,7 @@ class Pictures:
         return self._acted and any(map(passwords.found_in, self._typed))
 
     def page_shows(self, page: Blob | None, passwords: Passwords) -> bool:
-        return bool(page and passwords and passwords.shown_on(json.loads(self._read(page))))
+        try:
+            return page is not None and passwords.shown_on(json.loads(self._read(page)))
+        except (Fault, ValueError):  # A damaged page may have shown anything.
+            return True

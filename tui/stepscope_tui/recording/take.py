@@ -94,10 +94,8 @@ class Take:
 
     def _is_left_out(self, filmed: ev.Filmed) -> bool:
         """It may show a password, or stands for such a frame in a masked copy of the run."""
-        if filmed.masked or not self._masks:
-            return filmed.masked
         pages = (event.page for event in self._ahead if isinstance(event, ev.Observed))
-        return self._pictures.frame_shows(self._masks, next(pages, None))
+        return filmed.masked or self._pictures.frame_shows(self._masks, next(pages, None))
 
     def _aim(self, step: Step, key: str) -> Aim | None:
         page = self.moment(step).page
