@@ -2,9 +2,12 @@
 
 import pytest
 
+import stepscope
+from stepscope import regrading
 from stepscope.analysis import stats
 from stepscope.analysis.report import report
 from stepscope.store.reader import Store
+from support import calc
 from support.stored import results, store_run
 
 
@@ -96,3 +99,25 @@ def test_a_task_that_was_moved_or_described_anew_is_the_same(reported, changed):
 def test_other_limits_are_paired_and_named(reported):
     found = reported(run_of("a", "++", limits={"turns": 5}), run_of("b", "-+", limits={"turns": 50}))
     assert found.pairs[0].tasks == 2 and "different limits: t0 (they differ in turns)" in found.warnings[0]
+
+
+def test_runs_of_two_releases_are_paired_and_named(reported):
+    found = reported(*((results(name, "+"), {"versions": {"stepscope": name}}) for name in ("0.1", "0.2")))
+    assert len(found.pairs) == 1 and "whose graders may differ" in found.warnings[0]
+
+
+def test_a_regraded_task_is_paired_by_the_files_that_it_was_regraded_with(project):
+    def paired():
+        with Store(project.db) as store:
+            return len(report(store, store.runs()).pairs)
+
+    task = calc.task(project, models=["script"], solution=[{"run": calc.RIGHT}])
+    suite = project.suite(tasks=[task])
+    stepscope.run(suite, db=project.db)
+    project.write("hidden/odd.py", "import calc\nassert calc.half(5) == 2.5\n")
+    stepscope.run(suite, db=project.db)
+    assert paired() == 0
+    with Store(project.db) as store:
+        first = store.runs()[-1].id
+    regrading.regrade(project.db, first, None)
+    assert paired() == 1

@@ -47,7 +47,7 @@ def cut_off(task, model, **keys):
     return [*events, ev.Requested(**here, role="player", model=model, number=2, request=Blob.of("again"))]
 
 
-def store_run(db, attempts, name=None, *, tasks=None, files=None, notices=(), killed=False):
+def store_run(db, attempts, name=None, *, tasks=None, files=None, versions=None, notices=(), killed=False):
     run_id, plan = secrets.token_hex(4), [events[0].planned for events in attempts]
     start = ev.RunStarted(
         suite="stored",
@@ -56,7 +56,7 @@ def store_run(db, attempts, name=None, *, tasks=None, files=None, notices=(), ki
         plan=Blob(PLAN.dump_json(plan)),
         files=Blob(to_json(files or {})),
         planned=len(plan),
-        versions={},
+        versions=versions or {},
     )
     with Log(db) as log:
         steps = [event for events in attempts for event in events]

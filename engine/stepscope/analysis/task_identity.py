@@ -62,6 +62,7 @@ class TaskIdentity:
         self._store = store
         self._suites: dict[str, _Suite] = {}
         self._versions: dict[tuple[str, str, str], dict[str, list[Json]]] = {}
+        self._paired: set[tuple[str, str]] = set()
         self._left_out: dict[tuple[str, str], dict[str, set[str]]] = {}
         self._other_limits: dict[tuple[str, str], dict[str, set[str]]] = {}
 
@@ -77,6 +78,7 @@ class TaskIdentity:
                 self._left_out.setdefault(runs, {}).setdefault(task, set()).update(differing)
                 continue
             found.append(task)
+            self._paired.add(runs)
             if limits := _differing(*(self._stored(run, task).get("limits", {}) for run in runs)):
                 self._other_limits.setdefault(runs, {})[task] = limits
         return found
@@ -87,6 +89,11 @@ class TaskIdentity:
             yield f"runs {one} and {other} are not paired on tasks that share only an id: {_listed(tasks)}"
         for (one, other), tasks in self._other_limits.items():
             yield f"runs {one} and {other} are paired on tasks that had different limits: {_listed(tasks)}"
+        for runs in sorted(self._paired):
+            ours, theirs = (self._store.start(run).versions.get("stepscope") for run in runs)
+            if ours != theirs:
+                made = f"runs {' and '.join(runs)} were made by stepscope {ours} and {theirs}"
+                yield f"{made}, whose graders may differ"
 
     def _suite(self, run: str) -> _Suite:
         if run not in self._suites:
