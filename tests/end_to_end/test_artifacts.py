@@ -42,8 +42,10 @@ def test_replies_are_graded_kept_and_regraded(project):
     assert not any("tools" in request.json or b"buoyancy" in request.body for request in server.requests)
     stored = dict(project.sql("SELECT sha256, data FROM blobs"))
     assert stored[hashlib.sha256(GOOD.encode()).hexdigest()] == GOOD.encode()
-    whole_replies = {json.dumps(reply).encode() for reply in replies.values()}
-    assert {b"Let me think.", *whole_replies, *(sent.body for sent in server.requests)} <= {*stored.values()}
+    assert {b"Let me think.", *(sent.body for sent in server.requests)} <= {*stored.values()}
+    # A streamed reply is put together again, so its keys may come in another order.
+    whole_replies = [json.loads(data) for data in stored.values() if b'"chat.completion"' in data]
+    assert all(reply in whole_replies for reply in replies.values())
 
     project.suite(models=models, tasks=[task(name, pass_score=2) for name in replies])
     project.stepscope("regrade")
