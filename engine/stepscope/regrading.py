@@ -72,7 +72,7 @@ def regrade(db: Path, run_id: str, source: Source | None, *, sandbox: bool = Tru
             raise Fault(refused) from error
 
         def on_view(position: int, again: AttemptView) -> None:
-            results.append(_compared(due[position], again))
+            results.append(_compared(due[position], again, hashes))
             if after := results[-1].after:
                 log.append(run_id, [after])
 
@@ -151,10 +151,13 @@ def _as_it_is_now(start: ev.RunStarted) -> Source:
         raise BadInput(f"{start.suite_file or start.suite}: is gone; name the suite with --suite") from None
 
 
-def _compared(due: _Due, now: AttemptView) -> Regrade:
+def _compared(due: _Due, now: AttemptView, hashes: dict[str, str]) -> Regrade:
     before, after = due.summary, now.summary
     if after.outcome is Outcome.INVALID or after.reason is None:
         return Regrade(before, None, after.detail)
+    # Reports pair runs by the grader that was last applied, and its files may change again.
+    applied = kind_of(before.kind).grader(due.play.task)
+    applied["file_hashes"] = files.of_task(hashes, due.play.task)
     regraded = ev.Regraded(
         attempt_id=before.id,
         clock=before.seconds or 0,
@@ -164,7 +167,7 @@ def _compared(due: _Due, now: AttemptView) -> Regrade:
         score=after.score,
         checks=now.grade.checks if now.grade else [],
         first_claim_checks=now.first_claim.checks if now.first_claim else None,
-        task=Blob(to_json(kind_of(before.kind).grader(due.play.task))),
+        task=Blob(to_json(applied)),
     )
     return Regrade(
         before, regraded, "" if due.view.goal == now.goal else "the model was asked in other words"
