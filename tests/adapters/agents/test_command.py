@@ -132,12 +132,13 @@ def test_it_has_its_key_and_the_network_but_no_hidden_tests_and_no_other_variabl
 def test_limits_keep_its_output_and_leave_no_process(lab):
     mark = f"mark-{os.urandom(6).hex()}"
     table = {"api": "command", "command": "echo begun; setsid sleep 500 & sleep 500", "env": {"MARK": mark}}
-    tasks = lab.tasks("time", limits={"seconds": 3}) + lab.tasks("money", limits={"cost_usd": 1})
-    lab.suite(models={"slow": table}, tasks=tasks)
-    lab.run()
-    assert lab.endings() == {"time": ("failed", "time_limit"), "money": ("invalid", "cost_unknown")}
-    views = lab.views()
-    assert (lab.outputs(views["time"]), lab.outputs(views["money"])) == (["begun\n"], [])
+    timed = lab.tasks("time", limits={"seconds": 3})
+    lab.suite(models={"slow": table}, tasks=timed + lab.tasks("money", limits={"cost_usd": 1}))
+    assert "a money limit is set, but the cost of slow" in lab.refusal("run", "suite.toml")
+    lab.suite(models={"slow": table}, tasks=timed)
+    assert "the cost of slow, a command, is never known" in lab.run().stdout
+    assert lab.endings() == {"time": ("failed", "time_limit")}
+    assert lab.outputs(lab.views()["time"]) == ["begun\n"]
     until(lambda: not processes_with(mark))
 
 
