@@ -102,3 +102,11 @@ def test_requests_to_a_priced_server_that_time_out_have_no_cost_of_zero(project)
         printed = project.run().stdout
     assert project.sql("SELECT cost_usd, unknown_costs FROM attempts") == [(None, len(server.requests))]
     assert len(server.requests) >= 3 and "no price" not in printed
+
+
+def test_a_chat_models_price_without_output_is_named(project):
+    table = {"api": "openai", "model": "m", "base_url": "http://127.0.0.1:1/v1", "price": {"input": 1}}
+    project.suite(models={"m": table}, tasks=[TASK])
+    assert "the price of m has no output" in command("run", "suite.toml", "--dry-run")[1]
+    with pytest.raises(BadInput, match=r"models\.m\.price\.output: a money limit is set"):
+        command("run", "suite.toml", "--max-cost", "1")

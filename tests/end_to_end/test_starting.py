@@ -127,6 +127,8 @@ def test_doctor_checks_each_model_of_a_suite_at_no_cost(project, monkeypatch):
     answers = {
         "good": (200, {"data": [{"id": "scripted"}]}),
         "other": (200, {"data": [{"id": "another"}]}),
+        "prefix": (200, {"data": [{"id": "models/scripted"}]}),
+        "gemini": (400, [{"error": {"message": "Please pass a valid API key"}}]),
         "bare": (404, b""),
         "wrong": (401, {"error": KEY[:12]}),
         "shut": (401, b""),
@@ -157,6 +159,8 @@ def test_doctor_checks_each_model_of_a_suite_at_no_cost(project, monkeypatch):
         "git": ("✗", "install git"),
         "model good": ("✓", "MY_KEY is set"),
         "model other": ("!", "does not list 'scripted'"),
+        "model prefix": ("✓", "answers"),
+        "model gemini": ("✗", "wants a key"),
         "model bare": ("!", "lists no models"),
         "model wrong": ("✗", "refused the key in MY_KEY"),
         "model shut": ("✗", "api_key_env"),
