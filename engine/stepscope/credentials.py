@@ -31,6 +31,9 @@ _PASSWORD = (
     r"|(?:access|security|secret|verification|one-time|2fa) code|otp|(?:api|secret|access)[ _-]?key"
     r"|token|secret|passwor[td]|kennwort|mot de passe|contraseña|senha|wachtwoord|пароль)"
 )
+# Each of those words holds one of these.
+_STEMS = ("pass", "pw", "pin", "code", "otp", "key", "token", "secret", "wort", "woord", "seña", "senha")
+_STEMS_IN_OTHER_SCRIPTS = ("пароль", "密码", "パスワード")
 _PASSWORD_WORD = re.compile(rf"(?i)(?:(?<![^\W_]){_PASSWORD}s?(?![^\W_])|密码|パスワード)[\"'’]?")
 _QUOTED = r"""(?:"[^"\n]+"|“[^”\n]+”|„[^“\n]+“|‘[^’\n]+’|`[^`\n]+`|«[^»\n]+»|'[^\n]+?'(?!\w))"""
 _WORD = re.compile(rf"\s*(?:(?P<sign>[:=：]|->|[-–—,(](?=\s)|\()|(?P<quoted>{_QUOTED})|(?P<bare>\S+))")
@@ -56,6 +59,7 @@ _ORDINARY = frozenset(
     will with without written wrong you your""".split()  # noqa: SIM905
 )
 _WORDS_AHEAD = 8
+_WINDOW = 4096
 
 
 def is_secret_name(name: str) -> bool:
@@ -110,7 +114,7 @@ def in_goal(goal: str, *, about_code: bool = False) -> set[str]:
     A text `about_code` speaks of "password hashing" and the like, so a plain word there must follow "is".
     """
     found = in_urls(goal)
-    for word in _PASSWORD_WORD.finditer(goal):
+    for word in _password_words(goal):
         given = set(_after(goal[word.end() : word.end() + 400], about_code))
         if before := _BEFORE.search(goal[max(0, word.start() - 200) : word.start()]):
             value = _unwrapped(before[1])
@@ -163,6 +167,15 @@ def _in_part(name: str, part: Any, settings: bool = False) -> Iterator[str]:
             yield from (token for token in _AUTHORIZATION.findall(part) if _looks_secret(token))
             for option, variable, value in _SETTING.findall(part):
                 yield from in_setting(option or variable, value.strip("\"'"))
+
+
+def _password_words(goal: str) -> Iterator[re.Match[str]]:
+    """The pattern is slow on megabytes, so it runs only where a plain search finds a stem."""
+    for start in range(0, len(goal), _WINDOW):
+        end = start + _WINDOW
+        lower = goal[start : end + 32].lower()
+        if any(stem in lower for stem in (*_STEMS, *_STEMS_IN_OTHER_SCRIPTS)):
+            yield from (word for word in _PASSWORD_WORD.finditer(goal, start, end + 32) if word.start() < end)
 
 
 def _after(text: str, about_code: bool) -> Iterator[str]:

@@ -46,6 +46,10 @@ def test_a_goal_gives_none(goal):
     assert credentials.in_goal(goal) == set()
 
 
+def test_a_password_is_found_anywhere_in_a_long_goal():
+    assert all(credentials.in_goal(" " * n + "password hunter2") == {"hunter2"} for n in range(4080, 4100))
+
+
 def test_a_request_about_code_may_speak_of_passwords():
     assert credentials.in_goal("Make password checking case-sensitive", about_code=True) == set()
     assert credentials.in_goal("The database password is hunter2", about_code=True) == {"hunter2"}
