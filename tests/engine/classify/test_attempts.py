@@ -42,7 +42,8 @@ def asked(server):
 
 def decider(server, **keys):
     """A call costs $0.001."""
-    return {"api": "systemone", "model": "m", "base_url": server.url, "price": {"input": 1}, **keys}
+    usual = {"api": "systemone", "model": "m", "price": {"input": 1, "output": 0}, "retry_seconds": 0}
+    return usual | {"base_url": server.url} | keys
 
 
 class Lab:
@@ -204,7 +205,7 @@ def test_an_escalation_that_was_cut_off_pays_only_for_its_second_answer(lab):
 
 def test_an_item_that_the_second_model_refuses_is_escalated_and_has_no_answer(lab):
     def second_opinion(request):
-        return error(400) if number(request) == 1 else right(request)
+        return error(400, "flagged") if number(request) == 1 else right(request)
 
     with ModelServer(lambda r: right(r, probability=0.4)) as first, ModelServer(second_opinion) as second:
         lab.suite({"a": decider(first, escalate={"to": "b", "below": 0.5}), "b": decider(second)}, count=4)
@@ -223,6 +224,37 @@ def test_trouble_that_is_not_the_items_ends_the_attempt_without_a_score(lab, rep
         lab.run()
     assert lab.attempts() == [("invalid", reason, None, 0)]
     assert len(server.requests) < 60 and lab.report().classifiers[0].score is None
+
+
+def test_one_cut_reply_costs_one_item(lab):
+    def answer(request):
+        text = json.loads(request.json["messages"][-1]["content"])["state"]["text"]
+        if text == "item 7 is blue":
+            return openai_chat('{"lab', finish_reason="length")
+        return openai_chat(json.dumps({"label": text.split()[-1]}))
+
+    with ModelServer(answer) as server:
+        lab.suite({"a": decider(server, api="openai")}, 96)
+        lab.run()
+    assert lab.attempts() == [("passed", "done", pytest.approx(100 * 95 / 96), 96)]
+
+
+@pytest.mark.parametrize(
+    "message", ["You have reached your specified API usage limits.", "Some words that no pattern knows"]
+)
+def test_a_spend_limit_is_not_the_models_wrong_answer(lab, message):
+    def limited(request):
+        return right(request) if number(request) <= 20 else error(400, message)
+
+    with ModelServer(limited) as server:
+        lab.suite({"a": decider(server)}, 96)
+        lab.run()
+        assert lab.attempts() == [("invalid", "unavailable", None, 20)] and len(server.requests) < 40
+        server.script = right
+        server.requests.clear()
+        lab.resume()
+    assert asked(server) == dict.fromkeys(range(21, 97), 1)
+    assert lab.report().classifiers[0].score == 100
 
 
 def test_money_limits_are_passed_by_one_call_at_most(lab):
