@@ -85,6 +85,8 @@ class Summary:
     """Requests that were sent and have no reply on record. `cost_usd` is None while there are any."""
     estimated_cost_usd: float = 0
     """What money limits charge for the calls of unknown cost. It is in no reported cost."""
+    retry_cause: str | None = None
+    """The server's error, while the attempt waits to send a request again."""
 
 
 @dataclass(slots=True)
@@ -117,8 +119,6 @@ class Step:
     ran: list[ev.Ran] = field(default_factory=list)
     examined: list[ev.Examined] = field(default_factory=list)
     verdicts: list[ev.Judged] = field(default_factory=list)
-    waiting: ev.Waiting | None = None
-    """The wait before the next try, while it lasts."""
     arriving: str = ""
     """What has come so far of a reply that is still being streamed."""
 
@@ -209,6 +209,8 @@ class AttemptView:
         self.imported: ev.Imported | None = None
         self.pending: dict[int, ev.Requested] = {}
         """The requests that have no reply on record, by number."""
+        self.waits: dict[int, ev.Waiting] = {}
+        """The waits before a retry that are under way, by step."""
         self.forgotten = 0
         self._trail = _Trail()
 
@@ -250,13 +252,16 @@ class AttemptView:
                 summary.first_claim_passed = self._first_claim_passed()
                 summary.held, summary.output_sha256 = False, self._output_sha256()
                 summary.grading_seconds = event.grading_seconds
+                self.waits.clear()
             case ev.Requested():
                 self.pending[event.number] = event
                 summary.pending_calls, summary.cost_usd = len(self.pending), None
-                if event.step:
-                    self.step(event.step).waiting = None
+                self.waits.pop(event.step, None)
+            case ev.Waiting():
+                self.waits[event.step] = event
             case _ if event.step:
                 self._apply_to_step(self.step(event.step), event)
+        summary.retry_cause = next((wait.cause for wait in self.waits.values()), None)
         if self.imported:
             self._take_totals(self.imported)
 
@@ -284,10 +289,8 @@ class AttemptView:
                 step.screenshot = event.screenshot
             case ev.Called():
                 step.calls.append(event)
-                step.waiting, step.arriving = None, ""
+                step.arriving = ""
                 self._charge(event)
-            case ev.Waiting():
-                step.waiting = event
             case ev.Streamed():
                 step.arriving += event.text
             case ev.Decided():

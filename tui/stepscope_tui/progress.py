@@ -51,6 +51,7 @@ class _Display:
         self._printed = {attempt.id for attempt in attempts if attempt.ended_at and only_new}
         self._notices: list[str] = []
         self._held: set[tuple[str, int]] = set()
+        self._retried: set[str] = set()
         self._total = len(remaining(store.plan(run_id), attempts)) + len([a for a in attempts if a.ended_at])
         self._bar = Progress(
             BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
@@ -73,6 +74,10 @@ class _Display:
                 hint = command_line(self._store.path, "watch", self._run_id)
                 held = f"‖ {attempt.task} is held at step {attempt.steps}. To steer it: {hint}"
                 self._console.print(Text(text.one_line(held), "yellow"), soft_wrap=True)
+            if attempt.retry_cause and attempt.model not in self._retried:
+                self._retried.add(attempt.model)
+                waits = f"… {attempt.task} waits to ask again, off the clock: {attempt.retry_cause}"
+                self._console.print(Text(text.one_line(waits), "yellow"), soft_wrap=True)
             self._attempts[attempt.id] = attempt
             if attempt.ended_at and attempt.id not in self._printed:
                 self._printed.add(attempt.id)
@@ -87,7 +92,9 @@ class _Display:
         self._bar.update(self._task, completed=ended.total(), description=f"{tally}  {cost}")
         running = [
             Text(
-                f"● {text.one_line(attempt.task)} · {text.contestant(attempt)} · step {attempt.steps}", "cyan"
+                f"● {text.one_line(attempt.task)} · {text.contestant(attempt)} · step {attempt.steps}"
+                + (" · retry wait" if attempt.retry_cause else ""),
+                "cyan",
             )
             for attempt in attempts
             if attempt.ended_at is None

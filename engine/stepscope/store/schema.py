@@ -168,4 +168,5 @@ def _version_3(db: Database) -> None:
         ALTER TABLE attempts ADD COLUMN grading_seconds REAL;
         ALTER TABLE attempts ADD COLUMN pending_calls INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE attempts ADD COLUMN estimated_cost_usd REAL NOT NULL DEFAULT 0;
+        ALTER TABLE attempts ADD COLUMN retry_cause TEXT;
     """)

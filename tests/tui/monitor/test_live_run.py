@@ -2,6 +2,7 @@ import pytest
 from textual.events import MouseScrollUp
 
 from stepscope import events as ev
+from stepscope.data import Blob
 from stepscope.outcomes import Outcome, Reason, RunStatus
 from stepscope.store.reader import Store
 from stepscope_tui.monitor.state.watch import LINGER_SECONDS, Watch
@@ -30,6 +31,22 @@ async def test_a_live_run_updates_holds_a_chosen_step_and_stays_open_when_it_end
         await user.sees("FINISHED", "PASSED", "The run has ended", "q prints the report", no=["LIVE"])
         await user.press("q")
         await user.exits()
+
+
+async def test_a_retry_wait_and_a_streamed_reply_are_shown_while_they_last(db):
+    run = Recording(db, plan=[PLAN[0].model_copy(update={"kind": "coding"})])
+    attempt = run.start(0)
+    async with monitor(db, WIDE, run_id=run.id) as user:
+        attempt.begin()
+        attempt.emit(ev.Waiting, model="jev", seconds=20, cause="HTTP 529: [b]Overloaded")
+        await user.sees("retry wait", "asked again after 20", "[b]Overloaded")
+        attempt.emit(ev.Requested, role="player", model="jev", number=1, request=Blob.of("{}"))
+        attempt.emit(ev.Streamed, role="player", text="First I read\n")
+        await user.sees("REPLY SO FAR", "First I read", no=["retry wait"])
+        attempt.emit(ev.Streamed, role="player", text="the [i]tests\x1b[2J\n")
+        await user.sees("First I read", "the [i]tests")
+        attempt.call("{}", number=1)
+        await user.sees(no=["REPLY SO FAR"])
 
 
 async def test_a_dead_engine_shows_as_interrupted(db):

@@ -101,7 +101,8 @@ def demo(**flags: Any) -> int:
 def resume(run_id: str | None, max_cost: float | None, plain: bool, db: Path, **flags: Any) -> int:
     """Finish a run, from its stored suite.
 
-    Runs what is unstarted, interrupted, unavailable or harness_error.
+    Makes the attempts that never started, and again those that were invalid for a cause that may
+    have passed. Prices, headers and retry settings are read anew from the suite's file.
     """
     from stepscope import runs
     from stepscope.store.reader import Store

@@ -29,7 +29,7 @@ def steps_to_show(view: AttemptView, running: bool) -> list[Step]:
     elif end > 1 and not view.imported:
         last = steps[-1]
         answered = any(call.error or not running for call in last.calls)
-        end -= not (last.decided or last.ran or last.verdicts or last.took_over or answered)
+        end -= not (last.decided or last.ran or last.verdicts or last.took_over or last.arriving or answered)
     return steps[:end]
 
 

@@ -27,6 +27,8 @@ def sections(
             ("LABEL", [*labels, result, *trouble]),
         ]
     if decided is None and not step.ran:
+        if arriving := _arriving(moment, step, width, prose):
+            return [("REPLY SO FAR", trouble + arriving)]
         return [("DECISION", trouble or [waiting])]
     if decided and moment.attempt.kind == "artifact":
         return [("REPLY", excerpt(moment.lines(decided.text or ""), width, min(prose, 4), "muted") + trouble)]
@@ -94,6 +96,14 @@ def _label(page: Page | None, key: str) -> str | None:
     return entries.get(entry) or " · ".join(filter(None, (element.label or element.role, element.context)))
 
 
+def _arriving(moment: Moment, step: Step, width: int, prose: int) -> list[Text]:
+    """The last rows of a reply that is still being streamed."""
+    most = max(prose, 2)
+    ending = text.clean(moment.masked(step.arriving)[-width * most :])
+    lines = [line for line in ending.split("\n") if line.strip()]
+    return [row for line in lines for row in paragraph(line, width, "muted", most=2 * most)][-most:]
+
+
 def _turn(moment: Moment, step: Step, width: int, prose: int) -> list[Text]:
     decided = step.decided
     rows = paragraph(moment.line(decided.text, 2000), width, most=prose) if decided and decided.text else []
@@ -117,7 +127,7 @@ def _turn(moment: Moment, step: Step, width: int, prose: int) -> list[Text]:
     if step.examined:
         last = step.examined[-1]
         rows.append(Text(f"↳ {moment.line(last.hook, 24)}: round {last.round}, turn {last.turn}", "rival"))
-    return rows
+    return rows + _arriving(moment, step, width, prose)
 
 
 def _trouble(moment: Moment, step: Step, width: int, prose: int) -> list[Text]:

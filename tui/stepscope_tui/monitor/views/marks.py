@@ -75,6 +75,8 @@ def state(attempt: Summary, running: bool, most: int) -> Text:
     )
     if running and attempt.held:
         forms = [HELD]
+    elif running and attempt.retry_cause:
+        forms = [Text("retry wait", "warn.bold"), Text("retry", "warn.bold")]
     elif running:
         used = attempt.actions if attempt.kind == "browser" else attempt.steps
         # A teacher has the limit anew, so the attempt's total is no share of it.

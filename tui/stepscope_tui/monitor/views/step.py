@@ -54,6 +54,7 @@ def _rows(moment: Moment, width: int, density: _Density) -> list[Text]:
     if moment.n in moment.notes:
         note = moment.line(moment.notes[moment.n]) or "bookmarked"
         rows += paragraph(note, width, "link", lead=Text("◆ ", "link.bold"), most=prose)
+    rows += _retry_wait(moment, width, prose)
     sections: list[tuple[str, list[Text]]] = []
     stated = moment.view.imported
     if step:
@@ -88,6 +89,15 @@ def _who(moment: Moment, width: int) -> Text:
     if who.cell_len > width:
         who = cell(name + setup, width - label.cell_len, "accent.bold") + label
     return squeeze([(0, who), (1, Text(text.one_line(attempt.id), "muted"))], width, " · ")
+
+
+def _retry_wait(moment: Moment, width: int, prose: int) -> list[Text]:
+    if not (moment.running and moment.view.waits):
+        return []
+    wait = max(moment.view.waits.values(), key=lambda each: each.seconds)
+    words = f"{wait.model} is asked again after {text.duration(wait.seconds)}, off the clock: {wait.cause}"
+    lead = Text("retry wait ", "warn.bold")
+    return paragraph(moment.line(words), width, lead=lead, most=max(prose, 2))
 
 
 def _calls(moment: Moment, step: Step, width: int) -> list[Text]:
