@@ -175,6 +175,23 @@ def system_one(request, *, probability=0.9, usage=None, **chosen):
     }
 
 
+def openai_decision(*answers):
+    usage = {
+        "input_tokens": 500,
+        "input_tokens_details": {"cached_tokens": 100, "cache_write_tokens": 0},
+        "output_tokens": 0,
+        "output_tokens_details": {"reasoning_tokens": 0},
+        "total_tokens": 500,
+    }
+    return {"model": "gpt-6-luna", "answers": list(answers), "usage": usage}
+
+
+def chose(name, value, other):
+    """One answer of the Decisions API."""
+    listed = [{"value": value, "probability": 0.7}, {"value": other, "probability": 0.3}]
+    return {"type": "choice", "name": name, "choice": value, "confidence": 0.4, "probabilities": listed}
+
+
 def openai_chat(text=None, *, bash=None, finish_reason=None, usage=None, model="scripted", **message):
     """A chat completion. `bash` is a command to call the tool with; other keywords join the message."""
     if bash is not None:

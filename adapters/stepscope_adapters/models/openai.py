@@ -133,7 +133,7 @@ class OpenAI(ChatRoute):
             seed=config.seed,
             reasoning_effort=config.reasoning_effort,
             cache_control={"type": "ephemeral"} if caching else None,
-            prompt_cache_options=cache_options(self._name, conversation),
+            prompt_cache_options=cache_options(self._name, goes_on=bool(conversation.tools)),
             tools=[{"type": "function", "function": vars(tool)} for tool in conversation.tools] or None,
             messages=[
                 {"role": "system", "content": conversation.system},

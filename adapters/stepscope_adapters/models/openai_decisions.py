@@ -1,11 +1,12 @@
 """OpenAI's Decisions API, which has lists where System One has maps, and may refuse single questions."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from stepscope.data import Json, to_json
 from stepscope.deciding import Malformed
 from stepscope.model import Answer, Question
 from stepscope_adapters.models.openai import OpenAI
+from stepscope_adapters.models.openai_responses import cache_options
 from stepscope_adapters.models.route import Route
 from stepscope_adapters.models.systemone import DECISION_LIMITS, as_text, read_choice
 from stepscope_adapters.models.wire import dig
@@ -18,6 +19,7 @@ class OpenAIDecisions(Route):
     key_variable = OpenAI.key_variable
     path = "/decisions"
     own_fields = ("input", "questions")
+    optional_fields: ClassVar = {"prompt_cache_options": ("prompt_cache_options",)}
 
     @classmethod
     def defaults(cls, url: str) -> Json:
@@ -26,6 +28,7 @@ class OpenAIDecisions(Route):
     def decision_body(self, state: Json, questions: dict[str, Question]) -> Json:
         structured = [{"role": "user", "content": [{"type": "input_json", "data": state}]}]
         return {
+            "prompt_cache_options": cache_options(self.seat.config.model, goes_on=False),
             "input": to_json(state).decode() if self.seat.config.text_only else structured,
             "questions": [
                 {

@@ -52,7 +52,7 @@ class OpenAIResponses(ChatRoute):
             reasoning={"effort": config.reasoning_effort} if config.reasoning_effort else None,
             # The server keeps nothing, so the reasoning has to travel with the conversation.
             include=["reasoning.encrypted_content"] if tools else None,
-            prompt_cache_options=cache_options(config.model, conversation),
+            prompt_cache_options=cache_options(config.model, goes_on=bool(tools)),
             tools=tools or None,
             # JSON mode looks for the word JSON in `input` alone, so the system prompt is no `instructions`.
             input=[
@@ -113,9 +113,9 @@ def is_recent_gpt(model: str | None) -> bool:
     return version is not None and (int(version[1]), int(version[2] or 0)) >= (5, 6)
 
 
-def cache_options(model: str | None, conversation: Conversation) -> Json | None:
+def cache_options(model: str | None, *, goes_on: bool) -> Json | None:
     """Writing to the cache costs extra, and pays only in a conversation that goes on."""
-    return {"mode": "explicit"} if is_recent_gpt(model) and not conversation.tools else None
+    return {"mode": "explicit"} if is_recent_gpt(model) and not goes_on else None
 
 
 def _items(reply: Any, kind: str) -> list[Json]:

@@ -5,7 +5,7 @@ from stepscope.deciding import ask
 from stepscope.errors import Ended
 from stepscope.model import Answer, Question
 from stepscope.outcomes import Reason
-from support.model_server import ModelServer, Reply, system_one
+from support.model_server import ModelServer, Reply, chose, openai_decision, system_one
 
 QUESTIONS = {
     "operation": Question(
@@ -128,22 +128,6 @@ async def test_cloudflare_address_and_envelope(bench, monkeypatch):
     assert b.calls[0].input_tokens == 1000
 
 
-def decision(*answers):
-    usage = {"input_tokens": 500, "output_tokens": 0, "input_tokens_details": {"cached_tokens": 100}}
-    return {"model": "gpt-6-luna", "answers": list(answers), "usage": usage}
-
-
-def chose(name, value, other):
-    probabilities = [{"value": value, "probability": 0.7}, {"value": other, "probability": 0.3}]
-    return {
-        "type": "choice",
-        "name": name,
-        "choice": value,
-        "confidence": 0.4,
-        "probabilities": probabilities,
-    }
-
-
 REFUSAL = {"type": "refusal", "name": "click_target"}
 
 
@@ -151,7 +135,7 @@ async def test_openai_decisions_shape_and_a_refusal_that_does_not_matter(bench, 
     monkeypatch.setenv("OPENAI_API_KEY", "sk-test")
     b = bench(
         "openai-decisions",
-        decision(chose("operation", "DONE", "CLICK"), REFUSAL),
+        openai_decision(chose("operation", "DONE", "CLICK"), REFUSAL),
         short="openai/gpt-6-luna-decisions",
         variable="OPENAI_BASE_URL",
         path="/v1",
@@ -175,7 +159,7 @@ async def test_openai_decisions_shape_and_a_refusal_that_does_not_matter(bench, 
     [([REFUSAL], Reason.REQUEST_REFUSED), ([], Reason.API_ERROR), ([chose("x", "1", "2")], Reason.API_ERROR)],
 )
 async def test_openai_decisions_without_the_needed_answer(bench, second, reason):
-    b = bench("openai-decisions", decision(chose("operation", "CLICK", "DONE"), *second))
+    b = bench("openai-decisions", openai_decision(chose("operation", "CLICK", "DONE"), *second))
     with pytest.raises(Ended) as ended:
         await ask(b.model, {}, QUESTIONS, target)
     assert ended.value.reason is reason

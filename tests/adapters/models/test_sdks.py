@@ -1,6 +1,5 @@
 """Our clients and our test servers could share a misreading, so the vendors' own SDKs check both."""
 
-from collections.abc import Iterator
 from functools import cache
 
 import anthropic
@@ -8,20 +7,30 @@ import httpx2
 import openai
 import pytest
 from anthropic.types import ErrorResponse, message_create_params
-from openai.types import ErrorObject
+from openai.types import ErrorObject, decision_create_params
 from openai.types.chat import completion_create_params
 from openai.types.responses import response_create_params
 from pydantic import TypeAdapter
+from pydantic_core import SchemaValidator
 
 from stepscope.model import Message, ToolCall
 from support import messages_server
 from support.chatting import SAYS, conversation, every_api, thinks, two_turns, with_logprobs
-from support.model_server import ModelServer, anthropic_message, error, openai_chat, openai_response
+from support.model_server import (
+    ModelServer,
+    anthropic_message,
+    chose,
+    error,
+    openai_chat,
+    openai_decision,
+    openai_response,
+)
 
 ASK = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
 REQUEST_TYPES = {
     "openai": completion_create_params.CompletionCreateParamsStreaming,
     "openai-responses": response_create_params.ResponseCreateParamsStreaming,
+    "openai-decisions": decision_create_params.DecisionCreateParams,
     "anthropic": message_create_params.MessageCreateParamsStreaming,
 }
 
@@ -140,19 +149,19 @@ def test_the_sdks_refuse_a_reply_of_the_wrong_shape():
 
 @cache
 def request_type(api):
-    return TypeAdapter(REQUEST_TYPES[api])
+    def eager(schema):  # pydantic checks an `Iterable` only as it is read, and takes a dict for one
+        if isinstance(schema, dict):
+            parts = {key: eager(part) for key, part in schema.items()}
+            return parts | {"type": "list"} if parts.get("type") == "generator" else parts
+        return type(schema)(map(eager, schema)) if isinstance(schema, list | tuple) else schema
+
+    return SchemaValidator(eager(TypeAdapter(REQUEST_TYPES[api]).core_schema))
 
 
 def is_valid(api, request):
     """Validation drops the fields that a type lacks, so the request must come through it unchanged."""
-
-    def drained(value):  # pydantic checks an `Iterable` only as it is read
-        if isinstance(value, dict):
-            return {key: drained(part) for key, part in value.items()}
-        return [drained(part) for part in value] if isinstance(value, list | Iterator) else value
-
     try:
-        return drained(request_type(api).validate_python(request)) == request
+        return request_type(api).validate_python(request) == request
     except ValueError:
         return False
 
@@ -180,3 +189,15 @@ async def test_our_requests_have_the_sdks_types(bench, api, model):
     assert not is_valid(api, sent | {"max_length": 1})
     assert not is_valid(api, sent | {turns: [*sent[turns], {"role": "robot", "content": "Hello"}]})
     assert not is_valid(api, sent | {"tools": [sent["tools"][0] | {"schema": {}}]})
+
+
+@pytest.mark.parametrize("text_only", [False, True])
+async def test_decisions_fit_the_sdk_in_both_directions(bench, text_only):
+    reply = openai_decision(chose("next", "a", "b"), {"type": "refusal", "name": "other"})
+    b = bench("openai-decisions", reply, model="gpt-6-luna", text_only=text_only)
+    await b.decide()
+    sent = b.requests[0].json
+    assert is_valid("openai-decisions", sent) and sent["prompt_cache_options"] == {"mode": "explicit"}
+    assert not is_valid("openai-decisions", sent | {"questions": [{"type": "choice"}]})
+    with client(openai, b.server) as sdk:
+        assert sdk.decisions.create(**sent).to_dict() == reply
