@@ -11,7 +11,7 @@ from stepscope.fold import Summary
 from stepscope.outcomes import INVALID, Reason
 
 # A request's own estimate knows nothing of the reply, so it counts this many times until one has come.
-_MARGIN = 20
+_MARGIN = 100
 
 
 def reached(spent_usd: float, limit_usd: float) -> bool:

@@ -30,7 +30,7 @@ def test_a_paused_engine_costs_the_model_no_time(project):
         awake.set()
         project.finish(engine)
     assert project.endings() == {"half": ("passed", "done")} and len(server.requests) == 2
-    assert project.sql("SELECT max(seconds) < 7 FROM calls") == [(1,)]
+    assert max(project.calls("seconds")) < 7
 
 
 def test_grading_is_timed_apart(project):

@@ -26,6 +26,13 @@ class Bare(DecisionModel):
     async def choose(self, state, questions):
         return {"operation": Answer("DONE")}
 
+class Cancelling(DecisionModel):
+    async def choose(self, state, questions):
+        import asyncio
+        own = asyncio.create_task(asyncio.sleep(60))
+        own.cancel()
+        await own
+
 class Broken(StopHook):
     async def check(self, claim):
         return Verdict("block", f"You said: {claim.said}") if claim.number == 1 else 1 / 0
@@ -39,6 +46,7 @@ MORE_POINTS = """
 metered = more:Metered
 numerical = more:Numerical
 bare = more:Bare
+cancelling = more:Cancelling
 [stepscope.hooks]
 broken = more:Broken
 silent = more:Silent
@@ -60,6 +68,8 @@ params = { says = "DONE", usage = { cost_usd = -1 } }
 api = "numerical"
 [models.bare]
 api = "bare"
+[models.cancelling]
+api = "cancelling"
 [setups.broken]
 hooks = ["broken"]
 [setups.silent]
@@ -94,6 +104,7 @@ def test_the_example_installs_and_adds_a_model_and_a_hook(project):
         ("negative", "harness_error", 0, 0),
         ("numerical", "false_done", 1, 0.25),
         ("bare", "harness_error", 0, 0),
+        ("cancelling", "harness_error", 0, 0),
     }
     causes = dict(project.sql("SELECT model, detail FROM attempts"))
     assert "choose must return a Reply, and not a dict" in causes["bare"]

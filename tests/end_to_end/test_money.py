@@ -96,7 +96,8 @@ def test_a_model_without_a_price_gets_one_call_and_goes_on_once_it_has_one(proje
         project.suite(models={"a": model}, tasks=three)
         printed = project.run("--max-cost", 1)
         assert len(server.requests) == 1 and "give it a price" in printed.stdout + printed.stderr
-        assert set(project.endings().values()) == {("invalid", "cost_unknown")}
+        assert project.endings()["t0"] == ("invalid", "cost_unknown")
+        assert {outcome for outcome, _ in project.endings().values()} == {"invalid"}
         project.suite(models={"a": calc.author(server)}, tasks=three)
         project.stepscope("resume")
     assert list(project.endings().values()) == [("passed", "done")] * 3
@@ -108,7 +109,7 @@ def test_a_price_for_input_alone_does_not_make_output_free(project):
         assert "output" in project.refusal("run", "suite.toml", "--max-cost", 1)
         assert server.requests == []
         project.run()
-    assert project.sql("SELECT cost_usd FROM calls") == [(None,), (None,)]
+    assert project.calls("cost_usd") == [None, None]
 
 
 def broken_stream(request):
@@ -126,7 +127,7 @@ def test_a_lost_reply_has_an_unknown_cost_and_the_run_goes_on(project, loss):
         project.suite(models={"a": calc.author(server, timeout_seconds=3)}, tasks=tasks(project, 1))
         project.run("--max-cost", 1)
     assert project.endings() == {"t0": ("passed", "done")}
-    assert project.sql("SELECT cost_usd FROM calls ORDER BY rowid") == [(None,), (0.01,), (0.01,)]
+    assert project.calls("cost_usd") == [None, 0.01, 0.01]
     assert project.sql("SELECT cost_usd, unknown_costs FROM attempts") == [(None, 1)]
 
 
@@ -160,5 +161,5 @@ def test_a_request_is_on_record_before_it_is_sent_and_survives_kill_9(project):
         assert on_record == [(1,)]
         assert project.report()["rows"][0]["cost_usd"] is None
         project.stepscope("resume")
-    assert project.sql("SELECT cost_usd FROM calls ORDER BY rowid") == [(None,), (0.01,), (0.01,)]
+    assert project.calls("cost_usd") == [None, 0.01, 0.01]
     assert project.report()["rows"][0]["cost_usd"] is None

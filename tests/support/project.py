@@ -107,6 +107,11 @@ class Project:
         with closing(sqlite3.connect(f"{self.db.as_uri()}?mode=ro", uri=True)) as connection:
             return connection.execute(query, parameters).fetchall()
 
+    def calls(self, field):
+        """That field of each model call, in order."""
+        query = "SELECT json_extract(data, ?) FROM events WHERE type = 'called' ORDER BY id"
+        return [value for (value,) in self.sql(query, f"$.{field}")]
+
     def endings(self, key="task"):
         rows = self.sql(f"SELECT {key}, outcome, reason FROM attempts ORDER BY rowid")
         return {name: (outcome, reason) for name, outcome, reason in rows}

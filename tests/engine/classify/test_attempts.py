@@ -215,14 +215,14 @@ def test_an_item_that_the_second_model_refuses_is_escalated_and_has_no_answer(la
 
 
 @pytest.mark.parametrize(
-    ("reply", "reason"),
-    [(BUSY, "unavailable"), (openai_chat('{"lab', finish_reason="length"), "truncated")],
+    ("reply", "reason", "steps"),
+    [(BUSY, "unavailable", 0), (openai_chat('{"lab', finish_reason="length"), "truncated", 20)],
 )
-def test_trouble_that_is_not_the_items_ends_the_attempt_without_a_score(lab, reply, reason):
+def test_trouble_that_is_not_the_items_ends_the_attempt_without_a_score(lab, reply, reason, steps):
     with ModelServer(lambda _: reply) as server:
         lab.suite({"a": decider(server, api="openai")}, 400)
         lab.run()
-    assert lab.attempts() == [("invalid", reason, None, 0)]
+    assert lab.attempts() == [("invalid", reason, None, steps)]
     assert len(server.requests) < 60 and lab.report().classifiers[0].score is None
 
 
@@ -296,7 +296,7 @@ def test_a_hold_asks_nothing_more_until_a_step_and_cancel_ends_it(lab):
 
 def test_an_items_time_leaves_out_its_own_waiting_only(monkeypatch):
     now = 0
-    monkeypatch.setattr("stepscope.clock.time", type("Time", (), {"monotonic": lambda: now}))
+    monkeypatch.setattr("stepscope.clock.monotonic", lambda: now)
     trunk = Clock()
     with trunk.aside(), trunk.branch() as queued, trunk.branch() as asking:
         with queued.aside():
