@@ -129,7 +129,7 @@ def _add_tokenizer(writer: gguf.GGUFWriter, tokenizer: dict[str, Any]) -> None:
 def _add_weights(writer: gguf.GGUFWriter, file: Path, config: dict[str, Any]) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     half_head = config["hidden_size"] // config["num_attention_heads"] // 2
-    for name, tensor in safetensors.deserialize(file.read_bytes()):
+    for name, tensor in safetensors.deserialize(file.read_bytes()):  # type: ignore[no-untyped-call]
         weights = (
             np.frombuffer(tensor["data"], ml_dtypes.bfloat16).astype(np.float32).reshape(tensor["shape"])
         )
