@@ -4,6 +4,7 @@ A snapshot is the SHA-256 of the rest on one line, a `_Header` as JSON on the ne
 each file in turn. Nothing is compressed, so that the store can find keys in it.
 """
 
+import io
 import json
 import os
 import re
@@ -22,6 +23,7 @@ from stepscope_adapters.workspace import trees
 MOST_BYTES = 64 * 2**20
 MOST_ENTRIES = 200_000
 
+_PIECE_BYTES = 2**16
 _LOOSE_OBJECT = re.compile(r"(^|/)objects/[0-9a-f]{2}/[0-9a-f]{38,62}$")
 # These change without any change to the history.
 _NOT_HISTORY = (".git/index", ".git/info/exclude")
@@ -106,14 +108,8 @@ def _changes(original: Path, tree: Path) -> tuple[list[_Entry], list[bytes]]:
             if alike:
                 continue
         else:
-            if then and not stat.S_ISDIR(then.st_mode):
-                entry.was = file_hash(original / name)
-            comparable = then and (stat.S_IFMT(then.st_mode), then.st_size) == (
-                stat.S_IFMT(now.st_mode),
-                now.st_size,
-            )
             is_link = stat.S_ISLNK(now.st_mode)
-            if then and comparable and entry.was == file_hash(tree / name):
+            if then and _same_content(f"{original}/{name}", then, f"{tree}/{name}", now):
                 if alike and (is_link or _in_git(name) or then.st_mtime_ns == now.st_mtime_ns):
                     continue
                 entry.kind, entry.time = "touched", now.st_mtime_ns
@@ -122,6 +118,8 @@ def _changes(original: Path, tree: Path) -> tuple[list[_Entry], list[bytes]]:
             else:
                 entry.kind, content = _content(tree / name, room)
                 entry.time = now.st_mtime_ns
+            if then and entry.kind != "touched" and not stat.S_ISDIR(then.st_mode):
+                entry.was = file_hash(original / name)
         entry.size, room = len(content), room - len(content) - len(name)
         entries.append(entry)
         contents.append(content)
@@ -129,6 +127,16 @@ def _changes(original: Path, tree: Path) -> tuple[list[_Entry], list[bytes]]:
             raise _TooLarge
     removed = [_Entry(name, "removed") for name in before if name.rpartition("/")[0] not in before]
     return [*removed, *entries], contents
+
+
+def _same_content(old: str, then: os.stat_result, new: str, now: os.stat_result) -> bool:
+    if (stat.S_IFMT(then.st_mode), then.st_size) != (stat.S_IFMT(now.st_mode), now.st_size):
+        return False
+    if stat.S_ISLNK(now.st_mode):
+        return os.readlink(old) == os.readlink(new)  # noqa: PTH115
+    with io.FileIO(old) as first, io.FileIO(new) as second:
+        pieces = range(0, now.st_size, _PIECE_BYTES)
+        return all(first.read(_PIECE_BYTES) == second.read(_PIECE_BYTES) for _ in pieces)
 
 
 def _content(path: Path, room: int) -> tuple[Literal["file", "object"], bytes]:

@@ -1,7 +1,7 @@
 """File operations on a tree that an agent may have booby-trapped: no link in it is ever followed."""
 
 # A `Path` takes time for each of its parts, which adds up in a deep tree.
-# ruff: noqa: PTH101, PTH102, PTH104, PTH106, PTH108, PTH115, PTH119, PTH208, PTH211
+# ruff: noqa: PTH101, PTH102, PTH104, PTH106, PTH108, PTH115, PTH119, PTH123, PTH208, PTH211
 
 import os
 import secrets
@@ -55,17 +55,19 @@ def extent(folder: Path) -> tuple[int, int]:
 def copy_files(source: Path, files: Iterable[Path], target: Path) -> None:
     """Copy `files`, which lie below `source`, in place of whatever is in their way."""
     target.mkdir(exist_ok=True)
+    made: set[tuple[str, ...]] = set()
     for path in files:
-        place = target
-        for part in path.relative_to(source).parent.parts:
-            place /= part
+        parts = path.parts[len(source.parts) :]
+        for depth in range(1, len(parts)) if parts[:-1] not in made else ():
+            place = target.joinpath(*parts[:depth])
             if place.is_symlink() or not place.is_dir():
                 remove(place)
                 place.mkdir()
-        place /= path.name
-        remove(place)
-        shutil.copy2(path, place, follow_symlinks=False)
-        _open_up(place)
+        made.add(parts[:-1])
+        new, status = "/".join([str(target), *parts]), path.lstat()
+        if os.path.lexists(new):
+            remove(Path(new))
+        _copy(str(path), new, status, stat.S_IRUSR | stat.S_IWUSR)
 
 
 def copy_tree(source: Path, target: Path) -> None:
@@ -73,15 +75,23 @@ def copy_tree(source: Path, target: Path) -> None:
     target.mkdir()
     for name, status in walk(source):
         old, new = f"{source}/{name}", f"{target}/{name}"
-        if stat.S_ISLNK(status.st_mode):
-            os.symlink(os.readlink(old), new)
-            continue
         if stat.S_ISDIR(status.st_mode):
             os.mkdir(new)
+            os.chmod(new, stat.S_IMODE(status.st_mode))
         else:
-            shutil.copyfile(old, new)
-            os.utime(new, ns=(status.st_mtime_ns, status.st_mtime_ns))
-        os.chmod(new, stat.S_IMODE(status.st_mode))
+            _copy(old, new, status)
+
+
+def _copy(old: str, new: str, status: os.stat_result, also: int = 0) -> None:
+    """A file or a link. `shutil` would take twice the system calls, which are most of a big repo's cost."""
+    if stat.S_ISLNK(status.st_mode):
+        os.symlink(os.readlink(old), new)
+        return
+    with open(old, "rb", buffering=0) as source, open(new, "xb", buffering=_BLOCK_BYTES) as target:
+        shutil.copyfileobj(source, target)
+        target.flush()
+        os.chmod(target.fileno(), stat.S_IMODE(status.st_mode) | also)
+        os.utime(target.fileno(), ns=(status.st_mtime_ns, status.st_mtime_ns))
 
 
 def remove(path: Path) -> None:

@@ -47,10 +47,12 @@ def _sorted_out(
 ) -> Iterator[tuple[Path, bool]]:
     """Each file with whether it is kept. A folder that is left out as a whole stands for its content."""
     rules = None if include is None else ignoring.Rules(folder, include)
+    # A store comes with NAME-wal, NAME-shm and its locks.
+    hidden, companions = set(private), tuple(f"{path}-" for path in private if path.is_file())
     waiting = sorted(folder.iterdir(), reverse=True)
     while waiting:
         path = waiting.pop()
-        if path.name in _LEFT_OUT or _is_private(path, private):
+        if path.name in _LEFT_OUT or path in hidden or str(path).startswith(companions):
             continue
         if path.is_symlink() or path.is_file():
             yield path, rules.keeps_file(path) if rules else path.name != ".env"
@@ -59,11 +61,6 @@ def _sorted_out(
                 waiting += sorted(path.iterdir(), reverse=True)
             else:
                 yield path, False
-
-
-def _is_private(path: Path, private: Collection[Path]) -> bool:
-    # A store comes with NAME-wal, NAME-shm and its locks.
-    return any(path == other or (other.is_file() and str(path).startswith(f"{other}-")) for other in private)
 
 
 def file_hash(path: Path) -> str:
