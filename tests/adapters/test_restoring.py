@@ -285,6 +285,13 @@ def test_a_compiled_test_is_built_anew_from_its_original_source(change):
     assert change(files, dict.fromkeys(["check.c", "calc.c", "t"], "x"), "make check") == ["check.c", "t"]
 
 
+@pytest.mark.parametrize(("flag", "undone"), [("-DNDEBUG", ["Makefile"]), ("-Wall", [])])
+def test_compiler_flags_may_change_unless_they_disable_assertions(change, tmp_path, flag, undone):
+    given = "CFLAGS = -O0\ncheck: t\n\t./t\nt: tests/t.c\n\t$(CC) $(CFLAGS) -o $@ $^\n"
+    assert change({"Makefile": given}, {"Makefile": given.replace("-O0", flag)}, "make check") == undone
+    assert "NDEBUG" not in (tmp_path / "work/Makefile").read_text()
+
+
 SCRIPTS = {"test": "npm run unit", "unit": "node cases.js", "build": "node old.js"}
 
 

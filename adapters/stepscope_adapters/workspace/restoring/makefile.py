@@ -143,6 +143,11 @@ class Makefiles:
         named = self._values.get(".DEFAULT_GOAL", "").split()
         return named or [target for target in self._rules if target[0] != "." and "%" not in target][:1]
 
+    @property
+    def disabling_asserts(self) -> set[str]:
+        """The variables with which a compiler leaves assertions out."""
+        return {name for name, value in self._values.items() if "-DNDEBUG" in value}
+
     def prerequisites(self, target: str) -> list[str]:
         words = " ".join(word for rule in self._rules.get(target, []) for word in rule.prerequisites)
         return self._expanded(words).split()

@@ -131,7 +131,8 @@ class _Plan:
             folder, file = key.split("\0")
             given = makefile.Makefiles(file, folder, self.given.text)
             left = makefile.Makefiles(file, folder, lambda name: contents.text(self.left.root, name) or "")
-            merge = partial(makefile.restored, keys=given.keys_for(targets), removed=removed)
+            keys = given.keys_for(targets) | (left.disabling_asserts - given.disabling_asserts)
+            merge = partial(makefile.restored, keys=keys, removed=removed)
             has_new_goal = key in self._trace.default_goals and left.default_goal != given.default_goal
             for name in given.files | left.files:
                 yield name, partial(merge, goal=given.default_goal if has_new_goal and name == file else [])

@@ -77,7 +77,7 @@ class _Place:
     within: tuple[str, ...] = ()
 
     def entering(self, key: str, **changes: str) -> "_Place":
-        return replace(self, within=(*self.within, key), by_hook=False, **changes)  # type: ignore[arg-type]
+        return replace(self, within=(*self.within, key), by_hook=False, **changes)
 
 
 class _Tracer:
