@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
 from html.entities import html5
-from typing import Any, Literal, NamedTuple, TypeVar, get_origin
+from typing import Any, Literal, NamedTuple, TypeVar, cast, get_origin
 
 from pydantic import BaseModel
 
@@ -129,7 +129,8 @@ class Pieces:
 
 
 def replaced(text: str, found: Iterable[Found], by: Callable[[Found], str]) -> str:
-    parts, position = [], 0
+    parts: list[str] = []
+    position = 0
     for match in found:
         parts += text[position : match.start], by(match)
         position = match.end
@@ -154,7 +155,7 @@ def rewritten(
     """
     result: Any = value
     if type(value) is str:
-        result = text(value, own)
+        result = text(cast(str, value), own)
     elif isinstance(value, Blob):
         result = blob(value)
     elif isinstance(value, BaseModel):
