@@ -177,3 +177,17 @@ def test_resume_takes_the_headers_from_the_suite_file(project, shop):
     assert project.endings()["dune"] == ("passed", "done")
     assert server.requests[-1].headers["x-team"] == "Dummy-new-team"
     assert holding(project, b"Dummy-", "stepscope.db*") == holding(project, b'"zq7"', "stepscope.db*") == []
+
+
+def test_a_worker_types_secrets_and_sends_headers(project, shop):
+    task = shop.task("login", "Use {{password}}", "/login", expect={"text": ["Hello {{password}}"]})
+    headers = {"x-workspace": "{{workspace}}", "x-team": "Dummy-team-1234"}
+    with ModelServer(plays("Password", "Enter", text="{{password}}")) as server:
+        models = players(server)
+        models["m"]["headers"] = headers
+        project.suite(secrets=DECLARED | {"workspace": {"env": "WORKSPACE"}}, models=models, tasks=[task])
+        project.run("--cluster", "local", "--workers", "1", SHOP_PASSWORD=PASSWORD, WORKSPACE="Dummy-work-1")
+    assert project.endings() == {"login": ("passed", "done")}
+    assert (headers | {"x-workspace": "Dummy-work-1"}).items() <= server.requests[-1].headers.items()
+    assert not any(b"Dummy" in request.body for request in server.requests)
+    assert holding(project, b"Dummy", "stepscope.db*") == []
