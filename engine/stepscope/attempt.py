@@ -228,8 +228,9 @@ class Attempt:
 
     def check_priced(self) -> None:
         """A money limit cannot be kept when a model has no price."""
-        if self.task.limits.cost_usd is not None or self.suite.run.max_cost is not None:
-            self.calls.check_priced()
+        run_is_limited = self.suite.run.max_cost is not None
+        if run_is_limited or self.task.limits.cost_usd is not None:
+            self.calls.check_priced(run_is_limited=run_is_limited)
 
     async def pace(self) -> None:
         if self.suite.run.pace:

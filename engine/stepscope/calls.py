@@ -54,10 +54,20 @@ class Calls:
             detail = f"with about ${self.estimated_usd:.3g} for lost replies, the ${limit_usd:g} is spent"
             raise Ended(Reason.UNAVAILABLE, detail)
 
-    def check_priced(self) -> None:
-        """Raises `ModelDown` for a model under which no money limit can be kept."""
-        if self.unpriced:
+    def check_priced(self, *, run_is_limited: bool) -> None:
+        """Raises `Ended` for a model under which no money limit can be kept.
+
+        Without a limit on the whole run, the model can still play the tasks that have none.
+        """
+        if self.unpriced and run_is_limited:
             raise ModelDown(self.unpriced, Prices.advice(self.unpriced), Reason.COST_UNKNOWN)
+        if self.unpriced:
+            raise Ended(Reason.COST_UNKNOWN, Prices.advice(self.unpriced))
+
+    def note_price(self, model: str) -> None:
+        """Take in what all attempts have shown of the model's price."""
+        if model in self._prices.unknown:
+            self.unpriced = model
 
     async def announce(self, model: str, role: ev.Role, request: bytes, estimate_usd: float | None) -> int:
         if not self._converses:
@@ -117,8 +127,7 @@ class Calls:
         self.known_usd += call.cost_usd or 0
         if call.cost_usd is None:
             self.estimated_usd += (requested and requested.estimate_usd) or 0
-        if model in self._prices.unknown:
-            self.unpriced = model
+        self.note_price(model)
         self._log.emit(called)
 
     def _shorten(self, role: ev.Role, request: bytes) -> tuple[int, Blob, int]:
@@ -147,6 +156,7 @@ class Listener(CallListener):
         return self.unseen.scrub(request, common=False)
 
     async def announce(self, request: bytes, estimate_usd: float | None) -> int | None:
+        self.calls.note_price(self.model)
         self.check_money()
         return await self.calls.announce(self.model, self.role, request, estimate_usd)
 

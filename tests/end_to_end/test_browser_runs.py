@@ -73,7 +73,8 @@ def test_each_way_to_end(project, shop):
         4,
     )
     assert (row["pass_rate"], row["strict_pass_rate"]) == (2 / 14, 2 / 16)
-    assert row["cost_usd"] == pytest.approx(0.01 * (len(server.requests) - 1))
+    assert (row["cost_usd"], row["unknown_costs"]) == (None, 1)
+    assert row["known_cost_usd"] == pytest.approx(0.01 * (len(server.requests) - 1))
 
 
 def test_a_step_keeps_all_that_was_sent_and_received(project, shop):
@@ -81,7 +82,8 @@ def test_a_step_keeps_all_that_was_sent_and_received(project, shop):
         return openai_chat('{"text": "dune & co"}', reasoning="The goal names it.")
 
     with ModelServer(follows_goal) as server, ModelServer(helper_reply) as helper:
-        scribe = {"api": "openai", "model": "small", "base_url": f"{helper.url}/v1", "price": {"input": 1}}
+        price = {"input": 1, "output": 0}
+        scribe = {"api": "openai", "model": "small", "base_url": f"{helper.url}/v1", "price": price}
         task = shop.task("search", "Title, Go", "/search", expect={"urls": "/found?q=dune+%26+co"})
         project.suite(models={"jev": decider(server, text_helper="scribe"), "scribe": scribe}, tasks=[task])
         project.run()
@@ -126,7 +128,7 @@ def test_a_key_is_sent_but_never_stored_or_shown(project, shop):
         done = project.run(SHOP_KEY=KEY)
 
     assert server.requests[0].headers["authorization"] == f"Bearer {KEY}"
-    assert project.endings() == {"a": ("passed", "done"), "b": ("failed", "request_refused")}
+    assert project.endings() == {"a": ("passed", "done"), "b": ("invalid", "unavailable")}
     stored = b"".join(path.read_bytes() for path in project.folder.glob("stepscope.db*"))
     assert b"[key removed]" in stored
     assert "a-real-key" not in stored.decode("latin-1") + done.stdout + done.stderr
@@ -168,25 +170,27 @@ def test_a_bad_key_stops_that_model_alone_with_one_message(project, shop):
 def test_unknown_cost_is_not_zero_and_ends_an_attempt_under_a_limit(project, shop):
     with ModelServer(follows_goal) as server:
         unpriced = {"api": "systemone", "model": "home-made", "base_url": server.url}
-        tasks = [shop.task("free", "Dune"), shop.walk("limited", 2, limits={"cost_usd": 1})]
-        project.suite(models={"mine": unpriced}, tasks=tasks)
-        printed = project.run().stdout
+        limited, later = (shop.walk(name, 2, limits={"cost_usd": 1}) for name in ("limited", "later"))
+        project.suite(models={"mine": unpriced}, tasks=[limited, shop.task("free", "Dune"), later])
+        printed = project.run("--jobs", 1).stdout
 
-    assert project.endings() == {"free": ("passed", "done"), "limited": ("invalid", "cost_unknown")}
-    assert project.sql("SELECT cost_usd FROM attempts") == [(None,), (None,)]
+    unknown = ("invalid", "cost_unknown")
+    assert project.endings() == {"limited": unknown, "free": ("passed", "done"), "later": unknown}
+    assert project.sql("SELECT cost_usd FROM attempts") == [(None,), (None,), (0,)]
     assert "/walk/limited/1" not in shop.visits
     assert "≥ $0.00 (3 unknown)" in printed
     assert project.report()["rows"][0]["cost_per_pass"] is None
 
 
-def test_an_unusable_helper_does_not_fail_the_player(project, shop):
-    with ModelServer(follows_goal) as server, ModelServer(lambda _: error(400)) as helper:
+@pytest.mark.parametrize(("said", "reason"), [("flagged", "helper_error"), ("No such key", "unavailable")])
+def test_an_unusable_helper_does_not_fail_the_player(project, shop, said, reason):
+    with ModelServer(follows_goal) as server, ModelServer(lambda _: error(400, said)) as helper:
         scribe = {"api": "openai", "model": "small", "base_url": f"{helper.url}/v1"}
         models = {"jev": decider(server, text_helper="scribe"), "scribe": scribe}
         project.suite(models=models, tasks=[shop.task("search", "Title, Go", "/search")])
         project.run()
 
-    assert project.endings() == {"search": ("invalid", "helper_error")}
+    assert project.endings() == {"search": ("invalid", reason)}
     assert project.sql("SELECT operation, probability FROM steps") == [("TYPE_TEXT", 0.9)]
 
 

@@ -100,11 +100,11 @@ def test_the_example_installs_and_adds_a_model_and_a_hook(project):
         ("script", "done", 2, 0),
         ("priced", "false_done", 1, 0.02),
         ("unpriced", "false_done", 1, None),
-        ("raising", "harness_error", 0, 0),
-        ("negative", "harness_error", 0, 0),
+        ("raising", "harness_error", 0, None),
+        ("negative", "harness_error", 0, None),
         ("numerical", "false_done", 1, 0.25),
-        ("bare", "harness_error", 0, 0),
-        ("cancelling", "harness_error", 0, 0),
+        ("bare", "harness_error", 0, None),
+        ("cancelling", "harness_error", 0, None),
     }
     causes = dict(project.sql("SELECT model, detail FROM attempts"))
     assert "choose must return a Reply, and not a dict" in causes["bare"]
