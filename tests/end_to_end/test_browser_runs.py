@@ -27,7 +27,7 @@ def test_each_way_to_end(project, shop):
         shop.walk("last-action", 2, limits={"actions": 2}),
         shop.walk("decisions", 9, limits={"decisions": 3}),
         shop.walk("cost", 9, limits={"cost_usd": 0.03}),
-        shop.task("time", "HANG", limits={"seconds": 3}),
+        shop.task("time", "HANG", limits={"seconds": 10}),
         shop.task("no-page", "Dune", "/hang-up"),
         {"id": "ungraded", "kind": "browser", "url": shop.url, "goal": "Dune"},
     ]
