@@ -2,69 +2,47 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 from urllib.parse import unquote, unquote_plus
 
 from stepscope.data import Json
+from stepscope.stated_passwords import LOGIN, PASSWORD_WORD, given_in, looks_secret, unwrapped
 
 _SECRET_WORDS = (
-    "(?:api|access|secret|private|auth|app|client|license|master)key|(?:access|auth|api|id|refresh)?token"
-    "|(?:client|app|api)?secret|pass(?:word|wd|phrase|code)?|pgpassword|pwd?|pin|pat|credentials?"
-    "|auth|authorization|bearer|jwt|cookie|signature"
+    "(?:api|access|secret|private|auth|app|client|license|master|signing|subscription)keys?|api_keys"
+    "|[a-z]*(?:token|secret|pass(?:word|wd|phrase))|(?:db|user|admin)?(?:pass|pwd?)|pass(?:w|code|words)"
+    "|secrets|secret_(?:id|key_base)|pin|pat|psk|credentials?|creds|auth|authorization|bearer|jwt|cookie"
+    "|signature"
 )
-_SECRET_NAME = re.compile(rf"(?:^|_)(?:{_SECRET_WORDS}|(?<=_)key)(?:_?\d+|_value|_b(?:ase)?64)?$")
+_SUFFIX = r"(?:_?\d+|_(?:value|b(?:ase)?64|header|confirm(?:ation)?))?$"
+_SECRET_NAME = re.compile(rf"(?:^|_)(?:{_SECRET_WORDS}|(?<=_)key){_SUFFIX}")
 # These also name harmless things, as in `?key=price` or `?code=DE`.
-_DOUBTFUL_NAME = re.compile(r"(?:^|_)(?:key|sig|code|sid|(?:j|php)?sess(?:ion)?(?:_?id)?|ticket|otp|hmac)$")
+_DOUBTFUL_NAME = re.compile(
+    r"(?:key|key_id|(?:^|_)(?:sig|(?:auth)?code|sid|(?:j|php)?sess(?:ion)?(?:_?id)?|ticket|otp|hmac|app_?id"
+    rf"|tokens|verifier|assertion|saml_?response|bypass)){_SUFFIX}"
+)
+# These look like the names above, but are a query's or a tokenizer's settings.
+_HARMLESS_NAME = re.compile(
+    r"(?:^|_)(?:(?:sort|cache|project|issue|primary|foreign|partition|public|idempotency)_key"
+    r"|(?:eos|bos|pad|unk|stop|end|page)_tokens?|(?:zip|postal|country|product|promo|coupon|status)_code)$"
+)
 _NOT_A_VALUE = re.compile(r"(?i)true|false|none|null|yes|no|on|off|\[key|\$[{(]?\w+[})]?|[•*]+")
 
-_URL_LOGIN = re.compile(r"://([^\s/:@?#]*)(?::([^\s/?#]*))?@")
+# The user's name may be an e-mail address.
+_URL_LOGIN = re.compile(r"://([^\s/:?#]*)(?::([^\s/?#]*))?@")
 _URL_PARAMETER = re.compile(r"[?&#;]([\w.%\[\]-]{1,60})=([^\s&#;\"<>]+)")
 # Any text may hold code or an example, so there a credential must look like a real one.
 _REAL_LOGIN = re.compile(r"""https?://[\w.%+-]{0,100}:([^\s/?#@"'<>\\{}$•\[\]]{6,500})@""")
 _REAL_PARAMETER = re.compile(r"[?&#;]([\w.-]{1,60})=([\w.~+/%-]{12,}+=*)(?!\()", re.ASCII)
 _SETTING = re.compile(r"""(?<![\w-])(?:--([\w-]+)[= ]|([A-Za-z_]\w*)=)("[^"]*"|'[^']*'|[^\s;&|"']+)""")
+_CURL_LOGIN = re.compile(r"""(?<!\S)(?:-u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)""")
+_QUOTED_HEADER = re.compile(r"""["']([\w-]+): ?([^"']+)["']""")
 _AUTHORIZATION = re.compile(r"(?i)\b(?:bearer|basic|token) +([\w.~+/=-]{8,})")
-
-_PASSWORD = (
-    r"(?:pass[ -]?(?:word|phrase|code)|passwd|pwd|pw|pass(?= ?[:=])|pin(?: code| number)?"
-    r"|(?:access|security|secret|verification|one-time|2fa) code|otp|(?:api|secret|access)[ _-]?key"
-    r"|token|secret|passwor[td]|kennwort|mot de passe|contraseña|senha|wachtwoord|пароль)"
-)
-# Each of those words holds one of these.
-_STEMS = ("pass", "pw", "pin", "code", "otp", "key", "token", "secret", "wort", "woord", "seña", "senha")
-_STEMS_IN_OTHER_SCRIPTS = ("пароль", "密码", "パスワード")
-_PASSWORD_WORD = re.compile(rf"(?i)(?:(?<![^\W_]){_PASSWORD}s?(?![^\W_])|密码|パスワード)[\"'’]?")
-_QUOTED = r"""(?:"[^"\n]+"|“[^”\n]+”|„[^“\n]+“|‘[^’\n]+’|`[^`\n]+`|«[^»\n]+»|'[^\n]+?'(?!\w))"""
-_WORD = re.compile(rf"\s*(?:(?P<sign>[:=：]|->|[-–—,(](?=\s)|\()|(?P<quoted>{_QUOTED})|(?P<bare>\S+))")
-_BEFORE = re.compile(
-    rf"(?i)({_QUOTED}|\S+),? +(?:as|for|is|in|into) +(?:(?:the|your|my|a|an|her|his|their|its) +)?(?:\w+ +)?$"
-)
-_LOGIN = re.compile(
-    r"(?i)\b(?:(?:log|sign)(?:ged|ed|ging|ing)?[ -]?(?:in|on|up)(?:to)?|credentials?|auth\w*)\b"
-)
-_PAIR = re.compile(rf"(?i)\b(?:as|with|using|credentials?:?|login:?) +[\w.@+\"'-]+(?: ?/ ?|:)({_QUOTED}|\S+)")
-_STATING = frozenset({":", "=", "：", "is", "ist", "est", "es"})
-_LINKING = _STATING | {"to", "be", "was", "from", "as", "with", "being"}
-# What follows "password" in a sentence that gives none.
-_ORDINARY = frozenset(
-    """a about above after again an and any are as at be before below blank box but button by can change
-    changed check confirmation correct details displayed do does email empty entry expired expires
-    field fields file for form from generator given has hash hashes hashing here hint i if in incorrect input
-    instead into invalid is it its later least length link list listed login longer manager matches may me
-    missing must my needed new not now of off on once one only option or out page please policy printed prompt
-    protected protection provided recovery required requirements reset rules screen section set settings
-    should shown so something strength strong tab text that the their them then there these this those to too
-    twice under unless until up using valid validation value via visible was we what when where which while
-    will with without written wrong you your""".split()  # noqa: SIM905
-)
-_WORDS_AHEAD = 8
-_WINDOW = 4096
 
 
 def is_secret_name(name: str) -> bool:
     """`api_key`, `X-Auth-Token` and `dbPassword` are; `max_tokens` and `token_file` are not."""
-    return bool(_SECRET_NAME.search(_snake_case(name)))
+    return bool(_SECRET_NAME.search(words := _snake_case(name)) and not _HARMLESS_NAME.search(words))
 
 
 def is_password_label(label: str) -> bool:
@@ -80,8 +58,8 @@ def is_value(text: str | None) -> bool:
 def in_setting(name: str, value: str) -> set[str]:
     """The credentials in a variable, a parameter or a header."""
     value, found = value.strip(), in_urls(value)
-    doubtful = _DOUBTFUL_NAME.search(_snake_case(name)) and len(value) >= 8 and not _is_word(value)
-    if (is_secret_name(name) and len(value) >= 4) or doubtful:
+    doubtful = _DOUBTFUL_NAME.search(words := _snake_case(name)) and not _HARMLESS_NAME.search(words)
+    if (is_secret_name(name) and len(value) >= 4) or (doubtful and len(value) >= 8 and not _is_word(value)):
         found |= {value, *_AUTHORIZATION.findall(value)}
     return _values(found)
 
@@ -93,6 +71,8 @@ def in_urls(text: str) -> set[str]:
         found.add(unquote(password or (user if len(user) >= 12 else "")))
     for name, value in _URL_PARAMETER.findall(text):
         plain = unquote(value.rstrip(".,)'"))
+        if name in ("auth", "pin", "cookie") and plain.isalpha() and _is_word(plain):  # As in `?auth=login`.
+            continue
         found |= in_setting(name, plain) | in_setting(name, unquote_plus(value))
     return _values(found)
 
@@ -101,7 +81,7 @@ def spans_in_urls(text: str) -> Iterator[tuple[int, int]]:
     """Where the credentials are in the URLs of any text, such as a page's links or a command's output."""
     # Looking for one character is many times quicker than a pattern.
     for login in _REAL_LOGIN.finditer(text) if "@" in text else ():
-        if _looks_secret(login[1]):
+        if looks_secret(login[1]):
             yield login.span(1)
     for parameter in _REAL_PARAMETER.finditer(text) if "=" in text else ():
         if is_secret_name(parameter[1]) and re.search(r"\d", parameter[2]):
@@ -109,34 +89,16 @@ def spans_in_urls(text: str) -> Iterator[tuple[int, int]]:
 
 
 def in_goal(goal: str, *, about_code: bool = False) -> set[str]:
-    """The passwords that a goal gives in so many words, as in "log in with the password hunter2".
-
-    A text `about_code` speaks of "password hashing" and the like, so a plain word there must follow "is".
-    """
-    found = in_urls(goal)
-    for word in _password_words(goal):
-        given = set(_after(goal[word.end() : word.end() + 400], about_code))
-        if before := _BEFORE.search(goal[max(0, word.start() - 200) : word.start()]):
-            value = _unwrapped(before[1])
-            if _looks_secret(value) or (not about_code and re.fullmatch(_QUOTED, before[1])):
-                given.add(value)
-        # These words mean many things, so what goes with them must look the part.
-        if re.fullmatch(r"(?i)(?:token|secret)s?\W?", word[0]):
-            given = {it for it in given if len(it) >= 8 and not it.isdigit() and _looks_secret(it)}
-        elif re.fullmatch(r"(?i)pins?\W?", word[0]):
-            given = {it for it in given if it.isdigit()}
-        found |= given
-    if not about_code and _LOGIN.search(goal):
-        found |= {_unwrapped(value) for value in _PAIR.findall(goal) if not value.startswith("/")}
-    return _values(found)
+    """The passwords that a goal gives in so many words, as in "log in with the password hunter2"."""
+    return _values(in_urls(goal) | given_in(goal, about_code=about_code))
 
 
 def suspected_in_goal(goal: str) -> set[str]:
     """What may yet be typed as a password. A live copy cannot take it back once that has happened."""
-    if not (_LOGIN.search(goal) or _PASSWORD_WORD.search(goal)):
+    if not (LOGIN.search(goal) or PASSWORD_WORD.search(goal)):
         return set()
-    words = {_unwrapped(word) for word in goal.split()}
-    return _values({word for word in words if len(word) >= 6 and _looks_secret(word)})
+    words = {unwrapped(word) for word in goal.split()}
+    return _values({word for word in words if len(word) >= 6 and looks_secret(word)})
 
 
 def in_suite(suite: Json) -> set[str]:
@@ -150,10 +112,12 @@ def in_task(task: Json) -> set[str]:
 
 def _in_part(name: str, part: Any, settings: bool = False) -> Iterator[str]:
     if isinstance(part, dict):
-        if isinstance(part.get("type"), str) and _PASSWORD_WORD.search(str(part.get("into", ""))):
+        if isinstance(part.get("type"), str) and PASSWORD_WORD.search(str(part.get("into", ""))):
             yield from _values({part["type"]})
         for key, inner in part.items():
-            yield from _in_part(key, inner, settings or name in ("params", "env", "headers"))
+            # In `{ name = "X-Api-Key", value = "…" }` and `auth = { value = "…" }`, the name is elsewhere.
+            called = str(part.get("name", name)) if settings and key == "value" else key
+            yield from _in_part(called, inner, settings or name in ("params", "env", "headers"))
     elif isinstance(part, list):
         for inner in part:
             yield from _in_part(name, inner, settings)
@@ -164,77 +128,12 @@ def _in_part(name: str, part: Any, settings: bool = False) -> Iterator[str]:
     elif isinstance(part, str):
         yield from in_urls(part)
         if name in ("command", "test", "check", "prepare", "start", "reset"):
-            yield from (token for token in _AUTHORIZATION.findall(part) if _looks_secret(token))
+            yield from (token for token in _AUTHORIZATION.findall(part) if looks_secret(token))
+            yield from _values({login for login in _CURL_LOGIN.findall(part) if not login.isdigit()})
+            for header, value in _QUOTED_HEADER.findall(part):
+                yield from in_setting(header, value) if "-" in header and "$" not in value else ()
             for option, variable, value in _SETTING.findall(part):
                 yield from in_setting(option or variable, value.strip("\"'"))
-
-
-def _password_words(goal: str) -> Iterator[re.Match[str]]:
-    """The pattern is slow on megabytes, so it runs only where a plain search finds a stem."""
-    for start in range(0, len(goal), _WINDOW):
-        end = start + _WINDOW
-        lower = goal[start : end + 32].lower()
-        if any(stem in lower for stem in (*_STEMS, *_STEMS_IN_OTHER_SCRIPTS)):
-            yield from (word for word in _PASSWORD_WORD.finditer(goal, start, end + 32) if word.start() < end)
-
-
-def _after(text: str, about_code: bool) -> Iterator[str]:
-    """The password in the words that follow "password". Further on, it takes more to count as one."""
-    link, stated, others = "", False, 0
-    for word in islice(_WORD.finditer(text), _WORDS_AHEAD):
-        bare = word["bare"] or ""
-        if word["sign"] or bare.lower().rstrip(":") in _LINKING:
-            link = word["sign"] or bare.lower().rstrip(":")
-            stated |= link in _STATING or bare.endswith(":")
-            continue
-        value = _unwrapped(word["quoted"] or bare)
-        if bare.lower().rstrip(",") in ("and", "then", "or") or not value:
-            return
-        expected = stated or (not about_code and not others and link in ("", "to"))
-        if word["quoted"]:
-            given = expected or _looks_secret(value) or (not about_code and (others < 2 or link == "to"))
-        elif _looks_secret(value):
-            given = bool(link or not others)
-        else:
-            given = expected and len(value) >= 3 and value.lower() not in _ORDINARY and not _is_address(value)
-        if given:
-            yield value
-            if bare.startswith(value):  # A final "!" may end the sentence or the password.
-                yield from (bare.rstrip(".,;"), bare.rstrip(".,;)"))
-            if bare.isalpha():
-                yield _phrase(text[word.start("bare") :])
-        elif stated and bare.isalpha() and len((rest := _phrase(text[word.end() :])).split()) >= 3:
-            yield f"{bare} {rest}"  # A passphrase may start with an ordinary word.
-        # "from old-1 to new-2" gives two.
-        if (given and not text[word.end() :].startswith(" to ")) or bare.endswith((".", ";", "?")):
-            return
-        link, stated, others = "", False, others + 1
-
-
-def _phrase(text: str) -> str:
-    """A passphrase without quotes: plain words up to the end of the clause."""
-    words = []
-    for word in re.split(r"[.,;!?\n]", text, maxsplit=1)[0].split():
-        if word.lower() in _ORDINARY:
-            break
-        words.append(word)
-    return " ".join(words)
-
-
-def _unwrapped(word: str) -> str:
-    if re.fullmatch(_QUOTED, trimmed := word.rstrip(".,;")):
-        return trimmed[1:-1].strip()
-    return word.rstrip(".,;:!?)").removeprefix("**").removesuffix("**")
-
-
-def _looks_secret(word: str) -> bool:
-    if len(word) < 4 or _is_address(word) or re.fullmatch(r"\d+(?:st|nd|rd|th|-[a-z]+)|\w+\(\)?", word):
-        return False
-    return bool(re.search(r"\d|.[!#$%&*+@^~]", word))
-
-
-def _is_address(word: str) -> bool:
-    return bool(re.match(r"\w+://|/|[\w.+-]+@[\w-]+(?:\.[A-Za-z]+)+$|[\w/-]+\.[a-z]{2,4}$", word))
 
 
 def _is_word(value: str) -> bool:
