@@ -12,10 +12,18 @@ from kingfisher_sdk import Rules, Scanner
 from stepscope.data import sha256
 from stepscope_adapters.publishing.casing import uncase
 
+_NAMED_PASSWORD = "stepscope.named-password"
 _TAG = re.compile(r"<[^<>]*>")
 _JSON_ESCAPE = re.compile(r'\\+([nrt"/])')
 _MASKED = re.compile(r"•{8}|\[key\b|\{\{[\w -]+\}\}")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
+# Tests of a password rule are full of values such as `Str0ngPassw0rd!` and `NoSpecial123`.
+_SAMPLE = re.compile(
+    r"(?i)(?:p[a@4][s$5]{2}(?:w[o0]rd|phrase)?|(?:in)?v[a@4]l[i1!]d|str[o0]ng|weak|s[e3]cur[e3]|t[e3]st"
+    r"|example|good|bad|wrong|correct|new|old|my|no|all|only|very|too|long|short|enough|here|missing|with"
+    r"(?:out)?|upper|lower|case|special|chars?|symbols?|digits?|numbers?|letters?|abc(?:d(?:e(?:f(?:g"
+    r"(?:h(?:i(?:jk?)?)?)?)?)?)?)?|\d{1,6}+(?!\d)|12345678?9?0?|[\W_])++"
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,7 @@ def scan(folder: Path, is_ours: Callable[[str], bool]) -> list[Find]:
     for page in sorted(folder.rglob("*.html")):
         # The other findings are parts of a credential that are harmless alone, such as a host.
         found = [it for it in _scanner().scan(_text_of(page)) if it.visible]
+        found = [it for it in found if not (it.rule_id == _NAMED_PASSWORD and _SAMPLE.fullmatch(it.secret))]
         # A provider's own rule names a key better than one of ours.
         for it in sorted(found, key=lambda it: it.rule_id.startswith("stepscope.")):
             if it.secret not in finds and not (_MASKED.search(it.secret) or is_ours(it.secret)):

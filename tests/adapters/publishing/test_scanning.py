@@ -96,6 +96,14 @@ def test_hashes_ids_signatures_and_masks_are_no_finds(tmp_path):
     assert ours in publish(tmp_path, printing(output, reply))
 
 
+def test_the_samples_in_a_test_of_password_rules_are_no_finds(tmp_path):
+    samples = ("Str0ngPassw0rd!", "ValidPass123", "password123", "Abcdefg123!", "nouppercase1!")
+    output = "\n".join(f'assert check(password="{sample}")' for sample in samples)
+    assert "ValidPass123" in publish(tmp_path, printing(output))
+    with pytest.raises(BadInput, match="Password in a setting"):
+        publish(tmp_path, printing('password = "Tiger-pass-2931"'))
+
+
 def test_a_screenshot_that_shows_a_password_is_left_out(tmp_path):
     assert "horse" not in publish(tmp_path, login())
     assert [file.read_bytes() for file in (tmp_path / "site/screenshots").iterdir()] == [HARMLESS]
