@@ -14,10 +14,11 @@ from support.logins import HARMLESS, PASSWORD, leaks, login
 from support.stored import attempt, store_run
 
 
-def test_an_exported_store_is_masked_and_whole(tmp_path):
+def test_an_exported_store_is_masked_and_whole(tmp_path, caplog):
     db, copy, events = tmp_path / "own.db", tmp_path / "copy.db", login()
     run_id = store_run(db, [events])
     housekeeping.export(db, run_id, copy)
+    assert not caplog.records
     assert leaks(db) == ["start", "end", "frame", "screenshot"]
     assert leaks(copy) == []
     with Store(copy) as store:

@@ -18,6 +18,8 @@ def checkpoint(connection: sqlite3.Connection, path: Path) -> None:
     connection.execute(f"PRAGMA busy_timeout = {_TURN_MILLISECONDS}")
     deadline = time.monotonic() + _PATIENCE_SECONDS
     try:
+        if connection.execute("PRAGMA journal_mode").fetchone()[0] != "wal":  # An export has no such log.
+            return
         while time.monotonic() < deadline:
             _, written, moved = connection.execute("PRAGMA wal_checkpoint(FULL)").fetchone()
             if 0 <= written == moved:
