@@ -28,26 +28,42 @@ _QUANTITY = _listed("""
     horizontal vertical tangential radial normal up down upward downward
     min max initial init current cur curr now new next old prev previous last mid half final
     eq equilibrium rest eff effective base default raw scaled clamped rad radians deg degrees si kg ms px
-    pixels meters metres
+    pixels meters metres newtons mps pps au sim vx vy vz ax ay az fx fy fz wt dt step heading
+    deceleration decel efficiency retention retained reduction damp dampening central solar
     air water fluid liquid ground floor wall surface earth sun moon body object obj particle
     damping friction resistance behavior behaviour rule fn func model calc
 """)
 # A pointer's drag has these too, so they do not make `drag` a force.
 _GEOMETRY = _listed("distance dist radius range length len height angle delta diff change correction")
-_OF_A_DRAG = _GEOMETRY | _listed("speed velocity vel dir direction threshold area last prev previous current")
+_OF_A_DRAG = _GEOMETRY | _listed("""
+    speed velocity vel vx vy dir direction heading threshold area last prev previous current step
+    body object obj particle block ball bob
+""")
 # In `massOfStar`, the compound ends before these.
 _PREPOSITIONS = _listed("of to on from in at per for by due under between with")
 _INTERFACE = _listed("""
     label labels lbl text txt caption title legend tooltip font icon sprite img image logo badge
     color colour hue opacity style css border shadow blur glow stroke margin padding
     button btn slider knob handle thumb checkbox toggle menu panel hud ui gui widget dom div elem
+    camera zoom window canvas card row corner info bg
     arrow bar gauge chart graph plot readout indicator marker
     mouse pointer cursor touch click hover scroll wheel drop event evt listener handler
     draw render paint show hide display
 """)
 # As in `isDrag`, `onDrag` and `startDrag`. `startAngle` is still an angle.
 _ASKS = _listed("is has can should use enable disable on")
-_BEFORE_A_DRAG = _listed("start begin end stop cancel do move last")
+_BODIES = _listed("bird boid dot ball bob planet star sun body")
+# Before these terms, such a word makes them something else: a gesture, a line's width, a size or a count.
+_OTHER_SENSE = {
+    "drag": _listed("start begin end stop cancel do move last user"),
+    "weight": _listed("line outline frame"),
+    "separation": _listed("line grid"),
+    "sep": _listed("line grid"),
+    "align": _listed("grid vertical horizontal"),
+    "radius": _BODIES,
+    "r": _BODIES,
+    "bounce": _listed("num last"),
+}
 _CONTROLS = _listed("slider input range control ctrl field el elem element")
 
 
@@ -86,7 +102,9 @@ def _is_quantity(before: list[str], term: str, after: list[str], subject: Collec
     if _INTERFACE.intersection(before + after) or _ASKS.intersection(before[:1]):
         return False
     head = list(takewhile(lambda word: word not in _PREPOSITIONS, after))
-    if words(term) == ["drag"] and (_BEFORE_A_DRAG.intersection(before) or _OF_A_DRAG.intersection(head)):
+    if not _OTHER_SENSE.get(" ".join(words(term)), frozenset()).isdisjoint(before):
+        return False
+    if words(term) == ["drag"] and _OF_A_DRAG.intersection(head):
         return False
     # One letter or a number is an axis or an index.
     return all(len(word) == 1 or word.isdigit() or _is_known(word, subject) for word in head)

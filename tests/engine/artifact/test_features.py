@@ -38,9 +38,10 @@ def test_a_term_is_whole_words_of_an_identifier(term, matches, others):
         (
             "drag",
             "drag airDrag DRAG_COEFF dragForceY dragX dragMag linearDrag applyDrag dragOnBlock drag2"
-            " dragForces",
+            " dragForces dragFx dragDecel",
             "dragStartX dragOffset dragHandle dragTarget dragDistance dragDeltaX dragEnd dragState dragIndex"
-            " mouseDrag isDrag onDrag startDrag handleDrag dragAndDrop dragVelocity lastDragX dragThreshold",
+            " mouseDrag isDrag onDrag startDrag handleDrag dragAndDrop dragVelocity lastDragX dragThreshold"
+            " dragBlock canvasDrag userDrag dragVx",
         ),
         (
             "gravity",
@@ -48,7 +49,13 @@ def test_a_term_is_whole_words_of_an_identifier(term, matches, others):
             "gravityLabelY labelGravityY gravityTextX gravityIconSize gravityColor drawGravity showGravity"
             " gravityArrowLength gravitySliderY gravityRow gravityPosX gravityTop gravityOnLabel",
         ),
-        ("weight", "blockWeight weightForce", "fontWeight strokeWeight weightBadgeX"),
+        (
+            "weight",
+            "blockWeight weightForce weightNewtons",
+            "fontWeight strokeWeight weightBadgeX lineWeight",
+        ),
+        ("bounce", "bounceRetention BOUNCE_DAMPENING", "bounceCount lastBounce"),
+        ("radius", "viewRadius", "birdRadius cornerRadius"),
         ("submerged", "submergedVolume submergedHeight fractionSubmerged", "submergedColor submergedTimer"),
         ("angle", "startAngle angleRad angle0 maxAngle", "angleLabel hueAngle angleDialSize"),
         ("mass", "sunMass massOfStar mass_kg massA", "massLegendY massCaption"),
