@@ -61,6 +61,7 @@ def sorting(project, name, items=1, **keys):
         "items": f"{name}.csv",
         "question": "?",
         "options": options,
+        "pass_score": 100,
         **keys,
     }
 

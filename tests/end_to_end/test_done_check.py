@@ -144,7 +144,7 @@ def test_the_exported_pages_ask_what_the_hook_asked_and_follow_the_latest_grader
     )
     with Store(checked.db) as store:
         run_id = store.run("live").id
-    regrade(checked.db, run_id, None, print)
+    regrade(checked.db, run_id, None)
     found = items(checked, tmp_path / "again.jsonl")
     assert [item["label"] for item in found if item["group"] in ("rescued", "fooled")] == [
         "done",
@@ -154,4 +154,4 @@ def test_the_exported_pages_ask_what_the_hook_asked_and_follow_the_latest_grader
     assert checked.sql("SELECT first_claim_passed FROM attempts WHERE task = 'rescued' AND regraded") == [
         (1,)
     ]
-    assert (scored(checked).right_allows, scored(checked).wrong_blocks) == (1, 2)
+    assert (scored(checked).right_allows, scored(checked).wrong_blocks) == (1, 4)

@@ -62,7 +62,8 @@ def test_a_model_that_hangs_drips_resets_or_returns_junk_ends_only_its_own_attem
     assert project.endings("model") == {
         "sound": ("passed", "done"),
         **dict.fromkeys(("hangs", "drips", "breaks-off", "resets"), ("invalid", "unavailable")),
-        **dict.fromkeys(JUNK, ("failed", "api_error")),
+        **dict.fromkeys(JUNK, ("invalid", "unavailable")),
+        "misshapen": ("failed", "api_error"),
     }
     details = dict(project.sql("SELECT model, detail FROM attempts WHERE model != 'sound'"))
     assert all(detail and detail in done.stdout for detail in details.values())

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from stepscope import events as ev
-from stepscope.analysis.entries import Entry, counts, latest_event
+from stepscope.analysis.entries import Entry, latest_event
 from stepscope.classify.sheet import KEY, Sheet
 from stepscope.fold import Summary
 from stepscope.store.reader import Store
@@ -31,7 +31,7 @@ def answers(store: Store, entry: Entry) -> dict[str, Answers]:
     for attempt in entry.attempts:
         places[attempt.task, attempt.repeat].append(attempt)
         found[attempt.task].attempts.append(attempt)
-        if counts(attempt) and (sheet := _sheet(store, attempt)):
+        if not attempt.assisted and (sheet := _sheet(store, attempt)):
             found[attempt.task].sheets.append(sheet)
     for (task, _), attempts in places.items():
         chosen, seconds = _by_item(store, attempts)

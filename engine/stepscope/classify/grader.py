@@ -41,8 +41,12 @@ def _judge(task: ClassifyTask, sheet: Sheet, first_refusal: str) -> tuple[ev.Che
     check = ev.Check(text=mark, passed=passed, detail=detail)
     if passed:
         return check, Ending(Outcome.PASSED, Reason.DONE, detail, score.value)
-    detail += f"; not met: {mark}"
     if task.pass_score is None and not scoring.can_beat_chance(sheet):
         groups = len(set(scoring.groups(sheet.marks)))
-        detail += f", which no score can with so few groups of items ({groups}); add more, or set pass_score"
+        detail += f"; no score can be told from chance with so few groups of items ({groups})"
+        detail += "; add more, or set pass_score"
+        if score.value > scoring.chance(sheet) + _ROUNDING:  # it may be luck, but it is no failure
+            return check, Ending(None, Reason.DONE, detail, score.value)
+    else:
+        detail += f"; not met: {mark}"
     return check, Ending(Outcome.FAILED, Reason.WRONG, detail, score.value)

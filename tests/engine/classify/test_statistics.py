@@ -154,12 +154,14 @@ def test_repeats_add_no_evidence_and_other_items_are_not_paired(tmp_path):
     assert any("differ between runs" in warning for warning in found.warnings)
 
 
-def test_right_answers_on_too_few_items_fail_and_say_why_and_grading_is_timed_apart(project):
+def test_right_answers_on_too_few_items_are_not_graded_and_say_why_and_grading_is_timed_apart(project):
     project.write("items.csv", "text,label\none,a\ntwo,b\nthree,a\nfour,b\n")
     task = {"id": "t", "kind": "classify", "items": "items.csv", "question": "Which?", "options": ["a", "b"]}
-    stepscope.run(project.suite(tasks=[task | {"models": ["script"]}]), db=project.db)
+    stepscope.run(project.suite(tasks=[task | {"models": ["script", "majority"]}]), db=project.db)
     with Store(project.db) as store:
-        (made,), found = store.attempts(store.run().id), report(store, [store.run()])
-    assert (made.outcome, made.score) == ("failed", 100) and "so few groups of items (4)" in made.detail
+        (made, guess), found = store.attempts(store.run().id), report(store, [store.run()])
+    assert (made.outcome, made.score) == (None, 100) and "so few groups of items (4)" in made.detail
+    assert (guess.outcome, guess.score) == ("failed", 50)
+    assert {each.name: each.score for each in found.classifiers} == {"script": 100, "majority": 50}
     assert made.grading_seconds > 0
     assert any("no score can be told from chance" in warning for warning in found.warnings)
