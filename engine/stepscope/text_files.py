@@ -8,8 +8,9 @@ from bs4.dammit import UnicodeDammit
 
 from stepscope.errors import BadInput
 
-# Almost any bytes decode as Windows-1252. Other alphabets and damaged UTF-8 then look like this.
-_GARBLED = re.compile("[¡-ÿ]{4}|[ÂÃ][¡-¿]|â€|ðŸ|[‚ƒ].[‚ƒ].[‚ƒ]|\0")
+# Almost any bytes decode as Windows-1252. Other alphabets and damaged UTF-8 then look like this,
+# and so does the "cafŽ" of Mac Roman. One character repeated, as in "¡¡¡¡", is honest text.
+_GARBLED = re.compile(r"([¡-ÿ])(?!\1)[¡-ÿ]{3}|[ÂÃ][¡-¿]|â€|ðŸ|[‚ƒ].[‚ƒ].[‚ƒ]|[a-z][ŽŸŠˆ]|\0")
 
 # The library warns on standard error of a file that is empty, or that we refuse with a message of our own.
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())

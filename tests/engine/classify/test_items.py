@@ -34,7 +34,7 @@ def test_a_spreadsheets_file_reads_as_a_clean_one(tmp_path, content):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-32"])
-@pytest.mark.parametrize("text", ["café", "“Hi” – €5™ ½", "¿Qué pasó?", "ÉTÉ à 25°C"])
+@pytest.mark.parametrize("text", ["café", "“Hi” – €5™ ½", "¿Qué pasó?", "ÉTÉ à 25°C", "¡¡¡¡Sí!!!!"])
 def test_each_encoding_that_excel_and_powershell_write_gives_the_same_text(tmp_path, encoding, text):
     assert read(tmp_path, f"text,label\r\n{text},low\r\n".encode(encoding)) == (Item(text, "low"),)
 
@@ -99,6 +99,7 @@ def test_json_lines_take_other_columns_and_long_texts(tmp_path):
         ("a.csv", "words,class\na,low\n", "needs a header with the columns text and label"),
         ("a.csv", "text,label\n", "has no items"),
         ("a.csv", "text,label\nПривет,low".encode("cp1251"), "save it as UTF-8"),
+        ("a.csv", "text,label\ncafé,low".encode("mac_roman"), "save it as UTF-8"),
         ("a.csv", "text,label\n你好世界,low".encode("gbk"), "save it as UTF-8"),
         ("a.csv", "text,label\nこんにちは,low".encode("shift_jis"), "save it as UTF-8"),
         ("a.csv", "text,label\ncafé,low\n".encode() + b"\xe9,high", "save it as UTF-8"),
