@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import unquote, unquote_plus
 
 from stepscope.data import Json
-from stepscope.stated_passwords import LOGIN, PASSWORD_WORD, given_in, looks_secret, unwrapped
+from stepscope.stated_passwords import LOGIN, given_in, looks_secret, speaks_of_one, unwrapped
 
 _SECRET_WORDS = (
     "(?:api|access|secret|private|auth|app|client|license|master|signing|subscription)keys?|api_keys"
@@ -34,6 +34,7 @@ _URL_PARAMETER = re.compile(r"[?&#;]([\w.%\[\]-]{1,60})=([^\s&#;\"<>]+)")
 # Any text may hold code or an example, so there a credential must look like a real one.
 _REAL_LOGIN = re.compile(r"""https?://[\w.%+-]{0,100}:([^\s/?#@"'<>\\{}$•\[\]]{6,500})@""")
 _REAL_PARAMETER = re.compile(r"[?&#;]([\w.-]{1,60})=([\w.~+/%-]{12,}+=*)(?!\()", re.ASCII)
+_RANDOM_PART = re.compile(r"(?=.*\d)(?=.*[A-Za-z\d]{16})[\w:-]{20,200}", re.ASCII)
 _SETTING = re.compile(r"""(?<![\w-])(?:--([\w-]+)[= ]|([A-Za-z_]\w*)=)("[^"]*"|'[^']*'|[^\s;&|"']+)""")
 _CURL_LOGIN = re.compile(r"""(?<!\S)(?:-u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)""")
 _QUOTED_HEADER = re.compile(r"""["']([\w-]+): ?([^"']+)["']""")
@@ -77,6 +78,12 @@ def in_urls(text: str) -> set[str]:
     return _values(found)
 
 
+def in_path(address: str) -> set[str]:
+    """A webhook's address has its token in the path. So has many an id, so this is only for variables."""
+    parts = re.split("[?#]", address)[0].split("/")[3:] if re.match(r"https?://", address) else []
+    return {part for part in parts if _RANDOM_PART.fullmatch(part)}
+
+
 def spans_in_urls(text: str) -> Iterator[tuple[int, int]]:
     """Where the credentials are in the URLs of any text, such as a page's links or a command's output."""
     # Looking for one character is many times quicker than a pattern.
@@ -95,7 +102,7 @@ def in_goal(goal: str, *, about_code: bool = False) -> set[str]:
 
 def suspected_in_goal(goal: str) -> set[str]:
     """What may yet be typed as a password. A live copy cannot take it back once that has happened."""
-    if not (LOGIN.search(goal) or PASSWORD_WORD.search(goal)):
+    if not (LOGIN.search(goal) or speaks_of_one(goal)):
         return set()
     words = {unwrapped(word) for word in goal.split()}
     return _values({word for word in words if len(word) >= 6 and looks_secret(word)})
@@ -112,7 +119,7 @@ def in_task(task: Json) -> set[str]:
 
 def _in_part(name: str, part: Any, settings: bool = False) -> Iterator[str]:
     if isinstance(part, dict):
-        if isinstance(part.get("type"), str) and PASSWORD_WORD.search(str(part.get("into", ""))):
+        if isinstance(part.get("type"), str) and speaks_of_one(str(part.get("into", ""))):
             yield from _values({part["type"]})
         for key, inner in part.items():
             # In `{ name = "X-Api-Key", value = "…" }` and `auth = { value = "…" }`, the name is elsewhere.

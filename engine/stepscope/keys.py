@@ -225,7 +225,7 @@ def _of_models(suite: Suite) -> Iterator[tuple[str, str]]:
             value = os.environ.get(variable, "").strip()
             harmless = _HARMLESS_VARIABLE.search(variable.upper()) or re.match(r"\w+://|[/~.]", value)
             whole = {value} if is_key(value) and not harmless else set()
-            yield from ((variable, part) for part in whole | credentials.in_setting(variable, value))
+            yield from ((variable, part) for part in whole | _within(variable, value))
         for header, value in (config.headers or {}).items():
             if not PLACEHOLDER.search(value):
                 yield from ((header_key(model, header), part) for part in _parts(value) if is_key(part))
@@ -235,7 +235,11 @@ def _of_models(suite: Suite) -> Iterator[tuple[str, str]]:
 
 def _parts(value: str) -> list[str]:
     """A value, and the credentials within it, such as the token after `Bearer`."""
-    return [value.strip(), *sorted(credentials.in_setting("authorization", value))]
+    return [value.strip(), *sorted(_within("authorization", value))]
+
+
+def _within(name: str, value: str) -> set[str]:
+    return credentials.in_setting(name, value) | credentials.in_path(value)
 
 
 def _check_digits(value: str) -> str:

@@ -15,7 +15,7 @@ _PASSWORD = (
 # Each of those words holds one of these.
 _STEMS = ("pass", "pw", "p/w", "psw", "pin", "code", "otp", "key", "token", "secret", "wort", "woord")
 _OTHER_STEMS = ("seña", "senha", "парол", "密码", "パスワード")
-PASSWORD_WORD = re.compile(
+_PASSWORD_WORD = re.compile(
     rf"(?i)(?:(?:(?<![^\W_])|(?-i:(?<=[a-z])(?=Pass))){_PASSWORD}s?(?![^\W_])|密码|パスワード)"
     r"(?:[\"'’](?!s ))?\**"
 )
@@ -104,6 +104,11 @@ def given_in(text: str, *, about_code: bool) -> set[str]:
     return found
 
 
+def speaks_of_one(text: str) -> bool:
+    """A "pass" alone is more often a ticket or a verb."""
+    return any(word[0].lower() != "pass" for word in _password_words(text))
+
+
 def unwrapped(word: str) -> str:
     if re.fullmatch(_QUOTED, trimmed := word.rstrip(".,;")):
         return trimmed[1:-1].strip()
@@ -124,7 +129,7 @@ def _password_words(text: str) -> Iterator[re.Match[str]]:
         end = start + _WINDOW
         lower = text[start : end + 32].lower()
         if any(stem in lower for stem in (*_STEMS, *_OTHER_STEMS)):
-            yield from (word for word in PASSWORD_WORD.finditer(text, start, end + 32) if word.start() < end)
+            yield from (word for word in _PASSWORD_WORD.finditer(text, start, end + 32) if word.start() < end)
 
 
 def _sentence_before(text: str, position: int) -> str:

@@ -86,3 +86,14 @@ def test_a_removed_key_is_put_back_only_if_it_is_the_same(monkeypatch):
 @pytest.mark.parametrize(("key", "goal"), [("placeholder", "Go"), ("strawberry", "Buy a strawberry")])
 def test_a_word_that_stands_in_for_a_key_is_no_secret(monkeypatch, key, goal):
     assert keys_of(monkeypatch, key, goal).scrub_text(key) == key
+
+
+def test_the_token_in_a_passed_webhook_is_removed_and_can_be_put_back(monkeypatch):
+    address = "https://hooks.test/services/T01/Dummy7token9in2the4path"
+    monkeypatch.setenv("WEBHOOK_URL", address)
+    model = {"api": "command", "command": "env", "pass_env": ["WEBHOOK_URL"]}
+    task = {"id": "t", "kind": "artifact", "prompt": "p", "features": {"f": ["f"]}, "pass_score": 1}
+    found = keys.Keys.of(Suite.model_validate({"name": "s", "models": {"m": model}, "tasks": [task]}))
+    event = found.scrub_event(ev.Noticed(text=address))
+    assert event.text == "https://hooks.test/services/T01/[key removed]"
+    assert keys.restored(event.text, event.removed, lambda name: address) == address
