@@ -25,7 +25,7 @@ LOGIN = re.compile(
 
 _QUOTED = r"""(?:"[^"\n]+"|“[^”\n]+”|„[^“\n]+“|‘[^’\n]+’|`[^`\n]+`|«[^»\n]+»|「[^」\n]+」|'[^\n]+?'(?!\w))"""
 _WORD = re.compile(
-    r"\s*(?:(?P<sign>[:：](?:\*\*(?=\s))?|[=是为は]|->|['’]s(?=\s)|[-–—,(|](?=\s)|\()"
+    r"\s*(?:(?P<sign>[:：](?:\*\*(?=\s))?|[-=]>|[=是为は]|['’]s(?=\s)|[-–—,(|](?=\s)|\()"
     rf"|(?P<quoted>{_QUOTED})|(?P<bare>[^\s，。、]+))"
 )
 _ASIDE = re.compile(r" ?\([A-Za-z ,-]+\)(?=:| is )")
@@ -33,7 +33,7 @@ _SENTENCE_END = re.compile(r"[.?!]\s")
 _CLAUSE_END = re.compile(r"\b(?:and|then)\b")
 _BEFORE = re.compile(
     rf"(?i)(?:\b(?P<verb>[a-z]+) +)?(?<!\S)(?P<value>{_QUOTED}|\S+),? +(?P<link>as|for|is|in|into) +"
-    r"(?:both +)?(?:(?:the|your|my|a|an|her|his|their|its) +)?(?:\w+ +)?$"
+    r"(?:both +)?(?:(?:the|your|my|a|an|her|his|their|its) +)?(?:\w+ +|field \w+ +)?[\"'“‘]?$"
 )
 _USER, _VALUE = r"""(?P<user>[\w.@+"'`-]{1,80})""", rf"(?P<value>{_QUOTED}|\S+)"
 _LISTED_PAIR = re.compile(
@@ -47,7 +47,7 @@ _UNNAMED_PAIR = re.compile(rf"(?i)\b(?:as|with|using) +{_USER} (?:with|using|and
 # The last of these before "password" tells whether the sentence uses one, or only speaks of passwords.
 _STEERING = re.compile(
     r"(?i)\b(?:(?P<topic>find|search|check|open|go|report|read|click|look|about|forgot\w*|how|what|review)"
-    r"|with|using|use|enter|type|and|as|that|user\w*)\b|[,;:(\n]"
+    r"|with|using|use|enter|type|give|provide|by|and|then|as|that|user\w*)\b|[,;:(\n]"
 )
 _IN_GENERAL = re.compile(r"(?i)\b(?:(?:whether|sure|that|if|when|unless) (?:the )?|(?:a|an|every|each) )$")
 _AFTER_A_USER = re.compile(r"(?i)\b(?:user(?:name)?|as) \S+ (?:and|with) (?:the )?$")
@@ -55,14 +55,15 @@ _INTRODUCED = re.compile(r"(?i)\b(?:with|using|use|and) (?:the )?$")
 _CHECKING_FUNCTION = re.compile(r"(?i)(?:valid|check|strong|weak|hash|score)\w*$")
 _CHANGING = re.compile(r"(?i)\b(?:set|reset|change|update)\b")
 _ANOTHER = re.compile(r"(?i)(?: to |,? and (?:its |the )?(?:new|confirm))")
+_THEN_TYPING = re.compile(r"(?i) (?:and|then) (?:type|enter|input) ")
 _ALGORITHM = re.compile(r"(?i)(?:sha|argon|pbkdf|base|utf|aes|rsa|[her]s|oauth|blake|x)-?\d+(?:id|url|-\w+)?")
 # What code, or a description of it, has where a value would stand.
 _DESCRIBING = re.compile(r"[a-z]{3,}(?:ed|ing|ly|ble)|read|sent|kept|short|long|weak|secure|safe")
 _IN_CODE = re.compile(rf"[\w.]+[\[(].*|{_DESCRIBING.pattern}|str(?:ing)?|bytes|int|bool|password")
 
 _STATING = frozenset({":", ":**", "=", "：", "|", "'s", "’s", "it's", "is", "are", "was", "be"})
-_STATING |= {"ist", "est", "es", "是", "为", "は"}
-_TYPING = frozenset({"use", "enter", "type", "put", "try"})
+_STATING |= {"->", "=>", "equals", "ist", "est", "es", "是", "为", "は"}
+_TYPING = frozenset({"use", "enter", "type", "put", "try", "input"})
 _LINKING = _STATING | _TYPING | {"to", "of", "from", "as", "with", "being"}
 _FILLERS = frozenset({"now", "just", "both", "simply", "still", "currently", "should", "will", "which"})
 _FIELDS = frozenset({"field", "box", "input", "prompt"})
@@ -95,8 +96,8 @@ def given_in(text: str, *, about_code: bool) -> set[str]:
         if re.fullmatch(r"(?i)(?:token|secret)s?\W*", word[0]):
             given = {it for it in given if len(it) >= 8 and not it.isdigit() and looks_secret(it)}
         elif re.fullmatch(r"(?i)pins?\W*", word[0]):
-            given = {it for it in given if it.isdigit()}
-        elif re.fullmatch(r"(?i)pass\W*", word[0]) and (about_code or not re.match(" ?[:=]", after)):
+            given = {it for it in given if it.isdigit() or (word[0].isupper() and looks_secret(it))}
+        elif re.fullmatch(r"(?i)pass\W*", word[0]) and not _names_a_password(before, after, about_code):
             stated = re.match(" ?[:=]", after) or LOGIN.search(_CLAUSE_END.split(before)[-1])
             stated = stated or _AFTER_A_USER.search(before)
             given = {it for it in given if stated and looks_secret(it) and it in after[: len(it) + 4]}
@@ -130,6 +131,11 @@ def _password_words(text: str) -> Iterator[re.Match[str]]:
         lower = text[start : end + 32].lower()
         if any(stem in lower for stem in (*_STEMS, *_OTHER_STEMS)):
             yield from (word for word in _PASSWORD_WORD.finditer(text, start, end + 32) if word.start() < end)
+
+
+def _names_a_password(before: str, after: str, about_code: bool) -> bool:
+    """`pass: tiger` does, but not the "first pass:" of a program."""
+    return bool(re.match(" ?[:=]", after) and (not about_code or "user" in before.lower()))
 
 
 def _sentence_before(text: str, position: int) -> str:
@@ -186,9 +192,12 @@ def _named_after(before: str, text: str, about_code: bool) -> Iterator[str]:
     for word in islice(_WORD.finditer(text), _WORDS_AHEAD):
         bare, rest = word["bare"] or "", text[word.end() :]
         lower = bare.lower().rstrip(":,")
-        if word["sign"] or lower in _LINKING:
+        # "input" names the field first, and is a verb after that.
+        if word["sign"] or (lower in _LINKING and (field or link or lower not in _FIELDS)):
             link = word["sign"] or lower
             stated |= link in _STATING or bare.endswith(":")
+            continue
+        if (field and _THEN_TYPING.match(text, word.start())) or (lower == "set" and rest.startswith(" to ")):
             continue
         if lower in _FILLERS or (lower in _FIELDS and not stated):
             field |= lower in _FIELDS
@@ -208,9 +217,12 @@ def _named_after(before: str, text: str, about_code: bool) -> Iterator[str]:
             expected = (link == "to" and bool(_CHANGING.search(before))) or (field and link in _TYPING)
         else:
             enclosed = link == "(" and bare.rstrip(".,").endswith(")")
-            direct = link == "with" if field else (link in ("", "of") or enclosed) and not topic
+            filled = field or (link == "with" and re.search(r"(?i)\bfill\b", before))
+            direct = link == "with" if filled else (link in ("", "of") or enclosed) and not topic
             expected = direct or link in ("to", *_TYPING)
-        if word["quoted"]:
+        if word["quoted"] and not stated and re.search(r"\b(?:for|of|user) $", text[: word.start("quoted")]):
+            given = link == "of" and not re.match(r" is |:", rest)  # As in "the password for 'ada' is".
+        elif word["quoted"]:
             given = expected or looks_secret(value) or (not about_code and (others < 2 or link == "to"))
         elif about_code and _IN_CODE.fullmatch(value):
             given = False
