@@ -38,15 +38,16 @@ async def test_a_retry_wait_and_a_streamed_reply_are_shown_while_they_last(db):
     attempt = run.start(0)
     async with monitor(db, WIDE, run_id=run.id) as user:
         attempt.begin()
+        attempt.call("{}", error="HTTP 529")
         attempt.emit(ev.Waiting, model="jev", seconds=20, cause="HTTP 529: [b]Overloaded")
-        await user.sees("retry wait", "asked again after 20", "[b]Overloaded")
+        await user.sees("✗ error", "retry wait", "asked again after 20", "[b]Overloaded")
         attempt.emit(ev.Requested, role="player", model="jev", number=1, request=Blob.of("{}"))
         attempt.emit(ev.Streamed, role="player", text="First I read\n")
         await user.sees("REPLY SO FAR", "First I read", no=["retry wait"])
         attempt.emit(ev.Streamed, role="player", text="the [i]tests\x1b[2J\n")
         await user.sees("First I read", "the [i]tests")
         attempt.call("{}", number=1)
-        await user.sees(no=["REPLY SO FAR"])
+        await user.sees("retried HTTP 529", no=["REPLY SO FAR", "✗ error"])
 
 
 async def test_a_dead_engine_shows_as_interrupted(db):

@@ -19,11 +19,16 @@ def is_right(step: Step) -> bool | None:
     )
 
 
+def unanswered(step: Step) -> bool:
+    """Whether the step's last try failed. One that a later try made good is no error of the step."""
+    return bool(step.calls and step.calls[-1].error and not step.arriving)
+
+
 def trouble(step: Step) -> Sign | None:
     """The worst thing that happened in a step."""
     verdicts = {judged.verdict for judged in step.verdicts}
-    # On an item the cross means a wrong label, so a try that failed and was made again gets none.
-    if "error" in verdicts or (not step.posed and any(call.error for call in step.calls)):
+    # On an item the cross means a wrong label.
+    if "error" in verdicts or (not step.posed and unanswered(step)):
         return VERDICTS["error"]
     if "block" in verdicts:
         return VERDICTS["block"]

@@ -9,7 +9,7 @@ from stepscope.fold import Step
 from stepscope_tui import text
 from stepscope_tui.monitor.state.moment import Moment
 from stepscope_tui.monitor.state.offers import Offer
-from stepscope_tui.monitor.state.signs import ESCALATED, TAUGHT
+from stepscope_tui.monitor.state.signs import ESCALATED, TAUGHT, unanswered
 from stepscope_tui.monitor.views import answers, item
 from stepscope_tui.monitor.views.sheet import bar, cell, excerpt, paragraph, spread
 
@@ -133,7 +133,8 @@ def _turn(moment: Moment, step: Step, width: int, prose: int) -> list[Text]:
 def _trouble(moment: Moment, step: Step, width: int, prose: int) -> list[Text]:
     rows: list[Text] = []
     for error in [call.error for call in step.calls if call.error][-prose:]:
-        rows += paragraph(moment.line(error), width, lead=Text("✗ error ", "bad.bold"), most=prose)
+        lead = Text("✗ error ", "bad.bold") if unanswered(step) else Text("retried ", "muted")
+        rows += paragraph(moment.line(error), width, lead=lead, most=prose)
     for sign, words in _help(moment, step):
         rows += paragraph(words, width, lead=Text(sign, "rival.bold"), most=max(prose, 2))
     if step.diverged:

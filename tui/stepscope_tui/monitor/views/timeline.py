@@ -122,7 +122,7 @@ def _result(moment: Moment, step: Step, *, brief: bool) -> Text:
     elif step.acted and step.acted.result != "done":
         parts.append(Text(f"~ {step.acted.result}", "warn"))
     if any(call.error for call in step.calls):
-        parts.append(Text("✗ error", "bad"))
+        parts.append(Text("✗ error", "bad") if signs.unanswered(step) else Text("retried", "muted"))
     parts += [Text(f"exit {ran.exit_code}", "muted") for ran in step.ran if ran.exit_code]
     flags = [
         (step.n in moment.found, "* found", "good"),
