@@ -155,7 +155,9 @@ class MessageStream(_Stream):
                 return self._add_delta(index, event.get("delta"))
             case "message_delta":
                 self._head |= _given(event.get("delta"))
-                self._usage |= _given(event.get("usage"))
+                # The counts are running totals, so a gateway's 0 must not replace an earlier one.
+                counts = _given(event.get("usage"))
+                self._usage |= {name: n for name, n in counts.items() if n or name not in self._usage}
             case "message_stop":
                 self.finished = True
             case kind if kind == "error" or dig(event, "error"):

@@ -1,6 +1,7 @@
 """One HTTP request to a model API and its reply, plain or streamed."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -13,6 +14,7 @@ from stepscope_adapters.models.wire import parsed
 LARGEST_REPLY = 16 * 2**20
 # Each token of a stream comes in an envelope of some hundred bytes.
 LARGEST_STREAM = 8 * LARGEST_REPLY
+_EVENTS = re.compile(rb"\s*(data|event|id)?:")
 
 
 class Assembler(Protocol):
@@ -46,7 +48,7 @@ class Exchange:
         self.sent = False
         """Whether the server may have the request, and so may bill it."""
         self.received = bytearray()
-        """The reply as it came. Of a stream, only with `keep_stream`."""
+        """The reply as it came. Of a stream only the start, unless `keep_stream` is set."""
         self.events = 0
         self._closed = False
 
@@ -87,6 +89,11 @@ class Exchange:
             if len(self.received) > LARGEST_REPLY:
                 self.received.clear()
                 raise Rejected(f"the reply is larger than {LARGEST_REPLY >> 20} MiB")
+        # Some gateways pass a stream on under the content type of JSON or of plain text.
+        if self._assembler and self.response.is_success and _EVENTS.match(self.received):
+            for line in bytes(self.received).split(b"\n"):
+                self._take(self._assembler, line)
+            self._check_end(self._assembler)
 
     async def _read_events(self, assembler: Assembler, deadline: asyncio.Timeout) -> None:
         """The timeout starts anew with each event, so a long reply may take as long as it needs."""
@@ -96,7 +103,7 @@ class Exchange:
             if size > LARGEST_STREAM or len(line) > LARGEST_REPLY:
                 self.events, self.received = 0, bytearray()
                 raise Rejected(f"the reply is larger than {min(size, LARGEST_STREAM) >> 20} MiB")
-            if self._keep_stream:
+            if self._keep_stream or (not self.events and size <= LARGEST_REPLY):
                 self.received += piece
             before, (*ends, rest) = self.events, piece.split(b"\n")
             for end in ends:
@@ -106,6 +113,11 @@ class Exchange:
             if self._seconds and self.events > before and not deadline.expired():
                 deadline.reschedule(loop.time() + self._seconds)
         self._take(assembler, bytes(line))
+        # Others send plain JSON, such as an error, under the content type of a stream.
+        if self.events or not isinstance(parsed(bytes(self.received)), dict):
+            self._check_end(assembler)
+
+    def _check_end(self, assembler: Assembler) -> None:
         if not (assembler.finished or (self._closed and self.events)):
             raise Busy(f"{self._where}: the stream broke off before its end")
 

@@ -20,7 +20,17 @@ LONGEST_MESSAGE = 300
 
 # The status alone does not tell: Anthropic's empty account is a 400 and OpenAI's a 429, like its rate limit.
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low|billing_(error|hard_limit)", re.I)
-_SPEND_LIMIT = re.compile(r"API usage limits|spend(ing)?[ _](limit|cap)|key limit exceeded", re.I)
+_NO_BALANCE = re.compile(r"insufficient (balance|credit)", re.I)
+_SPEND_LIMIT = re.compile(
+    r"API usage limits|spend(ing)?[ _](limit|cap)|key limit exceeded|budget has been exceeded", re.I
+)
+_BARRED = re.compile(
+    r"\b(account|organization|project|team|key|access) (has been|was|is) (\w+ )?"
+    r"(flagged|suspended|disabled|deactivated|terminated|banned)",
+    re.I,
+)
+# A 413 for this is about the account's tier, and the model could have read the request.
+_TOKEN_RATE = re.compile(r"tokens per (min|hour|day)|rate_limit_exceeded", re.I)
 _DAILY_QUOTA = re.compile(r'"code":(4006|3036)\b|-per-day|per day \([RT]PD\)|RequestsPerDay', re.I)
 _UNKNOWN_MODEL = re.compile(
     r"(unknown|no such|not a valid|invalid|unsupported|unrecogni[sz]ed|bad) model|model_not_found"
@@ -37,7 +47,9 @@ _MODERATED = re.compile(
 )
 _CONTEXT_FULL = re.compile(
     r"context[ _](length|window|size|limit)|(prompt|input|conversation) (is )?too long"
-    r"|(input token count|prompt length|input length).{0,40}exceeds|maximum (prompt|model|input) length",
+    r"|(input token count|prompt length|input length).{0,40}exceeds|maximum (prompt|model|input) length"
+    r"|exceeded model token limit|range of input length|prompt exceeds max"
+    r"|`inputs` tokens \+ `max_new_tokens`|number of tokens in the prompt",
     re.I,
 )
 _TOO_LARGE = re.compile(
@@ -50,6 +62,8 @@ _TOO_LARGE = re.compile(
 _BAD_TOKEN_LIMIT = re.compile(
     r"max_(completion_|output_)?tokens'? (is too large|must be|\(\d+\) (exceeds|is))", re.I
 )
+_CONTEXT_SIZE = re.compile(r"context length is (\d+)")
+_OUTPUT_SIZE = re.compile(r"is too large: (\d+)|(\d+) in the (?:completion|output)")
 _OVERLOADED = re.compile(r"overloaded|rate[ _]limit|capacity", re.I)
 _RETRY_DELAY = re.compile(r'"retryDelay":"(\d{1,6}(\.\d+)?)s"')
 
@@ -150,7 +164,7 @@ def consequence(failure: Failure, seat: Seat) -> Busy | Ended:
 
 
 def _about_content(failure: Failure) -> Reason | None:
-    if _BAD_TOKEN_LIMIT.search(failure.message):
+    if _blames_max_tokens(failure.message) or _TOKEN_RATE.search(failure.error):
         return None
     if _CONTEXT_FULL.search(failure.error):
         return Reason.CONTEXT_FULL
@@ -161,6 +175,14 @@ def _about_content(failure: Failure) -> Reason | None:
     return Reason.REQUEST_REFUSED if refused or failure.status == 413 else None
 
 
+def _blames_max_tokens(message: str) -> bool:
+    """vLLM says the same of a full context and of too high a `max_tokens`, so the numbers must tell."""
+    context, output = _CONTEXT_SIZE.search(message), _OUTPUT_SIZE.search(message)
+    if context and output:
+        return 2 * int(output[1] or output[2]) > int(context[1])
+    return bool(_BAD_TOKEN_LIMIT.search(message))
+
+
 def _lasting(failure: Failure, seat: Seat) -> str | None:
     """What the user must fix, if no later request can succeed."""
     status, config = failure.status or 200, seat.config
@@ -168,8 +190,10 @@ def _lasting(failure: Failure, seat: Seat) -> str | None:
     if status < 500 and status != 422:  # a schema error quotes the request, and a page may say anything
         if _SPEND_LIMIT.search(failure.message):
             return f"{account} has reached its spend limit; raise that, then resume"
-        if status == 402 or _NO_CREDIT.search(failure.body):
+        if status == 402 or _NO_CREDIT.search(failure.body) or _NO_BALANCE.search(failure.message):
             return f"{account} has no credit left; add some, then resume"
+        if _BARRED.search(failure.message):
+            return f"{account} is barred from this server; put that right, then resume"
         if status in (200, 429) and _DAILY_QUOTA.search(failure.body):
             return f"{account} has used up its daily quota; resume when it is renewed"
         # TypeSafe has one error type for a bad model and a bad question; only the first names the model.

@@ -22,6 +22,14 @@ def detail(status, content):
     return Reply({"detail": content}, status)
 
 
+def too_many_tokens(messages, completion):
+    return error(
+        400,
+        f"This model's maximum context length is 4096 tokens. However, you requested {messages + completion} "
+        f"tokens ({messages} in the messages, {completion} in the completion).",
+    )
+
+
 @pytest.fixture
 def waits(monkeypatch):
     """The pauses between tries, noted and not taken."""
@@ -59,6 +67,9 @@ async def ending(b):
         (error(400, "Incorrect API key provided"), "key"),
         (error(400, "x is not a valid model ID"), "check model"),
         (Reply({"error": "model 'x' not found, try pulling it first"}, 404), "try pulling it"),
+        (error(429, "Insufficient balance or no resource package. Please recharge."), "no credit"),
+        (error(400, "Budget has been exceeded! Current cost: 5.1, Max budget: 5.0"), "spend limit"),
+        (error(403, "Your account has been flagged for violating our usage policies"), "barred"),
         (error(451), "region"),
         (error(501), "does not offer"),
     ],
@@ -95,6 +106,17 @@ async def test_what_no_later_request_can_fix_stops_the_model(bench, monkeypatch,
             "token count",
         ),
         (error(400, "max_tokens is too large: 9. The context length is 8"), Reason.UNAVAILABLE, "too large"),
+        (error(400, "Your request exceeded model token limit: 262144"), Reason.CONTEXT_FULL, "262144"),
+        (error(400, "Range of input length should be [1, 30720]"), Reason.CONTEXT_FULL, "30720"),
+        (error(422, "`inputs` tokens + `max_new_tokens` must be <= 4096"), Reason.CONTEXT_FULL, "4096"),
+        (too_many_tokens(messages=4000, completion=500), Reason.CONTEXT_FULL, "4500"),
+        (too_many_tokens(messages=300, completion=8192), Reason.UNAVAILABLE, "8492"),
+        (
+            error(400, "'max_tokens' is too large: 500. This model's maximum context length is 4096 tokens"),
+            Reason.CONTEXT_FULL,
+            "4096",
+        ),
+        (error(413, "Request too large on tokens per minute (TPM): Limit 6000"), Reason.UNAVAILABLE, "TPM"),
         (error(400, "`temperature` is deprecated for this model."), Reason.UNAVAILABLE, "temperature"),
         (error(400, "anthropic-workspace-id is required"), Reason.UNAVAILABLE, "workspace-id"),
         (error(400, '"auto" tool choice requires --enable-auto-tool-choice'), Reason.UNAVAILABLE, "auto"),

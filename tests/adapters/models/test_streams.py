@@ -38,6 +38,33 @@ async def test_a_stream_and_plain_json_give_the_same_message_and_record(bench, a
     assert b.requests[0].json["stream"] is True
 
 
+ODD_STREAMS = {
+    "CRLF": lambda events, _: streamed(events.replace(b"\n", b"\r\n")),
+    "comments": lambda events, _: streamed(b": busy\n\n" + events.replace(b"\n\n", b"\n\n: busy\n\n")),
+    "no space": lambda events, _: streamed(events.replace(b"data: ", b"data:")),
+    "no DONE": lambda events, _: streamed(events.replace(b"data: [DONE]", b"").rstrip()),
+    "byte by byte": lambda events, _: streamed(bytes([byte]) for byte in events),
+    "called JSON": lambda events, _: Reply(events),
+    "JSON called a stream": lambda _, reply: streamed(json.dumps(reply, indent=1).encode()),
+}
+
+
+@every_api
+@pytest.mark.parametrize("odd", ODD_STREAMS)
+async def test_a_stream_as_other_servers_frame_it_gives_the_same_record(bench, api, odd):
+    reply = thinks(api, "Look first.", "Gr\u00fc\u00dfe", bash="ls")
+    b = bench(api, ODD_STREAMS[odd](b"".join(stream_of(reply)), reply), price={"input": 1, "output": 10})
+    await b.model.chat(conversation())
+    assert [(json.loads(call.reply), call.cost_usd) for call in b.calls] == [(reply, pytest.approx(0.002))]
+
+
+def test_a_count_of_zero_at_the_end_of_claudes_stream_keeps_the_input_paid():
+    stream = MessageStream()
+    stream.add({"type": "message_start", "message": {"usage": {"input_tokens": 900, "output_tokens": 1}}})
+    stream.add({"type": "message_delta", "delta": {}, "usage": {"input_tokens": 0, "output_tokens": 7}})
+    assert stream.reply()["usage"] == {"input_tokens": 900, "output_tokens": 7}
+
+
 @every_api
 def test_reasoning_text_and_calls_are_shown_as_they_come(api):
     stream = ASSEMBLERS[api]()
