@@ -13,6 +13,9 @@ from stepscope.outcomes import INVALID, Reason
 # A request's own estimate knows nothing of the reply, so it counts this many times until one has come.
 _MARGIN = 100
 
+UNCOUNTED = "stream without token counts"
+"""The cost source of a reply that tells nothing of its model's price, since later ones are not streamed."""
+
 
 def reached(spent_usd: float, limit_usd: float) -> bool:
     """Ten calls of $0.10 reach a limit of $1, although their floats add up to a little less."""
@@ -32,11 +35,11 @@ class Prices:
     def advice(model: str) -> str:
         return (
             f"a money limit is set, but the cost of {model} is unknown; give it a price in the suite "
-            "(or try `pip install -U genai-prices`), then resume"
+            "(usd_per_hour if it counts no tokens) or try `pip install -U genai-prices`, then resume"
         )
 
     def learn(self, call: ev.Called) -> None:
-        if call.error is not None:
+        if call.error is not None or call.cost_source == UNCOUNTED:
             return
         if call.cost_usd is not None:
             self._usd[call.model] += call.cost_usd
@@ -65,6 +68,7 @@ class Refusal:
 class _Running:
     most_usd: float | None
     """The attempt's own money limit."""
+    scripted: bool = False
     most_steps: float = 1
     spent_usd: float = 0
     steps: int = 0
@@ -193,7 +197,7 @@ class RunBudget:
     @contextmanager
     def reserved(self, planned: ev.Planned, most_usd: float | None) -> Iterator[None]:
         """Count the attempt as under way."""
-        self._running[_place(planned)] = _Running(most_usd)
+        self._running[_place(planned)] = _Running(most_usd, planned.scripted)
         try:
             yield
         finally:
@@ -204,7 +208,7 @@ class RunBudget:
         if self.limit_usd is None or planned.scripted:
             return True
         expected = self._expected()
-        mine = _least(expected.get(_contestant(planned), 0.0), most_usd)
+        mine = _least(expected.get(_contestant(planned), self._like_others(expected)), most_usd)
         if mine is None:
             return False
         needed = mine
@@ -212,6 +216,15 @@ class RunBudget:
             whole = _least(expected[contestant], running.most_usd) or 0
             needed += max(whole - running.spent_usd, running.spent_usd / max(running.steps, 1))
         return not mine or round(self.spent_usd + needed, 12) <= self.limit_usd
+
+    def _like_others(self, expected: dict[_Contestant, float | None]) -> float | None:
+        """A contestant that has not played yet may cost as much as any that is under way."""
+        others = [
+            expected[contestant]
+            for (_, _, contestant), running in self._running.items()
+            if not running.scripted
+        ]
+        return None if None in others else max(filter(None, others), default=0.0)
 
     def _expected(self) -> dict[_Contestant, float | None]:
         """What a whole attempt may cost: as much as the dearest so far, or else all its steps.

@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 
 import pytest
 
@@ -75,7 +76,45 @@ def test_money_goes_to_attempts_that_can_finish(project):
     assert list(project.endings().values()) == [("passed", "done")] * 2
 
 
-def test_a_limit_far_away_leaves_the_jobs_parallel(project):
+def test_contestants_that_have_not_played_yet_do_not_all_start_at_once(project):
+    with ModelServer(solves) as server:
+        models = {name: calc.author(server, price=QUARTER) for name in "abcd"}
+        project.suite(models=models, tasks=tasks(project, 1))
+        project.run("--max-cost", 1, "--jobs", 4)
+    assert project.endings("model") == {"a": ("passed", "done"), "b": ("passed", "done")}
+
+
+def test_calls_that_wait_for_money_take_no_share_of_an_hourly_price(project):
+    def slow(request):
+        time.sleep(0.3)
+        return system_one(request)
+
+    project.write("items.csv", "text,label\n" + "".join(f"item {n},{'ab'[n % 2]}\n" for n in range(40)))
+    task = {"id": "t", "kind": "classify", "items": "items.csv", "question": "Which?", "options": ["a", "b"]}
+    with ModelServer(slow) as server:
+        model = {"api": "systemone", "model": "m", "base_url": server.url, "usd_per_hour": 3600}
+        project.suite(models={"a": model}, tasks=[task])
+        project.run("--max-cost", 1)
+    assert 1 <= len(server.requests) <= 4 and min(project.calls("cost_usd")) >= 0.3
+
+
+@pytest.mark.parametrize("counts", [True, False])
+def test_a_server_whose_streams_have_no_counts_is_asked_for_plain_replies(project, counts):
+    def script(request):
+        if request.json.get("stream") or not counts:
+            return streamed(b"".join(stream_of(solves(request), usage=False)))
+        return solves(request)
+
+    with ModelServer(script) as server:
+        project.suite(models={"a": calc.author(server)}, tasks=tasks(project, 1))
+        printed = project.run("--max-cost", 1)
+    assert "streams have no token counts" in printed.stdout
+    assert project.calls("cost_usd") == [None, 0.01 if counts else None]
+    assert project.endings() == {"t0": ("passed", "done") if counts else ("invalid", "cost_unknown")}
+
+
+@pytest.mark.parametrize("contestants", [1, 3])
+def test_a_limit_far_away_leaves_the_jobs_parallel(project, contestants):
     together = threading.Barrier(3, timeout=60)
 
     def script(request):
@@ -84,9 +123,10 @@ def test_a_limit_far_away_leaves_the_jobs_parallel(project):
         return solves(request)
 
     with ModelServer(script) as server:
-        project.suite(models={"a": calc.author(server, price=QUARTER)}, tasks=tasks(project, 3))
+        models = {name: calc.author(server, price=QUARTER) for name in "abc"[:contestants]}
+        project.suite(models=models, tasks=tasks(project, 3 // contestants))
         project.run("--max-cost", 1000, "--jobs", 3)
-    assert list(project.endings().values()) == [("passed", "done")] * 3
+    assert list(project.endings("id").values()) == [("passed", "done")] * 3
 
 
 def test_a_model_without_a_price_gets_one_call_and_goes_on_once_it_has_one(project):

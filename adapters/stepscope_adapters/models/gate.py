@@ -15,10 +15,11 @@ from stepscope.suite.models import ModelConfig
 from stepscope_adapters.proxies import proxy_for
 
 
-@dataclass(frozen=True)
+@dataclass
 class Slot:
     client: httpx.AsyncClient
-    share_at_entry: float
+    in_flight: bool = False
+    share_at_start: float = 0
 
 
 class Gate:
@@ -60,24 +61,27 @@ class Gate:
         try:
             if self._interval:
                 await self._keep_pace()
-            slot = Slot(self._idle.pop() if self._idle else self._new_client(), self._read_share())
+            return Slot(self._idle.pop() if self._idle else self._new_client())
         except BaseException:
             if self._slots:
                 self._slots.release()
             raise
+
+    def start(self, slot: Slot) -> None:
+        """The request leaves now. While it waited for the money limit, it took none of the server's time."""
+        slot.in_flight, slot.share_at_start = True, self._read_share()
         self._in_flight += 1
-        return slot
 
     def leave(self, slot: Slot) -> None:
         self._read_share()
-        self._in_flight -= 1
+        self._in_flight -= slot.in_flight
         self._idle.append(slot.client)
         if self._slots:
             self._slots.release()
 
     def server_seconds(self, slot: Slot) -> float:
         """This request's part of the server's time. Requests in flight together split each second evenly."""
-        return self._read_share() - slot.share_at_entry
+        return self._read_share() - slot.share_at_start
 
     async def _keep_pace(self) -> None:
         async with self._pace:

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import httpx
 
+from stepscope.budget import UNCOUNTED
 from stepscope.data import Json
 from stepscope.errors import BadInput, Ended, ModelDown
 from stepscope.keys import key_in
@@ -94,17 +95,26 @@ class Sender:
             cause = consequence(failure, seat)
             seat.record(meter.failed(failure, cause, data, begun=exchange.events > 1))
             if further := dialect.fallback(failure, body, changes):
-                self._adjust(further, failure)
+                self._adjust(further, f"the server refused it ({failure})")
                 raise _Adjusted
             raise cause
         reply = dialect.unwrap(reply)
         if not isinstance(reply, dict):
             seat.record(meter.unanswered("the reply is not a JSON object", billable=True, reply=data))
             raise Rejected("the reply is not a JSON object")
-        seat.record(meter.answered(dialect, reply, data))
+        call = meter.answered(dialect, reply, data)
+        if meter.priced and exchange.events and "stream" not in changes and self._never_counted(call):
+            self._adjust({"stream": None}, "the server's streams have no token counts")
+            call = replace(call, cost_source=UNCOUNTED)
+        seat.record(call)
         return reply
 
-    def _adjust(self, changes: Json, failure: Failure) -> None:
+    def _never_counted(self, call: Call) -> bool:
+        """Servers that ignore `stream_options` still count the tokens of a plain reply."""
+        first = not self._gate.answers or "stream" in self._gate.changes
+        return first and call.cost_usd is None and call.input_tokens is None
+
+    def _adjust(self, changes: Json, cause: str) -> None:
         news = {
             field: value
             for field, value in changes.items()
@@ -113,7 +123,7 @@ class Sender:
         self._gate.changes |= news
         for field, value in news.items():
             now = "is left out" if value is None else f"is set to {value}"
-            self._seat.listener.adjusted(f"{field} {now}, since the server refused it ({failure})")
+            self._seat.listener.adjusted(f"{field} {now}, since {cause}")
 
     def _key(self) -> str:
         try:
@@ -126,9 +136,15 @@ class Meter:
     """Times and prices one announced request."""
 
     def __init__(
-        self, seat: Seat, pricing: Pricing, call: Call, free: bool, server_seconds: Callable[[], float]
+        self,
+        seat: Seat,
+        pricing: Pricing,
+        call: Call,
+        estimate_usd: float | None,
+        server_seconds: Callable[[], float],
     ) -> None:
-        self._seat, self._pricing, self._call, self._free = seat, pricing, call, free
+        self._seat, self._pricing, self._call, self._free = seat, pricing, call, estimate_usd == 0
+        self.priced = estimate_usd is not None
         self._server_seconds, self._began = server_seconds, monotonic()
 
     @classmethod
@@ -140,8 +156,8 @@ class Meter:
         if cause := gate.down:  # it went down while this request waited for the budget
             seat.record(Call.free(request, 0, error="not sent", number=call.number))
             raise ModelDown(seat.name, cause)
-        waited = gate.server_seconds(slot)
-        return cls(seat, pricing, call, estimate == 0, lambda: gate.server_seconds(slot) - waited)
+        gate.start(slot)
+        return cls(seat, pricing, call, estimate, lambda: gate.server_seconds(slot))
 
     async def send(
         self, exchange: Exchange, slot: Slot, url: str, headers: dict[str, str], request: bytes
