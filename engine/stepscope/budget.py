@@ -208,7 +208,9 @@ class RunBudget:
         if self.limit_usd is None or planned.scripted:
             return True
         expected = self._expected()
-        mine = _least(expected.get(_contestant(planned), self._like_others(expected)), most_usd)
+        # A classify attempt that is cut off keeps its answers, so an early start wastes nothing.
+        untried = 0.0 if planned.kind == "classify" else self._like_others(expected)
+        mine = _least(expected.get(_contestant(planned), untried), most_usd)
         if mine is None:
             return False
         needed = mine
