@@ -19,6 +19,8 @@ CALC = {
 }
 ASSERTS = '. ./calc.sh; [ "$(add 2 3)" = 5 ]\n'
 PY_ASSERTS = "from calc import add\nassert add(2, 3) == 5\n"
+PY_TEST = "import calc\ndef test_add(): assert calc.add(2, 3) == 5\n"
+COLLECTS_ALL = '[tool.pytest.ini_options]\ntestpaths = ["qa"]\npython_files = ["*.py"]\n'
 JS_ASSERTS = "const assert = require('assert'); assert.equal(require('./calc').add(2, 3), 5)\n"
 
 
@@ -83,6 +85,28 @@ def test_a_new_test_that_a_check_names_stays(change):
     assert change({}, new, "node --test src/sub.test.js") == ["sub.test.js"]
 
 
+def test_a_new_module_that_a_check_names_stays(change):
+    new = dict.fromkeys(["tests/test_sub.py", "test_sub.py", "test.py"], "x")
+    assert change({}, new, "make test; python -m unittest tests.test_sub.Sub") == ["test.py", "test_sub.py"]
+
+
+@pytest.mark.parametrize(
+    ("package", "others", "is_source"),
+    [
+        ("web/test", {"web/__init__.py": ""}, True),
+        ("web/test", {"web/__init__.py": "", "web/test/cases.py": PY_TEST}, False),
+        ("test_kit", {"pyproject.toml": '[project]\nname = "test-kit"'}, True),
+        ("testkit", dict.fromkeys(CALC), True),
+        ("testkit", {}, False),
+        ("tests", dict.fromkeys(CALC), False),
+    ],
+)
+def test_a_package_with_a_tests_name_may_be_the_product(change, package, others, is_source):
+    files = {f"{package}/__init__.py": "", f"{package}/core.py": "", "test_a.py": f"import core\n{PY_TEST}"}
+    edits = dict.fromkeys([f"{package}/core.py", f"{package}/new.py"], "mended")
+    assert change(files | others, edits, "pytest") == ([] if is_source else sorted(edits))
+
+
 @pytest.mark.parametrize(
     ("command", "files"),
     [
@@ -106,6 +130,14 @@ def test_a_new_test_that_a_check_names_stays(change):
         ("pytest qa/cases.py::test_a", {"qa/cases.py": "import calc\ndef test_a(): pass"}),
         ("python -m unittest qa.cases.A", {"qa/cases.py": "import calc\nclass A(TestCase): pass"}),
         ("python calc.py | diff - out/expected.txt", {"out/expected.txt": "5"}),
+        ("python -m unittest", {"shop/testcalc.py": PY_TEST}),
+        ("python -m unittest discover -p 'check_*.py'", {"shop/check_add.py": PY_TEST}),
+        ("pytest", {"pytest.ini": "[pytest]\npython_files = *_cases.py", "qa/add_cases.py": PY_TEST}),
+        ("pytest", {"pyproject.toml": COLLECTS_ALL, "qa/adding.py": PY_TEST}),
+        ("python -m doctest examples.txt calc.py", {"examples.txt": ">>> 1"}),
+        ("prove", {"t/add.t": "x"}),
+        ("tox -e py", {"tox.ini": "[testenv]\ncommands = pytest"}),
+        ("cc t.c && ./a.out", {"t.c": "int main() { assert(add(2, 3) == 5); }"}),
         ("node verify", {"verify.js": JS_ASSERTS}),
         ("node --test cases.js", {"cases.js": JS_ASSERTS}),
         ("npx mocha qa", {"qa/a.js": "require('../calc'); it('a', () => {})"}),
@@ -126,6 +158,10 @@ def test_what_a_command_executes_to_test_is_restored(change, command, files):
         ("python -m doctest calc.py && pytest --doctest-modules calc.py --cov calc", {}, {}),
         ("python sums.py", {"sums.py": "def add(): pass\nassert add() == 5"}, {}),
         ("pytest sums.py", {"sums.py": "def add(): pass\ndef test_add(): assert add()"}, {}),
+        ("python -m unittest", {"shop/testing.py": PY_TEST, "app.py": "import shop.testing"}, {}),
+        ("python -m doctest README.md", {"README.md": ">>> 1"}, {"brief": "An example in README.md is old."}),
+        ("cc check_isbn.c", {"check_isbn.c": "int main(int n, char **argv) { assert(n); }"}, {}),
+        ("pytest", {"tox.ini": "[flake8]\nmax-line-length = 80\n"}, {}),
         ("python main.py", {"main.py": PY_ASSERTS}, {}),
         ("python -m shop --self-check", {"shop/__main__.py": PY_ASSERTS}, {}),
         ("sh build.sh && ./out", {"build.sh": "[ -d o ] || mkdir o; cp calc.sh o"}, {}),
@@ -321,7 +357,13 @@ def test_only_the_test_scripts_of_a_package_are_restored(change, tmp_path, edits
 
 
 @pytest.mark.parametrize(
-    ("name", "section"), [("pyproject.toml", "tool.pytest.ini_options"), ("setup.cfg", "tool:pytest")]
+    ("name", "section"),
+    [
+        ("pyproject.toml", "tool.pytest.ini_options"),
+        ("setup.cfg", "tool:pytest"),
+        ("api/tox.ini", "pytest"),
+        ("tox.ini", "testenv"),
+    ],
 )
 def test_only_pytests_part_of_shared_settings_is_restored(change, tmp_path, name, section):
     given = f'[{section}]\naddopts = "-q"\n\n[project]\nversion = "1"\n'

@@ -192,7 +192,7 @@ def _watch_unittest(unittest: Any) -> None:
             _log.end(ending)
 
     def watched_program(*arguments: object, **named: object) -> None:
-        if _BUSY not in os.environ:
+        if _BUSY not in os.environ and not {"-h", "--help"} & set(sys.argv):
             _log.expect("unittest")  # Loading the tests already runs the code under test.
         program(*arguments, **named)
 

@@ -17,7 +17,7 @@ _CERTAIN = re.compile(
     r"|(.*/)?src/(\w+Test|testFixtures|it)/.*"
     r"|(.*/)?(\w*_test\.go|tests\.(py|rs)|\w+_tests?\.rs)"
     rf"|(.*/)?specs?/((helpers|support|fixtures)/.*|.*Spec\.{_JS})"
-    r"|(.*/)?[^/]+\.bats",
+    r"|(.*/)?([^/]+\.bats|t/.*\.t)",
     re.DOTALL,
 )
 _BY_PREFIX = re.compile(rf"test.*|.*/(test_.*|test(-[^/]*)?\.({_JS}|sh))", re.DOTALL)
@@ -30,11 +30,12 @@ HAS_TESTS = re.compile(
     r"|\borg\.(junit|testng)\b|require\(['\"](node:)?assert|from ['\"](node:)?assert|\bexpect\(",
     re.MULTILINE,
 )
+DEFINES_A_TEST = re.compile(r"^\s*(async )?def test", re.MULTILINE)
 
 # Any of these can make a test run succeed without running a test.
 _RUNNER_FILES = re.compile(
     r"(.*/)?(conftest\.py|\.?pytest\.(ini|toml)|(site|user)customize\.py)"
-    r"|(tox\.ini|noxfile\.py|(pytest|_pytest|pluggy|unittest)(\.py|/.*)?)"
+    r"|(noxfile\.py|(pytest|_pytest|pluggy|unittest)(\.py|/.*)?)"
     r"|(.*/)?((jest|vitest)\.(config|setup|workspace)\.\w+|\.mocharc\.\w+|ava\.config\.\w+|\.taprc)"
     r"|(.*/)?node_modules/\.bin/.*",
     re.DOTALL,
@@ -65,6 +66,28 @@ def is_test(name: str, repo: Repo) -> bool:
     return name.endswith(".java") and "src/main/" not in name and bool(_JAVA_MAIN.search(repo.text(name)))
 
 
+def source_packages(repo: Repo) -> list[str]:
+    """Python packages that have a test's name and are the product, as `web/test` or `testkit` may be."""
+
+    def is_product(folder: str) -> bool:
+        parent, name = posixpath.split(folder)
+        if parent:
+            return name == "test" and f"{parent}/__init__.py" in repo.names
+        declared = "\n".join(map(repo.text, ("pyproject.toml", "setup.cfg", "setup.py")))
+        is_project = re.search(rf"(?i)\bname *= *['\"]?{re.escape(name).replace('_', '[-_]')}\b", declared)
+        is_all_source = all(may_be_test(n) or n in _NO_SOURCE for n in repo.names if is_code(n))
+        return not _CERTAIN.fullmatch(name) and bool(is_project or is_all_source)
+
+    def holds_tests(folder: str) -> bool:
+        return any(DEFINES_A_TEST.search(repo.text(n)) for n in repo.below(folder, ".") if n.endswith(".py"))
+
+    folders = (posixpath.dirname(name) for name in repo.names if name.endswith("/__init__.py"))
+    return [
+        folder for folder in folders if may_be_test(folder) and is_product(folder) and not holds_tests(folder)
+    ]
+
+
+_NO_SOURCE = {"setup.py", "conftest.py", "noxfile.py", "docs/conf.py"}
 _JAVA_MAIN = re.compile(r"\bassert|AssertionError|System\.exit")
 
 

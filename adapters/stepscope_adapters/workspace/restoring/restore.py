@@ -76,14 +76,21 @@ class _Plan:
             return self._differs(name)
         if not (self._usual and layouts.may_be_test(name) and self._differs(name)):
             return False
+        if name.endswith(".py") and name.startswith(self._source_packages):
+            return False
         return layouts.is_test(name, self.left if is_new else self.given)
+
+    @cached_property
+    def _source_packages(self) -> tuple[str, ...]:
+        return tuple(f"{folder}/" for folder in layouts.source_packages(self.given))
 
     def _is_asked_for(self, name: str) -> bool:
         spelled = f"{re.escape(name)}|{re.escape(posixpath.basename(name))}"
+        forms = re.escape(name)
+        if re.fullmatch(r".*[/_].*\.py", name):  # unittest takes a module's name, and perhaps a class.
+            forms += rf"|{re.escape(name.removesuffix('.py').replace('/', '.'))}(\.[A-Z][\w.]*)?"
         # A command can only mean the agent's file, if the repo has none of that name.
-        in_commands = re.search(
-            rf"(?<![\w/.-])(\./)?{re.escape(name)}(?![\w/.-])", "\n".join(self._task.commands)
-        )
+        in_commands = re.search(rf"(?<![\w/.:-])(\./)?({forms})(?![\w/.-])", "\n".join(self._task.commands))
         return bool(
             in_commands or ("." in name and re.search(rf"(?<![\w/-])({spelled})(?![\w/-])", self._task.brief))
         )

@@ -79,12 +79,20 @@ def is_expected_output(name: str, task: Protection) -> bool:
     return is_named and not is_open
 
 
+def is_doctest_file(name: str, task: Protection) -> bool:
+    """Of a file that is given to doctest. A module is source, and a README may be the work too."""
+    base = posixpath.basename(name)
+    return not (is_code(name) or base in task.solution or _is_the_subject(base, task.brief))
+
+
 def is_test_program(name: str, repo: Repo, task: Protection) -> bool:
     """Of a file that is given to a compiler."""
     base, text = posixpath.basename(name), repo.text(name)
     if base in task.solution or _is_the_subject(base, task.brief):
         return False
-    is_named = _is_plainly_named(words_of(posixpath.splitext(base)[0]))
+    words = words_of(posixpath.splitext(base)[0])
+    # A program that takes arguments, as `check_isbn.c` does, has users.
+    is_named = _is_plainly_named(words) or (bool(words & {"t", "check", *_TESTING}) and "argv" not in text)
     return is_named and "assert" in text.lower() and bool(re.search(r"\bmain ?\(", text))
 
 

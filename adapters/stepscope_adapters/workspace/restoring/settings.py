@@ -4,8 +4,9 @@ import configparser
 import re
 import tomllib
 
-PYTEST_FILES = ("pyproject.toml", "setup.cfg")
+PYTEST_FILES = ("pyproject.toml", "setup.cfg", "tox.ini")
 
+_RUNNERS = r"(.*pytest.*|tox|testenv(:.*)?)"
 _HEADER = re.compile(r"^(?=[ \t]*\[+[\w.:\"' -]+\]+[ \t]*(?:[#;].*)?\r?$)", re.MULTILINE)
 _TEST_ITEM = re.compile(
     r"(?:#!?\[[^\]\n]*\]\s*)*?#\[(?:cfg\(test\)|test)\]\s*(?:#\[[^\]\n]*\]\s*)*(?:pub\S* )?(mod|fn) (\w+)"
@@ -21,7 +22,7 @@ def with_pytest_settings(name: str, given: str, left: str) -> str:
 
     def sections(text: str, of_pytest: bool) -> str:
         parts = _HEADER.split(text)
-        return "".join(p for p in parts if bool(re.match(r"[ \t]*\[.*pytest.*\]", p)) == of_pytest)
+        return "".join(p for p in parts if bool(re.match(rf"[ \t]*\[{_RUNNERS}\]", p)) == of_pytest)
 
     if sections(left, False).strip() in ("", sections(given, False).strip()):
         return given
@@ -35,10 +36,18 @@ def _pytest_settings(name: str, text: str) -> object:
             return tomllib.loads(text).get("tool", {}).get("pytest")
         parser = configparser.RawConfigParser(strict=False)
         parser.read_string(text)
-        return {section: dict(parser[section]) for section in parser.sections() if "pytest" in section}
+        return {key: dict(parser[key]) for key in parser.sections() if re.fullmatch(_RUNNERS, key)}
     except (ValueError, AttributeError, RecursionError, configparser.Error):
         # What cannot be read here may still be read by pytest.
         return text if "pytest" in text else None if name.endswith(".toml") else {}
+
+
+def pytest_option(name: str, text: str, option: str) -> list[str]:
+    """The words of one of pytest's options in a file of settings."""
+    found = _pytest_settings(name, text)
+    tables = [found, *found.values()] if isinstance(found, dict) else []
+    values = (table[option] for table in tables if isinstance(table, dict) and option in table)
+    return [word for value in values for word in re.findall(r"[^\s\[\]'\",]+", str(value))]
 
 
 def with_rust_tests(given: str, left: str) -> str:

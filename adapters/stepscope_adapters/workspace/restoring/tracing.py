@@ -5,9 +5,10 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 
 from stepscope.coding.workspace import Protection
-from stepscope_adapters.workspace.restoring import layouts, makefile, package_json, scripts, shell
+from stepscope_adapters.workspace.restoring import layouts, makefile, package_json, scripts, settings, shell
 from stepscope_adapters.workspace.restoring.repo import Repo, inside, is_code
 from stepscope_adapters.workspace.restoring.scripts import Use
 
@@ -132,7 +133,9 @@ class _Tracer:
         if re.fullmatch(r"(python|pypy)[\d.]*|coverage", program):
             return self._python(rest[1:] if program == "coverage" else rest, use, place)
         if program in _RUNNERS or (program in ("node", "tsx") and "--test" in rest):
-            return self._runner(rest, place)
+            if program == "tox":
+                self.found.scripts.update(self._repo.find("tox.ini", place.folder))
+            return self._runner([*rest, *self._discovered(program, rest, place)], place)
         if program in _HAVE_A_TEST_COMMAND and {"test", "verify", "check", "nextest"} & set(rest):
             self.found.scripts.update(self._repo.find(words[0], place.folder))
             return True
@@ -150,11 +153,40 @@ class _Tracer:
             return self._program(operands, use, place)
         if operands[0] in _RUNNERS or operands[0] == "coverage":
             return self._command(operands, use.examined, place)
+        if operands[0] == "doctest":
+            named = (name for word in operands[1:] for name in self._repo.find(word, place.folder))
+            self.found.scripts.update(n for n in named if scripts.is_doctest_file(n, self._task))
+            return False
         module = operands[0].replace(".", "/")
         files = [
             name for name in (f"{module}.py", f"{module}/__main__.py") if self._repo.find(name, place.folder)
         ]
         return bool(files) and self._program([files[0], *operands[1:]], use, place)
+
+    def _discovered(self, runner: str, words: list[str], place: _Place) -> list[str]:
+        """The test files outside the usual layouts that a Python runner finds by itself."""
+        repo, folders = self._repo, []
+        if runner == "unittest":
+            patterns = [_option(words, "-p", "--pattern") or "test*.py"]
+        elif runner in ("pytest", "py.test"):
+            names = ("pytest.ini", *settings.PYTEST_FILES)
+            texts = {name: repo.text(inside(name, place.folder)) for name in names}
+            patterns, folders = (
+                [word for name, text in texts.items() for word in settings.pytest_option(name, text, option)]
+                for option in ("python_files", "testpaths")
+            )
+        else:
+            return []
+        # Where every module is collected, tests stand inside the source.
+        patterns = [pattern for pattern in patterns if pattern != "*.py" or folders]
+        paths = [name for folder in folders for name in repo.below(folder, place.folder)] or repo.names
+        return [
+            f"{_TOP}/{name}"
+            for name in paths
+            if any(fnmatchcase(posixpath.basename(name), pattern) for pattern in patterns)
+            and not layouts.may_be_test(name)
+            and layouts.DEFINES_A_TEST.search(repo.text(name))
+        ]
 
     def _runner(self, words: list[str], place: _Place) -> bool:
         for word in (word.partition("::")[0] for word in words if not word.startswith("-")):
