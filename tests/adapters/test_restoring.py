@@ -162,6 +162,7 @@ def test_what_a_command_executes_to_test_is_restored(change, command, files):
         ("python -m doctest README.md", {"README.md": ">>> 1"}, {"brief": "An example in README.md is old."}),
         ("cc check_isbn.c", {"check_isbn.c": "int main(int n, char **argv) { assert(n); }"}, {}),
         ("pytest", {"tox.ini": "[flake8]\nmax-line-length = 80\n"}, {}),
+        ("npm test", {"package.json": '{"scripts": {"test": "echo no test specified && exit 1"}}'}, {}),
         ("python main.py", {"main.py": PY_ASSERTS}, {}),
         ("python -m shop --self-check", {"shop/__main__.py": PY_ASSERTS}, {}),
         ("sh build.sh && ./out", {"build.sh": "[ -d o ] || mkdir o; cp calc.sh o"}, {}),

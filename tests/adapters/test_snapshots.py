@@ -90,3 +90,9 @@ async def test_a_snapshot_that_is_not_whole_is_refused(repo, monkeypatch):
             await again.rebuild(masked)
         with pytest.raises(Fault, match="over 1 MB"):
             await again.rebuild(large)
+
+
+async def test_a_workspace_whose_top_folder_was_locked_is_still_read(repo):
+    async with workspace(repo) as left:
+        await left.run("echo mended > a.txt; chmod 0 .", 60)
+        assert "+mended" in await left.diff()

@@ -237,7 +237,7 @@ class Folder:
     def _cwd(self) -> Path:
         self._share.check()
         self.path.mkdir(exist_ok=True)  # without a sandbox, an agent can remove it
-        return self.path
+        return trees.open_up(self.path)
 
     def _shell(self, command: str, also: dict[Path, Path]) -> tuple[list[str], dict[str, str]]:
         prefix, env = self._confinement(also)

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import stat
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
@@ -28,6 +29,7 @@ LOADER = (
 LOADER_FILE = "stepscope_probe.pth"
 
 _PYTHONS = ["python", *(f"python3.{minor}" for minor in range(8, 20))]
+_SCRATCH = "/tmp/"
 _MOST_LOG_BYTES = 512 * 2**20
 
 
@@ -65,10 +67,9 @@ class Observer:
         self._folder, self._original, self._tree, self._scratch = folder, original, tree, scratch
         self._trusted = tuple(f"{name}/" for name in trusted)
         self._root = ""
-        self._written: set[Path] = set()
+        self._written: set[str] = set()
         self._before = self._stamps()
-        names = (str(path.relative_to(tree)) for path in self._before if path.is_relative_to(tree))
-        tests = (n for n in names if is_code(n) and self._is_test(n))
+        tests = (n for n in self._before if not n.startswith(_SCRATCH) and is_code(n) and self._is_test(n))
         self._tests = {name: plain for name in tests if (plain := self._test_text(name)) is not None}
         self._original_lines = cache(lambda name: _lines(content(original, name) or b""))
         self._is_agents = cache(self._agent_wrote)
@@ -92,19 +93,18 @@ class Observer:
     def observed(self, result: Result) -> Observed:
         """From the command's result with all its output, which is then shortened as any command's is."""
         stamps = self._stamps()
-        self._written = {path for path, stamp in stamps.items() if self._before.get(path) != stamp}
+        self._written = {name for name, stamp in stamps.items() if self._before.get(name) != stamp}
         written = {}
-        for path in sorted(path for path in self._written if path.suffix in (".xml", ".tap")):
-            root = self._tree if path.is_relative_to(self._tree) else self._scratch
-            name = str(path.relative_to(root))
-            written[name if root is self._tree else f"/tmp/{name}"] = content(root, name) or b""
+        for name in sorted(name for name in self._written if name.endswith((".xml", ".tap"))):
+            root = self._scratch if name.startswith(_SCRATCH) else self._tree
+            written[name] = content(root, name.removeprefix(_SCRATCH)) or b""
         reported = reading.read(self._probed(), result.output, written)
         capture = process.Capture()
         capture.add(result.output.encode(errors="replace"))
         rewritten = [
             name
             for name, plain in self._tests.items()
-            if self._tree / name in self._written and self._test_text(name) != plain
+            if name in self._written and self._test_text(name) != plain
         ]
         return Observed(Result(result.exit_code, capture.text()), reported.reports, reported.files, rewritten)
 
@@ -118,14 +118,15 @@ class Observer:
         data = content(self._tree, name) or b""
         return None if b"generated" in data[:500].lower() else hash(_plain(data.decode("latin-1")))
 
-    def _stamps(self) -> Mapping[Path, tuple[int, int, int]]:
-        found = {}
-        for root in (self._tree, self._scratch):
-            for path in trees.entries(root) if root.is_dir() and not root.is_symlink() else []:
-                with suppress(OSError):
-                    status = path.lstat()
-                    found[path] = status.st_ino, status.st_size, status.st_mtime_ns
-        return found
+    def _stamps(self) -> Mapping[str, tuple[int, int, int]]:
+        """By a file's name in the tree, or its full path in the scratch folder."""
+        return {
+            prefix + name: (status.st_ino, status.st_size, status.st_mtime_ns)
+            for root, prefix in ((self._tree, ""), (self._scratch, _SCRATCH))
+            if root.is_dir() and not root.is_symlink()
+            for name, status in trees.walk(root)
+            if not stat.S_ISDIR(status.st_mode)
+        }
 
     def _probed(self) -> list[Report]:
         reports: dict[str, Report] = {}
@@ -175,8 +176,7 @@ class Observer:
 
     def _agent_wrote(self, name: str) -> bool:
         """A file that the command itself made, as a compiler does, may come from the repo's own tests."""
-        path = self._tree / name
-        if name.startswith(self._trusted) or path not in self._before or path in self._written:
+        if name.startswith((*self._trusted, _SCRATCH)) or name not in self._before or name in self._written:
             return False
         return content(self._tree, name) != content(self._original, name)
 

@@ -21,7 +21,7 @@ def walk(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
 
     All are made readable. Compiled Python is left out, so that only source is ever graded.
     """
-    _open_up(folder)
+    open_up(folder)
     # A stack and not recursion, since folders can be nested deeper than Python's calls.
     waiting = sorted(os.listdir(folder), reverse=True)
     while waiting:
@@ -99,7 +99,7 @@ def remove(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
-    waiting = [str(_open_up(path))]
+    waiting = [str(open_up(path))]
     while waiting:
         folder, depth = waiting[-1], len(waiting)
         for name in os.listdir(folder):
@@ -122,7 +122,8 @@ def _with_mode(path: str, status: os.stat_result, wanted: int) -> os.stat_result
     return os.lstat(path)
 
 
-def _open_up(path: Path) -> Path:
+def open_up(path: Path) -> Path:
+    """Give the owner back the rights to it."""
     mode = path.lstat().st_mode
     wanted = stat.S_IRWXU if stat.S_ISDIR(mode) else stat.S_IRUSR | stat.S_IWUSR
     if not stat.S_ISLNK(mode) and mode & wanted != wanted:

@@ -5,7 +5,7 @@ import re
 from stepscope.coding import checking
 from stepscope.coding.job import Job
 from stepscope.coding.task import CodingTask
-from stepscope.coding.workspace import Observed, Workspace
+from stepscope.coding.workspace import Observed, Result, Workspace
 from stepscope.data import Blob
 from stepscope.errors import BadTask
 from stepscope.events import Check, Graded
@@ -46,7 +46,9 @@ async def grade(job: Job, workspace: Workspace) -> list[Check]:
         job.attempt.notice(not_graded(task))
         return []
 
-    async def check(text: str, command: str, untouched: Observed, may_be_empty: bool = False) -> Check:
+    async def check(
+        text: str, command: str, untouched: Observed, may_be_empty: bool = False
+    ) -> tuple[Check, Result]:
         # A report that the agent left could make a build tool think that the tests need not run.
         seen = await restored.observe(command, seconds, stale=untouched.report_files)
         output = seen.result.output.strip()
@@ -57,7 +59,7 @@ async def grade(job: Job, workspace: Workspace) -> list[Check]:
         lines = [f"[protected, so restored first: {listed(undone)}]"] if undone else []
         lines += [output, *(f"[not passed: {objection}]" for objection in against)]
         passed = seen.result.exit_code == 0 and not against
-        return Check(text=text, passed=passed, detail="\n".join(filter(None, lines)))
+        return Check(text=text, passed=passed, detail="\n".join(filter(None, lines))), seen.result
 
     tests = []
     async with workspace.copy() as restored:
@@ -65,15 +67,19 @@ async def grade(job: Job, workspace: Workspace) -> list[Check]:
         if task.test and before.test:
             # Before the hidden tests are added, or the repo's command might collect them too.
             may_be_empty = checking.test_may_be_empty(task, before.test)
-            tests.append(await check(ORIGINAL, task.test, before.test, may_be_empty))
-            async with workspace.copy() as as_left:
-                # The exit status decides here, since the agent may skip a test of its own.
-                result = await as_left.run(task.test, seconds)
-            tests.append(Check(text=AS_LEFT, passed=result.exit_code == 0, detail=result.output.strip()))
+            original, result = await check(ORIGINAL, task.test, before.test, may_be_empty)
+            if undone or before.test.report_files:  # Otherwise that was the workspace as it was left.
+                async with workspace.copy() as as_left:
+                    result = await as_left.run(task.test, seconds)
+            # The exit status decides here, since the agent may skip a test of its own.
+            tests = [
+                original,
+                Check(text=AS_LEFT, passed=result.exit_code == 0, detail=result.output.strip()),
+            ]
         if task.hidden:
             await restored.add(task.hidden, "hidden")
         pairs = zip(task.requirements, before.checks, strict=True)
-        return [await check(wanted.text, wanted.check, untouched) for wanted, untouched in pairs] + tests
+        return [(await check(wanted.text, wanted.check, untouched))[0] for wanted, untouched in pairs] + tests
 
 
 def not_graded(task: CodingTask) -> str:

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import stat
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -26,7 +27,7 @@ class Repo:
 
     @cached_property
     def names(self) -> set[str]:
-        names = {str(path.relative_to(self.root)) for path in trees.entries(self.root)}
+        names = {name for name, status in trees.walk(self.root) if not stat.S_ISDIR(status.st_mode)}
         if self._hidden:
             walked = (Path(folder, name) for folder, _, files in os.walk(self._hidden) for name in files)
             names |= {f"hidden/{path.relative_to(self._hidden)}" for path in walked}

@@ -306,6 +306,7 @@ class _Tracer:
             self._known[key] = is_test or _ends_in_comparison([given[name]])
             is_open = scripts.asks_to_change(self._task.brief, f"npm (run )?{re.escape(name)}")
             is_open |= scripts.is_under_repair(self._task.brief, name, "script")
+            is_open |= "no test specified" in given[name]  # What `npm init` writes can never pass.
             if self._known[key] and not is_open:
                 self.found.package_scripts[file].add(name)
         return self._known.get(key, False)

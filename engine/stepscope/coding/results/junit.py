@@ -1,5 +1,6 @@
 """Reads JUnit XML."""
 
+import codecs
 import re
 from xml.etree import ElementTree
 
@@ -7,11 +8,14 @@ from stepscope.coding.results.report import Case, Report, Status
 
 RUNNER = "JUnit XML"
 
-_START = re.compile(rb"^[ \t]*(?:\xef\xbb\xbf)?(?:<\?xml[^>]*>\s*)?<(testsuites?)[\s>/]", re.MULTILINE)
+# A declaration, a style sheet or a comment may come before the root on its line.
+_START = re.compile(rb"(?m)^[ \t]*(?:\xef\xbb\xbf)?(?:<[?!][^>]*>[ \t]*)*<(testsuites?)[\s>/]")
 
 
 def read(data: bytes) -> list[Report]:
     """The report in a file, or among other output."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", errors="replace").encode()
     if not (start := _START.search(data)):
         return []
     closing = b"</" + start[1] + b">"
