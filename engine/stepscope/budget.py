@@ -12,6 +12,8 @@ from stepscope.outcomes import INVALID, Reason
 
 # A request's own estimate knows nothing of the reply, so it counts this many times until one has come.
 _MARGIN = 100
+# With no price to go by, a lost reply takes this share of the limit, so that such losses cannot go on.
+_BLIND_SHARE = 0.05
 
 UNCOUNTED = "stream without token counts"
 """The cost source of a reply that tells nothing of its model's price, since later ones are not streamed."""
@@ -174,13 +176,18 @@ class RunBudget:
     def _charge(self, call: ev.Called, running: _Running) -> None:
         request = self._pending.pop((call.attempt_id, call.number or 0), None)
         self.prices.learn(call)
-        estimate = (request.estimate_usd or 0) if request and call.cost_usd is None else 0
+        estimate = self._estimate_for(request, call) if request and call.cost_usd is None else 0
         self.known_usd += call.cost_usd or 0
         self.estimated_usd += estimate
         running.spent_usd += call.cost_usd or estimate
         if call.error is None:
             running.calls += 1
             running.steps = min(running.calls, max(running.steps, call.step))
+
+    def _estimate_for(self, request: ev.Requested, call: ev.Called) -> float:
+        if request.estimate_usd is not None or call.error is None:
+            return request.estimate_usd or 0
+        return self.prices.mean(call.model) or (self.limit_usd or 0) * _BLIND_SHARE
 
     def _note_whole(self, contestant: _Contestant, usd: float) -> None:
         self._dearest[contestant] = max(usd, self._dearest.get(contestant, 0))

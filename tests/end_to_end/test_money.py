@@ -7,6 +7,9 @@ import time
 
 import pytest
 
+from stepscope import events as ev
+from stepscope.budget import RunBudget
+from stepscope.data import Blob
 from support import calc
 from support.model_server import ModelServer, Reply, in_turn, openai_chat, streamed, system_one
 from support.project import until
@@ -176,6 +179,16 @@ def test_lost_replies_use_up_the_limit(project):
         project.suite(models={"a": calc.author(server, price=QUARTER)}, tasks=tasks(project, 6))
         project.run("--max-cost", 1, "--jobs", 1)
     assert len(server.requests) <= 4 and status(project) == "cost_limit"
+
+
+def test_lost_replies_use_up_the_limit_also_before_any_price_is_known():
+    budget = RunBudget(1)
+    for number in range(1, 21):
+        assert not budget.exhausted
+        request = ev.Requested(attempt_id="a", role="player", model="m", number=number, request=Blob(b"{}"))
+        budget.see(request)
+        budget.see(request.lost("timed out"))
+    assert budget.exhausted and budget.known_usd == 0
 
 
 def test_a_call_that_the_time_limit_cuts_off_has_an_unknown_cost(project):
