@@ -197,17 +197,18 @@ def test_a_model_that_is_down_a_worker_without_a_key_and_the_money_limit(project
         assert len(refusing.requests) == 1
         assert project.sql("SELECT reason FROM attempts") == [("unavailable",)] * 4
 
-        flags = ["--model", "rare", "--repeat", 12, "--jobs", 6, "--max-cost", 0.03]
-        done = project.run("--cluster", apart.address, *flags)
+        flags = ["--cluster", apart.address, "--model", "rare", "--repeat", 12, "--jobs", 6]
+        done = project.run(*flags)
+        keyless = project.sql("SELECT detail FROM attempts WHERE model = 'rare' AND outcome = 'invalid'")
+        unlimited = len(rare.requests)
+        project.run(*flags, "--max-cost", 0.03)
 
-    keyless = project.sql("SELECT detail FROM attempts WHERE model = 'rare' AND outcome = 'invalid'")
     ((detail,),) = set(keyless)
     assert len(keyless) <= 2  # it gets no more once it is known to lack the key
     assert "on worker tcp://127.0.0.1:" in detail and "RARE_KEY is not set" in detail
     assert "RARE_KEY is not set" in done.stdout
-    # The worker with the key has two threads, so one attempt more may be under way when the money is spent.
-    assert len(rare.requests) in (3, 4)
-    assert project.sql("SELECT status FROM runs ORDER BY rowid") == [("finished",), ("cost_limit",)]
+    assert len(rare.requests) - unlimited == 3
+    assert project.sql("SELECT status FROM runs ORDER BY rowid") == [("finished",)] * 2 + [("cost_limit",)]
 
 
 def test_with_one_of_two_workers_killed_each_task_has_one_result(project, apart, shop):
@@ -240,10 +241,9 @@ def test_with_one_of_two_workers_killed_each_task_has_one_result(project, apart,
 
     counted = "SELECT task FROM attempts WHERE outcome = 'passed' ORDER BY task"
     assert project.sql(counted) == [("a",), ("b",), ("c",), ("d",), ("later",)]
-    others = (
-        "SELECT kind, outcome, reason, cost_usd > 0 FROM attempts WHERE outcome IS NOT 'passed' ORDER BY 1"
-    )
-    assert project.sql(others) == [(kind, "invalid", "interrupted", 1) for kind in ("browser", "classify")]
+    columns = "kind, reason, known_cost_usd > 0, unknown_costs"
+    others = project.sql(f"SELECT {columns} FROM attempts WHERE outcome IS NOT 'passed' ORDER BY 1")
+    assert others == [(kind, "interrupted", 1, 1) for kind in ("browser", "classify")]
     assert sorted(asked.values()) == [1] * 6 + [2]  # only the item that was in flight is asked again
     assert its_browser and until(lambda: all_gone(its_browser))
     project.stepscope("verify")

@@ -11,7 +11,9 @@ from stepscope_tui.cli import cli
 from support.manual import CHECKOUT, PAGES, blocks
 
 # Each of these has tests of its own, with a server on loopback.
-NEEDS_MORE = re.compile(r"(--model|--verifier) (\w+/|claude|kev)|://|^serve|--cluster|--film")
+NEEDS_MORE = re.compile(
+    r"(--model|--verifier) (\w+/|claude|kev)|://|^serve|--cluster|--film|--probe|--dry-run"
+)
 # Whole suites take minutes, so a command that names no task gets one.
 ONE_TASK = {"practice": "mail-star"}
 # Each runs on what the ones before it have stored. The learning sequence has a test of its own.

@@ -48,6 +48,9 @@ def attempts(project, run, columns="task, model, outcome"):
 
 def test_a_resumed_run_ends_as_the_run_that_was_never_stopped(old):
     before = len(attempts(old, "cut-short"))
+    # A money limit now needs the output price that this suite left out.
+    suite = old.folder / "suite.toml"
+    suite.write_text(suite.read_text().replace("price.input = 10 }", "price = { input = 10, output = 0 } }"))
     in_the_shop(old, "resume", "cut-short", "--max-cost", 100)
     ((status, planned),) = old.sql("SELECT status, planned FROM runs WHERE name = 'cut-short'")
     resumed = attempts(old, "cut-short")
