@@ -47,7 +47,7 @@ def test_an_overloaded_server_is_waited_for_outside_the_time_limit(project):
     busy = error(529, "Overloaded", headers={"retry-after": "2"})
     with ModelServer(in_turn(busy, busy, busy, busy, SOLVES)) as server:
         project.suite(models={"a": calc.author(server)}, tasks=[calc.task(project)], limits={"seconds": 6})
-        assert "waits to ask again, off the clock: HTTP 529: Overloaded" in project.run().stdout
+        assert "not counted as its time: HTTP 529: Overloaded" in project.run().stdout
     assert project.sql("SELECT outcome, cost_usd FROM attempts") == [("passed", 0.02)]
     assert project.sql("SELECT count(*) FROM events WHERE type = 'waiting'") == [(4,)]
 

@@ -76,7 +76,7 @@ class _Display:
                 self._console.print(Text(text.one_line(held), "yellow"), soft_wrap=True)
             if attempt.retry_cause and attempt.model not in self._retried:
                 self._retried.add(attempt.model)
-                waits = f"… {attempt.task} waits to ask again, off the clock: {attempt.retry_cause}"
+                waits = f"… {attempt.task} waits to retry, not counted as its time: {attempt.retry_cause}"
                 self._console.print(Text(text.one_line(waits), "yellow"), soft_wrap=True)
             self._attempts[attempt.id] = attempt
             if attempt.ended_at and attempt.id not in self._printed:

@@ -95,7 +95,7 @@ def _retry_wait(moment: Moment, width: int, prose: int) -> list[Text]:
     if not (moment.running and moment.view.waits):
         return []
     wait = max(moment.view.waits.values(), key=lambda each: each.seconds)
-    words = f"{wait.model} is asked again after {text.duration(wait.seconds)}, off the clock: {wait.cause}"
+    words = f"{text.duration(wait.seconds)} for {wait.model}, not counted as its time: {wait.cause}"
     lead = Text("retry wait ", "warn.bold")
     return paragraph(moment.line(words), width, lead=lead, most=max(prose, 2))
 
@@ -105,16 +105,17 @@ def _calls(moment: Moment, step: Step, width: int) -> list[Text]:
         return []
     answered = any(call.role in _DECIDING and call.error is None for call in step.calls)
     sources = dict.fromkeys(moment.line(call.cost_source, 30) for call in step.calls if call.cost_source)
-    source = "unknown" if step.cost_usd is None else ", ".join(sources)
+    # A try that was turned away is free, but the one after it may not be.
+    awaited = any(request.step == step.n for request in moment.view.pending.values())
+    cost = None if awaited else step.cost_usd
+    source = "unknown" if cost is None else ", ".join(sources)
     tokens = sum((call.input_tokens or 0) + (call.output_tokens or 0) for call in step.calls)
     counted = all(None not in (call.input_tokens, call.output_tokens) for call in step.calls)
     parts = [
         (0, Text.assemble(("model ", "muted"), text.duration(step.model_seconds if answered else None))),
         (
             0,
-            Text.assemble(
-                ("cost ", "muted"), text.money(step.cost_usd), (source and f" ({source})", "muted")
-            ),
+            Text.assemble(("cost ", "muted"), text.money(cost), (source and f" ({source})", "muted")),
         ),
         (1, Text(text.counted(tokens, "token") if tokens and counted else "", "muted")),
     ]
