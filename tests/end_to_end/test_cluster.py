@@ -277,12 +277,17 @@ def test_workers_stop_when_the_engine_is_killed_and_a_run_fails_with_its_schedul
     def sleeping():
         return [p for w in apart.workers for p in children(w) if not all_gone([p]) and p.name() == "sleep"]
 
+    def has_repo():
+        # Unlike `rglob`, `os.walk` passes over a folder that a worker removes meanwhile.
+        return any("calc.py" in files for _, _, files in os.walk(apart.folder))
+
     with ModelServer(calc.plays(half=["sleep 170"])) as chat:
         project.suite(models={"coder": calc.author(chat)}, tasks=[calc.task(project)])
         engine = project.start("run", "suite.toml", "--cluster", apart.address)
         commands = until(sleeping)
+        assert has_repo()
         engine.kill()
-        until(lambda: all_gone(commands) and not list(apart.folder.rglob("calc.py")))
+        until(lambda: all_gone(commands) and not has_repo())
         assert len(chat.requests) == 1
 
         engine = project.start("resume", "--cluster", apart.address)
