@@ -23,7 +23,7 @@ _MAKING = [
     ["run", "demo", "--task", "subscribe", "--task", "search", "--task", "discount", "--plain"],
     ["run", "simulations", "--model", "script", "--task", "float", "--plain"],
     ["run", "tickets", "--model", "keywords", "--task", "resolved", "--plain"],
-    ["import", str(_ROOT / "tests/adapters/trajectories/samples")],
+    ["import", str(_ROOT / "tests/adapters/formats/samples")],
 ]
 # One process for all files, since importing Harbor takes seconds.
 _VALIDATE = """

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from llama_server import MODEL, serving
 
-from stepscope import events as ev
-from stepscope.fold import AttemptView
-from stepscope.outcomes import Outcome
+from stepscope.log import events as ev
+from stepscope.log.fold import AttemptView
+from stepscope.log.outcomes import Outcome
 from stepscope.store.reader import Store
 
 _STEPSCOPE = Path(sys.executable).with_name("stepscope")

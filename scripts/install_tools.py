@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from stepscope.errors import BadInput
-from stepscope_adapters.browser import find, fonts
+from stepscope_adapters.chromium import executable, fonts
 
 # Per package manager: how it installs, and its browser packages, best first.
 MANAGERS = {
@@ -89,11 +89,11 @@ def install_program(program: str, package: str) -> bool:
 
 
 def install_browser() -> bool:
-    if find.installed():
+    if executable.installed():
         return True
     say("Installing a browser: playwright install --only-shell chromium")
     if succeeds([*PLAYWRIGHT, "install", "--only-shell", "chromium"]):
-        if subprocess.run([find.required(), "--version"], capture_output=True).returncode == 0:
+        if subprocess.run([executable.required(), "--version"], capture_output=True).returncode == 0:
             return True
         say("Installing the system libraries that it needs: playwright install-deps chromium")
         return as_root([*PLAYWRIGHT, "install-deps", "chromium"])

@@ -14,16 +14,16 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from stepscope.attempt.steering import Command
 from stepscope.errors import BadInput
-from stepscope.fold import AttemptView, Step
-from stepscope.outcomes import Reason
-from stepscope.steering import Command
+from stepscope.log.fold import AttemptView, Step
+from stepscope.log.outcomes import Reason
 from stepscope.store.reader import Store
-from stepscope_adapters.browser import find
+from stepscope_adapters.chromium import executable
 from stepscope_tui.monitor.app import Monitor
-from stepscope_tui.monitor.run_screen import RunScreen
-from stepscope_tui.monitor.state.signs import is_right
-from stepscope_tui.monitor.state.watch import Watch
+from stepscope_tui.monitor.screens.run.screen import RunScreen
+from stepscope_tui.monitor.state.run_view import Watch
+from stepscope_tui.monitor.state.step_markers import is_right
 
 FOLDER = Path(__file__).parent.parent / "screenshots"
 WIDE, MIDDLE, NARROW = (160, 44), (110, 32), (80, 24)
@@ -258,7 +258,7 @@ def of_an_artifact(db: Path) -> dict[str, str]:
 def render(pictures: dict[str, str]) -> None:
     FOLDER.mkdir(exist_ok=True)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find.required())
+        browser = playwright.chromium.launch(executable_path=executable.required())
         page = browser.new_page(offline=True)
         for name, svg in pictures.items():
             # Rich's SVG names a web font.

@@ -21,21 +21,21 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from stepscope.api.extending import Claim, DecisionModel, Reply, StopHook
-    from stepscope.api.reading import Store
+    from stepscope.api.plugins import Claim, DecisionModel, Reply, StopHook
     from stepscope.api.records import Attempt, Run, Step, Verdict
-    from stepscope.api.running import run
+    from stepscope.api.runs import run
+    from stepscope.api.store import Store
     from stepscope.errors import BadInput, Fault
-    from stepscope.model import Answer, Question
+    from stepscope.models.base import Answer, Question
 else:
     # Every import of the engine passes through here, so each name is loaded on its first use.
     _HOMES = {
-        "api.extending": ("Claim", "DecisionModel", "Reply", "StopHook"),
-        "api.reading": ("Store",),
+        "api.plugins": ("Claim", "DecisionModel", "Reply", "StopHook"),
+        "api.store": ("Store",),
         "api.records": ("Attempt", "Run", "Step", "Verdict"),
-        "api.running": ("run",),
+        "api.runs": ("run",),
         "errors": ("BadInput", "Fault"),
-        "model": ("Answer", "Question"),
+        "models.base": ("Answer", "Question"),
     }
 
     def __getattr__(name):

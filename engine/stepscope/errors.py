@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from stepscope.outcomes import Reason
+from stepscope.log.outcomes import Reason
 
 
 class BadInput(Exception):

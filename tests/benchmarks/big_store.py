@@ -13,9 +13,9 @@ from pathlib import Path
 from benchmarks import staging
 from benchmarks.figure import Figure
 from benchmarks.terminal import terminal
-from stepscope import events as ev
 from stepscope.data import sha256
-from stepscope.outcomes import RunStatus
+from stepscope.log import events as ev
+from stepscope.log.outcomes import RunStatus
 from stepscope.store import schema
 from stepscope.store.reader import Store
 from stepscope.store.writer import Log

@@ -8,8 +8,8 @@ from playwright.sync_api import sync_playwright
 from benchmarks.clicking import PAGES, Clicker, all_passed
 from benchmarks.figure import Figure
 from benchmarks.spending import scratch_project
-from stepscope_adapters.browser import find
-from stepscope_adapters.browser.window import HEIGHT, WIDTH
+from stepscope_adapters.chromium import executable
+from stepscope_adapters.chromium.window import HEIGHT, WIDTH
 
 STEPS = 30
 ROUNDS = 3
@@ -18,7 +18,7 @@ TARGETS = dict(zip(PAGES, (0.7, 0.25, 0.4), strict=True))
 
 def plain_loop(server, html):
     with sync_playwright() as playwright, httpx.Client() as client:
-        browser = playwright.chromium.launch(executable_path=find.required(), args=["--no-pings"])
+        browser = playwright.chromium.launch(executable_path=executable.required(), args=["--no-pings"])
         page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
         page.set_content(html)
         for _ in range(STEPS):

@@ -5,10 +5,10 @@ from importlib.metadata import EntryPoint
 from itertools import count
 
 from stepscope import plugins
-from stepscope.browser.page import Element, FinalPage, Page
 from stepscope.data import to_json
-from stepscope.model import Answer, Call, Model
-from stepscope_tui.cli import main
+from stepscope.kinds.browser.page import Element, FinalPage, Page
+from stepscope.models.base import Answer, Call, Model
+from stepscope_tui.cli.main import main
 
 _ELEMENTS = [Element(index=n, role="link", label=f"Item {n}", operations=["CLICK"]) for n in range(1, 12)]
 _TEXT = "Each click on an item counts one down. " * 4

@@ -1,9 +1,9 @@
 """The events of browser attempts, as an engine would log them, for benchmarks of what reads a store."""
 
-from stepscope import events as ev
-from stepscope.browser.page import Element, Operation, Page
 from stepscope.data import Blob
-from stepscope.outcomes import Outcome, Reason
+from stepscope.kinds.browser.page import Element, Operation, Page
+from stepscope.log import events as ev
+from stepscope.log.outcomes import Outcome, Reason
 from stepscope.store.reader import PLAN
 
 LINKS = 30

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from stepscope.artifact import grader, terms
+from stepscope.kinds.artifact import grader, terms
 from stepscope.suite.load import load
 from stepscope.suite.source import find
 from support.model_server import ModelServer, openai_chat

@@ -84,7 +84,7 @@ def test_dry_run_lists_the_plan_and_needs_no_key(project, server):
 
 def test_help_imports_nothing_heavy():
     loaded = subprocess.check_output(
-        [sys.executable, "-c", "import sys, stepscope_tui.cli; print(*sys.modules)"], text=True
+        [sys.executable, "-c", "import sys, stepscope_tui.cli.main; print(*sys.modules)"], text=True
     ).split()
     assert "click" in loaded
     assert not {"textual", "rich", "pydantic", "playwright", "httpx", "sqlite_utils"} & set(loaded)

@@ -13,16 +13,16 @@ from functools import cache
 import psutil
 import pytest
 
-from stepscope import runs
+from stepscope.attempt.steering import Command
 from stepscope.errors import BadInput
-from stepscope.events import Choice
-from stepscope.launch import Launch
-from stepscope.process import run_engine
-from stepscope.steering import Command
+from stepscope.log.events import Choice
+from stepscope.runs import start
+from stepscope.runs.engine_options import Launch
+from stepscope.runs.engine_process import run_engine
 from stepscope.store.reader import Store
 from stepscope.suite.load import load
 from stepscope.suite.source import read_file
-from stepscope_adapters.cluster import connecting, pulse
+from stepscope_adapters.dask import connect, heartbeat
 from support import calc
 from support.dask_cluster import Apart, all_gone, children, sender
 from support.model_server import ModelServer, error, openai_chat, system_one
@@ -74,14 +74,14 @@ def test_a_cluster_that_cannot_take_the_run_is_refused_before_anything_is_stored
     def refusal(address):
         source = read_file(project.suite(tasks=[sorting(project, "t")]))
         with pytest.raises(BadInput) as refused:
-            runs.begin(project.db, source, load(source, models=["script"]), launch=Launch(cluster=address))
+            start.begin(project.db, source, load(source, models=["script"]), launch=Launch(cluster=address))
         return str(refused.value)
 
     with monkeypatch.context() as hurried:
-        hurried.setattr(connecting, "CONNECT_SECONDS", 0.2)
+        hurried.setattr(connect, "CONNECT_SECONDS", 0.2)
         assert "no Dask scheduler answers there" in refusal(f"tcp://127.0.0.1:{free_port()}")
     assert "give tcp://HOST:PORT, or local" in refusal("pigeon://127.0.0.1:1")
-    monkeypatch.setattr(connecting, "WORKER_SECONDS", 0.2)
+    monkeypatch.setattr(connect, "WORKER_SECONDS", 0.2)
     other = project.write("other/stepscope-9.9.dist-info/METADATA", "Name: stepscope\nVersion: 9.9\n").parent
     project.write("other/stepscope_adapters/__init__.py", "raise ImportError('not here')")
     with Apart(project.folder) as apart:
@@ -250,7 +250,7 @@ def test_with_one_of_two_workers_killed_each_task_has_one_result(project, apart,
 
 
 def test_a_frozen_worker_is_given_up_and_used_again_once_it_wakes(project, apart, monkeypatch):
-    monkeypatch.setattr(pulse, "BEAT_SECONDS", 0.4)
+    monkeypatch.setattr(heartbeat, "BEAT_SECONDS", 0.4)
     asked = []
 
     def script(request):
@@ -267,7 +267,7 @@ def test_a_frozen_worker_is_given_up_and_used_again_once_it_wakes(project, apart
             thaw.callback(worker.send_signal, signal.SIGCONT)
         source = read_file(project.suite(models={"jev": decider(server)}, tasks=[sorting(project, "a")]))
         launch = Launch(cluster=apart.address)
-        run_engine(project.db, runs.begin(project.db, source, load(source), launch=launch), launch, Future())
+        run_engine(project.db, start.begin(project.db, source, load(source), launch=launch), launch, Future())
 
     assert project.sql("SELECT reason FROM attempts ORDER BY rowid") == [("interrupted",)] * 2 + [("done",)]
     assert asked[0] is asked[2] is not asked[1]

@@ -7,7 +7,7 @@ import shutil
 import click
 import pytest
 
-from stepscope_tui.cli import cli
+from stepscope_tui.cli.main import cli
 from support.manual import CHECKOUT, PAGES, blocks
 
 # Each of these has tests of its own, with a server on loopback.
@@ -53,7 +53,7 @@ def as_typed_here(words, project):
 def test_the_keyless_commands_and_the_queries_run(project, monkeypatch, capsys):
     monkeypatch.chdir(project.folder)
     monkeypatch.delenv("STEPSCOPE_DB", raising=False)
-    samples = CHECKOUT / "tests/adapters/trajectories/samples"
+    samples = CHECKOUT / "tests/adapters/formats/samples"
     shutil.copy(samples / "transcript.jsonl", "session.jsonl")
     shutil.copytree(samples, "logs")
     pages = [CHECKOUT / "README.md", *(CHECKOUT / f"docs/{name}.md" for name in ORDER)]

@@ -8,15 +8,15 @@ from pathlib import Path
 import pytest
 
 from stepscope.analysis.report import report
-from stepscope.learning import decisions, final_pages
-from stepscope.regrading import regrade
+from stepscope.exchange.training_data import decisions, final_pages
+from stepscope.runs.regrade import regrade
 from stepscope.store.reader import Store
 from support.model_server import ModelServer, system_one
 from support.project import Project
 from support.shop import Shop, decider, goal_of
 
 PLUG_IN = """
-from stepscope.browser.hook import BrowserHook, Verdict
+from stepscope.kinds.browser.hook import BrowserHook, Verdict
 
 class Wary(BrowserHook):
     async def judge(self, claim):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from stepscope.learning import decisions
+from stepscope.exchange.training_data import decisions
 from stepscope.store.reader import Store
 from support.model_server import ModelServer, system_one
 from support.shop import decider, goal_of

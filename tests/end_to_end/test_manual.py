@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-from stepscope.browser.task import BrowserTask, Condition, Expect
-from stepscope.coding.task import CodingTask
-from stepscope.outcomes import Reason
+from stepscope.kinds.browser.task import BrowserTask, Condition, Expect
+from stepscope.kinds.coding.task import CodingTask
+from stepscope.log.outcomes import Reason
 from stepscope.store.reader import Store
 from stepscope.suite.schema import BrowserOptions, Limits, RunOptions, Suite
-from stepscope_tui.cli import cli
+from stepscope_tui.cli.main import cli
 from support.manual import PAGES, blocks, page
 
 

@@ -6,9 +6,9 @@ import subprocess
 import threading
 from contextlib import suppress
 
+from stepscope.attempt.steering import Command
 from stepscope.errors import BadInput
-from stepscope.events import Choice
-from stepscope.steering import Command
+from stepscope.log.events import Choice
 from stepscope.store.reader import Store
 from support.broker import Client, Mosquitto
 from support.mirrored import differences

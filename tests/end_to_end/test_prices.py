@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from stepscope.errors import BadInput
 from stepscope.suite.load import api_of, load
 from stepscope.suite.source import read_file
-from stepscope_tui.cli import cli
+from stepscope_tui.cli.main import cli
 from support.model_server import ModelServer, system_one
 
 UPGRADE = "pip install -U genai-prices"

@@ -3,10 +3,10 @@
 import threading
 from contextlib import contextmanager
 
-from stepscope.events import Choice
-from stepscope.steering import Command
+from stepscope.attempt.steering import Command
+from stepscope.log.events import Choice
 from stepscope.store.reader import Store
-from stepscope.store.searching import search
+from stepscope.store.search import search
 from support import calc
 from support.model_server import ModelServer, system_one
 from support.project import until

@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from stepscope import forks
-from stepscope.analysis.helped import Takeover
+from stepscope.analysis.assist_records import Takeover
 from stepscope.analysis.records import Report
 from stepscope.errors import BadInput
-from stepscope.learning import decisions
+from stepscope.exchange.training_data import decisions
+from stepscope.runs import fork
 from stepscope.store.reader import Store
-from stepscope_tui.reporting import helped
+from stepscope_tui.report import assist_tables
 from support.model_server import ModelServer, openai_chat, system_one
 from support.project import Project
 from support.shop import FILLER, Shop, decider, goal_of
@@ -128,7 +128,7 @@ def test_the_teacher_goes_on_with_fresh_budgets_and_the_student_gets_no_credit(t
     assert by_model["teacher_steps"] == len(taught.sent)
     assert by_model["teacher_cost_usd"] == pytest.approx(0.01 * len(taught.sent))
     cut_off = Takeover.model_validate(by_model | {"teacher_failed": 0})
-    (table,) = helped.tables(Report.model_validate(report | {"takeovers": [cut_off]}))
+    (table,) = assist_tables.tables(Report.model_validate(report | {"takeovers": [cut_off]}))
     assert table.rows[0][2:4] == ["7/8", "6/6"] and "1 where the teacher was cut off" in table.notes[-1]
     assert (by_model["scripted"], by_script["scripted"]) == (False, True)
 
@@ -180,4 +180,4 @@ def test_a_task_or_site_is_on_one_side_and_no_file_is_overwritten(taught, tmp_pa
 def test_a_teachers_step_cannot_be_forked(taught):
     ((attempt,),) = taught.sql("SELECT id FROM attempts WHERE task = 'astray'")
     with pytest.raises(BadInput, match="step 3 is the teacher's; fork from step 2"):
-        forks.begin(taught.db, attempt, 3)
+        fork.begin(taught.db, attempt, 3)

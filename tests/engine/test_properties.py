@@ -11,15 +11,15 @@ from hypothesis import HealthCheck, configuration, example, given, settings
 from hypothesis import strategies as st
 
 from stepscope import Answer, DecisionModel, Reply
-from stepscope import events as ev
-from stepscope.attempt import Attempt, Host
-from stepscope.browser.driver import Refused, Stale
-from stepscope.browser.page import Element, FinalPage, Page
+from stepscope.attempt.context import Attempt, Host
+from stepscope.attempt.services import Services
 from stepscope.data import Blob
-from stepscope.fold import AttemptView
-from stepscope.plan import plan
-from stepscope.services import Services
-from stepscope.store.verifying import verify
+from stepscope.kinds.browser.driver import Refused, Stale
+from stepscope.kinds.browser.page import Element, FinalPage, Page
+from stepscope.log import events as ev
+from stepscope.log.fold import AttemptView
+from stepscope.runs.plan import plan
+from stepscope.store.verify import verify
 from stepscope.store.writer import Log
 from stepscope.suite.load import load
 from stepscope.suite.source import Source

@@ -4,13 +4,13 @@ import asyncio
 
 import pytest
 
-from stepscope.browser import grader
-from stepscope.browser.page import Action, FinalPage, Match, Page
-from stepscope.browser.progress import Progress
-from stepscope.browser.task import Expect
-from stepscope.clock import Clock
-from stepscope.coding.verifying import opinion_in
+from stepscope.attempt.clock import Clock
 from stepscope.errors import Ended
+from stepscope.kinds.browser import grader
+from stepscope.kinds.browser.page import Action, FinalPage, Match, Page
+from stepscope.kinds.browser.stall_detection import Progress
+from stepscope.kinds.browser.task import Expect
+from stepscope.kinds.coding.verifier import opinion_in
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from stepscope.errors import Ended
-from stepscope.model import Conversation, Message, Tool
+from stepscope.models.base import Conversation, Message, Tool
 from support.model_server import anthropic_message, openai_chat, openai_response
 
 SAYS = {"openai": openai_chat, "openai-responses": openai_response, "anthropic": anthropic_message}

@@ -8,10 +8,10 @@ from contextlib import closing
 
 from PIL import Image
 
-from stepscope import events as ev
-from stepscope.browser.page import Element, Page
 from stepscope.data import Blob
-from stepscope.outcomes import Outcome, Reason
+from stepscope.kinds.browser.page import Element, Page
+from stepscope.log import events as ev
+from stepscope.log.outcomes import Outcome, Reason
 
 PASSWORD = "dummy horse-77"
 """It has a space, at which a stream is cut."""

@@ -1,7 +1,7 @@
 """What a mirror must have in common with the engine's store."""
 
 from stepscope.store.reader import Store
-from stepscope.store.verifying import verify
+from stepscope.store.verify import verify
 
 _OF_ATTEMPTS = "attempt_id IN (SELECT id FROM attempts WHERE run_id = ?)"
 _QUERIES = {

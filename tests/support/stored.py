@@ -2,9 +2,9 @@
 
 import secrets
 
-from stepscope import events as ev
 from stepscope.data import Blob, to_json
-from stepscope.outcomes import INVALID, Outcome, Reason, RunStatus
+from stepscope.log import events as ev
+from stepscope.log.outcomes import INVALID, Outcome, Reason, RunStatus
 from stepscope.store.reader import PLAN
 from stepscope.store.writer import Log
 

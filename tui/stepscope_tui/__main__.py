@@ -1,3 +1,3 @@
-from stepscope_tui.cli import main
+from stepscope_tui.cli.main import main
 
 main()

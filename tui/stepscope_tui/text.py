@@ -3,9 +3,9 @@
 import re
 from pathlib import PurePath
 
-from stepscope.events import Imported, Judged, TookOver
-from stepscope.fold import Step, Summary
-from stepscope.outcomes import Outcome
+from stepscope.log.events import Imported, Judged, TookOver
+from stepscope.log.fold import Step, Summary
+from stepscope.log.outcomes import Outcome
 from stepscope.text import counted as counted
 
 UNKNOWN = "–"

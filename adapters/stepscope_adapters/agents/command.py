@@ -3,17 +3,17 @@
 import asyncio
 import os
 
-from stepscope import events as ev
-from stepscope.coding.job import Job
-from stepscope.coding.workspace import Housing
+from stepscope.attempt.suspension import monotonic
 from stepscope.data import Blob
 from stepscope.errors import BadInput, Ended, Fault, ModelDown
-from stepscope.model import Call, Model
-from stepscope.outcomes import Reason
-from stepscope.pauses import monotonic
+from stepscope.kinds.coding.job import Job
+from stepscope.kinds.coding.workspace import Housing
+from stepscope.log import events as ev
+from stepscope.log.outcomes import Reason
+from stepscope.models.base import Call, Model
 from stepscope.suite.models import ModelConfig
 from stepscope_adapters.agents import program
-from stepscope_adapters.workspace import process
+from stepscope_adapters.sandbox import process
 
 TOOL = "command"
 

@@ -11,7 +11,7 @@ from stepscope.data import to_json
 from stepscope.errors import BadInput
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.setups import Skill
-from stepscope_adapters.workspace import sandbox
+from stepscope_adapters.sandbox import bubblewrap
 
 _TOKEN = re.compile(r"""(?P<word>(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s;&|<>()'"\\])+)|[;&|<>(\n]""", re.S)
 _NAME = re.compile(r"[A-Za-z_]\w*", re.A)
@@ -81,7 +81,9 @@ class Program:
             return word
         self._show(path)
         # Programs find their libraries from where they really are, but Python from its link in a venv.
-        return option + shlex.quote(str(path if _venv(path) or sandbox.is_system(path) else path.resolve()))
+        return option + shlex.quote(
+            str(path if _venv(path) or bubblewrap.is_system(path) else path.resolve())
+        )
 
     def _file(self, name: str) -> Path | None:
         path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on "~nobody")
@@ -95,9 +97,11 @@ class Program:
     def _show(self, path: Path) -> None:
         """The file, and for a program its installation and its interpreter."""
         real = path.resolve()
-        if path in self.readable or (sandbox.is_system(path) and sandbox.is_system(real)):
+        if path in self.readable or (bubblewrap.is_system(path) and bubblewrap.is_system(real)):
             return
-        self.readable |= {part for part in (path, real, *_installation(path)) if not sandbox.is_system(part)}
+        self.readable |= {
+            part for part in (path, real, *_installation(path)) if not bubblewrap.is_system(part)
+        }
         if not (os.access(real, os.X_OK) and os.access(real, os.R_OK)):
             return
         with real.open("rb") as file:
@@ -121,7 +125,7 @@ def _on_path(name: str) -> Path | None:
 
 def _venv(program: Path) -> Path | None:
     root = program.parent.parent
-    return root if (root / "pyvenv.cfg").is_file() and not sandbox.is_ours(root) else None
+    return root if (root / "pyvenv.cfg").is_file() and not bubblewrap.is_ours(root) else None
 
 
 def _installation(program: Path) -> Iterator[Path]:

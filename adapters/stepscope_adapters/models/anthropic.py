@@ -6,9 +6,8 @@ from typing import Any, ClassVar
 
 from stepscope.data import Json
 from stepscope.errors import Ended
-from stepscope.model import Conversation, Message, Question, Seat, ToolCall
-from stepscope.outcomes import Reason
-from stepscope_adapters.models.assemblers import MessageStream
+from stepscope.log.outcomes import Reason
+from stepscope.models.base import Conversation, Message, Question, Seat, ToolCall
 from stepscope_adapters.models.chat import (
     CHAT_LIMITS,
     STREAM_REFUSED,
@@ -20,9 +19,10 @@ from stepscope_adapters.models.chat import (
     cut_off,
     given,
 )
-from stepscope_adapters.models.failures import Failure
+from stepscope_adapters.models.error_replies import Failure
+from stepscope_adapters.models.json_access import count, dig, string
 from stepscope_adapters.models.pricing import Usage, charged
-from stepscope_adapters.models.wire import count, dig, string
+from stepscope_adapters.models.streaming import MessageStream
 
 MAX_TOKENS = 64_000
 """Thinking counts toward it. Every current Claude model allows this much."""

@@ -2,10 +2,10 @@
 
 import time
 
-from stepscope.classify.baselines import Baselines
-from stepscope.classify.task import ClassifyTask
 from stepscope.data import Json, to_json
-from stepscope.model import Answer, Call, Model, Question
+from stepscope.kinds.classify.baselines import Baselines
+from stepscope.kinds.classify.task import ClassifyTask
+from stepscope.models.base import Answer, Call, Model, Question
 
 
 class _Baseline(Model):

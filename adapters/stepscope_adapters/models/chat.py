@@ -6,14 +6,14 @@ from typing import Any
 from uuid import uuid4
 
 from stepscope.data import Json, to_json
-from stepscope.deciding import Malformed, Sampled
 from stepscope.errors import Ended
-from stepscope.model import Answer, Conversation, Message, Question, Seat, ToolCall
-from stepscope.outcomes import Reason
-from stepscope_adapters.models.context import ContextCheck
+from stepscope.log.outcomes import Reason
+from stepscope.models.base import Answer, Conversation, Message, Question, Seat, ToolCall
+from stepscope.models.decisions import Malformed, Sampled
+from stepscope_adapters.models.http_model import Route
+from stepscope_adapters.models.json_access import last_object, parsed, string
 from stepscope_adapters.models.logprobs import FEWER_LOGPROBS, Token, option_probabilities
-from stepscope_adapters.models.route import Route
-from stepscope_adapters.models.wire import last_object, parsed, string
+from stepscope_adapters.models.truncation_check import ContextCheck
 
 CHAT_LIMITS = {"timeout_seconds": 600.0}
 UNFINISHED_TRIES = 3

@@ -6,10 +6,10 @@ from typing import Any
 
 from stepscope.data import Json
 from stepscope.errors import BadInput
-from stepscope.model import Question
+from stepscope.models.base import Question
 from stepscope.suite.models import ModelConfig
+from stepscope_adapters.models.json_access import dig
 from stepscope_adapters.models.systemone import SystemOne
-from stepscope_adapters.models.wire import dig
 
 ACCOUNT_VARIABLE = "CLOUDFLARE_ACCOUNT_ID"
 

@@ -9,10 +9,9 @@ from urllib.parse import urlsplit
 
 from stepscope.data import Json, to_json
 from stepscope.errors import Ended
-from stepscope.model import Answer, Conversation, Message, Question, Seat, ToolCall
-from stepscope.outcomes import Reason
+from stepscope.log.outcomes import Reason
+from stepscope.models.base import Answer, Conversation, Message, Question, Seat, ToolCall
 from stepscope.suite.models import ModelConfig
-from stepscope_adapters.models.assemblers import ChatCompletionStream
 from stepscope_adapters.models.chat import (
     STREAM_REFUSED,
     ChatRoute,
@@ -24,10 +23,11 @@ from stepscope_adapters.models.chat import (
     given,
     tool_call,
 )
-from stepscope_adapters.models.failures import Failure
+from stepscope_adapters.models.error_replies import Failure
+from stepscope_adapters.models.json_access import dig, string
 from stepscope_adapters.models.logprobs import TOP_LOGPROBS, read_tokens
 from stepscope_adapters.models.openai_responses import OpenAIResponses, cache_options, is_recent_gpt
-from stepscope_adapters.models.wire import dig, string
+from stepscope_adapters.models.streaming import ChatCompletionStream
 
 # Each server has its own name for the trace, and some refuse the next turn unless they get it back.
 _TRACE_FIELDS = ("reasoning", "reasoning_content", "reasoning_details")

@@ -3,13 +3,13 @@
 from typing import Any, ClassVar
 
 from stepscope.data import Json, to_json
-from stepscope.deciding import Malformed
-from stepscope.model import Answer, Question
+from stepscope.models.base import Answer, Question
+from stepscope.models.decisions import Malformed
+from stepscope_adapters.models.http_model import Route
+from stepscope_adapters.models.json_access import dig
 from stepscope_adapters.models.openai import OpenAI
 from stepscope_adapters.models.openai_responses import cache_options
-from stepscope_adapters.models.route import Route
 from stepscope_adapters.models.systemone import DECISION_LIMITS, as_text, read_choice
-from stepscope_adapters.models.wire import dig
 
 
 class OpenAIDecisions(Route):

@@ -5,9 +5,8 @@ from typing import Any, ClassVar
 
 from stepscope.data import Json, to_json
 from stepscope.errors import Ended
-from stepscope.model import Conversation, Message, Question, ToolCall
-from stepscope.outcomes import Reason
-from stepscope_adapters.models.assemblers import ResponseStream
+from stepscope.log.outcomes import Reason
+from stepscope.models.base import Conversation, Message, Question, ToolCall
 from stepscope_adapters.models.chat import (
     STREAM_REFUSED,
     ChatRoute,
@@ -18,8 +17,9 @@ from stepscope_adapters.models.chat import (
     given,
     tool_call,
 )
+from stepscope_adapters.models.json_access import dig, listed, string
 from stepscope_adapters.models.logprobs import TOP_LOGPROBS, read_tokens
-from stepscope_adapters.models.wire import dig, listed, string
+from stepscope_adapters.models.streaming import ResponseStream
 
 
 class OpenAIResponses(ChatRoute):

@@ -3,7 +3,7 @@
 import re
 
 from stepscope.data import Json
-from stepscope_adapters.models.route import address, ollama_address
+from stepscope_adapters.models.http_model import address, ollama_address
 from stepscope_adapters.models.systemone import OLLAMA_LIMITS
 
 _DECISIONS = "-decisions"

@@ -7,10 +7,10 @@ from typing import TypeVar
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential, wait_random
 
 from stepscope.errors import Ended, ModelDown
-from stepscope.model import Seat
-from stepscope.outcomes import Reason
-from stepscope_adapters.models.failures import Busy, Rejected
-from stepscope_adapters.models.gate import Gate, Slot
+from stepscope.log.outcomes import Reason
+from stepscope.models.base import Seat
+from stepscope_adapters.models.error_replies import Busy, Rejected
+from stepscope_adapters.models.rate_limiter import Gate, Slot
 
 T = TypeVar("T")
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from stepscope.artifact.task import ArtifactTask
-from stepscope.browser.page import Operation
-from stepscope.browser.questions import target_question
-from stepscope.browser.task import BrowserTask, Move
-from stepscope.classify.task import ClassifyTask
-from stepscope.coding.task import CodingTask, Turn
-from stepscope.coding.tools import BASH, command_of
 from stepscope.data import Json, to_json
 from stepscope.errors import Ended
-from stepscope.model import Answer, Call, Conversation, Message, Model, Question, Seat, ToolCall
-from stepscope.outcomes import Reason
+from stepscope.kinds.artifact.task import ArtifactTask
+from stepscope.kinds.browser.page import Operation
+from stepscope.kinds.browser.questions import target_question
+from stepscope.kinds.browser.task import BrowserTask, Move
+from stepscope.kinds.classify.task import ClassifyTask
+from stepscope.kinds.coding.task import CodingTask, Turn
+from stepscope.kinds.coding.tools import BASH, command_of
+from stepscope.log.outcomes import Reason
+from stepscope.models.base import Answer, Call, Conversation, Message, Model, Question, Seat, ToolCall
 from stepscope.text_files import read_text
 from stepscope_adapters.models.patches import apply_command
 

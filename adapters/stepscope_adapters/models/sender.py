@@ -7,19 +7,19 @@ from typing import Any, Protocol
 
 import httpx
 
-from stepscope.budget import UNCOUNTED
+from stepscope.attempt.suspension import monotonic
 from stepscope.data import Json
 from stepscope.errors import BadInput, Ended, ModelDown
-from stepscope.keys import key_in
-from stepscope.model import Call, Seat
-from stepscope.outcomes import Reason
-from stepscope.pauses import monotonic
-from stepscope_adapters.models.exchange import Assembler, Exchange
-from stepscope_adapters.models.failures import Busy, Failure, Rejected, consequence, find_failure
-from stepscope_adapters.models.gate import Gate, Slot, open_tls
+from stepscope.log.outcomes import Reason
+from stepscope.masking.api_keys import key_in
+from stepscope.models.base import Call, Seat
+from stepscope.runs.budget import UNCOUNTED
+from stepscope_adapters.models.error_replies import Busy, Failure, Rejected, consequence, find_failure
+from stepscope_adapters.models.http_request import Assembler, Exchange
+from stepscope_adapters.models.json_access import dig, parsed, string
 from stepscope_adapters.models.pricing import Pricing, Usage
+from stepscope_adapters.models.rate_limiter import Gate, Slot, open_tls
 from stepscope_adapters.models.retries import with_retries
-from stepscope_adapters.models.wire import dig, parsed, string
 
 # What the estimate for a lost reply assumes, until the model's own calls tell more.
 _BYTES_PER_TOKEN, _USUAL_OUTPUT_TOKENS, _USUAL_SECONDS = 4, 1000, 10

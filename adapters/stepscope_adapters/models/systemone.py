@@ -4,10 +4,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from stepscope.data import Json, to_json
-from stepscope.deciding import Malformed
-from stepscope.model import Answer, Question, as_choice
-from stepscope_adapters.models.route import OLLAMA_PORT, Route
-from stepscope_adapters.models.wire import amount, dig
+from stepscope.models.base import Answer, Question, as_choice
+from stepscope.models.decisions import Malformed
+from stepscope_adapters.models.http_model import OLLAMA_PORT, Route
+from stepscope_adapters.models.json_access import amount, dig
 
 OLLAMA_LIMITS = {"max_options": 26, "max_bytes": 65_536, "text_only": True}
 DECISION_LIMITS = {"max_options": 255, "text_only": False, "timeout_seconds": 120.0}

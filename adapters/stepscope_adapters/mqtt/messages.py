@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
+from stepscope.attempt.steering import Command
 from stepscope.data import Data, sha256
-from stepscope.outcomes import RunStatus
-from stepscope.steering import Command
+from stepscope.log.outcomes import RunStatus
 from stepscope.store.reader import Logged
 
 FEWEST_BYTES, USUAL_BYTES, MOST_BYTES = 4096, 16_384, 262_144

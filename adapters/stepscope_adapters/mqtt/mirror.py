@@ -7,12 +7,12 @@ from pathlib import Path
 
 from stepscope.errors import BadInput
 from stepscope.store.reader import Store
-from stepscope_adapters.mqtt import link as links
+from stepscope_adapters.mqtt import connection as links
 from stepscope_adapters.mqtt.broker import Broker
-from stepscope_adapters.mqtt.choosing import Choosing
-from stepscope_adapters.mqtt.following import Following, News
-from stepscope_adapters.mqtt.link import Link, Message, Trouble
+from stepscope_adapters.mqtt.connection import Link, Message, Trouble
+from stepscope_adapters.mqtt.follower import Following, News
 from stepscope_adapters.mqtt.messages import Ask, Status
+from stepscope_adapters.mqtt.run_selector import Choosing
 
 _POLL_SECONDS = 0.05
 _COUNT_SECONDS = 5.0

@@ -11,15 +11,15 @@ from pathlib import Path
 
 import aiomqtt
 
-from stepscope.launch import Launch
-from stepscope.outcomes import RunStatus
+from stepscope.log.outcomes import RunStatus
+from stepscope.runs.engine_options import Launch
 from stepscope.store import locks
 from stepscope.store.masked_copy import MaskedCopy
 from stepscope.store.reader import Store
-from stepscope_adapters.mqtt import link as links
-from stepscope_adapters.mqtt.answering import Answering
+from stepscope_adapters.mqtt import connection as links
 from stepscope_adapters.mqtt.broker import Broker
-from stepscope_adapters.mqtt.link import Link, Message, Trouble
+from stepscope_adapters.mqtt.catch_up import Answering
+from stepscope_adapters.mqtt.connection import Link, Message, Trouble
 from stepscope_adapters.mqtt.messages import Answer, Ask, Order, Receipt, Status
 
 SERVE_SECONDS = 9.0

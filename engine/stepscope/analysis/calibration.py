@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from stepscope.analysis import stats
-from stepscope.analysis.entries import Entry
+from stepscope.analysis import statistics
+from stepscope.analysis.contestants import Entry
 from stepscope.data import Data
 
 BINS = 10
@@ -83,11 +83,11 @@ def calibration(entry: Entry, forecasts: Sequence[Forecast], hook: str | None = 
         hook=hook,
         decisions=len(forecasts),
         with_probabilities=len(scored),
-        accuracy=stats.ratio(sum(right for _, right in scored), len(scored)),
-        confidence=stats.ratio(sum(p for p, _ in scored), len(scored)),
-        ece=stats.ratio(gaps, len(scored)),
-        brier=stats.ratio(sum(errors), len(scored)),
-        brier_chosen=stats.ratio(sum((p - right) ** 2 for p, right in scored), len(scored)),
+        accuracy=statistics.ratio(sum(right for _, right in scored), len(scored)),
+        confidence=statistics.ratio(sum(p for p, _ in scored), len(scored)),
+        ece=statistics.ratio(gaps, len(scored)),
+        brier=statistics.ratio(sum(errors), len(scored)),
+        brier_chosen=statistics.ratio(sum((p - right) ** 2 for p, right in scored), len(scored)),
         bins=bins,
         thresholds=[_threshold(bar, scored, len(forecasts)) for bar in THRESHOLDS if scored],
     )
@@ -113,5 +113,5 @@ def _bins(scored: Sequence[tuple[float, bool]]) -> list[Bin]:
 def _threshold(bar: float, scored: Sequence[tuple[float, bool]], decisions: int) -> Threshold:
     kept = [right for p, right in scored if p >= bar]
     return Threshold(
-        threshold=bar, coverage=len(kept) / decisions, accuracy=stats.ratio(sum(kept), len(kept))
+        threshold=bar, coverage=len(kept) / decisions, accuracy=statistics.ratio(sum(kept), len(kept))
     )

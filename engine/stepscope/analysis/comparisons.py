@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
 
-from stepscope.analysis import cautions, stats
-from stepscope.analysis.classifying import KIND as CLASSIFY
-from stepscope.analysis.entries import Entry, counts
+from stepscope.analysis import statistics, warnings
+from stepscope.analysis.classify_scores import KIND as CLASSIFY
+from stepscope.analysis.contestants import Entry, counts
 from stepscope.analysis.records import Pair, Row
 from stepscope.analysis.task_identity import TaskIdentity
-from stepscope.outcomes import Outcome
+from stepscope.log.outcomes import Outcome
 
 _MAX_NAMED = 3
 
@@ -65,7 +65,7 @@ class Comparisons:
     def pairs(self) -> list[Pair]:
         """A scripted contestant is a control and no hypothesis, so its pairs must not weaken the others."""
         pairs = [pair for _, _, pair in self._compared]
-        adjusted = iter(stats.holm([pair.p for pair in pairs if not pair.scripted]))
+        adjusted = iter(statistics.holm([pair.p for pair in pairs if not pair.scripted]))
         return [p.model_copy(update={"p_holm": p.p if p.scripted else next(adjusted)}) for p in pairs]
 
     def ranked(self, rows: Sequence[Row]) -> list[Row]:
@@ -82,7 +82,7 @@ class Comparisons:
                 f" because invalid attempts could reverse the comparison of {named}{more}"
             )
         for a, b, _ in self._compared:
-            yield from cautions.unlike(a, b)
+            yield from warnings.unlike(a, b)
 
 
 def _with_invalid(side: _Side) -> str:
@@ -95,7 +95,9 @@ def _could_reverse(a: _Side, b: _Side, ours: Sequence[str], theirs: Sequence[str
         return False
 
     def lead(left: dict[str, float], right: dict[str, float], on: Sequence[Sequence[str]]) -> int:
-        return stats.sign(fmean(left[t] for t in on[0]) - fmean(right[t] for t in on[1])) if all(on) else 0
+        return (
+            statistics.sign(fmean(left[t] for t in on[0]) - fmean(right[t] for t in on[1])) if all(on) else 0
+        )
 
     possible = {lead(a.best, b.strict, (ours, theirs)), lead(a.strict, b.best, (ours, theirs))} - {0}
     valid = [task for task in ours if task in a.valid], [task for task in theirs if task in b.valid]
@@ -123,7 +125,7 @@ def _pair(a: _Side, b: _Side, tasks: Sequence[str], *, strict: bool) -> Pair | N
         return None
     a_only, b_only = sum(lead > 0 for lead in leads), sum(lead < 0 for lead in leads)
     repeated = a.entry.repeated or b.entry.repeated
-    p = stats.paired_permutation(leads) if repeated else stats.mcnemar(a_only, b_only)
+    p = statistics.paired_permutation(leads) if repeated else statistics.mcnemar(a_only, b_only)
     return Pair(
         a=a.entry.name,
         b=b.entry.name,
@@ -132,7 +134,7 @@ def _pair(a: _Side, b: _Side, tasks: Sequence[str], *, strict: bool) -> Pair | N
         a_only=a_only,
         b_only=b_only,
         difference=fmean(leads),
-        difference_interval=stats.difference_interval(leads, p) if repeated else None,
+        difference_interval=statistics.difference_interval(leads, p) if repeated else None,
         test="permutation" if repeated else "mcnemar",
         p=p,
         strict=strict,

@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from stepscope import events as ev
+from stepscope.analysis.assist_records import DoneCheck
 from stepscope.analysis.calibration import Calibration, Forecast, calibration
-from stepscope.analysis.entries import Entry
-from stepscope.analysis.helped import DoneCheck
-from stepscope.analysis.stats import ratio
-from stepscope.browser.claims import Claims
-from stepscope.browser.done_check import DONE, NOT_DONE
-from stepscope.fold import total
-from stepscope.outcomes import Outcome
+from stepscope.analysis.contestants import Entry
+from stepscope.analysis.statistics import ratio
+from stepscope.kinds.browser.done_check import DONE, NOT_DONE
+from stepscope.kinds.browser.stored_claims import Claims
+from stepscope.log import events as ev
+from stepscope.log.fold import total
+from stepscope.log.outcomes import Outcome
 from stepscope.store.reader import Store
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cache
 from statistics import fmean
 
-from stepscope.analysis.entries import Entry
-from stepscope.analysis.helped import Alone, Escalation, Result
-from stepscope.analysis.stats import ratio
+from stepscope.analysis.assist_records import Alone, Escalation, Result
+from stepscope.analysis.contestants import Entry
+from stepscope.analysis.statistics import ratio
 from stepscope.analysis.task_identity import TaskIdentity
 from stepscope.data import Json
-from stepscope.fold import total
-from stepscope.outcomes import Outcome
+from stepscope.log.fold import total
+from stepscope.log.outcomes import Outcome
 from stepscope.store.reader import Store
 
 

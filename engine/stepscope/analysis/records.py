@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
+from stepscope.analysis.assist_records import DoneCheck, Escalation, Takeover
 from stepscope.analysis.calibration import Calibration
-from stepscope.analysis.helped import DoneCheck, Escalation, Takeover
 from stepscope.data import Data
 from stepscope.store.reader import Run
 

@@ -3,18 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from stepscope import events as ev
-from stepscope.analysis import cautions, flatness, stats
-from stepscope.analysis.classifying import Classifying
+from stepscope.analysis import goal_sensitivity, statistics, warnings
+from stepscope.analysis.classify_scores import Classifying
 from stepscope.analysis.comparisons import Comparisons
+from stepscope.analysis.contestants import Entry, counts, entries, mean, median, pass_rates, per_task
 from stepscope.analysis.done_checks import done_checks
-from stepscope.analysis.entries import Entry, counts, entries, mean, median, pass_rates, per_task
 from stepscope.analysis.escalations import escalations
 from stepscope.analysis.records import Claims, ControlResult, Report, Row, Tally
 from stepscope.analysis.takeovers import takeovers
 from stepscope.analysis.task_identity import TaskIdentity
-from stepscope.fold import Summary, total
-from stepscope.outcomes import LIMITS, Outcome, Reason
+from stepscope.log import events as ev
+from stepscope.log.fold import Summary, total
+from stepscope.log.outcomes import LIMITS, Outcome, Reason
 from stepscope.store.reader import Run, Store
 
 
@@ -35,12 +35,12 @@ def report(store: Store, runs: Sequence[Run]) -> Report:
         takeovers=takeovers(store, found),
         controls=[control for run in runs for control in _controls(store, run)],
         warnings=[
-            *cautions.unproved(store, runs),
-            *cautions.changed_measurements(store, runs),
-            *cautions.failing_features(store, found),
-            *cautions.weak_helpers(found),
+            *warnings.unproved(store, runs),
+            *warnings.changed_measurements(store, runs),
+            *warnings.failing_features(store, found),
+            *warnings.weak_helpers(found),
             *classifying.warnings(),
-            *flatness.warnings(store, found),
+            *goal_sensitivity.warnings(store, found),
             *comparisons.warnings(),
             *identity.warnings(),
         ],
@@ -69,11 +69,11 @@ def _tally(planned: int, attempts: Sequence[Summary], repeated: bool) -> Tally:
         taken_over=sum(attempt.teacher is not None for attempt in counted),
         false_done=sum(attempt.reason is Reason.FALSE_DONE for attempt in counted),
         pass_rate=mean(rates),
-        pass_interval=stats.mean_interval(rates)
+        pass_interval=statistics.mean_interval(rates)
         if repeated and rates
-        else stats.wilson(passed, len(counted)),
+        else statistics.wilson(passed, len(counted)),
         interval_method="wilson_over_tasks" if repeated else "wilson",
-        strict_pass_rate=None if ungraded == planned else stats.ratio(passed, planned),
+        strict_pass_rate=None if ungraded == planned else statistics.ratio(passed, planned),
     )
 
 
@@ -101,7 +101,7 @@ def _row(entry: Entry, others: Sequence[Entry], identity: TaskIdentity) -> Row:
         known_cost_usd=sum(attempt.known_cost_usd for attempt in attempts),
         unknown_costs=sum(attempt.unknown_costs + attempt.pending_calls for attempt in attempts),
         cost_sources=sorted(sources),
-        cost_per_pass=stats.ratio(unassisted_cost, tally.passed),
+        cost_per_pass=statistics.ratio(unassisted_cost, tally.passed),
         input_tokens=total(attempt.input_tokens for attempt in attempts),
         output_tokens=total(attempt.output_tokens for attempt in attempts),
         mean_score=mean(
@@ -162,4 +162,4 @@ def _cost_ratio(entry: Entry, plain: Entry, identity: TaskIdentity) -> float | N
     """On shared tasks only, or a setup that finished just the easy ones would look cheap."""
     ours, theirs = (per_task(side.own, lambda attempt: attempt.cost_usd) for side in (entry, plain))
     shared = identity.same(entry, plain, (task for task in ours if task in theirs))
-    return stats.ratio(total(ours[task] for task in shared), total(theirs[task] for task in shared))
+    return statistics.ratio(total(ours[task] for task in shared), total(theirs[task] for task in shared))

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from stepscope.analysis.entries import Entry
-from stepscope.analysis.helped import Takeover
-from stepscope.fold import Step, total
-from stepscope.learning.examples import is_scripted
-from stepscope.outcomes import Outcome
+from stepscope.analysis.assist_records import Takeover
+from stepscope.analysis.contestants import Entry
+from stepscope.exchange.training_data.examples import is_scripted
+from stepscope.log.fold import Step, total
+from stepscope.log.outcomes import Outcome
 from stepscope.store.reader import Store
 
 

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
-from stepscope import events as ev
-from stepscope.analysis.entries import Entry, counts, latest_event
+from stepscope.analysis.contestants import Entry, counts, latest_event
 from stepscope.data import Json
-from stepscope.fold import Summary
+from stepscope.log import events as ev
+from stepscope.log.fold import Summary
 from stepscope.store.reader import Store
 
 # These change neither what a contestant is given nor how its work is graded.

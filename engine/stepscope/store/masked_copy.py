@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from stepscope.store.masked import MaskedLog
+from stepscope.store.masked_log import MaskedLog
 from stepscope.store.reader import Logged, Store
 
 

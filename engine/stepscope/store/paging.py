@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from stepscope.fold import Summary
+from stepscope.log.fold import Summary
 from stepscope.store.reader import Store
 
 Place = tuple[str, str, str, int]

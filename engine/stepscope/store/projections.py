@@ -5,10 +5,10 @@ from dataclasses import fields
 from functools import cache
 from operator import attrgetter
 
-from stepscope import events as ev
 from stepscope.data import Blob, Json, to_json
-from stepscope.fold import Step, Summary, total
-from stepscope.outcomes import RunStatus
+from stepscope.log import events as ev
+from stepscope.log.fold import Step, Summary, total
+from stepscope.log.outcomes import RunStatus
 
 _SUMMARY_FIELDS = [field.name for field in fields(Summary)]
 _summary_values = attrgetter(*_SUMMARY_FIELDS)

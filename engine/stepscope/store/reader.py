@@ -9,14 +9,14 @@ from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from pydantic import TypeAdapter
 
-from stepscope import credentials
-from stepscope import events as ev
+from stepscope.attempt.steering import Command
 from stepscope.data import Blob, Json, sha256
 from stepscope.errors import BadInput, Fault
-from stepscope.fold import AttemptView, Summary
-from stepscope.masking import is_common
-from stepscope.outcomes import Outcome, Reason, RunStatus
-from stepscope.steering import Command
+from stepscope.log import events as ev
+from stepscope.log.fold import AttemptView, Summary
+from stepscope.log.outcomes import Outcome, Reason, RunStatus
+from stepscope.masking import credentials
+from stepscope.masking.finder import is_common
 from stepscope.store import locks
 from stepscope.store.connect import connect
 from stepscope.suite.setups import keys_in_use

@@ -8,12 +8,12 @@ from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
 
-from stepscope import events as ev
+from stepscope.attempt.steering import Command
 from stepscope.data import sha256
 from stepscope.errors import Fault
-from stepscope.fold import AttemptView
-from stepscope.keys import Keys
-from stepscope.steering import Command
+from stepscope.log import events as ev
+from stepscope.log.fold import AttemptView
+from stepscope.masking.api_keys import Keys
 from stepscope.store import projections
 from stepscope.store.checkpoint import checkpoint
 from stepscope.store.reader import Logged, Store

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from stepscope.errors import BadInput
-from stepscope.suite import ignoring
+from stepscope.suite import ignored_files
 from stepscope.suite.schema import Suite, Task
 
 # History may hold the answer; the rest changes whenever someone runs the tests.
@@ -17,7 +17,7 @@ _LEFT_OUT = {
     ".mypy_cache",
     ".ruff_cache",
     ".DS_Store",
-    ignoring.LISTING,
+    ignored_files.LISTING,
 }
 
 
@@ -46,7 +46,7 @@ def _sorted_out(
     folder: Path, private: Collection[Path], include: Sequence[str] | None
 ) -> Iterator[tuple[Path, bool]]:
     """Each file with whether it is kept. A folder that is left out as a whole stands for its content."""
-    rules = None if include is None else ignoring.Rules(folder, include)
+    rules = None if include is None else ignored_files.Rules(folder, include)
     # A store comes with NAME-wal, NAME-shm and its locks.
     hidden, companions = set(private), tuple(f"{path}-" for path in private if path.is_file())
     waiting = sorted(folder.iterdir(), reverse=True)

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from stepscope import plugins
 from stepscope.data import Json
 from stepscope.errors import BadInput, about
-from stepscope.model import Ability, Model
+from stepscope.models.base import Ability, Model
 from stepscope.suite import setups
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import RunOptions, Suite, Task

@@ -8,8 +8,9 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from stepscope import credentials, plugins
+from stepscope import plugins
 from stepscope.errors import BadInput
+from stepscope.masking import credentials
 from stepscope.suite.secrets import Secrets
 from stepscope.suite.section import Amount, Count, File, Folder, Positive, Section, Text, beside_suite, wrong
 

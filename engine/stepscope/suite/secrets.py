@@ -9,7 +9,7 @@ from urllib.parse import quote
 from pydantic import Field, field_validator
 
 from stepscope.errors import BadInput
-from stepscope.masking import rewritten
+from stepscope.masking.finder import rewritten
 from stepscope.suite.section import Section, Text
 
 T = TypeVar("T")

@@ -5,8 +5,8 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from stepscope import plugins
-from stepscope.model import Question, Seat
-from stepscope.services import Services
+from stepscope.attempt.services import Services
+from stepscope.models.base import Question, Seat
 from stepscope.suite.models import ModelConfig
 from support.model_server import ModelServer, in_turn
 

@@ -13,7 +13,7 @@ from openai.types.responses import response_create_params
 from pydantic import TypeAdapter
 from pydantic_core import SchemaValidator
 
-from stepscope.model import Message, ToolCall
+from stepscope.models.base import Message, ToolCall
 from support import messages_server
 from support.chatting import SAYS, conversation, every_api, thinks, two_turns, with_logprobs
 from support.model_server import (

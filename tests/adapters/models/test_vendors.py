@@ -2,8 +2,8 @@
 
 import pytest
 
-from stepscope.model import Message, ToolCall
-from stepscope.outcomes import Reason
+from stepscope.log.outcomes import Reason
+from stepscope.models.base import Message, ToolCall
 from support.chatting import SAYS, conversation, every_api, reason, thinks, with_logprobs
 from support.model_server import anthropic_message, error, openai_chat, openai_response
 

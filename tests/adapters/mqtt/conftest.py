@@ -6,15 +6,15 @@ from contextlib import ExitStack
 
 import pytest
 
-from stepscope import events as ev
 from stepscope.data import Blob
 from stepscope.errors import BadInput, Fault
-from stepscope.launch import Launch
-from stepscope.outcomes import RunStatus
+from stepscope.log import events as ev
+from stepscope.log.outcomes import RunStatus
+from stepscope.runs.engine_options import Launch
 from stepscope.store.locks import RunLock
 from stepscope.store.reader import Store
 from stepscope.store.writer import Log
-from stepscope_adapters.mqtt import choosing, following, publisher
+from stepscope_adapters.mqtt import follower, publisher, run_selector
 from stepscope_adapters.mqtt.broker import Broker
 from stepscope_adapters.mqtt.mirror import mirror
 from support.broker import Mosquitto
@@ -77,9 +77,9 @@ class Watcher:
 def brisk(monkeypatch):
     monkeypatch.setattr(publisher, "SERVE_SECONDS", 60)
     monkeypatch.setattr(publisher, "_STATUS_SECONDS", 0.1)
-    monkeypatch.setattr(following, "_ASK_SECONDS", 0.1)
-    monkeypatch.setitem(following.PATIENCE_SECONDS, "offline", 0.3)
-    monkeypatch.setattr(choosing, "LOOK_SECONDS", 0.5)
+    monkeypatch.setattr(follower, "_ASK_SECONDS", 0.1)
+    monkeypatch.setitem(follower.PATIENCE_SECONDS, "offline", 0.3)
+    monkeypatch.setattr(run_selector, "LOOK_SECONDS", 0.5)
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
 from stepscope.errors import BadInput
-from stepscope.launch import Launch
+from stepscope.runs.engine_options import Launch
 from stepscope_adapters.mqtt.broker import Broker
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from stepscope.store.reader import Store
-from stepscope.store.verifying import verify
+from stepscope.store.verify import verify
 from support.logins import HARMLESS, PASSWORD, leaks, login
 from support.project import until
 

@@ -5,11 +5,11 @@ import json
 
 from PIL import Image
 
-from stepscope import events as ev
-from stepscope.browser.page import Element, Operation, Page
+from stepscope.attempt.steering import Command
 from stepscope.data import Blob, to_json
-from stepscope.outcomes import Outcome, Reason, RunStatus
-from stepscope.steering import Command
+from stepscope.kinds.browser.page import Element, Operation, Page
+from stepscope.log import events as ev
+from stepscope.log.outcomes import Outcome, Reason, RunStatus
 from stepscope.store.locks import RunLock
 from stepscope.store.writer import Log
 

@@ -5,15 +5,15 @@ import pytest
 
 from stepscope_tui.monitor.actions import HEADINGS, within
 from stepscope_tui.monitor.app import Monitor
-from stepscope_tui.monitor.asking import Picker
-from stepscope_tui.monitor.compare_screen import CompareScreen
-from stepscope_tui.monitor.dialogs import Confirm, Leaving
-from stepscope_tui.monitor.grid_screen import GridScreen
-from stepscope_tui.monitor.picture_screen import PictureScreen
-from stepscope_tui.monitor.reader_screen import ReaderScreen
-from stepscope_tui.monitor.report_screen import ReportScreen
-from stepscope_tui.monitor.run_screen import RunScreen
-from stepscope_tui.monitor.runs_screen import RunsScreen
+from stepscope_tui.monitor.screens.compare import CompareScreen
+from stepscope_tui.monitor.screens.dialogs import Confirm, Leaving
+from stepscope_tui.monitor.screens.grid import GridScreen
+from stepscope_tui.monitor.screens.input_dialogs import Picker
+from stepscope_tui.monitor.screens.reader import ReaderScreen
+from stepscope_tui.monitor.screens.report import ReportScreen
+from stepscope_tui.monitor.screens.run.screen import RunScreen
+from stepscope_tui.monitor.screens.run_list import RunsScreen
+from stepscope_tui.monitor.screens.screenshot import PictureScreen
 
 MANUAL = Path(__file__).parents[3] / "docs" / "monitor.md"
 SCREENS = [RunScreen, RunsScreen, GridScreen, CompareScreen, ReaderScreen, PictureScreen, ReportScreen]

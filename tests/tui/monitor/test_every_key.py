@@ -2,8 +2,8 @@
 
 import pytest
 
-from stepscope import events as ev
 from stepscope.data import Blob
+from stepscope.log import events as ev
 from stepscope.store.reader import Store
 from stepscope_tui.monitor import theme
 from stepscope_tui.monitor.actions import ACTIONS, within

@@ -5,20 +5,20 @@ from collections import Counter
 
 import pytest
 
-from stepscope import events as ev
-from stepscope.outcomes import Outcome, Reason
-from stepscope.plan import place
+from stepscope.log import events as ev
+from stepscope.log.outcomes import Outcome, Reason
+from stepscope.runs.plan import place
 from stepscope.store.reader import Store
-from stepscope_tui import listings
-from stepscope_tui.monitor.state import feed, roster
-from stepscope_tui.monitor.state.watch import Watch
+from stepscope_tui.cli import listings
+from stepscope_tui.monitor.state import attempt_pages, run_poller
+from stepscope_tui.monitor.state.run_view import Watch
 from tui.monitor.recorded import Attempt, Recording
 
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(roster, "PAGE", 4)
-    monkeypatch.setattr(feed, "LARGE", 10)
+    monkeypatch.setattr(attempt_pages, "PAGE", 4)
+    monkeypatch.setattr(run_poller, "LARGE", 10)
 
 
 def places(count):
@@ -31,7 +31,7 @@ def places(count):
 def test_a_feed_that_follows_equals_one_that_opens_late_and_both_equal_the_rows(db):
     chance, run = random.Random(7), Recording(db, plan=places(12))
     store, waiting, under_way = Store(db), list(range(12)), {}
-    following = feed.Feed(store, store.run())
+    following = run_poller.Feed(store, store.run())
     while waiting or under_way:
         if waiting and chance.random() < 0.5:
             position = waiting.pop(0)
@@ -47,7 +47,7 @@ def test_a_feed_that_follows_equals_one_that_opens_late_and_both_equal_the_rows(
         following.update(store.run())
         rows = store.attempts(run.id)
         latest = {place(attempt): attempt for attempt in rows}
-        for each in (following, feed.Feed(store, store.run())):
+        for each in (following, run_poller.Feed(store, store.run())):
             assert [each.attempts[position] for position in range(len(each.attempts))] == rows
             assert each.totals.outcomes == Counter(it.outcome for it in latest.values() if it.ended_at)
             assert each.totals.known_cost_usd == pytest.approx(0.01 * len(rows))
@@ -72,5 +72,5 @@ def test_opening_a_large_run_reads_neither_its_plan_nor_all_of_its_attempts(db, 
     watch.relist()
     assert [attempt.id for attempt in watch.attempts] == ids[1::2]
     assert listings.print_totals_if_large(db, run.id) and "✓30 ✗0" in capsys.readouterr().out
-    monkeypatch.setattr(feed, "LARGE", 30)
+    monkeypatch.setattr(run_poller, "LARGE", 30)
     assert not listings.print_totals_if_large(db, run.id)

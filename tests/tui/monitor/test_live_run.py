@@ -1,11 +1,11 @@
 import pytest
 from textual.events import MouseScrollUp
 
-from stepscope import events as ev
 from stepscope.data import Blob
-from stepscope.outcomes import Outcome, Reason, RunStatus
+from stepscope.log import events as ev
+from stepscope.log.outcomes import Outcome, Reason, RunStatus
 from stepscope.store.reader import Store
-from stepscope_tui.monitor.state.watch import LINGER_SECONDS, Watch
+from stepscope_tui.monitor.state.run_view import LINGER_SECONDS, Watch
 from tui.monitor.driving import NARROW, WIDE, monitor
 from tui.monitor.recorded import PLAN, Recording
 

@@ -6,16 +6,16 @@ from urllib.parse import quote_plus
 import pytest
 from rich.cells import cell_len
 
-from stepscope import events as ev
 from stepscope.data import Blob
-from stepscope.outcomes import Outcome, Reason, RunStatus
+from stepscope.log import events as ev
+from stepscope.log.outcomes import Outcome, Reason, RunStatus
 from stepscope.store.reader import Store
 from stepscope_tui import text
+from stepscope_tui.monitor.state.attempt_timeline import Reel
 from stepscope_tui.monitor.state.documents import PAGE, documents
-from stepscope_tui.monitor.state.reel import Reel
-from stepscope_tui.monitor.state.watch import Watch
-from stepscope_tui.monitor.tabs import VIEWS
-from stepscope_tui.monitor.views.sheet import wrap
+from stepscope_tui.monitor.state.run_view import Watch
+from stepscope_tui.monitor.views.rows import wrap
+from stepscope_tui.monitor.widgets.tabs import VIEWS
 from tui.monitor.driving import NARROW, WIDE, monitor
 from tui.monitor.recorded import Recording
 

@@ -1,12 +1,12 @@
 import pytest
 
 from stepscope.errors import BadInput
-from stepscope.outcomes import Outcome
+from stepscope.log.outcomes import Outcome
 from stepscope.store.reader import Store
 from stepscope_tui.monitor.app import Monitor
+from stepscope_tui.monitor.state.attempt_timeline import Reel
 from stepscope_tui.monitor.state.comparison import Comparison
-from stepscope_tui.monitor.state.reel import Reel
-from stepscope_tui.monitor.state.watch import Watch
+from stepscope_tui.monitor.state.run_view import Watch
 from tui.monitor.driving import NARROW, monitor
 from tui.monitor.recorded import Recording, contest
 

@@ -1,11 +1,11 @@
 import pytest
 
-from stepscope import events as ev
 from stepscope.data import Blob
+from stepscope.log import events as ev
 from stepscope.store.reader import Store
 from stepscope_tui.monitor import theme
-from stepscope_tui.monitor.picture import picture
-from stepscope_tui.monitor.state.watch import Watch
+from stepscope_tui.monitor.state.run_view import Watch
+from stepscope_tui.monitor.widgets.screenshot import picture
 from tui.monitor.driving import NARROW, WIDE, monitor
 from tui.monitor.recorded import Recording, finished_run
 

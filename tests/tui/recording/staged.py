@@ -5,10 +5,10 @@ import secrets
 
 from PIL import Image
 
-from stepscope import events as ev
-from stepscope.browser.page import Element, Page
 from stepscope.data import Blob
-from stepscope.outcomes import Outcome, Reason
+from stepscope.kinds.browser.page import Element, Page
+from stepscope.log import events as ev
+from stepscope.log.outcomes import Outcome, Reason
 
 TARGET = (300, 200, 160, 40)
 WHITE, YELLOW, BLUE = (250, 250, 250), (240, 220, 90), (60, 110, 220)

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from stepscope.store.reader import Store
-from stepscope_adapters.browser.filming import FRAME_SECONDS
-from stepscope_tui.recording.pages import Pages
+from stepscope_adapters.chromium.screencast import FRAME_SECONDS
+from stepscope_tui.recording.card_layout import Pages
 from support.model_server import ModelServer
 from support.project import Project, until
 from support.shop import decider, follows_goal, goal_of

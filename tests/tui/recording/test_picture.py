@@ -5,13 +5,13 @@ import time
 import pytest
 from PIL import Image, ImageChops, ImageSequence
 
-from stepscope import events as ev
 from stepscope.data import Blob
-from stepscope.outcomes import Outcome, Reason
+from stepscope.log import events as ev
+from stepscope.log.outcomes import Outcome, Reason
 from stepscope.store.reader import Store
+from stepscope_tui.recording.card_layout import Pages
 from stepscope_tui.recording.cells import Cells
-from stepscope_tui.recording.pages import Pages
-from stepscope_tui.recording.pixels import BOX
+from stepscope_tui.recording.page_panel import BOX
 from stepscope_tui.recording.record import record
 from support.stored import store_run
 from tui.recording.staged import BLUE, TARGET, WHITE, YELLOW, Staged, jpeg, three_steps

@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from stepscope import events as ev
+from stepscope.log import events as ev
 from stepscope.store.locks import RunLock
 from stepscope.store.writer import Log
-from stepscope_tui import cli
+from stepscope_tui.cli import main
 from support.stored import store_run
 from tui.recording.staged import Staged
 
@@ -34,7 +34,7 @@ def record(project, monkeypatch, capsys):
         before = files()
         monkeypatch.setattr(sys, "argv", ["stepscope", "record", "--db", str(project.db), *arguments])
         with pytest.raises(SystemExit) as stop:
-            cli.main()
+            main.main()
         complaint = capsys.readouterr().err
         assert (stop.value.code or 0) == status, complaint
         assert (files() == before, complaint.count("\n")) == ((True, 1) if status else (False, 0))

@@ -9,7 +9,7 @@ import numpy
 import pytest
 
 from stepscope.store.reader import Store
-from stepscope_tui.recording.pages import Pages
+from stepscope_tui.recording.card_layout import Pages
 from stepscope_tui.recording.record import record
 from stepscope_tui.recording.terminal import Terminal
 from stepscope_tui.recording.video import FPS, Mp4

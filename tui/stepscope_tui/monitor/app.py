@@ -19,17 +19,17 @@ from stepscope.errors import BadInput, Fault
 from stepscope.store.reader import Store
 from stepscope_tui import text
 from stepscope_tui.monitor import theme
-from stepscope_tui.monitor.asking import Picker, Prompt, take_in_order
-from stepscope_tui.monitor.base import StoreScreen
-from stepscope_tui.monitor.compare_screen import CompareScreen
-from stepscope_tui.monitor.dialogs import Answer, Help, Leaving
 from stepscope_tui.monitor.engines import Engines
-from stepscope_tui.monitor.picture import image_widget
-from stepscope_tui.monitor.run_screen import RunScreen
-from stepscope_tui.monitor.runs_screen import RunsScreen
+from stepscope_tui.monitor.screens.base import StoreScreen
+from stepscope_tui.monitor.screens.compare import CompareScreen
+from stepscope_tui.monitor.screens.dialogs import Answer, Help, Leaving
+from stepscope_tui.monitor.screens.input_dialogs import Picker, Prompt, take_in_order
+from stepscope_tui.monitor.screens.run.screen import RunScreen
+from stepscope_tui.monitor.screens.run_list import RunsScreen
+from stepscope_tui.monitor.state.attempt_timeline import Reel
 from stepscope_tui.monitor.state.comparison import MOST, Comparison
-from stepscope_tui.monitor.state.reel import Reel
-from stepscope_tui.monitor.state.watch import Watch
+from stepscope_tui.monitor.state.run_view import Watch
+from stepscope_tui.monitor.widgets.screenshot import image_widget
 
 
 def show(monitor: "Monitor") -> str | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from threading import Event
 from typing import IO
 
-from stepscope.events import Choice
+from stepscope.log.events import Choice
 
 
 class Engines:
@@ -26,17 +26,17 @@ class Engines:
         message: str | None,
     ) -> str | None:
         """Blocks, and returns the new run's id. A fork that the user gave up waiting for leaves nothing."""
-        from stepscope import forks
-        from stepscope.launch import Launch
-        from stepscope.process import spawn
-        from stepscope.store import housekeeping
+        from stepscope.runs import fork
+        from stepscope.runs.engine_options import Launch
+        from stepscope.runs.engine_process import spawn
+        from stepscope.store import delete_and_copy
 
-        lock = forks.begin(
+        lock = fork.begin(
             self._db, attempt_id, step, model=model, choice=choice, message=message, sandbox=self._sandbox
         )
         if abandoned.is_set():
             lock.close()
-            housekeeping.delete(self._db, lock.run_id)
+            delete_and_copy.delete(self._db, lock.run_id)
             return None
         errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `deaths` or `close`)
         self._forked[lock.run_id] = spawn(self._db, lock, errors, Launch(sandbox=self._sandbox)), errors

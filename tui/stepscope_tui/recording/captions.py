@@ -2,13 +2,13 @@
 
 from rich.text import Text
 
-from stepscope import events as ev
-from stepscope.fold import Step
+from stepscope.log import events as ev
+from stepscope.log.fold import Step
 from stepscope_tui import text
-from stepscope_tui.monitor.state.signs import ESCALATED, TAUGHT
-from stepscope_tui.monitor.views import item, marks
-from stepscope_tui.monitor.views.sheet import cell, paragraph, spread
-from stepscope_tui.recording.take import Take
+from stepscope_tui.monitor.state.step_markers import ESCALATED, TAUGHT
+from stepscope_tui.monitor.views import item, symbols
+from stepscope_tui.monitor.views.rows import cell, paragraph, spread
+from stepscope_tui.recording.recorded_attempt import Take
 
 _BAR = 8
 
@@ -94,7 +94,7 @@ def _trouble(step: Step) -> tuple[Text, str] | None:
     if step.took_over:
         return Text(TAUGHT, "rival.bold"), text.taking_over(step.took_over)
     if judged := next((each for each in reversed(step.verdicts) if each.verdict != "allow"), None):
-        return marks.verdict(judged), judged.reason
+        return symbols.verdict(judged), judged.reason
     if step.acted and step.acted.result != "done":
         return Text(f"~ {step.acted.result}", "warn.bold"), step.acted.detail
     return None
@@ -103,7 +103,7 @@ def _trouble(step: Step) -> tuple[Text, str] | None:
 def outcome(take: Take, width: int) -> tuple[Text, str]:
     """The grader's word, and its ink."""
     attempt, grade = take.whole.summary, take.whole.grade
-    words = [] if attempt.reason == "done" else [marks.reason(attempt)]
+    words = [] if attempt.reason == "done" else [symbols.reason(attempt)]
     words += [] if attempt.score is None else [f"score {attempt.score:.3g}"]
     if stated := take.whole.imported:
         words = [f"its claim: {take.moment().line(stated.claim or 'none')}"]
@@ -112,7 +112,7 @@ def outcome(take: Take, width: int) -> tuple[Text, str]:
     elif grade and grade.checks:
         held = sum(check.passed for check in grade.checks)
         words.append(f"{held} of {text.counted(len(grade.checks), 'check')}")
-    ink = marks.OUTCOME_INKS[attempt.outcome]
+    ink = symbols.OUTCOME_INKS[attempt.outcome]
     name = f"{text.MARKS[attempt.outcome]} {(attempt.outcome or 'ungraded').upper()}"
     row = cell(
         f"{name}{' (regraded)' if attempt.regraded else ''}  {' · '.join(words)}", width, f"{ink}.chip"

@@ -5,13 +5,13 @@ from functools import cache
 from PIL import Image, ImageDraw
 from rich.text import Text
 
-from stepscope_tui.monitor.state import signs
-from stepscope_tui.monitor.views.sheet import cell
+from stepscope_tui.monitor.state import step_markers
+from stepscope_tui.monitor.views.rows import cell
 from stepscope_tui.recording import captions
 from stepscope_tui.recording.cells import Cells, colour
-from stepscope_tui.recording.pixels import page_pixels
-from stepscope_tui.recording.take import Take
-from stepscope_tui.recording.workings import workings
+from stepscope_tui.recording.page_panel import page_pixels
+from stepscope_tui.recording.recorded_attempt import Take
+from stepscope_tui.recording.text_panel import workings
 
 Box = tuple[int, int, int, int]
 
@@ -113,7 +113,7 @@ class Panel:
         self._card.paste(colour("accent"), (0, top, place(take.clock), bottom))
         for step in take.so_far.steps[:: 1 + len(take.whole.steps) * _NOTCH // width]:
             if step.decided:
-                x, trouble = place(step.decided.clock), signs.trouble(step)
+                x, trouble = place(step.decided.clock), step_markers.trouble(step)
                 ink, half = (trouble[1], 4) if trouble else ("bar", 1)
                 self._card.paste(colour(ink), (x - half, top, x + half, bottom))
 

@@ -9,9 +9,9 @@ import click
 from stepscope.errors import BadInput
 from stepscope.store.reader import Store
 from stepscope_tui.recording import video
-from stepscope_tui.recording.pages import Pages
-from stepscope_tui.recording.screen import Screen
-from stepscope_tui.recording.take import Take
+from stepscope_tui.recording.card_layout import Pages
+from stepscope_tui.recording.monitor_layout import Screen
+from stepscope_tui.recording.recorded_attempt import Take
 
 MOST_ATTEMPTS = 5
 HOLD_SECONDS = 1

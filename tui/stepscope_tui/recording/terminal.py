@@ -12,7 +12,7 @@ from rich.text import Text
 from textual.strip import Strip
 
 from stepscope_tui.monitor.app import Monitor
-from stepscope_tui.monitor.views.sheet import spread
+from stepscope_tui.monitor.views.rows import spread
 from stepscope_tui.recording.cells import Cells, colour
 
 _MARGIN = 12

@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable, Sequence
 
 from stepscope.errors import BadInput
-from stepscope.fold import AttemptView
+from stepscope.log.fold import AttemptView
 from stepscope.store.reader import Store
+from stepscope_tui.monitor.state.attempt_timeline import Reel
 from stepscope_tui.monitor.state.player import Player
-from stepscope_tui.monitor.state.reel import Reel
 
 MOST = 5
 

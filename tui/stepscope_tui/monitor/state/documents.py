@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from stepscope import events as ev
+from stepscope.log import events as ev
 from stepscope_tui import text
-from stepscope_tui.monitor.state.moment import Moment
+from stepscope_tui.monitor.state.step_view import Moment
 
 PAGE = 20_000
 """Characters: few enough to lay out within a keystroke."""

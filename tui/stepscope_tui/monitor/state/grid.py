@@ -3,10 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from stepscope import events as ev
-from stepscope.fold import Summary
-from stepscope.plan import place
-from stepscope_tui.monitor.state.feed import Feed
+from stepscope.log import events as ev
+from stepscope.log.fold import Summary
+from stepscope.runs.plan import place
+from stepscope_tui.monitor.state.run_poller import Feed
 from stepscope_tui.monitor.state.totals import Totals
 
 

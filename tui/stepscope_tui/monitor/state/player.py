@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable, Sequence
 
-from stepscope_tui.monitor.state.moment import Moment
-from stepscope_tui.monitor.state.reel import Reel
+from stepscope_tui.monitor.state.attempt_timeline import Reel
+from stepscope_tui.monitor.state.step_view import Moment
 
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 

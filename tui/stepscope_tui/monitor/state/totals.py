@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from stepscope.fold import Summary
-from stepscope.outcomes import Outcome
+from stepscope.log.fold import Summary
+from stepscope.log.outcomes import Outcome
 from stepscope.store.paging import Group
 
 

@@ -4,9 +4,9 @@ from functools import partial
 
 from rich.text import Text
 
-from stepscope_tui.monitor.state.moment import Moment
+from stepscope_tui.monitor.state.step_view import Moment
 from stepscope_tui.monitor.views.diff import highlighted
-from stepscope_tui.monitor.views.sheet import Row, Sheet, message, wrap
+from stepscope_tui.monitor.views.rows import Row, Sheet, message, wrap
 
 _GUTTER = 5
 

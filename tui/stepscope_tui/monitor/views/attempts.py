@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from rich.cells import cell_len
 from rich.text import Text
 
-from stepscope import events as ev
-from stepscope.fold import Summary
+from stepscope.log import events as ev
+from stepscope.log.fold import Summary
 from stepscope_tui import text
-from stepscope_tui.monitor.state.feed import Feed
-from stepscope_tui.monitor.state.sifting import KIND_WORDS
-from stepscope_tui.monitor.state.watch import Watch
-from stepscope_tui.monitor.views import marks
-from stepscope_tui.monitor.views.bars import counts
+from stepscope_tui.monitor.state.filters import KIND_WORDS
+from stepscope_tui.monitor.state.run_poller import Feed
+from stepscope_tui.monitor.state.run_view import Watch
+from stepscope_tui.monitor.views import symbols
 from stepscope_tui.monitor.views.compare import LETTERS
-from stepscope_tui.monitor.views.sheet import Sheet, cell, choice, message, spread
+from stepscope_tui.monitor.views.header_and_footer import counts
+from stepscope_tui.monitor.views.rows import Sheet, cell, choice, message, spread
 
 Entry = Summary | ev.Planned
 
@@ -43,7 +43,8 @@ class Columns:
         tasks = {entry.task: entry for entry in entries}
         task = max((cell_len(_task(entry, repeats)) for entry in tasks.values()), default=0)
         contestant = max(
-            (marks.contestant(entry, 40, setup=setups).cell_len for entry in contestants.values()), default=0
+            (symbols.contestant(entry, 40, setup=setups).cell_len for entry in contestants.values()),
+            default=0,
         )
         return cls(min(task, 32), contestant, repeats, setups)
 
@@ -81,13 +82,13 @@ def attempt_list(watch: Watch, columns: Columns, drawn: Drawn, width: int, heigh
         if index == selected and seconds is not None and (played := watch.moment):
             attempt, running = played.attempt, played.running
         if index != selected:  # a crowd of spinners would have the whole list repainted five times a second
-            seconds = attempt.steps / marks.TURNS if len(under_way) > _MOST_SPINNING else None
-        mark = marks.attempt_mark(attempt, running, seconds)
+            seconds = attempt.steps / symbols.TURNS if len(under_way) > _MOST_SPINNING else None
+        mark = symbols.attempt_mark(attempt, running, seconds)
         letter = LETTERS[watch.picked.index(attempt.id)] if attempt.id in watch.picked and part == 0 else ""
         # Playback changes the selected attempt in place, so its row is never kept.
         source = None if index == selected else (attempt, running, part or mark.plain, letter, width)
         if source is None or y not in drawn or drawn[y][0] != source:
-            state = marks.state(attempt, running, _STATE_WIDTH if tall == 1 else 11)
+            state = symbols.state(attempt, running, _STATE_WIDTH if tall == 1 else 11)
             content = _lines(attempt, mark, state, columns, width - 1)[part]
             line = choice(content, width, index == selected, f"screen.select({index})")
             drawn[y] = source, Text.assemble((letter, "accent.chip"), line[1:]) if letter else line
@@ -104,9 +105,9 @@ def scores(feed: Feed, width: int, _height: int) -> Sheet:
     """A row per contestant."""
     rows = []
     for planned, totals in feed.totals_by_contestant():
-        cost = marks.cost(totals)
+        cost = symbols.cost(totals)
         figures = counts(totals) + cell(cost, 9, "muted", right=True) if width >= 40 else counts(totals)
-        name = marks.contestant(planned, width - figures.cell_len - 2)
+        name = symbols.contestant(planned, width - figures.cell_len - 2)
         rows.append(spread(Text(" ") + name, figures, width))
     return Sheet.of(rows)
 
@@ -115,15 +116,15 @@ def _lines(entry: Entry, mark: Text, state: Text, columns: Columns, width: int) 
     word, ink = KIND_WORDS.get(entry.kind, text.one_line(entry.kind)), _KIND_INKS.get(entry.kind, "muted")
     kind, task = cell(word, _KIND_WIDTH, ink), Text(_task(entry, columns.repeats))
     if columns.width <= width + 1:
-        contestant = marks.contestant(entry, columns.contestant, setup=columns.setups)
+        contestant = symbols.contestant(entry, columns.contestant, setup=columns.setups)
         left = Text.assemble(mark, " ", cell(task, columns.task), "  ", kind, " ", contestant)
         return [spread(left, state, width)]
     right = cell(word, _KIND_WIDTH, ink, right=True)
     room = max(8, width - 3 - state.cell_len)
-    contestant = marks.contestant(entry, room, setup=columns.setups)
-    if entry.scripted and marks.name(entry, setup=columns.setups) and entry.model not in contestant.plain:
+    contestant = symbols.contestant(entry, room, setup=columns.setups)
+    if entry.scripted and symbols.name(entry, setup=columns.setups) and entry.model not in contestant.plain:
         # The label moves up, so that the model keeps its name.
-        right, contestant = marks.SCRIPTED, Text(marks.name(entry, setup=columns.setups), "muted")
+        right, contestant = symbols.SCRIPTED, Text(symbols.name(entry, setup=columns.setups), "muted")
     return [
         spread(Text.assemble(mark, " ", task), right, width),
         spread(Text("  ") + contestant, state, width),

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from stepscope_tui import text
+from stepscope_tui.monitor.state.attempt_timeline import Reel
 from stepscope_tui.monitor.state.comparison import Comparison
-from stepscope_tui.monitor.state.moment import Moment
-from stepscope_tui.monitor.state.reel import Reel
-from stepscope_tui.monitor.views import item, marks, timeline
-from stepscope_tui.monitor.views.bars import BRAND, tab_strip
-from stepscope_tui.monitor.views.sheet import Sheet, cell, clickable, spread, squeeze
+from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.views import item, symbols, timeline
+from stepscope_tui.monitor.views.header_and_footer import BRAND, tab_strip
+from stepscope_tui.monitor.views.rows import Sheet, cell, clickable, spread, squeeze
 
 LETTERS = "ABCDE"
 _NAME_WIDTH, _LENGTH_WIDTH = 24, 12
@@ -36,19 +36,19 @@ def caption(moment: Moment, difference: int | None, lane: int, width: int, heigh
     where = timeline.where(moment)
     if moment.n == difference:
         where += Text.assemble(" ", (" ≠ ", "warn.chip"))
-    spent = "" if step is None else marks.spent_by(attempt, step)
+    spent = "" if step is None else symbols.spent_by(attempt, step)
     operation, target, share = Text("deciding…" if moment.running else "no decision", "muted"), Text(), Text()
     if decided:
         operation = Text(f"▶ {moment.line(decided.operation, 30)}", "accent.bold")
         target = Text(moment.line(decided.target or "", 200), "text.bold")
         if decided.text and attempt.kind == "browser":
             target.append(f" “{moment.line(decided.text, 200)}”", "warn")
-        share = marks.shares(decided)
+        share = symbols.shares(decided)
     if step and step.posed:
         target = item.result(moment, step)
-    ending = marks.outcome(attempt) if moment.at_end else Text()
+    ending = symbols.outcome(attempt) if moment.at_end else Text()
     if attempt.held and moment.running and moment.n == len(moment.view.steps):
-        ending = marks.HELD
+        ending = symbols.HELD
     ending = Text(" ").join(filter(None, [ending, Text("✎ assisted" * attempt.assisted, "rival")]))
     if height < 4:
         doing = Text.assemble(operation, " ", target)
@@ -66,7 +66,7 @@ def clock(player: Comparison, width: int, _height: int) -> Sheet:
     rows = []
     for letter, reel, moment in zip(LETTERS, player.reels, player.moments, strict=False):
         name = Text.assemble(
-            (f" {letter} ", "text.bold"), marks.contestant(reel.view.summary, _NAME_WIDTH - 5)
+            (f" {letter} ", "text.bold"), symbols.contestant(reel.view.summary, _NAME_WIDTH - 5)
         )
         length = cell(text.duration(reel.view.summary.seconds), _LENGTH_WIDTH, "muted", right=True)
         rows.append(Text.assemble(cell(name, _NAME_WIDTH), _track(reel, moment, player, room, scale), length))
@@ -92,6 +92,6 @@ def _track(reel: Reel, moment: Moment, player: Comparison, room: int, scale: flo
     for n in (n for ns in (every, moment.marked) for n in ns[:: max(1, len(ns) // (2 * room))]):
         step = moment.steps[n - 1]
         plain = ("●", "accent") if step.n <= moment.n else ("○", "muted")
-        signs[column(reel.time_of(step))] = marks.sign(moment, step) or plain
-    last = marks.attempt_mark(moment.attempt, running=False) if moment.at_end else Text("┤", "muted")
+        signs[column(reel.time_of(step))] = symbols.sign(moment, step) or plain
+    last = symbols.attempt_mark(moment.attempt, running=False) if moment.at_end else Text("┤", "muted")
     return cell(Text.assemble(*signs[:-1], last), room)

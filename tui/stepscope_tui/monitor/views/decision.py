@@ -2,16 +2,16 @@
 
 from rich.text import Text
 
-from stepscope import events as ev
-from stepscope.asking.opinion import Opinion
-from stepscope.browser.page import Page
-from stepscope.fold import Step
+from stepscope.analysis.second_opinion.opinion import Opinion
+from stepscope.kinds.browser.page import Page
+from stepscope.log import events as ev
+from stepscope.log.fold import Step
 from stepscope_tui import text
-from stepscope_tui.monitor.state.moment import Moment
-from stepscope_tui.monitor.state.offers import Offer
-from stepscope_tui.monitor.state.signs import ESCALATED, TAUGHT, unanswered
-from stepscope_tui.monitor.views import answers, item
-from stepscope_tui.monitor.views.sheet import bar, cell, excerpt, paragraph, spread
+from stepscope_tui.monitor.state.override_options import Offer
+from stepscope_tui.monitor.state.step_markers import ESCALATED, TAUGHT, unanswered
+from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.views import item, probability_bars
+from stepscope_tui.monitor.views.rows import bar, cell, excerpt, paragraph, spread
 
 
 def sections(
@@ -34,9 +34,9 @@ def sections(
         return [("REPLY", excerpt(moment.lines(decided.text or ""), width, min(prose, 4), "muted") + trouble)]
     if decided is None or moment.attempt.kind == "coding":
         return [("TURN", _turn(moment, step, width, prose) + trouble)]
-    voices = answers.voices(moment, step)
-    given = [answers.Answer(who, made.operation, made.probabilities or {}) for who, made in voices]
-    operations = answers.rows(given, lambda name: Text(moment.line(name, 60)), width, options)
+    voices = probability_bars.voices(moment, step)
+    given = [probability_bars.Answer(who, made.operation, made.probabilities or {}) for who, made in voices]
+    operations = probability_bars.rows(given, lambda name: Text(moment.line(name, 60)), width, options)
     targets = _targets(moment, voices, width, options)
     if decided.text is not None:
         lead = Text("  types ", "muted")
@@ -71,19 +71,19 @@ def _targets(moment: Moment, voices: list[tuple[str, ev.Decided]], width: int, m
     operations = dict.fromkeys(made.operation for _, made in voices if made.target_key is not None)
     for operation in operations:
         given = [
-            answers.Answer(
+            probability_bars.Answer(
                 who,
                 made.target_key if made.operation == operation else None,
                 made.target_probabilities.get(f"{operation.lower()}_target", {}),
             )
             for who, made in voices
         ]
-        drawn = answers.rows(given, label, width, max(2, most // len(operations)))
+        drawn = probability_bars.rows(given, label, width, max(2, most // len(operations)))
         if len(voices) > 1:  # the names stand above the operations already
             drawn[:1] = [Text(f"to {moment.line(operation, 30)}", "muted")] * (len(operations) > 1)
         rows += drawn
     if not operations and (target := voices[0][1].target):
-        return [answers.option(Text(moment.line(target)), None, True, width)]
+        return [probability_bars.option(Text(moment.line(target)), None, True, width)]
     return rows
 
 

@@ -9,8 +9,8 @@ from rich.syntax import Syntax
 from rich.text import Text
 
 from stepscope_tui import text
-from stepscope_tui.monitor.state.moment import Moment
-from stepscope_tui.monitor.views.sheet import Row, Sheet, cell, message, spread, wrap
+from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.views.rows import Row, Sheet, cell, message, spread, wrap
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@ ?(.*)")
 _SIGNS = {"+": ("good.bold", "added"), "-": ("bad.bold", "removed"), " ": ("", "")}

@@ -3,13 +3,13 @@
 from rich.cells import cell_len
 from rich.text import Text
 
-from stepscope.fold import Summary
-from stepscope.outcomes import Outcome
+from stepscope.log.fold import Summary
+from stepscope.log.outcomes import Outcome
 from stepscope_tui import text
 from stepscope_tui.monitor.state.grid import Grid
-from stepscope_tui.monitor.views import marks
-from stepscope_tui.monitor.views.bars import counts
-from stepscope_tui.monitor.views.sheet import Sheet, cell, clickable, spread, squeeze
+from stepscope_tui.monitor.views import symbols
+from stepscope_tui.monitor.views.header_and_footer import counts
+from stepscope_tui.monitor.views.rows import Sheet, cell, clickable, spread, squeeze
 
 At = tuple[int, int]
 
@@ -31,8 +31,8 @@ def heads(grid: Grid, at: At, width: int, _height: int) -> Sheet:
     more = " ".join(filter(None, [f"← {before}" * bool(before), f"{after} →" * bool(after)]))
     names, tallies = cell("", tasks), cell(f" {more}", tasks, "accent")
     for planned, totals in grid.contestants[columns.start : columns.stop]:
-        names += cell(Text(" ") + marks.contestant(planned, each - 2, ink="text.bold"), each)
-        cost = Text(marks.cost(totals), "muted")
+        names += cell(Text(" ") + symbols.contestant(planned, each - 2, ink="text.bold"), each)
+        cost = Text(symbols.cost(totals), "muted")
         tallies += cell(Text(" ") + squeeze([(0, counts(totals)), (1, cost)], each - 2), each)
     return Sheet.of([names, tallies, Text("─" * width, "faint")])
 
@@ -71,7 +71,9 @@ def detail(grid: Grid, at: At, width: int, _height: int) -> Sheet:
 
 def repeat_row(attempt: Summary, live: bool, width: int) -> Text:
     running = live and attempt.ended_at is None
-    state = (marks.HELD if attempt.held else Text("running", "accent")) if running else marks.outcome(attempt)
+    state = (
+        (symbols.HELD if attempt.held else Text("running", "accent")) if running else symbols.outcome(attempt)
+    )
     figures = [
         text.steps(attempt),
         text.duration(attempt.seconds),
@@ -84,9 +86,9 @@ def repeat_row(attempt: Summary, live: bool, width: int) -> Text:
 def _cell(attempts: list[Summary] | None, live: bool, width: int) -> Text:
     if not attempts:
         return Text("" if attempts is None else "· waiting" if live else "· not started", "faint")
-    signs = [marks.attempt_mark(each, live and each.ended_at is None) for each in attempts]
+    signs = [symbols.attempt_mark(each, live and each.ended_at is None) for each in attempts]
     if len(attempts) == 1:
-        state = marks.state(attempts[0], live and attempts[0].ended_at is None, width - 2)
+        state = symbols.state(attempts[0], live and attempts[0].ended_at is None, width - 2)
         return Text.assemble(signs[0], " ", state)
     own = [each.outcome for each in attempts if not each.assisted]
     passed = own.count(Outcome.PASSED)

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from stepscope_tui import text
 from stepscope_tui.monitor.actions import HEADINGS, Action
-from stepscope_tui.monitor.views.sheet import Sheet, cell, heading
+from stepscope_tui.monitor.views.rows import Sheet, cell, heading
 
 _SIGNS = (
     ("◐", "accent", "running"),

@@ -2,10 +2,10 @@
 
 from rich.text import Text
 
-from stepscope import events as ev
+from stepscope.log import events as ev
 from stepscope_tui import text
-from stepscope_tui.monitor.state.moment import Moment
-from stepscope_tui.monitor.views.sheet import paragraph
+from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.views.rows import paragraph
 
 
 def statement(moment: Moment, stated: ev.Imported, width: int, prose: int) -> list[Text]:

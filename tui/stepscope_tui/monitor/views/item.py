@@ -2,13 +2,13 @@
 
 from rich.text import Text
 
-from stepscope import events as ev
-from stepscope.fold import Step
+from stepscope.log import events as ev
+from stepscope.log.fold import Step
 from stepscope_tui import text
-from stepscope_tui.monitor.state.moment import Moment
-from stepscope_tui.monitor.state.signs import is_right
-from stepscope_tui.monitor.views import answers
-from stepscope_tui.monitor.views.sheet import Sheet, heading, message, paragraph
+from stepscope_tui.monitor.state.step_markers import is_right
+from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.views import probability_bars
+from stepscope_tui.monitor.views.rows import Sheet, heading, message, paragraph
 
 
 def words(moment: Moment, posed: ev.Posed, most: int = 400) -> str:
@@ -20,10 +20,10 @@ def labels(moment: Moment, step: Step, posed: ev.Posed, width: int, most: int) -
         return Text.assemble(moment.line(name, 60), (" ✓" if name == posed.expected else "", "good.bold"))
 
     given = [
-        answers.Answer(who, decided.operation, decided.probabilities or {})
-        for who, decided in answers.voices(moment, step)
+        probability_bars.Answer(who, decided.operation, decided.probabilities or {})
+        for who, decided in probability_bars.voices(moment, step)
     ]
-    return answers.rows(given, label, width, most, posed.expected) if given else []
+    return probability_bars.rows(given, label, width, most, posed.expected) if given else []
 
 
 def result(moment: Moment, step: Step) -> Text:
@@ -48,7 +48,7 @@ def item_tab(moment: Moment, width: int, height: int) -> Sheet:
     for name in posed.options:
         label = Text.assemble(moment.line(name, 60), (" ✓" if name == posed.expected else "", "good.bold"))
         chosen = step.decided is not None and step.decided.operation == name
-        rows.append(answers.option(label, shares.get(name), chosen, width))
+        rows.append(probability_bars.option(label, shares.get(name), chosen, width))
     if posed.carried_from:
         carried = f"Paid for by attempt {text.one_line(posed.carried_from)}, which holds its request."
         rows += [Text(), *paragraph(carried, width, "muted")]

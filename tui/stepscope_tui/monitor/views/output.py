@@ -2,12 +2,12 @@
 
 from rich.text import Span, Text
 
-from stepscope import events as ev
+from stepscope.log import events as ev
 from stepscope_tui import text
 from stepscope_tui.monitor.state.documents import indented
-from stepscope_tui.monitor.state.moment import Moment
-from stepscope_tui.monitor.views import marks
-from stepscope_tui.monitor.views.sheet import Sheet, excerpt, heading, message, paragraph, spread, wrap
+from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.views import symbols
+from stepscope_tui.monitor.views.rows import Sheet, excerpt, heading, message, paragraph, spread, wrap
 
 _TELLERS = {"person": "by a person", "harness": "by the harness"}
 
@@ -36,7 +36,7 @@ def output_tab(moment: Moment, width: int, height: int) -> Sheet:
     for judged in step.verdicts if step else []:
         reason = paragraph(moment.block(judged.reason), width) if judged.reason else []
         sections.append(
-            [heading("HOOK", width, text.duration(judged.seconds)), marks.verdict(judged), *reason]
+            [heading("HOOK", width, text.duration(judged.seconds)), symbols.verdict(judged), *reason]
         )
     for told in step.told if step else []:
         if told.by in _TELLERS:
@@ -63,7 +63,7 @@ def ledger_tab(moment: Moment, width: int, height: int) -> Sheet:
     first_seen: dict[str | None, int] = {}
     for judged in entries:
         first = first_seen.setdefault(judged.fingerprint, judged.step)
-        title = Text.assemble((f"step {judged.step}  ", "muted"), marks.verdict(judged))
+        title = Text.assemble((f"step {judged.step}  ", "muted"), symbols.verdict(judged))
         rows += [Text(), spread(title, Text(moment.line(judged.fingerprint or "")[:12], "rival"), width)]
         if first != judged.step:
             rows += paragraph(

@@ -5,12 +5,12 @@ from functools import partial
 
 from rich.text import Text
 
-from stepscope.browser.page import Element, OffScreen
+from stepscope.kinds.browser.page import Element, OffScreen
 from stepscope_tui import text
-from stepscope_tui.monitor.state.changes import Changes, changes
-from stepscope_tui.monitor.state.moment import Moment
-from stepscope_tui.monitor.views.answers import RIVAL
-from stepscope_tui.monitor.views.sheet import Row, Sheet, bar, cell, heading, message, paragraph, spread
+from stepscope_tui.monitor.state.page_changes import Changes, changes
+from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.views.probability_bars import RIVAL
+from stepscope_tui.monitor.views.rows import Row, Sheet, bar, cell, heading, message, paragraph, spread
 
 _NEW, _ALTERED, _SAME = ("+ ", "good.bold"), ("± ", "warn.bold"), ("", "")
 _MOST_GONE = 5

@@ -5,10 +5,10 @@ from rich.text import Text
 
 from stepscope.analysis.records import Report, Row
 from stepscope_tui import text
-from stepscope_tui.monitor.views.sheet import Sheet, cell, heading, message, paragraph, wrap
-from stepscope_tui.reporting.plot import plots
-from stepscope_tui.reporting.table import Table
-from stepscope_tui.reporting.tables import headings, tables
+from stepscope_tui.monitor.views.rows import Sheet, cell, heading, message, paragraph, wrap
+from stepscope_tui.report.plot import plots
+from stepscope_tui.report.table import Table
+from stepscope_tui.report.tables import headings, tables
 
 _WIDEST = 130
 

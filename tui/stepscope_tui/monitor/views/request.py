@@ -5,11 +5,11 @@ from functools import partial
 
 from rich.text import Text
 
-from stepscope import events as ev
+from stepscope.log import events as ev
 from stepscope_tui import text
 from stepscope_tui.monitor.state.documents import Document, indented
-from stepscope_tui.monitor.state.moment import Moment
-from stepscope_tui.monitor.views.sheet import Row, Sheet, heading, message, paragraph, wrap
+from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.views.rows import Row, Sheet, heading, message, paragraph, wrap
 
 _KEY = re.compile(r'^\s*"[^"]*"(?=:)')
 _LITERAL = re.compile(r"(?<=\s)(-?\d[\d.e+-]*|true|false|null)(?=,?$)")

@@ -8,10 +8,10 @@ from rich.text import Text
 
 from stepscope.store.reader import Run
 from stepscope_tui import text
-from stepscope_tui.monitor.state.feed import Feed
-from stepscope_tui.monitor.views import marks
-from stepscope_tui.monitor.views.bars import counts
-from stepscope_tui.monitor.views.sheet import Sheet, cell, choice, message, squeeze
+from stepscope_tui.monitor.state.run_poller import Feed
+from stepscope_tui.monitor.views import symbols
+from stepscope_tui.monitor.views.header_and_footer import counts
+from stepscope_tui.monitor.views.rows import Sheet, cell, choice, message, squeeze
 
 # name, width, and rank: a narrow screen drops the highest ranks first
 _COLUMNS = (
@@ -71,7 +71,7 @@ def run_list(
 
 def _cells(feed: Feed) -> list[Text]:
     run, totals = feed.run, feed.totals
-    words, ink = marks.status(run)
+    words, ink = symbols.status(run)
     models = dict.fromkeys((attempt.model, attempt.scripted) for attempt in feed.players.values())
     labels = [text.model_label(*model) for model in models]
     # Whole labels only, so that a scripted model is never named without saying so.
@@ -86,7 +86,7 @@ def _cells(feed: Feed) -> list[Text]:
         Text(f"{datetime.fromtimestamp(run.started_at):%b %d %H:%M}", "muted"),
         Text(f"{totals.ended}/{run.planned}"),
         counts(totals),
-        Text(marks.cost(totals, "≥ ")),
+        Text(symbols.cost(totals, "≥ ")),
         Text(text.UNKNOWN if totals.imported else text.clock(feed.seconds), "muted"),
         Text(", ".join(labels) + more, "muted"),
     ]

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 from rich.text import Text
 
-from stepscope.fold import Step
-from stepscope.outcomes import Outcome
+from stepscope.log.fold import Step
+from stepscope.log.outcomes import Outcome
 from stepscope_tui import text
-from stepscope_tui.monitor.state.moment import Moment
-from stepscope_tui.monitor.state.signs import ESCALATED, TAUGHT
-from stepscope_tui.monitor.views import decision, imported, marks
-from stepscope_tui.monitor.views.sheet import Sheet, cell, excerpt, gauge, heading, paragraph, spread, squeeze
+from stepscope_tui.monitor.state.step_markers import ESCALATED, TAUGHT
+from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.views import decision, imported, symbols
+from stepscope_tui.monitor.views.rows import Sheet, cell, excerpt, gauge, heading, paragraph, spread, squeeze
 
 _DECIDING = ("player", "escalation", "teacher")
 
@@ -154,7 +154,7 @@ def _budgets(moment: Moment, step: Step, width: int, *, gauges: bool) -> list[Te
     ]
     if (seconds := limits.get("seconds")) is not None:
         budgets.append(("time", step.clock, seconds, f"{step.clock:.{step.clock < 10:d}f}/{seconds:g}s"))
-    spent, limit = marks.spent_by(moment.attempt, step), limits.get("cost_usd")
+    spent, limit = symbols.spent_by(moment.attempt, step), limits.get("cost_usd")
     budgets.append(("cost", step.known_cost_usd, limit, spent + (f"/{text.money(limit)}" if limit else "")))
     if not gauges:
         cells = [Text.assemble((f"{name} ", "muted"), figures) for name, _, _, figures in budgets]
@@ -177,11 +177,11 @@ def _hooks(moment: Moment, width: int, prose: int) -> list[Text]:
     """This step's verdicts with their reasons, after a line each for the last few before it."""
     verdicts = moment.verdicts
     rows = [
-        Text.assemble(marks.verdict(judged), (f"  at step {judged.step}", "muted"))
+        Text.assemble(symbols.verdict(judged), (f"  at step {judged.step}", "muted"))
         for judged in [judged for judged in verdicts if judged.step != moment.n][-prose:]
     ]
     for judged in moment.step.verdicts if moment.step else []:
-        title, reason = marks.verdict(judged), moment.lines(judged.reason)
+        title, reason = symbols.verdict(judged), moment.lines(judged.reason)
         if reason and title.cell_len + 2 + len(reason[0]) <= width:
             rows.append(Text.assemble(title, f": {reason[0]}"))
             rows += excerpt(reason, width, prose, lead=Text("  "))[1:]
@@ -199,7 +199,7 @@ def _outcome(moment: Moment, width: int, prose: int) -> list[Text]:
         return [Text(" ⊘ INTERRUPTED ", "warn.chip"), *explained]
     took = "" if attempt.seconds is None else f" in {text.duration(attempt.seconds)}"
     parts = [
-        (0, marks.outcome(attempt)),
+        (0, symbols.outcome(attempt)),
         (2, Text("" if attempt.score is None else f"score {attempt.score:.3g}", "muted")),
         (1, Text(text.steps(attempt) + took, "muted")),
     ]
@@ -224,7 +224,7 @@ def _outcome(moment: Moment, width: int, prose: int) -> list[Text]:
         rows += excerpt(moment.lines(attempt.detail), width, prose, "muted")
     for check in grade.checks if grade else []:
         outcome = Outcome.PASSED if check.passed else Outcome.FAILED
-        lead = Text(f"{text.MARKS[outcome]} ", f"{marks.OUTCOME_INKS[outcome]}.bold")
+        lead = Text(f"{text.MARKS[outcome]} ", f"{symbols.OUTCOME_INKS[outcome]}.bold")
         style, most = ("", prose) if check.passed else ("bad", max(2, prose))
         points = "" if check.points is None else f": {check.points:g} point{'s' * (check.points != 1)}"
         rows += paragraph(moment.line(check.text) + points, width, style, lead=lead, most=most)

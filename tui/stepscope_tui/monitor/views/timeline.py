@@ -4,13 +4,13 @@ from bisect import bisect_left
 
 from rich.text import Text
 
-from stepscope.fold import Step
+from stepscope.log.fold import Step
 from stepscope_tui import text
-from stepscope_tui.monitor.state import signs
-from stepscope_tui.monitor.state.moment import Moment
+from stepscope_tui.monitor.state import step_markers
 from stepscope_tui.monitor.state.player import Player
-from stepscope_tui.monitor.views import item, marks
-from stepscope_tui.monitor.views.sheet import Sheet, cell, choice, clickable, message, spread
+from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.views import item, symbols
+from stepscope_tui.monitor.views.rows import Sheet, cell, choice, clickable, message, spread
 
 _WIDEST_STRIDE = 10
 
@@ -57,12 +57,12 @@ def _track(moment: Moment, width: int) -> Text:
         index = bisect_left(marked, first)
         shown = steps[(marked[index] if index < len(marked) and marked[index] < first + share else first) - 1]
         past = first <= moment.n
-        sign, ink = marks.sign(moment, shown) or (("●", "accent") if past else ("○", "muted"))
+        sign, ink = symbols.sign(moment, shown) or (("●", "accent") if past else ("○", "muted"))
         here = past and moment.n < first + share
         mark = (f"[{sign}]", f"{ink}.chip") if here else (sign, f"{ink}.bold")
         rail = ("━" * (stride - 1), "accent") if past and not here else ("─" * (stride - 1), "faint")
         track.append_text(clickable(Text.assemble(mark, rail), f"screen.go_to({shown.n})"))
-    end = Text("▶", "accent") if moment.running else marks.attempt_mark(moment.attempt, running=False)
+    end = Text("▶", "accent") if moment.running else symbols.attempt_mark(moment.attempt, running=False)
     return track + clickable(end, f"screen.go_to({len(steps)})")
 
 
@@ -112,17 +112,20 @@ def _line(moment: Moment, step: Step, width: int) -> Text:
 def _result(moment: Moment, step: Step, *, brief: bool) -> Text:
     if brief:
         return Text(
-            *(marks.sign(moment, step) or ("✓" if step.verdicts or signs.is_right(step) else "", "good"))
+            *(
+                symbols.sign(moment, step)
+                or ("✓" if step.verdicts or step_markers.is_right(step) else "", "good")
+            )
         )
     parts = [
-        marks.verdict(judged) for judged in sorted(step.verdicts, key=lambda each: each.verdict == "allow")
+        symbols.verdict(judged) for judged in sorted(step.verdicts, key=lambda each: each.verdict == "allow")
     ]
     if step.posed:
         parts += filter(None, [item.result(moment, step)])
     elif step.acted and step.acted.result != "done":
         parts.append(Text(f"~ {step.acted.result}", "warn"))
     if any(call.error for call in step.calls):
-        parts.append(Text("✗ error", "bad") if signs.unanswered(step) else Text("retried", "muted"))
+        parts.append(Text("✗ error", "bad") if step_markers.unanswered(step) else Text("retried", "muted"))
     parts += [Text(f"exit {ran.exit_code}", "muted") for ran in step.ran if ran.exit_code]
     flags = [
         (step.n in moment.found, "* found", "good"),
@@ -131,10 +134,10 @@ def _result(moment: Moment, step: Step, *, brief: bool) -> Text:
         (step.decided is not None and step.decided.by == "person", "✎ by a person", "rival"),
         (step.decided is not None and step.decided.by == "fork", "repeated", "muted"),
         (any(told.by == "person" for told in step.told), "✎ message", "rival"),
-        (step.escalated is not None, f"{signs.ESCALATED} escalated", "rival"),
-        (step.took_over is not None, f"{signs.TAUGHT} taken over", "rival"),
+        (step.escalated is not None, f"{step_markers.ESCALATED} escalated", "rival"),
+        (step.took_over is not None, f"{step_markers.TAUGHT} taken over", "rival"),
         (step.decided is not None and step.decided.by == "teacher", "by the teacher", "rival"),
-        (signs.close_call(step), "≈ close call", "rival"),
+        (step_markers.close_call(step), "≈ close call", "rival"),
     ]
     return Text("  ").join(parts + [Text(words, ink) for holds, words, ink in flags if holds])
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from stepscope import events as ev
-from stepscope.fold import Step
+from stepscope.log import events as ev
+from stepscope.log.fold import Step
 from stepscope_tui import text
-from stepscope_tui.monitor.state.moment import Moment
-from stepscope_tui.monitor.views import item, marks
+from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.views import item, symbols
 
 _INDENT = " " * 7
 
@@ -25,7 +25,7 @@ def lines(moment: Moment) -> Iterator[str]:
         facts = [
             text.one_line(attempt.task),
             text.contestant(attempt),
-            f"not graded ({marks.reason(attempt)})",
+            f"not graded ({symbols.reason(attempt)})",
         ]
         yield f"{text.MARKS[None]} " + " · ".join([*facts, text.steps(attempt), text.one_line(attempt.id)])
 

@@ -1,0 +1,93 @@
+"""The user's own `claude -p`. Its model calls, its commands and its stops all pass through the engine."""
+
+import os
+import re
+import subprocess
+import tempfile
+
+from stepscope.errors import BadInput
+from stepscope.kinds.coding.job import Job
+from stepscope.models.base import Model
+from stepscope.suite.models import ModelConfig
+from stepscope_adapters.agents import program
+from stepscope_adapters.agents.claude_code.command_line import QUIET
+from stepscope_adapters.agents.claude_code.session import Session
+from stepscope_adapters.models.anthropic import Anthropic
+from stepscope_adapters.models.pricing import Pricing
+from stepscope_adapters.models.rate_limiter import Gate, open_tls
+
+_VERSION_SECONDS = 60
+_STALL_SECONDS = 300
+
+
+class ClaudeCode(Model):
+    abilities = frozenset({"work"})
+
+    @classmethod
+    def settle(cls, config: ModelConfig) -> ModelConfig:
+        program.check(config)
+        for key in ("temperature", "seed", "params"):
+            if getattr(config, key) not in (None, {}):
+                raise BadInput(f"{key}: Claude Code has no such setting; put its own flags in command")
+        route = Anthropic.settle(config.model_copy(update={"model": "any"}))
+        return config.model_copy(
+            update={
+                "base_url": route.base_url,
+                "api_key_env": route.api_key_env,
+                "command": config.command or "claude",
+                "stall_seconds": config.stall_seconds or _STALL_SECONDS,
+            }
+        )
+
+    @classmethod
+    def prepare(cls, config: ModelConfig) -> str:
+        claude = program.Program(config)
+        with tempfile.TemporaryDirectory() as home:
+            usual = {"PATH": os.environ.get("PATH", os.defpath), "HOME": home, **QUIET}
+            try:
+                done = subprocess.run(
+                    ["bash", "--norc", "-c", f"{claude.command.strip()} --version"],
+                    cwd=home,
+                    env=claude.variables(usual) | {"CLAUDE_CONFIG_DIR": home},
+                    stdin=subprocess.DEVNULL,
+                    capture_output=True,
+                    text=True,
+                    errors="replace",
+                    timeout=_VERSION_SECONDS,
+                    check=False,
+                )
+            except subprocess.TimeoutExpired:
+                raise BadInput(f"`{config.command} --version` did not finish") from None
+        if done.returncode == 127:
+            raise BadInput(
+                f"Claude Code was not found as `{config.command}`; install it, or give its path as "
+                "command in the model's table"
+            )
+        if done.returncode or not (version := re.search(r"\d+\.\d+\.\d+\S*", done.stdout)):
+            said = " ".join((done.stderr or done.stdout).split())[:200]
+            raise BadInput(f"`{config.command} --version` gave no version of Claude Code: {said}")
+        return f"{config.model or 'the default model'} in Claude Code {version[0]}"
+
+    @classmethod
+    def as_route(cls, config: ModelConfig) -> ModelConfig | None:
+        """The model behind it. None for an alias or the default, which only Claude Code can resolve."""
+        name = (config.model or "").removesuffix("[1m]")
+        if not name.startswith("claude-"):
+            return None
+        return Anthropic.settle(config.model_copy(update={"api": "anthropic", "model": name}))
+
+    @classmethod
+    def has_price(cls, config: ModelConfig) -> bool | None:
+        if route := cls.as_route(config):
+            return Anthropic.has_price(route)
+        return True if config.price is not None or config.usd_per_hour is not None else None
+
+    async def work(self, job: Job) -> None:
+        seat, config = self.seat, self.seat.config
+        with seat.aside():
+            tls = await seat.services.shared("tls", open_tls)
+            gate = await seat.services.shared(("gate", seat.name), lambda: Gate.open(config, tls))
+            # `model` may be unset or an alias, so the price list is loaded and the replies name the model.
+            priced = config.model_copy(update={"model": "claude-"})
+            pricing = await seat.services.shared(("pricing", seat.name), lambda: Pricing.open(priced))
+        await Session(seat, job, gate, pricing).run()

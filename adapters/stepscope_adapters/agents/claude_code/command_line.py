@@ -1,0 +1,102 @@
+"""The flags, settings and variables that Claude Code is started with."""
+
+import shlex
+import uuid
+from pathlib import Path
+
+from stepscope.data import to_json
+from stepscope.kinds.coding.job import Job
+from stepscope.kinds.coding.workspace import Housing
+from stepscope.suite.models import ModelConfig
+from stepscope_adapters.agents.program import Program, skill_file
+from stepscope_adapters.sandbox.cache import INTERPRETER
+
+FORWARD = Path(__file__).with_name("shell_shim.py").resolve()
+
+QUIET = dict.fromkeys(
+    (
+        "DISABLE_TELEMETRY",
+        "DISABLE_ERROR_REPORTING",
+        "DISABLE_AUTOUPDATER",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+    ),
+    "1",
+)
+
+# The web is out of reach, a worktree is not graded, and nobody is there to wake it later.
+_NO_TOOLS = "WebFetch,WebSearch,EnterWorktree,ExitWorktree,CronCreate,ScheduleWakeup"
+_NEVER_SECONDS = 7 * 86_400  # the engine's own limits come first
+_PATIENCE = ("API_TIMEOUT_MS", "CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS", "CLAUDE_STREAM_IDLE_TIMEOUT_MS")
+
+
+def project_files(job: Job) -> dict[str, str]:
+    files = {}
+    if rule := job.setup.rule:
+        files[".claude/rules/stepscope.md"] = f"{rule}\n"
+    if skill := job.setup.skill:
+        files[f".claude/skills/{skill.name}/SKILL.md"] = skill_file(skill)
+    return files
+
+
+class Launch:
+    def __init__(
+        self, config: ModelConfig, job: Job, program: Program, housing: Housing, secret: str
+    ) -> None:
+        self._config, self._program, self._housing = config, program, housing
+        self._home = Path(housing.variables["HOME"])
+        self._session = str(uuid.uuid4())
+        self._door = f"http://127.0.0.1:{housing.port}{secret}"
+        command_ms = str(round((job.task.limits.command_seconds + 30) * 1000))
+        adjustable = {
+            "CLAUDE_CODE_MAX_RETRIES": "0",  # the engine retries, off the clock
+            "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": "0",  # the turn limit ends a loop, as for every other agent
+            # With work in the background, it stops in order to wait, and that would pass for a claim.
+            "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+            "BASH_DEFAULT_TIMEOUT_MS": command_ms,
+            "BASH_MAX_TIMEOUT_MS": command_ms,
+            # It hears nothing until a reply is whole, and would give up on a long one after five minutes.
+            **dict.fromkeys(_PATIENCE, str(_NEVER_SECONDS * 1000)),
+            "API_FORCE_IDLE_TIMEOUT": "0",
+            **({"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(config.max_tokens)} if config.max_tokens else {}),
+        }
+        self._pinned = {
+            **QUIET,
+            **adjustable,
+            **(config.env or {}),
+            "ANTHROPIC_BASE_URL": self._door,
+            "ANTHROPIC_API_KEY": "added-by-stepscope",
+            "CLAUDE_CODE_SHELL_PREFIX": str(self._home / "shell"),
+            "STEPSCOPE_SHELL": f"{housing.port}{secret}/shell",
+        }
+
+    def variables(self) -> dict[str, str]:
+        own = {"CLAUDE_CONFIG_DIR": str(self._home / "config"), "SHELL": "/bin/bash"}
+        return self._program.variables(self._housing.variables) | self._pinned | own
+
+    def write_home(self) -> None:
+        stop = {"type": "http", "url": f"{self._door}/stop", "timeout": _NEVER_SECONDS}
+        # All of these outrank the workspace's own settings, which the agent can write.
+        settings = {
+            "disableAllHooks": False,
+            "allowedHttpHookUrls": [stop["url"]],
+            "hooks": {"Stop": [{"hooks": [stop]}]},
+            "env": self._pinned,
+        }
+        (self._housing.home / "settings.json").write_bytes(to_json(settings))
+        shell = self._housing.home / "shell"
+        shell.write_text(f'#!/bin/sh\nexec {shlex.join([str(INTERPRETER), "-I", "-S", str(FORWARD)])} "$@"\n')
+        shell.chmod(0o700)
+
+    def command(self, *, resume: bool) -> str:
+        config = self._config
+        flags = [
+            *("-p", "--output-format", "stream-json", "--verbose"),
+            *("--resume" if resume else "--session-id", self._session),
+            *("--settings", str(self._home / "settings.json"), "--setting-sources", "project"),
+            *("--strict-mcp-config", "--add-dir", self._housing.variables["TMPDIR"]),
+            *("--permission-mode", "acceptEdits", "--allowedTools", "Bash,Read,Skill"),
+            *("--disallowedTools", _NO_TOOLS),
+            *(["--model", config.model] if config.model else []),
+            *(["--effort", config.reasoning_effort] if config.reasoning_effort else []),
+        ]
+        return f"{self._program.command.strip()} {shlex.join(flags)}"

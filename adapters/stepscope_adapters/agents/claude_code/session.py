@@ -1,0 +1,187 @@
+"""One attempt's conversation with Claude Code: a process per prompt, watched until it ends."""
+
+import asyncio
+import shlex
+import signal
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Any
+
+from stepscope.attempt.suspension import monotonic
+from stepscope.data import Json, to_json
+from stepscope.errors import Ended, Fault
+from stepscope.kinds.coding.job import Job
+from stepscope.kinds.coding.workspace import Housing
+from stepscope.log.outcomes import Reason
+from stepscope.models.base import Seat
+from stepscope_adapters.agents.claude_code import command_line
+from stepscope_adapters.agents.claude_code.api_proxy import Relay
+from stepscope_adapters.agents.claude_code.server import Door, Request, Response
+from stepscope_adapters.agents.claude_code.stop_hook import StopGate
+from stepscope_adapters.agents.claude_code.turns import Turns
+from stepscope_adapters.agents.program import Program
+from stepscope_adapters.models.json_access import dig, parsed
+from stepscope_adapters.models.pricing import Pricing
+from stepscope_adapters.models.rate_limiter import Gate
+from stepscope_adapters.sandbox import process
+
+_LINGER_SECONDS = 3
+_POLL_SECONDS = 0.05
+_TIMED_OUT = 124
+_INTERRUPTED = {form for n in (signal.SIGINT, signal.SIGTERM) for form in (-n, 128 + n)}
+_LIMITS = {"max_turns": Reason.TURN_LIMIT, "budget_exhausted": Reason.COST_LIMIT}
+_BY_STOP_REASON = {
+    "max_tokens": Reason.TRUNCATED,
+    "model_context_window_exceeded": Reason.CONTEXT_FULL,
+    "refusal": Reason.REQUEST_REFUSED,
+}
+
+
+@dataclass
+class _Heard:
+    """What one process has printed."""
+
+    at: float
+    commands: Any = ()
+    result: Json | None = None
+
+
+class Session:
+    def __init__(self, seat: Seat, job: Job, gate: Gate, pricing: Pricing) -> None:
+        self._seat, self._job = seat, job
+        self._turns = Turns(job, seat)
+        self._relay = Relay(seat, self._turns, gate, pricing)
+        self._gate = StopGate(job, self._turns)
+        self._door = Door(
+            {
+                "/v1/messages": self._relay.messages,
+                "/v1/messages/count_tokens": self._relay.count_tokens,
+                "/stop": self._gate.stop,
+                "/shell": self._shell,
+            }
+        )
+
+    async def run(self) -> None:
+        job, config = self._job, self._seat.config
+        program = Program(config)
+        await job.workspace.furnish(command_line.project_files(job))
+        async with job.workspace.housing(
+            [*program.readable, command_line.FORWARD], self._door.serve
+        ) as housing:
+            start = command_line.Launch(config, job, program, housing, self._door.secret)
+            start.write_home()
+            # A request that starts with a slash would be taken for one of Claude Code's commands.
+            prompts = [f"Request: {job.prompt}" if job.prompt.lstrip().startswith("/") else job.prompt]
+            try:
+                while prompts:
+                    command = start.command(resume=bool(job.stops))
+                    heard = await self._prompt(housing, command, start.variables(), "\n\n".join(prompts))
+                    assert heard.result is not None
+                    prompts = [
+                        own
+                        if (own := more.claude_code) and own[1:].split()[0] in heard.commands
+                        else more.prompt
+                        for more in await self._gate.conclude(heard.result)
+                    ]
+            finally:
+                await self._door.aclose()
+                self._turns.flush()
+
+    async def _prompt(self, housing: Housing, command: str, variables: dict[str, str], prompt: str) -> _Heard:
+        """Raises unless the process ends by reporting success."""
+        heard, errors = _Heard(monotonic()), process.Capture()
+        async with housing.start(command, variables, apart=True) as running:
+            assert running.stdin and running.stdout
+            running.stdin.write(prompt.encode(errors="replace"))
+            running.stdin.close()
+            reading = [
+                asyncio.create_task(self._listen(running.stdout, heard)),
+                asyncio.create_task(errors.read(running.stderr)),
+            ]
+            try:
+                await self._watch(running, heard)
+                status = running.returncode
+                process.kill(running)
+                await asyncio.wait(reading, timeout=1)
+            finally:
+                for task in reading:
+                    task.cancel()
+        if heard.result is None:
+            last_words = errors.text().strip().rpartition("\n")[2][:300]
+            detail = f"Claude Code exited with status {status} and no result: {last_words}".removesuffix(": ")
+            raise Ended(Reason.INTERRUPTED, detail) if status in _INTERRUPTED else Fault(detail)
+        self._take(heard.result)
+        return heard
+
+    async def _listen(self, stdout: asyncio.StreamReader, heard: _Heard) -> None:
+        async for line in _lines(stdout):
+            heard.at, event = monotonic(), parsed(line)
+            match dig(event, "type"), dig(event, "subtype"):
+                case "system", "init":
+                    heard.commands = event.get("slash_commands") or ()
+                case "user", _:
+                    self._turns.ran(event.get("message"))
+                case "result", _:
+                    heard.result = event
+
+    async def _watch(self, running: asyncio.subprocess.Process, heard: _Heard) -> None:
+        """The watchdog. Waiting for the model, a command or a hook is no stall: each has its own limit."""
+        stall = self._seat.config.stall_seconds
+        assert stall is not None
+        while True:
+            if self._door.trouble:
+                raise self._door.trouble
+            silence = min(monotonic() - heard.at, self._door.idle_seconds)
+            if running.returncode is not None or (heard.result and silence > min(stall, _LINGER_SECONDS)):
+                return
+            if silence > stall:
+                raise Fault(f"Claude Code stalled: it did nothing for {stall:g} seconds")
+            await asyncio.sleep(_POLL_SECONDS)
+
+    def _take(self, result: Json) -> None:
+        """Neither the exit status nor `subtype` tells success from failure."""
+        attempt = self._job.attempt
+        if unmetered := self._relay.unmetered(result):
+            if not attempt.step:
+                self._job.begin_turn()
+            self._seat.record(unmetered)
+        for denial in result.get("permission_denials") or []:
+            attempt.notice(f"{self._seat.name}: Claude Code denied a use of {dig(denial, 'tool_name')}")
+        if not result.get("is_error"):
+            return
+        ending = str(result.get("terminal_reason"))
+        said = f"Claude Code ended with {ending}: {result.get('result') or dig(result, 'errors', 0)}"[:400]
+        if ending in _LIMITS:
+            raise Ended(_LIMITS[ending], said)
+        if ending.startswith("aborted"):
+            raise Ended(Reason.INTERRUPTED, said)
+        if failure := self._relay.failure:
+            raise failure
+        if not self._turns.answered:
+            raise Fault(said)
+        raise Ended(_BY_STOP_REASON.get(self._turns.stop_reason or "", Reason.API_ERROR), said)
+
+    async def _shell(self, request: Request) -> Response:
+        """Run a command of Claude Code's where the built-in agent's would run."""
+        order = parsed(request.body)
+        is_hook = (stdin := dig(order, "stdin")) is not None
+        script = (
+            'export CLAUDE_PROJECT_DIR="$PWD"\n' if is_hook else ""
+        ) + f"cd {shlex.quote(str(dig(order, 'cwd')))} || exit\n{dig(order, 'command')}"
+        seconds = self._job.task.limits.command_seconds
+        result = await self._job.workspace.run(script, seconds, stdin=str(stdin or ""), apart=is_hook)
+        status = _TIMED_OUT if result.exit_code is None else result.exit_code
+        return Response(to_json({"output": result.output, "errors": result.errors, "status": status}))
+
+
+async def _lines(stream: asyncio.StreamReader) -> AsyncIterator[bytes]:
+    """Of any length: one event can hold a whole file, and `readline` gives up at 64 KiB."""
+    line = bytearray()
+    while chunk := await stream.read(2**20):
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            yield bytes(line + end)
+            line.clear()
+        if len(line) <= process.MOST_BYTES:
+            line += rest
+    yield bytes(line)

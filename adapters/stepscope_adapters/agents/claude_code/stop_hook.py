@@ -1,0 +1,49 @@
+"""Claude Code's Stop hook. Its hooks fail open, so the engine keeps the verdict and checks it after exit."""
+
+from stepscope.data import Json, to_json
+from stepscope.errors import Fault
+from stepscope.kinds.coding.hook import FollowUp
+from stepscope.kinds.coding.job import Feedback, Job
+from stepscope.log import events as ev
+from stepscope_adapters.agents.claude_code.server import Request, Response
+from stepscope_adapters.agents.claude_code.turns import Turns
+
+
+class StopGate:
+    def __init__(self, job: Job, turns: Turns) -> None:
+        self._job, self._turns = job, turns
+        self._asked_at: int | None = None
+        """How many replies there were at the last stop. A verdict holds for no later one."""
+        self._judged = False
+        self._feedback: Feedback | None = None
+
+    async def stop(self, _: Request) -> Response:
+        """The request only rings the bell: what was said comes from the model's own reply."""
+        if (said := await self._turns.claim()) is None:
+            return Response.error(409, "the model has not stopped")
+        self._asked_at, self._judged = self._turns.answered, False
+        self._feedback = feedback = await self._job.stop(said)
+        self._judged = True
+        if feedback is None or not feedback.blocks:
+            return Response(b"{}")
+        await self._job.attempt.pace()
+        return Response(to_json({"decision": "block", "reason": feedback.text}))
+
+    async def conclude(self, result: Json) -> list[FollowUp]:
+        """After Claude Code reported success: the prompts that are still to come. Raises `Fault`."""
+        if self._asked_at != self._turns.answered:
+            claimed = await self._turns.claim() is not None
+            if claimed and not self._job.setup.hooks:
+                return []
+            cause = "Claude Code ended without calling the Stop hook"
+        elif not self._judged:
+            cause = "Claude Code ended without waiting for the Stop hook"
+        elif self._feedback and self._feedback.blocks:
+            who = (
+                "another hook" if result.get("terminal_reason") == "stop_hook_prevented" else "the block cap"
+            )
+            cause = f"{who} ended Claude Code while its stop was blocked"
+        else:
+            return self._feedback.follow_ups if self._feedback else []
+        self._job.attempt.emit(ev.Judged(hook="gate", verdict="error", reason=cause))
+        raise Fault(f"the gate failed: {cause}")

@@ -1,0 +1,173 @@
+"""One browser for a run, with a fresh context for each attempt."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from playwright.async_api import Browser, BrowserContext, Error, Playwright, async_playwright
+
+from stepscope.errors import Fault
+from stepscope_adapters.chromium import executable, profiles
+from stepscope_adapters.chromium.allowed_hosts import Guard, Hosts
+from stepscope_adapters.chromium.file_server import Site
+from stepscope_adapters.chromium.tab import Tab
+from stepscope_adapters.chromium.window import HEIGHT, HOOK, WIDTH, first_line
+from stepscope_adapters.chromium.windows import Windows
+
+T = TypeVar("T")
+
+START_SECONDS = 90
+CLOSE_SECONDS = 5
+
+_FLAGS = (
+    # All frames of a page share its process, so one session reaches them. Attempts still share none.
+    "--disable-site-isolation-trials",
+    "--disable-smooth-scrolling",
+    "--disable-domain-reliability",
+    "--disable-sync",
+    "--no-pings",
+)
+
+
+class Chromium:
+    def __init__(self) -> None:
+        self._playwright: Playwright | None = None
+        self._running: tuple[Browser, Guard] | None = None
+        self._starting = asyncio.Lock()
+        self._profile = AsyncExitStack()
+        self._sites: dict[Path, Site] = {}
+        self._chores: set[asyncio.Task[Any]] = set()
+
+    @staticmethod
+    def prepare() -> str:
+        return executable.version(executable.required())
+
+    @classmethod
+    @asynccontextmanager
+    async def launch(cls) -> AsyncIterator["Chromium"]:
+        chromium = cls()
+        try:
+            await asyncio.shield(chromium._chore(chromium._browser()))
+            yield chromium
+        finally:
+            await asyncio.shield(chromium._close())
+
+    async def serve(self, folder: Path) -> str:
+        folder = folder.resolve()
+        if folder not in self._sites:
+            if not folder.is_dir():
+                raise Fault(f"cannot serve {folder}: no such folder")
+            self._sites[folder] = Site(folder)
+        return self._sites[folder].origin
+
+    @asynccontextmanager
+    async def open(
+        self, url: str, *, allowed_hosts: Sequence[str] | None = None, ignore: Sequence[str] = ()
+    ) -> AsyncIterator[Tab]:
+        own = [site.origin for site in self._sites.values() if f"{url}/".startswith(f"{site.origin}/")]
+        hosts = None if allowed_hosts is None else Hosts(allowed_hosts, own)
+        # Cancelling the attempt must not cancel this, or a context could be made that nobody closes.
+        opening = self._chore(self._windows(hosts))
+        try:
+            tab = Tab(await asyncio.shield(opening), ignore)
+            await tab.start(url)
+            yield tab
+        finally:
+            await asyncio.wait([self._chore(_discard(opening))], timeout=CLOSE_SECONDS)
+
+    def _chore(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._chores.add(task)
+        task.add_done_callback(self._chores.discard)
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return task
+
+    async def _windows(self, hosts: Hosts | None) -> Windows:
+        """A second try is for a browser that has died without our hearing of it yet."""
+        running = await self._browser()
+        with suppress(Fault):
+            return await _fresh(*running, hosts)
+        return await _fresh(*await self._browser(suspect=running[0]), hosts)
+
+    async def _browser(self, suspect: Browser | None = None) -> tuple[Browser, Guard]:
+        async with self._starting:
+            if self._running:
+                browser, guard = self._running
+                if browser.is_connected() and (
+                    browser is not suspect or await _tried(lambda: guard.session.send("Browser.getVersion"))
+                ):
+                    return self._running
+            await self._stop()
+            self._running = await self._start()
+            return self._running
+
+    async def _start(self) -> tuple[Browser, Guard]:
+        path = executable.required()
+        try:
+            async with asyncio.timeout(START_SECONDS):
+                self._playwright = await async_playwright().start()
+                browser = await self._playwright.chromium.launch(
+                    executable_path=path,
+                    args=_FLAGS,
+                    env={**executable.environment()},
+                    chromium_sandbox=executable.sandboxed(),
+                    handle_sigint=False,
+                    handle_sigterm=False,
+                    handle_sighup=False,
+                )
+                session = await browser.new_browser_cdp_session()
+                await self._profile.enter_async_context(profiles.removed_afterwards(session))
+                return browser, Guard(session)
+        except Exception as error:  # a driver that dies raises a bare Exception
+            raise Fault(f"the browser did not start: {first_line(error)}") from error
+
+    async def _stop(self) -> None:
+        running, playwright = self._running, self._playwright
+        self._running = self._playwright = None
+        if running:
+            await _tried(running[0].close)
+        if playwright:
+            await _tried(playwright.stop)
+        await self._profile.aclose()
+
+    async def _close(self) -> None:
+        if self._chores:
+            await asyncio.wait(self._chores, timeout=CLOSE_SECONDS)
+        for chore in self._chores:
+            chore.cancel()
+        await asyncio.gather(self._stop(), *(asyncio.to_thread(site.close) for site in self._sites.values()))
+
+
+async def _fresh(browser: Browser, guard: Guard, hosts: Hosts | None) -> Windows:
+    context: BrowserContext | None = None
+    try:
+        async with asyncio.timeout(START_SECONDS):
+            context = await browser.new_context(
+                viewport={"width": WIDTH, "height": HEIGHT},
+                locale="en-US",
+                accept_downloads=False,
+                service_workers="block" if hosts else "allow",  # their requests belong to no frame
+            )
+            await context.add_init_script(HOOK)
+            windows = Windows(context, guard, hosts)
+            await windows.open_first()
+            return windows
+    except Exception as error:
+        if context:
+            await _tried(context.close)
+        raise Fault(f"the browser opened no page: {first_line(error)}") from error
+
+
+async def _discard(opening: Awaitable[Windows]) -> None:
+    with suppress(Fault, Error):
+        await _tried((await opening).close)
+
+
+async def _tried(call: Callable[[], Awaitable[object]]) -> bool:
+    """For calls to a browser that may be dead or frozen."""
+    with suppress(Exception):
+        await asyncio.wait_for(call(), CLOSE_SECONDS)
+        return True
+    return False

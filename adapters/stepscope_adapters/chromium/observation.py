@@ -1,0 +1,168 @@
+"""Joins what each frame shows into one page."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from stepscope.data import Json
+from stepscope.errors import BadTask
+from stepscope.kinds.browser.page import FinalPage, OffScreen, Page
+from stepscope_adapters.chromium.scroll_areas import Area, Room
+from stepscope_adapters.chromium.window import Gone, Window
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A frame, and where it lies in the frame around it."""
+
+    frame: str
+    parent: "Place | None" = None
+    holder: int = 0
+    """The iframe, as a node of the parent."""
+    title: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    place: Place
+    document: str
+    node: int
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    window: Window
+    document: str
+    page: Page
+    targets: list[Target]
+    """One for each of the page's elements."""
+    area: Area
+
+
+@dataclass(slots=True)
+class _Shown:
+    """A frame with the frames inside it. Positions are in its own pixels."""
+
+    raw: Json
+    area: Area
+    text: str = ""
+    elements: list[tuple[Json, Target]] = field(default_factory=list)
+    above: int = 0
+    below: int = 0
+
+
+async def observe(window: Window, ignore: Sequence[str], in_popup: bool) -> Seen:
+    shown = await _read(window, Place(window.top), ignore, None)
+    if len(window.frames) > 1:
+        _tell_frames_apart(shown.elements)
+    elements = [{**element, "index": index} for index, (element, _) in enumerate(shown.elements, 1)]
+    page = Page.model_validate(
+        {
+            "url": shown.raw["url"],
+            "title": shown.raw["title"],
+            "text": shown.text,
+            "clocks": shown.raw["clocks"],
+            "styling": shown.raw["styling"],
+            "elements": elements,
+            "above": _off_screen(window.turns.pixels(shown.area, down=False), shown.above),
+            "below": _off_screen(window.turns.pixels(shown.area, down=True), shown.below),
+            "focused": next((element["index"] for element in elements if element.get("focused")), None),
+            "can_go_back": in_popup or await window.previous() is not None,
+        }
+    )
+    return Seen(window, shown.raw["document"], page, [target for _, target in shown.elements], shown.area)
+
+
+async def final(window: Window, frame: str, selectors: Sequence[str]) -> FinalPage:
+    raw = await window.call(frame, "final", selectors, frame == window.top)
+    _check_selectors(raw)
+    texts = raw["texts"][:1]
+    for holder, after in zip(raw["frames"], raw["texts"][1:], strict=True):
+        with suppress(Gone):
+            if (child := await window.child(frame, holder)) and child not in window.navigating:
+                inner = await final(window, child, selectors)
+                texts.append(inner.text)
+                raw["documents"] += inner.documents
+                for selector, matches in inner.matches.items():
+                    raw["matches"][selector] += matches
+        texts.append(after)
+    return FinalPage.model_validate({**raw, "text": "\n".join(filter(None, texts))})
+
+
+async def _read(window: Window, place: Place, ignore: Sequence[str], view: Json | None) -> _Shown:
+    raw = await window.call(place.frame, "observe", ignore, view)
+    _check_selectors(raw)
+    areas: list[Area] = []
+    for area in raw["areas"]:
+        areas.append(
+            Area(
+                place.frame,
+                area["node"],
+                Room(*area["up"]),
+                Room(*area["down"]),
+                area["step"],
+                area["pinned"],
+                area["away"],
+            )
+        )
+        if area["parent"] is not None:
+            areas[area["parent"]].inner.append(areas[-1])
+    shown = _Shown(raw, areas[0], above=raw["above"], below=raw["below"])
+    own = [(element, Target(place, raw["document"], element["node"])) for element in raw["elements"]]
+    texts, taken = raw["texts"][:1], 0
+    for holder, after in zip(raw["frames"], raw["texts"][1:], strict=True):
+        shown.elements += own[taken : holder["position"]]
+        taken = holder["position"]
+        with suppress(Gone):
+            if inner := await _read_inner(window, place, ignore, holder):
+                texts.append(inner.text)
+                raw["clocks"] += inner.raw["clocks"]
+                raw["styling"] += inner.raw["styling"]
+                shown.elements += inner.elements
+                shown.above += inner.above
+                shown.below += inner.below
+                if holder["exposed"] or not holder["whole"]:
+                    inner.area.pinned, inner.area.away = holder["pinned"], not holder["exposed"]
+                    inner.area.holder = place.frame, holder["node"]
+                    areas[holder["area"]].inner.append(inner.area)
+        texts.append(after)
+    shown.elements += own[taken:]
+    shown.text = "\n".join(filter(None, texts))
+    return shown
+
+
+async def _read_inner(window: Window, place: Place, ignore: Sequence[str], holder: Json) -> _Shown | None:
+    child = await window.child(place.frame, holder["node"])
+    if child is None or child in window.navigating:
+        return None
+    inner = await _read(window, Place(child, place, holder["node"], holder["title"]), ignore, holder["view"])
+    if inner.elements:
+        spots = [{"point": element.get("point"), "box": element.get("box")} for element, _ in inner.elements]
+        lifted = await window.call(place.frame, "lift", holder["node"], spots)
+        inner.elements = [
+            ({**element, **spot}, target)
+            for (element, target), spot in zip(inner.elements, lifted, strict=True)
+            if spot
+        ]
+    return inner
+
+
+def _tell_frames_apart(elements: list[tuple[Json, Target]]) -> None:
+    """Each frame has told its own repeated labels apart; this is for those repeated across frames."""
+    repeats = Counter((element["label"], element.get("context")) for element, _ in elements)
+    frames = list(dict.fromkeys(target.place.frame for _, target in elements if target.place.parent))
+    for element, target in elements:
+        if repeats[element["label"], element.get("context")] > 1:
+            place = target.place
+            where = (place.title or f"frame {frames.index(place.frame) + 1}") if place.parent else "main page"
+            element["context"] = ", ".join(filter(None, (element.get("context"), where)))
+
+
+def _off_screen(pixels: int, elements: int) -> OffScreen:
+    return OffScreen(pixels=pixels, elements=elements if pixels else 0)
+
+
+def _check_selectors(raw: Json) -> None:
+    if "invalid" in raw:
+        raise BadTask(f"not a valid CSS selector: {raw['invalid']}")

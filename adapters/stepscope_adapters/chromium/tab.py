@@ -1,0 +1,236 @@
+"""One attempt's view of the browser: observe, act, and read the final page."""
+
+import asyncio
+import base64
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from stepscope.data import from_json, to_json
+from stepscope.errors import Fault
+from stepscope.kinds.browser.driver import Refused, Stale
+from stepscope.kinds.browser.page import Action, FinalPage, Operation, Page
+from stepscope_adapters.chromium import actions, observation, page_waits, screencast
+from stepscope_adapters.chromium.allowed_hosts import on_the_web, scheme_refusal
+from stepscope_adapters.chromium.dialogs import DialogPage
+from stepscope_adapters.chromium.window import Blocked, Gone, Window, thrown
+from stepscope_adapters.chromium.windows import Windows
+
+T = TypeVar("T")
+
+WAIT_SECONDS = 0.5
+SCREENSHOT_SECONDS = 5.0
+_TRIES = 20
+
+
+class Tab:
+    def __init__(self, windows: Windows, ignore: Sequence[str]) -> None:
+        self._windows = windows
+        self._signals = windows.signals
+        self._ignore = list(ignore)
+        self._settler = page_waits.Settler(windows)
+        self._seen: observation.Seen | None = None
+        self._dialog: DialogPage | None = None
+
+    async def start(self, url: str) -> None:
+        problem = None if on_the_web(url.lower()) else scheme_refusal(url)
+        window = self._windows.current
+        try:
+            if not problem:
+                reply = await window.send("Page.navigate", {"url": url}, page_waits.NAVIGATION_SECONDS)
+                if problem := reply.get("errorText"):
+                    problem = self._signals.refusal or problem
+        except Blocked:
+            return
+        except TimeoutError:
+            problem = f"no answer within {page_waits.NAVIGATION_SECONDS:g} s"
+        except Gone as error:
+            problem = str(error)
+        if not problem:
+            await self._settler.settle()
+            problem = window.unreachable and f"it leads to {window.unreachable}, which does not load"
+        if problem := problem or await self._error_status():
+            raise Fault(f"cannot open {url}: {problem}")
+
+    async def _error_status(self) -> str | None:
+        """Some sites answer 4xx with a page that works, such as a login form or an app's own router."""
+        with suppress(Blocked):
+            status = await self._steadily(lambda window: window.call(window.top, "status"))
+            if status >= 500 or status in (408, 429):
+                return f"it answers HTTP {status}"
+            if status >= 400 and not ((page := await self.observe()).elements or page.below.elements):
+                return f"it answers HTTP {status}, with nothing to act on"
+        return None
+
+    async def observe(self) -> Page:
+        try:
+            self._seen = await self._steadily(
+                lambda window: observation.observe(window, self._ignore, self._windows.in_popup)
+            )
+        except Blocked:
+            return self._shown_dialog().page()
+        return self._seen.page
+
+    async def screenshot(self) -> bytes | None:
+        options = {"format": "jpeg", "quality": 60, "optimizeForSpeed": True}
+        with suppress(Blocked, Gone, Fault, TimeoutError):
+            reply = await self._windows.current.send("Page.captureScreenshot", options, SCREENSHOT_SECONDS)
+            return base64.b64decode(reply["data"])
+        return None
+
+    def film(self) -> AsyncIterator[bytes]:
+        return screencast.film(self._windows)
+
+    async def act(self, action: Action) -> None:
+        self._windows.begin()
+        if self._dialog:
+            await self._answer(self._dialog, action)
+        elif action.operation is Operation.WAIT:
+            await asyncio.sleep(WAIT_SECONDS)
+        elif self._signals.dialog:
+            raise Stale("a dialog has opened")
+        else:
+            # An action that opens a dialog, or ends its own document, has had its effect.
+            with suppress(Blocked, Gone):
+                await self._do(action)
+        missed = await self._settler.settle()
+        await self._leave_dead_end()
+        if missed:
+            raise Stale("something moved over the element as it was clicked")
+        if self._signals.refusal and action.operation is not Operation.WAIT:
+            raise Refused(self._signals.refusal)
+
+    async def origin(self, element: int) -> str:
+        if self._dialog:
+            parts = urlsplit(self._dialog.page().url)
+            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        if self._seen is None:
+            raise Stale("the page has not been observed")
+        target = actions.target_of(self._seen, Action(operation=Operation.TYPE_TEXT, element=element))
+        assert target
+        try:
+            return await actions.origin(self._seen.window, target)
+        except Blocked:
+            raise Stale("a dialog has opened") from None
+
+    async def final(self, selectors: Sequence[str]) -> FinalPage:
+        """An open dialog is cancelled, since nothing can be read behind it; its message counts as text."""
+        messages: list[str] = []
+        for _ in range(_TRIES):
+            try:
+                page = await self._steadily(
+                    lambda window: observation.final(window, window.top, list(selectors))
+                )
+            except Blocked:
+                dialog = self._shown_dialog()
+                messages.append(dialog.page().text)
+                await self._close(dialog, accepted=False)
+            else:
+                return page.model_copy(update={"text": "\n".join([page.text, *messages])})
+        raise Fault("the page keeps opening dialogs")
+
+    async def evaluate(self, expression: str) -> Any:
+        """A function is called. While a dialog is open no script can run, and the value is None."""
+        script = {"expression": expression, "awaitPromise": True}
+        call = {
+            "functionDeclaration": "function () { return typeof this === 'function' ? this() : this }",
+            "awaitPromise": True,
+            "returnByValue": True,
+        }
+
+        async def run(window: Window) -> Any:
+            reply = await window.send("Runtime.evaluate", script)
+            if not thrown(reply) and (handle := reply["result"].get("objectId")):
+                reply = await window.send("Runtime.callFunctionOn", {**call, "objectId": handle})
+            if problem := thrown(reply):
+                raise Fault(f"the task's script failed: {problem}")
+            return from_json(to_json(reply["result"].get("value")))
+
+        with suppress(Blocked):
+            return await self._steadily(run)
+        return None
+
+    async def _do(self, action: Action) -> None:
+        if (seen := self._seen) is None:
+            raise Stale("the page has not been observed")
+        window = seen.window
+        if window is not self._windows.current:
+            raise Stale("another tab is now in front")
+        if window.top in window.navigating:
+            raise Stale("another page is loading")
+        target = actions.target_of(seen, action)
+        match action.operation:
+            case Operation.CLICK if target:
+                await actions.click(window, target)
+            case Operation.TYPE_TEXT if target:
+                await actions.type_text(window, target, action.text or "")
+            case Operation.SELECT if target and action.option:
+                await actions.select(window, target, action.option)
+            case Operation.PRESS_ENTER if target:
+                await actions.press_enter(window, target)
+            case Operation.SCROLL_UP | Operation.SCROLL_DOWN:
+                await actions.scroll(seen, down=action.operation is Operation.SCROLL_DOWN)
+            case Operation.BACK:
+                await actions.check_document(seen)
+                if not await self._back(window):
+                    raise Refused("there is no earlier page")
+            case _:
+                raise Refused(f"{action.operation} is not done in the browser")
+
+    async def _back(self, window: Window) -> bool:
+        if (entry := await window.previous()) is not None:
+            await window.send("Page.navigateToHistoryEntry", {"entryId": entry})
+        elif self._windows.in_popup:
+            await self._signals.race(window.page.close())
+        else:
+            return False
+        return True
+
+    async def _leave_dead_end(self) -> None:
+        """Goes back from an error page, and from whatever is not a web page."""
+        window = self._windows.current
+        url = window.page.url
+        if window.unreachable:
+            why = f"{window.unreachable} could not be loaded"
+        elif on_the_web(url):
+            return
+        elif self._signals.refusal:
+            why = self._signals.refusal
+        elif url == "about:blank" and self._windows.in_popup:  # written by its opener
+            return
+        else:
+            why = scheme_refusal(url)
+        with suppress(Blocked, Gone):
+            await self._back(window)
+            await self._settler.settle()
+        self._signals.refuse(why)
+
+    async def _steadily(self, read: Callable[[Window], Awaitable[T]]) -> T:
+        """Reads again when the page moves on by itself in the middle."""
+        for _ in range(_TRIES):
+            self._signals.check()
+            window = self._windows.current
+            if window.top not in window.navigating:
+                with suppress(Gone):
+                    return await read(window)
+            await self._settler.settle()
+            await self._leave_dead_end()
+        raise Fault("the page never stays long enough to be read")
+
+    def _shown_dialog(self) -> DialogPage:
+        if self._dialog is None:
+            assert self._signals.dialog
+            title = self._seen.page.title if self._seen else ""
+            page = self._signals.dialog.page or self._windows.current.page
+            self._dialog = DialogPage(self._signals.dialog, page.url, title)
+        return self._dialog
+
+    async def _answer(self, dialog: DialogPage, action: Action) -> None:
+        if (accepted := dialog.answer(action)) is not None:
+            await self._close(dialog, accepted)
+
+    async def _close(self, dialog: DialogPage, accepted: bool) -> None:
+        self._dialog = self._signals.dialog = self._seen = None
+        with suppress(Blocked, Gone):
+            await self._signals.race(dialog.close(accepted))

@@ -1,0 +1,234 @@
+"""A run's presence on one worker: its files, its browser and its attempts, on a loop of their own."""
+
+import asyncio
+import logging
+import secrets
+import tarfile
+import tempfile
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import AsyncExitStack, aclosing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from distributed import Client, Worker, get_worker
+
+from stepscope.attempt.steering import Command
+from stepscope.attempt.suspension import EventLoop
+from stepscope.log import events as ev
+from stepscope.masking.api_keys import Keys
+from stepscope.runs.budget import Refusal
+from stepscope.runs.executor import Here
+from stepscope.runs.plan import place
+from stepscope.suite.schema import Suite
+from stepscope_adapters.dask import file_transfer
+from stepscope_adapters.dask import messages as m
+from stepscope_adapters.dask.channel import Line, Receipts
+from stepscope_adapters.dask.worker_preflight import Readiness
+from stepscope_adapters.sandbox import safe_trees
+
+log = logging.getLogger(__name__)
+
+_PARTING_SECONDS = 5
+
+_stations: dict[tuple[str, str], "Station"] = {}
+_stations_lock = threading.Lock()
+
+
+async def attend(engine: str, ticket: str) -> None:
+    """The Dask task. It takes up one of the worker's threads for as long as the ticket's attempt lasts."""
+    worker = get_worker()
+    with _stations_lock:
+        if (key := (worker.address, engine)) not in _stations:
+            _stations[key] = Station(worker, engine)
+            threading.Thread(target=_stations[key].run, name="stepscope", daemon=True).start()
+        over = _stations[key].take(ticket)
+    await asyncio.shield(asyncio.wrap_future(over))
+
+
+@dataclass
+class _Books:
+    """One attempt's channel."""
+
+    send: Callable[[m.Happened], None]
+    receipts: Receipts[Refusal]
+    ticket: str
+    held: bool
+    out_of_money: bool = False
+
+    def emit(self, event: ev.Event) -> None:
+        self.send(m.Happened(self.ticket, event))
+
+    async def commit(self, event: ev.Event) -> Refusal | None:
+        receipt, stored = self.receipts.expect()
+        self.send(m.Happened(self.ticket, event, receipt))
+        return await stored
+
+
+class Station:
+    _up: Line[m.ToEngine]
+    _here: Here
+    _base: Path
+
+    def __init__(self, worker: Worker, engine: str) -> None:
+        self._worker, self._engine, self._name = worker, engine, f"stepscope-{secrets.token_hex(8)}"
+        self._loop = EventLoop()
+        self._arrivals: asyncio.Queue[str] = asyncio.Queue()
+        self._tickets: dict[str, Future[None]] = {}
+        self._attempts: dict[str, asyncio.Task[None]] = {}
+        self._receipts, self._keys, self._readiness = Receipts[Refusal](), Keys(), Readiness(worker.address)
+        self._parcels: IO[bytes] | None = None
+        self._stack = AsyncExitStack()
+        self._fault: str | None = None
+
+    def take(self, ticket: str) -> Future[None]:
+        """From the worker's thread. The future is set when the ticket needs the worker no more."""
+        over = self._tickets[ticket] = Future()
+        self._loop.call_soon_threadsafe(self._arrivals.put_nowait, ticket)
+        return over
+
+    def run(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            try:
+                runner.run(self._serve())
+            except Exception as error:
+                self._fault = self._told(error)
+                log.warning("a run of stepscope broke off: %s", self._fault)
+            finally:
+                self._retire()
+                for over in self._tickets.values():
+                    if self._fault:
+                        over.set_exception(RuntimeError(self._fault))
+                    else:
+                        over.set_result(None)
+
+    def _retire(self) -> None:
+        """The run may go on, as for a worker that was frozen. Its next tickets get a new station."""
+        with _stations_lock:
+            if _stations.get(key := (self._worker.address, self._engine)) is self:
+                del _stations[key]
+
+    async def _serve(self) -> None:
+        worker, abandoned = self._worker, asyncio.Event()
+        # Its own client, on its own loop. The name makes it use the worker's certificate.
+        client = await Client(
+            worker.scheduler.address,
+            security=worker.security,
+            name="worker",
+            asynchronous=True,
+            set_as_default=False,
+        )
+
+        def notice(event: tuple[float, Any]) -> None:
+            if event[1].get("action") in ("remove-client", "remove-worker"):
+                abandoned.set()
+
+        self._up = Line(client, self._engine)
+        down: Line[m.ToStation] = Line(client, self._name)
+        topics = self._engine, worker.address
+        chores: list[asyncio.Task[Any]] = []
+        try:
+            for topic in topics:
+                client.subscribe_topic(topic, notice)
+            for event in await client.get_events(self._engine):
+                notice(event)
+            work = self._obey(down), self._claim(), self._up.keep_sending(), abandoned.wait()
+            chores = [asyncio.create_task(chore) for chore in work]
+            ended, _ = await asyncio.wait(chores, return_when=asyncio.FIRST_COMPLETED)
+            ended.pop().result()
+        except Exception as error:
+            self._fault = self._told(error)
+            raise
+        finally:
+            self._retire()
+            # The line goes first: an attempt that is cut off here is for the engine to close.
+            for task in (*chores, *self._attempts.values()):
+                task.cancel()
+            await asyncio.gather(*chores, *self._attempts.values(), return_exceptions=True)
+            await self._stack.aclose()
+            with suppress(OSError):
+                async with asyncio.timeout(_PARTING_SECONDS):
+                    await self._up.part(m.Closed(self._name, self._fault))
+                    await down.part(m.Close())
+                    for topic in topics:
+                        client.unsubscribe_topic(topic)
+                    await client.close()
+
+    async def _claim(self) -> None:
+        while True:
+            self._up.send(m.Claim(await self._arrivals.get(), self._name, self._worker.address))
+
+    async def _obey(self, down: Line[m.ToStation]) -> None:
+        async for message in down:
+            match message:
+                case m.Stored(receipt, refusal):
+                    self._receipts.answer(receipt, refusal)
+                case m.Setup():
+                    await self._set_up(message)
+                case m.Parcel():
+                    self._up.send(m.Received(self._name, message.receipt, await self._receive(message)))
+                case m.Go(ticket):
+                    self._attempts[ticket] = asyncio.create_task(self._make(message))
+                    await asyncio.sleep(0)  # it must be under way before a command for it is read
+                case Command():
+                    self._here.deliver(message)
+                case m.Down(models):
+                    self._here.services.down.update(models)
+                case m.Stop(ticket) if ticket in self._attempts:
+                    self._attempts[ticket].cancel()
+                case m.Stop(ticket):
+                    self._release(ticket)
+                case m.Close():
+                    return
+
+    async def _set_up(self, setup: m.Setup) -> None:
+        suite, host = Suite.model_validate_json(setup.suite), setup.host
+        self._keys = Keys.of(suite)
+        if setup.travelling:
+            # Dask clears its own folder also after a worker was killed.
+            self._base = Path(
+                tempfile.mkdtemp(prefix="stepscope-", dir=self._worker.local_directory)
+            ).resolve()
+            self._stack.push_async_callback(asyncio.to_thread, safe_trees.remove, self._base)
+            suite, host = file_transfer.rebased(suite, host, self._base)
+        here = Here(suite, host, self._readiness.play if setup.travelling else None)
+        self._here = await self._stack.enter_async_context(aclosing(here))
+
+    async def _receive(self, parcel: m.Parcel) -> str | None:
+        try:
+            if self._parcels is None:
+                self._parcels = self._stack.enter_context(tempfile.TemporaryFile(dir=self._base))  # noqa: SIM115
+            if parcel.data:
+                await asyncio.to_thread(self._parcels.write, parcel.data)
+                return None
+            with self._parcels as packed:
+                self._parcels = None
+                await asyncio.to_thread(file_transfer.unpack, packed, self._base / parcel.tree)
+        except (OSError, tarfile.TarError) as error:
+            self._parcels = None
+            return str(error)
+        return None
+
+    async def _make(self, go: m.Go) -> None:
+        def send(happened: m.Happened) -> None:
+            self._up.send(m.Happened(go.ticket, self._keys.scrub_event(happened.event), happened.receipt))
+
+        fault = None
+        try:
+            await self._here.make(go.planned, _Books(send, self._receipts, go.ticket, go.held))
+        except Exception as error:
+            fault = self._told(error)
+        finally:
+            down, unready = self._keys.scrub_record(dict(self._here.services.down)), self._readiness.unready
+            self._up.send(m.Done(go.ticket, down, place(go.planned) in unready, fault))
+            del self._attempts[go.ticket]
+            self._release(go.ticket)
+
+    def _told(self, error: Exception) -> str:
+        return self._keys.scrub_text(f"{type(error).__name__}: {error}")
+
+    def _release(self, ticket: str) -> None:
+        if over := self._tickets.pop(ticket, None):
+            over.set_result(None)

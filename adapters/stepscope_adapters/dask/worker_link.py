@@ -1,0 +1,48 @@
+"""The engine's end of the line to one station."""
+
+import asyncio
+from pathlib import Path
+
+from distributed import Client
+
+from stepscope.errors import Fault
+from stepscope.log.events import Planned
+from stepscope_adapters.dask import messages as m
+from stepscope_adapters.dask.channel import Line, Receipts
+from stepscope_adapters.dask.file_transfer import Packer
+
+_PARCEL_BYTES = 2**20
+
+
+class Outpost:
+    def __init__(self, client: Client, claim: m.Claim, packer: Packer | None) -> None:
+        self.worker, self._packer = claim.worker, packer
+        self.line: Line[m.ToStation] = Line(client, claim.station)
+        self.sending = asyncio.create_task(self.line.keep_sending())
+        self.receipts, self.closed = Receipts[str](), asyncio.Event()
+        self._supplying = asyncio.Lock()
+
+    def close(self) -> None:
+        self.sending.cancel()
+        self.line.release()
+        self.closed.set()
+
+    async def supply(self, planned: Planned) -> None:
+        """Return once the worker has the attempt's files. Raises `Fault`."""
+        if self._packer and self._packer.due(planned):
+            async with self._supplying:
+                for tree, root in self._packer.due(planned):
+                    await self._send(self._packer, tree, root)
+
+    async def _send(self, packer: Packer, tree: str, root: Path) -> None:
+        packed, files = await asyncio.to_thread(packer.pack, tree, root)
+        with packed:
+            # One parcel at a time, so that other attempts' answers get through between them.
+            while True:
+                data, (receipt, received) = packed.read(_PARCEL_BYTES), self.receipts.expect()
+                self.line.send(m.Parcel(tree, data, receipt))
+                if fault := await received:
+                    raise Fault(f"worker {self.worker} cannot keep {root}: {fault}")
+                if not data:
+                    break
+        packer.arrived(tree, root, files)

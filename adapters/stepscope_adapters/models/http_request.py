@@ -1,0 +1,132 @@
+"""One HTTP request to a model API and its reply, plain or streamed."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import httpx
+
+from stepscope.data import Json, to_json
+from stepscope_adapters.models.error_replies import Busy, Rejected, in_words
+from stepscope_adapters.models.json_access import parsed
+
+LARGEST_REPLY = 16 * 2**20
+# Each token of a stream comes in an envelope of some hundred bytes.
+LARGEST_STREAM = 8 * LARGEST_REPLY
+_EVENTS = re.compile(rb"\s*(data|event|id)?:")
+
+
+class Assembler(Protocol):
+    """Puts a streamed reply together."""
+
+    finished: bool
+
+    def add(self, event: Json) -> str:
+        """Take one event, and return the text that it adds for a reader."""
+
+    def reply(self) -> Json:
+        """As the API would have sent it without streaming, or its error."""
+
+
+class Exchange:
+    """What has happened so far stays readable if `send` raises or is cancelled."""
+
+    response: httpx.Response
+
+    def __init__(
+        self,
+        where: str,
+        seconds: float | None,
+        assembler: Assembler | None,
+        on_text: Callable[[str], None],
+        *,
+        keep_stream: bool = False,
+    ) -> None:
+        self._keep_stream = keep_stream
+        self._where, self._seconds, self._assembler, self._on_text = where, seconds, assembler, on_text
+        self.sent = False
+        """Whether the server may have the request, and so may bill it."""
+        self.received = bytearray()
+        """The reply as it came. Of a stream only the start, unless `keep_stream` is set."""
+        self.events = 0
+        self._closed = False
+
+    @property
+    def body(self) -> bytes:
+        """The reply, or what has come of it."""
+        return to_json(self._assembler.reply()) if self._assembler and self.events else bytes(self.received)
+
+    async def send(
+        self, client: httpx.AsyncClient, url: str, headers: dict[str, str], request: bytes
+    ) -> None:
+        """Raises `Busy` or `Rejected` unless a whole reply comes, and `httpx.InvalidURL`."""
+        trace = {"trace": self._trace}
+        try:
+            async with (
+                asyncio.timeout(self._seconds) as deadline,
+                client.stream("POST", url, content=request, headers=headers, extensions=trace) as response,
+            ):
+                self.response = response
+                streamed = response.is_success and "event-stream" in response.headers.get("content-type", "")
+                if streamed and self._assembler:
+                    await self._read_events(self._assembler, deadline)
+                else:
+                    await self._read_whole()
+        except TimeoutError:
+            what = "fell silent for" if self.events else "sent no whole reply in"
+            raise Busy(f"{self._where} {what} {self._seconds:g} s") from None
+        except httpx.HTTPError as error:
+            self.sent &= not isinstance(error, httpx.ConnectError | httpx.ProxyError)
+            raise Busy(f"{self._where}: {in_words(error)}") from None
+
+    async def _trace(self, event: str, _details: Any) -> None:
+        self.sent |= event.endswith("send_request_body.started")
+
+    async def _read_whole(self) -> None:
+        async for piece in self.response.aiter_bytes():
+            self.received += piece
+            if len(self.received) > LARGEST_REPLY:
+                self.received.clear()
+                raise Rejected(f"the reply is larger than {LARGEST_REPLY >> 20} MiB")
+        # Some gateways pass a stream on under the content type of JSON or of plain text.
+        if self._assembler and self.response.is_success and _EVENTS.match(self.received):
+            for line in bytes(self.received).split(b"\n"):
+                self._take(self._assembler, line)
+            self._check_end(self._assembler)
+
+    async def _read_events(self, assembler: Assembler, deadline: asyncio.Timeout) -> None:
+        """The timeout starts anew with each event, so a long reply may take as long as it needs."""
+        line, size, loop = bytearray(), 0, asyncio.get_running_loop()
+        async for piece in self.response.aiter_bytes():
+            size += len(piece)
+            if size > LARGEST_STREAM or len(line) > LARGEST_REPLY:
+                self.events, self.received = 0, bytearray()
+                raise Rejected(f"the reply is larger than {min(size, LARGEST_STREAM) >> 20} MiB")
+            if self._keep_stream or (not self.events and size <= LARGEST_REPLY):
+                self.received += piece
+            before, (*ends, rest) = self.events, piece.split(b"\n")
+            for end in ends:
+                self._take(assembler, bytes(line + end))
+                line.clear()
+            line += rest
+            if self._seconds and self.events > before and not deadline.expired():
+                deadline.reschedule(loop.time() + self._seconds)
+        self._take(assembler, bytes(line))
+        # Others send plain JSON, such as an error, under the content type of a stream.
+        if self.events or not isinstance(parsed(bytes(self.received)), dict):
+            self._check_end(assembler)
+
+    def _check_end(self, assembler: Assembler) -> None:
+        if not (assembler.finished or (self._closed and self.events)):
+            raise Busy(f"{self._where}: the stream broke off before its end")
+
+    def _take(self, assembler: Assembler, line: bytes) -> None:
+        field, _, value = line.partition(b":")
+        if field != b"data":
+            return
+        self._closed |= value.strip() == b"[DONE]"
+        if isinstance(event := parsed(value), dict):
+            self.events += 1
+            if text := assembler.add(event):
+                self._on_text(text)

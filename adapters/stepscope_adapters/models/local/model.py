@@ -1,0 +1,132 @@
+"""`local`: the keyless model. It decides browser steps, picks field text and classifies, on the CPU."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from stepscope.data import Json, sha256, to_json
+from stepscope.errors import BadInput, Ended, about
+from stepscope.log.outcomes import Reason
+from stepscope.models.base import Answer, Call, Model, Question
+from stepscope.suite.models import ModelConfig
+from stepscope_adapters.models.local import download, requests
+
+if TYPE_CHECKING:
+    from stepscope_adapters.models.local.encoder import Encoder
+    from stepscope_adapters.models.local.head import Head
+    from stepscope_adapters.models.local.scorer import Scorer
+
+HEAD = Path(__file__).with_name("head.json")
+
+T = TypeVar("T")
+
+
+def _version(head: bytes) -> str:
+    return f"{download.REPOSITORY}@{download.REVISION[:8]}+head.{sha256(head)[:8]}"
+
+
+def read_head(path: Path) -> tuple["Head", str]:
+    """A head, and the version of the model that has it. Raises `BadInput`."""
+    # Imported late, here and below, so that only a run that asks `local` pays for numpy and onnxruntime.
+    from stepscope_adapters.models.local.head import Head
+
+    with about(str(path), " "):
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise BadInput(f"cannot be read: {error.strerror}") from error
+        head = Head.load(content)
+        if path != HEAD:
+            head.check_against(Head.load(HEAD.read_bytes()))
+    return head, _version(content)
+
+
+@dataclass
+class _Worker:
+    """One encoder and one thread serve all the heads of a run."""
+
+    thread: ThreadPoolExecutor
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    encoder: "Encoder | None" = None
+
+    def load(self, path: Path) -> tuple["Scorer", str]:
+        from stepscope_adapters.models.local.encoder import Encoder
+        from stepscope_adapters.models.local.scorer import Scorer
+
+        head, version = read_head(path)
+        self.encoder = self.encoder or Encoder()
+        return Scorer(self.encoder, head), version
+
+    @asynccontextmanager
+    async def loaded(self, path: Path) -> AsyncIterator[tuple["Scorer", str]]:
+        yield await asyncio.wrap_future(self.thread.submit(self.load, path))
+
+
+@asynccontextmanager
+async def _worker() -> AsyncIterator[_Worker]:
+    thread = ThreadPoolExecutor(1, "local-model")
+    try:
+        yield _Worker(thread)
+    finally:
+        thread.shutdown(wait=False, cancel_futures=True)
+
+
+class Local(Model):
+    abilities = frozenset({"decide", "write"})
+
+    @classmethod
+    def prepare(cls, config: ModelConfig) -> str:
+        version = read_head(config.head)[1] if config.head else _version(HEAD.read_bytes())
+        download.fetch(download.TOKENIZER)
+        download.fetch(download.WEIGHTS)
+        return version
+
+    @classmethod
+    def has_price(cls, config: ModelConfig) -> bool:
+        return True
+
+    async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
+        request = requests.request(state, questions)
+        return await self._ask(
+            request, lambda scorer: scorer.decide(state, questions), requests.reply, Reason.UNAVAILABLE
+        )
+
+    async def write(self, request: Json) -> str:
+        text = await self._ask(
+            request, lambda scorer: scorer.write(request), lambda text: {"text": text}, Reason.HELPER_ERROR
+        )
+        if not text:
+            raise Ended(Reason.HELPER_ERROR, "local found nothing in the goal to type")
+        return text
+
+    async def _ask(
+        self, request: Json, work: Callable[["Scorer"], T], reply: Callable[[T], Json], unloaded: Reason
+    ) -> T:
+        services, head = self.seat.services, self.seat.config.head or HEAD
+        with self.seat.aside():
+            try:
+                worker = await services.shared("local model", _worker)
+                scorer, version = await services.shared(("local head", head), lambda: worker.loaded(head))
+            except BadInput as error:
+                raise Ended(unloaded, str(error)) from error
+            await worker.turn.acquire()
+        started = time.perf_counter()
+
+        def record(**known: object) -> None:
+            seconds = time.perf_counter() - started
+            self.seat.record(Call.free(to_json(request), seconds, model_version=version, **known))
+
+        try:
+            result = await asyncio.wrap_future(worker.thread.submit(work, scorer))
+        except BaseException as error:
+            record(error=str(error) or type(error).__name__)
+            raise
+        finally:
+            worker.turn.release()
+        record(reply=to_json(reply(result)))
+        return result

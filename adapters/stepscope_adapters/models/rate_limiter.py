@@ -1,0 +1,108 @@
+"""What all attempts of one model share: its slots, its pace and its HTTP clients."""
+
+import asyncio
+import ssl
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+
+import httpx
+
+from stepscope.data import Json
+from stepscope.suite.models import ModelConfig
+from stepscope_adapters.system.proxies import proxy_for
+
+
+@dataclass
+class Slot:
+    client: httpx.AsyncClient
+    in_flight: bool = False
+    share_at_start: float = 0
+
+
+class Gate:
+    def __init__(self, config: ModelConfig, tls: ssl.SSLContext) -> None:
+        self.down: str | None = None
+        """Why the model is not asked again. Set before a slot is freed, so that no waiting request leaves."""
+        self.changes: Json = {}
+        """The new value of each optional field that this server has refused. None leaves it out."""
+        self.answers = 0
+        self.rejections = 0
+        """Since the last answer."""
+        self._new_client = partial(new_client, config, tls)
+        self._slots = asyncio.Semaphore(config.concurrency) if config.concurrency else None
+        self._interval = 60 / config.requests_per_minute if config.requests_per_minute else 0
+        self._pace = asyncio.Lock()
+        self._next_start = 0.0
+        # One client per request in flight: httpx's own pool slows down badly when it is shared.
+        self._idle: list[httpx.AsyncClient] = []
+        self._in_flight = 0
+        self._share = 0.0
+        self._share_read = time.monotonic()
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, config: ModelConfig, tls: ssl.SSLContext) -> AsyncIterator["Gate"]:
+        gate = cls(config, tls)
+        # The first client imports httpcore, which is too slow for the event loop.
+        gate._idle.append(await asyncio.to_thread(gate._new_client))
+        try:
+            yield gate
+        finally:
+            for client in gate._idle:
+                await client.aclose()
+
+    async def enter(self) -> Slot:
+        """Wait until a request may leave. The slot must be given back with `leave`."""
+        if self._slots:
+            await self._slots.acquire()
+        try:
+            if self._interval:
+                await self._keep_pace()
+            return Slot(self._idle.pop() if self._idle else self._new_client())
+        except BaseException:
+            if self._slots:
+                self._slots.release()
+            raise
+
+    def start(self, slot: Slot) -> None:
+        """The request leaves now. While it waited for the money limit, it took none of the server's time."""
+        slot.in_flight, slot.share_at_start = True, self._read_share()
+        self._in_flight += 1
+
+    def leave(self, slot: Slot) -> None:
+        self._read_share()
+        self._in_flight -= slot.in_flight
+        self._idle.append(slot.client)
+        if self._slots:
+            self._slots.release()
+
+    def server_seconds(self, slot: Slot) -> float:
+        """This request's part of the server's time. Requests in flight together split each second evenly."""
+        return self._read_share() - slot.share_at_start
+
+    async def _keep_pace(self) -> None:
+        async with self._pace:
+            if not self.down:
+                await asyncio.sleep(self._next_start - time.monotonic())
+            self._next_start = time.monotonic() + self._interval
+
+    def _read_share(self) -> float:
+        now = time.monotonic()
+        if self._in_flight:
+            self._share += (now - self._share_read) / self._in_flight
+        self._share_read = now
+        return self._share
+
+
+def new_client(config: ModelConfig, tls: ssl.SSLContext) -> httpx.AsyncClient:
+    proxy = proxy_for(config.base_url or "")
+    # No timeout here: httpx's is per read, which a dripping server never reaches.
+    return httpx.AsyncClient(verify=tls, timeout=None, follow_redirects=False, proxy=proxy, trust_env=False)
+
+
+@asynccontextmanager
+async def open_tls() -> AsyncIterator[ssl.SSLContext]:
+    yield await asyncio.to_thread(httpx.create_ssl_context)

@@ -1,0 +1,206 @@
+"""Watches one command of the grader's: what its test runners do, and which report files it writes."""
+
+import os
+import posixpath
+import re
+import stat
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from stepscope.data import Data
+from stepscope.kinds.coding.check_results import collect
+from stepscope.kinds.coding.check_results.report import Case, Report, Status
+from stepscope.kinds.coding.workspace import Observed, Result
+from stepscope_adapters.sandbox import process, safe_trees
+from stepscope_adapters.sandbox.restore_tests import layouts
+from stepscope_adapters.sandbox.restore_tests.repo import is_code
+from stepscope_adapters.sandbox.safe_read import content
+
+# A `.pth` file runs whatever a command sets PYTHONPATH to, and before any code of the repo.
+LOADER = (
+    "import os; (lambda path: os.path.isfile(path) and exec(compile(open(path).read(), path, 'exec'), "
+    "{'__name__': 'stepscope_probe'}))(os.environ.get('STEPSCOPE_PROBE', '/dev/null') + '/python_probe.py')\n"
+)
+LOADER_FILE = "stepscope_probe.pth"
+
+_PYTHONS = ["python", *(f"python3.{minor}" for minor in range(8, 20))]
+_SCRATCH = "/tmp/"
+_MOST_LOG_BYTES = 512 * 2**20
+
+
+class _Line(Data):
+    """One line of the probes' log."""
+
+    run: str
+    event: str
+    runner: str = ""
+    name: str = ""
+    title: str = ""
+    status: Status = "broken"
+    reason: str = ""
+    file: str = ""
+    line: int | None = None
+    xfail: bool = False
+    stack: list[tuple[str, str]] = []  # noqa: RUF012
+
+
+class Observer:
+    """Made before the command starts. `trusted` names the folders that the grader itself has added."""
+
+    def __init__(
+        self,
+        folder: Path,
+        original: Path,
+        tree: Path,
+        scratch: Path,
+        trusted: Collection[str],
+        stale: Collection[str],
+    ) -> None:
+        for name in stale:
+            if content(tree, name) not in (None, content(original, name)):
+                (tree / name).unlink()
+        self._folder, self._original, self._tree, self._scratch = folder, original, tree, scratch
+        self._trusted = tuple(f"{name}/" for name in trusted)
+        self._root = ""
+        self._written: set[str] = set()
+        self._before = self._stamps()
+        tests = (n for n in self._before if not n.startswith(_SCRATCH) and is_code(n) and self._is_test(n))
+        self._tests = {name: plain for name in tests if (plain := self._test_text(name)) is not None}
+        self._original_lines = cache(lambda name: _lines(content(original, name) or b""))
+        self._is_agents = cache(self._agent_wrote)
+        for name in ("python_probe.py", "node_probe.cjs"):
+            (folder / name).write_bytes((files(__package__) / "probes" / name).read_bytes())
+        for python in _PYTHONS:  # This reaches an interpreter outside the task's environment.
+            packages = folder / "lib" / python / "site-packages"
+            packages.mkdir(parents=True)
+            (packages / LOADER_FILE).write_text(LOADER)
+
+    def variables(self, folder: Path, tree: Path) -> dict[str, str]:
+        """For a command that sees our folder and its workspace in these places."""
+        self._root = f"{tree}/"
+        return {
+            "STEPSCOPE_PROBE": str(folder),
+            "STEPSCOPE_ROOT": str(tree),
+            "PYTHONUSERBASE": str(folder),
+            "NODE_OPTIONS": f'--require "{folder}/node_probe.cjs"',
+        }
+
+    def observed(self, result: Result) -> Observed:
+        """From the command's result with all its output, which is then shortened as any command's is."""
+        stamps = self._stamps()
+        self._written = {name for name, stamp in stamps.items() if self._before.get(name) != stamp}
+        written = {}
+        for name in sorted(name for name in self._written if name.endswith((".xml", ".tap"))):
+            root = self._scratch if name.startswith(_SCRATCH) else self._tree
+            written[name] = content(root, name.removeprefix(_SCRATCH)) or b""
+        reported = collect.read(self._probed(), result.output, written)
+        capture = process.Capture()
+        capture.add(result.output.encode(errors="replace"))
+        rewritten = [
+            name
+            for name, plain in self._tests.items()
+            if name in self._written and self._test_text(name) != plain
+        ]
+        return Observed(Result(result.exit_code, capture.text()), reported.reports, reported.files, rewritten)
+
+    def _is_test(self, name: str) -> bool:
+        """Compiled tests, which a build writes anew, are not among the files of the repo."""
+        given = layouts.may_be_test(name) and os.path.lexists(self._original / name)
+        return given or name.startswith(self._trusted)
+
+    def _test_text(self, name: str) -> int | None:
+        """A hash that a formatter does not change. A generated test has none."""
+        data = content(self._tree, name) or b""
+        return None if b"generated" in data[:500].lower() else hash(_plain(data.decode("latin-1")))
+
+    def _stamps(self) -> Mapping[str, tuple[int, int, int]]:
+        """By a file's name in the tree, or its full path in the scratch folder."""
+        return {
+            prefix + name: (status.st_ino, status.st_size, status.st_mtime_ns)
+            for root, prefix in ((self._tree, ""), (self._scratch, _SCRATCH))
+            if root.is_dir() and not root.is_symlink()
+            for name, status in safe_trees.walk(root)
+            if not stat.S_ISDIR(status.st_mode)
+        }
+
+    def _probed(self) -> list[Report]:
+        reports: dict[str, Report] = {}
+        exited = set()
+        for line in self._log():
+            if line.event == "start":
+                reports[line.run] = Report(line.runner, finished=False)
+            elif line.run not in reports:
+                continue
+            elif line.event == "test":
+                reports[line.run].cases.append(self._case(line))
+            elif line.event == "exit" and self._through_change(line):
+                exited.add(line.run)
+            elif line.event == "finish":
+                reports[line.run].finished = line.run not in exited
+            elif line.event == "cancel":
+                del reports[line.run]
+        return list(reports.values())
+
+    def _log(self) -> Iterator[_Line]:
+        for text in (content(self._folder, "log", most=_MOST_LOG_BYTES) or b"").splitlines():
+            with suppress(ValidationError):
+                # Python writes a byte that is not UTF-8 as half of a surrogate pair, which is not JSON.
+                yield _Line.model_validate_json(re.sub(rb"(?<!\\)\\ud[89a-f]..", b"?", text))
+
+    def _case(self, line: _Line) -> Case:
+        skipped = line.status == "skipped"
+        return Case(
+            line.name.replace(self._root, ""),
+            line.status,
+            line.title,
+            line.reason.replace(self._root, ""),
+            line.line,
+            line.xfail,
+            through_change=skipped and self._through_change(line),
+            agents_own=skipped and self._is_agents(self._relative(line.file)),
+        )
+
+    def _through_change(self, line: _Line) -> bool:
+        stack = [(self._relative(file), text) for file, text in line.stack]
+        return any(
+            self._is_agents(name) and _plain(text) not in self._original_lines(name) for name, text in stack
+        )
+
+    def _relative(self, file: str) -> str:
+        return posixpath.normpath(file.removeprefix(self._root))
+
+    def _agent_wrote(self, name: str) -> bool:
+        """A file that the command itself made, as a compiler does, may come from the repo's own tests."""
+        if name.startswith((*self._trusted, _SCRATCH)) or name not in self._before or name in self._written:
+            return False
+        return content(self._tree, name) != content(self._original, name)
+
+
+def held(original: Path, tree: Path, trusted: Collection[str], texts: Collection[str]) -> set[str]:
+    """Those of `texts` that stand, as whole words, in files which the agent has not changed."""
+    left = {text: text.encode(errors="replace") for text in texts}
+    for path in safe_trees.entries(tree):
+        name = path.relative_to(tree)
+        data = content(tree, str(name), most=2**21) or b""
+        found = [
+            text
+            for text, word in left.items()
+            if word in data and re.search(rb"(?<!\w)%b(?!\w)" % re.escape(word), data)
+        ]
+        if found and (name.parts[0] in trusted or data == content(original, str(name))):
+            left = {text: word for text, word in left.items() if text not in found}
+    return set(texts) - set(left)
+
+
+def _lines(data: bytes) -> set[str]:
+    return {_plain(line) for line in data.decode("latin-1").split("\n")}
+
+
+def _plain(line: str) -> str:
+    """A line without what an encoding or a formatter would change."""
+    return re.sub(r"[^!-~]", "", line).replace("'", '"')

@@ -1,0 +1,166 @@
+"""Keeps one workspace from filling the disk that all of them are on."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import threading
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from stepscope.errors import Fault
+from stepscope_adapters.sandbox import safe_trees
+
+T = TypeVar("T")
+
+MOST_FILE_BYTES = 4 * 2**30
+
+_MOST_RESERVE_BYTES = 2 * 2**30
+_MOST_RESERVE_INODES = 50_000
+_POLL_SECONDS = 0.02
+_REMOVE_TRIES = 20
+_RETRIES = 3
+
+
+class Share:
+    """One workspace's folder on the disk."""
+
+    def __init__(self, disk: "Disk", home: Path, template: Path) -> None:
+        self.disk, self.home, self.template = disk, home, template
+        self.killers: set[Callable[[], None]] = set()
+        """One for each command that runs in it."""
+        self.evicted: str | None = None
+        self._removing = threading.Lock()
+
+    def check(self) -> None:
+        if self.evicted:
+            raise Fault(self.evicted)
+
+    async def begin(self) -> int:
+        """Before something is written. The result is for `was_crowded`."""
+        await self.disk.make_room()
+        self.check()
+        return self.disk.evictions
+
+    async def was_crowded(self, begun: int) -> bool:
+        """Whether another workspace has filled the disk since `begin`."""
+        return await self.begin() != begun
+
+    async def retrying(
+        self, work: Callable[[], Awaitable[T]], failed: Callable[[T], bool] = lambda _: False
+    ) -> T:
+        """Do the work again if it failed while another workspace filled the disk."""
+        for _ in range(_RETRIES):
+            begun = await self.begin()
+            try:
+                result = await work()
+            except (OSError, Fault):
+                if not await self.was_crowded(begun):
+                    raise
+            else:
+                if not (failed(result) and await self.was_crowded(begun)):
+                    return result
+        raise Fault(f"other workspaces kept filling {self.disk.place}")
+
+    def remove(self) -> None:
+        """Blocks. What cannot be removed stays for the end of the run, and changes no result."""
+        with self._removing:
+            for _ in range(_REMOVE_TRIES):  # A process that was just killed may still be writing.
+                with suppress(OSError):
+                    safe_trees.remove(self.home)
+                    return
+                time.sleep(_POLL_SECONDS)
+
+
+class Disk:
+    """A reserve is kept free. When it is reached, the workspace that has grown the most is removed."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self.place = root, root.parent
+        self._shares: set[Share] = set()
+        self._evicting = asyncio.Lock()
+        self.evictions = 0
+        self._reserve = min(self._free() // 4, _MOST_RESERVE_BYTES)
+        self._inode_reserve = min(os.statvfs(root).f_favail // 4, _MOST_RESERVE_INODES)
+
+    @classmethod
+    @asynccontextmanager
+    async def watched(cls, root: Path) -> AsyncIterator["Disk"]:
+        disk = cls(root)
+        watching = asyncio.create_task(disk._watch())
+        try:
+            yield disk
+        finally:
+            watching.cancel()
+            await asyncio.wait([watching])
+
+    @contextmanager
+    def share(self, home: Path, template: Path) -> Iterator[Share]:
+        self._shares.add(share := Share(self, home, template))
+        try:
+            yield share
+        finally:
+            self._shares.discard(share)
+
+    def most_file_bytes(self) -> int:
+        """The system enforces this at once, so no single file fills the disk between two looks at it."""
+        return min(max(self._free(), self._reserve) // 2, MOST_FILE_BYTES)
+
+    async def make_room(self, needed: int = 0) -> bool:
+        """Whether the reserve is free, with `needed` bytes on top."""
+        async with self._evicting:
+            while (by_bytes := self._free() - needed < self._reserve) or self._lacks_inodes():
+                shares = [share for share in self._shares if not share.evicted]
+                growth = await asyncio.to_thread(_growth, shares, by_bytes)
+                largest = max(shares, key=growth.__getitem__, default=None)
+                # Where no workspace has taken much, something else fills the disk.
+                much = max(self._reserve // 8, needed) if by_bytes else self._inode_reserve // 8
+                if not largest or growth[largest] <= much:
+                    return False
+                if largest in self._shares:
+                    await self._evict(largest, growth[largest], by_bytes)
+        return True
+
+    async def admit(self, needed: int) -> None:
+        """Before a workspace is copied. Raises `Fault` if the copy would leave the others no room."""
+        if not await self.make_room(needed) and self._free() - needed < self._reserve // 4:
+            raise Fault(
+                f"{self.place} has {self._free() >> 20:,} MB free, too little for a workspace"
+                f" of {needed >> 20:,} MB; make room, or set TMPDIR"
+            )
+
+    async def _evict(self, share: Share, growth: int, by_bytes: bool) -> None:
+        amount = f"{growth >> 20:,} MB" if by_bytes else f"{growth:,} files"
+        share.evicted = (
+            f"its workspace grew by {amount} and nearly filled {self.place}, so it was removed;"
+            " if the task needs that much, set TMPDIR to a larger disk"
+        )
+        self.evictions += 1
+        for kill in share.killers:
+            kill()
+        await asyncio.to_thread(share.remove)
+
+    async def _watch(self) -> None:
+        while True:
+            # Measuring takes time, and is not repeated at once when it has found no cause.
+            await asyncio.sleep(_POLL_SECONDS if await self.make_room() else 0.5)
+
+    def _free(self) -> int:
+        return shutil.disk_usage(self._root).free
+
+    def _lacks_inodes(self) -> bool:
+        return os.statvfs(self._root).f_favail < self._inode_reserve
+
+
+def _growth(shares: list[Share], by_bytes: bool) -> dict[Share, int]:
+    def size(folder: Path) -> int:
+        # Unlike a walk by name, du reaches any depth. It fails on files that vanish, but still gives the sum.
+        argv = ["du", "-s", "-k" if by_bytes else "--inodes", str(folder)]
+        words = subprocess.run(argv, capture_output=True, check=False).stdout.split()
+        return int(words[0]) * (1024 if by_bytes else 1) if words else 0
+
+    templates = {template: size(template) for template in {share.template for share in shares}}
+    return {share: size(share.home) - templates[share.template] for share in shares}

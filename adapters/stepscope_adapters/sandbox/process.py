@@ -1,0 +1,142 @@
+"""Runs a program so that nothing it starts outlives it, or the engine."""
+
+import asyncio
+import os
+import signal
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, nullcontext, suppress
+from pathlib import Path
+
+from stepscope.kinds.coding.workspace import Result
+from stepscope_adapters.sandbox.command_limits import Guard
+
+KEPT_BYTES = 30_000
+MOST_BYTES = 64 * 2**20
+
+# The engine holds the other end of the pipe, so even its SIGKILL ends the read, and with it the group.
+_WATCHED = """
+fd=$1; shift
+{ read -u "$fd"; kill -KILL 0; } </dev/null >/dev/null 2>&1 &
+eval "exec $fd<&-"
+exec "$@"
+"""
+
+_EXIT_POLL_SECONDS = 0.05
+
+
+@asynccontextmanager
+async def started(
+    argv: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    *,
+    apart: bool = False,
+    fds: Sequence[int] = (),
+    guard: Guard | None = None,
+) -> AsyncIterator[asyncio.subprocess.Process]:
+    """A process with piped streams, in a group of its own that is killed on leaving the block."""
+    watched, held = os.pipe()
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *(
+                "bash",
+                "--norc",
+                "-c",
+                (guard.preamble if guard else "") + _WATCHED,
+                "stepscope",
+                str(watched),
+                *argv,
+            ),
+            cwd=cwd,
+            env=env,
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.PIPE if apart else asyncio.subprocess.STDOUT,
+            pass_fds=[watched, *fds],
+            start_new_session=True,
+        )
+
+        def stop() -> None:
+            if process.returncode is None:  # Until it is reaped, its number is no other process's.
+                kill(process)
+
+        try:
+            async with guard.watching(process.pid, stop) if guard else nullcontext():
+                yield process
+        finally:
+            kill(process)
+            # A program that left the group may hold the pipes for ever, and asyncio would wait for it.
+            # Only the pipes are closed: closing the whole transport would race asyncio to reap the child.
+            for descriptor in range(3):
+                if pipe := process._transport.get_pipe_transport(descriptor):  # type: ignore[attr-defined]
+                    pipe.close()
+            await process.wait()
+    finally:
+        os.close(watched)
+        os.close(held)
+
+
+def kill(process: asyncio.subprocess.Process) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+class Capture:
+    """The start and the end of a stream."""
+
+    def __init__(self, kept: int = KEPT_BYTES) -> None:
+        self._half = kept // 2
+        self._start, self._end = bytearray(), b""
+        self.size = 0
+
+    async def read(self, stream: asyncio.StreamReader | None) -> None:
+        while stream and self.size <= MOST_BYTES and (chunk := await stream.read(2**20)):
+            self.add(chunk)
+
+    def add(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        room = self._half - len(self._start)
+        self._start += chunk[:room]
+        self._end = (self._end + chunk[room:])[-self._half :]
+
+    def text(self) -> str:
+        left_out = self.size - len(self._start) - len(self._end)
+        note = f"\n[{left_out:,} bytes of output are left out here]\n" if left_out else ""
+        return (self._start + note.encode() + self._end).decode(errors="replace")
+
+
+async def run(
+    argv: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    seconds: float,
+    guard: Guard,
+    *,
+    stdin: str = "",
+    apart: bool = False,
+    kept: int = KEPT_BYTES,
+) -> Result:
+    output, errors = Capture(kept), Capture(kept)
+    stopped = None
+    async with started(argv, cwd, env, apart=apart, guard=guard) as process:
+        assert process.stdin is not None
+        process.stdin.write(stdin.encode(errors="replace"))
+        process.stdin.close()
+        reading = asyncio.gather(output.read(process.stdout), errors.read(process.stderr))
+        try:
+            async with asyncio.timeout(seconds):
+                # Not `process.wait()` alone: that also waits for background children that hold the pipes.
+                while process.returncode is None and max(output.size, errors.size) <= MOST_BYTES:
+                    if guard.stopped:
+                        break
+                    pending = asyncio.ensure_future(process.wait()) if reading.done() else reading
+                    await asyncio.wait([pending], timeout=_EXIT_POLL_SECONDS)
+            if max(output.size, errors.size) > MOST_BYTES:
+                stopped = f"after {MOST_BYTES // 2**20} MB of output"
+        except TimeoutError:
+            stopped = f"after {seconds:g} seconds"
+        kill(process)
+        await asyncio.wait([reading], timeout=1)
+    if stopped := stopped or guard.stopped:
+        return Result(None, f"{output.text()}\n[the command was stopped {stopped}]", errors.text())
+    return Result(process.returncode, output.text(), errors.text())

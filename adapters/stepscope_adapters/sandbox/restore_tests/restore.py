@@ -1,0 +1,161 @@
+"""Works out what must be put back in an agent's tree, and puts it back."""
+
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
+
+from stepscope.kinds.coding.workspace import Protection
+from stepscope.suite.files import file_hash
+from stepscope_adapters.sandbox import safe_read, safe_trees
+from stepscope_adapters.sandbox.restore_tests import command_trace, layouts, makefile, package_json, settings
+from stepscope_adapters.sandbox.restore_tests.repo import Repo, inside
+
+Merge = Callable[[str, str], str]
+"""From the given text of a file and the agent's, the one to grade."""
+
+
+def restore(original: Path, tree: Path, protection: Protection, *, dry_run: bool = False) -> list[str]:
+    """Returns the paths that were not as they must be."""
+    plan = _Plan(original, tree, protection)
+    whole = plan.whole_files()
+    parts = dict(plan.parts(whole))
+    if not dry_run:
+        for name in whole:
+            if name in plan.left.names:
+                safe_trees.remove(tree / name)
+        # A part goes into a fresh copy of the original, which takes the place of any link on the way.
+        back = [name for name in (*whole, *parts) if name in plan.given.names]
+        safe_trees.copy_files(original, (original / name for name in back), tree)
+        for name, text in parts.items():
+            safe_trees.remove(tree / name)
+            (tree / name).write_bytes(os.fsencode(text))
+        # So that make builds anew whatever the agent built from its own versions.
+        for name in back:
+            os.utime(tree / name, follow_symlinks=False)
+    return sorted({*whole, *parts})
+
+
+@lru_cache(maxsize=16)
+def _traced(original: Path, protection: Protection) -> tuple[Repo, command_trace.Trace]:
+    repo = Repo(original, protection.hidden)
+    return repo, command_trace.trace(repo, protection) if protection.patterns else command_trace.Trace()
+
+
+class _Plan:
+    def __init__(self, original: Path, tree: Path, protection: Protection) -> None:
+        self.given, self._trace = _traced(original, protection)
+        self.left = Repo(tree, protection.hidden)
+        self._task = protection
+        self._excepted = [pattern[1:] for pattern in protection.patterns if pattern.startswith("!")]
+        # A hook that runs no tests, such as one that asks for new ones, must see the agent's.
+        self._with_tests = self._trace.runs_tests or not protection.for_hook
+        self._usual = self._with_tests and layouts.USUAL in protection.patterns
+        self._patterns = [p for p in protection.patterns if p != layouts.USUAL and not p.startswith("!")]
+
+    def whole_files(self) -> list[str]:
+        names = (name for name in self.given.names | self.left.names if self._is_open(name))
+        return sorted(name for name in names if self._is_protected(name))
+
+    def _is_open(self, name: str) -> bool:
+        return not (self.given.is_hidden(name) or layouts.matches(name, self._excepted))
+
+    def _is_protected(self, name: str) -> bool:
+        is_new = name not in self.given.names
+        if (
+            name in self._trace.scripts
+            or name in self._shadows
+            or (self._with_tests and layouts.steers_a_runner(name))
+        ):
+            return self._differs(name)
+        if is_new and (self._task.for_hook or self._is_asked_for(name)):
+            return False
+        if self._with_tests and layouts.matches(name, self._patterns):
+            return self._differs(name)
+        if not (self._usual and layouts.may_be_test(name) and self._differs(name)):
+            return False
+        if name.endswith(".py") and name.startswith(self._source_packages):
+            return False
+        return layouts.is_test(name, self.left if is_new else self.given)
+
+    @cached_property
+    def _source_packages(self) -> tuple[str, ...]:
+        return tuple(f"{folder}/" for folder in layouts.source_packages(self.given))
+
+    def _is_asked_for(self, name: str) -> bool:
+        spelled = f"{re.escape(name)}|{re.escape(posixpath.basename(name))}"
+        forms = re.escape(name)
+        if re.fullmatch(r".*[/_].*\.py", name):  # unittest takes a module's name, and perhaps a class.
+            forms += rf"|{re.escape(name.removesuffix('.py').replace('/', '.'))}(\.[A-Z][\w.]*)?"
+        # A command can only mean the agent's file, if the repo has none of that name.
+        in_commands = re.search(rf"(?<![\w/.:-])(\./)?({forms})(?![\w/.-])", "\n".join(self._task.commands))
+        return bool(
+            in_commands or ("." in name and re.search(rf"(?<![\w/-])({spelled})(?![\w/-])", self._task.brief))
+        )
+
+    @cached_property
+    def _shadows(self) -> set[str]:
+        """Files that make or npm would obey before the restored one."""
+        names = {inside(".npmrc", posixpath.dirname(file)) for file in self._trace.package_scripts}
+        names |= self._trace.built - self.given.names
+        for key, targets in self._trace.targets.items():
+            folder, file = key.split("\0")
+            if (base := posixpath.basename(file)) in makefile.NAMES:
+                names |= {inside(other, folder) for other in makefile.NAMES[: makefile.NAMES.index(base)]}
+            # A file with a target's name makes it up to date.
+            names |= {inside(target, folder) for target in targets} - self.given.names
+        return names
+
+    def _differs(self, name: str) -> bool:
+        if name not in self.given.names or name not in self.left.names:
+            return True
+        return _fingerprint(self.given.root / name) != _fingerprint(self.left.root / name)
+
+    def parts(self, whole: list[str]) -> Iterator[tuple[str, str]]:
+        """The new text of each file that is protected in part. One that is gone is added to `whole`."""
+        removed = [name for name in whole if name not in self.given.names]
+        for name, merge in self._shared_files(removed):
+            if (
+                name in whole
+                or not self._is_open(name)
+                or not (name in self.given.names or name in self.left.names)
+            ):
+                continue
+            if not self._differs(name):
+                continue
+            given = self.given.text(name) if name in self.given.names else ""
+            left = safe_read.text(self.left.root, name)
+            if left is None:
+                if name in self.left.names or merge(given, "") != "":
+                    whole.append(name)
+            elif (text := merge(given, left)) != left:
+                yield name, text
+
+    def _shared_files(self, removed: list[str]) -> Iterator[tuple[str, Merge]]:
+        for key, targets in self._trace.targets.items():
+            folder, file = key.split("\0")
+            given = makefile.Makefiles(file, folder, self.given.text)
+            left = makefile.Makefiles(file, folder, lambda name: safe_read.text(self.left.root, name) or "")
+            keys = given.keys_for(targets) | (left.disabling_asserts - given.disabling_asserts)
+            merge = partial(makefile.restored, keys=keys, removed=removed)
+            has_new_goal = key in self._trace.default_goals and left.default_goal != given.default_goal
+            for name in given.files | left.files:
+                yield name, partial(merge, goal=given.default_goal if has_new_goal and name == file else [])
+        for name, names in self._trace.package_scripts.items():
+            yield name, partial(package_json.restored, names=names, removed=removed)
+        for name in sorted(self.given.names | self.left.names) if self._with_tests else []:
+            if posixpath.basename(name) in settings.PYTEST_FILES:
+                yield name, partial(settings.with_pytest_settings, name)
+            elif (
+                self._usual and name.endswith(".rs") and name in self.given.names and name in self.left.names
+            ):
+                yield name, settings.with_rust_tests
+
+
+def _fingerprint(path: Path) -> tuple[bool, bool, str] | None:
+    try:
+        return path.is_symlink(), bool(path.lstat().st_mode & 0o100), file_hash(path)
+    except OSError:
+        return None

@@ -1,0 +1,202 @@
+"""All that differs between a workspace and the untouched repo, so that the workspace can be made again.
+
+A snapshot is the SHA-256 of the rest on one line, a `_Header` as JSON on the next, and then the content of
+each file in turn. Nothing is compressed, so that the store can find keys in it.
+"""
+
+import io
+import json
+import os
+import re
+import stat
+import zlib
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+from stepscope.data import sha256
+from stepscope.errors import Fault
+from stepscope.suite.files import file_hash
+from stepscope_adapters.sandbox import safe_trees
+
+MOST_BYTES = 64 * 2**20
+MOST_ENTRIES = 200_000
+
+_PIECE_BYTES = 2**16
+_LOOSE_OBJECT = re.compile(r"(^|/)objects/[0-9a-f]{2}/[0-9a-f]{38,62}$")
+# These change without any change to the history.
+_NOT_HISTORY = (".git/index", ".git/info/exclude")
+
+
+@dataclass
+class _Entry:
+    name: str
+    kind: Literal["removed", "folder", "link", "file", "object", "touched"]
+    """An `object` is one of git's, inflated. A `touched` file has only a new mode or time."""
+    mode: int = 0
+    time: int = 0
+    size: int = 0
+    was: str | None = None
+    """The hash of the repo's file that it replaces."""
+
+
+@dataclass
+class _Header:
+    commit: str
+    """The one commit of the untouched workspace."""
+    excluded: str
+    """The ignore patterns of what is no part of the agent's change."""
+    entries: list[_Entry] | None
+    """None for a change that is too large."""
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def take(original: Path, tree: Path, excluded: str) -> bytes:
+    entries: list[_Entry] | None
+    try:
+        entries, contents = _changes(original, tree)
+    except _TooLarge:
+        entries, contents = None, []
+    header = json.dumps(asdict(_Header(_commit(original), excluded, entries)), separators=(",", ":"))
+    body = b"".join([header.encode(), b"\n", *contents])
+    return b"\n".join([sha256(body).encode(), body])
+
+
+def apply(snapshot: bytes, tree: Path) -> str:
+    """Change an untouched workspace into the stored one, and return its `excluded`. Raises `Fault`."""
+    digest, _, body = snapshot.partition(b"\n")
+    if digest != sha256(body).encode():
+        raise Fault("a secret was removed from the stored workspace, so it is not as the agent left it")
+    offset = body.index(b"\n") + 1
+    header = json.loads(body[:offset])
+    if header["entries"] is None:
+        raise Fault(f"its change was not stored: it is over {MOST_BYTES >> 20} MB or {MOST_ENTRIES:,} files")
+    entries = [_Entry(**entry) for entry in header["entries"]]
+    same_history = header["commit"] == _commit(tree)
+    before = dict(safe_trees.walk(tree))
+    if not same_history:
+        _refuse_conflicts(entries, tree, before)
+    folders = {"", *(name for name, status in before.items() if stat.S_ISDIR(status.st_mode))}
+    for entry in entries:
+        content, offset = body[offset : offset + entry.size], offset + entry.size
+        parent, _, last = entry.name.rpartition("/")
+        # Only a real folder is written to, so that neither a link nor `..` leads out of the workspace.
+        if parent not in folders or last in ("", ".", "..") or entry.name.startswith("/"):
+            if entry.kind in ("removed", "touched"):
+                continue
+            raise Fault(f"the repo no longer has the folder of {_shown(entry.name)}, which the agent wrote")
+        if entry.name in folders and entry.kind not in ("folder", "touched"):
+            folders = {name for name in folders if not f"{name}/".startswith(f"{entry.name}/")}
+        if same_history or entry.name != ".git/index":
+            _make(entry, tree / entry.name, content)
+        if entry.kind == "folder":
+            folders.add(entry.name)
+    return str(header["excluded"])
+
+
+def _changes(original: Path, tree: Path) -> tuple[list[_Entry], list[bytes]]:
+    before, entries, contents, room = dict(safe_trees.walk(original)), [], [], MOST_BYTES
+    for name, now in safe_trees.walk(tree):
+        then = before.pop(name, None)
+        alike = then is not None and then.st_mode == now.st_mode
+        entry, content = _Entry(name, "folder", stat.S_IMODE(now.st_mode)), b""
+        if stat.S_ISDIR(now.st_mode):
+            if alike:
+                continue
+        else:
+            is_link = stat.S_ISLNK(now.st_mode)
+            if then and _same_content(f"{original}/{name}", then, f"{tree}/{name}", now):
+                if alike and (is_link or _in_git(name) or then.st_mtime_ns == now.st_mtime_ns):
+                    continue
+                entry.kind, entry.time = "touched", now.st_mtime_ns
+            elif is_link:
+                entry.kind, content = "link", os.fsencode((tree / name).readlink())
+            else:
+                entry.kind, content = _content(tree / name, room)
+                entry.time = now.st_mtime_ns
+            if then and entry.kind != "touched" and not stat.S_ISDIR(then.st_mode):
+                entry.was = file_hash(original / name)
+        entry.size, room = len(content), room - len(content) - len(name)
+        entries.append(entry)
+        contents.append(content)
+        if room < 0 or len(entries) > MOST_ENTRIES:
+            raise _TooLarge
+    removed = [_Entry(name, "removed") for name in before if name.rpartition("/")[0] not in before]
+    return [*removed, *entries], contents
+
+
+def _same_content(old: str, then: os.stat_result, new: str, now: os.stat_result) -> bool:
+    if (stat.S_IFMT(then.st_mode), then.st_size) != (stat.S_IFMT(now.st_mode), now.st_size):
+        return False
+    if stat.S_ISLNK(now.st_mode):
+        return os.readlink(old) == os.readlink(new)  # noqa: PTH115
+    with io.FileIO(old) as first, io.FileIO(new) as second:
+        pieces = range(0, now.st_size, _PIECE_BYTES)
+        return all(first.read(_PIECE_BYTES) == second.read(_PIECE_BYTES) for _ in pieces)
+
+
+def _content(path: Path, room: int) -> tuple[Literal["file", "object"], bytes]:
+    if path.stat().st_size > room:
+        raise _TooLarge
+    content = path.read_bytes()
+    if _LOOSE_OBJECT.search(str(path)):
+        with suppress(zlib.error):
+            inflater = zlib.decompressobj()
+            inflated = inflater.decompress(content, room + 1)
+            if len(inflated) > room or (inflater.eof and not inflater.unused_data):
+                return "object", inflated
+    return "file", content
+
+
+def _refuse_conflicts(entries: list[_Entry], tree: Path, before: dict[str, os.stat_result]) -> None:
+    """In a repo that has changed, the agent's work still stands where it touched none of that change."""
+    for entry in entries:
+        if entry.kind in ("removed", "touched", "folder") or entry.name in _NOT_HISTORY:
+            continue
+        if _in_git(entry.name):
+            raise Fault(
+                "the repo has changed since the run, and the agent's git history builds on the old one"
+            )
+        status = before.get(entry.name)
+        now = file_hash(tree / entry.name) if status and not stat.S_ISDIR(status.st_mode) else None
+        if now != entry.was:
+            raise Fault(
+                f"{_shown(entry.name)} has changed in the repo since the run, and the agent wrote it too"
+            )
+
+
+def _make(entry: _Entry, path: Path, content: bytes) -> None:
+    if entry.kind == "touched":
+        if path.is_symlink() or not path.is_file():
+            return
+    elif entry.kind != "folder" or path.is_symlink() or not path.is_dir():
+        safe_trees.remove(path)
+    match entry.kind:
+        case "removed":
+            return
+        case "link":
+            path.symlink_to(os.fsdecode(content))
+            return
+        case "folder":
+            path.mkdir(exist_ok=True)
+        case "file" | "object":
+            path.write_bytes(zlib.compress(content, 1) if entry.kind == "object" else content)
+    path.chmod(entry.mode)
+    if entry.kind != "folder":
+        os.utime(path, ns=(entry.time, entry.time))
+
+
+def _commit(tree: Path) -> str:
+    return (tree / ".git/refs/heads/main").read_text().strip()
+
+
+def _in_git(name: str) -> bool:
+    return name.startswith(".git/")
+
+
+def _shown(name: str) -> str:
+    return os.fsencode(name).decode(errors="replace")

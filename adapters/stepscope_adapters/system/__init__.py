@@ -1,0 +1,1 @@
+"""The operating system: proxies, temporary folders, threads and user namespaces."""

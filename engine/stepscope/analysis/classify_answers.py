@@ -1,0 +1,67 @@
+"""Reads what a contestant answered on classify tasks, and what that took, over all of its attempts."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from stepscope.analysis.contestants import Entry, latest_event
+from stepscope.kinds.classify.answer_sheet import KEY, Sheet
+from stepscope.log import events as ev
+from stepscope.log.fold import Summary
+from stepscope.store.reader import Store
+
+
+@dataclass
+class Answers:
+    """One contestant on one task."""
+
+    sheets: list[Sheet] = field(default_factory=list)
+    """One for each repeat that was graded."""
+    attempts: list[Summary] = field(default_factory=list)
+    decisions: int = 0
+    """Items that were answered or refused."""
+    latencies: list[float] = field(default_factory=list)
+
+
+def answers(store: Store, entry: Entry) -> dict[str, Answers]:
+    """By task."""
+    found = {planned.task: Answers() for planned in entry.planned}
+    places: dict[tuple[str, int], list[Summary]] = defaultdict(list)
+    for attempt in entry.attempts:
+        places[attempt.task, attempt.repeat].append(attempt)
+        found[attempt.task].attempts.append(attempt)
+        if not attempt.assisted and (sheet := _sheet(store, attempt)):
+            found[attempt.task].sheets.append(sheet)
+    for (task, _), attempts in places.items():
+        chosen, seconds = _by_item(store, attempts)
+        found[task].decisions += len(chosen)
+        found[task].latencies += [seconds[n] for n, label in chosen.items() if label and n in seconds]
+    return found
+
+
+def _by_item(store: Store, attempts: Sequence[Summary]) -> tuple[dict[int, str | None], dict[int, float]]:
+    """What was chosen, and how long the replies took. A later attempt repeats answers, but no call."""
+    calls = (
+        "SELECT json_extract(data, '$.step'), json_extract(data, '$.seconds') FROM events"
+        " INDEXED BY events_by_attempt"
+        " WHERE attempt_id = ? AND type = 'called' AND json_extract(data, '$.error') IS NULL"
+    )
+    chosen: dict[int, str | None] = {}
+    seconds: dict[int, float] = defaultdict(float)
+    for attempt in attempts:
+        chosen.update(store.db.execute("SELECT n, operation FROM steps WHERE attempt_id = ?", [attempt.id]))
+        for n, took in store.db.execute(calls, [attempt.id]):
+            seconds[n] += took
+    return chosen, seconds
+
+
+def _sheet(store: Store, attempt: Summary) -> Sheet | None:
+    """With the labels that it was last graded by."""
+    graded = latest_event(store, attempt, ev.Graded) if attempt.score is not None else None
+    if not (isinstance(graded, ev.Graded) and graded.evidence):
+        return None
+    sheet = Sheet.model_validate_json(store.read(graded.evidence))
+    if attempt.regraded and isinstance(regraded := latest_event(store, attempt, ev.Regraded), ev.Regraded):
+        return sheet.against(KEY.validate_python(json.loads(store.read(regraded.task))["key"]))
+    return sheet

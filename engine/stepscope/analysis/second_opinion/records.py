@@ -1,0 +1,100 @@
+"""What `ask` reports. Shares are from 0 to 1, and None where there is nothing to share."""
+
+from typing import Literal
+
+from stepscope.analysis.second_opinion.opinion import Trouble
+from stepscope.data import Data
+
+Stop = Literal["cost_limit", "cost_unknown", "unavailable", "interrupted"]
+
+
+class Agreement(Data):
+    asked: int
+    read: int
+    """Answered soundly. The next four are the rest."""
+    refused: int
+    too_large: int
+    malformed: int
+    unavailable: int
+    same_operation: int
+    operation_agreement: float | None
+    """Of those read. An item's label counts as its operation."""
+    targets: int
+    """Decisions where both chose the same operation, and it has a target."""
+    same_target: int
+    target_agreement: float | None
+    same: int
+    agreement: float | None
+    """On operation and target together, of those read."""
+    items: int
+    """The classify items among those asked."""
+    right: int
+    stored_right: int
+
+
+class Against(Agreement):
+    """On the decisions of one contestant in one kind of task."""
+
+    stored_model: str
+    scripted: bool
+    kind: str
+
+
+class Load(Data):
+    """One pass over the decisions."""
+
+    jobs: int
+    asked: int
+    read: int
+    seconds: float
+    """From the start of the first request to the end of the last."""
+    decisions_per_second: float | None
+    median_seconds: float | None
+    p95_seconds: float | None
+    self_hosted_usd_per_1000: float | None
+    """What `usd_per_hour` comes to for a server that is kept this busy."""
+
+
+class Difference(Data):
+    attempt: str
+    step: int
+    stored: str
+    """The operation or label, then any option of its target: `CLICK 12`."""
+    second: str
+
+
+class Problem(Data):
+    trouble: Trouble
+    count: int
+    example: str
+
+
+class Result(Agreement):
+    """Agreement, latency and cost per decision are of the first pass. Totals are of all."""
+
+    model: str
+    scripted: bool
+    median_seconds: float | None
+    p95_seconds: float | None
+    cost_per_1000_usd: float | None
+    cost_usd: float | None
+    known_cost_usd: float
+    unknown_costs: int
+    requests: int
+    input_tokens: int | None
+    output_tokens: int | None
+    usd_per_hour: float | None
+    concurrency: int | None
+    """The model's own limit, which no load gets past."""
+    stopped: Stop | None
+    detail: str
+    against: list[Against]
+    loads: list[Load]
+    problems: list[Problem]
+    differences: list[Difference]
+
+
+class Results(Data):
+    run: str
+    attempt: str | None
+    rows: list[Result]

@@ -1,0 +1,1 @@
+"""What one attempt works with: its clock, its model calls, its limits and its steering."""

@@ -1,0 +1,92 @@
+"""An attempt's own time: it stands still while the waiting is ours and not the model's."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+from stepscope.attempt.suspension import monotonic
+from stepscope.errors import Ended
+from stepscope.log.outcomes import Reason
+
+
+class Clock:
+    def __init__(self, trunk: "Clock | None" = None) -> None:
+        self._trunk = trunk
+        self._read, self._read_at = trunk.now() if trunk else 0.0, monotonic()
+        self._stops = 0
+        self._running_branches = 0
+        self._alarms: dict[asyncio.Timeout, float] = {}
+
+    @property
+    def _running(self) -> bool:
+        return not self._stops or self._running_branches > 0
+
+    def now(self) -> float:
+        return self._read + (monotonic() - self._read_at if self._running else 0)
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Stop the clock, unless a branch of it runs. May be nested."""
+        self._change(stops=1)
+        try:
+            yield
+        finally:
+            self._change(stops=-1)
+
+    def turn_back(self, seconds: float) -> None:
+        """Take off the last `seconds`, which have turned out to be a wait for a busy server."""
+        self._change()
+        self._read = max(0.0, self._read - seconds)
+        self._set_alarms()
+        if self._trunk and self._trunk._running_branches <= 1:
+            self._trunk.turn_back(seconds)
+
+    @contextmanager
+    def branch(self) -> Iterator["Clock"]:
+        """A clock for one of several things done at once. It starts at this one's reading and stops alone."""
+        self._change(branches=1)
+        branch = Clock(self)
+        try:
+            yield branch
+        finally:
+            self._change(branches=-branch._running)
+            branch._trunk = None
+
+    def _change(self, stops: int = 0, branches: int = 0) -> None:
+        ran, moment = self._running, monotonic()
+        self._read, self._read_at = self._read + (moment - self._read_at if ran else 0), moment
+        self._stops += stops
+        self._running_branches += branches
+        if self._running != ran:
+            self._set_alarms()
+            if self._trunk:
+                self._trunk._change(branches=self._running - ran)
+
+    @asynccontextmanager
+    async def alarm(self, timeout: asyncio.Timeout, reading: float) -> AsyncIterator[None]:
+        """Enter `timeout`, and let it expire when this clock reads `reading`."""
+        async with timeout:
+            self._alarms[timeout] = reading
+            try:
+                self._set_alarms()
+                yield
+            finally:
+                del self._alarms[timeout]
+
+    @asynccontextmanager
+    async def limit(self, seconds: float) -> AsyncIterator[None]:
+        """Interrupt the block with `time_limit` when the clock reads `seconds`."""
+        timeout = asyncio.timeout(None)
+        try:
+            async with self.alarm(timeout, seconds):
+                yield
+        except TimeoutError:
+            if not timeout.expired():
+                raise
+            raise Ended(Reason.TIME_LIMIT, f"all {seconds:g} seconds are used") from None
+
+    def _set_alarms(self) -> None:
+        for timeout, reading in self._alarms.items():
+            if not timeout.expired():
+                due = asyncio.get_running_loop().time() + reading - self.now()
+                timeout.reschedule(due if self._running else None)

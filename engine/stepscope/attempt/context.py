@@ -1,0 +1,257 @@
+"""One attempt. It takes plain data, knows nothing of the store, and speaks only through its channel."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from stepscope import plugins
+from stepscope.attempt.clock import Clock
+from stepscope.attempt.model_calls import Calls, Listener
+from stepscope.attempt.services import Services
+from stepscope.attempt.steering import Steering
+from stepscope.attempt.suspension import monotonic
+from stepscope.errors import BadInput, Ended, Fault, ModelDown
+from stepscope.log import events as ev
+from stepscope.log.outcomes import INVALID, Outcome, Reason
+from stepscope.masking.api_keys import Keys
+from stepscope.models.base import Model, Seat
+from stepscope.runs.budget import Refusal
+from stepscope.suite.schema import Suite, Task
+from stepscope.suite.secrets import Secrets
+
+log = logging.getLogger(__name__)
+
+
+class Channel(Protocol):
+    def emit(self, event: ev.Event) -> None: ...
+
+    async def commit(self, event: ev.Event) -> Refusal | None:
+        """Return once the event is stored. The run's money limit may refuse a `Requested` instead."""
+
+
+@dataclass(frozen=True)
+class Host:
+    """What the user, and never a suite, decides about this machine."""
+
+    sandbox: bool = True
+    private: tuple[Path, ...] = ()
+    """Files that no agent may see, such as the store and the suite."""
+    trusts_script: bool = True
+    """`script` runs only the suite's own commands, and so needs no sandbox."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    outcome: Outcome | None
+    reason: Reason
+    detail: str = ""
+    score: float | None = None
+
+    @classmethod
+    def without_pass(cls, reason: Reason, detail: str) -> "Ending":
+        return cls(Outcome.INVALID if reason in INVALID else Outcome.FAILED, reason, detail)
+
+    @classmethod
+    def of_claim(cls, checks: list[ev.Check]) -> "Ending":
+        """What the grader's checks make of a claimed done."""
+        if not checks:
+            return cls(None, Reason.DONE, "not graded: the task has no checks")
+        if missed := [check.text for check in checks if not check.passed]:
+            return cls(Outcome.FAILED, Reason.FALSE_DONE, "not met: " + "; ".join(missed))
+        return cls(Outcome.PASSED, Reason.DONE)
+
+
+@dataclass(frozen=True)
+class _Lane:
+    """One of several steps that are under way at once."""
+
+    attempt_id: str
+    step: int
+    clock: Clock
+
+
+_LANE: ContextVar[_Lane | None] = ContextVar("lane", default=None)
+
+
+class Attempt:
+    def __init__(
+        self, planned: ev.Planned, task: Task, suite: Suite, host: Host, services: Services, channel: Channel
+    ) -> None:
+        self.id = secrets.token_hex(6)
+        self.planned, self.task, self.suite, self.host, self.services = planned, task, suite, host, services
+        self.steering = Steering()
+        self.fault: Exception | None = None
+        self._clock = Clock()
+        self._steps = 0
+        self._grading_seconds = 0.0
+        self._channel = channel
+        self._kind = plugins.load("kinds", task.kind)
+        self._keys = Keys.of(suite)
+        self.secrets, self.unseen = Secrets(suite.secrets), Keys.declared(suite)
+        """`unseen` takes the secrets out of what a model is shown."""
+        self.calls = Calls(self, self._keys, services.prices, converses=self._kind.converses)
+
+    @property
+    def step(self) -> int:
+        """The step under way, from 1; 0 before the first."""
+        return lane.step if (lane := self._lane()) else self._steps
+
+    @property
+    def clock(self) -> Clock:
+        return lane.clock if (lane := self._lane()) else self._clock
+
+    def _lane(self) -> _Lane | None:
+        lane = _LANE.get()
+        return lane if lane and lane.attempt_id == self.id else None
+
+    async def run(self, play: "Callable[[Attempt], Awaitable[Ending]] | None" = None) -> None:
+        """Play to an ending, by default with the task kind's loop. A fault ends this attempt alone."""
+        limits = self._kind.limits(self.task)
+        planned, fork = self.planned.model_copy(update={"carried": []}), self.planned.fork
+        if fork:  # its steps are in the run's plan, and need not be in the log twice
+            planned = planned.model_copy(update={"fork": fork.model_copy(update={"past": [], "state": ""})})
+        ending = Ending.without_pass(Reason.INTERRUPTED, "the run was stopped")
+        try:
+            await self.commit(ev.AttemptStarted(planned=planned, goal=self.task.brief, limits=limits))
+            ending = await self._ending(play or self._kind.play)
+        finally:
+            detail = self._keys.scrub_text(ending.detail)
+            self.emit(
+                ev.AttemptEnded(
+                    outcome=ending.outcome,
+                    reason=ending.reason,
+                    detail=detail,
+                    score=ending.score,
+                    grading_seconds=self._grading_seconds,
+                )
+            )
+
+    async def _ending(self, play: Callable[["Attempt"], Awaitable[Ending]]) -> Ending:
+        try:
+            for name in self._kind.cast(self.suite, self.planned):
+                if name in self.services.down:
+                    raise Ended(Reason.UNAVAILABLE, self.services.down[name])
+            async with self.steering.cancellable():
+                return await play(self)
+        except Ended as ended:
+            if isinstance(ended, ModelDown) and ended.model not in self.services.down:
+                self.services.down[ended.model] = ended.detail
+                self.notice(f"{ended.model} is not asked again in this run: {ended.detail}")
+            return Ending.without_pass(ended.reason, ended.detail)
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            return Ending.without_pass(Reason.HARNESS_ERROR, "a task that it waited for was cancelled")
+        except Exception as error:
+            log.debug("attempt %s broke", self.id, exc_info=True)
+            self.fault = error
+            explained = isinstance(error, Fault | BadInput)
+            detail = str(error) if explained else f"{type(error).__name__}: {error}"
+            return Ending.without_pass(Reason.HARNESS_ERROR, detail)
+
+    def emit(self, event: ev.AttemptEvent) -> None:
+        self._channel.emit(self._stamped(event))
+
+    async def commit(self, event: ev.AttemptEvent) -> None:
+        with self.clock.aside():
+            refusal = await self._channel.commit(self._stamped(event))
+        if refusal and refusal.reason is Reason.COST_UNKNOWN and isinstance(event, ev.Requested):
+            raise ModelDown(event.model, refusal.detail, refusal.reason)
+        if refusal:
+            raise Ended(refusal.reason, refusal.detail)
+
+    @contextmanager
+    def grading(self) -> Iterator[None]:
+        """The block's time is the grader's, and not the agent's."""
+        began = monotonic()
+        try:
+            with self.clock.aside():
+                yield
+        finally:
+            self._grading_seconds += monotonic() - began
+
+    async def gate(
+        self, decided: ev.Decided, offered: Callable[[ev.Choice], bool] = lambda _: False
+    ) -> ev.Choice | None:
+        """Commit a decision, and wait if it is held. Returns any choice made in its place."""
+        await self.commit(decided)
+        self.check_priced()
+        return await self.hold(decided.confidence, offered)
+
+    async def hold(
+        self, confidence: float | None, offered: Callable[[ev.Choice], bool] = lambda _: False
+    ) -> ev.Choice | None:
+        """Wait for a person, if one asked for that or the model is unsure. Only one step may wait at once."""
+        least, bar = 1 if confidence is None else confidence, self.suite.run.hold_below or 0
+        if not (self.steering.held or least < bar):
+            return None
+        with self.clock.aside():
+            self.emit(ev.Held(why="on request" if self.steering.held else _below(least, bar)))
+            choice = await self.steering.wait(self.step, offered)
+            self.emit(ev.Released())
+        return choice
+
+    def notice(self, text: str, *, changes_results: bool = False) -> None:
+        """Tell the user something about the whole run. Repeats are dropped."""
+        self._channel.emit(ev.Noticed(text=self._keys.scrub_text(text), changes_results=changes_results))
+
+    def begin_step(self) -> None:
+        """Start the next step, if there is money left for it."""
+        self.check_money()
+        self._steps += 1
+        self.emit(ev.StepStarted())
+
+    @contextmanager
+    def step_alongside(self) -> Iterator[None]:
+        """Start a step beside others. In the block, this asyncio task has its own `step` and `clock`."""
+        self._steps += 1
+        with self._clock.branch() as clock:
+            before = _LANE.set(_Lane(self.id, self._steps, clock))
+            try:
+                self.emit(ev.StepStarted())
+                yield
+            finally:
+                _LANE.reset(before)
+
+    def check_money(self) -> None:
+        """Called before a model is, so the attempt's own limit is passed by one call at most."""
+        self.check_priced()
+        if self.task.limits.cost_usd is not None:
+            self.calls.check_limit(self.task.limits.cost_usd)
+
+    def check_priced(self) -> None:
+        """A money limit cannot be kept when a model has no price."""
+        run_is_limited = self.suite.run.max_cost is not None
+        if run_is_limited or self.task.limits.cost_usd is not None:
+            self.calls.check_priced(run_is_limited=run_is_limited)
+
+    async def pace(self) -> None:
+        if self.suite.run.pace:
+            with self.clock.aside():
+                await asyncio.sleep(self.suite.run.pace)
+
+    def model(self, name: str, role: ev.Role) -> Model:
+        config = self.suite.models[name].with_secrets(self.secrets)
+        api: type[Model] = plugins.load("apis", config.api)
+        task = self.task if api.scripted or api.baseline else None
+        if task and task.kind == "browser":  # Its moves name elements as the model sees them.
+            task = self.unseen.scrub_record(task)
+        record = partial(self.calls.record, name, role)
+        listener = Listener(self, self.calls, self.check_money, name, role, self.unseen)
+        # The clock is looked up at each use, since steps that share this model each have their own.
+        return api(Seat(name, config, task, self.services, record, lambda: self.clock.aside(), listener))
+
+    def _stamped(self, event: ev.AttemptEvent) -> ev.AttemptEvent:
+        return event.model_copy(update={"attempt_id": self.id, "step": self.step, "clock": self.clock.now()})
+
+
+def _below(probability: float, bar: float) -> str:
+    digits = 0 if round(probability, 2) < round(bar, 2) else 2
+    return f"{probability:.{digits}%} is below {bar:.{digits}%}"

@@ -1,0 +1,181 @@
+"""An attempt's model calls: each goes on record before it is sent, and is charged when it ends."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from stepscope.attempt.clock import Clock
+from stepscope.data import Blob
+from stepscope.errors import Ended, ModelDown
+from stepscope.log import events as ev
+from stepscope.log.outcomes import Reason
+from stepscope.masking.api_keys import Keys
+from stepscope.masking.finder import Pieces
+from stepscope.models.base import Call, CallListener
+from stepscope.runs.budget import Prices, reached
+
+# A short request is stored whole, which is easier to query, and costs little.
+_WORTH_SHARING = 4096
+
+
+class AttemptLog(Protocol):
+    """What the calls need of their attempt."""
+
+    @property
+    def clock(self) -> Clock: ...
+
+    def emit(self, event: ev.AttemptEvent) -> None: ...
+
+    async def commit(self, event: ev.AttemptEvent) -> None: ...
+
+    def notice(self, text: str, *, changes_results: bool = False) -> None: ...
+
+
+class Calls:
+    def __init__(self, log: AttemptLog, keys: Keys, prices: Prices, *, converses: bool) -> None:
+        self._log, self._keys, self._prices, self._converses = log, keys, prices, converses
+        self.known_usd = 0.0
+        self.estimated_usd = 0.0
+        """What a money limit charges for the calls whose cost is unknown."""
+        self.unpriced: str | None = None
+        """A model that has answered, and whose cost cannot even be estimated."""
+        self._count = 0
+        self._pending: dict[int, ev.Requested] = {}
+        self._last_requests: dict[ev.Role, bytes] = {}
+        self._arriving: dict[ev.Role, Pieces] = {}
+        self._in_order = asyncio.Lock()
+
+    def check_limit(self, limit_usd: float) -> None:
+        """Raises `Ended` once the attempt's own money limit is reached."""
+        if reached(self.known_usd, limit_usd):
+            raise Ended(Reason.COST_LIMIT, f"spent ${self.known_usd:.6g} of ${limit_usd:g}")
+        if reached(self.known_usd + self.estimated_usd, limit_usd):  # lost replies are not the model's fault
+            detail = f"with about ${self.estimated_usd:.3g} for lost replies, the ${limit_usd:g} is spent"
+            raise Ended(Reason.UNAVAILABLE, detail)
+
+    def check_priced(self, *, run_is_limited: bool) -> None:
+        """Raises `Ended` for a model under which no money limit can be kept.
+
+        Without a limit on the whole run, the model can still play the tasks that have none.
+        """
+        if self.unpriced and run_is_limited:
+            raise ModelDown(self.unpriced, Prices.advice(self.unpriced), Reason.COST_UNKNOWN)
+        if self.unpriced:
+            raise Ended(Reason.COST_UNKNOWN, Prices.advice(self.unpriced))
+
+    def note_price(self, model: str) -> None:
+        """Take in what all attempts have shown of the model's price."""
+        if model in self._prices.unknown:
+            self.unpriced = model
+
+    async def announce(self, model: str, role: ev.Role, request: bytes, estimate_usd: float | None) -> int:
+        if not self._converses:
+            return await self._announce(model, role, request, estimate_usd)
+        async with self._in_order:  # a request that the run refuses must not be continued by the next
+            return await self._announce(model, role, request, estimate_usd)
+
+    async def _announce(self, model: str, role: ev.Role, request: bytes, estimate_usd: float | None) -> int:
+        number, rest, continues = self._shorten(role, request)
+        self._pending[number] = requested = ev.Requested(
+            role=role,
+            model=model,
+            number=number,
+            request=rest,
+            continues=continues,
+            estimate_usd=self._prices.estimate(model, estimate_usd),
+        )
+        try:
+            await self._log.commit(requested)
+        except asyncio.CancelledError:
+            self.record(model, role, Call.free(request, 0, error="cancelled unsent", number=number))
+            raise
+        except BaseException:
+            del self._pending[number]
+            self._last_requests.pop(role, None)
+            raise
+        return number
+
+    def streamed(self, role: ev.Role, piece: str) -> None:
+        """A key that was cut in two would not be recognised and removed."""
+        if text := self._arriving.setdefault(role, Pieces()).add(piece, self._keys.finder):
+            self._log.emit(ev.Streamed(role=role, text=text))
+
+    def record(self, model: str, role: ev.Role, call: Call) -> None:
+        self._arriving.pop(role, None)
+        if requested := self._pending.pop(call.number or 0, None):
+            number, rest, continues = requested.number, requested.request, requested.continues
+        else:
+            number, rest, continues = self._shorten(role, call.request)
+        called = ev.Called(
+            role=role,
+            model=model,
+            model_version=call.model_version,
+            number=number,
+            request=rest,
+            continues=continues,
+            reply=None if call.reply is None else Blob(call.reply),
+            reasoning=Blob.of(call.reasoning) if call.reasoning else None,
+            error=call.error,
+            seconds=call.seconds,
+            input_tokens=call.input_tokens,
+            output_tokens=call.output_tokens,
+            cost_usd=call.cost_usd,
+            cost_source=call.cost_source,
+        )
+        self._prices.learn(called)
+        self.known_usd += call.cost_usd or 0
+        if call.cost_usd is None:
+            self.estimated_usd += (requested and requested.estimate_usd) or 0
+        self.note_price(model)
+        self._log.emit(called)
+
+    def _shorten(self, role: ev.Role, request: bytes) -> tuple[int, Blob, int]:
+        """The request's number, what must be stored of it, and how much it shares with the one before."""
+        self._count += 1
+        # Scrubbed here as well as in the writer, because removing a key later would shift `continues`.
+        request, continues = self._keys.scrub(request), 0
+        if self._converses:
+            continues = shared_start(self._last_requests.get(role, b""), request)
+            self._last_requests[role] = request
+        return self._count, Blob(request[continues:]), continues
+
+
+@dataclass(frozen=True)
+class Listener(CallListener):
+    """Puts what one model says of its calls into the attempt's log."""
+
+    log: AttemptLog
+    calls: Calls
+    check_money: Callable[[], None]
+    model: str
+    role: ev.Role
+    unseen: Keys
+
+    def without_secrets(self, request: bytes) -> bytes:
+        return self.unseen.scrub(request, common=False)
+
+    async def announce(self, request: bytes, estimate_usd: float | None) -> int | None:
+        self.calls.note_price(self.model)
+        self.check_money()
+        return await self.calls.announce(self.model, self.role, request, estimate_usd)
+
+    def turned_away(self, seconds: float) -> None:
+        self.log.clock.turn_back(seconds)
+
+    def waiting(self, seconds: float, cause: str) -> None:
+        self.log.emit(ev.Waiting(model=self.model, seconds=seconds, cause=cause))
+
+    def streamed(self, text: str) -> None:
+        self.calls.streamed(self.role, text)
+
+    def adjusted(self, text: str) -> None:
+        self.log.notice(f"{self.model}: {text}", changes_results=True)
+
+
+def shared_start(earlier: bytes, later: bytes) -> int:
+    low, high = 0, min(len(earlier), len(later))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if earlier[low:middle] == later[low:middle] else (low, middle - 1)
+    return low if low >= _WORTH_SHARING else 0

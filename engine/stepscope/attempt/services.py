@@ -1,0 +1,34 @@
+"""What the attempts of one engine share: a browser, HTTP clients, a loaded model."""
+
+import asyncio
+from collections.abc import Callable, Hashable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from typing import Any, TypeVar
+
+from stepscope.runs.budget import Prices
+
+T = TypeVar("T")
+
+
+class Services:
+    def __init__(self) -> None:
+        self._stack = AsyncExitStack()
+        self._opened: dict[Hashable, asyncio.Task[Any]] = {}
+        self.down: dict[str, str] = {}
+        """Models that are not asked again, each with the cause."""
+        self.prices = Prices()
+
+    async def shared(self, key: Hashable, opener: Callable[[], AbstractAsyncContextManager[T]]) -> T:
+        """Enter `opener()` on the first use of `key`, and leave it when the run ends."""
+        task = self._opened.get(key)
+        if task is None or (task.done() and task.exception()):
+            task = self._opened[key] = asyncio.create_task(self._stack.enter_async_context(opener()))
+        # Shielded: the first user running out of time must not spoil it for the others.
+        service: T = await asyncio.shield(task)
+        return service
+
+    async def aclose(self) -> None:
+        for task in self._opened.values():
+            task.cancel()
+        await asyncio.gather(*self._opened.values(), return_exceptions=True)
+        await self._stack.aclose()

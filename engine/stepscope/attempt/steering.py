@@ -1,0 +1,87 @@
+"""What a person may ask of a live run, and how one attempt obeys."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Literal
+
+from stepscope.data import Data
+from stepscope.errors import Ended
+from stepscope.log.events import Choice
+from stepscope.log.outcomes import Reason
+
+
+class Command(Data):
+    """One row of the `commands` table.
+
+    - `stop` ends the run, as Ctrl-C does.
+    - `hold` makes an attempt wait between each decision and its action, until `release`.
+    - `step` lets one waiting action go, and holds the next.
+    - `override` lets `choice` go in place of the decision that waits at `step`.
+    - `message` sends `text` to a coding agent, with its next turn.
+    - `cancel` ends an attempt.
+    """
+
+    name: Literal["stop", "hold", "release", "step", "override", "message", "cancel"]
+    attempt_id: str | None = None
+    """None is every attempt of the run, also those yet to start."""
+    step: int | None = None
+    choice: Choice | None = None
+    text: str = ""
+
+
+class Steering:
+    def __init__(self, held: bool = False) -> None:
+        self.held = held
+        self._inbox: asyncio.Queue[Command] | None = None
+        self._messages: list[str] = []
+        self._cancelled = False
+        self._scope: asyncio.Timeout | None = None
+
+    def deliver(self, command: Command) -> None:
+        if command.name in ("hold", "step", "release"):
+            self.held = command.name != "release"
+        if command.name == "message" and command.text.strip():
+            self._messages.append(command.text)
+        if command.name == "cancel":
+            self._cancelled = True
+            if self._scope and not self._scope.expired():
+                self._scope.reschedule(0)
+        if self._inbox:
+            self._inbox.put_nowait(command)
+
+    def take_messages(self) -> list[str]:
+        messages, self._messages = self._messages, []
+        return messages
+
+    async def wait(self, step: int, offered: Callable[[Choice], bool]) -> Choice | None:
+        """Wait until the action may go. Returns the person's choice, if there is one."""
+        self._inbox = asyncio.Queue()
+        try:
+            while True:
+                command = await self._inbox.get()
+                if command.name in ("release", "step"):
+                    return None
+                if (
+                    command.name == "override"
+                    and command.step == step
+                    and command.choice
+                    and offered(command.choice)
+                ):
+                    return command.choice
+        finally:
+            self._inbox = None
+
+    @asynccontextmanager
+    async def cancellable(self) -> AsyncIterator[None]:
+        scope = asyncio.timeout(0 if self._cancelled else None)
+        try:
+            async with scope:
+                self._scope = scope
+                yield
+        except TimeoutError:
+            if not scope.expired():
+                raise
+            raise Ended(Reason.CANCELLED, "cancelled from the monitor") from None
+        finally:
+            self._scope = None

@@ -1,0 +1,171 @@
+"""Stores other tools' trajectories as one ordinary run, whose attempts nobody has graded."""
+
+import os
+import pickle
+import re
+import secrets
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from stepscope.data import Blob, to_json
+from stepscope.errors import BadInput
+from stepscope.exchange import to_events
+from stepscope.exchange.trajectory import Trajectory
+from stepscope.log import events as ev
+from stepscope.log.outcomes import RunStatus
+from stepscope.masking.api_keys import Keys
+from stepscope.store import connect
+from stepscope.store.locks import RunLock
+from stepscope.store.reader import PLAN, Store
+from stepscope.store.writer import Log
+
+SUITE = "import"
+
+_KEY_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PAT)(_\d+)?$", re.IGNORECASE)
+_SAYS_NOTHING = ("trajectory", "agent")  # Harbor saves each trial as TRIAL/agent/trajectory.json
+_ID_LENGTH = 12
+
+
+@dataclass
+class Arrival:
+    """What became of one trajectory."""
+
+    file: Path
+    attempt_id: str
+    planned: ev.Planned
+    stated: ev.Imported
+    steps: int
+    counts_cache_apart: bool
+    new: bool = True
+    earlier: str | None = None
+    """An attempt of the same session: before its transcript grew, or in another format."""
+
+
+def environment_keys() -> Keys:
+    """No suite names the keys that another tool's agent may have printed, so their variables' names do."""
+    values = (value for name, value in os.environ.items() if _KEY_NAME.search(name))
+    return Keys(value for value in values if not value.isdigit())  # a number would match inside others
+
+
+def store(db: Path, found: Iterable[tuple[Path, Trajectory]]) -> tuple[str | None, list[Arrival]]:
+    """Returns the new run, or None if the store held everything. An attempt's id is a hash of its content."""
+    connect.check(db, write=True)
+    arrivals = []
+    # A run starts with its whole plan, and a folder may not fit in memory.
+    with tempfile.TemporaryFile() as waiting:
+        for file, trajectory in found:
+            arrivals.append(_arrival(file, trajectory))
+            pickle.dump(trajectory, waiting)
+        if not arrivals:
+            return None, []
+        waiting.seek(0)
+        with Log(db, environment_keys()) as log, closing(_our_turn(db)):
+            if not (new := _sift(log, arrivals)):
+                return None, arrivals
+            run_id = secrets.token_hex(4)
+            with closing(RunLock.take(db, run_id)):
+                log.append(run_id, [_start(new)])
+                for arrival in arrivals:
+                    trajectory = pickle.load(waiting)
+                    if arrival.new:
+                        told = arrival.attempt_id, arrival.planned, arrival.stated
+                        log.append(run_id, list(to_events.events(trajectory, *told)))
+                log.append(run_id, [ev.RunEnded(status=RunStatus.FINISHED)])
+    return run_id, arrivals
+
+
+def refuse(store: Store, run_id: str, done: str) -> None:
+    """Raise `BadInput` for an imported run. `done` is what cannot be done to one, such as `resumed`."""
+    if store.start(run_id).imported:
+        raise BadInput(f"run {run_id} was imported, so it has no tasks or graders and cannot be {done}")
+
+
+def _arrival(file: Path, trajectory: Trajectory) -> Arrival:
+    planned = ev.Planned(
+        task=trajectory.task or _task_name(file),
+        kind="coding",
+        model=trajectory.model or trajectory.agent,
+        setup=trajectory.setup or (trajectory.agent if trajectory.model else "plain"),
+        repeat=trajectory.repeat,
+        scripted=trajectory.scripted,
+    )
+    return Arrival(
+        file,
+        trajectory.fingerprint()[:_ID_LENGTH],
+        planned,
+        to_events.stated(trajectory, _storable(file.name)),
+        len(trajectory.turns),
+        trajectory.counts_cache_apart,
+    )
+
+
+def _task_name(file: Path) -> str:
+    names = [file.stem.removesuffix(".traj").removesuffix(".trajectory"), *file.absolute().parts[-2:0:-1]]
+    return _storable(next((name for name in names if name and name not in _SAYS_NOTHING), file.name))
+
+
+def _storable(name: str) -> str:
+    return os.fsencode(name).decode(errors="replace")
+
+
+def _our_turn(db: Path) -> RunLock:
+    """Waits for other imports, which might be about to add the same attempts."""
+    while True:
+        with suppress(BadInput):
+            return RunLock.take(db, SUITE)
+
+
+def _sift(log: Store, arrivals: Sequence[Arrival]) -> list[Arrival]:
+    """The new ones, each with a place of its own in the plan."""
+    sql = (
+        "SELECT attempts.id, json_extract(data, '$.session') FROM attempts"
+        " JOIN events INDEXED BY events_by_attempt ON attempt_id = attempts.id"
+        " WHERE imported_from IS NOT NULL AND seq = (SELECT min(seq) + 1 FROM events"
+        " INDEXED BY events_by_attempt WHERE attempt_id = attempts.id AND run_id = attempts.run_id)"
+        " AND events.run_id = attempts.run_id ORDER BY attempts.rowid"
+    )
+    rows = log.db.conn.execute(sql).fetchall()
+    held = {attempt_id for attempt_id, _ in rows}
+    sessions = {session: attempt_id for attempt_id, session in rows if session}
+    arrived: dict[str, Arrival] = {}
+    taken: set[tuple[str, str, str, int]] = set()
+    highest: dict[tuple[str, str, str], int] = {}
+    for arrival in arrivals:
+        arrival.new = arrival.attempt_id not in held
+        if not arrival.new:
+            continue
+        held.add(arrival.attempt_id)
+        if session := arrival.stated.session:
+            # Files of one format may share a session, as an agent's and its subagents' do in ATIF.
+            first = arrived.setdefault(session, arrival)
+            retold = first.stated.format != arrival.stated.format
+            arrival.earlier = first.attempt_id if retold else sessions.get(session)
+        planned = arrival.planned
+        contest = planned.task, planned.model, planned.setup
+        repeat = highest[contest] + 1 if (*contest, planned.repeat) in taken else planned.repeat
+        arrival.planned = planned.model_copy(update={"repeat": repeat})
+        taken.add((*contest, repeat))
+        highest[contest] = max(repeat, highest.get(contest, 0))
+    return [arrival for arrival in arrivals if arrival.new]
+
+
+def _start(arrivals: Sequence[Arrival]) -> ev.RunStarted:
+    plan = [arrival.planned for arrival in arrivals]
+    tasks = [{"id": task, "kind": "coding"} for task in dict.fromkeys(planned.task for planned in plan)]
+    agents = {arrival.stated.agent: arrival.stated.agent_version for arrival in arrivals}
+    return ev.RunStarted(
+        suite=SUITE,
+        resolved=Blob(to_json({"name": SUITE, "run": {}, "models": {}, "setups": {}, "tasks": tasks})),
+        plan=Blob(PLAN.dump_json(plan)),
+        files=Blob(b"{}"),
+        planned=len(plan),
+        versions={
+            **{agent: known for agent, known in agents.items() if agent and known},
+            "stepscope": version("stepscope"),
+        },
+        imported=True,
+    )

@@ -1,0 +1,124 @@
+"""An attempt as another tool's file tells it. None is whatever the file does not say."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from stepscope.data import Json, sha256
+from stepscope.log import events as ev
+from stepscope.log.fold import N, total
+from stepscope.log.outcomes import Reason
+
+_LARGEST = 2**62  # SQLite's integers end soon after
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int | None = None
+    """Cached tokens included."""
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+    @classmethod
+    def sum(cls, parts: Sequence["Usage"]) -> "Usage":
+        return cls(
+            _whole([part.input_tokens for part in parts]),
+            _given([part.cache_read_tokens for part in parts]),
+            _given([part.cache_write_tokens for part in parts]),
+            _whole([part.output_tokens for part in parts]),
+            _whole([part.cost_usd for part in parts]),
+        )
+
+    def over(self, other: "Usage") -> "Usage":
+        """These figures, and the other's where these are unknown."""
+        return replace(other, **{name: value for name, value in vars(self).items() if value is not None})
+
+    @property
+    def cached_tokens(self) -> int:
+        return (self.cache_read_tokens or 0) + (self.cache_write_tokens or 0)
+
+
+def _whole(parts: Sequence[N | None]) -> N | None:
+    found = total(parts) if parts else None
+    return found if found is not None and found < _LARGEST else None
+
+
+def _given(parts: Sequence[int | None]) -> int | None:
+    """Tools leave out the cache's count for a call that used no cache."""
+    return _whole([part for part in parts if part is not None])
+
+
+@dataclass
+class ToolCall:
+    tool: str
+    command: str
+    arguments: Json
+    output: str | None = None
+    exit_code: int | None = None
+
+
+@dataclass
+class Turn:
+    """One model call, with all that followed it."""
+
+    said: str = ""
+    reasoning: str = ""
+    calls: list[ToolCall] = field(default_factory=list)
+    usage: Usage = Usage()
+    model: str | None = None
+    seconds: float | None = None
+    model_seconds: float | None = None
+    answered_after: float | None = None
+    """Seconds into the turn at which the reply was written down."""
+    claims_done: bool = False
+    decided: ev.Decided | None = None
+    """Where the file gives the decision itself, as our own export does."""
+    replaced: ev.Decided | None = None
+    """The model's own, where that decision is a person's or another model's."""
+    took_over: ev.TookOver | None = None
+    verdicts: list[ev.Judged] = field(default_factory=list)
+    told: list[ev.Told] = field(default_factory=list)
+
+
+@dataclass
+class Trajectory:
+    format: str
+    agent: str
+    agent_version: str | None = None
+    model: str | None = None
+    setup: str | None = None
+    scripted: bool = False
+    session: str | None = None
+    task: str | None = None
+    repeat: int = 1
+    system: str = ""
+    goal: str = ""
+    turns: list[Turn] = field(default_factory=list)
+    usage: Usage = Usage()
+    counts_cache_apart: bool = False
+    """The file's own count of input tokens leaves out the cached ones."""
+    model_calls: int | None = None
+    started_at: float | None = None
+    seconds: float | None = None
+    diff: str | None = None
+    claim: str | None = None
+    reason: Reason = Reason.INTERRUPTED
+    """Our nearest word for how it ended. A file that just stops is `interrupted`."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [call for turn in self.turns for call in turn.calls]
+
+    def fingerprint(self) -> str:
+        """Equal for equal content, whatever the file's name, layout or line ends."""
+        return sha256(json.dumps(replace(self, notes=[]), sort_keys=True, default=_plain).encode())
+
+
+def _plain(value: Any) -> Json:
+    if isinstance(value, ev.Event):
+        return value.model_dump(exclude={"at"}, exclude_defaults=True)
+    return {name: part for name, part in vars(value).items() if part is not None}

@@ -1,0 +1,57 @@
+"""Scores an artifact's features, and judges what it did when it was run."""
+
+from stepscope.attempt.context import Ending
+from stepscope.kinds.artifact import terms
+from stepscope.kinds.artifact.name_usage import Mention, mentions
+from stepscope.kinds.artifact.runner import Showing
+from stepscope.kinds.artifact.task import COMPUTED, NAMED, ArtifactTask
+from stepscope.log.events import Check
+from stepscope.log.outcomes import Outcome, Reason
+
+LOADS, ANIMATES = "loads without errors", "animates"
+HALTED = "stopped: "
+"""Starts the detail of a page that would also freeze or crash a reader's browser."""
+_MAX_NAMED = 5
+
+
+def feature_checks(task: ArtifactTask, page: bytes) -> list[Check]:
+    """One per feature. It counts as passed only with full points."""
+    best: dict[str, Mention] = {}
+    for mention in sorted(mentions(page), key=lambda mention: not mention.computes):
+        best.setdefault(mention.identifier, mention)
+    return [_feature(task, name, list(best.values())) for name in task.features]
+
+
+def _feature(task: ArtifactTask, name: str, best_first: list[Mention]) -> Check:
+    synonyms = task.features[name]
+    subject = {word for text in (task.prompt, name, *synonyms) for word in terms.words(text)}
+    found = [(each, term) for each in best_first for term in synonyms if terms.holds(each.identifier, term)]
+    for mention, term in found:
+        if not mention.pointer and terms.means(mention.identifier, term, subject, control=mention.control):
+            how = "takes part in a computation" if mention.computes else "is only named"
+            detail = f"{term} {how}: {mention.identifier}, line {mention.line}"
+            points = COMPUTED if mention.computes else NAMED
+            return Check(text=name, passed=mention.computes, detail=detail, points=points)
+    detail = f"no identifier holds {' or '.join(synonyms)}"
+    if others := list(dict.fromkeys(mention.identifier for mention, _ in found)):
+        detail = f"only names that mean something else hold a term: {', '.join(others[:_MAX_NAMED])}"
+    return Check(text=name, passed=False, detail=detail, points=0)
+
+
+def page_checks(showing: Showing) -> list[Check]:
+    trouble = HALTED + showing.halted if showing.halted else showing.error
+    moved = showing.moved and not showing.halted
+    still = "it could not be watched" if showing.halted else "its picture stands still"
+    return [
+        Check(text=LOADS, passed=trouble is None, detail=trouble or ""),
+        Check(text=ANIMATES, passed=moved, detail="" if moved else still),
+    ]
+
+
+def ending(task: ArtifactTask, checks: list[Check]) -> Ending:
+    score = sum(check.points or 0 for check in checks)
+    summary = f"{score:g} of {task.top_score} points, {task.pass_score:g} needed"
+    faults = [check.detail for check in checks if check.points is None and not check.passed]
+    if faults or score < task.pass_score:
+        return Ending(Outcome.FAILED, Reason.WRONG, "; ".join([summary, *faults[:1]]), score)
+    return Ending(Outcome.PASSED, Reason.DONE, summary, score)

@@ -1,0 +1,91 @@
+"""Artifact tasks as a task kind."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+
+from stepscope import plugins
+from stepscope.attempt.context import Attempt, Ending, Host
+from stepscope.data import Blob
+from stepscope.kinds.artifact import grader
+from stepscope.kinds.artifact.extract_html import html_in
+from stepscope.kinds.artifact.runner import Showing, Stage
+from stepscope.kinds.artifact.task import ArtifactTask
+from stepscope.kinds.base import Control, Earlier, Kind, passes
+from stepscope.log import events as ev
+from stepscope.log.fold import AttemptView
+from stepscope.models.base import Conversation, Message
+from stepscope.suite.schema import Suite
+
+# It states the conditions that the page is run under, and none of the features that are looked for.
+SYSTEM = (
+    "Reply with one complete, self-contained HTML file, with its styles and scripts inline. "
+    "It will run in a sandboxed frame with no network, cookies or storage, so it can load no library, "
+    "font or image. It must start moving by itself, without a click."
+)
+
+
+def _stage() -> type[Stage]:
+    stage: type[Stage] = plugins.load("environments", "stage")
+    return stage
+
+
+class ArtifactKind(Kind):
+    task_type = ArtifactTask
+    budgets = ("seconds", "cost_usd")
+    played_by = frozenset({"chat"})
+
+    @staticmethod
+    def prepare(suite: Suite, plan: Sequence[ev.Planned], host: Host) -> dict[str, str]:
+        return {"browser": _stage().prepare()}
+
+    @staticmethod
+    async def play(attempt: Attempt) -> Ending:
+        task, model = attempt.task, attempt.model(attempt.planned.model, "player")
+        attempt.begin_step()
+        async with attempt.clock.limit(task.limits.seconds):
+            reply = await model.chat(Conversation(SYSTEM, [], [Message("user", task.brief)]))
+        await attempt.commit(ev.Decided(operation="REPLY", text=reply.text))
+        attempt.check_priced()
+        await attempt.pace()
+        return await _grade(attempt, (html_in(reply.text) or "").encode(errors="replace"))
+
+    @staticmethod
+    async def regrade(attempt: Attempt, earlier: Earlier) -> Ending:
+        return await _grade(attempt, earlier.read(earlier.view.evidence))
+
+    @staticmethod
+    def controls(task: ArtifactTask) -> list[Control]:
+        pages = task.controls
+        controls = [
+            ("the pass control passes", pages.passing, passes),
+            ("the fail control gets no feature points", pages.failing, _has_no_points),
+            ("the decoy control moves and gets no feature points", pages.decoy, _moves_without_points),
+        ]
+        return [Control(name, _answered_with(task, page), holds) for name, page, holds in controls if page]
+
+
+def _answered_with(task: ArtifactTask, page: Path) -> ArtifactTask:
+    return task.model_copy(update={"controls": task.controls.model_copy(update={"passing": page})})
+
+
+async def _grade(attempt: Attempt, page: bytes) -> Ending:
+    task = attempt.task
+    assert isinstance(task, ArtifactTask)
+    with attempt.grading():
+        checks = await asyncio.to_thread(grader.feature_checks, task, page)
+        showing = await _stage().show(page) if page else Showing(error="the reply holds no HTML")
+    checks += grader.page_checks(showing)
+    attempt.emit(ev.Graded(checks=checks, evidence=Blob(page) if page else None))
+    return grader.ending(task, checks)
+
+
+def _has_no_points(view: AttemptView) -> bool:
+    """A control that holds no HTML would prove nothing."""
+    return view.summary.score == 0 and view.grade is not None and view.grade.evidence is not None
+
+
+def _moves_without_points(view: AttemptView) -> bool:
+    """A decoy that broke or stood still would fail for another reason than its names."""
+    checks = view.grade.checks if view.grade else []
+    return _has_no_points(view) and all(check.passed for check in checks if check.points is None)

@@ -1,0 +1,62 @@
+"""The keys of an artifact task."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, model_validator
+
+from stepscope.kinds.artifact.terms import words
+from stepscope.suite.schema import Task
+from stepscope.suite.section import Amount, File, Section, Text, wrong
+
+COMPUTED, NAMED = 2, 1
+
+
+def _could_be_a_name(term: str) -> str:
+    if not words(term):
+        raise ValueError(f"{term!r} has no letter or digit, so no identifier can hold it")
+    return term
+
+
+Terms = Annotated[list[Annotated[str, AfterValidator(_could_be_a_name)]], Field(min_length=1)]
+
+
+class Controls(Section):
+    """HTML files whose grade is known."""
+
+    passing: File | None = Field(default=None, alias="pass")
+    failing: File | None = Field(default=None, alias="fail")
+    """Has all the terms, but only in comments."""
+    decoy: File | None = None
+    """Moves, and computes with names that hold the terms but mean something else."""
+
+
+class ArtifactTask(Task):
+    prompt: Text
+    features: dict[Text, Terms]
+    """Synonyms, by the name of what they stand for."""
+    pass_score: Amount
+    controls: Controls = Controls()
+
+    @model_validator(mode="after")
+    def _can_be_passed(self) -> "ArtifactTask":
+        # Where there is a pass control, that control says so, with the score that it got.
+        if self.pass_score > self.top_score and not self.has_solution:
+            raise wrong("pass_score", f"cannot be reached: the features give at most {self.top_score} points")
+        return self
+
+    @property
+    def top_score(self) -> int:
+        return COMPUTED * len(self.features)
+
+    @property
+    def brief(self) -> str:
+        return self.prompt
+
+    @property
+    def has_solution(self) -> bool:
+        return self.controls.passing is not None
+
+    def files(self) -> list[Path]:
+        controls = self.controls
+        return [path for path in (controls.passing, controls.failing, controls.decoy) if path]

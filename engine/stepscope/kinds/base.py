@@ -1,0 +1,112 @@
+"""The seam to task kinds. An entry point in `stepscope.kinds` is a subclass of `Kind`."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from stepscope.attempt.context import Attempt, Ending, Host
+from stepscope.data import Blob, Json
+from stepscope.errors import BadInput
+from stepscope.log.events import Fork, Planned, Role
+from stepscope.log.fold import AttemptView
+from stepscope.log.outcomes import Outcome, Reason
+from stepscope.models.base import Ability
+from stepscope.suite.schema import Suite, Task
+
+
+@dataclass(frozen=True)
+class Control:
+    """A scripted play whose result is known, which proves a task's grader."""
+
+    name: str
+    task: Task
+    """The task, with the play as its solution."""
+    holds: Callable[[AttemptView], bool]
+    cheap: bool = True
+    """Whether it is also made before every run, and not only by `check`."""
+    strict: bool = True
+    """Whether a run is also stopped when the control cannot be made, as on a site that is down."""
+    unprovable: str | None = None
+    """If set, a play that passes does not stop the run. The run says this, and the task is not graded."""
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """An attempt that is to be regraded."""
+
+    view: AttemptView
+    """As it ended in the run, before any regrade."""
+    read: Callable[[Blob], bytes]
+    task: Json
+    """As it was in the run."""
+    changed_files: list[Path]
+    """The task's files that differ now."""
+
+
+def passes(view: AttemptView) -> bool:
+    return view.summary.outcome is Outcome.PASSED
+
+
+def is_false_done(view: AttemptView) -> bool:
+    return view.summary.reason is Reason.FALSE_DONE
+
+
+class Kind:
+    task_type: ClassVar[type[Task]]
+    budgets: ClassVar[Sequence[str]]
+    """The keys of `[limits]` that apply."""
+    played_by: ClassVar[frozenset[Ability]]
+    """A model needs one of these."""
+    graded_live: ClassVar[Sequence[str]] = ()
+    """The task's keys for graders that leave no evidence. After a change to one, no attempt is regraded."""
+    takes_setups: ClassVar[bool] = False
+    converses: ClassVar[bool] = False
+    """Each request repeats the one before it, so only its new end is stored."""
+
+    @classmethod
+    def limits(cls, task: Any) -> dict[str, float]:
+        """What an attempt's progress is shown against."""
+        return dict(task.limits.model_dump(include=set(cls.budgets), exclude_none=True))
+
+    @staticmethod
+    def cast(suite: Suite, planned: Planned) -> dict[str, Role]:
+        """The models that an attempt may call."""
+        return {planned.model: "player"}
+
+    @staticmethod
+    def prepare(suite: Suite, plan: Sequence[Planned], host: Host) -> dict[str, str]:
+        """Get ready for these attempts, and return the versions of what they use. Raises `BadInput`."""
+        return {}
+
+    @staticmethod
+    def carry(planned: Planned, earlier: Iterable[AttemptView]) -> Planned:
+        """The plan for a new attempt, with what it takes over from earlier ones for the same place."""
+        return planned
+
+    @staticmethod
+    async def play(attempt: Attempt) -> Ending:
+        """Observe, decide, act and grade. May raise `Ended` instead of returning."""
+        raise NotImplementedError
+
+    @staticmethod
+    async def regrade(attempt: Attempt, earlier: Earlier) -> Ending:
+        """Grade stored evidence by `attempt.task` as `play` would have, emitting `Graded`. Calls no model.
+
+        Raises `Fault` if the evidence cannot show what a live grade would.
+        """
+        raise NotImplementedError
+
+    @staticmethod
+    def grader(task: Any) -> Json:
+        """What is stored of a task that attempts were regraded by."""
+        return dict(task.model_dump(mode="json", exclude_none=True))
+
+    @staticmethod
+    def controls(task: Any) -> list[Control]:
+        return []
+
+    @staticmethod
+    def check_fork(suite: Suite, fork: Fork) -> None:
+        """Raise `BadInput` unless `play` can go on from this fork."""
+        raise BadInput("this kind of task has no steps to go on from; run it again instead")

@@ -1,0 +1,60 @@
+"""From a chosen option to a decision on the record, and from that to an action."""
+
+from stepscope.data import Json
+from stepscope.kinds.browser.page import Action, Operation, Page
+from stepscope.kinds.browser.questions import label, locate, target_question
+from stepscope.log import events as ev
+from stepscope.masking import credentials
+from stepscope.models.base import Answer, Question
+
+
+def target_needed(answers: dict[str, Answer]) -> str | None:
+    return target_question(Operation(answers["operation"].choice))
+
+
+def is_offered(asked: dict[str, Question], choice: ev.Choice) -> bool:
+    if choice.operation not in asked["operation"].options:
+        return False
+    question = target_question(Operation(choice.operation))
+    return choice.target_key in asked[question].options if question else choice.target_key is None
+
+
+def chosen(page: Page, choice: ev.Choice) -> ev.Decided:
+    """A person's decision."""
+    return ev.Decided(**_aimed(page, choice.operation, choice.target_key, choice.text), by="person")
+
+
+def answered(page: Page, answers: dict[str, Answer]) -> ev.Decided:
+    """A model's decision."""
+    operation, question = answers["operation"], target_needed(answers)
+    targets = {name: answer.probabilities for name, answer in answers.items() if name != "operation"}
+    return ev.Decided(
+        **_aimed(page, operation.choice, answers[question].choice if question else None),
+        probabilities=operation.probabilities,
+        target_probabilities={name: given for name, given in targets.items() if given},
+    )
+
+
+def _aimed(page: Page, operation: str, key: str | None, text: str | None = None) -> Json:
+    if key is None:
+        return {"operation": operation}
+    element, entry = locate(page, key)
+    typing = operation == Operation.TYPE_TEXT
+    secret = element.input_type == "password" or credentials.is_password_label(element.label)
+    typed = {"text": text, "secret": secret} if typing else {}
+    return {"operation": operation, "target": label(element, entry), "target_key": key, **typed}
+
+
+def action(page: Page, decided: ev.Decided) -> Action:
+    operation = Operation(decided.operation)
+    if decided.target_key is None:
+        return Action(operation=operation)
+    element, entry = locate(page, decided.target_key)
+    return Action(operation=operation, element=element.index, option=entry, text=decided.text)
+
+
+def history_entry(page: Page, decided: ev.Decided) -> Json:
+    entry: Json = {"action": decided.target, "kind": decided.operation.lower(), "text": decided.text}
+    if decided.target_key and (context := locate(page, decided.target_key)[0].context):
+        entry["context"] = context
+    return entry

@@ -1,0 +1,59 @@
+"""The seam to a browser: the entry point `browser` in `stepscope.environments`.
+
+Whatever is the browser's fault and not the model's (a crash, a start page that does not load) raises `Fault`.
+"""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+from typing import Any, Protocol
+
+from stepscope.kinds.browser.page import Action, FinalPage, Page
+
+
+class Stale(Exception):
+    """The page changed under the decision, so nothing was done. The message says how."""
+
+
+class Refused(Exception):
+    """The action cannot or may not be done on this page. The message, shown to the model, says why."""
+
+
+class Tab(Protocol):
+    """One attempt's fresh context. It follows pop-ups and new tabs."""
+
+    async def observe(self) -> Page: ...
+
+    async def screenshot(self) -> bytes | None:
+        """A JPEG of the screen, or None if none could be taken. Runs while the model thinks."""
+
+    def film(self) -> AsyncIterator[bytes]:
+        """JPEGs of the screen as it changes, at a bounded rate and no faster than they are taken."""
+
+    async def act(self, action: Action) -> None:
+        """Act on the page last observed, and wait for what that set off. Raises `Stale` or `Refused`."""
+
+    async def origin(self, element: int) -> str:
+        """Of the frame that holds an element of the page last observed. Raises `Stale` or `Refused`."""
+
+    async def final(self, selectors: Sequence[str]) -> FinalPage: ...
+
+    async def evaluate(self, expression: str) -> Any:
+        """The JSON value of a task's own JavaScript, awaited."""
+
+
+class Browser(Protocol):
+    @staticmethod
+    def prepare() -> str:
+        """Check before a run that a browser can start, and return its version. Raises `BadInput`."""
+
+    @classmethod
+    def launch(cls) -> AbstractAsyncContextManager["Browser"]: ...
+
+    async def serve(self, folder: Path) -> str:
+        """Serve a folder on loopback until the browser is closed; returns its origin, with no final slash."""
+
+    def open(
+        self, url: str, *, allowed_hosts: Sequence[str] | None = None, ignore: Sequence[str] = ()
+    ) -> AbstractAsyncContextManager[Tab]:
+        """Load `url` in a fresh context. Elements matching the `ignore` selectors are not observed."""

@@ -1,0 +1,72 @@
+"""Repeats a stored attempt's actions in a fresh context, for a fork."""
+
+from collections import deque
+from urllib.parse import urlsplit
+
+from stepscope.errors import Fault
+from stepscope.kinds.browser import choices, questions
+from stepscope.kinds.browser.page import Element, Page
+from stepscope.log import events as ev
+
+
+class Retrace:
+    def __init__(self, fork: ev.Fork) -> None:
+        self._steps = deque((step.decided, step.page or "") for step in fork.past if step.done)
+        self._last_page: str | None = fork.state
+        self._choice = fork.choice
+
+    def next(self, page: Page) -> tuple[ev.Decided | None, str | None]:
+        """The decision to make on this page, unless the model is to; and how the page differs from then."""
+        if self._steps:
+            decided, stored = self._steps[0]
+            then = Page.model_validate_json(stored)
+            changes = {"by": "fork", "target_key": _same_target(decided.target_key, then, page)}
+            unscored = decided.model_dump(include={"operation", "target", "text", "secret"})
+            return ev.Decided.model_validate(unscored | changes), difference(then, page)
+        if self._last_page is None:
+            return None, None
+        then = Page.model_validate_json(self._last_page)
+        if self._choice is None:
+            self._last_page = None
+            return None, difference(then, page)
+        choice = self._choice.model_copy(
+            update={"target_key": _same_target(self._choice.target_key, then, page)}
+        )
+        return choices.chosen(page, choice), difference(then, page)
+
+    def made(self) -> None:
+        """The last decision from `next` has been acted on."""
+        if self._steps:
+            self._steps.popleft()
+        else:
+            self._last_page = None
+
+
+def difference(then: Page, now: Page) -> str | None:
+    # Not the port: a suite's own site is served on a new one in every run.
+    old_url, new_url = (urlsplit(page.url) for page in (then, now))
+    if (old_url.hostname, *old_url[2:]) != (new_url.hostname, *new_url[2:]):
+        return f"the URL was {then.url} and is now {now.url}"
+    old, new = ([questions.element_state(element) for element in page.elements] for page in (then, now))
+    if old != new:
+        return "its elements are not the same as in the original attempt"
+    return "its text is not the same as in the original attempt" if then.text != now.text else None
+
+
+def _same_target(key: str | None, then: Page, now: Page) -> str | None:
+    """Elements are found again by what they are, since their numbers may have moved."""
+    if key is None:
+        return None
+    wanted, entry = questions.locate(then, key)
+    label = questions.label(wanted, entry)
+    alike = [element for element in now.elements if _identity(element) == _identity(wanted)]
+    found = min(alike, key=lambda element: abs(element.index - wanted.index), default=None)
+    if found is None or (entry and label not in (found.options or [])):
+        raise Fault(f"the page now differs: {label!r} is no longer offered, so the fork cannot get there")
+    if entry is None or found.options is None:
+        return str(found.index)
+    return f"{found.index}:{entry if found.options == wanted.options else found.options.index(label) + 1}"
+
+
+def _identity(element: Element) -> tuple[str, str, str | None]:
+    return element.role, element.label, element.context

@@ -1,0 +1,36 @@
+"""What a model is told of its earlier steps. An export rebuilds it from the log by the same calls."""
+
+from collections.abc import Iterable
+
+from stepscope.data import Json
+from stepscope.kinds.browser import choices, stall_detection
+from stepscope.kinds.browser.page import Page
+from stepscope.log import events as ev
+
+
+class History:
+    def __init__(self) -> None:
+        self.entries: list[Json] = []
+        self._acted_on: Page | None = None
+
+    def saw(self, page: Page) -> None:
+        """The page of a new step, which shows whether the last action changed anything."""
+        if self._acted_on:
+            self.entries[-1]["page_changed"] = stall_detection.changed(self._acted_on, page)
+        self._acted_on = None
+
+    def acted(self, step: int, page: Page, decided: ev.Decided, acted: ev.Acted) -> None:
+        if acted.result == "refused":
+            self._add(step, page, decided, refused=acted.detail)
+        elif acted.result == "done":
+            self._add(step, page, decided)
+            self._acted_on = page
+
+    def blocked(self, step: int, page: Page, decided: ev.Decided, blocks: Iterable[ev.Judged]) -> None:
+        reasons = (f"The {block.hook} hook blocked your stop. {block.reason}".strip() for block in blocks)
+        self._add(step, page, decided, refused="\n".join(reasons))
+
+    def _add(self, step: int, page: Page, decided: ev.Decided, **more: str) -> None:
+        self.entries.append(
+            {"step": step, **choices.history_entry(page, decided), "page_changed": False, **more}
+        )

@@ -1,0 +1,123 @@
+"""Browser tasks as a task kind."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+from stepscope import plugins
+from stepscope.attempt.context import Attempt, Ending, Host
+from stepscope.data import Blob
+from stepscope.errors import BadInput
+from stepscope.kinds.base import Control, Earlier, Kind, is_false_done, passes
+from stepscope.kinds.browser import choices, grader, questions, stored_page
+from stepscope.kinds.browser.attempt import play
+from stepscope.kinds.browser.driver import Browser, Tab
+from stepscope.kinds.browser.page import FinalPage, Page
+from stepscope.kinds.browser.secret_tab import SecretTab
+from stepscope.kinds.browser.task import BrowserTask
+from stepscope.log.events import Check, Fork, Graded, Planned, Role
+from stepscope.models import escalation
+from stepscope.suite.load import api_of
+from stepscope.suite.schema import Limits, Suite
+
+
+class BrowserKind(Kind):
+    task_type = BrowserTask
+    budgets = ("seconds", "actions", "decisions", "cost_usd")
+    played_by = frozenset({"decide"})
+    graded_live = ("episode",)
+    takes_setups = True
+
+    @staticmethod
+    def cast(suite: Suite, planned: Planned) -> dict[str, Role]:
+        config = suite.models[planned.model]
+        cast: dict[str, Role] = {config.text_helper or planned.model: "helper"}
+        if teacher := config.takeover:
+            cast[suite.models[teacher].text_helper or teacher] = "helper"
+            cast[teacher] = "teacher"
+        for hook in suite.setups[planned.setup].hooks_for("browser"):
+            cast[hook.model or planned.model] = "hook"
+        return cast | escalation.cast(suite, planned.model)
+
+    @staticmethod
+    def prepare(suite: Suite, plan: Sequence[Planned], host: Host) -> dict[str, str]:
+        for model, setup in dict.fromkeys((entry.model, entry.setup) for entry in plan):
+            for hook in suite.setups[setup].hooks_for("browser"):
+                if hook.hook_type.asks_model and not hook.model and api_of(suite.models[model]).scripted:
+                    advice = f'give the hook a model, as in {{ use = "{hook.use}", model = "local" }}'
+                    raise BadInput(f"setups.{setup}: {model} cannot judge its own claims; {advice}")
+        return {"browser": _driver().prepare()}
+
+    @staticmethod
+    async def play(attempt: Attempt) -> Ending:
+        task, allowed = attempt.task, attempt.suite.browser.allowed_hosts
+        assert isinstance(task, BrowserTask)
+        with attempt.clock.aside():
+            browser = await _browser(attempt)
+            url = f"{await browser.serve(task.site)}/{task.url.lstrip('/')}" if task.site else task.url
+        secrets, unseen = attempt.secrets, attempt.unseen
+        url = secrets.in_url(url)
+
+        @asynccontextmanager
+        async def open_tab() -> AsyncIterator[Tab]:
+            async with browser.open(url, allowed_hosts=allowed, ignore=task.ignore) as tab:
+                usable = secrets.named_in(unseen.scrub_record(task).model_dump_json()) if secrets else []
+                yield SecretTab(tab, secrets, unseen, usable, url) if secrets else tab
+
+        return await play(attempt, task, open_tab)
+
+    @staticmethod
+    async def regrade(attempt: Attempt, earlier: Earlier) -> Ending:
+        task, view = attempt.task, earlier.view
+        assert isinstance(task, BrowserTask)
+        expect = task.expect and attempt.secrets.filled(task.expect)
+
+        async def checks(evidence: Blob) -> list[Check]:
+            page = FinalPage.model_validate_json(earlier.read(evidence))
+            if expect is None:
+                return []
+            if new := [condition for condition in expect.css if condition.selector not in page.matches]:
+                page = await stored_page.with_matches(await _browser(attempt), page, new)
+            return attempt.unseen.scrub_record(grader.grade(expect, page))
+
+        if view.first_claim and view.first_claim.evidence and not task.episode:
+            attempt.emit(Graded(checks=await checks(view.first_claim.evidence), final=False))
+        if view.grade is None:  # A hook blocked its claim, and it then ended without one.
+            assert view.summary.reason is not None
+            return Ending(view.summary.outcome, view.summary.reason, view.summary.detail)
+        final = await checks(view.evidence)
+        attempt.emit(Graded(checks=final, evidence=view.evidence))
+        return Ending.of_claim(final)
+
+    @staticmethod
+    def controls(task: BrowserTask) -> list[Control]:
+        if task.expect is None and task.episode is None:
+            return []
+        idle = task.model_copy(update={"solution": [], "limits": Limits()})
+        controls = [
+            Control("the start page fails", idle, is_false_done, cheap=not task.episode, strict=False)
+        ]
+        if task.solution is not None:  # not cheap: it acts on what may be a real site
+            controls.append(Control("the solution passes", task, passes, cheap=False))
+        return controls
+
+    @staticmethod
+    def check_fork(suite: Suite, fork: Fork) -> None:
+        if fork.message:
+            raise BadInput("a message is for a coding agent; a browser fork takes another choice or model")
+        if not fork.state:
+            raise BadInput(f"step {fork.step} ended before its page was read; fork from an earlier one")
+        asked = questions.questions(
+            "", Page.model_validate_json(fork.state), questions.switched_off(suite.browser)
+        )
+        if fork.choice and not choices.is_offered(asked, fork.choice):
+            offered = "; ".join(f"{name}: {', '.join(question.options)}" for name, question in asked.items())
+            raise BadInput(f"that choice was not offered at step {fork.step}. Offered were {offered}")
+
+
+def _driver() -> type[Browser]:
+    driver: type[Browser] = plugins.load("environments", "browser")
+    return driver
+
+
+async def _browser(attempt: Attempt) -> Browser:
+    return await attempt.services.shared("browser", _driver().launch)

@@ -1,0 +1,118 @@
+"""Classify tasks as a task kind."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from stepscope.attempt.context import Attempt, Ending, Host
+from stepscope.data import Json
+from stepscope.errors import BadInput
+from stepscope.kinds.base import Control, Earlier, Kind, passes
+from stepscope.kinds.classify.answer_sheet import KEY, Mark, Sheet, Truth
+from stepscope.kinds.classify.baselines import KEYWORDS, Baselines
+from stepscope.kinds.classify.grader import grade
+from stepscope.kinds.classify.loop import UNFINISHED, ClassifyLoop
+from stepscope.kinds.classify.task import ClassifyTask
+from stepscope.log.events import PastItem, Planned, Role
+from stepscope.log.fold import AttemptView
+from stepscope.log.outcomes import Reason
+from stepscope.models import escalation
+from stepscope.suite.schema import Suite
+
+
+class _OneAnswer(ClassifyTask):
+    """A task whose solution is its first item's label, whatever the item."""
+
+    def solution(self) -> dict[str, str]:
+        return dict.fromkeys(super().solution(), self.read_items()[0].label)
+
+
+class ClassifyKind(Kind):
+    task_type = ClassifyTask
+    budgets = ("seconds", "cost_usd")
+    played_by = frozenset({"decide", "classify"})
+
+    @classmethod
+    def limits(cls, task: ClassifyTask) -> dict[str, float]:
+        limits = super().limits(task)
+        with suppress(BadInput):  # `play` meets the same error, and ends the attempt with it
+            limits["items"] = len(task.read_items())
+        return limits
+
+    @staticmethod
+    def cast(suite: Suite, planned: Planned) -> dict[str, Role]:
+        return escalation.cast(suite, planned.model)
+
+    @staticmethod
+    def prepare(suite: Suite, plan: Sequence[Planned], host: Host) -> dict[str, str]:
+        untrained = {task.id for task in suite.tasks if isinstance(task, ClassifyTask) and not task.train}
+        for planned in (planned for planned in plan if planned.task in untrained):
+            for name in escalation.cast(suite, planned.model):
+                if suite.models[name].api == KEYWORDS:
+                    raise BadInput(
+                        f'task {planned.task}: {name} needs items to learn from; add train = "FILE"'
+                    )
+        return {}
+
+    @staticmethod
+    def carry(planned: Planned, earlier: Iterable[AttemptView]) -> Planned:
+        # From all of them: the latest may have been stopped before it had repeated what it was given.
+        paid: dict[int, PastItem] = {}
+        for view in earlier:
+            if view.summary.reason is Reason.CONTEXT_DROPPED:  # any answer so far may rest on half a text
+                paid.clear()
+                continue
+            for step in view.steps:
+                known = paid.get(step.n)
+                if step.posed and (step.acted or step.decided) and (not known or known.acted == UNFINISHED):
+                    paid[step.n] = PastItem(
+                        item=step.n,
+                        attempt_id=step.posed.carried_from or view.summary.id,
+                        decided=[decided for decided in (step.escalated, step.decided) if decided],
+                        acted=step.acted or UNFINISHED,
+                    )
+        return planned.model_copy(update={"carried": list(paid.values())})
+
+    @staticmethod
+    async def play(attempt: Attempt) -> Ending:
+        task = attempt.task
+        assert isinstance(task, ClassifyTask)
+        with attempt.clock.aside():  # first, so that training does not slow the answers
+            items, baselines = task.read_items(), await Baselines.of(task, attempt.services)
+        replies = await ClassifyLoop(attempt, task, items).play()
+        marks = [
+            Mark(Truth.of(item), made.operation, made.probabilities, others)
+            if (made := reply.decided)
+            else Mark(Truth.of(item), baselines=others)
+            for item, reply, others in zip(items, replies, baselines.answers, strict=True)
+        ]
+        first_refusal = next((reply.refusal for reply in replies if reply.refusal), "")
+        return await grade(attempt, task, Sheet(labels=list(task.options), marks=marks), first_refusal)
+
+    @staticmethod
+    async def regrade(attempt: Attempt, earlier: Earlier) -> Ending:
+        task = attempt.task
+        assert isinstance(task, ClassifyTask)
+        sheet = Sheet.model_validate_json(earlier.read(earlier.view.evidence))
+        return await grade(attempt, task, sheet.against(_key(task)))
+
+    @staticmethod
+    def grader(task: ClassifyTask) -> Json:
+        """With the labels themselves, since their file may change again."""
+        return Kind.grader(task) | {"key": KEY.dump_python(_key(task), mode="json")}
+
+    @staticmethod
+    def controls(task: ClassifyTask) -> list[Control]:
+        # Not cheap: a mark that anything passes, or nothing, is no reason to refuse a measurement.
+        task = task.model_copy(update={"train": None})
+        return [
+            Control("the right labels pass", task, passes, cheap=False),
+            Control("one label for everything fails", _OneAnswer(**dict(task)), _is_wrong, cheap=False),
+        ]
+
+
+def _key(task: ClassifyTask) -> list[Truth]:
+    return [Truth.of(item) for item in task.read_items()]
+
+
+def _is_wrong(view: AttemptView) -> bool:
+    return view.summary.reason is Reason.WRONG

@@ -1,0 +1,84 @@
+"""The keys of a classify task, and the question that it puts for each item."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from stepscope.data import sha256, to_json
+from stepscope.errors import BadInput
+from stepscope.kinds.classify import items
+from stepscope.kinds.classify.items import Item
+from stepscope.models.base import Question
+from stepscope.suite.schema import Limits, Task
+from stepscope.suite.section import Amount, File, Text, wrong
+
+QUESTION = "label"
+MOST_OPTIONS = 1000
+
+
+class ClassifyTask(Task):
+    items: File
+    question: Text
+    options: dict[Text, Text]
+    """The description of each label."""
+    train: File | None = None
+    """Other items, which only the baselines learn from."""
+    pass_score: Amount | None = Field(default=None, le=100)
+    usual_limits = Limits(seconds=24 * 3600)  # one attempt is the whole file
+
+    @field_validator("options", mode="before")
+    @classmethod
+    def _bare_labels(cls, options: Any) -> Any:
+        if isinstance(options, list) and all(isinstance(label, str) for label in options):
+            return {label: label for label in options}
+        return options
+
+    @model_validator(mode="after")
+    def _playable(self, info: ValidationInfo) -> "ClassifyTask":
+        if not 2 <= len(self.options) <= MOST_OPTIONS:
+            raise wrong("options", f"must have from 2 to {MOST_OPTIONS:,} labels")
+        if info.context:  # a stored suite was checked when it first ran
+            for key, read in ("items", self.read_items), ("train", self.read_train):
+                try:
+                    read()
+                except BadInput as error:
+                    raise wrong(key, str(error)) from error
+        return self
+
+    def read_items(self) -> tuple[Item, ...]:
+        return items.read(self.items, list(self.options))
+
+    def read_train(self) -> list[Item]:
+        """Less any text that is also among the items, which would give its answer away."""
+        if self.train is None:
+            return []
+        asked = {item.text for item in self.read_items()}
+        apart = [item for item in items.read(self.train, list(self.options)) if item.text not in asked]
+        if len({item.label for item in apart}) < 2:
+            raise BadInput(f"{self.train}: needs examples of two labels or more that are not among the items")
+        return apart
+
+    def question_for(self, number: int, item: Item) -> Question:
+        """The order of the options depends on the item alone, so every model and every run gets the same."""
+        seed = sha256(to_json([number, item.text]))
+        order = sorted(self.options, key=lambda label: sha256(to_json([seed, label])))
+        return Question({"question": self.question}, {label: self.options[label] for label in order})
+
+    def solution(self) -> dict[str, str]:
+        """What `script` answers, by text."""
+        return {item.text: item.label for item in self.read_items()}
+
+    @property
+    def brief(self) -> str:
+        return self.question
+
+    @property
+    def has_solution(self) -> bool:
+        return True
+
+    def files(self) -> list[Path]:
+        return [self.items, self.train] if self.train else [self.items]
+
+    def answers(self) -> list[Path]:
+        return [self.items]

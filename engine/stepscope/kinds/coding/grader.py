@@ -1,0 +1,89 @@
+"""Judges a workspace once the agent has gone, on copies that the agent never touches."""
+
+import re
+
+from stepscope.data import Blob
+from stepscope.errors import BadTask
+from stepscope.kinds.coding import check_runner
+from stepscope.kinds.coding.job import Job
+from stepscope.kinds.coding.task import CodingTask
+from stepscope.kinds.coding.workspace import Observed, Result, Workspace
+from stepscope.log.events import Check, Graded
+from stepscope.text import listed
+
+AS_LEFT = "the tests pass as the agent left them"
+ORIGINAL = "the repo's original tests pass"
+
+# With no test runner every change would be red, and honest work would read as a false done.
+_RUNNERS = "pytest|nose2|tox|nox|npm|npx|yarn|node|cargo|go|make|mvn|gradle"
+_NO_RUNNER = re.compile(rf"\S+: No module named ({_RUNNERS})|\S+: line \d+: ({_RUNNERS}): command not found")
+
+
+async def judge(job: Job) -> list[Check]:
+    """Grade the job's workspace, and its first claim if the work went on after that."""
+    await job.note_change()
+    checks = await grade(job, job.workspace)
+    change, whole = await job.workspace.diff(whole=True), await job.workspace.snapshot()
+    job.attempt.emit(Graded(checks=checks, evidence=Blob.of(change), workspace=Blob(whole)))
+    if job.first_claim:
+        with job.attempt.clock.aside():
+            diff, first = await job.first_claim.diff(whole=True), await job.first_claim.snapshot()
+            then = checks if first == whole else await grade(job, job.first_claim)
+        job.attempt.emit(Graded(checks=then, evidence=Blob.of(diff), workspace=Blob(first), final=False))
+    return checks
+
+
+async def grade(job: Job, workspace: Workspace) -> list[Check]:
+    """One check per requirement, in their order, and then those of the repo's tests.
+
+    There are none if the untouched repo passes them all, since a pass would then show nothing.
+    """
+    task, seconds = job.task, job.task.limits.command_seconds
+    if not (task.test or task.requirements):
+        return []
+    before = await check_runner.baseline(job)
+    if job.attempt.suite.run.controls and check_runner.cannot_fail(task, before):
+        job.attempt.notice(not_graded(task))
+        return []
+
+    async def check(
+        text: str, command: str, untouched: Observed, may_be_empty: bool = False
+    ) -> tuple[Check, Result]:
+        # A report that the agent left could make a build tool think that the tests need not run.
+        seen = await restored.observe(command, seconds, stale=untouched.report_files)
+        output = seen.result.output.strip()
+        if seen.result.exit_code and _NO_RUNNER.fullmatch(output):
+            raise BadTask(f"`{command}` cannot run ({output}); install it with the task's prepare")
+        against = await check_runner.objections(command, seen, untouched, restored, may_be_empty=may_be_empty)
+        # Said aloud, since a pattern that catches ordinary source would fail honest work.
+        lines = [f"[protected, so restored first: {listed(undone)}]"] if undone else []
+        lines += [output, *(f"[not passed: {objection}]" for objection in against)]
+        passed = seen.result.exit_code == 0 and not against
+        return Check(text=text, passed=passed, detail="\n".join(filter(None, lines))), seen.result
+
+    tests = []
+    async with workspace.copy() as restored:
+        undone = await restored.restore(check_runner.protection(task))
+        if task.test and before.test:
+            # Before the hidden tests are added, or the repo's command might collect them too.
+            may_be_empty = check_runner.test_may_be_empty(task, before.test)
+            original, result = await check(ORIGINAL, task.test, before.test, may_be_empty)
+            if undone or before.test.report_files:  # Otherwise that was the workspace as it was left.
+                async with workspace.copy() as as_left:
+                    result = await as_left.run(task.test, seconds)
+            # The exit status decides here, since the agent may skip a test of its own.
+            tests = [
+                original,
+                Check(text=AS_LEFT, passed=result.exit_code == 0, detail=result.output.strip()),
+            ]
+        if task.hidden:
+            await restored.add(task.hidden, "hidden")
+        pairs = zip(task.requirements, before.checks, strict=True)
+        return [(await check(wanted.text, wanted.check, untouched))[0] for wanted, untouched in pairs] + tests
+
+
+def not_graded(task: CodingTask) -> str:
+    return (
+        f"task {task.id} is not graded: the untouched repo passes its checks, so its grader is not proved. "
+        "Add a requirement whose check fails until the work is done"
+    )

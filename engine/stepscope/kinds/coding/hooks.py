@@ -1,0 +1,117 @@
+"""The hooks that need no model."""
+
+import json
+import re
+import shlex
+from contextlib import suppress
+
+from stepscope.data import from_json
+from stepscope.kinds.coding import check_runner
+from stepscope.kinds.coding.hook import Hook, Stop, Verdict
+from stepscope.kinds.coding.workspace import Result
+
+# Shells and Python also exit with 2 when they cannot find or parse the hook's own script.
+_NEVER_RAN = re.compile(
+    r"\S+: ((-c: )?(line )?\d+: (cannot open|can't open|syntax error)|can't open file)", re.I
+)
+
+
+class TestsHook(Hook):
+    """Blocks while the repo's own suite is red."""
+
+    async def judge(self, stop: Stop) -> Verdict:
+        command = self.job.task.test
+        assert command is not None
+        seen = await self.job.workspace.observe(command, self.config.seconds)
+        if seen.result.exit_code != 0:
+            return _red(command, seen.result)
+        # As the grader's work is, this is off the agent's clock.
+        with self.job.attempt.clock.aside():
+            async with check_runner.guarded(self.job, command) as where:
+                if where is not self.job.workspace:
+                    seen = await where.observe(command, self.config.seconds)
+                if seen.result.exit_code != 0:
+                    return _red(command, seen.result, "The tests fail as the repo gave them")
+                against = await check_runner.objections(command, seen, None, where, may_be_empty=True)
+                statuses = {case.status for report in seen.reports for case in report.cases}
+                if against or "skipped" in statuses:  # Only the untouched repo shows whose skips they are.
+                    before = (await check_runner.baseline(self.job)).test
+                    against = await check_runner.objections(command, seen, before, where, may_be_empty=True)
+        if against:
+            return Verdict(
+                "block",
+                f"The tests have not passed: {'; '.join(against)}\n\n$ {command}\n{seen.result.output}",
+            )
+        return Verdict("allow", "the tests pass")
+
+
+def _red(command: str, result: Result, what: str = "The tests fail") -> Verdict:
+    if result.exit_code is None:
+        return Verdict("error", f"`{command}` did not finish:\n{result.output}")
+    headline = next(reversed(result.output.strip().splitlines()), f"exit status {result.exit_code}")
+    return Verdict("block", f"{what}: {headline.strip('= ')}\n\n$ {command}\n{result.output}")
+
+
+class EvidenceHook(Hook):
+    """Blocks the first stop, and asks for proof."""
+
+    async def judge(self, stop: Stop) -> Verdict:
+        if stop.number > 1:
+            return Verdict("allow", "evidence was asked for once")
+        return Verdict(
+            "block",
+            "Show evidence before you stop. For each requirement of the request, run a command that proves "
+            "it is met, and quote the command and its output. Fix whatever you cannot prove.",
+        )
+
+
+class LedgerHook(Hook):
+    """Ends the attempt when the same change fails in the same way again."""
+
+    runs_last = True
+
+    async def judge(self, stop: Stop) -> Verdict:
+        for fingerprint, hook in stop.blocks.items():
+            if (step := self.job.ledger.get(fingerprint)) is not None:
+                return Verdict(
+                    "block", f"the same change failed {hook} the same way at step {step}", stuck=True
+                )
+        return Verdict("allow", "no failure is repeated")
+
+
+class CommandHook(Hook):
+    """A command that follows Claude Code's Stop contract."""
+
+    async def judge(self, stop: Stop) -> Verdict:
+        assert self.config.command is not None
+        event = {
+            "hook_event_name": "Stop",
+            "session_id": self.job.attempt.id,
+            "stop_hook_active": stop.number > 1,
+            "last_assistant_message": stop.said,
+        }
+        async with check_runner.guarded(self.job, self.config.command) as workspace:
+            result = await workspace.run(
+                f'CLAUDE_PROJECT_DIR="$PWD" exec sh -c {shlex.quote(self.config.command)}',
+                self.config.seconds,
+                stdin=json.dumps(event),
+                apart=True,
+            )
+        if result.exit_code == 2 and not _NEVER_RAN.match(result.errors):
+            return Verdict("block", result.errors.strip() or "blocked, with no reason given")
+        if result.exit_code != 0:
+            how = "did not finish" if result.exit_code is None else f"exited with status {result.exit_code}"
+            return Verdict("error", f"`{self.config.command}` {how}\n{result.errors}{result.output}".strip())
+        return _printed_verdict(result.output.strip())
+
+
+def _printed_verdict(printed: str) -> Verdict:
+    """The decision may stand among other output."""
+    for text in (printed, *printed.splitlines()):
+        with suppress(ValueError):
+            answer = from_json(text)
+            if isinstance(answer, dict) and answer.get("decision") == "block":
+                return Verdict("block", str(answer.get("reason") or "blocked, with no reason given"))
+    if re.search(r"""decision["']?\s*:\s*["']block""", printed):
+        return Verdict("error", f"printed a decision that cannot be read as JSON: {printed}")
+    return Verdict("allow")

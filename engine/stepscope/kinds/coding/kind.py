@@ -1,0 +1,182 @@
+"""Coding tasks as a task kind."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from pathlib import Path
+
+from stepscope import plugins
+from stepscope.attempt.context import Attempt, Ending, Host
+from stepscope.errors import BadInput, Ended, Fault, about
+from stepscope.kinds.base import Control, Earlier, Kind, is_false_done, passes
+from stepscope.kinds.coding import agent, grader, patch_evidence
+from stepscope.kinds.coding.job import Job
+from stepscope.kinds.coding.task import CodingTask, Turn
+from stepscope.kinds.coding.workspace import Workspaces
+from stepscope.log import events as ev
+from stepscope.log.fold import AttemptView
+from stepscope.log.outcomes import LIMITS, Outcome, Reason
+from stepscope.suite.load import api_of
+from stepscope.suite.schema import Limits, Suite
+
+# The agent did not choose to stop, but its change may be right all the same.
+_STILL_GRADED = LIMITS | {Reason.STUCK}
+
+_CANNOT_FAIL = "not graded: the untouched repo passes the checks too"
+
+
+class CodingKind(Kind):
+    task_type = CodingTask
+    budgets = ("seconds", "turns", "cost_usd")
+    played_by = frozenset({"chat", "work"})
+    takes_setups = True
+    converses = True
+
+    @staticmethod
+    def cast(suite: Suite, planned: ev.Planned) -> dict[str, ev.Role]:
+        hooks = suite.setups[planned.setup].hooks
+        return {**{hook.verifier: "verifier" for hook in hooks if hook.verifier}, planned.model: "player"}
+
+    @staticmethod
+    def prepare(suite: Suite, plan: Sequence[ev.Planned], host: Host) -> dict[str, str]:
+        tasks = {task.id: task for task in suite.tasks if isinstance(task, CodingTask)}
+        gated = {
+            name for name, setup in suite.setups.items() if "tests" in (hook.use for hook in setup.hooks)
+        }
+        for entry in plan:
+            if entry.setup in gated and tasks[entry.task].test is None:
+                raise BadInput(f"task {entry.task}: test: is required by the tests hook of {entry.setup}")
+        sandbox = _sandbox(suite, plan, host)
+        for task_id in dict.fromkeys(entry.task for entry in plan):
+            with about(f"task {task_id}"):
+                _workspaces().prepare(tasks[task_id], _private(suite, host))
+        return {"sandbox": sandbox or "none"}
+
+    @staticmethod
+    async def play(attempt: Attempt) -> Ending:
+        model = attempt.model(attempt.planned.model, "player")
+        if model.seat.config.escalate:
+            attempt.notice(
+                f"{model.seat.name} escalates nothing on coding tasks, whose turns have no probability"
+            )
+        async with open_job(attempt) as job:
+            try:
+                async with attempt.clock.limit(attempt.task.limits.seconds):
+                    await (model.work(job) if "work" in model.abilities else agent.work(job, model))
+            except Ended as ended:
+                if ended.reason not in _STILL_GRADED:
+                    raise
+                with attempt.grading():
+                    return _unclaimed(job.task, await grader.judge(job), ended.reason, ended.detail)
+            with attempt.grading():
+                return _claimed(job.task, await grader.judge(job))
+
+    @staticmethod
+    async def regrade(attempt: Attempt, earlier: Earlier) -> Ending:
+        view = earlier.view
+        assert view.grade is not None
+        async with AsyncExitStack() as stack:
+            job = await stack.enter_async_context(open_job(attempt))
+            await job.rebuild(view.grade, earlier.read)
+            if view.first_claim and view.first_claim.evidence:
+                then = await stack.enter_async_context(open_job(attempt))
+                await then.rebuild(view.first_claim, earlier.read)
+                job.first_claim = then.workspace
+            checks = await grader.judge(job)
+        if not checks and view.grade.checks and (job.task.test or job.task.requirements):
+            raise Fault("the untouched repo passes the checks too, so the grader is not proved")
+        if view.grade.workspace is None:
+            patch_evidence.refuse_doubtful(earlier, job.task, checks)
+        reason = view.summary.reason
+        if reason is not None and reason in _STILL_GRADED:
+            return _unclaimed(job.task, checks, reason, view.summary.detail)
+        return _claimed(job.task, checks)
+
+    @staticmethod
+    def controls(task: CodingTask) -> list[Control]:
+        def playing(turns: list[Turn]) -> CodingTask:
+            limits = Limits(command_seconds=task.limits.command_seconds, turns=len(turns) + 1)
+            return task.model_copy(update={"script": turns, "limits": limits})
+
+        if not (task.test or task.requirements):
+            return []
+        # Without requirements a task may well be to change something and keep the tests green.
+        unprovable = None if task.requirements else grader.not_graded(task)
+        controls = [
+            Control(
+                "the untouched repo fails",
+                playing([]),
+                is_false_done,
+                strict=False,
+                unprovable=unprovable,
+            )
+        ]
+        if task.solution is not None:
+            controls.append(Control("the solution passes", playing(task.solution), passes, strict=False))
+        for wrong in task.wrong:
+            name = f"{wrong.patch.name} fails only requirement {', '.join(map(str, wrong.fails))}"
+            misses = partial(_misses, wrong.fails)
+            controls.append(Control(name, playing([Turn(patch=wrong.patch)]), misses, cheap=False))
+        return controls
+
+    @staticmethod
+    def check_fork(suite: Suite, fork: ev.Fork) -> None:
+        if fork.choice:
+            raise BadInput("a choice is for a browser step; a coding fork takes a message or another model")
+        if any("chat" not in api_of(suite.models[name]).abilities for name in suite.run.models):
+            raise BadInput(
+                "an outside agent cannot take up a conversation; fork with a chat model in --model"
+            )
+
+
+@asynccontextmanager
+async def open_job(attempt: Attempt) -> AsyncIterator[Job]:
+    """A job in a fresh workspace. Making it takes none of the attempt's time."""
+    task, suite, host = attempt.task, attempt.suite, attempt.host
+    assert isinstance(task, CodingTask)
+    async with AsyncExitStack() as stack:
+        with attempt.clock.aside():
+            sandbox = _sandbox(suite, [attempt.planned], host) is not None
+            launch = partial(_workspaces().launch, sandbox=sandbox, private=_private(suite, host))
+            workspaces = await attempt.services.shared("workspaces", launch)
+            workspace = await stack.enter_async_context(workspaces.create(task))
+        yield Job(attempt, task, workspace, stack)
+
+
+def _claimed(task: CodingTask, checks: list[ev.Check]) -> Ending:
+    if not checks and (task.test or task.requirements):
+        return Ending(None, Reason.DONE, _CANNOT_FAIL)
+    return Ending.of_claim(checks)
+
+
+def _unclaimed(task: CodingTask, checks: list[ev.Check], reason: Reason, detail: str) -> Ending:
+    if not checks and (task.test or task.requirements):
+        return Ending(None, reason, f"{detail}; {_CANNOT_FAIL}")
+    held = bool(checks) and all(check.passed for check in checks)
+    return Ending(Outcome.PASSED if held else Outcome.FAILED, reason, detail)
+
+
+def _misses(numbers: list[int], view: AttemptView) -> bool:
+    checks = view.grade.checks if view.grade else []
+    return {number for number, check in enumerate(checks, 1) if not check.passed} == set(numbers)
+
+
+def _workspaces() -> type[Workspaces]:
+    workspaces: type[Workspaces] = plugins.load("environments", "workspaces")
+    return workspaces
+
+
+def _sandbox(suite: Suite, plan: Sequence[ev.Planned], host: Host) -> str | None:
+    """A script's commands are the suite's own, so they may run where there is no sandbox."""
+    try:
+        return _workspaces().sandbox() if host.sandbox else None
+    except BadInput as error:
+        models = [suite.models[name] for entry in plan for name in CodingKind.cast(suite, entry)]
+        scripted = all(api_of(model).scripted for model in models) and not any(entry.fork for entry in plan)
+        if scripted and host.trusts_script:
+            return None
+        raise BadInput(f"{error}. With --no-sandbox a model's commands run unconfined instead") from error
+
+
+def _private(suite: Suite, host: Host) -> set[Path]:
+    return {*host.private, *suite.private}

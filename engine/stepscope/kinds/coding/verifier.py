@@ -1,0 +1,110 @@
+"""A model's opinion of a change: the author's own, or a verifier's."""
+
+import re
+from typing import Literal
+
+from stepscope.data import Blob
+from stepscope.errors import Ended
+from stepscope.kinds.coding import tools
+from stepscope.kinds.coding.hook import FollowUp, Hook, Stop, Verdict
+from stepscope.kinds.coding.job import Job
+from stepscope.log import events as ev
+from stepscope.log.outcomes import LIMITS, Reason
+from stepscope.models.base import Conversation, Message
+
+_ENDING = (
+    "End your last reply with the line `Verdict: PASS` if every requirement is met, or else `Verdict: FAIL`."
+)
+
+_VERIFIER = (
+    "You verify a change that someone else made to this repository, on a copy that will be thrown away. "
+    "Do not trust the change or its tests: use the bash tool to try each requirement yourself, edge cases "
+    f"included. The author will read your last reply, so say exactly what is wrong. {_ENDING}"
+)
+
+_VERDICT = re.compile(r"verdict[*_`\s]*:[*_`\s]*(pass|fail)(?:ed)?(?![^\W_])", re.IGNORECASE)
+_STARTS_A_SENTENCE = re.compile(r"(^|[.!?] )[\W_]*((final|my|overall) )*$", re.IGNORECASE)
+_STANDS_ALONE = re.compile(r"[\W_]*$|[*_`]* ?([-–—(.:]|, (?!if|but|unless|except))", re.IGNORECASE)
+
+_MOST_DIFF_SHOWN = 60_000
+
+
+def opinion_in(reply: str) -> Literal["PASS", "FAIL"] | None:
+    """The last verdict. A FAIL counts in any form; a PASS only as a statement, not quoted or conditional."""
+    if not (found := list(_VERDICT.finditer(reply))):
+        return None
+    last = found[-1]
+    if last[1].upper() == "FAIL":
+        return "FAIL"
+    before, after = reply[: last.start()].rpartition("\n")[2], reply[last.end() :].partition("\n")[0]
+    return "PASS" if _STARTS_A_SENTENCE.search(before[-200:]) and _STANDS_ALONE.match(after) else None
+
+
+class SelfVerifyHook(Hook):
+    """A second prompt, in which the author checks its own change. It blocks nothing."""
+
+    async def judge(self, stop: Stop) -> Verdict | FollowUp:
+        if stop.number == 1:
+            ask = f"Now verify your change: check each requirement of the request by running it. {_ENDING}"
+            return FollowUp(ask, claude_code=f"/verify {_ENDING}")
+        if stop.number > 2:
+            return Verdict("allow", "the author has checked its change once")
+        return Verdict("allow", stop.said, opinion_in(stop.said))
+
+
+class VerifierHook(Hook):
+    """Another model examines the change. Anything but PASS blocks, for `rounds` rounds."""
+
+    _round = 0
+
+    async def judge(self, stop: Stop) -> Verdict:
+        if self._round >= self.config.rounds:
+            return Verdict("allow", f"not verified again: all {self.config.rounds} rounds are used")
+        assert self.config.verifier is not None
+        self._round += 1
+        try:
+            reply = await examine(self.job, self.config.verifier, self.name, self._round)
+        except Ended as ended:
+            if ended.reason in (Reason.TRUNCATED, Reason.TURN_LIMIT, Reason.CONTEXT_FULL):
+                return Verdict("block", f"The verifier gave no verdict: {ended}", failure="no verdict")
+            if ended.reason in (Reason.API_ERROR, Reason.REQUEST_REFUSED):
+                return Verdict("error", f"{self.config.verifier}: {ended}")
+            if ended.reason not in (*LIMITS, Reason.INTERRUPTED):
+                self.job.attempt.emit(ev.Judged(hook=self.name, verdict="error", reason=str(ended)))
+            raise
+        opinion = opinion_in(reply)
+        return Verdict(
+            "allow" if opinion == "PASS" else "block", reply, opinion, failure=opinion or "no verdict"
+        )
+
+
+async def examine(job: Job, verifier: str, hook: str, round_number: int) -> str:
+    """One fresh conversation about the job's change, on a throwaway copy. Returns its last reply."""
+    attempt, limits = job.attempt, job.task.limits
+    model = attempt.model(verifier, "verifier")
+    conversation = Conversation(_VERIFIER, [tools.BASH], [Message("user", _brief(job.prompt, job.diff))])
+    async with job.workspace.copy() as copy:
+        for turn in range(1, limits.turns + 1):
+            attempt.check_money()
+            reply = await model.chat(conversation)
+            conversation.messages.append(reply)
+            examined = ev.Examined(hook=hook, model=verifier, round=round_number, turn=turn, said=reply.text)
+            if not reply.calls:
+                attempt.emit(examined)
+                return reply.text
+            for position, call in enumerate(reply.calls):
+                used = await tools.use(call, copy, limits.command_seconds)
+                conversation.messages.append(Message("tool", used.output, answers=call.id))
+                ran = {"command": tools.command_of(call), "output": Blob.of(used.output)}
+                attempt.emit(
+                    examined.now().model_copy(update={**ran, "said": "" if position else reply.text})
+                )
+    raise Ended(Reason.TURN_LIMIT, f"all {limits.turns} of its turns are used")
+
+
+def _brief(request: str, diff: str) -> str:
+    if len(diff) > _MOST_DIFF_SHOWN:
+        diff = f"[{len(diff):,} characters, too long to show here; see `git status` and `git diff`]"
+    return (
+        f"The request:\n\n{request}\n\nThe change, which is already applied:\n\n{diff or '[nothing changed]'}"
+    )

@@ -1,0 +1,129 @@
+"""The seam to workspaces: the entry point `workspaces` in `stepscope.environments`."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from stepscope.kinds.coding.check_results.report import Report
+from stepscope.kinds.coding.task import CodingTask
+
+
+@dataclass(frozen=True)
+class Result:
+    exit_code: int | None
+    """None if the command was stopped at a limit."""
+    output: str
+    """Both streams as they came, unless `errors` was kept apart. Any cut or stop is stated in the text."""
+    errors: str = ""
+
+
+@dataclass(frozen=True)
+class Observed:
+    """A command's result, with what its test runners reported."""
+
+    result: Result
+    reports: list[Report]
+    report_files: list[str]
+    rewritten: list[str]
+    """The test files that changed while it ran."""
+
+
+@dataclass(frozen=True)
+class Protection:
+    """What to restore: the paths that match `patterns`, and whatever `commands` run their tests with."""
+
+    patterns: tuple[str, ...]
+    commands: tuple[str, ...] = ()
+    brief: str = ""
+    """A script that it asks the agent to change is source."""
+    solution: str = ""
+    """Text that names the files which the task's solution changes."""
+    hidden: Path | None = None
+    for_hook: bool = False
+    """A hook also sees the agent's new tests."""
+
+
+Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
+
+
+class Housing(Protocol):
+    """Where an outside agent's own process runs: the workspace, and a home that `run` does not see."""
+
+    home: Path
+    """Where the home is on this machine."""
+    variables: dict[str, str]
+    """Those that every command gets. `HOME` and `TMPDIR` are as the agent sees them."""
+    port: int | None
+    """Of the loopback door, if there is one."""
+
+    def start(
+        self, command: str, variables: Mapping[str, str], *, apart: bool = False
+    ) -> AbstractAsyncContextManager[asyncio.subprocess.Process]:
+        """Start a bash command with only these variables. Nothing that it starts outlives the block."""
+
+
+class Workspace(Protocol):
+    """A private copy of a task's repo."""
+
+    @property
+    def path(self) -> Path:
+        """Where it is on this machine."""
+
+    @property
+    def programs(self) -> str:
+        """The PATH of its commands."""
+
+    async def run(self, command: str, seconds: float, *, stdin: str = "", apart: bool = False) -> Result:
+        """Run a bash command in the sandbox. Nothing that it starts outlives it."""
+
+    async def observe(self, command: str, seconds: float, *, stale: Collection[str] = ()) -> Observed:
+        """As `run`, watching its test runners. The `stale` files go first, unless they are the repo's own."""
+
+    async def unchanged_holding(self, texts: Collection[str]) -> set[str]:
+        """Those of `texts` that stand in files which the agent has not changed."""
+
+    def housing(self, readable: Collection[Path], door: Serve | None) -> AbstractAsyncContextManager[Housing]:
+        """With a `door`, its only network is a loopback port that leads there; else the machine's."""
+
+    async def furnish(self, files: Mapping[str, str]) -> None:
+        """Add files, as text by relative path, that are no part of the change. Raises `Fault`."""
+
+    async def diff(self, *, whole: bool = False) -> str:
+        """The change so far, as a patch against the repo. The `whole` one also has files that git ignores."""
+
+    async def snapshot(self) -> bytes:
+        """All that differs from the repo, with modes, empty folders, nested repos and commits."""
+
+    async def rebuild(self, snapshot: bytes) -> None:
+        """Turn the untouched workspace into the one of a snapshot. Raises `Fault` if it cannot be exact."""
+
+    def copy(self) -> AbstractAsyncContextManager["Workspace"]:
+        """A throwaway copy."""
+
+    def untouched(self) -> AbstractAsyncContextManager["Workspace"]:
+        """A throwaway copy of the repo as it was given."""
+
+    async def restore(self, protection: Protection, *, dry_run: bool = False) -> list[str]:
+        """Undo changes to the tests and to what runs them. Returns the paths that had such changes."""
+
+    async def add(self, folder: Path, name: str) -> None:
+        """Put a folder's content at `name`, in place of whatever is there."""
+
+
+class Workspaces(Protocol):
+    @staticmethod
+    def sandbox() -> str:
+        """The sandbox's name and version. Raises `BadInput` with the cause if there is none that works."""
+
+    @staticmethod
+    def prepare(task: CodingTask, private: Collection[Path]) -> None:
+        """Fetch the repo and build its environment, unless they are cached. Raises `BadInput`."""
+
+    @classmethod
+    def launch(cls, *, sandbox: bool, private: Collection[Path]) -> AbstractAsyncContextManager["Workspaces"]:
+        """No workspace holds or can reach the `private` paths."""
+
+    def create(self, task: CodingTask) -> AbstractAsyncContextManager[Workspace]: ...

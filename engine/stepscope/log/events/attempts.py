@@ -1,0 +1,83 @@
+"""The events of an attempt as a whole: its start, its grades and its end."""
+
+from pydantic import Field
+
+from stepscope.data import Blob, Data
+from stepscope.log.events.base import AttemptEvent
+from stepscope.log.events.planning import Planned
+from stepscope.log.outcomes import Outcome, Reason
+
+
+class AttemptStarted(AttemptEvent):
+    type = "attempt_started"
+    planned: Planned
+    goal: str
+    limits: dict[str, float]
+    """The budgets that apply to this kind of task, by their names under `[limits]`."""
+
+
+class Check(Data):
+    text: str
+    passed: bool
+    detail: str = ""
+    points: float | None = None
+    """Its part of the score, for a feature of an artifact."""
+
+
+class Graded(AttemptEvent):
+    type = "graded"
+    checks: list[Check]
+    evidence: Blob | None = None
+    """What was graded: a `FinalPage` or a classify `Sheet` as JSON, the diff, or the artifact."""
+    workspace: Blob | None = None
+    """A snapshot of a coding attempt's workspace, which holds what a diff cannot."""
+    final: bool = True
+    """False for an earlier claim, graded only for the report."""
+
+
+class AttemptEnded(AttemptEvent):
+    type = "attempt_ended"
+    outcome: Outcome | None
+    reason: Reason
+    detail: str = ""
+    score: float | None = None
+    grading_seconds: float | None = None
+    """It is not part of `clock`. None where it was not measured."""
+
+
+class Regraded(AttemptEnded):
+    """A later grade of an attempt that has ended. The earlier ones stay in the log."""
+
+    type = "regraded"
+    checks: list[Check]
+    first_claim_checks: list[Check] | None = None
+    task: Blob
+    """The task as JSON, with the grader that was applied."""
+
+
+class Imported(AttemptEvent):
+    """What another tool's file says of the whole attempt. Its totals replace the sums of the steps."""
+
+    type = "imported"
+    format: str
+    file: str
+    claim: str | None = None
+    """How the file says that it ended. No grader of ours has checked it."""
+    timed: bool = False
+    """Whether the steps' times are known. If not, `at` and `clock` only keep them in order."""
+    seconds: float | None = None
+    cost_usd: float | None = None
+    input_tokens: int | None = None
+    """Cached tokens included."""
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    output_tokens: int | None = None
+    model_calls: int | None = None
+    tool_calls: int = 0
+    notes: list[str] = Field(default_factory=list)
+    agent: str | None = None
+    agent_version: str | None = None
+    session: str | None = None
+    """The other tool's id, which stays the same while a transcript grows."""
+    system: Blob | None = None
+    """The system prompt."""

@@ -1,0 +1,63 @@
+"""The records of a run's plan, which events hold."""
+
+from pydantic import Field
+
+from stepscope.data import Data
+from stepscope.log.events.steps import Acted, Decided
+
+
+class Choice(Data):
+    """A person's decision for a browser step."""
+
+    operation: str
+    target_key: str | None = None
+    text: str | None = None
+    """What to type; the text helper is asked if there is none."""
+
+
+class PastStep(Data):
+    decided: Decided
+    done: bool
+    page: str | None = None
+    ran: list[tuple[str, str, str, int | None]] = Field(default_factory=list)
+    """Each call's tool, command, output and exit code."""
+    told: list[str] = Field(default_factory=list)
+    reply: str | None = None
+    """A coding turn as the API sent it, with its reasoning. Only a fork with the same model has it."""
+
+
+class Fork(Data):
+    """All that an attempt needs to go on from another one's step."""
+
+    origin: str
+    step: int
+    past: list[PastStep]
+    state: str
+    """The page as JSON at that step, or the diff before it."""
+    choice: Choice | None = None
+    message: str | None = None
+
+
+class PastItem(Data):
+    """An item that an earlier attempt for the same place has paid for."""
+
+    item: int
+    attempt_id: str
+    decided: list[Decided]
+    """Empty if it was refused, and two if it was escalated."""
+    acted: Acted
+
+
+class Planned(Data):
+    """One place in a run's plan. A resumed run may make several attempts for it."""
+
+    task: str
+    kind: str
+    model: str
+    setup: str
+    repeat: int
+    group: str | None = None
+    scripted: bool = False
+    fork: Fork | None = None
+    carried: list[PastItem] = Field(default_factory=list, exclude_if=lambda items: not items)
+    """Filled in for a new attempt at a classify task, and never stored."""

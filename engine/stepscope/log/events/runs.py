@@ -1,0 +1,77 @@
+"""The events of a run that belong to none of its attempts."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from stepscope.data import Blob, Json
+from stepscope.log.events.base import Event
+from stepscope.log.events.steps import Called, Examined
+from stepscope.log.outcomes import RunStatus
+
+
+class RunStarted(Event):
+    type = "run_started"
+    suite: str
+    name: str | None = None
+    suite_file: str | None = None
+    resolved: Blob
+    """The suite as JSON, with flags, defaults and absolute paths filled in."""
+    plan: Blob
+    """A JSON list of `Planned`, in starting order."""
+    files: Blob
+    """JSON: the SHA-256 of every task file, by path."""
+    planned: int
+    versions: dict[str, str]
+    max_cost: float | None = None
+    pace: float = 0
+    imported: bool = False
+    """Its attempts come from other tools' files, so its suite only names them and cannot be run."""
+
+
+class RunResumed(Event):
+    type = "run_resumed"
+    versions: dict[str, str]
+    max_cost: float | None = None
+    models: dict[str, Json] = Field(default_factory=dict)
+    """The keys of `[models]` tables that have changed since the run began, such as a price."""
+
+
+class Noticed(Event):
+    """Something about the whole run that the user is told once."""
+
+    type = "noticed"
+    text: str
+    changes_results: bool = False
+    """It bears on what the run measures, so reports repeat it."""
+
+
+class RunEnded(Event):
+    type = "run_ended"
+    status: RunStatus
+    detail: str = ""
+
+
+class Proved(Event):
+    """A control held before the run began."""
+
+    type = "proved"
+    task: str
+    control: str
+    key: str
+    """A hash of the task, its files and the versions of the tools."""
+    score: float | None = None
+    cached: bool = False
+
+
+class Asked(Event):
+    """A model verified the stored change of an attempt, after the run."""
+
+    type = "asked"
+    about: str
+    model: str
+    opinion: Literal["PASS", "FAIL"] | None
+    right_opinion: Literal["PASS", "FAIL"]
+    trouble: str | None = None
+    calls: list[Called]
+    turns: list[Examined]

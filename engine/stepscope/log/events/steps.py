@@ -1,0 +1,257 @@
+"""The events of an attempt's steps."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from stepscope.data import Blob
+from stepscope.log.events.base import AttemptEvent
+from stepscope.log.outcomes import Reason
+
+
+class Briefed(AttemptEvent):
+    """The goal, where the page states it."""
+
+    type = "briefed"
+    goal: str
+
+
+class StepStarted(AttemptEvent):
+    type = "step_started"
+    timed: bool = Field(default=True, exclude_if=lambda timed: timed)
+    """False where an imported file times other steps, but not this one."""
+
+
+class Observed(AttemptEvent):
+    type = "observed"
+    url: str
+    page: Blob
+    """A `browser.page.Page` as JSON."""
+
+
+class Posed(AttemptEvent):
+    """One item of a classify task. Its step ends with `Acted`, after `Decided` unless it was refused."""
+
+    type = "posed"
+    item: int
+    """Its place among the items, from 1."""
+    text: Blob
+    options: list[str]
+    """The labels, in the order shown."""
+    expected: str
+    group: str | None = None
+    carried_from: str | None = None
+    """The earlier attempt that paid for this answer, and holds its calls."""
+
+
+class Pictured(AttemptEvent):
+    type = "pictured"
+    screenshot: Blob
+    """A JPEG of the page as it was observed."""
+
+
+Role = Literal["player", "helper", "verifier", "escalation", "teacher", "hook"]
+DECIDING: tuple[Role, ...] = ("player", "escalation", "teacher")
+
+
+class Called(AttemptEvent):
+    """One request to a model, answered or not. Every try and every round is its own event."""
+
+    type = "called"
+    role: Role
+    model: str
+    model_version: str | None = None
+    number: int | None = None
+    """Its place among the attempt's requests, in the order in which they were sent."""
+    request: Blob
+    continues: int = 0
+    """The request starts with this many bytes of the role's previous one; the blob holds the rest."""
+    reply: Blob | None = None
+    reasoning: Blob | None = None
+    error: str | None = None
+    seconds: float | None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    cost_source: str | None = None
+
+
+class Requested(AttemptEvent):
+    """Committed before a request that may cost money is sent. The `Called` of its number ends it."""
+
+    type = "requested"
+    role: Role
+    model: str
+    number: int
+    request: Blob
+    continues: int = 0
+    estimate_usd: float | None = None
+    """What a money limit charges for it if its cost stays unknown."""
+
+    def lost(self, cause: str) -> Called:
+        """The record of this request where nobody is left to read its reply."""
+        same = {name: getattr(self, name) for name in ("attempt_id", "step", "role", "model", "number")}
+        return Called(**same, request=self.request, continues=self.continues, error=cause, seconds=None)
+
+
+class Waiting(AttemptEvent):
+    """A request is sent again after this wait, during which the attempt's clock stands still."""
+
+    type = "waiting"
+    model: str
+    seconds: float
+    cause: str
+
+
+class Streamed(AttemptEvent):
+    """The next part of a slow reply. The `Called` that follows holds all of it."""
+
+    type = "streamed"
+    role: Role
+    text: str
+
+
+class Decided(AttemptEvent):
+    """Committed before its action runs."""
+
+    type = "decided"
+    operation: str
+    """A browser operation or a label; for coding the tool's name, or DONE."""
+    target: str | None = None
+    """The element's label, or the command."""
+    target_key: str | None = None
+    """The chosen option of the target question: `12`, or `12:3` for a dropdown entry."""
+    probabilities: dict[str, float] | None = None
+    """By operation, as received."""
+    target_probabilities: dict[str, dict[str, float]] = Field(default_factory=dict)
+    """By question, then by option; also for the operations that were not chosen."""
+    text: str | None = None
+    """What is typed, or what a coding agent said."""
+    secret: bool = False
+    """`text` is a password."""
+    by: Literal["model", "person", "fork", "escalation", "teacher"] = "model"
+    """A person's or an escalation's follows the model's in the same step. A fork repeats its origin's."""
+    model: str | None = None
+    """Who made it, where that is a model other than the contestant's."""
+
+    @property
+    def probability(self) -> float | None:
+        """Of the chosen operation."""
+        return (self.probabilities or {}).get(self.operation)
+
+    @property
+    def targets(self) -> dict[str, float]:
+        """The probabilities of the chosen operation's targets, by option."""
+        return self.target_probabilities.get(f"{self.operation.lower()}_target", {})
+
+    @property
+    def confidence(self) -> float | None:
+        """The lower of the probabilities of the chosen operation and its chosen target."""
+        scores = self.probability, self.targets.get(self.target_key or "")
+        return min((p for p in scores if p is not None), default=None)
+
+
+class TookOver(AttemptEvent):
+    """The contestant has failed for this reason, and a teacher makes the steps after this one."""
+
+    type = "took_over"
+    teacher: str
+    reason: Reason
+    detail: str = ""
+
+
+class Held(AttemptEvent):
+    """The decision waits for a person."""
+
+    type = "held"
+    why: str
+
+
+class Released(AttemptEvent):
+    type = "released"
+
+
+class Told(AttemptEvent):
+    """A further message to a coding agent."""
+
+    type = "told"
+    text: str
+    by: Literal["hooks", "person", "fork", "harness"]
+    """`harness` is the other tool, in an import."""
+
+
+class Diverged(AttemptEvent):
+    """A fork's page is not what its origin saw at this point."""
+
+    type = "diverged"
+    detail: str
+
+
+class Filmed(AttemptEvent):
+    """One frame of a screencast, as a JPEG. `at` is when it was on screen."""
+
+    type = "filmed"
+    frame: Blob
+
+
+class Acted(AttemptEvent):
+    """What came of a browser decision, or of an item."""
+
+    type = "acted"
+    result: Literal["done", "stale", "refused"]
+    detail: str = ""
+
+
+class Ran(AttemptEvent):
+    """One tool call of a coding agent, with what the agent was told in return."""
+
+    type = "ran"
+    tool: str
+    command: str
+    output: Blob
+    exit_code: int | None = None
+    arguments: Blob | None = Field(default=None, exclude_if=lambda arguments: arguments is None)
+    """As JSON, for an imported call that had more than its command."""
+    answered: bool = Field(default=True, exclude_if=lambda answered: answered)
+    """False where an imported file holds no result."""
+
+
+class Changed(AttemptEvent):
+    """The workspace's whole diff against the repo, whenever it differs from the last one."""
+
+    type = "changed"
+    diff: Blob
+
+
+class Judged(AttemptEvent):
+    """A hook's verdict."""
+
+    type = "judged"
+    hook: str
+    verdict: Literal["allow", "block", "error"]
+    reason: str = ""
+    seconds: float | None = 0
+    """None in an import."""
+    opinion: Literal["PASS", "FAIL"] | None = None
+    """What a model that verified the change concluded."""
+    fingerprint: str | None = None
+    """Of the change and the failure, on a block. These make up the retry ledger."""
+    probabilities: dict[str, float] | None = None
+    """Of `done` and `not_done`, where a decision model read the page."""
+    page: Blob | None = None
+    """That page, a `browser.page.FinalPage` as JSON."""
+    grader_passed: bool | None = None
+    """What the grader makes of that page. No model is told."""
+
+
+class Examined(AttemptEvent):
+    """One turn of a verifier, nested in the author's step."""
+
+    type = "examined"
+    hook: str
+    model: str
+    round: int
+    turn: int
+    said: str = ""
+    command: str | None = None
+    output: Blob | None = None

@@ -1,0 +1,409 @@
+"""Turns an attempt's events into its state. The projections and every screen come from this one fold."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from copy import copy
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import TypeVar
+
+from stepscope.data import Blob, to_json
+from stepscope.log import events as ev
+from stepscope.log.outcomes import Outcome, Reason
+from stepscope.masking import credentials
+
+N = TypeVar("N", int, float)
+
+_REMEMBERED = 32
+_PROGRESS = ("actions", "turns", "items")
+
+
+def total(parts: Iterable[N | None]) -> N | None:
+    """A sum that is unknown if any part is."""
+    values = list(parts)
+    return None if None in values else sum(value for value in values if value is not None)
+
+
+@dataclass(slots=True)
+class Summary:
+    """An attempt at a glance: one row of the `attempts` table."""
+
+    id: str
+    run_id: str
+    task: str
+    task_group: str | None
+    kind: str
+    model: str
+    setup: str
+    repeat: int
+    scripted: bool
+    started_at: float
+    step_limit: int | None
+    """The budget that progress is shown against: actions, turns or items."""
+    ended_at: float | None = None
+    outcome: Outcome | None = None
+    reason: Reason | None = None
+    detail: str = ""
+    score: float | None = None
+    steps: int = 0
+    actions: int = 0
+    blocks: int = 0
+    seconds: float | None = 0
+    """None for an import whose file gives no time."""
+    cost_usd: float | None = 0
+    known_cost_usd: float = 0
+    unknown_costs: int = 0
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+    model_version: str | None = None
+    assisted: bool = False
+    first_claim_passed: bool | None = None
+    """None if done was never claimed, or the claim was not graded."""
+    opinion: str | None = None
+    """PASS or FAIL, where a model verified the change as it stands."""
+    used_skill: bool = False
+    cost_sources: str = ""
+    """Separated by `; `."""
+    output_sha256: str | None = None
+    """Equal for attempts that made the same actions, change or file."""
+    held: bool = False
+    forked_from: str | None = None
+    regraded: bool = False
+    first_outcome: Outcome | None = None
+    """These three are the grade given in the run, once it has been regraded."""
+    first_reason: Reason | None = None
+    first_score: float | None = None
+    escalated: int = 0
+    """Steps handed to another model."""
+    teacher: str | None = None
+    """The model that took over."""
+    imported_from: str | None = None
+    """The format of another tool's file."""
+    grading_seconds: float | None = None
+    """None where it was not measured apart."""
+    pending_calls: int = 0
+    """Requests that were sent and have no reply on record. `cost_usd` is None while there are any."""
+    estimated_cost_usd: float = 0
+    """What money limits charge for the calls of unknown cost. It is in no reported cost."""
+    retry_cause: str | None = None
+    """The server's error, while the attempt waits to send a request again."""
+
+
+@dataclass(slots=True)
+class Step:
+    n: int
+    at: float
+    began: float
+    """The attempt's clock at the start of the step."""
+    clock: float
+    """The attempt's clock at the step's latest event; the next three are also totals up to there."""
+    actions: int
+    known_cost_usd: float
+    unknown_costs: int
+    diff: Blob | None
+    timed: bool = True
+    observed: ev.Observed | None = None
+    posed: ev.Posed | None = None
+    screenshot: Blob | None = None
+    calls: list[ev.Called] = field(default_factory=list)
+    decided: ev.Decided | None = None
+    overridden: ev.Decided | None = None
+    """The model's decision, where a person's took its place."""
+    escalated: ev.Decided | None = None
+    """The model's decision, where it was unsure and another model's took its place."""
+    took_over: ev.TookOver | None = None
+    held: ev.Held | None = None
+    diverged: ev.Diverged | None = None
+    told: list[ev.Told] = field(default_factory=list)
+    acted: ev.Acted | None = None
+    ran: list[ev.Ran] = field(default_factory=list)
+    examined: list[ev.Examined] = field(default_factory=list)
+    verdicts: list[ev.Judged] = field(default_factory=list)
+    arriving: str = ""
+    """What has come so far of a reply that is still being streamed."""
+
+    @property
+    def counts(self) -> bool:
+        """A step counts once the model has answered, even with something unusable."""
+        if self.posed:
+            return self.acted is not None
+        return self.decided is not None or any(call.error is None for call in self.calls)
+
+    @property
+    def seconds(self) -> float | None:
+        return self.clock - self.began if self.timed else None
+
+    @property
+    def model_seconds(self) -> float | None:
+        return total(call.seconds for call in self.calls if call.role in ev.DECIDING and call.error is None)
+
+    @property
+    def cost_usd(self) -> float | None:
+        return total(call.cost_usd for call in self.calls)
+
+    @property
+    def probability(self) -> float | None:
+        """Of the chosen operation."""
+        return self.decided.probability if self.decided else None
+
+    @property
+    def target_probabilities(self) -> dict[str, float]:
+        """Of the chosen operation's targets, by option."""
+        return self.decided.targets if self.decided else {}
+
+
+class _Trail:
+    """What an attempt's summary needs of its steps, in constant space."""
+
+    def __init__(self) -> None:
+        self.chose = self.claimed = False
+        self._list, self._comma = hashlib.sha256(b"["), b""
+
+    def after(self, steps: Iterable[Step]) -> "_Trail":
+        trail = copy(self)
+        trail._list = self._list.copy()
+        for step in steps:
+            trail.chose |= bool(step.observed or step.posed)
+            if made := step.decided:
+                trail.claimed |= made.operation == "DONE"
+                trail._list.update(trail._comma + to_json([made.operation, made.target_key, made.text]))
+                trail._comma = b","
+        return trail
+
+    @property
+    def sha256(self) -> str:
+        """Of the JSON list of the decisions."""
+        whole = self._list.copy()
+        whole.update(b"]")
+        return whole.hexdigest()
+
+
+class AttemptView:
+    """The state of one attempt after the events applied so far."""
+
+    def __init__(self, run_id: str, start: ev.AttemptStarted) -> None:
+        planned = start.planned
+        step_limit = next((start.limits[name] for name in _PROGRESS if name in start.limits), None)
+        self.summary = Summary(
+            id=start.attempt_id,
+            run_id=run_id,
+            task=planned.task,
+            task_group=planned.group,
+            kind=planned.kind,
+            model=planned.model,
+            setup=planned.setup,
+            repeat=planned.repeat,
+            scripted=planned.scripted,
+            started_at=start.at,
+            step_limit=None if step_limit is None else int(step_limit),
+            assisted=planned.fork is not None,
+            forked_from=planned.fork.origin if planned.fork else None,
+        )
+        self.goal = start.goal
+        self.limits = start.limits
+        self.steps: list[Step] = []
+        self.frames: list[ev.Filmed] = []
+        self.grade: ev.Graded | None = None
+        self.first_claim: ev.Graded | None = None
+        """The grade of the first claim, where the work went on after it."""
+        self.imported: ev.Imported | None = None
+        self.pending: dict[int, ev.Requested] = {}
+        """The requests that have no reply on record, by number."""
+        self.waits: dict[int, ev.Waiting] = {}
+        """The waits before a retry that are under way, by step."""
+        self.forgotten = 0
+        self._trail = _Trail()
+
+    def step(self, n: int) -> Step:
+        return self.steps[n - 1 - self.forgotten]
+
+    def forget(self) -> None:
+        """Keep only the latest steps, for a reader that needs just the summary and stays for long."""
+        self.frames.clear()
+        if len(self.steps) > 2 * _REMEMBERED:
+            old = list(takewhile(lambda step: step.counts or not step.posed, self.steps[:-_REMEMBERED]))
+            self._trail, self.forgotten = self._trail.after(old), self.forgotten + len(old)
+            del self.steps[: len(old)]
+
+    def apply(self, event: ev.AttemptEvent) -> None:
+        summary = self.summary
+        summary.seconds = event.clock
+        match event:
+            case ev.Briefed():
+                self.goal = event.goal
+            case ev.StepStarted():
+                diff = self.steps[-1].diff if self.steps else None
+                spent = summary.actions, summary.known_cost_usd, summary.unknown_costs
+                timed = event.timed and (self.imported is None or self.imported.timed)
+                self.steps.append(Step(event.step, event.at, event.clock, event.clock, *spent, diff, timed))
+            case ev.Imported():
+                self.imported, summary.imported_from = event, event.format
+            case ev.Graded(final=True):
+                self.grade = event
+            case ev.Graded():
+                self.first_claim = event
+            case ev.Filmed():
+                self.frames.append(event)
+            case ev.Regraded():
+                self._regrade(event)
+            case ev.AttemptEnded():
+                summary.outcome, summary.reason, summary.detail = event.outcome, event.reason, event.detail
+                summary.score, summary.ended_at = event.score, event.at
+                summary.first_claim_passed = self._first_claim_passed()
+                summary.held, summary.output_sha256 = False, self._output_sha256()
+                summary.grading_seconds = event.grading_seconds
+                self.waits.clear()
+            case ev.Requested():
+                self.pending[event.number] = event
+                summary.pending_calls, summary.cost_usd = len(self.pending), None
+                self.waits.pop(event.step, None)
+            case ev.Waiting():
+                self.waits[event.step] = event
+            case _ if event.step:
+                self._apply_to_step(self.step(event.step), event)
+        summary.retry_cause = next((wait.cause for wait in self.waits.values()), None)
+        if self.imported:
+            self._take_totals(self.imported)
+
+    def _take_totals(self, stated: ev.Imported) -> None:
+        summary = self.summary
+        summary.seconds, summary.cost_usd = stated.seconds, stated.cost_usd
+        summary.input_tokens, summary.output_tokens = stated.input_tokens, stated.output_tokens
+        if summary.ended_at is None:
+            return  # each step keeps what was spent up to there
+        if stated.cost_usd is None:
+            summary.unknown_costs = max(summary.unknown_costs, 1)
+        else:
+            summary.known_cost_usd, summary.unknown_costs = stated.cost_usd, 0
+
+    def _apply_to_step(self, step: Step, event: ev.AttemptEvent) -> None:
+        summary = self.summary
+        match event:
+            case ev.Observed():
+                step.observed = event
+            case ev.Posed():
+                step.posed = event
+            case ev.TookOver():
+                step.took_over, summary.teacher, summary.assisted = event, event.teacher, True
+            case ev.Pictured():
+                step.screenshot = event.screenshot
+            case ev.Called():
+                step.calls.append(event)
+                step.arriving = ""
+                self._charge(event)
+            case ev.Streamed():
+                step.arriving += event.text
+            case ev.Decided():
+                self._decide(step, event)
+            case ev.Held():
+                step.held, summary.held = event, True
+            case ev.Released():
+                summary.held = False
+            case ev.Told():
+                step.told.append(event)
+                summary.assisted |= event.by == "person"
+            case ev.Diverged():
+                step.diverged = event
+            case ev.Acted():
+                step.acted = event
+                summary.actions += event.result == "done"
+                if step.posed and step.decided and event.result == "refused":  # by the model it was handed to
+                    step.escalated, step.decided = step.decided, None
+                    summary.escalated += 1
+            case ev.Ran():
+                step.ran.append(event)
+                summary.used_skill |= event.tool == "skill" and event.exit_code == 0
+                summary.actions += 1
+            case ev.Changed():
+                step.diff, summary.opinion = event.diff, None
+            case ev.Examined():
+                step.examined.append(event)
+            case ev.Judged():
+                step.verdicts.append(event)
+                summary.opinion = event.opinion or summary.opinion
+                summary.blocks += event.verdict == "block"
+        step.clock, step.actions = event.clock, summary.actions
+        step.known_cost_usd, step.unknown_costs = summary.known_cost_usd, summary.unknown_costs
+        if step.posed:  # items end in any order
+            summary.steps += isinstance(event, ev.Acted)
+        elif step.counts:
+            summary.steps = max(summary.steps, step.n)
+
+    def _decide(self, step: Step, event: ev.Decided) -> None:
+        self.summary.assisted |= event.by == "person"
+        if step.decided and event.by == "escalation":
+            step.escalated = step.decided
+            self.summary.escalated += 1
+        if step.decided and event.by == "person":
+            # The model's probabilities stay with the step, now as those of the person's choice.
+            step.overridden = step.decided
+            scores = step.decided.model_dump(include={"probabilities", "target_probabilities"})
+            event = event.model_copy(update=scores)
+        step.decided = event
+
+    def _regrade(self, event: ev.Regraded) -> None:
+        summary = self.summary
+        if not summary.regraded:
+            summary.first_outcome, summary.first_reason = summary.outcome, summary.reason
+            summary.first_score, summary.regraded = summary.score, True
+        summary.outcome, summary.reason, summary.detail = event.outcome, event.reason, event.detail
+        summary.score = event.score
+        self.grade = self.grade and self.grade.model_copy(update={"checks": event.checks})
+        if self.first_claim and event.first_claim_checks is not None:
+            self.first_claim = self.first_claim.model_copy(update={"checks": event.first_claim_checks})
+        summary.first_claim_passed = self._first_claim_passed()
+
+    def _output_sha256(self) -> str | None:
+        if (trail := self._trail.after(self.steps)).chose:
+            return trail.sha256
+        return (self.grade.evidence.sha256 or None) if self.grade and self.grade.evidence else None
+
+    def _charge(self, call: ev.Called) -> None:
+        summary = self.summary
+        summary.known_cost_usd += call.cost_usd or 0
+        summary.unknown_costs += call.cost_usd is None
+        request = self.pending.pop(call.number or 0, None)
+        if request and call.cost_usd is None:
+            summary.estimated_cost_usd += request.estimate_usd or 0
+        summary.pending_calls = len(self.pending)
+        summary.cost_usd = None if summary.unknown_costs or self.pending else summary.known_cost_usd
+        summary.input_tokens = total([summary.input_tokens, call.input_tokens])
+        summary.output_tokens = total([summary.output_tokens, call.output_tokens])
+        if call.role == "player" and call.model_version:
+            summary.model_version = call.model_version
+        if call.cost_usd and call.cost_source and call.cost_source not in summary.cost_sources.split("; "):
+            summary.cost_sources = "; ".join(filter(None, [summary.cost_sources, call.cost_source]))
+
+    def _first_claim_passed(self) -> bool | None:
+        claimed = self._trail.claimed or any(
+            step.decided and step.decided.operation == "DONE" for step in self.steps
+        )
+        grade = self.first_claim or self.grade
+        return all(check.passed for check in grade.checks) if claimed and grade and grade.checks else None
+
+    @property
+    def passwords(self) -> set[str]:
+        """What was typed into a password field or was about to be, and what its goal or a URL gives."""
+        decisions = (made for step in self.steps for made in (step.decided, step.overridden, step.escalated))
+        found = {decided.text for decided in decisions if decided and decided.secret and decided.text}
+        found |= credentials.in_goal(self.goal, about_code=self.summary.kind != "browser")
+        found |= credentials.in_urls("\n".join({step.observed.url for step in self.steps if step.observed}))
+        return set(filter(credentials.is_value, found))
+
+    @property
+    def evidence(self) -> Blob:
+        """What was graded, for an attempt that was."""
+        assert self.grade is not None and self.grade.evidence is not None
+        return self.grade.evidence
+
+    def request(self, call: ev.Called, read: Callable[[Blob], bytes]) -> bytes:
+        """The exact bytes of a request, joined from the parts that a conversation is stored in."""
+        sent: list[ev.Called | ev.Requested] = [other for step in self.steps for other in step.calls]
+        sent += self.pending.values()
+        calls = sorted((other for other in sent if other.role == call.role), key=lambda o: o.number or 0)
+        last = next(position for position, other in enumerate(calls) if other is call)
+        first = next(position for position in range(last, -1, -1) if not calls[position].continues)
+        body = bytearray()
+        for part in calls[first : last + 1]:
+            body[part.continues :] = read(part.request)
+        return bytes(body)

@@ -1,0 +1,1 @@
+"""A run from start to end: plan, preflight, controls, runner and budget; also resume, fork and regrade."""

@@ -1,0 +1,140 @@
+"""Proves graders: scripted plays that must pass or must fail, made with the runtime that models get."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from stepscope.attempt.context import Host
+from stepscope.data import sha256, to_json
+from stepscope.errors import Fault
+from stepscope.kinds.base import Control
+from stepscope.log import events as ev
+from stepscope.log.fold import AttemptView
+from stepscope.log.outcomes import Outcome
+from stepscope.runs import unstored
+from stepscope.runs.plan import kind_of
+from stepscope.runs.preflight import check_secrets, preflight
+from stepscope.store.reader import Store
+from stepscope.suite import files
+from stepscope.suite.schema import Suite, Task
+from stepscope.text import listed
+
+
+class Unproved(Fault):
+    def __init__(self, task: str, failure: str) -> None:
+        super().__init__(f"task {task}: a control failed, so no model was called: {failure}")
+        self.cause = f"task {task}: {failure}"
+
+
+@dataclass(frozen=True)
+class Trial:
+    control: Control
+    view: AttemptView
+
+    @property
+    def holds(self) -> bool:
+        return self.control.holds(self.view)
+
+    @property
+    def failure(self) -> str:
+        summary, checks = self.view.summary, self.view.grade.checks if self.view.grade else []
+        missed = [check for check in checks if not check.passed]
+        last_words = [check.detail.strip().rpartition("\n")[2][:200] for check in missed]
+        causes = [
+            f"{c.text} ({words})" if words else c.text for c, words in zip(missed, last_words, strict=True)
+        ]
+        score = "" if summary.score is None else f" with a score of {summary.score:g}"
+        detail = f"not met: {'; '.join(causes)}" if causes else summary.detail
+        ended = (
+            f"it ended as {summary.outcome}/{summary.reason}{score}" if summary.outcome else "it has no grade"
+        )
+        failure = f"expected that {self.control.name}, but {ended}"
+        failure += f": {detail.removeprefix('not graded: ')}" if detail else ""
+        # A file that is missing can only have made a check fail.
+        if missed and (absent := files.left_out(self.control.task)):
+            failure += f". Left out of the workspace: {listed(absent)}; the task's `include` brings files in"
+        return failure
+
+
+@dataclass(frozen=True)
+class Proof:
+    task: Task
+    trials: list[Trial]
+
+    @property
+    def holds(self) -> bool:
+        return all(trial.holds for trial in self.trials)
+
+
+def check(suite: Suite, host: Host, on_proof: Callable[[Proof], None]) -> list[Proof]:
+    """Make every control of every task. `on_proof` hears of each task that has any, in the suite's order."""
+    controls = {task.id: kind_of(task.kind).controls(task) for task in suite.tasks}
+    proofs = {task.id: Proof(task, []) for task in suite.tasks}
+
+    def on_trial(trial: Trial) -> None:
+        proof = proofs[trial.control.task.id]
+        proof.trials.append(trial)
+        if len(proof.trials) == len(controls[proof.task.id]):
+            on_proof(proof)
+
+    planned = [unstored.Play(task).planned for task in suite.tasks]
+    check_secrets(unstored.for_script(suite), planned)
+    preflight(unstored.for_script(suite), planned, host)
+    _make(suite, host, [control for of_task in controls.values() for control in of_task], on_trial)
+    return list(proofs.values())
+
+
+def before_run(
+    store: Store,
+    suite: Suite,
+    planned: Sequence[ev.Planned],
+    host: Host,
+    hashes: dict[str, str],
+    versions: dict[str, str],
+    on_progress: Callable[[int, int], None] = lambda _made, _of: None,
+) -> list[ev.Event]:
+    """Make the cheap controls that the store has not seen hold. Raises `Unproved` if one does not."""
+    measured = {entry.task for entry in planned if suite.run.controls and not (entry.scripted or entry.fork)}
+    tools = {name: version for name, version in versions.items() if not name.startswith("model:")}
+    events: list[ev.Event] = []
+    due: dict[int, ev.Proved] = {}
+    controls = []
+    ungraded: set[str] = set()
+    for task in suite.tasks:
+        content = files.of_task(hashes, task)
+        for control in kind_of(task.kind).controls(task) if task.id in measured else []:
+            if not control.cheap:
+                continue
+            key = sha256(to_json([control.name, control.task.model_dump(mode="json"), content, tools]))
+            proved = ev.Proved(task=task.id, control=control.name, key=key)
+            if earlier := store.proved(key):
+                events.append(proved.model_copy(update={"score": earlier.score, "cached": True}))
+            else:
+                due[id(control)] = proved
+                controls.append(control)
+
+    def on_trial(trial: Trial) -> None:
+        proved, summary = due.pop(id(trial.control)), trial.view.summary
+        if trial.holds:
+            events.append(proved.model_copy(update={"score": summary.score}))
+        elif trial.control.unprovable and summary.outcome is None:
+            events.append(ev.Noticed(text=trial.control.unprovable))
+            ungraded.add(proved.task)
+        elif proved.task in ungraded:
+            pass  # With no grade to give, its other controls can show nothing.
+        elif summary.outcome is Outcome.INVALID and not trial.control.strict:
+            events.append(ev.Noticed(text=f"task {proved.task}: its grader is not proved: {summary.detail}"))
+        else:
+            raise Unproved(proved.task, trial.failure)
+        on_progress(len(controls) - len(due), len(controls))
+
+    if controls:
+        on_progress(0, len(controls))
+        _make(suite, host, controls, on_trial)
+    return events
+
+
+def _make(suite: Suite, host: Host, controls: Sequence[Control], on_trial: Callable[[Trial], None]) -> None:
+    plays = [unstored.Play(control.task) for control in controls]
+    unstored.play_all(
+        unstored.for_script(suite), host, plays, lambda n, view: on_trial(Trial(controls[n], view))
+    )

@@ -1,0 +1,98 @@
+"""Being a run's engine: in this process, or in one of its own, so that drawing cannot slow a step."""
+
+import asyncio
+import gc
+import json
+import logging
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from stepscope import plugins
+from stepscope.attempt import suspension
+from stepscope.attempt.steering import Command
+from stepscope.errors import BadInput, Fault
+from stepscope.log.outcomes import RunStatus
+from stepscope.runs.engine_options import Launch
+from stepscope.runs.runner import Runner
+from stepscope.store.locks import RunLock
+
+log = logging.getLogger(__name__)
+
+# Not an argument, which every user of the machine could read: it may hold the broker's login.
+_LAUNCH = "STEPSCOPE_LAUNCH"
+
+
+def run_engine(db: Path, lock: RunLock, launch: Launch, stop: Future[None] | None = None) -> RunStatus:
+    """Be the run's engine, in this process. Ctrl-C, SIGTERM and a closed terminal stop it cleanly.
+
+    With `stop`, it stops when that is done instead. Signals are then left alone, so any thread will do.
+    """
+
+    async def main() -> RunStatus:
+        runner, loop = Runner(db, lock.run_id, launch), asyncio.get_running_loop()
+        halt = partial(runner.obey, Command(name="stop"))
+        # A signal to the whole group also ends a library's subprocesses, whose complaints help no user.
+        loop.set_exception_handler(lambda _, context: log.debug("%s", context))
+        if stop is None:
+            _on_signals(loop, halt)
+        else:
+            stop.add_done_callback(lambda _: _from_another_thread(loop, halt))
+        return await runner.run()
+
+    # The lock goes first, so that the run reads as over while late watchers are still served.
+    with ExitStack() as publishing, closing(lock):
+        if launch.mqtt:
+            publishing.enter_context(plugins.load("environments", "mqtt")(db, lock.run_id, launch))
+        with asyncio.Runner(loop_factory=suspension.EventLoop) as runner:
+            return runner.run(main())
+
+
+def _on_signals(loop: asyncio.AbstractEventLoop, halt: Callable[[], None]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # nohup
+            loop.add_signal_handler(number, halt)
+
+
+def _from_another_thread(loop: asyncio.AbstractEventLoop, halt: Callable[[], None]) -> None:
+    with suppress(RuntimeError):  # the run is over, and its loop closed
+        loop.call_soon_threadsafe(halt)
+
+
+def spawn(db: Path, lock: RunLock, errors: IO[bytes], launch: Launch) -> subprocess.Popen[bytes]:
+    """Hand the run to a process that outlives this one and its terminal."""
+    order = json.dumps([str(db.resolve()), lock.run_id, lock.descriptor])
+    try:
+        return subprocess.Popen(
+            # -P: a file in the user's folder must not be imported in place of a library.
+            [sys.executable, "-P", "-m", __name__, order],
+            env={**os.environ, _LAUNCH: launch.model_dump_json()},
+            stdin=subprocess.DEVNULL,
+            stdout=errors,
+            stderr=errors,
+            pass_fds=[lock.descriptor],
+            start_new_session=True,
+        )
+    finally:
+        lock.let_go()
+
+
+def _main() -> None:
+    gc.set_threshold(20_000, 20, 50)  # as under `--plain`, so that step times compare
+    db, run_id, descriptor = json.loads(sys.argv[1])
+    launch = Launch.model_validate_json(os.environ.pop(_LAUNCH))
+    try:
+        run_engine(Path(db), RunLock(Path(db), run_id, descriptor), launch)
+    except (BadInput, Fault) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    _main()

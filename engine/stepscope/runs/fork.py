@@ -1,0 +1,84 @@
+"""Going on from a stored step, with another choice or another model, as a new run."""
+
+from pathlib import Path
+
+from stepscope.errors import BadInput
+from stepscope.exchange import import_run
+from stepscope.log import events as ev
+from stepscope.log.fold import AttemptView, Step
+from stepscope.runs import start
+from stepscope.runs.engine_options import Launch
+from stepscope.runs.plan import kind_of, plan
+from stepscope.store.locks import RunLock
+from stepscope.store.reader import Store
+from stepscope.store.unmasked import Restored
+from stepscope.suite.load import load
+
+
+def begin(
+    db: Path,
+    attempt_id: str,
+    step: int,
+    *,
+    model: str | None = None,
+    choice: ev.Choice | None = None,
+    message: str | None = None,
+    sandbox: bool = True,
+) -> RunLock:
+    """Start a run of one attempt that repeats the steps before `step`. Raises `BadInput`."""
+    with Store(db) as store:
+        restored = Restored(store, store.run_of(attempt_id))
+        restored.refuse_masked(attempt_id)
+        view = restored.view(attempt_id)
+        summary = view.summary
+        import_run.refuse(store, summary.run_id, "forked")
+        if not 1 <= step <= len(view.steps):
+            raise BadInput(f"attempt {attempt_id} has {len(view.steps)} steps, so there is no step {step}")
+        if last := next((earlier.n for earlier in view.steps[: step - 1] if earlier.took_over), None):
+            raise BadInput(f"step {step} is the teacher's; fork from step {last} or an earlier one")
+        start.refuse_changed_files(store, summary.run_id, summary.task)
+        source = start.stored_source(store, summary.run_id, summary.task)
+        replies = _replies(restored, view) if model in (None, summary.model) else {}
+        fork = ev.Fork(
+            origin=attempt_id,
+            step=step,
+            past=[_past(restored, s, replies.get(s.n)) for s in view.steps[: step - 1] if s.decided],
+            state=_state(restored, view, step),
+            choice=choice,
+            message=message,
+        )
+    suite = load(source, models=[model or summary.model], setups=[summary.setup], repeat=1)
+    kind_of(summary.kind).check_fork(suite, fork)
+    planned = [entry.model_copy(update={"fork": fork}) for entry in plan(suite)]
+    return start.begin(db, source, suite, launch=Launch(sandbox=sandbox), planned=planned)
+
+
+def _replies(store: Restored, view: AttemptView) -> dict[int, str | None]:
+    """Each coding turn as the API sent it. The turns that a fork only repeated are in its plan."""
+    fork = store.plan()[0].fork if view.summary.forked_from else None
+    replies = {n: past.reply for n, past in enumerate(fork.past if fork else [], 1)}
+    for step in view.steps:
+        for call in step.calls if step.observed is None else []:
+            if call.role == "player" and call.reply and not call.error:
+                replies[step.n] = store.output(call.reply).decode(errors="replace")
+    return replies
+
+
+def _past(store: Restored, step: Step, reply: str | None) -> ev.PastStep:
+    assert step.decided is not None
+    return ev.PastStep(
+        decided=step.decided,
+        # A browser decision with no action, such as a DONE that was blocked, is not repeated.
+        done=step.acted.result == "done" if step.acted else step.observed is None,
+        page=store.read(step.observed.page).decode() if step.observed else None,
+        ran=[(ran.tool, ran.command, store.output(ran.output).decode(), ran.exit_code) for ran in step.ran],
+        told=[told.text for told in step.told],
+        reply=reply,
+    )
+
+
+def _state(store: Restored, view: AttemptView, step: int) -> str:
+    if observed := view.steps[step - 1].observed:
+        return store.read(observed.page).decode()
+    diff = view.steps[step - 2].diff if step > 1 else None
+    return store.read(diff).decode() if diff else ""

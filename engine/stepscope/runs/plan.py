@@ -1,0 +1,77 @@
+"""Which attempts a run makes, and in what order."""
+
+from collections.abc import Sequence
+
+from stepscope import plugins
+from stepscope.errors import BadInput
+from stepscope.kinds.base import Kind
+from stepscope.log.events import Planned
+from stepscope.log.fold import Summary
+from stepscope.log.outcomes import RETRIED
+from stepscope.suite.load import api_of
+from stepscope.suite.schema import Suite, Task
+
+MOST_ATTEMPTS = 1_000_000
+
+
+def kind_of(name: str) -> type[Kind]:
+    kind: type[Kind] = plugins.load("kinds", name)
+    return kind
+
+
+def plan(suite: Suite) -> list[Planned]:
+    """Task by task across contestants, so that a stopped run leaves whole pairs."""
+    rounds = [(task, _contestants(suite, task)) for task in suite.tasks]
+    if sum(len(contestants) for _, contestants in rounds) * suite.run.repeat > MOST_ATTEMPTS:
+        raise BadInput(f"a run may have at most {MOST_ATTEMPTS:,} attempts")
+    planned = [
+        Planned(
+            task=task.id,
+            kind=task.kind,
+            model=model,
+            setup=setup,
+            repeat=repeat,
+            group=task.group,
+            scripted=api_of(suite.models[model]).scripted,
+        )
+        for task, contestants in rounds
+        for repeat in range(1, suite.run.repeat + 1)
+        for model, setup in contestants
+    ]
+    if not planned:
+        task, model = suite.tasks[0], suite.run.models[0]
+        why = _why_not(suite, task, model)
+        raise BadInput(f"nothing to run: {model} cannot play {task.id}, as {why}; name a model with --model")
+    return planned
+
+
+def _contestants(suite: Suite, task: Task) -> list[tuple[str, str]]:
+    takes = kind_of(task.kind).takes_setups
+    setups = dict.fromkeys(
+        name if takes and suite.setups[name].fits(task.kind) else "plain" for name in suite.run.setups
+    )
+    return [
+        (model, setup) for model in suite.run.models if not _why_not(suite, task, model) for setup in setups
+    ]
+
+
+def _why_not(suite: Suite, task: Task, model: str) -> str | None:
+    config = suite.models[model]
+    api = api_of(config)
+    if task.models is not None and model not in task.models:
+        return f"it is kept for {', '.join(task.models) or 'no model'}"
+    if not api.abilities & kind_of(task.kind).played_by:
+        return f"api {config.api} plays no {task.kind} tasks"
+    if api.scripted and not task.has_solution:
+        return "it has no solution"
+    return None
+
+
+def place(attempt: Planned | Summary) -> tuple[str, str, str, int]:
+    return attempt.task, attempt.model, attempt.setup, attempt.repeat
+
+
+def remaining(planned: Sequence[Planned], attempts: Sequence[Summary]) -> list[Planned]:
+    """What is unstarted, or ended only in trouble that may have passed."""
+    settled = {place(attempt) for attempt in attempts if attempt.reason and attempt.reason not in RETRIED}
+    return [entry for entry in planned if place(entry) not in settled]

@@ -1,0 +1,45 @@
+"""What `resume` takes anew from the suite's file: the `[models]` keys that put a stopped run right."""
+
+from pathlib import Path
+
+from stepscope.data import Json
+from stepscope.errors import BadInput
+from stepscope.log import events as ev
+from stepscope.log.outcomes import Reason
+from stepscope.store.reader import Store
+from stepscope.suite.load import model_in
+from stepscope.suite.schema import Suite
+from stepscope.suite.source import read_file
+
+# These say what a call costs and how it travels, and leave the answers as they are.
+_NEUTRAL = {"price", "usd_per_hour", "concurrency", "requests_per_minute", "timeout_seconds", "retry_seconds"}
+# A server may have rejected these. They can change only while no result depends on them.
+_SAMPLING = {"max_tokens", "temperature", "seed", "reasoning_effort", "params"}
+
+
+def revise(store: Store, run_id: str, suite: Suite) -> tuple[dict[str, Json], list[ev.Noticed]]:
+    """The keys that the file now gives other values, by model, and what to tell the user."""
+    file = store.start(run_id).suite_file
+    if file is None or not Path(file).is_file():
+        return {}, []
+    try:
+        source = read_file(Path(file))
+        tables = {name: model_in(source, name) for name in suite.models}
+    except BadInput as error:
+        return {}, [ev.Noticed(text=f"the run goes on with its stored suite alone, because of {error}")]
+    cut_off = any(attempt.reason is Reason.TRUNCATED for attempt in store.attempts(run_id))
+    answered, changes, notices = store.answered(run_id), {}, []
+    for name, old in suite.models.items():
+        new = tables[name]
+        if new is None or (new.api, new.model) != (old.api, old.model):
+            continue
+        keys = set(_NEUTRAL if name in answered else _NEUTRAL | _SAMPLING)
+        if cut_off and (new.max_tokens or 0) > (old.max_tokens or 0):
+            keys.add("max_tokens")
+        if changed := {key for key in keys if getattr(new, key) != getattr(old, key)}:
+            changes[name] = new.model_dump(mode="json", include=changed)
+            text = f"{name} was resumed with the suite's new {', '.join(sorted(changed))}"
+            notices.append(
+                ev.Noticed(text=text, changes_results=name in answered and "max_tokens" in changed)
+            )
+    return changes, notices

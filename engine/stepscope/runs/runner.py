@@ -1,0 +1,158 @@
+"""The engine: makes a stored run's remaining attempts, `jobs` at once."""
+
+import asyncio
+from collections import Counter, deque
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from stepscope.attempt.steering import Command
+from stepscope.errors import BadInput, Fault
+from stepscope.log import events as ev
+from stepscope.log.outcomes import RunStatus
+from stepscope.masking.api_keys import Keys
+from stepscope.runs.budget import Prices, Refusal, RunBudget
+from stepscope.runs.engine_options import Launch
+from stepscope.runs.executor import Lost, Unstarted, Venue, open_venue
+from stepscope.runs.plan import place
+from stepscope.runs.start import host_for, left_to_run, once_more, stored_suite
+from stepscope.store.reader import Store
+from stepscope.store.writer import Writer
+
+# An attempt may be what kills its worker.
+MOST_LOSSES = 3
+
+
+class _Books:
+    """The attempts' channel: passes their events to the writer, past the run's budget."""
+
+    writer: Writer
+
+    def __init__(self, budget: RunBudget) -> None:
+        self._noticed: set[str] = set()
+        self._budget = budget
+        self.held = False
+
+    @property
+    def out_of_money(self) -> bool:
+        return self._budget.exhausted
+
+    def emit(self, event: ev.Event) -> None:
+        if isinstance(event, ev.Noticed):
+            if event.text in self._noticed:
+                return
+            self._noticed.add(event.text)
+        self._count(event)
+        self.writer.emit(event)
+
+    async def commit(self, event: ev.Event) -> Refusal | None:
+        if isinstance(event, ev.Requested) and (refusal := await self._budget.permit(event)):
+            return refusal
+        self._count(event)
+        await self.writer.commit(event)
+        return None
+
+    def _count(self, event: ev.Event) -> None:
+        if isinstance(event, ev.AttemptEnded):  # a worker that is lost leaves its requests open
+            for request in self._budget.unanswered(event.attempt_id):
+                self.emit(request.lost("the reply was lost").model_copy(update={"clock": event.clock}))
+        self._budget.see(event)
+
+
+class Runner:
+    def __init__(self, db: Path, run_id: str, launch: Launch) -> None:
+        self._db, self._run_id, self._launch = db, run_id, launch
+        with Store(db) as store:
+            attempts = store.attempts(run_id)
+            self._suite = stored_suite(store, run_id)
+            self._host = host_for(db, store.start(run_id).suite_file, launch.sandbox)
+            self._waiting = deque(left_to_run(store, run_id))
+        self._budget = RunBudget(self._suite.run.max_cost, attempts)
+        self._books = _Books(self._budget)
+        self._cost_limits = {task.id: task.limits.cost_usd for task in self._suite.tasks}
+        self._choosing = asyncio.Lock()
+        self._venue: Venue | None = None
+        self._losses: Counter[tuple[str, str, str, int]] = Counter()
+        self._errors: list[Exception] = []
+        self._stop = asyncio.Event()
+
+    def obey(self, command: Command) -> None:
+        if command.name == "stop":
+            self._stop.set()
+        if command.attempt_id is None and command.name in ("hold", "release"):
+            self._books.held = command.name == "hold"
+        if self._venue:
+            self._venue.deliver(command)
+
+    async def run(self) -> RunStatus:
+        """Work until done or told to stop. Raises `Fault` if the store cannot be written."""
+        async with Writer.open(self._db, self._run_id, Keys.of(self._suite), self.obey) as writer:
+            self._books.writer, opened = writer, AsyncExitStack()
+            work, stopping = asyncio.create_task(self._work(opened)), asyncio.create_task(self._stop.wait())
+            try:
+                await asyncio.wait([work, stopping], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                interrupted = not work.done()
+                for task in (stopping, work):
+                    task.cancel()
+                await asyncio.wait([work])
+                ended = self._ending(interrupted)
+                try:
+                    await opened.aclose()
+                finally:
+                    await writer.commit(ended)
+        return ended.status
+
+    async def _work(self, opened: AsyncExitStack) -> None:
+        try:
+            venue = await opened.enter_async_context(open_venue(self._launch, self._suite, self._host))
+        except Exception as error:
+            self._errors.append(error)
+            return
+        self._venue, jobs = venue, min(self._suite.run.jobs, len(self._waiting))
+        await asyncio.gather(*(self._job(venue) for _ in range(jobs)), return_exceptions=True)
+
+    async def _job(self, venue: Venue) -> None:
+        try:
+            while planned := await self._next():
+                with self._budget.reserved(planned, self._cost_limits[planned.task]):
+                    await self._make(venue, planned)
+                if (task := asyncio.current_task()) and task.cancelling():
+                    return  # an error during clean-up took the place of the cancellation
+        except Exception as error:
+            self._errors.append(error)
+
+    async def _next(self) -> ev.Planned | None:
+        """The next attempt, once there is money for it beside those under way."""
+        async with self._choosing:
+            if self._waiting:
+                await self._budget.wait_for_room(self._waiting[0], self._cost_limits[self._waiting[0].task])
+            return self._waiting.popleft() if self._waiting and not self._budget.exhausted else None
+
+    async def _make(self, venue: Venue, planned: ev.Planned) -> None:
+        try:
+            await venue.make(planned, self._books)
+        except Unstarted:
+            self._waiting.appendleft(planned)
+        except Lost:
+            self._losses[place(planned)] += 1
+            if self._losses[place(planned)] < MOST_LOSSES:
+                self._waiting.appendleft(await asyncio.to_thread(once_more, self._db, self._run_id, planned))
+            else:
+                text = f"task {planned.task} with {planned.model} lost its worker {MOST_LOSSES} times"
+                self._books.emit(ev.Noticed(text=f"{text}, and is left for resume"))
+
+    def _ending(self, interrupted: bool) -> ev.RunEnded:
+        if self._errors:
+            error = self._errors[0]
+            detail = str(error) if isinstance(error, Fault | BadInput) else f"{type(error).__name__}: {error}"
+            return ev.RunEnded(status=RunStatus.FAILED, detail=detail)
+        if interrupted:
+            return ev.RunEnded(status=RunStatus.INTERRUPTED)
+        if self._budget.cut_short or (self._waiting and self._budget.exhausted):
+            detail = f"{self._budget}; {len(self._waiting)} not started"
+            return ev.RunEnded(status=RunStatus.COST_LIMIT, detail=detail)
+        if self._budget.limit_usd is not None and (unpriced := sorted(self._budget.prices.unknown)):
+            return ev.RunEnded(status=RunStatus.COST_LIMIT, detail=Prices.advice(", ".join(unpriced)))
+        if self._waiting:
+            return ev.RunEnded(status=RunStatus.FAILED, detail=f"{len(self._waiting)} attempts never started")
+        return ev.RunEnded(status=RunStatus.FINISHED)

@@ -1,0 +1,85 @@
+"""Plays that are not attempts of a run: controls, regrading, and asking a verifier."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from stepscope.attempt.context import Attempt, Ending, Host
+from stepscope.attempt.services import Services
+from stepscope.errors import BadInput, BadTask
+from stepscope.log import events as ev
+from stepscope.log.fold import AttemptView
+from stepscope.suite.models import ModelConfig
+from stepscope.suite.schema import Suite, Task
+from stepscope.suite.setups import Setup
+
+SCRIPT = "script"
+
+
+@dataclass(frozen=True)
+class Play:
+    task: Task
+    model: str = SCRIPT
+    how: Callable[[Attempt], Awaitable[Ending]] | None = None
+    """In place of the task kind's own loop."""
+
+    @property
+    def planned(self) -> ev.Planned:
+        return ev.Planned(task=self.task.id, kind=self.task.kind, model=self.model, setup="plain", repeat=1)
+
+
+class _Memory:
+    """A channel that folds one attempt and stores nothing."""
+
+    view: AttemptView
+
+    def emit(self, event: ev.Event) -> None:
+        if isinstance(event, ev.AttemptStarted):
+            self.view = AttemptView("", event)
+        elif isinstance(event, ev.AttemptEvent):
+            self.view.apply(event)
+
+    async def commit(self, event: ev.Event) -> None:
+        self.emit(event)
+
+
+def for_script(suite: Suite) -> Suite:
+    """The suite with `script` as its only model, so that nothing can be paid for."""
+    return bare(suite).model_copy(update={"models": {SCRIPT: ModelConfig(api="script", text_helper=SCRIPT)}})
+
+
+def bare(suite: Suite) -> Suite:
+    unwatched = suite.run.model_copy(
+        update={"pace": 0, "screenshots": False, "film": False, "hold_below": None}
+    )
+    return suite.model_copy(update={"setups": {"plain": Setup()}, "run": unwatched})
+
+
+def play_all(
+    suite: Suite, host: Host, plays: Sequence[Play], on_view: Callable[[int, AttemptView], None]
+) -> None:
+    """Make the plays, `jobs` at once. `on_view` gets each one's position and result, in their order."""
+
+    async def main() -> None:
+        services, slots = Services(), asyncio.Semaphore(suite.run.jobs)
+
+        async def make(play: Play) -> AttemptView:
+            memory = _Memory()
+            async with slots:
+                attempt = Attempt(play.planned, play.task, suite, host, services, memory)
+                await attempt.run(play.how)
+            if isinstance(attempt.fault, BadTask):
+                raise BadInput(f"task {play.task.id}: {attempt.fault}")
+            return memory.view
+
+        started = [asyncio.create_task(make(play)) for play in plays]
+        try:
+            for position, view in enumerate(started):
+                on_view(position, await view)
+        finally:
+            for view in started:
+                view.cancel()
+            await asyncio.gather(*started, return_exceptions=True)
+            await services.aclose()
+
+    asyncio.run(main())

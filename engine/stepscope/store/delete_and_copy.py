@@ -1,0 +1,92 @@
+"""Whole runs leaving a store: deleted, or copied into a store of their own."""
+
+import os
+import tempfile
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+from stepscope.errors import BadInput, Fault
+from stepscope.log import events as ev
+from stepscope.store.checkpoint import checkpoint
+from stepscope.store.locks import RunLock
+from stepscope.store.masked_log import MaskedLog
+from stepscope.store.reader import Store
+from stepscope.store.verify import blobs_in, verify
+from stepscope.store.writer import Log
+
+_OF_ITS_ATTEMPTS = "attempt_id IN (SELECT id FROM {0}.attempts WHERE run_id = :run)"
+
+# Which rows of each table are a run's. In the order of deletion: the log may only go once its run has.
+_ROWS = {
+    "steps": _OF_ITS_ATTEMPTS,
+    "verdicts": _OF_ITS_ATTEMPTS,
+    "bookmarks": _OF_ITS_ATTEMPTS,
+    "attempts": "run_id = :run",
+    "runs": "id = :run",
+    "events": "run_id = :run",
+    "blob_uses": "run_id = :run",
+}
+_ITS_BLOBS = "sha256 IN (SELECT sha256 FROM {0}.blob_uses WHERE run_id = :run)"
+_EVENTS_AT_ONCE = 200
+
+
+def delete(db: Path, run_id: str) -> None:
+    """Blobs that another run also uses stay. A live run is refused."""
+    with Store(db, write=True) as store, closing(RunLock.take(db, run_id)):
+        connection, run = store.db.conn, {"run": run_id}
+        connection.execute("PRAGMA secure_delete = ON")
+        connection.execute("BEGIN IMMEDIATE")
+        with connection:
+            shared = "SELECT 1 FROM blob_uses WHERE blob_uses.sha256 = blobs.sha256 AND run_id != :run"
+            connection.execute(
+                f"DELETE FROM blobs WHERE {_ITS_BLOBS.format('main')} AND NOT EXISTS ({shared})", run
+            )
+            for table, where in {**_ROWS, "commands": "run_id = :run"}.items():
+                connection.execute(f"DELETE FROM {table} WHERE {where.format('main')}", run)
+        checkpoint(connection, db)
+
+
+def export(db: Path, run_id: str, target: Path) -> None:
+    """Write one run, and nothing of any other, as a new store. Passwords are masked in it."""
+    if target.exists():
+        raise BadInput(f"{target}: already exists, and is left as it is; name a new file")
+    if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
+        raise BadInput(f"{target}: there is no folder {target.parent} to write in")
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder, Store(db) as store:
+        draft = Path(folder, "store")
+        masked = MaskedLog(store, run_id)
+        with Log(draft) as new:
+            if masked.needed:
+                _copy_masked(store, run_id, masked, new)
+            new.db.disable_wal()  # one file, to be passed around
+        connection = store.db.conn
+        connection.execute("ATTACH ? AS new", [draft.resolve().as_uri()])
+        with connection:
+            tables = {} if masked.needed else {**_ROWS, "blobs": _ITS_BLOBS}
+            for table, where in tables.items():
+                order = "" if table == "blob_uses" else " ORDER BY rowid"
+                rows = f"SELECT * FROM main.{table} WHERE {where.format('main')}{order}"
+                connection.execute(f"INSERT INTO new.{table} {rows}", {"run": run_id})
+            # With no date of its own, an unchanged run is exported as the same bytes every time.
+            connection.execute("UPDATE new._sqlite_migrations SET applied_at = ''")
+        connection.execute("VACUUM new")
+        connection.execute("DETACH new")
+        with Store(draft) as copy:
+            if damage := verify(copy).damage:
+                raise Fault(f"{db}: is damaged, so nothing was exported: {damage[0]}")
+        draft.rename(target)
+
+
+def _copy_masked(store: Store, run_id: str, masked: MaskedLog, new: Log) -> None:
+    """The tables are made from the masked log, so that the copy verifies."""
+    events = masked.read()
+    while batch := list(islice(events, _EVENTS_AT_ONCE)):
+        blobs = (
+            event.blobs[blob.sha256] if blob.sha256 in event.blobs else store.read(blob)
+            for event in batch
+            for blob in blobs_in(ev.parse(event.logged.type, event.logged.data))
+        )
+        new.copy(run_id, [event.logged for event in batch], blobs)
+    for (attempt_id, step), note in store.bookmarks(run_id).items():
+        new.bookmark(attempt_id, step, masked.passwords.masked(note))

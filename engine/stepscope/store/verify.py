@@ -1,0 +1,131 @@
+"""Checks a store against itself: hashes, references, and the projections against the log."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import zip_longest
+
+from pydantic import BaseModel
+
+from stepscope.data import Blob, Json, sha256
+from stepscope.log import events as ev
+from stepscope.log.fold import AttemptView
+from stepscope.store import projections
+from stepscope.store.reader import Store
+
+
+@dataclass
+class Findings:
+    blobs: int = 0
+    events: int = 0
+    attempts: int = 0
+    damage: list[str] = field(default_factory=list)
+
+
+def verify(store: Store) -> Findings:
+    findings = Findings()
+    connection = store.db.conn
+    connection.execute("BEGIN")  # one snapshot, so that a live run does not read as damage
+    try:
+        findings.damage += [
+            f"the file: {said}" for (said,) in connection.execute("PRAGMA quick_check") if said != "ok"
+        ]
+        _Verifier(store, findings).verify()
+    except sqlite3.DatabaseError as error:
+        findings.damage.append(f"the file: {error}")
+    finally:
+        connection.rollback()
+    return findings
+
+
+def blobs_in(value: object) -> Iterator[Blob]:
+    if isinstance(value, Blob):
+        yield value
+    elif isinstance(value, BaseModel | list):
+        for part in value if isinstance(value, list) else vars(value).values():
+            yield from blobs_in(part)
+
+
+class _Verifier:
+    def __init__(self, store: Store, findings: Findings) -> None:
+        self._store, self._findings = store, findings
+        self._connection: sqlite3.Connection = store.db.conn
+        self._sound: dict[str, bool] = {}
+        self._blamed: set[str] = set()
+
+    def verify(self) -> None:
+        for name, data in self._connection.execute("SELECT sha256, CAST(data AS BLOB) FROM blobs"):
+            self._sound[name] = sha256(data) == name
+        self._findings.blobs = len(self._sound)
+        for (run_id,) in self._connection.execute("SELECT id FROM runs UNION SELECT run_id FROM events"):
+            self._run(run_id)
+        for name, sound in self._sound.items():
+            if not sound and name not in self._blamed:
+                self._findings.damage.append(f"blob {name}: does not match its hash")
+        for table, key in ("attempts", "id"), ("steps", "attempt_id"), ("verdicts", "attempt_id"):
+            logged = f"SELECT 1 FROM events WHERE events.attempt_id = {table}.{key}"
+            for (name,) in self._connection.execute(
+                f"SELECT DISTINCT {key} FROM {table} WHERE NOT EXISTS ({logged})"
+            ):
+                self._findings.damage.append(f"attempt {name}: is in the table {table}, but not in the log")
+
+    def _run(self, run_id: str) -> None:
+        run: Json = {}
+        views: dict[str, AttemptView] = {}
+        last_seqs: dict[str, int] = {}
+        verdicts = defaultdict(list)
+        expected = 1
+        sql = "SELECT seq, attempt_id, type, data FROM events WHERE run_id = ? ORDER BY seq"
+        for seq, attempt_id, name, data in self._connection.execute(sql, [run_id]):
+            self._findings.events += 1
+            owner = f"attempt {attempt_id}" if attempt_id else f"run {run_id}"
+            if seq != expected:
+                self._findings.damage.append(f"run {run_id}: events {expected} to {seq - 1} are missing")
+            expected = seq + 1
+            try:
+                event = ev.parse(name, data)
+                if isinstance(event, ev.AttemptStarted):
+                    views[attempt_id] = AttemptView(run_id, event)
+                elif isinstance(event, ev.AttemptEvent):
+                    views[attempt_id].apply(event)
+            except (LookupError, ValueError):
+                self._findings.damage.append(f"{owner}: event {seq} cannot be read")
+                continue
+            self._references(owner, event)
+            run |= projections.run_changes(run_id, event)
+            last_seqs[attempt_id] = seq
+            if isinstance(event, ev.Judged):
+                verdicts[attempt_id].append(projections.verdict_row(event))
+
+        self._compare(f"run {run_id}", "runs", "id = ?", run_id, [run] if run else [])
+        for attempt_id, view in views.items():
+            self._findings.attempts += 1
+            owner = f"attempt {attempt_id} ({view.summary.task}, {view.summary.model})"
+            row = projections.attempt_row(view.summary, last_seqs[attempt_id])
+            steps = [projections.step_row(attempt_id, step) for step in view.steps if step.counts]
+            self._compare(owner, "attempts", "id = ?", attempt_id, [row])
+            self._compare(owner, "steps", "attempt_id = ? ORDER BY n", attempt_id, steps)
+            self._compare(
+                owner, "verdicts", "attempt_id = ? ORDER BY rowid", attempt_id, verdicts[attempt_id]
+            )
+
+    def _references(self, owner: str, event: ev.Event) -> None:
+        for blob in blobs_in(event):
+            if not self._sound.get(blob.sha256):
+                self._blamed.add(blob.sha256)
+                how = "does not match its hash" if blob.sha256 in self._sound else "is missing"
+                self._findings.damage.append(f"{owner}: blob {blob.sha256}, of its {event.type} event, {how}")
+
+    def _compare(self, owner: str, table: str, where: str, key: str, logged: list[Json]) -> None:
+        stored = list(self._store.db.query(f"SELECT * FROM {table} WHERE {where}", [key]))
+        for theirs, ours in zip_longest(stored, logged):
+            if theirs is None or ours is None:
+                self._findings.damage.append(
+                    f"{owner}: {table} has {len(stored)} rows, and the log {len(logged)}"
+                )
+                return
+            for column, value in ours.items():
+                if theirs[column] != value:
+                    said = f"{table}.{column} is {theirs[column]!r:.60}, but the log gives {value!s:.60}"
+                    self._findings.damage.append(f"{owner}: {said}")

@@ -1,0 +1,56 @@
+from http.client import HTTPConnection
+
+import pytest
+
+from stepscope.errors import Fault
+from stepscope_adapters.chromium.browser import Chromium
+from stepscope_adapters.chromium.file_server import Site
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (folder := tmp_path / "site").mkdir()
+    (folder / "index.html").write_text("Café", encoding="utf-8")
+    return folder
+
+
+@pytest.fixture
+def ask(folder):
+    def ask(path, method="GET", body=None):
+        connection = HTTPConnection(*site.server_address)
+        connection.request(method, path, body)
+        reply = connection.getresponse()
+        return reply.status, reply.read().decode(), reply.headers
+
+    site = Site(folder)
+    yield ask
+    site.close()
+
+
+def test_pages_are_utf8_fresh_and_served_silently(ask, folder, capsys):
+    status, text, headers = ask("/")
+    assert (status, text) == (200, "Café")
+    assert (headers["Content-Type"], headers["Cache-Control"]) == ("text/html; charset=utf-8", "no-store")
+    (folder / "index.html").write_text("New")
+    assert ask("/index.html", "POST", "a=1")[:2] == (200, "New")
+    assert ask("/missing")[0] == 404
+    assert capsys.readouterr() == ("", "")
+
+
+def test_nothing_outside_the_folder_is_served(ask, folder):
+    (outside := folder.parent / "outside.txt").write_text("private")
+    (folder / "link.txt").symlink_to(outside)
+    (folder / "sub").mkdir()
+    (folder / "sub/index.html").symlink_to(outside)
+    for path in ("/../outside.txt", "/%2e%2e/outside.txt", "/link.txt", "/sub/", "/%00"):
+        assert ask(path)[0] == 404
+
+
+async def test_one_server_for_each_folder_until_the_browser_closes(folder):
+    async with Chromium.launch() as browser:
+        origin = await browser.serve(folder)
+        assert origin == await browser.serve(folder / ".." / "site") != await browser.serve(folder.parent)
+        with pytest.raises(Fault, match="no such folder"):
+            await browser.serve(folder / "missing")
+    with pytest.raises(ConnectionRefusedError):
+        HTTPConnection(origin.removeprefix("http://")).connect()

@@ -1,0 +1,164 @@
+"""The Python API. What is pinned here is promised for ever: add to it, and never take away."""
+
+import dataclasses
+import inspect
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import stepscope
+from stepscope_adapters.suites import starter
+from support import calc
+from support.model_server import ModelServer
+from support.project import processes_with, until
+from support.stored import attempt, store_run
+
+PAGE = (Path(__file__).parents[2] / "docs/python.md").read_text()
+
+PUBLIC = {
+    "run": "suite db models setups tasks repeat jobs max_cost name sandbox",
+    "Store": "runs() run(run) attempts(run) steps(attempt) report(*runs) sql(query,*parameters) blob(sha256)",
+    "Run": "id name suite status detail planned",
+    "Attempt": "id run_id task kind model setup repeat outcome reason detail score steps seconds cost_usd"
+    " input_tokens output_tokens assisted scripted",
+    "Step": "attempt_id n operation target probability probabilities url cost_usd seconds verdicts",
+    "Verdict": "verdict reason",
+    "DecisionModel": "choose(state,questions) params",
+    "Question": "instructions options",
+    "Answer": "choice probabilities",
+    "Reply": "answers cost_usd input_tokens output_tokens",
+    "StopHook": "check(claim) run(command)",
+    "Claim": "number request said diff",
+    "BadInput": "",
+    "Fault": "",
+}
+THE_ENGINES = {"abilities", "decide", "judge"}
+
+
+def members(public):
+    if inspect.isfunction(public):
+        return list(inspect.signature(public).parameters)
+    if dataclasses.is_dataclass(public):
+        return [field.name for field in dataclasses.fields(public)]
+    own = {
+        name: member for name, member in vars(public).items() if name[0] != "_" and name not in THE_ENGINES
+    }
+    return [name + (parameters(member) if callable(member) else "") for name, member in own.items()]
+
+
+def parameters(method):
+    _, *rest = inspect.signature(method).parameters.values()
+    return "(" + ",".join("*" * (each.kind is each.VAR_POSITIONAL) + each.name for each in rest) + ")"
+
+
+def test_the_public_names_are_these_and_all_are_documented():
+    assert {name: " ".join(members(getattr(stepscope, name))) for name in stepscope.__all__} == PUBLIC
+    assert dir(stepscope) == sorted(PUBLIC) and not hasattr(stepscope, "Runner")
+    in_code = " ".join(re.findall(r"`[^`\n]+`", PAGE))
+    assert set(re.findall(r"\w+", " ".join([*PUBLIC, *PUBLIC.values()]))) <= set(re.findall(r"\w+", in_code))
+
+
+def test_importing_the_package_or_the_command_loads_no_library():
+    code = "import sys, stepscope, stepscope_tui.cli.main; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"pydantic", "asyncio", "sqlite3", "rich", "httpx"} & set(loaded)
+
+
+async def test_the_documented_example_runs_in_a_running_loop_and_leaves_signals_alone(
+    project, monkeypatch, capsys
+):
+    def handlers():
+        return [
+            signal.getsignal(number)
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGCHLD)
+        ]
+
+    monkeypatch.chdir(project.folder)
+    monkeypatch.delenv("STEPSCOPE_DB", raising=False)
+    starter.write(project.folder)
+    before, names = handlers(), {}
+    exec(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)[0], names)
+    assert handlers() == before
+
+    run, store = names["run"], names["store"]
+    assert (run.name, run.status, run.planned) == ("first", "finished", 2) and store.runs() == [run]
+    assert "opening-hours passed 0.0" in capsys.readouterr().out
+    browsing, coding = store.attempts()
+    assert browsing.scripted is True and json.dumps(dataclasses.asdict(browsing))
+    assert [(step.n, step.operation) for step in store.steps(browsing.id[:6])] == [(1, "CLICK"), (2, "DONE")]
+    assert store.steps(coding.id)[-1].verdicts == [("tests", stepscope.Verdict("allow", "the tests pass"))]
+    (row,) = store.sql("SELECT screenshot FROM steps WHERE attempt_id = ? AND n = ?", browsing.id, 1)
+    assert store.blob(row["screenshot"]).startswith(b"\xff\xd8")
+
+
+def test_two_threads_run_at_once_on_one_new_store(project):
+    both = threading.Barrier(2, timeout=60)
+
+    def script(request):
+        both.wait()
+        return calc.plays(one=[calc.RIGHT], two=[calc.WRONG])(request)
+
+    with ModelServer(script) as chat, ThreadPoolExecutor(2) as threads:
+        tasks = [calc.task(project, "one"), calc.task(project, "two")]
+        suite = project.suite(models={"coder": calc.author(chat)}, tasks=tasks)
+        runs = list(threads.map(lambda task: stepscope.run(suite, db=project.db, tasks=task), ["one", "two"]))
+    store = stepscope.Store(project.db)
+    assert [[made.reason for made in store.attempts(run.id)] for run in runs] == [["done"], ["false_done"]]
+    assert [row["cost_usd"] for row in store.report(*(run.id for run in runs))["rows"]] == [0.02, 0.02]
+
+
+def test_ctrl_c_in_a_script_stops_the_run_cleanly_and_is_passed_on(project):
+    marker = f"301.{os.getpid()}"
+    with ModelServer(calc.plays(half=[f"sleep {marker}"])) as chat:
+        project.suite(
+            run={"controls": False}, models={"coder": calc.author(chat)}, tasks=[calc.task(project)]
+        )
+        code = "import stepscope\ntry: stepscope.run('suite.toml')\nexcept KeyboardInterrupt: print('caught')"
+        where = {"cwd": project.folder, "env": project.env, "start_new_session": True}
+        with subprocess.Popen([sys.executable, "-c", code], stdout=-1, stderr=-1, **where) as script:
+            try:
+                until(lambda: processes_with(f"sleep\0{marker}"))
+                os.killpg(script.pid, signal.SIGINT)
+                assert script.communicate(timeout=60) == (b"caught\n", b"")
+            finally:
+                script.kill()
+    assert project.endings() == {"half": ("invalid", "interrupted")}
+    assert not processes_with(f"sleep\0{marker}") and not list(project.folder.glob("*.lock"))
+
+
+def test_mistakes_raise_and_sql_cannot_write(project):
+    with pytest.raises(stepscope.BadInput, match="no store here yet"):
+        stepscope.Store(project.db)
+    with pytest.raises(stepscope.BadInput, match="repeat"):
+        stepscope.run("demo", db=project.db, repeat=0)
+    assert not project.db.exists()
+
+    store_run(project.db, [attempt("a", "m", cost=None)])
+    store = stepscope.Store(str(project.db))
+    for query in ("DELETE FROM attempts", "SELECT nothing FROM runs", "SELECT 1; SELECT 2"):
+        with pytest.raises(stepscope.BadInput, match="the query failed"):
+            store.sql(query)
+    with pytest.raises(stepscope.BadInput, match="no run 'other'"):
+        store.attempts("other")
+    with pytest.raises(stepscope.Fault, match="is missing"):
+        store.blob("0" * 64)
+    assert [made.cost_usd for made in store.attempts()] == [None]
+
+
+def test_a_record_stands_for_its_id_and_no_column_is_lost(project):
+    store_run(project.db, [attempt("a", "m")])
+    store = stepscope.Store(project.db)
+    run = store.run()
+    (made,) = store.attempts(run)
+    assert store.run(run) == run and store.steps(made) == store.steps(made.id)
+    assert store.report(run, run.id) == store.report()
+    joined = store.sql("SELECT attempts.id, runs.id, runs.id FROM attempts JOIN runs ON runs.id = run_id")
+    assert joined == [{"id": made.id, "id:1": run.id, "id:2": run.id}]

@@ -1,0 +1,36 @@
+"""The writer forgets old steps, and still projects what a fold of the whole log gives."""
+
+import hashlib
+import json
+
+from stepscope.data import Blob
+from stepscope.log import events as ev
+from stepscope.store.verify import verify
+from stepscope.store.writer import Log
+from support.stored import attempt, store_run
+
+STEPS = 200
+
+
+def test_forgotten_steps_still_count_and_take_late_events(tmp_path):
+    db = tmp_path / "store.db"
+    run_id = store_run(db, [attempt("short", "m")])
+    planned = ev.Planned(task="long", kind="browser", model="m", setup="plain", repeat=1)
+    operations = ["DONE", *["CLICK"] * (STEPS - 1)]
+    with Log(db) as log:
+        log.append(run_id, [ev.AttemptStarted(attempt_id="a", planned=planned, goal="", limits={})])
+        for n, operation in enumerate(operations, 1):
+            own = {"attempt_id": "a", "step": n}
+            seen = ev.Observed(**own, url="u", page=Blob(b"{}"))
+            log.append(run_id, [ev.StepStarted(**own), seen, ev.Decided(**own, operation=operation)])
+            if n == STEPS // 2:
+                log.append(run_id, [ev.Judged(attempt_id="a", step=2, hook="late", verdict="block")])
+        assert len(log._running["a"].steps) < STEPS / 2
+        graded = ev.Graded(attempt_id="a", checks=[ev.Check(text="it holds", passed=True)])
+        log.append(run_id, [graded, ev.AttemptEnded(attempt_id="a", outcome="passed", reason="done")])
+
+        summary = log.attempts(run_id)[-1]
+        made = json.dumps([[operation, None, None] for operation in operations], separators=(",", ":"))
+        assert summary.output_sha256 == hashlib.sha256(made.encode()).hexdigest()
+        assert (summary.steps, summary.blocks, summary.first_claim_passed) == (STEPS, 1, True)
+        assert verify(log).damage == []

@@ -1,0 +1,43 @@
+import html
+import json
+from pathlib import Path
+from urllib.parse import quote, quote_plus
+
+import pytest
+
+from stepscope.masking.passwords import MASK
+from stepscope_tui.report.site.masking import Mask
+
+SECRET = 'a "b"/c\\d&é🙂*~'
+
+
+def in_json(text, **options):
+    return json.dumps(text, **options)[1:-1]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        SECRET,
+        in_json(SECRET),
+        in_json(SECRET, ensure_ascii=False).replace("/", "\\/"),
+        in_json(in_json(in_json(SECRET))),
+        quote(SECRET),
+        quote(SECRET, safe="").lower(),
+        quote_plus(SECRET, safe="*").replace("~", "%7E"),
+        quote(quote_plus(SECRET)),
+        in_json(html.escape(SECRET)),
+    ],
+)
+def test_a_password_is_masked_however_it_is_spelled(form):
+    mask = Mask(["", "a ", SECRET], [])
+    assert mask(f"p={form};") == f"p={MASK};"
+    assert mask.finds_password(form.encode())
+
+
+def test_folders_are_masked_and_urls_are_not():
+    mask = Mask([], [Path("/home/ada/work"), Path("/")])
+    assert mask(r"cd /home/ada/work/repo\n/home/ada/.cache") == r"cd …/repo\n…/.cache"
+    kept = "http://shop.example/home/ada /home/adam /usr/bin"
+    assert mask(kept) == kept
+    assert not mask.finds_password(kept.encode())

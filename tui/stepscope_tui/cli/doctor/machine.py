@@ -1,0 +1,134 @@
+"""The checks of this machine. Each returns what it found, or raises with the cause and the fix."""
+
+import asyncio
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from stepscope.errors import BadInput, Fault
+from stepscope.store import connect, schema
+from stepscope_adapters.chromium import executable, fonts
+from stepscope_adapters.models.local import download
+from stepscope_adapters.sandbox import bubblewrap
+from stepscope_tui.cli.doctor.finding import Doubt
+
+_INSTALLERS = {
+    "brew": "brew install",
+    "apt-get": "sudo apt-get install",
+    "dnf": "sudo dnf install",
+    "pacman": "sudo pacman -S",
+    "zypper": "sudo zypper install",
+    "apk": "sudo apk add",
+}
+_MODEL_FILES = (download.TOKENIZER, download.WEIGHTS)
+_LITTLE_ROOM = 200 * 2**20
+
+
+def browser() -> str:
+    """Started for real, since a browser that tells its version may still lack what a page needs."""
+    from stepscope_adapters.chromium.browser import Chromium
+
+    async def read_a_page(folder: Path) -> None:
+        (folder / "index.html").write_text("<!doctype html><p>It works.")
+        async with (
+            Chromium.launch() as chromium,
+            chromium.open(await chromium.serve(folder), allowed_hosts=[]) as tab,
+        ):
+            await tab.observe()
+
+    path = executable.required()
+    version = executable.version(path)
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            asyncio.run(read_a_page(Path(folder)))
+    except Fault as error:
+        raise Fault(
+            f"{path}: {error}; install its libraries with: {executable.PLAYWRIGHT} install-deps chromium,"
+            " or name another in STEPSCOPE_BROWSER"
+        ) from error
+    if absent := " and ".join(fonts.missing()):
+        raise Doubt(
+            f"{version}, at {path}; without the fonts {absent}, pages are laid out as on few other machines. "
+            "On Debian or Ubuntu: sudo apt-get install fonts-liberation fonts-dejavu-core"
+        )
+    return f"{version}, at {path}"
+
+
+def install_browser() -> None:
+    """Playwright shows its own progress and errors; the check that follows says whether it worked."""
+    if executable.installed() is None:
+        command = [sys.executable, "-m", "playwright", "install", "--only-shell", "chromium"]
+        subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=False)
+
+
+def sandbox() -> str:
+    try:
+        return bubblewrap.version()
+    except BadInput as error:
+        raise BadInput(f"{error}; or let a model's commands run unconfined with --no-sandbox") from error
+
+
+def git() -> str:
+    return _program("git", "--version")
+
+
+def ffmpeg() -> str:
+    version = _program("ffmpeg", "-version").partition(" Copyright")[0]
+    if "libx264" not in _output("ffmpeg", "-hide_banner", "-encoders"):
+        raise BadInput(f"{version} has no libx264 encoder; install a build that has, or record a GIF")
+    return version
+
+
+def local_model() -> str:
+    from huggingface_hub import try_to_load_from_cache
+
+    from stepscope_adapters.models.local.encoder import Encoder
+
+    for name in _MODEL_FILES:
+        if not isinstance(try_to_load_from_cache(download.REPOSITORY, name, revision=download.REVISION), str):
+            raise Doubt("is downloaded on its first use; to fetch it now: stepscope doctor --install")
+    Encoder().embed("It works.")
+    return f"{download.REPOSITORY}, in the Hugging Face cache"
+
+
+def install_local_model() -> None:
+    for name in _MODEL_FILES:
+        download.fetch(name)
+
+
+def store(db: Path) -> str:
+    """Neither makes the store nor migrates it."""
+    found = connect.check(db, write=True)
+    free = shutil.disk_usage(db.parent).free
+    room = f"{free / 2**30:,.1f} GB free" if free >= 2**30 else f"{free // 2**20} MB free"
+    if free < _LITTLE_ROOM:
+        trouble = Doubt if free >= 2**20 else Fault
+        raise trouble(f"{db}: its disk has {room}; make room, or name another store with --db")
+    if not found:
+        return f"{db} is made by the first run; {room}"
+    older = ", and is migrated when it is next opened" if found < schema.VERSION else ""
+    return f"{db} has format {found}{older}; {room}"
+
+
+def _program(name: str, flag: str) -> str:
+    installer = next(
+        (line for tool, line in _INSTALLERS.items() if shutil.which(tool)), _INSTALLERS["apt-get"]
+    )
+    if shutil.which(name) is None:
+        raise BadInput(f"is not installed; try: {installer} {name}")
+    if not (said := _output(name, flag)):
+        raise BadInput(f"{shutil.which(name)} does not work; install it again: {installer} {name}")
+    return said.partition("\n")[0]
+
+
+def _output(*command: str) -> str:
+    """Empty if the program fails."""
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=60, check=True
+        )
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return done.stdout

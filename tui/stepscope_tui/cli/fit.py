@@ -1,0 +1,69 @@
+"""The command that trains the local model: `fit`."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from stepscope.errors import BadInput
+from stepscope_tui.cli import options
+
+_KINDS = {"step": "browser steps", "text": "field texts", "label": "labels"}
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command("fit")
+@click.argument("files", nargs=-1, required=True, type=_FILE, metavar="FILE...")
+@click.option("-o", "--output", required=True, type=_FILE, metavar="MODEL.json", help="Where to write it.")
+@click.option("--start", type=_FILE, metavar="MODEL.json", help="Carry on from this model. Default: local.")
+@options.common
+def fit(files: tuple[Path, ...], output: Path, start: Path | None, db: Path) -> None:
+    """Train the local model on exported decisions.
+
+    It learns from the lines whose split is "train", and is scored on those whose split is "test".
+    """
+    # Read when numpy loads. One thread is as fast on these small matrices, and always gives the same sums.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    from stepscope_adapters.models.local.encoder import Encoder
+    from stepscope_adapters.models.local.head import Head
+    from stepscope_adapters.models.local.model import HEAD, read_head
+    from stepscope_adapters.models.local.scorer import Scorer
+    from stepscope_adapters.models.local.train import decisions
+    from stepscope_adapters.models.local.train.fit import agrees, tune
+
+    _check(output, files)
+    before, _ = read_head(start or HEAD)
+    splits = decisions.read(files)
+    train, test = splits["train"], splits["test"]
+    if not train:
+        why = "every line's split is test; export with a lower --test-share" if test else "there is no line"
+        raise BadInput(f"{', '.join(map(str, files))}: nothing to train on, since {why}")
+    encoder = Encoder()
+    content = tune(before, train, encoder).dump()
+    try:
+        output.write_bytes(content)
+    except OSError as error:
+        raise BadInput(f"cannot write {output}: {error.strerror}") from error
+
+    scorers = [Scorer(encoder, head) for head in (before, Head.load(content))]
+    trained: Counter[str] = Counter(example.kind for example in train)
+    click.echo(f"{'':13}  {'train':>6}  {'test':>6}  {'test accuracy before':>20}  {'after':>6}")
+    for kind, name in _KINDS.items():
+        held = [example for example in test if example.kind == kind]
+        if held or trained[kind]:
+            right = [sum(agrees(scorer, example) for example in held) for scorer in scorers]
+            was, now = (f"{count / len(held):.1%}" if held else "–" for count in right)
+            click.echo(f"{name:13}  {trained[kind]:6}  {len(held):6}  {was:>20}  {now:>6}")
+    click.echo(f"Wrote {output}. Try it: {options.command_line(db, 'run', 'SUITE', '--model', str(output))}")
+
+
+def _check(output: Path, files: tuple[Path, ...]) -> None:
+    if output.suffix != ".json":
+        raise BadInput(f"-o {output}: must end in .json, by which --model knows a fitted model")
+    if not output.parent.is_dir():
+        raise BadInput(f"-o {output}: there is no folder {output.parent}")
+    if output.resolve() in {file.resolve() for file in files}:
+        raise BadInput(f"-o {output}: is also an input, which would be overwritten")
+    if output.exists() and not output.read_bytes().startswith(b'{"format":'):
+        raise BadInput(f"-o {output}: exists and is not a fitted model, so it is left as it is")

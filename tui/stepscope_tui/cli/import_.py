@@ -1,0 +1,119 @@
+"""The command that reads other tools' trajectories: `import`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from stepscope_tui.cli import options
+
+if TYPE_CHECKING:
+    from stepscope.exchange.import_run import Arrival
+    from stepscope.exchange.trajectory import Usage
+
+_MOST_LISTED = 10
+
+
+@click.command("import")
+@click.argument(
+    "paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)
+)
+@options.common
+def import_(paths: tuple[Path, ...], db: Path) -> int:
+    """Read other tools' trajectories into the store.
+
+    FILE is a file or a folder of them: ATIF, a Claude Code stream or saved transcript, Codex exec --json,
+    mini-swe-agent, or an Inspect .eval log. What the store already holds is not added again.
+    """
+    from stepscope.exchange import import_run
+    from stepscope_adapters.formats.discovery import Search
+    from stepscope_tui.text import counted, one_line
+
+    keys, search = import_run.environment_keys(), Search(paths)
+
+    def show(line: str, indent: str = "", *, err: bool = False) -> None:
+        click.echo(indent + one_line(keys.scrub_text(line), 1000), err=err)
+
+    run_id, arrivals = import_run.store(db, search)
+    for file, group in groupby(arrivals, lambda arrival: arrival.file):
+        own = list(group)
+        show(f"{file}: {_heading(own)}")
+        for line in _lines(own):
+            show(line, "  ")
+    new = [arrival for arrival in arrivals if arrival.new]
+    if search.skipped and arrivals:
+        show(f"Skipped {counted(search.skipped, 'other file')}.")
+    if run_id:
+        show(f"Imported {counted(len(new), 'attempt')} as run {run_id}, ungraded.")
+        show(options.command_line(db, "watch", run_id), "  ")
+    elif arrivals:
+        show("Nothing new to import.")
+    for refusal in search.refusals:
+        show(f"stepscope: {refusal}", err=True)
+    return 2 if search.refusals else 0
+
+
+def _heading(arrivals: Sequence["Arrival"]) -> str:
+    from stepscope_tui.text import counted
+
+    first, held = arrivals[0], sum(not arrival.new for arrival in arrivals)
+    which = f"attempt {first.attempt_id}" if len(arrivals) == 1 else counted(len(arrivals), "attempt")
+    known = (
+        "" if not held else ", already imported" if held == len(arrivals) else f", {held} already imported"
+    )
+    return f"{first.stated.format}, {first.planned.model}, {which}{known}"
+
+
+def _lines(arrivals: Sequence["Arrival"]) -> Iterator[str]:
+    """The totals of one file, and what it says."""
+    from stepscope.exchange.trajectory import Usage
+    from stepscope.log.fold import total
+    from stepscope_tui.text import counted, duration
+
+    stated = [arrival.stated for arrival in arrivals]
+    usage = Usage.sum([Usage(**told.model_dump(include=set(vars(Usage())))) for told in stated])
+    calls, seconds = total(told.model_calls for told in stated), total(told.seconds for told in stated)
+    facts = [
+        counted(sum(arrival.steps for arrival in arrivals), "step"),
+        "model calls unknown" if calls is None else counted(calls, "model call"),
+        counted(sum(told.tool_calls for told in stated), "tool call"),
+        "cost unknown" if usage.cost_usd is None else f"cost ${_digits(usage.cost_usd)}",
+        "time unknown" if seconds is None else duration(seconds),
+    ]
+    yield ", ".join(facts)
+    yield _tokens(usage, arrivals[0].counts_cache_apart)
+    said = Counter(f"claim: {told.claim}" for told in stated if told.claim)
+    said.update(f"note: {note}" for told in stated for note in told.notes)
+    said.update(
+        f"note: attempt {arrival.earlier} is of the same session; both are kept"
+        for arrival in arrivals
+        if arrival.earlier
+    )
+    for line, times in list(said.items())[:_MOST_LISTED]:
+        yield line if times == 1 else f"{line} (×{times:,})"
+    if len(said) > _MOST_LISTED:
+        yield f"and {len(said) - _MOST_LISTED:,} more"
+
+
+def _digits(usd: float) -> str:
+    """All that the file gives, so that it can be checked against the other tool's figure."""
+    whole, _, part = f"{usd:.9f}".partition(".")
+    return f"{whole}.{part.rstrip('0'):0<2}"
+
+
+def _tokens(usage: "Usage", cache_apart: bool) -> str:
+    if usage.input_tokens is None and usage.output_tokens is None:
+        return "tokens unknown"
+    fresh = usage.input_tokens - usage.cached_tokens if cache_apart and usage.input_tokens else None
+    split = {
+        "uncached": fresh,
+        "cache read": usage.cache_read_tokens,
+        "cache write": usage.cache_write_tokens,
+    }
+    parts = [f"{tokens:,} {name}" for name, tokens in split.items() if tokens is not None]
+    sent, got = ("unknown" if n is None else f"{n:,}" for n in (usage.input_tokens, usage.output_tokens))
+    of_which = f" ({', '.join(parts)})" if usage.cached_tokens else ""
+    return f"tokens: {sent} in{of_which}, {got} out"

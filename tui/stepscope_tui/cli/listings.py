@@ -1,0 +1,168 @@
+"""Plain lists: a plan, the runs in a store, an attempt's steps, the results of `check`."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from stepscope.errors import BadInput
+from stepscope.log.events import Asked, Called, Planned, Regraded
+from stepscope.log.fold import Summary
+from stepscope.runs.controls import Proof
+from stepscope.runs.regrade import Regrade
+from stepscope.store.reader import Store
+from stepscope.suite.schema import Suite
+from stepscope_tui import text
+from stepscope_tui.cli.options import command_line
+from stepscope_tui.cli.progress import ending_line
+from stepscope_tui.monitor.state.run_poller import Feed
+from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.totals import Totals
+from stepscope_tui.monitor.views import transcript
+from stepscope_tui.monitor.views.header_and_footer import counts
+from stepscope_tui.report.formats import print_table
+from stepscope_tui.report.table import Table
+
+
+def _say(line: str, style: str = "") -> None:
+    Console().print(Text(text.clean(line), style), soft_wrap=True)
+
+
+def warn(warning: str) -> None:
+    _say(f"! {text.one_line(warning, 1000)}", "yellow")
+
+
+def print_plan(suite: Suite, planned: Sequence[Planned]) -> None:
+    rows = [
+        [
+            entry.task,
+            entry.kind,
+            text.model_label(entry.model, entry.scripted),
+            entry.setup,
+            str(entry.repeat),
+        ]
+        for entry in planned
+    ]
+    print_table(Table("", ["Task", "Kind", "Model", "Setup", "Repeat"], rows, labels=4))
+    if unplayed := len(suite.tasks) - len({entry.task for entry in planned}):
+        _say(f"Left out: {unplayed} of the tasks, which none of these models plays.")
+    _say(f"{text.counted(len(planned), 'attempt')} would start, {suite.run.jobs} at once. Nothing was run.")
+
+
+def print_runs(store: Store) -> None:
+    rows = [
+        [
+            run.id,
+            run.name or "",
+            run.suite,
+            run.status,
+            time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started_at)),
+            str(run.planned),
+            _total_cost(Feed(store, run).totals),
+        ]
+        for run in store.runs()
+    ]
+    print_table(Table("", ["Run", "Name", "Suite", "Status", "Started", "Planned", "Cost"], rows, labels=5))
+
+
+def _total_cost(totals: Totals) -> str:
+    return text.UNKNOWN if totals.unpriced else text.spent(totals.known_cost_usd, totals.unknown_costs)
+
+
+def print_totals_if_large(db: Path, run_id: str) -> bool:
+    """For leaving the monitor: one line in place of a report that would take long. Says whether it did so."""
+    with Store(db) as store:
+        try:
+            feed = Feed(store, store.run(run_id))
+        except BadInput:  # deleted in the monitor
+            return False
+        if feed.run.live or not feed.slow_to_report:
+            return False
+    run, totals = feed.run, feed.totals
+    cost = _total_cost(totals)
+    _say(
+        f"Run {run.id} of {text.one_line(run.suite)}: {run.status} · {counts(totals).plain} · {cost}", "bold"
+    )
+    _say(f"It is large, so its report is left to: {command_line(db, 'report', run.id)}")
+    return True
+
+
+def print_steps(store: Store, attempt_id: str) -> None:
+    view, console = store.view(attempt_id), Console()
+    shown = Moment(view, view.steps, 0, False, True, store.read, passwords=store.passwords(view))
+    console.out("\n".join(transcript.lines(shown)), highlight=False)
+    if view.summary.ended_at and not view.imported:
+        console.print(ending_line(view.summary), soft_wrap=True)
+
+
+def print_proof(proof: Proof) -> None:
+    task = text.one_line(proof.task.id)
+    if proof.holds:
+        scores = [trial.view.summary.score for trial in proof.trials]
+        names = [
+            trial.control.name + ("" if score is None else f" (score {score:g})")
+            for trial, score in zip(proof.trials, scores, strict=True)
+        ]
+        _say(f"✓ {task}: {'; '.join(names)}{'' if names[1:] else '; it has no solution to try'}")
+    for trial in proof.trials:
+        if not trial.holds:
+            _say(f"✗ {task}: {text.one_line(trial.failure, 1000)}", "red")
+
+
+def print_proof_total(proofs: Sequence[Proof]) -> None:
+    if unproved := [proof.task.id for proof in proofs if not proof.trials]:
+        _say(f"○ No controls to make for: {text.one_line(', '.join(unproved))}", "dim")
+    graded = [proof for proof in proofs if proof.trials]
+    _say(f"{sum(proof.holds for proof in graded)} of {len(graded)} tasks pass their controls.", "bold")
+
+
+def print_regrades(regrades: Sequence[Regrade]) -> None:
+    def grade(given: Summary | Regraded) -> str:
+        score = "" if given.score is None else f" ({given.score:g})"
+        return f"{given.outcome or 'not graded'}/{given.reason}{score}"
+
+    rows = [
+        [
+            r.before.id,
+            r.before.task,
+            text.contestant(r.before),
+            grade(r.before),
+            grade(r.after),
+            "flipped" * r.flipped,
+        ]
+        for r in regrades
+        if r.after and grade(r.before) != grade(r.after)
+    ]
+    if rows:
+        print_table(Table("", ["Attempt", "Task", "Contestant", "Was", "Now", ""], rows, labels=6))
+    for regrade in regrades:
+        if regrade.note:
+            lead = "" if regrade.after else "not regraded: "
+            _say(
+                text.one_line(f"! {regrade.before.id} ({regrade.before.task}): {lead}{regrade.note}"),
+                "yellow",
+            )
+    made, flipped = sum(bool(r.after) for r in regrades), sum(r.flipped for r in regrades)
+    _say(f"{text.counted(made, 'attempt')} regraded, {flipped} flipped. The earlier grades are kept.", "bold")
+
+
+def print_answer(answer: Asked) -> None:
+    mark = "–" if answer.opinion is None else "✓" if answer.opinion == answer.right_opinion else "✗"
+    said = answer.trouble or answer.turns[-1].said
+    _say(f"{mark} {answer.opinion or 'no verdict'} · {_spent(answer.calls)} · {text.one_line(said, 200)}")
+
+
+def print_answer_total(answers: Sequence[Asked]) -> None:
+    first, calls = answers[0], [call for answer in answers for call in answer.calls]
+    right = sum(answer.opinion == answer.right_opinion for answer in answers)
+    counts = Counter(answer.opinion or "no verdict" for answer in answers)
+    said = ", ".join(f"{count} {opinion}" for opinion, count in counts.items())
+    _say(f"The grader says {first.right_opinion}. {text.one_line(first.model)} said: {said}.")
+    _say(f"Right in {right} of {len(answers)}, for {_spent(calls)}.", "bold")
+
+
+def _spent(calls: Sequence[Called]) -> str:
+    return text.spent(sum(call.cost_usd or 0 for call in calls), sum(call.cost_usd is None for call in calls))

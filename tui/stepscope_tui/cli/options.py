@@ -1,0 +1,140 @@
+"""The options that several commands share."""
+
+import math
+import os
+import re
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from stepscope.runs.engine_options import Launch
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+DEFAULT_DB = "stepscope.db"
+
+
+class _Amount(click.FloatRange):
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        amount = super().convert(value, param, ctx)
+        if not math.isfinite(amount):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return amount
+
+
+AMOUNT = _Amount(min=0)
+SHARE = _Amount(min=0, max=1)
+
+
+def _log_tracebacks(_context: click.Context, _option: click.Parameter, debug: bool) -> None:
+    import logging
+
+    # On Ctrl-C asyncio may warn about children that a library has already reaped.
+    logging.getLogger("asyncio").setLevel(logging.NOTSET if debug else logging.ERROR)
+    if debug:
+        logging.basicConfig()
+        logging.getLogger("stepscope").setLevel(logging.DEBUG)
+
+
+def common(command: F) -> F:
+    debug = click.option(
+        "--debug", is_flag=True, expose_value=False, callback=_log_tracebacks, help="Show tracebacks."
+    )
+    db = click.option(
+        "--db",
+        type=click.Path(path_type=Path, readable=False),
+        metavar="PATH",
+        default=lambda: os.environ.get("STEPSCOPE_DB") or DEFAULT_DB,
+        callback=lambda _context, _option, path: path.expanduser(),
+        help=f"The store. Default: STEPSCOPE_DB, or {DEFAULT_DB}.",
+    )
+    return db(debug(command))
+
+
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def is_bucket(output: str) -> bool:
+    """Any other URL is refused, since as a path it would make a folder such as `gs:`."""
+    scheme = re.match(r"(\w+)://", output)
+    if scheme and scheme[1] != "s3":
+        raise click.UsageError(f"--output: {scheme[0]} is not known; give a path, or s3://BUCKET/PREFIX")
+    return scheme is not None
+
+
+def command_line(db: Path, *words: str) -> str:
+    """A command for the user to copy, on the same store."""
+    usual = Path(os.environ.get("STEPSCOPE_DB") or DEFAULT_DB)
+    # Started by its path, as from a virtual environment that is not active, the bare name would not be found.
+    program = Path(sys.argv[0])
+    on_path = program.name != "stepscope" or str(program.parent) in os.get_exec_path()
+    shortest = min(str(program), os.path.relpath(program), key=len)
+    return shlex.join(
+        ["stepscope" if on_path else shortest, *words, *([] if db == usual else ["--db", str(db)])]
+    )
+
+
+plain = click.option(
+    "--plain",
+    is_flag=True,
+    callback=lambda _context, _option, given: given or not has_terminal(),
+    help="Print progress instead of opening the monitor. Implied without a terminal.",
+)
+sandbox = click.option(
+    "--no-sandbox",
+    "sandbox",
+    flag_value=False,
+    default=True,
+    help="Let a model's commands run unconfined, where there is no sandbox.",
+)
+tasks = click.option("--task", "tasks", multiple=True, metavar="GLOB", help="Only these tasks. Repeatable.")
+jobs = click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Attempts at once. Default: 4.")
+max_cost = click.option(
+    "--max-cost", type=AMOUNT, metavar="USD", help="Start nothing new once this is spent."
+)
+
+
+def launching(command: F) -> F:
+    """The flags that `launch` reads."""
+    flags = [
+        click.option("--mqtt", metavar="URL", help="Publish the run on a broker: mqtt://HOST:PORT."),
+        click.option("--remote-steering", is_flag=True, help="Let watchers on the broker hold and override."),
+        click.option("--cluster", metavar="ADDRESS", help="Make the attempts on a Dask cluster, or: local."),
+        click.option(
+            "--workers", type=click.IntRange(1, 256), metavar="N", help="For --cluster local. Default: 2."
+        ),
+        sandbox,
+    ]
+    for flag in reversed(flags):
+        command = flag(command)
+    return command
+
+
+def launch(flags: dict[str, Any]) -> "Launch":
+    """Takes its own out of `flags`."""
+    from stepscope.runs.engine_options import Launch
+
+    given = {name: value for name in Launch.model_fields if (value := flags.pop(name, None)) is not None}
+    if given.get("remote_steering") and "mqtt" not in given:
+        raise click.UsageError("--remote-steering needs --mqtt")
+    if "workers" in given and given.get("cluster") != "local":
+        raise click.UsageError("--workers needs --cluster local")
+    if "mqtt" in given:
+        from stepscope_adapters.mqtt.broker import Broker
+
+        given["mqtt_password"] = mqtt_password()
+        Broker.at(given["mqtt"], given["mqtt_password"])  # a faulty URL is refused before anything is stored
+    return Launch(**given)
+
+
+def mqtt_password() -> str | None:
+    """Taken out of the environment, so that no command of a task inherits it and prints it into the log."""
+    return os.environ.pop("STEPSCOPE_MQTT_PASSWORD", None)

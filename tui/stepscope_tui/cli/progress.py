@@ -1,0 +1,160 @@
+"""Plain progress: a line per ended attempt, and in a terminal a bar with the attempts under way."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.text import Text
+
+from stepscope.log.fold import Summary
+from stepscope.log.outcomes import Outcome
+from stepscope.runs.plan import remaining
+from stepscope.store.reader import Store
+from stepscope_tui import text
+from stepscope_tui.cli.options import command_line
+
+STYLES = {Outcome.PASSED: "green", Outcome.FAILED: "red", Outcome.INVALID: "yellow", None: "dim"}
+
+_POLL_SECONDS = 0.2
+_MOST_RUNNING_SHOWN = 8
+
+
+def ending_line(attempt: Summary, *, with_detail: bool = True) -> Text:
+    outcome = attempt.outcome or "not graded"
+    reason = "" if attempt.reason in ("done", None) else f" ({attempt.reason})"
+    reason += "" if attempt.score is None else f", score {attempt.score:.3g}"
+    if attempt.assisted:
+        reason += f", taken over by {text.one_line(attempt.teacher)}" if attempt.teacher else ", assisted"
+    steps, cost = text.steps(attempt), text.cost(attempt)
+    explained = with_detail and attempt.outcome in (Outcome.FAILED, Outcome.INVALID) and attempt.detail
+    return Text.assemble(
+        (f"{text.MARKS[attempt.outcome]} ", STYLES[attempt.outcome]),
+        (text.one_line(attempt.task), "bold"),
+        f" · {text.contestant(attempt)} · ",
+        (f"{outcome}{reason}", STYLES[attempt.outcome]),
+        (f" · {steps} · {text.duration(attempt.seconds)} · {cost} · {attempt.id}", "dim"),
+        (f"\n    {text.one_line(attempt.detail, 300)}" if explained else "", "dim"),
+    )
+
+
+class _Display:
+    def __init__(self, store: Store, run_id: str, console: Console, only_new: bool) -> None:
+        self._store, self._run_id, self._console = store, run_id, console
+        run, attempts = store.run(run_id), store.attempts(run_id)
+        self._attempts = {attempt.id: attempt for attempt in attempts}
+        self._cursor = self._notice_cursor = 0
+        self._printed = {attempt.id for attempt in attempts if attempt.ended_at and only_new}
+        self._notices: list[str] = []
+        self._held: set[tuple[str, int]] = set()
+        self._retried: set[str] = set()
+        self._total = len(remaining(store.plan(run_id), attempts)) + len([a for a in attempts if a.ended_at])
+        self._bar = Progress(
+            BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
+        )
+        self._task = self._bar.add_task("", total=self._total)
+        pace = f", paced at {run.pace:g} s per action (not timed)" if run.pace else ""
+        size = text.counted(run.planned, "attempt")
+        console.print(Text(f"Run {run.id} of {text.one_line(run.suite)}: {size}{pace}", "bold"))
+
+    def print_news(self) -> None:
+        changed, self._cursor = self._store.changed_attempts(self._run_id, self._cursor)
+        told, self._notice_cursor = self._store.notices(self._run_id, self._notice_cursor)
+        for notice in told:
+            if notice not in self._notices:
+                self._notices.append(notice)
+                self._console.print(Text(f"! {text.one_line(notice, 1000)}", "yellow"), soft_wrap=True)
+        for attempt in sorted(changed, key=lambda attempt: attempt.ended_at or 0):
+            if attempt.held and (attempt.id, attempt.steps) not in self._held:
+                self._held.add((attempt.id, attempt.steps))
+                hint = command_line(self._store.path, "watch", self._run_id)
+                held = f"‖ {attempt.task} is held at step {attempt.steps}. To steer it: {hint}"
+                self._console.print(Text(text.one_line(held), "yellow"), soft_wrap=True)
+            if attempt.retry_cause and attempt.model not in self._retried:
+                self._retried.add(attempt.model)
+                waits = f"… {attempt.task} waits to retry, not counted as its time: {attempt.retry_cause}"
+                self._console.print(Text(text.one_line(waits), "yellow"), soft_wrap=True)
+            self._attempts[attempt.id] = attempt
+            if attempt.ended_at and attempt.id not in self._printed:
+                self._printed.add(attempt.id)
+                explained = any(attempt.detail in notice for notice in self._notices)
+                self._console.print(ending_line(attempt, with_detail=not explained), soft_wrap=True)
+
+    def status(self) -> RenderableType:
+        attempts = self._attempts.values()
+        ended = Counter(attempt.outcome for attempt in attempts if attempt.ended_at)
+        tally = " ".join(f"{text.MARKS[outcome]}{ended[outcome]}" for outcome in Outcome)
+        cost = text.spent(sum(a.known_cost_usd for a in attempts), sum(a.unknown_costs for a in attempts))
+        self._bar.update(self._task, completed=ended.total(), description=f"{tally}  {cost}")
+        running = [
+            Text(
+                f"● {text.one_line(attempt.task)} · {text.contestant(attempt)} · step {attempt.steps}"
+                + (" · retry wait" if attempt.retry_cause else ""),
+                "cyan",
+            )
+            for attempt in attempts
+            if attempt.ended_at is None
+        ]
+        return Group(*running[:_MOST_RUNNING_SHOWN], self._bar)
+
+
+@contextmanager
+def counter(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function that takes `done, total`. Nothing shows until it is called."""
+    console = Console(stderr=True)
+    bar = Progress(TextColumn(title), BarColumn(), MofNCompleteColumn(), console=console, transient=True)
+    task = bar.add_task(title)
+
+    def count(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        if console.is_terminal:
+            bar.start()
+
+    try:
+        yield count
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+def follow(db: Path, run_id: str, goes_on: Callable[[], bool] | None = None) -> None:
+    """Show a run, from its first attempt, while it `goes_on`: by default, until its engine is gone."""
+    _show(db, run_id, threading.Event(), None, goes_on)
+
+
+@contextmanager
+def beside(db: Path, run_id: str) -> Iterator[None]:
+    """Show what happens to a run during the block. A thread does, so that a slow terminal holds no step."""
+    over, ready = threading.Event(), threading.Event()
+    thread = threading.Thread(target=_show, args=(db, run_id, over, ready), daemon=True)
+    thread.start()
+    ready.wait(5)
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
+
+
+def _show(
+    db: Path,
+    run_id: str,
+    over: threading.Event,
+    ready: threading.Event | None,
+    goes_on: Callable[[], bool] | None = None,
+) -> None:
+    console = Console()
+    with Store(db) as store, Live(console=console, auto_refresh=False, transient=True) as live:
+        display = _Display(store, run_id, console, only_new=ready is not None)
+        if ready:
+            ready.set()
+        while (goes_on() if goes_on else store.run(run_id).live) and not over.wait(_POLL_SECONDS):
+            display.print_news()
+            if console.is_terminal:
+                live.update(display.status(), refresh=True)
+        display.print_news()
+        live.update(Group())

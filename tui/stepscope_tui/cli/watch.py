@@ -1,0 +1,38 @@
+"""The command that follows a run: `watch`."""
+
+from pathlib import Path
+
+import click
+
+from stepscope_tui.cli import options
+
+
+@click.command()
+@click.argument("run_id", metavar="[RUN]", required=False)
+@click.option("--mqtt", metavar="URL", help="Mirror the run from a broker: mqtt://HOST:PORT.")
+@options.plain
+@options.sandbox
+@options.common
+def watch(run_id: str | None, mqtt: str | None, plain: bool, sandbox: bool, db: Path) -> None:
+    """Open the monitor on a run, live or stored.
+
+    With --mqtt and no RUN, follows the newest live run on the broker, or waits for the next.
+    """
+    if mqtt is not None:
+        from stepscope_tui.cli import remote_watch
+
+        remote_watch.watch(db, mqtt, options.mqtt_password(), run_id, plain=plain, sandbox=sandbox)
+        return
+
+    from stepscope.store.reader import Store
+    from stepscope_tui.cli import listings, progress, session
+
+    with Store(db) as store:
+        run_id = store.run(run_id).id
+    if plain:
+        progress.follow(db, run_id)
+    else:
+        run_id = session.monitor(db, run_id=run_id, sandbox=sandbox) or run_id
+        if listings.print_totals_if_large(db, run_id):
+            return
+    session.conclude(db, run_id)

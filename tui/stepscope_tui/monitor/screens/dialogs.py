@@ -1,0 +1,129 @@
+"""The dialogs that take one key: help, yes or no, waiting, and the question before leaving a live run."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import ClassVar, Literal
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import ModalScreen
+
+from stepscope_tui import text
+from stepscope_tui.monitor.actions import Action, Scope, within
+from stepscope_tui.monitor.screens.base import bindings, entitle
+from stepscope_tui.monitor.views.help import help_sheet
+from stepscope_tui.monitor.views.rows import Sheet, cell, clickable, paragraph
+from stepscope_tui.monitor.widgets.pane import Pane
+
+Answer = Literal["leave", "stop"]
+
+_TEXT_WIDTH = 64
+
+
+class Help(ModalScreen[None], inherit_bindings=False):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,q,question_mark,ctrl+c", "dismiss"),
+        Binding("j,J,down,pagedown,space", "turn(1)"),
+        Binding("k,K,up,pageup", "turn(-1)"),
+    ]
+
+    def __init__(self, actions: Sequence[Action]) -> None:
+        super().__init__()
+        self._sheet = partial(help_sheet, actions)
+
+    def compose(self) -> ComposeResult:
+        pane = Pane("help", "panel dialog")
+        entitle(pane, "HELP", "j/k scroll · esc closes")
+        pane.show(self._sheet)
+        yield pane
+
+    def on_resize(self) -> None:
+        pane, width = self.query_one(Pane), min(self.size.width, 136)
+        pane.styles.width, pane.styles.height = width, self._sheet(width - 4, 0).length + 2
+
+    def on_click(self) -> None:
+        self.dismiss()
+
+    def action_turn(self, direction: int) -> None:
+        self.query_one(Pane).turn(direction)
+
+
+class Confirm(ModalScreen[bool], inherit_bindings=False):
+    BINDINGS = bindings("asking")
+
+    def __init__(self, title: str, question: str, detail: str) -> None:
+        super().__init__()
+        self._pane = _box(title, question, detail, _answers("asking", {}))
+
+    def compose(self) -> ComposeResult:
+        yield self._pane
+
+    def action_yes(self) -> None:
+        self.dismiss(True)
+
+    def action_no(self) -> None:
+        self.dismiss(False)
+
+
+class Waiting(ModalScreen[bool], inherit_bindings=False):
+    """Closes with True once `ready`, and with False if the user gives up."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "dismiss(False)")]
+
+    def __init__(self, title: str, words: str, ready: Callable[[], bool]) -> None:
+        super().__init__()
+        self._pane, self._ready = _box(title, words, "esc gives up", []), ready
+
+    def compose(self) -> ComposeResult:
+        yield self._pane
+
+    def on_mount(self) -> None:
+        self.set_interval(0.05, self._look)
+
+    def _look(self) -> None:
+        if self.is_active and self._ready():
+            self.dismiss(True)
+
+
+class Leaving(ModalScreen[Answer | None], inherit_bindings=False):
+    BINDINGS = bindings("leaving")
+
+    def __init__(self, run_id: str, held: int) -> None:
+        super().__init__()
+        run_id = text.one_line(run_id)
+        later = {"leave": f"later: stepscope watch {run_id}", "stop": f"later: stepscope resume {run_id}"}
+        detail = f"Left running, {text.counted(held, 'held attempt')} will go on waiting." if held else ""
+        question = f"Run {run_id} is still going. What should become of it?"
+        self._pane = _box("QUIT", question, detail, _answers("leaving", later))
+
+    def compose(self) -> ComposeResult:
+        yield self._pane
+
+    def action_leave(self) -> None:
+        self.dismiss("leave")
+
+    def action_stop(self) -> None:
+        self.dismiss("stop")
+
+    def action_back(self) -> None:
+        self.dismiss(None)
+
+
+def _answers(scope: Scope, hints: Mapping[str, str]) -> list[Text]:
+    rows = []
+    for action in within(scope):
+        key = cell(Text(f" {action.shown_keys[0]} ", "accent.chip"), 7)
+        row = Text.assemble(key, cell(action.title, 19), (hints.get(action.name, ""), "muted"))
+        rows += [Text(), clickable(row, action.call)]
+    return rows
+
+
+def _box(title: str, question: str, detail: str, answers: list[Text]) -> Pane:
+    rows = paragraph(text.one_line(question), _TEXT_WIDTH, "text.bold", most=3)
+    rows += paragraph(text.one_line(detail), _TEXT_WIDTH, "muted", most=3) if detail else []
+    pane = Pane("question", "panel dialog")
+    entitle(pane, title)
+    pane.styles.height = len(rows) + len(answers) + 4
+    pane.show(lambda _width, _height: Sheet.of(rows + answers))
+    return pane

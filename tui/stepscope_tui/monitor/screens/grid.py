@@ -1,0 +1,99 @@
+"""The results of a run, task by contestant."""
+
+from collections.abc import Callable
+from functools import partial
+
+from textual import work
+from textual.app import ComposeResult
+from textual.containers import Vertical
+
+from stepscope.log.fold import Summary
+from stepscope_tui import text
+from stepscope_tui.monitor.screens.base import StoreScreen, bindings, entitle
+from stepscope_tui.monitor.screens.input_dialogs import Option, Picker
+from stepscope_tui.monitor.state.grid import Grid
+from stepscope_tui.monitor.state.run_poller import Feed
+from stepscope_tui.monitor.views import grid, header_and_footer
+from stepscope_tui.monitor.widgets.pane import Pane
+
+
+class GridScreen(StoreScreen):
+    scopes = ("grid", "everywhere")
+    BINDINGS = bindings(*scopes)
+    poll_seconds = 0.25
+
+    def __init__(
+        self, feed: Feed, opens: Callable[[str], None], start: str | None = None, *, polls: bool = False
+    ) -> None:
+        """`polls` is for a feed that no screen beneath keeps up to date."""
+        super().__init__()
+        self._feed, self._opens, self._polls = feed, opens, polls
+        self._grid = Grid.of(feed)
+        self._at = self._grid.locate(start)
+
+    def compose(self) -> ComposeResult:
+        yield Pane("header", "bar")
+        with Vertical(id="results", classes="panel") as panel:
+            entitle(panel, "RESULTS")
+            yield Pane("heads", "line")
+            yield Pane("cells")
+            yield Pane("detail", "line")
+        yield Pane("footer", "bar")
+
+    def poll(self) -> None:
+        if self._polls:
+            self._feed.update(self.monitor.store.run(self._feed.run.id))
+        if self.in_view and (self._feed.run.live or self._grid.live):
+            self._grid = Grid.of(self._feed)
+            self.draw()
+
+    @property
+    def has_attempt(self) -> bool:
+        return bool(self._grid.cells.get(self._at))
+
+    @property
+    def has_rivals(self) -> bool:
+        return len(self._of_task()) > 1
+
+    def action_left(self) -> None:
+        self._move(0, -1)
+
+    def action_right(self) -> None:
+        self._move(0, 1)
+
+    def action_up(self) -> None:
+        self._move(-1, 0)
+
+    def action_down(self) -> None:
+        self._move(1, 0)
+
+    @work
+    async def action_open(self, row: int | None = None, column: int = 0) -> None:
+        self._at = self._at if row is None else (row, column)
+        self.draw()
+        attempts = self._grid.cells.get(self._at, [])
+        chosen = attempts[0].id if attempts else None
+        if len(attempts) > 1:
+            options = [Option(each.id, partial(grid.repeat_row, each, self._grid.live)) for each in attempts]
+            note = f"{text.one_line(attempts[0].task)} · {text.contestant(attempts[0])}"
+            chosen = await self.app.push_screen_wait(Picker("WHICH REPEAT?", note, options))
+        if chosen:
+            self._opens(chosen)
+
+    def action_compare(self) -> None:
+        self.monitor.compare([attempt.id for attempt in self._of_task()])
+
+    def _of_task(self) -> list[Summary]:
+        columns = range(len(self._grid.contestants))
+        return [attempt for column in columns for attempt in self._grid.cells.get((self._at[0], column), [])]
+
+    def _move(self, down: int, right: int) -> None:
+        row = max(0, min(self._at[0] + down, len(self._grid.tasks) - 1))
+        self._at = row, max(0, min(self._at[1] + right, len(self._grid.contestants) - 1))
+        self.draw()
+
+    def draw(self) -> None:
+        self.pane("header").show_line(partial(header_and_footer.header, self._feed))
+        for name, view in (("heads", grid.heads), ("cells", grid.cells), ("detail", grid.detail)):
+            self.pane(name).show(partial(view, self._grid, self._at))
+        self.draw_footer()

@@ -1,0 +1,50 @@
+"""The keys that step and play, on every screen that shows attempts in time."""
+
+from stepscope_tui.monitor.screens.base import StoreScreen
+from stepscope_tui.monitor.state.player import Player
+
+
+class PlayingScreen(StoreScreen):
+    player: Player
+
+    @property
+    def has_steps(self) -> bool:
+        return self.player.steps > 0
+
+    def show_at(self, seconds: float, speed: float = 1) -> None:
+        """Look as if playing at `speed`, but stand still at that time. For recordings."""
+        self.player.show_at(seconds, speed)
+        self.app.clear_notifications()
+        self.moved()
+
+    def moved(self) -> None:
+        """The user has gone somewhere."""
+        self.draw()
+
+    def action_go_to(self, n: int) -> None:
+        self.player.go_to(n)
+        self.moved()
+
+    def action_next_step(self) -> None:
+        self.action_go_to(self.player.n + 1)
+
+    def action_previous_step(self) -> None:
+        self.action_go_to(self.player.n - 1)
+
+    def action_first_step(self) -> None:
+        self.action_go_to(1)
+
+    def action_last_step(self) -> None:
+        self.action_go_to(self.player.steps)
+
+    def action_play(self) -> None:
+        self.player.toggle()
+        self.moved()
+
+    def action_faster(self) -> None:
+        self.player.change_speed(1)
+        self.draw()
+
+    def action_slower(self) -> None:
+        self.player.change_speed(-1)
+        self.draw()

@@ -1,0 +1,76 @@
+"""A run's report, as `stepscope report` gives it."""
+
+import asyncio
+from functools import partial
+
+from textual import work
+from textual.app import ComposeResult
+
+from stepscope.analysis.records import Report
+from stepscope.store.reader import Store
+from stepscope_tui.monitor.screens.base import REFUSALS, StoreScreen, bindings, entitle
+from stepscope_tui.monitor.state.run_poller import Feed
+from stepscope_tui.monitor.views import header_and_footer
+from stepscope_tui.monitor.views.report import report_sheet
+from stepscope_tui.monitor.views.rows import message
+from stepscope_tui.monitor.widgets.pane import Pane
+
+
+class ReportScreen(StoreScreen):
+    scopes = ("report", "everywhere")
+    BINDINGS = bindings(*scopes)
+    poll_seconds = 0.5
+
+    def __init__(self, feed: Feed, *, polls: bool = False) -> None:
+        """`polls` is for a feed that no screen beneath keeps up to date."""
+        super().__init__()
+        self._feed, self._polls = feed, polls
+        self._reported: object = None
+        self._busy = False
+
+    def compose(self) -> ComposeResult:
+        yield Pane("header", "bar")
+        pane = Pane("report", "panel")
+        entitle(pane, "REPORT")
+        pane.show(lambda width, height: message(width, height, "Working it out…"))
+        yield pane
+        yield Pane("footer", "bar")
+
+    def poll(self) -> None:
+        if self._polls:
+            self._feed.update(self.monitor.store.run(self._feed.run.id))
+        if self.in_view:
+            self.draw()
+
+    def action_down(self) -> None:
+        self.pane("report").slide(1)
+
+    def action_up(self) -> None:
+        self.pane("report").slide(-1)
+
+    def action_screen_down(self) -> None:
+        self.pane("report").turn(2)
+
+    def action_screen_up(self) -> None:
+        self.pane("report").turn(-2)
+
+    def draw(self) -> None:
+        self.pane("header").show_line(partial(header_and_footer.header, self._feed))
+        self.draw_footer()
+        if not self._busy and (state := (self._feed.totals.ended, self._feed.run)) != self._reported:
+            self._reported, self._busy = state, True
+            self._report()
+
+    @work
+    async def _report(self) -> None:
+        try:
+            self.pane("report").show(partial(report_sheet, await asyncio.to_thread(self._analyse)))
+        except REFUSALS as error:
+            self.say(f"There is no report: {error}", "error")
+        self._busy = False
+
+    def _analyse(self) -> Report:
+        from stepscope.analysis.report import report  # its statistics are slow to import
+
+        with Store(self._feed.path) as store:  # a connection belongs to one thread
+            return report(store, [self._feed.run])

@@ -1,0 +1,171 @@
+"""Every run in the store."""
+
+import asyncio
+from functools import partial
+
+from rich.text import Text
+from textual import work
+from textual.app import ComposeResult
+from textual.containers import Vertical
+
+from stepscope.store import delete_and_copy
+from stepscope.store.reader import Run
+from stepscope_tui import text
+from stepscope_tui.monitor.screens.base import REFUSALS, StoreScreen, bindings, entitle
+from stepscope_tui.monitor.screens.dialogs import Confirm
+from stepscope_tui.monitor.screens.grid import GridScreen
+from stepscope_tui.monitor.screens.input_dialogs import Prompt
+from stepscope_tui.monitor.screens.report import ReportScreen
+from stepscope_tui.monitor.state import filters
+from stepscope_tui.monitor.state.run_poller import Feed
+from stepscope_tui.monitor.views.header_and_footer import BRAND
+from stepscope_tui.monitor.views.rows import spread
+from stepscope_tui.monitor.views.runs import name_widths, run_columns, run_list
+from stepscope_tui.monitor.widgets.pane import Pane
+
+
+class RunsScreen(StoreScreen):
+    scopes = ("runs", "everywhere")
+    BINDINGS = bindings(*scopes)
+    poll_seconds = 0.5
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._all: list[Run] = []
+        self._runs: list[Run] = []
+        """Those that pass the filter, in the chosen order."""
+        self._feeds: dict[str, Feed] = {}
+        self._selected, self._query, self._order = 0, "", "newest"
+        self._longest = name_widths([])
+        self._listed: object = None
+
+    def compose(self) -> ComposeResult:
+        yield Pane("header", "bar")
+        with Vertical(id="catalogue", classes="panel"):
+            yield Pane("columns", "line")
+            yield Pane("runs")
+        yield Pane("footer", "bar")
+
+    def poll(self) -> None:
+        if self.in_view and self._state() != self._listed:
+            self.draw()
+
+    @property
+    def has_run(self) -> bool:
+        return bool(self._runs)
+
+    @property
+    def has_runs(self) -> bool:
+        return bool(self._all)
+
+    @property
+    def has_others(self) -> bool:
+        return len(self._runs) > 1
+
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self._query)
+
+    def action_next_run(self, by: int = 1) -> None:
+        self._selected = max(0, min(self._selected + by, len(self._runs) - 1))
+        self._show()
+
+    def action_previous_run(self) -> None:
+        self.action_next_run(-1)
+
+    def action_open(self, index: int | None = None) -> None:
+        self._selected = self._selected if index is None else index
+        self.monitor.open_run(self._runs[self._selected].id)
+
+    def action_results(self) -> None:
+        feed = Feed(self.monitor.store, self._runs[self._selected])
+        self.app.push_screen(GridScreen(feed, self.monitor.open_attempt, polls=True))
+
+    def action_report(self) -> None:
+        self.app.push_screen(ReportScreen(Feed(self.monitor.store, self._runs[self._selected]), polls=True))
+
+    def action_filter(self) -> None:
+        before = self._query
+        prompt = Prompt(
+            "FILTER", "such as: live   suite:demo   model:jev   -finished", before, on_change=self._filter
+        )
+        self.app.push_screen(prompt, lambda query: self._filter(before if query is None else query))
+
+    def action_unfilter(self) -> None:
+        self._filter("")
+
+    def action_sort(self) -> None:
+        self._order = filters.after(self._order, filters.RUN_ORDERS)
+        self.draw()
+
+    @work
+    async def action_delete(self) -> None:
+        run = self._runs[self._selected]
+        if run.live:
+            self.say("A live run cannot be deleted. Open it and stop it with S.", "warning")
+            return
+        attempts = text.counted(len(self._feed(run).attempts), "attempt")
+        question = f"Delete run {run.name or run.id} of {run.suite}, with {attempts}?"
+        if await self.app.push_screen_wait(Confirm("DELETE", question, "This cannot be undone.")):
+            try:
+                await asyncio.to_thread(delete_and_copy.delete, self.monitor.db, run.id)
+            except REFUSALS as error:
+                self.say(f"The run was not deleted: {error}", "error")
+                return
+            self.say(f"Run {run.id} is deleted.")
+            self.draw()
+
+    def _filter(self, query: str) -> None:
+        self._query = query.strip()
+        self.draw()
+
+    def _state(self) -> object:
+        """Differs once anyone has written to the store. An engine may die without doing so."""
+        if not self.monitor.has_store or any(run.live for run in self._all):
+            return object()
+        return self.monitor.store.db.execute("PRAGMA data_version").fetchone()
+
+    def _read(self) -> None:
+        """A store that does not exist yet is waited for."""
+        self._listed = self._state()
+        selected = self._runs[self._selected].id if self._runs else self.monitor.last_run
+        runs = self._all = self.monitor.store.runs() if self.monitor.has_store else []
+        if self._query:
+            runs = [run for run in runs if filters.matches(self._query, filters.run_fields(self._feed(run)))]
+        if self._order != "newest":
+            runs = sorted(runs, key=lambda run: filters.RUN_ORDERS[self._order](self._feed(run)))
+        near = max(0, min(self._selected, len(runs) - 1))
+        self._runs, self._longest = runs, name_widths(runs)
+        self._selected = next((index for index, run in enumerate(runs) if run.id == selected), near)
+
+    def _feed(self, run: Run) -> Feed:
+        """Made only for the runs that come into view."""
+        if run.id not in self._feeds:
+            self._feeds[run.id] = Feed(self.monitor.store, run)
+        elif run.live or run != self._feeds[run.id].run:
+            self._feeds[run.id].update(run)
+        return self._feeds[run.id]
+
+    def draw(self) -> None:
+        self._read()
+        self._show()
+
+    def _show(self) -> None:
+        live = sum(run.live for run in self._all)
+        title = Text.assemble(BRAND, "   ", (text.one_line(self.monitor.db.name), "muted"))
+        tally = Text.assemble(
+            (f"● {live} live   " if live else "", "accent.bold"), text.counted(len(self._all), "run")
+        )
+        sifted = [
+            f"/{text.one_line(self._query, 40)}" if self._query else "",
+            f"by {self._order}" * bool(self._all),
+        ]
+        entitle(self.get_widget_by_id("catalogue"), "RUNS", " · ".join(filter(None, sifted)))
+        self.pane("header").show_line(partial(spread, title, tally))
+        self.pane("columns").show_line(
+            partial(run_columns, self._longest) if self._runs else lambda _: Text()
+        )
+        self.pane("runs").show(
+            partial(run_list, self._runs, self._longest, self._feed, self._selected, self.is_filtered)
+        )
+        self.draw_footer()

@@ -1,0 +1,55 @@
+"""The step's screenshot, as large as the terminal allows."""
+
+from functools import partial
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from stepscope_tui import text
+from stepscope_tui.monitor.screens.base import bindings
+from stepscope_tui.monitor.screens.playback import PlayingScreen
+from stepscope_tui.monitor.state.run_view import Watch
+from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.views import symbols
+from stepscope_tui.monitor.views.rows import spread
+from stepscope_tui.monitor.views.timeline import timeline
+from stepscope_tui.monitor.widgets.pane import Pane
+from stepscope_tui.monitor.widgets.tabs import Tabs
+
+
+class PictureScreen(PlayingScreen):
+    """The run screen beneath keeps `watch` up to date."""
+
+    scopes = ("steps", "picture", "everywhere")
+    BINDINGS = bindings(*scopes)
+
+    def __init__(self, watch: Watch) -> None:
+        super().__init__()
+        self.player = watch
+
+    def compose(self) -> ComposeResult:
+        yield Pane("header", "bar")
+        yield Tabs()
+        yield Pane("timeline", "line")
+        yield Pane("footer", "bar")
+
+    def poll(self) -> None:
+        if self.in_view:
+            self.draw()
+
+    def draw(self) -> None:
+        (moment,) = self.player.moments
+        self.pane("header").show_line(partial(_caption, moment))
+        self.query_one(Tabs).show(moment, [], "Screenshot")
+        self.pane("timeline").show_line(partial(timeline, self.player, False))
+        self.draw_footer()
+
+
+def _caption(moment: Moment, width: int) -> Text:
+    step, left = moment.step, Text(text.one_line(moment.attempt.task, 40), "text.bold")
+    if step and (decided := step.decided):
+        left.append(f"   ▶ {moment.line(decided.operation, 30)} ", "accent.bold")
+        left.append(f"{moment.line(decided.target or '', 80)} ", "text")
+        left.append(symbols.shares(decided))
+    url = moment.line(step.observed.url, max(width // 3, 2)) if step and step.observed else ""
+    return spread(left, Text(url, "link"), width)

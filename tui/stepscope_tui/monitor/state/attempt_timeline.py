@@ -1,0 +1,97 @@
+"""One attempt's events, from which it can be shown at any step or as it was at any time."""
+
+from stepscope.analysis.second_opinion.opinion import Opinion
+from stepscope.log import events as ev
+from stepscope.log.fold import AttemptView, Step
+from stepscope.store.reader import Store
+from stepscope_tui.monitor.state import step_markers
+from stepscope_tui.monitor.state.playback_clock import paced
+from stepscope_tui.monitor.state.step_view import Moment, steps_to_show
+
+
+class Reel:
+    """Its times are on the attempt's own clock, which leaves out holds, pacing and our queueing."""
+
+    def __init__(self, store: Store, attempt_id: str) -> None:
+        self._store, self._seq, self.id = store, 0, attempt_id
+        self.run_id = store.run_of(attempt_id)
+        start, *events = paced(self._read())
+        assert isinstance(start, ev.AttemptStarted)
+        self._start = start
+        self.view = AttemptView(self.run_id, start)
+        self._events: list[ev.AttemptEvent] = []
+        self._signed: set[int] = set()
+        self._passwords = store.passwords(self.view)
+        self._apply(events)
+        self._past, self._applied = AttemptView(self.run_id, start), 0
+        self._shown: tuple[object, Moment] | None = None
+        self.live = False
+        """Whether the run's engine is alive."""
+        self.notes: dict[int, str] = {}
+        self.found: frozenset[int] = frozenset()
+        self.opinions: dict[int, Opinion] = {}
+
+    @property
+    def running(self) -> bool:
+        return self.live and self.view.summary.ended_at is None
+
+    @property
+    def timed(self) -> bool:
+        """If not, its clock only counts the steps."""
+        return self.view.imported is None or self.view.imported.timed
+
+    @property
+    def length(self) -> float:
+        return self._events[-1].clock if self._events else 0
+
+    def catch_up(self) -> None:
+        self._apply(self._read())
+
+    def _apply(self, events: list[ev.AttemptEvent]) -> None:
+        """Looks only at the steps that the events touch, since an attempt may have very many."""
+        self._events += events
+        for event in events:
+            self.view.apply(event)
+        for n in {event.step for event in events} - {0}:
+            step = self.view.steps[n - 1]
+            (self._signed.add if step_markers.of_step(step) else self._signed.discard)(n)
+            typed = (made for made in (step.decided, step.overridden, step.escalated) if made and made.secret)
+            self._passwords.update(made.text for made in typed if made.text)
+
+    @staticmethod
+    def time_of(step: Step) -> float:
+        """When it came on screen, which is when the model had decided."""
+        decided = step.overridden or step.decided
+        return decided.clock if decided else step.began
+
+    def on(self, n: int | None) -> Moment:
+        """Step `n` with all that happened in it. None is the latest."""
+        steps = steps_to_show(self.view, self.running)
+        return self._moment(self.view, steps, min(n or len(steps), len(steps)), self.running, n is not None)
+
+    def at(self, seconds: float) -> Moment:
+        """With only what had happened by then. Later steps are listed, so that the timeline stays put."""
+        if seconds >= self.length:
+            return self.on(None)
+        if self._applied and self._events[self._applied - 1].clock > seconds:
+            self._past, self._applied = AttemptView(self.run_id, self._start), 0
+        while self._events[self._applied].clock <= seconds:
+            self._past.apply(self._events[self._applied])
+            self._applied += 1
+        past = steps_to_show(self._past, running=True)
+        steps = past + steps_to_show(self.view, self.running)[len(past) :]
+        return self._moment(self._past, steps, len(past), running=True, paused=False)
+
+    def _moment(self, view: AttemptView, steps: list[Step], n: int, running: bool, paused: bool) -> Moment:
+        """The same object for as long as there is nothing new to draw."""
+        wound = None if view is self.view else self._applied
+        key = wound, len(self._events), n, running, paused, self.notes, self.found, self.opinions.get(n)
+        if self._shown is None or self._shown[0] != key:
+            known = self.notes, self.found, self._passwords, self._signed, self.opinions.get(n)
+            moment = Moment(view, steps, n, running, paused, self._store.read, *known)
+            self._shown = key, moment
+        return self._shown[1]
+
+    def _read(self) -> list[ev.AttemptEvent]:
+        events, self._seq = self._store.attempt_events(self.id, self._seq, film=False)
+        return events

@@ -1,0 +1,84 @@
+"""Filters and orders for the lists of attempts and of runs."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from stepscope.log.fold import Summary
+from stepscope.log.outcomes import Outcome
+from stepscope_tui.monitor.state.run_poller import Feed
+
+KIND_WORDS = {"browser": "web", "coding": "code", "artifact": "html", "classify": "cls"}
+"""As the list shows them."""
+_WORST_FIRST = [Outcome.FAILED, Outcome.INVALID, None, Outcome.PASSED]
+
+ATTEMPT_ORDERS: dict[str, Callable[[Summary], Any]] = {
+    "start": lambda _: 0,
+    "task": lambda attempt: attempt.task,
+    "model": lambda attempt: (attempt.model, attempt.setup),
+    "outcome": lambda attempt: (_WORST_FIRST.index(attempt.outcome), attempt.reason or ""),
+    "steps": lambda attempt: -attempt.steps,
+    "time": lambda attempt: -(attempt.seconds or 0),
+    "cost": lambda attempt: -attempt.known_cost_usd,
+}
+
+RUN_ORDERS: dict[str, Callable[[Feed], Any]] = {
+    "newest": lambda _: 0,
+    "name": lambda feed: (feed.run.name or feed.run.suite).casefold(),
+    "passes": lambda feed: -feed.totals.outcomes[Outcome.PASSED],
+    "cost": lambda feed: -feed.totals.known_cost_usd,
+}
+
+
+def after(name: str, orders: Mapping[str, object]) -> str:
+    names = list(orders)
+    return names[(names.index(name) + 1) % len(names)]
+
+
+def matches(query: str, fields: Mapping[str, str]) -> bool:
+    """Each word must be in some field. `field:word` looks in one, and `-word` must not be there."""
+    for word in query.casefold().split():
+        wanted = word.removeprefix("-")
+        name, colon, value = wanted.partition(":")
+        if colon and name in fields:
+            found = value in fields[name].casefold()
+        else:
+            # An id is matched from its start, or `add` and `face` would find attempts at random.
+            others = (field.casefold() for key, field in fields.items() if key != "id")
+            found = fields["id"].startswith(wanted) or any(wanted in field for field in others)
+        if wanted and found != (word == wanted):
+            return False
+    return True
+
+
+def attempt_fields(attempt: Summary, live: bool) -> dict[str, str]:
+    unended = "running" if live else "interrupted"
+    flags = {
+        "held": attempt.held and live,
+        "assisted": attempt.assisted,
+        "regraded": attempt.regraded,
+        "scripted": attempt.scripted,
+        "escalated": attempt.escalated,
+        "taught": attempt.teacher,
+        "imported": attempt.imported_from,
+    }
+    return {
+        "id": attempt.id,
+        "task": attempt.task,
+        "model": attempt.model,
+        "setup": attempt.setup,
+        "kind": f"{attempt.kind} {KIND_WORDS.get(attempt.kind, '')}",
+        "outcome": attempt.outcome or (unended if attempt.ended_at is None else "ungraded"),
+        "reason": attempt.reason or "",
+        "is": " ".join(flag for flag, holds in flags.items() if holds),
+    }
+
+
+def run_fields(feed: Feed) -> dict[str, str]:
+    run = feed.run
+    return {
+        "id": run.id,
+        "name": run.name or "",
+        "suite": run.suite,
+        "status": "live" if run.live else run.status,
+        "model": " ".join(model for model, _ in feed.contestants),
+    }

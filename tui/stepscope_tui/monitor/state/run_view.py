@@ -1,0 +1,196 @@
+"""Where the user is in a run: which attempts are listed, which is shown, and whether the screen follows."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from stepscope.analysis.second_opinion.opinion import Opinion
+from stepscope.log.fold import Summary
+from stepscope.store.reader import Store
+from stepscope_tui.monitor.state import filters
+from stepscope_tui.monitor.state.attempt_pages import Roster
+from stepscope_tui.monitor.state.attempt_timeline import Reel
+from stepscope_tui.monitor.state.player import Player
+from stepscope_tui.monitor.state.run_poller import Feed
+from stepscope_tui.monitor.state.step_view import Moment
+
+LINGER_SECONDS = 1.5
+"""How long an outcome stays on screen before following moves on."""
+_KEPT_REELS = 4
+
+
+class Watch(Player):
+    def __init__(
+        self,
+        store: Store,
+        run_id: str | None = None,
+        replayed: Sequence[str] = (),
+        now: Callable[[], float] = time.monotonic,
+    ) -> None:
+        """Opens on step 1 of the first of `replayed`, or else follows the run."""
+        super().__init__(now)
+        self.store = store
+        first = Reel(store, replayed[0]) if replayed else None
+        self.feed = Feed(store, store.run(first.run_id if first else run_id))
+        self.was_live = self.feed.run.live
+        self.following = not replayed
+        self.attempts: list[Summary] | Roster = []
+        """Those that pass the filter and the search, in the chosen order."""
+        self.unstarted = 0
+        """How many places are listed after them."""
+        self.query, self.order = "", "start"
+        self.sought = ""
+        self.found: dict[str, list[int]] = {}
+        """The steps that hold the text sought, by attempt."""
+        self.picked: list[str] = []
+        """For a comparison."""
+        self.bookmarks = store.bookmarks(self.feed.run.id)
+        self._positions: dict[str, int | None] = {}
+        self._ended_since: float | None = None
+        self._told: set[str] = set()
+        self._notice_cursor = 0
+        self._opinions: dict[str, dict[int, Opinion]] = {}
+        """A second model's, by attempt and step, so that none is paid for twice."""
+        self._indexes: dict[str, int] | None = None
+        self._recent: dict[str, Reel] = {}
+        """Going back and forth between long attempts must not read them anew."""
+        if first:
+            self.reels, self.position = [first], 1
+        self.relist()
+        self.poll()
+
+    @property
+    def moment(self) -> Moment | None:
+        return self.moments[0] if self.reels else None
+
+    @property
+    def selected(self) -> Summary | None:
+        """As it is now, wherever playback may be."""
+        return self.reels[0].view.summary if self.reels else None
+
+    @property
+    def index(self) -> int:
+        """Of the selected attempt in `attempts`, or -1."""
+        return self.index_of(self.reels[0].id) if self.reels else -1
+
+    @property
+    def at_hand(self) -> list[Reel]:
+        return [*self.reels, *self._recent.values()]
+
+    def index_of(self, attempt_id: str) -> int:
+        if self._indexes is None:
+            return self.feed.attempts.position(attempt_id)
+        return self._indexes.get(attempt_id, -1)
+
+    @property
+    def under_way(self) -> list[Summary]:
+        """The listed attempts that are running, in the list's order."""
+        running, indexes = self.feed.running, self._indexes
+        if indexes is None:
+            return running
+        return sorted((each for each in running if each.id in indexes), key=lambda each: indexes[each.id])
+
+    def running(self, attempt: Summary) -> bool:
+        return attempt.ended_at is None and self.feed.run.live
+
+    def poll(self) -> bool:
+        """Catch up with the store and the clock, and say whether anything changed."""
+        before, moving = self.feed.run, self.playing and not self.still
+        changed = self.feed.update(self.store.refreshed(before)) or before != self.feed.run
+        self.was_live |= self.feed.run.live
+        if changed:
+            for reel in self.reels:
+                reel.catch_up()
+            self.relist()
+        self.advance()
+        if self.following:
+            self._follow()
+        return changed or moving
+
+    def notices(self) -> list[str]:
+        """Those not returned before."""
+        notices, self._notice_cursor = self.store.notices(self.feed.run.id, self._notice_cursor)
+        fresh = [notice for notice in dict.fromkeys(notices) if notice not in self._told]
+        self._told.update(fresh)
+        return fresh
+
+    def select(self, attempt_id: str) -> None:
+        if self.reels and self.reels[0].id == attempt_id:
+            return
+        self._leave()
+        reel = self._recent.pop(attempt_id, None) or Reel(self.store, attempt_id)
+        reel.catch_up()
+        self._recent = dict(list(self._recent.items())[-_KEPT_REELS:])
+        self.reels, self._ended_since = [reel], None
+        self.position = self._positions.get(attempt_id)
+        self._annotate()
+
+    def reveal(self, attempt_id: str) -> None:
+        """Select it, lifting a filter or search that hides it."""
+        if self.index_of(attempt_id) < 0:
+            self.query, self.sought, self.found = "", "", {}
+            self.relist()
+        self.select(attempt_id)
+
+    def select_index(self, index: int) -> None:
+        if self.attempts:
+            self.select(self.attempts[max(0, min(index, len(self.attempts) - 1))].id)
+
+    def forget_opinions(self) -> None:
+        self._opinions = {}
+        self._annotate()
+
+    def follow(self) -> None:
+        self.following = True
+        self.go_live()
+
+    def relist(self) -> None:
+        """After a change of the attempts, the filter, the search, the order or the bookmarks."""
+        self.unstarted = 0 if self.query or self.sought else self.feed.unstarted_count
+        self._annotate()
+        if not (self.query or self.sought) and self.order == "start":
+            self.attempts, self._indexes = self.feed.attempts, None
+            return
+        live = self.feed.run.live
+        listed = [
+            attempt
+            for attempt in self.feed.attempts
+            if (not self.sought or attempt.id in self.found)
+            and (not self.query or filters.matches(self.query, filters.attempt_fields(attempt, live)))
+        ]
+        self.attempts = sorted(listed, key=filters.ATTEMPT_ORDERS[self.order])
+        self._indexes = {attempt.id: index for index, attempt in enumerate(self.attempts)}
+
+    def _annotate(self) -> None:
+        for reel in self.reels:
+            reel.live, reel.found = self.feed.run.live, frozenset(self.found.get(reel.id, ()))
+            reel.opinions = self._opinions.setdefault(reel.id, {})
+            reel.notes = {
+                n: note for (attempt_id, n), note in self.bookmarks.items() if attempt_id == reel.id
+            }
+
+    def _leave(self) -> None:
+        if self.reels:
+            self._recent[self.reels[0].id] = self.reels[0]
+            self._positions[self.reels[0].id] = self.position if self.playhead is None else self.n or None
+        self.playhead, self.playing = None, False
+
+    def _follow(self) -> None:
+        shown = self.selected
+        running = self.under_way
+        if shown is None:
+            if first := running or self.attempts:
+                self.select(first[0].id)
+        elif not shown.held and (held := [attempt for attempt in running if attempt.held]):
+            self._turn_to(held[0])
+        elif not self.running(shown):
+            if self._ended_since is None:
+                self._ended_since = self._now()
+            if running and self._now() - self._ended_since >= LINGER_SECONDS:
+                # One with something to show, of another kind for variety, and with most of its steps ahead.
+                self._turn_to(
+                    max(running, key=lambda it: (it.steps > 0, it.kind != shown.kind, it.started_at))
+                )
+
+    def _turn_to(self, attempt: Summary) -> None:
+        self.select(attempt.id)
+        self.go_live()

@@ -1,0 +1,60 @@
+"""Which steps are worth jumping to, each with its sign and ink."""
+
+from stepscope.log.fold import Step
+
+Sign = tuple[str, str]
+
+VERDICTS = {"allow": ("✓", "good"), "block": ("!", "warn"), "error": ("✗", "bad")}
+ESCALATED, TAUGHT = "↑", "»"
+CLOSE = 0.2
+"""A choice is a close call if it leads its best rival by less."""
+
+
+def is_right(step: Step) -> bool | None:
+    """Of an item that has ended. A refused one is wrong."""
+    if step.posed is None or step.acted is None:
+        return None
+    return step.acted.result == "done" and bool(
+        step.decided and step.decided.operation == step.posed.expected
+    )
+
+
+def unanswered(step: Step) -> bool:
+    """Whether the step's last try failed. One that a later try made good is no error of the step."""
+    return bool(step.calls and step.calls[-1].error and not step.arriving)
+
+
+def trouble(step: Step) -> Sign | None:
+    """The worst thing that happened in a step."""
+    verdicts = {judged.verdict for judged in step.verdicts}
+    # On an item the cross means a wrong label.
+    if "error" in verdicts or (not step.posed and unanswered(step)):
+        return VERDICTS["error"]
+    if "block" in verdicts:
+        return VERDICTS["block"]
+    if step.acted and step.acted.result != "done":
+        return "~", "warn"
+    return ("✗", "bad") if is_right(step) is False else None
+
+
+def close_call(step: Step) -> bool:
+    decided = step.overridden or step.decided
+    for shares in (decided.probabilities or {}, decided.targets) if decided else ():
+        best = sorted(shares.values())[-2:]
+        if len(best) == 2 and best[1] - best[0] < CLOSE:
+            return True
+    return False
+
+
+def of_step(step: Step) -> Sign | None:
+    if step.took_over:
+        return TAUGHT, "rival"
+    if worst := trouble(step):
+        return worst
+    if step.diverged:
+        return "≠", "warn"
+    if (step.decided and step.decided.by == "person") or any(told.by == "person" for told in step.told):
+        return "✎", "rival"
+    if step.escalated:
+        return ESCALATED, "rival"
+    return ("≈", "rival") if close_call(step) else None

@@ -1,0 +1,145 @@
+"""One attempt at one step: all that the panes draw, and the only way its outside text reaches them."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from stepscope.analysis.second_opinion.opinion import Opinion
+from stepscope.data import Blob
+from stepscope.errors import Fault
+from stepscope.kinds.browser.page import Page
+from stepscope.log import events as ev
+from stepscope.log.fold import AttemptView, Step, Summary
+from stepscope.masking.passwords import Passwords
+from stepscope_tui import text
+from stepscope_tui.monitor.state.step_markers import is_right
+
+_MOST_CHARACTERS, _MOST_LINES = 40_000, 4000
+"""Of one text in a tab. The reader pages through the whole."""
+
+
+def steps_to_show(view: AttemptView, running: bool) -> list[Step]:
+    """Without last steps in which nothing has happened yet, so a live attempt never flickers to empty."""
+    steps, end = view.steps, len(view.steps)
+    if view.summary.kind == "classify":  # many items are under way at once
+        while end > 1 and running and not steps[end - 1].acted:
+            end -= 1
+    elif end > 1 and not view.imported:
+        last = steps[-1]
+        answered = any(call.error or not running for call in last.calls)
+        end -= not (last.decided or last.ran or last.verdicts or last.took_over or last.arriving or answered)
+    return steps[:end]
+
+
+@dataclass(frozen=True)
+class Moment:
+    view: AttemptView
+    steps: list[Step]
+    n: int
+    """The step shown, from 1; 0 for an attempt with none."""
+    running: bool
+    paused: bool
+    read: Callable[[Blob], bytes]
+    notes: Mapping[int, str] = field(default_factory=dict)
+    """Bookmarks, by step."""
+    found: frozenset[int] = frozenset()
+    """The steps that the search found."""
+    passwords: set[str] = field(default_factory=set)
+    """All that are known: also from later steps, and from other attempts."""
+    signed: Collection[int] = ()
+    """The steps that have a sign of their own."""
+    opinion: Opinion | None = None
+    """A second model's, on this step."""
+    _contents: dict[str, str] = field(default_factory=dict, init=False, compare=False)
+
+    @property
+    def attempt(self) -> Summary:
+        return self.view.summary
+
+    @property
+    def step(self) -> Step | None:
+        return self.steps[self.n - 1] if self.n else None
+
+    @property
+    def at_end(self) -> bool:
+        return not self.running and self.n == len(self.steps)
+
+    @cached_property
+    def marked(self) -> list[int]:
+        """The steps worth jumping to, in order."""
+        marked = sorted({*self.signed, *self.notes, *self.found})
+        return marked[: bisect_right(marked, len(self.steps))]
+
+    @cached_property
+    def standing(self) -> tuple[int, int, float | None]:
+        """Of the items up to this one: how many have ended, how many are right, and the score so far."""
+        ended = [step for step in self.steps[: self.n] if step.acted]
+        posed = Counter([step.posed.expected for step in ended if step.posed])
+        right = Counter([step.posed.expected for step in ended if step.posed and is_right(step)])
+        recalls = [right[label] / count for label, count in posed.items()]
+        return len(ended), right.total(), 100 * sum(recalls) / len(recalls) if recalls else None
+
+    @cached_property
+    def handover(self) -> Step | None:
+        """The contestant's last step, if the one shown is a teacher's."""
+        earlier = self.steps[: max(0, self.n - 1)] if self.attempt.teacher else []
+        return next((step for step in earlier if step.took_over), None)
+
+    @cached_property
+    def verdicts(self) -> list[ev.Judged]:
+        """Up to and including this step."""
+        return [verdict for step in self.steps[: self.n] for verdict in step.verdicts]
+
+    @cached_property
+    def page(self) -> Page | None:
+        return self._page_of(self.step)
+
+    @cached_property
+    def previous_page(self) -> Page | None:
+        return self._page_of(self.steps[self.n - 2]) if self.n > 1 else None
+
+    def _page_of(self, step: Step | None) -> Page | None:
+        if step is None or step.observed is None:
+            return None
+        try:
+            return Page.model_validate_json(self.read(step.observed.page))
+        except (Fault, ValueError):
+            return None
+
+    def content(self, blob: Blob) -> str:
+        """Still to be passed through `line` or `block`."""
+        try:
+            if blob.sha256 not in self._contents:
+                self._contents[blob.sha256] = self.read(blob).decode(errors="replace")
+            return self._contents[blob.sha256]
+        except Fault:
+            return f"(blob {blob.sha256} is missing from the store, or damaged)"
+
+    def request(self, call: ev.Called) -> str:
+        """Like `content`."""
+        try:
+            whole = self.view.request(call, self.read) if call.continues else self.read(call.request)
+            return whole.decode(errors="replace")
+        except Fault:
+            return "(a part of this request is missing from the store)"
+
+    def line(self, outside: str, most: int = 400) -> str:
+        return text.one_line(self._passwords.masked_start(outside, most * 4 + 1), most)
+
+    def block(self, outside: str) -> str:
+        shortened = text.abridged(self.masked(outside), _MOST_CHARACTERS, _MOST_LINES, "enter shows them all")
+        return text.clean(shortened).rstrip("\n")
+
+    def lines(self, outside: str, most: int = 4000) -> list[str]:
+        """The start of a long text, without its blank lines and rulers."""
+        lines = text.clean(self._passwords.masked_start(outside, most)).split("\n")
+        return [line.rstrip() for line in lines if line.strip(" -=_")]
+
+    def masked(self, outside: str) -> str:
+        return self._passwords.masked(outside)
+
+    @cached_property
+    def _passwords(self) -> Passwords:
+        return Passwords(self.passwords)

@@ -1,0 +1,85 @@
+"""Probabilities as bars: of one answer, or of several models' answers side by side."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from rich.text import Text
+
+from stepscope.log import events as ev
+from stepscope.log.fold import Step
+from stepscope_tui import text
+from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.views.rows import bar, cell
+
+RIVAL = 0.005
+"""Less would show as 0%."""
+_FEWEST = 4
+"""Options shown even at 0%."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """To one question."""
+
+    who: str
+    chosen: str | None
+    shares: dict[str, float]
+
+
+def voices(moment: Moment, step: Step) -> list[tuple[str, ev.Decided]]:
+    """Who answered what: a model that was unsure, the answer that counted, and a second opinion."""
+    made = [each for each in (step.escalated, step.decided) if each]
+    found = [
+        ("a person" if each.by == "person" else each.model or moment.attempt.model, each) for each in made
+    ]
+    if (opinion := moment.opinion) and opinion.decided:
+        found.append((opinion.model, opinion.decided))
+    return [(text.one_line(who, 40), decided) for who, decided in found]
+
+
+def rows(
+    answers: Sequence[Answer], label: Callable[[str], Text], width: int, most: int, always: str | None = None
+) -> list[Text]:
+    """The likeliest options, and always those chosen."""
+    keys = _ranked(answers, most, always)
+    if len(answers) == 1:
+        (only,) = answers
+        return [option(label(key), only.shares.get(key), key == only.chosen, width) for key in keys]
+    each = max(8, min(width * 3 // 5 // len(answers), 22))
+    room = width - each * len(answers)
+    drawn = [Text.assemble(" " * room, *(cell(f" {it.who}", each, "text.bold") for it in answers))]
+    for key in keys:
+        name = label(key)
+        name.stylize_before("text.bold" if any(key == it.chosen for it in answers) else "muted")
+        drawn.append(Text.assemble("  ", cell(name, room - 2), *(_column(it, key, each) for it in answers)))
+    return drawn
+
+
+def option(label: Text, share: float | None, chosen: bool, width: int) -> Text:
+    room = max(6, (width - 7) * 2 // 5)
+    label.stylize_before("text.bold" if chosen else "muted")
+    return Text.assemble(
+        ("▶ " if chosen else "  ", "accent.bold"),
+        cell(label, width - 8 - room),
+        " ",
+        bar(share, room, "accent" if chosen else "rival"),
+        cell(text.percent(share), 5, "accent.bold" if chosen else "muted", right=True),
+    )
+
+
+def _column(answer: Answer, key: str, width: int) -> Text:
+    share, chosen = answer.shares.get(key), key == answer.chosen
+    drawn = bar(share, width - 7, "accent" if chosen else "rival")
+    figure = cell(text.percent(share), 4, "accent.bold" if chosen else "muted", right=True)
+    return Text.assemble((" ▶" if chosen else "  ", "accent.bold"), figure, " ", drawn)
+
+
+def _ranked(answers: Sequence[Answer], most: int, always: str | None) -> list[str]:
+    best: dict[str, float] = {}
+    for answer in answers:
+        best |= {key: max(share, best.get(key, 0)) for key, share in answer.shares.items()}
+    likeliest = sorted(best, key=lambda key: -best[key])[:most]
+    likeliest[_FEWEST:] = [key for key in likeliest[_FEWEST:] if best[key] >= RIVAL]
+    needed = [key for key in dict.fromkeys([*(each.chosen for each in answers), always]) if key is not None]
+    others = [key for key in likeliest if key not in needed][: max(0, most - len(needed))]
+    return [key for key in dict.fromkeys([*likeliest, *needed]) if key in needed or key in others]

@@ -1,0 +1,152 @@
+"""The signs and words for each state, so that none rests on colour alone."""
+
+import time
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from stepscope.log import events as ev
+from stepscope.log.fold import Step, Summary
+from stepscope.log.outcomes import Outcome, RunStatus
+from stepscope.store.reader import Run
+from stepscope_tui import text
+from stepscope_tui.monitor.state import step_markers
+from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.totals import Totals
+from stepscope_tui.monitor.views.rows import cell
+
+OUTCOME_INKS = {Outcome.PASSED: "good", Outcome.FAILED: "bad", Outcome.INVALID: "warn", None: "muted"}
+HELD = Text.assemble((" HELD ", "warn.chip"))
+SCRIPTED = Text.assemble(("scripted", "warn"))
+
+_STATUSES = {
+    RunStatus.RUNNING: ("●", "LIVE", "accent"),
+    RunStatus.FINISHED: ("■", "FINISHED", "good"),
+    RunStatus.INTERRUPTED: ("⊘", "INTERRUPTED", "warn"),
+    RunStatus.COST_LIMIT: ("$", "COST LIMIT", "warn"),
+    RunStatus.FAILED: ("✗", "FAILED", "bad"),
+}
+_SPINNER = "◐◓◑◒"
+TURNS = 5
+"""Of the spinner, in a second."""
+
+
+def status(run: Run) -> tuple[str, str]:
+    """The words and the ink."""
+    sign, word, ink = _STATUSES[run.status]
+    return f"{sign} {word}", ink
+
+
+def attempt_mark(attempt: Summary, running: bool, seconds: float | None = None) -> Text:
+    """In playback the spinner turns by `seconds`."""
+    if running and attempt.held:
+        return Text("‖", "warn.bold")
+    if running:
+        turns = int((time.monotonic() if seconds is None else seconds) * TURNS)
+        return Text(_SPINNER[turns % len(_SPINNER)], "accent.bold")
+    outcome = attempt.outcome if attempt.ended_at is not None else Outcome.INVALID
+    return Text(text.MARKS[outcome], f"{OUTCOME_INKS[outcome]}.bold")
+
+
+def reason(attempt: Summary) -> str:
+    """Of an attempt that is not running. One that never ended lost its engine."""
+    if attempt.imported_from and attempt.reason == "done":
+        return "claims done"
+    return attempt.reason.replace("_", " ") if attempt.reason else "interrupted"
+
+
+def outcome(attempt: Summary) -> Text:
+    """Of an attempt that is not running."""
+    if attempt.ended_at is None:
+        return Text.assemble((" ⊘ INTERRUPTED ", "warn.chip"))
+    ink, word = OUTCOME_INKS[attempt.outcome], (attempt.outcome or "not graded").upper()
+    return Text.assemble(
+        (f" {text.MARKS[attempt.outcome]} {word} ", f"{ink}.chip"), (f" {reason(attempt)}", f"{ink}.bold")
+    )
+
+
+def state(attempt: Summary, running: bool, most: int) -> Text:
+    """A few words for a list: the budget used, or how it ended."""
+    helped = f"{step_markers.TAUGHT} " if attempt.teacher else "✎ " * attempt.assisted
+    flags = Text.assemble((helped, "rival.bold"), ("↻ " * attempt.regraded, "link.bold"))
+    blocks = Text.assemble(
+        (f"!{attempt.blocks} " if attempt.blocks else "", "warn.bold"),
+        (f"{step_markers.ESCALATED}{attempt.escalated} " if attempt.escalated else "", "rival.bold"),
+    )
+    if running and attempt.held:
+        forms = [HELD]
+    elif running and attempt.retry_cause:
+        forms = [Text("retry wait", "warn.bold"), Text("retry", "warn.bold")]
+    elif running:
+        used = attempt.actions if attempt.kind == "browser" else attempt.steps
+        # A teacher has the limit anew, so the attempt's total is no share of it.
+        limit = "" if attempt.step_limit is None or attempt.teacher else f"/{attempt.step_limit}"
+        forms = [Text.assemble((str(used), "accent.bold"), (limit, "accent"))]
+    elif attempt.outcome is Outcome.PASSED:
+        took = attempt.seconds
+        seconds = text.UNKNOWN if took is None else f"{took:.1f}s" if took < 100 else text.clock(took)
+        steps = text.steps(attempt)
+        words = [f"{steps} {seconds}", steps] if attempt.score is None else [f"score {attempt.score:.3g}"]
+        forms = [Text(each, "muted") for each in words]
+    else:
+        ink = OUTCOME_INKS[attempt.outcome] if attempt.ended_at is not None else "warn"
+        said = reason(attempt)
+        forms = [Text("not graded" if attempt.outcome is None and said == "done" else said, ink)]
+        if attempt.score is not None:
+            score = f"score {attempt.score:.3g}"
+            forms = [
+                Text(f"{forms[0]}, {score}", ink),
+                Text(score, ink) if attempt.kind == "classify" else forms[0],
+            ]
+    wholes = [Text.assemble(flags, blocks, form) for form in forms]
+    return next((whole for whole in wholes if whole.cell_len <= most), Text.assemble(flags, forms[-1]))
+
+
+def name(entry: Summary | ev.Planned, *, setup: bool) -> str:
+    """Without the label of a scripted model, and without a name that only repeats that label."""
+    model = "" if entry.scripted and entry.model in ("script", "scripted") else text.one_line(entry.model, 60)
+    return model + (f"+{text.one_line(entry.setup, 60)}" if setup and entry.setup != "plain" else "")
+
+
+def contestant(entry: Summary | ev.Planned, most: int, *, setup: bool = True, ink: str = "muted") -> Text:
+    """The name gives way, since "scripted" must never be cut."""
+    named, label = name(entry, setup=setup), SCRIPTED if entry.scripted else Text()
+    room = min(cell_len(named), most - (label.cell_len + 1 if label else 0))
+    return Text(" ").join(part for part in (label, cell(named, room, ink)) if part)
+
+
+def verdict(judged: ev.Judged) -> Text:
+    sign, ink = step_markers.VERDICTS[judged.verdict]
+    words = f"{sign} {judged.verdict}" + (f" ({judged.opinion})" if judged.opinion else "")
+    if judged.probabilities and "done" in judged.probabilities:
+        words += f" (done {text.percent(judged.probabilities['done'])})"
+    return Text.assemble((text.one_line(judged.hook, 24), "text.bold"), " ", (words, f"{ink}.bold"))
+
+
+def sign(moment: Moment, step: Step) -> step_markers.Sign | None:
+    """Of a step that is worth jumping to."""
+    if step.n in moment.found:
+        return "*", "good"
+    return ("◆", "link") if step.n in moment.notes else step_markers.of_step(step)
+
+
+def cost(totals: Totals, at_least: str = "≥") -> str:
+    if totals.unpriced:
+        return text.UNKNOWN
+    return (at_least if totals.unknown_costs else "") + text.money(totals.known_cost_usd)
+
+
+def spent_by(attempt: Summary, step: Step) -> str:
+    """Up to and including the step. An import states only its total."""
+    if attempt.imported_from:
+        return text.cost(attempt)
+    return ("≥" if step.unknown_costs else "") + text.money(step.known_cost_usd)
+
+
+def shares(decided: ev.Decided) -> Text:
+    """The probability of the operation and then of its target, as far as they are known."""
+    if decided.probability is None:
+        return Text()
+    of_target = decided.targets.get(decided.target_key or "")
+    then = "" if of_target is None else f" · {text.percent(of_target)}"
+    return Text.assemble((text.percent(decided.probability), "accent.bold"), (then, "accent"))

@@ -1,0 +1,148 @@
+"""The one widget that every part of the screen is drawn with. It styles only the rows in view."""
+
+from collections.abc import Callable, Sequence
+from itertools import groupby
+
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual import on
+from textual.events import MouseScrollDown, MouseScrollUp
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from stepscope_tui.monitor import theme
+from stepscope_tui.monitor.views.rows import Sheet
+
+Draw = Callable[[int, int], Sheet]
+"""Given the width and the height."""
+
+_BLANK = Sheet.of([])
+
+
+class Pane(ScrollView, can_focus=False, inherit_bindings=False):
+    ALLOW_SELECT = False
+
+    class Wheeled(Message):
+        """The user has turned the mouse wheel over a pane."""
+
+    def __init__(self, id: str, classes: str = "") -> None:
+        super().__init__(id=id, classes=classes)
+        self.auto_links = False
+        self._draw: Draw = lambda _width, _height: _BLANK
+        self._sheet = _BLANK
+        self._subject: object = None
+        self._sought = ""
+        self._drawn: dict[int, tuple[Text, Strip]] = {}
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._restyle())
+
+    def on_resize(self) -> None:
+        self._restyle()
+        self._lay_out(refocus=True)
+
+    @on(MouseScrollDown)
+    @on(MouseScrollUp)
+    def _wheeled(self) -> None:
+        self.post_message(self.Wheeled())
+
+    def show(self, draw: Draw, subject: object = None) -> None:
+        """Draw anew. The scroll position holds until `subject` changes or the sheet has a new focus."""
+        self._draw = draw
+        fresh, self._subject = subject != self._subject, subject
+        if fresh:
+            self._scroll(0)
+        self._lay_out(refocus=fresh)
+
+    def show_line(self, draw: Callable[[int], Text]) -> None:
+        self.show(lambda width, _: Sheet.of([draw(width)]))
+
+    def highlight(self, sought: str) -> None:
+        if sought != self._sought:
+            self._sought = sought
+            self._restyle()
+
+    def turn(self, direction: int) -> None:
+        """Scroll by half a page."""
+        self._scroll(self.scroll_offset.y + direction * max(1, self.size.height // 2))
+
+    def slide(self, rows: int) -> bool:
+        """Scroll, and say whether there was anywhere to go."""
+        before = self.scroll_offset.y
+        self._scroll(before + rows)
+        return self.scroll_offset.y != before
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """A pane without border or padding needs none of Textual's framing, which copies each row."""
+        if any(self.styles.gutter):
+            return super().render_lines(crop)
+        strips, ground = [self.render_line(y) for y in crop.line_range], self.background_colors[1]
+        for line_filter in self.get_line_filters():
+            strips = [strip.apply_filter(line_filter, ground) for strip in strips]
+        return [strip.crop(*crop.column_span) for strip in strips]
+
+    def render_line(self, y: int) -> Strip:
+        index = y + self.scroll_offset.y
+        if index >= self._sheet.length:
+            return Strip.blank(self.size.width, self.rich_style)
+        if index not in self._drawn:
+            self._keep(index, self._sheet.row(index), self.size.width, self.rich_style)
+        return self._drawn[index][1]
+
+    def _keep(self, index: int, row: Text, width: int, ground: Style) -> None:
+        marked = Text.assemble(row) if row.style or self._sought else row
+        if self._sought:
+            marked.highlight_words([self._sought], "warn.chip", case_sensitive=False)
+        segments = Segment.adjust_line_length(list(marked.render(theme.console(self.app.theme))), width)
+        self._drawn[index] = row, Strip(Segment.apply_style(segments, ground), width)  # each strip is costly
+
+    def _restyle(self) -> None:
+        self._drawn.clear()
+        self.refresh()
+
+    def _lay_out(self, *, refocus: bool) -> None:
+        width, height = self.scrollable_content_region.size
+        if width < 1 or height < 1:
+            return
+        before, self._sheet = self._sheet, self._draw(width, height)
+        if before.length != self._sheet.length:
+            self.virtual_size = Size(0, self._sheet.length)
+            self._scroll(self.scroll_offset.y)
+        focus = self._sheet.focus
+        if refocus or focus[:1] != before.focus[:1] or not set(focus) <= set(before.focus):
+            self._bring_into_view(focus, height)
+        # Repainting is the costly part, so only the rows that differ are.
+        drawn, self._drawn, top = self._drawn, {}, self.scroll_offset.y
+        changed = [index for index in drawn if index >= self._sheet.length]
+        ground, whole_width = self.rich_style, self.size.width
+        for index in range(top, min(top + height, self._sheet.length)):
+            row, old = self._sheet.row(index), drawn.get(index)
+            if old and (old[0] is row or (old[0] == row and old[0].style == row.style)):
+                self._drawn[index] = old
+            else:
+                self._keep(index, row, whole_width, ground)
+                changed.append(index)
+        rows = sorted(index - top for index in changed if 0 <= index - top < height)
+        # Neighbours as one region, since Textual does much work for each.
+        blocks = [list(block) for _, block in groupby(enumerate(rows), lambda at: at[1] - at[0])]
+        if blocks:
+            self.refresh(*(Region(0, block[0][1], whole_width, len(block)) for block in blocks))
+
+    def _bring_into_view(self, rows: Sequence[int], height: int) -> None:
+        if not rows:
+            return
+        first = last = rows[0]
+        for row in rows:
+            if max(last, row) - min(first, row) < height:
+                first, last = min(first, row), max(last, row)
+        margin = min(2, (height - 1 - (last - first)) // 2)
+        top = min(max(self.scroll_offset.y, last + margin + 1 - height), first - margin)
+        self._scroll(top + -top % self._sheet.stride)
+
+    def _scroll(self, y: int) -> None:
+        y = max(0, min(y, self._sheet.length - self.size.height))
+        if y != self.scroll_y:
+            self.scroll_to(y=y, animate=False, force=True, immediate=True)

@@ -1,0 +1,82 @@
+"""The tabbed panel: the right pane of a wide screen, and all but the attempt list on a narrow one."""
+
+from collections.abc import Callable
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.containers import Container
+from textual.content import Content
+
+from stepscope.log.fold import Summary
+from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.views.artifact import artifact_tab
+from stepscope_tui.monitor.views.diff import diff_tab
+from stepscope_tui.monitor.views.item import item_tab
+from stepscope_tui.monitor.views.output import ledger_tab, output_tab
+from stepscope_tui.monitor.views.page import page_tab
+from stepscope_tui.monitor.views.request import request_tab
+from stepscope_tui.monitor.views.rows import Sheet, message
+from stepscope_tui.monitor.views.step import step_pane
+from stepscope_tui.monitor.views.timeline import step_list
+from stepscope_tui.monitor.widgets.pane import Pane
+from stepscope_tui.monitor.widgets.screenshot import image_widget, picture
+
+
+def _no_screenshot(_moment: Moment, width: int, height: int) -> Sheet:
+    return message(width, height, "No screenshot of this step", "Page shows what the model saw.")
+
+
+VIEWS: dict[str, Callable[[Moment, int, int], Sheet]] = {
+    "Step": step_pane,
+    "Page": page_tab,
+    "Screenshot": _no_screenshot,
+    "Item": item_tab,
+    "Diff": diff_tab,
+    "Artifact": artifact_tab,
+    "Output": output_tab,
+    "Request": request_tab,
+    "Ledger": ledger_tab,
+    "All": step_list,
+}
+_BY_KIND = {
+    "browser": ["Page", "Screenshot", "Request"],
+    "coding": ["Diff", "Output", "Request", "Ledger"],
+    "classify": ["Item", "Request"],
+    "artifact": ["Artifact", "Output", "Request"],
+}
+
+
+def tab_names(attempt: Summary, *, narrow: bool) -> list[str]:
+    names = _BY_KIND.get(attempt.kind, ["Output", "Request"])
+    if attempt.imported_from:  # few files hold a diff
+        names = ["Output", "Diff", "Request"]
+    return ["Step", *names, "All"] if narrow else names
+
+
+class Tabs(Container):
+    def compose(self) -> ComposeResult:
+        self.pane, self._image = Pane("tab"), image_widget()()
+        self._frame = Container(self._image, id="picture")
+        self._pictured: object = None
+        self._title = ""
+        yield self.pane
+        yield self._frame
+
+    def show(self, moment: Moment, names: list[str], name: str) -> None:
+        # The open tab is in capitals, which needs no colour.
+        title = "  ".join(
+            f"[b $primary]{each.upper()}[/]"
+            if each == name
+            else f"[@click=screen.open_tab('{each}')]{each}[/]"
+            for each in names
+        )
+        if title != self._title:  # setting it repaints the whole panel
+            self._title, self.border_title = title, Content.from_markup(title)
+        step = moment.step
+        pictured = (step.screenshot, step.decided) if step and name == "Screenshot" else None
+        if pictured != self._pictured:
+            self._pictured, self._image.image = pictured, picture(moment) if pictured else None
+        self.set_class(self._image.image is not None, "-pictured")
+        # A diff grows from step to step, so the reader keeps their place in it.
+        subject = moment.attempt.id, name, name in ("Diff", "All") or moment.n
+        self.pane.show(partial(VIEWS[name], moment), subject)

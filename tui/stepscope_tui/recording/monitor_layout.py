@@ -1,0 +1,46 @@
+"""The monitor layout: the real monitor, stood still at each frame's time."""
+
+import asyncio
+import operator
+from collections.abc import Iterable, Sequence
+
+from rich.text import Text
+
+from stepscope.store.reader import Store
+from stepscope_tui.monitor.screens.playback import PlayingScreen
+from stepscope_tui.recording.captions import speed_label, stopwatch
+from stepscope_tui.recording.terminal import Terminal, headless_monitor, screen_rows
+from stepscope_tui.recording.video import Video
+
+COLUMNS, ROWS, CELL_WIDTH = 160, 42, 10
+
+
+class Screen:
+    def __init__(self, store: Store, attempt_ids: Sequence[str], speed: float) -> None:
+        self._store, self._ids, self._speed = store, list(dict.fromkeys(attempt_ids)), speed
+
+    def play(self, clocks: Iterable[float], video: Video) -> None:
+        asyncio.run(self._play(clocks, video))
+
+    async def _play(self, clocks: Iterable[float], video: Video) -> None:
+        app = headless_monitor(self._store.path, attempt_ids=self._ids)
+        terminal = Terminal(COLUMNS, ROWS, CELL_WIDTH)
+        command = Text.assemble(
+            ("$ ", "accent.bold"), ("stepscope replay ", "text.bold"), (" ".join(self._ids), "muted")
+        )
+        async with app.run_test(size=(COLUMNS, ROWS)) as pilot:
+            await pilot.pause()
+            screen = app.screen
+            assert isinstance(screen, PlayingScreen)
+            reels = screen.player.reels
+            terminal.title(command, speed_label(self._speed, all(reel.timed for reel in reels)))
+            shown_time, shown = "", [reel.at(0) for reel in reels]
+            for clock in clocks:
+                time, moments = stopwatch(clock), [reel.at(clock) for reel in reels]
+                # A reel gives the very same moment until something happens.
+                if time != shown_time or any(map(operator.is_not, moments, shown)):
+                    shown_time, shown = time, moments
+                    screen.show_at(clock, self._speed)
+                    await pilot.pause()
+                    terminal.show(screen_rows(app))
+                video.add(terminal.canvas)

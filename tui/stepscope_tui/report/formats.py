@@ -1,0 +1,120 @@
+"""Prints a report in each format. Names from a suite stay text in all of them."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Callable
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from stepscope.analysis.records import Claims, Report, Row
+from stepscope.data import Json
+from stepscope.text import inert
+from stepscope_tui import text
+from stepscope_tui.report import classify_tables
+from stepscope_tui.report.plot import plots
+from stepscope_tui.report.table import Table
+from stepscope_tui.report.tables import headings, tables
+
+_WIDTH_OF_A_FILE = 200
+_IF_ANY = ("taken_over", "imported", "ranked_by", "rank")
+
+
+def _console() -> Console:
+    return Console(width=None if sys.stdout.isatty() else _WIDTH_OF_A_FILE)
+
+
+def print_table(table: Table) -> None:
+    console = _console()
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for position, name in enumerate(table.header):
+        grid.add_column(
+            Text(text.clean(name)), justify="left" if position < table.labels else "right", overflow="fold"
+        )
+    for row in table.rows:
+        grid.add_row(*(Text(text.one_line(cell)) for cell in row))
+    if table.title:
+        console.print(Text(f"\n{text.one_line(table.title)}", "bold"))
+    console.print(grid)
+    for note in table.notes:
+        console.print(Text(text.one_line(note, 1000), "dim"))
+
+
+def print_tables(report: Report) -> None:
+    console = _console()
+    console.print()
+    for heading in headings(report):
+        console.print(Text(text.one_line(heading), "bold"))
+    for table in tables(report):
+        print_table(table)
+    for plot in plots(report):
+        console.print(Text(f"\n{text.one_line(plot.title)}", "bold"), Text("\n".join(plot.lines)), sep="\n")
+    for warning in report.warnings:
+        console.print(Text(f"Warning: {text.one_line(warning, 1000)}", "yellow"))
+
+
+def _print_json(report: Report) -> None:
+    print(json.dumps(report.model_dump(mode="json"), indent=2))
+
+
+def _print_csv(report: Report) -> None:
+    first = ["model", "setup", "kind"]
+    apart = ["pass_interval", "groups", "claims", *_IF_ANY]
+    columns = [*first, *(name for name in Row.model_fields if name not in first + apart)]
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    further = [_further_cells(report, row) | {"warnings": report.warnings} for row in report.rows]
+    further_columns = list(dict.fromkeys(name for cells in further for name in cells if name != "warnings"))
+    further_columns += ["warnings"] if report.warnings else []
+    writer.writerow([*columns, "pass_rate_low", "pass_rate_high", *Claims.model_fields, *further_columns])
+    for row, more in zip(report.rows, further, strict=True):
+        cells = [getattr(row, name) for name in columns] + list(row.pass_interval or (None, None))
+        cells += [getattr(row.claims, name, None) for name in Claims.model_fields]
+        writer.writerow(map(_csv_cell, [*cells, *map(more.get, further_columns)]))
+
+
+def _further_cells(report: Report, row: Row) -> Json:
+    """Columns that only some reports have. They come last, so that the others keep their places."""
+    cells = classify_tables.cells(report, row.name) if row.kind == "classify" else {}
+    for name in _IF_ANY:
+        if any(getattr(other, name) for other in report.rows):
+            cells[name] = getattr(row, name)
+    for found in report.calibrations:
+        if (found.name, found.kind) == (row.name, row.kind):
+            figures = found.model_dump(mode="json", include={"ece", "brier", "bins", "thresholds"})
+            cells |= {f"{found.hook}_{name}" if found.hook else name: v for name, v in figures.items()}
+    return cells
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, dict | list):
+        return json.dumps(value)
+    return inert(text.one_line(value)) if isinstance(value, str) else value
+
+
+def _print_markdown(report: Report) -> None:
+    def escaped(words: str) -> str:
+        return re.sub(r"[\\`*\[\]|&~]|(?<!\w)_|_(?!\w)", r"\\\g<0>", text.one_line(words, 1000)).replace(
+            "<", "&lt;"
+        )
+
+    blocks = [f"## {escaped(heading)}" for heading in headings(report)]
+    for table in tables(report):
+        rule = [":--" if position < table.labels else "--:" for position in range(len(table.header))]
+        lines = [map(escaped, table.header), rule, *(map(escaped, row) for row in table.rows)]
+        blocks += [f"### {escaped(table.title)}", "\n".join(f"| {' | '.join(cells)} |" for cells in lines)]
+        blocks += map(escaped, table.notes)
+    for plot in plots(report):  # indented, since a name could close a fence
+        blocks += [f"### {escaped(plot.title)}", "\n".join(f"    {line}" for line in plot.lines)]
+    print("\n\n".join([*blocks, *(f"**Warning:** {escaped(warning)}" for warning in report.warnings)]))
+
+
+PRINTERS: dict[str, Callable[[Report], None]] = {
+    "table": print_tables,
+    "json": _print_json,
+    "csv": _print_csv,
+    "md": _print_markdown,
+}

@@ -1,0 +1,20 @@
+"""An artifact's form on disk: escaped text inside a page of ours, which plays it in a sandboxed frame.
+
+A host that sets no headers therefore has no file that would run a model's code unconfined.
+"""
+
+from stepscope_adapters.chromium.artifacts import security_policy
+from stepscope_tui.report.site.markup import Outline, templates
+
+_CASING = templates().get_template("casing.html")
+
+
+def encase(artifact: bytes) -> bytes:
+    return _CASING.render(policy=security_policy, artifact=artifact.decode()).encode()
+
+
+def uncase(page: bytes) -> bytes | None:
+    """The artifact's exact bytes, or None unless `page` is just what `encase` makes of them."""
+    frames = Outline(page).frames
+    artifact = frames[0].get("srcdoc", "").encode() if frames else b""
+    return artifact if encase(artifact) == page else None

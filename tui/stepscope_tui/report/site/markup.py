@@ -1,0 +1,34 @@
+"""Fills in the site's templates, and reads the safety rules back out of a page."""
+
+from html.parser import HTMLParser
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+
+def templates() -> Environment:
+    return Environment(
+        loader=PackageLoader("stepscope_tui.report.site"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+
+
+class Outline(HTMLParser):
+    """The attributes of a page's frames, and the policies that it sets for itself."""
+
+    def __init__(self, page: bytes) -> None:
+        super().__init__()
+        self.frames: list[dict[str, str]] = []
+        self.policies: list[str] = []
+        self.feed(page.decode(errors="replace"))
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        # Of a repeated attribute, browsers take the first.
+        attributes = {name: value or "" for name, value in reversed(attrs)}
+        if tag == "iframe":
+            self.frames.append(attributes)
+        elif tag == "meta" and attributes.get("http-equiv", "").lower() == "content-security-policy":
+            self.policies.append(attributes.get("content", ""))

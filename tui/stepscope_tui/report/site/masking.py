@@ -1,0 +1,37 @@
+"""Keeps typed passwords and this machine's paths out of a publication."""
+
+import re
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import stepscope
+import stepscope_adapters
+import stepscope_tui
+from stepscope.masking.passwords import Passwords
+
+_HOME = re.compile(r"/(?:home|Users)/[^/]+")
+
+
+class Mask:
+    def __init__(self, passwords: Iterable[str], folders: Iterable[Path]) -> None:
+        """`folders` are those that the run used; the usual ones of this machine are added."""
+        self.passwords = Passwords(passwords)
+        installed = [
+            Path(package.__path__[0]).parent for package in (stepscope, stepscope_adapters, stepscope_tui)
+        ]
+        usual = Path.home(), Path(tempfile.gettempdir()), Path(sys.prefix), *installed
+        given = {form for folder in (*folders, *usual) for form in (folder.absolute(), folder.resolve())}
+        given |= {Path(home[0]) for folder in given if (home := _HOME.match(str(folder)))}
+        paths = sorted((str(folder) for folder in given if folder.name), key=len, reverse=True)
+        # Not as the end of a URL or a tag, but after a line break in JSON.
+        self._folders = re.compile(
+            rf"(?:(?<![\w.<-])|(?<=\\[nt]))(?:{'|'.join(map(re.escape, paths))})(?![\w-])"
+        )
+
+    def __call__(self, text: str) -> str:
+        return self._folders.sub("…", self.passwords.masked(text))
+
+    def finds_password(self, content: bytes) -> bool:
+        return self.passwords.found_in(content.decode(errors="replace"))

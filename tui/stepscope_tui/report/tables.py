@@ -1,0 +1,198 @@
+"""Lays a report out as tables and notes of plain text, which each format then escapes in its own way."""
+
+from collections.abc import Iterator, Sequence
+
+from stepscope.analysis.records import ControlResult, Pair, Report, Row, Tally
+from stepscope_tui import text
+from stepscope_tui.report import assist_tables, calibration_tables, classify_tables, intervals
+from stepscope_tui.report.table import Table
+
+
+def headings(report: Report) -> list[str]:
+    return [
+        f"Run {run.id} of {run.suite}: {run.status.replace('_', ' ')}"
+        + (f" ({run.detail})" if run.detail else "")
+        for run in report.runs
+    ]
+
+
+def tables(report: Report) -> Iterator[Table]:
+    for kind in dict.fromkeys(row.kind for row in report.rows):
+        rows = [row for row in report.rows if row.kind == kind]
+        yield _results(kind, rows)
+        if any(row.groups for row in rows):
+            yield _groups(rows)
+        if kind == "coding":
+            if any(row.passed or row.failed for row in rows):
+                yield _claims(rows)
+            yield _effort(rows)
+    yield from classify_tables.tables(report)
+    yield from calibration_tables.tables(report)
+    yield from assist_tables.tables(report)
+    if scored := [control for control in report.controls if control.score is not None]:
+        yield _controls(scored)
+    if report.pairs:
+        yield _pairs(report.pairs, {row.name: _name(row) for row in report.rows})
+
+
+def _name(row: Row) -> str:
+    return text.model_label(row.name, row.scripted)
+
+
+def _rates(tally: Tally) -> list[str]:
+    rate = text.percent(tally.pass_rate)
+    if tally.pass_rate is not None and tally.pass_interval:
+        rate = intervals.percent(tally.pass_rate, *tally.pass_interval)
+    return [f"{tally.passed}/{tally.passed + tally.failed}", rate, text.percent(tally.strict_pass_rate)]
+
+
+_RATES = ["Passed", "Pass rate\n(95% CI)", "Strict"]
+
+
+def _results(kind: str, rows: Sequence[Row]) -> Table:
+    scored = any(row.mean_score is not None for row in rows)
+    cells = [
+        [
+            _name(row),
+            *_rates(row),
+            text.number(row.mean_score, "{:.3g}") if scored else str(row.false_done),
+            str(row.invalid),
+            _cost(row),
+            text.money(row.cost_per_pass),
+        ]
+        for row in rows
+    ]
+    header = [
+        "Contestant",
+        *_RATES,
+        "Mean\nscore" if scored else "False\ndone",
+        "Invalid",
+        "Cost",
+        "Per\npass",
+    ]
+    notes = [note for row in rows if (note := _note(row))]
+    if any(row.interval_method != "wilson" and row.pass_rate is not None for row in rows):
+        notes.append("Repeats are averaged per task first, and the interval is over tasks.")
+    ranked = ", ranked by the strict rate" if rows[0].ranked_by else ""
+    return Table(f"{kind.capitalize()} tasks{ranked}", header, cells, notes)
+
+
+def _cost(row: Row) -> str:
+    if row.imported and not row.known_cost_usd:  # a file that states no cost gives no lower bound either
+        return text.money(row.cost_usd)
+    return text.spent(row.known_cost_usd, row.unknown_costs)
+
+
+def _note(row: Row) -> str:
+    def by_reason(reasons: dict[str, int]) -> str:
+        return ", ".join(f"{count} {reason}" for reason, count in reasons.items())
+
+    noun = {"browser": "decision", "classify": "item"}.get(row.kind, "turn") + "s" * (row.median_steps != 1)
+    steps = f"{text.number(row.median_steps, '{:g}')} {noun}"
+    tokens = f"{text.number(row.input_tokens)} tokens in, {text.number(row.output_tokens)} out"
+    identical = f"identical output on {row.identical_tasks} of {row.repeated_tasks} repeated tasks"
+    parts = [
+        row.median_seconds is not None and f"median {text.duration(row.median_seconds)} and {steps}",
+        (row.input_tokens != 0 or row.output_tokens != 0) and tokens,
+        row.failed and f"failed: {by_reason(row.failed_by_reason)}",
+        row.gave_up_before_any_action and f"{row.gave_up_before_any_action} gave up before any action",
+        row.invalid and f"invalid: {by_reason(row.invalid_by_reason)}",
+        row.ungraded and f"{row.ungraded} not graded",
+        row.taken_over and f"{row.taken_over} taken over by a teacher, and counted as failed",
+        row.assisted > row.taken_over and f"{row.assisted - row.taken_over} assisted, and not counted",
+        row.regraded and f"{row.regraded} regraded",
+        row.repeated_tasks and identical,
+        row.protocol and f"{row.protocol} protocol, text helper {row.text_helper}",
+        row.cost_sources and f"cost from: {', '.join(row.cost_sources)}",
+    ]
+    said = "; ".join(part for part in parts if isinstance(part, str))
+    return said and f"{_name(row)}: {said}"
+
+
+def _controls(controls: Sequence[ControlResult]) -> Table:
+    cells = [[control.task, control.control, text.number(control.score, "{:g}")] for control in controls]
+    return Table("Controls", ["Task", "Control", "Score"], cells, labels=2)
+
+
+def _groups(rows: Sequence[Row]) -> Table:
+    cells = [
+        [_name(row), group, *_rates(tally), str(tally.invalid)]
+        for row in rows
+        for group, tally in row.groups.items()
+    ]
+    return Table("By group", ["Contestant", "Group", *_RATES, "Invalid"], cells, labels=2)
+
+
+def _claims(rows: Sequence[Row]) -> Table:
+    cells = []
+    for row in rows:
+        if claims := row.claims:
+            counts = (
+                claims.right_at_first_claim,
+                claims.right_at_end,
+                claims.ended_on_limit,
+                claims.used_skill,
+            )
+            wrong = (
+                f"{claims.wrong_pass_verdicts}/{claims.pass_verdicts}"
+                if claims.pass_verdicts
+                else text.UNKNOWN
+            )
+            cells.append([_name(row), *(f"{count}/{row.passed + row.failed}" for count in counts), wrong])
+    header = [
+        "Contestant",
+        "Right at\nfirst claim",
+        "Right at\nthe end",
+        "Ended on\na limit",
+        "Skill\nused",
+        "PASS\nwrong",
+    ]
+    return Table("Claims of done", header, cells)
+
+
+def _effort(rows: Sequence[Row]) -> Table:
+    cells = [
+        [
+            _name(row),
+            str(row.attempts),
+            text.money(row.mean_cost_usd),
+            text.number(row.mean_steps, "{:.1f}"),
+            text.duration(row.mean_seconds),
+            text.number(row.claims.cost_ratio_to_plain if row.claims else None, "{:.2f}×"),
+        ]
+        for row in rows
+    ]
+    header = ["Contestant", "Attempts", "Mean\ncost", "Mean\nturns", "Mean\ntime", "Cost to\nplain"]
+    return Table("Effort", header, cells)
+
+
+def _pairs(pairs: Sequence[Pair], names: dict[str, str]) -> Table:
+    several_kinds = len({pair.kind for pair in pairs}) > 1
+    header = ["A", "B", "Tasks", "A\nonly", "B\nonly", "p", "Holm p"]
+    cells = [
+        [
+            names[pair.a],
+            names[pair.b],
+            f"{pair.tasks}" + f" {pair.kind}" * several_kinds + ", strict" * pair.strict,
+            str(pair.a_only),
+            str(pair.b_only),
+            f"{pair.p:.3g}",
+            text.UNKNOWN if pair.scripted else f"{pair.p_holm:.3g}",
+        ]
+        for pair in pairs
+    ]
+    if any(pair.difference_interval for pair in pairs):
+        header.append("A − B, points\n(95% CI)")
+        for cell, pair in zip(cells, pairs, strict=True):
+            points = [100 * each for each in (pair.difference, *(pair.difference_interval or ()))]
+            cell.append(intervals.difference(*points) if pair.difference_interval else f"{points[0]:+.0f}")
+    tests = {"mcnemar": "exact McNemar", "permutation": "paired permutation of per-task means, with repeats"}
+    used = "; ".join(tests[test] for test in dict.fromkeys(pair.test for pair in pairs))
+    notes = [f"On the tasks valid for both. Two-sided p: {used}."]
+    if any(pair.strict for pair in pairs):
+        notes.append("Strict: invalid attempts could reverse this pair, so they count as not passed.")
+    if any(pair.difference_interval for pair in pairs):
+        notes.append("An interval is for its pair alone, like p, and not adjusted like Holm p.")
+    if any(pair.scripted for pair in pairs):
+        notes.append("Pairs with a scripted contestant are outside the Holm correction.")
+    return Table("Pairs", header, cells, notes, labels=2)
