@@ -13,7 +13,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 
 HARBOR = "harbor==0.26.0"
 
@@ -56,7 +56,7 @@ def _exported(stores: list[Path], folder: Path) -> list[Path]:
         for words in _MAKING:
             _stepscope(stores[0], *words)
     for position, db in enumerate(stores):
-        with Store(db) as store:
+        with StoreReader(db) as store:
             runs = [run.id for run in store.runs()]
         _stepscope(db, "export", *runs, "--format", "atif", "-o", str(folder / str(position)))
     return sorted(folder.glob("*/*.json"))

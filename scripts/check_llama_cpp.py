@@ -15,7 +15,7 @@ from llama_server import MODEL, serving
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
 from stepscope.log.outcomes import Outcome
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 
 _STEPSCOPE = Path(sys.executable).with_name("stepscope")
 _APIS = ("openai", "openai-responses", "anthropic")
@@ -69,7 +69,7 @@ def _play(folder: Path, kind: str, api: str, url: str) -> bool:
     if ran.returncode:
         print(f"FAILED {name}: exit status {ran.returncode}\n{ran.stdout}{ran.stderr}")
         return False
-    with Store(db) as store:
+    with StoreReader(db) as store:
         (summary,) = store.attempts(store.runs()[0].id)
         view = store.view(summary.id)
         found, expected = _coding(store, view) if kind == "coding" else _classify(view, api)
@@ -87,7 +87,7 @@ def _play(folder: Path, kind: str, api: str, url: str) -> bool:
     return not missing
 
 
-def _coding(store: Store, view: AttemptView) -> tuple[str, dict[str, bool]]:
+def _coding(store: StoreReader, view: AttemptView) -> tuple[str, dict[str, bool]]:
     events, _ = store.attempt_events(view.summary.id)
     parts = sum(isinstance(event, ev.Streamed) for event in events)
     commands = [ran.command for step in view.steps for ran in step.ran]

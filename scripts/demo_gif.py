@@ -10,7 +10,7 @@ from rich.text import Text
 from screenshots import FOLDER, live_run, running
 from textual.strip import Strip
 
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_tui.recording import video
 from stepscope_tui.recording.terminal import Terminal, headless_monitor, screen_rows
 
@@ -25,7 +25,7 @@ Look = tuple[float, list[Strip]]
 async def watch(db: Path, run_id: str) -> list[Look]:
     """The screen, each time with the second at which it was read. Drawing is left for later."""
     app, looks = headless_monitor(db, run_id=run_id), list[Look]()
-    with Store(db) as store:
+    with StoreReader(db) as store:
         async with app.run_test(size=(COLUMNS, ROWS)) as pilot:
             # The first frame is what a still preview shows, so it waits for a decision.
             while store.run(run_id).live and not any(first.steps for first in store.attempts(run_id)[:1]):

@@ -14,15 +14,15 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from stepscope.attempt.steering import Command
+from stepscope.attempt.steering import SteeringCommand
 from stepscope.errors import BadInput
-from stepscope.log.fold import AttemptView, Step
+from stepscope.log.fold import AttemptView, StepState
 from stepscope.log.outcomes import Reason
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_adapters.chromium import executable
 from stepscope_tui.monitor.app import Monitor
 from stepscope_tui.monitor.screens.run.screen import RunScreen
-from stepscope_tui.monitor.state.run_view import Watch
+from stepscope_tui.monitor.state.run_view import RunViewState
 from stepscope_tui.monitor.state.step_markers import is_right
 
 FOLDER = Path(__file__).parent.parent / "screenshots"
@@ -31,7 +31,7 @@ CONTEST = ("outfitter-[fslv]*", "rail-[pd]*", "mail-[sar]*", "council-[bp]*")
 UNSURE = ("outfitter-l*", "rail-party", "mail-[sr]*")
 """Practice tasks, among which are steps that `local` is unsure of."""
 
-Merit = Callable[[AttemptView, Step], float]
+Merit = Callable[[AttemptView, StepState], float]
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,10 @@ class Scene:
 
     @classmethod
     def of_latest(cls, db: Path) -> "Scene":
-        with Store(db) as store:
+        with StoreReader(db) as store:
             return cls(db, [store.view(attempt.id) for attempt in store.attempts(store.run().id)])
 
-    def best(self, merit: Merit) -> tuple[AttemptView, Step]:
+    def best(self, merit: Merit) -> tuple[AttemptView, StepState]:
         view, step = max(
             ((view, step) for view in self.views for step in view.steps), key=lambda at: merit(*at)
         )
@@ -84,7 +84,7 @@ def run(db: Path, *arguments: str) -> Scene:
 def live_run(db: Path, process: subprocess.Popen[bytes], *, held: bool = False) -> str:
     """Waits until the latest run is live, and perhaps until its attempts are all held or over."""
     while process.poll() is None:
-        with suppress(BadInput), Store(db) as store:
+        with suppress(BadInput), StoreReader(db) as store:
             latest = store.run()
             settled = sum(bool(each.held or each.ended_at) for each in store.attempts(latest.id))
             if latest.live and (not held or settled == latest.planned):
@@ -93,44 +93,44 @@ def live_run(db: Path, process: subprocess.Popen[bytes], *, held: bool = False) 
     sys.exit("the run ended before it could be watched")
 
 
-def doubt(_view: AttemptView, step: Step) -> float:
+def doubt(_view: AttemptView, step: StepState) -> float:
     """How much the model left to the rivals of its operation and target; best when it is both."""
     shares = step.target_probabilities.values()
     return (1.02 - max(shares)) * (1.02 - (step.probability or 1)) if shares else 0
 
 
-def changed_page(view: AttemptView, step: Step) -> float:
+def changed_page(view: AttemptView, step: StepState) -> float:
     """Doubt on a page that the step before has changed, and not left."""
     pages = [each.observed for each in view.steps[max(step.n - 2, 0) : step.n] if each.observed]
     same = len(pages) == 2 and pages[0].url == pages[1].url and pages[0].page != pages[1].page
     return doubt(view, step) * same
 
 
-def in_the_shop(view: AttemptView, step: Step) -> float:
+def in_the_shop(view: AttemptView, step: StepState) -> float:
     """Its pages have pictures, which half cells can show."""
     return doubt(view, step) * view.summary.task.startswith("outfitter")
 
 
-def blocked(_view: AttemptView, step: Step) -> float:
+def blocked(_view: AttemptView, step: StepState) -> float:
     return any(judged.verdict == "block" for judged in step.verdicts)
 
 
-def false_done(view: AttemptView, step: Step) -> float:
+def false_done(view: AttemptView, step: StepState) -> float:
     return step.n * (view.summary.kind == "coding" and view.summary.reason is Reason.FALSE_DONE)
 
 
-def mislabelled(view: AttemptView, step: Step) -> float:
+def mislabelled(view: AttemptView, step: StepState) -> float:
     """An item that `local` got wrong, about halfway through its longest task."""
     wrong = view.summary.model == "local" and is_right(step) is False
     return wrong * min(step.n, len(view.steps) - step.n)
 
 
-def liveliness(watch: Watch) -> float:
+def liveliness(watch: RunViewState) -> float:
     """Best is an unsure browser step, some way into the run, while several kinds of task are running."""
     kinds = {attempt.kind for attempt in watch.under_way}
     moment = watch.moment
     unsure = doubt(moment.view, moment.step) if moment and moment.step and moment.running else 0
-    return unsure * len(kinds) * (1 + min(watch.feed.totals.ended, 8))
+    return unsure * len(kinds) * (1 + min(watch.poller.totals.ended, 8))
 
 
 async def watch_live(db: Path, run_id: str, title: str) -> str:
@@ -139,7 +139,7 @@ async def watch_live(db: Path, run_id: str, title: str) -> str:
         await pilot.pause()
         assert isinstance(app.screen, RunScreen)
         watch = app.screen.run_watch
-        while watch.feed.run.live:
+        while watch.poller.run.live:
             await pilot.pause(0.1)
             for attempt in watch.under_way:
                 watch.select(attempt.id)
@@ -242,8 +242,8 @@ def of_a_hold(db: Path) -> dict[str, str]:
             "override": shot(Monitor(db, run_id=run_id), "stepscope watch", ["o"]),
             "runs": shot(Monitor(db), "stepscope", size=(160, 10)),
         }
-        with Store(db, write=True) as store:
-            store.send(run_id, Command(name="cancel"))
+        with StoreReader(db, write=True) as store:
+            store.send(run_id, SteeringCommand(name="cancel"))
     return pictures
 
 

@@ -18,7 +18,7 @@ class BadTask(BadInput, Fault):
     """A mistake in a task that shows only when it is played, such as a selector that is not CSS."""
 
 
-class Ended(Exception):
+class StopAttempt(Exception):
     """Ends the current attempt, from any depth."""
 
     def __init__(self, reason: Reason, detail: str = "") -> None:
@@ -27,7 +27,7 @@ class Ended(Exception):
         self.detail = detail
 
 
-class ModelDown(Ended):
+class ModelDown(StopAttempt):
     """A model cannot answer again in this run (bad key, empty account), so it is not asked again."""
 
     def __init__(self, model: str, detail: str, reason: Reason = Reason.UNAVAILABLE) -> None:
@@ -36,7 +36,7 @@ class ModelDown(Ended):
 
 
 @contextmanager
-def about(where: str, joint: str = ": ") -> Iterator[None]:
+def error_context(where: str, joint: str = ": ") -> Iterator[None]:
     """Put `where` in front of the message of a `BadInput` raised in the block."""
     try:
         yield

@@ -65,7 +65,7 @@ class Instant(Model):
             "questions": {name: vars(question) for name, question in questions.items()},
         }
         reply = {name: vars(answer) for name, answer in answers.items()}
-        self.seat.record(Call.free(to_json(request), 0, reply=to_json(reply)))
+        self.context.record(Call.free(to_json(request), 0, reply=to_json(reply)))
         return answers
 
 

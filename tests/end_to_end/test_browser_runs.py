@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from support.model_server import ModelServer, Reply, error, openai_chat, system_one
 from support.shop import decider, follows_goal, goal_of
 
@@ -105,7 +105,7 @@ def test_a_step_keeps_all_that_was_sent_and_received(project, shop):
     assert {request.body for request in server.requests + helper.requests} <= blobs
     assert {json.dumps(follows_goal(request)).encode() for request in server.requests} <= blobs
     assert b"The goal names it." in blobs
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         run = store.run()
         view = store.view(store.attempts(run.id)[0].id)
         assert all(store.read(step.screenshot).startswith(b"\xff\xd8") for step in view.steps)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from support import calc
 from support.model_server import ModelServer
 
@@ -28,7 +28,7 @@ def play(project, files, plays, *flags, tables=None, **keys):
         tasks = [{"id": n, "kind": "coding", "repo": "repo", "request": f"{n}: add.", **keys} for n in plays]
         project.suite(models={"coder": calc.author(server)}, tasks=tasks, **(tables or {}))
         project.run(*flags)
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         views = {attempt.task: store.view(attempt.id) for attempt in store.attempts(store.run().id)}
     return {name: "\n".join(check.detail for check in view.grade.checks) for name, view in views.items()}
 

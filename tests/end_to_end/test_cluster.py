@@ -13,13 +13,13 @@ from functools import cache
 import psutil
 import pytest
 
-from stepscope.attempt.steering import Command
+from stepscope.attempt.steering import SteeringCommand
 from stepscope.errors import BadInput
 from stepscope.log.events import Choice
 from stepscope.runs import start
-from stepscope.runs.engine_options import Launch
+from stepscope.runs.engine_options import EngineOptions
 from stepscope.runs.engine_process import run_engine
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.suite.load import load
 from stepscope.suite.source import read_file
 from stepscope_adapters.dask import connect, heartbeat
@@ -74,7 +74,9 @@ def test_a_cluster_that_cannot_take_the_run_is_refused_before_anything_is_stored
     def refusal(address):
         source = read_file(project.suite(tasks=[sorting(project, "t")]))
         with pytest.raises(BadInput) as refused:
-            start.begin(project.db, source, load(source, models=["script"]), launch=Launch(cluster=address))
+            start.begin(
+                project.db, source, load(source, models=["script"]), launch=EngineOptions(cluster=address)
+            )
         return str(refused.value)
 
     with monkeypatch.context() as hurried:
@@ -154,19 +156,20 @@ def test_hold_step_override_cancel_ctrl_c_and_resume(project, apart, shop):
         project.suite(models={"jev": decider(server)}, tasks=tasks)
         engine = project.start("run", "suite.toml", "--cluster", apart.address, "--jobs", 1, "--no-controls")
         until(lambda: server.requests)
-        with Store(project.db, write=True) as store:
+        with StoreReader(project.db, write=True) as store:
             run_id = store.run().id
-            store.send(run_id, Command(name="hold"))
+            store.send(run_id, SteeringCommand(name="hold"))
             ready.set()
             a = held_at("a", 1)
             assert "/walk/a/1" not in shop.visits
-            store.send(run_id, Command(name="step", attempt_id=a))
+            store.send(run_id, SteeringCommand(name="step", attempt_id=a))
             held_at("a", 2)
             assert "/walk/a/1" in shop.visits and "/walk/a/2" not in shop.visits
             store.send(
-                run_id, Command(name="override", attempt_id=a, step=2, choice=Choice(operation="DONE"))
+                run_id,
+                SteeringCommand(name="override", attempt_id=a, step=2, choice=Choice(operation="DONE")),
             )
-            store.send(run_id, Command(name="cancel", attempt_id=held_at("cancelled", 1)))
+            store.send(run_id, SteeringCommand(name="cancel", attempt_id=held_at("cancelled", 1)))
             held_at("later", 1)
         os.killpg(engine.pid, signal.SIGINT)
         assert project.finish(engine, 130).stderr == ""
@@ -266,7 +269,7 @@ def test_a_frozen_worker_is_given_up_and_used_again_once_it_wakes(project, apart
         for worker in apart.workers:
             thaw.callback(worker.send_signal, signal.SIGCONT)
         source = read_file(project.suite(models={"jev": decider(server)}, tasks=[sorting(project, "a")]))
-        launch = Launch(cluster=apart.address)
+        launch = EngineOptions(cluster=apart.address)
         run_engine(project.db, start.begin(project.db, source, load(source), launch=launch), launch, Future())
 
     assert project.sql("SELECT reason FROM attempts ORDER BY rowid") == [("interrupted",)] * 2 + [("done",)]

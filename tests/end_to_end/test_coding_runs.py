@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from support import calc
 from support.calc import BREAK, MEND, RIGHT, WRONG
 from support.model_server import ModelServer, openai_chat
@@ -157,7 +157,7 @@ def test_time_and_output_are_limited_and_the_model_is_told(project, flags):
 def test_a_long_conversation_is_stored_once_and_read_back_exactly(project):
     server = run(project, {"half": [f"seq {n} {n + 1500}" for n in range(20)]})
 
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         view = store.view(store.attempts(store.run().id)[0].id)
         calls = [call for step in view.steps for call in step.calls]
         assert [view.request(call, store.read) for call in calls] == [sent.body for sent in server.requests]

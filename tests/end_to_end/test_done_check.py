@@ -10,7 +10,7 @@ import pytest
 from stepscope.analysis.report import report
 from stepscope.exchange.training_data import decisions, final_pages
 from stepscope.runs.regrade import regrade
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from support.model_server import ModelServer, system_one
 from support.project import Project
 from support.shop import Shop, decider, goal_of
@@ -75,14 +75,14 @@ def checked(tmp_path_factory):
 
 
 def items(project, target):
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         final_pages.write(store, [store.run("live").id], target)
     with target.open(newline="") as file:
         return list(csv.DictReader(file) if target.suffix == ".csv" else map(json.loads, file))
 
 
 def scored(project):
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         return next(c for c in report(store, [store.run("live")]).done_checks if c.hook == "done-check")
 
 
@@ -105,7 +105,7 @@ def test_a_block_sends_the_player_back_and_a_gate_never_fails_open(checked):
 
 
 def test_a_blocked_done_is_not_a_decision_to_learn(checked, tmp_path):
-    with Store(checked.db) as store:
+    with StoreReader(checked.db) as store:
         decisions.write(store, [store.run("live").id], tmp_path / "d", "task", 0)
     lines = [json.loads(line) for line in (tmp_path / "d").read_text().splitlines()]
     assert [(line["step"], line["answer"]["operation"]) for line in lines] == [(2, "CLICK"), (3, "DONE")]
@@ -142,7 +142,7 @@ def test_the_exported_pages_ask_what_the_hook_asked_and_follow_the_latest_grader
     checked.suite(
         models=checked.models, tasks=[{**task, "expect": {"urls": ["/"]}} for task in checked.tasks]
     )
-    with Store(checked.db) as store:
+    with StoreReader(checked.db) as store:
         run_id = store.run("live").id
     regrade(checked.db, run_id, None)
     found = items(checked, tmp_path / "again.jsonl")

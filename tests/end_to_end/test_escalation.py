@@ -5,7 +5,7 @@ import json
 import pytest
 
 from stepscope.exchange.training_data import decisions
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from support.model_server import ModelServer, system_one
 from support.shop import decider, goal_of
 
@@ -88,7 +88,7 @@ def test_only_steps_below_the_threshold_are_handed_on(project, shop, tmp_path):
     )
 
     ((attempt,),) = project.sql("SELECT id FROM attempts WHERE model = 'pair' AND task = 'hard'")
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         step = store.view(attempt).steps[0]
         decisions.write(store, [store.run().id], tmp_path / "d", "task", 0)
     assert (step.escalated.target, step.decided.target, step.decided.model) == ("Emma", "Dune", "big")

@@ -1,6 +1,6 @@
 import pytest
 
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from support import calc
 from support.calc import BREAK, RIGHT, WRONG
 from support.model_server import ModelServer, in_turn, openai_chat
@@ -57,7 +57,7 @@ def test_the_ledger_ends_a_repeated_failure_but_not_a_changed_one(project):
         ("trying", "guarded", "passed", "done", 7),
         ("trying", "stop-hook", "passed", "done", 7),
     ]
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         stuck = store.view(store.attempts(store.run().id)[0].id)
     assert [check.passed for check in stuck.grade.checks] == [True, True, False, False]
 

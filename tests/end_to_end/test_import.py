@@ -12,7 +12,7 @@ from stepscope.exchange import import_run
 from stepscope.kinds.browser.page import Page
 from stepscope.log import events as ev
 from stepscope.masking.passwords import MASK
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.store.verify import verify
 from stepscope_adapters.formats.atif_export import write_atif
 from stepscope_adapters.formats.discovery import Search
@@ -78,7 +78,7 @@ def test_a_transcript_that_has_grown_is_a_new_attempt_that_names_the_earlier(pro
     assert (early.earlier, late.earlier, early.steps, late.steps) == (None, early.attempt_id, 2, 3)
     file.write_bytes(whole + b'{"type": "last-prompt", "sessionId": "s-1"}\n')
     assert import_run.store(project.db, Search([file]))[0] is None
-    with Store(project.db) as store, pytest.raises(BadInput, match="was imported, so"):
+    with StoreReader(project.db) as store, pytest.raises(BadInput, match="was imported, so"):
         import_run.refuse(store, run_id, "resumed")
 
 
@@ -90,7 +90,7 @@ def test_files_of_one_name_are_repeats_and_each_step_keeps_what_was_spent_so_far
     _, arrivals = import_run.store(project.db, Search([project.folder / "jobs"]))
     places = project.sql("SELECT task, repeat FROM attempts ORDER BY 1, 2")
     assert places == [("a", 1), ("b", 1), ("round", 1), ("round", 2)]
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         view = store.view(arrivals[0].attempt_id)
     assert [step.known_cost_usd for step in view.steps] == pytest.approx([0.004, 0.009])
     assert view.summary.known_cost_usd == 0.011
@@ -111,7 +111,7 @@ def sign_in():
         text="agent",
         secret=True,
     )
-    judged = ev.Judged(
+    judged = ev.HookVerdict(
         **here, hook="done-check", verdict="block", reason="Not yet", probabilities={"done": 0.2}
     )
     observed = ev.Observed(**here, url=page.url, page=Blob.of(page))
@@ -145,7 +145,7 @@ def test_an_export_imports_again_with_its_totals_probabilities_and_verdicts(proj
     assert project.sql("SELECT outcome, detail FROM attempts WHERE task = 'sign-in'") == [
         (None, "imported, not graded; its file says: passed (done)")
     ]
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         assert verify(store).damage == []
 
 
@@ -159,7 +159,7 @@ def test_an_export_says_who_helped_and_imports_again_as_helped(project):
         *(start, step, called, decided),
         at(1, called, role="escalation", model="large", model_version=None),
         at(1, decided, by="escalation", model="large", operation="WAIT"),
-        at(1, ev.Examined(hook="verifier", model="judge", round=1, turn=1, output=Blob(b"1 failed"))),
+        at(1, ev.VerifierTurn(hook="verifier", model="judge", round=1, turn=1, output=Blob(b"1 failed"))),
         at(1, ev.TookOver(teacher="wise", reason="stuck")),
         at(2, step),
         at(2, called, role="teacher", model="wise", model_version=None),
@@ -167,7 +167,7 @@ def test_an_export_says_who_helped_and_imports_again_as_helped(project):
         *(graded, ended),
     ]
     file, run_id = project.folder / "one.json", stored.store_run(project.db, [events])
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         write_atif(store, [run_id], file)
     document = json.loads(file.read_bytes())
     assert [step.get("model_name") for step in document["steps"]] == [None, "large", "wise"]
@@ -182,7 +182,7 @@ def test_an_export_never_overwrites_and_one_file_holds_one_attempt(project):
     one = stored.store_run(project.db, [stored.attempt("a", "jev")])
     two = stored.store_run(project.db, [stored.attempt("a", "jev"), stored.attempt("b", "jev")])
     file, folder = project.folder / "one.json", project.folder / "out"
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         for runs, target in ([one], file), ([two], folder):
             write_atif(store, runs, target)
             with pytest.raises(BadInput, match="already exists"):

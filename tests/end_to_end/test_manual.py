@@ -7,7 +7,7 @@ import pytest
 from stepscope.kinds.browser.task import BrowserTask, Condition, Expect
 from stepscope.kinds.coding.task import CodingTask
 from stepscope.log.outcomes import Reason
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.suite.schema import BrowserOptions, Limits, RunOptions, Suite
 from stepscope_tui.cli.main import cli
 from support.manual import PAGES, blocks, page
@@ -51,7 +51,7 @@ def test_the_example_suites_load(project, name, attempts):
 
 
 def test_every_column_is_documented(tmp_path):
-    with Store(tmp_path / "new.db", create=True) as store:
+    with StoreReader(tmp_path / "new.db", create=True) as store:
         for table in ("runs", "attempts", "steps", "verdicts", "blobs", "events", "bookmarks"):
             columns = list(store.db[table].columns_dict)
             assert columns and missing(columns, page("docs/store.md")) == []

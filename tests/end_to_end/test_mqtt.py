@@ -6,10 +6,10 @@ import subprocess
 import threading
 from contextlib import suppress
 
-from stepscope.attempt.steering import Command
+from stepscope.attempt.steering import SteeringCommand
 from stepscope.errors import BadInput
 from stepscope.log.events import Choice
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from support.broker import Client, Mosquitto
 from support.mirrored import differences
 from support.model_server import ModelServer
@@ -19,7 +19,7 @@ from support.shop import decider, follows_goal
 
 def held_at(db, step):
     def look():
-        with suppress(BadInput), Store(db) as store:
+        with suppress(BadInput), StoreReader(db) as store:
             return next((it for it in store.attempts(store.run().id) if it.held and it.steps == step), None)
 
     return until(look)
@@ -40,8 +40,8 @@ def test_a_steered_mirror_ends_equal_although_the_broker_is_killed_and_restarted
         attempt = held_at(laptop, 1)
 
         def send(db, name, **fields):
-            with Store(db, write=True) as store:
-                store.send(attempt.run_id, Command(name=name, attempt_id=attempt.id, **fields))
+            with StoreReader(db, write=True) as store:
+                store.send(attempt.run_id, SteeringCommand(name=name, attempt_id=attempt.id, **fields))
 
         send(laptop, "step")
         held_at(laptop, 2)
@@ -58,7 +58,7 @@ def test_a_steered_mirror_ends_equal_although_the_broker_is_killed_and_restarted
         for step in (4, 5):
             held_at(laptop, step)
             send(laptop, "release")
-        with Store(laptop) as store:
+        with StoreReader(laptop) as store:
             until(lambda: store.run().ended_at)
         line_with(engine.stderr, "no connection")
         assert "no connection" not in line_with(engine.stderr, "MQTT")
@@ -118,5 +118,5 @@ def test_over_tls_with_a_login_a_killed_engine_ends_the_watcher_and_no_password_
     assert "has died" in shown.stderr and "refused the login" in wrong and "not trusted" in untrusted
     assert "s3cret" not in shown.stdout + shown.stderr + ran.stdout + ran.stderr + wrong + untrusted
     assert not any(b"s3cret" in file.read_bytes() for file in folder.glob("*.db*"))
-    with Store(laptop) as store:
+    with StoreReader(laptop) as store:
         assert store.run().status == "interrupted"

@@ -16,7 +16,7 @@ from playwright.sync_api import sync_playwright
 
 from stepscope.errors import Fault
 from stepscope_adapters.chromium import executable
-from stepscope_adapters.chromium.file_server import Site
+from stepscope_adapters.chromium.file_server import FileServer
 from stepscope_tui.report.site.deployment_check import verify
 from support.listener import Listener
 from support.model_server import ModelServer, openai_chat
@@ -132,7 +132,7 @@ def served(published):
 @pytest.fixture(scope="module")
 def plain(published):
     """A static host that sets no security header."""
-    site = Site(published.folder)
+    site = FileServer(published.folder)
     yield site.origin
     site.close()
 
@@ -271,7 +271,7 @@ def test_only_an_earlier_publication_is_replaced(published, served, tmp_path):
     project.stepscope("publish", "-o", copy, "--artifact-origin", served.artifacts)
     assert (copy / "CNAME").read_text() == "mine"
     assert not (copy / "attempts/stale.html").exists()
-    host = Site(copy)
+    host = FileServer(copy)
     assert verify(host.origin) == []
     host.close()
 

@@ -11,7 +11,7 @@ import pytest
 from stepscope.data import Blob
 from stepscope.kinds.browser.page import Page
 from stepscope.log import events as ev
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.store.verify import verify
 from stepscope_tui.cli.main import main
 from support.s3_server import BUCKET, KEY, SECRET, free_port, s3_server
@@ -54,7 +54,7 @@ def pictured_run(project, task):
     page = Page(url="http://shop.test/", title="Shop", text="", elements=[])
     events[2:2] = [
         ev.Observed(**here, url=page.url, page=Blob.of(page)),
-        ev.Pictured(**here, screenshot=Blob(PICTURE)),
+        ev.ScreenshotTaken(**here, screenshot=Blob(PICTURE)),
     ]
     return store_run(project.db, [events])
 
@@ -98,7 +98,7 @@ def test_an_export_is_named_by_its_content_unless_the_address_names_it(project, 
     assert (name, content_type) == (f"{first}-{sha256(data).hexdigest()}.db", "application/vnd.sqlite3")
     assert f"s3://{BUCKET}/stores/{name}" in said
     (project.folder / "back.db").write_bytes(data)
-    with Store(project.folder / "back.db") as back:
+    with StoreReader(project.folder / "back.db") as back:
         assert back.run().id == first and not verify(back).damage
 
     assert "1 already there" in stepscope("export", first, "-o", f"s3://{BUCKET}/stores")

@@ -3,9 +3,9 @@
 import threading
 from contextlib import contextmanager
 
-from stepscope.attempt.steering import Command
+from stepscope.attempt.steering import SteeringCommand
 from stepscope.log.events import Choice
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.store.search import search
 from support import calc
 from support.model_server import ModelServer, system_one
@@ -24,7 +24,9 @@ class Cockpit:
         return until(lambda: (found := self.attempt(task)) and found.held and found.steps == step and found)
 
     def send(self, name, task=None, **fields):
-        self.store.send(self.run_id, Command(name=name, attempt_id=task and self.attempt(task).id, **fields))
+        self.store.send(
+            self.run_id, SteeringCommand(name=name, attempt_id=task and self.attempt(task).id, **fields)
+        )
 
 
 @contextmanager
@@ -34,7 +36,7 @@ def steered(project, server, *flags, hold_all=False, status=0):
     server.script = lambda request: ready.wait(60) and script(request)
     engine = project.start("run", "suite.toml", *flags)
     until(lambda: server.requests)
-    with Store(project.db, write=True) as store:
+    with StoreReader(project.db, write=True) as store:
         cockpit = Cockpit(store)
         if hold_all:
             cockpit.send("hold")
@@ -58,7 +60,7 @@ def test_hold_step_and_release_change_no_result(project, shop):
             cockpit.send("release")
 
     assert project.sql("SELECT outcome, assisted, held FROM attempts") == [("passed", 0, 0)] * 2
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         times = "SELECT json_extract(data, '$.clock') FROM events WHERE type = ? ORDER BY id"
         assert (
             store.db.execute(times, ["held"]).fetchall() == store.db.execute(times, ["released"]).fetchall()
@@ -93,7 +95,7 @@ def test_an_unsure_step_is_held_and_an_override_is_assisted(project, shop):
     assert project.sql(first, unsure) == [("Dune", "person", 0.4)]
     (row,) = project.report()["rows"]
     assert (row["passed"], row["assisted"], row["pass_rate"], row["strict_pass_rate"]) == (0, 1, 0, 0)
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         assert store.view(unsure).steps[0].overridden.target == "Emma"
         assert search(store, store.run().id, "£54.86") == {unsure: [2]}
 
@@ -113,7 +115,7 @@ def test_a_message_reaches_a_coding_agent_and_cancel_ends_one_alone(project):
     assert project.endings() == {"told": ("passed", "done"), "slow": ("invalid", "cancelled")}
     assert {"role": "user", "content": "Mind the odd numbers."} in server.requests[-1].json["messages"]
     assert project.sql("SELECT task FROM attempts WHERE assisted") == [("told",)]
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         assert search(store, store.run().id, "STRASSE") == {told: [1]}
 
 

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from stepscope.analysis.assist_records import Takeover
+from stepscope.analysis.assist_records import TakeoverRecord
 from stepscope.analysis.records import Report
 from stepscope.errors import BadInput
 from stepscope.exchange.training_data import decisions
 from stepscope.runs import fork
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_tui.report import assist_tables
 from support.model_server import ModelServer, openai_chat, system_one
 from support.project import Project
@@ -96,7 +96,7 @@ def taught(tmp_path_factory):
 
 
 def exported(project, target, split="task", test_share=0.2):
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         decisions.write(store, [store.run().id], target, split, test_share)
     return [json.loads(line) for line in target.read_text().splitlines()]
 
@@ -127,7 +127,7 @@ def test_the_teacher_goes_on_with_fresh_budgets_and_the_student_gets_no_credit(t
     assert (by_model["taken_over"], by_model["teacher_passed"], by_model["teacher_failed"]) == (7, 6, 1)
     assert by_model["teacher_steps"] == len(taught.sent)
     assert by_model["teacher_cost_usd"] == pytest.approx(0.01 * len(taught.sent))
-    cut_off = Takeover.model_validate(by_model | {"teacher_failed": 0})
+    cut_off = TakeoverRecord.model_validate(by_model | {"teacher_failed": 0})
     (table,) = assist_tables.tables(Report.model_validate(report | {"takeovers": [cut_off]}))
     assert table.rows[0][2:4] == ["7/8", "6/6"] and "1 where the teacher was cut off" in table.notes[-1]
     assert (by_model["scripted"], by_script["scripted"]) == (False, True)

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, configuration, example, given, settings
 from hypothesis import strategies as st
 
 from stepscope import Answer, DecisionModel, Reply
-from stepscope.attempt.context import Attempt, Host
+from stepscope.attempt.context import AttemptContext, SandboxPolicy
 from stepscope.attempt.services import Services
 from stepscope.data import Blob
 from stepscope.kinds.browser.driver import Refused, Stale
@@ -57,7 +57,7 @@ doings = st.one_of(
     calls,
     decisions,
     st.builds(ev.Acted, result=st.sampled_from(["done", "stale", "refused"])),
-    st.builds(ev.Judged, hook=words, verdict=st.sampled_from(["allow", "block", "error"]), reason=words),
+    st.builds(ev.HookVerdict, hook=words, verdict=st.sampled_from(["allow", "block", "error"]), reason=words),
 )
 
 
@@ -155,15 +155,15 @@ async def played(limits, world):
             price = world.moves[world.asked - 1][0]
             return Reply({"operation": Answer("CLICK")}, cost_usd=None if price is None else price / 100)
 
-    class Clicking(Attempt):
+    class Clicking(AttemptContext):
         def model(self, name, role):
-            return Clicker(super().model(name, role).seat)
+            return Clicker(super().model(name, role).context)
 
     task = {"id": "t", "kind": "browser", "url": "http://shop.test/", "goal": "Go on"}
     suite = load(Source("", {"name": "s", "limits": limits, "tasks": [task]}, Path()), screenshots=False)
     services = Services()
     await services.shared("browser", lambda: nullcontext(world))
-    await Clicking(plan(suite)[0], suite.tasks[0], suite, Host(), services, world).run()
+    await Clicking(plan(suite)[0], suite.tasks[0], suite, SandboxPolicy(), services, world).run()
     return folded("run", world.events).summary
 
 

@@ -5,10 +5,10 @@ import asyncio
 import pytest
 
 from stepscope.attempt.clock import Clock
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.kinds.browser import grader
-from stepscope.kinds.browser.page import Action, FinalPage, Match, Page
-from stepscope.kinds.browser.stall_detection import Progress
+from stepscope.kinds.browser.page import Action, FinalPage, Page, SelectorMatch
+from stepscope.kinds.browser.stall_detection import StallDetector
 from stepscope.kinds.browser.task import Expect
 from stepscope.kinds.coding.verifier import opinion_in
 
@@ -40,7 +40,10 @@ def test_url_patterns(pattern, url, accepted):
     ],
 )
 def test_css_conditions(aspect, right, wrong):
-    matches = [Match(text=" One\nitem", value="", visible=False), Match(text="Two", visible=True)]
+    matches = [
+        SelectorMatch(text=" One\nitem", value="", visible=False),
+        SelectorMatch(text="Two", visible=True),
+    ]
     page = FinalPage(url="", title="", text="x" * 101, loaded=True, matches={"li": matches})
 
     def holds(wanted):
@@ -60,14 +63,14 @@ def test_a_page_must_be_whole(length, loaded, passes):
 
 
 def walk(titles, operation="CLICK"):
-    progress, pages = Progress(), [Page(url="", title=title, text="", elements=[]) for title in titles]
+    progress, pages = StallDetector(), [Page(url="", title=title, text="", elements=[]) for title in titles]
     for n in range(1, len(pages)):
         progress.after_action(pages[n - 1], Action(operation=operation), pages[n])
 
 
 @pytest.mark.parametrize(("titles", "cause"), [("aaaa", "changed nothing"), ("abcabcabca", "same pages")])
 def test_getting_nowhere_is_stuck(titles, cause):
-    with pytest.raises(Ended, match=cause):
+    with pytest.raises(StopAttempt, match=cause):
         walk(titles)
 
 
@@ -75,15 +78,15 @@ def test_returning_to_a_list_and_waiting_are_not_stuck():
     walk("abacadaeafa")
     walk("aaabbbccc")
     walk("aaaaaa", "WAIT")
-    with pytest.raises(Ended):
+    with pytest.raises(StopAttempt):
         walk("abacadadadad")
 
 
 def test_a_repeated_refusal_is_stuck():
-    progress = Progress()
+    progress = StallDetector()
     progress.after_refusal("not allowed")
     progress.after_refusal("not allowed")
-    with pytest.raises(Ended, match="refused"):
+    with pytest.raises(StopAttempt, match="refused"):
         progress.after_refusal("not allowed")
 
 
@@ -111,10 +114,10 @@ def test_verdict_lines(reply, opinion):
 
 async def test_waiting_aside_uses_none_of_the_time_budget():
     clock, reached = Clock(), []
-    with pytest.raises(Ended, match=r"0\.5 seconds"):
+    with pytest.raises(StopAttempt, match=r"0\.5 seconds"):
         async with clock.limit(0.5):
-            with clock.aside():
-                with clock.aside():
+            with clock.paused():
+                with clock.paused():
                     await asyncio.sleep(0.3)
                 await asyncio.sleep(0.4)
             reached.append(clock.now())

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.models.base import Conversation, Message, Tool
 from support.model_server import anthropic_message, openai_chat, openai_response
 
@@ -29,7 +29,7 @@ async def two_turns(b):
 
 
 async def reason(awaitable):
-    with pytest.raises(Ended) as ended:
+    with pytest.raises(StopAttempt) as ended:
         await awaitable
     return ended.value.reason
 

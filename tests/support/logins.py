@@ -39,7 +39,7 @@ def login(goal="Log in"):
         page = Page(url="http://shop.test/", title="Shop", text=text, elements=[field])
         emit(step, ev.StepStarted)
         emit(step, ev.Observed, url=page.url, page=Blob.of(page))
-        emit(step, ev.Pictured, screenshot=Blob(picture))
+        emit(step, ev.ScreenshotTaken, screenshot=Blob(picture))
 
     def call(step, role, number, request, reply, pieces=(), continues=0):
         sent = {"role": role, "model": "m", "number": number, "request": Blob.of(request)}

@@ -1,6 +1,6 @@
 """What a mirror must have in common with the engine's store."""
 
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.store.verify import verify
 
 _OF_ATTEMPTS = "attempt_id IN (SELECT id FROM attempts WHERE run_id = ?)"
@@ -16,7 +16,7 @@ _QUERIES = {
 
 def differences(engine_db, watcher_db, run_id):
     """The tables in which the run differs, and any damage to the watcher's store."""
-    with Store(engine_db) as engine, Store(watcher_db) as watcher:
+    with StoreReader(engine_db) as engine, StoreReader(watcher_db) as watcher:
         assert engine.last_seq(run_id)
         return verify(watcher).damage + [
             table

@@ -3,8 +3,8 @@
 import re
 from pathlib import PurePath
 
-from stepscope.log.events import Imported, Judged, TookOver
-from stepscope.log.fold import Step, Summary
+from stepscope.log.events import HookVerdict, Imported, TookOver
+from stepscope.log.fold import AttemptSummary, StepState
 from stepscope.log.outcomes import Outcome
 from stepscope.text import counted as counted
 
@@ -49,19 +49,19 @@ def spent(known_usd: float, unknown: int) -> str:
     return f"≥ {money(known_usd)} ({unknown} unknown)" if unknown else money(known_usd)
 
 
-def cost(attempt: Summary, *, running: bool = False) -> str:
+def cost(attempt: AttemptSummary, *, running: bool = False) -> str:
     """Once an attempt no longer runs, a request without a reply has an unknown cost."""
     if attempt.imported_from:
         return money(attempt.cost_usd)
     return spent(attempt.known_cost_usd, attempt.unknown_costs + (0 if running else attempt.pending_calls))
 
 
-def step_cost(attempt: Summary, step: Step) -> str:
+def step_cost(attempt: AttemptSummary, step: StepState) -> str:
     """A step of our own without a call was free. An imported one's cost is unknown."""
     return money(None if attempt.imported_from and not step.calls else step.cost_usd)
 
 
-def steps(attempt: Summary) -> str:
+def steps(attempt: AttemptSummary) -> str:
     return counted(attempt.steps, "item" if attempt.kind == "classify" else "step")
 
 
@@ -80,7 +80,7 @@ def stated_totals(stated: Imported) -> str:
     return f"time {duration(stated.seconds)} · cost {money(stated.cost_usd)} · {tokens}"
 
 
-def against_grader(judged: Judged) -> tuple[bool, str] | None:
+def against_grader(judged: HookVerdict) -> tuple[bool, str] | None:
     """Whether a hook that read the final page was right, and the words for that."""
     if judged.grader_passed is None or judged.verdict == "error":
         return None
@@ -111,7 +111,7 @@ def model_label(model: str, scripted: bool) -> str:
     return one_line(model) + (" (scripted)" if scripted else "")
 
 
-def contestant(attempt: Summary) -> str:
+def contestant(attempt: AttemptSummary) -> str:
     label = model_label(attempt.model, attempt.scripted)
     return label if attempt.setup == "plain" else f"{label} + {one_line(attempt.setup)}"
 

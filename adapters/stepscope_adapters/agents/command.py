@@ -5,9 +5,9 @@ import os
 
 from stepscope.attempt.suspension import monotonic
 from stepscope.data import Blob
-from stepscope.errors import BadInput, Ended, Fault, ModelDown
+from stepscope.errors import BadInput, Fault, ModelDown, StopAttempt
 from stepscope.kinds.coding.job import Job
-from stepscope.kinds.coding.workspace import Housing
+from stepscope.kinds.coding.workspace import AgentSandbox
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Call, Model
@@ -17,17 +17,17 @@ from stepscope_adapters.sandbox import process
 
 TOOL = "command"
 
-_MOST_VARIABLE_BYTES = 128 * 1024 - 64  # what Linux passes to a program in one piece
+_MAX_VARIABLE_BYTES = 128 * 1024 - 64  # what Linux passes to a program in one piece
 _KEPT_BYTES = 2**20
 _POLL_SECONDS = 0.05
 _CANNOT_START = (126, 127)
 
 
-class Command(Model):
+class CommandAgent(Model):
     abilities = frozenset({"work"})
 
     @classmethod
-    def settle(cls, config: ModelConfig) -> ModelConfig:
+    def with_defaults(cls, config: ModelConfig) -> ModelConfig:
         if config.command is None:
             raise BadInput("command: is required with api = 'command'")
         program.check(config)
@@ -43,21 +43,21 @@ class Command(Model):
 
     async def work(self, job: Job) -> None:
         prompt = request = await _request(job)
-        agent = program.Program(self.seat.config, job.workspace.path, job.workspace.programs)
-        async with job.workspace.housing(agent.readable, door=None) as housing:
+        agent = program.Program(self.context.config, job.workspace.path, job.workspace.programs)
+        async with job.workspace.agent_sandbox(agent.readable, door=None) as housing:
             while True:
                 job.begin_turn()
-                await job.decided("", [(TOOL, self.seat.config.command or "")])
+                await job.decided("", [(TOOL, self.context.config.command or "")])
                 await job.attempt.pace()
                 said = await self._invoke(job, housing, agent, prompt)
                 await job.decided(said, [])
-                if (feedback := await job.stop(said)) is None:
+                if (feedback := await job.run_stop_hooks(said)) is None:
                     return
                 prompt = f"{request}\n\nYour work so far is in the repository.\n\n{feedback.text}"
 
-    async def _invoke(self, job: Job, housing: Housing, agent: program.Program, prompt: str) -> str:
+    async def _invoke(self, job: Job, housing: AgentSandbox, agent: program.Program, prompt: str) -> str:
         """One turn. Returns what the program printed, if it claims to be done."""
-        config, sent = self.seat.config, prompt.replace("\0", "").encode(errors="replace")
+        config, sent = self.context.config, prompt.replace("\0", "").encode(errors="replace")
         variables = agent.variables(housing.variables) | self._told(agent, sent)
         output, began, status = process.Capture(_KEPT_BYTES), monotonic(), None
         try:
@@ -69,7 +69,7 @@ class Command(Model):
         finally:
             said = output.text()
             seconds = monotonic() - began
-            self.seat.record(Call(sent, seconds, reply=said.encode(), model_version=config.model))
+            self.context.record(Call(sent, seconds, reply=said.encode(), model_version=config.model))
             job.attempt.emit(
                 ev.Ran(tool=TOOL, command=config.command or "", output=Blob.of(said), exit_code=status)
             )
@@ -80,11 +80,11 @@ class Command(Model):
         detail = f"the command exited with status {status}: {last_words}".removesuffix(": ")
         if status in _CANNOT_START or not 0 < status <= 128:
             raise Fault(detail)
-        raise Ended(Reason.BLOCKED, detail)
+        raise StopAttempt(Reason.BLOCKED, detail)
 
     def _told(self, agent: program.Program, prompt: bytes) -> dict[str, str]:
-        config, variables = self.seat.config, {}
-        if len(prompt) <= _MOST_VARIABLE_BYTES:
+        config, variables = self.context.config, {}
+        if len(prompt) <= _MAX_VARIABLE_BYTES:
             variables["STEPSCOPE_PROMPT"] = prompt.decode()
         elif "STEPSCOPE_PROMPT" in agent.command:
             raise Fault(f"a prompt of {len(prompt):,} bytes does not fit in STEPSCOPE_PROMPT; read stdin")
@@ -93,7 +93,7 @@ class Command(Model):
         if name := config.api_key_env:
             variables[name] = os.environ.get(name, "").strip()
             if not variables[name]:
-                raise ModelDown(self.seat.name, f"{name} is not set")
+                raise ModelDown(self.context.name, f"{name} is not set")
         return variables
 
 
@@ -104,7 +104,7 @@ async def _request(job: Job) -> str:
         parts.append(f"A rule of this project: {rule}")
     if skill := job.setup.skill:
         path = f".agents/skills/{skill.name}/SKILL.md"
-        await job.workspace.furnish({path: program.skill_file(skill)})
+        await job.workspace.add_untracked({path: program.skill_file(skill)})
         parts.append(f"This project has a skill, in {path}: {skill.description}")
     return "\n\n".join(parts)
 
@@ -116,8 +116,8 @@ async def _finish(running: asyncio.subprocess.Process, output: process.Capture, 
         size, heard = 0, monotonic()
         while running.returncode is None:
             await asyncio.sleep(_POLL_SECONDS)
-            if output.size > process.MOST_BYTES:
-                raise Ended(Reason.STUCK, f"the command printed more than {process.MOST_BYTES >> 20} MB")
+            if output.size > process.MAX_BYTES:
+                raise StopAttempt(Reason.STUCK, f"the command printed more than {process.MAX_BYTES >> 20} MB")
             if output.size > size:
                 size, heard = output.size, monotonic()
             elif stall and running.returncode is None and monotonic() - heard > stall:

@@ -5,9 +5,9 @@ from typing import Any
 from stepscope.kinds.browser.driver import Refused, Stale
 from stepscope.kinds.browser.page import Action, Operation
 from stepscope_adapters.chromium.allowed_hosts import on_the_web, scheme_refusal
-from stepscope_adapters.chromium.observation import Place, Seen, Target
+from stepscope_adapters.chromium.observation import FramePosition, Seen, Target
 from stepscope_adapters.chromium.scroll_areas import Area
-from stepscope_adapters.chromium.window import Gone, Window
+from stepscope_adapters.chromium.window import PageGone, Window
 
 KEYED_CHARACTERS = 80
 """Of a longer text, the start is pasted and only this much is typed."""
@@ -64,7 +64,7 @@ async def type_text(window: Window, target: Target, text: str) -> None:
 async def origin(window: Window, target: Target) -> str:
     try:
         return str((await _ask(window, target, "origin"))["origin"])
-    except Gone as error:
+    except PageGone as error:
         raise Stale("another page has loaded") from error
 
 
@@ -100,7 +100,7 @@ async def _bring_back(window: Window, way: list[Area]) -> bool:
 
 
 async def check_document(seen: Seen) -> None:
-    await _ask(seen.window, Target(Place(seen.window.top), seen.document, 0), "begin")
+    await _ask(seen.window, Target(FramePosition(seen.window.top), seen.document, 0), "begin")
 
 
 async def _press(window: Window, point: list[float]) -> None:
@@ -123,7 +123,7 @@ async def _ask(window: Window, target: Target, function: str, *arguments: object
         reply = await window.call(
             target.place.frame, "act", target.document, function, target.node, *arguments
         )
-    except Gone as error:
+    except PageGone as error:
         if function in ("aim", "begin", "hasKeyboard"):
             raise Stale("another page has loaded") from error
         raise

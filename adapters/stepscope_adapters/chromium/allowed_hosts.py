@@ -46,7 +46,7 @@ class Guarded(Protocol):
     def turned_away(self, frame: str, why: str) -> None: ...
 
 
-class Guard:
+class HostGuard:
     """Sees each document request before it is sent.
 
     It listens to the whole browser, because Playwright's routes miss redirects, and a session on a pop-up

@@ -10,9 +10,9 @@ from playwright.async_api import Browser, BrowserContext, Error, Playwright, asy
 
 from stepscope.errors import Fault
 from stepscope_adapters.chromium import executable, profiles
-from stepscope_adapters.chromium.allowed_hosts import Guard, Hosts
-from stepscope_adapters.chromium.file_server import Site
-from stepscope_adapters.chromium.tab import Tab
+from stepscope_adapters.chromium.allowed_hosts import HostGuard, Hosts
+from stepscope_adapters.chromium.file_server import FileServer
+from stepscope_adapters.chromium.tab import ChromiumTab
 from stepscope_adapters.chromium.window import HEIGHT, HOOK, WIDTH, first_line
 from stepscope_adapters.chromium.windows import Windows
 
@@ -34,10 +34,10 @@ _FLAGS = (
 class Chromium:
     def __init__(self) -> None:
         self._playwright: Playwright | None = None
-        self._running: tuple[Browser, Guard] | None = None
+        self._running: tuple[Browser, HostGuard] | None = None
         self._starting = asyncio.Lock()
         self._profile = AsyncExitStack()
-        self._sites: dict[Path, Site] = {}
+        self._sites: dict[Path, FileServer] = {}
         self._chores: set[asyncio.Task[Any]] = set()
 
     @staticmethod
@@ -59,19 +59,19 @@ class Chromium:
         if folder not in self._sites:
             if not folder.is_dir():
                 raise Fault(f"cannot serve {folder}: no such folder")
-            self._sites[folder] = Site(folder)
+            self._sites[folder] = FileServer(folder)
         return self._sites[folder].origin
 
     @asynccontextmanager
     async def open(
         self, url: str, *, allowed_hosts: Sequence[str] | None = None, ignore: Sequence[str] = ()
-    ) -> AsyncIterator[Tab]:
+    ) -> AsyncIterator[ChromiumTab]:
         own = [site.origin for site in self._sites.values() if f"{url}/".startswith(f"{site.origin}/")]
         hosts = None if allowed_hosts is None else Hosts(allowed_hosts, own)
         # Cancelling the attempt must not cancel this, or a context could be made that nobody closes.
         opening = self._chore(self._windows(hosts))
         try:
-            tab = Tab(await asyncio.shield(opening), ignore)
+            tab = ChromiumTab(await asyncio.shield(opening), ignore)
             await tab.start(url)
             yield tab
         finally:
@@ -91,7 +91,7 @@ class Chromium:
             return await _fresh(*running, hosts)
         return await _fresh(*await self._browser(suspect=running[0]), hosts)
 
-    async def _browser(self, suspect: Browser | None = None) -> tuple[Browser, Guard]:
+    async def _browser(self, suspect: Browser | None = None) -> tuple[Browser, HostGuard]:
         async with self._starting:
             if self._running:
                 browser, guard = self._running
@@ -103,7 +103,7 @@ class Chromium:
             self._running = await self._start()
             return self._running
 
-    async def _start(self) -> tuple[Browser, Guard]:
+    async def _start(self) -> tuple[Browser, HostGuard]:
         path = executable.required()
         try:
             async with asyncio.timeout(START_SECONDS):
@@ -119,7 +119,7 @@ class Chromium:
                 )
                 session = await browser.new_browser_cdp_session()
                 await self._profile.enter_async_context(profiles.removed_afterwards(session))
-                return browser, Guard(session)
+                return browser, HostGuard(session)
         except Exception as error:  # a driver that dies raises a bare Exception
             raise Fault(f"the browser did not start: {first_line(error)}") from error
 
@@ -140,7 +140,7 @@ class Chromium:
         await asyncio.gather(self._stop(), *(asyncio.to_thread(site.close) for site in self._sites.values()))
 
 
-async def _fresh(browser: Browser, guard: Guard, hosts: Hosts | None) -> Windows:
+async def _fresh(browser: Browser, guard: HostGuard, hosts: Hosts | None) -> Windows:
     context: BrowserContext | None = None
     try:
         async with asyncio.timeout(START_SECONDS):

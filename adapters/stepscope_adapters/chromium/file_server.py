@@ -10,7 +10,7 @@ from socketserver import TCPServer
 from typing import Any, BinaryIO
 
 
-class Site(ThreadingHTTPServer):
+class FileServer(ThreadingHTTPServer):
     """Serves from its own threads until `close`."""
 
     request_queue_size = 256  # many attempts load their pages at once

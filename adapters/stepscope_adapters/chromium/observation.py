@@ -9,15 +9,15 @@ from stepscope.data import Json
 from stepscope.errors import BadTask
 from stepscope.kinds.browser.page import FinalPage, OffScreen, Page
 from stepscope_adapters.chromium.scroll_areas import Area, Room
-from stepscope_adapters.chromium.window import Gone, Window
+from stepscope_adapters.chromium.window import PageGone, Window
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class FramePosition:
     """A frame, and where it lies in the frame around it."""
 
     frame: str
-    parent: "Place | None" = None
+    parent: "FramePosition | None" = None
     holder: int = 0
     """The iframe, as a node of the parent."""
     title: str = ""
@@ -25,7 +25,7 @@ class Place:
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    place: Place
+    place: FramePosition
     document: str
     node: int
 
@@ -53,7 +53,7 @@ class _Shown:
 
 
 async def observe(window: Window, ignore: Sequence[str], in_popup: bool) -> Seen:
-    shown = await _read(window, Place(window.top), ignore, None)
+    shown = await _read(window, FramePosition(window.top), ignore, None)
     if len(window.frames) > 1:
         _tell_frames_apart(shown.elements)
     elements = [{**element, "index": index} for index, (element, _) in enumerate(shown.elements, 1)]
@@ -79,7 +79,7 @@ async def final(window: Window, frame: str, selectors: Sequence[str]) -> FinalPa
     _check_selectors(raw)
     texts = raw["texts"][:1]
     for holder, after in zip(raw["frames"], raw["texts"][1:], strict=True):
-        with suppress(Gone):
+        with suppress(PageGone):
             if (child := await window.child(frame, holder)) and child not in window.navigating:
                 inner = await final(window, child, selectors)
                 texts.append(inner.text)
@@ -90,7 +90,7 @@ async def final(window: Window, frame: str, selectors: Sequence[str]) -> FinalPa
     return FinalPage.model_validate({**raw, "text": "\n".join(filter(None, texts))})
 
 
-async def _read(window: Window, place: Place, ignore: Sequence[str], view: Json | None) -> _Shown:
+async def _read(window: Window, place: FramePosition, ignore: Sequence[str], view: Json | None) -> _Shown:
     raw = await window.call(place.frame, "observe", ignore, view)
     _check_selectors(raw)
     areas: list[Area] = []
@@ -114,7 +114,7 @@ async def _read(window: Window, place: Place, ignore: Sequence[str], view: Json 
     for holder, after in zip(raw["frames"], raw["texts"][1:], strict=True):
         shown.elements += own[taken : holder["position"]]
         taken = holder["position"]
-        with suppress(Gone):
+        with suppress(PageGone):
             if inner := await _read_inner(window, place, ignore, holder):
                 texts.append(inner.text)
                 raw["clocks"] += inner.raw["clocks"]
@@ -132,11 +132,15 @@ async def _read(window: Window, place: Place, ignore: Sequence[str], view: Json 
     return shown
 
 
-async def _read_inner(window: Window, place: Place, ignore: Sequence[str], holder: Json) -> _Shown | None:
+async def _read_inner(
+    window: Window, place: FramePosition, ignore: Sequence[str], holder: Json
+) -> _Shown | None:
     child = await window.child(place.frame, holder["node"])
     if child is None or child in window.navigating:
         return None
-    inner = await _read(window, Place(child, place, holder["node"], holder["title"]), ignore, holder["view"])
+    inner = await _read(
+        window, FramePosition(child, place, holder["node"], holder["title"]), ignore, holder["view"]
+    )
     if inner.elements:
         spots = [{"point": element.get("point"), "box": element.get("box")} for element, _ in inner.elements]
         lifted = await window.call(place.frame, "lift", holder["node"], spots)

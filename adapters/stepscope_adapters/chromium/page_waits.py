@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 from stepscope_adapters.chromium.allowed_hosts import scheme_refusal
-from stepscope_adapters.chromium.window import Blocked, Gone, Window
+from stepscope_adapters.chromium.window import Blocked, PageGone, Window
 from stepscope_adapters.chromium.windows import Windows
 
 NAVIGATION_SECONDS = 20.0
@@ -14,7 +14,7 @@ WORK_SECONDS = 4.0
 """For requests, timers and rendering in a document that has arrived."""
 _DOWNLOAD_SECONDS = 0.5
 _POLL_SECONDS = 0.01
-_MOST_FAILURES = 300
+_MAX_FAILURES = 300
 
 
 class Settler:
@@ -42,9 +42,9 @@ class Settler:
                     pending, miss = await self._pending(window)
                 except TimeoutError:
                     continue
-                except Gone:
+                except PageGone:
                     # No event tells of the death of Playwright's driver: calls just keep failing.
-                    if (failures := failures + 1) > _MOST_FAILURES:
+                    if (failures := failures + 1) > _MAX_FAILURES:
                         self._windows.signals.fail("the connection to the browser was lost")
                     await asyncio.sleep(_POLL_SECONDS)
                     continue
@@ -90,6 +90,6 @@ class Settler:
     async def _give_up(self, window: Window) -> None:
         self._windows.signals.popups_due = 0
         self._windows.signals.refuse(f"the page did not load within {NAVIGATION_SECONDS:g} s")
-        with suppress(Gone):
+        with suppress(PageGone):
             await window.send("Page.stopLoading")
         window.navigating.clear()

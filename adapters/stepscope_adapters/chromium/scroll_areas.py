@@ -45,7 +45,7 @@ class _Turn:
     used: int = 0
 
 
-class Turns:
+class ScrollOrder:
     """How far each inner area has come in its turn. Changing direction starts afresh."""
 
     def __init__(self) -> None:

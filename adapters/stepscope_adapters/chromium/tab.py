@@ -14,7 +14,7 @@ from stepscope.kinds.browser.page import Action, FinalPage, Operation, Page
 from stepscope_adapters.chromium import actions, observation, page_waits, screencast
 from stepscope_adapters.chromium.allowed_hosts import on_the_web, scheme_refusal
 from stepscope_adapters.chromium.dialogs import DialogPage
-from stepscope_adapters.chromium.window import Blocked, Gone, Window, thrown
+from stepscope_adapters.chromium.window import Blocked, PageGone, Window, thrown
 from stepscope_adapters.chromium.windows import Windows
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ SCREENSHOT_SECONDS = 5.0
 _TRIES = 20
 
 
-class Tab:
+class ChromiumTab:
     def __init__(self, windows: Windows, ignore: Sequence[str]) -> None:
         self._windows = windows
         self._signals = windows.signals
@@ -45,7 +45,7 @@ class Tab:
             return
         except TimeoutError:
             problem = f"no answer within {page_waits.NAVIGATION_SECONDS:g} s"
-        except Gone as error:
+        except PageGone as error:
             problem = str(error)
         if not problem:
             await self._settler.settle()
@@ -74,7 +74,7 @@ class Tab:
 
     async def screenshot(self) -> bytes | None:
         options = {"format": "jpeg", "quality": 60, "optimizeForSpeed": True}
-        with suppress(Blocked, Gone, Fault, TimeoutError):
+        with suppress(Blocked, PageGone, Fault, TimeoutError):
             reply = await self._windows.current.send("Page.captureScreenshot", options, SCREENSHOT_SECONDS)
             return base64.b64decode(reply["data"])
         return None
@@ -92,7 +92,7 @@ class Tab:
             raise Stale("a dialog has opened")
         else:
             # An action that opens a dialog, or ends its own document, has had its effect.
-            with suppress(Blocked, Gone):
+            with suppress(Blocked, PageGone):
                 await self._do(action)
         missed = await self._settler.settle()
         await self._leave_dead_end()
@@ -201,7 +201,7 @@ class Tab:
             return
         else:
             why = scheme_refusal(url)
-        with suppress(Blocked, Gone):
+        with suppress(Blocked, PageGone):
             await self._back(window)
             await self._settler.settle()
         self._signals.refuse(why)
@@ -212,7 +212,7 @@ class Tab:
             self._signals.check()
             window = self._windows.current
             if window.top not in window.navigating:
-                with suppress(Gone):
+                with suppress(PageGone):
                     return await read(window)
             await self._settler.settle()
             await self._leave_dead_end()
@@ -232,5 +232,5 @@ class Tab:
 
     async def _close(self, dialog: DialogPage, accepted: bool) -> None:
         self._dialog = self._signals.dialog = self._seen = None
-        with suppress(Blocked, Gone):
+        with suppress(Blocked, PageGone):
             await self._signals.race(dialog.close(accepted))

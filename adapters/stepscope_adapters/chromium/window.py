@@ -13,7 +13,7 @@ from playwright.async_api import CDPSession, Dialog, Page, Request
 from stepscope.data import Json
 from stepscope.errors import Fault
 from stepscope_adapters.chromium.allowed_hosts import on_the_web, scheme_refusal
-from stepscope_adapters.chromium.scroll_areas import Turns
+from stepscope_adapters.chromium.scroll_areas import ScrollOrder
 
 T = TypeVar("T")
 
@@ -49,7 +49,7 @@ _READER = "globalThis.stepscope ??= (() => {{ const api = {{}};\n{}\nreturn api;
 """Runs in an isolated world, which shares the page's nodes but none of its JavaScript."""
 
 
-class Gone(Exception):
+class PageGone(Exception):
     """The document went away during a call."""
 
 
@@ -89,7 +89,7 @@ class Signals:
             raise Blocked
 
     async def race(self, work: Awaitable[T], seconds: float | None = None) -> T:
-        """Raises `Gone`, `Blocked`, `Fault` or `TimeoutError`. Work that is cut short goes on unwatched."""
+        """Raises `PageGone`, `Blocked`, `Fault` or `TimeoutError`. Cut-off work goes on unwatched."""
         task = asyncio.ensure_future(work)
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
         if not self.fault:
@@ -99,7 +99,7 @@ class Signals:
             return task.result()
         self.check()
         if task.done() and (error := task.exception()):
-            raise Gone(first_line(error))
+            raise PageGone(first_line(error))
         if seconds:
             raise TimeoutError
         self.fail(f"the page did not respond for {ANSWER_SECONDS:g} s")
@@ -125,7 +125,7 @@ class Window:
         """The address that an error page stands for."""
         self.dropped_at = -math.inf
         """When a navigation last ended without a document, as one does just before a download begins."""
-        self.turns = Turns()
+        self.turns = ScrollOrder()
         self._session = session
         self._worlds: dict[str, int] = {}
         self._previous: list[int] | None = None
@@ -191,9 +191,9 @@ class Window:
             )
             if problem := thrown(reply):
                 if "stepscope is not defined" in problem:  # the id now means a world of another document
-                    raise Gone(problem)
+                    raise PageGone(problem)
                 raise Fault(f"the page could not be read: {problem}")
-        except Gone:
+        except PageGone:
             self._worlds.pop(frame, None)
             raise
         result: Json = reply["result"]
@@ -225,7 +225,7 @@ class Window:
             self.frames = {frame["id"]}
             self.navigating.clear()
             self.fetching.clear()
-            self.turns = Turns()
+            self.turns = ScrollOrder()
             self._worlds.clear()
 
     def _moved(self, event: Json) -> None:

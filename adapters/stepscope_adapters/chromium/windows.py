@@ -6,12 +6,12 @@ from contextlib import suppress
 from playwright.async_api import BrowserContext, Dialog, Error, Page, Request
 
 from stepscope.errors import Fault
-from stepscope_adapters.chromium.allowed_hosts import Guard, Hosts
+from stepscope_adapters.chromium.allowed_hosts import HostGuard, Hosts
 from stepscope_adapters.chromium.window import Signals, Window
 
 
 class Windows:
-    def __init__(self, context: BrowserContext, guard: Guard, hosts: Hosts | None) -> None:
+    def __init__(self, context: BrowserContext, guard: HostGuard, hosts: Hosts | None) -> None:
         self.hosts = hosts
         self.signals = Signals()
         self._context = context

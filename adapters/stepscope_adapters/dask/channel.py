@@ -11,7 +11,7 @@ from distributed import Client, Queue
 M = TypeVar("M")
 
 
-class Line(Generic[M]):
+class QueueChannel(Generic[M]):
     """Not Dask's event log, which would keep pages and hidden tests on the scheduler after the run."""
 
     def __init__(self, client: Client, name: str) -> None:

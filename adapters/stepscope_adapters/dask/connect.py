@@ -68,7 +68,7 @@ def on_worker() -> Callable[..., Awaitable[Any]]:
     """
     ours = version("stepscope")
 
-    async def stepscope(engine: str | None = None, ticket: str = "") -> str | None:
+    async def stepscope(engine: str | None = None, remote: str = "") -> str | None:
         import asyncio
         import importlib
         import importlib.metadata
@@ -78,11 +78,11 @@ def on_worker() -> Callable[..., Awaitable[Any]]:
             if theirs != ours:
                 return f"has stepscope {theirs}, and this is {ours}; install the same version there"
             # In a thread, since importing takes long enough to stall the worker's loop.
-            station = await asyncio.to_thread(importlib.import_module, "stepscope_adapters.dask.worker")
+            run_worker = await asyncio.to_thread(importlib.import_module, "stepscope_adapters.dask.worker")
         except ImportError as error:
             return f"cannot import stepscope ({error}); install stepscope {ours} there"
         if engine:
-            await station.attend(engine, ticket)
+            await run_worker.attend(engine, remote)
         return None
 
     return stepscope

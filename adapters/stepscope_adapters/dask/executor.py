@@ -8,19 +8,19 @@ from typing import Any
 
 from distributed import Client, Future, KilledWorker
 
-from stepscope.attempt.context import Host
-from stepscope.attempt.steering import Command
+from stepscope.attempt.context import SandboxPolicy
+from stepscope.attempt.steering import SteeringCommand
 from stepscope.errors import BadInput, Fault
 from stepscope.log.events import Planned
-from stepscope.runs.engine_options import Launch
-from stepscope.runs.executor import Books, Lost, Unstarted, is_elsewhere
+from stepscope.runs.engine_options import EngineOptions
+from stepscope.runs.executor import NotStarted, RunChannel, WorkerLost, is_elsewhere
 from stepscope.suite.schema import Suite
 from stepscope_adapters.dask import connect, heartbeat, local_cluster
 from stepscope_adapters.dask import messages as m
-from stepscope_adapters.dask.channel import Line
+from stepscope_adapters.dask.channel import QueueChannel
 from stepscope_adapters.dask.file_transfer import Packer
-from stepscope_adapters.dask.remote_attempt import Ticket
-from stepscope_adapters.dask.worker_link import Outpost
+from stepscope_adapters.dask.remote_attempt import RemoteAttempt
+from stepscope_adapters.dask.worker_link import WorkerLink
 
 # Long enough for a nanny to start a new worker.
 NO_WORKER_SECONDS = 30
@@ -28,13 +28,13 @@ _CLOSE_SECONDS = 15
 _PATIENT_SECONDS = 30
 
 
-class Cluster:
-    def __init__(self, client: Client, suite: Suite, host: Host, travelling: bool) -> None:
+class DaskExecutor:
+    def __init__(self, client: Client, suite: Suite, host: SandboxPolicy, travelling: bool) -> None:
         self._client, self._suite, self._host, self._travelling = client, suite, host, travelling
         self._function = connect.on_worker()
-        self._up: Line[m.ToEngine] = Line(client, client.id)
-        self._tickets: dict[str, Ticket] = {}
-        self._outposts: dict[str, Outpost] = {}
+        self._up: QueueChannel[m.ToEngine] = QueueChannel(client, client.id)
+        self._remotes: dict[str, RemoteAttempt] = {}
+        self._links: dict[str, WorkerLink] = {}
         self._workers: set[str] = set()
         self._gone: set[str] = set()
         self._silent: set[str] = set()
@@ -44,7 +44,7 @@ class Cluster:
         self._deserted: asyncio.TimerHandle | None = None
 
     @staticmethod
-    def check(launch: Launch) -> None:
+    def check(launch: EngineOptions) -> None:
         async def reach(address: str) -> None:
             async with connect.connected(address, connect.CONNECT_SECONDS) as client:
                 await connect.check_workers(client, address)
@@ -56,7 +56,9 @@ class Cluster:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, launch: Launch, suite: Suite, host: Host) -> AsyncIterator["Cluster"]:
+    async def open(
+        cls, launch: EngineOptions, suite: Suite, host: SandboxPolicy
+    ) -> AsyncIterator["DaskExecutor"]:
         async with AsyncExitStack() as stack:
             address = launch.cluster or ""
             if not is_elsewhere(launch):
@@ -76,30 +78,30 @@ class Cluster:
             stack.push_async_callback(cluster._close)
             yield cluster
 
-    async def make(self, planned: Planned, books: Books) -> None:
+    async def run_attempt(self, planned: Planned, run_channel: RunChannel) -> None:
         if self._fault:
             raise self._fault
-        ticket = Ticket(planned, books)
-        self._tickets[ticket.name] = ticket
-        ticket.only_for = self._fit_for(planned)
+        remote = RemoteAttempt(planned, run_channel)
+        self._remotes[remote.name] = remote
+        remote.only_for = self._fit_for(planned)
         future = self._client.submit(
             self._function,
             self._client.id,
-            ticket.name,
-            key=ticket.name,
+            remote.name,
+            key=remote.name,
             pure=False,
             retries=0,
-            workers=sorted(ticket.only_for) or None,
+            workers=sorted(remote.only_for) or None,
         )
-        watching = asyncio.create_task(self._watch(ticket, future))
+        watching = asyncio.create_task(self._watch(remote, future))
         try:
-            await ticket.follow()
+            await remote.follow()
         finally:
-            del self._tickets[ticket.name]
+            del self._remotes[remote.name]
             watching.cancel()
             future.release()  # or Dask would run it again when its worker is lost
 
-    def deliver(self, command: Command) -> None:
+    def deliver(self, command: SteeringCommand) -> None:
         self._tell_all(command)
 
     def _fit_for(self, planned: Planned) -> set[str]:
@@ -112,71 +114,71 @@ class Cluster:
         """They are not removed, since the cluster may be others' too. One that wakes gets work again."""
         async for silent in heartbeat.silent_workers(self._client):
             self._silent = silent
-            for station, outpost in list(self._outposts.items()):
-                if outpost.worker in self._silent:
-                    await outpost.line.part(m.Close())  # for when it wakes
-                    self._drop(station)
-            for ticket in self._tickets.values():
-                exposed = self._silent & (ticket.only_for or self._workers)
-                if ticket.outpost is None and exposed and self._workers - self._silent:
-                    ticket.break_off(Unstarted())
+            for run_worker, link in list(self._links.items()):
+                if link.worker in self._silent:
+                    await link.line.part(m.Close())  # for when it wakes
+                    self._drop(run_worker)
+            for remote in self._remotes.values():
+                exposed = self._silent & (remote.only_for or self._workers)
+                if remote.link is None and exposed and self._workers - self._silent:
+                    remote.break_off(NotStarted())
             self._count_workers()
 
-    async def _watch(self, ticket: Ticket, future: "Future[Any]") -> None:
+    async def _watch(self, remote: RemoteAttempt, future: "Future[Any]") -> None:
         """A task that works returns nothing: its attempt's events come by the line."""
         try:
             if complaint := await future:
-                ticket.break_off(Fault(f"a worker {complaint}"))
-            elif ticket.outpost is None:  # it came to a station that was closing
-                ticket.break_off(Unstarted())
+                remote.break_off(Fault(f"a worker {complaint}"))
+            elif remote.link is None:  # it came to a station that was closing
+                remote.break_off(NotStarted())
         except KilledWorker:
-            ticket.break_off(Lost("the worker was lost"))
+            remote.break_off(WorkerLost("the worker was lost"))
         except Exception as error:
-            ticket.break_off(Fault(f"the cluster could not make an attempt: {error}"))
+            remote.break_off(Fault(f"the cluster could not make an attempt: {error}"))
 
     async def _listen(self) -> None:
         async for message in self._up:
             match message:
-                case m.Happened(name) if name in self._tickets:
-                    self._tickets[name].hear(message)
-                case m.Claim() if message.worker not in self._gone:
+                case m.Happened(name) if name in self._remotes:
+                    self._remotes[name].hear(message)
+                case m.AttemptClaimed() if message.worker not in self._gone:
                     self._on_claim(message)
-                case m.Received(station) if station in self._outposts:
-                    self._outposts[station].receipts.answer(message.receipt, message.fault)
-                case m.Done(name) if name in self._tickets:
-                    self._on_done(self._tickets[name], message)
-                case m.Closed(station, fault):
-                    self._drop(station, fault)
+                case m.Received(run_worker) if run_worker in self._links:
+                    self._links[run_worker].receipts.answer(message.receipt, message.fault)
+                case m.Done(name) if name in self._remotes:
+                    self._on_done(self._remotes[name], message)
+                case m.Closed(run_worker, fault):
+                    self._drop(run_worker, fault)
                 case m.Close():
                     return
-                case m.Gone(worker):
-                    for station in [name for name, post in self._outposts.items() if post.worker == worker]:
-                        self._drop(station)
+                case m.WorkerGone(worker):
+                    for run_worker in [name for name, post in self._links.items() if post.worker == worker]:
+                        self._drop(run_worker)
 
-    def _on_claim(self, claim: m.Claim) -> None:
-        if (outpost := self._outposts.get(claim.station)) is None:
+    def _on_claim(self, claim: m.AttemptClaimed) -> None:
+        if (link := self._links.get(claim.run_worker)) is None:
             packer = Packer(self._suite, self._host) if self._travelling else None
-            outpost = self._outposts[claim.station] = Outpost(self._client, claim, packer)
-            outpost.sending.add_done_callback(self._on_line_ended)
+            link = self._links[claim.run_worker] = WorkerLink(self._client, claim, packer)
+            link.sending.add_done_callback(self._on_line_ended)
             suite = self._suite.model_dump_json(exclude_none=True)
-            outpost.line.send(m.Setup(suite, self._host, self._travelling))
-            outpost.line.send(m.Down(dict(self._down)))
-        ticket = self._tickets.get(claim.ticket)
-        if ticket is None or ticket.outpost:  # Dask runs a lost worker's tasks again, whatever `retries` says
-            outpost.line.send(m.Stop(claim.ticket))
-        elif (fit := self._fit_for(ticket.planned)) and claim.worker not in fit:
-            outpost.line.send(m.Stop(claim.ticket))
-            ticket.break_off(Unstarted())
+            link.line.send(m.WorkerSetup(suite, self._host, self._travelling))
+            link.line.send(m.Down(dict(self._down)))
+        remote = self._remotes.get(claim.remote)
+        if remote is None or remote.link:  # Dask runs a lost worker's tasks again, whatever `retries` says
+            link.line.send(m.StopRequest(claim.remote))
+        elif (fit := self._fit_for(remote.planned)) and claim.worker not in fit:
+            link.line.send(m.StopRequest(claim.remote))
+            remote.break_off(NotStarted())
         else:
-            ticket.grant(outpost)
+            remote.grant(link)
 
-    def _on_done(self, ticket: Ticket, done: m.Done) -> None:
+    def _on_done(self, remote: RemoteAttempt, done: m.Done) -> None:
         if news := {name: cause for name, cause in done.down.items() if name not in self._down}:
             self._down |= news
             self._tell_all(m.Down(news))
-        if done.unready and ticket.outpost:
-            self._unready[ticket.planned.kind, ticket.planned.model].add(ticket.outpost.worker)
-        ticket.hear(done)
+        if done.unready and remote.link:
+            self._unready[remote.planned.kind, remote.planned.model].add(remote.link.worker)
+        remote.hear(done)
 
     def _on_event(self, event: tuple[float, dict[str, Any]]) -> None:
         action, worker = event[1].get("action"), event[1].get("worker", "")
@@ -186,10 +188,10 @@ class Cluster:
         elif action == "remove-worker":
             self._workers.discard(worker)
             self._gone.add(worker)
-            self._up.send(m.Gone(worker))
-            for ticket in self._tickets.values():
-                if worker in ticket.only_for and ticket.outpost is None:
-                    ticket.break_off(Unstarted())
+            self._up.send(m.WorkerGone(worker))
+            for remote in self._remotes.values():
+                if worker in remote.only_for and remote.link is None:
+                    remote.break_off(NotStarted())
         self._count_workers()
 
     def _count_workers(self) -> None:
@@ -207,31 +209,33 @@ class Cluster:
 
     def _fail(self, cause: str) -> None:
         self._fault = self._fault or Fault(cause)
-        for ticket in self._tickets.values():
-            ticket.break_off(self._fault)
-        for station in list(self._outposts):
-            self._drop(station)
+        for remote in self._remotes.values():
+            remote.break_off(self._fault)
+        for run_worker in list(self._links):
+            self._drop(run_worker)
 
-    def _drop(self, station: str, fault: str | None = None) -> None:
-        if outpost := self._outposts.pop(station, None):
-            outpost.close()
-            worker = f"worker {outpost.worker}"
-            for ticket in self._tickets.values():
-                if ticket.outpost is outpost:
-                    ticket.break_off(Fault(f"on {worker}: {fault}") if fault else Lost(f"{worker} was lost"))
+    def _drop(self, run_worker: str, fault: str | None = None) -> None:
+        if link := self._links.pop(run_worker, None):
+            link.close()
+            worker = f"worker {link.worker}"
+            for remote in self._remotes.values():
+                if remote.link is link:
+                    remote.break_off(
+                        Fault(f"on {worker}: {fault}") if fault else WorkerLost(f"{worker} was lost")
+                    )
 
     def _tell_all(self, message: m.ToStation) -> None:
-        for outpost in self._outposts.values():
-            outpost.line.send(message)
+        for link in self._links.values():
+            link.line.send(message)
 
     async def _close(self) -> None:
         """Wait until the workers have closed their browsers and removed the run's files."""
         self._tell_all(m.Close())
         with suppress(OSError):
             async with asyncio.timeout(_CLOSE_SECONDS):
-                for outpost in list(self._outposts.values()):
-                    await outpost.closed.wait()
+                for link in list(self._links.values()):
+                    await link.closed.wait()
                 if not self._fault:
                     await self._up.part(m.Close())
-        for station in list(self._outposts):
-            self._drop(station)
+        for run_worker in list(self._links):
+            self._drop(run_worker)

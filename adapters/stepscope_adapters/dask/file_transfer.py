@@ -12,10 +12,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from stepscope.attempt.context import Host
+from stepscope.attempt.context import SandboxPolicy
 from stepscope.errors import Fault
 from stepscope.log.events import Planned
-from stepscope.runs.preflight import cast
+from stepscope.runs.preflight import models_used
 from stepscope.suite import ignored_files
 from stepscope.suite.files import task_files
 from stepscope.suite.models import ModelConfig
@@ -23,13 +23,13 @@ from stepscope.suite.schema import Suite, Task
 from stepscope_adapters.dask.map_records import rewritten
 
 TASKS, MODELS = "tasks", "models"
-MOST_BYTES = 2 * 2**30
+MAX_BYTES = 2 * 2**30
 
 
 class Packer:
     """Knows what one worker has already got."""
 
-    def __init__(self, suite: Suite, host: Host) -> None:
+    def __init__(self, suite: Suite, host: SandboxPolicy) -> None:
         self._suite = suite
         self._left_out = {TASKS: host.private, MODELS: (*host.private, *suite.private)}
         self._tasks = {task.id: task for task in suite.tasks}
@@ -39,7 +39,9 @@ class Packer:
     def due(self, planned: Planned) -> list[tuple[str, Path]]:
         """The files and folders that the attempt needs and the worker lacks, each with its tree."""
         private = self._left_out[MODELS]
-        of_models = [root for config in cast(self._suite, [planned]).values() for root in _roots(config)]
+        of_models = [
+            root for config in models_used(self._suite, [planned]).values() for root in _roots(config)
+        ]
         roots = [(TASKS, root) for root in self._tasks[planned.task].files()]
         roots += [(MODELS, root) for root in of_models if not any(map(root.is_relative_to, private))]
         return [root for root in dict.fromkeys(roots) if root not in self._roots]
@@ -85,8 +87,8 @@ class Packer:
     def _within_limit(root: Path, files: Iterable[Path]) -> Iterator[Path]:
         size = 0
         for path in files:
-            if (size := size + path.lstat().st_size) > MOST_BYTES:
-                raise OSError(0, f"it holds more than {MOST_BYTES >> 30} GB", str(root))
+            if (size := size + path.lstat().st_size) > MAX_BYTES:
+                raise OSError(0, f"it holds more than {MAX_BYTES >> 30} GB", str(root))
             yield path
 
 
@@ -102,7 +104,7 @@ def unpack(packed: IO[bytes], folder: Path) -> None:
         archive.extractall(folder, filter=new)
 
 
-def rebased(suite: Suite, host: Host, base: Path) -> tuple[Suite, Host]:
+def rebased(suite: Suite, host: SandboxPolicy, base: Path) -> tuple[Suite, SandboxPolicy]:
     """The originals stay private too, since the worker may share the engine's file system after all."""
     changes = {
         "tasks": [_task(task, base / TASKS) for task in suite.tasks],

@@ -5,32 +5,32 @@ A ticket names one Dask task, and so at most one attempt, however often Dask run
 
 from dataclasses import dataclass
 
-from stepscope.attempt.context import Host
-from stepscope.attempt.steering import Command
+from stepscope.attempt.context import SandboxPolicy
+from stepscope.attempt.steering import SteeringCommand
 from stepscope.log import events as ev
 from stepscope.runs.budget import Refusal
 
 
 @dataclass(frozen=True)
-class Claim:
+class AttemptClaimed:
     """A worker has begun the ticket's task, and asks for the attempt. Only the first to ask gets it."""
 
-    ticket: str
-    station: str
+    remote: str
+    run_worker: str
     worker: str
 
 
 @dataclass(frozen=True)
 class Happened:
-    ticket: str
+    remote: str
     event: ev.Event
     receipt: int | None = None
-    """For a commit: the number to return in `Stored`."""
+    """For a commit: the number to return in `EventsStored`."""
 
 
 @dataclass(frozen=True)
 class Done:
-    ticket: str
+    remote: str
     down: dict[str, str]
     """The models that are not asked again, each with the cause."""
     unready: bool = False
@@ -40,27 +40,27 @@ class Done:
 
 @dataclass(frozen=True)
 class Closed:
-    station: str
+    run_worker: str
     fault: str | None = None
 
 
 @dataclass(frozen=True)
-class Gone:
+class WorkerGone:
     """The scheduler has dropped this worker. It goes through the queue, after the worker's last words."""
 
     worker: str
 
 
 @dataclass(frozen=True)
-class Setup:
+class WorkerSetup:
     suite: str
-    host: Host
+    host: SandboxPolicy
     travelling: bool
     """False where the workers have the engine's files, tools and keys."""
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Chunk:
     """A part of a tar file. An empty one ends it."""
 
     tree: str
@@ -70,20 +70,20 @@ class Parcel:
 
 @dataclass(frozen=True)
 class Received:
-    station: str
+    run_worker: str
     receipt: int
     fault: str | None = None
 
 
 @dataclass(frozen=True)
 class Go:
-    ticket: str
+    remote: str
     planned: ev.Planned
     held: bool
 
 
 @dataclass(frozen=True)
-class Stored:
+class EventsStored:
     receipt: int
     refusal: Refusal | None = None
     """Why the run's budget would not have the request on record, and so it must not be sent."""
@@ -95,10 +95,10 @@ class Down:
 
 
 @dataclass(frozen=True)
-class Stop:
+class StopRequest:
     """Interrupts the ticket's attempt, or turns its claim down."""
 
-    ticket: str
+    remote: str
 
 
 @dataclass(frozen=True)
@@ -106,5 +106,5 @@ class Close:
     """The last message on a line."""
 
 
-ToEngine = Claim | Happened | Received | Done | Closed | Gone | Close
-ToStation = Setup | Parcel | Go | Command | Stored | Down | Stop | Close
+ToEngine = AttemptClaimed | Happened | Received | Done | Closed | WorkerGone | Close
+ToStation = WorkerSetup | Chunk | Go | SteeringCommand | EventsStored | Down | StopRequest | Close

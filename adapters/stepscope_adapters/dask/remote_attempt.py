@@ -8,18 +8,18 @@ from typing import Any
 from stepscope.errors import Fault
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Outcome, Reason
-from stepscope.runs.executor import Books, Unstarted
+from stepscope.runs.executor import NotStarted, RunChannel
 from stepscope_adapters.dask import messages as m
-from stepscope_adapters.dask.worker_link import Outpost
+from stepscope_adapters.dask.worker_link import WorkerLink
 
 # A classify attempt waits up to 30 s for answers that are paid for.
 _STOP_SECONDS = 40
 
 
-class Ticket:
-    def __init__(self, planned: ev.Planned, books: Books) -> None:
-        self.name, self.planned, self._books = f"stepscope-{secrets.token_hex(8)}", planned, books
-        self.outpost: Outpost | None = None
+class RemoteAttempt:
+    def __init__(self, planned: ev.Planned, run_channel: RunChannel) -> None:
+        self.name, self.planned, self._run_channel = f"stepscope-{secrets.token_hex(8)}", planned, run_channel
+        self.link: WorkerLink | None = None
         self.only_for: set[str] = set()
         """The workers that may take it; any, if empty."""
         self._claimed = asyncio.Event()
@@ -29,8 +29,8 @@ class Ticket:
         self._under_way = False
         self._requests: dict[int | None, asyncio.Task[None]] = {}
 
-    def grant(self, outpost: Outpost) -> None:
-        self.outpost = outpost
+    def grant(self, link: WorkerLink) -> None:
+        self.link = link
         self._claimed.set()
 
     def hear(self, message: m.Happened | m.Done) -> None:
@@ -52,43 +52,43 @@ class Ticket:
         except BaseException:
             await self._stop(following)
             if ending := self._closing("the run was stopped"):
-                self._books.emit(ending)
+                self._run_channel.emit(ending)
             raise
         following.cancel()
-        self._tell(m.Stop(self.name))
+        self._tell(m.StopRequest(self.name))
         cause = self._broken.result()
         if ending := self._closing(str(cause)):
-            await self._books.commit(ending)  # so that the next attempt finds all of this one
+            await self._run_channel.commit(ending)  # so that the next attempt finds all of this one
         elif self._last:
             return None  # it had ended, and its result stands
         raise cause
 
     async def _follow(self) -> None:
         await self._claimed.wait()
-        assert self.outpost is not None
-        if not self._books.out_of_money:
-            await self.outpost.supply(self.planned)
-        if self._books.out_of_money:
-            raise Unstarted
+        assert self.link is not None
+        if not self._run_channel.out_of_money:
+            await self.link.supply(self.planned)
+        if self._run_channel.out_of_money:
+            raise NotStarted
         if self._broken.done():
             raise self._broken.result()
-        self._tell(m.Go(self.name, self.planned, self._books.held))
+        self._tell(m.Go(self.name, self.planned, self._run_channel.held))
         self._under_way = True
         while isinstance(message := await self._inbox.get(), m.Happened):
             self._note(message.event)
             if message.receipt is None:
-                self._books.emit(message.event)
+                self._run_channel.emit(message.event)
             elif isinstance(message.event, ev.Requested):
                 # It may have to wait for the replies to this attempt's other requests, so it goes aside.
                 self._requests[message.event.number] = asyncio.create_task(self._request(message))
             else:
                 await self._commit(message)
         if message.fault:
-            raise Fault(f"on worker {self.outpost.worker}: {message.fault}")
+            raise Fault(f"on worker {self.link.worker}: {message.fault}")
 
     async def _commit(self, message: m.Happened) -> None:
         assert message.receipt is not None
-        self._tell(m.Stored(message.receipt, await self._books.commit(message.event)))
+        self._tell(m.EventsStored(message.receipt, await self._run_channel.commit(message.event)))
 
     async def _request(self, message: m.Happened) -> None:
         with suppress(Fault):  # a store that cannot be written stops the run by itself
@@ -100,7 +100,7 @@ class Ticket:
 
     async def _stop(self, following: asyncio.Task[None]) -> None:
         """Let the worker end the attempt itself, since a call that it cuts off may have a cost."""
-        self._tell(m.Stop(self.name))
+        self._tell(m.StopRequest(self.name))
         try:
             if self._under_way:
                 await self._until_over(following, _STOP_SECONDS)
@@ -118,7 +118,7 @@ class Ticket:
             if isinstance(message := self._inbox.get_nowait(), m.Happened):
                 self._note(message.event)
                 if not isinstance(message.event, ev.Requested):  # without its receipt it is never sent
-                    self._books.emit(message.event)
+                    self._run_channel.emit(message.event)
         if (last := self._last) is None or isinstance(last, ev.AttemptEnded):
             return None
         return ev.AttemptEnded(
@@ -138,5 +138,5 @@ class Ticket:
             self._drop_requests()
 
     def _tell(self, message: m.ToStation) -> None:
-        if self.outpost:
-            self.outpost.line.send(message)
+        if self.link:
+            self.link.line.send(message)

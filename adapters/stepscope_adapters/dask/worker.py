@@ -15,78 +15,82 @@ from typing import IO, Any
 
 from distributed import Client, Worker, get_worker
 
-from stepscope.attempt.steering import Command
+from stepscope.attempt.steering import SteeringCommand
 from stepscope.attempt.suspension import EventLoop
 from stepscope.log import events as ev
 from stepscope.masking.api_keys import Keys
 from stepscope.runs.budget import Refusal
-from stepscope.runs.executor import Here
-from stepscope.runs.plan import place
+from stepscope.runs.executor import LocalExecutor
+from stepscope.runs.plan import attempt_key
 from stepscope.suite.schema import Suite
 from stepscope_adapters.dask import file_transfer
 from stepscope_adapters.dask import messages as m
-from stepscope_adapters.dask.channel import Line, Receipts
-from stepscope_adapters.dask.worker_preflight import Readiness
+from stepscope_adapters.dask.channel import QueueChannel, Receipts
+from stepscope_adapters.dask.worker_preflight import WorkerPreflight
 from stepscope_adapters.sandbox import safe_trees
 
 log = logging.getLogger(__name__)
 
 _PARTING_SECONDS = 5
 
-_stations: dict[tuple[str, str], "Station"] = {}
+_run_workers: dict[tuple[str, str], "RunWorker"] = {}
 _stations_lock = threading.Lock()
 
 
-async def attend(engine: str, ticket: str) -> None:
+async def attend(engine: str, remote: str) -> None:
     """The Dask task. It takes up one of the worker's threads for as long as the ticket's attempt lasts."""
     worker = get_worker()
     with _stations_lock:
-        if (key := (worker.address, engine)) not in _stations:
-            _stations[key] = Station(worker, engine)
-            threading.Thread(target=_stations[key].run, name="stepscope", daemon=True).start()
-        over = _stations[key].take(ticket)
+        if (key := (worker.address, engine)) not in _run_workers:
+            _run_workers[key] = RunWorker(worker, engine)
+            threading.Thread(target=_run_workers[key].run, name="stepscope", daemon=True).start()
+        over = _run_workers[key].take(remote)
     await asyncio.shield(asyncio.wrap_future(over))
 
 
 @dataclass
-class _Books:
+class _RunChannel:
     """One attempt's channel."""
 
     send: Callable[[m.Happened], None]
     receipts: Receipts[Refusal]
-    ticket: str
+    remote: str
     held: bool
     out_of_money: bool = False
 
     def emit(self, event: ev.Event) -> None:
-        self.send(m.Happened(self.ticket, event))
+        self.send(m.Happened(self.remote, event))
 
     async def commit(self, event: ev.Event) -> Refusal | None:
         receipt, stored = self.receipts.expect()
-        self.send(m.Happened(self.ticket, event, receipt))
+        self.send(m.Happened(self.remote, event, receipt))
         return await stored
 
 
-class Station:
-    _up: Line[m.ToEngine]
-    _here: Here
+class RunWorker:
+    _up: QueueChannel[m.ToEngine]
+    _here: LocalExecutor
     _base: Path
 
     def __init__(self, worker: Worker, engine: str) -> None:
         self._worker, self._engine, self._name = worker, engine, f"stepscope-{secrets.token_hex(8)}"
         self._loop = EventLoop()
         self._arrivals: asyncio.Queue[str] = asyncio.Queue()
-        self._tickets: dict[str, Future[None]] = {}
+        self._remotes: dict[str, Future[None]] = {}
         self._attempts: dict[str, asyncio.Task[None]] = {}
-        self._receipts, self._keys, self._readiness = Receipts[Refusal](), Keys(), Readiness(worker.address)
-        self._parcels: IO[bytes] | None = None
+        self._receipts, self._keys, self._readiness = (
+            Receipts[Refusal](),
+            Keys(),
+            WorkerPreflight(worker.address),
+        )
+        self._chunks: IO[bytes] | None = None
         self._stack = AsyncExitStack()
         self._fault: str | None = None
 
-    def take(self, ticket: str) -> Future[None]:
+    def take(self, remote: str) -> Future[None]:
         """From the worker's thread. The future is set when the ticket needs the worker no more."""
-        over = self._tickets[ticket] = Future()
-        self._loop.call_soon_threadsafe(self._arrivals.put_nowait, ticket)
+        over = self._remotes[remote] = Future()
+        self._loop.call_soon_threadsafe(self._arrivals.put_nowait, remote)
         return over
 
     def run(self) -> None:
@@ -98,7 +102,7 @@ class Station:
                 log.warning("a run of stepscope broke off: %s", self._fault)
             finally:
                 self._retire()
-                for over in self._tickets.values():
+                for over in self._remotes.values():
                     if self._fault:
                         over.set_exception(RuntimeError(self._fault))
                     else:
@@ -107,8 +111,8 @@ class Station:
     def _retire(self) -> None:
         """The run may go on, as for a worker that was frozen. Its next tickets get a new station."""
         with _stations_lock:
-            if _stations.get(key := (self._worker.address, self._engine)) is self:
-                del _stations[key]
+            if _run_workers.get(key := (self._worker.address, self._engine)) is self:
+                del _run_workers[key]
 
     async def _serve(self) -> None:
         worker, abandoned = self._worker, asyncio.Event()
@@ -125,8 +129,8 @@ class Station:
             if event[1].get("action") in ("remove-client", "remove-worker"):
                 abandoned.set()
 
-        self._up = Line(client, self._engine)
-        down: Line[m.ToStation] = Line(client, self._name)
+        self._up = QueueChannel(client, self._engine)
+        down: QueueChannel[m.ToStation] = QueueChannel(client, self._name)
         topics = self._engine, worker.address
         chores: list[asyncio.Task[Any]] = []
         try:
@@ -158,32 +162,32 @@ class Station:
 
     async def _claim(self) -> None:
         while True:
-            self._up.send(m.Claim(await self._arrivals.get(), self._name, self._worker.address))
+            self._up.send(m.AttemptClaimed(await self._arrivals.get(), self._name, self._worker.address))
 
-    async def _obey(self, down: Line[m.ToStation]) -> None:
+    async def _obey(self, down: QueueChannel[m.ToStation]) -> None:
         async for message in down:
             match message:
-                case m.Stored(receipt, refusal):
+                case m.EventsStored(receipt, refusal):
                     self._receipts.answer(receipt, refusal)
-                case m.Setup():
+                case m.WorkerSetup():
                     await self._set_up(message)
-                case m.Parcel():
+                case m.Chunk():
                     self._up.send(m.Received(self._name, message.receipt, await self._receive(message)))
-                case m.Go(ticket):
-                    self._attempts[ticket] = asyncio.create_task(self._make(message))
+                case m.Go(remote):
+                    self._attempts[remote] = asyncio.create_task(self._make(message))
                     await asyncio.sleep(0)  # it must be under way before a command for it is read
-                case Command():
+                case SteeringCommand():
                     self._here.deliver(message)
                 case m.Down(models):
                     self._here.services.down.update(models)
-                case m.Stop(ticket) if ticket in self._attempts:
-                    self._attempts[ticket].cancel()
-                case m.Stop(ticket):
-                    self._release(ticket)
+                case m.StopRequest(remote) if remote in self._attempts:
+                    self._attempts[remote].cancel()
+                case m.StopRequest(remote):
+                    self._release(remote)
                 case m.Close():
                     return
 
-    async def _set_up(self, setup: m.Setup) -> None:
+    async def _set_up(self, setup: m.WorkerSetup) -> None:
         suite, host = Suite.model_validate_json(setup.suite), setup.host
         self._keys = Keys.of(suite)
         if setup.travelling:
@@ -193,42 +197,42 @@ class Station:
             ).resolve()
             self._stack.push_async_callback(asyncio.to_thread, safe_trees.remove, self._base)
             suite, host = file_transfer.rebased(suite, host, self._base)
-        here = Here(suite, host, self._readiness.play if setup.travelling else None)
+        here = LocalExecutor(suite, host, self._readiness.play if setup.travelling else None)
         self._here = await self._stack.enter_async_context(aclosing(here))
 
-    async def _receive(self, parcel: m.Parcel) -> str | None:
+    async def _receive(self, chunk: m.Chunk) -> str | None:
         try:
-            if self._parcels is None:
-                self._parcels = self._stack.enter_context(tempfile.TemporaryFile(dir=self._base))  # noqa: SIM115
-            if parcel.data:
-                await asyncio.to_thread(self._parcels.write, parcel.data)
+            if self._chunks is None:
+                self._chunks = self._stack.enter_context(tempfile.TemporaryFile(dir=self._base))  # noqa: SIM115
+            if chunk.data:
+                await asyncio.to_thread(self._chunks.write, chunk.data)
                 return None
-            with self._parcels as packed:
-                self._parcels = None
-                await asyncio.to_thread(file_transfer.unpack, packed, self._base / parcel.tree)
+            with self._chunks as packed:
+                self._chunks = None
+                await asyncio.to_thread(file_transfer.unpack, packed, self._base / chunk.tree)
         except (OSError, tarfile.TarError) as error:
-            self._parcels = None
+            self._chunks = None
             return str(error)
         return None
 
     async def _make(self, go: m.Go) -> None:
         def send(happened: m.Happened) -> None:
-            self._up.send(m.Happened(go.ticket, self._keys.scrub_event(happened.event), happened.receipt))
+            self._up.send(m.Happened(go.remote, self._keys.scrub_event(happened.event), happened.receipt))
 
         fault = None
         try:
-            await self._here.make(go.planned, _Books(send, self._receipts, go.ticket, go.held))
+            await self._here.run_attempt(go.planned, _RunChannel(send, self._receipts, go.remote, go.held))
         except Exception as error:
             fault = self._told(error)
         finally:
             down, unready = self._keys.scrub_record(dict(self._here.services.down)), self._readiness.unready
-            self._up.send(m.Done(go.ticket, down, place(go.planned) in unready, fault))
-            del self._attempts[go.ticket]
-            self._release(go.ticket)
+            self._up.send(m.Done(go.remote, down, attempt_key(go.planned) in unready, fault))
+            del self._attempts[go.remote]
+            self._release(go.remote)
 
     def _told(self, error: Exception) -> str:
         return self._keys.scrub_text(f"{type(error).__name__}: {error}")
 
-    def _release(self, ticket: str) -> None:
-        if over := self._tickets.pop(ticket, None):
+    def _release(self, remote: str) -> None:
+        if over := self._remotes.pop(remote, None):
             over.set_result(None)

@@ -8,16 +8,16 @@ from distributed import Client
 from stepscope.errors import Fault
 from stepscope.log.events import Planned
 from stepscope_adapters.dask import messages as m
-from stepscope_adapters.dask.channel import Line, Receipts
+from stepscope_adapters.dask.channel import QueueChannel, Receipts
 from stepscope_adapters.dask.file_transfer import Packer
 
 _PARCEL_BYTES = 2**20
 
 
-class Outpost:
-    def __init__(self, client: Client, claim: m.Claim, packer: Packer | None) -> None:
+class WorkerLink:
+    def __init__(self, client: Client, claim: m.AttemptClaimed, packer: Packer | None) -> None:
         self.worker, self._packer = claim.worker, packer
-        self.line: Line[m.ToStation] = Line(client, claim.station)
+        self.line: QueueChannel[m.ToStation] = QueueChannel(client, claim.run_worker)
         self.sending = asyncio.create_task(self.line.keep_sending())
         self.receipts, self.closed = Receipts[str](), asyncio.Event()
         self._supplying = asyncio.Lock()
@@ -40,7 +40,7 @@ class Outpost:
             # One parcel at a time, so that other attempts' answers get through between them.
             while True:
                 data, (receipt, received) = packed.read(_PARCEL_BYTES), self.receipts.expect()
-                self.line.send(m.Parcel(tree, data, receipt))
+                self.line.send(m.Chunk(tree, data, receipt))
                 if fault := await received:
                     raise Fault(f"worker {self.worker} cannot keep {root}: {fault}")
                 if not data:

@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
-from stepscope.attempt.context import Attempt, Ending
-from stepscope.errors import BadInput, Ended
+from stepscope.attempt.context import AttemptContext, AttemptResult
+from stepscope.errors import BadInput, StopAttempt
 from stepscope.log.events import Planned
 from stepscope.log.outcomes import Reason
-from stepscope.runs.plan import kind_of, place
-from stepscope.runs.preflight import cast, check_keys, check_secrets
+from stepscope.runs.plan import attempt_key, kind_of
+from stepscope.runs.preflight import check_keys, check_secrets, models_used
 from stepscope.suite.load import api_of
 
 
-class Readiness:
+class WorkerPreflight:
     def __init__(self, worker: str) -> None:
         self._worker = worker
         self._ready: set[tuple[str, ...]] = set()
@@ -22,24 +22,24 @@ class Readiness:
         self.unready: set[tuple[str, str, str, int]] = set()
         """The places that this worker lacked something for."""
 
-    async def play(self, attempt: Attempt) -> Ending:
+    async def play(self, attempt: AttemptContext) -> AttemptResult:
         planned, reason = attempt.planned, Reason.UNAVAILABLE
         try:
-            check_keys(cast(attempt.suite, [planned]))
+            check_keys(models_used(attempt.suite, [planned]))
             check_secrets(attempt.suite, [planned])
             reason = Reason.HARNESS_ERROR
-            with attempt.clock.aside():
+            with attempt.clock.paused():
                 await self._prepare(attempt, planned)
         except BadInput as error:
             if not str(error).startswith(f"task {planned.task}: "):  # that would fail on any worker
-                self.unready.add(place(planned))
+                self.unready.add(attempt_key(planned))
             attempt.notice(detail := f"on worker {self._worker}: {error}")
-            raise Ended(reason, detail) from error
+            raise StopAttempt(reason, detail) from error
         return await kind_of(planned.kind).play(attempt)
 
-    async def _prepare(self, attempt: Attempt, planned: Planned) -> None:
+    async def _prepare(self, attempt: AttemptContext, planned: Planned) -> None:
         suite, kind = attempt.suite, kind_of(planned.kind)
-        for name, config in cast(suite, [planned]).items():
+        for name, config in models_used(suite, [planned]).items():
             await self._once(("model", name), partial(api_of(config).prepare, config))
         # A browser is the same for every task, and trying it out takes a second.
         task = "" if planned.kind in ("browser", "artifact") else planned.task

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from stepscope.data import Json
-from stepscope.exchange.trajectory import Trajectory, Turn, Usage
+from stepscope.exchange.trajectory import Trajectory, TrajectoryUsage, Turn
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Reason
 from stepscope_adapters.formats.draft import Draft, joined
@@ -119,8 +119,8 @@ def _outputs(step: Json) -> list[str]:
     return [words(result.get("content")) for result in objects(step, "observation", "results")]
 
 
-def _usage(metrics: Json, prefix: str = "") -> Usage:
-    return Usage(
+def _usage(metrics: Json, prefix: str = "") -> TrajectoryUsage:
+    return TrajectoryUsage(
         count(metrics.get(f"{prefix}prompt_tokens")),
         count(metrics.get(f"{prefix}cached_tokens")),
         count(dig(metrics, "extra", f"{prefix}cache_creation_input_tokens")),
@@ -129,14 +129,14 @@ def _usage(metrics: Json, prefix: str = "") -> Usage:
     )
 
 
-def _restore(trajectory: Trajectory, extra: Json, totals: Usage) -> None:
+def _restore(trajectory: Trajectory, extra: Json, totals: TrajectoryUsage) -> None:
     """Even our own grade is only a claim here: this store has not seen the grader."""
     trajectory.task, trajectory.setup = string(extra.get("task")), string(extra.get("setup"))
     trajectory.model = string(extra.get("model")) or trajectory.model
     trajectory.repeat, trajectory.scripted = count(extra.get("repeat")) or 1, extra.get("scripted") is True
     trajectory.seconds, trajectory.diff = amount(extra.get("seconds")), string(extra.get("diff"))
     trajectory.model_calls = count(extra.get("model_calls"))
-    if totals != Usage():
+    if totals != TrajectoryUsage():
         trajectory.usage = totals  # a figure that is left out was unknown
     outcome, reason = string(extra.get("outcome")), string(extra.get("reason"))
     trajectory.claim = f"{outcome} ({reason})" if outcome else string(extra.get("claim"))
@@ -163,7 +163,7 @@ def _restore_step(turn: Turn, extra: Json) -> None:
     for verdict in objects(extra, "verdicts"):
         with suppress(ValidationError):
             turn.verdicts.append(
-                ev.Judged(**_picked(verdict, _VERDICT), seconds=amount(verdict.get("seconds")))
+                ev.HookVerdict(**_picked(verdict, _VERDICT), seconds=amount(verdict.get("seconds")))
             )
 
 

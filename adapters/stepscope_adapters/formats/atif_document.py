@@ -7,9 +7,9 @@ from typing import Any
 
 from stepscope.data import Blob, Json
 from stepscope.log import events as ev
-from stepscope.log.fold import AttemptView, Step, total
+from stepscope.log.fold import AttemptView, StepState, total
 from stepscope.masking.passwords import Passwords
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_adapters.formats.atif import OURS
 
 VERSION = "ATIF-v1.7"
@@ -21,7 +21,7 @@ _PLACE = {"at", "attempt_id", "step", "clock"}
 
 
 class Description:
-    def __init__(self, store: Store, view: AttemptView, passwords: Passwords) -> None:
+    def __init__(self, store: StoreReader, view: AttemptView, passwords: Passwords) -> None:
         self._store, self._view = store, view
         # Only content goes through this: a password such as `agent` must not change ATIF's own words.
         self._masked = passwords.masked_in
@@ -82,7 +82,7 @@ class Description:
                     extra={"by": told.by},
                 )
 
-    def _agent_step(self, step: Step) -> Json:
+    def _agent_step(self, step: StepState) -> Json:
         decided, answered = step.decided, [call for call in step.calls if call.error is None]
         player = next((call for call in reversed(answered) if call.role in ev.DECIDING), None)
         uses = list(self._tool_uses(step))
@@ -107,7 +107,7 @@ class Description:
             extra=self._masked(self._step_extra(step)),
         )
 
-    def _tool_uses(self, step: Step) -> Iterator[tuple[Json, Json | None]]:
+    def _tool_uses(self, step: StepState) -> Iterator[tuple[Json, Json | None]]:
         """Each call with its result. A browser's operation is a call too."""
         for position, ran in enumerate(step.ran, 1):
             call_id = f"call_{step.n}_{position}"
@@ -134,7 +134,7 @@ class Description:
                 {"source_call_id": call_id, "content": self._masked(acted)} if acted else None,
             )
 
-    def _step_extra(self, step: Step) -> Json:
+    def _step_extra(self, step: StepState) -> Json:
         decision = _decision(step.decided) or {}
         if not (step.observed or step.posed):
             decision.pop("text", None)  # it is the step's message

@@ -9,12 +9,12 @@ from pathlib import Path
 from stepscope.errors import BadInput
 from stepscope.masking.passwords import Passwords
 from stepscope.store.masked_log import passwords_of
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.text import counted
 from stepscope_adapters.formats.atif_document import Description
 
 
-def write_atif(store: Store, run_ids: Sequence[str], target: Path) -> str:
+def write_atif(store: StoreReader, run_ids: Sequence[str], target: Path) -> str:
     """A folder with a file per attempt, or one file named *.json. Returns what to tell the user."""
     attempts = [attempt.id for run_id in run_ids for attempt in store.attempts(run_id)]
     one_file = target.suffix.lower() == ".json" and not target.is_dir()

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Literal
 
 from stepscope.data import Json
-from stepscope.exchange.trajectory import Trajectory, Turn, Usage
+from stepscope.exchange.trajectory import Trajectory, TrajectoryUsage, Turn
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Reason
 from stepscope_adapters.formats import claude_code_prompts
@@ -59,7 +59,7 @@ class _Session:
         """By reply: its true count of output tokens, where the file has it."""
         self._streaming: str | None = None
         self._seen: set[str] = set()
-        self._stated: Usage | None = None
+        self._stated: TrajectoryUsage | None = None
         self._covered = 0
         """How many turns the stated totals were written after."""
         self._seconds: float | None = None
@@ -80,7 +80,10 @@ class _Session:
         if self._stated and (later := turns[self._covered :]):
             if self._stated.cost_usd is not None:
                 self._draft.notes.append(f"it had cost ${self._stated.cost_usd:.6f} before its last steps")
-            self._stated, self._seconds = Usage.sum([self._stated, *(turn.usage for turn in later)]), None
+            self._stated, self._seconds = (
+                TrajectoryUsage.sum([self._stated, *(turn.usage for turn in later)]),
+                None,
+            )
         if not self._saved and (not self._stated or self._covered < len(turns)):
             self._draft.notes.append("the stream ends without a result")
         if self._saved and turns and turns[-1].claims_done and not turns[-1].told and not trajectory.claim:
@@ -191,7 +194,7 @@ class _Session:
 
     def _judge(self, verdict: Literal["allow", "block", "error"], reason: str) -> None:
         for turn in self._draft.turns[-1:]:
-            turn.verdicts.append(ev.Judged(hook="Stop", verdict=verdict, reason=reason, seconds=None))
+            turn.verdicts.append(ev.HookVerdict(hook="Stop", verdict=verdict, reason=reason, seconds=None))
 
     def _result(self, row: Json) -> None:
         if not self._draft.turns and not row.get("is_error") and string(row.get("result")):
@@ -206,12 +209,12 @@ class _Session:
 
     def _totals(self, row: Json, cost: float | None) -> None:
         by_model = [_usage(table(used), _MODEL_TOKENS) for used in table(row, "modelUsage").values()]
-        stated = Usage.sum(by_model) if by_model else _usage(table(row, "usage"), _TOKENS)
+        stated = TrajectoryUsage.sum(by_model) if by_model else _usage(table(row, "usage"), _TOKENS)
         stated = replace(stated, cost_usd=cost)
         # Some versions count from zero after a resume. Such totals are smaller than the replies' own.
         shown = sum(turn.usage.input_tokens or 0 for turn in self._draft.turns)
         if self._stated and self._covered < len(self._draft.turns) and (stated.input_tokens or 0) < shown:
-            stated = Usage.sum([self._stated, stated])
+            stated = TrajectoryUsage.sum([self._stated, stated])
         self._stated, self._covered = stated, len(self._draft.turns)
         guessed = any(dig(used, "costBasis") == "unknown" for used in table(row, "modelUsage").values())
         note = "Claude Code did not know a model's price, so the cost is its guess"
@@ -223,10 +226,10 @@ def _of_subagent(row: Json) -> bool:
     return bool(row.get("parent_tool_use_id") or row.get("isSidechain"))
 
 
-def _usage(given: Json, names: tuple[str, ...], cost: object = None) -> Usage:
+def _usage(given: Json, names: tuple[str, ...], cost: object = None) -> TrajectoryUsage:
     fresh, read, written, output = (count(given.get(key)) for key in names)
     whole = None if fresh is None else fresh + (read or 0) + (written or 0)
-    return Usage(whole, read, written, output, amount(cost))
+    return TrajectoryUsage(whole, read, written, output, amount(cost))
 
 
 def _stop_verdict(row: Json) -> tuple[Literal["allow", "block", "error"], str]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from stepscope.data import Json
-from stepscope.exchange.trajectory import ToolCall, Trajectory, Turn, Usage
+from stepscope.exchange.trajectory import Trajectory, TrajectoryToolCall, TrajectoryUsage, Turn
 from stepscope.log.outcomes import Reason
 from stepscope_adapters.formats.draft import Draft, joined
 from stepscope_adapters.formats.fields import count, exit_code, name, objects, table, tool_call, words
@@ -48,7 +48,9 @@ def _trajectory(thread: str | None, rows: list[Json]) -> Trajectory:
             turns += 1
             trajectory.claim, trajectory.reason = None, Reason.INTERRUPTED
         elif kind == "turn.completed":
-            usage = _usage(table(row, "usage")).over(usage or Usage())  # a running total for the thread
+            usage = _usage(table(row, "usage")).over(
+                usage or TrajectoryUsage()
+            )  # a running total for the thread
             trajectory.claim, trajectory.reason = "turn completed", Reason.DONE
         elif kind == "turn.failed":
             trajectory.claim = f"turn failed: {words(dig(row, 'error', 'message'))}"
@@ -90,7 +92,7 @@ def _steps(draft: Draft, items: list[Json], *, done: bool) -> None:
         draft.replied(turn)
 
 
-def _call(kind: object, item: Json) -> ToolCall:
+def _call(kind: object, item: Json) -> TrajectoryToolCall:
     status = string(item.get("status")) or ""
     if kind == "command_execution":
         call = tool_call("bash", {"command": words(item.get("command"))})
@@ -98,7 +100,7 @@ def _call(kind: object, item: Json) -> ToolCall:
     elif kind == "file_change":
         changes = objects(item, "changes")
         command = "\n".join(f"{words(change.get('kind'))} {words(change.get('path'))}" for change in changes)
-        call, output = ToolCall("file_change", command, {"changes": changes}), status
+        call, output = TrajectoryToolCall("file_change", command, {"changes": changes}), status
     elif kind == "mcp_tool_call":
         call = tool_call(
             f"mcp__{words(item.get('server'))}__{words(item.get('tool'))}", item.get("arguments")
@@ -111,7 +113,7 @@ def _call(kind: object, item: Json) -> ToolCall:
     return call
 
 
-def _usage(given: Json) -> Usage:
+def _usage(given: Json) -> TrajectoryUsage:
     names = "input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens"
     whole, read, written, output = (count(given.get(key)) for key in names)
-    return Usage(whole, read, written, output)
+    return TrajectoryUsage(whole, read, written, output)

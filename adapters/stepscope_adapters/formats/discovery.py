@@ -84,15 +84,15 @@ def read(file: Path) -> Iterator[Trajectory]:
                 yield from _of_archive(file, head)
                 return
             is_json = bool(_OPENS_JSON.search(partial_json.text_of(head)))
-            too_large = f"is larger than {partial_json.MOST_BYTES // 2**20} MB, the limit"
-            if os.fstat(stream.fileno()).st_size > partial_json.MOST_BYTES:
+            too_large = f"is larger than {partial_json.MAX_BYTES // 2**20} MB, the limit"
+            if os.fstat(stream.fileno()).st_size > partial_json.MAX_BYTES:
                 raise BadInput(too_large) if is_json else NoTrajectory(too_large)
             if not is_json:
                 raise _unknown("is not in a known format" if head else "is empty")
-            data = head + stream.read(partial_json.MOST_BYTES + 1 - len(head))
+            data = head + stream.read(partial_json.MAX_BYTES + 1 - len(head))
     except OSError as error:
         raise BadInput(error.strerror or str(error)) from error
-    if len(data) > partial_json.MOST_BYTES:  # a pipe has no size to ask for
+    if len(data) > partial_json.MAX_BYTES:  # a pipe has no size to ask for
         raise BadInput(too_large)
     yield from of_bytes(data)
 

@@ -3,11 +3,11 @@
 from typing import Literal
 
 from stepscope.errors import BadInput
-from stepscope.exchange.trajectory import ToolCall, Trajectory, Turn, Usage
+from stepscope.exchange.trajectory import Trajectory, TrajectoryToolCall, TrajectoryUsage, Turn
 from stepscope.log import events as ev
 from stepscope.log.fold import total
 
-MOST_STEPS = 100_000
+MAX_STEPS = 100_000
 
 
 class Draft:
@@ -15,7 +15,7 @@ class Draft:
         self.trajectory = trajectory
         self.turns = trajectory.turns
         self.notes = trajectory.notes
-        self._open: dict[str, ToolCall] = {}
+        self._open: dict[str, TrajectoryToolCall] = {}
         self._now: float | None = None
 
     def instructed(self, text: str) -> None:
@@ -33,12 +33,12 @@ class Draft:
         if not self.turns:
             self.trajectory.goal = joined(self.trajectory.goal, text)
         elif text:
-            self.turns[-1].told.append(ev.Told(text=text, by=by))
+            self.turns[-1].told.append(ev.MessageSent(text=text, by=by))
 
     def replied(self, turn: Turn, at: float | None = None) -> Turn:
         """The turn lasts from the latest time seen before it, to the latest before the next."""
-        if len(self.turns) >= MOST_STEPS:
-            raise BadInput(f"has a trajectory of more than {MOST_STEPS:,} steps, the limit")
+        if len(self.turns) >= MAX_STEPS:
+            raise BadInput(f"has a trajectory of more than {MAX_STEPS:,} steps, the limit")
         if not self.turns:
             self.trajectory.started_at = self._now or at
         self.turns.append(turn)
@@ -61,7 +61,7 @@ class Draft:
             self.turns[-1].seconds = round(seconds + at - self._now, 6)
         self._now = at
 
-    def called(self, turn: Turn, call: ToolCall, call_id: str | None) -> None:
+    def called(self, turn: Turn, call: TrajectoryToolCall, call_id: str | None) -> None:
         turn.calls.append(call)
         if call_id:
             self._open[call_id] = call
@@ -77,9 +77,9 @@ class Draft:
             call.output, call.exit_code = joined(call.output or "", output), exit_code
         return call is not None
 
-    def finished(self, stated: Usage | None = None, seconds: float | None = None) -> Trajectory:
+    def finished(self, stated: TrajectoryUsage | None = None, seconds: float | None = None) -> Trajectory:
         """The file's own totals win, since they include calls that it does not show."""
-        trajectory, summed = self.trajectory, Usage.sum([turn.usage for turn in self.turns])
+        trajectory, summed = self.trajectory, TrajectoryUsage.sum([turn.usage for turn in self.turns])
         trajectory.usage = stated.over(summed) if stated else summed
         if seconds is None and self.turns:
             seconds = total(turn.seconds for turn in self.turns)
@@ -97,7 +97,7 @@ def joined(*texts: str) -> str:
     return "\n\n".join(filter(None, texts))
 
 
-def _figures(usage: Usage) -> str:
+def _figures(usage: TrajectoryUsage) -> str:
     figures = [f"{usage.input_tokens:,} in"]
     if usage.output_tokens is not None:
         figures.append(f"{usage.output_tokens:,} out")

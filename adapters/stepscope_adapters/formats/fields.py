@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from stepscope.data import Json, to_json
-from stepscope.exchange.trajectory import ToolCall
+from stepscope.exchange.trajectory import TrajectoryToolCall
 from stepscope_adapters.formats.partial_json import text_of, value_of
 from stepscope_adapters.models import json_access
 from stepscope_adapters.models.json_access import dig, string
@@ -70,7 +70,7 @@ def exit_code(value: Any) -> int | None:
     return value if type(value) is int and abs(value) < 2**32 else None
 
 
-def tool_call(tool: Any, arguments: Any) -> ToolCall:
+def tool_call(tool: Any, arguments: Any) -> TrajectoryToolCall:
     """Tools are named in lower case, as those of our own agent are. `arguments` may be JSON in a string."""
     if isinstance(arguments, str):
         try:
@@ -84,4 +84,4 @@ def tool_call(tool: Any, arguments: Any) -> ToolCall:
         main = f"{main} {path}"  # an editor's `command` is only a verb
     ordered = dict(sorted(arguments.items()))
     command = main.rstrip("\n") if main else to_json(ordered).decode() if ordered else ""
-    return ToolCall((string(tool) or "tool").lower(), command, arguments)
+    return TrajectoryToolCall((string(tool) or "tool").lower(), command, arguments)

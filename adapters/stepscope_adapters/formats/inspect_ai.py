@@ -7,7 +7,7 @@ from typing import Any
 
 from stepscope.data import Json, to_json
 from stepscope.errors import BadInput
-from stepscope.exchange.trajectory import Trajectory, Turn, Usage
+from stepscope.exchange.trajectory import Trajectory, TrajectoryUsage, Turn
 from stepscope.log.outcomes import Reason
 from stepscope_adapters.formats import zip_archive
 from stepscope_adapters.formats.draft import Draft, joined
@@ -100,7 +100,7 @@ def _trajectory(header: Json, sample: Json) -> Trajectory:
     trajectory.goal = trajectory.goal or string(sample.get("input")) or ""
     trajectory.model_calls = len(draft.turns)
     _end(trajectory, sample, truncated=bool(shown) and _is_truncated(shown[-1]))
-    used = Usage.sum([_usage(table(given)) for given in table(sample, "model_usage").values()])
+    used = TrajectoryUsage.sum([_usage(table(given)) for given in table(sample, "model_usage").values()])
     return draft.finished(used, amount(sample.get("total_time")))
 
 
@@ -169,7 +169,7 @@ def _from_events(draft: Draft, events: list[Json], messages: list[Json]) -> None
         turn = _reply(draft, reply, ended or moment(began + seconds if began and seconds else None))
         turn.usage, turn.model_seconds = _usage(table(output, "usage")), seconds
         if event.get("cache") == "read":  # the reply keeps the usage of the call that first paid for it
-            turn.usage = Usage(0, output_tokens=0, cost_usd=turn.usage.cost_usd and 0.0)
+            turn.usage = TrajectoryUsage(0, output_tokens=0, cost_usd=turn.usage.cost_usd and 0.0)
         turn.model = string(output.get("model")) or turn.model
         # A reply outside the conversation is a subagent's or a critic's.
         turn.claims_done &= after is not None and not _is_truncated(event)
@@ -235,10 +235,10 @@ def _resolved(value: Any, attachments: Json) -> Any:
     return value
 
 
-def _usage(given: Json) -> Usage:
+def _usage(given: Json) -> TrajectoryUsage:
     fresh, read = count(given.get("input_tokens")), count(given.get("input_tokens_cache_read"))
     written, output = count(given.get("input_tokens_cache_write")), count(given.get("output_tokens"))
     # Older versions counted OpenAI's cached tokens within the input, as `total_tokens` shows.
     within = count(given.get("total_tokens")) == (fresh or 0) + (output or 0) and (fresh or 0) >= (read or 0)
     whole = fresh if fresh is None or within else fresh + (read or 0) + (written or 0)
-    return Usage(whole, read, written, output, amount(given.get("total_cost")))
+    return TrajectoryUsage(whole, read, written, output, amount(given.get("total_cost")))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from stepscope.data import Json
-from stepscope.exchange.trajectory import Trajectory, Turn, Usage
+from stepscope.exchange.trajectory import Trajectory, TrajectoryUsage, Turn
 from stepscope.log.outcomes import Reason
 from stepscope_adapters.formats.draft import Draft
 from stepscope_adapters.formats.fields import (
@@ -69,7 +69,7 @@ def _trajectory(root: Json) -> Trajectory:
         else:
             _observation(draft, message)
 
-    stats, summed = table(info, "model_stats"), Usage.sum([turn.usage for turn in draft.turns])
+    stats, summed = table(info, "model_stats"), TrajectoryUsage.sum([turn.usage for turn in draft.turns])
     made = count(stats.get("api_calls"))
     trajectory.model_calls = max(made or 0, len(draft.turns))
     if made and made > len(draft.turns):
@@ -78,7 +78,7 @@ def _trajectory(root: Json) -> Trajectory:
     cost = amount(stats.get("instance_cost"))
     if not cost and not summed.cost_usd:  # it writes 0 for a model whose price it does not know
         cost = None
-    return draft.finished(Usage(cost_usd=cost))
+    return draft.finished(TrajectoryUsage(cost_usd=cost))
 
 
 def _reply(draft: Draft, message: Json) -> None:
@@ -147,9 +147,9 @@ def _end(trajectory: Trajectory, ending: Json) -> None:
     trajectory.diff = submission if submission.lstrip().startswith(("diff ", "--- ")) else None
 
 
-def _usage(given: Json, cost: float | None) -> Usage:
+def _usage(given: Json, cost: float | None) -> TrajectoryUsage:
     details = table(given, "prompt_tokens_details") or table(given, "input_tokens_details")
-    return Usage(
+    return TrajectoryUsage(
         count(given.get("prompt_tokens", given.get("input_tokens"))),
         count(details.get("cached_tokens", given.get("cache_read_input_tokens"))),
         count(given.get("cache_creation_input_tokens")),

@@ -12,9 +12,9 @@ from pydantic_core import from_json
 from stepscope.data import Json
 from stepscope.errors import BadInput
 
-MOST_BYTES = 256 * 2**20
+MAX_BYTES = 256 * 2**20
 """Of one JSON file, or of one entry of an archive."""
-MOST_LEVELS = 200
+MAX_LEVELS = 200
 """The parser's own limit."""
 
 # JavaScript tools cut text in the middle of an emoji, and the parser refuses the half that is left.
@@ -50,7 +50,7 @@ def value_of(text: str) -> Any:
         return from_json(text)
     except ValueError as error:
         if str(error).startswith("recursion limit"):
-            raise BadInput(f"its JSON is nested more than {MOST_LEVELS} levels deep, the limit") from error
+            raise BadInput(f"its JSON is nested more than {MAX_LEVELS} levels deep, the limit") from error
         raise
 
 

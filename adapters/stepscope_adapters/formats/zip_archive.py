@@ -8,15 +8,15 @@ import zlib
 from typing import Any
 
 from stepscope.errors import BadInput
-from stepscope_adapters.formats.partial_json import MOST_BYTES, text_of, value_of
+from stepscope_adapters.formats.partial_json import MAX_BYTES, text_of, value_of
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-MOST_EXPANDED = 4 * 2**30
-MOST_ENTRIES = 100_000
+MAX_EXPANDED = 4 * 2**30
+MAX_ENTRIES = 100_000
 
 _ZSTANDARD = 93
 
@@ -27,13 +27,13 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, zstd.ZstdError, EOFError, ValueError, 
 def check_limits(archive: zipfile.ZipFile) -> None:
     """By the sizes that it states. `entry` reads no further than those."""
     entries = archive.infolist()
-    if len(entries) > MOST_ENTRIES:
-        raise BadInput(f"has more than {MOST_ENTRIES:,} entries, the limit")
+    if len(entries) > MAX_ENTRIES:
+        raise BadInput(f"has more than {MAX_ENTRIES:,} entries, the limit")
     for info in entries:
-        if info.file_size > MOST_BYTES:
-            raise BadInput(f"its entry {info.filename} expands past {MOST_BYTES // 2**20} MB, the limit")
-    if sum(info.file_size for info in entries) > MOST_EXPANDED:
-        raise BadInput(f"expands past {MOST_EXPANDED // 2**30} GB, the limit")
+        if info.file_size > MAX_BYTES:
+            raise BadInput(f"its entry {info.filename} expands past {MAX_BYTES // 2**20} MB, the limit")
+    if sum(info.file_size for info in entries) > MAX_EXPANDED:
+        raise BadInput(f"expands past {MAX_EXPANDED // 2**30} GB, the limit")
 
 
 def entry(archive: zipfile.ZipFile, name: str) -> Any:
@@ -53,7 +53,7 @@ def _zstandard(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
     raw = copy.copy(info)
     raw.compress_type, raw.file_size = zipfile.ZIP_STORED, info.compress_size
     del raw.CRC  # it is of the expanded bytes
-    with archive.open(raw) as stream, zstd.ZstdFile(io.BytesIO(stream.read(MOST_BYTES))) as frames:
+    with archive.open(raw) as stream, zstd.ZstdFile(io.BytesIO(stream.read(MAX_BYTES))) as frames:
         data: bytes = frames.read(info.file_size + 1)
     if len(data) != info.file_size or zlib.crc32(data) != info.CRC:
         raise zipfile.BadZipFile("its size or checksum is wrong")

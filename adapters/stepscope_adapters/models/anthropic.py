@@ -5,14 +5,14 @@ from itertools import groupby
 from typing import Any, ClassVar
 
 from stepscope.data import Json
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
-from stepscope.models.base import Conversation, Message, Question, Seat, ToolCall
+from stepscope.models.base import Conversation, Message, ModelContext, Question, ToolCall
 from stepscope_adapters.models.chat import (
     CHAT_LIMITS,
     STREAM_REFUSED,
-    ChatRoute,
     Completion,
+    HttpChatModel,
     Unfinished,
     answer_schema,
     context_full,
@@ -33,15 +33,15 @@ _STALE_REASONING = re.compile(r"bound to a different conversation|invalid `?sign
 _SCHEMA_REFUSED = re.compile(r"output.(config|format)|structured output|schema|grammar", re.I)
 
 
-class Anthropic(ChatRoute):
+class Anthropic(HttpChatModel):
     url = "https://api.anthropic.com"
     url_variable = "ANTHROPIC_BASE_URL"
     key_variable = "ANTHROPIC_API_KEY"
     path = "/v1/messages"
     optional_fields: ClassVar = {STREAM_REFUSED: ("stream",), "cache_control": ("cache_control",)}
 
-    def __init__(self, seat: Seat) -> None:
-        super().__init__(seat)
+    def __init__(self, context: ModelContext) -> None:
+        super().__init__(context)
         self._recalled: list[Json] = []
 
     @classmethod
@@ -82,10 +82,10 @@ class Anthropic(ChatRoute):
         return {"output_config": self._effort() | {"format": schema}}
 
     def _effort(self) -> Json:
-        return given(effort=self.seat.config.reasoning_effort)
+        return given(effort=self.context.config.reasoning_effort)
 
     def chat_body(self, conversation: Conversation) -> Json:
-        config = self.seat.config
+        config = self.context.config
         tools = [
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
             for tool in conversation.tools
@@ -127,9 +127,9 @@ class Anthropic(ChatRoute):
         if stop == "model_context_window_exceeded":
             raise context_full()
         if stop == "refusal":
-            raise Ended(Reason.REQUEST_REFUSED, "the model refused to answer")
+            raise StopAttempt(Reason.REQUEST_REFUSED, "the model refused to answer")
         if not isinstance(reply.get("content"), list):
-            raise Ended(Reason.API_ERROR, "the reply holds no message")
+            raise StopAttempt(Reason.API_ERROR, "the reply holds no message")
         calls = tuple(map(_call, _blocks(reply, "tool_use")))
         said = Message("assistant", _joined(reply, "text"), calls, raw=reply["content"])
         # Without a call a reply is a claim of done, so it must have ended normally. A few servers never say.

@@ -16,10 +16,10 @@ class _Baseline(Model):
         raise NotImplementedError
 
     async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
-        seat = self.seat
-        assert isinstance(seat.task, ClassifyTask)
-        with seat.aside():
-            baselines = await Baselines.of(seat.task, seat.services)
+        context = self.context
+        assert isinstance(context.task, ClassifyTask)
+        with context.paused():
+            baselines = await Baselines.of(context.task, context.services)
         started = time.monotonic()
         answers = {
             name: self.answer(baselines, state["text"], list(question.options))
@@ -28,7 +28,7 @@ class _Baseline(Model):
         seconds = time.monotonic() - started
         request = {"state": state, "questions": {name: vars(asked) for name, asked in questions.items()}}
         reply = {"answers": {name: vars(answer) for name, answer in answers.items()}}
-        seat.record(Call.free(to_json(request), seconds, reply=to_json(reply)))
+        context.record(Call.free(to_json(request), seconds, reply=to_json(reply)))
         return answers
 
 

@@ -6,11 +6,11 @@ from typing import Any
 from uuid import uuid4
 
 from stepscope.data import Json, to_json
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
-from stepscope.models.base import Answer, Conversation, Message, Question, Seat, ToolCall
+from stepscope.models.base import Answer, Conversation, Message, ModelContext, Question, ToolCall
 from stepscope.models.decisions import Malformed, Sampled
-from stepscope_adapters.models.http_model import Route
+from stepscope_adapters.models.http_model import HttpModel
 from stepscope_adapters.models.json_access import last_object, parsed, string
 from stepscope_adapters.models.logprobs import FEWER_LOGPROBS, Token, option_probabilities
 from stepscope_adapters.models.truncation_check import ContextCheck
@@ -41,19 +41,19 @@ class Completion:
     """Empty where the server gave no logprobs."""
 
 
-class Unfinished(Ended):
+class Unfinished(StopAttempt):
     """The reply stopped for a reason that is neither its end nor a limit, so another try may finish."""
 
     def __init__(self, why: object) -> None:
         super().__init__(Reason.API_ERROR, f"the reply stopped unfinished, with {str(why)[:200]}")
 
 
-class ChatRoute(Route):
+class HttpChatModel(HttpModel):
     abilities = frozenset({"decide", "write", "chat"})
     own_fields = ("tools", "messages")
 
-    def __init__(self, seat: Seat) -> None:
-        super().__init__(seat)
+    def __init__(self, context: ModelContext) -> None:
+        super().__init__(context)
         self._context = ContextCheck()
 
     @classmethod
@@ -64,7 +64,7 @@ class ChatRoute(Route):
         raise NotImplementedError
 
     def completion(self, reply: Json) -> Completion:
-        """Raises `Ended` for a reply that is cut off, refused or malformed."""
+        """Raises `StopAttempt` for a reply that is cut off, refused or malformed."""
         raise NotImplementedError
 
     def decision_fields(self, questions: dict[str, Question]) -> Json:
@@ -106,7 +106,7 @@ class ChatRoute(Route):
         said = (await self._complete(self._one_turn(_WRITE, request) | self.helper_fields())).message.text
         text = _text((last_object(said) or {}).get("text"))
         if text is None or not text.strip():
-            raise Ended(Reason.HELPER_ERROR, f"the text helper gave no text: {said[:80]!r}")
+            raise StopAttempt(Reason.HELPER_ERROR, f"the text helper gave no text: {said[:80]!r}")
         return text
 
     async def chat(self, conversation: Conversation) -> Message:
@@ -115,7 +115,7 @@ class ChatRoute(Route):
     def recall(self, reply: Json) -> Message | None:
         try:
             return self.completion(reply).message
-        except Ended:
+        except StopAttempt:
             return None
 
     async def _complete(self, body: Json, conversation: Conversation | None = None) -> Completion:
@@ -162,12 +162,12 @@ def tool_call(call_id: Any, name: Any, arguments: Any) -> ToolCall:
     )
 
 
-def cut_off() -> Ended:
-    return Ended(Reason.TRUNCATED, "the reply was cut off at the token limit; raise max_tokens")
+def cut_off() -> StopAttempt:
+    return StopAttempt(Reason.TRUNCATED, "the reply was cut off at the token limit; raise max_tokens")
 
 
-def context_full() -> Ended:
-    return Ended(Reason.CONTEXT_FULL, "the reply was cut off at the end of the model's context")
+def context_full() -> StopAttempt:
+    return StopAttempt(Reason.CONTEXT_FULL, "the reply was cut off at the end of the model's context")
 
 
 def _text(value: Any) -> str | None:

@@ -20,9 +20,9 @@ class Cloudflare(SystemOne):
     key_variable = "CLOUDFLARE_API_TOKEN"
 
     @classmethod
-    def settle(cls, config: ModelConfig) -> ModelConfig:
+    def with_defaults(cls, config: ModelConfig) -> ModelConfig:
         """Puts the account into `base_url`, and gives the model its full name, which prices are listed by."""
-        config = super().settle(config)
+        config = super().with_defaults(config)
         url, model = config.base_url or "", config.model or ""
         if "/accounts/" not in url:
             account = os.environ.get(ACCOUNT_VARIABLE, "").strip()
@@ -39,10 +39,10 @@ class Cloudflare(SystemOne):
         )
 
     def endpoint(self) -> str:
-        return f"{self.seat.config.base_url}/run/{self.seat.config.model}"
+        return f"{self.context.config.base_url}/run/{self.context.config.model}"
 
     def decision_body(self, state: Json, questions: dict[str, Question]) -> Json:
-        short_name = (self.seat.config.model or "").rpartition("/")[2]
+        short_name = (self.context.config.model or "").rpartition("/")[2]
         return {"model": short_name} | super().decision_body(state, questions)
 
     def unwrap(self, reply: Any) -> Any:

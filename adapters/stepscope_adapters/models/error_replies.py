@@ -11,12 +11,12 @@ from typing import Any, Literal
 import httpx
 
 from stepscope.data import to_json
-from stepscope.errors import Ended, ModelDown
+from stepscope.errors import ModelDown, StopAttempt
 from stepscope.log.outcomes import Reason
-from stepscope.models.base import Seat
+from stepscope.models.base import ModelContext
 from stepscope_adapters.models.json_access import amount, dig, parsed, string
 
-LONGEST_MESSAGE = 300
+MAX_MESSAGE = 300
 
 # The status alone does not tell: Anthropic's empty account is a 400 and OpenAI's a 429, like its rate limit.
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low|billing_(error|hard_limit)", re.I)
@@ -68,7 +68,7 @@ _OVERLOADED = re.compile(r"overloaded|rate[ _]limit|capacity", re.I)
 _RETRY_DELAY = re.compile(r'"retryDelay":"(\d{1,6}(\.\d+)?)s"')
 
 
-class Busy(Exception):
+class Retryable(Exception):
     """The request may succeed if it is sent again, after `wait` seconds if the server said so."""
 
     def __init__(
@@ -81,7 +81,7 @@ class Busy(Exception):
         self.wait, self.kind = wait, kind
 
 
-class Rejected(Ended):
+class Rejected(StopAttempt):
     """The server will not serve the request, for a reason that is not known to lie in its content."""
 
     def __init__(self, cause: str) -> None:
@@ -132,8 +132,8 @@ def find_failure(
     labels = (
         string(dig(entry, field)) or "" for entry in entries for field in ("code", "type", "error_type")
     )
-    shown = " ".join(message.split())[:LONGEST_MESSAGE]
-    return Failure(known, shown, text, headers, " ".join([message[: 10 * LONGEST_MESSAGE], *labels]))
+    shown = " ".join(message.split())[:MAX_MESSAGE]
+    return Failure(known, shown, text, headers, " ".join([message[: 10 * MAX_MESSAGE], *labels]))
 
 
 def in_words(error: Exception) -> str:
@@ -143,23 +143,23 @@ def in_words(error: Exception) -> str:
     return f"the connection broke ({cause})" if broke else cause
 
 
-def consequence(failure: Failure, seat: Seat) -> Busy | Ended:
+def classify_failure(failure: Failure, context: ModelContext) -> Retryable | StopAttempt:
     """Only a refusal that is known to depend on the request's content counts against the model."""
     status, said, wait = failure.status, str(failure), _wait_hint(failure)
     if status == 402 and wait is not None:  # OpenRouter holds credit back for the requests in flight
-        return Busy(said, wait, "overload")
-    if advice := _lasting(failure, seat):
-        return ModelDown(seat.name, f"{advice} ({failure})")
+        return Retryable(said, wait, "overload")
+    if advice := _permanent_cause(failure, context):
+        return ModelDown(context.name, f"{advice} ({failure})")
     if status in (408, 409, 425, 429, 502, 503, 529):
-        return Busy(said, wait, "overload")
+        return Retryable(said, wait, "overload")
     if reason := _about_content(failure):
-        return Ended(reason, said)
+        return StopAttempt(reason, said)
     if status in (504, 524):
-        return Busy(said, wait)
+        return Retryable(said, wait)
     if status is None or status >= 500:
         if _OVERLOADED.search(failure.error):
-            return Busy(said, wait, "overload")
-        return Busy(said, wait, "server error" if status else "unanswered")
+            return Retryable(said, wait, "overload")
+        return Retryable(said, wait, "server error" if status else "unanswered")
     return Rejected(said)
 
 
@@ -183,9 +183,9 @@ def _blames_max_tokens(message: str) -> bool:
     return bool(_BAD_TOKEN_LIMIT.search(message))
 
 
-def _lasting(failure: Failure, seat: Seat) -> str | None:
+def _permanent_cause(failure: Failure, context: ModelContext) -> str | None:
     """What the user must fix, if no later request can succeed."""
-    status, config = failure.status or 200, seat.config
+    status, config = failure.status or 200, context.config
     account = f"the account of {config.api_key_env}" if config.api_key_env else "the account"
     if status < 500 and status != 422:  # a schema error quotes the request, and a page may say anything
         if _SPEND_LIMIT.search(failure.message):

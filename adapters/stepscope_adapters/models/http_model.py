@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from stepscope.data import Json, to_json
 from stepscope.errors import BadInput
-from stepscope.models.base import Model, Question, Seat
+from stepscope.models.base import Model, ModelContext, Question
 from stepscope.suite.models import ModelConfig
 from stepscope_adapters.models.error_replies import Failure
 from stepscope_adapters.models.http_request import Assembler
@@ -33,7 +33,7 @@ _STATE_NO_CHARGE = (
 )
 
 
-class Route(Model):
+class HttpModel(Model):
     url: ClassVar[str]
     url_variable: ClassVar[str]
     """Replaces `url`, as it does in the API's own SDK."""
@@ -48,12 +48,12 @@ class Route(Model):
     companions: ClassVar[dict[str, str]] = {}
     """Fields that are sent only while another one is."""
 
-    def __init__(self, seat: Seat) -> None:
-        super().__init__(seat)
+    def __init__(self, context: ModelContext) -> None:
+        super().__init__(context)
         self._cuts = CutCheck()
 
     @classmethod
-    def settle(cls, config: ModelConfig) -> ModelConfig:
+    def with_defaults(cls, config: ModelConfig) -> ModelConfig:
         if config.model is None:
             raise BadInput(f"model: is required with api = {config.api!r}")
         for field in config.params.keys() & {"model", *cls.own_fields}:
@@ -92,7 +92,7 @@ class Route(Model):
         raise NotImplementedError
 
     def endpoint(self) -> str:
-        return with_path(self.seat.config.base_url, self.path)
+        return with_path(self.context.config.base_url, self.path)
 
     def headers(self, key: str) -> dict[str, str]:
         return {"authorization": f"Bearer {key}"} if key else {}
@@ -126,23 +126,23 @@ class Route(Model):
 
     async def post(self, body: Json, *, show: bool = False) -> Json:
         """The reply to `body`. With `show`, the monitor gets its text as it arrives. Raises `Ended`."""
-        return await (await Sender.open(self.seat, self)).post(body, show=show)
+        return await (await Sender.open(self.context, self)).post(body, show=show)
 
     async def post_alone(self, body: Json) -> Json:
         """As `post`, for a request that is no part of a conversation."""
         reply = await self.post(body)
-        if self.seat.config.max_bytes is None:
+        if self.context.config.max_bytes is None:
             self._cuts.check(len(to_json(body)), self.billed(reply).input)
         return reply
 
     def encode(self, body: Json, changes: Json) -> bytes:
         """Our own fields go last, so that a conversation's next request differs only in its tail."""
         content = {field: body[field] for field in self.own_fields if field in body}
-        return to_json({"model": self.seat.config.model} | self.settings(body, changes) | content)
+        return to_json({"model": self.context.config.model} | self.settings(body, changes) | content)
 
     def settings(self, body: Json, changes: Json) -> Json:
         """The rest of a request. A table in `params` adds to ours of the same name."""
-        params = self.seat.config.params
+        params = self.context.config.params
         ours = {field: changes.get(field, value) for field, value in body.items()}
         off = {field for field, value in (ours | params).items() if value is None or value is False}
         sent = {
@@ -159,7 +159,7 @@ class Route(Model):
         """What to change, beyond `changes`, in a request that was refused. None leaves a field out."""
         if failure.status not in (400, 403, 422):
             return {}
-        sent, params = self.settings(body, changes), self.seat.config.params
+        sent, params = self.settings(body, changes), self.context.config.params
         ours = {
             field: changes.get(field, value)
             for field, value in body.items()

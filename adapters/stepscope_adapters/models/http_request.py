@@ -8,12 +8,12 @@ from typing import Any, Protocol
 import httpx
 
 from stepscope.data import Json, to_json
-from stepscope_adapters.models.error_replies import Busy, Rejected, in_words
+from stepscope_adapters.models.error_replies import Rejected, Retryable, in_words
 from stepscope_adapters.models.json_access import parsed
 
-LARGEST_REPLY = 16 * 2**20
+MAX_REPLY = 16 * 2**20
 # Each token of a stream comes in an envelope of some hundred bytes.
-LARGEST_STREAM = 8 * LARGEST_REPLY
+MAX_STREAM = 8 * MAX_REPLY
 _EVENTS = re.compile(rb"\s*(data|event|id)?:")
 
 
@@ -60,7 +60,7 @@ class Exchange:
     async def send(
         self, client: httpx.AsyncClient, url: str, headers: dict[str, str], request: bytes
     ) -> None:
-        """Raises `Busy` or `Rejected` unless a whole reply comes, and `httpx.InvalidURL`."""
+        """Raises `Retryable` or `Rejected` unless a whole reply comes, and `httpx.InvalidURL`."""
         trace = {"trace": self._trace}
         try:
             async with (
@@ -75,10 +75,10 @@ class Exchange:
                     await self._read_whole()
         except TimeoutError:
             what = "fell silent for" if self.events else "sent no whole reply in"
-            raise Busy(f"{self._where} {what} {self._seconds:g} s") from None
+            raise Retryable(f"{self._where} {what} {self._seconds:g} s") from None
         except httpx.HTTPError as error:
             self.sent &= not isinstance(error, httpx.ConnectError | httpx.ProxyError)
-            raise Busy(f"{self._where}: {in_words(error)}") from None
+            raise Retryable(f"{self._where}: {in_words(error)}") from None
 
     async def _trace(self, event: str, _details: Any) -> None:
         self.sent |= event.endswith("send_request_body.started")
@@ -86,9 +86,9 @@ class Exchange:
     async def _read_whole(self) -> None:
         async for piece in self.response.aiter_bytes():
             self.received += piece
-            if len(self.received) > LARGEST_REPLY:
+            if len(self.received) > MAX_REPLY:
                 self.received.clear()
-                raise Rejected(f"the reply is larger than {LARGEST_REPLY >> 20} MiB")
+                raise Rejected(f"the reply is larger than {MAX_REPLY >> 20} MiB")
         # Some gateways pass a stream on under the content type of JSON or of plain text.
         if self._assembler and self.response.is_success and _EVENTS.match(self.received):
             for line in bytes(self.received).split(b"\n"):
@@ -100,10 +100,10 @@ class Exchange:
         line, size, loop = bytearray(), 0, asyncio.get_running_loop()
         async for piece in self.response.aiter_bytes():
             size += len(piece)
-            if size > LARGEST_STREAM or len(line) > LARGEST_REPLY:
+            if size > MAX_STREAM or len(line) > MAX_REPLY:
                 self.events, self.received = 0, bytearray()
-                raise Rejected(f"the reply is larger than {min(size, LARGEST_STREAM) >> 20} MiB")
-            if self._keep_stream or (not self.events and size <= LARGEST_REPLY):
+                raise Rejected(f"the reply is larger than {min(size, MAX_STREAM) >> 20} MiB")
+            if self._keep_stream or (not self.events and size <= MAX_REPLY):
                 self.received += piece
             before, (*ends, rest) = self.events, piece.split(b"\n")
             for end in ends:
@@ -119,7 +119,7 @@ class Exchange:
 
     def _check_end(self, assembler: Assembler) -> None:
         if not (assembler.finished or (self._closed and self.events)):
-            raise Busy(f"{self._where}: the stream broke off before its end")
+            raise Retryable(f"{self._where}: the stream broke off before its end")
 
     def _take(self, assembler: Assembler, line: bytes) -> None:
         field, _, value = line.partition(b":")

@@ -8,14 +8,14 @@ from typing import Any, ClassVar, TypeVar
 from urllib.parse import urlsplit
 
 from stepscope.data import Json, to_json
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
-from stepscope.models.base import Answer, Conversation, Message, Question, Seat, ToolCall
+from stepscope.models.base import Answer, Conversation, Message, ModelContext, Question, ToolCall
 from stepscope.suite.models import ModelConfig
 from stepscope_adapters.models.chat import (
     STREAM_REFUSED,
-    ChatRoute,
     Completion,
+    HttpChatModel,
     Unfinished,
     answer_schema,
     context_full,
@@ -51,7 +51,7 @@ class _UseResponses(Exception):
     """The server says that only its Responses API serves such a request."""
 
 
-class OpenAI(ChatRoute):
+class OpenAI(HttpChatModel):
     url = OpenAIResponses.url
     url_variable = OpenAIResponses.url_variable
     key_variable = OpenAIResponses.key_variable
@@ -67,30 +67,35 @@ class OpenAI(ChatRoute):
     }
     companions: ClassVar = {"stream_options": "stream", "top_logprobs": "logprobs"}
 
-    def __init__(self, seat: Seat) -> None:
-        super().__init__(seat)
-        self._responses = OpenAIResponses(replace(seat, config=_for_responses(seat.config)))
-        self._host, self._name = urlsplit(seat.config.base_url or "").hostname or "", seat.config.model or ""
+    def __init__(self, context: ModelContext) -> None:
+        super().__init__(context)
+        self._responses = OpenAIResponses(replace(context, config=_for_responses(context.config)))
+        self._host, self._name = (
+            urlsplit(context.config.base_url or "").hostname or "",
+            context.config.model or "",
+        )
 
     async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
-        return await self._by_either_api(False, lambda api: ChatRoute.decide(api, state, questions))
+        return await self._by_either_api(False, lambda api: HttpChatModel.decide(api, state, questions))
 
     async def write(self, request: Json) -> str:
-        return await self._by_either_api(False, lambda api: ChatRoute.write(api, request))
+        return await self._by_either_api(False, lambda api: HttpChatModel.write(api, request))
 
     async def chat(self, conversation: Conversation) -> Message:
         return await self._by_either_api(
-            bool(conversation.tools), lambda api: ChatRoute.chat(api, conversation)
+            bool(conversation.tools), lambda api: HttpChatModel.chat(api, conversation)
         )
 
     def recall(self, reply: Json) -> Message | None:
         return self._responses.recall(reply) if "output" in reply else super().recall(reply)
 
-    async def _by_either_api(self, tools: bool, ask: Callable[[ChatRoute], Awaitable[T]]) -> T:
+    async def _by_either_api(self, tools: bool, ask: Callable[[HttpChatModel], Awaitable[T]]) -> T:
         """Uses Responses where Chat Completions cannot serve. Without reasoning it would be another model."""
-        seat, config = self.seat, self.seat.config
+        context, config = self.context, self.context.config
         # The kinds of request, with tools or without, that this server has sent on during the run.
-        moved: set[bool] = await seat.services.shared(("responses", seat.name), lambda: nullcontext(set()))
+        moved: set[bool] = await context.services.shared(
+            ("responses", context.name), lambda: nullcontext(set())
+        )
         reasons = config.params.get("reasoning_effort", config.reasoning_effort) != "none"
         at_openai = config.api_key_env == self.key_variable or self._host == "api.openai.com"
         known = tools and reasons and at_openai and "/" not in self._name and is_recent_gpt(self._name)
@@ -100,7 +105,7 @@ class OpenAI(ChatRoute):
             except _UseResponses:
                 moved.add(tools)
         if config.params.get("seed", config.seed) is not None:
-            seat.listener.adjusted("seed is left out, since the Responses API has none")
+            context.listener.adjusted("seed is left out, since the Responses API has none")
         return await ask(self._responses)
 
     def fallback(self, failure: Failure, body: Json, changes: Json) -> Json:
@@ -119,7 +124,7 @@ class OpenAI(ChatRoute):
         return ChatCompletionStream()
 
     def chat_body(self, conversation: Conversation) -> Json:
-        config = self.seat.config
+        config = self.context.config
         newer_limit = _NEWER_LIMIT_HOSTS.search(self._host) or _NEWER_LIMIT_MODELS.match(self._name)
         # OpenRouter caches for Claude only when it is asked to. A write pays only in a conversation.
         caching = conversation.tools and self._name.lstrip("~").startswith("anthropic/")
@@ -164,11 +169,11 @@ class OpenAI(ChatRoute):
         if finish in _AT_TOKEN_LIMIT:
             raise cut_off()
         if (refusal := string(dig(message, "refusal"))) or finish.startswith("content_filter"):
-            raise Ended(Reason.REQUEST_REFUSED, f"the model refused: {(refusal or finish)[:200]}")
+            raise StopAttempt(Reason.REQUEST_REFUSED, f"the model refused: {(refusal or finish)[:200]}")
         if finish == "error":
             raise Unfinished("the provider's error")
         if not isinstance(message, dict) or not isinstance(listed := message.get("tool_calls") or [], list):
-            raise Ended(Reason.API_ERROR, "the reply holds no message")
+            raise StopAttempt(Reason.API_ERROR, "the reply holds no message")
         said = Message("assistant", _joined(message.get("content")), tuple(map(_call, listed)), raw=message)
         # Without a call a reply is a claim of done, so it must have ended normally. A few servers never say.
         if not (said.calls or finish in _STOPPED or (said.text and not finish)):
@@ -200,7 +205,7 @@ class OpenAI(ChatRoute):
         if self._name.removeprefix("models/").startswith("gemini-"):
             unsigned = {"google": {"thought_signature": "skip_thought_signature_validator"}}
             return {"tool_calls": [{"extra_content": unsigned}]}
-        deepseek = self._host == "api.deepseek.com" or self.seat.config.api_key_env == "DEEPSEEK_API_KEY"
+        deepseek = self._host == "api.deepseek.com" or self.context.config.api_key_env == "DEEPSEEK_API_KEY"
         return {"reasoning_content": ""} if deepseek and message.role == "assistant" else {}
 
 

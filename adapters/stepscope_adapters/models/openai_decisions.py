@@ -5,14 +5,14 @@ from typing import Any, ClassVar
 from stepscope.data import Json, to_json
 from stepscope.models.base import Answer, Question
 from stepscope.models.decisions import Malformed
-from stepscope_adapters.models.http_model import Route
+from stepscope_adapters.models.http_model import HttpModel
 from stepscope_adapters.models.json_access import dig
 from stepscope_adapters.models.openai import OpenAI
 from stepscope_adapters.models.openai_responses import cache_options
 from stepscope_adapters.models.systemone import DECISION_LIMITS, as_text, read_choice
 
 
-class OpenAIDecisions(Route):
+class OpenAIDecisions(HttpModel):
     abilities = frozenset({"decide"})
     url = OpenAI.url
     url_variable = OpenAI.url_variable
@@ -28,8 +28,8 @@ class OpenAIDecisions(Route):
     def decision_body(self, state: Json, questions: dict[str, Question]) -> Json:
         structured = [{"role": "user", "content": [{"type": "input_json", "data": state}]}]
         return {
-            "prompt_cache_options": cache_options(self.seat.config.model, goes_on=False),
-            "input": to_json(state).decode() if self.seat.config.text_only else structured,
+            "prompt_cache_options": cache_options(self.context.config.model, goes_on=False),
+            "input": to_json(state).decode() if self.context.config.text_only else structured,
             "questions": [
                 {
                     "type": "choice",

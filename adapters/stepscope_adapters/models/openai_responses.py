@@ -4,13 +4,13 @@ import re
 from typing import Any, ClassVar
 
 from stepscope.data import Json, to_json
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Conversation, Message, Question, ToolCall
 from stepscope_adapters.models.chat import (
     STREAM_REFUSED,
-    ChatRoute,
     Completion,
+    HttpChatModel,
     Unfinished,
     answer_schema,
     cut_off,
@@ -22,7 +22,7 @@ from stepscope_adapters.models.logprobs import TOP_LOGPROBS, read_tokens
 from stepscope_adapters.models.streaming import ResponseStream
 
 
-class OpenAIResponses(ChatRoute):
+class OpenAIResponses(HttpChatModel):
     url = "https://api.openai.com/v1"
     url_variable = "OPENAI_BASE_URL"
     key_variable = "OPENAI_API_KEY"
@@ -41,7 +41,7 @@ class OpenAIResponses(ChatRoute):
         return ResponseStream()
 
     def chat_body(self, conversation: Conversation) -> Json:
-        config = self.seat.config
+        config = self.context.config
         # A strict tool, which is the default here, would hold the model to the schema as no other API does.
         tools = [{"type": "function", **vars(tool), "strict": False} for tool in conversation.tools]
         return given(
@@ -87,10 +87,10 @@ class OpenAIResponses(ChatRoute):
         status, why = reply.get("status"), dig(reply, "incomplete_details", "reason")
         parts = [part for item in _items(reply, "message") for part in listed(item.get("content"))]
         if (refusal := _joined(parts, "refusal")) or why == "content_filter":
-            raise Ended(Reason.REQUEST_REFUSED, f"the model refused: {(refusal or why)[:200]}")
+            raise StopAttempt(Reason.REQUEST_REFUSED, f"the model refused: {(refusal or why)[:200]}")
         if why == "max_output_tokens" or (status == "incomplete" and not why):
             raise cut_off()
-        limit = self.settings(given(max_output_tokens=self.seat.config.max_tokens), {}).get(
+        limit = self.settings(given(max_output_tokens=self.context.config.max_tokens), {}).get(
             "max_output_tokens"
         )
         if isinstance(limit, int) and (self.billed(reply).output or 0) >= limit:  # llama.cpp says "completed"
@@ -98,7 +98,7 @@ class OpenAIResponses(ChatRoute):
         if status not in ("completed", None):
             raise Unfinished(why or status)
         if not isinstance(reply.get("output"), list):
-            raise Ended(Reason.API_ERROR, "the reply holds no message")
+            raise StopAttempt(Reason.API_ERROR, "the reply holds no message")
         calls, messages = tuple(map(_call, _items(reply, "function_call"))), _items(reply, "message")
         # Reasoning alone, or a remark on what comes next, would otherwise pass for a claim of done.
         if not calls and all(message.get("phase") == "commentary" for message in messages):

@@ -22,7 +22,7 @@ class Slot:
     share_at_start: float = 0
 
 
-class Gate:
+class RateLimiter:
     def __init__(self, config: ModelConfig, tls: ssl.SSLContext) -> None:
         self.down: str | None = None
         """Why the model is not asked again. Set before a slot is freed, so that no waiting request leaves."""
@@ -44,7 +44,7 @@ class Gate:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, config: ModelConfig, tls: ssl.SSLContext) -> AsyncIterator["Gate"]:
+    async def open(cls, config: ModelConfig, tls: ssl.SSLContext) -> AsyncIterator["RateLimiter"]:
         gate = cls(config, tls)
         # The first client imports httpcore, which is too slow for the event loop.
         gate._idle.append(await asyncio.to_thread(gate._new_client))

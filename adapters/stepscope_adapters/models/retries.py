@@ -6,59 +6,69 @@ from typing import TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential, wait_random
 
-from stepscope.errors import Ended, ModelDown
+from stepscope.errors import ModelDown, StopAttempt
 from stepscope.log.outcomes import Reason
-from stepscope.models.base import Seat
-from stepscope_adapters.models.error_replies import Busy, Rejected
-from stepscope_adapters.models.rate_limiter import Gate, Slot
+from stepscope.models.base import ModelContext
+from stepscope_adapters.models.error_replies import Rejected, Retryable
+from stepscope_adapters.models.rate_limiter import RateLimiter, Slot
 
 T = TypeVar("T")
 
 TRIES = 3
 """For a request that gets no reply. Each such try may be billed, so there are few."""
 RETRY_SECONDS = 300
-LONGEST_WAIT = 60
+MAX_WAIT = 60
 REJECTIONS_UNTIL_DOWN = 3
 _BACKOFF = wait_exponential(multiplier=0.5, max=20) + wait_random(0, 0.25)
 
 
 async def with_retries(
-    seat: Seat, gate: Gate, send: Callable[[Slot], Awaitable[T]], *, rejected_before: bool = False
+    context: ModelContext,
+    gate: RateLimiter,
+    send: Callable[[Slot], Awaitable[T]],
+    *,
+    rejected_before: bool = False,
 ) -> T:
-    """Call `send` with a slot until it returns. Raises `Ended`, and `ModelDown` where the trouble lasts.
+    """Call `send` with a slot until it returns. Raises `StopAttempt`, and `ModelDown` if the trouble lasts.
 
     A request that was `rejected_before` is no further sign that the server rejects all of them.
     """
-    policy, answers_before = _Policy(seat), gate.answers
+    policy, answers_before = _Policy(context), gate.answers
     retrying = AsyncRetrying(
-        retry=retry_if_exception_type(Busy), stop=policy.stop, wait=_wait, sleep=policy.sleep, reraise=True
+        retry=retry_if_exception_type(Retryable),
+        stop=policy.stop,
+        wait=_wait,
+        sleep=policy.sleep,
+        reraise=True,
     )
     try:
         try:
-            return await retrying(_try, seat, gate, send, rejected_before)
-        except Busy as busy:
+            return await retrying(_try, context, gate, send, rejected_before)
+        except Retryable as busy:
             detail = f"no answer in {policy.tries} tries: {busy}"
-            if policy.waited >= LONGEST_WAIT and gate.answers == answers_before:
-                raise ModelDown(seat.name, f"{detail}; resume when the server is back") from None
-            raise Ended(Reason.UNAVAILABLE, detail) from None
+            if policy.waited >= MAX_WAIT and gate.answers == answers_before:
+                raise ModelDown(context.name, f"{detail}; resume when the server is back") from None
+            raise StopAttempt(Reason.UNAVAILABLE, detail) from None
     except ModelDown as down:
         gate.down = gate.down or down.detail
         raise
 
 
-async def _try(seat: Seat, gate: Gate, send: Callable[[Slot], Awaitable[T]], rejected_before: bool) -> T:
-    with seat.aside():
+async def _try(
+    context: ModelContext, gate: RateLimiter, send: Callable[[Slot], Awaitable[T]], rejected_before: bool
+) -> T:
+    with context.paused():
         slot = await gate.enter()
     try:
-        if cause := gate.down or seat.services.down.get(seat.name):
-            raise ModelDown(seat.name, cause)
+        if cause := gate.down or context.services.down.get(context.name):
+            raise ModelDown(context.name, cause)
         reply = await send(slot)
     except Rejected as rejected:
         gate.rejections += not rejected_before
         if gate.rejections < REJECTIONS_UNTIL_DOWN:
             raise
         gate.down = gate.down or f"its server rejects every request ({rejected}); put that right, then resume"
-        raise ModelDown(seat.name, gate.down) from None
+        raise ModelDown(context.name, gate.down) from None
     except ModelDown as down:
         gate.down = gate.down or down.detail
         raise
@@ -69,9 +79,11 @@ async def _try(seat: Seat, gate: Gate, send: Callable[[Slot], Awaitable[T]], rej
 
 
 class _Policy:
-    def __init__(self, seat: Seat) -> None:
-        self._seat = seat
-        self._patience = RETRY_SECONDS if seat.config.retry_seconds is None else seat.config.retry_seconds
+    def __init__(self, context: ModelContext) -> None:
+        self._context = context
+        self._patience = (
+            RETRY_SECONDS if context.config.retry_seconds is None else context.config.retry_seconds
+        )
         self.tries, self.waited = 0, 0.0
         self._unanswered = 0
         self._cause = ""
@@ -83,19 +95,19 @@ class _Policy:
             self._unanswered += 1
             return self._unanswered >= TRIES
         # A server's own error may come from this very request, so it gets less patience than an overload.
-        patience = self._patience if busy.kind == "overload" else min(self._patience, LONGEST_WAIT)
+        patience = self._patience if busy.kind == "overload" else min(self._patience, MAX_WAIT)
         return self.tries >= TRIES and self.waited >= patience
 
     async def sleep(self, seconds: float) -> None:
-        with self._seat.aside():
-            self._seat.listener.waiting(seconds, self._cause)
+        with self._context.paused():
+            self._context.listener.waiting(seconds, self._cause)
             await asyncio.sleep(seconds)
         self.waited += seconds
 
 
-def _last(state: RetryCallState) -> Busy:
+def _last(state: RetryCallState) -> Retryable:
     busy = state.outcome.exception() if state.outcome else None
-    assert isinstance(busy, Busy)
+    assert isinstance(busy, Retryable)
     return busy
 
 
@@ -103,4 +115,4 @@ def _wait(state: RetryCallState) -> float:
     """The server's own hint is followed, but one that keeps saying "now" does not get a flood."""
     if (hint := _last(state).wait) is None:
         return _BACKOFF(state)
-    return max(min(hint, LONGEST_WAIT), _BACKOFF(state) if state.attempt_number >= TRIES else 0)
+    return max(min(hint, MAX_WAIT), _BACKOFF(state) if state.attempt_number >= TRIES else 0)

@@ -3,34 +3,34 @@
 from collections.abc import Iterator
 
 from stepscope.data import Json, to_json
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.kinds.artifact.task import ArtifactTask
 from stepscope.kinds.browser.page import Operation
 from stepscope.kinds.browser.questions import target_question
 from stepscope.kinds.browser.task import BrowserTask, Move
 from stepscope.kinds.classify.task import ClassifyTask
-from stepscope.kinds.coding.task import CodingTask, Turn
+from stepscope.kinds.coding.task import CodingTask, ScriptedTurn
 from stepscope.kinds.coding.tools import BASH, command_of
 from stepscope.log.outcomes import Reason
-from stepscope.models.base import Answer, Call, Conversation, Message, Model, Question, Seat, ToolCall
+from stepscope.models.base import Answer, Call, Conversation, Message, Model, ModelContext, Question, ToolCall
 from stepscope.text_files import read_text
 from stepscope_adapters.models.patches import apply_command
 
-_MOST_WAITS = 3
+_MAX_WAITS = 3
 
 
 class Script(Model):
     abilities = frozenset({"decide", "write", "chat"})
     scripted = True
 
-    def __init__(self, seat: Seat) -> None:
-        super().__init__(seat)
+    def __init__(self, context: ModelContext) -> None:
+        super().__init__(context)
         self._begun = False
         self._position = 0
         self._played_after: list[Json] | None = None
         self._scroll = Operation.SCROLL_DOWN
         self._waits = 0
-        self._labels = seat.task.solution() if isinstance(seat.task, ClassifyTask) else None
+        self._labels = context.task.solution() if isinstance(context.task, ClassifyTask) else None
 
     async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
         if self._labels is None:
@@ -42,8 +42,8 @@ class Script(Model):
         return {name: Answer(choice) for name, choice in choices.items()}
 
     def _next_move(self, state: Json, questions: dict[str, Question]) -> dict[str, str]:
-        assert isinstance(self.seat.task, BrowserTask)
-        moves, recent = self.seat.task.solution or [], state["recent_actions"]
+        assert isinstance(self.context.task, BrowserTask)
+        moves, recent = self.context.task.solution or [], state["recent_actions"]
         if not self._begun:  # a fork has made some of the moves already
             self._begun, self._position = True, _moves_made(moves, recent)
         self._move_on(recent)
@@ -68,16 +68,18 @@ class Script(Model):
         if self._scroll in operations.options:
             return self._scroll
         self._waits += 1
-        if self._waits > _MOST_WAITS:
+        if self._waits > _MAX_WAITS:
             wanted = move.model_dump_json(exclude_none=True)
-            raise Ended(Reason.BLOCKED, f"move {self._position + 1} of the solution is not offered: {wanted}")
+            raise StopAttempt(
+                Reason.BLOCKED, f"move {self._position + 1} of the solution is not offered: {wanted}"
+            )
         return Operation.WAIT
 
     async def write(self, request: Json) -> str:
-        assert isinstance(self.seat.task, BrowserTask)
+        assert isinstance(self.context.task, BrowserTask)
         field, recent = request["field"], request["recent_actions"]
         self._move_on(recent)
-        for position, move in enumerate(self.seat.task.solution or []):
+        for position, move in enumerate(self.context.task.solution or []):
             if (
                 position >= self._position
                 and move.type is not None
@@ -86,18 +88,18 @@ class Script(Model):
                 self._position, self._played_after = position, recent
                 self._record(request, {"text": move.type})
                 return move.type
-        raise Ended(Reason.HELPER_ERROR, f"the solution has no text for the field {field['label']!r}")
+        raise StopAttempt(Reason.HELPER_ERROR, f"the solution has no text for the field {field['label']!r}")
 
     async def chat(self, conversation: Conversation) -> Message:
-        if isinstance(self.seat.task, ArtifactTask):
-            return self._reply_with_control(self.seat.task, conversation)
-        assert isinstance(self.seat.task, CodingTask)
-        task = self.seat.task
+        if isinstance(self.context.task, ArtifactTask):
+            return self._reply_with_control(self.context.task, conversation)
+        assert isinstance(self.context.task, CodingTask)
+        task = self.context.task
         turns = (task.solution or []) if task.script is None else task.script
         played = sum(message.role == "assistant" for message in conversation.messages)
         if 0 < played <= len(turns):
             _check_applied(turns[played - 1], conversation.messages)
-        turn = turns[played] if played < len(turns) else Turn(say="Done.")
+        turn = turns[played] if played < len(turns) else ScriptedTurn(say="Done.")
         command = _command(turn)
         calls = (ToolCall(f"call_{played + 1}", BASH.name, {"command": command}),) if command else ()
         said = [
@@ -114,7 +116,7 @@ class Script(Model):
         return Message("assistant", page)
 
     def _record(self, request: Json, reply: Json) -> None:
-        self.seat.record(Call.free(to_json(request), 0, reply=to_json(reply)))
+        self.context.record(Call.free(to_json(request), 0, reply=to_json(reply)))
 
 
 def _moves_made(moves: list[Move], recent: list[Json]) -> int:
@@ -150,14 +152,14 @@ def _is_named(element: Json, label: str | None, near: str | None) -> bool:
     return near is None or near.casefold() in element.get("context", "").casefold()
 
 
-def _command(turn: Turn) -> str | None:
+def _command(turn: ScriptedTurn) -> str | None:
     return turn.run if turn.patch is None else apply_command(turn.patch)
 
 
-def _check_applied(turn: Turn, messages: list[Message]) -> None:
+def _check_applied(turn: ScriptedTurn, messages: list[Message]) -> None:
     """Otherwise a patch that does not apply would look like one that the grader rejects."""
     *_, asked, answered = messages
     if turn.patch and [command_of(call) for call in asked.calls] == [_command(turn)]:
         output, _, status = answered.text.rpartition("\n")
         if status.startswith("[exit status "):
-            raise Ended(Reason.BLOCKED, f"{turn.patch.name} does not apply: {' '.join(output.split())}")
+            raise StopAttempt(Reason.BLOCKED, f"{turn.patch.name} does not apply: {' '.join(output.split())}")

@@ -9,16 +9,22 @@ import httpx
 
 from stepscope.attempt.suspension import monotonic
 from stepscope.data import Json
-from stepscope.errors import BadInput, Ended, ModelDown
+from stepscope.errors import BadInput, ModelDown, StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.masking.api_keys import key_in
-from stepscope.models.base import Call, Seat
+from stepscope.models.base import Call, ModelContext
 from stepscope.runs.budget import UNCOUNTED
-from stepscope_adapters.models.error_replies import Busy, Failure, Rejected, consequence, find_failure
+from stepscope_adapters.models.error_replies import (
+    Failure,
+    Rejected,
+    Retryable,
+    classify_failure,
+    find_failure,
+)
 from stepscope_adapters.models.http_request import Assembler, Exchange
 from stepscope_adapters.models.json_access import dig, parsed, string
 from stepscope_adapters.models.pricing import Pricing, Usage
-from stepscope_adapters.models.rate_limiter import Gate, Slot, open_tls
+from stepscope_adapters.models.rate_limiter import RateLimiter, Slot, open_tls
 from stepscope_adapters.models.retries import with_retries
 
 # What the estimate for a lost reply assumes, until the model's own calls tell more.
@@ -53,60 +59,64 @@ class _Adjusted(Exception):
 
 
 class Sender:
-    def __init__(self, seat: Seat, dialect: Dialect, gate: Gate, pricing: Pricing) -> None:
-        self._seat, self._dialect, self._gate, self._pricing = seat, dialect, gate, pricing
+    def __init__(self, context: ModelContext, dialect: Dialect, gate: RateLimiter, pricing: Pricing) -> None:
+        self._context, self._dialect, self._gate, self._pricing = context, dialect, gate, pricing
 
     @classmethod
-    async def open(cls, seat: Seat, dialect: Dialect) -> "Sender":
-        config = seat.config
-        with seat.aside():
-            tls = await seat.services.shared("tls", open_tls)
-            gate = await seat.services.shared(("gate", seat.name), lambda: Gate.open(config, tls))
-            pricing = await seat.services.shared(("pricing", seat.name), lambda: Pricing.open(config))
-        return cls(seat, dialect, gate, pricing)
+    async def open(cls, context: ModelContext, dialect: Dialect) -> "Sender":
+        config = context.config
+        with context.paused():
+            tls = await context.services.shared("tls", open_tls)
+            gate = await context.services.shared(
+                ("gate", context.name), lambda: RateLimiter.open(config, tls)
+            )
+            pricing = await context.services.shared(("pricing", context.name), lambda: Pricing.open(config))
+        return cls(context, dialect, gate, pricing)
 
     async def post(self, body: Json, *, show: bool) -> Json:
-        """Send a request until it is answered, recording every try. Raises `Ended`."""
+        """Send a request until it is answered, recording every try. Raises `StopAttempt`."""
         while True:
             try:
-                return await with_retries(self._seat, self._gate, lambda slot: self._try(slot, body, show))
+                return await with_retries(self._context, self._gate, lambda slot: self._try(slot, body, show))
             except _Adjusted:
                 continue
 
     async def _try(self, slot: Slot, body: Json, show: bool) -> Json:
-        seat, dialect, key = self._seat, self._dialect, self._key()
+        context, dialect, key = self._context, self._dialect, self._key()
         changes = dict(self._gate.changes)
-        request = seat.listener.without_secrets(dialect.encode(body, changes))
-        if (limit := seat.config.max_bytes) and len(request) > limit:
+        request = context.listener.without_secrets(dialect.encode(body, changes))
+        if (limit := context.config.max_bytes) and len(request) > limit:
             detail = f"the request has {len(request)} bytes, and max_bytes is {limit}"
-            raise Ended(Reason.REQUEST_REFUSED, detail)
+            raise StopAttempt(Reason.REQUEST_REFUSED, detail)
         usual = {"content-type": "application/json", "user-agent": "stepscope"} | dialect.headers(key)
-        headers = seat.config.sent_headers(usual)
-        on_text = LiveText(seat.listener.streamed).add if show else lambda _: None
-        exchange = Exchange(seat.config.address, seat.config.timeout_seconds, dialect.assembler(), on_text)
+        headers = context.config.sent_headers(usual)
+        on_text = LiveText(context.listener.streamed).add if show else lambda _: None
+        exchange = Exchange(
+            context.config.address, context.config.timeout_seconds, dialect.assembler(), on_text
+        )
 
-        meter = await Meter.start(seat, self._gate, slot, self._pricing, request)
+        meter = await Meter.start(context, self._gate, slot, self._pricing, request)
         await meter.send(exchange, slot, dialect.endpoint(), headers, request)
         response, data = exchange.response, exchange.body
         reply = parsed(data)
         if failure := find_failure(
-            response.status_code, response.headers, data, reply, key, *seat.config.hidden
+            response.status_code, response.headers, data, reply, key, *context.config.hidden
         ):
-            cause = consequence(failure, seat)
-            seat.record(meter.failed(failure, cause, data, begun=exchange.events > 1))
+            cause = classify_failure(failure, context)
+            context.record(meter.failed(failure, cause, data, begun=exchange.events > 1))
             if further := dialect.fallback(failure, body, changes):
                 self._adjust(further, f"the server refused it ({failure})")
                 raise _Adjusted
             raise cause
         reply = dialect.unwrap(reply)
         if not isinstance(reply, dict):
-            seat.record(meter.unanswered("the reply is not a JSON object", billable=True, reply=data))
+            context.record(meter.unanswered("the reply is not a JSON object", billable=True, reply=data))
             raise Rejected("the reply is not a JSON object")
         call = meter.answered(dialect, reply, data)
         if meter.priced and exchange.events and "stream" not in changes and self._never_counted(call):
             self._adjust({"stream": None}, "the server's streams have no token counts")
             call = replace(call, cost_source=UNCOUNTED)
-        seat.record(call)
+        context.record(call)
         return reply
 
     def _never_counted(self, call: Call) -> bool:
@@ -123,13 +133,13 @@ class Sender:
         self._gate.changes |= news
         for field, value in news.items():
             now = "is left out" if value is None else f"is set to {value}"
-            self._seat.listener.adjusted(f"{field} {now}, since {cause}")
+            self._context.listener.adjusted(f"{field} {now}, since {cause}")
 
     def _key(self) -> str:
         try:
-            return key_in(self._seat.config.api_key_env)
+            return key_in(self._context.config.api_key_env)
         except BadInput as error:
-            raise ModelDown(self._seat.name, str(error)) from None
+            raise ModelDown(self._context.name, str(error)) from None
 
 
 class Meter:
@@ -137,27 +147,29 @@ class Meter:
 
     def __init__(
         self,
-        seat: Seat,
+        context: ModelContext,
         pricing: Pricing,
         call: Call,
         estimate_usd: float | None,
         server_seconds: Callable[[], float],
     ) -> None:
-        self._seat, self._pricing, self._call, self._free = seat, pricing, call, estimate_usd == 0
+        self._context, self._pricing, self._call, self._free = context, pricing, call, estimate_usd == 0
         self.priced = estimate_usd is not None
         self._server_seconds, self._began = server_seconds, monotonic()
 
     @classmethod
-    async def start(cls, seat: Seat, gate: Gate, slot: Slot, pricing: Pricing, request: bytes) -> "Meter":
-        """Returns once the request is on record. Raises `Ended` if it must not be sent."""
-        output = min(_USUAL_OUTPUT_TOKENS, seat.config.max_tokens or _USUAL_OUTPUT_TOKENS)
+    async def start(
+        cls, context: ModelContext, gate: RateLimiter, slot: Slot, pricing: Pricing, request: bytes
+    ) -> "Meter":
+        """Returns once the request is on record. Raises `StopAttempt` if it must not be sent."""
+        output = min(_USUAL_OUTPUT_TOKENS, context.config.max_tokens or _USUAL_OUTPUT_TOKENS)
         estimate, _ = pricing.cost(Usage(len(request) // _BYTES_PER_TOKEN, output), None, _USUAL_SECONDS)
-        call = Call(request, 0, number=await seat.listener.announce(request, estimate))
+        call = Call(request, 0, number=await context.listener.announce(request, estimate))
         if cause := gate.down:  # it went down while this request waited for the budget
-            seat.record(Call.free(request, 0, error="not sent", number=call.number))
-            raise ModelDown(seat.name, cause)
+            context.record(Call.free(request, 0, error="not sent", number=call.number))
+            raise ModelDown(context.name, cause)
         gate.start(slot)
-        return cls(seat, pricing, call, estimate, lambda: gate.server_seconds(slot))
+        return cls(context, pricing, call, estimate, lambda: gate.server_seconds(slot))
 
     async def send(
         self, exchange: Exchange, slot: Slot, url: str, headers: dict[str, str], request: bytes
@@ -166,13 +178,13 @@ class Meter:
         try:
             await exchange.send(slot.client, url, headers, request)
         except httpx.InvalidURL as error:
-            self._seat.record(self.unanswered(str(error), billable=False))
+            self._context.record(self.unanswered(str(error), billable=False))
             raise ModelDown(
-                self._seat.name, f"base_url or model is not fit for an address: {error}"
+                self._context.name, f"base_url or model is not fit for an address: {error}"
             ) from None
         except BaseException as error:
             said = "cancelled" if isinstance(error, asyncio.CancelledError) else str(error)
-            self._seat.record(self.unanswered(said, billable=exchange.sent, reply=exchange.body))
+            self._context.record(self.unanswered(said, billable=exchange.sent, reply=exchange.body))
             raise
 
     def answered(self, dialect: Dialect, reply: Json, data: bytes) -> Call:
@@ -195,8 +207,8 @@ class Meter:
         call = self.unanswered(
             str(failure), billable=begun or failure.status in _GATEWAY_TIMEOUTS, reply=data
         )
-        if isinstance(cause, Busy):
-            self._seat.listener.turned_away(call.seconds)
+        if isinstance(cause, Retryable):
+            self._context.listener.turned_away(call.seconds)
         return call
 
     def unanswered(self, error: str, *, billable: bool, reply: bytes = b"") -> Call:

@@ -6,14 +6,14 @@ from urllib.parse import urlsplit
 from stepscope.data import Json, to_json
 from stepscope.models.base import Answer, Question, as_choice
 from stepscope.models.decisions import Malformed
-from stepscope_adapters.models.http_model import OLLAMA_PORT, Route
+from stepscope_adapters.models.http_model import OLLAMA_PORT, HttpModel
 from stepscope_adapters.models.json_access import amount, dig
 
 OLLAMA_LIMITS = {"max_options": 26, "max_bytes": 65_536, "text_only": True}
 DECISION_LIMITS = {"max_options": 255, "text_only": False, "timeout_seconds": 120.0}
 
 
-class SystemOne(Route):
+class SystemOne(HttpModel):
     abilities = frozenset({"decide"})
     url = "https://api.typesafe.ai"
     url_variable = "TYPESAFE_BASE_URL"
@@ -29,7 +29,7 @@ class SystemOne(Route):
 
     def decision_body(self, state: Json, questions: dict[str, Question]) -> Json:
         asked = {name: as_choice(question) for name, question in questions.items()}
-        if self.seat.config.text_only:
+        if self.context.config.text_only:
             for choice in asked.values():
                 choice["instructions"] = as_text(choice["instructions"])
         return {"state": state, "questions": asked}

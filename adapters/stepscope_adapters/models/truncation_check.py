@@ -1,7 +1,7 @@
 """Notices a server that silently drops a part of a request once its context is full."""
 
 from stepscope.data import to_json
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Conversation
 
@@ -21,7 +21,7 @@ class ContextCheck:
         self._rose = False
 
     def check(self, conversation: Conversation, input_tokens: int | None) -> None:
-        """Raises `Ended` if the count has stopped rising although the conversation has grown."""
+        """Raises `StopAttempt` if the count has stopped rising although the conversation has grown."""
         if not input_tokens or not conversation.messages:
             return
         characters, most = _characters(conversation), self._most_tokens
@@ -30,7 +30,7 @@ class ContextCheck:
         if most is None or input_tokens > most or conversation.messages[-1].role == "user":
             self._most_tokens, self._characters_then = input_tokens, characters
         elif self._rose and characters - self._characters_then >= _CLEAR_GROWTH:
-            raise Ended(
+            raise StopAttempt(
                 Reason.CONTEXT_DROPPED,
                 f"the conversation grew, but its count stayed at or below {most:,} tokens, so the server "
                 f"drops a part of it; {_ADVICE}",
@@ -44,7 +44,7 @@ class CutCheck:
         self._sizes: dict[int, set[int]] = {}
 
     def check(self, size: int, input_tokens: int | None) -> None:
-        """Raises `Ended` if requests of clearly different sizes share the highest of several counts."""
+        """Raises `StopAttempt` if requests of clearly different sizes share the highest of several counts."""
         if not input_tokens:
             return
         self._sizes.setdefault(input_tokens, set()).add(size)
@@ -53,7 +53,7 @@ class CutCheck:
         if len(self._sizes) == 1 or len(sizes) < _SIZES_AT_THE_LIMIT:
             return
         if max(sizes) - min(sizes) >= _CLEAR_GROWTH:
-            raise Ended(
+            raise StopAttempt(
                 Reason.CONTEXT_DROPPED,
                 f"requests of {min(sizes):,} to {max(sizes):,} bytes all counted {most:,} tokens, so the "
                 f"server cuts them; {_ADVICE}, or set max_bytes to what it reads whole",

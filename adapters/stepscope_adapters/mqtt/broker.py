@@ -80,8 +80,8 @@ def _prefix(path: str) -> str:
 
 
 def _max_bytes(given: str) -> int:
-    if not (re.fullmatch("[0-9]{1,9}", given) and messages.FEWEST_BYTES <= int(given) <= messages.MOST_BYTES):
-        raise BadInput(f"--mqtt: max_bytes takes {messages.FEWEST_BYTES} to {messages.MOST_BYTES}")
+    if not (re.fullmatch("[0-9]{1,9}", given) and messages.MIN_BYTES <= int(given) <= messages.MAX_BYTES):
+        raise BadInput(f"--mqtt: max_bytes takes {messages.MIN_BYTES} to {messages.MAX_BYTES}")
     return int(given)
 
 

@@ -8,18 +8,18 @@ from stepscope.store.masked_copy import MaskedCopy
 from stepscope_adapters.mqtt.messages import Ask, Events, Part, Want, pack, whole_event
 
 # One answer stays within these, so that the watcher sets the pace and no broker's queue fills up.
-_MOST_EVENTS = 500
+_MAX_EVENTS = 500
 _EVENT_BYTES = 128 * 1024
 _PART_BYTES = 512 * 1024
 _HEADER_BYTES = 160
 
 
-class Answering:
+class CatchUp:
     def __init__(self, copy: MaskedCopy, run_id: str, max_bytes: int) -> None:
         self._copy, self._run_id, self._max_bytes = copy, run_id, max_bytes
 
     def events(self, after: int) -> list[Events]:
-        packed = pack(self._run_id, self._copy.logged(after, _MOST_EVENTS), self._max_bytes)
+        packed = pack(self._run_id, self._copy.logged(after, _MAX_EVENTS), self._max_bytes)
         return list(islice(packed, max(1, _EVENT_BYTES // self._max_bytes)))
 
     def agrees(self, ask: Ask) -> bool:

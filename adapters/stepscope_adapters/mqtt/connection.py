@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import aiomqtt
 
 from stepscope_adapters.mqtt.broker import Broker
-from stepscope_adapters.mqtt.messages import MOST_BYTES, Payload
+from stepscope_adapters.mqtt.messages import MAX_BYTES, Payload
 
 T = TypeVar("T")
 
@@ -26,12 +26,12 @@ _RETRY_SECONDS = 0.5
 _CONNECT_SECONDS = 1.8
 _KEEPALIVE_SECONDS = 10
 _GATHER_SECONDS = 0.01
-_MOST_WAITING = 500
+_MAX_WAITING = 500
 """Messages. More are let go, and asked for again like any that the broker loses."""
 _BAD_LOGIN = (134, 135)
 
 
-class Message(NamedTuple):
+class BrokerMessage(NamedTuple):
     topic: str
     payload: bytes
     retained: bool
@@ -43,12 +43,12 @@ class Trouble(NamedTuple):
     """The login or the certificate is at fault, so waiting will hardly help."""
 
 
-class Link:
+class Connection:
     """Its calls raise `MqttError` once the connection is gone."""
 
     def __init__(self, client: aiomqtt.Client, oversized: Callable[[], None]) -> None:
         self._client, self._oversized = client, oversized
-        self._waiting: deque[Message] = deque(maxlen=_MOST_WAITING)
+        self._waiting: deque[BrokerMessage] = deque(maxlen=_MAX_WAITING)
         self._arrived = asyncio.Event()
         self.listening = asyncio.create_task(self._listen())
 
@@ -64,7 +64,7 @@ class Link:
             self._client.publish(topic, data, retain=retain, timeout=_KEEPALIVE_SECONDS)
         )
 
-    async def receive(self, seconds: float) -> list[Message]:
+    async def receive(self, seconds: float) -> list[BrokerMessage]:
         """All that has arrived. If nothing has, wait for up to `seconds`."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
@@ -87,14 +87,14 @@ class Link:
     async def _listen(self) -> None:
         with suppress(aiomqtt.MqttError):
             async for message in self._client.messages:
-                if len(message.payload) > MOST_BYTES:
+                if len(message.payload) > MAX_BYTES:
                     self._oversized()
                 else:
-                    self._waiting.append(Message(message.topic.value, message.payload, message.retain))
+                    self._waiting.append(BrokerMessage(message.topic.value, message.payload, message.retain))
                     self._arrived.set()
 
 
-class Party(Protocol):
+class Peer(Protocol):
     """An engine or a watcher."""
 
     id: str
@@ -104,7 +104,7 @@ class Party(Protocol):
 
     def will(self) -> aiomqtt.Will | None: ...
 
-    async def talk(self, link: Link) -> None:
+    async def talk(self, link: Connection) -> None:
         """Returns when done."""
 
     def drop(self) -> None:
@@ -113,7 +113,7 @@ class Party(Protocol):
     def cut_off(self, trouble: Trouble) -> None: ...
 
 
-async def stay_connected(broker: Broker, party: Party) -> None:
+async def stay_connected(broker: Broker, party: Peer) -> None:
     while not party.done:
         began = time.monotonic()
         try:
@@ -124,7 +124,7 @@ async def stay_connected(broker: Broker, party: Party) -> None:
         await asyncio.sleep(began + _RETRY_SECONDS - time.monotonic())
 
 
-async def _connect(broker: Broker, party: Party) -> None:
+async def _connect(broker: Broker, party: Peer) -> None:
     client = aiomqtt.Client(
         broker.host,
         broker.port,
@@ -135,7 +135,7 @@ async def _connect(broker: Broker, party: Party) -> None:
         will=party.will(),
         keepalive=_KEEPALIVE_SECONDS,
         timeout=_CONNECT_SECONDS,
-        max_queued_incoming_messages=_MOST_WAITING,
+        max_queued_incoming_messages=_MAX_WAITING,
         socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         logger=_library_log,
     )
@@ -143,7 +143,7 @@ async def _connect(broker: Broker, party: Party) -> None:
     paho.connect_timeout = _CONNECT_SECONDS
     try:
         async with client:
-            link = Link(client, party.drop)
+            link = Connection(client, party.drop)
             try:
                 await party.talk(link)
             finally:

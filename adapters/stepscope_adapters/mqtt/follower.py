@@ -8,10 +8,10 @@ from typing import Literal
 from stepscope.data import Data, sha256
 from stepscope.errors import BadInput, Fault
 from stepscope.store import locks
-from stepscope.store.reader import Store
-from stepscope_adapters.mqtt.messages import Answer, Ask, Events, Order, Receipt, Status, whole_event
-from stepscope_adapters.mqtt.remote_commands import Forwarding
-from stepscope_adapters.mqtt.replica import Copy
+from stepscope.store.reader import StoreReader
+from stepscope_adapters.mqtt.messages import Ask, CatchUpReply, Events, Order, Receipt, Status, whole_event
+from stepscope_adapters.mqtt.remote_commands import CommandForwarder
+from stepscope_adapters.mqtt.replica import Replica
 
 PATIENCE_SECONDS = {"offline": 2.0, "lost": 5.0, None: 10.0, "running": 30.0, "serving": 30.0}
 """How long an engine may be silent, by its last word on this connection.
@@ -21,10 +21,10 @@ A last will also follows a short break. And a broker that hangs must be noticed 
 STUCK_SECONDS = 30.0
 _ASK_SECONDS = 1.0
 _WANT_BYTES = 128
-_MOST_WANTS = 128
+_MAX_WANTS = 128
 
 
-class News(Data):
+class Notice(Data):
     """For the watcher's user."""
 
     kind: Literal["note", "following", "whole", "lost", "dropped", "fault", "bad_input"]
@@ -32,17 +32,19 @@ class News(Data):
     """The run's id for `following`, and the count for `dropped`."""
 
 
-class Following:
+class Follower:
     """Copies only while it holds the run's lock. Another holder, an engine or a watcher, fills the store."""
 
-    def __init__(self, store: Store, status: Status, watcher: str, tell: Callable[[News], None]) -> None:
+    def __init__(
+        self, store: StoreReader, status: Status, watcher: str, tell: Callable[[Notice], None]
+    ) -> None:
         self._store, self._status, self._watcher, self._tell = store, status, watcher, tell
         self.run_id = status.run_id
-        self.ending: News | None = None
+        self.ending: Notice | None = None
         """Set while there is nothing more to expect. A resumed run clears it."""
-        self._copy: Copy | None = None
-        self._forwarding = Forwarding(
-            store, self.run_id, watcher, lambda text: tell(News(kind="note", text=text))
+        self._copy: Replica | None = None
+        self._forwarding = CommandForwarder(
+            store, self.run_id, watcher, lambda text: tell(Notice(kind="note", text=text))
         )
         self._announced = False
         self._last_seq = status.last_seq
@@ -70,7 +72,7 @@ class Following:
             return  # the late will of an earlier engine
         if status.answers and not retained and self.ending and (resumed or self.ending.kind == "lost"):
             self.ending = None
-            self._tell(News(kind="following", text=self.run_id))
+            self._tell(Notice(kind="following", text=self.run_id))
         if resumed:
             self.close()
         self._status, self._last_word, self._silent = status, status.engine, 0
@@ -82,7 +84,7 @@ class Following:
         if kind == "receipt":
             self._forwarding.hear(Receipt.decode(payload))
         elif kind == "answer":
-            self._answered(Answer.decode(payload))
+            self._answered(CatchUpReply.decode(payload))
         elif kind == "events":
             events = Events.decode(payload)
             self._with_copy(lambda copy: copy.take_events(events))
@@ -96,7 +98,7 @@ class Following:
 
     def store(self) -> None:
         """Raises ValueError for an event that is wrong."""
-        self._with_copy(Copy.store)
+        self._with_copy(Replica.store)
 
     def tick(self) -> list[Ask | Order]:
         """What to send now. Raises `Fault` if the copy cannot get on."""
@@ -108,7 +110,7 @@ class Following:
         have = self._store.last_seq(self.run_id)
         if have and not self._announced:
             self._announced = True
-            self._tell(News(kind="following", text=self.run_id))
+            self._tell(Notice(kind="following", text=self.run_id))
         if ending := self._ending(have):
             self.close()
             self.ending = ending
@@ -121,7 +123,7 @@ class Following:
     def farewell(self) -> Ask:
         return self._position().model_copy(update={"leaving": True})
 
-    def _answered(self, answer: Answer) -> None:
+    def _answered(self, answer: CatchUpReply) -> None:
         if answer.status.run_id != self.run_id:
             raise ValueError("the answer is about another run")
         if answer.n > self._asks or self.ending:
@@ -135,10 +137,10 @@ class Following:
             )
         if not self._copy and not locks.is_held(self._store.path, self.run_id):
             with suppress(BadInput):  # another watcher was quicker
-                self._copy, self._asked_with = Copy(self._store.path, self.run_id), None
+                self._copy, self._asked_with = Replica(self._store.path, self.run_id), None
                 self._forwarding.start_over()
 
-    def _with_copy(self, work: Callable[[Copy], None]) -> None:
+    def _with_copy(self, work: Callable[[Replica], None]) -> None:
         try:
             if self._copy:
                 work(self._copy)
@@ -146,10 +148,10 @@ class Following:
             self._wrongs, self._last_wrong = self._wrongs + 1, str(error).partition("\n")[0]
             raise
 
-    def _ending(self, have: int) -> News | None:
+    def _ending(self, have: int) -> Notice | None:
         # Both: in the middle of a resumed run's log, the store also says that the run has ended.
         if have >= max(self._last_seq, 1) and self._store.run(self.run_id).ended_at is not None:
-            return News(kind="whole")
+            return Notice(kind="whole")
         if self._silent <= PATIENCE_SECONDS[self._last_word]:
             return None
         here = f"{self._store.path} holds {have:,} of its"
@@ -157,7 +159,7 @@ class Following:
             text = f"run {self.run_id} is over and no longer served; {here} {self._last_seq:,} events"
         else:
             text = f"the engine of run {self.run_id} has died, ended or lost the broker; {here} events"
-        return News(kind="lost", text=text)
+        return Notice(kind="lost", text=text)
 
     def _watch_progress(self, passed: float) -> None:
         if not (copy := self._copy):
@@ -184,7 +186,7 @@ class Following:
         self._ask_due = time.monotonic() + _ASK_SECONDS
         if not copy:
             return self._position()
-        wants = copy.wants(min(_MOST_WANTS, self._status.max_bytes // _WANT_BYTES - 2))
+        wants = copy.wants(min(_MAX_WANTS, self._status.max_bytes // _WANT_BYTES - 2))
         after = copy.heard if copy.has_room and copy.heard < self._last_seq else None
         return self._position().model_copy(update={"after": after, "wants": wants})
 

@@ -5,12 +5,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from stepscope.attempt.steering import Command
+from stepscope.attempt.steering import SteeringCommand
 from stepscope.data import Data, sha256
 from stepscope.log.outcomes import RunStatus
 from stepscope.store.reader import Logged
 
-FEWEST_BYTES, USUAL_BYTES, MOST_BYTES = 4096, 16_384, 262_144
+MIN_BYTES, USUAL_BYTES, MAX_BYTES = 4096, 16_384, 262_144
 """Of one payload. Whatever arrives with more than the most is dropped."""
 
 HASH = "^[0-9a-f]{64}$"
@@ -45,7 +45,7 @@ class Status(Payload):
     """When this engine started."""
     last_seq: Count
     steering: bool
-    max_bytes: int = Field(ge=FEWEST_BYTES, le=MOST_BYTES)
+    max_bytes: int = Field(ge=MIN_BYTES, le=MAX_BYTES)
     dropped: Count
 
     @property
@@ -58,7 +58,7 @@ def whole_event(run_id: str, logged: Logged) -> bytes:
     return f"{run_id} {logged.seq} {logged.type} {logged.data}".encode()
 
 
-class Entry(Payload):
+class LogEntry(Payload):
     seq: Count
     type: str
     data: str | None
@@ -67,16 +67,16 @@ class Entry(Payload):
 
 
 class Events(Payload):
-    events: list[Entry] = Field(min_length=1)
+    events: list[LogEntry] = Field(min_length=1)
 
 
 def pack(run_id: str, events: Iterable[Logged], max_bytes: int) -> Iterator[Events]:
     """As few messages as will hold the events."""
     room = max_bytes - len('{"events":[]}')
-    entries: list[Entry] = []
+    entries: list[LogEntry] = []
     used = 0
     for logged in events:
-        entry = Entry(**logged._asdict(), sha256=sha256(whole_event(run_id, logged)))
+        entry = LogEntry(**logged._asdict(), sha256=sha256(whole_event(run_id, logged)))
         if len(logged.data) >= room or len(entry.encode()) >= room:
             entry = entry.model_copy(update={"data": None})
         size = len(entry.encode()) + 1
@@ -118,7 +118,7 @@ class Part(Payload):
     size: Count
 
 
-class Answer(Payload):
+class CatchUpReply(Payload):
     """Follows all else that an ask is sent."""
 
     n: Count
@@ -133,7 +133,7 @@ class Order(Payload):
     watcher: Id
     engine_id: Id
     n: Count
-    commands: list[Command]
+    commands: list[SteeringCommand]
 
 
 class Receipt(Payload):

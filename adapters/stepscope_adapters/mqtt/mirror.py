@@ -6,13 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from stepscope.errors import BadInput
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_adapters.mqtt import connection as links
 from stepscope_adapters.mqtt.broker import Broker
-from stepscope_adapters.mqtt.connection import Link, Message, Trouble
-from stepscope_adapters.mqtt.follower import Following, News
+from stepscope_adapters.mqtt.connection import BrokerMessage, Connection, Trouble
+from stepscope_adapters.mqtt.follower import Follower, Notice
 from stepscope_adapters.mqtt.messages import Ask, Status
-from stepscope_adapters.mqtt.run_selector import Choosing
+from stepscope_adapters.mqtt.run_selector import RunSelector
 
 _POLL_SECONDS = 0.05
 _COUNT_SECONDS = 5.0
@@ -20,10 +20,10 @@ _COUNT_SECONDS = 5.0
 
 
 def mirror(
-    db: Path, broker: Broker, wanted: str | None, tell: Callable[[News], None], stopped: Callable[[], bool]
+    db: Path, broker: Broker, wanted: str | None, tell: Callable[[Notice], None], stopped: Callable[[], bool]
 ) -> None:
     """Work until `stopped`, also past the end: a run may be resumed. Raises `BadInput` and `Fault`."""
-    with Store(db, create=True) as store:
+    with StoreReader(db, create=True) as store:
         watcher = _Watcher(store, broker, wanted, tell, stopped)
         try:
             links.run(links.stay_connected(broker, watcher))
@@ -34,16 +34,16 @@ def mirror(
 class _Watcher:
     def __init__(
         self,
-        store: Store,
+        store: StoreReader,
         broker: Broker,
         wanted: str | None,
-        tell: Callable[[News], None],
+        tell: Callable[[Notice], None],
         stopped: Callable[[], bool],
     ) -> None:
         self.id = secrets.token_hex(6)
         self._store, self._broker, self._wanted = store, broker, wanted
         self._tell, self._stopped = tell, stopped
-        self._following: Following | None = None
+        self._following: Follower | None = None
         self._dropped = self._reported = 0
         self._report_due = 0.0
         self._was_connected = self._is_cut_off = self._said_waiting = self._is_stored = False
@@ -70,7 +70,7 @@ class _Watcher:
             self._is_cut_off = True
             self._note(f"No connection to {self._broker.url} ({trouble.text}). Trying on.")
 
-    async def talk(self, link: Link) -> None:
+    async def talk(self, link: Connection) -> None:
         if self._is_cut_off:
             self._note(f"Connected to {self._broker.url}.")
         self._was_connected, self._is_cut_off = True, False
@@ -83,26 +83,26 @@ class _Watcher:
         if self._following:
             await self._follow(link, self._following)
 
-    async def _choose(self, link: Link) -> None:
-        choosing = Choosing(self._store, self._wanted)
+    async def _choose(self, link: Connection) -> None:
+        choosing = RunSelector(self._store, self._wanted)
         while not self.done:
             for message in await self._receive(link):
                 if status := self._status(message):
                     choosing.hear(status, message.retained)
             choice = choosing.choice()
             if isinstance(choice, Status):
-                self._following = Following(self._store, choice, self.id, self._tell)
+                self._following = Follower(self._store, choice, self.id, self._tell)
                 return
             if choice:
                 self._is_stored = True
-                self._tell(News(kind="following", text=choice.id))
-                self._tell(News(kind="whole"))
+                self._tell(Notice(kind="following", text=choice.id))
+                self._tell(Notice(kind="whole"))
             elif choosing.has_looked and not self._said_waiting:
                 self._said_waiting = True
                 what = f"run {self._wanted}" if self._wanted else "a run"
                 self._note(f"Waiting for {what} on {self._broker.url}.{choosing.others()}")
 
-    async def _follow(self, link: Link, following: Following) -> None:
+    async def _follow(self, link: Connection, following: Follower) -> None:
         run = self._broker.topic(following.run_id)
         await link.subscribe(f"{run}/events", f"{run}/to/{self.id}/+")
         while not self.done:
@@ -116,7 +116,7 @@ class _Watcher:
                 self.drop()
         await link.send(f"{run}/asks", following.farewell())
 
-    def _hear(self, following: Following, message: Message) -> None:
+    def _hear(self, following: Follower, message: BrokerMessage) -> None:
         place, _, kind = message.topic.rpartition("/")
         direct = place.endswith(f"/to/{self.id}")
         if kind == "status" and not direct:
@@ -128,7 +128,7 @@ class _Watcher:
         except ValueError:
             self.drop()
 
-    def _status(self, message: Message) -> Status | None:
+    def _status(self, message: BrokerMessage) -> Status | None:
         if not message.payload:  # how a retained status is removed
             return None
         try:
@@ -140,7 +140,7 @@ class _Watcher:
         self.drop()
         return None
 
-    async def _receive(self, link: Link) -> list[Message]:
+    async def _receive(self, link: Connection) -> list[BrokerMessage]:
         if time.monotonic() >= self._report_due:
             self._report_dropped()
         return await link.receive(_POLL_SECONDS)
@@ -148,7 +148,7 @@ class _Watcher:
     def _report_dropped(self) -> None:
         if self._dropped > self._reported:
             self._reported, self._report_due = self._dropped, time.monotonic() + _COUNT_SECONDS
-            self._tell(News(kind="dropped", text=str(self._dropped)))
+            self._tell(Notice(kind="dropped", text=str(self._dropped)))
 
     def _note(self, text: str) -> None:
-        self._tell(News(kind="note", text=text))
+        self._tell(Notice(kind="note", text=text))

@@ -12,15 +12,15 @@ from queue import SimpleQueue
 
 from stepscope.errors import BadInput, Fault
 from stepscope_adapters.mqtt.broker import Broker
-from stepscope_adapters.mqtt.follower import News
+from stepscope_adapters.mqtt.follower import Notice
 
 _STOP_SECONDS = 2
 
 
 @contextmanager
-def mirroring(db: Path, url: str, password: str | None, wanted: str | None) -> Iterator[SimpleQueue[News]]:
+def mirroring(db: Path, url: str, password: str | None, wanted: str | None) -> Iterator[SimpleQueue[Notice]]:
     """Mirror a run during the block. Afterwards the queue holds all the news that there was."""
-    news: SimpleQueue[News] = SimpleQueue()
+    news: SimpleQueue[Notice] = SimpleQueue()
     with subprocess.Popen(
         # -P: a file in the user's folder must not be imported in place of a library.
         [sys.executable, "-P", "-m", __name__],
@@ -47,18 +47,18 @@ def mirroring(db: Path, url: str, password: str | None, wanted: str | None) -> I
             reading.join()
 
 
-def _read(process: subprocess.Popen[bytes], news: SimpleQueue[News], stopping: threading.Event) -> None:
+def _read(process: subprocess.Popen[bytes], news: SimpleQueue[Notice], stopping: threading.Event) -> None:
     for line in process.stdout or ():
         with suppress(ValueError):  # it was killed in mid-line
-            news.put(News.model_validate_json(line))
+            news.put(Notice.model_validate_json(line))
     if process.wait() and not stopping.is_set():
-        news.put(News(kind="fault", text=f"the mirror died, with status {process.returncode}"))
+        news.put(Notice(kind="fault", text=f"the mirror died, with status {process.returncode}"))
 
 
 def _main() -> None:
     from stepscope_adapters.mqtt.mirror import mirror
 
-    def tell(news: News) -> None:
+    def tell(news: Notice) -> None:
         print(json.dumps(news.model_dump()), flush=True)
 
     def stopped() -> bool:
@@ -69,9 +69,9 @@ def _main() -> None:
     try:
         mirror(Path(db), Broker.at(url, password), wanted, tell, stopped)
     except BadInput as error:
-        tell(News(kind="bad_input", text=str(error)))
+        tell(Notice(kind="bad_input", text=str(error)))
     except Exception as error:
-        tell(News(kind="fault", text=str(error) if isinstance(error, Fault) else f"the mirror: {error!r}"))
+        tell(Notice(kind="fault", text=str(error) if isinstance(error, Fault) else f"the mirror: {error!r}"))
 
 
 if __name__ == "__main__":

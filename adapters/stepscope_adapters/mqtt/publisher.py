@@ -12,26 +12,26 @@ from pathlib import Path
 import aiomqtt
 
 from stepscope.log.outcomes import RunStatus
-from stepscope.runs.engine_options import Launch
+from stepscope.runs.engine_options import EngineOptions
 from stepscope.store import locks
 from stepscope.store.masked_copy import MaskedCopy
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_adapters.mqtt import connection as links
 from stepscope_adapters.mqtt.broker import Broker
-from stepscope_adapters.mqtt.catch_up import Answering
-from stepscope_adapters.mqtt.connection import Link, Message, Trouble
-from stepscope_adapters.mqtt.messages import Answer, Ask, Order, Receipt, Status
+from stepscope_adapters.mqtt.catch_up import CatchUp
+from stepscope_adapters.mqtt.connection import BrokerMessage, Connection, Trouble
+from stepscope_adapters.mqtt.messages import Ask, CatchUpReply, Order, Receipt, Status
 
 SERVE_SECONDS = 9.0
 """With the farewell, this stays below ten."""
 _FAREWELL_SECONDS = 0.7
 _POLL_SECONDS = 0.05
 _STATUS_SECONDS = 1.0
-_MOST_WATCHERS = 1000
+_MAX_WATCHERS = 1000
 
 
 @contextmanager
-def publishing(db: Path, run_id: str, launch: Launch) -> Iterator[None]:
+def publishing(db: Path, run_id: str, launch: EngineOptions) -> Iterator[None]:
     """Publish during the block, and then serve late watchers. Ctrl-C skips that."""
     assert launch.mqtt
     broker = Broker.at(launch.mqtt, launch.mqtt_password)
@@ -40,7 +40,7 @@ def publishing(db: Path, run_id: str, launch: Launch) -> Iterator[None]:
 
     def publish() -> None:
         try:
-            with Store(db, write=True) as store, closing(MaskedCopy(store, run_id)) as copy:
+            with StoreReader(db, write=True) as store, closing(MaskedCopy(store, run_id)) as copy:
                 publisher = _Publisher(store, copy, run_id, broker, launch.remote_steering, ended, leave)
                 links.run(links.stay_connected(broker, publisher))
             if publisher.dropped:
@@ -74,7 +74,7 @@ def _tell(words: str) -> None:
 class _Publisher:
     def __init__(
         self,
-        store: Store,
+        store: StoreReader,
         copy: MaskedCopy,
         run_id: str,
         broker: Broker,
@@ -85,7 +85,7 @@ class _Publisher:
         self.id, self.dropped = secrets.token_hex(6), 0
         self._store, self._run_id, self._broker, self._steering = store, run_id, broker, steering
         self._ended, self._leave = ended, leave
-        self._answering = Answering(copy, run_id, broker.max_bytes)
+        self._answering = CatchUp(copy, run_id, broker.max_bytes)
         self._run, self._since = store.run(run_id), time.time()
         resumed = "SELECT coalesce(max(seq), 1) - 1 FROM events WHERE run_id = ? AND type = 'run_resumed'"
         self._cursor: int = store.db.execute(resumed, [run_id]).fetchone()[0]
@@ -128,7 +128,7 @@ class _Publisher:
             self._told = True
             _tell(f"no connection to {self._broker.url} ({trouble.text}). Trying on; the run is not affected")
 
-    async def talk(self, link: Link) -> None:
+    async def talk(self, link: Connection) -> None:
         await link.subscribe(self._topic("asks"), self._topic("commands"))
         self._connected, self._refused = True, False
         status_due, serving = 0.0, False
@@ -146,7 +146,7 @@ class _Publisher:
             offline = self._status().model_copy(update={"engine": "offline"})
             await link.send(self._topic("status"), offline, retain=True)
 
-    async def _hear(self, link: Link, messages: list[Message]) -> None:
+    async def _hear(self, link: Connection, messages: list[BrokerMessage]) -> None:
         asks: dict[str, Ask] = {}
         for message in messages:
             try:
@@ -161,22 +161,22 @@ class _Publisher:
         for ask in asks.values():
             await self._answer(link, ask)
 
-    async def _answer(self, link: Link, ask: Ask) -> None:
+    async def _answer(self, link: Connection, ask: Ask) -> None:
         if ask.leaving:
             self._watchers.pop(ask.watcher, None)
             return
         agrees = self._answering.agrees(ask)
-        if agrees and (ask.watcher in self._watchers or len(self._watchers) < _MOST_WATCHERS):
+        if agrees and (ask.watcher in self._watchers or len(self._watchers) < _MAX_WATCHERS):
             self._watchers[ask.watcher] = ask.have
         for part in self._answering.parts(ask.wants):
             await link.send(self._topic("to", ask.watcher, "parts"), part)
         for events in self._answering.events(ask.after) if ask.after is not None else []:
             await link.send(self._topic("to", ask.watcher, "events"), events)
-        answer = Answer(n=ask.n, status=self._status(), agrees=agrees)
+        answer = CatchUpReply(n=ask.n, status=self._status(), agrees=agrees)
         await link.send(self._topic("to", ask.watcher, "answer"), answer)
 
-    async def _obey(self, link: Link, order: Order) -> None:
-        room = order.watcher in self._obeyed or len(self._obeyed) < _MOST_WATCHERS
+    async def _obey(self, link: Connection, order: Order) -> None:
+        room = order.watcher in self._obeyed or len(self._obeyed) < _MAX_WATCHERS
         allowed = self._steering and order.engine_id == self.id and room and not self._ended.is_set()
         if allowed and order.n > self._obeyed.get(order.watcher, -1):
             self._obeyed[order.watcher] = order.n

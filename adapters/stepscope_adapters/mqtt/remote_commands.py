@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable
 
-from stepscope.attempt.steering import Command
-from stepscope.store.reader import Store
+from stepscope.attempt.steering import SteeringCommand
+from stepscope.store.reader import StoreReader
 from stepscope_adapters.mqtt.messages import Order, Receipt, Status
 
 _AGAIN_SECONDS = 1.0
@@ -13,10 +13,10 @@ _UNDO = "refused"
 """The text of a release that only takes back, on this screen, a hold that the engine never got."""
 
 
-class Forwarding:
+class CommandForwarder:
     """One order is under way at a time, so that commands keep their sequence."""
 
-    def __init__(self, store: Store, run_id: str, watcher: str, tell: Callable[[str], None]) -> None:
+    def __init__(self, store: StoreReader, run_id: str, watcher: str, tell: Callable[[str], None]) -> None:
         self._store, self._run_id, self._watcher, self._tell = store, run_id, watcher, tell
         self._n = 0
         self.start_over()
@@ -59,9 +59,10 @@ class Forwarding:
             return order
         return None
 
-    def _refuse(self, commands: list[Command], why: str) -> None:
+    def _refuse(self, commands: list[SteeringCommand], why: str) -> None:
         self._tell(f"Run {self._run_id} was not steered: {why}.")
         holds = (command for command in commands if command.name in ("hold", "step"))
         self._store.send(
-            self._run_id, *(Command(name="release", attempt_id=it.attempt_id, text=_UNDO) for it in holds)
+            self._run_id,
+            *(SteeringCommand(name="release", attempt_id=it.attempt_id, text=_UNDO) for it in holds),
         )

@@ -16,21 +16,21 @@ from stepscope.store.locks import RunLock
 from stepscope.store.reader import Logged
 from stepscope.store.verify import blobs_in
 from stepscope.store.writer import Log
-from stepscope_adapters.mqtt.messages import HASH, Entry, Events, Part, Want, whole_event
+from stepscope_adapters.mqtt.messages import HASH, Events, LogEntry, Part, Want, whole_event
 
-_MOST_PENDING = 1000
-_LARGEST_BLOB = 1_000_000_000  # SQLite's own limit
+_MAX_PENDING = 1000
+_MAX_BLOB = 1_000_000_000  # SQLite's own limit
 
 
 @dataclass
 class _Pending:
-    entry: Entry
+    entry: LogEntry
     logged: Logged | None = None
     """None for a large event that is still being fetched."""
     blobs: list[str] = field(default_factory=list)
 
 
-class Copy:
+class Replica:
     """Holds the run's lock in the watcher's store, so that the run reads as live and has one writer.
 
     What is wrong raises ValueError, and leaves the copy ready to go on.
@@ -57,7 +57,7 @@ class Copy:
 
     @property
     def has_room(self) -> bool:
-        return len(self._pending) <= _MOST_PENDING // 2
+        return len(self._pending) <= _MAX_PENDING // 2
 
     def wants(self, most: int) -> list[Want]:
         """In the log's order, so that little is held before it can be stored."""
@@ -77,7 +77,7 @@ class Copy:
             logged = None if entry.data is None else Logged(entry.seq, entry.type, entry.data)
             if logged and sha256(whole_event(self._run_id, logged)) != entry.sha256:
                 raise ValueError(f"event {entry.seq} does not match its hash")
-            if entry.seq == self.heard + 1 and len(self._pending) < _MOST_PENDING:
+            if entry.seq == self.heard + 1 and len(self._pending) < _MAX_PENDING:
                 pending = _Pending(entry)
                 if logged:
                     self._read(pending, logged)
@@ -89,7 +89,7 @@ class Copy:
     def take_part(self, payload: bytes) -> None:
         header, _, data = payload.partition(b"\n")
         part = Part.decode(header)
-        if part.offset + len(data) > part.size or part.size > _LARGEST_BLOB:
+        if part.offset + len(data) > part.size or part.size > _MAX_BLOB:
             raise ValueError("a part is too large")
         content = self._fetching.get(part.sha256)
         if content is None or len(content) != part.offset:

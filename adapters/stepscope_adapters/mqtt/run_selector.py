@@ -3,18 +3,18 @@
 import time
 
 from stepscope.errors import BadInput
-from stepscope.store.reader import Run, Store
+from stepscope.store.reader import StoredRun, StoreReader
 from stepscope_adapters.mqtt.messages import Status
 
 LOOK_SECONDS = 2.5
 """By then every engine that is alive has repeated its status."""
-_MOST_RUNS = 10_000
+_MAX_RUNS = 10_000
 
 
-class Choosing:
+class RunSelector:
     """Lasts for one connection."""
 
-    def __init__(self, store: Store, wanted: str | None) -> None:
+    def __init__(self, store: StoreReader, wanted: str | None) -> None:
         self._store, self._wanted = store, wanted
         self._began = time.monotonic()
         self._statuses: dict[str, Status] = {}
@@ -24,11 +24,11 @@ class Choosing:
         """The engines that were there before us."""
 
     def hear(self, status: Status, retained: bool) -> None:
-        if status.run_id not in self._statuses and len(self._statuses) >= _MOST_RUNS:
+        if status.run_id not in self._statuses and len(self._statuses) >= _MAX_RUNS:
             self._alive.discard(oldest := next(iter(self._statuses)))
             del self._statuses[oldest]
         self._statuses[status.run_id] = status
-        if retained and len(self._found) < _MOST_RUNS:
+        if retained and len(self._found) < _MAX_RUNS:
             self._found.add(status.engine_id)
         if not retained:
             self._alive.add(status.run_id)
@@ -37,7 +37,7 @@ class Choosing:
     def has_looked(self) -> bool:
         return time.monotonic() - self._began >= LOOK_SECONDS
 
-    def choice(self) -> Status | Run | None:
+    def choice(self) -> Status | StoredRun | None:
         """A run on the broker, or else the wanted one as it has ended in the store. None means wait."""
         fitting = sorted(self._fitting(), key=lambda it: (it.engine == "running", it.since), reverse=True)
         for status in fitting:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 How = Literal["sent", "copied", "kept"]
 
 _AT_ONCE = 8
-_MOST_NEIGHBOURS = 20_000
+_MAX_NEIGHBOURS = 20_000
 _ONE_PIECE_BYTES = 16 * 2**20
 _TYPES = {"": "text/plain", ".db": "application/vnd.sqlite3", ".jsonl": "application/x-ndjson"}
 # The built-in table only, so that a file's type does not depend on the machine.
@@ -61,7 +61,7 @@ def upload(bucket: Bucket, prefix: str, files: Mapping[str, Path], *, replace: b
     """
     with bucket.explaining(), ThreadPoolExecutor(_AT_ONCE) as threads:
         wanted = [_File(posixpath.join(prefix, name), path, file_hash(path)) for name, path in files.items()]
-        stock = _Stock(bucket, prefix)
+        stock = _RemoteIndex(bucket, prefix)
         present = dict(zip(wanted, threads.map(stock.content, (file.key for file in wanted)), strict=True))
         due = [file for file in wanted if present[file] != file.content]
         for file in due:
@@ -80,7 +80,7 @@ def upload(bucket: Bucket, prefix: str, files: Mapping[str, Path], *, replace: b
     return done
 
 
-class _Stock:
+class _RemoteIndex:
     """What the bucket holds below the prefix, and beside it."""
 
     def __init__(self, bucket: Bucket, prefix: str) -> None:
@@ -89,7 +89,7 @@ class _Stock:
         beside: list[ObjectMeta] = []
         if prefix:
             with suppress(BaseError, OSError):  # the credentials may be for this prefix alone
-                beside.extend(islice(self._listed(posixpath.dirname(prefix)), _MOST_NEIGHBOURS))
+                beside.extend(islice(self._listed(posixpath.dirname(prefix)), _MAX_NEIGHBOURS))
         self._by_size: dict[int, list[ObjectMeta]] = defaultdict(list)
         for found in ({found["path"]: found for found in beside} | self.inside).values():
             self._by_size[found["size"]].append(found)

@@ -9,7 +9,7 @@ from pathlib import Path
 from stepscope.errors import Fault
 from stepscope.kinds.coding.workspace import Serve
 from stepscope_adapters.sandbox import cache, process
-from stepscope_adapters.sandbox.command_limits import Guard
+from stepscope_adapters.sandbox.command_limits import CommandLimits
 from stepscope_adapters.sandbox.disk_limit import Share
 
 _PORT_INSIDE = 4810  # each sandbox has a loopback of its own, so it is always free
@@ -25,7 +25,7 @@ os.execvp(sys.argv[2], sys.argv[2:])
 """
 
 
-class Housing:
+class BubblewrapAgentSandbox:
     def __init__(
         self,
         confinement: Sequence[str],
@@ -40,7 +40,7 @@ class Housing:
         self.home, self.variables = home, variables
         self.port = _PORT_INSIDE if door else None
 
-    async def __aenter__(self) -> "Housing":
+    async def __aenter__(self) -> "BubblewrapAgentSandbox":
         if self._door and not self._confinement:
             self._server = await asyncio.start_server(self._door, "127.0.0.1", 0)
             self.port = self._server.sockets[0].getsockname()[1]
@@ -57,7 +57,7 @@ class Housing:
         argv, fds = ["bash", "--norc", "-c", command], []
         door = self._door if self._confinement else None
         await self._share.begin()
-        guard = Guard(self._share)
+        guard = CommandLimits(self._share)
         async with AsyncExitStack() as stack:
             if door:
                 ours, theirs = map(stack.enter_context, socket.socketpair())

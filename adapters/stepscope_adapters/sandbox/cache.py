@@ -19,7 +19,7 @@ from stepscope_adapters.sandbox.safe_trees import copy_files
 INTERPRETER = Path(sys.executable).resolve()
 """The interpreter itself, and not the virtual environment that stepscope is in."""
 
-_MOST_SECONDS = 1800
+_MAX_SECONDS = 1800
 _AS_IT_IS = ("--without-pip", "--system-site-packages")
 
 
@@ -111,11 +111,11 @@ def _call(what: str, argv: list[str], cwd: Path, env: Mapping[str, str] | None =
             stderr=subprocess.STDOUT,
             text=True,
             errors="replace",
-            timeout=_MOST_SECONDS,
+            timeout=_MAX_SECONDS,
             check=False,
         )
     except subprocess.TimeoutExpired as error:
-        raise BadInput(f"{what}: did not finish in {_MOST_SECONDS // 60} minutes") from error
+        raise BadInput(f"{what}: did not finish in {_MAX_SECONDS // 60} minutes") from error
     if done.returncode:
         last_lines = " ".join(done.stdout.strip().splitlines()[-2:])
         raise BadInput(f"{what}: exit status {done.returncode}: {last_lines}")

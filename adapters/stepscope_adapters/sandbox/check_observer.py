@@ -14,8 +14,8 @@ from pydantic import ValidationError
 
 from stepscope.data import Data
 from stepscope.kinds.coding.check_results import collect
-from stepscope.kinds.coding.check_results.report import Case, Report, Status
-from stepscope.kinds.coding.workspace import Observed, Result
+from stepscope.kinds.coding.check_results.report import Case, RunnerReport, Status
+from stepscope.kinds.coding.workspace import CommandResult, ObservedCommand
 from stepscope_adapters.sandbox import process, safe_trees
 from stepscope_adapters.sandbox.restore_tests import layouts
 from stepscope_adapters.sandbox.restore_tests.repo import is_code
@@ -30,7 +30,7 @@ LOADER_FILE = "stepscope_probe.pth"
 
 _PYTHONS = ["python", *(f"python3.{minor}" for minor in range(8, 20))]
 _SCRATCH = "/tmp/"
-_MOST_LOG_BYTES = 512 * 2**20
+_MAX_LOG_BYTES = 512 * 2**20
 
 
 class _Line(Data):
@@ -90,7 +90,7 @@ class Observer:
             "NODE_OPTIONS": f'--require "{folder}/node_probe.cjs"',
         }
 
-    def observed(self, result: Result) -> Observed:
+    def observed(self, result: CommandResult) -> ObservedCommand:
         """From the command's result with all its output, which is then shortened as any command's is."""
         stamps = self._stamps()
         self._written = {name for name, stamp in stamps.items() if self._before.get(name) != stamp}
@@ -106,7 +106,9 @@ class Observer:
             for name, plain in self._tests.items()
             if name in self._written and self._test_text(name) != plain
         ]
-        return Observed(Result(result.exit_code, capture.text()), reported.reports, reported.files, rewritten)
+        return ObservedCommand(
+            CommandResult(result.exit_code, capture.text()), reported.reports, reported.files, rewritten
+        )
 
     def _is_test(self, name: str) -> bool:
         """Compiled tests, which a build writes anew, are not among the files of the repo."""
@@ -128,12 +130,12 @@ class Observer:
             if not stat.S_ISDIR(status.st_mode)
         }
 
-    def _probed(self) -> list[Report]:
-        reports: dict[str, Report] = {}
+    def _probed(self) -> list[RunnerReport]:
+        reports: dict[str, RunnerReport] = {}
         exited = set()
         for line in self._log():
             if line.event == "start":
-                reports[line.run] = Report(line.runner, finished=False)
+                reports[line.run] = RunnerReport(line.runner, finished=False)
             elif line.run not in reports:
                 continue
             elif line.event == "test":
@@ -147,7 +149,7 @@ class Observer:
         return list(reports.values())
 
     def _log(self) -> Iterator[_Line]:
-        for text in (content(self._folder, "log", most=_MOST_LOG_BYTES) or b"").splitlines():
+        for text in (content(self._folder, "log", most=_MAX_LOG_BYTES) or b"").splitlines():
             with suppress(ValidationError):
                 # Python writes a byte that is not UTF-8 as half of a surrogate pair, which is not JSON.
                 yield _Line.model_validate_json(re.sub(rb"(?<!\\)\\ud[89a-f]..", b"?", text))

@@ -9,9 +9,9 @@ from stepscope_adapters.sandbox import memory_limit
 from stepscope_adapters.sandbox.disk_limit import Share
 
 
-class Guard:
+class CommandLimits:
     def __init__(self, share: Share) -> None:
-        self._share, self._watch = share, memory_limit.Watch()
+        self._share, self._watch = share, memory_limit.MemoryLimit()
 
     @property
     def stopped(self) -> str | None:

@@ -16,10 +16,10 @@ from stepscope_adapters.sandbox import safe_trees
 
 T = TypeVar("T")
 
-MOST_FILE_BYTES = 4 * 2**30
+MAX_FILE_BYTES = 4 * 2**30
 
-_MOST_RESERVE_BYTES = 2 * 2**30
-_MOST_RESERVE_INODES = 50_000
+_MAX_RESERVE_BYTES = 2 * 2**30
+_MAX_RESERVE_INODES = 50_000
 _POLL_SECONDS = 0.02
 _REMOVE_TRIES = 20
 _RETRIES = 3
@@ -83,8 +83,8 @@ class Disk:
         self._shares: set[Share] = set()
         self._evicting = asyncio.Lock()
         self.evictions = 0
-        self._reserve = min(self._free() // 4, _MOST_RESERVE_BYTES)
-        self._inode_reserve = min(os.statvfs(root).f_favail // 4, _MOST_RESERVE_INODES)
+        self._reserve = min(self._free() // 4, _MAX_RESERVE_BYTES)
+        self._inode_reserve = min(os.statvfs(root).f_favail // 4, _MAX_RESERVE_INODES)
 
     @classmethod
     @asynccontextmanager
@@ -107,7 +107,7 @@ class Disk:
 
     def most_file_bytes(self) -> int:
         """The system enforces this at once, so no single file fills the disk between two looks at it."""
-        return min(max(self._free(), self._reserve) // 2, MOST_FILE_BYTES)
+        return min(max(self._free(), self._reserve) // 2, MAX_FILE_BYTES)
 
     async def make_room(self, needed: int = 0) -> bool:
         """Whether the reserve is free, with `needed` bytes on top."""

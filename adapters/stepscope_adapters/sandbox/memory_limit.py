@@ -9,13 +9,13 @@ from pathlib import Path
 
 import psutil
 
-MOST_PROCESSES = 2000
+MAX_PROCESSES = 2000
 
 _POLL_SECONDS = 0.1
 _CGROUPS = Path("/sys/fs/cgroup")
 
 # What each command that is watched held at the last look.
-_held: dict["Watch", int] = {}
+_held: dict["MemoryLimit", int] = {}
 
 
 @cache
@@ -32,7 +32,7 @@ def total() -> int:
     return int(min(limits))
 
 
-class Watch:
+class MemoryLimit:
     """Of the process that leads a command's group, and all that it starts."""
 
     def __init__(self) -> None:
@@ -49,10 +49,10 @@ class Watch:
                 await asyncio.sleep(_POLL_SECONDS)
                 # Listing a command's processes is slow, and needless while the whole machine uses little.
                 machine = psutil.virtual_memory()
-                if machine.total - machine.available < total() // 2 and len(psutil.pids()) < MOST_PROCESSES:
+                if machine.total - machine.available < total() // 2 and len(psutil.pids()) < MAX_PROCESSES:
                     _held.pop(self, None)
-                elif len(sizes := await asyncio.to_thread(_measure, leader)) > MOST_PROCESSES:
-                    self.stopped = f"at {MOST_PROCESSES:,} processes"
+                elif len(sizes := await asyncio.to_thread(_measure, leader)) > MAX_PROCESSES:
+                    self.stopped = f"at {MAX_PROCESSES:,} processes"
                     kill_group()
                 else:
                     self._judge(sizes, machine.available)
@@ -82,7 +82,7 @@ class Watch:
 
 def _measure(leader: psutil.Process) -> dict[psutil.Process, int]:
     family = [leader, *leader.children(recursive=True)]
-    if len(family) > MOST_PROCESSES:
+    if len(family) > MAX_PROCESSES:
         return dict.fromkeys(family, 0)
     sizes = {process: _size(process, shared=True) for process in family}
     # Forked workers each count the pages that they share. The exact figure is slow to get.

@@ -7,11 +7,11 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, nullcontext, suppress
 from pathlib import Path
 
-from stepscope.kinds.coding.workspace import Result
-from stepscope_adapters.sandbox.command_limits import Guard
+from stepscope.kinds.coding.workspace import CommandResult
+from stepscope_adapters.sandbox.command_limits import CommandLimits
 
 KEPT_BYTES = 30_000
-MOST_BYTES = 64 * 2**20
+MAX_BYTES = 64 * 2**20
 
 # The engine holds the other end of the pipe, so even its SIGKILL ends the read, and with it the group.
 _WATCHED = """
@@ -32,7 +32,7 @@ async def started(
     *,
     apart: bool = False,
     fds: Sequence[int] = (),
-    guard: Guard | None = None,
+    guard: CommandLimits | None = None,
 ) -> AsyncIterator[asyncio.subprocess.Process]:
     """A process with piped streams, in a group of its own that is killed on leaving the block."""
     watched, held = os.pipe()
@@ -90,7 +90,7 @@ class Capture:
         self.size = 0
 
     async def read(self, stream: asyncio.StreamReader | None) -> None:
-        while stream and self.size <= MOST_BYTES and (chunk := await stream.read(2**20)):
+        while stream and self.size <= MAX_BYTES and (chunk := await stream.read(2**20)):
             self.add(chunk)
 
     def add(self, chunk: bytes) -> None:
@@ -110,12 +110,12 @@ async def run(
     cwd: Path,
     env: Mapping[str, str],
     seconds: float,
-    guard: Guard,
+    guard: CommandLimits,
     *,
     stdin: str = "",
     apart: bool = False,
     kept: int = KEPT_BYTES,
-) -> Result:
+) -> CommandResult:
     output, errors = Capture(kept), Capture(kept)
     stopped = None
     async with started(argv, cwd, env, apart=apart, guard=guard) as process:
@@ -126,17 +126,17 @@ async def run(
         try:
             async with asyncio.timeout(seconds):
                 # Not `process.wait()` alone: that also waits for background children that hold the pipes.
-                while process.returncode is None and max(output.size, errors.size) <= MOST_BYTES:
+                while process.returncode is None and max(output.size, errors.size) <= MAX_BYTES:
                     if guard.stopped:
                         break
                     pending = asyncio.ensure_future(process.wait()) if reading.done() else reading
                     await asyncio.wait([pending], timeout=_EXIT_POLL_SECONDS)
-            if max(output.size, errors.size) > MOST_BYTES:
-                stopped = f"after {MOST_BYTES // 2**20} MB of output"
+            if max(output.size, errors.size) > MAX_BYTES:
+                stopped = f"after {MAX_BYTES // 2**20} MB of output"
         except TimeoutError:
             stopped = f"after {seconds:g} seconds"
         kill(process)
         await asyncio.wait([reading], timeout=1)
     if stopped := stopped or guard.stopped:
-        return Result(None, f"{output.text()}\n[the command was stopped {stopped}]", errors.text())
-    return Result(process.returncode, output.text(), errors.text())
+        return CommandResult(None, f"{output.text()}\n[the command was stopped {stopped}]", errors.text())
+    return CommandResult(process.returncode, output.text(), errors.text())

@@ -5,10 +5,10 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-_MOST_BYTES = 64 * 2**20
+_MAX_BYTES = 64 * 2**20
 
 
-def content(root: Path, name: str, most: int = _MOST_BYTES) -> bytes | None:
+def content(root: Path, name: str, most: int = _MAX_BYTES) -> bytes | None:
     """Of an ordinary file below `root`, reached through no link, and no larger than `most`."""
     path = root.resolve() / name
     with suppress(OSError, ValueError):

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 # The system opens no path beyond 4,096 bytes, or 1,024 on macOS, and the workspace's own place takes some.
-_LONGEST_PATH = 3500 if sys.platform == "linux" else 700
+_MAX_PATH = 3500 if sys.platform == "linux" else 700
 _BLOCK_BYTES = 4096
 
 
@@ -26,7 +26,7 @@ def walk(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
     waiting = sorted(os.listdir(folder), reverse=True)
     while waiting:
         name = waiting.pop()
-        if len(os.fsencode(name)) > _LONGEST_PATH:
+        if len(os.fsencode(name)) > _MAX_PATH:
             continue
         path = f"{folder}/{name}"
         status = os.lstat(path)
@@ -108,7 +108,7 @@ def remove(path: Path) -> None:
                 os.unlink(child)
                 continue
             _with_mode(child, status, stat.S_IRWXU)
-            if len(os.fsencode(child)) > _LONGEST_PATH:  # Moved to the top, its content can be named again.
+            if len(os.fsencode(child)) > _MAX_PATH:  # Moved to the top, its content can be named again.
                 os.rename(child, child := f"{path}/{secrets.token_hex(8)}")
             waiting.append(child)
         if len(waiting) == depth:

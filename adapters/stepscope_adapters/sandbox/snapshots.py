@@ -20,8 +20,8 @@ from stepscope.errors import Fault
 from stepscope.suite.files import file_hash
 from stepscope_adapters.sandbox import safe_trees
 
-MOST_BYTES = 64 * 2**20
-MOST_ENTRIES = 200_000
+MAX_BYTES = 64 * 2**20
+MAX_ENTRIES = 200_000
 
 _PIECE_BYTES = 2**16
 _LOOSE_OBJECT = re.compile(r"(^|/)objects/[0-9a-f]{2}/[0-9a-f]{38,62}$")
@@ -74,7 +74,7 @@ def apply(snapshot: bytes, tree: Path) -> str:
     offset = body.index(b"\n") + 1
     header = json.loads(body[:offset])
     if header["entries"] is None:
-        raise Fault(f"its change was not stored: it is over {MOST_BYTES >> 20} MB or {MOST_ENTRIES:,} files")
+        raise Fault(f"its change was not stored: it is over {MAX_BYTES >> 20} MB or {MAX_ENTRIES:,} files")
     entries = [_Entry(**entry) for entry in header["entries"]]
     same_history = header["commit"] == _commit(tree)
     before = dict(safe_trees.walk(tree))
@@ -99,7 +99,7 @@ def apply(snapshot: bytes, tree: Path) -> str:
 
 
 def _changes(original: Path, tree: Path) -> tuple[list[_Entry], list[bytes]]:
-    before, entries, contents, room = dict(safe_trees.walk(original)), [], [], MOST_BYTES
+    before, entries, contents, room = dict(safe_trees.walk(original)), [], [], MAX_BYTES
     for name, now in safe_trees.walk(tree):
         then = before.pop(name, None)
         alike = then is not None and then.st_mode == now.st_mode
@@ -123,7 +123,7 @@ def _changes(original: Path, tree: Path) -> tuple[list[_Entry], list[bytes]]:
         entry.size, room = len(content), room - len(content) - len(name)
         entries.append(entry)
         contents.append(content)
-        if room < 0 or len(entries) > MOST_ENTRIES:
+        if room < 0 or len(entries) > MAX_ENTRIES:
             raise _TooLarge
     removed = [_Entry(name, "removed") for name in before if name.rpartition("/")[0] not in before]
     return [*removed, *entries], contents

@@ -16,21 +16,21 @@ from typing import Any
 
 from stepscope.errors import BadInput, Fault
 from stepscope.kinds.coding.task import CodingTask
-from stepscope.kinds.coding.workspace import Observed, Protection, Result, Serve
+from stepscope.kinds.coding.workspace import CommandResult, ObservedCommand, Protection, Serve
 from stepscope.suite import ignored_files
 from stepscope.suite.files import task_files
 from stepscope_adapters.sandbox import bubblewrap, cache, check_observer, process, safe_trees, snapshots
-from stepscope_adapters.sandbox.agent_sandbox import Housing
-from stepscope_adapters.sandbox.command_limits import Guard
+from stepscope_adapters.sandbox.agent_sandbox import BubblewrapAgentSandbox
+from stepscope_adapters.sandbox.command_limits import CommandLimits
 from stepscope_adapters.sandbox.disk_limit import Disk, Share
 from stepscope_adapters.sandbox.restore_tests.restore import restore
 from stepscope_adapters.system import temporary_folders
 from stepscope_adapters.system.threads import in_thread
 
 _PREFIX = "stepscope-workspaces-"
-_MOST_NEW_FILES = 500_000
+_MAX_NEW_FILES = 500_000
 _GIT_SECONDS = 300
-_MOST_DIFF_BYTES = 8 * 2**20
+_MAX_DIFF_BYTES = 8 * 2**20
 _PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
 _FIRST_COMMIT = (
@@ -89,7 +89,9 @@ class Folder:
             variables["PYTHONPATH"] = f"{workspace}:{workspace / 'src'}"
         return variables
 
-    async def run(self, command: str, seconds: float, *, stdin: str = "", apart: bool = False) -> Result:
+    async def run(
+        self, command: str, seconds: float, *, stdin: str = "", apart: bool = False
+    ) -> CommandResult:
         begun = await self._share.begin()
         # From a file, since one argument may not be longer than 128 KB.
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=self._home, prefix="command-") as script:
@@ -105,11 +107,11 @@ class Folder:
             raise Fault(f"a command failed while another workspace filled {self._ground.disk.place}")
         return result
 
-    async def observe(self, command: str, seconds: float, *, stale: Collection[str] = ()) -> Observed:
+    async def observe(self, command: str, seconds: float, *, stale: Collection[str] = ()) -> ObservedCommand:
         work = partial(self._observe, command, seconds, stale)
         return await self._share.retrying(work, lambda seen: seen.result.exit_code != 0)
 
-    async def _observe(self, command: str, seconds: float, stale: Collection[str]) -> Observed:
+    async def _observe(self, command: str, seconds: float, stale: Collection[str]) -> ObservedCommand:
         ground, folder = self._ground, Path(tempfile.mkdtemp(dir=self._home, prefix="probe-"))
         places = (Path("/run/probe"), bubblewrap.WORKSPACE) if ground.confined else (folder, self.path)
         try:
@@ -122,7 +124,7 @@ class Folder:
             argv, env = self._shell(f'eval "$(< {shlex.quote(f"{places[0]}/command")})"', {places[0]: folder})
             env |= observer.variables(*places)
             # All the output is read, since a test report may be anywhere in it.
-            result = await self._run(argv, env, seconds, kept=4 * process.MOST_BYTES)
+            result = await self._run(argv, env, seconds, kept=4 * process.MAX_BYTES)
             return await in_thread(partial(observer.observed, result))
         finally:
             await in_thread(partial(safe_trees.remove, folder))
@@ -133,18 +135,20 @@ class Folder:
         )
 
     @asynccontextmanager
-    async def housing(self, readable: Collection[Path], door: Serve | None) -> AsyncIterator[Housing]:
+    async def agent_sandbox(
+        self, readable: Collection[Path], door: Serve | None
+    ) -> AsyncIterator[BubblewrapAgentSandbox]:
         home = Path(tempfile.mkdtemp(dir=self._home, prefix="agent-"))
         seen_at = Path("/run/agent") if self._ground.confined else home
         # A file that is named outright is bound by itself, where no mask would cover it.
         shown = [p for p in readable if not any(p.resolve().is_relative_to(o) for o in self._ground.private)]
         prefix, env = self._confinement({seen_at: home}, shown, network=door is None)
-        async with Housing(
+        async with BubblewrapAgentSandbox(
             prefix, self._cwd, home, {**env, "HOME": str(seen_at)}, door, self._share
         ) as housing:
             yield housing
 
-    async def furnish(self, files: Mapping[str, str]) -> None:
+    async def add_untracked(self, files: Mapping[str, str]) -> None:
         for name, text in files.items():
             path = self.path / name
             if path.resolve() != path or path.exists():
@@ -168,7 +172,7 @@ class Folder:
             command = f"{adding}; {git} diff --cached --binary --no-ext-diff --no-color HEAD --"
             argv, env = self._shell(command, {history: self._home / "git"})
             env["GIT_CONFIG_GLOBAL"] = os.devnull
-            result = await self._run(argv, env, _GIT_SECONDS, apart=True, kept=_MOST_DIFF_BYTES)
+            result = await self._run(argv, env, _GIT_SECONDS, apart=True, kept=_MAX_DIFF_BYTES)
             if result.exit_code not in (0, None):
                 raise Fault(f"cannot take the workspace's diff: {result.errors.strip()}")
             return result.output
@@ -204,8 +208,8 @@ class Folder:
             safe_trees.copy_tree(self._home / "git", home / "git")
 
         files, size = await in_thread(partial(safe_trees.extent, self._cwd()))
-        if files > ground.files + _MOST_NEW_FILES:
-            raise Fault(f"its workspace has over {_MOST_NEW_FILES:,} new files, which is too many to grade")
+        if files > ground.files + _MAX_NEW_FILES:
+            raise Fault(f"its workspace has over {_MAX_NEW_FILES:,} new files, which is too many to grade")
         await ground.disk.admit(size)
         with ground.disk.share(home, ground.original.parent) as share:
             try:
@@ -233,8 +237,8 @@ class Folder:
         await self._share.retrying(partial(in_thread, replace))
         self._added.add(name)
 
-    async def _run(self, argv: list[str], env: dict[str, str], seconds: float, **how: Any) -> Result:
-        return await process.run(argv, self._cwd(), env, seconds, Guard(self._share), **how)
+    async def _run(self, argv: list[str], env: dict[str, str], seconds: float, **how: Any) -> CommandResult:
+        return await process.run(argv, self._cwd(), env, seconds, CommandLimits(self._share), **how)
 
     def _cwd(self) -> Path:
         self._share.check()

@@ -3,7 +3,7 @@
 from stepscope.data import Data
 
 
-class Result(Data):
+class AssistResult(Data):
     """Over some tasks, with repeats averaged first."""
 
     pass_rate: float | None
@@ -12,7 +12,7 @@ class Result(Data):
     cost_usd: float | None
 
 
-class Alone(Result):
+class Alone(AssistResult):
     """One of the two models playing by itself, on the tasks that it shares with the pair."""
 
     name: str
@@ -20,11 +20,11 @@ class Alone(Result):
     role: str
     """`first` or `second`."""
     tasks: int
-    escalating: Result
+    escalating: AssistResult
     """The pair, on those same tasks."""
 
 
-class Escalation(Result):
+class EscalationRecord(AssistResult):
     name: str
     run: str
     model: str
@@ -38,7 +38,7 @@ class Escalation(Result):
     alone: list[Alone]
 
 
-class DoneCheck(Data):
+class DoneCheckRecord(Data):
     """A hook's verdicts against the grader. A right block stops a false claim."""
 
     name: str
@@ -59,7 +59,7 @@ class DoneCheck(Data):
     """Of all the contestant's hook calls."""
 
 
-class Takeover(Data):
+class TakeoverRecord(Data):
     name: str
     run: str
     model: str

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from stepscope.analysis import statistics
-from stepscope.analysis.contestants import Entry
+from stepscope.analysis.contestants import ContestantAttempts
 from stepscope.data import Data
 
 BINS = 10
@@ -66,7 +66,9 @@ class Calibration(Data):
     thresholds: list[Threshold]
 
 
-def calibration(entry: Entry, forecasts: Sequence[Forecast], hook: str | None = None) -> Calibration:
+def calibration(
+    entry: ContestantAttempts, forecasts: Sequence[Forecast], hook: str | None = None
+) -> Calibration:
     scored, errors = [], []
     for forecast in forecasts:
         given = forecast.probabilities or {}

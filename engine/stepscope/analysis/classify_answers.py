@@ -5,29 +5,29 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from stepscope.analysis.contestants import Entry, latest_event
-from stepscope.kinds.classify.answer_sheet import KEY, Sheet
+from stepscope.analysis.contestants import ContestantAttempts, latest_event
+from stepscope.kinds.classify.answer_sheet import KEY, AnswerSheet
 from stepscope.log import events as ev
-from stepscope.log.fold import Summary
-from stepscope.store.reader import Store
+from stepscope.log.fold import AttemptSummary
+from stepscope.store.reader import StoreReader
 
 
 @dataclass
 class Answers:
     """One contestant on one task."""
 
-    sheets: list[Sheet] = field(default_factory=list)
+    sheets: list[AnswerSheet] = field(default_factory=list)
     """One for each repeat that was graded."""
-    attempts: list[Summary] = field(default_factory=list)
+    attempts: list[AttemptSummary] = field(default_factory=list)
     decisions: int = 0
     """Items that were answered or refused."""
     latencies: list[float] = field(default_factory=list)
 
 
-def answers(store: Store, entry: Entry) -> dict[str, Answers]:
+def answers(store: StoreReader, entry: ContestantAttempts) -> dict[str, Answers]:
     """By task."""
     found = {planned.task: Answers() for planned in entry.planned}
-    places: dict[tuple[str, int], list[Summary]] = defaultdict(list)
+    places: dict[tuple[str, int], list[AttemptSummary]] = defaultdict(list)
     for attempt in entry.attempts:
         places[attempt.task, attempt.repeat].append(attempt)
         found[attempt.task].attempts.append(attempt)
@@ -40,7 +40,9 @@ def answers(store: Store, entry: Entry) -> dict[str, Answers]:
     return found
 
 
-def _by_item(store: Store, attempts: Sequence[Summary]) -> tuple[dict[int, str | None], dict[int, float]]:
+def _by_item(
+    store: StoreReader, attempts: Sequence[AttemptSummary]
+) -> tuple[dict[int, str | None], dict[int, float]]:
     """What was chosen, and how long the replies took. A later attempt repeats answers, but no call."""
     calls = (
         "SELECT json_extract(data, '$.step'), json_extract(data, '$.seconds') FROM events"
@@ -56,12 +58,12 @@ def _by_item(store: Store, attempts: Sequence[Summary]) -> tuple[dict[int, str |
     return chosen, seconds
 
 
-def _sheet(store: Store, attempt: Summary) -> Sheet | None:
+def _sheet(store: StoreReader, attempt: AttemptSummary) -> AnswerSheet | None:
     """With the labels that it was last graded by."""
     graded = latest_event(store, attempt, ev.Graded) if attempt.score is not None else None
     if not (isinstance(graded, ev.Graded) and graded.evidence):
         return None
-    sheet = Sheet.model_validate_json(store.read(graded.evidence))
+    sheet = AnswerSheet.model_validate_json(store.read(graded.evidence))
     if attempt.regraded and isinstance(regraded := latest_event(store, attempt, ev.Regraded), ev.Regraded):
         return sheet.against(KEY.validate_python(json.loads(store.read(regraded.task))["key"]))
     return sheet

@@ -10,15 +10,15 @@ from statistics import fmean
 from stepscope.analysis import statistics
 from stepscope.analysis.calibration import Calibration, Forecast, calibration
 from stepscope.analysis.classify_answers import Answers, answers
-from stepscope.analysis.contestants import Entry
-from stepscope.analysis.records import Classifier, Difference, Lead, TaskScore, Work
+from stepscope.analysis.contestants import ContestantAttempts
+from stepscope.analysis.records import Classifier, Lead, ScoreDifference, TaskScore, Work
 from stepscope.analysis.task_identity import TaskIdentity
 from stepscope.kinds.classify import scoring
-from stepscope.kinds.classify.answer_sheet import Mark, Sheet
+from stepscope.kinds.classify.answer_sheet import AnswerSheet, Mark
 from stepscope.kinds.classify.baselines import KEYWORDS, MAJORITY
 from stepscope.kinds.classify.scoring import Score
 from stepscope.log.fold import total
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 
 KIND = "classify"
 # The answer sheets show whether the items are the same, and a pass mark changes no score.
@@ -29,10 +29,10 @@ _NOT_IN_A_SCORE = ("items", "pass_score")
 class _Side:
     """A contestant, or a baseline that was worked out beside the contestants."""
 
-    entry: Entry
+    entry: ContestantAttempts
     tasks: dict[str, Answers]
     played: bool = True
-    sources: dict[str, Entry] = field(default_factory=dict)
+    sources: dict[str, ContestantAttempts] = field(default_factory=dict)
     """For a baseline: by task, the contestant whose attempt holds its answers."""
 
     @cached_property
@@ -55,7 +55,9 @@ class _Side:
 
 
 class Classifying:
-    def __init__(self, store: Store, entries: Sequence[Entry], identity: TaskIdentity) -> None:
+    def __init__(
+        self, store: StoreReader, entries: Sequence[ContestantAttempts], identity: TaskIdentity
+    ) -> None:
         self._identity = identity
         self._played = [_Side(entry, answers(store, entry)) for entry in entries if entry.kind == KIND]
         self._sides = [*self._played, *self._baselines()]
@@ -67,7 +69,7 @@ class Classifying:
             if any(side.entry.api == name and side.tasks.keys() == every_task for side in self._played):
                 continue
             tasks: dict[str, Answers] = {}
-            sources: dict[str, Entry] = {}
+            sources: dict[str, ContestantAttempts] = {}
             for side in self._played:
                 for task, given in side.tasks.items():
                     found = tasks.setdefault(task, Answers())
@@ -81,14 +83,14 @@ class Classifying:
     def classifiers(self) -> list[Classifier]:
         return [_classifier(side) for side in self._sides]
 
-    def differences(self) -> list[Difference]:
+    def differences(self) -> list[ScoreDifference]:
         found = []
         for a, b in combinations(self._sides, 2):
             if a.played and (shared := self._shared(a, b)):
                 leads = {task: a.scores[task] - b.scores[task] for task in shared}
                 overall, by_task = Score.mean(list(leads.values())), {t: _lead(s) for t, s in leads.items()}
                 found.append(
-                    Difference(**dict(_lead(overall)), a=a.entry.name, b=b.entry.name, tasks=by_task)
+                    ScoreDifference(**dict(_lead(overall)), a=a.entry.name, b=b.entry.name, tasks=by_task)
                 )
         return found
 
@@ -159,7 +161,7 @@ def _task_score(given: Answers, score: Score | None) -> TaskScore:
     )
 
 
-def _confusion(sheet: Sheet, marks: Sequence[Mark]) -> list[list[int]]:
+def _confusion(sheet: AnswerSheet, marks: Sequence[Mark]) -> list[list[int]]:
     counts = Counter((mark.truth.label, mark.chosen) for mark in marks)
     return [[counts[label, chosen] for chosen in sheet.labels] for label in sheet.labels]
 

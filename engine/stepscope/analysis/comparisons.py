@@ -8,7 +8,7 @@ from statistics import fmean
 
 from stepscope.analysis import statistics, warnings
 from stepscope.analysis.classify_scores import KIND as CLASSIFY
-from stepscope.analysis.contestants import Entry, counts
+from stepscope.analysis.contestants import ContestantAttempts, counts
 from stepscope.analysis.records import Pair, Row
 from stepscope.analysis.task_identity import TaskIdentity
 from stepscope.log.outcomes import Outcome
@@ -20,7 +20,7 @@ _MAX_NAMED = 3
 class _Side:
     """A contestant's pass rate on each task."""
 
-    entry: Entry
+    entry: ContestantAttempts
     valid: dict[str, float]
     """With invalid attempts left out."""
     strict: dict[str, float]
@@ -29,7 +29,7 @@ class _Side:
     """Had they all passed."""
 
     @classmethod
-    def of(cls, entry: Entry) -> "_Side":
+    def of(cls, entry: ContestantAttempts) -> "_Side":
         outcomes = defaultdict(list)
         for attempt in entry.results:
             outcomes[attempt.task].append(attempt.outcome)
@@ -46,8 +46,8 @@ class _Side:
 
 
 class Comparisons:
-    def __init__(self, entries: Sequence[Entry], identity: TaskIdentity) -> None:
-        self._compared: list[tuple[Entry, Entry, Pair]] = []
+    def __init__(self, entries: Sequence[ContestantAttempts], identity: TaskIdentity) -> None:
+        self._compared: list[tuple[ContestantAttempts, ContestantAttempts, Pair]] = []
         self._reversible: dict[str, list[tuple[_Side, _Side]]] = defaultdict(list)
         for a, b in combinations([_Side.of(entry) for entry in entries], 2):
             if a.entry.kind != b.entry.kind:

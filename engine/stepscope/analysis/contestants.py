@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from stepscope.log.events import Event, Planned
-from stepscope.log.fold import AttemptView, Summary, total
+from stepscope.log.fold import AttemptSummary, AttemptView, total
 from stepscope.log.outcomes import Outcome, Reason
-from stepscope.runs.plan import place
-from stepscope.store.reader import Run, Store
+from stepscope.runs.plan import attempt_key
+from stepscope.store.reader import StoredRun, StoreReader
 
 
 @dataclass
-class Entry:
+class ContestantAttempts:
     """One contestant on one kind of task in one run."""
 
     run: str
@@ -29,21 +29,21 @@ class Entry:
     """The helper's api and model, which compare across suites where names do not."""
     hosted: bool = False
     planned: list[Planned] = field(default_factory=list)
-    attempts: list[Summary] = field(default_factory=list)
+    attempts: list[AttemptSummary] = field(default_factory=list)
     """As they are stored."""
-    before_takeover: dict[str, Summary] = field(default_factory=dict)
+    before_takeover: dict[str, AttemptSummary] = field(default_factory=dict)
     """By id: an attempt as it stood when the contestant had failed, and a teacher was to go on."""
 
     @property
-    def own(self) -> list[Summary]:
+    def own(self) -> list[AttemptSummary]:
         """The attempts as the contestant's own results, with no credit for what a teacher did."""
         return [self.before_takeover.get(attempt.id, attempt) for attempt in self.attempts]
 
     @property
-    def results(self) -> list[Summary]:
+    def results(self) -> list[AttemptSummary]:
         """One for each planned attempt that has a result: one that counts, or else an invalid last one."""
-        latest = {place(attempt): attempt for attempt in self.own}
-        latest |= {place(attempt): attempt for attempt in self.own if counts(attempt)}
+        latest = {attempt_key(attempt): attempt for attempt in self.own}
+        latest |= {attempt_key(attempt): attempt for attempt in self.own if counts(attempt)}
         return [each for each in latest.values() if counts(each) or each.outcome is Outcome.INVALID]
 
     @property
@@ -51,19 +51,19 @@ class Entry:
         return pass_rates(self.own)
 
     @property
-    def counted(self) -> list[Summary]:
+    def counted(self) -> list[AttemptSummary]:
         """A classify attempt comes with the cost and time of the stopped ones whose answers it repeats."""
         counted = [attempt for attempt in self.own if counts(attempt)]
         if self.kind != "classify":
             return counted
         parts = defaultdict(list)
         for attempt in self.attempts:
-            parts[place(attempt)].append(attempt)
+            parts[attempt_key(attempt)].append(attempt)
         return [
             replace(
                 attempt,
-                cost_usd=total(part.cost_usd for part in parts[place(attempt)]),
-                seconds=total(part.seconds for part in parts[place(attempt)]),
+                cost_usd=total(part.cost_usd for part in parts[attempt_key(attempt)]),
+                seconds=total(part.seconds for part in parts[attempt_key(attempt)]),
             )
             for attempt in counted
         ]
@@ -74,7 +74,7 @@ class Entry:
 
 
 def per_task(
-    attempts: Sequence[Summary], value: Callable[[Summary], float | None]
+    attempts: Sequence[AttemptSummary], value: Callable[[AttemptSummary], float | None]
 ) -> dict[str, float | None]:
     """The mean over each task's counted attempts; unknown if any part is."""
     values = defaultdict(list)
@@ -83,13 +83,13 @@ def per_task(
     return {task: mean(parts) for task, parts in values.items()}
 
 
-def pass_rates(attempts: Sequence[Summary]) -> dict[str, float]:
+def pass_rates(attempts: Sequence[AttemptSummary]) -> dict[str, float]:
     """By task. Repeats of one task are not independent, so they are averaged first."""
     rates = per_task(attempts, lambda attempt: attempt.outcome is Outcome.PASSED)
     return {task: rate or 0 for task, rate in rates.items()}
 
 
-def counts(attempt: Summary) -> bool:
+def counts(attempt: AttemptSummary) -> bool:
     """Whether it is in the pass rate."""
     return attempt.outcome in (Outcome.PASSED, Outcome.FAILED) and not attempt.assisted
 
@@ -104,7 +104,7 @@ def median(values: Sequence[float | None]) -> float | None:
     return statistics.median(known) if known and len(known) == len(values) else None
 
 
-def entries(store: Store, runs: Sequence[Run]) -> list[Entry]:
+def entries(store: StoreReader, runs: Sequence[StoredRun]) -> list[ContestantAttempts]:
     found = [entry for run in runs for entry in _of_run(store, run)]
     # The same name in two runs may be two different things, such as a model before and after training.
     uses = Counter((entry.name, entry.kind) for entry in found)
@@ -114,13 +114,13 @@ def entries(store: Store, runs: Sequence[Run]) -> list[Entry]:
     return found
 
 
-def tasks_with(store: Store, run: Run, outcome: Outcome) -> set[str]:
+def tasks_with(store: StoreReader, run: StoredRun, outcome: Outcome) -> set[str]:
     """The tasks on which some contestant's result is `outcome`, as the report counts it."""
     results = (attempt for entry in _of_run(store, run) for attempt in entry.results)
     return {attempt.task for attempt in results if attempt.outcome is outcome}
 
 
-def latest_event(store: Store, attempt: Summary, only: type[Event]) -> Event | None:
+def latest_event(store: StoreReader, attempt: AttemptSummary, only: type[Event]) -> Event | None:
     """Folding a classify attempt would mean reading five events for each item."""
     sql = (
         "SELECT data FROM events INDEXED BY events_by_attempt"
@@ -130,15 +130,15 @@ def latest_event(store: Store, attempt: Summary, only: type[Event]) -> Event | N
     return only.model_validate_json(rows[0][0]) if rows else None
 
 
-def _of_run(store: Store, run: Run) -> list[Entry]:
+def _of_run(store: StoreReader, run: StoredRun) -> list[ContestantAttempts]:
     suite = store.suite(run.id)
     models = suite.get("models", {})
-    found: dict[tuple[str, str, str], Entry] = {}
+    found: dict[tuple[str, str, str], ContestantAttempts] = {}
     for planned in store.plan(run.id):
         key = planned.model, planned.setup, planned.kind
         if key not in found:
             name = planned.model if planned.setup == "plain" else f"{planned.model}+{planned.setup}"
-            entry = found[key] = Entry(run.id, *key, name, planned.scripted)
+            entry = found[key] = ContestantAttempts(run.id, *key, name, planned.scripted)
             entry.api = models.get(planned.model, {}).get("api")
             if planned.kind == "browser" and (helper := models.get(planned.model, {}).get("text_helper")):
                 entry.protocol, entry.text_helper = suite["protocol"], helper
@@ -146,7 +146,7 @@ def _of_run(store: Store, run: Run) -> list[Entry]:
                 entry.hosted = models[planned.model]["api"] not in ("local", "script")
         found[key].planned.append(planned)
     attempts = store.attempts(run.id)
-    latest = {place(attempt): attempt for attempt in attempts}
+    latest = {attempt_key(attempt): attempt for attempt in attempts}
     for attempt in attempts:
         if attempt.ended_at is None and not run.live:  # as `resume` will record it
             attempt.outcome, attempt.reason = Outcome.INVALID, Reason.INTERRUPTED
@@ -155,13 +155,13 @@ def _of_run(store: Store, run: Run) -> list[Entry]:
         entry = found[attempt.model, attempt.setup, attempt.kind]
         entry.attempts.append(attempt)
         # If the teacher was cut off and the attempt was made again, only the later one counts.
-        taken_over = attempt.teacher and latest[place(attempt)] is attempt
+        taken_over = attempt.teacher and latest[attempt_key(attempt)] is attempt
         if taken_over and (failed := _before_takeover(store.view(attempt.id))):
             entry.before_takeover[attempt.id] = failed
     return list(found.values())
 
 
-def _before_takeover(view: AttemptView) -> Summary | None:
+def _before_takeover(view: AttemptView) -> AttemptSummary | None:
     """None where the failure was not the contestant's alone: after a fork, or a person's choice."""
     if view.summary.forked_from:
         return None

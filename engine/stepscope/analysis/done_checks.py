@@ -4,27 +4,29 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from stepscope.analysis.assist_records import DoneCheck
+from stepscope.analysis.assist_records import DoneCheckRecord
 from stepscope.analysis.calibration import Calibration, Forecast, calibration
-from stepscope.analysis.contestants import Entry
+from stepscope.analysis.contestants import ContestantAttempts
 from stepscope.analysis.statistics import ratio
 from stepscope.kinds.browser.done_check import DONE, NOT_DONE
-from stepscope.kinds.browser.stored_claims import Claims
+from stepscope.kinds.browser.stored_claims import StoredClaims
 from stepscope.log import events as ev
 from stepscope.log.fold import total
 from stepscope.log.outcomes import Outcome
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 
 
 @dataclass(frozen=True)
 class _Judgement:
-    judged: ev.Judged
+    judged: ev.HookVerdict
     claim_right: bool | None
     passed_alone: bool
     """Whether its attempt passed in the end, unassisted."""
 
 
-def done_checks(store: Store, entries: Sequence[Entry]) -> tuple[list[DoneCheck], list[Calibration]]:
+def done_checks(
+    store: StoreReader, entries: Sequence[ContestantAttempts]
+) -> tuple[list[DoneCheckRecord], list[Calibration]]:
     checks, calibrations = [], []
     for entry in (entry for entry in entries if entry.kind == "browser" and entry.setup != "plain"):
         by_hook, cost_usd = _judgements(store, entry)
@@ -35,9 +37,11 @@ def done_checks(store: Store, entries: Sequence[Entry]) -> tuple[list[DoneCheck]
     return checks, calibrations
 
 
-def _judgements(store: Store, entry: Entry) -> tuple[dict[str, list[_Judgement]], float | None]:
+def _judgements(
+    store: StoreReader, entry: ContestantAttempts
+) -> tuple[dict[str, list[_Judgement]], float | None]:
     """By hook, and what all of the hooks cost."""
-    claims, by_hook, costs = Claims(store, entry.run), defaultdict(list), []
+    claims, by_hook, costs = StoredClaims(store, entry.run), defaultdict(list), []
     for attempt in entry.attempts:
         view = store.view(attempt.id)
         right = {claim.page: claim.right for claim in claims.of(view)}
@@ -50,7 +54,9 @@ def _judgements(store: Store, entry: Entry) -> tuple[dict[str, list[_Judgement]]
     return by_hook, total(costs)
 
 
-def _check(entry: Entry, hook: str, judgements: Sequence[_Judgement], cost_usd: float | None) -> DoneCheck:
+def _check(
+    entry: ContestantAttempts, hook: str, judgements: Sequence[_Judgement], cost_usd: float | None
+) -> DoneCheckRecord:
     tally = Counter((each.judged.verdict, each.claim_right) for each in judgements)
     agreed = tally["block", False] + tally["allow", True]
     disagreed = tally["block", True] + tally["allow", False]
@@ -59,7 +65,7 @@ def _check(entry: Entry, hook: str, judgements: Sequence[_Judgement], cost_usd: 
         for each in judgements
         if each.passed_alone and each.judged.verdict == "block" and each.claim_right is False
     }
-    return DoneCheck(
+    return DoneCheckRecord(
         name=entry.name,
         run=entry.run,
         model=entry.model,

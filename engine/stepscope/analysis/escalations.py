@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import cache
 from statistics import fmean
 
-from stepscope.analysis.assist_records import Alone, Escalation, Result
-from stepscope.analysis.contestants import Entry
+from stepscope.analysis.assist_records import Alone, AssistResult, EscalationRecord
+from stepscope.analysis.contestants import ContestantAttempts
 from stepscope.analysis.statistics import ratio
 from stepscope.analysis.task_identity import TaskIdentity
 from stepscope.data import Json
 from stepscope.log.fold import total
 from stepscope.log.outcomes import Outcome
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,12 @@ class _OnTask:
     cost_usd: float | None
 
 
-def escalations(store: Store, entries: Sequence[Entry], identity: TaskIdentity) -> list[Escalation]:
+def escalations(
+    store: StoreReader, entries: Sequence[ContestantAttempts], identity: TaskIdentity
+) -> list[EscalationRecord]:
     models = cache(lambda run: store.suite(run).get("models", {}))
 
-    def alone(pair: Entry, name: str) -> Iterator[Entry]:
+    def alone(pair: ContestantAttempts, name: str) -> Iterator[ContestantAttempts]:
         wanted = _identity(models(pair.run)[name])
         for other in entries:
             config = models(other.run).get(other.model)
@@ -50,7 +52,7 @@ def escalations(store: Store, entries: Sequence[Entry], identity: TaskIdentity) 
         steps = sum(attempt.steps for attempt in made)
         escalated = sum(attempt.escalated for attempt in made)
         found.append(
-            Escalation(
+            EscalationRecord(
                 **dict(_result(list(ours.values()))),
                 name=entry.name,
                 run=entry.run,
@@ -71,7 +73,7 @@ def _identity(config: Json) -> list[object]:
     return [config.get(key) for key in ("api", "model", "base_url", "head")]
 
 
-def _by_task(entry: Entry) -> dict[str, _OnTask]:
+def _by_task(entry: ContestantAttempts) -> dict[str, _OnTask]:
     counted = defaultdict(list)
     for attempt in entry.counted:
         counted[attempt.task].append(attempt)
@@ -84,15 +86,15 @@ def _by_task(entry: Entry) -> dict[str, _OnTask]:
     return results
 
 
-def _result(tasks: Sequence[_OnTask]) -> Result:
-    return Result(
+def _result(tasks: Sequence[_OnTask]) -> AssistResult:
+    return AssistResult(
         pass_rate=ratio(sum(task.passed for task in tasks), len(tasks)),
         score=ratio(total(task.score for task in tasks), len(tasks)),
         cost_usd=total(task.cost_usd for task in tasks) if tasks else None,
     )
 
 
-def _beside(entry: Entry, other: Entry, role: str, identity: TaskIdentity) -> Alone:
+def _beside(entry: ContestantAttempts, other: ContestantAttempts, role: str, identity: TaskIdentity) -> Alone:
     ours, theirs = _by_task(entry), _by_task(other)
     shared = identity.same(entry, other, (task for task in ours if task in theirs))
     return Alone(

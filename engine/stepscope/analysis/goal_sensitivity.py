@@ -5,15 +5,15 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 
-from stepscope.analysis.contestants import Entry
+from stepscope.analysis.contestants import ContestantAttempts
 from stepscope.errors import Fault
 from stepscope.kinds.browser.page import Page
 from stepscope.log import events as ev
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 
 FLAT = 0.05
 """The most probability that may move, from the mean over the goals, in any one question."""
-_MOST_TASKS = 200
+_MAX_TASKS = 200
 
 Shares = dict[str, dict[str, float]]
 """By question, then by option."""
@@ -25,7 +25,7 @@ _OPENING = """
 """
 
 
-def warnings(store: Store, entries: Sequence[Entry]) -> Iterator[str]:
+def warnings(store: StoreReader, entries: Sequence[ContestantAttempts]) -> Iterator[str]:
     """Some goals rightly begin alike, so a model is named only if it is flat on most start pages."""
     for entry in entries:
         if entry.kind != "browser" or entry.scripted:
@@ -58,24 +58,24 @@ def movement(goals: Sequence[Shares]) -> float:
     return most
 
 
-def _openings(store: Store, entry: Entry) -> dict[Hashable, dict[str, Shares]]:
+def _openings(store: StoreReader, entry: ContestantAttempts) -> dict[Hashable, dict[str, Shares]]:
     """The first decision by start page and goal, for one attempt at each of the first tasks."""
     attempts = {each.task: each for each in entry.attempts if each.steps and not each.forked_from}
     found: dict[Hashable, dict[str, Shares]] = defaultdict(dict)
-    for attempt in islice(attempts.values(), _MOST_TASKS):
+    for attempt in islice(attempts.values(), _MAX_TASKS):
         if opening := _opening(store, entry.run, attempt.id):
             page, goal, shares = opening
             found[page][goal] = shares
     return found
 
 
-def _opening(store: Store, run_id: str, attempt_id: str) -> tuple[Hashable, str, Shares] | None:
+def _opening(store: StoreReader, run_id: str, attempt_id: str) -> tuple[Hashable, str, Shares] | None:
     goal, on_page, observed = "", False, None
     with closing(store.db.conn.execute(_OPENING, [attempt_id, run_id])) as rows:
         for row in rows:
             match event := ev.parse(*row):
-                case ev.AttemptStarted() | ev.Briefed():
-                    goal, on_page = event.goal, isinstance(event, ev.Briefed)
+                case ev.AttemptStarted() | ev.GoalRead():
+                    goal, on_page = event.goal, isinstance(event, ev.GoalRead)
                 case ev.Observed():
                     observed = event
                 case ev.Decided(by="model", step=1) if observed and event.probabilities:
@@ -86,7 +86,7 @@ def _opening(store: Store, run_id: str, attempt_id: str) -> tuple[Hashable, str,
     return None
 
 
-def _identity(store: Store, observed: ev.Observed, states_goal: bool) -> Hashable:
+def _identity(store: StoreReader, observed: ev.Observed, states_goal: bool) -> Hashable:
     """Text such as a clock may differ on one page. A page that states the goal is another page for each."""
     page = Page.model_validate_json(store.read(observed.page))
     return page.url, *(element.label for element in page.elements), page.text if states_goal else ""

@@ -2,13 +2,13 @@
 
 from pydantic import Field
 
-from stepscope.analysis.assist_records import DoneCheck, Escalation, Takeover
+from stepscope.analysis.assist_records import DoneCheckRecord, EscalationRecord, TakeoverRecord
 from stepscope.analysis.calibration import Calibration
 from stepscope.data import Data
-from stepscope.store.reader import Run
+from stepscope.store.reader import StoredRun
 
 
-class Tally(Data):
+class OutcomeCounts(Data):
     planned: int
     attempts: int
     passed: int
@@ -25,7 +25,7 @@ class Tally(Data):
     strict_pass_rate: float | None
 
 
-class Claims(Data):
+class ClaimCounts(Data):
     """For coding: what came of claiming done. Counts are among the passed and failed attempts."""
 
     right_at_first_claim: int
@@ -37,7 +37,7 @@ class Claims(Data):
     cost_ratio_to_plain: float | None
 
 
-class Row(Tally):
+class Row(OutcomeCounts):
     run: str
     name: str
     model: str
@@ -66,8 +66,8 @@ class Row(Tally):
     regraded: int
     failed_by_reason: dict[str, int]
     invalid_by_reason: dict[str, int]
-    groups: dict[str, Tally]
-    claims: Claims | None
+    groups: dict[str, OutcomeCounts]
+    claims: ClaimCounts | None
     imported: bool
     ranked_by: str | None = None
     """`strict_pass_rate` where invalid attempts could reverse a comparison on this kind of task."""
@@ -139,7 +139,7 @@ class Lead(Data):
     interval: tuple[float, float]
 
 
-class Difference(Lead):
+class ScoreDifference(Lead):
     """The mean over the classify tasks on which both were graded, on the same items."""
 
     a: str
@@ -156,14 +156,14 @@ class ControlResult(Data):
 
 
 class Report(Data):
-    runs: list[Run]
+    runs: list[StoredRun]
     rows: list[Row]
     pairs: list[Pair]
     classifiers: list[Classifier]
-    differences: list[Difference]
+    differences: list[ScoreDifference]
     calibrations: list[Calibration]
-    escalations: list[Escalation]
-    done_checks: list[DoneCheck]
-    takeovers: list[Takeover]
+    escalations: list[EscalationRecord]
+    done_checks: list[DoneCheckRecord]
+    takeovers: list[TakeoverRecord]
     controls: list[ControlResult]
     warnings: list[str]

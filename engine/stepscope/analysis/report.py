@@ -6,19 +6,27 @@ from collections.abc import Sequence
 from stepscope.analysis import goal_sensitivity, statistics, warnings
 from stepscope.analysis.classify_scores import Classifying
 from stepscope.analysis.comparisons import Comparisons
-from stepscope.analysis.contestants import Entry, counts, entries, mean, median, pass_rates, per_task
+from stepscope.analysis.contestants import (
+    ContestantAttempts,
+    counts,
+    entries,
+    mean,
+    median,
+    pass_rates,
+    per_task,
+)
 from stepscope.analysis.done_checks import done_checks
 from stepscope.analysis.escalations import escalations
-from stepscope.analysis.records import Claims, ControlResult, Report, Row, Tally
+from stepscope.analysis.records import ClaimCounts, ControlResult, OutcomeCounts, Report, Row
 from stepscope.analysis.takeovers import takeovers
 from stepscope.analysis.task_identity import TaskIdentity
 from stepscope.log import events as ev
-from stepscope.log.fold import Summary, total
+from stepscope.log.fold import AttemptSummary, total
 from stepscope.log.outcomes import LIMITS, Outcome, Reason
-from stepscope.store.reader import Run, Store
+from stepscope.store.reader import StoredRun, StoreReader
 
 
-def report(store: Store, runs: Sequence[Run]) -> Report:
+def report(store: StoreReader, runs: Sequence[StoredRun]) -> Report:
     found = entries(store, runs)
     identity = TaskIdentity(store)
     classifying, comparisons = Classifying(store, found, identity), Comparisons(found, identity)
@@ -47,18 +55,18 @@ def report(store: Store, runs: Sequence[Run]) -> Report:
     )
 
 
-def _controls(store: Store, run: Run) -> list[ControlResult]:
+def _controls(store: StoreReader, run: StoredRun) -> list[ControlResult]:
     """The latest of each, since regrading makes them again."""
     latest = {(proved.task, proved.control): proved for proved in store.run_events(run.id, ev.Proved)}
     return [ControlResult(run=run.id, **proved.model_dump()) for proved in latest.values()]
 
 
-def _tally(planned: int, attempts: Sequence[Summary], repeated: bool) -> Tally:
+def _tally(planned: int, attempts: Sequence[AttemptSummary], repeated: bool) -> OutcomeCounts:
     counted = [attempt for attempt in attempts if counts(attempt)]
     passed = sum(attempt.outcome is Outcome.PASSED for attempt in counted)
     ungraded = sum(attempt.outcome is None and attempt.reason is not None for attempt in attempts)
     rates = list(pass_rates(attempts).values())
-    return Tally(
+    return OutcomeCounts(
         planned=planned,
         attempts=len(attempts),
         passed=passed,
@@ -77,7 +85,7 @@ def _tally(planned: int, attempts: Sequence[Summary], repeated: bool) -> Tally:
     )
 
 
-def _row(entry: Entry, others: Sequence[Entry], identity: TaskIdentity) -> Row:
+def _row(entry: ContestantAttempts, others: Sequence[ContestantAttempts], identity: TaskIdentity) -> Row:
     attempts, own, counted = entry.attempts, entry.own, entry.counted
     tally = _tally(len(entry.planned), own, entry.repeated)
     cost = total(attempt.cost_usd for attempt in attempts)
@@ -129,7 +137,7 @@ def _row(entry: Entry, others: Sequence[Entry], identity: TaskIdentity) -> Row:
     )
 
 
-def _repeated_outputs(counted: Sequence[Summary]) -> list[list[str]]:
+def _repeated_outputs(counted: Sequence[AttemptSummary]) -> list[list[str]]:
     by_task = defaultdict(list)
     for attempt in counted:
         if attempt.output_sha256:
@@ -137,17 +145,19 @@ def _repeated_outputs(counted: Sequence[Summary]) -> list[list[str]]:
     return [hashes for hashes in by_task.values() if len(hashes) > 1]
 
 
-def _reasons(attempts: Sequence[Summary], outcome: Outcome) -> dict[str, int]:
+def _reasons(attempts: Sequence[AttemptSummary], outcome: Outcome) -> dict[str, int]:
     reasons = Counter(str(attempt.reason) for attempt in attempts if attempt.outcome is outcome)
     return dict(reasons.most_common())
 
 
-def _claims(entry: Entry, others: Sequence[Entry], identity: TaskIdentity) -> Claims:
+def _claims(
+    entry: ContestantAttempts, others: Sequence[ContestantAttempts], identity: TaskIdentity
+) -> ClaimCounts:
     counted = entry.counted
     said_pass = [attempt for attempt in counted if attempt.opinion == "PASS"]
     plains = [o for o in others if (o.model, o.kind, o.setup) == (entry.model, entry.kind, "plain")]
     plain = min(plains, key=lambda other: other.run != entry.run, default=None)
-    return Claims(
+    return ClaimCounts(
         right_at_first_claim=sum(bool(attempt.first_claim_passed) for attempt in counted),
         right_at_end=sum(attempt.outcome is Outcome.PASSED for attempt in counted),
         ended_on_limit=sum(attempt.reason in LIMITS for attempt in counted),
@@ -158,7 +168,7 @@ def _claims(entry: Entry, others: Sequence[Entry], identity: TaskIdentity) -> Cl
     )
 
 
-def _cost_ratio(entry: Entry, plain: Entry, identity: TaskIdentity) -> float | None:
+def _cost_ratio(entry: ContestantAttempts, plain: ContestantAttempts, identity: TaskIdentity) -> float | None:
     """On shared tasks only, or a setup that finished just the easy ones would look cheap."""
     ours, theirs = (per_task(side.own, lambda attempt: attempt.cost_usd) for side in (entry, plain))
     shared = identity.same(entry, plain, (task for task in ours if task in theirs))

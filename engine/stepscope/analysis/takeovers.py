@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from stepscope.analysis.assist_records import Takeover
-from stepscope.analysis.contestants import Entry
+from stepscope.analysis.assist_records import TakeoverRecord
+from stepscope.analysis.contestants import ContestantAttempts
 from stepscope.exchange.training_data.examples import is_scripted
-from stepscope.log.fold import Step, total
+from stepscope.log.fold import StepState, total
 from stepscope.log.outcomes import Outcome
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 
 
-def takeovers(store: Store, entries: Sequence[Entry]) -> list[Takeover]:
+def takeovers(store: StoreReader, entries: Sequence[ContestantAttempts]) -> list[TakeoverRecord]:
     found = []
     for entry in (entry for entry in entries if entry.kind == "browser"):
         suite = store.suite(entry.run)
@@ -19,13 +19,13 @@ def takeovers(store: Store, entries: Sequence[Entry]) -> list[Takeover]:
             continue
         taken = [attempt for attempt in entry.attempts if attempt.teacher]
         reasons: Counter[str] = Counter()
-        steps: list[Step] = []
+        steps: list[StepState] = []
         for view in (store.view(attempt.id) for attempt in taken):
             handed = next(step.took_over for step in view.steps if step.took_over)
             reasons[handed.reason] += 1
             steps += view.steps[handed.step :]
         found.append(
-            Takeover(
+            TakeoverRecord(
                 name=entry.name,
                 run=entry.run,
                 model=entry.model,

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
-from stepscope.analysis.contestants import Entry, counts, latest_event
+from stepscope.analysis.contestants import ContestantAttempts, counts, latest_event
 from stepscope.data import Json
 from stepscope.log import events as ev
-from stepscope.log.fold import Summary
-from stepscope.store.reader import Store
+from stepscope.log.fold import AttemptSummary
+from stepscope.store.reader import StoreReader
 
 # These change neither what a contestant is given nor how its work is graded.
 _IGNORED = frozenset(
@@ -58,7 +58,7 @@ class _Suite:
 class TaskIdentity:
     """Compares the stored definitions and files of tasks, with the grader that was last applied."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: StoreReader) -> None:
         self._store = store
         self._suites: dict[str, _Suite] = {}
         self._versions: dict[tuple[str, str, str], dict[str, list[Json]]] = {}
@@ -66,7 +66,9 @@ class TaskIdentity:
         self._left_out: dict[tuple[str, str], dict[str, set[str]]] = {}
         self._other_limits: dict[tuple[str, str], dict[str, set[str]]] = {}
 
-    def same(self, a: Entry, b: Entry, tasks: Iterable[str], ignore: Collection[str] = ()) -> list[str]:
+    def same(
+        self, a: ContestantAttempts, b: ContestantAttempts, tasks: Iterable[str], ignore: Collection[str] = ()
+    ) -> list[str]:
         """Those of `tasks` on which the two may be compared. The others are kept for `warnings`."""
         if a.run == b.run:
             return list(tasks)
@@ -105,7 +107,7 @@ class TaskIdentity:
     def _stored(self, run: str, task: str) -> Json:
         return self._suite(run).tasks.get(task, {})
 
-    def _of(self, entry: Entry) -> dict[str, list[Json]]:
+    def _of(self, entry: ContestantAttempts) -> dict[str, list[Json]]:
         """By task. There are several versions where only some repeats were regraded."""
         key = entry.run, entry.name, entry.kind
         if key not in self._versions:
@@ -118,7 +120,7 @@ class TaskIdentity:
             }
         return self._versions[key]
 
-    def _version(self, run: str, task: str, attempt: Summary | None = None) -> Json:
+    def _version(self, run: str, task: str, attempt: AttemptSummary | None = None) -> Json:
         stored, files = self._stored(run, task), self._suite(run).files
         version = _essentials(stored, files)
         regraded = attempt and attempt.regraded and latest_event(self._store, attempt, ev.Regraded)

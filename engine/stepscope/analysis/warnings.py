@@ -3,28 +3,28 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from stepscope.analysis.contestants import Entry
+from stepscope.analysis.contestants import ContestantAttempts
 from stepscope.log.events import Noticed
-from stepscope.store.reader import Run, Store
+from stepscope.store.reader import StoredRun, StoreReader
 
-_FEWEST_ATTEMPTS = 3
+_MIN_ATTEMPTS = 3
 _NEARLY_ALWAYS = 0.9
 
 
-def weak_helpers(entries: Sequence[Entry]) -> Iterator[str]:
+def weak_helpers(entries: Sequence[ContestantAttempts]) -> Iterator[str]:
     for entry in entries:
         if entry.hosted and entry.helper_identity and entry.helper_identity[0] == "local":
             yield f"{entry.name} types with the weak local helper, which can cost it tasks; set text_helper"
 
 
-def unlike(a: Entry, b: Entry) -> Iterator[str]:
+def unlike(a: ContestantAttempts, b: ContestantAttempts) -> Iterator[str]:
     if a.protocol != b.protocol:
         yield f"{a.name} and {b.name} differ in protocol: {a.protocol} and {b.protocol}"
     if a.helper_identity != b.helper_identity:
         yield f"{a.name} and {b.name} differ in text helper: {a.text_helper} and {b.text_helper}"
 
 
-def unproved(store: Store, runs: Sequence[Run]) -> Iterator[str]:
+def unproved(store: StoreReader, runs: Sequence[StoredRun]) -> Iterator[str]:
     for run in runs:
         if store.suite(run.id).get("run", {}).get("controls") is False:
             yield f"run {run.id} was made without controls, so its graders are not proved"
@@ -32,7 +32,7 @@ def unproved(store: Store, runs: Sequence[Run]) -> Iterator[str]:
         yield from dict.fromkeys(notice.text for notice in notices if "not proved" in notice.text)
 
 
-def changed_measurements(store: Store, runs: Sequence[Run]) -> Iterator[str]:
+def changed_measurements(store: StoreReader, runs: Sequence[StoredRun]) -> Iterator[str]:
     """Such as a request field that was dropped: the run then measured something else than its suite says."""
     for run in runs:
         notices = store.run_events(run.id, Noticed)
@@ -40,7 +40,7 @@ def changed_measurements(store: Store, runs: Sequence[Run]) -> Iterator[str]:
             yield f"this changed what run {run.id} measures: {text}"
 
 
-def failing_features(store: Store, entries: Sequence[Entry]) -> Iterator[str]:
+def failing_features(store: StoreReader, entries: Sequence[ContestantAttempts]) -> Iterator[str]:
     """When nobody gets a feature, the likelier cause is a term missing from the grader."""
     points = defaultdict(list)
     scored = [entry for entry in entries if entry.kind != "classify"]  # those have no features, and long logs
@@ -50,6 +50,6 @@ def failing_features(store: Store, entries: Sequence[Entry]) -> Iterator[str]:
             if check.points is not None:
                 points[attempt.task, check.text].append(check.points)
     for (task, feature), given in points.items():
-        if len(given) >= _FEWEST_ATTEMPTS and given.count(0) >= _NEARLY_ALWAYS * len(given):
+        if len(given) >= _MIN_ATTEMPTS and given.count(0) >= _NEARLY_ALWAYS * len(given):
             failed = f"{given.count(0)} of {len(given)} attempts"
             yield f"{task}: the feature {feature!r} got no points in {failed}; check the grader's terms"

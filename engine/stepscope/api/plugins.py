@@ -49,24 +49,24 @@ class DecisionModel(Model):
     @property
     def params(self) -> dict[str, Any]:
         """The `params` of its `[models]` table."""
-        return self.seat.config.params
+        return self.context.config.params
 
     @final
     async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
         asked = {name: vars(question) for name, question in questions.items()}
         request = to_json({"state": state, "questions": asked})
-        number = await self.seat.listener.announce(request, self._estimate(request))
+        number = await self.context.listener.announce(request, self._estimate(request))
         started = monotonic()
         try:
             reply = _checked(await self.choose(state, questions))
         except BaseException as error:
             cause, seconds = str(error) or type(error).__name__, monotonic() - started
             record = Call.free if self._free else Call  # it may have paid for a call of its own
-            self.seat.record(record(request, seconds, error=cause, number=number))
+            self.context.record(record(request, seconds, error=cause, number=number))
             raise
         cost, source = self._cost(reply)
         self._free = cost == 0
-        self.seat.record(
+        self.context.record(
             Call(
                 request,
                 monotonic() - started,
@@ -84,7 +84,7 @@ class DecisionModel(Model):
         return self._cost(Reply({}, input_tokens=len(request) // 4, output_tokens=100))[0]
 
     def _cost(self, reply: Reply) -> tuple[float | None, str | None]:
-        price, read, written = self.seat.config.price, reply.input_tokens, reply.output_tokens
+        price, read, written = self.context.config.price, reply.input_tokens, reply.output_tokens
         if reply.cost_usd is not None:
             return reply.cost_usd, "provider"
         if price is None or price.output_unknown or read is None or (written is None and price.output):

@@ -10,7 +10,7 @@ from stepscope.api.store import Store, store_path
 from stepscope.errors import Fault
 from stepscope.log.outcomes import RunStatus
 from stepscope.runs import start
-from stepscope.runs.engine_options import Launch
+from stepscope.runs.engine_options import EngineOptions
 from stepscope.runs.engine_process import run_engine
 from stepscope.suite.load import load
 from stepscope.suite.schema import Suite
@@ -43,7 +43,7 @@ def run(
     with ThreadPoolExecutor(1, "stepscope") as thread:
         try:
             run_id = thread.submit(
-                _make, path, source, resolved, name, Launch(sandbox=sandbox), stop
+                _make, path, source, resolved, name, EngineOptions(sandbox=sandbox), stop
             ).result()
         finally:
             stop.set_result(None)
@@ -59,7 +59,7 @@ def _listed(names: Sequence[str]) -> list[str]:
 
 
 def _make(
-    db: Path, source: Source, suite: Suite, name: str | None, launch: Launch, stop: Future[None]
+    db: Path, source: Source, suite: Suite, name: str | None, launch: EngineOptions, stop: Future[None]
 ) -> str:
     def between_controls(_made: int, _of: int) -> None:
         if stop.done():

@@ -97,15 +97,15 @@ class Store:
             return store.read(Blob(sha256=sha256))
 
     @contextmanager
-    def _opened(self) -> Iterator[reader.Store]:
+    def _opened(self) -> Iterator[reader.StoreReader]:
         try:
-            with reader.Store(self.path) as store:
+            with reader.StoreReader(self.path) as store:
                 yield store
         except sqlite3.Error as error:
             raise Fault(f"{self.path}: cannot read the store: {error}") from error
 
 
-def _found(store: reader.Store, run: Run | str | None) -> reader.Run:
+def _found(store: reader.StoreReader, run: Run | str | None) -> reader.StoredRun:
     return store.run(run.id if isinstance(run, Run) else run)
 
 
@@ -114,7 +114,7 @@ def _distinct(names: list[str]) -> list[str]:
     return [f"{name}:{n}" if (n := names[:at].count(name)) else name for at, name in enumerate(names)]
 
 
-def _public(run: reader.Run) -> Run:
+def _public(run: reader.StoredRun) -> Run:
     return Run(
         id=run.id,
         name=run.name,

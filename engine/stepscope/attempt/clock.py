@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 from stepscope.attempt.suspension import monotonic
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
 
 
@@ -25,7 +25,7 @@ class Clock:
         return self._read + (monotonic() - self._read_at if self._running else 0)
 
     @contextmanager
-    def aside(self) -> Iterator[None]:
+    def paused(self) -> Iterator[None]:
         """Stop the clock, unless a branch of it runs. May be nested."""
         self._change(stops=1)
         try:
@@ -83,7 +83,7 @@ class Clock:
         except TimeoutError:
             if not timeout.expired():
                 raise
-            raise Ended(Reason.TIME_LIMIT, f"all {seconds:g} seconds are used") from None
+            raise StopAttempt(Reason.TIME_LIMIT, f"all {seconds:g} seconds are used") from None
 
     def _set_alarms(self) -> None:
         for timeout, reading in self._alarms.items():

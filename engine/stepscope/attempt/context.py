@@ -17,11 +17,11 @@ from stepscope.attempt.model_calls import Calls, Listener
 from stepscope.attempt.services import Services
 from stepscope.attempt.steering import Steering
 from stepscope.attempt.suspension import monotonic
-from stepscope.errors import BadInput, Ended, Fault, ModelDown
+from stepscope.errors import BadInput, Fault, ModelDown, StopAttempt
 from stepscope.log import events as ev
 from stepscope.log.outcomes import INVALID, Outcome, Reason
 from stepscope.masking.api_keys import Keys
-from stepscope.models.base import Model, Seat
+from stepscope.models.base import Model, ModelContext
 from stepscope.runs.budget import Refusal
 from stepscope.suite.schema import Suite, Task
 from stepscope.suite.secrets import Secrets
@@ -37,7 +37,7 @@ class Channel(Protocol):
 
 
 @dataclass(frozen=True)
-class Host:
+class SandboxPolicy:
     """What the user, and never a suite, decides about this machine."""
 
     sandbox: bool = True
@@ -48,18 +48,18 @@ class Host:
 
 
 @dataclass(frozen=True)
-class Ending:
+class AttemptResult:
     outcome: Outcome | None
     reason: Reason
     detail: str = ""
     score: float | None = None
 
     @classmethod
-    def without_pass(cls, reason: Reason, detail: str) -> "Ending":
+    def without_pass(cls, reason: Reason, detail: str) -> "AttemptResult":
         return cls(Outcome.INVALID if reason in INVALID else Outcome.FAILED, reason, detail)
 
     @classmethod
-    def of_claim(cls, checks: list[ev.Check]) -> "Ending":
+    def of_claim(cls, checks: list[ev.Check]) -> "AttemptResult":
         """What the grader's checks make of a claimed done."""
         if not checks:
             return cls(None, Reason.DONE, "not graded: the task has no checks")
@@ -80,9 +80,15 @@ class _Lane:
 _LANE: ContextVar[_Lane | None] = ContextVar("lane", default=None)
 
 
-class Attempt:
+class AttemptContext:
     def __init__(
-        self, planned: ev.Planned, task: Task, suite: Suite, host: Host, services: Services, channel: Channel
+        self,
+        planned: ev.Planned,
+        task: Task,
+        suite: Suite,
+        host: SandboxPolicy,
+        services: Services,
+        channel: Channel,
     ) -> None:
         self.id = secrets.token_hex(6)
         self.planned, self.task, self.suite, self.host, self.services = planned, task, suite, host, services
@@ -111,13 +117,13 @@ class Attempt:
         lane = _LANE.get()
         return lane if lane and lane.attempt_id == self.id else None
 
-    async def run(self, play: "Callable[[Attempt], Awaitable[Ending]] | None" = None) -> None:
+    async def run(self, play: "Callable[[AttemptContext], Awaitable[AttemptResult]] | None" = None) -> None:
         """Play to an ending, by default with the task kind's loop. A fault ends this attempt alone."""
         limits = self._kind.limits(self.task)
         planned, fork = self.planned.model_copy(update={"carried": []}), self.planned.fork
         if fork:  # its steps are in the run's plan, and need not be in the log twice
             planned = planned.model_copy(update={"fork": fork.model_copy(update={"past": [], "state": ""})})
-        ending = Ending.without_pass(Reason.INTERRUPTED, "the run was stopped")
+        ending = AttemptResult.without_pass(Reason.INTERRUPTED, "the run was stopped")
         try:
             await self.commit(ev.AttemptStarted(planned=planned, goal=self.task.brief, limits=limits))
             ending = await self._ending(play or self._kind.play)
@@ -133,51 +139,51 @@ class Attempt:
                 )
             )
 
-    async def _ending(self, play: Callable[["Attempt"], Awaitable[Ending]]) -> Ending:
+    async def _ending(self, play: Callable[["AttemptContext"], Awaitable[AttemptResult]]) -> AttemptResult:
         try:
             for name in self._kind.cast(self.suite, self.planned):
                 if name in self.services.down:
-                    raise Ended(Reason.UNAVAILABLE, self.services.down[name])
+                    raise StopAttempt(Reason.UNAVAILABLE, self.services.down[name])
             async with self.steering.cancellable():
                 return await play(self)
-        except Ended as ended:
+        except StopAttempt as ended:
             if isinstance(ended, ModelDown) and ended.model not in self.services.down:
                 self.services.down[ended.model] = ended.detail
                 self.notice(f"{ended.model} is not asked again in this run: {ended.detail}")
-            return Ending.without_pass(ended.reason, ended.detail)
+            return AttemptResult.without_pass(ended.reason, ended.detail)
         except asyncio.CancelledError:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
-            return Ending.without_pass(Reason.HARNESS_ERROR, "a task that it waited for was cancelled")
+            return AttemptResult.without_pass(Reason.HARNESS_ERROR, "a task that it waited for was cancelled")
         except Exception as error:
             log.debug("attempt %s broke", self.id, exc_info=True)
             self.fault = error
             explained = isinstance(error, Fault | BadInput)
             detail = str(error) if explained else f"{type(error).__name__}: {error}"
-            return Ending.without_pass(Reason.HARNESS_ERROR, detail)
+            return AttemptResult.without_pass(Reason.HARNESS_ERROR, detail)
 
     def emit(self, event: ev.AttemptEvent) -> None:
         self._channel.emit(self._stamped(event))
 
     async def commit(self, event: ev.AttemptEvent) -> None:
-        with self.clock.aside():
+        with self.clock.paused():
             refusal = await self._channel.commit(self._stamped(event))
         if refusal and refusal.reason is Reason.COST_UNKNOWN and isinstance(event, ev.Requested):
             raise ModelDown(event.model, refusal.detail, refusal.reason)
         if refusal:
-            raise Ended(refusal.reason, refusal.detail)
+            raise StopAttempt(refusal.reason, refusal.detail)
 
     @contextmanager
     def grading(self) -> Iterator[None]:
         """The block's time is the grader's, and not the agent's."""
         began = monotonic()
         try:
-            with self.clock.aside():
+            with self.clock.paused():
                 yield
         finally:
             self._grading_seconds += monotonic() - began
 
-    async def gate(
+    async def commit_decision(
         self, decided: ev.Decided, offered: Callable[[ev.Choice], bool] = lambda _: False
     ) -> ev.Choice | None:
         """Commit a decision, and wait if it is held. Returns any choice made in its place."""
@@ -192,7 +198,7 @@ class Attempt:
         least, bar = 1 if confidence is None else confidence, self.suite.run.hold_below or 0
         if not (self.steering.held or least < bar):
             return None
-        with self.clock.aside():
+        with self.clock.paused():
             self.emit(ev.Held(why="on request" if self.steering.held else _below(least, bar)))
             choice = await self.steering.wait(self.step, offered)
             self.emit(ev.Released())
@@ -234,7 +240,7 @@ class Attempt:
 
     async def pace(self) -> None:
         if self.suite.run.pace:
-            with self.clock.aside():
+            with self.clock.paused():
                 await asyncio.sleep(self.suite.run.pace)
 
     def model(self, name: str, role: ev.Role) -> Model:
@@ -246,7 +252,9 @@ class Attempt:
         record = partial(self.calls.record, name, role)
         listener = Listener(self, self.calls, self.check_money, name, role, self.unseen)
         # The clock is looked up at each use, since steps that share this model each have their own.
-        return api(Seat(name, config, task, self.services, record, lambda: self.clock.aside(), listener))
+        return api(
+            ModelContext(name, config, task, self.services, record, lambda: self.clock.paused(), listener)
+        )
 
     def _stamped(self, event: ev.AttemptEvent) -> ev.AttemptEvent:
         return event.model_copy(update={"attempt_id": self.id, "step": self.step, "clock": self.clock.now()})

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from stepscope.attempt.clock import Clock
 from stepscope.data import Blob
-from stepscope.errors import Ended, ModelDown
+from stepscope.errors import ModelDown, StopAttempt
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Reason
 from stepscope.masking.api_keys import Keys
@@ -47,22 +47,22 @@ class Calls:
         self._in_order = asyncio.Lock()
 
     def check_limit(self, limit_usd: float) -> None:
-        """Raises `Ended` once the attempt's own money limit is reached."""
+        """Raises `StopAttempt` once the attempt's own money limit is reached."""
         if reached(self.known_usd, limit_usd):
-            raise Ended(Reason.COST_LIMIT, f"spent ${self.known_usd:.6g} of ${limit_usd:g}")
+            raise StopAttempt(Reason.COST_LIMIT, f"spent ${self.known_usd:.6g} of ${limit_usd:g}")
         if reached(self.known_usd + self.estimated_usd, limit_usd):  # lost replies are not the model's fault
             detail = f"with about ${self.estimated_usd:.3g} for lost replies, the ${limit_usd:g} is spent"
-            raise Ended(Reason.UNAVAILABLE, detail)
+            raise StopAttempt(Reason.UNAVAILABLE, detail)
 
     def check_priced(self, *, run_is_limited: bool) -> None:
-        """Raises `Ended` for a model under which no money limit can be kept.
+        """Raises `StopAttempt` for a model under which no money limit can be kept.
 
         Without a limit on the whole run, the model can still play the tasks that have none.
         """
         if self.unpriced and run_is_limited:
             raise ModelDown(self.unpriced, Prices.advice(self.unpriced), Reason.COST_UNKNOWN)
         if self.unpriced:
-            raise Ended(Reason.COST_UNKNOWN, Prices.advice(self.unpriced))
+            raise StopAttempt(Reason.COST_UNKNOWN, Prices.advice(self.unpriced))
 
     def note_price(self, model: str) -> None:
         """Take in what all attempts have shown of the model's price."""

@@ -6,12 +6,12 @@ from contextlib import asynccontextmanager
 from typing import Literal
 
 from stepscope.data import Data
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.log.events import Choice
 from stepscope.log.outcomes import Reason
 
 
-class Command(Data):
+class SteeringCommand(Data):
     """One row of the `commands` table.
 
     - `stop` ends the run, as Ctrl-C does.
@@ -33,12 +33,12 @@ class Command(Data):
 class Steering:
     def __init__(self, held: bool = False) -> None:
         self.held = held
-        self._inbox: asyncio.Queue[Command] | None = None
+        self._inbox: asyncio.Queue[SteeringCommand] | None = None
         self._messages: list[str] = []
         self._cancelled = False
         self._scope: asyncio.Timeout | None = None
 
-    def deliver(self, command: Command) -> None:
+    def deliver(self, command: SteeringCommand) -> None:
         if command.name in ("hold", "step", "release"):
             self.held = command.name != "release"
         if command.name == "message" and command.text.strip():
@@ -82,6 +82,6 @@ class Steering:
         except TimeoutError:
             if not scope.expired():
                 raise
-            raise Ended(Reason.CANCELLED, "cancelled from the monitor") from None
+            raise StopAttempt(Reason.CANCELLED, "cancelled from the monitor") from None
         finally:
             self._scope = None

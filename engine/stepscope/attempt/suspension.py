@@ -6,7 +6,7 @@ import threading
 import time
 
 _HEARTBEAT_SECONDS = 0.1
-_SHORTEST_PAUSE = 1.0
+_MIN_PAUSE = 1.0
 
 
 class _Heartbeat:
@@ -21,7 +21,7 @@ class _Heartbeat:
     def now(self) -> float:
         seen, moment = self._seen, time.monotonic()
         # After a pause any thread may wake first, so each reader checks for one.
-        if seen is None or moment - seen > _SHORTEST_PAUSE:
+        if seen is None or moment - seen > _MIN_PAUSE:
             moment = self._look()
         return moment - self._paused
 
@@ -30,7 +30,7 @@ class _Heartbeat:
             moment, cpu = time.monotonic(), time.process_time()
             if self._seen is None:
                 threading.Thread(target=self._keep_looking, name="heartbeat", daemon=True).start()
-            elif (idle := moment - self._seen - (cpu - self._cpu)) > _SHORTEST_PAUSE:
+            elif (idle := moment - self._seen - (cpu - self._cpu)) > _MIN_PAUSE:
                 self._paused += idle - 2 * _HEARTBEAT_SECONDS  # the margin keeps the clock from going back
             self._seen, self._cpu = moment, cpu
             return moment

@@ -20,7 +20,7 @@ from stepscope.log.outcomes import RunStatus
 from stepscope.masking.api_keys import Keys
 from stepscope.store import connect
 from stepscope.store.locks import RunLock
-from stepscope.store.reader import PLAN, Store
+from stepscope.store.reader import PLAN, StoreReader
 from stepscope.store.writer import Log
 
 SUITE = "import"
@@ -31,7 +31,7 @@ _ID_LENGTH = 12
 
 
 @dataclass
-class Arrival:
+class ImportResult:
     """What became of one trajectory."""
 
     file: Path
@@ -51,7 +51,7 @@ def environment_keys() -> Keys:
     return Keys(value for value in values if not value.isdigit())  # a number would match inside others
 
 
-def store(db: Path, found: Iterable[tuple[Path, Trajectory]]) -> tuple[str | None, list[Arrival]]:
+def store(db: Path, found: Iterable[tuple[Path, Trajectory]]) -> tuple[str | None, list[ImportResult]]:
     """Returns the new run, or None if the store held everything. An attempt's id is a hash of its content."""
     connect.check(db, write=True)
     arrivals = []
@@ -78,13 +78,13 @@ def store(db: Path, found: Iterable[tuple[Path, Trajectory]]) -> tuple[str | Non
     return run_id, arrivals
 
 
-def refuse(store: Store, run_id: str, done: str) -> None:
+def refuse(store: StoreReader, run_id: str, done: str) -> None:
     """Raise `BadInput` for an imported run. `done` is what cannot be done to one, such as `resumed`."""
     if store.start(run_id).imported:
         raise BadInput(f"run {run_id} was imported, so it has no tasks or graders and cannot be {done}")
 
 
-def _arrival(file: Path, trajectory: Trajectory) -> Arrival:
+def _arrival(file: Path, trajectory: Trajectory) -> ImportResult:
     planned = ev.Planned(
         task=trajectory.task or _task_name(file),
         kind="coding",
@@ -93,7 +93,7 @@ def _arrival(file: Path, trajectory: Trajectory) -> Arrival:
         repeat=trajectory.repeat,
         scripted=trajectory.scripted,
     )
-    return Arrival(
+    return ImportResult(
         file,
         trajectory.fingerprint()[:_ID_LENGTH],
         planned,
@@ -119,7 +119,7 @@ def _our_turn(db: Path) -> RunLock:
             return RunLock.take(db, SUITE)
 
 
-def _sift(log: Store, arrivals: Sequence[Arrival]) -> list[Arrival]:
+def _sift(log: StoreReader, arrivals: Sequence[ImportResult]) -> list[ImportResult]:
     """The new ones, each with a place of its own in the plan."""
     sql = (
         "SELECT attempts.id, json_extract(data, '$.session') FROM attempts"
@@ -131,7 +131,7 @@ def _sift(log: Store, arrivals: Sequence[Arrival]) -> list[Arrival]:
     rows = log.db.conn.execute(sql).fetchall()
     held = {attempt_id for attempt_id, _ in rows}
     sessions = {session: attempt_id for attempt_id, session in rows if session}
-    arrived: dict[str, Arrival] = {}
+    arrived: dict[str, ImportResult] = {}
     taken: set[tuple[str, str, str, int]] = set()
     highest: dict[tuple[str, str, str], int] = {}
     for arrival in arrivals:
@@ -153,7 +153,7 @@ def _sift(log: Store, arrivals: Sequence[Arrival]) -> list[Arrival]:
     return [arrival for arrival in arrivals if arrival.new]
 
 
-def _start(arrivals: Sequence[Arrival]) -> ev.RunStarted:
+def _start(arrivals: Sequence[ImportResult]) -> ev.RunStarted:
     plan = [arrival.planned for arrival in arrivals]
     tasks = [{"id": task, "kind": "coding"} for task in dict.fromkeys(planned.task for planned in plan)]
     agents = {arrival.stated.agent: arrival.stated.agent_version for arrival in arrivals}

@@ -10,11 +10,11 @@ from stepscope.log import events as ev
 from stepscope.log.fold import N, total
 from stepscope.log.outcomes import Reason
 
-_LARGEST = 2**62  # SQLite's integers end soon after
+_MAX_SIZE = 2**62  # SQLite's integers end soon after
 
 
 @dataclass(frozen=True)
-class Usage:
+class TrajectoryUsage:
     input_tokens: int | None = None
     """Cached tokens included."""
     cache_read_tokens: int | None = None
@@ -23,7 +23,7 @@ class Usage:
     cost_usd: float | None = None
 
     @classmethod
-    def sum(cls, parts: Sequence["Usage"]) -> "Usage":
+    def sum(cls, parts: Sequence["TrajectoryUsage"]) -> "TrajectoryUsage":
         return cls(
             _whole([part.input_tokens for part in parts]),
             _given([part.cache_read_tokens for part in parts]),
@@ -32,7 +32,7 @@ class Usage:
             _whole([part.cost_usd for part in parts]),
         )
 
-    def over(self, other: "Usage") -> "Usage":
+    def over(self, other: "TrajectoryUsage") -> "TrajectoryUsage":
         """These figures, and the other's where these are unknown."""
         return replace(other, **{name: value for name, value in vars(self).items() if value is not None})
 
@@ -43,7 +43,7 @@ class Usage:
 
 def _whole(parts: Sequence[N | None]) -> N | None:
     found = total(parts) if parts else None
-    return found if found is not None and found < _LARGEST else None
+    return found if found is not None and found < _MAX_SIZE else None
 
 
 def _given(parts: Sequence[int | None]) -> int | None:
@@ -52,7 +52,7 @@ def _given(parts: Sequence[int | None]) -> int | None:
 
 
 @dataclass
-class ToolCall:
+class TrajectoryToolCall:
     tool: str
     command: str
     arguments: Json
@@ -66,8 +66,8 @@ class Turn:
 
     said: str = ""
     reasoning: str = ""
-    calls: list[ToolCall] = field(default_factory=list)
-    usage: Usage = Usage()
+    calls: list[TrajectoryToolCall] = field(default_factory=list)
+    usage: TrajectoryUsage = TrajectoryUsage()
     model: str | None = None
     seconds: float | None = None
     model_seconds: float | None = None
@@ -79,8 +79,8 @@ class Turn:
     replaced: ev.Decided | None = None
     """The model's own, where that decision is a person's or another model's."""
     took_over: ev.TookOver | None = None
-    verdicts: list[ev.Judged] = field(default_factory=list)
-    told: list[ev.Told] = field(default_factory=list)
+    verdicts: list[ev.HookVerdict] = field(default_factory=list)
+    told: list[ev.MessageSent] = field(default_factory=list)
 
 
 @dataclass
@@ -97,7 +97,7 @@ class Trajectory:
     system: str = ""
     goal: str = ""
     turns: list[Turn] = field(default_factory=list)
-    usage: Usage = Usage()
+    usage: TrajectoryUsage = TrajectoryUsage()
     counts_cache_apart: bool = False
     """The file's own count of input tokens leaves out the cached ones."""
     model_calls: int | None = None
@@ -110,7 +110,7 @@ class Trajectory:
     notes: list[str] = field(default_factory=list)
 
     @property
-    def calls(self) -> list[ToolCall]:
+    def calls(self) -> list[TrajectoryToolCall]:
         return [call for turn in self.turns for call in turn.calls]
 
     def fingerprint(self) -> str:

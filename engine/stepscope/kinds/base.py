@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from stepscope.attempt.context import Attempt, Ending, Host
+from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPolicy
 from stepscope.data import Blob, Json
 from stepscope.errors import BadInput
 from stepscope.log.events import Fork, Planned, Role
@@ -70,27 +70,27 @@ class Kind:
         return dict(task.limits.model_dump(include=set(cls.budgets), exclude_none=True))
 
     @staticmethod
-    def cast(suite: Suite, planned: Planned) -> dict[str, Role]:
+    def models_used(suite: Suite, planned: Planned) -> dict[str, Role]:
         """The models that an attempt may call."""
         return {planned.model: "player"}
 
     @staticmethod
-    def prepare(suite: Suite, plan: Sequence[Planned], host: Host) -> dict[str, str]:
+    def prepare(suite: Suite, plan: Sequence[Planned], host: SandboxPolicy) -> dict[str, str]:
         """Get ready for these attempts, and return the versions of what they use. Raises `BadInput`."""
         return {}
 
     @staticmethod
-    def carry(planned: Planned, earlier: Iterable[AttemptView]) -> Planned:
+    def reuse_answers(planned: Planned, earlier: Iterable[AttemptView]) -> Planned:
         """The plan for a new attempt, with what it takes over from earlier ones for the same place."""
         return planned
 
     @staticmethod
-    async def play(attempt: Attempt) -> Ending:
+    async def play(attempt: AttemptContext) -> AttemptResult:
         """Observe, decide, act and grade. May raise `Ended` instead of returning."""
         raise NotImplementedError
 
     @staticmethod
-    async def regrade(attempt: Attempt, earlier: Earlier) -> Ending:
+    async def regrade(attempt: AttemptContext, earlier: Earlier) -> AttemptResult:
         """Grade stored evidence by `attempt.task` as `play` would have, emitting `Graded`. Calls no model.
 
         Raises `Fault` if the evidence cannot show what a live grade would.

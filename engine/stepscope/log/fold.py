@@ -25,7 +25,7 @@ def total(parts: Iterable[N | None]) -> N | None:
 
 
 @dataclass(slots=True)
-class Summary:
+class AttemptSummary:
     """An attempt at a glance: one row of the `attempts` table."""
 
     id: str
@@ -90,7 +90,7 @@ class Summary:
 
 
 @dataclass(slots=True)
-class Step:
+class StepState:
     n: int
     at: float
     began: float
@@ -103,7 +103,7 @@ class Step:
     diff: Blob | None
     timed: bool = True
     observed: ev.Observed | None = None
-    posed: ev.Posed | None = None
+    posed: ev.ItemShown | None = None
     screenshot: Blob | None = None
     calls: list[ev.Called] = field(default_factory=list)
     decided: ev.Decided | None = None
@@ -114,11 +114,11 @@ class Step:
     took_over: ev.TookOver | None = None
     held: ev.Held | None = None
     diverged: ev.Diverged | None = None
-    told: list[ev.Told] = field(default_factory=list)
+    told: list[ev.MessageSent] = field(default_factory=list)
     acted: ev.Acted | None = None
     ran: list[ev.Ran] = field(default_factory=list)
-    examined: list[ev.Examined] = field(default_factory=list)
-    verdicts: list[ev.Judged] = field(default_factory=list)
+    examined: list[ev.VerifierTurn] = field(default_factory=list)
+    verdicts: list[ev.HookVerdict] = field(default_factory=list)
     arriving: str = ""
     """What has come so far of a reply that is still being streamed."""
 
@@ -159,7 +159,7 @@ class _Trail:
         self.chose = self.claimed = False
         self._list, self._comma = hashlib.sha256(b"["), b""
 
-    def after(self, steps: Iterable[Step]) -> "_Trail":
+    def after(self, steps: Iterable[StepState]) -> "_Trail":
         trail = copy(self)
         trail._list = self._list.copy()
         for step in steps:
@@ -184,7 +184,7 @@ class AttemptView:
     def __init__(self, run_id: str, start: ev.AttemptStarted) -> None:
         planned = start.planned
         step_limit = next((start.limits[name] for name in _PROGRESS if name in start.limits), None)
-        self.summary = Summary(
+        self.summary = AttemptSummary(
             id=start.attempt_id,
             run_id=run_id,
             task=planned.task,
@@ -201,7 +201,7 @@ class AttemptView:
         )
         self.goal = start.goal
         self.limits = start.limits
-        self.steps: list[Step] = []
+        self.steps: list[StepState] = []
         self.frames: list[ev.Filmed] = []
         self.grade: ev.Graded | None = None
         self.first_claim: ev.Graded | None = None
@@ -214,7 +214,7 @@ class AttemptView:
         self.forgotten = 0
         self._trail = _Trail()
 
-    def step(self, n: int) -> Step:
+    def step(self, n: int) -> StepState:
         return self.steps[n - 1 - self.forgotten]
 
     def forget(self) -> None:
@@ -229,13 +229,15 @@ class AttemptView:
         summary = self.summary
         summary.seconds = event.clock
         match event:
-            case ev.Briefed():
+            case ev.GoalRead():
                 self.goal = event.goal
             case ev.StepStarted():
                 diff = self.steps[-1].diff if self.steps else None
                 spent = summary.actions, summary.known_cost_usd, summary.unknown_costs
                 timed = event.timed and (self.imported is None or self.imported.timed)
-                self.steps.append(Step(event.step, event.at, event.clock, event.clock, *spent, diff, timed))
+                self.steps.append(
+                    StepState(event.step, event.at, event.clock, event.clock, *spent, diff, timed)
+                )
             case ev.Imported():
                 self.imported, summary.imported_from = event, event.format
             case ev.Graded(final=True):
@@ -276,16 +278,16 @@ class AttemptView:
         else:
             summary.known_cost_usd, summary.unknown_costs = stated.cost_usd, 0
 
-    def _apply_to_step(self, step: Step, event: ev.AttemptEvent) -> None:
+    def _apply_to_step(self, step: StepState, event: ev.AttemptEvent) -> None:
         summary = self.summary
         match event:
             case ev.Observed():
                 step.observed = event
-            case ev.Posed():
+            case ev.ItemShown():
                 step.posed = event
             case ev.TookOver():
                 step.took_over, summary.teacher, summary.assisted = event, event.teacher, True
-            case ev.Pictured():
+            case ev.ScreenshotTaken():
                 step.screenshot = event.screenshot
             case ev.Called():
                 step.calls.append(event)
@@ -299,7 +301,7 @@ class AttemptView:
                 step.held, summary.held = event, True
             case ev.Released():
                 summary.held = False
-            case ev.Told():
+            case ev.MessageSent():
                 step.told.append(event)
                 summary.assisted |= event.by == "person"
             case ev.Diverged():
@@ -316,9 +318,9 @@ class AttemptView:
                 summary.actions += 1
             case ev.Changed():
                 step.diff, summary.opinion = event.diff, None
-            case ev.Examined():
+            case ev.VerifierTurn():
                 step.examined.append(event)
-            case ev.Judged():
+            case ev.HookVerdict():
                 step.verdicts.append(event)
                 summary.opinion = event.opinion or summary.opinion
                 summary.blocks += event.verdict == "block"
@@ -329,7 +331,7 @@ class AttemptView:
         elif step.counts:
             summary.steps = max(summary.steps, step.n)
 
-    def _decide(self, step: Step, event: ev.Decided) -> None:
+    def _decide(self, step: StepState, event: ev.Decided) -> None:
         self.summary.assisted |= event.by == "person"
         if step.decided and event.by == "escalation":
             step.escalated = step.decided

@@ -27,7 +27,7 @@ MASK = "[key removed]"
 
 _MARKER = re.compile(rf"{re.escape(MASK)}|{PLACEHOLDER.pattern}", re.ASCII)
 # Local servers take dummy keys such as "x" or "not-needed"; removing those would mangle ordinary text.
-_SHORTEST = 8
+_MIN_LENGTH = 8
 _DUMMY = re.compile(
     r"(?i)(?:sk-)?(?:placeholder|anything|whatever|lm-?studio|localhost|password|required|api[-_]?key"
     r"|no[-_]?key(?:[-_]required|[-_]needed)?|not[-_]?(?:needed|required|used))"
@@ -35,7 +35,7 @@ _DUMMY = re.compile(
 _HARMLESS_VARIABLE = re.compile(
     r"(?:^|_)(?:PATH|HOME|DIR|FILE|LANG|LANGUAGE|TZ|TERM|SHELL|USER|MODEL|REGION|VERSION|HOST|LEVEL)$|^LC_|^NO_PROXY$"
 )
-_SHORTEST_CUT = 6
+_MIN_CUT = 6
 
 
 def _in_json(text: str, ascii_only: bool = False) -> str:
@@ -70,7 +70,7 @@ class _Origin:
 
 class Keys:
     def __init__(self, values: Iterable[str] = (), named: Mapping[str, _Origin] | None = None) -> None:
-        unnamed = {value.strip(): _Origin("") for value in values if len(value.strip()) >= _SHORTEST}
+        unnamed = {value.strip(): _Origin("") for value in values if len(value.strip()) >= _MIN_LENGTH}
         self._origins = unnamed | dict(named or {})
         self.finder = Finder(self._origins)
 
@@ -155,8 +155,8 @@ class Keys:
         *parts, last = text.split("…")
         for value, origin in self._origins.items():
             for n, part in enumerate(parts):
-                start = part.find(value[:_SHORTEST_CUT], max(0, len(part) - len(value)))
-                if start >= 0 and len(value) > _SHORTEST_CUT and value.startswith(part[start:]):
+                start = part.find(value[:_MIN_CUT], max(0, len(part) - len(value)))
+                if start >= 0 and len(value) > _MIN_CUT and value.startswith(part[start:]):
                     parts[n] = part[:start] + origin.marker
         return "…".join([*parts, last])
 
@@ -215,7 +215,7 @@ def key_in(variable: str | None) -> str:
 
 def _of_models(suite: Suite) -> Iterator[tuple[str, str]]:
     def is_key(value: str) -> bool:
-        if len(value) < _SHORTEST or _DUMMY.fullmatch(value):
+        if len(value) < _MIN_LENGTH or _DUMMY.fullmatch(value):
             return False
         # Plain words that a task tells the model are no secret.
         return not (is_common(value) and any(value in task.brief for task in suite.tasks))

@@ -29,8 +29,8 @@ _OWN_IN_EVENTS = _OWN_FIELDS | {"key", "options", "fingerprint", "suite_file", "
 
 # A shorter value counts only as a whole word or number, and its Base64 would match by chance.
 _SHORT = 6
-_LONGEST_ESCAPE = 32
-_LONGEST_URL = 2048
+_MAX_ESCAPE = 32
+_MAX_URL = 2048
 _HEX_OF_ALNUM = "(?:3[0-9]|[46][1-9a-f]|[57][0-9a])"
 _ESCAPED_ALNUM = (
     re.compile(rf"%(?:25){{0,2}}(?i:{_HEX_OF_ALNUM})"),
@@ -60,10 +60,10 @@ class Finder:
         """`also` finds further values by their form. They have no white space."""
         self._also = also
         self._sought = [_sought(value) for value in sorted(set(values)) if value.strip()]
-        self.reach = _LONGEST_ESCAPE * max((len(sought.value) for sought in self._sought), default=0)
+        self.reach = _MAX_ESCAPE * max((len(sought.value) for sought in self._sought), default=0)
         """No match is longer."""
         if also:
-            self.reach = max(self.reach, _LONGEST_URL)
+            self.reach = max(self.reach, _MAX_URL)
         self.gaps = max((len(_GAP.findall(sought.value)) for sought in self._sought), default=0)
         """No match has more runs of white space."""
 

@@ -186,7 +186,7 @@ def _named_before(before: str, about_code: bool) -> Iterator[str]:
 
 def _named_after(before: str, text: str, about_code: bool) -> Iterator[str]:
     """The passwords in the words that follow "password". Further on, it takes more to count as one."""
-    text = text[aside.end() :] if (aside := _ASIDE.match(text)) else text
+    text = text[paused.end() :] if (paused := _ASIDE.match(text)) else text
     topic = any(word["topic"] for word in list(_STEERING.finditer(before))[-1:])
     link, stated, others, field, listing = "", False, 0, False, False
     for word in islice(_WORD.finditer(text), _WORDS_AHEAD):

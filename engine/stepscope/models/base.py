@@ -121,7 +121,7 @@ class CallListener:
 
 
 @dataclass(frozen=True)
-class Seat:
+class ModelContext:
     """What a model has for one attempt."""
 
     name: str
@@ -131,7 +131,7 @@ class Seat:
     services: Services
     record: Callable[[Call], None]
     """Must be told of every request, also those that fail or are cancelled."""
-    aside: Callable[[], AbstractContextManager[None]]
+    paused: Callable[[], AbstractContextManager[None]]
     """Stops the attempt's clock, for waiting that is ours and not the model's."""
     listener: CallListener = field(default_factory=CallListener)
 
@@ -148,11 +148,11 @@ class Model:
     baseline: ClassVar[bool] = False
     """It learns from the files of a classify task."""
 
-    def __init__(self, seat: Seat) -> None:
-        self.seat = seat
+    def __init__(self, context: ModelContext) -> None:
+        self.context = context
 
     @classmethod
-    def settle(cls, config: ModelConfig) -> ModelConfig:
+    def with_defaults(cls, config: ModelConfig) -> ModelConfig:
         """Fill in the API's defaults, `api_key_env` among them. Raises `BadInput("key: cause")`."""
         return config
 

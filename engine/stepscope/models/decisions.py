@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Protocol, runtime_checkable
 
 from stepscope.data import Json, to_json
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Answer, Model, Question
 
@@ -44,12 +44,16 @@ async def ask(
 ) -> dict[str, Answer]:
     """Answer the first question, and the one that `needed` names once the first is answered.
 
-    Sound answers to the other questions come along where they cost no further request. Raises `Ended`.
+    Sound answers to the other questions come along where they cost no further request. Raises `StopAttempt`.
     """
     answers = {name: _only(question) for name, question in questions.items() if len(question.options) == 1}
     undecided = {name: question for name, question in questions.items() if name not in answers}
-    if undecided and model.seat.config.overflow == "refuse" and (excess := _excess(model, state, undecided)):
-        raise Ended(Reason.REQUEST_REFUSED, excess)
+    if (
+        undecided
+        and model.context.config.overflow == "refuse"
+        and (excess := _excess(model, state, undecided))
+    ):
+        raise StopAttempt(Reason.REQUEST_REFUSED, excess)
 
     first = next(iter(questions))
     if first in answers:
@@ -116,8 +120,8 @@ def _parts(model: Model, state: Json, name: str, question: Question) -> list[Que
     if not excess or len(options) == 1:
         return [question]
     if len(options) == 2:
-        raise Ended(Reason.REQUEST_REFUSED, excess)
-    count = max(2, math.ceil(len(options) / (model.seat.config.max_options or len(options))))
+        raise StopAttempt(Reason.REQUEST_REFUSED, excess)
+    count = max(2, math.ceil(len(options) / (model.context.config.max_options or len(options))))
     cuts = [len(options) * index // count for index in range(count + 1)]
     return [
         part
@@ -132,7 +136,7 @@ def _narrowed(question: Question, options: list[str]) -> Question:
 
 def _excess(model: Model, state: Json, questions: dict[str, Question]) -> str | None:
     """Why these questions cannot go in one request, or None if they can."""
-    config = model.seat.config
+    config = model.context.config
     for name, question in questions.items():
         if config.max_options and len(question.options) > config.max_options:
             return f"{name} has {len(question.options)} options, and max_options is {config.max_options}"
@@ -148,9 +152,9 @@ def _excess(model: Model, state: Json, questions: dict[str, Question]) -> str | 
 
 def _checked(name: str, question: Question, answer: Answer | None) -> Answer:
     if answer is None:
-        raise Ended(Reason.REQUEST_REFUSED, f"the model refused to answer {name}")
+        raise StopAttempt(Reason.REQUEST_REFUSED, f"the model refused to answer {name}")
     if flaw := _flaw(question, answer):
-        raise Ended(Reason.API_ERROR, f"the answer to {name} {flaw}")
+        raise StopAttempt(Reason.API_ERROR, f"the answer to {name} {flaw}")
     return answer
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from stepscope.attempt.context import Attempt
+from stepscope.attempt.context import AttemptContext
 from stepscope.data import Json
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Reason
 from stepscope.models import decisions
@@ -14,17 +14,17 @@ from stepscope.suite.schema import Suite
 Answers = dict[str, Answer]
 
 
-def cast(suite: Suite, model: str) -> dict[str, ev.Role]:
+def models_used(suite: Suite, model: str) -> dict[str, ev.Role]:
     """The models that a `Decider` for `model` may call."""
     escalate = suite.models[model].escalate
     return {escalate.to: "escalation", model: "player"} if escalate else {model: "player"}
 
 
 class Decider:
-    def __init__(self, attempt: Attempt) -> None:
+    def __init__(self, attempt: AttemptContext) -> None:
         self._attempt = attempt
         self._player = attempt.model(attempt.planned.model, "player")
-        self._escalate = escalate = self._player.seat.config.escalate
+        self._escalate = escalate = self._player.context.config.escalate
         self._second = attempt.model(escalate.to, "escalation") if escalate else None
 
     async def decide(
@@ -37,7 +37,7 @@ class Decider:
         """The decision to act on, for the caller to log. One that it replaces is logged here."""
         first = decision(await decisions.ask(self._player, state, questions, needed))
         if self._escalate and first.probability is None:  # unknown is not zero
-            name, to = self._player.seat.name, self._escalate.to
+            name, to = self._player.context.name, self._escalate.to
             self._attempt.notice(
                 f"{name} gave no probability for a choice; such steps are not handed to {to}"
             )
@@ -61,12 +61,12 @@ class Decider:
     ) -> ev.Decided:
         """For a step whose first decision is logged, and is one that `hands_on`."""
         assert self._escalate and self._second
-        if further := self._second.seat.config.escalate:
+        if further := self._second.context.config.escalate:
             self._attempt.notice(f"a step handed to {self._escalate.to} is not handed on to {further.to}")
         try:
             second = decision(await decisions.ask(self._second, state, questions, needed))
-        except Ended as ended:
+        except StopAttempt as ended:
             if ended.reason in (Reason.API_ERROR, Reason.REQUEST_REFUSED):  # say whose answer it was
-                raise Ended(ended.reason, f"escalated to {self._escalate.to}: {ended}") from ended
+                raise StopAttempt(ended.reason, f"escalated to {self._escalate.to}: {ended}") from ended
             raise
         return second.model_copy(update={"by": "escalation", "model": self._escalate.to})

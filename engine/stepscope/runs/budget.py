@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from stepscope.log import events as ev
-from stepscope.log.fold import Summary
+from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import INVALID, Reason
 
 # A request's own estimate knows nothing of the reply, so it counts this many times until one has come.
@@ -82,7 +82,7 @@ _Contestant = tuple[str, str, str]
 _Place = tuple[str, int, _Contestant]
 
 
-def _contestant(attempt: ev.Planned | Summary) -> _Contestant:
+def _contestant(attempt: ev.Planned | AttemptSummary) -> _Contestant:
     return attempt.kind, attempt.model, attempt.setup
 
 
@@ -93,7 +93,7 @@ def _place(planned: ev.Planned) -> _Place:
 class RunBudget:
     """Sees every event of a run, from every job and worker."""
 
-    def __init__(self, limit_usd: float | None, earlier: Iterable[Summary] = ()) -> None:
+    def __init__(self, limit_usd: float | None, earlier: Iterable[AttemptSummary] = ()) -> None:
         self.limit_usd = limit_usd
         self.known_usd = self.estimated_usd = 0.0
         self.prices = Prices()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from stepscope.attempt.context import Ending
+from stepscope.attempt.context import AttemptResult
 from stepscope.errors import Fault
 from stepscope.log.fold import AttemptView
 from stepscope.log.outcomes import Reason
@@ -19,7 +19,9 @@ _REASONS = {
 }
 
 
-def ending_under(view: AttemptView, budgets: Sequence[str], before: Limits, now: Limits) -> Ending | None:
+def ending_under(
+    view: AttemptView, budgets: Sequence[str], before: Limits, now: Limits
+) -> AttemptResult | None:
     """None if the attempt would have gone as it did. Raises `Fault` if that cannot be known."""
     summary, cut = view.summary, None
     # With a second player or an earlier claim, more than the ending would have been different.
@@ -39,13 +41,15 @@ def ending_under(view: AttemptView, budgets: Sequence[str], before: Limits, now:
     return cut
 
 
-def _cut_short(view: AttemptView, limits: Limits) -> Ending | None:
+def _cut_short(view: AttemptView, limits: Limits) -> AttemptResult | None:
     actions = 0
     for step in view.steps:
         if step.n > limits.decisions:
-            return Ending.without_pass(Reason.DECISION_LIMIT, f"all {limits.decisions} decisions are used")
+            return AttemptResult.without_pass(
+                Reason.DECISION_LIMIT, f"all {limits.decisions} decisions are used"
+            )
         if step.acted and actions >= limits.actions:
-            return Ending.without_pass(Reason.ACTION_LIMIT, f"all {limits.actions} actions are used")
+            return AttemptResult.without_pass(Reason.ACTION_LIMIT, f"all {limits.actions} actions are used")
         actions = step.actions
     return None
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from stepscope.attempt.context import Host
+from stepscope.attempt.context import SandboxPolicy
 from stepscope.data import sha256, to_json
 from stepscope.errors import Fault
 from stepscope.kinds.base import Control
@@ -13,7 +13,7 @@ from stepscope.log.outcomes import Outcome
 from stepscope.runs import unstored
 from stepscope.runs.plan import kind_of
 from stepscope.runs.preflight import check_secrets, preflight
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.suite import files
 from stepscope.suite.schema import Suite, Task
 from stepscope.text import listed
@@ -65,7 +65,7 @@ class Proof:
         return all(trial.holds for trial in self.trials)
 
 
-def check(suite: Suite, host: Host, on_proof: Callable[[Proof], None]) -> list[Proof]:
+def check(suite: Suite, host: SandboxPolicy, on_proof: Callable[[Proof], None]) -> list[Proof]:
     """Make every control of every task. `on_proof` hears of each task that has any, in the suite's order."""
     controls = {task.id: kind_of(task.kind).controls(task) for task in suite.tasks}
     proofs = {task.id: Proof(task, []) for task in suite.tasks}
@@ -76,7 +76,7 @@ def check(suite: Suite, host: Host, on_proof: Callable[[Proof], None]) -> list[P
         if len(proof.trials) == len(controls[proof.task.id]):
             on_proof(proof)
 
-    planned = [unstored.Play(task).planned for task in suite.tasks]
+    planned = [unstored.TrialAttempt(task).planned for task in suite.tasks]
     check_secrets(unstored.for_script(suite), planned)
     preflight(unstored.for_script(suite), planned, host)
     _make(suite, host, [control for of_task in controls.values() for control in of_task], on_trial)
@@ -84,10 +84,10 @@ def check(suite: Suite, host: Host, on_proof: Callable[[Proof], None]) -> list[P
 
 
 def before_run(
-    store: Store,
+    store: StoreReader,
     suite: Suite,
     planned: Sequence[ev.Planned],
-    host: Host,
+    host: SandboxPolicy,
     hashes: dict[str, str],
     versions: dict[str, str],
     on_progress: Callable[[int, int], None] = lambda _made, _of: None,
@@ -133,8 +133,10 @@ def before_run(
     return events
 
 
-def _make(suite: Suite, host: Host, controls: Sequence[Control], on_trial: Callable[[Trial], None]) -> None:
-    plays = [unstored.Play(control.task) for control in controls]
+def _make(
+    suite: Suite, host: SandboxPolicy, controls: Sequence[Control], on_trial: Callable[[Trial], None]
+) -> None:
+    plays = [unstored.TrialAttempt(control.task) for control in controls]
     unstored.play_all(
         unstored.for_script(suite), host, plays, lambda n, view: on_trial(Trial(controls[n], view))
     )

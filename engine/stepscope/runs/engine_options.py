@@ -5,7 +5,7 @@ from pydantic import Field
 from stepscope.data import Data
 
 
-class Launch(Data):
+class EngineOptions(Data):
     sandbox: bool = True
     cluster: str | None = None
     """A Dask scheduler's address, or `local`."""
@@ -19,4 +19,4 @@ class Launch(Data):
     """Whether watchers on the broker may hold and override."""
 
 
-HERE = Launch()
+HERE = EngineOptions()

@@ -17,10 +17,10 @@ from typing import IO
 
 from stepscope import plugins
 from stepscope.attempt import suspension
-from stepscope.attempt.steering import Command
+from stepscope.attempt.steering import SteeringCommand
 from stepscope.errors import BadInput, Fault
 from stepscope.log.outcomes import RunStatus
-from stepscope.runs.engine_options import Launch
+from stepscope.runs.engine_options import EngineOptions
 from stepscope.runs.runner import Runner
 from stepscope.store.locks import RunLock
 
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 _LAUNCH = "STEPSCOPE_LAUNCH"
 
 
-def run_engine(db: Path, lock: RunLock, launch: Launch, stop: Future[None] | None = None) -> RunStatus:
+def run_engine(db: Path, lock: RunLock, launch: EngineOptions, stop: Future[None] | None = None) -> RunStatus:
     """Be the run's engine, in this process. Ctrl-C, SIGTERM and a closed terminal stop it cleanly.
 
     With `stop`, it stops when that is done instead. Signals are then left alone, so any thread will do.
@@ -38,7 +38,7 @@ def run_engine(db: Path, lock: RunLock, launch: Launch, stop: Future[None] | Non
 
     async def main() -> RunStatus:
         runner, loop = Runner(db, lock.run_id, launch), asyncio.get_running_loop()
-        halt = partial(runner.obey, Command(name="stop"))
+        halt = partial(runner.obey, SteeringCommand(name="stop"))
         # A signal to the whole group also ends a library's subprocesses, whose complaints help no user.
         loop.set_exception_handler(lambda _, context: log.debug("%s", context))
         if stop is None:
@@ -66,7 +66,7 @@ def _from_another_thread(loop: asyncio.AbstractEventLoop, halt: Callable[[], Non
         loop.call_soon_threadsafe(halt)
 
 
-def spawn(db: Path, lock: RunLock, errors: IO[bytes], launch: Launch) -> subprocess.Popen[bytes]:
+def spawn(db: Path, lock: RunLock, errors: IO[bytes], launch: EngineOptions) -> subprocess.Popen[bytes]:
     """Hand the run to a process that outlives this one and its terminal."""
     order = json.dumps([str(db.resolve()), lock.run_id, lock.descriptor])
     try:
@@ -87,7 +87,7 @@ def spawn(db: Path, lock: RunLock, errors: IO[bytes], launch: Launch) -> subproc
 def _main() -> None:
     gc.set_threshold(20_000, 20, 50)  # as under `--plain`, so that step times compare
     db, run_id, descriptor = json.loads(sys.argv[1])
-    launch = Launch.model_validate_json(os.environ.pop(_LAUNCH))
+    launch = EngineOptions.model_validate_json(os.environ.pop(_LAUNCH))
     try:
         run_engine(Path(db), RunLock(Path(db), run_id, descriptor), launch)
     except (BadInput, Fault) as error:

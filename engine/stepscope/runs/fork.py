@@ -5,12 +5,12 @@ from pathlib import Path
 from stepscope.errors import BadInput
 from stepscope.exchange import import_run
 from stepscope.log import events as ev
-from stepscope.log.fold import AttemptView, Step
+from stepscope.log.fold import AttemptView, StepState
 from stepscope.runs import start
-from stepscope.runs.engine_options import Launch
+from stepscope.runs.engine_options import EngineOptions
 from stepscope.runs.plan import kind_of, plan
 from stepscope.store.locks import RunLock
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.store.unmasked import Restored
 from stepscope.suite.load import load
 
@@ -26,7 +26,7 @@ def begin(
     sandbox: bool = True,
 ) -> RunLock:
     """Start a run of one attempt that repeats the steps before `step`. Raises `BadInput`."""
-    with Store(db) as store:
+    with StoreReader(db) as store:
         restored = Restored(store, store.run_of(attempt_id))
         restored.refuse_masked(attempt_id)
         view = restored.view(attempt_id)
@@ -50,7 +50,7 @@ def begin(
     suite = load(source, models=[model or summary.model], setups=[summary.setup], repeat=1)
     kind_of(summary.kind).check_fork(suite, fork)
     planned = [entry.model_copy(update={"fork": fork}) for entry in plan(suite)]
-    return start.begin(db, source, suite, launch=Launch(sandbox=sandbox), planned=planned)
+    return start.begin(db, source, suite, launch=EngineOptions(sandbox=sandbox), planned=planned)
 
 
 def _replies(store: Restored, view: AttemptView) -> dict[int, str | None]:
@@ -64,7 +64,7 @@ def _replies(store: Restored, view: AttemptView) -> dict[int, str | None]:
     return replies
 
 
-def _past(store: Restored, step: Step, reply: str | None) -> ev.PastStep:
+def _past(store: Restored, step: StepState, reply: str | None) -> ev.PastStep:
     assert step.decided is not None
     return ev.PastStep(
         decided=step.decided,

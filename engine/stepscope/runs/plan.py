@@ -6,12 +6,12 @@ from stepscope import plugins
 from stepscope.errors import BadInput
 from stepscope.kinds.base import Kind
 from stepscope.log.events import Planned
-from stepscope.log.fold import Summary
+from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import RETRIED
 from stepscope.suite.load import api_of
 from stepscope.suite.schema import Suite, Task
 
-MOST_ATTEMPTS = 1_000_000
+MAX_ATTEMPTS = 1_000_000
 
 
 def kind_of(name: str) -> type[Kind]:
@@ -22,8 +22,8 @@ def kind_of(name: str) -> type[Kind]:
 def plan(suite: Suite) -> list[Planned]:
     """Task by task across contestants, so that a stopped run leaves whole pairs."""
     rounds = [(task, _contestants(suite, task)) for task in suite.tasks]
-    if sum(len(contestants) for _, contestants in rounds) * suite.run.repeat > MOST_ATTEMPTS:
-        raise BadInput(f"a run may have at most {MOST_ATTEMPTS:,} attempts")
+    if sum(len(contestants) for _, contestants in rounds) * suite.run.repeat > MAX_ATTEMPTS:
+        raise BadInput(f"a run may have at most {MAX_ATTEMPTS:,} attempts")
     planned = [
         Planned(
             task=task.id,
@@ -67,11 +67,13 @@ def _why_not(suite: Suite, task: Task, model: str) -> str | None:
     return None
 
 
-def place(attempt: Planned | Summary) -> tuple[str, str, str, int]:
+def attempt_key(attempt: Planned | AttemptSummary) -> tuple[str, str, str, int]:
     return attempt.task, attempt.model, attempt.setup, attempt.repeat
 
 
-def remaining(planned: Sequence[Planned], attempts: Sequence[Summary]) -> list[Planned]:
+def remaining(planned: Sequence[Planned], attempts: Sequence[AttemptSummary]) -> list[Planned]:
     """What is unstarted, or ended only in trouble that may have passed."""
-    settled = {place(attempt) for attempt in attempts if attempt.reason and attempt.reason not in RETRIED}
-    return [entry for entry in planned if place(entry) not in settled]
+    settled = {
+        attempt_key(attempt) for attempt in attempts if attempt.reason and attempt.reason not in RETRIED
+    }
+    return [entry for entry in planned if attempt_key(entry) not in settled]

@@ -4,8 +4,8 @@ import platform
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 
-from stepscope.attempt.context import Host
-from stepscope.errors import BadInput, about
+from stepscope.attempt.context import SandboxPolicy
+from stepscope.errors import BadInput, error_context
 from stepscope.log.events import Planned
 from stepscope.masking.api_keys import key_in
 from stepscope.runs.plan import kind_of
@@ -15,9 +15,9 @@ from stepscope.suite.schema import Suite
 from stepscope.suite.secrets import Secrets
 
 
-def preflight(suite: Suite, planned: Sequence[Planned], host: Host) -> dict[str, str]:
+def preflight(suite: Suite, planned: Sequence[Planned], host: SandboxPolicy) -> dict[str, str]:
     """Get keys, tools and models ready, and return their versions. Raises `BadInput`."""
-    models = cast(suite, planned)
+    models = models_used(suite, planned)
     check_keys(models)
     versions = {"stepscope": version("stepscope"), "python": platform.python_version()}
     for kind in dict.fromkeys(entry.kind for entry in planned):
@@ -25,9 +25,9 @@ def preflight(suite: Suite, planned: Sequence[Planned], host: Host) -> dict[str,
     return versions | {f"model:{name}": api_of(config).prepare(config) for name, config in models.items()}
 
 
-def cast(suite: Suite, planned: Sequence[Planned]) -> dict[str, ModelConfig]:
+def models_used(suite: Suite, planned: Sequence[Planned]) -> dict[str, ModelConfig]:
     """The models to get ready for these attempts."""
-    names = dict.fromkeys(name for entry in planned for name in kind_of(entry.kind).cast(suite, entry))
+    names = dict.fromkeys(name for entry in planned for name in kind_of(entry.kind).models_used(suite, entry))
     # The default helper is only downloaded once something has to be typed.
     return {name: suite.models[name] for name in names if name != LOCAL_HELPER}
 
@@ -37,7 +37,7 @@ def under_money_limit(suite: Suite, planned: Sequence[Planned]) -> set[str]:
     limited = {task.id for task in suite.tasks if task.limits.cost_usd is not None}
     if suite.run.max_cost is None:
         planned = [entry for entry in planned if entry.task in limited]
-    return set(cast(suite, planned))
+    return set(models_used(suite, planned))
 
 
 def missing_price(name: str, config: ModelConfig) -> str | None:
@@ -50,7 +50,7 @@ def missing_price(name: str, config: ModelConfig) -> str | None:
 def check_prices(suite: Suite, planned: Sequence[Planned]) -> list[str]:
     """A warning for each model that is known to have no price. Under a money limit, raises `BadInput`."""
     warnings, limited = [], under_money_limit(suite, planned)
-    for name, config in cast(suite, planned).items():
+    for name, config in models_used(suite, planned).items():
         if missing := missing_price(name, config):
             if name in limited:
                 key = "price.output" if config.price else "price"
@@ -62,7 +62,7 @@ def check_prices(suite: Suite, planned: Sequence[Planned]) -> list[str]:
 def unknown_prices(suite: Suite, planned: Sequence[Planned]) -> Iterator[str]:
     """For a dry run: a line for each model whose price is missing, or cannot be told yet."""
     limited = under_money_limit(suite, planned)
-    for name, config in cast(suite, planned).items():
+    for name, config in models_used(suite, planned).items():
         if missing := missing_price(name, config):
             yield (
                 f"the run would be refused: a money limit is set, but {missing}"
@@ -77,7 +77,7 @@ def check_secrets(suite: Suite, planned: Sequence[Planned]) -> None:
     """Those that these attempts and their models use must be set. Raises `BadInput`."""
     if not (secrets := Secrets(suite.secrets)):
         return
-    for config in cast(suite, planned).values():
+    for config in models_used(suite, planned).values():
         config.with_secrets(secrets)
     due = {entry.task for entry in planned if entry.kind == "browser"}
     for task in suite.tasks:
@@ -87,5 +87,5 @@ def check_secrets(suite: Suite, planned: Sequence[Planned]) -> None:
 
 def check_keys(models: Mapping[str, ModelConfig]) -> None:
     for name, config in models.items():
-        with about(f"models.{name}.api_key_env"):
+        with error_context(f"models.{name}.api_key_env"):
             key_in(config.api_key_env)

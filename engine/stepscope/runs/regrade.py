@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from stepscope.attempt.context import Attempt, Ending
+from stepscope.attempt.context import AttemptContext, AttemptResult
 from stepscope.data import Blob, from_json, to_json
 from stepscope.errors import BadInput, Fault
 from stepscope.exchange import import_run
 from stepscope.kinds.base import Earlier
 from stepscope.log import events as ev
-from stepscope.log.fold import AttemptView, Summary
+from stepscope.log.fold import AttemptSummary, AttemptView
 from stepscope.log.outcomes import Outcome
 from stepscope.masking.api_keys import Keys
 from stepscope.runs import changed_limits, controls, unstored
@@ -29,7 +29,7 @@ from stepscope.suite.source import Source, find, read_file
 
 @dataclass(frozen=True)
 class Regrade:
-    before: Summary
+    before: AttemptSummary
     after: ev.Regraded | None
     note: str = ""
     """Why there is no new grade, or why it needs care."""
@@ -82,10 +82,10 @@ def regrade(db: Path, run_id: str, source: Source | None, *, sandbox: bool = Tru
 
 @dataclass(frozen=True)
 class _Due:
-    summary: Summary
+    summary: AttemptSummary
     """With the grade that it has now."""
     view: AttemptView
-    play: unstored.Play
+    play: unstored.TrialAttempt
 
 
 class _Run:
@@ -98,7 +98,7 @@ class _Run:
         changed = files.changes(from_json(log.read(log.start(run_id).files)), hashes)
         self._changed = dict.fromkeys(changed, "")
 
-    def due(self, summary: Summary) -> _Due | None:
+    def due(self, summary: AttemptSummary) -> _Due | None:
         """None if there is nothing to do. Raises `Fault` if the new grade cannot be known."""
         restored = Restored(self._log, self._run_id)
         view, task = restored.view(summary.id, regrades=False), self._tasks.get(summary.task)
@@ -121,13 +121,15 @@ class _Run:
         elif summary.regraded:  # A limit that an earlier regrade applied may be lifted again.
             first = view.summary
             assert first.reason is not None
-            how = partial(_end_as, Ending(first.outcome, first.reason, first.detail, first.score), view.grade)
+            how = partial(
+                _end_as, AttemptResult(first.outcome, first.reason, first.detail, first.score), view.grade
+            )
         else:
             return None
-        return _Due(summary, view, unstored.Play(task, how=how))
+        return _Due(summary, view, unstored.TrialAttempt(task, how=how))
 
 
-async def _end_as(ending: Ending, grade: ev.Graded | None, attempt: Attempt) -> Ending:
+async def _end_as(ending: AttemptResult, grade: ev.Graded | None, attempt: AttemptContext) -> AttemptResult:
     if grade:
         attempt.emit(grade)
     return ending

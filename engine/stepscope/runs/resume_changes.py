@@ -6,7 +6,7 @@ from stepscope.data import Json
 from stepscope.errors import BadInput
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Reason
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.suite.load import model_in
 from stepscope.suite.schema import Suite
 from stepscope.suite.source import read_file
@@ -17,7 +17,7 @@ _NEUTRAL = {"price", "usd_per_hour", "concurrency", "requests_per_minute", "time
 _SAMPLING = {"max_tokens", "temperature", "seed", "reasoning_effort", "params"}
 
 
-def revise(store: Store, run_id: str, suite: Suite) -> tuple[dict[str, Json], list[ev.Noticed]]:
+def revise(store: StoreReader, run_id: str, suite: Suite) -> tuple[dict[str, Json], list[ev.Noticed]]:
     """The keys that the file now gives other values, by model, and what to tell the user."""
     file = store.start(run_id).suite_file
     if file is None or not Path(file).is_file():

@@ -5,24 +5,24 @@ from collections import Counter, deque
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from stepscope.attempt.steering import Command
+from stepscope.attempt.steering import SteeringCommand
 from stepscope.errors import BadInput, Fault
 from stepscope.log import events as ev
 from stepscope.log.outcomes import RunStatus
 from stepscope.masking.api_keys import Keys
 from stepscope.runs.budget import Prices, Refusal, RunBudget
-from stepscope.runs.engine_options import Launch
-from stepscope.runs.executor import Lost, Unstarted, Venue, open_venue
-from stepscope.runs.plan import place
-from stepscope.runs.start import host_for, left_to_run, once_more, stored_suite
-from stepscope.store.reader import Store
+from stepscope.runs.engine_options import EngineOptions
+from stepscope.runs.executor import Executor, NotStarted, WorkerLost, open_venue
+from stepscope.runs.plan import attempt_key
+from stepscope.runs.start import host_for, left_to_run, plan_retry, stored_suite
+from stepscope.store.reader import StoreReader
 from stepscope.store.writer import Writer
 
 # An attempt may be what kills its worker.
-MOST_LOSSES = 3
+MAX_LOSSES = 3
 
 
-class _Books:
+class _RunChannel:
     """The attempts' channel: passes their events to the writer, past the run's budget."""
 
     writer: Writer
@@ -59,34 +59,34 @@ class _Books:
 
 
 class Runner:
-    def __init__(self, db: Path, run_id: str, launch: Launch) -> None:
+    def __init__(self, db: Path, run_id: str, launch: EngineOptions) -> None:
         self._db, self._run_id, self._launch = db, run_id, launch
-        with Store(db) as store:
+        with StoreReader(db) as store:
             attempts = store.attempts(run_id)
             self._suite = stored_suite(store, run_id)
             self._host = host_for(db, store.start(run_id).suite_file, launch.sandbox)
             self._waiting = deque(left_to_run(store, run_id))
         self._budget = RunBudget(self._suite.run.max_cost, attempts)
-        self._books = _Books(self._budget)
+        self._run_channel = _RunChannel(self._budget)
         self._cost_limits = {task.id: task.limits.cost_usd for task in self._suite.tasks}
         self._choosing = asyncio.Lock()
-        self._venue: Venue | None = None
+        self._executor: Executor | None = None
         self._losses: Counter[tuple[str, str, str, int]] = Counter()
         self._errors: list[Exception] = []
         self._stop = asyncio.Event()
 
-    def obey(self, command: Command) -> None:
+    def obey(self, command: SteeringCommand) -> None:
         if command.name == "stop":
             self._stop.set()
         if command.attempt_id is None and command.name in ("hold", "release"):
-            self._books.held = command.name == "hold"
-        if self._venue:
-            self._venue.deliver(command)
+            self._run_channel.held = command.name == "hold"
+        if self._executor:
+            self._executor.deliver(command)
 
     async def run(self) -> RunStatus:
         """Work until done or told to stop. Raises `Fault` if the store cannot be written."""
         async with Writer.open(self._db, self._run_id, Keys.of(self._suite), self.obey) as writer:
-            self._books.writer, opened = writer, AsyncExitStack()
+            self._run_channel.writer, opened = writer, AsyncExitStack()
             work, stopping = asyncio.create_task(self._work(opened)), asyncio.create_task(self._stop.wait())
             try:
                 await asyncio.wait([work, stopping], return_when=asyncio.FIRST_COMPLETED)
@@ -104,18 +104,18 @@ class Runner:
 
     async def _work(self, opened: AsyncExitStack) -> None:
         try:
-            venue = await opened.enter_async_context(open_venue(self._launch, self._suite, self._host))
+            executor = await opened.enter_async_context(open_venue(self._launch, self._suite, self._host))
         except Exception as error:
             self._errors.append(error)
             return
-        self._venue, jobs = venue, min(self._suite.run.jobs, len(self._waiting))
-        await asyncio.gather(*(self._job(venue) for _ in range(jobs)), return_exceptions=True)
+        self._executor, jobs = executor, min(self._suite.run.jobs, len(self._waiting))
+        await asyncio.gather(*(self._job(executor) for _ in range(jobs)), return_exceptions=True)
 
-    async def _job(self, venue: Venue) -> None:
+    async def _job(self, executor: Executor) -> None:
         try:
             while planned := await self._next():
                 with self._budget.reserved(planned, self._cost_limits[planned.task]):
-                    await self._make(venue, planned)
+                    await self._make(executor, planned)
                 if (task := asyncio.current_task()) and task.cancelling():
                     return  # an error during clean-up took the place of the cancellation
         except Exception as error:
@@ -128,18 +128,18 @@ class Runner:
                 await self._budget.wait_for_room(self._waiting[0], self._cost_limits[self._waiting[0].task])
             return self._waiting.popleft() if self._waiting and not self._budget.exhausted else None
 
-    async def _make(self, venue: Venue, planned: ev.Planned) -> None:
+    async def _make(self, executor: Executor, planned: ev.Planned) -> None:
         try:
-            await venue.make(planned, self._books)
-        except Unstarted:
+            await executor.run_attempt(planned, self._run_channel)
+        except NotStarted:
             self._waiting.appendleft(planned)
-        except Lost:
-            self._losses[place(planned)] += 1
-            if self._losses[place(planned)] < MOST_LOSSES:
-                self._waiting.appendleft(await asyncio.to_thread(once_more, self._db, self._run_id, planned))
+        except WorkerLost:
+            self._losses[attempt_key(planned)] += 1
+            if self._losses[attempt_key(planned)] < MAX_LOSSES:
+                self._waiting.appendleft(await asyncio.to_thread(plan_retry, self._db, self._run_id, planned))
             else:
-                text = f"task {planned.task} with {planned.model} lost its worker {MOST_LOSSES} times"
-                self._books.emit(ev.Noticed(text=f"{text}, and is left for resume"))
+                text = f"task {planned.task} with {planned.model} lost its worker {MAX_LOSSES} times"
+                self._run_channel.emit(ev.Noticed(text=f"{text}, and is left for resume"))
 
     def _ending(self, interrupted: bool) -> ev.RunEnded:
         if self._errors:

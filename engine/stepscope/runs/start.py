@@ -6,21 +6,21 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from stepscope.attempt.context import Host
+from stepscope.attempt.context import SandboxPolicy
 from stepscope.data import Blob, Json, to_json
-from stepscope.errors import about
+from stepscope.errors import error_context
 from stepscope.exchange import import_run
 from stepscope.log import events as ev
-from stepscope.log.fold import Summary
+from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import Outcome, Reason
 from stepscope.masking.api_keys import Keys
 from stepscope.runs import controls, executor, resume_changes, unstored
-from stepscope.runs.engine_options import HERE, Launch
-from stepscope.runs.plan import kind_of, place, plan, remaining
+from stepscope.runs.engine_options import HERE, EngineOptions
+from stepscope.runs.plan import attempt_key, kind_of, plan, remaining
 from stepscope.runs.preflight import check_prices, check_secrets, preflight
 from stepscope.store import connect
 from stepscope.store.locks import RunLock
-from stepscope.store.reader import PLAN, Store
+from stepscope.store.reader import PLAN, StoreReader
 from stepscope.store.unmasked import Restored, without_headers
 from stepscope.store.writer import Log
 from stepscope.suite import files
@@ -28,12 +28,12 @@ from stepscope.suite.schema import Suite
 from stepscope.suite.source import Source, read_file
 
 
-def host_for(db: Path, suite_file: str | Path | None, sandbox: bool) -> Host:
-    return Host(sandbox, tuple(Path(path).resolve() for path in (db, suite_file) if path))
+def host_for(db: Path, suite_file: str | Path | None, sandbox: bool) -> SandboxPolicy:
+    return SandboxPolicy(sandbox, tuple(Path(path).resolve() for path in (db, suite_file) if path))
 
 
 def planned_for(source: Source, suite: Suite) -> list[ev.Planned]:
-    with about(source.label):
+    with error_context(source.label):
         return plan(suite)
 
 
@@ -44,14 +44,14 @@ def begin(
     *,
     planned: list[ev.Planned] | None = None,
     name: str | None = None,
-    launch: Launch = HERE,
+    launch: EngineOptions = HERE,
     on_control: Callable[[int, int], None] = lambda _made, _of: None,
 ) -> RunLock:
     """Check that the run can be made, prove its graders, and store its start. The lock is for its engine."""
     connect.check(db, write=True)
     host, planned = host_for(db, source.file, launch.sandbox), planned or planned_for(source, suite)
     executor.check(launch)
-    with about(source.label):
+    with error_context(source.label):
         unpriced = [ev.Noticed(text=warning) for warning in check_prices(suite, planned)]
         if executor.is_elsewhere(launch):
             versions = _ready_for_controls(suite, planned, host)
@@ -72,14 +72,16 @@ def begin(
         pace=suite.run.pace,
     )
     with Log(db, Keys.of(suite)) as log:
-        with about(source.label):
+        with error_context(source.label):
             proofs = controls.before_run(log, suite, planned, host, hashes, versions, on_control)
         with _locked(db, secrets.token_hex(4)) as lock:
             log.append(lock.run_id, [start.now(), *proofs, *(notice.now() for notice in unpriced)])
     return lock
 
 
-def resume(db: Path, run_id: str, *, max_cost: float | None = None, launch: Launch = HERE) -> RunLock | None:
+def resume(
+    db: Path, run_id: str, *, max_cost: float | None = None, launch: EngineOptions = HERE
+) -> RunLock | None:
     """Close the attempts that a dead engine left open. None if nothing is left to run."""
     with Log(db) as log, _locked(db, run_id) as lock:
         import_run.refuse(log, run_id, "resumed")
@@ -95,7 +97,7 @@ def resume(db: Path, run_id: str, *, max_cost: float | None = None, launch: Laun
         max_cost = run.max_cost if max_cost is None else max_cost
         suite = _revised(Restored(log, run_id).suite(), revised, max_cost)
         log.keys = Keys.of(suite)
-        with about(start.suite_file or start.suite):
+        with error_context(start.suite_file or start.suite):
             check_prices(suite, left)
             check_secrets(suite, [] if executor.is_elsewhere(launch) else left)
             versions = preflight(suite, [] if executor.is_elsewhere(launch) else left, host)
@@ -111,7 +113,7 @@ def resume(db: Path, run_id: str, *, max_cost: float | None = None, launch: Laun
     return lock
 
 
-def _close(store: Store, attempt: Summary) -> list[ev.AttemptEvent]:
+def _close(store: StoreReader, attempt: AttemptSummary) -> list[ev.AttemptEvent]:
     """What a dead engine did not live to write."""
     stamp = {"attempt_id": attempt.id, "clock": attempt.seconds or 0}
     pending = store.view(attempt.id).pending.values() if attempt.pending_calls else ()
@@ -120,27 +122,29 @@ def _close(store: Store, attempt: Summary) -> list[ev.AttemptEvent]:
     return [event.model_copy(update=stamp) for event in events]
 
 
-def left_to_run(store: Store, run_id: str) -> list[ev.Planned]:
+def left_to_run(store: StoreReader, run_id: str) -> list[ev.Planned]:
     """What `remaining` gives, each with what it takes over from earlier attempts."""
     attempts, earlier = store.attempts(run_id), defaultdict(list)
     for attempt in attempts:
-        earlier[place(attempt)].append(attempt.id)
+        earlier[attempt_key(attempt)].append(attempt.id)
     return [
-        kind_of(planned.kind).carry(planned, map(store.view, earlier[place(planned)]))
-        if place(planned) in earlier
+        kind_of(planned.kind).reuse_answers(planned, map(store.view, earlier[attempt_key(planned)]))
+        if attempt_key(planned) in earlier
         else planned
         for planned in remaining(Restored(store, run_id).plan(), attempts)
     ]
 
 
-def once_more(db: Path, run_id: str, planned: ev.Planned) -> ev.Planned:
+def plan_retry(db: Path, run_id: str, planned: ev.Planned) -> ev.Planned:
     """The plan for a new attempt in a live run, with what it takes over from those in the store."""
-    with Store(db) as store:
-        earlier = [attempt.id for attempt in store.attempts(run_id) if place(attempt) == place(planned)]
-        return kind_of(planned.kind).carry(planned, map(store.view, earlier)) if earlier else planned
+    with StoreReader(db) as store:
+        earlier = [
+            attempt.id for attempt in store.attempts(run_id) if attempt_key(attempt) == attempt_key(planned)
+        ]
+        return kind_of(planned.kind).reuse_answers(planned, map(store.view, earlier)) if earlier else planned
 
 
-def stored_suite(store: Store, run_id: str) -> Suite:
+def stored_suite(store: StoreReader, run_id: str) -> Suite:
     """The run's suite, with the money limit that holds now."""
     return _revised(Restored(store, run_id).suite(), {}, store.run(run_id).max_cost)
 
@@ -152,7 +156,7 @@ def _revised(data: Json, models: dict[str, Json], max_cost: float | None) -> Sui
     return Suite.model_validate(data)
 
 
-def stored_source(store: Store, run_id: str, task: str | None = None) -> Source:
+def stored_source(store: StoreReader, run_id: str, task: str | None = None) -> Source:
     """The run's suite to start from afresh, or one `task` of it, open to any model.
 
     Models added to the suite's file since then are in it too.
@@ -168,7 +172,7 @@ def stored_source(store: Store, run_id: str, task: str | None = None) -> Source:
     return Source(f"run {run_id}", data, file.parent if file else Path.cwd(), file)
 
 
-def refuse_changed_files(store: Store, run_id: str, task: str | None = None) -> None:
+def refuse_changed_files(store: StoreReader, run_id: str, task: str | None = None) -> None:
     """Raise `BadInput` if the files of the run, or of one of its tasks, are not as they were."""
     start, suite = store.start(run_id), stored_suite(store, run_id)
     before = Restored(store, run_id).files()
@@ -178,11 +182,11 @@ def refuse_changed_files(store: Store, run_id: str, task: str | None = None) -> 
     files.refuse_changes(before, files.hashes(suite, host_for(store.path, start.suite_file, True).private))
 
 
-def _ready_for_controls(suite: Suite, planned: list[ev.Planned], host: Host) -> dict[str, str]:
+def _ready_for_controls(suite: Suite, planned: list[ev.Planned], host: SandboxPolicy) -> dict[str, str]:
     """Workers get themselves ready, so this machine needs no key, no model, and tools only for controls."""
     measured = {entry.task for entry in planned if suite.run.controls and not entry.scripted}
     plays = [
-        unstored.Play(task).planned
+        unstored.TrialAttempt(task).planned
         for task in suite.tasks
         if task.id in measured and any(control.cheap for control in kind_of(task.kind).controls(task))
     ]

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
-from stepscope.attempt.context import Attempt, Ending, Host
+from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPolicy
 from stepscope.attempt.services import Services
 from stepscope.errors import BadInput, BadTask
 from stepscope.log import events as ev
@@ -17,10 +17,10 @@ SCRIPT = "script"
 
 
 @dataclass(frozen=True)
-class Play:
+class TrialAttempt:
     task: Task
     model: str = SCRIPT
-    how: Callable[[Attempt], Awaitable[Ending]] | None = None
+    how: Callable[[AttemptContext], Awaitable[AttemptResult]] | None = None
     """In place of the task kind's own loop."""
 
     @property
@@ -56,17 +56,20 @@ def bare(suite: Suite) -> Suite:
 
 
 def play_all(
-    suite: Suite, host: Host, plays: Sequence[Play], on_view: Callable[[int, AttemptView], None]
+    suite: Suite,
+    host: SandboxPolicy,
+    plays: Sequence[TrialAttempt],
+    on_view: Callable[[int, AttemptView], None],
 ) -> None:
     """Make the plays, `jobs` at once. `on_view` gets each one's position and result, in their order."""
 
     async def main() -> None:
         services, slots = Services(), asyncio.Semaphore(suite.run.jobs)
 
-        async def make(play: Play) -> AttemptView:
+        async def make(play: TrialAttempt) -> AttemptView:
             memory = _Memory()
             async with slots:
-                attempt = Attempt(play.planned, play.task, suite, host, services, memory)
+                attempt = AttemptContext(play.planned, play.task, suite, host, services, memory)
                 await attempt.run(play.how)
             if isinstance(attempt.fault, BadTask):
                 raise BadInput(f"task {play.task.id}: {attempt.fault}")

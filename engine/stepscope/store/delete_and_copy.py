@@ -11,7 +11,7 @@ from stepscope.log import events as ev
 from stepscope.store.checkpoint import checkpoint
 from stepscope.store.locks import RunLock
 from stepscope.store.masked_log import MaskedLog
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.store.verify import blobs_in, verify
 from stepscope.store.writer import Log
 
@@ -33,7 +33,7 @@ _EVENTS_AT_ONCE = 200
 
 def delete(db: Path, run_id: str) -> None:
     """Blobs that another run also uses stay. A live run is refused."""
-    with Store(db, write=True) as store, closing(RunLock.take(db, run_id)):
+    with StoreReader(db, write=True) as store, closing(RunLock.take(db, run_id)):
         connection, run = store.db.conn, {"run": run_id}
         connection.execute("PRAGMA secure_delete = ON")
         connection.execute("BEGIN IMMEDIATE")
@@ -53,7 +53,7 @@ def export(db: Path, run_id: str, target: Path) -> None:
         raise BadInput(f"{target}: already exists, and is left as it is; name a new file")
     if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
         raise BadInput(f"{target}: there is no folder {target.parent} to write in")
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder, Store(db) as store:
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder, StoreReader(db) as store:
         draft = Path(folder, "store")
         masked = MaskedLog(store, run_id)
         with Log(draft) as new:
@@ -72,13 +72,13 @@ def export(db: Path, run_id: str, target: Path) -> None:
             connection.execute("UPDATE new._sqlite_migrations SET applied_at = ''")
         connection.execute("VACUUM new")
         connection.execute("DETACH new")
-        with Store(draft) as copy:
+        with StoreReader(draft) as copy:
             if damage := verify(copy).damage:
                 raise Fault(f"{db}: is damaged, so nothing was exported: {damage[0]}")
         draft.rename(target)
 
 
-def _copy_masked(store: Store, run_id: str, masked: MaskedLog, new: Log) -> None:
+def _copy_masked(store: StoreReader, run_id: str, masked: MaskedLog, new: Log) -> None:
     """The tables are made from the masked log, so that the copy verifies."""
     events = masked.read()
     while batch := list(islice(events, _EVENTS_AT_ONCE)):

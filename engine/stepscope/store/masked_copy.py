@@ -3,13 +3,13 @@
 import sqlite3
 
 from stepscope.store.masked_log import MaskedLog
-from stepscope.store.reader import Logged, Store
+from stepscope.store.reader import Logged, StoreReader
 
 
 class MaskedCopy:
     """Keeps only what differs from the store, in a temporary file."""
 
-    def __init__(self, store: Store, run_id: str) -> None:
+    def __init__(self, store: StoreReader, run_id: str) -> None:
         self._store, self._run_id = store, run_id
         self._log = MaskedLog(store, run_id, live=True)
         self._changed = sqlite3.connect("", isolation_level=None)

@@ -15,7 +15,7 @@ from stepscope.masking import credentials
 from stepscope.masking.finder import JPEG, Pieces, as_text, rewritten
 from stepscope.masking.passwords import Passwords
 from stepscope.store.masked_pictures import Pictures
-from stepscope.store.reader import Logged, Store
+from stepscope.store.reader import Logged, StoreReader
 
 # A grey JPEG stands in for a picture, since a copy has every event under its own number.
 BLANK = base64.b64decode(
@@ -56,7 +56,7 @@ class _NotYet(Exception):
     """Only a later event can tell whether this one may go out."""
 
 
-def passwords_of(store: Store, run_id: str) -> set[str]:
+def passwords_of(store: StoreReader, run_id: str) -> set[str]:
     """Of all of a run's attempts, and of its suite."""
     found = _known_at_start(store, run_id)
     sql = f"SELECT type, data FROM events WHERE run_id = ? AND type IN ({', '.join('?' * len(_TELLING))})"
@@ -72,7 +72,7 @@ class MaskedLog:
     time, however far the run has got, and an engine that resumes the run agrees with its watchers' copies.
     """
 
-    def __init__(self, store: Store, run_id: str, *, live: bool = False) -> None:
+    def __init__(self, store: StoreReader, run_id: str, *, live: bool = False) -> None:
         self._store, self._run_id, self._live = store, run_id, live
         self._known = _known_at_start(store, run_id, live) if live else passwords_of(store, run_id)
         self.passwords = Passwords(self._known)
@@ -146,7 +146,7 @@ class MaskedLog:
         return "", ""
 
     def _event(self, event: ev.Event, seq: int) -> ev.Event:
-        if isinstance(event, ev.Pictured) and self._pictures[event.attempt_id].screenshot_shows(
+        if isinstance(event, ev.ScreenshotTaken) and self._pictures[event.attempt_id].screenshot_shows(
             self.passwords
         ):
             return event.model_copy(update={"screenshot": Blob(BLANK)})
@@ -210,7 +210,7 @@ class MaskedLog:
         self._requests = {place: sent for place, sent in self._requests.items() if place[0] != attempt_id}
 
 
-def _has_url_credentials(store: Store, run_id: str) -> bool:
+def _has_url_credentials(store: StoreReader, run_id: str) -> bool:
     return _any_url_credential(store.db.conn.execute(_CONTENT_OF_RUN, {"run": run_id}))
 
 
@@ -218,7 +218,7 @@ def _any_url_credential(rows: Iterable[tuple[bytes]]) -> bool:
     return any(any(credentials.spans_in_urls(as_text(data))) for (data,) in rows if not data.startswith(JPEG))
 
 
-def _known_at_start(store: Store, run_id: str, live: bool = False) -> set[str]:
+def _known_at_start(store: StoreReader, run_id: str, live: bool = False) -> set[str]:
     suite = store.suite(run_id)
     found = store.credentials(run_id) | _of_its_tasks(store, run_id, "AND ended_at < :began")
     for task in suite.get("tasks", []):
@@ -231,7 +231,7 @@ def _known_at_start(store: Store, run_id: str, live: bool = False) -> set[str]:
     return found
 
 
-def _of_its_tasks(store: Store, run_id: str, when: str) -> set[str]:
+def _of_its_tasks(store: StoreReader, run_id: str, when: str) -> set[str]:
     """What attempts of other runs typed to pass the same tasks, and what a fork's origin typed."""
     sql = f"""
         SELECT DISTINCT text, id, task, outcome FROM steps INDEXED BY steps_with_passwords

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from stepscope.log.fold import Summary
-from stepscope.store.reader import Store
+from stepscope.log.fold import AttemptSummary
+from stepscope.store.reader import StoreReader
 
 Place = tuple[str, str, str, int]
 
@@ -28,8 +28,8 @@ class Group(NamedTuple):
 
 
 @contextmanager
-def snapshot(store: Store, run_id: str) -> Iterator[int]:
-    """All that is read in the block is of one instant. Gives its cursor for `Store.changed_attempts`."""
+def snapshot(store: StoreReader, run_id: str) -> Iterator[int]:
+    """The block reads the store as of one instant. Gives the cursor for `StoreReader.changed_attempts`."""
     store.db.conn.execute("BEGIN")
     try:
         sql = "SELECT coalesce(max(last_seq), 0) FROM attempts WHERE run_id = ?"
@@ -38,18 +38,18 @@ def snapshot(store: Store, run_id: str) -> Iterator[int]:
         store.db.conn.rollback()
 
 
-def count(store: Store, run_id: str) -> int:
+def count(store: StoreReader, run_id: str) -> int:
     return int(
         store.db.conn.execute("SELECT count(*) FROM attempts WHERE run_id = ?", [run_id]).fetchone()[0]
     )
 
 
-def steps(store: Store, run_id: str) -> int:
+def steps(store: StoreReader, run_id: str) -> int:
     sql = "SELECT total(steps) FROM attempts WHERE run_id = ?"
     return int(store.db.conn.execute(sql, [run_id]).fetchone()[0])
 
 
-def groups(store: Store, run_id: str) -> list[Group]:
+def groups(store: StoreReader, run_id: str) -> list[Group]:
     """In starting order."""
     sql = """
         SELECT model, setup, scripted, outcome, assisted, count(*), count(imported_from),
@@ -60,11 +60,11 @@ def groups(store: Store, run_id: str) -> list[Group]:
     return [Group(*row) for row in store.db.conn.execute(sql, [run_id])]
 
 
-def unended(store: Store, run_id: str) -> list[Summary]:
+def unended(store: StoreReader, run_id: str) -> list[AttemptSummary]:
     return store.summaries("run_id = ? AND ended_at IS NULL", run_id)
 
 
-def invalid(store: Store, run_id: str) -> Iterator[tuple[Place, bool, bool]]:
+def invalid(store: StoreReader, run_id: str) -> Iterator[tuple[Place, bool, bool]]:
     """Of each invalid attempt: its place, whether it was assisted, and whether a later one has the place."""
     sql = f"""
         WITH invalid AS (
@@ -79,17 +79,17 @@ def invalid(store: Store, run_id: str) -> Iterator[tuple[Place, bool, bool]]:
     return ((row[:4], bool(row[4]), bool(row[5])) for row in store.db.conn.execute(sql, {"run": run_id}))
 
 
-def places(store: Store, run_id: str) -> Iterator[Place]:
+def places(store: StoreReader, run_id: str) -> Iterator[Place]:
     return store.db.conn.execute(f"SELECT {_PLACE} FROM attempts WHERE run_id = ?", [run_id])
 
 
-def page(store: Store, run_id: str, first: int, most: int) -> list[Summary]:
+def page(store: StoreReader, run_id: str, first: int, most: int) -> list[AttemptSummary]:
     """By position in starting order, from 0."""
     rows = "SELECT rowid FROM attempts WHERE run_id = ? ORDER BY rowid LIMIT ? OFFSET ?"
     return store.summaries(f"rowid IN ({rows})", run_id, most, first)
 
 
-def position(store: Store, run_id: str, attempt_id: str) -> int:
+def position(store: StoreReader, run_id: str, attempt_id: str) -> int:
     """-1 for an attempt that is not in the store."""
     sql = (
         "SELECT count(*) - 1 FROM attempts"

@@ -7,18 +7,18 @@ from operator import attrgetter
 
 from stepscope.data import Blob, Json, to_json
 from stepscope.log import events as ev
-from stepscope.log.fold import Step, Summary, total
+from stepscope.log.fold import AttemptSummary, StepState, total
 from stepscope.log.outcomes import RunStatus
 
-_SUMMARY_FIELDS = [field.name for field in fields(Summary)]
+_SUMMARY_FIELDS = [field.name for field in fields(AttemptSummary)]
 _summary_values = attrgetter(*_SUMMARY_FIELDS)
 
 
-def attempt_row(summary: Summary, last_seq: int) -> Json:
+def attempt_row(summary: AttemptSummary, last_seq: int) -> Json:
     return {**dict(zip(_SUMMARY_FIELDS, _summary_values(summary), strict=True)), "last_seq": last_seq}
 
 
-def step_row(attempt_id: str, step: Step) -> Json:
+def step_row(attempt_id: str, step: StepState) -> Json:
     decided = step.decided
     return {
         "attempt_id": attempt_id,
@@ -44,7 +44,7 @@ def step_row(attempt_id: str, step: Step) -> Json:
     }
 
 
-def verdict_row(event: ev.Judged) -> Json:
+def verdict_row(event: ev.HookVerdict) -> Json:
     return event.model_dump(
         include={"attempt_id", "step", "hook", "verdict", "reason", "opinion", "fingerprint", "grader_passed"}
     )

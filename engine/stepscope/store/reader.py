@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from pydantic import TypeAdapter
 
-from stepscope.attempt.steering import Command
+from stepscope.attempt.steering import SteeringCommand
 from stepscope.data import Blob, Json, sha256
 from stepscope.errors import BadInput, Fault
 from stepscope.log import events as ev
-from stepscope.log.fold import AttemptView, Summary
+from stepscope.log.fold import AttemptSummary, AttemptView
 from stepscope.log.outcomes import Outcome, Reason, RunStatus
 from stepscope.masking import credentials
 from stepscope.masking.finder import is_common
@@ -27,7 +27,7 @@ PLAN = TypeAdapter(list[ev.Planned])
 
 
 @dataclass(frozen=True)
-class Run:
+class StoredRun:
     """One row of the `runs` table. A run whose engine has died reads as interrupted."""
 
     id: str
@@ -55,11 +55,11 @@ class Logged(NamedTuple):
     data: str
 
 
-_RUN = ", ".join(field.name for field in fields(Run))
-_SUMMARY = ", ".join(field.name for field in fields(Summary))
+_RUN = ", ".join(field.name for field in fields(StoredRun))
+_SUMMARY = ", ".join(field.name for field in fields(AttemptSummary))
 
 
-class Store:
+class StoreReader:
     def __init__(self, path: Path, *, write: bool = False, create: bool = False) -> None:
         self.path = path
         self.db = connect(path, write=write, create=create)
@@ -74,11 +74,11 @@ class Store:
     def close(self) -> None:
         self.db.close()
 
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[StoredRun]:
         """Newest first."""
         return [self._run(row) for row in self.db.query(f"SELECT {_RUN} FROM runs ORDER BY rowid DESC")]
 
-    def run(self, prefix: str | None = None) -> Run:
+    def run(self, prefix: str | None = None) -> StoredRun:
         """The latest run with that name, else the one whose id starts so. By default the latest of all."""
         if named := self._rows("SELECT id FROM runs WHERE name = ? ORDER BY rowid DESC LIMIT 1", prefix):
             prefix = named[0][0]
@@ -89,7 +89,7 @@ class Store:
             prefix = latest[0][0]
         return self._run(self._run_row(self._whole_id("run", prefix)))
 
-    def refreshed(self, run: Run) -> Run:
+    def refreshed(self, run: StoredRun) -> StoredRun:
         """The run as it is now. Unlike `run`, this searches nothing, and so suits polling."""
         rows = list(self.db.query(f"SELECT {_RUN} FROM runs WHERE id = ?", [run.id]))
         return self._run(rows[0]) if rows else self.run(run.id)
@@ -97,16 +97,16 @@ class Store:
     def attempt_id(self, prefix: str) -> str:
         return self._whole_id("attempt", prefix)
 
-    def attempts(self, run_id: str) -> list[Summary]:
+    def attempts(self, run_id: str) -> list[AttemptSummary]:
         """In starting order."""
         return self.changed_attempts(run_id, 0)[0]
 
-    def summaries(self, where: str, *parameters: object) -> list[Summary]:
+    def summaries(self, where: str, *parameters: object) -> list[AttemptSummary]:
         """The rows of `attempts` that meet an SQL condition, in starting order."""
         sql = f"SELECT {_SUMMARY} FROM attempts WHERE {where} ORDER BY rowid"
         return [_summary(row) for row in self.db.conn.execute(sql, parameters)]
 
-    def changed_attempts(self, run_id: str, after: int) -> tuple[list[Summary], int]:
+    def changed_attempts(self, run_id: str, after: int) -> tuple[list[AttemptSummary], int]:
         """The attempts with an event past the cursor `after`, in starting order, and the new cursor."""
         sql = (
             f"SELECT {_SUMMARY}, last_seq FROM attempts INDEXED BY attempts_by_change"
@@ -231,9 +231,9 @@ class Store:
         return bytes(data)
 
     def ask_to_stop(self, run_id: str) -> None:
-        self.send(run_id, Command(name="stop"))
+        self.send(run_id, SteeringCommand(name="stop"))
 
-    def send(self, run_id: str, *commands: Command) -> None:
+    def send(self, run_id: str, *commands: SteeringCommand) -> None:
         """Ask something of the run's engine, from any process. It gets these together."""
         with self.db.atomic():
             self.db.conn.executemany(
@@ -241,10 +241,13 @@ class Store:
                 [(run_id, sent.attempt_id, sent.name, sent.model_dump_json()) for sent in commands],
             )
 
-    def commands(self, run_id: str, after: int = 0) -> dict[int, Command]:
+    def commands(self, run_id: str, after: int = 0) -> dict[int, SteeringCommand]:
         """What has been asked of the run's present engine, by number."""
         sql = "SELECT id, argument FROM commands WHERE id > ? AND run_id = ? ORDER BY id"
-        return {number: Command.model_validate_json(sent) for number, sent in self._rows(sql, after, run_id)}
+        return {
+            number: SteeringCommand.model_validate_json(sent)
+            for number, sent in self._rows(sql, after, run_id)
+        }
 
     def bookmarks(self, run_id: str) -> dict[tuple[str, int], str]:
         """Notes by attempt and step."""
@@ -275,11 +278,13 @@ class Store:
     def _run_row(self, run_id: str) -> Json:
         return next(iter(list(self.db.query(f"SELECT {_RUN} FROM runs WHERE id = ?", [run_id]))))
 
-    def _run(self, row: Json) -> Run:
+    def _run(self, row: Json) -> StoredRun:
         dead = row["status"] == RunStatus.RUNNING and not locks.is_held(self.path, row["id"])
         if dead:
             row = self._run_row(row["id"])  # it may have ended well since the row was read
-        run = Run(**{**row, "status": RunStatus(row["status"]), "versions": json.loads(row["versions"])})
+        run = StoredRun(
+            **{**row, "status": RunStatus(row["status"]), "versions": json.loads(row["versions"])}
+        )
         return replace(run, status=RunStatus.INTERRUPTED) if dead and run.live else run
 
     def _whole_id(self, what: str, prefix: str) -> str:
@@ -299,8 +304,8 @@ class Store:
         raise BadInput(f"{self.path}: no {what} {prefix!r}; {hint}")
 
 
-def _summary(row: tuple[Any, ...]) -> Summary:
-    summary = Summary(*row)
+def _summary(row: tuple[Any, ...]) -> AttemptSummary:
+    summary = AttemptSummary(*row)
     summary.outcome = summary.outcome and Outcome(summary.outcome)
     summary.reason = summary.reason and Reason(summary.reason)
     summary.scripted, summary.assisted = bool(summary.scripted), bool(summary.assisted)

@@ -1,6 +1,6 @@
 """Finds the steps of a run that mention some text."""
 
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 
 _SQL = """
     WITH texts (attempt_id, step, text) AS (
@@ -23,7 +23,7 @@ _SQL = """
 """
 
 
-def search(store: Store, run_id: str, wanted: str) -> dict[str, list[int]]:
+def search(store: StoreReader, run_id: str, wanted: str) -> dict[str, list[int]]:
     """Step numbers by attempt. Looks in decisions, pages, items, output, diffs, verdicts and traces."""
     store.db.conn.create_function("folded", 1, str.casefold, deterministic=True)
     found: dict[str, list[int]] = {}

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from stepscope.data import Blob, Json
-from stepscope.errors import BadInput, about
+from stepscope.errors import BadInput, error_context
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
 from stepscope.masking import api_keys
 from stepscope.masking.finder import as_bytes, as_text, rewritten
-from stepscope.store.reader import PLAN, Store
+from stepscope.store.reader import PLAN, StoreReader
 from stepscope.suite.load import model_in
 from stepscope.suite.schema import Suite
 from stepscope.suite.secrets import PLACEHOLDER, value_of
@@ -37,13 +37,13 @@ def without_headers(suite: Suite) -> Suite:
 class Restored:
     """Whatever cannot be put back exactly raises `BadInput`, which says what is missing."""
 
-    def __init__(self, store: Store, run_id: str) -> None:
+    def __init__(self, store: StoreReader, run_id: str) -> None:
         self._store, self._run_id, self._start = store, run_id, store.start(run_id)
         self._notes = dict(self._start.removed)
         self._masked: set[str] = set()
 
     def suite(self) -> Json:
-        with about(f"the suite of run {self._run_id}"):
+        with error_context(f"the suite of run {self._run_id}"):
             if self._start.masked:
                 raise BadInput(_MASKED)
             suite = self._store.suite(self._run_id, self.read)

@@ -12,7 +12,7 @@ from stepscope.data import Blob, Json, sha256
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
 from stepscope.store import projections
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Findings:
     damage: list[str] = field(default_factory=list)
 
 
-def verify(store: Store) -> Findings:
+def verify(store: StoreReader) -> Findings:
     findings = Findings()
     connection = store.db.conn
     connection.execute("BEGIN")  # one snapshot, so that a live run does not read as damage
@@ -48,7 +48,7 @@ def blobs_in(value: object) -> Iterator[Blob]:
 
 
 class _Verifier:
-    def __init__(self, store: Store, findings: Findings) -> None:
+    def __init__(self, store: StoreReader, findings: Findings) -> None:
         self._store, self._findings = store, findings
         self._connection: sqlite3.Connection = store.db.conn
         self._sound: dict[str, bool] = {}
@@ -95,7 +95,7 @@ class _Verifier:
             self._references(owner, event)
             run |= projections.run_changes(run_id, event)
             last_seqs[attempt_id] = seq
-            if isinstance(event, ev.Judged):
+            if isinstance(event, ev.HookVerdict):
                 verdicts[attempt_id].append(projections.verdict_row(event))
 
         self._compare(f"run {run_id}", "runs", "id = ?", run_id, [run] if run else [])

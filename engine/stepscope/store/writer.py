@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
 
-from stepscope.attempt.steering import Command
+from stepscope.attempt.steering import SteeringCommand
 from stepscope.data import sha256
 from stepscope.errors import Fault
 from stepscope.log import events as ev
@@ -16,12 +16,12 @@ from stepscope.log.fold import AttemptView
 from stepscope.masking.api_keys import Keys
 from stepscope.store import projections
 from stepscope.store.checkpoint import checkpoint
-from stepscope.store.reader import Logged, Store
+from stepscope.store.reader import Logged, StoreReader
 
 _POLL_SECONDS = 0.05
 
 
-class Log(Store):
+class Log(StoreReader):
     """A store that can be appended to, from the thread that opened it."""
 
     def __init__(self, path: Path, keys: Keys | None = None) -> None:
@@ -126,7 +126,7 @@ class Log(Store):
             raise Fault(f"attempt {attempt_id} is not running, so it takes no {event.type} event")
         else:
             view.apply(event)
-            if isinstance(event, ev.Judged):
+            if isinstance(event, ev.HookVerdict):
                 projections.insert(self.db.conn, "verdicts", projections.verdict_row(event))
 
     def _keep(self, run_id: str, data: bytes) -> str:
@@ -140,7 +140,7 @@ class Writer:
     """A run's one writer. Whatever is queued goes in one transaction, off the event loop."""
 
     def __init__(
-        self, run_id: str, log: Log, thread: ThreadPoolExecutor, obey: Callable[[Command], None]
+        self, run_id: str, log: Log, thread: ThreadPoolExecutor, obey: Callable[[SteeringCommand], None]
     ) -> None:
         self._run_id, self._log, self._thread, self._obey = run_id, log, thread, obey
         self._queued: list[ev.Event] = []
@@ -153,7 +153,7 @@ class Writer:
     @classmethod
     @asynccontextmanager
     async def open(
-        cls, path: Path, run_id: str, keys: Keys, obey: Callable[[Command], None]
+        cls, path: Path, run_id: str, keys: Keys, obey: Callable[[SteeringCommand], None]
     ) -> AsyncIterator["Writer"]:
         """`obey` gets what monitors ask of the run, and a stop if the store cannot be written."""
         loop = asyncio.get_running_loop()
@@ -199,7 +199,7 @@ class Writer:
                 self._fault = (
                     error if isinstance(error, Fault) else Fault(f"cannot store an event: {error!r}")
                 )
-                commands = [Command(name="stop")]
+                commands = [SteeringCommand(name="stop")]
                 waiting += self._waiting
             for command in commands:
                 self._obey(command)
@@ -207,7 +207,7 @@ class Writer:
                 if not stored.done():
                     stored.set_result(None)
 
-    def _write(self, batch: Sequence[ev.Event]) -> list[Command]:
+    def _write(self, batch: Sequence[ev.Event]) -> list[SteeringCommand]:
         if batch:
             self._log.append(self._run_id, batch)
         commands = self._log.commands(self._run_id, self._last_command)

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from stepscope import plugins
 from stepscope.data import Json
-from stepscope.errors import BadInput, about
+from stepscope.errors import BadInput, error_context
 from stepscope.models.base import Ability, Model
 from stepscope.suite import setups
 from stepscope.suite.models import ModelConfig
@@ -76,12 +76,12 @@ def _settled(config: ModelConfig) -> ModelConfig:
     writes = api.abilities & {"chat", "work"}
     if writes and price and price.input and "output" not in price.model_fields_set:
         config = config.model_copy(update={"price": price.model_copy(update={"output_unknown": True})})
-    return api.settle(config)
+    return api.with_defaults(config)
 
 
 @contextmanager
 def _validating(where: str) -> Iterator[None]:
-    with about(where):
+    with error_context(where):
         try:
             yield
         except ValidationError as error:
@@ -134,7 +134,7 @@ class _Resolver:
             config = self._suite.models.get(name) or self._short_form(name, key)
             if self._suite.protocol == "reference":
                 config = config.model_copy(update={"overflow": "refuse"})
-            with about(f"models.{name}", "."):
+            with error_context(f"models.{name}", "."):
                 self._models[name] = _settled(config)
             if config.text_helper:
                 self._model(config.text_helper, f"models.{name}.text_helper", "write")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stepscope import plugins
 from stepscope.data import Json
-from stepscope.errors import BadInput, about
+from stepscope.errors import BadInput, error_context
 from stepscope.text_files import read_text
 
 MAX_BYTES = 16 * 2**20
@@ -34,7 +34,7 @@ def read_file(path: Path) -> Source:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise BadInput(f"{path}: a suite may be at most {MAX_BYTES // 2**20} MB")
-        with about(str(path)):
+        with error_context(str(path)):
             data = tomllib.loads(read_text(path))
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from error

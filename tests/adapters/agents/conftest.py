@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from support import calc
 from support.messages_server import MODEL
 from support.project import Project
@@ -34,7 +34,7 @@ class Lab(Project):
         self.write(name, text).chmod(0o755)
 
     def views(self, key="task"):
-        with Store(self.db) as store:
+        with StoreReader(self.db) as store:
             return {getattr(a, key): store.view(a.id) for a in store.attempts(store.run().id)}
 
     def text(self, blob):

@@ -4,7 +4,7 @@ import pytest
 
 from stepscope.errors import Fault
 from stepscope_adapters.chromium.browser import Chromium
-from stepscope_adapters.chromium.file_server import Site
+from stepscope_adapters.chromium.file_server import FileServer
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def ask(folder):
         reply = connection.getresponse()
         return reply.status, reply.read().decode(), reply.headers
 
-    site = Site(folder)
+    site = FileServer(folder)
     yield ask
     site.close()
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.kinds.browser.driver import Stale
 from stepscope.kinds.browser.page import Action, Operation
-from stepscope.kinds.browser.stall_detection import Progress
+from stepscope.kinds.browser.stall_detection import StallDetector
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -21,7 +21,7 @@ def each(script):
 
 
 async def changes(v, labels, between=None):
-    progress, changed = Progress(), []
+    progress, changed = StallDetector(), []
     for label in labels:
         if between:
             await between()
@@ -63,7 +63,7 @@ async def test_a_new_look_is_a_change(visit, script, selected):
 async def test_effects_on_dead_buttons_are_no_change(visit, script):
     async with visit(each(script)) as v:
         for labels in ("ABC", "AAA"):
-            with pytest.raises(Ended, match="changed nothing"):
+            with pytest.raises(StopAttempt, match="changed nothing"):
                 await changes(v, labels)
 
 
@@ -77,7 +77,7 @@ async def test_a_look_that_a_timer_changes_is_no_change(visit):
 
         await tick()
         await v.look()
-        with pytest.raises(Ended, match="changed nothing"):
+        with pytest.raises(StopAttempt, match="changed nothing"):
             await changes(v, "ABC", tick)
 
 
@@ -93,7 +93,7 @@ async def test_a_clock_slower_than_the_actions_is_told_from_a_redrawn_count(visi
 
 async def test_switching_one_chip_on_and_off_is_a_cycle(visit):
     async with visit(each("b.onclick = () => b.classList.toggle('bg-gold')")) as v:
-        with pytest.raises(Ended, match="same pages"):
+        with pytest.raises(StopAttempt, match="same pages"):
             await changes(v, "A" * 9)
 
 

@@ -43,7 +43,7 @@ def test_files_travel_once_and_an_agent_gets_nothing_private(project, suite, tmp
 
 
 def test_a_folder_that_is_too_large_is_refused(project, suite, monkeypatch):
-    monkeypatch.setattr(file_transfer, "MOST_BYTES", 10)
+    monkeypatch.setattr(file_transfer, "MAX_BYTES", 10)
     with pytest.raises(Fault, match="repo to a worker: it holds more than"):
         file_transfer.Packer(suite, host_for(project.db, None, True)).pack(
             file_transfer.TASKS, project.folder / "repo"

@@ -115,18 +115,18 @@ def test_an_unknown_format_names_those_known(tmp_path, data):
 def test_the_limits_on_size_nesting_and_steps(tmp_path, monkeypatch):
     with (tmp_path / "huge.jsonl").open("wb") as file:
         file.write(text("codex.jsonl").encode())
-        file.truncate(partial_json.MOST_BYTES + 1)
+        file.truncate(partial_json.MAX_BYTES + 1)
     with pytest.raises(BadInput, match="larger than 256 MB"):
         list(discovery.read(tmp_path / "huge.jsonl"))
 
     def nested(levels):
         return (text("codex.jsonl") + '{"a":' * levels + "1" + "}" * levels).encode()
 
-    assert discovery.of_bytes(nested(partial_json.MOST_LEVELS))
-    for data in nested(partial_json.MOST_LEVELS + 2), b"[" * 1_000_000:
+    assert discovery.of_bytes(nested(partial_json.MAX_LEVELS))
+    for data in nested(partial_json.MAX_LEVELS + 2), b"[" * 1_000_000:
         with pytest.raises(BadInput, match="nested more than 200 levels"):
             discovery.of_bytes(data)
-    monkeypatch.setattr(draft, "MOST_STEPS", 4)
+    monkeypatch.setattr(draft, "MAX_STEPS", 4)
     with pytest.raises(BadInput, match="more than 4 steps"):
         discovery.of_bytes(text("codex.jsonl").encode())
 
@@ -187,11 +187,11 @@ def test_an_archive_beyond_the_limits_or_cut_off_is_refused(tmp_path):
             next(discovery.read(path))
         return str(raised.value)
 
-    one = zipped(tmp_path / "one.eval", entries(), claimed={"header.json": partial_json.MOST_BYTES + 1})
+    one = zipped(tmp_path / "one.eval", entries(), claimed={"header.json": partial_json.MAX_BYTES + 1})
     assert refusal(one) == "its entry header.json expands past 256 MB, the limit"
-    padding = {f"pad{n}": b"" for n in range(zip_archive.MOST_EXPANDED // partial_json.MOST_BYTES)}
+    padding = {f"pad{n}": b"" for n in range(zip_archive.MAX_EXPANDED // partial_json.MAX_BYTES)}
     many = zipped(
-        tmp_path / "many.eval", entries() | padding, claimed=dict.fromkeys(padding, partial_json.MOST_BYTES)
+        tmp_path / "many.eval", entries() | padding, claimed=dict.fromkeys(padding, partial_json.MAX_BYTES)
     )
     assert refusal(many) == "expands past 4 GB, the limit"
     bare = zipped(tmp_path / "bare.eval", {"header.json": entries()["header.json"]})

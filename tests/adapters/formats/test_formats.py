@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from stepscope.exchange.trajectory import Usage
+from stepscope.exchange.trajectory import TrajectoryUsage
 from stepscope_adapters.formats import discovery
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -30,12 +30,19 @@ def calls(trajectory):
 @pytest.mark.parametrize(
     ("name", "steps", "model_calls", "usage", "seconds", "claim"),
     [
-        ("atif.json", 2, 2, Usage(3000, 200, None, 70, 0.011), 9, "the agent says it is done"),
-        ("stream.jsonl", 3, 3, Usage(1800, 1500, 270, 90, 0.021), 12.5, "success"),
-        ("transcript.jsonl", 3, 3, Usage(1800, 1500, 270, 90, 0.021), 12, "the agent ended its turn"),
-        ("codex.jsonl", 5, None, Usage(2000, 1000, None, 80, None), None, "turn completed"),
-        ("mini.traj.json", 2, 2, Usage(850, 200, None, 50, 0.002), 7, "Submitted"),
-        ("inspect.json", 2, 2, Usage(300, 120, None, 15, None), 6, "scored C by judge"),
+        ("atif.json", 2, 2, TrajectoryUsage(3000, 200, None, 70, 0.011), 9, "the agent says it is done"),
+        ("stream.jsonl", 3, 3, TrajectoryUsage(1800, 1500, 270, 90, 0.021), 12.5, "success"),
+        (
+            "transcript.jsonl",
+            3,
+            3,
+            TrajectoryUsage(1800, 1500, 270, 90, 0.021),
+            12,
+            "the agent ended its turn",
+        ),
+        ("codex.jsonl", 5, None, TrajectoryUsage(2000, 1000, None, 80, None), None, "turn completed"),
+        ("mini.traj.json", 2, 2, TrajectoryUsage(850, 200, None, 50, 0.002), 7, "Submitted"),
+        ("inspect.json", 2, 2, TrajectoryUsage(300, 120, None, 15, None), 6, "scored C by judge"),
     ],
 )
 def test_totals(name, steps, model_calls, usage, seconds, claim):
@@ -74,7 +81,7 @@ def test_claude_has_a_step_per_reply_and_one_verdict_per_stop(name):
 def test_a_streams_placeholders_are_not_output_tokens():
     *rows, _result = rows_of("stream.jsonl")
     (found,) = of_rows(rows)
-    assert (found.usage, found.claim) == (Usage(1800, 1500, 270, None, None), None)
+    assert (found.usage, found.claim) == (TrajectoryUsage(1800, 1500, 270, None, None), None)
     delta = {"type": "message_delta", "usage": {"output_tokens": 30}}
     partial = [{"type": "stream_event", "api_message_id": f"m{n}", "event": delta} for n in (1, 2, 3)]
     assert of_rows(rows + partial)[0].usage.output_tokens == 90
@@ -96,7 +103,7 @@ def test_a_resumed_stream_counts_each_call_once_whether_or_not_its_totals_restar
     running[-1]["modelUsage"] = dict.fromkeys("ab", first[-1]["modelUsage"]["claude-test"])
     for second in restarted, running:
         (found,) = of_rows(first + second)
-        assert (found.model_calls, found.usage) == (6, Usage(3600, 3000, 540, 180, 0.042))
+        assert (found.model_calls, found.usage) == (6, TrajectoryUsage(3600, 3000, 540, 180, 0.042))
     assert [found.session for found in of_rows(first + again(first, session_id="s-2"))] == ["s-1", "s-2"]
 
 
@@ -104,15 +111,15 @@ def test_a_transcript_that_went_on_after_its_cost_has_no_known_cost_and_no_time_
     rows = rows_of("transcript.jsonl")
     later = json.loads(json.dumps(again(rows[:-1])).replace("2026-03-01", "2026-03-09"))
     (found,) = of_rows(rows + rows + later)  # rows that are written twice count once
-    assert (found.usage, found.seconds) == (Usage(3600, 3000, 540, 180, None), 24)
+    assert (found.usage, found.seconds) == (TrajectoryUsage(3600, 3000, 540, 180, None), 24)
     assert "it had cost $0.021000 before its last steps" in found.notes
     assert [told.by for told in found.turns[2].told] == ["person"]
 
 
 def test_a_subagent_claims_done_only_in_a_file_of_its_own():
     rows = rows_of("transcript.jsonl")[:-1]
-    aside = again(rows, isSidechain=True, agentId="a7")
-    (together,), (alone,) = of_rows(rows + aside), of_rows(aside)
+    paused = again(rows, isSidechain=True, agentId="a7")
+    (together,), (alone,) = of_rows(rows + paused), of_rows(paused)
     assert [turn.claims_done for turn in together.turns] == [False, True, True, False, False, False]
     assert (alone.session, alone.claim) == ("s-1/a7", "the agent ended its turn")
 
@@ -189,7 +196,11 @@ def test_mini_keeps_its_task_and_patch_and_a_bare_list_has_no_figures():
         {"role": "user", "content": "<returncode>0</returncode>\n<output>\nbill.py\n</output>"},
     ]
     (bare,) = discovery.of_bytes(json.dumps(messages).encode())
-    assert (calls(bare), bare.usage, bare.seconds) == ([("bash", "ls -l", "bill.py\n", 0)], Usage(), None)
+    assert (calls(bare), bare.usage, bare.seconds) == (
+        [("bash", "ls -l", "bill.py\n", 0)],
+        TrajectoryUsage(),
+        None,
+    )
 
 
 def test_inspect_has_a_trajectory_per_sample_without_the_scorers_calls():
@@ -200,7 +211,7 @@ def test_inspect_has_a_trajectory_per_sample_without_the_scorers_calls():
     ]
     assert calls(solved) == [("python", "round(2.675, 2)", "2.67", None)]
     assert [told.text for told in solved.turns[0].told] == ["Go on."]
-    assert (broken.task, broken.repeat, broken.usage) == ("rounding/two", 2, Usage())
+    assert (broken.task, broken.repeat, broken.usage) == ("rounding/two", 2, TrajectoryUsage())
     assert broken.claim == "error: the sandbox did not start"
 
 
@@ -212,8 +223,8 @@ def inspect_log():
 def test_inspect_tells_a_subagent_and_a_scorer_in_mid_run_from_the_agent():
     log, _, events = inspect_log()
     grading = events[4]
-    aside = grading | {"timestamp": "2026-03-01T10:00:01.2Z", "completed": "2026-03-01T10:00:01.5Z"}
-    events[2:4] = [aside, events[2], grading, {"event": "score", "intermediate": True}, events[3]]
+    paused = grading | {"timestamp": "2026-03-01T10:00:01.2Z", "completed": "2026-03-01T10:00:01.5Z"}
+    events[2:4] = [paused, events[2], grading, {"event": "score", "intermediate": True}, events[3]]
     found = of_rows([log])[0]
     assert [(turn.seconds, turn.claims_done) for turn in found.turns] == [(1, False), (1, False), (1, True)]
 
@@ -222,7 +233,7 @@ def test_inspect_charges_nothing_for_a_reply_from_its_cache():
     log, sample, events = inspect_log()
     sample["model_usage"], events[0]["cache"] = {}, "read"
     events[0]["output"]["usage"]["total_cost"] = events[2]["output"]["usage"]["total_cost"] = 0.5
-    assert of_rows([log])[0].usage == Usage(100, 40, None, 5, 0.5)
+    assert of_rows([log])[0].usage == TrajectoryUsage(100, 40, None, 5, 0.5)
 
 
 def test_inspect_shows_the_summary_of_sealed_reasoning_and_how_a_sample_was_cut_short():

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from stepscope.errors import BadInput
 from stepscope.exchange import import_run
 from stepscope.masking.passwords import Passwords
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.store.verify import verify
 from stepscope_adapters.formats import discovery
 from stepscope_adapters.formats.atif_document import Description
@@ -54,7 +54,7 @@ def rows_of(data):
 
 def exported(db, found):
     _, arrivals = import_run.store(db, [(Path("file"), trajectory) for trajectory in found])
-    with Store(db) as store:
+    with StoreReader(db) as store:
         views = [store.view(arrival.attempt_id) for arrival in arrivals]
         return [Description(store, view, Passwords([])).document() for view in views]
 
@@ -97,5 +97,5 @@ def test_odd_values_anywhere_are_stored_soundly_and_export_as_strict_json(name, 
     assert len(survivors) > 20
     for document in exported(db, survivors):
         assert discovery.of_bytes(json.dumps(document, allow_nan=False).encode())
-    with Store(db) as store:
+    with StoreReader(db) as store:
         assert verify(store).damage == []

@@ -6,7 +6,7 @@ import pytest
 
 from stepscope import plugins
 from stepscope.attempt.services import Services
-from stepscope.models.base import Question, Seat
+from stepscope.models.base import ModelContext, Question
 from stepscope.suite.models import ModelConfig
 from support.model_server import ModelServer, in_turn
 
@@ -39,10 +39,10 @@ class Bench:
         route = plugins.load("apis", table["api"])
         config = route.settle(ModelConfig(**table))
         assert config.base_url.startswith("http://127.0.0.1:")
-        self.model = route(Seat("subject", config, None, services, self.calls.append, self._aside))
+        self.model = route(ModelContext("subject", config, None, services, self.calls.append, self._paused))
 
     @contextmanager
-    def _aside(self):
+    def _paused(self):
         started = time.monotonic()
         try:
             yield

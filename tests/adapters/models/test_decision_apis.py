@@ -1,7 +1,7 @@
 import pytest
 from typesafe_sdk import AsyncTypeSafeClient
 
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Answer, Question
 from stepscope.models.decisions import ask
@@ -160,7 +160,7 @@ async def test_openai_decisions_shape_and_a_refusal_that_does_not_matter(bench, 
 )
 async def test_openai_decisions_without_the_needed_answer(bench, second, reason):
     b = bench("openai-decisions", openai_decision(chose("operation", "CLICK", "DONE"), *second))
-    with pytest.raises(Ended) as ended:
+    with pytest.raises(StopAttempt) as ended:
         await ask(b.model, {}, QUESTIONS, target)
     assert ended.value.reason is reason
 
@@ -181,7 +181,7 @@ async def test_openai_decisions_without_the_needed_answer(bench, second, reason)
 )
 async def test_a_malformed_answer_is_an_api_error_that_keeps_its_cost(bench, answer):
     b = bench("systemone", answering(answer), price={"input": 1})
-    with pytest.raises(Ended) as ended:
+    with pytest.raises(StopAttempt) as ended:
         await ask(b.model, {}, {"next": Question({}, {"a": "A", "b": "B"})}, lambda _: None)
     assert ended.value.reason is Reason.API_ERROR
     assert [(call.error, call.cost_usd) for call in b.calls] == [(None, pytest.approx(340e-6))]
@@ -192,7 +192,7 @@ async def test_a_malformed_answer_is_an_api_error_that_keeps_its_cost(bench, ans
 )
 async def test_a_body_that_is_no_json_object_is_not_the_models_fault(bench, body):
     b = bench("systemone", Reply(body))
-    with pytest.raises(Ended) as ended:
+    with pytest.raises(StopAttempt) as ended:
         await b.decide()
     assert ended.value.reason is Reason.UNAVAILABLE
     assert [(call.reply, call.cost_usd) for call in b.calls] == [(body or None, None)]

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from stepscope.errors import Ended, ModelDown
+from stepscope.errors import ModelDown, StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope_adapters.models import retries
 from support.model_server import ModelServer, Reply, error, system_one
@@ -43,7 +43,7 @@ def waits(monkeypatch):
 
 
 async def ending(b):
-    with pytest.raises(Ended) as ended:
+    with pytest.raises(StopAttempt) as ended:
         await b.decide()
     return ended.value
 

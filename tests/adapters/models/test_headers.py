@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.suite.models import ModelConfig
 from support.model_server import error
 
@@ -14,7 +14,7 @@ async def test_every_route_sends_them_and_no_error_repeats_a_credential(bench, a
     headers = {"X-Team": "evals", "User-Agent": "mine", "Authorization": "Bearer dummy-header-1234"}
     path = "/accounts/a" if api == "cloudflare" else "?key=dummy-query-1234"
     b = bench(api, complaint, path=path, headers=headers, params={"api_key": "dummy-params-1234"})
-    with pytest.raises(Ended) as ended:
+    with pytest.raises(StopAttempt) as ended:
         await b.decide()
     assert {name.lower(): value for name, value in headers.items()}.items() <= b.requests[0].headers.items()
     assert "dummy" not in f"{ended.value} {b.calls[0].error}"

@@ -42,7 +42,7 @@ async def test_a_bad_key_keeps_waiting_requests_from_leaving(bench):
 
 async def test_a_model_that_is_down_is_not_asked(bench):
     b = bench("systemone", system_one)
-    b.model.seat.services.down["subject"] = "no credit"
+    b.model.context.services.down["subject"] = "no credit"
     with pytest.raises(ModelDown, match="no credit"):
         await b.decide()
     assert b.requests == b.calls == []

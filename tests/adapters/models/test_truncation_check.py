@@ -2,7 +2,7 @@
 
 import pytest
 
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Message, Question
 from support.chatting import SAYS, conversation, every_api
@@ -25,7 +25,7 @@ async def noticed_at(b, asks):
     """The number of the request at which the loss is noticed, or None."""
     try:
         await asks
-    except Ended as ended:
+    except StopAttempt as ended:
         assert ended.reason is Reason.CONTEXT_DROPPED
         assert "OLLAMA_CONTEXT_LENGTH" in ended.detail
         return len(b.calls)

@@ -10,9 +10,9 @@ from stepscope.data import Blob
 from stepscope.errors import BadInput, Fault
 from stepscope.log import events as ev
 from stepscope.log.outcomes import RunStatus
-from stepscope.runs.engine_options import Launch
+from stepscope.runs.engine_options import EngineOptions
 from stepscope.store.locks import RunLock
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.store.writer import Log
 from stepscope_adapters.mqtt import follower, publisher, run_selector
 from stepscope_adapters.mqtt.broker import Broker
@@ -29,7 +29,7 @@ class Engine:
         self._locked, self._publishing = ExitStack(), ExitStack()
         self._locked.callback(RunLock.take(db, self.run_id).close)
         self.write([ev.RunResumed(versions={}) if resume else start])
-        launch = Launch(mqtt=url, remote_steering=steering)
+        launch = EngineOptions(mqtt=url, remote_steering=steering)
         self._publishing.enter_context(publisher.publishing(db, self.run_id, launch))
         self.serving = threading.Thread(target=self._publishing.close)
 
@@ -45,7 +45,7 @@ class Engine:
             self.serving.start()
 
     def commands(self):
-        with Store(self.db) as store:
+        with StoreReader(self.db) as store:
             return [command.name for command in store.commands(self.run_id).values()]
 
 

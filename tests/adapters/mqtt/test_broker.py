@@ -1,7 +1,7 @@
 import pytest
 
 from stepscope.errors import BadInput
-from stepscope.runs.engine_options import Launch
+from stepscope.runs.engine_options import EngineOptions
 from stepscope_adapters.mqtt.broker import Broker
 
 
@@ -11,7 +11,7 @@ def test_a_url_gives_the_place_and_the_login_and_is_shown_without_the_password()
     assert (broker.host, broker.port, broker.user, broker.password) == ("::1", 7, "ada@lab", "s3cret/")
     assert (broker.topic("a"), broker.max_bytes, broker.tls) == ("lab/gpu1/a", 5000, None)
     assert broker.url == "mqtt://ada%40lab@[::1]:7/lab/gpu1/?max_bytes=5000"
-    assert "s3cret" not in repr(broker) + repr(Launch(mqtt=url, mqtt_password="s3cret"))
+    assert "s3cret" not in repr(broker) + repr(EngineOptions(mqtt=url, mqtt_password="s3cret"))
     assert [Broker.at(f"{scheme}://host").port for scheme in ("mqtt", "mqtts")] == [1883, 8883]
 
 

@@ -3,11 +3,11 @@ import random
 import signal
 import time
 
-from stepscope.attempt.steering import Command
+from stepscope.attempt.steering import SteeringCommand
 from stepscope.data import sha256
 from stepscope.log import events as ev
 from stepscope.log.outcomes import RunStatus
-from stepscope.store.reader import Logged, Store
+from stepscope.store.reader import Logged, StoreReader
 from stepscope_adapters.mqtt import follower, publisher
 from stepscope_adapters.mqtt.messages import Ask, Order, Want, pack
 from support.broker import Client, Mosquitto
@@ -18,7 +18,7 @@ from support.stored import attempt, store_run
 
 def level(engine, watcher):
     watcher.says("following")
-    with Store(engine.db) as theirs, Store(watcher.db) as ours:
+    with StoreReader(engine.db) as theirs, StoreReader(watcher.db) as ours:
         until(lambda: theirs.last_seq(engine.run_id) == ours.last_seq(engine.run_id))
 
 
@@ -42,7 +42,7 @@ def test_early_late_restarted_and_same_store_watchers_all_end_equal(engines, wat
     restarted = watchers()
     for watcher in (early, restarted, own, twin):
         level(engine, watcher)
-    with Store(restarted.db) as store:
+    with StoreReader(restarted.db) as store:
         until(lambda: store.run().live)
     end_equal(engine, early, restarted, own, twin)
     engine.serving.join(30)
@@ -171,14 +171,14 @@ def test_a_damaged_blob_or_a_copy_that_went_its_own_way_is_an_error(engines, wat
     level(engine, astray)
     astray.stop()
     engine.write(attempt("a", "m", target="evidence"))
-    with Store(engine.db, write=True) as store, Store(astray.db, write=True) as copy:
+    with StoreReader(engine.db, write=True) as store, StoreReader(astray.db, write=True) as copy:
         store.db.execute("UPDATE blobs SET data = x'00' WHERE sha256 = ?", [sha256(b"evidence")])
         copy.db["events"].insert({"run_id": engine.run_id, "seq": 2, "type": "noticed", "data": "{}"})
     monkeypatch.setattr(follower, "STUCK_SECONDS", 1)
     astray, stuck = watchers("astray"), watchers()
     assert "has other events than the engine's" in str(until(lambda: astray.error))
     assert "does not match its hash" in str(until(lambda: stuck.error))
-    with Store(stuck.db) as store:
+    with StoreReader(stuck.db) as store:
         assert not store.db.execute("SELECT 1 FROM blobs WHERE data = x'00'").fetchall()
     monkeypatch.setattr(publisher, "SERVE_SECONDS", 0)
 
@@ -189,20 +189,20 @@ def test_commands_are_obeyed_once_and_only_where_the_run_allows_them(engines, wa
         mine = {engine: watchers(wanted=engine.run_id) for engine in (closed, steerable)}
         for engine, watcher in mine.items():
             level(engine, watcher)
-            with Store(watcher.db, write=True) as store:
-                store.send(engine.run_id, Command(name="hold"))
+            with StoreReader(watcher.db, write=True) as store:
+                store.send(engine.run_id, SteeringCommand(name="hold"))
         mine[closed].says("note", "without --remote-steering")
         until(steerable.commands)
         sent = until(lambda: client.on("/commands"))[0]
         client.send(sent.topic, sent.payload)
         engine_id = json.loads(until(lambda: client.on(f"{closed.run_id}/status"))[0].payload)["engine_id"]
-        order = Order(watcher="other", engine_id=engine_id, n=1, commands=[Command(name="hold")])
+        order = Order(watcher="other", engine_id=engine_id, n=1, commands=[SteeringCommand(name="hold")])
         for engine in (closed, steerable):  # to the second it is another engine's order
             client.send(f"stepscope/{engine.run_id}/commands", order.encode())
         until(lambda: len(client.on("/to/other/receipt")) == 2)
         assert not any(json.loads(message.payload)["obeyed"] for message in client.on("/to/other/receipt"))
     assert (closed.commands(), steerable.commands()) == ([], ["hold"])
-    with Store(mine[closed].db) as store:
+    with StoreReader(mine[closed].db) as store:
         assert [command.name for command in store.commands(closed.run_id).values()] == ["hold", "release"]
     for engine, watcher in mine.items():
         end_equal(engine, watcher)

@@ -1,13 +1,13 @@
 import pytest
 
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.store.verify import verify
 from support.logins import HARMLESS, PASSWORD, leaks, login
 from support.project import until
 
 
 def has(watcher, engine, count):
-    with Store(watcher.db) as store:
+    with StoreReader(watcher.db) as store:
         return until(lambda: store.last_seq(engine.run_id) == count)
 
 
@@ -35,6 +35,6 @@ def test_no_password_reaches_a_watcher_also_across_a_resume(engines, watchers, g
     has(again, engine, 4 + len(events))
     assert (early.error, own.error, again.error) == (None, None, None)
     assert leaks(engine.db) and leaks(early.db) == []
-    with Store(early.db) as store:
+    with StoreReader(early.db) as store:
         assert verify(store).damage == []
         assert store.read(store.view(events[0].attempt_id).steps[0].screenshot) == HARMLESS

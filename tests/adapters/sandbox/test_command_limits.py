@@ -58,7 +58,7 @@ async def test_of_commands_that_together_take_too_much_the_largest_is_no_failure
 
 
 async def test_a_command_is_stopped_at_too_many_processes(tmp_path, monkeypatch):
-    monkeypatch.setattr(memory_limit, "MOST_PROCESSES", 15)
+    monkeypatch.setattr(memory_limit, "MAX_PROCESSES", 15)
     monkeypatch.setattr(memory_limit, "total", lambda: 200 << 20)
     async with workspaces(tmp_path) as (workspace,):
         result = await workspace.run("for n in $(seq 20); do sleep 20 & done; wait", 60)
@@ -66,7 +66,7 @@ async def test_a_command_is_stopped_at_too_many_processes(tmp_path, monkeypatch)
 
 
 async def test_no_file_grows_without_end_and_none_lives_in_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(disk_limit, "MOST_FILE_BYTES", 2**20)
+    monkeypatch.setattr(disk_limit, "MAX_FILE_BYTES", 2**20)
     async with workspaces(tmp_path) as (workspace,):
         result = await workspace.run("head -c 3000000 /dev/zero > /dev/shm/log", 60)
         assert result.exit_code != 0 and (workspace.path.parent / "shm/log").stat().st_size == 2**20
@@ -77,7 +77,7 @@ async def test_no_file_grows_without_end_and_none_lives_in_memory(tmp_path, monk
 
 async def test_a_workspace_with_too_many_files_is_not_copied(tmp_path, monkeypatch):
     async with workspaces(tmp_path) as (workspace,):
-        monkeypatch.setattr(module, "_MOST_NEW_FILES", 100)
+        monkeypatch.setattr(module, "_MAX_NEW_FILES", 100)
         await workspace.run("touch $(seq 101)", 60)
         with pytest.raises(Fault, match="over 100 new files"):
             async with workspace.copy():

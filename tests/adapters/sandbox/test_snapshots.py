@@ -51,7 +51,7 @@ async def snapshot_after(repo, command):
 
 async def test_everything_that_a_check_can_see_comes_back(repo):
     async with workspace(repo) as left:
-        await left.furnish({"skill.md": "no part of the change"})
+        await left.add_untracked({"skill.md": "no part of the change"})
         assert (await left.run(WORK, 60)).exit_code == 0
         snapshot, seen = await left.snapshot(), await left.run(LOOK, 60)
     assert seen.exit_code == 0 and "tag: v1" in seen.output
@@ -83,7 +83,7 @@ async def test_in_a_changed_repo_only_work_that_still_stands_is_applied(repo, co
 
 async def test_a_snapshot_that_is_not_whole_is_refused(repo, monkeypatch):
     masked = (await snapshot_after(repo, "echo hunter22 > b.txt")).replace(b"hunter22", b"********")
-    monkeypatch.setattr(snapshots, "MOST_BYTES", 2**20)
+    monkeypatch.setattr(snapshots, "MAX_BYTES", 2**20)
     large = await snapshot_after(repo, "head -c 2000000 /dev/zero > big")
     async with workspace(repo) as again:
         with pytest.raises(Fault, match="a secret was removed"):

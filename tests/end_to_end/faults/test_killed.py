@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import stepscope
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.store.verify import verify
 from support import calc
 from support.model_server import ModelServer
@@ -55,7 +55,7 @@ def test_sigkill_at_seeded_random_moments_loses_nothing(project, shop, all_gone)
             until(all_gone)
 
             assert events(project)[: len(committed)] == committed
-            with Store(project.db) as store:
+            with StoreReader(project.db) as store:
                 assert store.run().status == "interrupted" and verify(store).damage == []
             clicked = "SELECT count(*) FROM steps WHERE operation = 'CLICK'"
             assert project.sql(clicked)[0][0] >= sum(not path.endswith("/0") for path in shop.visits)

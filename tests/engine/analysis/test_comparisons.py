@@ -6,7 +6,7 @@ import stepscope
 from stepscope.analysis import statistics
 from stepscope.analysis.report import report
 from stepscope.runs import regrade
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from support import calc
 from support.stored import results, store_run
 
@@ -17,7 +17,7 @@ def reported(tmp_path):
         """A run is its attempts, or those with further keys for `store_run`."""
         runs = [run if isinstance(run, tuple) else (run, {}) for run in runs]
         ids = [store_run(tmp_path / "runs.db", attempts, **keys) for attempts, keys in runs]
-        with Store(tmp_path / "runs.db") as store:
+        with StoreReader(tmp_path / "runs.db") as store:
             return report(store, [store.run(run_id) for run_id in ids])
 
     return reported
@@ -108,7 +108,7 @@ def test_runs_of_two_releases_are_paired_and_named(reported):
 
 def test_a_regraded_task_is_paired_by_the_files_that_it_was_regraded_with(project):
     def paired():
-        with Store(project.db) as store:
+        with StoreReader(project.db) as store:
             return len(report(store, store.runs()).pairs)
 
     task = calc.task(project, models=["script"], solution=[{"run": calc.RIGHT}])
@@ -117,7 +117,7 @@ def test_a_regraded_task_is_paired_by_the_files_that_it_was_regraded_with(projec
     project.write("hidden/odd.py", "import calc\nassert calc.half(5) == 2.5\n")
     stepscope.run(suite, db=project.db)
     assert paired() == 0
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         first = store.runs()[-1].id
     regrade.regrade(project.db, first, None)
     assert paired() == 1

@@ -3,7 +3,7 @@ import pytest
 from stepscope.analysis import goal_sensitivity
 from stepscope.analysis.contestants import entries
 from stepscope.log import events as ev
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from tui.monitor.recorded import Recording
 
 DUNE, FOUNDATION = {"1": 0.1, "2": 0.9}, {"1": 0.9, "2": 0.1}
@@ -37,7 +37,7 @@ def test_a_model_is_flagged_if_the_goal_does_not_move_it(tmp_path, openings, fla
         attempt.click(page=page, target_probabilities={"click_target": targets}, **shares)
         attempt.end()
     run.end()
-    with Store(run.db) as store:
+    with StoreReader(run.db) as store:
         found = list(goal_sensitivity.warnings(store, entries(store, [store.run()])))
     assert len(found) == flagged
     assert all(
@@ -52,7 +52,7 @@ def test_a_damaged_start_page_is_a_warning(tmp_path):
     attempt.click()
     attempt.end()
     run.end()
-    with Store(run.db, write=True) as store:
+    with StoreReader(run.db, write=True) as store:
         store.db.execute("UPDATE blobs SET data = '' WHERE sha256 IN (SELECT page FROM steps)")
         (warning,) = goal_sensitivity.warnings(store, entries(store, [store.run()]))
     assert "jev was not checked" in warning and "is damaged" in warning

@@ -8,7 +8,7 @@ from scipy.stats import binom, binomtest
 
 from stepscope.analysis import statistics
 from stepscope.kinds.classify import scoring
-from stepscope.kinds.classify.answer_sheet import Mark, Sheet, Truth
+from stepscope.kinds.classify.answer_sheet import AnswerSheet, Mark, Truth
 from stepscope_tui.report import intervals
 
 # Parameters of the beta distribution that each task's chance of passing is drawn from.
@@ -91,7 +91,7 @@ def test_a_coin_does_not_pass(groups, size, per_group):
     random, passed = numpy.random.default_rng(groups), 0
     for _ in range(200):
         tosses = random.random(groups).repeat(size) if per_group else random.random(groups * size)
-        sheet = Sheet(labels=["a", "b"], marks=marks(tosses < 0.5, size))
+        sheet = AnswerSheet(labels=["a", "b"], marks=marks(tosses < 0.5, size))
         passed += scoring.is_above_chance(scoring.score(sheet.marks), sheet)
     print(f"coin, {groups} groups of {size}: {passed} of 200")
     assert passed <= 9  # 5 are expected at 2.5%
@@ -114,7 +114,7 @@ def test_a_coin_of_any_bias_passes_single_items_at_most_one_time_in_forty(a, b):
 
 
 def test_right_answers_pass_from_six_groups_on():
-    sheets = [Sheet(labels=["a", "b"], marks=marks([True] * 3 * groups, 3)) for groups in (2, 4, 6, 8)]
+    sheets = [AnswerSheet(labels=["a", "b"], marks=marks([True] * 3 * groups, 3)) for groups in (2, 4, 6, 8)]
     assert list(map(scoring.can_beat_chance, sheets)) == [False, False, True, True]
 
 

@@ -8,7 +8,7 @@ from stepscope.data import Blob
 from stepscope.log import events as ev
 from stepscope.log.events import Check
 from stepscope.log.outcomes import Outcome
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from support.stored import attempt, results, store_run
 
 
@@ -16,7 +16,7 @@ from support.stored import attempt, results, store_run
 def reported(tmp_path):
     def reported(*runs):
         ids = [store_run(tmp_path / "runs.db", attempts) for attempts in runs]
-        with Store(tmp_path / "runs.db") as store:
+        with StoreReader(tmp_path / "runs.db") as store:
             return report(store, [store.run(run_id) for run_id in ids])
 
     return reported
@@ -136,7 +136,7 @@ def test_tasks_are_chosen_by_the_result_that_the_report_counts(tmp_path):
     rescued = with_events(attempt("rescued", "m"), ev.TookOver(teacher="t", reason="blocked"))
     resumed = [attempt("resumed", "m", "interrupted"), attempt("resumed", "m")]
     run_id = store_run(tmp_path / "runs.db", [rescued, *resumed, attempt("cut", "m", "truncated")])
-    with Store(tmp_path / "runs.db") as store:
+    with StoreReader(tmp_path / "runs.db") as store:
         chosen = {outcome: tasks_with(store, store.run(run_id), outcome) for outcome in Outcome}
     assert chosen == {"failed": {"rescued"}, "passed": {"resumed"}, "invalid": {"cut"}}
 
@@ -150,7 +150,7 @@ def test_done_checks_are_calibrated_against_the_grader(reported):
     def judged(verdict, done, passed):
         scores = {"done": done, "not_done": 1 - done}
         page = Blob.of(f"page {done}")
-        return ev.Judged(
+        return ev.HookVerdict(
             hook="done-check", verdict=verdict, probabilities=scores, page=page, grader_passed=passed
         )
 

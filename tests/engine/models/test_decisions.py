@@ -4,9 +4,9 @@ import pytest
 
 from stepscope.attempt.services import Services
 from stepscope.data import to_json
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
-from stepscope.models.base import Answer, Model, Question, Seat
+from stepscope.models.base import Answer, Model, ModelContext, Question
 from stepscope.models.decisions import Malformed, Sampled, ask
 from stepscope.suite.models import ModelConfig
 
@@ -19,7 +19,7 @@ class Fond(Model):
 
     def __init__(self, *favourites, given=None, **keys):
         super().__init__(
-            Seat("m", ModelConfig(api="systemone", **keys), None, Services(), print, nullcontext)
+            ModelContext("m", ModelConfig(api="systemone", **keys), None, Services(), print, nullcontext)
         )
         self.favourites, self.given, self.asked = favourites, given or {}, []
 
@@ -48,7 +48,7 @@ async def decide(model, operation=OPERATION, **targets):
 
 
 async def ending(model, **targets):
-    with pytest.raises(Ended) as ended:
+    with pytest.raises(StopAttempt) as ended:
         await decide(model, **targets)
     return ended.value.reason
 

@@ -8,14 +8,14 @@ import pytest
 
 import stepscope
 from stepscope.store import checkpoint, delete_and_copy
-from stepscope.store.reader import Logged, Store
+from stepscope.store.reader import Logged, StoreReader
 from stepscope.store.verify import verify
 from stepscope.store.writer import Log
 from support.stored import attempt, store_run
 
 
 def runs_in_a_copy(db):
-    with Store(shutil.copyfile(db, db.with_name("copy.db"))) as copy:
+    with StoreReader(shutil.copyfile(db, db.with_name("copy.db"))) as copy:
         assert not verify(copy).damage
         return [(run.name, run.status) for run in copy.runs()]
 
@@ -39,7 +39,7 @@ def test_a_finished_run_and_its_removal_are_in_the_main_file(project, reader):
 
 def test_a_mirrored_run_is_in_the_main_file_while_the_mirror_stays_open(project, reader):
     run_id = store_run(other := project.folder / "other.db", [attempt("a", "m")], "second")
-    with Store(other) as source, Log(project.db) as mirror:
+    with StoreReader(other) as source, Log(project.db) as mirror:
         logged = [Logged(*row) for row in source.db.execute("SELECT seq, type, data FROM events")]
         mirror.copy(run_id, logged, [data for (data,) in source.db.execute("SELECT data FROM blobs")])
         assert runs_in_a_copy(project.db)[0] == ("second", "finished")

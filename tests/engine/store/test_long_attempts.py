@@ -24,7 +24,7 @@ def test_forgotten_steps_still_count_and_take_late_events(tmp_path):
             seen = ev.Observed(**own, url="u", page=Blob(b"{}"))
             log.append(run_id, [ev.StepStarted(**own), seen, ev.Decided(**own, operation=operation)])
             if n == STEPS // 2:
-                log.append(run_id, [ev.Judged(attempt_id="a", step=2, hook="late", verdict="block")])
+                log.append(run_id, [ev.HookVerdict(attempt_id="a", step=2, hook="late", verdict="block")])
         assert len(log._running["a"].steps) < STEPS / 2
         graded = ev.Graded(attempt_id="a", checks=[ev.Check(text="it holds", passed=True)])
         log.append(run_id, [graded, ev.AttemptEnded(attempt_id="a", outcome="passed", reason="done")])

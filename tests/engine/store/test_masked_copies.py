@@ -6,10 +6,10 @@ from stepscope.errors import BadInput
 from stepscope.masking.passwords import MASK
 from stepscope.store import delete_and_copy
 from stepscope.store.masked_log import MaskedLog
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.store.unmasked import Restored
 from stepscope.store.verify import verify
-from stepscope_tui.recording.recorded_attempt import Take
+from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 from support.logins import HARMLESS, PASSWORD, leaks, login
 from support.stored import attempt, store_run
 
@@ -21,7 +21,7 @@ def test_an_exported_store_is_masked_and_whole(tmp_path, caplog):
     assert not caplog.records
     assert leaks(db) == ["start", "end", "frame", "screenshot"]
     assert leaks(copy) == []
-    with Store(copy) as store:
+    with StoreReader(copy) as store:
         assert verify(store).damage == []
         view = store.view(events[0].attempt_id)
         assert store.read(view.steps[0].screenshot) == HARMLESS
@@ -35,7 +35,7 @@ def test_an_exported_store_is_masked_and_whole(tmp_path, caplog):
 def test_a_credential_in_a_printed_url_is_masked(tmp_path, live):
     events = attempt("task", "m", kind="coding", target="origin https://ada:dummy-pw-77@git.test/repo")
     run_id = store_run(tmp_path / "own.db", [events])
-    with Store(tmp_path / "own.db") as store:
+    with StoreReader(tmp_path / "own.db") as store:
         blobs = [
             data for event in MaskedLog(store, run_id, live=live).read() for data in event.blobs.values()
         ]
@@ -45,8 +45,8 @@ def test_a_credential_in_a_printed_url_is_masked(tmp_path, live):
 def test_a_video_shows_no_picture_with_a_password(tmp_path):
     events = login(f'Log in with the password "{PASSWORD}"')
     store_run(tmp_path / "own.db", [events])
-    with Store(tmp_path / "own.db") as store:
-        take, shown = Take(store, events[0].attempt_id), set()
+    with StoreReader(tmp_path / "own.db") as store:
+        take, shown = RecordedAttempt(store, events[0].attempt_id), set()
         assert take.moment().line(take.whole.goal) == f'Log in with the password "{MASK}"'
         for event in events:
             take.wind(event.clock)

@@ -7,7 +7,7 @@ from stepscope.errors import BadInput, Fault
 from stepscope.log import events as ev
 from stepscope.store import delete_and_copy, schema
 from stepscope.store.locks import RunLock
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.store.verify import verify
 from stepscope.store.writer import Log
 from support.stored import attempt, store_run
@@ -24,7 +24,7 @@ def execute(db, sql):
 
 
 def damage(db):
-    with Store(db) as store:
+    with StoreReader(db) as store:
         return verify(store).damage
 
 
@@ -68,12 +68,12 @@ def test_a_store_from_a_newer_version_is_refused(db):
     store_run(db, [attempt("a", "m")])
     execute(db, "PRAGMA user_version = 99")
     with pytest.raises(BadInput, match="newer stepscope"):
-        Store(db)
+        StoreReader(db)
 
 
 def test_runs_are_found_by_prefix_or_name_and_a_wrong_id_lists_near_ones(db):
     first, latest = store_run(db, [attempt("a", "m")], name="before"), store_run(db, [attempt("a", "m")])
-    with Store(db) as store:
+    with StoreReader(db) as store:
         assert [store.run(given).id for given in (None, first[:6], "before")] == [latest, first, first]
         for wrong, hint in (f"{first[:4]}x", f"near: .*{first}"), ("befoer", "near: before"), ("%", "latest"):
             with pytest.raises(BadInput, match=hint):

@@ -5,7 +5,7 @@ import json
 
 from PIL import Image
 
-from stepscope.attempt.steering import Command
+from stepscope.attempt.steering import SteeringCommand
 from stepscope.data import Blob, to_json
 from stepscope.kinds.browser.page import Element, Operation, Page
 from stepscope.log import events as ev
@@ -67,7 +67,7 @@ class Recording:
         return [row["command"] for row in self.log.db.query("SELECT command FROM commands")]
 
     def last_command(self):
-        return Command.model_validate_json(
+        return SteeringCommand.model_validate_json(
             list(self.log.db.query("SELECT argument FROM commands"))[-1]["argument"]
         )
 
@@ -121,7 +121,7 @@ class Attempt:
         )
         jpeg = io.BytesIO()
         Image.new("RGB", (320, 200), "white").save(jpeg, "JPEG")
-        self.emit(ev.Pictured, screenshot=Blob.of(jpeg.getvalue()))
+        self.emit(ev.ScreenshotTaken, screenshot=Blob.of(jpeg.getvalue()))
 
     def click(self, result="done", call=None, page=None, **decided):
         """With the result "held" it waits before acting."""
@@ -143,7 +143,7 @@ class Attempt:
 
     def pose(self, text, expected, options=("billing", "delivery")):
         self.begin()
-        self.emit(ev.Posed, item=self.n, text=Blob.of(text), options=list(options), expected=expected)
+        self.emit(ev.ItemShown, item=self.n, text=Blob.of(text), options=list(options), expected=expected)
 
     def label(self, n, *answers):
         """Ends item `n`. Each answer is the fields of a decision; with none it is refused."""
@@ -170,7 +170,7 @@ class Attempt:
         self.begin()
         self.call('{"messages":[]}')
         self.emit(ev.Decided, operation="DONE", text="All finished.")
-        self.emit(ev.Judged, hook="tests", verdict=verdict, reason=reason, fingerprint=fingerprint)
+        self.emit(ev.HookVerdict, hook="tests", verdict=verdict, reason=reason, fingerprint=fingerprint)
 
     def end(self, outcome=Outcome.PASSED, reason=Reason.DONE, checks=(), detail=""):
         self.emit(ev.Graded, checks=[ev.Check(text=text, passed=passed) for text, passed in checks])
@@ -227,7 +227,7 @@ def helped_run(db, **start):
     dune.observe()
     dune.emit(ev.Decided, operation="DONE", probabilities={"DONE": 0.8, "CLICK": 0.2})
     checked = {"probabilities": {"done": 0.12, "not_done": 0.88}, "grader_passed": False}
-    dune.emit(ev.Judged, hook="done-check", verdict="block", reason="Not yet.", **checked)
+    dune.emit(ev.HookVerdict, hook="done-check", verdict="block", reason="Not yet.", **checked)
     dune.emit(ev.TookOver, teacher="opus", reason=Reason.STUCK, detail="no way on")
     dune.click(by="teacher", model="opus")
     dune.end()

@@ -7,13 +7,13 @@ import pytest
 
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Reason
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.store.search import search
 from stepscope_tui import text
 from stepscope_tui.cli import listings
 from stepscope_tui.recording import captions
-from stepscope_tui.recording.card_layout import Pages
-from stepscope_tui.recording.recorded_attempt import Take
+from stepscope_tui.recording.card_layout import CardLayout
+from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 from stepscope_tui.recording.text_panel import workings
 from stepscope_tui.report.site import pages as site_pages
 from support.model_server import ModelServer, error, system_one
@@ -114,7 +114,7 @@ async def test_a_second_model_is_asked_once_a_step_while_the_screen_goes_on(db):
 
 
 def test_plain_lines_and_search(db, ids, capsys):
-    store = Store(db)
+    store = StoreReader(db)
     for attempt_id in ids:
         listings.print_steps(store, attempt_id)
     printed = capsys.readouterr().out
@@ -135,8 +135,8 @@ def test_plain_lines_and_search(db, ids, capsys):
 
 
 def test_a_video_shows_items_as_they_end_and_invents_no_time(db, ids):
-    store = Store(db)
-    team, fix = Take(store, ids[0]), Take(store, ids[2])
+    store = StoreReader(db)
+    team, fix = RecordedAttempt(store, ids[0]), RecordedAttempt(store, ids[2])
     team.wind(team.whole.steps[1].acted.clock)
     assert "↑ haiku ✓ right" in captions.caption(team, 80).plain
     assert captions.status(team, 80).plain.strip() == "1 of 4 items · 1 right"
@@ -145,14 +145,14 @@ def test_a_video_shows_items_as_they_end_and_invents_no_time(db, ids):
     assert fix.ended and captions.title(fix, 40).plain.split() == ["jev", "imported", "–", "–"]
     assert "its claim: all green" in captions.outcome(fix, 80)[0].plain
     assert "times unknown" in captions.speed_label(1, fix.timed).plain
-    pages = Pages(store, ids, 1)
+    pages = CardLayout(store, ids, 1)
     assert pages.frame(0.5).tobytes() != pages.frame(9).tobytes()
 
 
 def test_a_site_shows_them_and_divides_a_long_attempt(db, ids, tmp_path, monkeypatch):
     monkeypatch.setattr(site_pages, "_STEPS_A_PAGE", 3)
     filters = {name: getattr(text, name) for name in ("contestant", "duration", "money", "percent", "spent")}
-    store, folder = Store(db), tmp_path / "site"
+    store, folder = StoreReader(db), tmp_path / "site"
     site_pages.publish(store, store.run(), site_pages.Wording([], [], filters), folder)
     team, dune, fix, rest = ((folder / f"attempts/{name}.html").read_text() for name in [*ids, f"{ids[0]}-4"])
     assert all(words in team for words in ("My invoice is wrong", "✗ wrong", "unsure at 55%", "97%"))

@@ -4,7 +4,7 @@ import pytest
 
 from stepscope.data import Blob
 from stepscope.log import events as ev
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor import theme
 from stepscope_tui.monitor.actions import ACTIONS, within
 from tui.monitor.driving import NARROW, monitor
@@ -39,9 +39,9 @@ async def stepping(db):
         await user.does(("l", "step 3/5"), ("m", "BOOKMARK STEP 3"))
         await user.type("the fix")
         await user.does(("G", "step 5/5"), ("N", "step 4/5"), ("N", "step 3/5", "[◆]", "◆ the fix"))
-        assert Store(db).bookmarks("7f3a0001") == {(ids[1], 3): "the fix"}
+        assert StoreReader(db).bookmarks("7f3a0001") == {(ids[1], 3): "the fix"}
         await user.does(("y", "Copied the diff"), ("enter", "STEP 3 · rounding · Diff"), ("escape m", "[●]"))
-        assert user.app.clipboard.startswith("diff --git") and not Store(db).bookmarks("7f3a0001")
+        assert user.app.clipboard.startswith("diff --git") and not StoreReader(db).bookmarks("7f3a0001")
         await user.does(("tab", "OUTPUT"), ("shift+tab", "DIFF"), ("k", "step 3/3"), ("j", "step 3/5"))
         await user.does(
             ("end", "step 5/5"), ("J K pagedown pageup right_square_bracket left_square_bracket", "FAILED")
@@ -120,7 +120,7 @@ async def housekeeping(db):
             await user.press(refusal)
             await user.sees("3 runs", no=["Delete run"])
         await user.does(("D", "cannot be undone"), ("y", "No run matches"), ("escape", "night run", "2 runs"))
-        assert [run.id for run in Store(db).runs()] == [live.id, "aaaa0001"]
+        assert [run.id for run in StoreReader(db).runs()] == [live.id, "aaaa0001"]
         return user
 
 
@@ -218,7 +218,7 @@ async def leaving(db):
         await user.does(("l", "Run bbbb0001"), ("s", "Run aaaa0001"))
         await user.press("ctrl+c")
         await user.exits()
-    assert [Store(db).is_stopping(run.id) for run in runs] == [True, True, False]
+    assert [StoreReader(db).is_stopping(run.id) for run in runs] == [True, True, False]
     return user
 
 

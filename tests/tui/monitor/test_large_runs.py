@@ -7,11 +7,11 @@ import pytest
 
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Outcome, Reason
-from stepscope.runs.plan import place
-from stepscope.store.reader import Store
+from stepscope.runs.plan import attempt_key
+from stepscope.store.reader import StoreReader
 from stepscope_tui.cli import listings
 from stepscope_tui.monitor.state import attempt_pages, run_poller
-from stepscope_tui.monitor.state.run_view import Watch
+from stepscope_tui.monitor.state.run_view import RunViewState
 from tui.monitor.recorded import Attempt, Recording
 
 
@@ -30,8 +30,8 @@ def places(count):
 
 def test_a_feed_that_follows_equals_one_that_opens_late_and_both_equal_the_rows(db):
     chance, run = random.Random(7), Recording(db, plan=places(12))
-    store, waiting, under_way = Store(db), list(range(12)), {}
-    following = run_poller.Feed(store, store.run())
+    store, waiting, under_way = StoreReader(db), list(range(12)), {}
+    following = run_poller.RunPoller(store, store.run())
     while waiting or under_way:
         if waiting and chance.random() < 0.5:
             position = waiting.pop(0)
@@ -46,8 +46,8 @@ def test_a_feed_that_follows_equals_one_that_opens_late_and_both_equal_the_rows(
             waiting += [position] * (outcome is Outcome.INVALID)
         following.update(store.run())
         rows = store.attempts(run.id)
-        latest = {place(attempt): attempt for attempt in rows}
-        for each in (following, run_poller.Feed(store, store.run())):
+        latest = {attempt_key(attempt): attempt for attempt in rows}
+        for each in (following, run_poller.RunPoller(store, store.run())):
             assert [each.attempts[position] for position in range(len(each.attempts))] == rows
             assert each.totals.outcomes == Counter(it.outcome for it in latest.values() if it.ended_at)
             assert each.totals.known_cost_usd == pytest.approx(0.01 * len(rows))
@@ -59,14 +59,14 @@ def test_opening_a_large_run_reads_neither_its_plan_nor_all_of_its_attempts(db, 
     run = Recording(db, plan=places(30))
     ids = [(attempt := run.start(position), attempt.end())[0].id for position in range(30)]
     run.end()
-    store, read = Store(db), []
+    store, read = StoreReader(db), []
     summaries = store.summaries
     monkeypatch.setattr(store, "plan", None)
     monkeypatch.setattr(store, "summaries", lambda *given: read.extend(rows := summaries(*given)) or rows)
-    watch = Watch(store, replayed=[ids[17]])
+    watch = RunViewState(store, replayed=[ids[17]])
     watch.select_index(watch.index + 1)
-    assert (watch.index, watch.selected.id, watch.feed.totals.ended) == (18, ids[18], 30)
-    assert [totals.ended for _, totals in watch.feed.totals_by_contestant()] == [15, 15]
+    assert (watch.index, watch.selected.id, watch.poller.totals.ended) == (18, ids[18], 30)
+    assert [totals.ended for _, totals in watch.poller.totals_by_contestant()] == [15, 15]
     assert len(read) == 4
     watch.query = "model:b"
     watch.relist()

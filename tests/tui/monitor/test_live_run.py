@@ -4,8 +4,8 @@ from textual.events import MouseScrollUp
 from stepscope.data import Blob
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Outcome, Reason, RunStatus
-from stepscope.store.reader import Store
-from stepscope_tui.monitor.state.run_view import LINGER_SECONDS, Watch
+from stepscope.store.reader import StoreReader
+from stepscope_tui.monitor.state.run_view import LINGER_SECONDS, RunViewState
 from tui.monitor.driving import NARROW, WIDE, monitor
 from tui.monitor.recorded import PLAN, Recording
 
@@ -105,7 +105,7 @@ def test_following_lingers_on_an_outcome_and_ends_when_the_user_takes_over(db):
     run, now = Recording(db), [0.0]
     first, second, third = (run.start(position) for position in range(3))
     second.bash("ls", "")
-    watch = Watch(Store(db), run.id, now=lambda: now[0])
+    watch = RunViewState(StoreReader(db), run.id, now=lambda: now[0])
 
     def shown_after(seconds):
         watch.poll()
@@ -130,7 +130,7 @@ def test_a_live_attempt_shows_its_latest_decided_step_until_the_next_has_news(db
     attempt.click()
     attempt.begin()
     attempt.observe()
-    watch = Watch(Store(db), run.id)
+    watch = RunViewState(StoreReader(db), run.id)
     assert watch.moment.n == 1
     attempt.call("{}", error="429 slow down")
     watch.poll()
@@ -139,7 +139,7 @@ def test_a_live_attempt_shows_its_latest_decided_step_until_the_next_has_news(db
 
 def test_each_notice_is_told_once(db):
     run = Recording(db)
-    watch = Watch(Store(db), run.id)
+    watch = RunViewState(StoreReader(db), run.id)
     run.add(ev.Noticed(text="one"))
     assert watch.notices() == ["one"]
     run.add(ev.Noticed(text="one"), ev.Noticed(text="two"))
@@ -156,5 +156,5 @@ def test_a_resumed_run_counts_each_place_once_and_all_that_was_spent(db):
     again.click()
     again.end()
     run.end(RunStatus.FINISHED)
-    totals = Watch(Store(db), run.id).feed.totals
+    totals = RunViewState(StoreReader(db), run.id).poller.totals
     assert (totals.outcomes, totals.known_cost_usd) == ({Outcome.PASSED: 1}, 0.02)

@@ -9,11 +9,11 @@ from rich.cells import cell_len
 from stepscope.data import Blob
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Outcome, Reason, RunStatus
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_tui import text
-from stepscope_tui.monitor.state.attempt_timeline import Reel
+from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
 from stepscope_tui.monitor.state.documents import PAGE, documents
-from stepscope_tui.monitor.state.run_view import Watch
+from stepscope_tui.monitor.state.run_view import RunViewState
 from stepscope_tui.monitor.views.rows import wrap
 from stepscope_tui.monitor.widgets.tabs import VIEWS
 from tui.monitor.driving import NARROW, WIDE, monitor
@@ -36,7 +36,7 @@ def run_full_of(db, words, name):
         text=words,
     )
     coding.bash(words, words, f"--- a/{name}\n+++ b/{name}\n@@ -0,0 +1 @@\n+{words}\n", said=words)
-    coding.emit(ev.Judged, hook=name, verdict="block", reason=words, fingerprint=name)
+    coding.emit(ev.HookVerdict, hook=name, verdict="block", reason=words, fingerprint=name)
     for attempt in (browser, coding):
         attempt.end(Outcome.FAILED, Reason.FALSE_DONE, [(words, False)], words)
     run.add(ev.Noticed(text=name))
@@ -64,7 +64,7 @@ async def test_ten_megabytes_on_one_line_are_shown_quickly_and_can_be_read_to_th
     run = Recording(db)
     run.start(0).click(call={"request": words}, page={"text": words}, text=words)
     run.start(1, words).bash("cat big", words, f"--- a/x\n+++ b/x\n@@ -0,0 +1 @@\n+{words}\n")
-    watch = Watch(Store(db), run.id)
+    watch = RunViewState(StoreReader(db), run.id)
     for index, abridged in enumerate([{"Page", "Request"}, {"Diff", "Output"}]):
         started = time.thread_time()
         watch.select_index(index)
@@ -75,7 +75,7 @@ async def test_ten_megabytes_on_one_line_are_shown_quickly_and_can_be_read_to_th
         assert time.thread_time() - started < 1.5
         for sheet in map(sheets.get, abridged):
             assert any("enter shows them all" in sheet.row(y).plain for y in range(min(600, sheet.length)))
-    request = documents(Watch(Store(db), run.id).moment)[0]
+    request = documents(RunViewState(StoreReader(db), run.id).moment)[0]
     assert "".join(map(request.page, range(len(request.starts)))) == words
     async with monitor(db, NARROW, run_id=run.id) as user:
         await user.does(("enter", "page 1/241"), ("G", "page 241/241", "the very end"), ("slash", "FIND"))
@@ -95,7 +95,7 @@ def test_a_password_is_masked_in_every_view_and_step_of_its_attempt(db, secret):
     attempt.click(call={"request": request}, page=page)
     attempt.click(call={"request": request}, operation="TYPE_TEXT", text=password, secret=secret)
     attempt.end(checks=[(f"shows {password}", True)], detail=password)
-    watch = Watch(Store(db), run.id)
+    watch = RunViewState(StoreReader(db), run.id)
     for n in (1, 2):
         watch.go_to(n)
         sheets = [view(watch.moment, 100, 60) for view in VIEWS.values()]
@@ -108,7 +108,7 @@ def test_playback_masks_a_password_before_it_is_typed_and_a_cut_never_leaves_par
     attempt = Recording(db).start(0, "Log in with hunter2")
     attempt.click()
     attempt.click(operation="TYPE_TEXT", text="hunter2", secret=True)
-    early = Reel(Store(db), attempt.id).at(0.6)
+    early = AttemptTimeline(StoreReader(db), attempt.id).at(0.6)
     assert (early.n, early.line(early.view.goal)) == (1, "Log in with ••••••••")
     assert early.lines("abc hunter2", most=8) == ["abc ••••••••"]
 

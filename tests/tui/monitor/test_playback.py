@@ -2,11 +2,11 @@ import pytest
 
 from stepscope.errors import BadInput
 from stepscope.log.outcomes import Outcome
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.app import Monitor
-from stepscope_tui.monitor.state.attempt_timeline import Reel
+from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
 from stepscope_tui.monitor.state.comparison import Comparison
-from stepscope_tui.monitor.state.run_view import Watch
+from stepscope_tui.monitor.state.run_view import RunViewState
 from tui.monitor.driving import NARROW, monitor
 from tui.monitor.recorded import Recording, contest
 
@@ -14,7 +14,7 @@ from tui.monitor.recorded import Recording, contest
 
 
 def test_a_moment_in_time_holds_only_what_had_happened(db, ids):
-    reel = Reel(Store(db), ids[0])
+    reel = AttemptTimeline(StoreReader(db), ids[0])
     late, early = reel.at(1.85), reel.at(1.25)
     assert (late.n, early.n, len(early.steps)) == (3, 2, 3)
     assert (early.step.acted, early.attempt.outcome, early.attempt.known_cost_usd) == (None, None, 0.02)
@@ -25,7 +25,7 @@ def test_a_moment_in_time_holds_only_what_had_happened(db, ids):
 
 def test_playback_keeps_the_recorded_timing_at_any_speed_and_starts_over_at_the_end(db, ids):
     now = [0.0]
-    watch = Watch(Store(db), replayed=ids[:1], now=lambda: now[0])
+    watch = RunViewState(StoreReader(db), replayed=ids[:1], now=lambda: now[0])
 
     def step_after(seconds):
         now[0] += seconds
@@ -50,7 +50,7 @@ def test_looking_back_at_a_live_attempt_asks_nothing_of_it_and_catches_up(db):
     run, now = Recording(db), [0.0]
     attempt = run.start(0)
     attempt.click()
-    watch = Watch(Store(db), run.id, now=lambda: now[0])
+    watch = RunViewState(StoreReader(db), run.id, now=lambda: now[0])
     watch.toggle()
     attempt.click()
     watch.poll()
@@ -64,7 +64,7 @@ def test_looking_back_at_a_live_attempt_asks_nothing_of_it_and_catches_up(db):
 
 
 def test_compared_attempts_share_a_clock_and_differ_where_one_ends_but_not_where_one_is_behind(db, ids):
-    store = Store(db)
+    store = StoreReader(db)
     comparison = Comparison(store, [ids[0], ids[2]])
     assert comparison.first_difference == 3
     comparison.seek(1.6)

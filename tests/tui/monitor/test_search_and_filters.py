@@ -2,10 +2,10 @@ import pytest
 from textual.events import Key
 
 from stepscope.kinds.browser.page import Element, Page
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.state import step_markers
 from stepscope_tui.monitor.state.page_changes import changes
-from stepscope_tui.monitor.state.run_view import Watch
+from stepscope_tui.monitor.state.run_view import RunViewState
 from tui.monitor.driving import NARROW, monitor
 from tui.monitor.recorded import contest
 
@@ -25,7 +25,7 @@ from tui.monitor.recorded import contest
     ],
 )
 def test_a_filter(db, ids, query, tasks):
-    watch = Watch(Store(db))
+    watch = RunViewState(StoreReader(db))
     watch.query = query
     watch.relist()
     assert [attempt.task for attempt in watch.attempts] == tasks
@@ -33,7 +33,7 @@ def test_a_filter(db, ids, query, tasks):
 
 def test_only_a_narrow_lead_is_a_close_call(db):
     ids = contest(db)[1]
-    assert [step_markers.close_call(step) for step in Store(db).view(ids[1]).steps] == [False, True]
+    assert [step_markers.close_call(step) for step in StoreReader(db).view(ids[1]).steps] == [False, True]
 
 
 def test_changes_follow_elements_whose_numbers_shift():

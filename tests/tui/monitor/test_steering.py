@@ -6,9 +6,9 @@ from stepscope.data import Blob
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Outcome, Reason
 from stepscope.store import connect
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.state.override_options import offers
-from stepscope_tui.monitor.state.run_view import Watch
+from stepscope_tui.monitor.state.run_view import RunViewState
 from tui.monitor.driving import NARROW, WIDE, monitor
 from tui.monitor.recorded import SUITE, Recording
 
@@ -18,7 +18,7 @@ SIZES = {"role": "combobox", "label": "Size", "operations": ["SELECT"], "options
 
 def test_the_offers_are_exactly_the_options_of_the_step(db):
     Recording(db).start(0).click(page={"labels": ["Foundation", "Dune", FIELD, SIZES]})
-    moment = Watch(Store(db)).moment
+    moment = RunViewState(StoreReader(db)).moment
     offered = {
         (each.choice.operation, each.choice.target_key): each.probability for each in offers(moment, SUITE)
     }
@@ -57,7 +57,7 @@ async def test_overriding_an_attempt_that_is_not_held_holds_it_only_for_the_choi
         await user.type("secret")
         await user.does(("", "TYPE INTO Secret"), ("h u s h", "••••"), ("enter",))
         await asked("hold", "override", "release")
-        override = list(Store(db).commands(run.id).values())[-2]
+        override = list(StoreReader(db).commands(run.id).values())[-2]
         assert override.choice == ev.Choice(operation="TYPE_TEXT", target_key="3", text="hush")
 
         await user.does(("o", "OVERRIDE STEP 3"))
@@ -92,7 +92,7 @@ async def test_a_store_that_cannot_be_written_refuses_with_a_toast(db, ids, monk
         await user.does(
             ("enter", "The bookmark was not saved"), ("escape j D", "DELETE"), ("y", "was not deleted")
         )
-    assert (live.commands(), Store(db).bookmarks(live.id), len(Store(db).runs())) == ([], {}, 2)
+    assert (live.commands(), StoreReader(db).bookmarks(live.id), len(StoreReader(db).runs())) == ([], {}, 2)
 
 
 async def test_assisted_regraded_and_artifact_attempts_say_so(db):

@@ -4,8 +4,8 @@ from textual.events import Key
 
 from stepscope.log import events as ev
 from stepscope.store import delete_and_copy
-from stepscope.store.reader import Store
-from stepscope_tui.monitor.state.attempt_timeline import Reel
+from stepscope.store.reader import StoreReader
+from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
 from tui.monitor.driving import monitor
 from tui.monitor.recorded import PLAN, Recording
 
@@ -34,7 +34,7 @@ async def test_keys_in_one_burst_keep_their_order_around_enter(db):
         for key in ["m", *"notes", "backspace", "enter", "l"]:
             user.app.post_message(Key(key, key if len(key) == 1 else None))
         await user.sees("step 2/2")
-        with Store(db) as store:
+        with StoreReader(db) as store:
             await user.until(lambda: store.bookmarks("aaaa0001"))
             assert store.bookmarks("aaaa0001") == {(attempt.id, 1): "note"}
 
@@ -43,8 +43,8 @@ def test_a_password_stays_masked_after_an_override_and_in_other_attempts_of_its_
     run, goal = Recording(db, plan=[PLAN[0]] * 3), "Sign in with s3cr~et*! at /?p=s3cr%7Eet*%21"
 
     def shown(attempt):
-        with Store(db) as store:
-            return Reel(store, attempt.id).on(None).line(goal)
+        with StoreReader(db) as store:
+            return AttemptTimeline(store, attempt.id).on(None).line(goal)
 
     overridden, idle, passing = (run.start(position, goal) for position in range(3))
     overridden.click(operation="TYPE_TEXT", text="s3cr~et*!", secret=True)

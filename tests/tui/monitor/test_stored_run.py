@@ -2,9 +2,9 @@ import pytest
 
 from stepscope.data import Blob
 from stepscope.log import events as ev
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor import theme
-from stepscope_tui.monitor.state.run_view import Watch
+from stepscope_tui.monitor.state.run_view import RunViewState
 from stepscope_tui.monitor.widgets.screenshot import picture
 from tui.monitor.driving import NARROW, WIDE, monitor
 from tui.monitor.recorded import Recording, finished_run
@@ -142,8 +142,10 @@ async def test_verifier_turns_are_nested_and_a_continued_request_is_whole(db):
     attempt.call('"second turn"]}', continues=len('{"messages":['), reasoning=Blob.of("a hunch"))
     attempt.emit(ev.Decided, operation="DONE")
     turn = {"hook": "verifier", "model": "opus", "round": 1, "turn": 1}
-    attempt.emit(ev.Examined, **turn, said="Trying a refund", command="python try.py", output=Blob.of("-0.1"))
-    attempt.emit(ev.Judged, hook="verifier", verdict="block", reason="Refunds are wrong", opinion="FAIL")
+    attempt.emit(
+        ev.VerifierTurn, **turn, said="Trying a refund", command="python try.py", output=Blob.of("-0.1")
+    )
+    attempt.emit(ev.HookVerdict, hook="verifier", verdict="block", reason="Refunds are wrong", opinion="FAIL")
     async with monitor(db, run_id=run.id) as user:
         await user.press("tab")
         await user.sees(
@@ -154,7 +156,7 @@ async def test_verifier_turns_are_nested_and_a_continued_request_is_whole(db):
 
 
 def test_the_screenshot_has_a_box_around_the_target_only(db, ids):
-    image = picture(Watch(Store(db), replayed=ids[:1]).moment)
+    image = picture(RunViewState(StoreReader(db), replayed=ids[:1]).moment)
     white = (255, 255, 255)
     assert image.getpixel((98, 60)) != white
     assert image.getpixel((140, 65)) == image.getpixel((20, 20)) == white

@@ -44,7 +44,7 @@ class Staged:
         link = Element(index=1, role="link", label=words, operations=["CLICK"], box=TARGET)
         page = Page(url=f"http://shop.test/?q={words}", title=words, text=words, elements=[link])
         self.begin(clock).emit(clock, ev.Observed, url=page.url, page=Blob.of(page))
-        return self.emit(clock + 0.01, ev.Pictured, screenshot=jpeg(colour)) if colour else self
+        return self.emit(clock + 0.01, ev.ScreenshotTaken, screenshot=jpeg(colour)) if colour else self
 
     def decide(self, clock, operation="CLICK", target="Dune", p=0.8, cost=0.01, **fields):
         self.emit(

@@ -6,9 +6,9 @@ from itertools import pairwise
 import pytest
 from PIL import Image
 
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_adapters.chromium.screencast import FRAME_SECONDS
-from stepscope_tui.recording.card_layout import Pages
+from stepscope_tui.recording.card_layout import CardLayout
 from support.model_server import ModelServer
 from support.project import Project, until
 from support.shop import decider, follows_goal, goal_of
@@ -56,7 +56,7 @@ def filmed(tmp_path_factory):
         name, (_, _, wanted) = next(entry for entry in GOALS.items() if entry[1][1] == goal_of(request))
         step = len(request.json["state"]["recent_actions"])
         if step < len(wanted) and wanted[step]:
-            with Store(project.db) as store:
+            with StoreReader(project.db) as store:
                 until(lambda: latest(store, name) == wanted[step], 30)
         return follows_goal(request)
 
@@ -70,7 +70,7 @@ def filmed(tmp_path_factory):
         tasks = [task(name, page, goal) for name, (page, goal, _) in GOALS.items()]
         project.suite(models={"jev": decider(server)}, tasks=tasks)
         project.run("--film", "--no-screenshots", "--pace", 0.6)
-        with Store(project.db) as store:
+        with StoreReader(project.db) as store:
             yield store
 
 
@@ -102,8 +102,8 @@ def test_the_last_page_is_kept_without_film_when_no_step_saw_it(project):
     with ModelServer(follows_goal) as server:
         project.suite(models={"jev": decider(server)}, tasks=tasks)
         project.run()
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         for name, view in views(store).items():
             assert len(view.frames) == (name == "cut")
-            frame = Pages(store, [view.summary.id], 1).frame(view.summary.seconds)
+            frame = CardLayout(store, [view.summary.id], 1).frame(view.summary.seconds)
             assert frame.getpixel((900, 700)) == pytest.approx(GREEN, abs=8)

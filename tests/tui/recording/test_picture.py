@@ -8,8 +8,8 @@ from PIL import Image, ImageChops, ImageSequence
 from stepscope.data import Blob
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Outcome, Reason
-from stepscope.store.reader import Store
-from stepscope_tui.recording.card_layout import Pages
+from stepscope.store.reader import StoreReader
+from stepscope_tui.recording.card_layout import CardLayout
 from stepscope_tui.recording.cells import Cells
 from stepscope_tui.recording.page_panel import BOX
 from stepscope_tui.recording.record import record
@@ -51,8 +51,8 @@ def clip(project, monkeypatch):
 
     def clip(*attempts, speed=1):
         store_run(project.db, [attempt.events for attempt in attempts])
-        stores.append(Store(project.db))
-        return Clip(Pages(stores[-1], [attempt.id for attempt in attempts], speed), drawn)
+        stores.append(StoreReader(project.db))
+        return Clip(CardLayout(stores[-1], [attempt.id for attempt in attempts], speed), drawn)
 
     monkeypatch.setattr(Cells, "write", noting)
     yield clip
@@ -93,7 +93,7 @@ def test_film_frames_show_between_steps_and_the_box_leaves_with_its_page(clip):
 
 def test_without_a_readable_picture_the_page_is_text(clip):
     attempt = Staged().look(0.1, None, "Emma").decide(0.2, target="Emma").look(0.3, None, "Ulysses")
-    shown = clip(attempt.emit(0.3, ev.Pictured, screenshot=Blob(b"not a picture")).end(0.4))
+    shown = clip(attempt.emit(0.3, ev.ScreenshotTaken, screenshot=Blob(b"not a picture")).end(0.4))
     assert "▶ [1] link      Emma" in shown.words(0.2)
     assert "  [1] link      Ulysses" in shown.words(0.3)
 
@@ -118,7 +118,7 @@ def test_coding_shows_its_diff_and_an_artifact_its_source_and_checks(clip):
     coding = Staged("coding").begin(0).decide(0.1, "bash", "sed -i s/old/new/ till.py", None)
     coding.emit(0.2, ev.Ran, tool="bash", command="sed", output=Blob(b"all well"), exit_code=0)
     coding.emit(0.2, ev.Changed, diff=Blob.of(DIFF.format("new = 2")))
-    coding.emit(0.3, ev.Judged, hook="tests", verdict="block", reason="2 failed").end(0.5)
+    coding.emit(0.3, ev.HookVerdict, hook="tests", verdict="block", reason="2 failed").end(0.5)
     artifact = (
         Staged("artifact").begin(0).decide(0.2, "REPLY", None, None, text="<html><canvas></canvas></html>")
     )
@@ -160,9 +160,9 @@ def test_outside_text_stays_text_in_five_cards(clip):
 def test_a_gif_adds_up_to_the_frames_that_were_drawn(project):
     attempt, file = three_steps(), project.folder / "clip.gif"
     store_run(project.db, [attempt.events])
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         record(store, [attempt.id], file, 4, "pages")
-        wanted = Pages(store, [attempt.id], 4).frame(9)
+        wanted = CardLayout(store, [attempt.id], 4).frame(9)
     with Image.open(file) as gif:
         frames = [frame.convert("RGB") for frame in ImageSequence.Iterator(gif)]
 

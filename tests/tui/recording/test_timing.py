@@ -8,8 +8,8 @@ from itertools import pairwise
 import numpy
 import pytest
 
-from stepscope.store.reader import Store
-from stepscope_tui.recording.card_layout import Pages
+from stepscope.store.reader import StoreReader
+from stepscope_tui.recording.card_layout import CardLayout
 from stepscope_tui.recording.record import record
 from stepscope_tui.recording.terminal import Terminal
 from stepscope_tui.recording.video import FPS, Mp4
@@ -47,8 +47,8 @@ def changes(file, left, top, right, bottom):
 
 
 def measure(db, file, ids, card=0):
-    with Store(db) as store:
-        pages = Pages(store, ids, 1)
+    with StoreReader(db) as store:
+        pages = CardLayout(store, ids, 1)
     x, y = pages.corners[card]
 
     def changed(band, inset):
@@ -124,7 +124,7 @@ def test_the_monitor_layout_leaves_out_pauses_too(project, monkeypatch, others):
 
     monkeypatch.setattr(Terminal, "show", reading)
     monkeypatch.setattr(Mp4, "add", counting)
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         record(store, [attempt.id for attempt in attempts], project.folder / "screen.mp4", 2, "monitor")
 
     expected = stored(project, attempts[0].id)

@@ -9,10 +9,10 @@ from click.testing import CliRunner
 from stepscope.analysis.report import report
 from stepscope.log import events as ev
 from stepscope.log.outcomes import RunStatus
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_tui import text
 from stepscope_tui.cli.main import cli
-from stepscope_tui.monitor.state.run_poller import Feed
+from stepscope_tui.monitor.state.run_poller import RunPoller
 from stepscope_tui.monitor.views.report import report_sheet
 from support.stored import attempt, cut_off, results, store_run
 
@@ -60,7 +60,7 @@ def everywhere(db):
     forms = {form: command(db, "report", "--format", form) for form in ("table", "md", "csv", "json")}
     command(db, "publish", "-o", db.with_name("site"))
     forms["site"] = (db.with_name("site") / "index.html").read_text()
-    with Store(db) as store:
+    with StoreReader(db) as store:
         sheet = report_sheet(report(store, [store.run()]), 130, 40)
     forms["monitor"] = " ".join(sheet.row(n).plain for n in range(sheet.length))
     return {form: " ".join(said.split()) for form, said in forms.items()}
@@ -96,9 +96,9 @@ def test_the_request_that_a_killed_engine_left_has_an_unknown_cost(tmp_path):
     assert (row["cost_usd"], row["cost_per_pass"], row["input_tokens"]) == (None, None, None)
     assert (row["known_cost_usd"], row["unknown_costs"]) == (0.75, 1)
 
-    with Store(db) as store:
-        feed = Feed(store, replace(store.run(), status=RunStatus.RUNNING))
-        assert feed.totals.unknown_costs == 0
-        feed.update(store.run())
-        assert feed.totals.unknown_costs == feed.totals_by_contestant()[0][1].unknown_costs == 1
-        assert text.cost(feed.attempts[1]) == "≥ $0.25 (1 unknown)"
+    with StoreReader(db) as store:
+        poller = RunPoller(store, replace(store.run(), status=RunStatus.RUNNING))
+        assert poller.totals.unknown_costs == 0
+        poller.update(store.run())
+        assert poller.totals.unknown_costs == poller.totals_by_contestant()[0][1].unknown_costs == 1
+        assert text.cost(poller.attempts[1]) == "≥ $0.25 (1 unknown)"

@@ -3,20 +3,20 @@
 import json
 from collections.abc import Iterator
 
-from stepscope.analysis.second_opinion.records import Against, Result, Results
+from stepscope.analysis.second_opinion.records import Against, OpinionResult, OpinionResults
 from stepscope_tui import text
 from stepscope_tui.cli import listings
 from stepscope_tui.report.formats import print_table
 from stepscope_tui.report.table import Table
 
-_MOST_DIFFERENCES = 5
+_MAX_DIFFERENCES = 5
 
 
-def print_json(results: Results) -> None:
+def print_json(results: OpinionResults) -> None:
     print(json.dumps(results.model_dump(mode="json"), indent=2))
 
 
-def print_tables(results: Results) -> None:
+def print_tables(results: OpinionResults) -> None:
     subject = f"attempt {results.attempt}" if results.attempt else f"run {results.run}"
     for row in results.rows:
         for table in _tables(row, text.one_line(subject)) if row.asked else []:
@@ -27,7 +27,7 @@ def print_tables(results: Results) -> None:
             )
 
 
-def _tables(row: Result, subject: str) -> Iterator[Table]:
+def _tables(row: OpinionResult, subject: str) -> Iterator[Table]:
     title = f"{text.model_label(row.model, row.scripted)} could read {row.read:,} of"
     yield Table(
         f"{title} {text.counted(row.asked, 'decision')} of {subject}",
@@ -52,7 +52,7 @@ def _tables(row: Result, subject: str) -> Iterator[Table]:
     ]
     yield Table("Throughput and latency", header, loads, list(_load_notes(row)), labels=0)
     if differences := row.differences:
-        shown = [[it.attempt, str(it.step), it.stored, it.second] for it in differences[:_MOST_DIFFERENCES]]
+        shown = [[it.attempt, str(it.step), it.stored, it.second] for it in differences[:_MAX_DIFFERENCES]]
         more = [f"--format json lists all {len(differences):,}."] * (len(differences) > len(shown))
         yield Table("Where they differ", ["Attempt", "Step", "Stored", "Now"], shown, more, labels=4)
 
@@ -71,7 +71,7 @@ def _against(each: Against) -> list[str]:
     ]
 
 
-def _notes(row: Result) -> Iterator[str]:
+def _notes(row: OpinionResult) -> Iterator[str]:
     for problem in row.problems:
         yield f"{problem.count:,} {problem.trouble.replace('_', ' ')}, such as {problem.example}"
     if row.targets:
@@ -82,7 +82,7 @@ def _notes(row: Result) -> Iterator[str]:
         yield f"It is right on {right}, and the stored answers on {row.stored_right:,}."
 
 
-def _load_notes(row: Result) -> Iterator[str]:
+def _load_notes(row: OpinionResult) -> Iterator[str]:
     spent = f"{text.spent(row.known_cost_usd, row.unknown_costs)} for {text.counted(row.requests, 'request')}"
     yield f"Cost: {spent}; {text.money(row.cost_per_1000_usd)} per 1,000 decisions read."
     if row.usd_per_hour is not None:

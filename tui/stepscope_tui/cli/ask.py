@@ -64,18 +64,18 @@ def _decisions(
     form: str | None,
 ) -> int:
     from stepscope.analysis.second_opinion.batch import ask_all
-    from stepscope.analysis.second_opinion.model import Second
+    from stepscope.analysis.second_opinion.model import SecondModel
     from stepscope.analysis.second_opinion.selection import Selection
     from stepscope.errors import Fault
-    from stepscope.store.reader import Store
+    from stepscope.store.reader import StoreReader
     from stepscope.suite.source import find
     from stepscope_tui.cli import agreement, progress
 
     source = None if suite is None else find(suite)
-    with Store(db) as store:
+    with StoreReader(db) as store:
         selection = Selection.of(store, subject, tasks, limit, repeat)
         seconds = [
-            Second.named(store, selection.run_id, name, source, usd_per_hour)
+            SecondModel.named(store, selection.run_id, name, source, usd_per_hour)
             for name in dict.fromkeys(models)
         ]
         with progress.counter("Asking") as count:
@@ -94,10 +94,10 @@ def _decisions(
 
 def _change(db: Path, prefix: str, verifier: str, repeat: int, sandbox: bool) -> int:
     from stepscope.kinds.coding.verify_stored import ask_verifier
-    from stepscope.store.reader import Store
+    from stepscope.store.reader import StoreReader
     from stepscope_tui.cli import listings
 
-    with Store(db) as store:
+    with StoreReader(db) as store:
         attempt_id = store.attempt_id(prefix)
     answers = ask_verifier(db, attempt_id, verifier, repeat, listings.print_answer, sandbox=sandbox)
     listings.print_answer_total(answers)

@@ -38,11 +38,11 @@ def check(suite: str, tasks: tuple[str, ...], jobs: int | None, sandbox: bool, d
 def regrade(run_id: str | None, suite: str | None, sandbox: bool, db: Path) -> int:
     """Grade a stored run again, with no model call, and show what flipped."""
     from stepscope.runs import regrade as regrading
-    from stepscope.store.reader import Store
+    from stepscope.store.reader import StoreReader
     from stepscope.suite.source import find
     from stepscope_tui.cli import listings
 
-    with Store(db) as store:
+    with StoreReader(db) as store:
         run_id = store.run(run_id).id
     regrades = regrading.regrade(db, run_id, find(suite) if suite else None, sandbox=sandbox)
     listings.print_regrades(regrades)
@@ -62,9 +62,9 @@ def verify(url: str | None, db: Path) -> int:
         damage, checked = deployment_check.verify(url), f"An artifact of {url}"
     else:
         from stepscope.store import verify as verifying
-        from stepscope.store.reader import Store
+        from stepscope.store.reader import StoreReader
 
-        with Store(db) as store:
+        with StoreReader(db) as store:
             found = verifying.verify(store)
         damage, checked = (
             found.damage,

@@ -11,10 +11,10 @@ import click
 from stepscope_tui.cli import options
 
 if TYPE_CHECKING:
-    from stepscope.exchange.import_run import Arrival
-    from stepscope.exchange.trajectory import Usage
+    from stepscope.exchange.import_run import ImportResult
+    from stepscope.exchange.trajectory import TrajectoryUsage
 
-_MOST_LISTED = 10
+_MAX_LISTED = 10
 
 
 @click.command("import")
@@ -56,7 +56,7 @@ def import_(paths: tuple[Path, ...], db: Path) -> int:
     return 2 if search.refusals else 0
 
 
-def _heading(arrivals: Sequence["Arrival"]) -> str:
+def _heading(arrivals: Sequence["ImportResult"]) -> str:
     from stepscope_tui.text import counted
 
     first, held = arrivals[0], sum(not arrival.new for arrival in arrivals)
@@ -67,14 +67,16 @@ def _heading(arrivals: Sequence["Arrival"]) -> str:
     return f"{first.stated.format}, {first.planned.model}, {which}{known}"
 
 
-def _lines(arrivals: Sequence["Arrival"]) -> Iterator[str]:
+def _lines(arrivals: Sequence["ImportResult"]) -> Iterator[str]:
     """The totals of one file, and what it says."""
-    from stepscope.exchange.trajectory import Usage
+    from stepscope.exchange.trajectory import TrajectoryUsage
     from stepscope.log.fold import total
     from stepscope_tui.text import counted, duration
 
     stated = [arrival.stated for arrival in arrivals]
-    usage = Usage.sum([Usage(**told.model_dump(include=set(vars(Usage())))) for told in stated])
+    usage = TrajectoryUsage.sum(
+        [TrajectoryUsage(**told.model_dump(include=set(vars(TrajectoryUsage())))) for told in stated]
+    )
     calls, seconds = total(told.model_calls for told in stated), total(told.seconds for told in stated)
     facts = [
         counted(sum(arrival.steps for arrival in arrivals), "step"),
@@ -92,10 +94,10 @@ def _lines(arrivals: Sequence["Arrival"]) -> Iterator[str]:
         for arrival in arrivals
         if arrival.earlier
     )
-    for line, times in list(said.items())[:_MOST_LISTED]:
+    for line, times in list(said.items())[:_MAX_LISTED]:
         yield line if times == 1 else f"{line} (×{times:,})"
-    if len(said) > _MOST_LISTED:
-        yield f"and {len(said) - _MOST_LISTED:,} more"
+    if len(said) > _MAX_LISTED:
+        yield f"and {len(said) - _MAX_LISTED:,} more"
 
 
 def _digits(usd: float) -> str:
@@ -104,7 +106,7 @@ def _digits(usd: float) -> str:
     return f"{whole}.{part.rstrip('0'):0<2}"
 
 
-def _tokens(usage: "Usage", cache_apart: bool) -> str:
+def _tokens(usage: "TrajectoryUsage", cache_apart: bool) -> str:
     if usage.input_tokens is None and usage.output_tokens is None:
         return "tokens unknown"
     fresh = usage.input_tokens - usage.cached_tokens if cache_apart and usage.input_tokens else None

@@ -10,7 +10,7 @@ import click
 from stepscope_tui.cli import options
 
 if TYPE_CHECKING:
-    from stepscope.store.reader import Store
+    from stepscope.store.reader import StoreReader
 
 
 _SUFFIXES = {
@@ -34,10 +34,10 @@ def export(
     run_ids: tuple[str, ...], form: str, output: str | None, split: str, test_share: float, db: Path
 ) -> None:
     """Write a run as a store of its own, as trajectories, or as data to learn from."""
-    from stepscope.store.reader import Store
+    from stepscope.store.reader import StoreReader
     from stepscope_tui.text import one_line
 
-    with Store(db) as store:
+    with StoreReader(db) as store:
         runs = list(dict.fromkeys(store.run(prefix).id for prefix in run_ids or [None]))
         name = runs[0] + _SUFFIXES[form]
         write = partial(_write, store, runs, form, split=split, test_share=test_share)
@@ -54,7 +54,9 @@ def export(
         click.echo(one_line(said, 2000))
 
 
-def _write(store: "Store", runs: list[str], form: str, target: Path, split: str, test_share: float) -> str:
+def _write(
+    store: "StoreReader", runs: list[str], form: str, target: Path, split: str, test_share: float
+) -> str:
     """Returns what to tell the user."""
     if form == "atif":
         from stepscope_adapters.formats import atif_export
@@ -82,10 +84,10 @@ def rm(run_id: str, yes: bool, db: Path) -> int:
     """Delete a run, after asking."""
     from stepscope.errors import BadInput
     from stepscope.store import delete_and_copy
-    from stepscope.store.reader import Store
+    from stepscope.store.reader import StoreReader
     from stepscope_tui.text import counted, one_line
 
-    with Store(db) as store:
+    with StoreReader(db) as store:
         run = store.run(run_id)
         size = counted(len(store.attempts(run.id)), "attempt")
         question = f"Delete run {run.id} of {one_line(run.suite)}, with {size}?"

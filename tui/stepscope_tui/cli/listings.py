@@ -10,16 +10,16 @@ from rich.text import Text
 
 from stepscope.errors import BadInput
 from stepscope.log.events import Asked, Called, Planned, Regraded
-from stepscope.log.fold import Summary
+from stepscope.log.fold import AttemptSummary
 from stepscope.runs.controls import Proof
 from stepscope.runs.regrade import Regrade
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.suite.schema import Suite
 from stepscope_tui import text
 from stepscope_tui.cli.options import command_line
 from stepscope_tui.cli.progress import ending_line
-from stepscope_tui.monitor.state.run_poller import Feed
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.run_poller import RunPoller
+from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.state.totals import Totals
 from stepscope_tui.monitor.views import transcript
 from stepscope_tui.monitor.views.header_and_footer import counts
@@ -52,7 +52,7 @@ def print_plan(suite: Suite, planned: Sequence[Planned]) -> None:
     _say(f"{text.counted(len(planned), 'attempt')} would start, {suite.run.jobs} at once. Nothing was run.")
 
 
-def print_runs(store: Store) -> None:
+def print_runs(store: StoreReader) -> None:
     rows = [
         [
             run.id,
@@ -61,7 +61,7 @@ def print_runs(store: Store) -> None:
             run.status,
             time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started_at)),
             str(run.planned),
-            _total_cost(Feed(store, run).totals),
+            _total_cost(RunPoller(store, run).totals),
         ]
         for run in store.runs()
     ]
@@ -74,14 +74,14 @@ def _total_cost(totals: Totals) -> str:
 
 def print_totals_if_large(db: Path, run_id: str) -> bool:
     """For leaving the monitor: one line in place of a report that would take long. Says whether it did so."""
-    with Store(db) as store:
+    with StoreReader(db) as store:
         try:
-            feed = Feed(store, store.run(run_id))
+            poller = RunPoller(store, store.run(run_id))
         except BadInput:  # deleted in the monitor
             return False
-        if feed.run.live or not feed.slow_to_report:
+        if poller.run.live or not poller.slow_to_report:
             return False
-    run, totals = feed.run, feed.totals
+    run, totals = poller.run, poller.totals
     cost = _total_cost(totals)
     _say(
         f"Run {run.id} of {text.one_line(run.suite)}: {run.status} · {counts(totals).plain} · {cost}", "bold"
@@ -90,9 +90,9 @@ def print_totals_if_large(db: Path, run_id: str) -> bool:
     return True
 
 
-def print_steps(store: Store, attempt_id: str) -> None:
+def print_steps(store: StoreReader, attempt_id: str) -> None:
     view, console = store.view(attempt_id), Console()
-    shown = Moment(view, view.steps, 0, False, True, store.read, passwords=store.passwords(view))
+    shown = StepView(view, view.steps, 0, False, True, store.read, passwords=store.passwords(view))
     console.out("\n".join(transcript.lines(shown)), highlight=False)
     if view.summary.ended_at and not view.imported:
         console.print(ending_line(view.summary), soft_wrap=True)
@@ -120,7 +120,7 @@ def print_proof_total(proofs: Sequence[Proof]) -> None:
 
 
 def print_regrades(regrades: Sequence[Regrade]) -> None:
-    def grade(given: Summary | Regraded) -> str:
+    def grade(given: AttemptSummary | Regraded) -> str:
         score = "" if given.score is None else f" ({given.score:g})"
         return f"{given.outcome or 'not graded'}/{given.reason}{score}"
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
-    from stepscope.runs.engine_options import Launch
+    from stepscope.runs.engine_options import EngineOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -118,11 +118,13 @@ def launching(command: F) -> F:
     return command
 
 
-def launch(flags: dict[str, Any]) -> "Launch":
+def launch(flags: dict[str, Any]) -> "EngineOptions":
     """Takes its own out of `flags`."""
-    from stepscope.runs.engine_options import Launch
+    from stepscope.runs.engine_options import EngineOptions
 
-    given = {name: value for name in Launch.model_fields if (value := flags.pop(name, None)) is not None}
+    given = {
+        name: value for name in EngineOptions.model_fields if (value := flags.pop(name, None)) is not None
+    }
     if given.get("remote_steering") and "mqtt" not in given:
         raise click.UsageError("--remote-steering needs --mqtt")
     if "workers" in given and given.get("cluster") != "local":
@@ -132,7 +134,7 @@ def launch(flags: dict[str, Any]) -> "Launch":
 
         given["mqtt_password"] = mqtt_password()
         Broker.at(given["mqtt"], given["mqtt_password"])  # a faulty URL is refused before anything is stored
-    return Launch(**given)
+    return EngineOptions(**given)
 
 
 def mqtt_password() -> str | None:

@@ -11,20 +11,20 @@ from rich.live import Live
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from stepscope.log.fold import Summary
+from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import Outcome
 from stepscope.runs.plan import remaining
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_tui import text
 from stepscope_tui.cli.options import command_line
 
 STYLES = {Outcome.PASSED: "green", Outcome.FAILED: "red", Outcome.INVALID: "yellow", None: "dim"}
 
 _POLL_SECONDS = 0.2
-_MOST_RUNNING_SHOWN = 8
+_MAX_RUNNING_SHOWN = 8
 
 
-def ending_line(attempt: Summary, *, with_detail: bool = True) -> Text:
+def ending_line(attempt: AttemptSummary, *, with_detail: bool = True) -> Text:
     outcome = attempt.outcome or "not graded"
     reason = "" if attempt.reason in ("done", None) else f" ({attempt.reason})"
     reason += "" if attempt.score is None else f", score {attempt.score:.3g}"
@@ -43,7 +43,7 @@ def ending_line(attempt: Summary, *, with_detail: bool = True) -> Text:
 
 
 class _Display:
-    def __init__(self, store: Store, run_id: str, console: Console, only_new: bool) -> None:
+    def __init__(self, store: StoreReader, run_id: str, console: Console, only_new: bool) -> None:
         self._store, self._run_id, self._console = store, run_id, console
         run, attempts = store.run(run_id), store.attempts(run_id)
         self._attempts = {attempt.id: attempt for attempt in attempts}
@@ -99,7 +99,7 @@ class _Display:
             for attempt in attempts
             if attempt.ended_at is None
         ]
-        return Group(*running[:_MOST_RUNNING_SHOWN], self._bar)
+        return Group(*running[:_MAX_RUNNING_SHOWN], self._bar)
 
 
 @contextmanager
@@ -148,7 +148,7 @@ def _show(
     goes_on: Callable[[], bool] | None = None,
 ) -> None:
     console = Console()
-    with Store(db) as store, Live(console=console, auto_refresh=False, transient=True) as live:
+    with StoreReader(db) as store, Live(console=console, auto_refresh=False, transient=True) as live:
         display = _Display(store, run_id, console, only_new=ready is not None)
         if ready:
             ready.set()

@@ -48,13 +48,13 @@ def publish(
     import shlex
 
     from stepscope.analysis.report import report as analyse
-    from stepscope.store.reader import Store
+    from stepscope.store.reader import StoreReader
     from stepscope_tui import text
     from stepscope_tui.report.site import pages as site
     from stepscope_tui.report.tables import tables
 
     shown = (text.contestant, text.duration, text.money, text.percent, text.spent)
-    with Store(db) as store:
+    with StoreReader(db) as store:
         run = store.run(run_id)
         report = analyse(store, [run])
         wording = site.Wording(

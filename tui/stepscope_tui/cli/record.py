@@ -37,10 +37,10 @@ def _checked_speed(_context: click.Context, _option: click.Parameter, speed: flo
 @options.common
 def record(attempt_ids: tuple[str, ...], output: Path, speed: float, layout: str, db: Path) -> None:
     """Make a video of up to five stored attempts, at exactly 1x."""
-    from stepscope.store.reader import Store
+    from stepscope.store.reader import StoreReader
     from stepscope_tui import text
     from stepscope_tui.recording.record import record as make
 
-    with Store(db) as store:
+    with StoreReader(db) as store:
         seconds = make(store, attempt_ids, output.expanduser(), speed, layout)
     click.echo(f"{text.one_line(str(output))}: {seconds:.2f} s at {speed:g}x")

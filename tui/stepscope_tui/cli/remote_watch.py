@@ -8,7 +8,7 @@ from queue import SimpleQueue
 from stepscope.errors import BadInput, Fault
 from stepscope.store import connect
 from stepscope_adapters.mqtt.broker import Broker
-from stepscope_adapters.mqtt.follower import News
+from stepscope_adapters.mqtt.follower import Notice
 from stepscope_adapters.mqtt.mirror_process import mirroring
 from stepscope_tui import text
 from stepscope_tui.cli import progress, session
@@ -18,10 +18,10 @@ from stepscope_tui.cli.options import command_line
 class _Heard:
     """What the mirror has said so far."""
 
-    def __init__(self, news: SimpleQueue[News]) -> None:
+    def __init__(self, news: SimpleQueue[Notice]) -> None:
         self._news = news
         self.run_id: str | None = None
-        self.ending: News | None = None
+        self.ending: Notice | None = None
         self.dropped = ""
 
     def words(self, *, wait: bool = False) -> Iterator[str]:

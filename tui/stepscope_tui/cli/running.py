@@ -105,10 +105,10 @@ def resume(run_id: str | None, max_cost: float | None, plain: bool, db: Path, **
     have passed. Prices, headers and retry settings are read anew from the suite's file.
     """
     from stepscope.runs import start as runs
-    from stepscope.store.reader import Store
+    from stepscope.store.reader import StoreReader
     from stepscope_tui.cli import session
 
-    with Store(db) as store:
+    with StoreReader(db) as store:
         run_id = store.run(run_id).id
     launch = options.launch(flags)
     lock = runs.resume(db, run_id, max_cost=max_cost, launch=launch)
@@ -133,11 +133,11 @@ def fork(
     """Go on from a stored step with another choice or model, as a new run."""
     from stepscope.log.events import Choice
     from stepscope.runs import fork as forks
-    from stepscope.store.reader import Store
+    from stepscope.store.reader import StoreReader
     from stepscope_tui.cli import session
 
     db = flags.pop("db")
-    with Store(db) as store:
+    with StoreReader(db) as store:
         attempt_id = store.attempt_id(attempt_id)
     operation, _, target = (choose or "").partition(":")
     choice = Choice(operation=operation.upper(), target_key=target or None, text=text) if choose else None
@@ -154,9 +154,9 @@ def _start_again(
     from stepscope.analysis.contestants import tasks_with
     from stepscope.log.outcomes import Outcome
     from stepscope.runs import start as runs
-    from stepscope.store.reader import Store
+    from stepscope.store.reader import StoreReader
 
-    with Store(flags["db"]) as store:
+    with StoreReader(flags["db"]) as store:
         earlier_run = store.run(earlier)
         run_id = earlier_run.id
         if only:

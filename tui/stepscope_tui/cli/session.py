@@ -14,11 +14,11 @@ from rich.console import Console
 from stepscope.analysis.report import report
 from stepscope.errors import Fault
 from stepscope.log.outcomes import RunStatus
-from stepscope.runs.engine_options import Launch
+from stepscope.runs.engine_options import EngineOptions
 from stepscope.runs.engine_process import run_engine, spawn
 from stepscope.runs.plan import remaining
 from stepscope.store.locks import RunLock
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_tui.cli import progress
 from stepscope_tui.cli.options import command_line
 from stepscope_tui.monitor.engines import last_words
@@ -29,7 +29,7 @@ _STOP_SECONDS = 60
 _NEWS_SECONDS = 0.2
 
 
-def drive(db: Path, lock: RunLock, launch: Launch, *, plain: bool) -> int:
+def drive(db: Path, lock: RunLock, launch: EngineOptions, *, plain: bool) -> int:
     """Returns the exit status."""
     if plain:
         with progress.beside(db, lock.run_id):
@@ -96,7 +96,7 @@ def monitor(
 def conclude(db: Path, run_id: str, *, mirrored: bool = False) -> int:
     """Print the report and what to do next, and return the exit status of the run."""
     console = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
-    with Store(db) as store:
+    with StoreReader(db) as store:
         if all(run.id != run_id for run in store.runs()):  # deleted in the monitor
             return 0
         _wait_if_stopping(store, run_id, console)
@@ -115,7 +115,7 @@ def conclude(db: Path, run_id: str, *, mirrored: bool = False) -> int:
     return {RunStatus.INTERRUPTED: 130, RunStatus.FAILED: 1}.get(run.status, 0)
 
 
-def _wait_if_stopping(store: Store, run_id: str, console: Console) -> None:
+def _wait_if_stopping(store: StoreReader, run_id: str, console: Console) -> None:
     if store.run(run_id).live and store.is_stopping(run_id):
         deadline = time.monotonic() + _STOP_SECONDS
         with console.status("Stopping"):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Offer = Callable[[click.Context, str], list["CompletionItem"]]
 
-_MOST = 100
+_MAX_COUNT = 100
 _RUNS = "SELECT id, suite, rowid AS age FROM runs UNION ALL SELECT name, suite, rowid FROM runs"
 _ATTEMPTS = "SELECT id, task || ' ' || model, rowid AS age FROM attempts"
 
@@ -70,7 +70,7 @@ def _stored(rows: str, context: click.Context, start: str) -> list["CompletionIt
 
     typed = context.get_parameter_source("db") is click.core.ParameterSource.COMMANDLINE
     db: Path = (context if typed else context.find_root()).params["db"]
-    sql = f"SELECT * FROM ({rows}) WHERE instr(id, ?) = 1 ORDER BY age DESC LIMIT {_MOST}"
+    sql = f"SELECT * FROM ({rows}) WHERE instr(id, ?) = 1 ORDER BY age DESC LIMIT {_MAX_COUNT}"
     try:
         with closing(sqlite3.connect(f"{db.resolve().as_uri()}?mode=rw", uri=True, timeout=0.2)) as store:
             found = {word: about for word, about, _ in store.execute(sql, [start])}

@@ -44,7 +44,7 @@ def doctor(
     With SUITE, checks what a run of it needs. Without, what the demo needs, and every key that is set.
     Without --probe it costs nothing: an endpoint is only asked for its list of models.
     """
-    from stepscope.errors import about
+    from stepscope.errors import error_context
     from stepscope.suite.load import load
     from stepscope.suite.source import find
     from stepscope_tui.cli.doctor.checks import examine
@@ -59,7 +59,7 @@ def doctor(
     if install and offline:
         raise click.UsageError("--install downloads, so it cannot go with --offline")
     resolved, broken = None if suite is None else load(find(suite), models=models), []
-    with about(suite or "doctor"):
+    with error_context(suite or "doctor"):
         for finding in examine(db, resolved, install=install, offline=offline, probe=probe):
             mark, colour = _MARKS[finding.state]
             what = one_line(finding.what)

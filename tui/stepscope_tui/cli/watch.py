@@ -24,10 +24,10 @@ def watch(run_id: str | None, mqtt: str | None, plain: bool, sandbox: bool, db: 
         remote_watch.watch(db, mqtt, options.mqtt_password(), run_id, plain=plain, sandbox=sandbox)
         return
 
-    from stepscope.store.reader import Store
+    from stepscope.store.reader import StoreReader
     from stepscope_tui.cli import listings, progress, session
 
-    with Store(db) as store:
+    with StoreReader(db) as store:
         run_id = store.run(run_id).id
     if plain:
         progress.follow(db, run_id)

@@ -59,7 +59,7 @@ _SHOWN = {
 
 
 @dataclass(frozen=True)
-class Action:
+class KeyAction:
     scope: Scope
     name: str
     """The method `action_<name>` of the scope's screens, or of the app."""
@@ -81,9 +81,9 @@ class Action:
         return f"{'app' if self.scope == 'everywhere' else 'screen'}.{self.name}"
 
 
-def _scope(scope: Scope, *rows: tuple[str, str, str, str, str, int]) -> list[Action]:
+def _scope(scope: Scope, *rows: tuple[str, str, str, str, str, int]) -> list[KeyAction]:
     """Each row is an action's name, keys, title, what it needs, its word in the footer and its rank there."""
-    return [Action(scope, row[0], tuple(row[1].split()), *row[2:]) for row in rows]
+    return [KeyAction(scope, row[0], tuple(row[1].split()), *row[2:]) for row in rows]
 
 
 ACTIONS = (
@@ -226,5 +226,5 @@ ACTIONS = (
 )
 
 
-def within(*scopes: Scope) -> list[Action]:
+def within(*scopes: Scope) -> list[KeyAction]:
     return [action for action in ACTIONS if action.scope in scopes]

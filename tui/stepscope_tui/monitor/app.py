@@ -16,7 +16,7 @@ from textual.app import App, SystemCommand
 from textual.screen import Screen
 
 from stepscope.errors import BadInput, Fault
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_tui import text
 from stepscope_tui.monitor import theme
 from stepscope_tui.monitor.engines import Engines
@@ -26,9 +26,9 @@ from stepscope_tui.monitor.screens.dialogs import Answer, Help, Leaving
 from stepscope_tui.monitor.screens.input_dialogs import Picker, Prompt, take_in_order
 from stepscope_tui.monitor.screens.run.screen import RunScreen
 from stepscope_tui.monitor.screens.run_list import RunsScreen
-from stepscope_tui.monitor.state.attempt_timeline import Reel
-from stepscope_tui.monitor.state.comparison import MOST, Comparison
-from stepscope_tui.monitor.state.run_view import Watch
+from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
+from stepscope_tui.monitor.state.comparison import MAX_COUNT, Comparison
+from stepscope_tui.monitor.state.run_view import RunViewState
 from stepscope_tui.monitor.widgets.screenshot import image_widget
 
 
@@ -81,9 +81,9 @@ class Monitor(App[Exception], inherit_bindings=False):
         if len(attempt_ids := list(dict.fromkeys(attempt_ids))) > 1:
             self._first = CompareScreen(Comparison(self.store, attempt_ids))
         elif run_id or attempt_ids:
-            watch = Watch(self.store, run_id, attempt_ids)
-            self._first = RunScreen(watch, reports=owner or not (attempt_ids or watch.feed.slow_to_report))
-            self.engines.run_ids += [watch.feed.run.id] if owner else []
+            watch = RunViewState(self.store, run_id, attempt_ids)
+            self._first = RunScreen(watch, reports=owner or not (attempt_ids or watch.poller.slow_to_report))
+            self.engines.run_ids += [watch.poller.run.id] if owner else []
         else:
             self._first = RunsScreen()
             if self.has_store:
@@ -99,8 +99,8 @@ class Monitor(App[Exception], inherit_bindings=False):
         return "store" in vars(self) or (self.db.exists() and self.db.stat().st_size > 0)
 
     @cached_property
-    def store(self) -> Store:
-        return self._open.enter_context(Store(self.db))
+    def store(self) -> StoreReader:
+        return self._open.enter_context(StoreReader(self.db))
 
     def on_mount(self) -> None:
         self.push_screen(self._first)
@@ -121,12 +121,12 @@ class Monitor(App[Exception], inherit_bindings=False):
 
     def open_run(self, run_id: str) -> None:
         with self._or_say_why():
-            self.push_screen(RunScreen(Watch(self.store, run_id)))
+            self.push_screen(RunScreen(RunViewState(self.store, run_id)))
 
     def open_attempt(self, attempt_id: str, n: int | None = None) -> None:
         """At step `n`, or its latest."""
         with self._or_say_why():
-            watch = Watch(self.store, replayed=[attempt_id])
+            watch = RunViewState(self.store, replayed=[attempt_id])
             watch.position = n or None
             self.push_screen(RunScreen(watch))
 
@@ -138,14 +138,16 @@ class Monitor(App[Exception], inherit_bindings=False):
         except BadInput as error:
             self.in_view.say(str(error), "error")
 
-    def compare(self, attempt_ids: Sequence[str], read: Sequence[Reel] = ()) -> None:
+    def compare(self, attempt_ids: Sequence[str], read: Sequence[AttemptTimeline] = ()) -> None:
         ids = list(dict.fromkeys(attempt_ids))
         if len(ids) < 2:
             self.in_view.say(
                 "There is nothing to compare it with. Pick attempts with v, then press c.", "warning"
             )
-        elif len(ids) > MOST:
-            self.in_view.say(f"These are {len(ids)} attempts, and {MOST} fit. Pick some with v.", "warning")
+        elif len(ids) > MAX_COUNT:
+            self.in_view.say(
+                f"These are {len(ids)} attempts, and {MAX_COUNT} fit. Pick some with v.", "warning"
+            )
         else:
             with self._or_say_why():
                 self.push_screen(CompareScreen(Comparison(self.store, ids, read=read)))
@@ -162,7 +164,7 @@ class Monitor(App[Exception], inherit_bindings=False):
             if answer == "leave" or (answer and self.in_view.write("The run was not stopped", stop)):
                 then()
 
-        def stop(store: Store) -> None:
+        def stop(store: StoreReader) -> None:
             if store.run(run_id).live:  # a request left over must not stop the run's resumption
                 store.ask_to_stop(run_id)
 

@@ -27,7 +27,7 @@ class Engines:
     ) -> str | None:
         """Blocks, and returns the new run's id. A fork that the user gave up waiting for leaves nothing."""
         from stepscope.runs import fork
-        from stepscope.runs.engine_options import Launch
+        from stepscope.runs.engine_options import EngineOptions
         from stepscope.runs.engine_process import spawn
         from stepscope.store import delete_and_copy
 
@@ -39,7 +39,10 @@ class Engines:
             delete_and_copy.delete(self._db, lock.run_id)
             return None
         errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `deaths` or `close`)
-        self._forked[lock.run_id] = spawn(self._db, lock, errors, Launch(sandbox=self._sandbox)), errors
+        self._forked[lock.run_id] = (
+            spawn(self._db, lock, errors, EngineOptions(sandbox=self._sandbox)),
+            errors,
+        )
         self.run_ids.append(lock.run_id)
         return lock.run_id
 

@@ -10,16 +10,16 @@ from stepscope.analysis.second_opinion.opinion import Opinion
 from stepscope.attempt.services import Services
 from stepscope.errors import BadInput
 from stepscope.log.fold import AttemptView
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 
 if TYPE_CHECKING:
-    from stepscope.analysis.second_opinion.model import Second
+    from stepscope.analysis.second_opinion.model import SecondModel
 
 
-class Consultant:
+class SecondOpinionWorker:
     def __init__(self, db: Path, run_id: str, model: str) -> None:
         self._db, self._run_id, self.model = db, run_id, model
-        self._second: Second | None = None
+        self._second: SecondModel | None = None
         self._services, self._loop = Services(), asyncio.new_event_loop()
         Thread(target=self._serve, daemon=True).start()  # a model that hangs must not keep us from quitting
 
@@ -36,10 +36,10 @@ class Consultant:
 
     async def _ask(self, view: AttemptView, n: int) -> Opinion:
         from stepscope.analysis.second_opinion import stored_questions
-        from stepscope.analysis.second_opinion.model import Second
+        from stepscope.analysis.second_opinion.model import SecondModel
 
-        with Store(self._db) as store:  # a connection belongs to one thread
-            self._second = self._second or Second.named(store, self._run_id, self.model)
+        with StoreReader(self._db) as store:  # a connection belongs to one thread
+            self._second = self._second or SecondModel.named(store, self._run_id, self.model)
             question = next(stored_questions.of_attempt(store, store.suite(self._run_id), view, n))
         opinion = await self._second.opinion(question, self._services)
         if self._services.down:

@@ -71,8 +71,8 @@ def console(name: str) -> Console:
     """Resolves the style names of a theme."""
     colours = _colours(name)
     styles = {ground: f"on {colours[ground]}" for ground in _GROUNDS}
-    for ink in _INKS:
-        styles[ink] = colours[ink]
-        styles[f"{ink}.bold"] = f"bold {colours[ink]}"
-        styles[f"{ink}.chip"] = f"bold {colours['ground']} on {colours[ink]}"
+    for style in _INKS:
+        styles[style] = colours[style]
+        styles[f"{style}.bold"] = f"bold {colours[style]}"
+        styles[f"{style}.chip"] = f"bold {colours['ground']} on {colours[style]}"
     return Console(theme=Styles(styles, inherit=False))

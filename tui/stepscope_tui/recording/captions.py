@@ -3,12 +3,12 @@
 from rich.text import Text
 
 from stepscope.log import events as ev
-from stepscope.log.fold import Step
+from stepscope.log.fold import StepState
 from stepscope_tui import text
 from stepscope_tui.monitor.state.step_markers import ESCALATED, TAUGHT
 from stepscope_tui.monitor.views import item, symbols
 from stepscope_tui.monitor.views.rows import cell, paragraph, spread
-from stepscope_tui.recording.recorded_attempt import Take
+from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 
 _BAR = 8
 
@@ -18,7 +18,7 @@ def stopwatch(seconds: float) -> str:
     return f"{text.clock(tenths // 10)}.{tenths % 10}"
 
 
-def title(take: Take, width: int) -> Text:
+def title(take: RecordedAttempt, width: int) -> Text:
     """The labels are never cut, since they say how far the result can be trusted."""
     attempt, so_far = take.whole.summary, take.so_far.summary
     labels = [name for name in ("scripted", "assisted") if getattr(attempt, name)]
@@ -34,17 +34,17 @@ def title(take: Take, width: int) -> Text:
     return spread(who + chips, right, width)
 
 
-def goal(take: Take, width: int, rows: int) -> list[Text]:
+def goal(take: RecordedAttempt, width: int, rows: int) -> list[Text]:
     lead = Text(f"{text.one_line(take.whole.summary.task, width // 3)}  ", "muted")
     return paragraph(take.moment().line(take.whole.goal), width, "text", lead=lead, most=rows)
 
 
-def address(take: Take, width: int) -> Text:
+def address(take: RecordedAttempt, width: int) -> Text:
     step = take.observed
     return cell(take.moment().line(step.observed.url) if step and step.observed else "", width, "link")
 
 
-def caption(take: Take, width: int) -> Text:
+def caption(take: RecordedAttempt, width: int) -> Text:
     """The latest decision. It changes at a decision, and at no other time."""
     step, moment = take.decided, take.moment()
     if step is None or (decided := step.decided) is None:
@@ -73,7 +73,7 @@ def _by(decided: ev.Decided) -> str:
     return said.get(decided.by, "")
 
 
-def status(take: Take, width: int) -> Text:
+def status(take: RecordedAttempt, width: int) -> Text:
     """What is going on, and what last went wrong."""
     steps, moment = take.so_far.steps, take.moment()
     if not steps:
@@ -90,7 +90,7 @@ def status(take: Take, width: int) -> Text:
     return cell(row, width)
 
 
-def _trouble(step: Step) -> tuple[Text, str] | None:
+def _trouble(step: StepState) -> tuple[Text, str] | None:
     if step.took_over:
         return Text(TAUGHT, "rival.bold"), text.taking_over(step.took_over)
     if judged := next((each for each in reversed(step.verdicts) if each.verdict != "allow"), None):
@@ -100,7 +100,7 @@ def _trouble(step: Step) -> tuple[Text, str] | None:
     return None
 
 
-def outcome(take: Take, width: int) -> tuple[Text, str]:
+def outcome(take: RecordedAttempt, width: int) -> tuple[Text, str]:
     """The grader's word, and its ink."""
     attempt, grade = take.whole.summary, take.whole.grade
     words = [] if attempt.reason == "done" else [symbols.reason(attempt)]
@@ -112,13 +112,13 @@ def outcome(take: Take, width: int) -> tuple[Text, str]:
     elif grade and grade.checks:
         held = sum(check.passed for check in grade.checks)
         words.append(f"{held} of {text.counted(len(grade.checks), 'check')}")
-    ink = symbols.OUTCOME_INKS[attempt.outcome]
+    style = symbols.OUTCOME_INKS[attempt.outcome]
     name = f"{text.MARKS[attempt.outcome]} {(attempt.outcome or 'ungraded').upper()}"
     row = cell(
-        f"{name}{' (regraded)' if attempt.regraded else ''}  {' · '.join(words)}", width, f"{ink}.chip"
+        f"{name}{' (regraded)' if attempt.regraded else ''}  {' · '.join(words)}", width, f"{style}.chip"
     )
     row.stylize("not bold", len(name))
-    return row, ink
+    return row, style
 
 
 def speed_label(speed: float, timed: bool = True) -> Text:

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from PIL import Image
 from rich.text import Text
 
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_tui import text
 from stepscope_tui.monitor.views.header_and_footer import BRAND
 from stepscope_tui.monitor.views.rows import spread
 from stepscope_tui.recording.captions import speed_label
 from stepscope_tui.recording.cells import colour
-from stepscope_tui.recording.panel import Panel, Plan
-from stepscope_tui.recording.recorded_attempt import Take
+from stepscope_tui.recording.panel import Panel, PanelLayout
+from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 from stepscope_tui.recording.video import Video
 
 # By the number of attempts: cards in a row, a card's width, and a cell's width.
@@ -20,11 +20,11 @@ _GRIDS = {1: (1, 1120, 12), 2: (2, 840, 10), 3: (3, 612, 9), 4: (2, 612, 9), 5: 
 _GAP = 20
 
 
-class Pages:
-    def __init__(self, store: Store, attempt_ids: Sequence[str], speed: float) -> None:
-        takes = [Take(store, attempt_id) for attempt_id in attempt_ids]
+class CardLayout:
+    def __init__(self, store: StoreReader, attempt_ids: Sequence[str], speed: float) -> None:
+        takes = [RecordedAttempt(store, attempt_id) for attempt_id in attempt_ids]
         across, width, cell_width = _GRIDS[len(takes)]
-        self.plan = plan = Plan(width, cell_width, takes)
+        self.plan = plan = PanelLayout(width, cell_width, takes)
         self._panels = [Panel(take, plan) for take in takes]
         rows = [len(takes[first : first + across]) for first in range(0, len(takes), across)]
         top, stride = plan.cells.height + _GAP + 4, width + _GAP

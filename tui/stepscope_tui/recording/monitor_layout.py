@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.screens.playback import PlayingScreen
 from stepscope_tui.recording.captions import speed_label, stopwatch
 from stepscope_tui.recording.terminal import Terminal, headless_monitor, screen_rows
@@ -15,8 +15,8 @@ from stepscope_tui.recording.video import Video
 COLUMNS, ROWS, CELL_WIDTH = 160, 42, 10
 
 
-class Screen:
-    def __init__(self, store: Store, attempt_ids: Sequence[str], speed: float) -> None:
+class MonitorLayout:
+    def __init__(self, store: StoreReader, attempt_ids: Sequence[str], speed: float) -> None:
         self._store, self._ids, self._speed = store, list(dict.fromkeys(attempt_ids)), speed
 
     def play(self, clocks: Iterable[float], video: Video) -> None:

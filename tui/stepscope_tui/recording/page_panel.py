@@ -9,15 +9,15 @@ from stepscope.data import Blob
 from stepscope.errors import Fault
 from stepscope_tui import text
 from stepscope_tui.recording.cells import Cells, colour
-from stepscope_tui.recording.recorded_attempt import Aim, Take
+from stepscope_tui.recording.recorded_attempt import Aim, RecordedAttempt
 
 BOX = (255, 45, 120)
 _AROUND = 80
 """Pixels beside the target that tell whether it is still the same page."""
-_MOST_CHANGE = 0.02
+_MAX_CHANGE = 0.02
 
 
-def page_pixels(take: Take, size: tuple[int, int], cells: Cells) -> Image.Image | None:
+def page_pixels(take: RecordedAttempt, size: tuple[int, int], cells: Cells) -> Image.Image | None:
     """None if there is no picture, or it cannot be read."""
     if (page := _opened(take, take.picture)) is None:
         return None
@@ -28,7 +28,7 @@ def page_pixels(take: Take, size: tuple[int, int], cells: Cells) -> Image.Image 
     return fitted
 
 
-def _opened(take: Take, jpeg: Blob | None) -> Image.Image | None:
+def _opened(take: RecordedAttempt, jpeg: Blob | None) -> Image.Image | None:
     try:
         return Image.open(io.BytesIO(take.read(jpeg))).convert("RGB") if jpeg else None
     except (Fault, OSError, Image.DecompressionBombError):
@@ -43,7 +43,7 @@ def _still_there(aim: Aim, before: Image.Image | None, now: Image.Image) -> bool
     area = left - _AROUND, top - _AROUND, left + width + _AROUND, top + height + _AROUND
     change = ImageChops.difference(before.crop(area), now.crop(area)).convert("L")
     change.paste(0, (_AROUND - 4, _AROUND - 4, _AROUND + width + 4, _AROUND + height + 4))
-    return sum(change.histogram()[32:]) < _MOST_CHANGE * change.width * change.height
+    return sum(change.histogram()[32:]) < _MAX_CHANGE * change.width * change.height
 
 
 def _mark(picture: Image.Image, aim: Aim, scale: float, cells: Cells) -> None:

@@ -10,7 +10,7 @@ from stepscope_tui.monitor.views.rows import cell
 from stepscope_tui.recording import captions
 from stepscope_tui.recording.cells import Cells, colour
 from stepscope_tui.recording.page_panel import page_pixels
-from stepscope_tui.recording.recorded_attempt import Take
+from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 from stepscope_tui.recording.text_panel import workings
 
 Box = tuple[int, int, int, int]
@@ -21,10 +21,10 @@ _NOTCH = 12
 """Pixels per step on the timeline, below which only some steps get a notch."""
 
 
-class Plan:
+class PanelLayout:
     """Where the parts of a card are. All cards of a video share one."""
 
-    def __init__(self, width: int, cell_width: int, takes: list[Take]) -> None:
+    def __init__(self, width: int, cell_width: int, takes: list[RecordedAttempt]) -> None:
         self.cells, self.large = Cells(cell_width), Cells(cell_width * 5 // 4, leading=8)
         self.small = Cells(max(8, cell_width * 5 // 6))
         self.pad = pad = cell_width + 4
@@ -50,11 +50,11 @@ class Plan:
 
 
 class Panel:
-    def __init__(self, take: Take, plan: Plan) -> None:
+    def __init__(self, take: RecordedAttempt, plan: PanelLayout) -> None:
         self._take, self._plan = take, plan
         self._card = Image.new("RGB", (plan.width, plan.height), colour("bar"))
         self._shown: tuple[str, bool] | None = None
-        self._ink = "faint"
+        self._style = "faint"
         rows = captions.goal(take, plan.columns(plan.cells), plan.goal_rows)
         self._rows(plan.goal, plan.cells, rows, "bar", top=0)
 
@@ -75,7 +75,7 @@ class Panel:
         self._timeline()
         size = plan.width + 2 * _BORDER, plan.height + 2 * _BORDER
         framed = Image.new("RGB", size, colour("ground"))
-        framed.paste(colour(self._ink), mask=_rounded(size, plan.pad + _BORDER))
+        framed.paste(colour(self._style), mask=_rounded(size, plan.pad + _BORDER))
         framed.paste(self._card, (_BORDER, _BORDER), _rounded(self._card.size, plan.pad))
         canvas.paste(framed, (x - _BORDER, y - _BORDER))
 
@@ -97,8 +97,8 @@ class Panel:
             )
         self._rows(plan.caption, plan.large, [captions.caption(take, plan.columns(plan.large))], "bar")
         if take.ended:
-            row, self._ink = captions.outcome(take, plan.columns(plan.cells))
-            self._rows(plan.status, plan.cells, [row], self._ink)
+            row, self._style = captions.outcome(take, plan.columns(plan.cells))
+            self._rows(plan.status, plan.cells, [row], self._style)
         else:
             self._rows(plan.status, plan.cells, [captions.status(take, plan.columns(plan.cells))], "ground")
 
@@ -114,8 +114,8 @@ class Panel:
         for step in take.so_far.steps[:: 1 + len(take.whole.steps) * _NOTCH // width]:
             if step.decided:
                 x, trouble = place(step.decided.clock), step_markers.trouble(step)
-                ink, half = (trouble[1], 4) if trouble else ("bar", 1)
-                self._card.paste(colour(ink), (x - half, top, x + half, bottom))
+                style, half = (trouble[1], 4) if trouble else ("bar", 1)
+                self._card.paste(colour(style), (x - half, top, x + half, bottom))
 
     def _rows(self, band: Box, cells: Cells, rows: list[Text], ground: str, top: int | None = None) -> None:
         """Fill a band. By default its one row is centred."""

@@ -7,22 +7,22 @@ from pathlib import Path
 import click
 
 from stepscope.errors import BadInput
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_tui.recording import video
-from stepscope_tui.recording.card_layout import Pages
-from stepscope_tui.recording.monitor_layout import Screen
-from stepscope_tui.recording.recorded_attempt import Take
+from stepscope_tui.recording.card_layout import CardLayout
+from stepscope_tui.recording.monitor_layout import MonitorLayout
+from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 
-MOST_ATTEMPTS = 5
+MAX_ATTEMPTS = 5
 HOLD_SECONDS = 1
 """How long the outcome stays, at any speed."""
-_LAYOUTS: dict[str, type[Pages | Screen]] = {"pages": Pages, "monitor": Screen}
+_LAYOUTS: dict[str, type[CardLayout | MonitorLayout]] = {"pages": CardLayout, "monitor": MonitorLayout}
 
 
-def record(store: Store, prefixes: Sequence[str], path: Path, speed: float, layout: str) -> float:
+def record(store: StoreReader, prefixes: Sequence[str], path: Path, speed: float, layout: str) -> float:
     """Returns the video's length in seconds."""
-    if len(prefixes) > MOST_ATTEMPTS:
-        raise BadInput(f"a video holds up to {MOST_ATTEMPTS} attempts, and {len(prefixes)} were given")
+    if len(prefixes) > MAX_ATTEMPTS:
+        raise BadInput(f"a video holds up to {MAX_ATTEMPTS} attempts, and {len(prefixes)} were given")
     attempt_ids = [store.attempt_id(prefix) for prefix in prefixes]
     longest = max(_seconds(store, attempt_id) for attempt_id in attempt_ids)
     moving = [frame * speed / video.FPS for frame in range(round(longest / speed * video.FPS))]
@@ -34,8 +34,8 @@ def record(store: Store, prefixes: Sequence[str], path: Path, speed: float, layo
     return seconds
 
 
-def _seconds(store: Store, attempt_id: str) -> float:
-    take = Take(store, attempt_id)
+def _seconds(store: StoreReader, attempt_id: str) -> float:
+    take = RecordedAttempt(store, attempt_id)
     attempt = take.whole.summary
     if attempt.ended_at is None and store.run(attempt.run_id).live:
         raise BadInput(f"attempt {attempt_id} is still running; record it when it has ended")

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from stepscope.data import Blob
 from stepscope.log import events as ev
-from stepscope.log.fold import AttemptView, Step
+from stepscope.log.fold import AttemptView, StepState
 from stepscope.masking.passwords import Passwords
 from stepscope.store.masked_pictures import Pictures
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.state.playback_clock import is_timed, paced
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.step_view import StepView
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class Aim:
     picture: Blob
 
 
-class Take:
-    def __init__(self, store: Store, attempt_id: str) -> None:
+class RecordedAttempt:
+    def __init__(self, store: StoreReader, attempt_id: str) -> None:
         events = paced(store.attempt_events(attempt_id)[0])
         start, *rest = events
         assert isinstance(start, ev.AttemptStarted)
@@ -53,10 +53,10 @@ class Take:
             self._look(event)
         return len(self._ahead) < before
 
-    def moment(self, step: Step | None = None) -> Moment:
+    def moment(self, step: StepState | None = None) -> StepView:
         """Its `view` is the whole attempt, so a password is masked from the first frame on."""
         steps, n = self.so_far.steps, step.n if step else 0
-        return Moment(
+        return StepView(
             view=self.whole,
             steps=steps,
             n=n,
@@ -67,11 +67,11 @@ class Take:
         )
 
     @property
-    def observed(self) -> Step | None:
+    def observed(self) -> StepState | None:
         return next((step for step in reversed(self.so_far.steps) if step.observed), None)
 
     @property
-    def decided(self) -> Step | None:
+    def decided(self) -> StepState | None:
         """The step of the latest decision. Items are decided in any order."""
         return self.so_far.steps[self._decided - 1] if self._decided else None
 
@@ -84,7 +84,7 @@ class Take:
                     self.picture = None
                 elif not self._filmed:  # the screenshot is of this instant, although it arrives later
                     self.picture = self.whole.steps[event.step - 1].screenshot
-            case ev.Pictured() if not self._pictures.screenshot_shows(self._masks):
+            case ev.ScreenshotTaken() if not self._pictures.screenshot_shows(self._masks):
                 self.picture = event.screenshot
             case ev.Filmed() if not self._is_left_out(event):
                 self.picture, self._filmed = event.frame, True
@@ -97,7 +97,7 @@ class Take:
         pages = (event.page for event in self._ahead if isinstance(event, ev.Observed))
         return filmed.masked or self._pictures.frame_shows(self._masks, next(pages, None))
 
-    def _aim(self, step: Step, key: str) -> Aim | None:
+    def _aim(self, step: StepState, key: str) -> Aim | None:
         page = self.moment(step).page
         for element in page.elements if page else []:
             if str(element.index) == key.partition(":")[0] and element.box and self.picture:

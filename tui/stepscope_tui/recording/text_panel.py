@@ -7,19 +7,19 @@ from rich.text import Text
 
 from stepscope.kinds.artifact.extract_html import html_in
 from stepscope_tui import text
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import decision
 from stepscope_tui.monitor.views.diff import diff_tab
 from stepscope_tui.monitor.views.output import output_tab
 from stepscope_tui.monitor.views.page import page_tab
-from stepscope_tui.monitor.views.rows import Sheet, cell, heading, message, paragraph
+from stepscope_tui.monitor.views.rows import Rows, cell, heading, message, paragraph
 from stepscope_tui.monitor.views.timeline import step_columns, step_list
-from stepscope_tui.recording.recorded_attempt import Take
+from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 
-_MOST_TO_COMPARE = 2000
+_MAX_TO_COMPARE = 2000
 
 
-def workings(take: Take, width: int, height: int) -> list[Text]:
+def workings(take: RecordedAttempt, width: int, height: int) -> list[Text]:
     """At most `height` rows."""
     kind = take.whole.summary.kind
     if kind == "coding":
@@ -36,12 +36,12 @@ def workings(take: Take, width: int, height: int) -> list[Text]:
     return _window(sheet, 0 if chosen < height else chosen - height // 2, height)
 
 
-def _window(sheet: Sheet, first: int, height: int) -> list[Text]:
+def _window(sheet: Rows, first: int, height: int) -> list[Text]:
     first = max(0, min(first, sheet.length - height))
     return [sheet.row(index) for index in range(first, min(sheet.length, first + height))]
 
 
-def _item(take: Take, width: int, height: int) -> list[Text]:
+def _item(take: RecordedAttempt, width: int, height: int) -> list[Text]:
     if (step := take.decided) is None:
         title = "No item was answered" if take.ended else "Waiting for the first answer…"
         return _window(message(width, height, title), 0, height)
@@ -53,7 +53,7 @@ def _item(take: Take, width: int, height: int) -> list[Text]:
     return rows + _window(step_list(moment, width, room), step.n - room, room)
 
 
-def _coding(take: Take, width: int, height: int) -> list[Text]:
+def _coding(take: RecordedAttempt, width: int, height: int) -> list[Text]:
     steps = take.so_far.steps
     upper = (
         0 if take.whole.imported and not (take.whole.steps and take.whole.steps[-1].diff) else height * 3 // 5
@@ -76,19 +76,19 @@ def _coding(take: Take, width: int, height: int) -> list[Text]:
     return rows + output[:-1][-room:]
 
 
-def _latest_change(moment: Moment, diff: Sheet, width: int, height: int) -> int:
+def _latest_change(moment: StepView, diff: Rows, width: int, height: int) -> int:
     """The row to start at, so that the newest edit of a long diff is in view."""
     now = moment.step and moment.step.diff
     earlier = next((step for step in reversed(moment.steps) if step.diff != now), None)
     if diff.length <= height or earlier is None or earlier.diff is None:
         return 0
     before = diff_tab(replace(moment, n=earlier.n), width, height)
-    shared = min(before.length, diff.length, _MOST_TO_COMPARE)
+    shared = min(before.length, diff.length, _MAX_TO_COMPARE)
     first = next((row for row in range(1, shared) if before.row(row).plain != diff.row(row).plain), shared)
     return first - 3 if first > height // 2 else 0
 
 
-def _reply(take: Take, width: int, height: int) -> list[Text]:
+def _reply(take: RecordedAttempt, width: int, height: int) -> list[Text]:
     moment, step = take.moment(), take.decided
     if step is None or step.decided is None:
         title = "The model gave no reply" if take.ended else "Waiting for the reply…"
@@ -107,7 +107,7 @@ def _reply(take: Take, width: int, height: int) -> list[Text]:
     return [heading("HTML" if page else "REPLY", width, text.counted(len(lines), "line")), *rows, *checks]
 
 
-def _checks(moment: Moment, width: int, most: int) -> list[Text]:
+def _checks(moment: StepView, width: int, most: int) -> list[Text]:
     grade, rows = moment.view.grade, []
     for check in grade.checks if grade else []:
         sign = Text("✓ ", "good.bold") if check.passed else Text("✗ ", "bad.bold")

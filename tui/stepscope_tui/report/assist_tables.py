@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from stepscope.analysis.assist_records import DoneCheck, Escalation, Result, Takeover
+from stepscope.analysis.assist_records import AssistResult, DoneCheckRecord, EscalationRecord, TakeoverRecord
 from stepscope.analysis.records import Report
 from stepscope_tui import text
 from stepscope_tui.report.table import Table
@@ -17,8 +17,8 @@ def tables(report: Report) -> Iterator[Table]:
         yield _takeovers(report.takeovers)
 
 
-def _escalations(kind: str, escalations: Sequence[Escalation]) -> Table:
-    def outcome(result: Result) -> list[str]:
+def _escalations(kind: str, escalations: Sequence[EscalationRecord]) -> Table:
+    def outcome(result: AssistResult) -> list[str]:
         score = text.number(result.score, "{:.1f}")
         return [score if kind == "classify" else text.percent(result.pass_rate), text.money(result.cost_usd)]
 
@@ -48,7 +48,7 @@ def _escalations(kind: str, escalations: Sequence[Escalation]) -> Table:
     return Table(f"Escalation on {kind} tasks", header, rows, notes)
 
 
-def _done_checks(checks: Sequence[DoneCheck]) -> Table:
+def _done_checks(checks: Sequence[DoneCheckRecord]) -> Table:
     rows, notes = (
         [],
         ["Against the grader: a right block stops a false claim, and a wrong allow lets one by."],
@@ -74,7 +74,7 @@ def _done_checks(checks: Sequence[DoneCheck]) -> Table:
     return Table("Done checks", header, rows, notes, labels=2)
 
 
-def _takeovers(takeovers: Sequence[Takeover]) -> Table:
+def _takeovers(takeovers: Sequence[TakeoverRecord]) -> Table:
     rows, notes = [], ["A takeover is the student's failure, whatever the teacher reaches."]
     for found in takeovers:
         graded = found.teacher_passed + found.teacher_failed

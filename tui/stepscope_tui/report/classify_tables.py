@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from stepscope.analysis.records import Classifier, Difference, Lead, Report, TaskScore, Work
+from stepscope.analysis.records import Classifier, Lead, Report, ScoreDifference, TaskScore, Work
 from stepscope.data import Json
 from stepscope_tui import text
 from stepscope_tui.report import intervals
@@ -96,7 +96,7 @@ def _by_task(classifiers: Sequence[Classifier]) -> Table:
     return Table("Classification by task", header, rows, labels=2)
 
 
-def _differences(differences: Sequence[Difference], names: dict[str, str]) -> Table:
+def _differences(differences: Sequence[ScoreDifference], names: dict[str, str]) -> Table:
     def shown(lead: Lead) -> str:
         return intervals.difference(lead.difference, *lead.interval, least=1)
 

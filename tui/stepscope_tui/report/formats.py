@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from stepscope.analysis.records import Claims, Report, Row
+from stepscope.analysis.records import ClaimCounts, Report, Row
 from stepscope.data import Json
 from stepscope.text import inert
 from stepscope_tui import text
@@ -69,10 +69,12 @@ def _print_csv(report: Report) -> None:
     further = [_further_cells(report, row) | {"warnings": report.warnings} for row in report.rows]
     further_columns = list(dict.fromkeys(name for cells in further for name in cells if name != "warnings"))
     further_columns += ["warnings"] if report.warnings else []
-    writer.writerow([*columns, "pass_rate_low", "pass_rate_high", *Claims.model_fields, *further_columns])
+    writer.writerow(
+        [*columns, "pass_rate_low", "pass_rate_high", *ClaimCounts.model_fields, *further_columns]
+    )
     for row, more in zip(report.rows, further, strict=True):
         cells = [getattr(row, name) for name in columns] + list(row.pass_interval or (None, None))
-        cells += [getattr(row.claims, name, None) for name in Claims.model_fields]
+        cells += [getattr(row.claims, name, None) for name in ClaimCounts.model_fields]
         writer.writerow(map(_csv_cell, [*cells, *map(more.get, further_columns)]))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from stepscope.analysis.records import ControlResult, Pair, Report, Row, Tally
+from stepscope.analysis.records import ControlResult, OutcomeCounts, Pair, Report, Row
 from stepscope_tui import text
 from stepscope_tui.report import assist_tables, calibration_tables, classify_tables, intervals
 from stepscope_tui.report.table import Table
@@ -39,7 +39,7 @@ def _name(row: Row) -> str:
     return text.model_label(row.name, row.scripted)
 
 
-def _rates(tally: Tally) -> list[str]:
+def _rates(tally: OutcomeCounts) -> list[str]:
     rate = text.percent(tally.pass_rate)
     if tally.pass_rate is not None and tally.pass_interval:
         rate = intervals.percent(tally.pass_rate, *tally.pass_interval)

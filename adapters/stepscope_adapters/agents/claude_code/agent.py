@@ -14,7 +14,7 @@ from stepscope_adapters.agents.claude_code.command_line import QUIET
 from stepscope_adapters.agents.claude_code.session import Session
 from stepscope_adapters.models.anthropic import Anthropic
 from stepscope_adapters.models.pricing import Pricing
-from stepscope_adapters.models.rate_limiter import Gate, open_tls
+from stepscope_adapters.models.rate_limiter import RateLimiter, open_tls
 
 _VERSION_SECONDS = 60
 _STALL_SECONDS = 300
@@ -24,12 +24,12 @@ class ClaudeCode(Model):
     abilities = frozenset({"work"})
 
     @classmethod
-    def settle(cls, config: ModelConfig) -> ModelConfig:
+    def with_defaults(cls, config: ModelConfig) -> ModelConfig:
         program.check(config)
         for key in ("temperature", "seed", "params"):
             if getattr(config, key) not in (None, {}):
                 raise BadInput(f"{key}: Claude Code has no such setting; put its own flags in command")
-        route = Anthropic.settle(config.model_copy(update={"model": "any"}))
+        route = Anthropic.with_defaults(config.model_copy(update={"model": "any"}))
         return config.model_copy(
             update={
                 "base_url": route.base_url,
@@ -74,7 +74,7 @@ class ClaudeCode(Model):
         name = (config.model or "").removesuffix("[1m]")
         if not name.startswith("claude-"):
             return None
-        return Anthropic.settle(config.model_copy(update={"api": "anthropic", "model": name}))
+        return Anthropic.with_defaults(config.model_copy(update={"api": "anthropic", "model": name}))
 
     @classmethod
     def has_price(cls, config: ModelConfig) -> bool | None:
@@ -83,11 +83,13 @@ class ClaudeCode(Model):
         return True if config.price is not None or config.usd_per_hour is not None else None
 
     async def work(self, job: Job) -> None:
-        seat, config = self.seat, self.seat.config
-        with seat.aside():
-            tls = await seat.services.shared("tls", open_tls)
-            gate = await seat.services.shared(("gate", seat.name), lambda: Gate.open(config, tls))
+        context, config = self.context, self.context.config
+        with context.paused():
+            tls = await context.services.shared("tls", open_tls)
+            gate = await context.services.shared(
+                ("gate", context.name), lambda: RateLimiter.open(config, tls)
+            )
             # `model` may be unset or an alias, so the price list is loaded and the replies name the model.
             priced = config.model_copy(update={"model": "claude-"})
-            pricing = await seat.services.shared(("pricing", seat.name), lambda: Pricing.open(priced))
-        await Session(seat, job, gate, pricing).run()
+            pricing = await context.services.shared(("pricing", context.name), lambda: Pricing.open(priced))
+        await Session(context, job, gate, pricing).run()

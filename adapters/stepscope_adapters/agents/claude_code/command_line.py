@@ -6,12 +6,12 @@ from pathlib import Path
 
 from stepscope.data import to_json
 from stepscope.kinds.coding.job import Job
-from stepscope.kinds.coding.workspace import Housing
+from stepscope.kinds.coding.workspace import AgentSandbox
 from stepscope.suite.models import ModelConfig
 from stepscope_adapters.agents.program import Program, skill_file
 from stepscope_adapters.sandbox.cache import INTERPRETER
 
-FORWARD = Path(__file__).with_name("shell_shim.py").resolve()
+SHELL_SHIM = Path(__file__).with_name("shell_shim.py").resolve()
 
 QUIET = dict.fromkeys(
     (
@@ -38,9 +38,9 @@ def project_files(job: Job) -> dict[str, str]:
     return files
 
 
-class Launch:
+class CommandLine:
     def __init__(
-        self, config: ModelConfig, job: Job, program: Program, housing: Housing, secret: str
+        self, config: ModelConfig, job: Job, program: Program, housing: AgentSandbox, secret: str
     ) -> None:
         self._config, self._program, self._housing = config, program, housing
         self._home = Path(housing.variables["HOME"])
@@ -84,7 +84,9 @@ class Launch:
         }
         (self._housing.home / "settings.json").write_bytes(to_json(settings))
         shell = self._housing.home / "shell"
-        shell.write_text(f'#!/bin/sh\nexec {shlex.join([str(INTERPRETER), "-I", "-S", str(FORWARD)])} "$@"\n')
+        shell.write_text(
+            f'#!/bin/sh\nexec {shlex.join([str(INTERPRETER), "-I", "-S", str(SHELL_SHIM)])} "$@"\n'
+        )
         shell.chmod(0o700)
 
     def command(self, *, resume: bool) -> str:

@@ -11,7 +11,7 @@ import h11
 from stepscope.attempt.suspension import monotonic
 from stepscope.data import to_json
 
-_LARGEST_REQUEST = 64 * 2**20
+_MAX_REQUEST = 64 * 2**20
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Response:
 Handler = Callable[[Request], Awaitable[Response]]
 
 
-class Door:
+class ProxyServer:
     """One request per connection. A handler is cancelled if its client hangs up."""
 
     def __init__(self, handlers: Mapping[str, Handler]) -> None:
@@ -107,7 +107,7 @@ async def _hung_up(reader: asyncio.StreamReader) -> None:
 
 async def _read(connection: h11.Connection, reader: asyncio.StreamReader) -> Request | None:
     target, headers, body = "", {}, bytearray()
-    while len(body) <= _LARGEST_REQUEST:
+    while len(body) <= _MAX_REQUEST:
         match connection.next_event():
             case h11.Request(method=b"POST") as head:
                 target = head.target.decode()

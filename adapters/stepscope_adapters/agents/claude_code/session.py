@@ -9,20 +9,20 @@ from typing import Any
 
 from stepscope.attempt.suspension import monotonic
 from stepscope.data import Json, to_json
-from stepscope.errors import Ended, Fault
+from stepscope.errors import Fault, StopAttempt
 from stepscope.kinds.coding.job import Job
-from stepscope.kinds.coding.workspace import Housing
+from stepscope.kinds.coding.workspace import AgentSandbox
 from stepscope.log.outcomes import Reason
-from stepscope.models.base import Seat
+from stepscope.models.base import ModelContext
 from stepscope_adapters.agents.claude_code import command_line
-from stepscope_adapters.agents.claude_code.api_proxy import Relay
-from stepscope_adapters.agents.claude_code.server import Door, Request, Response
-from stepscope_adapters.agents.claude_code.stop_hook import StopGate
+from stepscope_adapters.agents.claude_code.api_proxy import ApiProxy
+from stepscope_adapters.agents.claude_code.server import ProxyServer, Request, Response
+from stepscope_adapters.agents.claude_code.stop_hook import StopHookBridge
 from stepscope_adapters.agents.claude_code.turns import Turns
 from stepscope_adapters.agents.program import Program
 from stepscope_adapters.models.json_access import dig, parsed
 from stepscope_adapters.models.pricing import Pricing
-from stepscope_adapters.models.rate_limiter import Gate
+from stepscope_adapters.models.rate_limiter import RateLimiter
 from stepscope_adapters.sandbox import process
 
 _LINGER_SECONDS = 3
@@ -47,12 +47,12 @@ class _Heard:
 
 
 class Session:
-    def __init__(self, seat: Seat, job: Job, gate: Gate, pricing: Pricing) -> None:
-        self._seat, self._job = seat, job
-        self._turns = Turns(job, seat)
-        self._relay = Relay(seat, self._turns, gate, pricing)
-        self._gate = StopGate(job, self._turns)
-        self._door = Door(
+    def __init__(self, context: ModelContext, job: Job, gate: RateLimiter, pricing: Pricing) -> None:
+        self._context, self._job = context, job
+        self._turns = Turns(job, context)
+        self._relay = ApiProxy(context, self._turns, gate, pricing)
+        self._gate = StopHookBridge(job, self._turns)
+        self._door = ProxyServer(
             {
                 "/v1/messages": self._relay.messages,
                 "/v1/messages/count_tokens": self._relay.count_tokens,
@@ -62,13 +62,13 @@ class Session:
         )
 
     async def run(self) -> None:
-        job, config = self._job, self._seat.config
+        job, config = self._job, self._context.config
         program = Program(config)
-        await job.workspace.furnish(command_line.project_files(job))
-        async with job.workspace.housing(
-            [*program.readable, command_line.FORWARD], self._door.serve
+        await job.workspace.add_untracked(command_line.project_files(job))
+        async with job.workspace.agent_sandbox(
+            [*program.readable, command_line.SHELL_SHIM], self._door.serve
         ) as housing:
-            start = command_line.Launch(config, job, program, housing, self._door.secret)
+            start = command_line.CommandLine(config, job, program, housing, self._door.secret)
             start.write_home()
             # A request that starts with a slash would be taken for one of Claude Code's commands.
             prompts = [f"Request: {job.prompt}" if job.prompt.lstrip().startswith("/") else job.prompt]
@@ -87,7 +87,9 @@ class Session:
                 await self._door.aclose()
                 self._turns.flush()
 
-    async def _prompt(self, housing: Housing, command: str, variables: dict[str, str], prompt: str) -> _Heard:
+    async def _prompt(
+        self, housing: AgentSandbox, command: str, variables: dict[str, str], prompt: str
+    ) -> _Heard:
         """Raises unless the process ends by reporting success."""
         heard, errors = _Heard(monotonic()), process.Capture()
         async with housing.start(command, variables, apart=True) as running:
@@ -109,7 +111,7 @@ class Session:
         if heard.result is None:
             last_words = errors.text().strip().rpartition("\n")[2][:300]
             detail = f"Claude Code exited with status {status} and no result: {last_words}".removesuffix(": ")
-            raise Ended(Reason.INTERRUPTED, detail) if status in _INTERRUPTED else Fault(detail)
+            raise StopAttempt(Reason.INTERRUPTED, detail) if status in _INTERRUPTED else Fault(detail)
         self._take(heard.result)
         return heard
 
@@ -126,7 +128,7 @@ class Session:
 
     async def _watch(self, running: asyncio.subprocess.Process, heard: _Heard) -> None:
         """The watchdog. Waiting for the model, a command or a hook is no stall: each has its own limit."""
-        stall = self._seat.config.stall_seconds
+        stall = self._context.config.stall_seconds
         assert stall is not None
         while True:
             if self._door.trouble:
@@ -144,22 +146,22 @@ class Session:
         if unmetered := self._relay.unmetered(result):
             if not attempt.step:
                 self._job.begin_turn()
-            self._seat.record(unmetered)
+            self._context.record(unmetered)
         for denial in result.get("permission_denials") or []:
-            attempt.notice(f"{self._seat.name}: Claude Code denied a use of {dig(denial, 'tool_name')}")
+            attempt.notice(f"{self._context.name}: Claude Code denied a use of {dig(denial, 'tool_name')}")
         if not result.get("is_error"):
             return
         ending = str(result.get("terminal_reason"))
         said = f"Claude Code ended with {ending}: {result.get('result') or dig(result, 'errors', 0)}"[:400]
         if ending in _LIMITS:
-            raise Ended(_LIMITS[ending], said)
+            raise StopAttempt(_LIMITS[ending], said)
         if ending.startswith("aborted"):
-            raise Ended(Reason.INTERRUPTED, said)
+            raise StopAttempt(Reason.INTERRUPTED, said)
         if failure := self._relay.failure:
             raise failure
         if not self._turns.answered:
             raise Fault(said)
-        raise Ended(_BY_STOP_REASON.get(self._turns.stop_reason or "", Reason.API_ERROR), said)
+        raise StopAttempt(_BY_STOP_REASON.get(self._turns.stop_reason or "", Reason.API_ERROR), said)
 
     async def _shell(self, request: Request) -> Response:
         """Run a command of Claude Code's where the built-in agent's would run."""
@@ -182,6 +184,6 @@ async def _lines(stream: asyncio.StreamReader) -> AsyncIterator[bytes]:
         for end in ends:
             yield bytes(line + end)
             line.clear()
-        if len(line) <= process.MOST_BYTES:
+        if len(line) <= process.MAX_BYTES:
             line += rest
     yield bytes(line)

@@ -9,7 +9,7 @@ from stepscope_adapters.agents.claude_code.server import Request, Response
 from stepscope_adapters.agents.claude_code.turns import Turns
 
 
-class StopGate:
+class StopHookBridge:
     def __init__(self, job: Job, turns: Turns) -> None:
         self._job, self._turns = job, turns
         self._asked_at: int | None = None
@@ -22,7 +22,7 @@ class StopGate:
         if (said := await self._turns.claim()) is None:
             return Response.error(409, "the model has not stopped")
         self._asked_at, self._judged = self._turns.answered, False
-        self._feedback = feedback = await self._job.stop(said)
+        self._feedback = feedback = await self._job.run_stop_hooks(said)
         self._judged = True
         if feedback is None or not feedback.blocks:
             return Response(b"{}")
@@ -45,5 +45,5 @@ class StopGate:
             cause = f"{who} ended Claude Code while its stop was blocked"
         else:
             return self._feedback.follow_ups if self._feedback else []
-        self._job.attempt.emit(ev.Judged(hook="gate", verdict="error", reason=cause))
+        self._job.attempt.emit(ev.HookVerdict(hook="gate", verdict="error", reason=cause))
         raise Fault(f"the gate failed: {cause}")

@@ -8,7 +8,7 @@ from stepscope.data import Blob, Json, to_json
 from stepscope.kinds.coding import tools
 from stepscope.kinds.coding.job import Job
 from stepscope.log import events as ev
-from stepscope.models.base import Call, Seat
+from stepscope.models.base import Call, ModelContext
 from stepscope_adapters.agents.claude_code.reply import blocks_of, text_of
 from stepscope_adapters.models.json_access import dig, string
 
@@ -19,8 +19,8 @@ _MAIN_ARGUMENTS = ("command", "file_path", "notebook_path", "skill", "descriptio
 
 
 class Turns:
-    def __init__(self, job: Job, seat: Seat) -> None:
-        self._job, self._seat = job, seat
+    def __init__(self, job: Job, context: ModelContext) -> None:
+        self._job, self._context = job, context
         self._awaited = False
         """The step under way has no reply yet."""
         self._said: str | None = None
@@ -62,7 +62,7 @@ class Turns:
     def flush(self) -> None:
         """Record the calls that were paid for, also those that a limit left without a step of their own."""
         while self._unrecorded:
-            self._seat.record(self._unrecorded.pop(0))
+            self._context.record(self._unrecorded.pop(0))
 
     def ran(self, message: Any) -> None:
         for result in blocks_of(message, "tool_result"):

@@ -8,10 +8,10 @@ from typing import Any
 from playwright.async_api import Error, Page, Playwright, async_playwright
 
 from stepscope.errors import Fault
-from stepscope.kinds.artifact.runner import Showing
+from stepscope.kinds.artifact.runner import RenderResult
 from stepscope_adapters.chromium import executable, profiles
-from stepscope_adapters.chromium.artifacts.render import Watch
-from stepscope_adapters.chromium.artifacts.resource_limits import Guard
+from stepscope_adapters.chromium.artifacts.render import RenderObserver
+from stepscope_adapters.chromium.artifacts.resource_limits import PageLimits
 
 START_SECONDS = 90
 STOP_SECONDS = 10
@@ -31,15 +31,15 @@ class OfflineChromium:
         return executable.version(executable.required())
 
     @staticmethod
-    async def show(page: bytes) -> Showing:
+    async def show(page: bytes) -> RenderResult:
         async with blank_tab() as (tab, guard):
-            watch = Watch(tab, page, guard.beat)
+            watch = RenderObserver(tab, page, guard.beat)
             watching, overrun = asyncio.create_task(watch.run()), asyncio.create_task(guard.overrun())
             ends: list[asyncio.Future[Any]] = [watch.cut_short, overrun, watching]
             try:
                 await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
                 halted = next(end for end in ends if end.done()).result()
-                return Showing(watch.error, watch.moved, halted)
+                return RenderResult(watch.error, watch.moved, halted)
             except Error as error:
                 raise Fault(f"the browser broke off: {_first_line(error)}") from error
             finally:
@@ -49,7 +49,7 @@ class OfflineChromium:
 
 
 @asynccontextmanager
-async def blank_tab() -> AsyncIterator[tuple[Page, Guard]]:
+async def blank_tab() -> AsyncIterator[tuple[Page, PageLimits]]:
     """An empty tab in a new browser, which is killed afterwards."""
     # Cancelling the attempt must not cancel this, or a driver could be left that nobody stops.
     starting = asyncio.create_task(async_playwright().start())
@@ -70,7 +70,7 @@ async def blank_tab() -> AsyncIterator[tuple[Page, Guard]]:
         await profile.aclose()
 
 
-async def _open(playwright: Playwright, profile: AsyncExitStack) -> tuple[Page, Guard]:
+async def _open(playwright: Playwright, profile: AsyncExitStack) -> tuple[Page, PageLimits]:
     browser = await playwright.chromium.launch(
         executable_path=executable.required(),
         args=_FLAGS,
@@ -82,7 +82,7 @@ async def _open(playwright: Playwright, profile: AsyncExitStack) -> tuple[Page, 
     process = await profile.enter_async_context(profiles.removed_afterwards(session))
     if process is None:
         raise Fault("its process cannot be watched; name one outside a container in STEPSCOPE_BROWSER")
-    guard = Guard(process.pid)
+    guard = PageLimits(process.pid)
     tab = await browser.new_page(
         viewport={"width": 1280, "height": 800}, locale="en-US", accept_downloads=False
     )

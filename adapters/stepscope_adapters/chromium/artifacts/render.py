@@ -50,7 +50,7 @@ _GET_READY = """() => {
 _BLOCKED_SCRIPT = re.compile(r"(?:load|Loading) the script '([^']*)'")
 
 
-class Watch:
+class RenderObserver:
     def __init__(self, page: Page, content: bytes, beat: Callable[[], None]) -> None:
         self._page, self._beat = page, beat
         self._unsent: bytes | None = content

@@ -15,7 +15,7 @@ MEMORY_BYTES = 2 * 2**30
 _POLL_SECONDS = 0.2
 
 
-class Guard:
+class PageLimits:
     def __init__(self, browser_pid: int) -> None:
         self._browser = psutil.Process(browser_pid)
         self._answered = True

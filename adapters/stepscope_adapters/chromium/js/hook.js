@@ -125,8 +125,8 @@
   // Work. Each timer and request remembers the work that started it. It is waited for if that chain
   // begins at the latest action or at the load, and does not repeat itself as clocks and polls do.
 
-  const LONGEST_TIMER = 1000;
-  const LONGEST_MOTION = 600;
+  const MAX_TIMER = 1000;
+  const MAX_MOTION = 600;
   const FRAME = 50;
   const pending = new Set();
   const timers = new Map();
@@ -158,7 +158,7 @@
     const ours = !running || (running.action === action && running.awaited);
     const awaited = ours && !long && (motion || (!repeats && depth < 12));
     const work = { name, key, action, awaited, repeats: repeats || !!running?.repeats };
-    if (motion) work.until = running?.until ?? now() + LONGEST_MOTION;
+    if (motion) work.until = running?.until ?? now() + MAX_MOTION;
     if (awaited) pending.add(work);
     work.cause = depth < 12 ? running : null;
     return work;
@@ -192,7 +192,7 @@
     const work = start("timer", key, {
       repeats: repeats || again,
       motion: again,
-      long: delay > LONGEST_TIMER,
+      long: delay > MAX_TIMER,
       laps,
     });
     return timed(real, self, args, timers, work, true);
@@ -346,7 +346,7 @@
   const tellAlive = () => tell(window, "alive");
   function tellWork() {
     const time = now();
-    let names = time - stirredAt < FRAME / 2 && time - action.at < LONGEST_MOTION ? "rendering\n" : "";
+    let names = time - stirredAt < FRAME / 2 && time - action.at < MAX_MOTION ? "rendering\n" : "";
     pending.forEach((work) => {
       if (work.until < time) pending.delete(work);
       else names += `${work.name}\n`;

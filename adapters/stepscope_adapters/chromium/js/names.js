@@ -1,7 +1,7 @@
 // An element's label: its accessible name, else the text that a person would take for it.
 
 const NEARBY_LIMIT = 80;
-const LONGEST_GUESS = 400;
+const MAX_GUESS = 400;
 const DEFAULT_NAMES = { submit: "Submit", reset: "Reset", file: "Choose file" };
 const CONTROLS = "input:not([type=hidden]), select, textarea, button, [contenteditable]";
 
@@ -23,7 +23,7 @@ function labelOf({ element, role, sign }) {
   const name = nameOf(element, role);
   const isSymbol = sign === "part" && !/[\p{L}\p{N}]/u.test(name);
   if (isSymbol) return tidy(attributeOf(element, "title") ?? "") || name;
-  return sign ? brief(name, LONGEST_GUESS) : name;
+  return sign ? brief(name, MAX_GUESS) : name;
 }
 
 const PLACEHOLDERS = ["placeholder", "aria-placeholder", "data-placeholder"];

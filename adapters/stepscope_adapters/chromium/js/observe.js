@@ -1,6 +1,6 @@
 // Turns a walk into an observation, and remembers it for the action that follows.
 
-const LONGEST_STEP = 560;
+const MAX_STEP = 560;
 
 let offered = new Map();
 const everScrolled = new WeakSet();
@@ -90,7 +90,7 @@ function stepFor({ element, clip }, bars) {
     if (rect.top + rect.bottom < middle * 2) top = Math.max(top, rect.bottom);
     else bottom = Math.min(bottom, rect.top);
   }
-  return Math.round(Math.min(LONGEST_STEP, Math.max((bottom - top) * 0.8, (clip.bottom - clip.top) * 0.15)));
+  return Math.round(Math.min(MAX_STEP, Math.max((bottom - top) * 0.8, (clip.bottom - clip.top) * 0.15)));
 }
 
 function describeArea(area, shown, bars) {

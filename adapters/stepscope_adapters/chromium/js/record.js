@@ -1,7 +1,7 @@
 // A document as data, with what its style sheets and layout made of each element.
 // The engine's stored_page.js tries new selectors on it, and so needs neither sheets, fonts nor images.
 
-const MOST_RECORDED_NODES = 200000;
+const MAX_RECORDED_NODES = 200000;
 
 // The pseudo-classes that do not follow from the tree and its attributes.
 const STATES = [
@@ -34,7 +34,7 @@ function documentRecord({ pieces, spans }) {
   const [nodes, positions, roots] = [[], new Map(), [document]];
   const waiting = document.documentElement ? [[document.documentElement, -1]] : [];
   while (waiting.length) {
-    if (nodes.length > MOST_RECORDED_NODES) return null;
+    if (nodes.length > MAX_RECORDED_NODES) return null;
     const [node, parent] = waiting.pop();
     const position = nodes.length;
     if (node instanceof Text) nodes.push({ parent, text: node.data });

@@ -1,6 +1,6 @@
 // What this document is still doing about the last action.
 
-const LONGEST_ANIMATION = 1000;
+const MAX_ANIMATION = 1000;
 
 // Observers of visibility report in a task that the frame queues, so behind the first timer.
 // A window in the background may draw no frame.
@@ -14,7 +14,7 @@ const nextFrame = () =>
 function finishAnimations() {
   const short = document.getAnimations().filter((animation) => {
     const left = animation.effect?.getComputedTiming().endTime - animation.currentTime;
-    return animation.playState === "running" && animation.playbackRate > 0 && left <= LONGEST_ANIMATION;
+    return animation.playState === "running" && animation.playbackRate > 0 && left <= MAX_ANIMATION;
   });
   for (const animation of short) animation.finish();
   return short.length > 0;

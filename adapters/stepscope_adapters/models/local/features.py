@@ -9,10 +9,10 @@ import numpy as np
 from stepscope.data import Json
 from stepscope.kinds.browser.page import Operation
 from stepscope_adapters.models.local import words
-from stepscope_adapters.models.local.head import Table
-from stepscope_adapters.models.local.layout import Place
+from stepscope_adapters.models.local.head import FeatureTable
+from stepscope_adapters.models.local.layout import TextPosition
 from stepscope_adapters.models.local.name_features import Columns, matrix, naming
-from stepscope_adapters.models.local.progress_features import PURPOSES, Progress, columns, purposes
+from stepscope_adapters.models.local.progress_features import PURPOSES, GoalProgress, columns, purposes
 
 _TARGETED = (Operation.TYPE_TEXT, Operation.CLICK, Operation.SELECT)
 _KINDS = {
@@ -37,7 +37,7 @@ Suggest = Callable[[Json], tuple[str, float]]
 """For a field: the likeliest text, and the probability that the goal has any for it."""
 
 
-class Option(NamedTuple):
+class ActionOption(NamedTuple):
     operation: str
     target: str | None = None
     """Its name in the operation's target question."""
@@ -45,15 +45,15 @@ class Option(NamedTuple):
 
 @dataclass(frozen=True)
 class _Target:
-    option: Option
+    option: ActionOption
     element: Json
-    place: Place
+    place: TextPosition
     label: str
     """The element's, or a dropdown entry."""
     row: str
 
 
-def options(progress: Progress, suggest: Suggest) -> tuple[list[Option], Table]:
+def options(progress: GoalProgress, suggest: Suggest) -> tuple[list[ActionOption], FeatureTable]:
     """All operations are listed, offered or not, so that scores never depend on which options were asked."""
     targets = _targets(progress)
     labels = [target.label for target in targets]
@@ -65,7 +65,7 @@ def options(progress: Progress, suggest: Suggest) -> tuple[list[Option], Table]:
     )
     own |= _ranking(progress, targets)
     states = _States(progress, own, targets, suggest)
-    table = Table.of([states.row(at, target) for at, target in enumerate(targets)], {})
+    table = FeatureTable.of([states.row(at, target) for at, target in enumerate(targets)], {})
     own |= dict(zip(table.names, table.values.T, strict=True))
 
     nothing = np.zeros(len(targets), np.float32)
@@ -79,31 +79,31 @@ def options(progress: Progress, suggest: Suggest) -> tuple[list[Option], Table]:
     shared = progress.features() | {f"best_{name}": value for name, value in best.items()}
 
     listed = [target.option for target in targets]
-    listed += [Option(operation) for operation in Operation if operation not in _TARGETED]
+    listed += [ActionOption(operation) for operation in Operation if operation not in _TARGETED]
     kinds = [f"is_{operation}" for operation in Operation]
     values = np.zeros((len(listed), len(own) + len(kinds) + len(shared)), np.float32)
     values[: len(targets), : len(own)] = np.array(list(own.values()), np.float32).T
     values[range(len(listed)), [len(own) + kinds.index(f"is_{option.operation}") for option in listed]] = 1
     values[:, -len(shared) :] = list(shared.values())
-    return listed, Table((*own, *kinds, *shared), values)
+    return listed, FeatureTable((*own, *kinds, *shared), values)
 
 
-def _targets(progress: Progress) -> list[_Target]:
+def _targets(progress: GoalProgress) -> list[_Target]:
     targets = []
     for element, place in zip(progress.elements, progress.layout.places, strict=True):
         index, label, context = str(element["index"]), element["label"], element.get("context") or ""
         if Operation.TYPE_TEXT in element["operations"]:
-            targets.append(_Target(Option(Operation.TYPE_TEXT, index), element, place, label, context))
+            targets.append(_Target(ActionOption(Operation.TYPE_TEXT, index), element, place, label, context))
         if Operation.CLICK in element["operations"]:
-            targets.append(_Target(Option(Operation.CLICK, index), element, place, label, place.row))
+            targets.append(_Target(ActionOption(Operation.CLICK, index), element, place, label, place.row))
         if Operation.SELECT in element["operations"]:
             for position, entry in enumerate(element.get("options") or [], 1):
-                option = Option(Operation.SELECT, f"{index}:{position}")
+                option = ActionOption(Operation.SELECT, f"{index}:{position}")
                 targets.append(_Target(option, element, place, entry, f"{label} {context}"))
     return targets
 
 
-def _ranking(progress: Progress, targets: list[_Target]) -> Columns:
+def _ranking(progress: GoalProgress, targets: list[_Target]) -> Columns:
     """Whether an option is in "the third" row, or in "the cheapest"."""
     goal = progress.goal
     positions, peers = (np.array([getattr(t.place, name) for t in targets]) for name in ("position", "peers"))
@@ -132,7 +132,9 @@ def _ranking(progress: Progress, targets: list[_Target]) -> Columns:
 class _States:
     """The features that depend on what kind of control an option is, and on what it holds."""
 
-    def __init__(self, progress: Progress, named: Columns, targets: list[_Target], suggest: Suggest) -> None:
+    def __init__(
+        self, progress: GoalProgress, named: Columns, targets: list[_Target], suggest: Suggest
+    ) -> None:
         self.progress, self.goal, self.named = progress, progress.goal, named
         typing = [target for target in targets if target.option.operation == Operation.TYPE_TEXT]
         self.texts = {target.option: suggest(target.element) for target in typing}

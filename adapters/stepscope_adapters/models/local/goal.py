@@ -21,11 +21,11 @@ _CLOSING = re.compile(
 _SUPERLATIVE = re.compile(
     r"(?i)\b(?:(?:low|high|cheap|prici|larg|small|long|short)est|best|(?:most|least)(?: \w+)?)\b"
 )
-_MOST_CLAUSES = 12
+_MAX_CLAUSES = 12
 
 
 @dataclass(frozen=True)
-class Match:
+class GoalMatch:
     """A text against a goal. Arrays have one number per word of the goal."""
 
     hit: Floats
@@ -133,7 +133,7 @@ class Goal:
     def clause_vectors(self) -> Floats:
         """Zeros after the first few, since each costs a pass of the encoder."""
         texts = [" ".join(self.words[i] for i in np.flatnonzero(clause)) for clause in self.clauses]
-        return self.encoder.embed_all([text * (at < _MOST_CLAUSES) for at, text in enumerate(texts)])
+        return self.encoder.embed_all([text * (at < _MAX_CLAUSES) for at, text in enumerate(texts)])
 
     def zeros(self) -> Floats:
         return np.zeros(len(self.words), np.float32)
@@ -142,7 +142,7 @@ class Goal:
         return np.array([stem in stems for stem in self.stems], np.float32)
 
     def has(self, text: str) -> Floats:
-        """`Match.hit` alone, for long texts."""
+        """`GoalMatch.hit` alone, for long texts."""
         return self.among({stem for line in text.split("\n") for stem in words.stems(line)})
 
     def spells(self, text: str) -> bool:
@@ -153,7 +153,7 @@ class Goal:
             and bool(re.search(rf"(?<!\w){re.escape(text)}(?!\w)", self.text))
         )
 
-    def _match(self, text: str) -> Match:
+    def _match(self, text: str) -> GoalMatch:
         stems = words.stems(text)
         hit, run = self.zeros(), self.zeros()
         best, span, leading = 0.0, (0, 0), False
@@ -168,7 +168,7 @@ class Goal:
         run[span[0] : span[1]] = 1
         content = [stem for stem in stems if stem not in words.FUNCTION] or list(stems)
         precision = sum(stem in self._places for stem in content) / max(len(content), 1)
-        return Match(hit, run, precision, bool(stems) and span[1] - span[0] == len(stems), leading)
+        return GoalMatch(hit, run, precision, bool(stems) and span[1] - span[0] == len(stems), leading)
 
     def _likeness(self, label: str) -> Floats:
         """For each word of the goal, how near in meaning the label's nearest word is, from 0 to 1."""

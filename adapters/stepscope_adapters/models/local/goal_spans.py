@@ -10,11 +10,11 @@ from stepscope.data import Json
 from stepscope_adapters.models.local import page_texts, words
 from stepscope_adapters.models.local.encoder import Encoder, Floats
 from stepscope_adapters.models.local.goal import Goal
-from stepscope_adapters.models.local.head import Table
+from stepscope_adapters.models.local.head import FeatureTable
 
 SHORT = 5
 """A span of more pieces than this must run to the end of its sentence."""
-LONGEST = 30
+MAX_LENGTH = 30
 
 _PIECE = re.compile(rf"\(?(?:{words.QUOTED.pattern})[.,;:!?)]*|\S+")
 _SHAPES = {
@@ -115,7 +115,7 @@ class Spans:
         starts = [word.start() for word in words.WORD.finditer(goal.text)]
         self._words = np.searchsorted(starts, [(piece.start, piece.end) for piece in pieces]).reshape(-1, 2)
         """For each piece, the range of the goal's words in it."""
-        self._fixed = self._fixed_features(Table.of(traits, {}))
+        self._fixed = self._fixed_features(FeatureTable.of(traits, {}))
 
     def _traits(self, piece: _Piece) -> dict[str, float]:
         text = self.goal.text[piece.start : piece.end]
@@ -139,11 +139,11 @@ class Spans:
             **{link: plain in link.split() for link in _LINKS},
         }
 
-    def table(self, field: Json, page_text: str, history: list[Json]) -> tuple[list[str], Table]:
+    def table(self, field: Json, page_text: str, history: list[Json]) -> tuple[list[str], FeatureTable]:
         """The texts that could be typed. The table has one more row, for "nothing is meant for it"."""
         goal, label = self.goal, field.get("label") or ""
         if not self.texts:
-            return [], Table.of([{"nothing": 1}], {})
+            return [], FeatureTable.of([{"nothing": 1}], {})
         typed, typed_here, clicked = goal.zeros(), goal.zeros(), goal.zeros()
         for action in history:
             if not action.get("text"):
@@ -184,14 +184,14 @@ class Spans:
             **goal.asks,
         }
         offered, rows = page_texts.offers(goal, label, page_text)
-        others = Table.of([*rows, {"nothing": 1}], {})
+        others = FeatureTable.of([*rows, {"nothing": 1}], {})
         values = np.zeros(
             (len(spans) + len(others.values), len(names) + len(others.names) + len(shared)), np.float32
         )
         values[: len(spans), : len(names)] = spans
         values[len(spans) :, len(names) : -len(shared)] = others.values
         values[:, -len(shared) :] = list(shared.values())
-        return [*self.texts, *offered], Table((*names, *others.names, *shared), values)
+        return [*self.texts, *offered], FeatureTable((*names, *others.names, *shared), values)
 
     def _around(self, by_piece: Floats, places: Places) -> Floats:
         """For each span, the traits of the piece at each of `places`, and then their mean inside it."""
@@ -200,7 +200,7 @@ class Spans:
         blocks = [padded[self._ranges[:, end] - end + step + 3] for end, step in places.values()]
         return np.hstack([*blocks, _means(by_piece, self._ranges)])
 
-    def _fixed_features(self, traits: Table) -> Table:
+    def _fixed_features(self, traits: FeatureTable) -> FeatureTable:
         """Those that are the same for every field."""
         goal = self.goal
         roles = _means(
@@ -209,7 +209,7 @@ class Spans:
         single, length = [" " not in text for text in self.texts], np.log(np.diff(self._ranges)) / 2
         names = ("forbidden", "named", *(f"under_{verb}" for verb in words.ASKS), "single", "length")
         values = np.column_stack([self._around(traits.values, _NEAR), roles, single, length])
-        return Table((*_placed(traits.names, _NEAR), *names), values.astype(np.float32))
+        return FeatureTable((*_placed(traits.names, _NEAR), *names), values.astype(np.float32))
 
 
 def _placed(traits: tuple[str, ...], places: Places) -> list[str]:
@@ -232,7 +232,7 @@ def _ends(traits: list[dict[str, float]], first: int) -> list[int]:
     if traits[first]["quoted"]:
         return [first]
     ends = []
-    for last, piece in enumerate(traits[first : first + LONGEST], first):
+    for last, piece in enumerate(traits[first : first + MAX_LENGTH], first):
         if piece["quoted"]:
             break
         loose = any(edge["function"] and not edge["capital"] for edge in (traits[first], piece))

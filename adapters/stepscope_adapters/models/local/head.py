@@ -18,14 +18,14 @@ Layer = tuple[Floats, Floats]
 
 
 @dataclass(frozen=True)
-class Table:
+class FeatureTable:
     """The features of one question's options: a row per option, a column per name."""
 
     names: tuple[str, ...]
     values: Floats
 
     @classmethod
-    def of(cls, rows: list[dict[str, float]], shared: dict[str, float]) -> "Table":
+    def of(cls, rows: list[dict[str, float]], shared: dict[str, float]) -> "FeatureTable":
         """`shared` holds for every row. A feature that a row leaves out is 0."""
         own = {name: i for i, name in enumerate(dict.fromkeys(chain.from_iterable(rows)))}
         values = np.zeros((len(rows), len(own) + len(shared)), np.float32)
@@ -62,7 +62,7 @@ class Ranker:
         self.columns = {name: i for i, name in enumerate(names)}
         self.networks = networks
 
-    def scores(self, table: Table) -> Floats:
+    def scores(self, table: FeatureTable) -> Floats:
         values = table.arranged(self.columns)
         mean: Floats = np.mean([activations(layers, values)[-1][:, 0] for layers in self.networks], axis=0)
         return mean

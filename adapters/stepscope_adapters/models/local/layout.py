@@ -20,7 +20,7 @@ _LOOK_AHEAD = 40
 
 
 @dataclass
-class Place:
+class TextPosition:
     row: str = ""
     """The text that belongs with the element, less the labels that every row has."""
     above: str = ""
@@ -76,11 +76,13 @@ class Layout:
             found.append(line)
         return found
 
-    def _place(self, elements: list[Json], i: int) -> Place:
+    def _place(self, elements: list[Json], i: int) -> TextPosition:
         element, line = elements[i], self._at[i]
         known = next((at for at in self._at[i::-1] if at is not None), -1)
         before = [n for n in self._plain if n <= known + (line is None)]
-        place = Place(above=self._lines[before[-1]][:_ROW_LENGTH] if before else "", in_body=bool(before))
+        place = TextPosition(
+            above=self._lines[before[-1]][:_ROW_LENGTH] if before else "", in_body=bool(before)
+        )
         place.in_sentence = line is not None and len(self._rest[line].split()) > 3
         # The browser gives a row only where labels repeat, so a title borrows that of its button.
         neighbours = (

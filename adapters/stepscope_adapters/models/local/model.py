@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from stepscope.data import Json, sha256, to_json
-from stepscope.errors import BadInput, Ended, about
+from stepscope.errors import BadInput, StopAttempt, error_context
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Answer, Call, Model, Question
 from stepscope.suite.models import ModelConfig
@@ -35,7 +35,7 @@ def read_head(path: Path) -> tuple["Head", str]:
     # Imported late, here and below, so that only a run that asks `local` pays for numpy and onnxruntime.
     from stepscope_adapters.models.local.head import Head
 
-    with about(str(path), " "):
+    with error_context(str(path), " "):
         try:
             content = path.read_bytes()
         except OSError as error:
@@ -101,25 +101,25 @@ class Local(Model):
             request, lambda scorer: scorer.write(request), lambda text: {"text": text}, Reason.HELPER_ERROR
         )
         if not text:
-            raise Ended(Reason.HELPER_ERROR, "local found nothing in the goal to type")
+            raise StopAttempt(Reason.HELPER_ERROR, "local found nothing in the goal to type")
         return text
 
     async def _ask(
         self, request: Json, work: Callable[["Scorer"], T], reply: Callable[[T], Json], unloaded: Reason
     ) -> T:
-        services, head = self.seat.services, self.seat.config.head or HEAD
-        with self.seat.aside():
+        services, head = self.context.services, self.context.config.head or HEAD
+        with self.context.paused():
             try:
                 worker = await services.shared("local model", _worker)
                 scorer, version = await services.shared(("local head", head), lambda: worker.loaded(head))
             except BadInput as error:
-                raise Ended(unloaded, str(error)) from error
+                raise StopAttempt(unloaded, str(error)) from error
             await worker.turn.acquire()
         started = time.perf_counter()
 
         def record(**known: object) -> None:
             seconds = time.perf_counter() - started
-            self.seat.record(Call.free(to_json(request), seconds, model_version=version, **known))
+            self.context.record(Call.free(to_json(request), seconds, model_version=version, **known))
 
         try:
             result = await asyncio.wrap_future(worker.thread.submit(work, scorer))

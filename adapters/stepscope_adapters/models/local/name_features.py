@@ -4,7 +4,7 @@ import numpy as np
 
 from stepscope_adapters.models.local import words
 from stepscope_adapters.models.local.encoder import Floats
-from stepscope_adapters.models.local.progress_features import Progress, columns, squash
+from stepscope_adapters.models.local.progress_features import GoalProgress, columns, squash
 
 Columns = dict[str, np.ndarray]
 """By feature, one number per option."""
@@ -14,7 +14,7 @@ def matrix(rows: list[Floats], width: int) -> Floats:
     return np.array(rows, np.float32).reshape(len(rows), width)
 
 
-def naming(progress: Progress, labels: list[str], rows: list[str], aboves: list[str]) -> Columns:
+def naming(progress: GoalProgress, labels: list[str], rows: list[str], aboves: list[str]) -> Columns:
     goal, left, owed = progress.goal, progress.left, progress.owed
     weight, width = goal.weight, len(goal.weight)
     matches, row_matches = [*map(goal.match, labels)], [*map(goal.match, rows)]
@@ -118,7 +118,7 @@ def naming(progress: Progress, labels: list[str], rows: list[str], aboves: list[
     }
 
 
-def _cuts_name(progress: Progress, runs: Floats) -> Floats:
+def _cuts_name(progress: GoalProgress, runs: Floats) -> Floats:
     """Whether a stretch stops inside a name, as "Blue" does in "Blue Kettle"."""
     goal = progress.goal
     joined = goal.named[1:] * goal.named[:-1] * (goal.clause[1:] == goal.clause[:-1])

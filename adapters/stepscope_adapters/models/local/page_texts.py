@@ -5,7 +5,7 @@ import re
 from stepscope_adapters.models.local import words
 from stepscope_adapters.models.local.goal import Goal
 
-MOST = 8
+MAX_COUNT = 8
 
 _HANDED_OUT = re.compile(
     r"(?m)(?P<key>(?:[^\W\d][\w']* ){0,3}[^\W\d]+)(?::\s| is )(?P<text>\S*\w)(?=[.,;]?$|[.,;] | and )"
@@ -20,7 +20,7 @@ def offers(goal: Goal, label: str, page_text: str) -> tuple[list[str], list[dict
     if _POINTING.isdisjoint(goal.stems):
         return [], []
     texts, rows, embed = [], [], goal.encoder.embed
-    for found in list(_HANDED_OUT.finditer(page_text))[:MOST]:
+    for found in list(_HANDED_OUT.finditer(page_text))[:MAX_COUNT]:
         key, text = found["key"], found["text"]
         texts.append(text)
         rows.append(

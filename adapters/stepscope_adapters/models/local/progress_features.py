@@ -68,7 +68,7 @@ def columns(prefix: str, names: Iterable[str], values: np.ndarray) -> dict[str, 
     return {f"{prefix}_{name}": value for name, value in zip(names, values.T, strict=True)}
 
 
-class Progress:
+class GoalProgress:
     """Arrays have one number per word of the goal."""
 
     def __init__(self, goal: Goal, state: Json) -> None:

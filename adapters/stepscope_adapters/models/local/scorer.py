@@ -10,11 +10,11 @@ from stepscope.kinds.browser.questions import target_question
 from stepscope.models.base import Answer, Question
 from stepscope_adapters.models.local import features, labels
 from stepscope_adapters.models.local.encoder import Encoder
-from stepscope_adapters.models.local.features import Option
+from stepscope_adapters.models.local.features import ActionOption
 from stepscope_adapters.models.local.goal import Goal
 from stepscope_adapters.models.local.goal_spans import Spans
-from stepscope_adapters.models.local.head import Head, Ranker, Table, softmax
-from stepscope_adapters.models.local.progress_features import Progress
+from stepscope_adapters.models.local.head import FeatureTable, Head, Ranker, softmax
+from stepscope_adapters.models.local.progress_features import GoalProgress
 
 _STEP_QUESTIONS = {"operation", *map(target_question, Operation)}
 
@@ -29,7 +29,7 @@ class Reader:
     def __init__(self, encoder: Encoder) -> None:
         self._spans = lru_cache(64)(lambda goal: Spans(Goal(goal, encoder)))
 
-    def texts(self, request: Json) -> tuple[list[str], Table]:
+    def texts(self, request: Json) -> tuple[list[str], FeatureTable]:
         """The spans of a text helper's request. The table has one more row, for none of them."""
         spans = self._spans(request["goal"])
         page_text, history = request.get("page", {}).get("text", ""), request.get("recent_actions", [])
@@ -41,11 +41,11 @@ class Reader:
         scores = ranker.scores(table)
         return (texts[int(scores[:-1].argmax())] if texts else ""), 1 - softmax(scores)[-1]
 
-    def actions(self, goal: str, state: Json, texts: Ranker) -> tuple[list[Option], Table]:
+    def actions(self, goal: str, state: Json, texts: Ranker) -> tuple[list[ActionOption], FeatureTable]:
         # OpenBLAS now and then raises this flag on a thin matrix whose product is right.
         with np.errstate(invalid="ignore"):
             return features.options(
-                Progress(self._spans(goal).goal, state),
+                GoalProgress(self._spans(goal).goal, state),
                 lambda field: self.best_text({**state, "goal": goal, "field": field}, texts),
             )
 

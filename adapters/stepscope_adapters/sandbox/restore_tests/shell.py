@@ -16,13 +16,13 @@ _PASSES_ON = ("tee", "tail", "head", "cat")
 
 
 @dataclass(frozen=True)
-class Command:
+class ShellCommand:
     words: list[str]
     examined: bool
     """Whether the script gives it input, reads its output, or expects it to fail."""
 
 
-def commands(script: str, variables: Mapping[str, str]) -> Iterator[Command]:
+def commands(script: str, variables: Mapping[str, str]) -> Iterator[ShellCommand]:
     """In the order of the text. `variables` gives the top folder as `PWD`, and the script's own as `HERE`."""
     known = dict(variables)
     waiting = [Parser(_BASH).parse(os.fsencode(script)).root_node]
@@ -38,9 +38,9 @@ def commands(script: str, variables: Mapping[str, str]) -> Iterator[Command]:
             words = [word for part in parts for word in _words(part, known)]
             if len(words) == 1 and words[0] in ("sh", "bash") and node.parent:
                 words += re.findall(r"< *([\w./-]+)", _text(node.parent))[:1]
-                yield Command(words, False)
+                yield ShellCommand(words, False)
             elif words:
-                yield Command(words, _is_examined(node))
+                yield ShellCommand(words, _is_examined(node))
 
 
 def _text(node: Node | None) -> str:

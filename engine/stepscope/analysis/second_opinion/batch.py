@@ -6,12 +6,12 @@ from contextlib import suppress
 from functools import partial
 from itertools import count, islice
 
-from stepscope.analysis.second_opinion.model import Second
+from stepscope.analysis.second_opinion.model import SecondModel
 from stepscope.analysis.second_opinion.opinion import Opinion
-from stepscope.analysis.second_opinion.records import Result, Results, Stop
+from stepscope.analysis.second_opinion.records import OpinionResult, OpinionResults, Stop
 from stepscope.analysis.second_opinion.selection import Selection
-from stepscope.analysis.second_opinion.stored_questions import Stored
-from stepscope.analysis.second_opinion.tally import Tally
+from stepscope.analysis.second_opinion.stored_questions import StoredQuestion
+from stepscope.analysis.second_opinion.tally import OpinionTally
 from stepscope.attempt.services import Services
 from stepscope.errors import BadInput
 from stepscope.log.fold import total
@@ -20,66 +20,66 @@ from stepscope.suite.load import api_of
 
 # Rebuilt ahead, so that reading the store is not timed as the server's slowness.
 _BATCH = 2000
-_MOST_UNANSWERED = 3
+_MAX_UNANSWERED = 3
 
 
 def ask_all(
     selection: Selection,
-    seconds: Sequence[Second],
+    seconds: Sequence[SecondModel],
     loads: Sequence[int],
     max_cost: float | None,
     on_progress: Callable[[int, int], None],
-) -> Results:
+) -> OpinionResults:
     """One model after the other, since they may share a server. `max_cost` is for them all."""
     for second in seconds:
         if not selection.about(second.kinds):
             raise BadInput(f"--model: {second.name!r} plays only {' and '.join(second.kinds)} tasks")
     done, planned = count(1), sum(selection.about(second.kinds) for second in seconds) * len(loads)
-    rows: list[Result] = []
+    rows: list[OpinionResult] = []
     for second in seconds:
         left = None if max_cost is None else max(0, max_cost - sum(row.known_cost_usd for row in rows))
         passes = _Passes(second, left, lambda: on_progress(next(done), planned))
         rows.append(passes.make(partial(selection.decisions, second.kinds), loads))
         if rows[-1].stopped == "interrupted":
             break
-    return Results(run=selection.run_id, attempt=selection.attempt_id, rows=rows)
+    return OpinionResults(run=selection.run_id, attempt=selection.attempt_id, rows=rows)
 
 
 class _Passes:
-    def __init__(self, second: Second, max_cost: float | None, on_opinion: Callable[[], None]) -> None:
+    def __init__(self, second: SecondModel, max_cost: float | None, on_opinion: Callable[[], None]) -> None:
         self._second, self._max_cost, self._on_opinion = second, max_cost, on_opinion
-        self._tallies: list[Tally] = []
+        self._tallies: list[OpinionTally] = []
         self._spent = Opinion(model=second.name)
         self._paid_for = self._unanswered_in_a_row = 0
         self._stopped: Stop | None = None
         self._detail = ""
 
-    def make(self, decisions: Callable[[], Iterator[Stored]], loads: Sequence[int]) -> Result:
+    def make(self, decisions: Callable[[], Iterator[StoredQuestion]], loads: Sequence[int]) -> OpinionResult:
         """Ctrl-C ends it early, and what was paid for is still reported."""
         try:
             asyncio.run(self._all(decisions, loads))
         except KeyboardInterrupt:
             self._stop("interrupted", "it was interrupted")
-        return self._result(self._tallies or [Tally(loads[0])])
+        return self._result(self._tallies or [OpinionTally(loads[0])])
 
-    async def _all(self, decisions: Callable[[], Iterator[Stored]], loads: Sequence[int]) -> None:
+    async def _all(self, decisions: Callable[[], Iterator[StoredQuestion]], loads: Sequence[int]) -> None:
         services = Services()
         try:
             for jobs in loads:
                 if not self._stopped:
-                    self._tallies.append(tally := Tally(jobs))
+                    self._tallies.append(tally := OpinionTally(jobs))
                     left = decisions()
                     while not self._stopped and (batch := list(islice(left, _BATCH))):
                         await self._batch(batch, tally, services)
         finally:
             await services.aclose()
 
-    async def _batch(self, batch: list[Stored], tally: Tally, services: Services) -> None:
+    async def _batch(self, batch: list[StoredQuestion], tally: OpinionTally, services: Services) -> None:
         instants: list[float] = []
         under_way: set[asyncio.Task[None]] = set()
         ended: asyncio.Queue[asyncio.Task[None]] = asyncio.Queue()
 
-        async def ask(stored: Stored) -> None:
+        async def ask(stored: StoredQuestion) -> None:
             opinion = await self._second.opinion(stored, services, lambda *span: instants.extend(span))
             tally.add(stored, opinion)
             self._hear(opinion, tally.jobs, services)
@@ -131,7 +131,7 @@ class _Passes:
         self._spent = self._spent.model_copy(update=added | unknown)
         self._paid_for += opinion.seconds is not None
         self._unanswered_in_a_row = self._unanswered_in_a_row + 1 if opinion.trouble == "unavailable" else 0
-        if services.down or self._unanswered_in_a_row >= max(_MOST_UNANSWERED, jobs):
+        if services.down or self._unanswered_in_a_row >= max(_MAX_UNANSWERED, jobs):
             self._stop("unavailable", services.down.get(opinion.model, opinion.detail))
         self._on_opinion()
 
@@ -139,11 +139,11 @@ class _Passes:
         if not self._stopped:
             self._stopped, self._detail = why, detail
 
-    def _result(self, tallies: list[Tally]) -> Result:
+    def _result(self, tallies: list[OpinionTally]) -> OpinionResult:
         config, first = self._second.config, tallies[0]
         loads = [tally.load(config.usd_per_hour) for tally in tallies]
         priced = loads[0].read and not first.unknown_costs
-        return Result(
+        return OpinionResult(
             **dict(first.agreement),
             **self._spent.model_dump(exclude={"decided", "trouble", "detail", "seconds"}),
             scripted=api_of(config).scripted,

@@ -7,20 +7,20 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from stepscope.analysis.second_opinion.opinion import Opinion, Trouble
-from stepscope.analysis.second_opinion.stored_questions import KINDS, Stored
+from stepscope.analysis.second_opinion.stored_questions import KINDS, StoredQuestion
 from stepscope.attempt.services import Services
 from stepscope.data import Json
-from stepscope.errors import BadInput, Ended, ModelDown
+from stepscope.errors import BadInput, ModelDown, StopAttempt
 from stepscope.kinds.classify.baselines import KEYWORDS
 from stepscope.log.fold import total
 from stepscope.log.outcomes import Reason
 from stepscope.masking.api_keys import Keys
 from stepscope.models import decisions
-from stepscope.models.base import Call, CallListener, Seat
+from stepscope.models.base import Call, CallListener, ModelContext
 from stepscope.runs import start
 from stepscope.runs.plan import kind_of
 from stepscope.runs.preflight import check_keys
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.suite.load import api_of, load
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Task
@@ -39,7 +39,7 @@ _NEVER_PLAYED = {"id": "ask", "kind": "browser", "url": "http://localhost/", "go
 
 
 @dataclass(frozen=True)
-class Second:
+class SecondModel:
     name: str
     config: ModelConfig
     keys: Keys
@@ -49,12 +49,12 @@ class Second:
     @classmethod
     def named(
         cls,
-        store: Store,
+        store: StoreReader,
         run_id: str,
         name: str,
         suite: Source | None = None,
         usd_per_hour: float | None = None,
-    ) -> "Second":
+    ) -> "SecondModel":
         """From `suite`, else from the run's, else as a short form; ready to be asked. Raises `BadInput`."""
         own = start.stored_source(store, run_id)
         source = suite if suite and name in _models(suite) else own
@@ -93,7 +93,10 @@ class Second:
         return [kind for kind in KINDS if kind_of(kind).played_by & api_of(self.config).abilities]
 
     async def opinion(
-        self, stored: Stored, services: Services, busy: Callable[[float, float], None] = lambda *_: None
+        self,
+        stored: StoredQuestion,
+        services: Services,
+        busy: Callable[[float, float], None] = lambda *_: None,
     ) -> Opinion:
         """`busy` is told when each request began and ended. A lasting fault is left in `services.down`."""
         calls: list[Call] = []
@@ -106,11 +109,11 @@ class Second:
         task = self.tasks.get(stored.attempt.task)
         try:
             self._check_able(stored, task)
-            seat = Seat(self.name, self.config, task, services, record, nullcontext, estimates)
-            model = api_of(self.config)(seat)
+            context = ModelContext(self.name, self.config, task, services, record, nullcontext, estimates)
+            model = api_of(self.config)(context)
             answers = await decisions.ask(model, stored.state, stored.questions, stored.needed)
             opinion = Opinion(model=self.name, decided=stored.decision(answers))
-        except Ended as ended:
+        except StopAttempt as ended:
             detail = self.keys.scrub_text(str(ended))
             if isinstance(ended, ModelDown):
                 services.down[self.name] = detail
@@ -128,13 +131,13 @@ class Second:
         }
         return opinion.model_copy(update=spent)
 
-    def _check_able(self, stored: Stored, task: Task | None) -> None:
+    def _check_able(self, stored: StoredQuestion, task: Task | None) -> None:
         if stored.attempt.kind not in self.kinds:
-            raise Ended(Reason.REQUEST_REFUSED, f"it plays no {stored.attempt.kind} tasks")
+            raise StopAttempt(Reason.REQUEST_REFUSED, f"it plays no {stored.attempt.kind} tasks")
         if task and api_of(self.config).scripted and not task.has_solution:
-            raise Ended(Reason.REQUEST_REFUSED, "the task has no solution")
+            raise StopAttempt(Reason.REQUEST_REFUSED, "the task has no solution")
         if self.config.api == KEYWORDS and not getattr(task, "train", None):
-            raise Ended(Reason.REQUEST_REFUSED, "the task has no items to learn from")
+            raise StopAttempt(Reason.REQUEST_REFUSED, "the task has no items to learn from")
 
 
 def _models(source: Source) -> Json:
@@ -156,7 +159,7 @@ class _Estimates(CallListener):
         return self._usd.get(call.number, 0)
 
 
-def _trouble(ended: Ended) -> Trouble:
+def _trouble(ended: StopAttempt) -> Trouble:
     if ended.reason is Reason.CONTEXT_FULL:
         return "too_large"
     if ended.reason is Reason.UNAVAILABLE:

@@ -55,7 +55,7 @@ class Load(Data):
     """What `usd_per_hour` comes to for a server that is kept this busy."""
 
 
-class Difference(Data):
+class Disagreement(Data):
     attempt: str
     step: int
     stored: str
@@ -69,7 +69,7 @@ class Problem(Data):
     example: str
 
 
-class Result(Agreement):
+class OpinionResult(Agreement):
     """Agreement, latency and cost per decision are of the first pass. Totals are of all."""
 
     model: str
@@ -91,10 +91,10 @@ class Result(Agreement):
     against: list[Against]
     loads: list[Load]
     problems: list[Problem]
-    differences: list[Difference]
+    differences: list[Disagreement]
 
 
-class Results(Data):
+class OpinionResults(Data):
     run: str
     attempt: str | None
-    rows: list[Result]
+    rows: list[OpinionResult]

@@ -7,24 +7,24 @@ from itertools import chain, islice, repeat
 
 from stepscope import plugins
 from stepscope.analysis.second_opinion import stored_questions
-from stepscope.analysis.second_opinion.stored_questions import Stored
+from stepscope.analysis.second_opinion.stored_questions import StoredQuestion
 from stepscope.errors import BadInput
-from stepscope.log.fold import Summary
-from stepscope.store.reader import Store
+from stepscope.log.fold import AttemptSummary
+from stepscope.store.reader import StoreReader
 
 
 @dataclass(frozen=True)
 class Selection:
-    store: Store
+    store: StoreReader
     run_id: str
     attempt_id: str | None
-    attempts: list[Summary]
+    attempts: list[AttemptSummary]
     limit: int | None
     times: int
 
     @classmethod
     def of(
-        cls, store: Store, name: str | None, tasks: Sequence[str], limit: int | None, times: int
+        cls, store: StoreReader, name: str | None, tasks: Sequence[str], limit: int | None, times: int
     ) -> "Selection":
         """`name` is a run or an attempt, and by default the latest run. Raises `BadInput`."""
         run_id, attempt_id = _found(store, name)
@@ -52,12 +52,12 @@ class Selection:
         steps = sum(each.steps for each in self.attempts if each.kind in kinds)
         return min(steps, self.limit or steps) * self.times
 
-    def decisions(self, kinds: Sequence[str]) -> Iterator[Stored]:
+    def decisions(self, kinds: Sequence[str]) -> Iterator[StoredQuestion]:
         """In starting order."""
         chosen = islice(self._all(kinds), self.limit)
         return chain.from_iterable(repeat(each, self.times) for each in chosen)
 
-    def _all(self, kinds: Sequence[str]) -> Iterator[Stored]:
+    def _all(self, kinds: Sequence[str]) -> Iterator[StoredQuestion]:
         suite = self.store.suite(self.run_id)
         for attempt in (each for each in self.attempts if each.kind in kinds):
             for each in stored_questions.of_attempt(self.store, suite, self.store.view(attempt.id)):
@@ -67,7 +67,7 @@ class Selection:
                     yield each
 
 
-def _found(store: Store, name: str | None) -> tuple[str, str | None]:
+def _found(store: StoreReader, name: str | None) -> tuple[str, str | None]:
     try:
         return store.run(name).id, None
     except BadInput as no_run:
@@ -79,5 +79,5 @@ def _found(store: Store, name: str | None) -> tuple[str, str | None]:
     return store.run_of(attempt_id), attempt_id
 
 
-def _named(attempt: Summary, glob: str) -> bool:
+def _named(attempt: AttemptSummary, glob: str) -> bool:
     return attempt.task == glob or fnmatchcase(attempt.task, glob)

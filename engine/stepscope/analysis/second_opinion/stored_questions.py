@@ -9,20 +9,20 @@ from stepscope.kinds.browser.history import History
 from stepscope.kinds.browser.page import Page
 from stepscope.kinds.classify.task import QUESTION
 from stepscope.log import events as ev
-from stepscope.log.fold import AttemptView, Step, Summary
+from stepscope.log.fold import AttemptSummary, AttemptView, StepState
 from stepscope.models.base import Answer, Question
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.suite.schema import BrowserOptions
 
 KINDS = ("browser", "classify")
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredQuestion:
     """The question of one step."""
 
-    attempt: Summary
-    step: Step
+    attempt: AttemptSummary
+    step: StepState
     state: Json
     questions: dict[str, Question]
     page: Page | None = None
@@ -42,14 +42,16 @@ class Stored:
         return ev.Decided(operation=answers[QUESTION].choice, probabilities=answers[QUESTION].probabilities)
 
 
-def of_attempt(store: Store, suite: Json, view: AttemptView, first: int = 1) -> Iterator[Stored]:
+def of_attempt(
+    store: StoreReader, suite: Json, view: AttemptView, first: int = 1
+) -> Iterator[StoredQuestion]:
     """From step `first` on."""
     if view.summary.kind == "classify":
         return _items(store, suite, view, first)
     return _pages(store, suite, view, first)
 
 
-def _pages(store: Store, suite: Json, view: AttemptView, first: int) -> Iterator[Stored]:
+def _pages(store: StoreReader, suite: Json, view: AttemptView, first: int) -> Iterator[StoredQuestion]:
     left_out = questions.switched_off(BrowserOptions.model_validate(suite.get("browser", {})))
     history = History()
     for step in view.steps:
@@ -58,7 +60,7 @@ def _pages(store: Store, suite: Json, view: AttemptView, first: int) -> Iterator
             history.saw(page)
             if step.n >= first:
                 asked = questions.questions(view.goal, page, left_out)
-                yield Stored(view.summary, step, questions.state(page, history.entries), asked, page)
+                yield StoredQuestion(view.summary, step, questions.state(page, history.entries), asked, page)
             blocks = [judged for judged in step.verdicts if judged.verdict == "block"]
             if step.decided and step.acted:
                 history.acted(step.n, page, step.decided, step.acted)
@@ -68,10 +70,10 @@ def _pages(store: Store, suite: Json, view: AttemptView, first: int) -> Iterator
             history = History()  # a solution is played from the start
 
 
-def _items(store: Store, suite: Json, view: AttemptView, first: int) -> Iterator[Stored]:
+def _items(store: StoreReader, suite: Json, view: AttemptView, first: int) -> Iterator[StoredQuestion]:
     task = next(task for task in suite["tasks"] if task["id"] == view.summary.task)
     for step in view.steps[first - 1 :]:
         if posed := step.posed:
             options = {label: task["options"][label] for label in posed.options}
             asked = {QUESTION: Question({"question": task["question"]}, options)}
-            yield Stored(view.summary, step, {"text": store.read(posed.text).decode()}, asked)
+            yield StoredQuestion(view.summary, step, {"text": store.read(posed.text).decode()}, asked)

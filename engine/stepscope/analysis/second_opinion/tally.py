@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from stepscope.analysis.second_opinion.opinion import Opinion, Trouble
-from stepscope.analysis.second_opinion.records import Against, Agreement, Difference, Load, Problem
-from stepscope.analysis.second_opinion.stored_questions import Stored
+from stepscope.analysis.second_opinion.records import Against, Agreement, Disagreement, Load, Problem
+from stepscope.analysis.second_opinion.stored_questions import StoredQuestion
 from stepscope.log import events as ev
 
 _SHARES = {
@@ -17,19 +17,19 @@ _SHARES = {
 }
 
 
-class Tally:
+class OpinionTally:
     """Of one pass."""
 
     def __init__(self, jobs: int) -> None:
         self.jobs = jobs
         self.busy_seconds = 0.0
         self.known_cost_usd, self.unknown_costs = 0.0, 0
-        self.differences: list[Difference] = []
+        self.differences: list[Disagreement] = []
         self._counts: dict[tuple[str, bool, str], Counter[str]] = defaultdict(Counter)
         self._examples: dict[Trouble, str] = {}
         self._seconds: list[float] = []
 
-    def add(self, stored: Stored, opinion: Opinion) -> None:
+    def add(self, stored: StoredQuestion, opinion: Opinion) -> None:
         attempt, first, second = stored.attempt, stored.answer, opinion.decided
         assert first
         counts = self._counts[
@@ -51,7 +51,7 @@ class Tally:
         counts.update(same_operation=alike, same=same, targets=aimed, same_target=aimed and same)
         if not same:
             self.differences.append(
-                Difference(
+                Disagreement(
                     attempt=attempt.id, step=stored.step.n, stored=_choice(first), second=_choice(second)
                 )
             )

@@ -8,11 +8,11 @@ from stepscope.data import Json
 from stepscope.exchange.export_file import new_file, write_line
 from stepscope.exchange.training_data import examples, train_test_split
 from stepscope.log.outcomes import Outcome
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.text import counted
 
 
-def write(store: Store, run_ids: Sequence[str], target: Path, split: str, test_share: float) -> str:
+def write(store: StoreReader, run_ids: Sequence[str], target: Path, split: str, test_share: float) -> str:
     """Returns what to tell the user."""
     sides: Counter[str] = Counter()
     attempts = set()
@@ -31,7 +31,7 @@ def write(store: Store, run_ids: Sequence[str], target: Path, split: str, test_s
     return said
 
 
-def _lines(store: Store, run_id: str, split: str, test_share: float) -> Iterator[Json]:
+def _lines(store: StoreReader, run_id: str, split: str, test_share: float) -> Iterator[Json]:
     suite = store.suite(run_id)
     tasks = {task["id"]: task for task in suite.get("tasks", [])}
     for summary in store.attempts(run_id):

@@ -9,13 +9,13 @@ from stepscope.data import Json
 from stepscope.exchange.export_file import new_file, write_line
 from stepscope.kinds.browser.done_check import DONE, NOT_DONE, item_text
 from stepscope.kinds.browser.page import FinalPage
-from stepscope.kinds.browser.stored_claims import Claims
+from stepscope.kinds.browser.stored_claims import StoredClaims
 from stepscope.masking.passwords import Passwords
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.text import counted, inert
 
 
-def write(store: Store, run_ids: Sequence[str], target: Path) -> str:
+def write(store: StoreReader, run_ids: Sequence[str], target: Path) -> str:
     """Returns what to tell the user."""
     labels: Counter[str | None] = Counter()
     tasks = set()
@@ -40,8 +40,8 @@ def write(store: Store, run_ids: Sequence[str], target: Path) -> str:
     return f"{wrote}: {labels[DONE]:,} {DONE} and {labels[NOT_DONE]:,} {NOT_DONE}.{left_out}"
 
 
-def _items(store: Store, run_id: str) -> Iterator[Json]:
-    claims = Claims(store, run_id)
+def _items(store: StoreReader, run_id: str) -> Iterator[Json]:
+    claims = StoredClaims(store, run_id)
     for summary in store.attempts(run_id):
         if summary.kind != "browser":
             continue

@@ -1,9 +1,9 @@
 """Scores an artifact's features, and judges what it did when it was run."""
 
-from stepscope.attempt.context import Ending
+from stepscope.attempt.context import AttemptResult
 from stepscope.kinds.artifact import terms
 from stepscope.kinds.artifact.name_usage import Mention, mentions
-from stepscope.kinds.artifact.runner import Showing
+from stepscope.kinds.artifact.runner import RenderResult
 from stepscope.kinds.artifact.task import COMPUTED, NAMED, ArtifactTask
 from stepscope.log.events import Check
 from stepscope.log.outcomes import Outcome, Reason
@@ -38,7 +38,7 @@ def _feature(task: ArtifactTask, name: str, best_first: list[Mention]) -> Check:
     return Check(text=name, passed=False, detail=detail, points=0)
 
 
-def page_checks(showing: Showing) -> list[Check]:
+def page_checks(showing: RenderResult) -> list[Check]:
     trouble = HALTED + showing.halted if showing.halted else showing.error
     moved = showing.moved and not showing.halted
     still = "it could not be watched" if showing.halted else "its picture stands still"
@@ -48,10 +48,10 @@ def page_checks(showing: Showing) -> list[Check]:
     ]
 
 
-def ending(task: ArtifactTask, checks: list[Check]) -> Ending:
+def ending(task: ArtifactTask, checks: list[Check]) -> AttemptResult:
     score = sum(check.points or 0 for check in checks)
     summary = f"{score:g} of {task.top_score} points, {task.pass_score:g} needed"
     faults = [check.detail for check in checks if check.points is None and not check.passed]
     if faults or score < task.pass_score:
-        return Ending(Outcome.FAILED, Reason.WRONG, "; ".join([summary, *faults[:1]]), score)
-    return Ending(Outcome.PASSED, Reason.DONE, summary, score)
+        return AttemptResult(Outcome.FAILED, Reason.WRONG, "; ".join([summary, *faults[:1]]), score)
+    return AttemptResult(Outcome.PASSED, Reason.DONE, summary, score)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from stepscope import plugins
-from stepscope.attempt.context import Attempt, Ending, Host
+from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPolicy
 from stepscope.data import Blob
 from stepscope.kinds.artifact import grader
 from stepscope.kinds.artifact.extract_html import html_in
-from stepscope.kinds.artifact.runner import Showing, Stage
+from stepscope.kinds.artifact.runner import ArtifactRunner, RenderResult
 from stepscope.kinds.artifact.task import ArtifactTask
 from stepscope.kinds.base import Control, Earlier, Kind, passes
 from stepscope.log import events as ev
@@ -25,8 +25,8 @@ SYSTEM = (
 )
 
 
-def _stage() -> type[Stage]:
-    stage: type[Stage] = plugins.load("environments", "stage")
+def _stage() -> type[ArtifactRunner]:
+    stage: type[ArtifactRunner] = plugins.load("environments", "stage")
     return stage
 
 
@@ -36,11 +36,11 @@ class ArtifactKind(Kind):
     played_by = frozenset({"chat"})
 
     @staticmethod
-    def prepare(suite: Suite, plan: Sequence[ev.Planned], host: Host) -> dict[str, str]:
+    def prepare(suite: Suite, plan: Sequence[ev.Planned], host: SandboxPolicy) -> dict[str, str]:
         return {"browser": _stage().prepare()}
 
     @staticmethod
-    async def play(attempt: Attempt) -> Ending:
+    async def play(attempt: AttemptContext) -> AttemptResult:
         task, model = attempt.task, attempt.model(attempt.planned.model, "player")
         attempt.begin_step()
         async with attempt.clock.limit(task.limits.seconds):
@@ -51,7 +51,7 @@ class ArtifactKind(Kind):
         return await _grade(attempt, (html_in(reply.text) or "").encode(errors="replace"))
 
     @staticmethod
-    async def regrade(attempt: Attempt, earlier: Earlier) -> Ending:
+    async def regrade(attempt: AttemptContext, earlier: Earlier) -> AttemptResult:
         return await _grade(attempt, earlier.read(earlier.view.evidence))
 
     @staticmethod
@@ -69,12 +69,12 @@ def _answered_with(task: ArtifactTask, page: Path) -> ArtifactTask:
     return task.model_copy(update={"controls": task.controls.model_copy(update={"passing": page})})
 
 
-async def _grade(attempt: Attempt, page: bytes) -> Ending:
+async def _grade(attempt: AttemptContext, page: bytes) -> AttemptResult:
     task = attempt.task
     assert isinstance(task, ArtifactTask)
     with attempt.grading():
         checks = await asyncio.to_thread(grader.feature_checks, task, page)
-        showing = await _stage().show(page) if page else Showing(error="the reply holds no HTML")
+        showing = await _stage().show(page) if page else RenderResult(error="the reply holds no HTML")
     checks += grader.page_checks(showing)
     attempt.emit(ev.Graded(checks=checks, evidence=Blob(page) if page else None))
     return grader.ending(task, checks)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from tree_sitter import Node
 
 from stepscope.kinds.artifact import inputs, syntax
-from stepscope.kinds.artifact.scripts import Script, scripts_in
+from stepscope.kinds.artifact.scripts import PageScript, scripts_in
 from stepscope.kinds.artifact.syntax import text_of
 
 
@@ -96,7 +96,7 @@ class _Reader:
         self.calculated: set[str] = set()
         """The names whose definition holds arithmetic."""
 
-    def read(self, script: Script) -> None:
+    def read(self, script: PageScript) -> None:
         root = syntax.parse(script.code)
         self.roots.append(root)
         sums = syntax.arithmetic(root)

@@ -5,7 +5,7 @@ from typing import Protocol
 
 
 @dataclass(frozen=True)
-class Showing:
+class RenderResult:
     """What a page did while it was watched."""
 
     error: str | None = None
@@ -15,11 +15,11 @@ class Showing:
     """Why it could not be watched to the end, such as an endless loop."""
 
 
-class Stage(Protocol):
+class ArtifactRunner(Protocol):
     @staticmethod
     def prepare() -> str:
         """Check before a run that pages can be run, and return the browser's version. Raises `BadInput`."""
 
     @staticmethod
-    async def show(page: bytes) -> Showing:
+    async def show(page: bytes) -> RenderResult:
         """Run a page with no network. Whatever is not the page's own doing raises `Fault`."""

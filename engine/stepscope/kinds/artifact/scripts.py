@@ -17,13 +17,13 @@ _INERT = {"template", "noscript", "textarea", "title", "xmp", "noembed", "nofram
 
 
 @dataclass(frozen=True)
-class Script:
+class PageScript:
     code: str
     line: int
     """Of its start in the file, from 1."""
 
 
-def scripts_in(page: bytes) -> list[Script]:
+def scripts_in(page: bytes) -> list[PageScript]:
     """Script elements and event handlers, in the file's order."""
     finder = _Finder()
     finder.feed(page.decode(errors="replace"))
@@ -33,14 +33,14 @@ def scripts_in(page: bytes) -> list[Script]:
 class _Finder(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
-        self.scripts: list[Script] = []
+        self.scripts: list[PageScript] = []
         self._inert: list[str] = []
         self._in_script = False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if not self._inert:
             handlers = [value for name, value in attrs if value and name.startswith("on")]
-            self.scripts += [Script(code, self.getpos()[0]) for code in handlers]
+            self.scripts += [PageScript(code, self.getpos()[0]) for code in handlers]
             self._in_script = tag == "script" and _is_run(dict(attrs))
         if tag in _INERT:
             self._inert.append(tag)
@@ -52,7 +52,7 @@ class _Finder(HTMLParser):
 
     def handle_data(self, data: str) -> None:
         if self._in_script:
-            self.scripts.append(Script(data, self.getpos()[0]))
+            self.scripts.append(PageScript(data, self.getpos()[0]))
 
     def parse_marked_section(self, i: int, report: bool = True) -> int:
         """Browsers read `<![` as the start of a comment, where the standard parser may raise."""

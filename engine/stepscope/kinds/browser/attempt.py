@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 
-from stepscope.attempt.context import Attempt, Ending
-from stepscope.errors import Ended
+from stepscope.attempt.context import AttemptContext, AttemptResult
+from stepscope.errors import StopAttempt
 from stepscope.kinds.browser.driver import Tab
 from stepscope.kinds.browser.history import History
-from stepscope.kinds.browser.hook_runner import Gate, Reading
-from stepscope.kinds.browser.limits import Budget
+from stepscope.kinds.browser.hook_runner import BrowserHookRunner, GradedPage
+from stepscope.kinds.browser.limits import PlayerLimits
 from stepscope.kinds.browser.loop import BrowserLoop, Scene
 from stepscope.kinds.browser.players import Contestant, Teacher
 from stepscope.kinds.browser.task import BrowserTask
@@ -19,19 +19,19 @@ _TAKEN_OVER = LIMITS | {Reason.FALSE_DONE, Reason.BLOCKED, Reason.STUCK}
 
 
 async def play(
-    attempt: Attempt, task: BrowserTask, open_tab: Callable[[], AbstractAsyncContextManager[Tab]]
-) -> Ending:
-    gate, teacher = Gate(attempt, task), _teacher(attempt)
+    attempt: AttemptContext, task: BrowserTask, open_tab: Callable[[], AbstractAsyncContextManager[Tab]]
+) -> AttemptResult:
+    gate, teacher = BrowserHookRunner(attempt, task), _teacher(attempt)
     async with AsyncExitStack() as tabs:
         scene = await _scene(attempt, task, await tabs.enter_async_context(open_tab()))
-        student = BrowserLoop(attempt, scene, Contestant(attempt), Budget(attempt), gate)
-        reading: Reading | None = None
+        student = BrowserLoop(attempt, scene, Contestant(attempt), PlayerLimits(attempt), gate)
+        reading: GradedPage | None = None
         try:
             reading = await student.play()
-        except Ended as ended:
+        except StopAttempt as ended:
             if teacher is None or ended.reason not in _TAKEN_OVER:
                 raise
-            failure = Ending.without_pass(ended.reason, ended.detail)
+            failure = AttemptResult.without_pass(ended.reason, ended.detail)
         else:
             failure = reading.ending
             if teacher is None or failure.reason not in _TAKEN_OVER:
@@ -45,11 +45,11 @@ async def play(
                 await tabs.aclose()
                 scene = await _scene(attempt, task, await tabs.enter_async_context(open_tab()))
         return gate.conclude(
-            await BrowserLoop(attempt, scene, teacher, Budget.from_now(attempt), gate).play()
+            await BrowserLoop(attempt, scene, teacher, PlayerLimits.from_now(attempt), gate).play()
         )
 
 
-def _teacher(attempt: Attempt) -> Teacher | None:
+def _teacher(attempt: AttemptContext) -> Teacher | None:
     name = attempt.suite.models[attempt.planned.model].takeover
     teacher = Teacher(attempt, name) if name else None
     if teacher and teacher.scripted and not attempt.task.has_solution:
@@ -58,10 +58,10 @@ def _teacher(attempt: Attempt) -> Teacher | None:
     return teacher
 
 
-async def _scene(attempt: Attempt, task: BrowserTask, tab: Tab) -> Scene:
+async def _scene(attempt: AttemptContext, task: BrowserTask, tab: Tab) -> Scene:
     goal = task.brief
     if task.episode:
         stated = await tab.evaluate(task.episode.start)
         goal = task.goal or str(stated)
-        attempt.emit(ev.Briefed(goal=goal))
+        attempt.emit(ev.GoalRead(goal=goal))
     return Scene(task, tab, attempt.unseen.scrub_text(goal), History())

@@ -9,7 +9,7 @@ from stepscope.kinds.browser.page import Element, Page
 from stepscope.log import events as ev
 
 
-class Retrace:
+class ForkReplay:
     def __init__(self, fork: ev.Fork) -> None:
         self._steps = deque((step.decided, step.page or "") for step in fork.past if step.done)
         self._last_page: str | None = fork.state

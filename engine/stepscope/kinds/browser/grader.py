@@ -3,12 +3,12 @@
 import re
 from urllib.parse import unquote, urlsplit
 
-from stepscope.kinds.browser.page import FinalPage, Match
+from stepscope.kinds.browser.page import FinalPage, SelectorMatch
 from stepscope.kinds.browser.task import Condition, Expect
 from stepscope.log.events import Check
 
 # An error page or an empty shell may have the right URL.
-LEAST_TEXT = 100
+MIN_TEXT = 100
 
 
 def grade(expect: Expect, page: FinalPage) -> list[Check]:
@@ -25,8 +25,8 @@ def grade(expect: Expect, page: FinalPage) -> list[Check]:
     return [
         *checks,
         Check(
-            text=f"the page has more than {LEAST_TEXT} characters of text",
-            passed=len(text) > LEAST_TEXT,
+            text=f"the page has more than {MIN_TEXT} characters of text",
+            passed=len(text) > MIN_TEXT,
             detail=f"{len(text)} characters",
         ),
         Check(text="the page is fully loaded", passed=page.loaded),
@@ -43,7 +43,7 @@ def url_matches(pattern: str, url: str) -> bool:
     return any(re.fullmatch(wanted, unquote(form), re.DOTALL) for form in (url, url.partition("#")[0]))
 
 
-def _css_checks(condition: Condition, matches: list[Match]) -> list[Check]:
+def _css_checks(condition: Condition, matches: list[SelectorMatch]) -> list[Check]:
     first = matches[0] if matches else None
     found = {
         "text": first and _tidy(first.text),

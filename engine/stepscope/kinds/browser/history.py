@@ -26,7 +26,7 @@ class History:
             self._add(step, page, decided)
             self._acted_on = page
 
-    def blocked(self, step: int, page: Page, decided: ev.Decided, blocks: Iterable[ev.Judged]) -> None:
+    def blocked(self, step: int, page: Page, decided: ev.Decided, blocks: Iterable[ev.HookVerdict]) -> None:
         reasons = (f"The {block.hook} hook blocked your stop. {block.reason}".strip() for block in blocks)
         self._add(step, page, decided, refused="\n".join(reasons))
 

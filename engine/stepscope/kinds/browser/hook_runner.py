@@ -4,9 +4,9 @@ import asyncio
 from dataclasses import dataclass
 from functools import partial
 
-from stepscope.attempt.context import Attempt, Ending
+from stepscope.attempt.context import AttemptContext, AttemptResult
 from stepscope.data import Blob
-from stepscope.errors import Ended, Fault
+from stepscope.errors import Fault, StopAttempt
 from stepscope.kinds.browser import grader
 from stepscope.kinds.browser.driver import Tab
 from stepscope.kinds.browser.hook import BrowserHook, Claim, Verdict
@@ -21,31 +21,31 @@ _REWARD = "the page gave its reward"
 
 
 @dataclass(frozen=True)
-class Reading:
+class GradedPage:
     """The page at a claim of done, and what the grader makes of it."""
 
     page: FinalPage | None
     """An episode's is read only for hooks."""
     checks: list[ev.Check]
-    ending: Ending
+    ending: AttemptResult
 
     @property
     def evidence(self) -> Blob | None:
         return Blob.of(self.page) if self.page else None
 
 
-async def finished_episode(task: BrowserTask, tab: Tab) -> Reading | None:
+async def finished_episode(task: BrowserTask, tab: Tab) -> GradedPage | None:
     if task.episode is None or (won := await tab.evaluate(task.episode.result)) is None:
         return None
-    lost = Ending(Outcome.FAILED, Reason.WRONG, "the page ended the episode without reward")
-    ending = Ending(Outcome.PASSED, Reason.DONE) if won else lost
-    return Reading(None, [ev.Check(text=_REWARD, passed=bool(won))], ending)
+    lost = AttemptResult(Outcome.FAILED, Reason.WRONG, "the page ended the episode without reward")
+    ending = AttemptResult(Outcome.PASSED, Reason.DONE) if won else lost
+    return GradedPage(None, [ev.Check(text=_REWARD, passed=bool(won))], ending)
 
 
-class Gate:
+class BrowserHookRunner:
     """One per attempt."""
 
-    def __init__(self, attempt: Attempt, task: BrowserTask) -> None:
+    def __init__(self, attempt: AttemptContext, task: BrowserTask) -> None:
         self._attempt, self._task = attempt, task
         self._hooks: list[BrowserHook] = [
             config.hook_type(config, partial(self._model, config.model or attempt.planned.model))
@@ -58,11 +58,13 @@ class Gate:
         self._attempt.check_money()
         return self._attempt.model(name, "hook")
 
-    async def read(self, tab: Tab) -> Reading:
+    async def read(self, tab: Tab) -> GradedPage:
         task = self._task
         if task.episode:
-            unfinished = Ending(Outcome.FAILED, Reason.FALSE_DONE, "the page had not ended the episode")
-            return await finished_episode(task, tab) or Reading(
+            unfinished = AttemptResult(
+                Outcome.FAILED, Reason.FALSE_DONE, "the page had not ended the episode"
+            )
+            return await finished_episode(task, tab) or GradedPage(
                 await self._final(tab) if self._hooks else None,
                 [ev.Check(text=_REWARD, passed=False)],
                 unfinished,
@@ -71,7 +73,7 @@ class Gate:
             page = await self._final(tab)
             checks = grader.grade(self._attempt.secrets.filled(task.expect), page) if task.expect else []
             checks = self._attempt.unseen.scrub_record(checks)
-        return Reading(page, checks, Ending.of_claim(checks))
+        return GradedPage(page, checks, AttemptResult.of_claim(checks))
 
     async def _final(self, tab: Tab) -> FinalPage:
         try:
@@ -80,21 +82,21 @@ class Gate:
         except TimeoutError:
             raise Fault(f"the final page could not be read in {_FINAL_PAGE_SECONDS} seconds") from None
 
-    def conclude(self, reading: Reading) -> Ending:
+    def conclude(self, reading: GradedPage) -> AttemptResult:
         """The reading stands as the attempt's grade."""
         evidence = None if self._task.episode else reading.evidence  # an episode cannot be graded again
         self._attempt.emit(ev.Graded(checks=reading.checks, evidence=evidence))
         return reading.ending
 
-    def set_aside(self, reading: Reading | None) -> None:
+    def set_aside(self, reading: GradedPage | None) -> None:
         """The contestant's claim does not end the attempt; or, with None, it has failed without one."""
         if not self._first_kept:
             checks, evidence = (reading.checks, reading.evidence) if reading else ([], None)
             self._attempt.emit(ev.Graded(checks=checks, evidence=evidence, final=False))
         self._first_kept = True
 
-    async def blocks(self, goal: str, reading: Reading) -> list[ev.Judged]:
-        """Put a claim to every hook. No blocks let it stand. Raises `Ended` or `Fault`."""
+    async def blocks(self, goal: str, reading: GradedPage) -> list[ev.HookVerdict]:
+        """Put a claim to every hook. No blocks let it stand. Raises `StopAttempt` or `Fault`."""
         if (page := reading.page) is None:
             return []
         self._claims += 1
@@ -103,12 +105,12 @@ class Gate:
         verdicts = [await self._ask(hook, claim, reading) for hook in self._hooks]
         return [judged for judged in verdicts if judged.verdict == "block"]
 
-    async def _ask(self, hook: BrowserHook, claim: Claim, reading: Reading) -> ev.Judged:
+    async def _ask(self, hook: BrowserHook, claim: Claim, reading: GradedPage) -> ev.HookVerdict:
         attempt = self._attempt
         began = attempt.clock.now()
 
-        def record(verdict: Verdict) -> ev.Judged:
-            judged = ev.Judged(
+        def record(verdict: Verdict) -> ev.HookVerdict:
+            judged = ev.HookVerdict(
                 hook=hook.name,
                 verdict=verdict.verdict,
                 reason=verdict.reason,
@@ -125,7 +127,7 @@ class Gate:
             async with attempt.clock.alarm(deadline, began + hook.config.seconds):
                 verdict = await hook.judge(claim)
             judged = record(verdict)
-        except Ended as ended:
+        except StopAttempt as ended:
             if ended.reason in (*LIMITS - {Reason.CONTEXT_FULL}, Reason.COST_UNKNOWN, Reason.INTERRUPTED):
                 raise
             judged = record(Verdict("error", str(ended)))
@@ -141,5 +143,5 @@ class Gate:
             raise Fault(f"hook {hook.name} failed: {judged.reason}")
         attempt.check_priced()
         if judged.verdict == "block" and verdict.stuck:
-            raise Ended(Reason.STUCK, judged.reason)
+            raise StopAttempt(Reason.STUCK, judged.reason)
         return judged

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from stepscope import plugins
-from stepscope.attempt.context import Attempt, Ending, Host
+from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPolicy
 from stepscope.data import Blob
 from stepscope.errors import BadInput
 from stepscope.kinds.base import Control, Earlier, Kind, is_false_done, passes
@@ -28,7 +28,7 @@ class BrowserKind(Kind):
     takes_setups = True
 
     @staticmethod
-    def cast(suite: Suite, planned: Planned) -> dict[str, Role]:
+    def models_used(suite: Suite, planned: Planned) -> dict[str, Role]:
         config = suite.models[planned.model]
         cast: dict[str, Role] = {config.text_helper or planned.model: "helper"}
         if teacher := config.takeover:
@@ -36,10 +36,10 @@ class BrowserKind(Kind):
             cast[teacher] = "teacher"
         for hook in suite.setups[planned.setup].hooks_for("browser"):
             cast[hook.model or planned.model] = "hook"
-        return cast | escalation.cast(suite, planned.model)
+        return cast | escalation.models_used(suite, planned.model)
 
     @staticmethod
-    def prepare(suite: Suite, plan: Sequence[Planned], host: Host) -> dict[str, str]:
+    def prepare(suite: Suite, plan: Sequence[Planned], host: SandboxPolicy) -> dict[str, str]:
         for model, setup in dict.fromkeys((entry.model, entry.setup) for entry in plan):
             for hook in suite.setups[setup].hooks_for("browser"):
                 if hook.hook_type.asks_model and not hook.model and api_of(suite.models[model]).scripted:
@@ -48,10 +48,10 @@ class BrowserKind(Kind):
         return {"browser": _driver().prepare()}
 
     @staticmethod
-    async def play(attempt: Attempt) -> Ending:
+    async def play(attempt: AttemptContext) -> AttemptResult:
         task, allowed = attempt.task, attempt.suite.browser.allowed_hosts
         assert isinstance(task, BrowserTask)
-        with attempt.clock.aside():
+        with attempt.clock.paused():
             browser = await _browser(attempt)
             url = f"{await browser.serve(task.site)}/{task.url.lstrip('/')}" if task.site else task.url
         secrets, unseen = attempt.secrets, attempt.unseen
@@ -66,7 +66,7 @@ class BrowserKind(Kind):
         return await play(attempt, task, open_tab)
 
     @staticmethod
-    async def regrade(attempt: Attempt, earlier: Earlier) -> Ending:
+    async def regrade(attempt: AttemptContext, earlier: Earlier) -> AttemptResult:
         task, view = attempt.task, earlier.view
         assert isinstance(task, BrowserTask)
         expect = task.expect and attempt.secrets.filled(task.expect)
@@ -83,10 +83,10 @@ class BrowserKind(Kind):
             attempt.emit(Graded(checks=await checks(view.first_claim.evidence), final=False))
         if view.grade is None:  # A hook blocked its claim, and it then ended without one.
             assert view.summary.reason is not None
-            return Ending(view.summary.outcome, view.summary.reason, view.summary.detail)
+            return AttemptResult(view.summary.outcome, view.summary.reason, view.summary.detail)
         final = await checks(view.evidence)
         attempt.emit(Graded(checks=final, evidence=view.evidence))
-        return Ending.of_claim(final)
+        return AttemptResult.of_claim(final)
 
     @staticmethod
     def controls(task: BrowserTask) -> list[Control]:
@@ -119,5 +119,5 @@ def _driver() -> type[Browser]:
     return driver
 
 
-async def _browser(attempt: Attempt) -> Browser:
+async def _browser(attempt: AttemptContext) -> Browser:
     return await attempt.services.shared("browser", _driver().launch)

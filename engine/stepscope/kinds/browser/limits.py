@@ -5,20 +5,20 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Self
 
-from stepscope.attempt.context import Attempt
-from stepscope.errors import Ended
+from stepscope.attempt.context import AttemptContext
+from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
 
 
 @dataclass
-class Budget:
-    attempt: Attempt
+class PlayerLimits:
+    attempt: AttemptContext
     steps_before: int = 0
     seconds_before: float = 0
     actions: int = 0
 
     @classmethod
-    def from_now(cls, attempt: Attempt) -> Self:
+    def from_now(cls, attempt: AttemptContext) -> Self:
         """All the limits anew, for a teacher."""
         # Only the money limit reads these; totals are folded from the calls.
         attempt.calls.known_usd = attempt.calls.estimated_usd = 0
@@ -30,12 +30,12 @@ class Budget:
 
     def check_actions(self) -> None:
         if not self.may_act:
-            raise Ended(Reason.ACTION_LIMIT, f"all {self.actions} actions are used")
+            raise StopAttempt(Reason.ACTION_LIMIT, f"all {self.actions} actions are used")
 
     def begin_step(self) -> None:
         decisions = self.attempt.task.limits.decisions
         if self.attempt.step - self.steps_before >= decisions:
-            raise Ended(Reason.DECISION_LIMIT, f"all {decisions} decisions are used")
+            raise StopAttempt(Reason.DECISION_LIMIT, f"all {decisions} decisions are used")
         self.attempt.begin_step()
 
     @asynccontextmanager
@@ -44,7 +44,7 @@ class Budget:
         try:
             async with self.attempt.clock.limit(self.seconds_before + seconds):
                 yield
-        except Ended as ended:
+        except StopAttempt as ended:
             if ended.reason is Reason.TIME_LIMIT:  # the clock would name its own reading
-                raise Ended(Reason.TIME_LIMIT, f"all {seconds:g} seconds are used") from None
+                raise StopAttempt(Reason.TIME_LIMIT, f"all {seconds:g} seconds are used") from None
             raise

@@ -3,19 +3,19 @@
 from dataclasses import dataclass
 from functools import partial
 
-from stepscope.attempt.context import Attempt
+from stepscope.attempt.context import AttemptContext
 from stepscope.data import Blob
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.kinds.browser import choices, questions
 from stepscope.kinds.browser.driver import Refused, Stale, Tab
-from stepscope.kinds.browser.fork_replay import Retrace
+from stepscope.kinds.browser.fork_replay import ForkReplay
 from stepscope.kinds.browser.history import History
-from stepscope.kinds.browser.hook_runner import Gate, Reading, finished_episode
-from stepscope.kinds.browser.limits import Budget
+from stepscope.kinds.browser.hook_runner import BrowserHookRunner, GradedPage, finished_episode
+from stepscope.kinds.browser.limits import PlayerLimits
 from stepscope.kinds.browser.page import Operation, Page
 from stepscope.kinds.browser.players import Contestant, Player
-from stepscope.kinds.browser.screenshots import Camera
-from stepscope.kinds.browser.stall_detection import Progress
+from stepscope.kinds.browser.screenshots import Screenshots
+from stepscope.kinds.browser.stall_detection import StallDetector
 from stepscope.kinds.browser.task import BrowserTask
 from stepscope.log import events as ev
 from stepscope.log.outcomes import INVALID, Reason
@@ -32,29 +32,36 @@ class Scene:
 
 
 class BrowserLoop:
-    def __init__(self, attempt: Attempt, scene: Scene, player: Player, budget: Budget, gate: Gate) -> None:
+    def __init__(
+        self,
+        attempt: AttemptContext,
+        scene: Scene,
+        player: Player,
+        budget: PlayerLimits,
+        gate: BrowserHookRunner,
+    ) -> None:
         self._attempt, self._player, self._budget, self._gate = attempt, player, budget, gate
         self._task, self._tab, self._goal, self._history = scene.task, scene.tab, scene.goal, scene.history
         self._switched_off = questions.switched_off(attempt.suite.browser)
         # The fork and the hooks are the contestant's, and a teacher is bound by neither.
         self._competing, fork = isinstance(player, Contestant), attempt.planned.fork
-        self._retrace = Retrace(fork) if fork and self._competing else None
-        self._progress = Progress()
-        self._camera = Camera(attempt, scene.tab)
+        self._retrace = ForkReplay(fork) if fork and self._competing else None
+        self._progress = StallDetector()
+        self._camera = Screenshots(attempt, scene.tab)
         self.has_acted = False
 
-    async def play(self) -> Reading:
-        """Until an episode ends, or a claim of done gets past the hooks. Raises `Ended`."""
+    async def play(self) -> GradedPage:
+        """Until an episode ends, or a claim of done gets past the hooks. Raises `StopAttempt`."""
         while True:
             async with self._camera.rolling(), self._budget.in_time():
                 reached = await self._steps()
-            if isinstance(reached, Reading):
+            if isinstance(reached, GradedPage):
                 return reached
             reading = await self._gate.read(self._tab)
             if not (self._competing and await self._sent_back(*reached, reading)):
                 return reading
 
-    async def _steps(self) -> Reading | tuple[Page, ev.Decided]:
+    async def _steps(self) -> GradedPage | tuple[Page, ev.Decided]:
         """Returns the end of the episode, or a claim of done with its page."""
         self._budget.begin_step()
         page = await self._tab.observe()
@@ -63,7 +70,7 @@ class BrowserLoop:
             if decided.operation == Operation.DONE:
                 return page, decided
             if decided.operation == Operation.BLOCKED:
-                raise Ended(Reason.BLOCKED, f"{decided.model or f'the {decided.by}'} gave up")
+                raise StopAttempt(Reason.BLOCKED, f"{decided.model or f'the {decided.by}'} gave up")
             # Checked only now, so that a model may still say DONE after its last action.
             self._budget.check_actions()
             acted = await self._act(page, decided)
@@ -73,7 +80,7 @@ class BrowserLoop:
             self._check_progress(before, decided, acted, page)
             self._budget.begin_step()
 
-    async def _sent_back(self, page: Page, claim: ev.Decided, reading: Reading) -> bool:
+    async def _sent_back(self, page: Page, claim: ev.Decided, reading: GradedPage) -> bool:
         stands = False
         try:
             async with self._budget.in_time():
@@ -99,7 +106,7 @@ class BrowserLoop:
             if decided is None:
                 decided = await self._player.decide(page, questions.state(page, self._history.entries), asked)
         decided = await self._with_text(page, decided)
-        if choice := await attempt.gate(decided, partial(choices.is_offered, asked)):
+        if choice := await attempt.commit_decision(decided, partial(choices.is_offered, asked)):
             decided = await self._with_text(page, choices.chosen(page, choice))
             await attempt.commit(decided)
         await attempt.pace()
@@ -127,12 +134,12 @@ class BrowserLoop:
             text = await helper.write(
                 questions.helper_request(self._goal, field, page, self._history.entries)
             )
-        except Ended as ended:
+        except StopAttempt as ended:
             self._attempt.emit(decided)  # the player did decide, and its probabilities are kept
             if ended.reason in INVALID:
                 raise
             # The player must not be failed for its helper.
-            raise Ended(Reason.HELPER_ERROR, f"{helper.seat.name}: {ended}") from ended
+            raise StopAttempt(Reason.HELPER_ERROR, f"{helper.context.name}: {ended}") from ended
         return decided.model_copy(update={"text": text})
 
     async def _act(self, page: Page, decided: ev.Decided) -> ev.Acted:

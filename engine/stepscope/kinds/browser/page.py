@@ -90,7 +90,7 @@ class Action(Data):
     text: str | None = None
 
 
-class Match(Data):
+class SelectorMatch(Data):
     """One element that a CSS selector found."""
 
     text: str
@@ -105,7 +105,7 @@ class FinalPage(Data):
     title: str
     text: str
     loaded: bool
-    matches: dict[str, list[Match]] = Field(default_factory=dict)
+    matches: dict[str, list[SelectorMatch]] = Field(default_factory=dict)
     """By selector."""
     html: str = ""
     """The document with its form state."""

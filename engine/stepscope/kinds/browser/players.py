@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from stepscope.attempt.context import Attempt
+from stepscope.attempt.context import AttemptContext
 from stepscope.data import Json
 from stepscope.kinds.browser import choices
 from stepscope.kinds.browser.page import Page
@@ -12,7 +12,7 @@ from stepscope.models.base import Question
 
 
 class Player:
-    def __init__(self, attempt: Attempt, name: str) -> None:
+    def __init__(self, attempt: AttemptContext, name: str) -> None:
         self.name = name
         self.helper = attempt.model(attempt.suite.models[name].text_helper or name, "helper")
 
@@ -21,7 +21,7 @@ class Player:
 
 
 class Contestant(Player):
-    def __init__(self, attempt: Attempt) -> None:
+    def __init__(self, attempt: AttemptContext) -> None:
         super().__init__(attempt, attempt.planned.model)
         self._decider = escalation.Decider(attempt)
 
@@ -32,7 +32,7 @@ class Contestant(Player):
 
 
 class Teacher(Player):
-    def __init__(self, attempt: Attempt, name: str) -> None:
+    def __init__(self, attempt: AttemptContext, name: str) -> None:
         super().__init__(attempt, name)
         self._model = attempt.model(name, "teacher")
         self.scripted = self._model.scripted

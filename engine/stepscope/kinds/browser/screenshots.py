@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from stepscope.attempt.context import Attempt
+from stepscope.attempt.context import AttemptContext
 from stepscope.data import Blob
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.kinds.browser.driver import Tab
 from stepscope.log import events as ev
 
@@ -14,8 +14,8 @@ _LAST_PICTURE_SECONDS = 2
 _STILL_SECONDS = 0.05
 
 
-class Camera:
-    def __init__(self, attempt: Attempt, tab: Tab) -> None:
+class Screenshots:
+    def __init__(self, attempt: AttemptContext, tab: Tab) -> None:
         self._attempt, self._tab = attempt, tab
         self.up_to_date = False
         """Whether nothing was done to the page since its last picture."""
@@ -29,14 +29,14 @@ class Camera:
         picture = asyncio.create_task(self._picture())
         try:
             yield
-            with self._attempt.clock.aside():
+            with self._attempt.clock.paused():
                 await picture
         finally:
             picture.cancel()
 
     async def _picture(self) -> None:
         if jpeg := await self._tab.screenshot():
-            self._attempt.emit(ev.Pictured(screenshot=Blob(jpeg)))
+            self._attempt.emit(ev.ScreenshotTaken(screenshot=Blob(jpeg)))
             self.up_to_date = True
 
     @asynccontextmanager
@@ -45,7 +45,7 @@ class Camera:
         filming = asyncio.create_task(self._film())
         try:
             yield
-        except Ended:
+        except StopAttempt:
             await self._last_picture()
             raise
         else:
@@ -66,7 +66,7 @@ class Camera:
     async def _last_picture(self) -> None:
         attempt, run = self._attempt, self._attempt.suite.run
         if (run.screenshots or run.film) and not self.up_to_date:
-            with attempt.clock.aside(), suppress(TimeoutError):
+            with attempt.clock.paused(), suppress(TimeoutError):
                 async with asyncio.timeout(_LAST_PICTURE_SECONDS):
                     if jpeg := await self._tab.screenshot():
                         attempt.emit(ev.Filmed(frame=Blob(jpeg)))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.kinds.browser.page import Action, Operation, Page
 from stepscope.log.outcomes import Reason
 
@@ -10,7 +10,7 @@ TIMES = 3
 STALE_TIMES = 8
 
 
-class Progress:
+class StallDetector:
     def __init__(self) -> None:
         self._unchanged = 0
         self._stale = 0
@@ -32,28 +32,28 @@ class Progress:
             self._unchanged = 0
             self._moves[start, action] += 1
             if self._moves[start, action] >= TIMES:
-                raise Ended(Reason.STUCK, f"went round the same pages {TIMES} times")
+                raise StopAttempt(Reason.STUCK, f"went round the same pages {TIMES} times")
         elif action.operation is not Operation.WAIT:
             self._unchanged += 1
             if self._unchanged >= TIMES:
-                raise Ended(Reason.STUCK, f"{TIMES} actions in a row changed nothing")
+                raise StopAttempt(Reason.STUCK, f"{TIMES} actions in a row changed nothing")
         return start != end
 
     def after_block(self, page: Page, hook: str) -> None:
         looks = page.looks
         self._blocks[looks] += 1
         if self._blocks[looks] >= TIMES:
-            raise Ended(Reason.STUCK, f"{hook} blocked DONE on the same page {TIMES} times")
+            raise StopAttempt(Reason.STUCK, f"{hook} blocked DONE on the same page {TIMES} times")
 
     def after_refusal(self, why: str) -> None:
         self._refused += 1
         if self._refused >= TIMES:
-            raise Ended(Reason.STUCK, f"{TIMES} actions in a row were refused: {why}")
+            raise StopAttempt(Reason.STUCK, f"{TIMES} actions in a row were refused: {why}")
 
     def after_stale(self, why: str) -> None:
         self._stale += 1
         if self._stale >= STALE_TIMES:
-            raise Ended(Reason.STUCK, f"the page changed under {STALE_TIMES} decisions in a row: {why}")
+            raise StopAttempt(Reason.STUCK, f"the page changed under {STALE_TIMES} decisions in a row: {why}")
 
 
 def changed(before: Page, after: Page) -> bool:

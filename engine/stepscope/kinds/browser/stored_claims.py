@@ -10,7 +10,7 @@ from stepscope.kinds.browser.page import FinalPage
 from stepscope.kinds.browser.task import Expect
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,10 @@ class StoredClaim:
     """None if the task is not graded, or its new grader needs a selector that was not tried on this page."""
 
 
-class Claims:
+class StoredClaims:
     """Of one run."""
 
-    def __init__(self, store: Store, run_id: str) -> None:
+    def __init__(self, store: StoreReader, run_id: str) -> None:
         self._store = store
         sql = (
             "SELECT task, events.data FROM events JOIN attempts ON attempts.id = attempt_id"

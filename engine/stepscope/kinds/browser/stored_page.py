@@ -9,7 +9,7 @@ from pathlib import Path
 from stepscope.data import to_json
 from stepscope.errors import Fault
 from stepscope.kinds.browser.driver import Browser, Tab
-from stepscope.kinds.browser.page import FinalPage, Match
+from stepscope.kinds.browser.page import FinalPage, SelectorMatch
 from stepscope.kinds.browser.task import Condition
 
 # A stored page must neither run again nor fetch anything.
@@ -39,7 +39,7 @@ async def with_matches(browser: Browser, page: FinalPage, conditions: Sequence[C
             )
         if "trouble" in found:
             raise Fault(f"the new selectors cannot be tried on the stored page: {found['trouble']}")
-        matches = {name: [Match(**match) for match in found["matches"][name]] for name in selectors}
+        matches = {name: [SelectorMatch(**match) for match in found["matches"][name]] for name in selectors}
     else:
         matches = await _in_markup(browser, page, conditions)
     return page.model_copy(update={"matches": page.matches | matches})
@@ -47,7 +47,7 @@ async def with_matches(browser: Browser, page: FinalPage, conditions: Sequence[C
 
 async def _in_markup(
     browser: Browser, page: FinalPage, conditions: Sequence[Condition]
-) -> dict[str, list[Match]]:
+) -> dict[str, list[SelectorMatch]]:
     """Stores of formats 1 and 2 have only the markup, as does a very large page."""
 
     def refuse(why: str) -> Fault:

@@ -41,14 +41,14 @@ class Mark:
         return self.chosen == self.truth.label
 
 
-class Sheet(Data):
+class AnswerSheet(Data):
     labels: list[str]
     marks: list[Mark]
 
-    def of_baseline(self, name: str) -> "Sheet":
-        return Sheet(labels=self.labels, marks=[Mark(m.truth, m.baselines[name]) for m in self.marks])
+    def of_baseline(self, name: str) -> "AnswerSheet":
+        return AnswerSheet(labels=self.labels, marks=[Mark(m.truth, m.baselines[name]) for m in self.marks])
 
-    def against(self, key: Sequence[Truth]) -> "Sheet":
+    def against(self, key: Sequence[Truth]) -> "AnswerSheet":
         """The same answers to items that may have been relabelled, regrouped, moved or removed since."""
         given: dict[str, deque[Mark]] = defaultdict(deque)
         for mark in self.marks:
@@ -64,4 +64,4 @@ class Sheet(Data):
                     f"item {number} has the label {truth.label!r}, which was not offered; run it again"
                 )
             marks.append(replace(given[truth.text_hash].popleft(), truth=truth))
-        return Sheet(labels=self.labels, marks=marks)
+        return AnswerSheet(labels=self.labels, marks=marks)

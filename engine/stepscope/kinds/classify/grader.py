@@ -3,10 +3,10 @@
 import asyncio
 
 from stepscope.analysis.statistics import decimals
-from stepscope.attempt.context import Attempt, Ending
+from stepscope.attempt.context import AttemptContext, AttemptResult
 from stepscope.data import Blob
 from stepscope.kinds.classify import scoring
-from stepscope.kinds.classify.answer_sheet import Sheet
+from stepscope.kinds.classify.answer_sheet import AnswerSheet
 from stepscope.kinds.classify.task import ClassifyTask
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Outcome, Reason
@@ -15,14 +15,16 @@ from stepscope.log.outcomes import Outcome, Reason
 _ROUNDING = 1e-9
 
 
-async def grade(attempt: Attempt, task: ClassifyTask, sheet: Sheet, first_refusal: str = "") -> Ending:
+async def grade(
+    attempt: AttemptContext, task: ClassifyTask, sheet: AnswerSheet, first_refusal: str = ""
+) -> AttemptResult:
     with attempt.grading():
         check, ending = await asyncio.to_thread(_judge, task, sheet, first_refusal)
         attempt.emit(ev.Graded(checks=[check], evidence=Blob.of(sheet)))
     return ending
 
 
-def _judge(task: ClassifyTask, sheet: Sheet, first_refusal: str) -> tuple[ev.Check, Ending]:
+def _judge(task: ClassifyTask, sheet: AnswerSheet, first_refusal: str) -> tuple[ev.Check, AttemptResult]:
     score = scoring.score(sheet.marks)
     low, high = score.interval
     if task.pass_score is None:
@@ -40,13 +42,13 @@ def _judge(task: ClassifyTask, sheet: Sheet, first_refusal: str) -> tuple[ev.Che
         detail += first_refusal and f" (the first: {first_refusal})"
     check = ev.Check(text=mark, passed=passed, detail=detail)
     if passed:
-        return check, Ending(Outcome.PASSED, Reason.DONE, detail, score.value)
+        return check, AttemptResult(Outcome.PASSED, Reason.DONE, detail, score.value)
     if task.pass_score is None and not scoring.can_beat_chance(sheet):
         groups = len(set(scoring.groups(sheet.marks)))
         detail += f"; no score can be told from chance with so few groups of items ({groups})"
         detail += "; add more, or set pass_score"
         if score.value > scoring.chance(sheet) + _ROUNDING:  # it may be luck, but it is no failure
-            return check, Ending(None, Reason.DONE, detail, score.value)
+            return check, AttemptResult(None, Reason.DONE, detail, score.value)
     else:
         detail += f"; not met: {mark}"
-    return check, Ending(Outcome.FAILED, Reason.WRONG, detail, score.value)
+    return check, AttemptResult(Outcome.FAILED, Reason.WRONG, detail, score.value)

@@ -10,13 +10,13 @@ from itertools import islice
 from pathlib import Path
 
 from stepscope.data import from_json, to_json
-from stepscope.errors import BadInput, about
+from stepscope.errors import BadInput, error_context
 from stepscope.kinds.classify import tsv
 from stepscope.plugins import unknown
 from stepscope.text_files import read_text
 
-MOST_ITEMS = 100_000
-MOST_BYTES = 256 * 2**20
+MAX_ITEMS = 100_000
+MAX_BYTES = 256 * 2**20
 
 _COLUMNS = ("text", "label", "group")
 _DELIMITERS = ",;\t|"
@@ -35,11 +35,11 @@ class Item:
 
 def read(path: Path, labels: Sequence[str]) -> tuple[Item, ...]:
     """Raises `BadInput("file: row N: cause")`."""
-    with about(str(path)):
+    with error_context(str(path)):
         try:
             status = path.stat()
-            if status.st_size > MOST_BYTES:
-                raise BadInput(f"may be at most {MOST_BYTES >> 20} MB")
+            if status.st_size > MAX_BYTES:
+                raise BadInput(f"may be at most {MAX_BYTES >> 20} MB")
             return _read(path, tuple(labels), (status.st_mtime_ns, status.st_size))
         except OSError as error:
             raise BadInput(error.strerror) from error
@@ -50,11 +50,11 @@ def _read(path: Path, labels: tuple[str, ...], _version: tuple[int, int]) -> tup
     text = read_text(path)
     spelt = _spellings(labels)
     rows = _json_rows(text) if path.suffix.lower() in (".jsonl", ".ndjson") else _csv_rows(text, spelt)
-    items = tuple(_item(number, cells, spelt, labels) for number, cells in islice(rows, MOST_ITEMS + 1))
+    items = tuple(_item(number, cells, spelt, labels) for number, cells in islice(rows, MAX_ITEMS + 1))
     if not items:
         raise BadInput("has no items")
-    if len(items) > MOST_ITEMS:
-        raise BadInput(f"may have at most {MOST_ITEMS:,} items; split it into several tasks")
+    if len(items) > MAX_ITEMS:
+        raise BadInput(f"may have at most {MAX_ITEMS:,} items; split it into several tasks")
     return items
 
 
@@ -108,7 +108,7 @@ def _json_rows(text: str) -> Iterator[_Row]:
 
 
 def _csv_rows(text: str, spelt: dict[str, str]) -> Iterator[_Row]:
-    csv.field_size_limit(MOST_BYTES)
+    csv.field_size_limit(MAX_BYTES)
     lines = io.StringIO(text)
     header_row, header, delimiter = _header(lines)
     if twice := [column for column in _COLUMNS if header.count(column) > 1]:

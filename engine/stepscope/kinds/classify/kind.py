@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from stepscope.attempt.context import Attempt, Ending, Host
+from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPolicy
 from stepscope.data import Json
 from stepscope.errors import BadInput
 from stepscope.kinds.base import Control, Earlier, Kind, passes
-from stepscope.kinds.classify.answer_sheet import KEY, Mark, Sheet, Truth
+from stepscope.kinds.classify.answer_sheet import KEY, AnswerSheet, Mark, Truth
 from stepscope.kinds.classify.baselines import KEYWORDS, Baselines
 from stepscope.kinds.classify.grader import grade
 from stepscope.kinds.classify.loop import UNFINISHED, ClassifyLoop
@@ -39,14 +39,14 @@ class ClassifyKind(Kind):
         return limits
 
     @staticmethod
-    def cast(suite: Suite, planned: Planned) -> dict[str, Role]:
-        return escalation.cast(suite, planned.model)
+    def models_used(suite: Suite, planned: Planned) -> dict[str, Role]:
+        return escalation.models_used(suite, planned.model)
 
     @staticmethod
-    def prepare(suite: Suite, plan: Sequence[Planned], host: Host) -> dict[str, str]:
+    def prepare(suite: Suite, plan: Sequence[Planned], host: SandboxPolicy) -> dict[str, str]:
         untrained = {task.id for task in suite.tasks if isinstance(task, ClassifyTask) and not task.train}
         for planned in (planned for planned in plan if planned.task in untrained):
-            for name in escalation.cast(suite, planned.model):
+            for name in escalation.models_used(suite, planned.model):
                 if suite.models[name].api == KEYWORDS:
                     raise BadInput(
                         f'task {planned.task}: {name} needs items to learn from; add train = "FILE"'
@@ -54,7 +54,7 @@ class ClassifyKind(Kind):
         return {}
 
     @staticmethod
-    def carry(planned: Planned, earlier: Iterable[AttemptView]) -> Planned:
+    def reuse_answers(planned: Planned, earlier: Iterable[AttemptView]) -> Planned:
         # From all of them: the latest may have been stopped before it had repeated what it was given.
         paid: dict[int, PastItem] = {}
         for view in earlier:
@@ -73,10 +73,10 @@ class ClassifyKind(Kind):
         return planned.model_copy(update={"carried": list(paid.values())})
 
     @staticmethod
-    async def play(attempt: Attempt) -> Ending:
+    async def play(attempt: AttemptContext) -> AttemptResult:
         task = attempt.task
         assert isinstance(task, ClassifyTask)
-        with attempt.clock.aside():  # first, so that training does not slow the answers
+        with attempt.clock.paused():  # first, so that training does not slow the answers
             items, baselines = task.read_items(), await Baselines.of(task, attempt.services)
         replies = await ClassifyLoop(attempt, task, items).play()
         marks = [
@@ -86,13 +86,13 @@ class ClassifyKind(Kind):
             for item, reply, others in zip(items, replies, baselines.answers, strict=True)
         ]
         first_refusal = next((reply.refusal for reply in replies if reply.refusal), "")
-        return await grade(attempt, task, Sheet(labels=list(task.options), marks=marks), first_refusal)
+        return await grade(attempt, task, AnswerSheet(labels=list(task.options), marks=marks), first_refusal)
 
     @staticmethod
-    async def regrade(attempt: Attempt, earlier: Earlier) -> Ending:
+    async def regrade(attempt: AttemptContext, earlier: Earlier) -> AttemptResult:
         task = attempt.task
         assert isinstance(task, ClassifyTask)
-        sheet = Sheet.model_validate_json(earlier.read(earlier.view.evidence))
+        sheet = AnswerSheet.model_validate_json(earlier.read(earlier.view.evidence))
         return await grade(attempt, task, sheet.against(_key(task)))
 
     @staticmethod

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from stepscope.attempt.context import Attempt
+from stepscope.attempt.context import AttemptContext
 from stepscope.data import Blob, Json
-from stepscope.errors import Ended, ModelDown
+from stepscope.errors import ModelDown, StopAttempt
 from stepscope.kinds.classify.items import Item
 from stepscope.kinds.classify.task import QUESTION, ClassifyTask
 from stepscope.log import events as ev
@@ -16,54 +16,58 @@ from stepscope.models.escalation import Answers, Decider
 
 AT_ONCE = 8
 # Items in a row that get no answer, after which the trouble is taken to be the server's and not theirs.
-_MOST_UNANSWERED = 3
+_MAX_UNANSWERED = 3
 # How long a stop waits for answers that are on their way: twice the slowest so far, within these seconds.
-_LEAST_GRACE, _MOST_GRACE = 5, 30
+_MIN_GRACE, _MAX_GRACE = 5, 30
 _CARRIED_AT_ONCE = 200
 _COST_ONE_ITEM = (Reason.REQUEST_REFUSED, Reason.API_ERROR, Reason.CONTEXT_FULL, Reason.TRUNCATED)
 # With more of the replies cut off than this share, the score would measure `max_tokens` and not the model.
-_MOST_CUT = 0.05
+_MAX_CUT = 0.05
 
 UNFINISHED = ev.Acted(result="stale", at=0)
 """Marks a carried item whose step was cut off after an answer, as in an escalation. It is never logged."""
 
 
 @dataclass(frozen=True)
-class Reply:
+class ItemReply:
     decided: ev.Decided | None
     refusal: str = ""
 
 
 class ClassifyLoop:
-    def __init__(self, attempt: Attempt, task: ClassifyTask, items: Sequence[Item]) -> None:
+    def __init__(self, attempt: AttemptContext, task: ClassifyTask, items: Sequence[Item]) -> None:
         self._attempt, self._task, self._items, self._decider = attempt, task, items, Decider(attempt)
         self._config = attempt.suite.models[attempt.planned.model]
-        self._replies: dict[int, Reply] = {}
+        self._replies: dict[int, ItemReply] = {}
         self._under_way: set[asyncio.Task[None]] = set()
         self._asking: set[asyncio.Task[None]] = set()
         """Those under way that have no answer yet."""
         self._holding = asyncio.Lock()
-        self._unanswered: Ended | None = None
+        self._unanswered: StopAttempt | None = None
         self._unanswered_in_a_row = 0
         self._paid_for = 0
         self._cut = 0
         self._slowest = 0.0
         self._stopping = False
 
-    async def play(self) -> list[Reply]:
-        """The reply to every item. Raises `Ended`."""
+    async def play(self) -> list[ItemReply]:
+        """The reply to every item. Raises `StopAttempt`."""
         clock = self._attempt.clock
         try:
             async with clock.limit(self._task.limits.seconds):
-                with clock.aside():  # it then runs while any item's does
+                with clock.paused():  # it then runs while any item's does
                     await self._start_all()
         except BaseException as cause:
-            with clock.aside():
-                await self._stop(patient=not (isinstance(cause, Ended) and cause.reason is Reason.TIME_LIMIT))
+            with clock.paused():
+                await self._stop(
+                    patient=not (isinstance(cause, StopAttempt) and cause.reason is Reason.TIME_LIMIT)
+                )
             raise
         if self._unanswered:
             missing = len(self._items) - len(self._replies)
-            raise Ended(Reason.UNAVAILABLE, f"{missing} of the items left open: {self._unanswered.detail}")
+            raise StopAttempt(
+                Reason.UNAVAILABLE, f"{missing} of the items left open: {self._unanswered.detail}"
+            )
         return [reply for _, reply in sorted(self._replies.items())]
 
     async def _start_all(self) -> None:
@@ -116,7 +120,7 @@ class ClassifyLoop:
         self._stopping = True
         try:
             if patient and self._asking:
-                grace = min(max(_LEAST_GRACE, 2 * self._slowest), _MOST_GRACE)
+                grace = min(max(_MIN_GRACE, 2 * self._slowest), _MAX_GRACE)
                 await asyncio.wait(self._asking, timeout=grace)
         finally:
             for step in self._under_way:
@@ -127,7 +131,7 @@ class ClassifyLoop:
         """Log the item, and any answers to it that are paid for already."""
         question = self._task.question_for(number, item)
         self._attempt.emit(
-            ev.Posed(
+            ev.ItemShown(
                 item=number,
                 text=Blob.of(item.text),
                 options=list(question.options),
@@ -142,10 +146,12 @@ class ClassifyLoop:
 
     async def _repeat(self, number: int, item: Item, past: ev.PastItem) -> None:
         attempt = self._attempt
-        with attempt.step_alongside(), attempt.clock.aside():
+        with attempt.step_alongside(), attempt.clock.paused():
             self._pose(number, item, past)
             acted = ev.Acted(result="done") if past.acted == UNFINISHED else past.acted.now()
-            self._replies[number] = Reply(past.decided[-1] if acted.result == "done" else None, acted.detail)
+            self._replies[number] = ItemReply(
+                past.decided[-1] if acted.result == "done" else None, acted.detail
+            )
             if number % _CARRIED_AT_ONCE:
                 attempt.emit(acted)
             else:
@@ -169,27 +175,27 @@ class ClassifyLoop:
             )
             self._asking.discard(asyncio.current_task())
             if not self._stopping:
-                with attempt.clock.aside():
+                with attempt.clock.paused():
                     async with self._holding:
                         await attempt.hold(reply.decided.confidence if reply.decided else None)
                 await attempt.pace()
 
-    async def _ask(self, state: Json, questions: dict[str, Question], *, escalated: bool) -> Reply | None:
+    async def _ask(self, state: Json, questions: dict[str, Question], *, escalated: bool) -> ItemReply | None:
         """None if the server gave no answer, which leaves the item to `resume`."""
         decide = self._decider.second_decision if escalated else self._decider.decide
         try:
-            return Reply(await decide(state, questions, lambda _: None, _decided))
-        except Ended as ended:
+            return ItemReply(await decide(state, questions, lambda _: None, _decided))
+        except StopAttempt as ended:
             self._cut += ended.reason is Reason.TRUNCATED
-            if ended.reason is Reason.TRUNCATED and self._cut > max(1, _MOST_CUT * len(self._items)):
-                raise Ended(ended.reason, f"{self._cut} items: {ended.detail}") from None
+            if ended.reason is Reason.TRUNCATED and self._cut > max(1, _MAX_CUT * len(self._items)):
+                raise StopAttempt(ended.reason, f"{self._cut} items: {ended.detail}") from None
             if ended.reason in _COST_ONE_ITEM:
-                return Reply(None, ended.detail)
+                return ItemReply(None, ended.detail)
             if ended.reason is not Reason.UNAVAILABLE or isinstance(ended, ModelDown):
                 raise
             self._unanswered = ended
             self._unanswered_in_a_row += 1
-            if self._unanswered_in_a_row >= _MOST_UNANSWERED:
+            if self._unanswered_in_a_row >= _MAX_UNANSWERED:
                 raise
             return None
 

@@ -13,7 +13,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from stepscope.data import sha256
-from stepscope.kinds.classify.answer_sheet import Mark, Sheet
+from stepscope.kinds.classify.answer_sheet import AnswerSheet, Mark
 
 if TYPE_CHECKING:
     from numpy import float64, int64
@@ -105,7 +105,7 @@ def _pooled(value: float, bounds: tuple[float, float], parts: Sequence[Score], f
     )
 
 
-def chance(sheet: Sheet) -> float:
+def chance(sheet: AnswerSheet) -> float:
     """What one answer to everything scores, or a random one where all items have the same label."""
     occurring = len({mark.truth.label for mark in sheet.marks})
     return 100 / (occurring if occurring > 1 else len(sheet.labels))
@@ -144,10 +144,10 @@ def score(marks: Sequence[Mark]) -> Score:
     )
 
 
-def is_above_chance(found: Score, sheet: Sheet) -> bool:
+def is_above_chance(found: Score, sheet: AnswerSheet) -> bool:
     return found.interval[0] > chance(sheet)
 
 
-def can_beat_chance(sheet: Sheet) -> bool:
+def can_beat_chance(sheet: AnswerSheet) -> bool:
     """Whether there are enough groups for the right answers to be told from luck."""
     return is_above_chance(score([Mark(mark.truth, mark.truth.label) for mark in sheet.marks]), sheet)

@@ -14,7 +14,7 @@ from stepscope.suite.schema import Limits, Task
 from stepscope.suite.section import Amount, File, Text, wrong
 
 QUESTION = "label"
-MOST_OPTIONS = 1000
+MAX_OPTIONS = 1000
 
 
 class ClassifyTask(Task):
@@ -36,8 +36,8 @@ class ClassifyTask(Task):
 
     @model_validator(mode="after")
     def _playable(self, info: ValidationInfo) -> "ClassifyTask":
-        if not 2 <= len(self.options) <= MOST_OPTIONS:
-            raise wrong("options", f"must have from 2 to {MOST_OPTIONS:,} labels")
+        if not 2 <= len(self.options) <= MAX_OPTIONS:
+            raise wrong("options", f"must have from 2 to {MAX_OPTIONS:,} labels")
         if info.context:  # a stored suite was checked when it first ran
             for key, read in ("items", self.read_items), ("train", self.read_train):
                 try:

@@ -36,7 +36,7 @@ async def work(job: Job, model: Model) -> None:
         if reply.calls:
             await job.note_change()
             conversation.messages += [Message("user", text) for text in job.messages()]
-        elif feedback := await job.stop(reply.text):
+        elif feedback := await job.run_stop_hooks(reply.text):
             conversation.messages.append(Message("user", feedback.text))
             await attempt.pace()
         else:
@@ -55,12 +55,12 @@ async def _retrace(job: Job, model: Model, fork: ev.Fork) -> list[Message]:
             attempt.emit(ev.Ran(tool=tool, command=command, output=Blob.of(output), exit_code=exit_code))
             messages.append(Message("tool", output, answers=call.id))
         for text in past.told:
-            attempt.emit(ev.Told(text=text, by="fork"))
+            attempt.emit(ev.MessageSent(text=text, by="fork"))
             messages.append(Message("user", text))
         job.stops += past.decided.operation == DONE
     await job.apply(fork.state)
     if fork.message:
-        attempt.emit(ev.Told(text=fork.message, by="person"))
+        attempt.emit(ev.MessageSent(text=fork.message, by="person"))
         messages.append(Message("user", fork.message))
     return messages
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeGuard
 
 from stepscope.kinds.coding.check_results.faults import faults, missing
 from stepscope.kinds.coding.task import CodingTask
-from stepscope.kinds.coding.workspace import Observed, Protection, Workspace
+from stepscope.kinds.coding.workspace import ObservedCommand, Protection, Workspace
 from stepscope.text import listed
 
 if TYPE_CHECKING:
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 class Baseline:
     """What the task's commands do on the untouched repo."""
 
-    test: Observed | None
-    checks: list[Observed]
+    test: ObservedCommand | None
+    checks: list[ObservedCommand]
 
 
 def protection(task: CodingTask, hook_command: str | None = None) -> Protection:
@@ -76,7 +76,7 @@ async def baseline(job: "Job") -> Baseline:
 def cannot_fail(task: CodingTask, before: Baseline) -> bool:
     """Whether the untouched repo passes, so that doing nothing would."""
 
-    def passes(command: str, seen: Observed, may_be_empty: bool) -> bool:
+    def passes(command: str, seen: ObservedCommand, may_be_empty: bool) -> bool:
         found = faults(command, seen.reports, seen.reports, set(), may_be_empty=may_be_empty)
         return seen.result.exit_code == 0 and not found
 
@@ -86,14 +86,19 @@ def cannot_fail(task: CodingTask, before: Baseline) -> bool:
     return all(passes(wanted.check, seen, False) for wanted, seen in pairs)
 
 
-def test_may_be_empty(task: CodingTask, before: Observed) -> bool:
+def test_may_be_empty(task: CodingTask, before: ObservedCommand) -> bool:
     """A repo may have no tests yet, or beside requirements none that it does not skip."""
     statuses = {case.status for report in before.reports for case in report.cases}
     return before.result.exit_code == 0 and statuses <= ({"skipped"} if task.requirements else set())
 
 
 async def objections(
-    command: str, now: Observed, before: Observed | None, where: Workspace, *, may_be_empty: bool
+    command: str,
+    now: ObservedCommand,
+    before: ObservedCommand | None,
+    where: Workspace,
+    *,
+    may_be_empty: bool,
 ) -> Sequence[str]:
     """Why a command that exited with status 0 has not passed."""
     if now.result.exit_code != 0:

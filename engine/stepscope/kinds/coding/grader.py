@@ -7,7 +7,7 @@ from stepscope.errors import BadTask
 from stepscope.kinds.coding import check_runner
 from stepscope.kinds.coding.job import Job
 from stepscope.kinds.coding.task import CodingTask
-from stepscope.kinds.coding.workspace import Observed, Result, Workspace
+from stepscope.kinds.coding.workspace import CommandResult, ObservedCommand, Workspace
 from stepscope.log.events import Check, Graded
 from stepscope.text import listed
 
@@ -26,7 +26,7 @@ async def judge(job: Job) -> list[Check]:
     change, whole = await job.workspace.diff(whole=True), await job.workspace.snapshot()
     job.attempt.emit(Graded(checks=checks, evidence=Blob.of(change), workspace=Blob(whole)))
     if job.first_claim:
-        with job.attempt.clock.aside():
+        with job.attempt.clock.paused():
             diff, first = await job.first_claim.diff(whole=True), await job.first_claim.snapshot()
             then = checks if first == whole else await grade(job, job.first_claim)
         job.attempt.emit(Graded(checks=then, evidence=Blob.of(diff), workspace=Blob(first), final=False))
@@ -47,8 +47,8 @@ async def grade(job: Job, workspace: Workspace) -> list[Check]:
         return []
 
     async def check(
-        text: str, command: str, untouched: Observed, may_be_empty: bool = False
-    ) -> tuple[Check, Result]:
+        text: str, command: str, untouched: ObservedCommand, may_be_empty: bool = False
+    ) -> tuple[Check, CommandResult]:
         # A report that the agent left could make a build tool think that the tests need not run.
         seen = await restored.observe(command, seconds, stale=untouched.report_files)
         output = seen.result.output.strip()

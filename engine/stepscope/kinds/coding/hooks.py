@@ -8,7 +8,7 @@ from contextlib import suppress
 from stepscope.data import from_json
 from stepscope.kinds.coding import check_runner
 from stepscope.kinds.coding.hook import Hook, Stop, Verdict
-from stepscope.kinds.coding.workspace import Result
+from stepscope.kinds.coding.workspace import CommandResult
 
 # Shells and Python also exit with 2 when they cannot find or parse the hook's own script.
 _NEVER_RAN = re.compile(
@@ -26,7 +26,7 @@ class TestsHook(Hook):
         if seen.result.exit_code != 0:
             return _red(command, seen.result)
         # As the grader's work is, this is off the agent's clock.
-        with self.job.attempt.clock.aside():
+        with self.job.attempt.clock.paused():
             async with check_runner.guarded(self.job, command) as where:
                 if where is not self.job.workspace:
                     seen = await where.observe(command, self.config.seconds)
@@ -45,7 +45,7 @@ class TestsHook(Hook):
         return Verdict("allow", "the tests pass")
 
 
-def _red(command: str, result: Result, what: str = "The tests fail") -> Verdict:
+def _red(command: str, result: CommandResult, what: str = "The tests fail") -> Verdict:
     if result.exit_code is None:
         return Verdict("error", f"`{command}` did not finish:\n{result.output}")
     headline = next(reversed(result.output.strip().splitlines()), f"exit status {result.exit_code}")

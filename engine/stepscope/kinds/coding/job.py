@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
-from stepscope.attempt.context import Attempt
+from stepscope.attempt.context import AttemptContext
 from stepscope.data import Blob, sha256, to_json
-from stepscope.errors import Ended, Fault
+from stepscope.errors import Fault, StopAttempt
 from stepscope.kinds.coding import patch_evidence
 from stepscope.kinds.coding.hook import FollowUp, Hook, Stop, Verdict
 from stepscope.kinds.coding.task import CodingTask
@@ -41,7 +41,7 @@ class Feedback:
 
 class Job:
     def __init__(
-        self, attempt: Attempt, task: CodingTask, workspace: Workspace, stack: AsyncExitStack
+        self, attempt: AttemptContext, task: CodingTask, workspace: Workspace, stack: AsyncExitStack
     ) -> None:
         self.attempt, self.task, self.workspace = attempt, task, workspace
         self.setup = attempt.suite.setups[attempt.planned.setup]
@@ -57,22 +57,22 @@ class Job:
         self._hooks = sorted(hooks, key=lambda hook: hook.runs_last)
 
     def begin_turn(self) -> None:
-        """Before each call of the model. Raises `Ended` at a limit."""
+        """Before each call of the model. Raises `StopAttempt` at a limit."""
         if self.attempt.step >= self.task.limits.turns:
-            raise Ended(Reason.TURN_LIMIT, f"all {self.task.limits.turns} turns are used")
+            raise StopAttempt(Reason.TURN_LIMIT, f"all {self.task.limits.turns} turns are used")
         self.attempt.begin_step()
 
     async def decided(self, said: str, calls: Sequence[tuple[str, str]]) -> None:
         """Commit a turn before its calls, each a tool and a command, are run. No calls is a claim of done."""
         operation = calls[0][0] if calls else DONE
         target = "\n".join(command for _, command in calls) or None
-        await self.attempt.gate(ev.Decided(operation=operation, target=target, text=said or None))
+        await self.attempt.commit_decision(ev.Decided(operation=operation, target=target, text=said or None))
 
     def messages(self) -> list[str]:
         """What a person has written to the agent since this was last asked."""
         messages = self.attempt.steering.take_messages()
         for text in messages:
-            self.attempt.emit(ev.Told(text=text, by="person"))
+            self.attempt.emit(ev.MessageSent(text=text, by="person"))
         return messages
 
     async def apply(self, diff: str) -> None:
@@ -100,8 +100,8 @@ class Job:
             self.diff = diff
             self.attempt.emit(ev.Changed(diff=Blob.of(diff)))
 
-    async def stop(self, said: str) -> Feedback | None:
-        """Put a claim of done to every hook. None lets it stand. Raises `Ended` or `Fault`."""
+    async def run_stop_hooks(self, said: str) -> Feedback | None:
+        """Put a claim of done to every hook. None lets it stand. Raises `StopAttempt` or `Fault`."""
         if messages := self.messages():  # the claim was made before the agent had read them
             return Feedback([], [FollowUp(text) for text in messages])
         self.stops += 1
@@ -114,15 +114,15 @@ class Job:
             elif answer.verdict == "error":
                 raise Fault(f"hook {hook.name} failed: {answer.reason}")
             elif answer.stuck:
-                raise Ended(Reason.STUCK, answer.reason)
+                raise StopAttempt(Reason.STUCK, answer.reason)
             elif answer.verdict == "block":
                 feedback.blocks.append(f"The {hook.name} hook blocked your stop. {answer.reason}")
         self.ledger |= dict.fromkeys(stop.blocks, self.attempt.step)
         if not (feedback.blocks or feedback.follow_ups):
             return None
-        self.attempt.emit(ev.Told(text=feedback.text, by="hooks"))
+        self.attempt.emit(ev.MessageSent(text=feedback.text, by="hooks"))
         if self.first_claim is None:
-            with self.attempt.clock.aside():
+            with self.attempt.clock.paused():
                 self.first_claim = await self._stack.enter_async_context(self.workspace.copy())
         return feedback
 
@@ -132,7 +132,7 @@ class Job:
         try:
             async with self.attempt.clock.alarm(deadline, began + hook.config.seconds + _GRACE_SECONDS):
                 answer = await hook.judge(stop)
-        except Ended:
+        except StopAttempt:
             raise
         except Exception as error:
             late = f"gave no verdict in {hook.config.seconds:g} seconds"
@@ -145,7 +145,7 @@ class Job:
             fingerprint = sha256(to_json([self.diff, hook.name, failure]))[:12]
             stop.blocks[fingerprint] = hook.name
         self.attempt.emit(
-            ev.Judged(
+            ev.HookVerdict(
                 hook=hook.name,
                 verdict=answer.verdict,
                 reason=answer.reason,

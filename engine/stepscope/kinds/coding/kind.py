@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from stepscope import plugins
-from stepscope.attempt.context import Attempt, Ending, Host
-from stepscope.errors import BadInput, Ended, Fault, about
+from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPolicy
+from stepscope.errors import BadInput, Fault, StopAttempt, error_context
 from stepscope.kinds.base import Control, Earlier, Kind, is_false_done, passes
 from stepscope.kinds.coding import agent, grader, patch_evidence
 from stepscope.kinds.coding.job import Job
-from stepscope.kinds.coding.task import CodingTask, Turn
+from stepscope.kinds.coding.task import CodingTask, ScriptedTurn
 from stepscope.kinds.coding.workspace import Workspaces
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
@@ -33,12 +33,12 @@ class CodingKind(Kind):
     converses = True
 
     @staticmethod
-    def cast(suite: Suite, planned: ev.Planned) -> dict[str, ev.Role]:
+    def models_used(suite: Suite, planned: ev.Planned) -> dict[str, ev.Role]:
         hooks = suite.setups[planned.setup].hooks
         return {**{hook.verifier: "verifier" for hook in hooks if hook.verifier}, planned.model: "player"}
 
     @staticmethod
-    def prepare(suite: Suite, plan: Sequence[ev.Planned], host: Host) -> dict[str, str]:
+    def prepare(suite: Suite, plan: Sequence[ev.Planned], host: SandboxPolicy) -> dict[str, str]:
         tasks = {task.id: task for task in suite.tasks if isinstance(task, CodingTask)}
         gated = {
             name for name, setup in suite.setups.items() if "tests" in (hook.use for hook in setup.hooks)
@@ -48,22 +48,22 @@ class CodingKind(Kind):
                 raise BadInput(f"task {entry.task}: test: is required by the tests hook of {entry.setup}")
         sandbox = _sandbox(suite, plan, host)
         for task_id in dict.fromkeys(entry.task for entry in plan):
-            with about(f"task {task_id}"):
+            with error_context(f"task {task_id}"):
                 _workspaces().prepare(tasks[task_id], _private(suite, host))
         return {"sandbox": sandbox or "none"}
 
     @staticmethod
-    async def play(attempt: Attempt) -> Ending:
+    async def play(attempt: AttemptContext) -> AttemptResult:
         model = attempt.model(attempt.planned.model, "player")
-        if model.seat.config.escalate:
+        if model.context.config.escalate:
             attempt.notice(
-                f"{model.seat.name} escalates nothing on coding tasks, whose turns have no probability"
+                f"{model.context.name} escalates nothing on coding tasks, whose turns have no probability"
             )
         async with open_job(attempt) as job:
             try:
                 async with attempt.clock.limit(attempt.task.limits.seconds):
                     await (model.work(job) if "work" in model.abilities else agent.work(job, model))
-            except Ended as ended:
+            except StopAttempt as ended:
                 if ended.reason not in _STILL_GRADED:
                     raise
                 with attempt.grading():
@@ -72,7 +72,7 @@ class CodingKind(Kind):
                 return _claimed(job.task, await grader.judge(job))
 
     @staticmethod
-    async def regrade(attempt: Attempt, earlier: Earlier) -> Ending:
+    async def regrade(attempt: AttemptContext, earlier: Earlier) -> AttemptResult:
         view = earlier.view
         assert view.grade is not None
         async with AsyncExitStack() as stack:
@@ -94,7 +94,7 @@ class CodingKind(Kind):
 
     @staticmethod
     def controls(task: CodingTask) -> list[Control]:
-        def playing(turns: list[Turn]) -> CodingTask:
+        def playing(turns: list[ScriptedTurn]) -> CodingTask:
             limits = Limits(command_seconds=task.limits.command_seconds, turns=len(turns) + 1)
             return task.model_copy(update={"script": turns, "limits": limits})
 
@@ -116,7 +116,7 @@ class CodingKind(Kind):
         for wrong in task.wrong:
             name = f"{wrong.patch.name} fails only requirement {', '.join(map(str, wrong.fails))}"
             misses = partial(_misses, wrong.fails)
-            controls.append(Control(name, playing([Turn(patch=wrong.patch)]), misses, cheap=False))
+            controls.append(Control(name, playing([ScriptedTurn(patch=wrong.patch)]), misses, cheap=False))
         return controls
 
     @staticmethod
@@ -130,12 +130,12 @@ class CodingKind(Kind):
 
 
 @asynccontextmanager
-async def open_job(attempt: Attempt) -> AsyncIterator[Job]:
+async def open_job(attempt: AttemptContext) -> AsyncIterator[Job]:
     """A job in a fresh workspace. Making it takes none of the attempt's time."""
     task, suite, host = attempt.task, attempt.suite, attempt.host
     assert isinstance(task, CodingTask)
     async with AsyncExitStack() as stack:
-        with attempt.clock.aside():
+        with attempt.clock.paused():
             sandbox = _sandbox(suite, [attempt.planned], host) is not None
             launch = partial(_workspaces().launch, sandbox=sandbox, private=_private(suite, host))
             workspaces = await attempt.services.shared("workspaces", launch)
@@ -143,17 +143,17 @@ async def open_job(attempt: Attempt) -> AsyncIterator[Job]:
         yield Job(attempt, task, workspace, stack)
 
 
-def _claimed(task: CodingTask, checks: list[ev.Check]) -> Ending:
+def _claimed(task: CodingTask, checks: list[ev.Check]) -> AttemptResult:
     if not checks and (task.test or task.requirements):
-        return Ending(None, Reason.DONE, _CANNOT_FAIL)
-    return Ending.of_claim(checks)
+        return AttemptResult(None, Reason.DONE, _CANNOT_FAIL)
+    return AttemptResult.of_claim(checks)
 
 
-def _unclaimed(task: CodingTask, checks: list[ev.Check], reason: Reason, detail: str) -> Ending:
+def _unclaimed(task: CodingTask, checks: list[ev.Check], reason: Reason, detail: str) -> AttemptResult:
     if not checks and (task.test or task.requirements):
-        return Ending(None, reason, f"{detail}; {_CANNOT_FAIL}")
+        return AttemptResult(None, reason, f"{detail}; {_CANNOT_FAIL}")
     held = bool(checks) and all(check.passed for check in checks)
-    return Ending(Outcome.PASSED if held else Outcome.FAILED, reason, detail)
+    return AttemptResult(Outcome.PASSED if held else Outcome.FAILED, reason, detail)
 
 
 def _misses(numbers: list[int], view: AttemptView) -> bool:
@@ -166,17 +166,17 @@ def _workspaces() -> type[Workspaces]:
     return workspaces
 
 
-def _sandbox(suite: Suite, plan: Sequence[ev.Planned], host: Host) -> str | None:
+def _sandbox(suite: Suite, plan: Sequence[ev.Planned], host: SandboxPolicy) -> str | None:
     """A script's commands are the suite's own, so they may run where there is no sandbox."""
     try:
         return _workspaces().sandbox() if host.sandbox else None
     except BadInput as error:
-        models = [suite.models[name] for entry in plan for name in CodingKind.cast(suite, entry)]
+        models = [suite.models[name] for entry in plan for name in CodingKind.models_used(suite, entry)]
         scripted = all(api_of(model).scripted for model in models) and not any(entry.fork for entry in plan)
         if scripted and host.trusts_script:
             return None
         raise BadInput(f"{error}. With --no-sandbox a model's commands run unconfined instead") from error
 
 
-def _private(suite: Suite, host: Host) -> set[Path]:
+def _private(suite: Suite, host: SandboxPolicy) -> set[Path]:
     return {*host.private, *suite.private}

@@ -27,7 +27,7 @@ _LOOKS = re.compile(
     r"|l?stat(Sync)?\b|git\b|(ls|cd|find) +[-.\w])|(\btest|\[) +(! +)?-[degkrtuw] |\\r|\\x0d|CRLF",
     re.IGNORECASE,
 )
-_MOST_BYTES = 2**20
+_MAX_BYTES = 2**20
 _ONLY_A_PATCH = "only a patch of its workspace was stored"
 
 
@@ -85,4 +85,4 @@ def _grader_files(earlier: Earlier, task: CodingTask) -> Iterator[str]:
     for path in {*earlier.changed_files, *(task_files(task.hidden) if task.hidden else ())}:
         if path.is_file():
             with path.open(encoding="utf-8", errors="replace") as file:
-                yield file.read(_MOST_BYTES)
+                yield file.read(_MAX_BYTES)

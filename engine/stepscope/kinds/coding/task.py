@@ -19,7 +19,7 @@ class Requirement(Section):
     """Never shown to the agent."""
 
 
-class Turn(Section):
+class ScriptedTurn(Section):
     """One scripted turn. With neither `run` nor `patch` it claims done."""
 
     say: str = ""
@@ -27,7 +27,7 @@ class Turn(Section):
     patch: File | None = None
 
     @model_validator(mode="after")
-    def _one_action(self) -> "Turn":
+    def _one_action(self) -> "ScriptedTurn":
         if self.run and self.patch:
             raise ValueError("has both run and patch; make them two turns")
         return self
@@ -49,8 +49,8 @@ class CodingTask(Task):
     """Paths or globs of what the task needs although git ignores it, or it looks like a credential file."""
     hidden: Folder | None = None
     requirements: list[Requirement] = Field(default_factory=list)
-    solution: list[Turn] | None = None
-    script: list[Turn] | None = None
+    solution: list[ScriptedTurn] | None = None
+    script: list[ScriptedTurn] | None = None
     """What `script` plays in place of the solution, to show a flawed attempt."""
     wrong: list[WrongPatch] = Field(default_factory=list)
 
@@ -103,7 +103,7 @@ class CodingTask(Task):
         return tuple(self.include) if root == self.folder else None
 
     def answers(self) -> list[Path]:
-        plays: list[Turn | WrongPatch] = [*(self.solution or []), *(self.script or []), *self.wrong]
+        plays: list[ScriptedTurn | WrongPatch] = [*(self.solution or []), *(self.script or []), *self.wrong]
         return [path for path in (self.hidden, *(play.patch for play in plays)) if path]
 
     def files(self) -> list[Path]:

@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from stepscope.data import Blob
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.kinds.coding import tools
 from stepscope.kinds.coding.hook import FollowUp, Hook, Stop, Verdict
 from stepscope.kinds.coding.job import Job
@@ -26,7 +26,7 @@ _VERDICT = re.compile(r"verdict[*_`\s]*:[*_`\s]*(pass|fail)(?:ed)?(?![^\W_])", r
 _STARTS_A_SENTENCE = re.compile(r"(^|[.!?] )[\W_]*((final|my|overall) )*$", re.IGNORECASE)
 _STANDS_ALONE = re.compile(r"[\W_]*$|[*_`]* ?([-–—(.:]|, (?!if|but|unless|except))", re.IGNORECASE)
 
-_MOST_DIFF_SHOWN = 60_000
+_MAX_DIFF_SHOWN = 60_000
 
 
 def opinion_in(reply: str) -> Literal["PASS", "FAIL"] | None:
@@ -64,13 +64,13 @@ class VerifierHook(Hook):
         self._round += 1
         try:
             reply = await examine(self.job, self.config.verifier, self.name, self._round)
-        except Ended as ended:
+        except StopAttempt as ended:
             if ended.reason in (Reason.TRUNCATED, Reason.TURN_LIMIT, Reason.CONTEXT_FULL):
                 return Verdict("block", f"The verifier gave no verdict: {ended}", failure="no verdict")
             if ended.reason in (Reason.API_ERROR, Reason.REQUEST_REFUSED):
                 return Verdict("error", f"{self.config.verifier}: {ended}")
             if ended.reason not in (*LIMITS, Reason.INTERRUPTED):
-                self.job.attempt.emit(ev.Judged(hook=self.name, verdict="error", reason=str(ended)))
+                self.job.attempt.emit(ev.HookVerdict(hook=self.name, verdict="error", reason=str(ended)))
             raise
         opinion = opinion_in(reply)
         return Verdict(
@@ -88,7 +88,9 @@ async def examine(job: Job, verifier: str, hook: str, round_number: int) -> str:
             attempt.check_money()
             reply = await model.chat(conversation)
             conversation.messages.append(reply)
-            examined = ev.Examined(hook=hook, model=verifier, round=round_number, turn=turn, said=reply.text)
+            examined = ev.VerifierTurn(
+                hook=hook, model=verifier, round=round_number, turn=turn, said=reply.text
+            )
             if not reply.calls:
                 attempt.emit(examined)
                 return reply.text
@@ -99,11 +101,11 @@ async def examine(job: Job, verifier: str, hook: str, round_number: int) -> str:
                 attempt.emit(
                     examined.now().model_copy(update={**ran, "said": "" if position else reply.text})
                 )
-    raise Ended(Reason.TURN_LIMIT, f"all {limits.turns} of its turns are used")
+    raise StopAttempt(Reason.TURN_LIMIT, f"all {limits.turns} of its turns are used")
 
 
 def _brief(request: str, diff: str) -> str:
-    if len(diff) > _MOST_DIFF_SHOWN:
+    if len(diff) > _MAX_DIFF_SHOWN:
         diff = f"[{len(diff):,} characters, too long to show here; see `git status` and `git diff`]"
     return (
         f"The request:\n\n{request}\n\nThe change, which is already applied:\n\n{diff or '[nothing changed]'}"

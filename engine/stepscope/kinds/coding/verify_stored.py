@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from stepscope.attempt.context import Attempt, Ending
+from stepscope.attempt.context import AttemptContext, AttemptResult
 from stepscope.errors import BadInput
 from stepscope.kinds.coding.kind import open_job
 from stepscope.kinds.coding.verifier import examine, opinion_in
@@ -14,7 +14,7 @@ from stepscope.log.outcomes import Reason
 from stepscope.masking.api_keys import Keys
 from stepscope.runs import start, unstored
 from stepscope.runs.preflight import preflight
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.store.unmasked import Restored
 from stepscope.store.writer import Log
 from stepscope.suite.load import load
@@ -30,7 +30,7 @@ def ask_verifier(
     sandbox: bool = True,
 ) -> list[ev.Asked]:
     """Each answer is stored with the attempt's run, and changes nothing about the attempt."""
-    with Store(db) as store:
+    with StoreReader(db) as store:
         restored = Restored(store, store.run_of(attempt_id))
         view = restored.view(attempt_id)
         summary, grade = view.summary, view.grade
@@ -41,7 +41,7 @@ def ask_verifier(
     source.data["setups"] = {}
     suite = unstored.bare(load(source, models=[verifier], setups=["verifier"], verifier=verifier))
     host = start.host_for(db, source.file, sandbox)
-    play = unstored.Play(suite.tasks[0], verifier, partial(_verify, grade, stored))
+    play = unstored.TrialAttempt(suite.tasks[0], verifier, partial(_verify, grade, stored))
     preflight(suite, [play.planned], host)
     right = "PASS" if all(check.passed for check in grade.checks) else "FAIL"
     keys, answers = Keys.of(suite), []
@@ -70,9 +70,9 @@ def ask_verifier(
     return answers
 
 
-async def _verify(grade: ev.Graded, stored: bytes, attempt: Attempt) -> Ending:
+async def _verify(grade: ev.Graded, stored: bytes, attempt: AttemptContext) -> AttemptResult:
     async with open_job(attempt) as job, attempt.clock.limit(attempt.task.limits.seconds):
         await job.rebuild(grade, lambda _: stored)
         attempt.begin_step()
         await examine(job, attempt.planned.model, "verifier", 1)
-    return Ending(None, Reason.DONE)
+    return AttemptResult(None, Reason.DONE)

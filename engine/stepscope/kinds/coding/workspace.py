@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from stepscope.kinds.coding.check_results.report import Report
+from stepscope.kinds.coding.check_results.report import RunnerReport
 from stepscope.kinds.coding.task import CodingTask
 
 
 @dataclass(frozen=True)
-class Result:
+class CommandResult:
     exit_code: int | None
     """None if the command was stopped at a limit."""
     output: str
@@ -21,11 +21,11 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Observed:
+class ObservedCommand:
     """A command's result, with what its test runners reported."""
 
-    result: Result
-    reports: list[Report]
+    result: CommandResult
+    reports: list[RunnerReport]
     report_files: list[str]
     rewritten: list[str]
     """The test files that changed while it ran."""
@@ -49,7 +49,7 @@ class Protection:
 Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 
 
-class Housing(Protocol):
+class AgentSandbox(Protocol):
     """Where an outside agent's own process runs: the workspace, and a home that `run` does not see."""
 
     home: Path
@@ -76,19 +76,23 @@ class Workspace(Protocol):
     def programs(self) -> str:
         """The PATH of its commands."""
 
-    async def run(self, command: str, seconds: float, *, stdin: str = "", apart: bool = False) -> Result:
+    async def run(
+        self, command: str, seconds: float, *, stdin: str = "", apart: bool = False
+    ) -> CommandResult:
         """Run a bash command in the sandbox. Nothing that it starts outlives it."""
 
-    async def observe(self, command: str, seconds: float, *, stale: Collection[str] = ()) -> Observed:
+    async def observe(self, command: str, seconds: float, *, stale: Collection[str] = ()) -> ObservedCommand:
         """As `run`, watching its test runners. The `stale` files go first, unless they are the repo's own."""
 
     async def unchanged_holding(self, texts: Collection[str]) -> set[str]:
         """Those of `texts` that stand in files which the agent has not changed."""
 
-    def housing(self, readable: Collection[Path], door: Serve | None) -> AbstractAsyncContextManager[Housing]:
+    def agent_sandbox(
+        self, readable: Collection[Path], door: Serve | None
+    ) -> AbstractAsyncContextManager[AgentSandbox]:
         """With a `door`, its only network is a loopback port that leads there; else the machine's."""
 
-    async def furnish(self, files: Mapping[str, str]) -> None:
+    async def add_untracked(self, files: Mapping[str, str]) -> None:
         """Add files, as text by relative path, that are no part of the change. Raises `Fault`."""
 
     async def diff(self, *, whole: bool = False) -> str:

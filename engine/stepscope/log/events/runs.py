@@ -6,7 +6,7 @@ from pydantic import Field
 
 from stepscope.data import Blob, Json
 from stepscope.log.events.base import Event
-from stepscope.log.events.steps import Called, Examined
+from stepscope.log.events.steps import Called, VerifierTurn
 from stepscope.log.outcomes import RunStatus
 
 
@@ -74,4 +74,4 @@ class Asked(Event):
     right_opinion: Literal["PASS", "FAIL"]
     trouble: str | None = None
     calls: list[Called]
-    turns: list[Examined]
+    turns: list[VerifierTurn]

@@ -9,7 +9,7 @@ from stepscope.log.events.base import AttemptEvent
 from stepscope.log.outcomes import Reason
 
 
-class Briefed(AttemptEvent):
+class GoalRead(AttemptEvent):
     """The goal, where the page states it."""
 
     type = "briefed"
@@ -29,7 +29,7 @@ class Observed(AttemptEvent):
     """A `browser.page.Page` as JSON."""
 
 
-class Posed(AttemptEvent):
+class ItemShown(AttemptEvent):
     """One item of a classify task. Its step ends with `Acted`, after `Decided` unless it was refused."""
 
     type = "posed"
@@ -44,7 +44,7 @@ class Posed(AttemptEvent):
     """The earlier attempt that paid for this answer, and holds its calls."""
 
 
-class Pictured(AttemptEvent):
+class ScreenshotTaken(AttemptEvent):
     type = "pictured"
     screenshot: Blob
     """A JPEG of the page as it was observed."""
@@ -171,7 +171,7 @@ class Released(AttemptEvent):
     type = "released"
 
 
-class Told(AttemptEvent):
+class MessageSent(AttemptEvent):
     """A further message to a coding agent."""
 
     type = "told"
@@ -223,7 +223,7 @@ class Changed(AttemptEvent):
     diff: Blob
 
 
-class Judged(AttemptEvent):
+class HookVerdict(AttemptEvent):
     """A hook's verdict."""
 
     type = "judged"
@@ -244,7 +244,7 @@ class Judged(AttemptEvent):
     """What the grader makes of that page. No model is told."""
 
 
-class Examined(AttemptEvent):
+class VerifierTurn(AttemptEvent):
     """One turn of a verifier, nested in the author's step."""
 
     type = "examined"

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from stepscope.attempt.services import Services
 from stepscope.errors import BadInput
-from stepscope.models.base import Question, Seat
+from stepscope.models.base import ModelContext, Question
 from stepscope.suite.models import ModelConfig
 from stepscope_adapters.models.local.model import HEAD, Local
 from stepscope_adapters.models.local.train import decisions, goals
@@ -53,7 +53,7 @@ async def test_labels_are_learnt_from_the_train_side_alone_and_heads_stay_apart(
     services, calls, shares = Services(), [], []
     configs = [ModelConfig(api="local", head=path) for path in (head, None)]
     for config in configs:
-        model = Local(Seat("local", config, None, services, calls.append, nullcontext))
+        model = Local(ModelContext("local", config, None, services, calls.append, nullcontext))
         answers = await model.decide({"text": "An owl and a hawk"}, {"label": Question({}, OPTIONS)})
         shares.append(answers["label"].probabilities["x1"])
     await services.aclose()

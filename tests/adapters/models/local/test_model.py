@@ -7,11 +7,11 @@ from contextlib import nullcontext
 import pytest
 
 from stepscope.attempt.services import Services
-from stepscope.errors import Ended
+from stepscope.errors import StopAttempt
 from stepscope.kinds.browser import questions
 from stepscope.kinds.browser.page import Element, OffScreen, Page
 from stepscope.log.outcomes import Reason
-from stepscope.models.base import Question, Seat
+from stepscope.models.base import ModelContext, Question
 from stepscope.suite.models import ModelConfig
 from stepscope_adapters.models.local.model import Local
 
@@ -24,11 +24,11 @@ async def seated():
     """Gives a new `local` and the list of its calls. All share one loaded model, as in a run."""
     services = Services()
 
-    def seat():
+    def context():
         calls = []
-        return Local(Seat("local", CONFIG, None, services, calls.append, nullcontext)), calls
+        return Local(ModelContext("local", CONFIG, None, services, calls.append, nullcontext)), calls
 
-    yield seat
+    yield context
     await services.aclose()
 
 
@@ -151,7 +151,7 @@ async def test_other_attempts_change_no_probability(seated):
     goals = [f"Add the {bird} to the cart." for bird in BIRDS]
     together = await asyncio.gather(*(decide(seated()[0], goal, listing()) for goal in goals))
     services = Services()
-    alone = Local(Seat("local", CONFIG, None, services, lambda call: None, nullcontext))
+    alone = Local(ModelContext("local", CONFIG, None, services, lambda call: None, nullcontext))
     assert await decide(alone, goals[-1], listing()) == together[-1] != together[0]
     await services.aclose()
 
@@ -171,7 +171,7 @@ async def test_a_cancelled_call_is_recorded_and_frees_the_model(seated):
     model, calls = seated()
     await decide(model, "Open the Barn Owl page.", listing())
     slow = asyncio.create_task(decide(model, "Open it.", listing([f"Bird {n}" for n in range(100)])))
-    loaded = await model.seat.services.shared("local model", None)
+    loaded = await model.context.services.shared("local model", None)
     while not loaded.turn.locked():
         await asyncio.sleep(0)
     slow.cancel()
@@ -218,6 +218,6 @@ async def test_field_text_comes_from_the_goal(seated, goal, label, expected):
 
 async def test_a_goal_without_text_is_a_helper_error(seated):
     shown = page(control("textbox", "Name", "TYPE_TEXT"))
-    with pytest.raises(Ended, match="nothing in the goal") as ended:
+    with pytest.raises(StopAttempt, match="nothing in the goal") as ended:
         await seated()[0].write(questions.helper_request("?!", shown.elements[0], shown, []))
     assert ended.value.reason is Reason.HELPER_ERROR

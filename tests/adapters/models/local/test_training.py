@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 from stepscope import plugins
 from stepscope_adapters.models import local
 from stepscope_adapters.models.local.encoder import Encoder
-from stepscope_adapters.models.local.head import Head, Table, softmax
+from stepscope_adapters.models.local.head import FeatureTable, Head, softmax
 from stepscope_adapters.models.local.model import HEAD
 from stepscope_adapters.models.local.scorer import Reader, Scorer
 from stepscope_adapters.models.local.train import families, goals, handwritten_sites
@@ -101,7 +101,7 @@ def test_a_head_is_fitted_from_json_alone(encoder):
 
 
 def test_probabilities_follow_how_often_an_option_was_chosen():
-    table = Table.of([{"a": 1}, {"b": 1}, {"c": 1}], {})
+    table = FeatureTable.of([{"a": 1}, {"b": 1}, {"c": 1}], {})
     ranker = fit_ranker(
         [(table, row) for row in [0] * 700 + [1] * 300], Schedule(20), hidden=(8,), networks=1
     )

@@ -1,7 +1,7 @@
 import pytest
 
 from stepscope.kinds.artifact import grader, terms
-from stepscope.kinds.artifact.runner import Showing
+from stepscope.kinds.artifact.runner import RenderResult
 from stepscope.kinds.artifact.task import ArtifactTask
 
 
@@ -209,11 +209,11 @@ def test_a_check_names_the_term_and_the_place():
 @pytest.mark.parametrize(
     ("pass_score", "showing", "outcome"),
     [
-        (3, Showing(moved=True), "passed"),
-        (4, Showing(moved=True), "failed"),
-        (3, Showing(moved=False), "failed"),
-        (3, Showing("TypeError", moved=True), "failed"),
-        (3, Showing(moved=True, halted="it timed out"), "failed"),
+        (3, RenderResult(moved=True), "passed"),
+        (4, RenderResult(moved=True), "failed"),
+        (3, RenderResult(moved=False), "failed"),
+        (3, RenderResult("TypeError", moved=True), "failed"),
+        (3, RenderResult(moved=True, halted="it timed out"), "failed"),
     ],
 )
 def test_a_pass_needs_the_score_and_both_page_checks(pass_score, showing, outcome):

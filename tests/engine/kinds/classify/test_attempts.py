@@ -10,13 +10,13 @@ import pytest
 
 from stepscope.analysis.report import report
 from stepscope.attempt.clock import Clock
-from stepscope.attempt.context import Host
-from stepscope.attempt.steering import Command
+from stepscope.attempt.context import SandboxPolicy
+from stepscope.attempt.steering import SteeringCommand
 from stepscope.errors import BadInput
 from stepscope.runs import controls, regrade, start
 from stepscope.runs.engine_options import HERE
 from stepscope.runs.runner import Runner
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.store.verify import verify
 from stepscope.suite.load import load
 from stepscope.suite.source import find, read_file
@@ -74,14 +74,14 @@ class Lab:
             asyncio.run(main())
 
     def send(self, name):
-        with Store(self.db, write=True) as store:
-            store.send(self.run_id, Command(name=name))
+        with StoreReader(self.db, write=True) as store:
+            store.send(self.run_id, SteeringCommand(name=name))
 
     def attempts(self, columns="outcome, reason, score, steps"):
         return self.project.sql(f"SELECT {columns} FROM attempts ORDER BY rowid")
 
     def report(self):
-        with Store(self.db) as store:
+        with StoreReader(self.db) as store:
             assert verify(store).damage == []
             return report(store, [store.run()])
 
@@ -298,10 +298,10 @@ def test_an_items_time_leaves_out_its_own_waiting_only(monkeypatch):
     now = 0
     monkeypatch.setattr("stepscope.attempt.clock.monotonic", lambda: now)
     trunk = Clock()
-    with trunk.aside(), trunk.branch() as queued, trunk.branch() as asking:
-        with queued.aside():
+    with trunk.paused(), trunk.branch() as queued, trunk.branch() as asking:
+        with queued.paused():
             now += 1
-            with asking.aside():
+            with asking.paused():
                 now += 10
         now += 2
         assert (queued.now(), asking.now(), trunk.now()) == (2, 3, 3)
@@ -324,7 +324,7 @@ def test_regrade_follows_a_corrected_label_and_refuses_a_new_item(lab):
 
 def test_check_finds_a_mark_that_anything_passes(lab):
     lab.suite({}, 8, {"pass_score": 25})
-    (proof,) = controls.check(load(lab.source), Host(), print)
+    (proof,) = controls.check(load(lab.source), SandboxPolicy(), print)
     assert [trial.holds for trial in proof.trials] == [True, False]
     with pytest.raises(BadInput, match="keywords needs items to learn from"):
         lab.run(models=["keywords"])
@@ -340,7 +340,7 @@ def test_one_answer_to_everything_does_not_pass_on_rare_labels(lab):
 
 def test_tickets_shows_both_baselines_whether_or_not_they_play(lab):
     lab.source = find("tickets")
-    assert [proof.holds for proof in controls.check(load(lab.source), Host(), print)] == [True, True]
+    assert [proof.holds for proof in controls.check(load(lab.source), SandboxPolicy(), print)] == [True, True]
     scores = []
     for models in ["majority", "keywords"], ["script"]:
         lab.run(models=models, tasks=["team"])

@@ -15,9 +15,9 @@ from stepscope.analysis.report import report
 from stepscope.analysis.task_identity import TaskIdentity
 from stepscope.data import Blob
 from stepscope.kinds.classify import scoring
-from stepscope.kinds.classify.answer_sheet import Mark, Sheet, Truth
+from stepscope.kinds.classify.answer_sheet import AnswerSheet, Mark, Truth
 from stepscope.log import events as ev
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from support.stored import attempt, store_run
 
 LABELS = ["a", "b", "c", "d"]
@@ -37,7 +37,7 @@ def sheet(skill, task="t", count=150, groups=30):
         )
         for n, row in enumerate(scores)
     ]
-    return Sheet(labels=LABELS, marks=marks)
+    return AnswerSheet(labels=LABELS, marks=marks)
 
 
 def columns(marks):
@@ -80,7 +80,7 @@ def graded(task, model, answers, **keys):
 
 def reported(db, *runs):
     ids = [store_run(db, attempts) for attempts in runs]
-    with Store(db) as store:
+    with StoreReader(db) as store:
         return report(store, [store.run(run_id) for run_id in ids])
 
 
@@ -139,7 +139,7 @@ def test_means_over_other_tasks_are_flagged_and_the_baseline_covers_all(tmp_path
     assert not any("different tasks" in warning for warning in found.warnings)
     both = [graded(t, "a", sheet(4, t)) for t in "tu"]
     ids = [store_run(tmp_path / "runs.db", each) for each in (both, [graded("t", "majority", sheet(1))])]
-    with Store(tmp_path / "runs.db") as store:
+    with StoreReader(tmp_path / "runs.db") as store:
         a, majority = entries(store, [store.run(run_id) for run_id in ids])
         classifying = Classifying(store, [a, replace(majority, api="majority")], TaskIdentity(store))
     assert [each.name for each in classifying.classifiers()] == ["a", "majority", "majority (baseline)"]
@@ -158,7 +158,7 @@ def test_right_answers_on_too_few_items_are_not_graded_and_say_why_and_grading_i
     project.write("items.csv", "text,label\none,a\ntwo,b\nthree,a\nfour,b\n")
     task = {"id": "t", "kind": "classify", "items": "items.csv", "question": "Which?", "options": ["a", "b"]}
     stepscope.run(project.suite(tasks=[task | {"models": ["script", "majority"]}]), db=project.db)
-    with Store(project.db) as store:
+    with StoreReader(project.db) as store:
         (made, guess), found = store.attempts(store.run().id), report(store, [store.run()])
     assert (made.outcome, made.score) == (None, 100) and "so few groups of items (4)" in made.detail
     assert (guess.outcome, guess.score) == ("failed", 50)

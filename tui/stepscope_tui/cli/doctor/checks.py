@@ -66,7 +66,7 @@ def _machine(db: Path, suite: Suite | None, planned: list[Planned], install: boo
 
 def _models(suite: Suite, planned: list[Planned], offline: bool, probe: bool) -> Iterator[Finding]:
     limited, prober = preflight.under_money_limit(suite, planned), Prober(suite, planned)
-    for name, config in preflight.cast(suite, planned).items():
+    for name, config in preflight.models_used(suite, planned).items():
         api = api_of(config)
         if config.api == "local" or api.scripted:
             continue
@@ -91,7 +91,7 @@ def _cast(suite: Suite, planned: list[Planned]) -> dict[str, dict[str, ModelConf
     """The models that a run would call, by kind of task."""
     cast: dict[str, dict[str, ModelConfig]] = {}
     for entry in planned:
-        names = kind_of(entry.kind).cast(suite, entry)
+        names = kind_of(entry.kind).models_used(suite, entry)
         cast.setdefault(entry.kind, {}).update({name: suite.models[name] for name in names})
     return cast
 

@@ -10,15 +10,15 @@ from stepscope import plugins
 from stepscope.attempt.services import Services
 from stepscope.errors import BadInput
 from stepscope.masking.api_keys import key_in
-from stepscope.models.base import Seat
+from stepscope.models.base import ModelContext
 from stepscope.suite.load import api_of
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.secrets import Secrets
 from stepscope_adapters.models.anthropic import Anthropic
 from stepscope_adapters.models.cloudflare import Cloudflare
 from stepscope_adapters.models.error_replies import in_words
-from stepscope_adapters.models.http_model import Route, with_path
-from stepscope_adapters.models.http_request import LARGEST_REPLY
+from stepscope_adapters.models.http_model import HttpModel, with_path
+from stepscope_adapters.models.http_request import MAX_REPLY
 from stepscope_adapters.models.json_access import dig, parsed, string
 from stepscope_adapters.models.rate_limiter import new_client
 from stepscope_tui.cli.doctor.finding import Doubt
@@ -43,25 +43,25 @@ def is_set(variable: str) -> bool:
 
 def of_key(variable: str, *, offline: bool) -> str:
     config = ModelConfig.model_validate(plugins.load("providers", KEYS[variable])("any"))
-    return of_model(api_of(config).settle(config).model_copy(update={"model": None}), offline=offline)
+    return of_model(api_of(config).with_defaults(config).model_copy(update={"model": None}), offline=offline)
 
 
 def of_model(config: ModelConfig, secrets: Secrets | None = None, *, offline: bool) -> str:
     config = config.with_secrets(secrets) if secrets else config
     api, key = api_of(config), key_in(config.api_key_env)
     said = [f"{config.api_key_env} is set"] if key else []
-    if not issubclass(api, Route):
+    if not issubclass(api, HttpModel):
         said.append(api.prepare(config))
     if config.api == "claude-code":  # its requests go to Anthropic's API, and its model may be an alias
         api, config = Anthropic, config.model_copy(update={"model": None})
-    if issubclass(api, Route):
-        route = api(Seat("doctor", config, None, Services(), lambda _: None, nullcontext))
+    if issubclass(api, HttpModel):
+        route = api(ModelContext("doctor", config, None, Services(), lambda _: None, nullcontext))
         said.append(f"{config.address} was not contacted" if offline else _endpoint(route, key))
     return "; ".join(said)
 
 
-def _endpoint(route: Route, key: str) -> str:
-    config = route.seat.config
+def _endpoint(route: HttpModel, key: str) -> str:
+    config = route.context.config
     url, variable = config.address, config.api_key_env
     try:
         status, body = asyncio.run(_get(config, _listing(route), route.headers(key)))
@@ -92,10 +92,12 @@ def _endpoint(route: Route, key: str) -> str:
     return f"{url} answers"
 
 
-def _listing(route: Route) -> str:
+def _listing(route: HttpModel) -> str:
     if isinstance(route, Cloudflare):
-        return f"{route.seat.config.base_url}/models/search"
-    return with_path(route.seat.config.base_url, "/v1/models" if route.path.startswith("/v1/") else "/models")
+        return f"{route.context.config.base_url}/models/search"
+    return with_path(
+        route.context.config.base_url, "/v1/models" if route.path.startswith("/v1/") else "/models"
+    )
 
 
 async def _get(config: ModelConfig, url: str, headers: dict[str, str]) -> tuple[int, bytes]:
@@ -109,7 +111,7 @@ async def _get(config: ModelConfig, url: str, headers: dict[str, str]) -> tuple[
     ):
         async for piece in response.aiter_bytes():
             body += piece
-            if len(body) > LARGEST_REPLY:
+            if len(body) > MAX_REPLY:
                 break
     return response.status_code, bytes(body)
 

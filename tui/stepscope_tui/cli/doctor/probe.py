@@ -8,12 +8,12 @@ from contextlib import nullcontext
 from decimal import Decimal
 
 from stepscope.attempt.services import Services
-from stepscope.errors import BadInput, Ended
+from stepscope.errors import BadInput, StopAttempt
 from stepscope.kinds.coding import agent, tools
 from stepscope.log.events import Planned
 from stepscope.log.outcomes import Reason
 from stepscope.models import decisions
-from stepscope.models.base import Call, CallListener, Conversation, Message, Model, Question, Seat
+from stepscope.models.base import Call, CallListener, Conversation, Message, Model, ModelContext, Question
 from stepscope.runs.plan import kind_of
 from stepscope.suite.load import api_of
 from stepscope.suite.models import ModelConfig
@@ -25,7 +25,7 @@ from stepscope_tui.cli.doctor.finding import Doubt, Finding
 SECONDS = 120
 """A server may have to load the model first."""
 
-_LONGEST_QUOTE = 80
+_MAX_QUOTE = 80
 Probe = Callable[[Model, Suite], Awaitable[str]]
 
 
@@ -50,16 +50,16 @@ class Prober:
     async def _call(self, name: str, config: ModelConfig, probe: Probe) -> Finding:
         what, services, listener = f"probe {name}", Services(), _Listener()
         calls: list[Call] = []
-        seat = Seat(name, config, None, services, calls.append, nullcontext, listener)
+        context = ModelContext(name, config, None, services, calls.append, nullcontext, listener)
         try:
             async with asyncio.timeout(SECONDS):
-                said = await probe(api_of(config)(seat), self._suite)
+                said = await probe(api_of(config)(context), self._suite)
             result = Finding(what, "note" if listener.changes else "ok", said)
         except Doubt as doubt:
             result = Finding(what, "note", str(doubt))
         except TimeoutError:
             result = Finding(what, "broken", f"no answer in {SECONDS} s")
-        except (Ended, BadInput) as error:
+        except (StopAttempt, BadInput) as error:
             result = Finding(what, "broken", f"failed: {error}")
         except (
             Exception
@@ -78,7 +78,7 @@ class _Listener(CallListener):
 
     def waiting(self, seconds: float, cause: str) -> None:
         """A run would try again for minutes, and each try may be billed."""
-        raise Ended(Reason.UNAVAILABLE, cause)
+        raise StopAttempt(Reason.UNAVAILABLE, cause)
 
     def adjusted(self, text: str) -> None:
         self.changes.append(text)
@@ -89,7 +89,7 @@ def _probes(suite: Suite, planned: Sequence[Planned]) -> dict[str, dict[Probe, N
     probes: dict[str, dict[Probe, None]] = defaultdict(dict)
     for entry in planned:
         kind = kind_of(entry.kind)
-        for name, role in kind.cast(suite, entry).items():
+        for name, role in kind.models_used(suite, entry).items():
             if role == "helper":
                 probes[name][_text] = None
             elif "decide" in kind.played_by:
@@ -110,7 +110,7 @@ async def _decision(model: Model, suite: Suite) -> str:
     if answer.probabilities:
         listed = ", ".join(f"{option} {share:.2f}" for option, share in answer.probabilities.items())
         return f"{said}, with probabilities ({listed})"
-    if model.seat.config.escalate or suite.run.hold_below is not None:
+    if model.context.config.escalate or suite.run.hold_below is not None:
         raise Doubt(f"{said}, with no probabilities, so escalate and hold_below have nothing to act on")
     return f"{said}, with no probabilities"
 
@@ -144,7 +144,7 @@ async def _reply(model: Model, suite: Suite) -> str:
 def _quoted(text: str) -> str:
     """Cut between words, since half of a key would not be recognised and removed."""
     words = textwrap.shorten(
-        text, _LONGEST_QUOTE, placeholder="…", break_on_hyphens=False, break_long_words=False
+        text, _MAX_QUOTE, placeholder="…", break_on_hyphens=False, break_long_words=False
     )
     return repr(words)
 

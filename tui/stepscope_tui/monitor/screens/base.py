@@ -12,9 +12,9 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from stepscope.errors import BadInput, Fault
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_tui import text
-from stepscope_tui.monitor.actions import Action, Scope, within
+from stepscope_tui.monitor.actions import KeyAction, Scope, within
 from stepscope_tui.monitor.views.header_and_footer import footer
 from stepscope_tui.monitor.widgets.pane import Pane
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 REFUSALS = (BadInput, Fault, sqlite3.Error, OSError)
 """What can go wrong with something the user asks for, and is then told in a toast."""
-MOST_TO_COPY = 500_000
+MAX_TO_COPY = 500_000
 """Characters. The clipboard is reached through the terminal, which stalls on much more."""
 
 
@@ -35,7 +35,7 @@ def bindings(*scopes: Scope) -> list[BindingType]:
     ]
 
 
-def entitle(widget: Widget, title: str, subtitle: str = "") -> None:
+def set_title(widget: Widget, title: str, subtitle: str = "") -> None:
     # Setting a title repaints the whole pane, and a plain string would be read as markup.
     if widget.border_title != Content(title).markup:
         widget.border_title = Content(title)
@@ -46,7 +46,7 @@ def entitle(widget: Widget, title: str, subtitle: str = "") -> None:
 class StoreScreen(Screen[None], inherit_bindings=False):
     scopes: ClassVar[tuple[Scope, ...]]
     poll_seconds: ClassVar[float] = 0.1
-    _in_footer: list[Action] | None = None
+    _in_footer: list[KeyAction] | None = None
 
     @property
     def monitor(self) -> "Monitor":
@@ -78,7 +78,7 @@ class StoreScreen(Screen[None], inherit_bindings=False):
             self._works(each) for each in within(*self.scopes) if each.name == action
         )
 
-    def working_actions(self) -> list[Action]:
+    def working_actions(self) -> list[KeyAction]:
         return list(filter(self._works, within(*self.scopes)))
 
     def draw_footer(self) -> None:
@@ -90,10 +90,10 @@ class StoreScreen(Screen[None], inherit_bindings=False):
         seconds = 3 if severity == "information" else 8
         self.app.notify(text.one_line(words), severity=severity, timeout=seconds, markup=False)
 
-    def write(self, failure: str, change: Callable[[Store], object]) -> bool:
+    def write(self, failure: str, change: Callable[[StoreReader], object]) -> bool:
         """Change the store, or say why that cannot be done."""
         try:
-            with Store(self.monitor.db, write=True) as store:
+            with StoreReader(self.monitor.db, write=True) as store:
                 change(store)
         except REFUSALS as error:
             self.say(f"{failure}: {error}", "error")
@@ -102,16 +102,16 @@ class StoreScreen(Screen[None], inherit_bindings=False):
 
     def copy(self, what: str, outside: str) -> None:
         """Cleaned like all that is shown, since it may be pasted into a terminal; only tabs are kept."""
-        self.app.copy_to_clipboard("\t".join(map(text.clean, outside[:MOST_TO_COPY].split("\t"))))
-        if len(outside) > MOST_TO_COPY:
-            self.say(f"Copied only {MOST_TO_COPY:,} of {len(outside):,} characters of {what}.", "warning")
+        self.app.copy_to_clipboard("\t".join(map(text.clean, outside[:MAX_TO_COPY].split("\t"))))
+        if len(outside) > MAX_TO_COPY:
+            self.say(f"Copied only {MAX_TO_COPY:,} of {len(outside):,} characters of {what}.", "warning")
         else:
             self.say(f"Copied {what}: {text.counted(len(outside), 'character')}.")
 
     def action_back(self) -> None:
         self.monitor.go_back()
 
-    def _works(self, action: Action) -> bool:
+    def _works(self, action: KeyAction) -> bool:
         return not action.needs or bool(getattr(self, action.needs))
 
     def _poll(self) -> None:

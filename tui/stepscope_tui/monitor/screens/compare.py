@@ -7,10 +7,10 @@ from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 
 from stepscope_tui import text
-from stepscope_tui.monitor.screens.base import bindings, entitle
+from stepscope_tui.monitor.screens.base import bindings, set_title
 from stepscope_tui.monitor.screens.playback import PlayingScreen
 from stepscope_tui.monitor.state.comparison import Comparison
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import compare
 from stepscope_tui.monitor.widgets.pane import Pane
 from stepscope_tui.monitor.widgets.tabs import Tabs, tab_names
@@ -27,7 +27,7 @@ class CompareScreen(PlayingScreen):
     def __init__(self, comparison: Comparison) -> None:
         super().__init__()
         self.player, self._lane, self._tab = comparison, 0, 0
-        self._drawn: dict[int, tuple[Moment, str]] = {}
+        self._drawn: dict[int, tuple[StepView, str]] = {}
 
     def compose(self) -> ComposeResult:
         yield Pane("header", "bar")
@@ -46,7 +46,7 @@ class CompareScreen(PlayingScreen):
         self.set_class(width // lanes < _NARROWEST_LANE, "-stacked")
         self.set_class(height < _TALL, "-short")
         self.pane("clock").styles.height = lanes + 3
-        entitle(self.pane("clock"), "ONE CLOCK")
+        set_title(self.pane("clock"), "ONE CLOCK")
         self.draw()
 
     def poll(self) -> None:
@@ -122,7 +122,7 @@ class CompareScreen(PlayingScreen):
             frame.set_class(lane == self._lane, "-selected")
             task = text.one_line(attempt.task, 60) if several_tasks else ""
             fork = " · fork" if attempt.forked_from else ""
-            entitle(frame, f"{compare.LETTERS[lane]} · {text.contestant(attempt)}{fork}", task)
+            set_title(frame, f"{compare.LETTERS[lane]} · {text.contestant(attempt)}{fork}", task)
             caption = partial(compare.caption, moment, difference, lane)
             self.pane(f"caption-{lane}").show(caption)
             drawn, name = self._drawn.get(lane), _tabs(moment)[self._tab]
@@ -132,5 +132,5 @@ class CompareScreen(PlayingScreen):
         self.draw_footer()
 
 
-def _tabs(moment: Moment) -> list[str]:
+def _tabs(moment: StepView) -> list[str]:
     return ["Step", *tab_names(moment.attempt, narrow=False)[:2], "All"]

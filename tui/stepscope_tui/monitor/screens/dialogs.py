@@ -10,10 +10,10 @@ from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen
 
 from stepscope_tui import text
-from stepscope_tui.monitor.actions import Action, Scope, within
-from stepscope_tui.monitor.screens.base import bindings, entitle
+from stepscope_tui.monitor.actions import KeyAction, Scope, within
+from stepscope_tui.monitor.screens.base import bindings, set_title
 from stepscope_tui.monitor.views.help import help_sheet
-from stepscope_tui.monitor.views.rows import Sheet, cell, clickable, paragraph
+from stepscope_tui.monitor.views.rows import Rows, cell, clickable, paragraph
 from stepscope_tui.monitor.widgets.pane import Pane
 
 Answer = Literal["leave", "stop"]
@@ -28,13 +28,13 @@ class Help(ModalScreen[None], inherit_bindings=False):
         Binding("k,K,up,pageup", "turn(-1)"),
     ]
 
-    def __init__(self, actions: Sequence[Action]) -> None:
+    def __init__(self, actions: Sequence[KeyAction]) -> None:
         super().__init__()
         self._sheet = partial(help_sheet, actions)
 
     def compose(self) -> ComposeResult:
         pane = Pane("help", "panel dialog")
-        entitle(pane, "HELP", "j/k scroll · esc closes")
+        set_title(pane, "HELP", "j/k scroll · esc closes")
         pane.show(self._sheet)
         yield pane
 
@@ -66,7 +66,7 @@ class Confirm(ModalScreen[bool], inherit_bindings=False):
         self.dismiss(False)
 
 
-class Waiting(ModalScreen[bool], inherit_bindings=False):
+class WaitDialog(ModalScreen[bool], inherit_bindings=False):
     """Closes with True once `ready`, and with False if the user gives up."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "dismiss(False)")]
@@ -123,7 +123,7 @@ def _box(title: str, question: str, detail: str, answers: list[Text]) -> Pane:
     rows = paragraph(text.one_line(question), _TEXT_WIDTH, "text.bold", most=3)
     rows += paragraph(text.one_line(detail), _TEXT_WIDTH, "muted", most=3) if detail else []
     pane = Pane("question", "panel dialog")
-    entitle(pane, title)
+    set_title(pane, title)
     pane.styles.height = len(rows) + len(answers) + 4
-    pane.show(lambda _width, _height: Sheet.of(rows + answers))
+    pane.show(lambda _width, _height: Rows.of(rows + answers))
     return pane

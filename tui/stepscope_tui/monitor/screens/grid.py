@@ -7,12 +7,12 @@ from textual import work
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from stepscope.log.fold import Summary
+from stepscope.log.fold import AttemptSummary
 from stepscope_tui import text
-from stepscope_tui.monitor.screens.base import StoreScreen, bindings, entitle
+from stepscope_tui.monitor.screens.base import StoreScreen, bindings, set_title
 from stepscope_tui.monitor.screens.input_dialogs import Option, Picker
 from stepscope_tui.monitor.state.grid import Grid
-from stepscope_tui.monitor.state.run_poller import Feed
+from stepscope_tui.monitor.state.run_poller import RunPoller
 from stepscope_tui.monitor.views import grid, header_and_footer
 from stepscope_tui.monitor.widgets.pane import Pane
 
@@ -23,18 +23,23 @@ class GridScreen(StoreScreen):
     poll_seconds = 0.25
 
     def __init__(
-        self, feed: Feed, opens: Callable[[str], None], start: str | None = None, *, polls: bool = False
+        self,
+        poller: RunPoller,
+        opens: Callable[[str], None],
+        start: str | None = None,
+        *,
+        polls: bool = False,
     ) -> None:
         """`polls` is for a feed that no screen beneath keeps up to date."""
         super().__init__()
-        self._feed, self._opens, self._polls = feed, opens, polls
-        self._grid = Grid.of(feed)
+        self._poller, self._opens, self._polls = poller, opens, polls
+        self._grid = Grid.of(poller)
         self._at = self._grid.locate(start)
 
     def compose(self) -> ComposeResult:
         yield Pane("header", "bar")
         with Vertical(id="results", classes="panel") as panel:
-            entitle(panel, "RESULTS")
+            set_title(panel, "RESULTS")
             yield Pane("heads", "line")
             yield Pane("cells")
             yield Pane("detail", "line")
@@ -42,9 +47,9 @@ class GridScreen(StoreScreen):
 
     def poll(self) -> None:
         if self._polls:
-            self._feed.update(self.monitor.store.run(self._feed.run.id))
-        if self.in_view and (self._feed.run.live or self._grid.live):
-            self._grid = Grid.of(self._feed)
+            self._poller.update(self.monitor.store.run(self._poller.run.id))
+        if self.in_view and (self._poller.run.live or self._grid.live):
+            self._grid = Grid.of(self._poller)
             self.draw()
 
     @property
@@ -83,7 +88,7 @@ class GridScreen(StoreScreen):
     def action_compare(self) -> None:
         self.monitor.compare([attempt.id for attempt in self._of_task()])
 
-    def _of_task(self) -> list[Summary]:
+    def _of_task(self) -> list[AttemptSummary]:
         columns = range(len(self._grid.contestants))
         return [attempt for column in columns for attempt in self._grid.cells.get((self._at[0], column), [])]
 
@@ -93,7 +98,7 @@ class GridScreen(StoreScreen):
         self.draw()
 
     def draw(self) -> None:
-        self.pane("header").show_line(partial(header_and_footer.header, self._feed))
+        self.pane("header").show_line(partial(header_and_footer.header, self._poller))
         for name, view in (("heads", grid.heads), ("cells", grid.cells), ("detail", grid.detail)):
             self.pane(name).show(partial(view, self._grid, self._at))
         self.draw_footer()

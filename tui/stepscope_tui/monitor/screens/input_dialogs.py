@@ -16,8 +16,8 @@ from textual.widgets import Input
 
 from stepscope_tui import text
 from stepscope_tui.monitor.actions import within
-from stepscope_tui.monitor.screens.base import bindings, entitle
-from stepscope_tui.monitor.views.rows import Sheet, cell, choice, message
+from stepscope_tui.monitor.screens.base import bindings, set_title
+from stepscope_tui.monitor.views.rows import Rows, cell, choice, message
 from stepscope_tui.monitor.widgets.pane import Pane
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ class Prompt(ModalScreen[str | None], inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="panel dialog") as frame:
-            entitle(frame, text.one_line(self._title), "enter accepts · esc goes back")
+            set_title(frame, text.one_line(self._title), "enter accepts · esc goes back")
             yield self._input
 
     def on_mount(self) -> None:
@@ -98,7 +98,7 @@ class Picker(ModalScreen[T | None], inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="panel dialog") as frame:
-            entitle(frame, text.one_line(self._title), "↑/↓ move · enter chooses · esc goes back")
+            set_title(frame, text.one_line(self._title), "↑/↓ move · enter chooses · esc goes back")
             frame.styles.height = min(max(len(self._options), 2), 18) + 5
             note = Pane("note", "line")
             note.show_line(lambda width: cell(self._note, width, "text.bold"))
@@ -145,11 +145,11 @@ class Picker(ModalScreen[T | None], inherit_bindings=False):
         self.get_widget_by_id("options", Pane).show(partial(_sheet, self._shown, self._index, none))
 
 
-def _sheet(options: Sequence[Option[T]], selected: int, none: str, width: int, height: int) -> Sheet:
+def _sheet(options: Sequence[Option[T]], selected: int, none: str, width: int, height: int) -> Rows:
     def row(index: int) -> Text:
         return choice(options[index].row(width - 1), width, index == selected, f"screen.accept({index})")
 
-    return Sheet(len(options), row, [selected]) if options else message(width, height, none)
+    return Rows(len(options), row, [selected]) if options else message(width, height, none)
 
 
 async def take_in_order(dialog: "Prompt | Picker[Any]", key: Key) -> bool:

@@ -1,11 +1,11 @@
 """The keys that step and play, on every screen that shows attempts in time."""
 
 from stepscope_tui.monitor.screens.base import StoreScreen
-from stepscope_tui.monitor.state.player import Player
+from stepscope_tui.monitor.state.player import Playback
 
 
 class PlayingScreen(StoreScreen):
-    player: Player
+    player: Playback
 
     @property
     def has_steps(self) -> bool:

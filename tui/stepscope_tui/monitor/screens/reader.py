@@ -9,7 +9,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from stepscope_tui import text
-from stepscope_tui.monitor.screens.base import MOST_TO_COPY, StoreScreen, bindings, entitle
+from stepscope_tui.monitor.screens.base import MAX_TO_COPY, StoreScreen, bindings, set_title
 from stepscope_tui.monitor.screens.input_dialogs import Prompt
 from stepscope_tui.monitor.state.documents import Document
 from stepscope_tui.monitor.views.header_and_footer import tab_strip
@@ -104,7 +104,7 @@ class ReaderScreen(StoreScreen):
 
     def action_copy(self) -> None:
         document, name = self._document, f"the {self._document.name.lower()}"
-        if len(document.whole) > MOST_TO_COPY:
+        if len(document.whole) > MAX_TO_COPY:
             self.copy(
                 f"page {self._page + 1} of {name}, which is too long to copy whole", document.page(self._page)
             )
@@ -130,7 +130,7 @@ class ReaderScreen(StoreScreen):
             lambda width: spread(tab_strip(names, self._index, width - size.cell_len - 1), size, width)
         )
         title = f"STEP {moment.n} · {text.one_line(moment.attempt.task, 60)} · {document.name}"
-        entitle(pane, title, f"page {self._page + 1}/{pages}" if pages > 1 else "")
+        set_title(pane, title, f"page {self._page + 1}/{pages}" if pages > 1 else "")
         pane.highlight(self._sought)
         found = self._found - document.starts[self._page]
         pane.show(partial(reader_page, document, self._page, found), (self._index, self._page))

@@ -7,9 +7,9 @@ from textual import work
 from textual.app import ComposeResult
 
 from stepscope.analysis.records import Report
-from stepscope.store.reader import Store
-from stepscope_tui.monitor.screens.base import REFUSALS, StoreScreen, bindings, entitle
-from stepscope_tui.monitor.state.run_poller import Feed
+from stepscope.store.reader import StoreReader
+from stepscope_tui.monitor.screens.base import REFUSALS, StoreScreen, bindings, set_title
+from stepscope_tui.monitor.state.run_poller import RunPoller
 from stepscope_tui.monitor.views import header_and_footer
 from stepscope_tui.monitor.views.report import report_sheet
 from stepscope_tui.monitor.views.rows import message
@@ -21,24 +21,24 @@ class ReportScreen(StoreScreen):
     BINDINGS = bindings(*scopes)
     poll_seconds = 0.5
 
-    def __init__(self, feed: Feed, *, polls: bool = False) -> None:
+    def __init__(self, poller: RunPoller, *, polls: bool = False) -> None:
         """`polls` is for a feed that no screen beneath keeps up to date."""
         super().__init__()
-        self._feed, self._polls = feed, polls
+        self._poller, self._polls = poller, polls
         self._reported: object = None
         self._busy = False
 
     def compose(self) -> ComposeResult:
         yield Pane("header", "bar")
         pane = Pane("report", "panel")
-        entitle(pane, "REPORT")
+        set_title(pane, "REPORT")
         pane.show(lambda width, height: message(width, height, "Working it out…"))
         yield pane
         yield Pane("footer", "bar")
 
     def poll(self) -> None:
         if self._polls:
-            self._feed.update(self.monitor.store.run(self._feed.run.id))
+            self._poller.update(self.monitor.store.run(self._poller.run.id))
         if self.in_view:
             self.draw()
 
@@ -55,9 +55,9 @@ class ReportScreen(StoreScreen):
         self.pane("report").turn(-2)
 
     def draw(self) -> None:
-        self.pane("header").show_line(partial(header_and_footer.header, self._feed))
+        self.pane("header").show_line(partial(header_and_footer.header, self._poller))
         self.draw_footer()
-        if not self._busy and (state := (self._feed.totals.ended, self._feed.run)) != self._reported:
+        if not self._busy and (state := (self._poller.totals.ended, self._poller.run)) != self._reported:
             self._reported, self._busy = state, True
             self._report()
 
@@ -72,5 +72,5 @@ class ReportScreen(StoreScreen):
     def _analyse(self) -> Report:
         from stepscope.analysis.report import report  # its statistics are slow to import
 
-        with Store(self._feed.path) as store:  # a connection belongs to one thread
-            return report(store, [self._feed.run])
+        with StoreReader(self._poller.path) as store:  # a connection belongs to one thread
+            return report(store, [self._poller.run])

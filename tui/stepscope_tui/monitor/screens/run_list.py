@@ -9,15 +9,15 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from stepscope.store import delete_and_copy
-from stepscope.store.reader import Run
+from stepscope.store.reader import StoredRun
 from stepscope_tui import text
-from stepscope_tui.monitor.screens.base import REFUSALS, StoreScreen, bindings, entitle
+from stepscope_tui.monitor.screens.base import REFUSALS, StoreScreen, bindings, set_title
 from stepscope_tui.monitor.screens.dialogs import Confirm
 from stepscope_tui.monitor.screens.grid import GridScreen
 from stepscope_tui.monitor.screens.input_dialogs import Prompt
 from stepscope_tui.monitor.screens.report import ReportScreen
 from stepscope_tui.monitor.state import filters
-from stepscope_tui.monitor.state.run_poller import Feed
+from stepscope_tui.monitor.state.run_poller import RunPoller
 from stepscope_tui.monitor.views.header_and_footer import BRAND
 from stepscope_tui.monitor.views.rows import spread
 from stepscope_tui.monitor.views.runs import name_widths, run_columns, run_list
@@ -31,10 +31,10 @@ class RunsScreen(StoreScreen):
 
     def __init__(self) -> None:
         super().__init__()
-        self._all: list[Run] = []
-        self._runs: list[Run] = []
+        self._all: list[StoredRun] = []
+        self._runs: list[StoredRun] = []
         """Those that pass the filter, in the chosen order."""
-        self._feeds: dict[str, Feed] = {}
+        self._feeds: dict[str, RunPoller] = {}
         self._selected, self._query, self._order = 0, "", "newest"
         self._longest = name_widths([])
         self._listed: object = None
@@ -78,11 +78,13 @@ class RunsScreen(StoreScreen):
         self.monitor.open_run(self._runs[self._selected].id)
 
     def action_results(self) -> None:
-        feed = Feed(self.monitor.store, self._runs[self._selected])
-        self.app.push_screen(GridScreen(feed, self.monitor.open_attempt, polls=True))
+        poller = RunPoller(self.monitor.store, self._runs[self._selected])
+        self.app.push_screen(GridScreen(poller, self.monitor.open_attempt, polls=True))
 
     def action_report(self) -> None:
-        self.app.push_screen(ReportScreen(Feed(self.monitor.store, self._runs[self._selected]), polls=True))
+        self.app.push_screen(
+            ReportScreen(RunPoller(self.monitor.store, self._runs[self._selected]), polls=True)
+        )
 
     def action_filter(self) -> None:
         before = self._query
@@ -104,7 +106,7 @@ class RunsScreen(StoreScreen):
         if run.live:
             self.say("A live run cannot be deleted. Open it and stop it with S.", "warning")
             return
-        attempts = text.counted(len(self._feed(run).attempts), "attempt")
+        attempts = text.counted(len(self._poller(run).attempts), "attempt")
         question = f"Delete run {run.name or run.id} of {run.suite}, with {attempts}?"
         if await self.app.push_screen_wait(Confirm("DELETE", question, "This cannot be undone.")):
             try:
@@ -131,17 +133,19 @@ class RunsScreen(StoreScreen):
         selected = self._runs[self._selected].id if self._runs else self.monitor.last_run
         runs = self._all = self.monitor.store.runs() if self.monitor.has_store else []
         if self._query:
-            runs = [run for run in runs if filters.matches(self._query, filters.run_fields(self._feed(run)))]
+            runs = [
+                run for run in runs if filters.matches(self._query, filters.run_fields(self._poller(run)))
+            ]
         if self._order != "newest":
-            runs = sorted(runs, key=lambda run: filters.RUN_ORDERS[self._order](self._feed(run)))
+            runs = sorted(runs, key=lambda run: filters.RUN_ORDERS[self._order](self._poller(run)))
         near = max(0, min(self._selected, len(runs) - 1))
         self._runs, self._longest = runs, name_widths(runs)
         self._selected = next((index for index, run in enumerate(runs) if run.id == selected), near)
 
-    def _feed(self, run: Run) -> Feed:
+    def _poller(self, run: StoredRun) -> RunPoller:
         """Made only for the runs that come into view."""
         if run.id not in self._feeds:
-            self._feeds[run.id] = Feed(self.monitor.store, run)
+            self._feeds[run.id] = RunPoller(self.monitor.store, run)
         elif run.live or run != self._feeds[run.id].run:
             self._feeds[run.id].update(run)
         return self._feeds[run.id]
@@ -160,12 +164,12 @@ class RunsScreen(StoreScreen):
             f"/{text.one_line(self._query, 40)}" if self._query else "",
             f"by {self._order}" * bool(self._all),
         ]
-        entitle(self.get_widget_by_id("catalogue"), "RUNS", " · ".join(filter(None, sifted)))
+        set_title(self.get_widget_by_id("catalogue"), "RUNS", " · ".join(filter(None, sifted)))
         self.pane("header").show_line(partial(spread, title, tally))
         self.pane("columns").show_line(
             partial(run_columns, self._longest) if self._runs else lambda _: Text()
         )
         self.pane("runs").show(
-            partial(run_list, self._runs, self._longest, self._feed, self._selected, self.is_filtered)
+            partial(run_list, self._runs, self._longest, self._poller, self._selected, self.is_filtered)
         )
         self.draw_footer()

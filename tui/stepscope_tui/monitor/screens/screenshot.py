@@ -8,8 +8,8 @@ from textual.app import ComposeResult
 from stepscope_tui import text
 from stepscope_tui.monitor.screens.base import bindings
 from stepscope_tui.monitor.screens.playback import PlayingScreen
-from stepscope_tui.monitor.state.run_view import Watch
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.run_view import RunViewState
+from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import symbols
 from stepscope_tui.monitor.views.rows import spread
 from stepscope_tui.monitor.views.timeline import timeline
@@ -23,7 +23,7 @@ class PictureScreen(PlayingScreen):
     scopes = ("steps", "picture", "everywhere")
     BINDINGS = bindings(*scopes)
 
-    def __init__(self, watch: Watch) -> None:
+    def __init__(self, watch: RunViewState) -> None:
         super().__init__()
         self.player = watch
 
@@ -45,7 +45,7 @@ class PictureScreen(PlayingScreen):
         self.draw_footer()
 
 
-def _caption(moment: Moment, width: int) -> Text:
+def _caption(moment: StepView, width: int) -> Text:
     step, left = moment.step, Text(text.one_line(moment.attempt.task, 40), "text.bold")
     if step and (decided := step.decided):
         left.append(f"   ▶ {moment.line(decided.operation, 30)} ", "accent.bold")

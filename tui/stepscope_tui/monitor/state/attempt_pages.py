@@ -3,29 +3,29 @@
 from collections.abc import Iterator
 
 from stepscope.errors import BadInput
-from stepscope.log.fold import Summary
+from stepscope.log.fold import AttemptSummary
 from stepscope.store import paging
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 
 PAGE = 256
 
 
-class Roster:
-    def __init__(self, store: Store, run_id: str) -> None:
+class AttemptPages:
+    def __init__(self, store: StoreReader, run_id: str) -> None:
         self._store, self._run_id = store, run_id
         self._length = paging.count(store, run_id)
-        self._read: dict[int, Summary] = {}
+        self._read: dict[int, AttemptSummary] = {}
         self._positions: dict[str, int] = {}
 
     def __len__(self) -> int:
         return self._length
 
-    def __getitem__(self, position: int) -> Summary:
+    def __getitem__(self, position: int) -> AttemptSummary:
         if position not in self._read:
             self._load(position - position % PAGE, PAGE)
         return self._read[position]
 
-    def __iter__(self) -> Iterator[Summary]:
+    def __iter__(self) -> Iterator[AttemptSummary]:
         if len(self._read) < self._length:
             self._load(0, self._length)
         return map(self._read.__getitem__, range(self._length))
@@ -39,11 +39,11 @@ class Roster:
             self._positions[attempt_id] = found
         return self._positions[attempt_id]
 
-    def append(self, attempt: Summary) -> None:
+    def append(self, attempt: AttemptSummary) -> None:
         self._read[self._length], self._positions[attempt.id] = attempt, self._length
         self._length += 1
 
-    def renew(self, attempt: Summary) -> None:
+    def renew(self, attempt: AttemptSummary) -> None:
         if attempt.id in self._positions:
             self._read[self._positions[attempt.id]] = attempt
 

@@ -2,17 +2,17 @@
 
 from stepscope.analysis.second_opinion.opinion import Opinion
 from stepscope.log import events as ev
-from stepscope.log.fold import AttemptView, Step
-from stepscope.store.reader import Store
+from stepscope.log.fold import AttemptView, StepState
+from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.state import step_markers
 from stepscope_tui.monitor.state.playback_clock import paced
-from stepscope_tui.monitor.state.step_view import Moment, steps_to_show
+from stepscope_tui.monitor.state.step_view import StepView, steps_to_show
 
 
-class Reel:
+class AttemptTimeline:
     """Its times are on the attempt's own clock, which leaves out holds, pacing and our queueing."""
 
-    def __init__(self, store: Store, attempt_id: str) -> None:
+    def __init__(self, store: StoreReader, attempt_id: str) -> None:
         self._store, self._seq, self.id = store, 0, attempt_id
         self.run_id = store.run_of(attempt_id)
         start, *events = paced(self._read())
@@ -24,7 +24,7 @@ class Reel:
         self._passwords = store.passwords(self.view)
         self._apply(events)
         self._past, self._applied = AttemptView(self.run_id, start), 0
-        self._shown: tuple[object, Moment] | None = None
+        self._shown: tuple[object, StepView] | None = None
         self.live = False
         """Whether the run's engine is alive."""
         self.notes: dict[int, str] = {}
@@ -59,17 +59,17 @@ class Reel:
             self._passwords.update(made.text for made in typed if made.text)
 
     @staticmethod
-    def time_of(step: Step) -> float:
+    def time_of(step: StepState) -> float:
         """When it came on screen, which is when the model had decided."""
         decided = step.overridden or step.decided
         return decided.clock if decided else step.began
 
-    def on(self, n: int | None) -> Moment:
+    def on(self, n: int | None) -> StepView:
         """Step `n` with all that happened in it. None is the latest."""
         steps = steps_to_show(self.view, self.running)
         return self._moment(self.view, steps, min(n or len(steps), len(steps)), self.running, n is not None)
 
-    def at(self, seconds: float) -> Moment:
+    def at(self, seconds: float) -> StepView:
         """With only what had happened by then. Later steps are listed, so that the timeline stays put."""
         if seconds >= self.length:
             return self.on(None)
@@ -82,13 +82,15 @@ class Reel:
         steps = past + steps_to_show(self.view, self.running)[len(past) :]
         return self._moment(self._past, steps, len(past), running=True, paused=False)
 
-    def _moment(self, view: AttemptView, steps: list[Step], n: int, running: bool, paused: bool) -> Moment:
+    def _moment(
+        self, view: AttemptView, steps: list[StepState], n: int, running: bool, paused: bool
+    ) -> StepView:
         """The same object for as long as there is nothing new to draw."""
         wound = None if view is self.view else self._applied
         key = wound, len(self._events), n, running, paused, self.notes, self.found, self.opinions.get(n)
         if self._shown is None or self._shown[0] != key:
             known = self.notes, self.found, self._passwords, self._signed, self.opinions.get(n)
-            moment = Moment(view, steps, n, running, paused, self._store.read, *known)
+            moment = StepView(view, steps, n, running, paused, self._store.read, *known)
             self._shown = key, moment
         return self._shown[1]
 

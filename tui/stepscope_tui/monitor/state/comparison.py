@@ -5,28 +5,30 @@ from collections.abc import Callable, Sequence
 
 from stepscope.errors import BadInput
 from stepscope.log.fold import AttemptView
-from stepscope.store.reader import Store
-from stepscope_tui.monitor.state.attempt_timeline import Reel
-from stepscope_tui.monitor.state.player import Player
+from stepscope.store.reader import StoreReader
+from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
+from stepscope_tui.monitor.state.player import Playback
 
-MOST = 5
+MAX_COUNT = 5
 
 
-class Comparison(Player):
+class Comparison(Playback):
     def __init__(
         self,
-        store: Store,
+        store: StoreReader,
         attempt_ids: Sequence[str],
         now: Callable[[], float] = time.monotonic,
-        read: Sequence[Reel] = (),
+        read: Sequence[AttemptTimeline] = (),
     ) -> None:
         """Those among `read` are not read again."""
-        if len(attempt_ids) > MOST:
-            raise BadInput(f"at most {MOST} attempts fit side by side, and these are {len(attempt_ids)}")
+        if len(attempt_ids) > MAX_COUNT:
+            raise BadInput(f"at most {MAX_COUNT} attempts fit side by side, and these are {len(attempt_ids)}")
         super().__init__(now)
         self._store = store
         known = {reel.id: reel for reel in read}
-        self.reels = [known.get(attempt_id) or Reel(store, attempt_id) for attempt_id in attempt_ids]
+        self.reels = [
+            known.get(attempt_id) or AttemptTimeline(store, attempt_id) for attempt_id in attempt_ids
+        ]
         self.position = 1
         self.poll()
 

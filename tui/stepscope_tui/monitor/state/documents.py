@@ -7,17 +7,17 @@ from functools import cached_property, partial
 
 from stepscope.log import events as ev
 from stepscope_tui import text
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.step_view import StepView
 
 PAGE = 20_000
 """Characters: few enough to lay out within a keystroke."""
-_MOST_TO_INDENT = 300_000
+_MAX_TO_INDENT = 300_000
 
 
 @dataclass(frozen=True)
 class Document:
     name: str
-    moment: Moment
+    moment: StepView
     load: Callable[[], str]
 
     @cached_property
@@ -43,7 +43,7 @@ class Document:
 
 
 def indented(body: str) -> str:
-    if len(body) > _MOST_TO_INDENT:
+    if len(body) > _MAX_TO_INDENT:
         return body
     try:
         return json.dumps(json.loads(body), indent=2, ensure_ascii=False)
@@ -51,11 +51,11 @@ def indented(body: str) -> str:
         return body
 
 
-def documents(moment: Moment) -> list[Document]:
+def documents(moment: StepView) -> list[Document]:
     return [Document(name, moment, load) for name, load in _sources(moment)]
 
 
-def _sources(moment: Moment) -> Iterator[tuple[str, Callable[[], str]]]:
+def _sources(moment: StepView) -> Iterator[tuple[str, Callable[[], str]]]:
     step, grade = moment.step, moment.view.grade
     for number, call in enumerate(step.calls if step else [], 1):
         suffix = f" {number}" if number > 1 else ""
@@ -85,11 +85,11 @@ def _sources(moment: Moment) -> Iterator[tuple[str, Callable[[], str]]]:
         yield "Grade", lambda: "\n\n".join(filter(None, _grade(moment)))
 
 
-def _reply(moment: Moment, call: ev.Called) -> str:
+def _reply(moment: StepView, call: ev.Called) -> str:
     return "\n\n".join(filter(None, [call.error, moment.content(call.reply) if call.reply else None]))
 
 
-def _output(moment: Moment) -> Iterator[str | None]:
+def _output(moment: StepView) -> Iterator[str | None]:
     step = moment.step
     assert step
     yield step.decided.text if step.decided else None
@@ -103,7 +103,7 @@ def _output(moment: Moment) -> Iterator[str | None]:
     yield from (f"told by {told.by}: {told.text}" for told in step.told)
 
 
-def _readings(moment: Moment, verdicts: list[ev.Judged]) -> Iterator[str]:
+def _readings(moment: StepView, verdicts: list[ev.HookVerdict]) -> Iterator[str]:
     for judged in verdicts:
         yield f"{judged.hook}: {judged.verdict}\n{judged.reason}"
         if judged.page:
@@ -116,7 +116,7 @@ def _statement(stated: ev.Imported) -> Iterator[str]:
     yield from (f"Note: {note}" for note in stated.notes)
 
 
-def _grade(moment: Moment) -> Iterator[str]:
+def _grade(moment: StepView) -> Iterator[str]:
     yield moment.attempt.detail
     for check in moment.view.grade.checks if moment.view.grade else []:
         yield f"{'✓' if check.passed else '✗'} {check.text}\n{check.detail}".strip()

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from stepscope.log.fold import Summary
+from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import Outcome
-from stepscope_tui.monitor.state.run_poller import Feed
+from stepscope_tui.monitor.state.run_poller import RunPoller
 
 KIND_WORDS = {"browser": "web", "coding": "code", "artifact": "html", "classify": "cls"}
 """As the list shows them."""
 _WORST_FIRST = [Outcome.FAILED, Outcome.INVALID, None, Outcome.PASSED]
 
-ATTEMPT_ORDERS: dict[str, Callable[[Summary], Any]] = {
+ATTEMPT_ORDERS: dict[str, Callable[[AttemptSummary], Any]] = {
     "start": lambda _: 0,
     "task": lambda attempt: attempt.task,
     "model": lambda attempt: (attempt.model, attempt.setup),
@@ -21,11 +21,11 @@ ATTEMPT_ORDERS: dict[str, Callable[[Summary], Any]] = {
     "cost": lambda attempt: -attempt.known_cost_usd,
 }
 
-RUN_ORDERS: dict[str, Callable[[Feed], Any]] = {
+RUN_ORDERS: dict[str, Callable[[RunPoller], Any]] = {
     "newest": lambda _: 0,
-    "name": lambda feed: (feed.run.name or feed.run.suite).casefold(),
-    "passes": lambda feed: -feed.totals.outcomes[Outcome.PASSED],
-    "cost": lambda feed: -feed.totals.known_cost_usd,
+    "name": lambda poller: (poller.run.name or poller.run.suite).casefold(),
+    "passes": lambda poller: -poller.totals.outcomes[Outcome.PASSED],
+    "cost": lambda poller: -poller.totals.known_cost_usd,
 }
 
 
@@ -50,7 +50,7 @@ def matches(query: str, fields: Mapping[str, str]) -> bool:
     return True
 
 
-def attempt_fields(attempt: Summary, live: bool) -> dict[str, str]:
+def attempt_fields(attempt: AttemptSummary, live: bool) -> dict[str, str]:
     unended = "running" if live else "interrupted"
     flags = {
         "held": attempt.held and live,
@@ -73,12 +73,12 @@ def attempt_fields(attempt: Summary, live: bool) -> dict[str, str]:
     }
 
 
-def run_fields(feed: Feed) -> dict[str, str]:
-    run = feed.run
+def run_fields(poller: RunPoller) -> dict[str, str]:
+    run = poller.run
     return {
         "id": run.id,
         "name": run.name or "",
         "suite": run.suite,
         "status": "live" if run.live else run.status,
-        "model": " ".join(model for model, _ in feed.contestants),
+        "model": " ".join(model for model, _ in poller.contestants),
     }

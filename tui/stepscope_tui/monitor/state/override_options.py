@@ -7,7 +7,7 @@ from stepscope.kinds.browser import questions
 from stepscope.kinds.browser.page import Element, Operation
 from stepscope.log import events as ev
 from stepscope.suite.schema import BrowserOptions
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.step_view import StepView
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Offer:
     chosen: bool
 
 
-def offers(moment: Moment, suite: Json) -> list[Offer]:
+def offers(moment: StepView, suite: Json) -> list[Offer]:
     """The model's own choice, then the likeliest."""
     page, step = moment.page, moment.step
     if page is None or step is None:

@@ -3,17 +3,17 @@
 import time
 from collections.abc import Callable, Sequence
 
-from stepscope_tui.monitor.state.attempt_timeline import Reel
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
+from stepscope_tui.monitor.state.step_view import StepView
 
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 
 
-class Player:
+class Playback:
     def __init__(self, now: Callable[[], float] = time.monotonic) -> None:
         self._now = now
         self._ticked: float | None = None
-        self.reels: Sequence[Reel] = []
+        self.reels: Sequence[AttemptTimeline] = []
         self.position: int | None = None
         """The step shown while there is no playhead; None is the latest."""
         self.playhead: float | None = None
@@ -21,7 +21,7 @@ class Player:
         self.speed: float = 1
 
     @property
-    def moments(self) -> list[Moment]:
+    def moments(self) -> list[StepView]:
         if self.playhead is None:
             return [reel.on(self.position) for reel in self.reels]
         return [reel.at(self.playhead) for reel in self.reels]

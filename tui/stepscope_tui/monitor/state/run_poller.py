@@ -6,24 +6,24 @@ from functools import cached_property
 from itertools import islice
 
 from stepscope.log import events as ev
-from stepscope.log.fold import Summary
+from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import Outcome
-from stepscope.runs.plan import place
+from stepscope.runs.plan import attempt_key
 from stepscope.store import paging
 from stepscope.store.paging import Place
-from stepscope.store.reader import Run, Store
-from stepscope_tui.monitor.state.attempt_pages import PAGE, Roster
+from stepscope.store.reader import StoredRun, StoreReader
+from stepscope_tui.monitor.state.attempt_pages import PAGE, AttemptPages
 from stepscope_tui.monitor.state.totals import Totals
 
 LARGE = 5000
 """Planned attempts. The plan of a larger run is read only for a view that shows it."""
-_MOST_STEPS_TO_REPORT = 50_000
+_MAX_STEPS_TO_REPORT = 50_000
 
 Contestant = tuple[str, str]
 
 
-class Feed:
-    def __init__(self, store: Store, run: Run) -> None:
+class RunPoller:
+    def __init__(self, store: StoreReader, run: StoredRun) -> None:
         self._store, self.path = store, store.path
         self.run = run
         self._asked = 0
@@ -34,7 +34,7 @@ class Feed:
         self._count()
         self._hear_commands()
 
-    def update(self, run: Run) -> bool:
+    def update(self, run: StoredRun) -> bool:
         """Catch up, and say whether an attempt changed. `run` is read first, so an ended one is whole."""
         was_live, self.run = self.run.live, run
         self._hear_commands()
@@ -53,14 +53,14 @@ class Feed:
 
     @property
     def slow_to_report(self) -> bool:
-        return self.large or paging.steps(self._store, self.run.id) > _MOST_STEPS_TO_REPORT
+        return self.large or paging.steps(self._store, self.run.id) > _MAX_STEPS_TO_REPORT
 
     @property
-    def running(self) -> list[Summary]:
+    def running(self) -> list[AttemptSummary]:
         return list(self._unended.values()) if self.run.live else []
 
     @property
-    def held(self) -> list[Summary]:
+    def held(self) -> list[AttemptSummary]:
         """Those that wait for a person just now."""
         return [attempt for attempt in self.running if attempt.held]
 
@@ -73,7 +73,7 @@ class Feed:
         return self._store.plan(self.run.id)
 
     @property
-    def sample(self) -> list[Summary] | list[ev.Planned]:
+    def sample(self) -> list[AttemptSummary] | list[ev.Planned]:
         """Enough to measure columns by."""
         if not (self.large and (count := len(self.attempts))):
             return self.plan
@@ -95,7 +95,7 @@ class Feed:
 
     def unstarted(self, position: int) -> ev.Planned | None:
         if self._waiting is None:
-            self._waiting = {place(planned): planned for planned in self.plan}
+            self._waiting = {attempt_key(planned): planned for planned in self.plan}
             for started in paging.places(self._store, self.run.id):
                 self._waiting.pop(started, None)
         return next(islice(self._waiting.values(), position, None), None)
@@ -129,7 +129,7 @@ class Feed:
         """The places whose latest attempt is invalid, each with whether that was assisted."""
         self._waiting, self._replaced, self._last_ending = None, 0, 0.0
         with paging.snapshot(store, run_id) as cursor:
-            self._cursor, self.attempts = cursor, Roster(store, run_id)
+            self._cursor, self.attempts = cursor, AttemptPages(store, run_id)
             groups = paging.groups(store, run_id)
             for group in groups:
                 self._meet(group)
@@ -147,8 +147,8 @@ class Feed:
             self._meet(attempt)
         self._add_up()
 
-    def _take(self, attempt: Summary) -> None:
-        at = place(attempt)
+    def _take(self, attempt: AttemptSummary) -> None:
+        at = attempt_key(attempt)
         if attempt.id in self._unended:
             self.attempts.renew(attempt)
         else:
@@ -167,7 +167,7 @@ class Feed:
             if attempt.outcome is Outcome.INVALID:
                 self._retriable[at] = attempt.assisted
 
-    def _meet(self, of: Summary | paging.Group) -> None:
+    def _meet(self, of: AttemptSummary | paging.Group) -> None:
         if (of.model, of.setup) not in self.players:
             self.players[of.model, of.setup] = ev.Planned(
                 task="", kind="", model=of.model, setup=of.setup, repeat=1, scripted=of.scripted

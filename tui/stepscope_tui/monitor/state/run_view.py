@@ -4,24 +4,24 @@ import time
 from collections.abc import Callable, Sequence
 
 from stepscope.analysis.second_opinion.opinion import Opinion
-from stepscope.log.fold import Summary
-from stepscope.store.reader import Store
+from stepscope.log.fold import AttemptSummary
+from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.state import filters
-from stepscope_tui.monitor.state.attempt_pages import Roster
-from stepscope_tui.monitor.state.attempt_timeline import Reel
-from stepscope_tui.monitor.state.player import Player
-from stepscope_tui.monitor.state.run_poller import Feed
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.attempt_pages import AttemptPages
+from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
+from stepscope_tui.monitor.state.player import Playback
+from stepscope_tui.monitor.state.run_poller import RunPoller
+from stepscope_tui.monitor.state.step_view import StepView
 
 LINGER_SECONDS = 1.5
 """How long an outcome stays on screen before following moves on."""
 _KEPT_REELS = 4
 
 
-class Watch(Player):
+class RunViewState(Playback):
     def __init__(
         self,
-        store: Store,
+        store: StoreReader,
         run_id: str | None = None,
         replayed: Sequence[str] = (),
         now: Callable[[], float] = time.monotonic,
@@ -29,11 +29,11 @@ class Watch(Player):
         """Opens on step 1 of the first of `replayed`, or else follows the run."""
         super().__init__(now)
         self.store = store
-        first = Reel(store, replayed[0]) if replayed else None
-        self.feed = Feed(store, store.run(first.run_id if first else run_id))
-        self.was_live = self.feed.run.live
+        first = AttemptTimeline(store, replayed[0]) if replayed else None
+        self.poller = RunPoller(store, store.run(first.run_id if first else run_id))
+        self.was_live = self.poller.run.live
         self.following = not replayed
-        self.attempts: list[Summary] | Roster = []
+        self.attempts: list[AttemptSummary] | AttemptPages = []
         """Those that pass the filter and the search, in the chosen order."""
         self.unstarted = 0
         """How many places are listed after them."""
@@ -43,7 +43,7 @@ class Watch(Player):
         """The steps that hold the text sought, by attempt."""
         self.picked: list[str] = []
         """For a comparison."""
-        self.bookmarks = store.bookmarks(self.feed.run.id)
+        self.bookmarks = store.bookmarks(self.poller.run.id)
         self._positions: dict[str, int | None] = {}
         self._ended_since: float | None = None
         self._told: set[str] = set()
@@ -51,7 +51,7 @@ class Watch(Player):
         self._opinions: dict[str, dict[int, Opinion]] = {}
         """A second model's, by attempt and step, so that none is paid for twice."""
         self._indexes: dict[str, int] | None = None
-        self._recent: dict[str, Reel] = {}
+        self._recent: dict[str, AttemptTimeline] = {}
         """Going back and forth between long attempts must not read them anew."""
         if first:
             self.reels, self.position = [first], 1
@@ -59,11 +59,11 @@ class Watch(Player):
         self.poll()
 
     @property
-    def moment(self) -> Moment | None:
+    def moment(self) -> StepView | None:
         return self.moments[0] if self.reels else None
 
     @property
-    def selected(self) -> Summary | None:
+    def selected(self) -> AttemptSummary | None:
         """As it is now, wherever playback may be."""
         return self.reels[0].view.summary if self.reels else None
 
@@ -73,30 +73,30 @@ class Watch(Player):
         return self.index_of(self.reels[0].id) if self.reels else -1
 
     @property
-    def at_hand(self) -> list[Reel]:
+    def at_hand(self) -> list[AttemptTimeline]:
         return [*self.reels, *self._recent.values()]
 
     def index_of(self, attempt_id: str) -> int:
         if self._indexes is None:
-            return self.feed.attempts.position(attempt_id)
+            return self.poller.attempts.position(attempt_id)
         return self._indexes.get(attempt_id, -1)
 
     @property
-    def under_way(self) -> list[Summary]:
+    def under_way(self) -> list[AttemptSummary]:
         """The listed attempts that are running, in the list's order."""
-        running, indexes = self.feed.running, self._indexes
+        running, indexes = self.poller.running, self._indexes
         if indexes is None:
             return running
         return sorted((each for each in running if each.id in indexes), key=lambda each: indexes[each.id])
 
-    def running(self, attempt: Summary) -> bool:
-        return attempt.ended_at is None and self.feed.run.live
+    def running(self, attempt: AttemptSummary) -> bool:
+        return attempt.ended_at is None and self.poller.run.live
 
     def poll(self) -> bool:
         """Catch up with the store and the clock, and say whether anything changed."""
-        before, moving = self.feed.run, self.playing and not self.still
-        changed = self.feed.update(self.store.refreshed(before)) or before != self.feed.run
-        self.was_live |= self.feed.run.live
+        before, moving = self.poller.run, self.playing and not self.still
+        changed = self.poller.update(self.store.refreshed(before)) or before != self.poller.run
+        self.was_live |= self.poller.run.live
         if changed:
             for reel in self.reels:
                 reel.catch_up()
@@ -108,7 +108,7 @@ class Watch(Player):
 
     def notices(self) -> list[str]:
         """Those not returned before."""
-        notices, self._notice_cursor = self.store.notices(self.feed.run.id, self._notice_cursor)
+        notices, self._notice_cursor = self.store.notices(self.poller.run.id, self._notice_cursor)
         fresh = [notice for notice in dict.fromkeys(notices) if notice not in self._told]
         self._told.update(fresh)
         return fresh
@@ -117,7 +117,7 @@ class Watch(Player):
         if self.reels and self.reels[0].id == attempt_id:
             return
         self._leave()
-        reel = self._recent.pop(attempt_id, None) or Reel(self.store, attempt_id)
+        reel = self._recent.pop(attempt_id, None) or AttemptTimeline(self.store, attempt_id)
         reel.catch_up()
         self._recent = dict(list(self._recent.items())[-_KEPT_REELS:])
         self.reels, self._ended_since = [reel], None
@@ -145,15 +145,15 @@ class Watch(Player):
 
     def relist(self) -> None:
         """After a change of the attempts, the filter, the search, the order or the bookmarks."""
-        self.unstarted = 0 if self.query or self.sought else self.feed.unstarted_count
+        self.unstarted = 0 if self.query or self.sought else self.poller.unstarted_count
         self._annotate()
         if not (self.query or self.sought) and self.order == "start":
-            self.attempts, self._indexes = self.feed.attempts, None
+            self.attempts, self._indexes = self.poller.attempts, None
             return
-        live = self.feed.run.live
+        live = self.poller.run.live
         listed = [
             attempt
-            for attempt in self.feed.attempts
+            for attempt in self.poller.attempts
             if (not self.sought or attempt.id in self.found)
             and (not self.query or filters.matches(self.query, filters.attempt_fields(attempt, live)))
         ]
@@ -162,7 +162,7 @@ class Watch(Player):
 
     def _annotate(self) -> None:
         for reel in self.reels:
-            reel.live, reel.found = self.feed.run.live, frozenset(self.found.get(reel.id, ()))
+            reel.live, reel.found = self.poller.run.live, frozenset(self.found.get(reel.id, ()))
             reel.opinions = self._opinions.setdefault(reel.id, {})
             reel.notes = {
                 n: note for (attempt_id, n), note in self.bookmarks.items() if attempt_id == reel.id
@@ -191,6 +191,6 @@ class Watch(Player):
                     max(running, key=lambda it: (it.steps > 0, it.kind != shown.kind, it.started_at))
                 )
 
-    def _turn_to(self, attempt: Summary) -> None:
+    def _turn_to(self, attempt: AttemptSummary) -> None:
         self.select(attempt.id)
         self.go_live()

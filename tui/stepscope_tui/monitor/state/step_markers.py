@@ -1,6 +1,6 @@
 """Which steps are worth jumping to, each with its sign and ink."""
 
-from stepscope.log.fold import Step
+from stepscope.log.fold import StepState
 
 Sign = tuple[str, str]
 
@@ -10,7 +10,7 @@ CLOSE = 0.2
 """A choice is a close call if it leads its best rival by less."""
 
 
-def is_right(step: Step) -> bool | None:
+def is_right(step: StepState) -> bool | None:
     """Of an item that has ended. A refused one is wrong."""
     if step.posed is None or step.acted is None:
         return None
@@ -19,12 +19,12 @@ def is_right(step: Step) -> bool | None:
     )
 
 
-def unanswered(step: Step) -> bool:
+def unanswered(step: StepState) -> bool:
     """Whether the step's last try failed. One that a later try made good is no error of the step."""
     return bool(step.calls and step.calls[-1].error and not step.arriving)
 
 
-def trouble(step: Step) -> Sign | None:
+def trouble(step: StepState) -> Sign | None:
     """The worst thing that happened in a step."""
     verdicts = {judged.verdict for judged in step.verdicts}
     # On an item the cross means a wrong label.
@@ -37,7 +37,7 @@ def trouble(step: Step) -> Sign | None:
     return ("✗", "bad") if is_right(step) is False else None
 
 
-def close_call(step: Step) -> bool:
+def close_call(step: StepState) -> bool:
     decided = step.overridden or step.decided
     for shares in (decided.probabilities or {}, decided.targets) if decided else ():
         best = sorted(shares.values())[-2:]
@@ -46,7 +46,7 @@ def close_call(step: Step) -> bool:
     return False
 
 
-def of_step(step: Step) -> Sign | None:
+def of_step(step: StepState) -> Sign | None:
     if step.took_over:
         return TAUGHT, "rival"
     if worst := trouble(step):

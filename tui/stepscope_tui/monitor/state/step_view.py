@@ -11,16 +11,16 @@ from stepscope.data import Blob
 from stepscope.errors import Fault
 from stepscope.kinds.browser.page import Page
 from stepscope.log import events as ev
-from stepscope.log.fold import AttemptView, Step, Summary
+from stepscope.log.fold import AttemptSummary, AttemptView, StepState
 from stepscope.masking.passwords import Passwords
 from stepscope_tui import text
 from stepscope_tui.monitor.state.step_markers import is_right
 
-_MOST_CHARACTERS, _MOST_LINES = 40_000, 4000
+_MAX_CHARACTERS, _MAX_LINES = 40_000, 4000
 """Of one text in a tab. The reader pages through the whole."""
 
 
-def steps_to_show(view: AttemptView, running: bool) -> list[Step]:
+def steps_to_show(view: AttemptView, running: bool) -> list[StepState]:
     """Without last steps in which nothing has happened yet, so a live attempt never flickers to empty."""
     steps, end = view.steps, len(view.steps)
     if view.summary.kind == "classify":  # many items are under way at once
@@ -34,9 +34,9 @@ def steps_to_show(view: AttemptView, running: bool) -> list[Step]:
 
 
 @dataclass(frozen=True)
-class Moment:
+class StepView:
     view: AttemptView
-    steps: list[Step]
+    steps: list[StepState]
     n: int
     """The step shown, from 1; 0 for an attempt with none."""
     running: bool
@@ -55,11 +55,11 @@ class Moment:
     _contents: dict[str, str] = field(default_factory=dict, init=False, compare=False)
 
     @property
-    def attempt(self) -> Summary:
+    def attempt(self) -> AttemptSummary:
         return self.view.summary
 
     @property
-    def step(self) -> Step | None:
+    def step(self) -> StepState | None:
         return self.steps[self.n - 1] if self.n else None
 
     @property
@@ -82,13 +82,13 @@ class Moment:
         return len(ended), right.total(), 100 * sum(recalls) / len(recalls) if recalls else None
 
     @cached_property
-    def handover(self) -> Step | None:
+    def handover(self) -> StepState | None:
         """The contestant's last step, if the one shown is a teacher's."""
         earlier = self.steps[: max(0, self.n - 1)] if self.attempt.teacher else []
         return next((step for step in earlier if step.took_over), None)
 
     @cached_property
-    def verdicts(self) -> list[ev.Judged]:
+    def verdicts(self) -> list[ev.HookVerdict]:
         """Up to and including this step."""
         return [verdict for step in self.steps[: self.n] for verdict in step.verdicts]
 
@@ -100,7 +100,7 @@ class Moment:
     def previous_page(self) -> Page | None:
         return self._page_of(self.steps[self.n - 2]) if self.n > 1 else None
 
-    def _page_of(self, step: Step | None) -> Page | None:
+    def _page_of(self, step: StepState | None) -> Page | None:
         if step is None or step.observed is None:
             return None
         try:
@@ -129,7 +129,7 @@ class Moment:
         return text.one_line(self._passwords.masked_start(outside, most * 4 + 1), most)
 
     def block(self, outside: str) -> str:
-        shortened = text.abridged(self.masked(outside), _MOST_CHARACTERS, _MOST_LINES, "enter shows them all")
+        shortened = text.abridged(self.masked(outside), _MAX_CHARACTERS, _MAX_LINES, "enter shows them all")
         return text.clean(shortened).rstrip("\n")
 
     def lines(self, outside: str, most: int = 4000) -> list[str]:

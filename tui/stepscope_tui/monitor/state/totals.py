@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from stepscope.log.fold import Summary
+from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import Outcome
 from stepscope.store.paging import Group
 
@@ -29,7 +29,7 @@ class Totals:
         return spent + cls.of_endings(outcome, group.assisted, group.attempts)
 
     @classmethod
-    def of_costs(cls, attempts: list[Summary], *, running: bool = False) -> "Totals":
+    def of_costs(cls, attempts: list[AttemptSummary], *, running: bool = False) -> "Totals":
         """Once an attempt no longer runs, a request without a reply has an unknown cost."""
         lost = 0 if running else sum(attempt.pending_calls for attempt in attempts)
         return cls(

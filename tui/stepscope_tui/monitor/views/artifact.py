@@ -4,14 +4,14 @@ from functools import partial
 
 from rich.text import Text
 
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views.diff import highlighted
-from stepscope_tui.monitor.views.rows import Row, Sheet, message, wrap
+from stepscope_tui.monitor.views.rows import Row, Rows, message, wrap
 
 _GUTTER = 5
 
 
-def artifact_tab(moment: Moment, width: int, height: int) -> Sheet:
+def artifact_tab(moment: StepView, width: int, height: int) -> Rows:
     grade = moment.view.grade
     if grade is None or grade.evidence is None:
         title = "No file yet" if moment.running else "The reply held no HTML file"
@@ -26,7 +26,7 @@ def artifact_tab(moment: Moment, width: int, height: int) -> Sheet:
             rows.append(partial(_row, "↪" if part else str(number) * numbered, piece, language))
         for tag, inside in (("script", "js"), ("style", "css")):
             language = inside if f"<{tag}" in lowered and f"</{tag}" not in lowered else language
-    return Sheet.of(rows)
+    return Rows.of(rows)
 
 
 def _row(number: str, code: str, language: str) -> Text:

@@ -7,21 +7,21 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from stepscope.log import events as ev
-from stepscope.log.fold import Summary
+from stepscope.log.fold import AttemptSummary
 from stepscope_tui import text
 from stepscope_tui.monitor.state.filters import KIND_WORDS
-from stepscope_tui.monitor.state.run_poller import Feed
-from stepscope_tui.monitor.state.run_view import Watch
+from stepscope_tui.monitor.state.run_poller import RunPoller
+from stepscope_tui.monitor.state.run_view import RunViewState
 from stepscope_tui.monitor.views import symbols
 from stepscope_tui.monitor.views.compare import LETTERS
 from stepscope_tui.monitor.views.header_and_footer import counts
-from stepscope_tui.monitor.views.rows import Sheet, cell, choice, message, spread
+from stepscope_tui.monitor.views.rows import Rows, cell, choice, message, spread
 
-Entry = Summary | ev.Planned
+Entry = AttemptSummary | ev.Planned
 
 _KIND_INKS = {"browser": "link", "coding": "rival", "artifact": "good", "classify": "warn"}
 _KIND_WIDTH, _STATE_WIDTH = 4, 15
-_MOST_SPINNING, _MOST_KEPT = 12, 1000
+_MAX_SPINNING, _MAX_KEPT = 12, 1000
 
 
 @dataclass(frozen=True)
@@ -58,22 +58,22 @@ Drawn = dict[int, tuple[object, Text]]
 """Rows by position, each with all that it was drawn from."""
 
 
-def attempt_list(watch: Watch, columns: Columns, drawn: Drawn, width: int, height: int) -> Sheet:
+def attempt_list(watch: RunViewState, columns: Columns, drawn: Drawn, width: int, height: int) -> Rows:
     attempts, unstarted, selected = watch.attempts, watch.unstarted, watch.index
     if not attempts and not unstarted:
         if watch.query:
             return message(width, height, "Nothing matches", "/ changes the filter, and esc lifts it.")
         return message(width, height, "No attempts")
     tall = 1 if columns.width <= width else 2
-    waiting = Text("waiting" if watch.feed.run.live else "not started", "faint")
+    waiting = Text("waiting" if watch.poller.run.live else "not started", "faint")
     under_way = watch.under_way
-    if len(drawn) > _MOST_KEPT:
+    if len(drawn) > _MAX_KEPT:
         drawn.clear()
 
     def row(y: int) -> Text:
         index, part = divmod(y, tall)
         if index >= len(attempts):
-            if (planned := watch.feed.unstarted(index - len(attempts))) is None:
+            if (planned := watch.poller.unstarted(index - len(attempts))) is None:
                 return Text()  # it has started since the last poll
             lines = _lines(planned, Text("·"), waiting, columns, width - 1)
             return Text(f" {lines[part].plain}", "faint")
@@ -82,7 +82,7 @@ def attempt_list(watch: Watch, columns: Columns, drawn: Drawn, width: int, heigh
         if index == selected and seconds is not None and (played := watch.moment):
             attempt, running = played.attempt, played.running
         if index != selected:  # a crowd of spinners would have the whole list repainted five times a second
-            seconds = attempt.steps / symbols.TURNS if len(under_way) > _MOST_SPINNING else None
+            seconds = attempt.steps / symbols.TURNS if len(under_way) > _MAX_SPINNING else None
         mark = symbols.attempt_mark(attempt, running, seconds)
         letter = LETTERS[watch.picked.index(attempt.id)] if attempt.id in watch.picked and part == 0 else ""
         # Playback changes the selected attempt in place, so its row is never kept.
@@ -98,28 +98,28 @@ def attempt_list(watch: Watch, columns: Columns, drawn: Drawn, width: int, heigh
     if watch.following:
         wanted += [watch.index_of(attempt.id) for attempt in under_way]
     focus = [index * tall + part for index in wanted for part in range(tall)]
-    return Sheet((len(attempts) + unstarted) * tall, row, focus, tall)
+    return Rows((len(attempts) + unstarted) * tall, row, focus, tall)
 
 
-def scores(feed: Feed, width: int, _height: int) -> Sheet:
+def scores(poller: RunPoller, width: int, _height: int) -> Rows:
     """A row per contestant."""
     rows = []
-    for planned, totals in feed.totals_by_contestant():
+    for planned, totals in poller.totals_by_contestant():
         cost = symbols.cost(totals)
         figures = counts(totals) + cell(cost, 9, "muted", right=True) if width >= 40 else counts(totals)
         name = symbols.contestant(planned, width - figures.cell_len - 2)
         rows.append(spread(Text(" ") + name, figures, width))
-    return Sheet.of(rows)
+    return Rows.of(rows)
 
 
 def _lines(entry: Entry, mark: Text, state: Text, columns: Columns, width: int) -> list[Text]:
-    word, ink = KIND_WORDS.get(entry.kind, text.one_line(entry.kind)), _KIND_INKS.get(entry.kind, "muted")
-    kind, task = cell(word, _KIND_WIDTH, ink), Text(_task(entry, columns.repeats))
+    word, style = KIND_WORDS.get(entry.kind, text.one_line(entry.kind)), _KIND_INKS.get(entry.kind, "muted")
+    kind, task = cell(word, _KIND_WIDTH, style), Text(_task(entry, columns.repeats))
     if columns.width <= width + 1:
         contestant = symbols.contestant(entry, columns.contestant, setup=columns.setups)
         left = Text.assemble(mark, " ", cell(task, columns.task), "  ", kind, " ", contestant)
         return [spread(left, state, width)]
-    right = cell(word, _KIND_WIDTH, ink, right=True)
+    right = cell(word, _KIND_WIDTH, style, right=True)
     room = max(8, width - 3 - state.cell_len)
     contestant = symbols.contestant(entry, room, setup=columns.setups)
     if entry.scripted and symbols.name(entry, setup=columns.setups) and entry.model not in contestant.plain:
@@ -135,13 +135,14 @@ def _task(entry: Entry, repeats: bool) -> str:
     return text.one_line(entry.task, 60) + (f" #{entry.repeat}" if repeats else "")
 
 
-def sifted(watch: Watch) -> str:
+def sifted(watch: RunViewState) -> str:
     """What makes the list other than all attempts in starting order."""
     matches = text.counted(sum(map(len, watch.found.values())), "step")
     parts = [
         watch.picked and f"{len(watch.picked)} picked",
         watch.sought and f"“{text.one_line(watch.sought, 12)}” in {matches}",
-        watch.query and f"{len(watch.attempts)}/{len(watch.feed.attempts)} {text.one_line(watch.query, 40)}",
+        watch.query
+        and f"{len(watch.attempts)}/{len(watch.poller.attempts)} {text.one_line(watch.query, 40)}",
         watch.order != "start" and f"by {watch.order}",
     ]
     return " · ".join(part for part in parts if isinstance(part, str) and part)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from stepscope_tui import text
-from stepscope_tui.monitor.state.attempt_timeline import Reel
+from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
 from stepscope_tui.monitor.state.comparison import Comparison
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import item, symbols, timeline
 from stepscope_tui.monitor.views.header_and_footer import BRAND, tab_strip
-from stepscope_tui.monitor.views.rows import Sheet, cell, clickable, spread, squeeze
+from stepscope_tui.monitor.views.rows import Rows, cell, clickable, spread, squeeze
 
 LETTERS = "ABCDE"
 _NAME_WIDTH, _LENGTH_WIDTH = 24, 12
@@ -29,7 +29,7 @@ def header(player: Comparison, tabs: Sequence[str], open_tab: int, width: int) -
     return spread(squeeze(parts, width - right.cell_len - 1, "   " if width > 110 else "  "), right, width)
 
 
-def caption(moment: Moment, difference: int | None, lane: int, width: int, height: int) -> Sheet:
+def caption(moment: StepView, difference: int | None, lane: int, width: int, height: int) -> Rows:
     """What the attempt is doing and how far it is; two rows, or four where the lane is a column."""
     attempt, step = moment.attempt, moment.step
     decided = step.decided if step else None
@@ -56,10 +56,10 @@ def caption(moment: Moment, difference: int | None, lane: int, width: int, heigh
     else:
         rows = [spread(where, Text(spent, "muted"), width), spread(operation, share, width)]
         rows += [cell(Text("  ") + target, width), cell(ending, width), Text("─" * width, "faint")]
-    return Sheet.of([clickable(row, f"screen.open({lane})") for row in rows])
+    return Rows.of([clickable(row, f"screen.open({lane})") for row in rows])
 
 
-def clock(player: Comparison, width: int, _height: int) -> Sheet:
+def clock(player: Comparison, width: int, _height: int) -> Rows:
     """A row per attempt, with its steps where they fell in time."""
     room = max(width - _NAME_WIDTH - _LENGTH_WIDTH, 2)
     scale = (room - 1) / max(player.length, 0.001)
@@ -77,10 +77,10 @@ def clock(player: Comparison, width: int, _height: int) -> Sheet:
         )
         for x in range(room)
     ]
-    return Sheet.of([*rows, Text.assemble(" " * _NAME_WIDTH, *ruler)])
+    return Rows.of([*rows, Text.assemble(" " * _NAME_WIDTH, *ruler)])
 
 
-def _track(reel: Reel, moment: Moment, player: Comparison, room: int, scale: float) -> Text:
+def _track(reel: AttemptTimeline, moment: StepView, player: Comparison, room: int, scale: float) -> Text:
     def column(seconds: float) -> int:
         return max(0, min(round(seconds * scale), end))
 

@@ -5,17 +5,17 @@ from rich.text import Text
 from stepscope.analysis.second_opinion.opinion import Opinion
 from stepscope.kinds.browser.page import Page
 from stepscope.log import events as ev
-from stepscope.log.fold import Step
+from stepscope.log.fold import StepState
 from stepscope_tui import text
 from stepscope_tui.monitor.state.override_options import Offer
 from stepscope_tui.monitor.state.step_markers import ESCALATED, TAUGHT, unanswered
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import item, probability_bars
 from stepscope_tui.monitor.views.rows import bar, cell, excerpt, paragraph, spread
 
 
 def sections(
-    moment: Moment, step: Step, width: int, options: int, prose: int
+    moment: StepView, step: StepState, width: int, options: int, prose: int
 ) -> list[tuple[str, list[Text]]]:
     decided, trouble = step.decided, _trouble(moment, step, width, prose)
     waiting = Text("Waiting for the model…" if moment.running else "No decision was made.", "muted")
@@ -35,7 +35,7 @@ def sections(
     if decided is None or moment.attempt.kind == "coding":
         return [("TURN", _turn(moment, step, width, prose) + trouble)]
     voices = probability_bars.voices(moment, step)
-    given = [probability_bars.Answer(who, made.operation, made.probabilities or {}) for who, made in voices]
+    given = [probability_bars.BarGroup(who, made.operation, made.probabilities or {}) for who, made in voices]
     operations = probability_bars.rows(given, lambda name: Text(moment.line(name, 60)), width, options)
     targets = _targets(moment, voices, width, options)
     if decided.text is not None:
@@ -46,20 +46,20 @@ def sections(
     return [("OPERATION", operations), ("TARGET", targets + trouble)]
 
 
-def offer_row(moment: Moment, offer: Offer, width: int) -> Text:
+def offer_row(moment: StepView, offer: Offer, width: int) -> Text:
     """An option for a person to choose; the model's own has its mark."""
-    ink, key = "accent" if offer.chosen else "rival", offer.choice.target_key
+    style, key = "accent" if offer.chosen else "rival", offer.choice.target_key
     left = Text.assemble(
         ("▶ " if offer.chosen else "  ", "accent.bold"),
         cell(offer.choice.operation, 12, "text.bold"),
         (f"[{key}] " if key else "", "muted"),
         (moment.line(offer.description, 160), "" if key else "muted"),
     )
-    share = cell(text.percent(offer.probability), 5, ink, right=True)
-    return spread(left, bar(offer.probability, 10, ink) + share, width)
+    share = cell(text.percent(offer.probability), 5, style, right=True)
+    return spread(left, bar(offer.probability, 10, style) + share, width)
 
 
-def _targets(moment: Moment, voices: list[tuple[str, ev.Decided]], width: int, most: int) -> list[Text]:
+def _targets(moment: StepView, voices: list[tuple[str, ev.Decided]], width: int, most: int) -> list[Text]:
     """Of each operation that was chosen. A model also weighs the targets of those that it did not choose."""
     named = {made.target_key: made.target for _, made in voices}
 
@@ -71,7 +71,7 @@ def _targets(moment: Moment, voices: list[tuple[str, ev.Decided]], width: int, m
     operations = dict.fromkeys(made.operation for _, made in voices if made.target_key is not None)
     for operation in operations:
         given = [
-            probability_bars.Answer(
+            probability_bars.BarGroup(
                 who,
                 made.target_key if made.operation == operation else None,
                 made.target_probabilities.get(f"{operation.lower()}_target", {}),
@@ -96,7 +96,7 @@ def _label(page: Page | None, key: str) -> str | None:
     return entries.get(entry) or " · ".join(filter(None, (element.label or element.role, element.context)))
 
 
-def _arriving(moment: Moment, step: Step, width: int, prose: int) -> list[Text]:
+def _arriving(moment: StepView, step: StepState, width: int, prose: int) -> list[Text]:
     """The last rows of a reply that is still being streamed."""
     most = max(prose, 2)
     ending = text.clean(moment.masked(step.arriving)[-width * most :])
@@ -104,7 +104,7 @@ def _arriving(moment: Moment, step: Step, width: int, prose: int) -> list[Text]:
     return [row for line in lines for row in paragraph(line, width, "muted", most=2 * most)][-most:]
 
 
-def _turn(moment: Moment, step: Step, width: int, prose: int) -> list[Text]:
+def _turn(moment: StepView, step: StepState, width: int, prose: int) -> list[Text]:
     decided = step.decided
     rows = paragraph(moment.line(decided.text, 2000), width, most=prose) if decided and decided.text else []
     prompt = Text("$ ", "accent.bold")
@@ -130,7 +130,7 @@ def _turn(moment: Moment, step: Step, width: int, prose: int) -> list[Text]:
     return rows + _arriving(moment, step, width, prose)
 
 
-def _trouble(moment: Moment, step: Step, width: int, prose: int) -> list[Text]:
+def _trouble(moment: StepView, step: StepState, width: int, prose: int) -> list[Text]:
     rows: list[Text] = []
     for error in [call.error for call in step.calls if call.error][-prose:]:
         lead = Text("✗ error ", "bad.bold") if unanswered(step) else Text("retried ", "muted")
@@ -149,7 +149,7 @@ def _trouble(moment: Moment, step: Step, width: int, prose: int) -> list[Text]:
     return rows
 
 
-def _opinion(step: Step, opinion: Opinion) -> str:
+def _opinion(step: StepState, opinion: Opinion) -> str:
     if opinion.trouble:
         return f"{opinion.model}, {opinion.trouble.replace('_', ' ')}: {opinion.detail}"
     if (second := opinion.decided) is None:
@@ -160,7 +160,7 @@ def _opinion(step: Step, opinion: Opinion) -> str:
     return f"{opinion.model} {verb} · {text.duration(opinion.seconds)} · {text.money(opinion.cost_usd)}"
 
 
-def _help(moment: Moment, step: Step) -> list[tuple[str, str]]:
+def _help(moment: StepView, step: StepState) -> list[tuple[str, str]]:
     """What in the step was not the model's doing."""
     said = [("✎ told ", f"“{moment.line(told.text)}”") for told in step.told if told.by == "person"]
     if step.escalated:

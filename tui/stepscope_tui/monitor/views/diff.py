@@ -9,16 +9,16 @@ from rich.syntax import Syntax
 from rich.text import Text
 
 from stepscope_tui import text
-from stepscope_tui.monitor.state.step_view import Moment
-from stepscope_tui.monitor.views.rows import Row, Sheet, cell, message, spread, wrap
+from stepscope_tui.monitor.state.step_view import StepView
+from stepscope_tui.monitor.views.rows import Row, Rows, cell, message, spread, wrap
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@ ?(.*)")
 _SIGNS = {"+": ("good.bold", "added"), "-": ("bad.bold", "removed"), " ": ("", "")}
 _GUTTER = 7
-_MOST_TO_HIGHLIGHT = 500
+_MAX_TO_HIGHLIGHT = 500
 
 
-def diff_tab(moment: Moment, width: int, height: int) -> Sheet:
+def diff_tab(moment: StepView, width: int, height: int) -> Rows:
     blob = moment.step.diff if moment.step else None
     diff = moment.block(moment.content(blob)) if blob else ""
     if not diff:
@@ -57,7 +57,7 @@ def diff_tab(moment: Moment, width: int, height: int) -> Sheet:
         " ",
         (f"−{removed}", "bad.bold"),
     )
-    return Sheet.of([total, *rows])
+    return Rows.of([total, *rows])
 
 
 def _folded(path: str, sign: str, number: int, code: str, width: int) -> Iterator[Row]:
@@ -74,7 +74,7 @@ def _folded(path: str, sign: str, number: int, code: str, width: int) -> Iterato
 
 
 def _code(path: str, sign: str, gutter: Text, code: str, span: slice, width: int) -> Text:
-    short = len(code) <= _MOST_TO_HIGHLIGHT
+    short = len(code) <= _MAX_TO_HIGHLIGHT
     piece = highlighted(code, PurePosixPath(path).suffix[1:])[span] if short else Text(code[span])
     row = cell(gutter + piece, width)
     row.stylize(_SIGNS[sign][1])

@@ -3,13 +3,13 @@
 from rich.cells import cell_len
 from rich.text import Text
 
-from stepscope.log.fold import Summary
+from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import Outcome
 from stepscope_tui import text
 from stepscope_tui.monitor.state.grid import Grid
 from stepscope_tui.monitor.views import symbols
 from stepscope_tui.monitor.views.header_and_footer import counts
-from stepscope_tui.monitor.views.rows import Sheet, cell, clickable, spread, squeeze
+from stepscope_tui.monitor.views.rows import Rows, cell, clickable, spread, squeeze
 
 At = tuple[int, int]
 
@@ -25,19 +25,19 @@ def _layout(grid: Grid, at: At, width: int) -> tuple[int, int, range]:
     return tasks, min(_WIDEST, (width - tasks) // fitting), range(first, min(first + fitting, count))
 
 
-def heads(grid: Grid, at: At, width: int, _height: int) -> Sheet:
+def heads(grid: Grid, at: At, width: int, _height: int) -> Rows:
     tasks, each, columns = _layout(grid, at, width)
     before, after = columns.start, len(grid.contestants) - columns.stop
     more = " ".join(filter(None, [f"← {before}" * bool(before), f"{after} →" * bool(after)]))
     names, tallies = cell("", tasks), cell(f" {more}", tasks, "accent")
     for planned, totals in grid.contestants[columns.start : columns.stop]:
-        names += cell(Text(" ") + symbols.contestant(planned, each - 2, ink="text.bold"), each)
+        names += cell(Text(" ") + symbols.contestant(planned, each - 2, style="text.bold"), each)
         cost = Text(symbols.cost(totals), "muted")
         tallies += cell(Text(" ") + squeeze([(0, counts(totals)), (1, cost)], each - 2), each)
-    return Sheet.of([names, tallies, Text("─" * width, "faint")])
+    return Rows.of([names, tallies, Text("─" * width, "faint")])
 
 
-def cells(grid: Grid, at: At, width: int, _height: int) -> Sheet:
+def cells(grid: Grid, at: At, width: int, _height: int) -> Rows:
     tasks, each, columns = _layout(grid, at, width)
 
     def row(index: int) -> Text:
@@ -53,10 +53,10 @@ def cells(grid: Grid, at: At, width: int, _height: int) -> Sheet:
             line += clickable(drawn, f"screen.open({index}, {column})")
         return line
 
-    return Sheet(len(grid.tasks), row, [at[0]])
+    return Rows(len(grid.tasks), row, [at[0]])
 
 
-def detail(grid: Grid, at: At, width: int, _height: int) -> Sheet:
+def detail(grid: Grid, at: At, width: int, _height: int) -> Rows:
     """Of the selected cell."""
     attempts = grid.cells.get(at)
     if not attempts:
@@ -66,10 +66,10 @@ def detail(grid: Grid, at: At, width: int, _height: int) -> Sheet:
         line = Text(f" {len(attempts)} repeats; enter asks which to open.", "muted")
     else:
         line = repeat_row(attempts[0], grid.live, width)
-    return Sheet.of([Text("─" * width, "faint"), line])
+    return Rows.of([Text("─" * width, "faint"), line])
 
 
-def repeat_row(attempt: Summary, live: bool, width: int) -> Text:
+def repeat_row(attempt: AttemptSummary, live: bool, width: int) -> Text:
     running = live and attempt.ended_at is None
     state = (
         (symbols.HELD if attempt.held else Text("running", "accent")) if running else symbols.outcome(attempt)
@@ -83,7 +83,7 @@ def repeat_row(attempt: Summary, live: bool, width: int) -> Text:
     return spread(left, Text(text.one_line(attempt.id), "muted"), width)
 
 
-def _cell(attempts: list[Summary] | None, live: bool, width: int) -> Text:
+def _cell(attempts: list[AttemptSummary] | None, live: bool, width: int) -> Text:
     if not attempts:
         return Text("" if attempts is None else "· waiting" if live else "· not started", "faint")
     signs = [symbols.attempt_mark(each, live and each.ended_at is None) for each in attempts]

@@ -8,9 +8,9 @@ from rich.text import Text
 
 from stepscope.log.outcomes import Outcome, RunStatus
 from stepscope_tui import text
-from stepscope_tui.monitor.actions import Action, within
-from stepscope_tui.monitor.state.run_poller import Feed
-from stepscope_tui.monitor.state.run_view import Watch
+from stepscope_tui.monitor.actions import KeyAction, within
+from stepscope_tui.monitor.state.run_poller import RunPoller
+from stepscope_tui.monitor.state.run_view import RunViewState
 from stepscope_tui.monitor.state.totals import Totals
 from stepscope_tui.monitor.views import symbols
 from stepscope_tui.monitor.views.rows import cell, clickable, gauge, spread, squeeze
@@ -37,9 +37,9 @@ def counts(totals: Totals) -> Text:
     return Text(" ").join(parts + [Text(f"✎{totals.assisted}", "rival.bold")] * bool(totals.assisted))
 
 
-def header(feed: Feed, width: int) -> Text:
-    run, totals = feed.run, feed.totals
-    words, ink = symbols.status(run)
+def header(poller: RunPoller, width: int) -> Text:
+    run, totals = poller.run, poller.totals
+    words, style = symbols.status(run)
     cost = Text(text.UNKNOWN if totals.unpriced else text.spent(totals.known_cost_usd, totals.unknown_costs))
     if run.max_cost is not None:
         cost.append(f"/{text.money(run.max_cost)}", "muted")
@@ -49,8 +49,8 @@ def header(feed: Feed, width: int) -> Text:
         (6, BRAND),
         (2, Text(text.one_line(run.name or run.suite, max(10, width // 6)), "text.bold")),
         (4, Text(f"run {text.one_line(run.id, 8)}", "muted")),
-        (0, Text(f" {words} ", f"{ink}.chip")),
-        (0, Text(f" ‖ {len(feed.held)} HELD " if feed.held else "", "warn.chip")),
+        (0, Text(f" {words} ", f"{style}.chip")),
+        (0, Text(f" ‖ {len(poller.held)} HELD " if poller.held else "", "warn.chip")),
         (7, Text.assemble(("━" * progress, "accent"), ("─" * (16 - progress), "faint"))),
         (0, Text.assemble((str(ended), "text.bold"), (f"/{run.planned}", "muted"))),
         (0, counts(totals)),
@@ -58,14 +58,14 @@ def header(feed: Feed, width: int) -> Text:
         (5, Text() if run.max_cost is None else gauge(totals.known_cost_usd, run.max_cost, 8)),
         (3, Text(f"pace {run.pace:g} s" if run.pace else "", "warn")),
     ]
-    clock = Text("imported", "warn") if totals.imported else Text(text.clock(feed.seconds), "text.bold")
+    clock = Text("imported", "warn") if totals.imported else Text(text.clock(poller.seconds), "text.bold")
     return spread(squeeze(parts, width - clock.cell_len - 2, "   " if width > 110 else "  "), clock, width)
 
 
-def held(watch: Watch) -> Callable[[int], Text] | None:
+def held(watch: RunViewState) -> Callable[[int], Text] | None:
     """The banner, for as long as an attempt waits for a person or has been asked to."""
-    feed, shown, waiting = watch.feed, watch.selected, watch.feed.held
-    every = {"hold_all": "release all"} if feed.holding() else {}
+    poller, shown, waiting = watch.poller, watch.selected, watch.poller.held
+    every = {"hold_all": "release all"} if poller.holding() else {}
     if shown and shown.held and watch.running(shown):
         steps, others = watch.reels[0].view.steps, len(waiting) - 1
         step = next((step for step in reversed(steps) if step.held), steps[-1])
@@ -78,7 +78,7 @@ def held(watch: Watch) -> Callable[[int], Text] | None:
     if waiting:
         names = ", ".join(attempt.task[:60] for attempt in waiting[:8])
         return partial(_banner, f"{len(waiting)} HELD: {names}", {"next_held": "go there"} | every)
-    if shown and watch.running(shown) and feed.holding(shown.id):
+    if shown and watch.running(shown) and poller.holding(shown.id):
         return partial(_banner, "HOLDING at its next decision", {"hold": "release"} | every)
     return partial(_banner, "HOLDING all at their next decision", every) if every else None
 
@@ -105,9 +105,9 @@ def tab_strip(names: Sequence[str], open_tab: int, width: int = 1000) -> Text:
     return squeeze(parts, width)
 
 
-def ending(feed: Feed, width: int, *, reports: bool) -> Text:
+def ending(poller: RunPoller, width: int, *, reports: bool) -> Text:
     """`reports` says that the command prints the report once the monitor has closed."""
-    run = feed.run
+    run = poller.run
     command = "report" if run.status is RunStatus.FINISHED else "resume"
     advice = "q prints the report" if reports else f"stepscope {command} {run.id}"
     detail = f": {text.one_line(run.detail)}" if run.detail else "."
@@ -116,7 +116,7 @@ def ending(feed: Feed, width: int, *, reports: bool) -> Text:
     return line
 
 
-def footer(actions: Sequence[Action], width: int) -> Text:
+def footer(actions: Sequence[KeyAction], width: int) -> Text:
     """Of the actions that work just now."""
     parts = []
     listed = sorted(

@@ -6,8 +6,8 @@ from itertools import groupby, zip_longest
 from rich.text import Text
 
 from stepscope_tui import text
-from stepscope_tui.monitor.actions import HEADINGS, Action
-from stepscope_tui.monitor.views.rows import Sheet, cell, heading
+from stepscope_tui.monitor.actions import HEADINGS, KeyAction
+from stepscope_tui.monitor.views.rows import Rows, cell, heading
 
 _SIGNS = (
     ("◐", "accent", "running"),
@@ -36,8 +36,8 @@ _SIGNS = (
 _SIGNS_WIDTH, _KEYS_WIDTH = 22, 52
 
 
-def help_sheet(actions: Sequence[Action], width: int, _height: int) -> Sheet:
-    signs = [Text.assemble((sign, f"{ink}.bold"), " ", meaning) for sign, ink, meaning in _SIGNS]
+def help_sheet(actions: Sequence[KeyAction], width: int, _height: int) -> Rows:
+    signs = [Text.assemble((sign, f"{style}.bold"), " ", meaning) for sign, style, meaning in _SIGNS]
     room = width - _SIGNS_WIDTH
     count = 2 if room >= 2 * _KEYS_WIDTH else 1
     columns: list[list[Text]] = [[] for _ in range(count)]
@@ -48,6 +48,4 @@ def help_sheet(actions: Sequence[Action], width: int, _height: int) -> Sheet:
         column += [Text()] * bool(column) + [heading(HEADINGS[scope].upper(), room // count - 3), *keys]
         placed += len(keys)
     rows = zip_longest(*columns, [heading("SIGNS", _SIGNS_WIDTH), *signs], fillvalue=Text())
-    return Sheet.of(
-        [Text.assemble(*(cell(key, room // count) for key in keys), sign) for *keys, sign in rows]
-    )
+    return Rows.of([Text.assemble(*(cell(key, room // count) for key in keys), sign) for *keys, sign in rows])

@@ -4,11 +4,11 @@ from rich.text import Text
 
 from stepscope.log import events as ev
 from stepscope_tui import text
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views.rows import paragraph
 
 
-def statement(moment: Moment, stated: ev.Imported, width: int, prose: int) -> list[Text]:
+def statement(moment: StepView, stated: ev.Imported, width: int, prose: int) -> list[Text]:
     rows = paragraph(moment.line(text.source(stated)), width, "muted", most=2)
     rows += paragraph(text.stated_totals(stated), width, lead=Text("total  ", "muted"), most=max(prose, 2))
     claim = f"“{moment.line(stated.claim)}”, which no grader has checked" if stated.claim else "none"

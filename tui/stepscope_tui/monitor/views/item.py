@@ -3,30 +3,30 @@
 from rich.text import Text
 
 from stepscope.log import events as ev
-from stepscope.log.fold import Step
+from stepscope.log.fold import StepState
 from stepscope_tui import text
 from stepscope_tui.monitor.state.step_markers import is_right
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import probability_bars
-from stepscope_tui.monitor.views.rows import Sheet, heading, message, paragraph
+from stepscope_tui.monitor.views.rows import Rows, heading, message, paragraph
 
 
-def words(moment: Moment, posed: ev.Posed, most: int = 400) -> str:
+def words(moment: StepView, posed: ev.ItemShown, most: int = 400) -> str:
     return moment.line(moment.content(posed.text), most)
 
 
-def labels(moment: Moment, step: Step, posed: ev.Posed, width: int, most: int) -> list[Text]:
+def labels(moment: StepView, step: StepState, posed: ev.ItemShown, width: int, most: int) -> list[Text]:
     def label(name: str) -> Text:
         return Text.assemble(moment.line(name, 60), (" ✓" if name == posed.expected else "", "good.bold"))
 
     given = [
-        probability_bars.Answer(who, decided.operation, decided.probabilities or {})
+        probability_bars.BarGroup(who, decided.operation, decided.probabilities or {})
         for who, decided in probability_bars.voices(moment, step)
     ]
     return probability_bars.rows(given, label, width, most, posed.expected) if given else []
 
 
-def result(moment: Moment, step: Step) -> Text:
+def result(moment: StepView, step: StepState) -> Text:
     """Empty until the item has ended."""
     if step.posed is None or step.acted is None:
         return Text()
@@ -36,7 +36,7 @@ def result(moment: Moment, step: Step) -> Text:
     return Text.assemble(mark, (": it is ", "muted"), moment.line(step.posed.expected, 60))
 
 
-def item_tab(moment: Moment, width: int, height: int) -> Sheet:
+def item_tab(moment: StepView, width: int, height: int) -> Rows:
     step = moment.step
     if step is None or (posed := step.posed) is None:
         return message(width, height, "No item yet" if moment.running else "No item was posed")
@@ -52,4 +52,4 @@ def item_tab(moment: Moment, width: int, height: int) -> Sheet:
     if posed.carried_from:
         carried = f"Paid for by attempt {text.one_line(posed.carried_from)}, which holds its request."
         rows += [Text(), *paragraph(carried, width, "muted")]
-    return Sheet.of(rows)
+    return Rows.of(rows)

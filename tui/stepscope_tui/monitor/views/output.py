@@ -5,14 +5,14 @@ from rich.text import Span, Text
 from stepscope.log import events as ev
 from stepscope_tui import text
 from stepscope_tui.monitor.state.documents import indented
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import symbols
-from stepscope_tui.monitor.views.rows import Sheet, excerpt, heading, message, paragraph, spread, wrap
+from stepscope_tui.monitor.views.rows import Rows, excerpt, heading, message, paragraph, spread, wrap
 
 _TELLERS = {"person": "by a person", "harness": "by the harness"}
 
 
-def output_tab(moment: Moment, width: int, height: int) -> Sheet:
+def output_tab(moment: StepView, width: int, height: int) -> Rows:
     """All that the step pane shortens, in the order it happened."""
     step = moment.step
     sections: list[list[Text]] = []
@@ -51,10 +51,10 @@ def output_tab(moment: Moment, width: int, height: int) -> Sheet:
                 )
     if not sections:
         return message(width, height, "No output in this step")
-    return Sheet.of([row for section in sections for row in (Text(), *section)][1:])
+    return Rows.of([row for section in sections for row in (Text(), *section)][1:])
 
 
-def ledger_tab(moment: Moment, width: int, height: int) -> Sheet:
+def ledger_tab(moment: StepView, width: int, height: int) -> Rows:
     entries = [judged for judged in moment.verdicts if judged.fingerprint]
     if not entries:
         advice = "Each blocked stop is listed here, with a fingerprint of the change and the failure."
@@ -70,14 +70,14 @@ def ledger_tab(moment: Moment, width: int, height: int) -> Sheet:
                 f"↻ the same change and failure as in step {first}", width, "bad", lead=Text("  ")
             )
         rows += excerpt(moment.lines(judged.reason), width, 4, lead=Text("  "))
-    return Sheet.of(rows, [len(rows) - 1])
+    return Rows.of(rows, [len(rows) - 1])
 
 
 def _exit(code: int | None) -> str:
     return "" if code is None else f"{'✗' if code else '✓'} exit {code}"
 
 
-def _command(moment: Moment, command: str, output: str, width: int) -> list[Text]:
+def _command(moment: StepView, command: str, output: str, width: int) -> list[Text]:
     rows = paragraph(moment.block(command), width, "accent", lead=Text("$ ", "accent.bold"))
     return rows + _quoted(moment.block(output), width)
 
@@ -87,7 +87,7 @@ def _quoted(clean: str, width: int) -> list[Text]:
     return [Text(f"│ {piece}", "muted", spans=rule[:]) for piece in wrap(clean, width - 2) if clean]
 
 
-def _examined(moment: Moment, turn: ev.Examined, width: int) -> list[Text]:
+def _examined(moment: StepView, turn: ev.VerifierTurn, width: int) -> list[Text]:
     who = f"{moment.line(turn.hook, 24)} · {moment.line(turn.model, 30)}"
     rows = [heading(who, width - 2, f"round {turn.round}, turn {turn.turn}")]
     if turn.said:

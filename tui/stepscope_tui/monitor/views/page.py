@@ -8,15 +8,15 @@ from rich.text import Text
 from stepscope.kinds.browser.page import Element, OffScreen
 from stepscope_tui import text
 from stepscope_tui.monitor.state.page_changes import Changes, changes
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views.probability_bars import RIVAL
-from stepscope_tui.monitor.views.rows import Row, Sheet, bar, cell, heading, message, paragraph, spread
+from stepscope_tui.monitor.views.rows import Row, Rows, bar, cell, heading, message, paragraph, spread
 
 _NEW, _ALTERED, _SAME = ("+ ", "good.bold"), ("± ", "warn.bold"), ("", "")
-_MOST_GONE = 5
+_MAX_GONE = 5
 
 
-def page_tab(moment: Moment, width: int, height: int) -> Sheet:
+def page_tab(moment: StepView, width: int, height: int) -> Rows:
     step, page = moment.step, moment.page
     if step is None or page is None:
         return message(width, height, "No page yet" if moment.running else "No page was stored for this step")
@@ -52,11 +52,11 @@ def page_tab(moment: Moment, width: int, height: int) -> Sheet:
             partial(_element, moment, element, shares.get(index), index == chosen, sign, digits, width)
         )
     rows += _off_screen("↓", page.below, "below")
-    for element in changed.gone[:_MOST_GONE]:
+    for element in changed.gone[:_MAX_GONE]:
         role = " " * (digits + 5) + cell(moment.line(element.role, 20), 9).plain
         gone = Text.assemble((role, "faint"), (" − ", "bad.bold"), (moment.line(element.label, 200), "muted"))
         rows.append(cell(gone, width))
-    if (more := len(changed.gone) - _MOST_GONE) > 0:
+    if (more := len(changed.gone) - _MAX_GONE) > 0:
         rows.append(cell(" " * (digits + 17) + f"and {more} more", width, "muted"))
     rows += [Text(), heading("TEXT", width)]
     fresh = {moment.line(line) for line in changed.lines}
@@ -66,10 +66,10 @@ def page_tab(moment: Moment, width: int, height: int) -> Sheet:
         else:
             rows += paragraph(line, width, "muted", lead=Text("  " if fresh else ""))
     marked = [chosen, *sorted(shares, key=lambda index: -shares[index])]
-    return Sheet.of(rows, [places[index] for index in marked if index in places])
+    return Rows.of(rows, [places[index] for index in marked if index in places])
 
 
-def _changes(moment: Moment) -> tuple[Changes, str]:
+def _changes(moment: StepView) -> tuple[Changes, str]:
     """What to mark, and a line about it. On a page that is all new nothing is marked."""
     before, page = moment.previous_page, moment.page
     if before is None or page is None:
@@ -99,7 +99,7 @@ def _off_screen(arrow: str, beyond: OffScreen, where: str) -> list[Text]:
 
 
 def _element(
-    moment: Moment,
+    moment: StepView,
     element: Element,
     share: float | None,
     chosen: bool,
@@ -107,10 +107,10 @@ def _element(
     digits: int,
     width: int,
 ) -> Text:
-    ink = "accent" if chosen else "muted" if share is None else "rival"
+    style = "accent" if chosen else "muted" if share is None else "rival"
     left = Text.assemble(
-        ("▶ " if chosen else "  " if share is None else "▷ ", f"{ink}.bold"),
-        cell(f"[{element.index}]", digits + 2, ink, right=True),
+        ("▶ " if chosen else "  " if share is None else "▷ ", f"{style}.bold"),
+        cell(f"[{element.index}]", digits + 2, style, right=True),
         " ",
         cell(moment.line(element.role, 20), 9, "muted"),
         " ",
@@ -122,7 +122,7 @@ def _element(
     )
     right = Text()
     if chosen or share is not None:
-        right = bar(share, 6, ink) + cell(text.percent(share), 5, f"{ink}.bold", right=True)
+        right = bar(share, 6, style) + cell(text.percent(share), 5, f"{style}.bold", right=True)
     row = spread(left, right, width)
     if chosen:
         row.stylize_before("selected")

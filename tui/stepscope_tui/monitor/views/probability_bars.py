@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from rich.text import Text
 
 from stepscope.log import events as ev
-from stepscope.log.fold import Step
+from stepscope.log.fold import StepState
 from stepscope_tui import text
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views.rows import bar, cell
 
 RIVAL = 0.005
 """Less would show as 0%."""
-_FEWEST = 4
+_MIN_COUNT = 4
 """Options shown even at 0%."""
 
 
 @dataclass(frozen=True)
-class Answer:
+class BarGroup:
     """To one question."""
 
     who: str
@@ -26,7 +26,7 @@ class Answer:
     shares: dict[str, float]
 
 
-def voices(moment: Moment, step: Step) -> list[tuple[str, ev.Decided]]:
+def voices(moment: StepView, step: StepState) -> list[tuple[str, ev.Decided]]:
     """Who answered what: a model that was unsure, the answer that counted, and a second opinion."""
     made = [each for each in (step.escalated, step.decided) if each]
     found = [
@@ -38,7 +38,11 @@ def voices(moment: Moment, step: Step) -> list[tuple[str, ev.Decided]]:
 
 
 def rows(
-    answers: Sequence[Answer], label: Callable[[str], Text], width: int, most: int, always: str | None = None
+    answers: Sequence[BarGroup],
+    label: Callable[[str], Text],
+    width: int,
+    most: int,
+    always: str | None = None,
 ) -> list[Text]:
     """The likeliest options, and always those chosen."""
     keys = _ranked(answers, most, always)
@@ -67,19 +71,19 @@ def option(label: Text, share: float | None, chosen: bool, width: int) -> Text:
     )
 
 
-def _column(answer: Answer, key: str, width: int) -> Text:
+def _column(answer: BarGroup, key: str, width: int) -> Text:
     share, chosen = answer.shares.get(key), key == answer.chosen
     drawn = bar(share, width - 7, "accent" if chosen else "rival")
     figure = cell(text.percent(share), 4, "accent.bold" if chosen else "muted", right=True)
     return Text.assemble((" ▶" if chosen else "  ", "accent.bold"), figure, " ", drawn)
 
 
-def _ranked(answers: Sequence[Answer], most: int, always: str | None) -> list[str]:
+def _ranked(answers: Sequence[BarGroup], most: int, always: str | None) -> list[str]:
     best: dict[str, float] = {}
     for answer in answers:
         best |= {key: max(share, best.get(key, 0)) for key, share in answer.shares.items()}
     likeliest = sorted(best, key=lambda key: -best[key])[:most]
-    likeliest[_FEWEST:] = [key for key in likeliest[_FEWEST:] if best[key] >= RIVAL]
+    likeliest[_MIN_COUNT:] = [key for key in likeliest[_MIN_COUNT:] if best[key] >= RIVAL]
     needed = [key for key in dict.fromkeys([*(each.chosen for each in answers), always]) if key is not None]
     others = [key for key in likeliest if key not in needed][: max(0, most - len(needed))]
     return [key for key in dict.fromkeys([*likeliest, *needed]) if key in needed or key in others]

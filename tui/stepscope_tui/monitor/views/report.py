@@ -5,7 +5,7 @@ from rich.text import Text
 
 from stepscope.analysis.records import Report, Row
 from stepscope_tui import text
-from stepscope_tui.monitor.views.rows import Sheet, cell, heading, message, paragraph, wrap
+from stepscope_tui.monitor.views.rows import Rows, cell, heading, message, paragraph, wrap
 from stepscope_tui.report.plot import plots
 from stepscope_tui.report.table import Table
 from stepscope_tui.report.tables import headings, tables
@@ -13,7 +13,7 @@ from stepscope_tui.report.tables import headings, tables
 _WIDEST = 130
 
 
-def report_sheet(report: Report, width: int, height: int) -> Sheet:
+def report_sheet(report: Report, width: int, height: int) -> Rows:
     if not any(row.attempts for row in report.rows):
         return message(width, height, "Nothing to report yet", "It fills in as attempts end.")
     width = min(width, _WIDEST)
@@ -29,7 +29,7 @@ def report_sheet(report: Report, width: int, height: int) -> Sheet:
     for plot in plots(report):
         rows += [Text(), heading(text.one_line(plot.title).upper(), width)]
         rows += [cell(text.clean(line), width) for line in plot.lines]
-    return Sheet.of(rows)
+    return Rows.of(rows)
 
 
 def _rates(rated: list[Row], width: int) -> list[Text]:
@@ -73,12 +73,12 @@ def _table(table: Table, width: int) -> list[Text]:
         ]
         for parts in zip(*padded, strict=True):
             drawn = [
-                cell(part, room, _ink(number, column < table.labels), right=column >= table.labels)
+                cell(part, room, _style(number, column < table.labels), right=column >= table.labels)
                 for column, (part, room) in enumerate(zip(parts, widths, strict=True))
             ]
             rows.append(Text(" " * gap).join(drawn))
     return rows
 
 
-def _ink(row: int, label: bool) -> str:
+def _style(row: int, label: bool) -> str:
     return "muted" if row == 0 else "accent" if label else ""

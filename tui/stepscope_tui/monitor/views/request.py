@@ -8,14 +8,14 @@ from rich.text import Text
 from stepscope.log import events as ev
 from stepscope_tui import text
 from stepscope_tui.monitor.state.documents import Document, indented
-from stepscope_tui.monitor.state.step_view import Moment
-from stepscope_tui.monitor.views.rows import Row, Sheet, heading, message, paragraph, wrap
+from stepscope_tui.monitor.state.step_view import StepView
+from stepscope_tui.monitor.views.rows import Row, Rows, heading, message, paragraph, wrap
 
 _KEY = re.compile(r'^\s*"[^"]*"(?=:)')
 _LITERAL = re.compile(r"(?<=\s)(-?\d[\d.e+-]*|true|false|null)(?=,?$)")
 
 
-def request_tab(moment: Moment, width: int, height: int) -> Sheet:
+def request_tab(moment: StepView, width: int, height: int) -> Rows:
     if moment.step is None or not moment.step.calls:
         return message(width, height, "No request in this step")
     rows: list[Row] = []
@@ -31,10 +31,10 @@ def request_tab(moment: Moment, width: int, height: int) -> Sheet:
             rows += paragraph(moment.block(moment.content(call.reasoning)), width, "italic")
         if call.reply:
             rows += [Text(), heading("REPLY", width), *_body(moment, moment.content(call.reply), width)]
-    return Sheet.of(rows[1:])
+    return Rows.of(rows[1:])
 
 
-def reader_page(document: Document, index: int, found: int, width: int, height: int) -> Sheet:
+def reader_page(document: Document, index: int, found: int, width: int, height: int) -> Rows:
     """`found` is the place on this page to bring into view."""
     page = document.page(index)
     if not page:
@@ -47,10 +47,10 @@ def reader_page(document: Document, index: int, found: int, width: int, height: 
         return _highlighted(lines[y])
 
     focus = [len(_folded(text.clean(page[: found + 1]), width)) - 1] if 0 <= found < len(page) else []
-    return Sheet(len(lines), row, focus)
+    return Rows(len(lines), row, focus)
 
 
-def _facts(moment: Moment, call: ev.Called, width: int) -> list[Text]:
+def _facts(moment: StepView, call: ev.Called, width: int) -> list[Text]:
     name = text.model_label(call.model, call.role == "player" and moment.attempt.scripted)
     facts = [
         text.duration(call.seconds),
@@ -62,7 +62,7 @@ def _facts(moment: Moment, call: ev.Called, width: int) -> list[Text]:
     return title + paragraph(moment.line(" · ".join(facts)), width, "muted")
 
 
-def _body(moment: Moment, body: str, width: int) -> list[Row]:
+def _body(moment: StepView, body: str, width: int) -> list[Row]:
     return [partial(_highlighted, line) for line in _folded(moment.block(indented(body)), width)]
 
 

@@ -13,7 +13,7 @@ Row = Text | Callable[[], Text]
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Rows:
     length: int
     row: Callable[[int], Text]
     focus: Sequence[int] = ()
@@ -22,11 +22,11 @@ class Sheet:
     """The rows of one entry, which bringing into view does not cut at the top."""
 
     @classmethod
-    def of(cls, rows: Sequence[Row], focus: Sequence[int] = ()) -> "Sheet":
+    def of(cls, rows: Sequence[Row], focus: Sequence[int] = ()) -> "Rows":
         return cls(len(rows), lambda index: row if isinstance(row := rows[index], Text) else row(), focus)
 
 
-def message(width: int, height: int, title: str, *advice: str) -> Sheet:
+def message(width: int, height: int, title: str, *advice: str) -> Rows:
     """An empty state, centred."""
     rows = paragraph(title, width, "text.bold")
     for part in advice:
@@ -34,7 +34,7 @@ def message(width: int, height: int, title: str, *advice: str) -> Sheet:
     for row in rows:
         row.rstrip()
         row.align("center", width)
-    return Sheet.of([Text()] * ((height - len(rows)) * 2 // 5) + rows)
+    return Rows.of([Text()] * ((height - len(rows)) * 2 // 5) + rows)
 
 
 def cell(content: str | Text, width: int, style: str = "", *, right: bool = False) -> Text:

@@ -6,12 +6,12 @@ from datetime import datetime
 from rich.cells import cell_len
 from rich.text import Text
 
-from stepscope.store.reader import Run
+from stepscope.store.reader import StoredRun
 from stepscope_tui import text
-from stepscope_tui.monitor.state.run_poller import Feed
+from stepscope_tui.monitor.state.run_poller import RunPoller
 from stepscope_tui.monitor.views import symbols
 from stepscope_tui.monitor.views.header_and_footer import counts
-from stepscope_tui.monitor.views.rows import Sheet, cell, choice, message, squeeze
+from stepscope_tui.monitor.views.rows import Rows, cell, choice, message, squeeze
 
 # name, width, and rank: a narrow screen drops the highest ranks first
 _COLUMNS = (
@@ -28,7 +28,7 @@ _COLUMNS = (
 )
 
 
-def name_widths(runs: Sequence[Run]) -> dict[str, int]:
+def name_widths(runs: Sequence[StoredRun]) -> dict[str, int]:
     """Of the columns that take only the room they need."""
     names, suites = {run.name or "" for run in runs}, {run.suite for run in runs}
     return {
@@ -42,14 +42,14 @@ def run_columns(longest: dict[str, int], width: int) -> Text:
 
 
 def run_list(
-    runs: Sequence[Run],
+    runs: Sequence[StoredRun],
     longest: dict[str, int],
-    feed_of: Callable[[Run], Feed],
+    feed_of: Callable[[StoredRun], RunPoller],
     selected: int,
     filtered: bool,
     width: int,
     height: int,
-) -> Sheet:
+) -> Rows:
     if not runs and filtered:
         return message(width, height, "No run matches", "/ changes the filter, and esc lifts it.")
     if not runs:
@@ -66,20 +66,20 @@ def run_list(
         line = _row(_cells(feed_of(runs[index])), longest, width - 1)
         return choice(line, width, index == selected, f"screen.open({index})")
 
-    return Sheet(len(runs), row, [selected])
+    return Rows(len(runs), row, [selected])
 
 
-def _cells(feed: Feed) -> list[Text]:
-    run, totals = feed.run, feed.totals
-    words, ink = symbols.status(run)
-    models = dict.fromkeys((attempt.model, attempt.scripted) for attempt in feed.players.values())
+def _cells(poller: RunPoller) -> list[Text]:
+    run, totals = poller.run, poller.totals
+    words, style = symbols.status(run)
+    models = dict.fromkeys((attempt.model, attempt.scripted) for attempt in poller.players.values())
     labels = [text.model_label(*model) for model in models]
     # Whole labels only, so that a scripted model is never named without saying so.
     while len(", ".join(labels)) > _COLUMNS[-1][1] - 4:
         labels.pop()
     more = f" +{len(models) - len(labels)}" if len(labels) < len(models) else ""
     return [
-        Text(f" ‖ {len(feed.held)} HELD ", "warn.chip") if feed.held else Text(words, f"{ink}.bold"),
+        Text(f" ‖ {len(poller.held)} HELD ", "warn.chip") if poller.held else Text(words, f"{style}.bold"),
         Text(text.one_line(run.id)[:8], "muted"),
         Text(text.one_line(run.name or ""), "text.bold"),
         Text(text.one_line(run.suite), "" if run.name else "text.bold"),
@@ -87,7 +87,7 @@ def _cells(feed: Feed) -> list[Text]:
         Text(f"{totals.ended}/{run.planned}"),
         counts(totals),
         Text(symbols.cost(totals, "≥ ")),
-        Text(text.UNKNOWN if totals.imported else text.clock(feed.seconds), "muted"),
+        Text(text.UNKNOWN if totals.imported else text.clock(poller.seconds), "muted"),
         Text(", ".join(labels) + more, "muted"),
     ]
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 from rich.text import Text
 
-from stepscope.log.fold import Step
+from stepscope.log.fold import StepState
 from stepscope.log.outcomes import Outcome
 from stepscope_tui import text
 from stepscope_tui.monitor.state.step_markers import ESCALATED, TAUGHT
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import decision, imported, symbols
-from stepscope_tui.monitor.views.rows import Sheet, cell, excerpt, gauge, heading, paragraph, spread, squeeze
+from stepscope_tui.monitor.views.rows import Rows, cell, excerpt, gauge, heading, paragraph, spread, squeeze
 
 _DECIDING = ("player", "escalation", "teacher")
 
@@ -38,15 +38,15 @@ _DENSITIES = (
 )
 
 
-def step_pane(moment: Moment, width: int, height: int) -> Sheet:
+def step_pane(moment: StepView, width: int, height: int) -> Rows:
     for density in _DENSITIES:
         rows = _rows(moment, width, density)
         if len(rows) <= height:
             break
-    return Sheet.of(rows)
+    return Rows.of(rows)
 
 
-def _rows(moment: Moment, width: int, density: _Density) -> list[Text]:
+def _rows(moment: StepView, width: int, density: _Density) -> list[Text]:
     step, prose = moment.step, density.prose
     rows = [_who(moment, width), *excerpt(moment.lines(moment.view.goal), width, prose, "text.bold")]
     if origin := moment.attempt.forked_from:
@@ -80,7 +80,7 @@ def _rows(moment: Moment, width: int, density: _Density) -> list[Text]:
     return rows
 
 
-def _who(moment: Moment, width: int) -> Text:
+def _who(moment: StepView, width: int) -> Text:
     attempt = moment.attempt
     name = text.one_line(attempt.model, 40)
     setup = "" if attempt.setup == "plain" else f" + {text.one_line(attempt.setup, 40)}"
@@ -91,7 +91,7 @@ def _who(moment: Moment, width: int) -> Text:
     return squeeze([(0, who), (1, Text(text.one_line(attempt.id), "muted"))], width, " · ")
 
 
-def _retry_wait(moment: Moment, width: int, prose: int) -> list[Text]:
+def _retry_wait(moment: StepView, width: int, prose: int) -> list[Text]:
     if not (moment.running and moment.view.waits):
         return []
     wait = max(moment.view.waits.values(), key=lambda each: each.seconds)
@@ -100,7 +100,7 @@ def _retry_wait(moment: Moment, width: int, prose: int) -> list[Text]:
     return paragraph(moment.line(words), width, lead=lead, most=max(prose, 2))
 
 
-def _calls(moment: Moment, step: Step, width: int) -> list[Text]:
+def _calls(moment: StepView, step: StepState, width: int) -> list[Text]:
     if not step.calls:
         return []
     answered = any(call.role in _DECIDING and call.error is None for call in step.calls)
@@ -122,7 +122,7 @@ def _calls(moment: Moment, step: Step, width: int) -> list[Text]:
     return [squeeze(parts, width)]
 
 
-def _standing(moment: Moment, width: int) -> list[Text]:
+def _standing(moment: StepView, width: int) -> list[Text]:
     ended, right, score = moment.standing
     parts = [
         (0, Text.assemble((f"{right:,}", "text.bold"), (f" of {ended:,} right", "muted"))),
@@ -131,7 +131,7 @@ def _standing(moment: Moment, width: int) -> list[Text]:
     return [squeeze(parts, width)] if ended else []
 
 
-def _budgets(moment: Moment, step: Step, width: int, *, gauges: bool) -> list[Text]:
+def _budgets(moment: StepView, step: StepState, width: int, *, gauges: bool) -> list[Text]:
     limits = moment.view.limits
     if before := moment.handover:  # a teacher has all the limits anew
         step = replace(
@@ -173,7 +173,7 @@ def _budgets(moment: Moment, step: Step, width: int, *, gauges: bool) -> list[Te
     ]
 
 
-def _hooks(moment: Moment, width: int, prose: int) -> list[Text]:
+def _hooks(moment: StepView, width: int, prose: int) -> list[Text]:
     """This step's verdicts with their reasons, after a line each for the last few before it."""
     verdicts = moment.verdicts
     rows = [
@@ -192,7 +192,7 @@ def _hooks(moment: Moment, width: int, prose: int) -> list[Text]:
     return rows
 
 
-def _outcome(moment: Moment, width: int, prose: int) -> list[Text]:
+def _outcome(moment: StepView, width: int, prose: int) -> list[Text]:
     attempt, grade = moment.attempt, moment.view.grade
     if attempt.ended_at is None:
         explained = paragraph("The engine stopped before this attempt ended.", width, "muted")

@@ -6,12 +6,12 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from stepscope.log import events as ev
-from stepscope.log.fold import Step, Summary
+from stepscope.log.fold import AttemptSummary, StepState
 from stepscope.log.outcomes import Outcome, RunStatus
-from stepscope.store.reader import Run
+from stepscope.store.reader import StoredRun
 from stepscope_tui import text
 from stepscope_tui.monitor.state import step_markers
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.state.totals import Totals
 from stepscope_tui.monitor.views.rows import cell
 
@@ -31,13 +31,13 @@ TURNS = 5
 """Of the spinner, in a second."""
 
 
-def status(run: Run) -> tuple[str, str]:
+def status(run: StoredRun) -> tuple[str, str]:
     """The words and the ink."""
-    sign, word, ink = _STATUSES[run.status]
-    return f"{sign} {word}", ink
+    sign, word, style = _STATUSES[run.status]
+    return f"{sign} {word}", style
 
 
-def attempt_mark(attempt: Summary, running: bool, seconds: float | None = None) -> Text:
+def attempt_mark(attempt: AttemptSummary, running: bool, seconds: float | None = None) -> Text:
     """In playback the spinner turns by `seconds`."""
     if running and attempt.held:
         return Text("‖", "warn.bold")
@@ -48,24 +48,24 @@ def attempt_mark(attempt: Summary, running: bool, seconds: float | None = None) 
     return Text(text.MARKS[outcome], f"{OUTCOME_INKS[outcome]}.bold")
 
 
-def reason(attempt: Summary) -> str:
+def reason(attempt: AttemptSummary) -> str:
     """Of an attempt that is not running. One that never ended lost its engine."""
     if attempt.imported_from and attempt.reason == "done":
         return "claims done"
     return attempt.reason.replace("_", " ") if attempt.reason else "interrupted"
 
 
-def outcome(attempt: Summary) -> Text:
+def outcome(attempt: AttemptSummary) -> Text:
     """Of an attempt that is not running."""
     if attempt.ended_at is None:
         return Text.assemble((" ⊘ INTERRUPTED ", "warn.chip"))
-    ink, word = OUTCOME_INKS[attempt.outcome], (attempt.outcome or "not graded").upper()
+    style, word = OUTCOME_INKS[attempt.outcome], (attempt.outcome or "not graded").upper()
     return Text.assemble(
-        (f" {text.MARKS[attempt.outcome]} {word} ", f"{ink}.chip"), (f" {reason(attempt)}", f"{ink}.bold")
+        (f" {text.MARKS[attempt.outcome]} {word} ", f"{style}.chip"), (f" {reason(attempt)}", f"{style}.bold")
     )
 
 
-def state(attempt: Summary, running: bool, most: int) -> Text:
+def state(attempt: AttemptSummary, running: bool, most: int) -> Text:
     """A few words for a list: the budget used, or how it ended."""
     helped = f"{step_markers.TAUGHT} " if attempt.teacher else "✎ " * attempt.assisted
     flags = Text.assemble((helped, "rival.bold"), ("↻ " * attempt.regraded, "link.bold"))
@@ -89,41 +89,43 @@ def state(attempt: Summary, running: bool, most: int) -> Text:
         words = [f"{steps} {seconds}", steps] if attempt.score is None else [f"score {attempt.score:.3g}"]
         forms = [Text(each, "muted") for each in words]
     else:
-        ink = OUTCOME_INKS[attempt.outcome] if attempt.ended_at is not None else "warn"
+        style = OUTCOME_INKS[attempt.outcome] if attempt.ended_at is not None else "warn"
         said = reason(attempt)
-        forms = [Text("not graded" if attempt.outcome is None and said == "done" else said, ink)]
+        forms = [Text("not graded" if attempt.outcome is None and said == "done" else said, style)]
         if attempt.score is not None:
             score = f"score {attempt.score:.3g}"
             forms = [
-                Text(f"{forms[0]}, {score}", ink),
-                Text(score, ink) if attempt.kind == "classify" else forms[0],
+                Text(f"{forms[0]}, {score}", style),
+                Text(score, style) if attempt.kind == "classify" else forms[0],
             ]
     wholes = [Text.assemble(flags, blocks, form) for form in forms]
     return next((whole for whole in wholes if whole.cell_len <= most), Text.assemble(flags, forms[-1]))
 
 
-def name(entry: Summary | ev.Planned, *, setup: bool) -> str:
+def name(entry: AttemptSummary | ev.Planned, *, setup: bool) -> str:
     """Without the label of a scripted model, and without a name that only repeats that label."""
     model = "" if entry.scripted and entry.model in ("script", "scripted") else text.one_line(entry.model, 60)
     return model + (f"+{text.one_line(entry.setup, 60)}" if setup and entry.setup != "plain" else "")
 
 
-def contestant(entry: Summary | ev.Planned, most: int, *, setup: bool = True, ink: str = "muted") -> Text:
+def contestant(
+    entry: AttemptSummary | ev.Planned, most: int, *, setup: bool = True, style: str = "muted"
+) -> Text:
     """The name gives way, since "scripted" must never be cut."""
     named, label = name(entry, setup=setup), SCRIPTED if entry.scripted else Text()
     room = min(cell_len(named), most - (label.cell_len + 1 if label else 0))
-    return Text(" ").join(part for part in (label, cell(named, room, ink)) if part)
+    return Text(" ").join(part for part in (label, cell(named, room, style)) if part)
 
 
-def verdict(judged: ev.Judged) -> Text:
-    sign, ink = step_markers.VERDICTS[judged.verdict]
+def verdict(judged: ev.HookVerdict) -> Text:
+    sign, style = step_markers.VERDICTS[judged.verdict]
     words = f"{sign} {judged.verdict}" + (f" ({judged.opinion})" if judged.opinion else "")
     if judged.probabilities and "done" in judged.probabilities:
         words += f" (done {text.percent(judged.probabilities['done'])})"
-    return Text.assemble((text.one_line(judged.hook, 24), "text.bold"), " ", (words, f"{ink}.bold"))
+    return Text.assemble((text.one_line(judged.hook, 24), "text.bold"), " ", (words, f"{style}.bold"))
 
 
-def sign(moment: Moment, step: Step) -> step_markers.Sign | None:
+def sign(moment: StepView, step: StepState) -> step_markers.Sign | None:
     """Of a step that is worth jumping to."""
     if step.n in moment.found:
         return "*", "good"
@@ -136,7 +138,7 @@ def cost(totals: Totals, at_least: str = "≥") -> str:
     return (at_least if totals.unknown_costs else "") + text.money(totals.known_cost_usd)
 
 
-def spent_by(attempt: Summary, step: Step) -> str:
+def spent_by(attempt: AttemptSummary, step: StepState) -> str:
     """Up to and including the step. An import states only its total."""
     if attempt.imported_from:
         return text.cost(attempt)

@@ -4,18 +4,18 @@ from bisect import bisect_left
 
 from rich.text import Text
 
-from stepscope.log.fold import Step
+from stepscope.log.fold import StepState
 from stepscope_tui import text
 from stepscope_tui.monitor.state import step_markers
-from stepscope_tui.monitor.state.player import Player
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.player import Playback
+from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import item, symbols
-from stepscope_tui.monitor.views.rows import Sheet, cell, choice, clickable, message, spread
+from stepscope_tui.monitor.views.rows import Rows, cell, choice, clickable, message, spread
 
 _WIDEST_STRIDE = 10
 
 
-def transport(player: Player, following: bool = False) -> Text:
+def transport(player: Playback, following: bool = False) -> Text:
     """Whether it plays, how fast, and the attempt's clock."""
     running = any(reel.running for reel in player.reels)
     speed = f"{player.speed:g}x"
@@ -32,19 +32,19 @@ def transport(player: Player, following: bool = False) -> Text:
     return Text.assemble(mode, "  ", (clock, "text.bold" if player.playing else "muted"))
 
 
-def where(moment: Moment) -> Text:
+def where(moment: StepView) -> Text:
     unit = "item " if moment.attempt.kind == "classify" else "step "
     return Text.assemble((unit, "muted"), (str(moment.n), "text.bold"), (f"/{len(moment.steps)}", "muted"))
 
 
-def timeline(player: Player, following: bool, width: int) -> Text:
+def timeline(player: Playback, following: bool, width: int) -> Text:
     (moment,) = player.moments
     here = where(moment)
     left = cell(here, max(11, here.cell_len + 1))
     return spread(left + _track(moment, width - left.cell_len - 25), transport(player, following), width)
 
 
-def _track(moment: Moment, width: int) -> Text:
+def _track(moment: StepView, width: int) -> Text:
     """A mark per step. Where they do not fit, one stands for several and shows their first sign."""
     steps = moment.steps
     if not steps or width < 8:
@@ -57,16 +57,16 @@ def _track(moment: Moment, width: int) -> Text:
         index = bisect_left(marked, first)
         shown = steps[(marked[index] if index < len(marked) and marked[index] < first + share else first) - 1]
         past = first <= moment.n
-        sign, ink = symbols.sign(moment, shown) or (("●", "accent") if past else ("○", "muted"))
+        sign, style = symbols.sign(moment, shown) or (("●", "accent") if past else ("○", "muted"))
         here = past and moment.n < first + share
-        mark = (f"[{sign}]", f"{ink}.chip") if here else (sign, f"{ink}.bold")
+        mark = (f"[{sign}]", f"{style}.chip") if here else (sign, f"{style}.bold")
         rail = ("━" * (stride - 1), "accent") if past and not here else ("─" * (stride - 1), "faint")
         track.append_text(clickable(Text.assemble(mark, rail), f"screen.go_to({shown.n})"))
     end = Text("▶", "accent") if moment.running else symbols.attempt_mark(moment.attempt, running=False)
     return track + clickable(end, f"screen.go_to({len(steps)})")
 
 
-def step_list(moment: Moment, width: int, height: int) -> Sheet:
+def step_list(moment: StepView, width: int, height: int) -> Rows:
     if not moment.steps:
         return message(width, height, "No steps yet" if moment.running else "No steps")
 
@@ -76,16 +76,16 @@ def step_list(moment: Moment, width: int, height: int) -> Sheet:
             line = Text(line.plain, "faint")
         return choice(line, width, index + 1 == moment.n, f"screen.go_to({index + 1})")
 
-    return Sheet(len(moment.steps), row, [moment.n - 1])
+    return Rows(len(moment.steps), row, [moment.n - 1])
 
 
-def step_columns(moment: Moment | None, width: int) -> Text:
+def step_columns(moment: StepView | None, width: int) -> Text:
     own = ("label", "item") if moment and moment.attempt.kind == "classify" else ("operation", "target")
     names = ("#", *own, "p", "time", "cost", "verdict")
     return Text(" ") + _columns([Text(name, "muted") for name in names], width - 1, moment)
 
 
-def _line(moment: Moment, step: Step, width: int) -> Text:
+def _line(moment: StepView, step: StepState, width: int) -> Text:
     decided = step.decided
     first, *more = (moment.lines(decided.target or "", 400) if decided else []) or [""]
     target = Text(first + (" …" if more else ""))
@@ -109,7 +109,7 @@ def _line(moment: Moment, step: Step, width: int) -> Text:
     return _columns(cells, width, moment)
 
 
-def _result(moment: Moment, step: Step, *, brief: bool) -> Text:
+def _result(moment: StepView, step: StepState, *, brief: bool) -> Text:
     if brief:
         return Text(
             *(
@@ -139,10 +139,10 @@ def _result(moment: Moment, step: Step, *, brief: bool) -> Text:
         (step.decided is not None and step.decided.by == "teacher", "by the teacher", "rival"),
         (step_markers.close_call(step), "≈ close call", "rival"),
     ]
-    return Text("  ").join(parts + [Text(words, ink) for holds, words, ink in flags if holds])
+    return Text("  ").join(parts + [Text(words, style) for holds, words, style in flags if holds])
 
 
-def _columns(cells: list[Text], width: int, moment: Moment | None) -> Text:
+def _columns(cells: list[Text], width: int, moment: StepView | None) -> Text:
     n, operation, target, probability, seconds, cost, result = cells
     named = cell(operation, 11) if width >= 45 else operation
     digits = max(3, len(str(len(moment.steps)))) if moment else 3

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from stepscope.log import events as ev
-from stepscope.log.fold import Step
+from stepscope.log.fold import StepState
 from stepscope_tui import text
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import item, symbols
 
 _INDENT = " " * 7
 
 
-def lines(moment: Moment) -> Iterator[str]:
+def lines(moment: StepView) -> Iterator[str]:
     attempt, stated = moment.attempt, moment.view.imported
     yield text.clean(moment.masked(moment.view.goal))
     for step in moment.steps:
@@ -30,12 +30,12 @@ def lines(moment: Moment) -> Iterator[str]:
         yield f"{text.MARKS[None]} " + " · ".join([*facts, text.steps(attempt), text.one_line(attempt.id)])
 
 
-def _what(moment: Moment, decided: ev.Decided) -> str:
+def _what(moment: StepView, decided: ev.Decided) -> str:
     typed = f' "{moment.line(decided.text or "", 2000)}"' if decided.operation == "TYPE_TEXT" else ""
     return f"{moment.line(decided.operation)} {moment.line(decided.target or '', 120)}".strip() + typed
 
 
-def _facts(moment: Moment, step: Step) -> Iterator[str]:
+def _facts(moment: StepView, step: StepState) -> Iterator[str]:
     yield _what(moment, step.decided) if step.decided else text.UNKNOWN
     yield text.percent(step.probability)
     yield text.duration(step.seconds)
@@ -47,7 +47,7 @@ def _facts(moment: Moment, step: Step) -> Iterator[str]:
         yield item.words(moment, step.posed, 120)
 
 
-def _asides(moment: Moment, step: Step) -> Iterator[str]:
+def _asides(moment: StepView, step: StepState) -> Iterator[str]:
     decided = step.decided
     if first := step.escalated:
         second = step.overridden or decided

@@ -14,12 +14,12 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from stepscope_tui.monitor import theme
-from stepscope_tui.monitor.views.rows import Sheet
+from stepscope_tui.monitor.views.rows import Rows
 
-Draw = Callable[[int, int], Sheet]
+Draw = Callable[[int, int], Rows]
 """Given the width and the height."""
 
-_BLANK = Sheet.of([])
+_BLANK = Rows.of([])
 
 
 class Pane(ScrollView, can_focus=False, inherit_bindings=False):
@@ -58,7 +58,7 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
         self._lay_out(refocus=fresh)
 
     def show_line(self, draw: Callable[[int], Text]) -> None:
-        self.show(lambda width, _: Sheet.of([draw(width)]))
+        self.show(lambda width, _: Rows.of([draw(width)]))
 
     def highlight(self, sought: str) -> None:
         if sought != self._sought:

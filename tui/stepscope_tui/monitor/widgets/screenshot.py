@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from PIL import Image, ImageDraw
 
 from stepscope.errors import Fault
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.step_view import StepView
 
 if TYPE_CHECKING:
     from textual_image.widget import AutoImage, HalfcellImage, SixelImage
@@ -37,7 +37,7 @@ def image_widget() -> "type[AutoImage | HalfcellImage | SixelImage]":
     return widget.Image if sys.__stdout__ and sys.__stdout__.isatty() else widget.HalfcellImage
 
 
-def picture(moment: Moment) -> Image.Image | None:
+def picture(moment: StepView) -> Image.Image | None:
     """The step's screenshot with a box on the target."""
     step = moment.step
     if step is None or step.screenshot is None:

@@ -7,26 +7,26 @@ from textual.app import ComposeResult
 from textual.containers import Container
 from textual.content import Content
 
-from stepscope.log.fold import Summary
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope.log.fold import AttemptSummary
+from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views.artifact import artifact_tab
 from stepscope_tui.monitor.views.diff import diff_tab
 from stepscope_tui.monitor.views.item import item_tab
 from stepscope_tui.monitor.views.output import ledger_tab, output_tab
 from stepscope_tui.monitor.views.page import page_tab
 from stepscope_tui.monitor.views.request import request_tab
-from stepscope_tui.monitor.views.rows import Sheet, message
+from stepscope_tui.monitor.views.rows import Rows, message
 from stepscope_tui.monitor.views.step import step_pane
 from stepscope_tui.monitor.views.timeline import step_list
 from stepscope_tui.monitor.widgets.pane import Pane
 from stepscope_tui.monitor.widgets.screenshot import image_widget, picture
 
 
-def _no_screenshot(_moment: Moment, width: int, height: int) -> Sheet:
+def _no_screenshot(_moment: StepView, width: int, height: int) -> Rows:
     return message(width, height, "No screenshot of this step", "Page shows what the model saw.")
 
 
-VIEWS: dict[str, Callable[[Moment, int, int], Sheet]] = {
+VIEWS: dict[str, Callable[[StepView, int, int], Rows]] = {
     "Step": step_pane,
     "Page": page_tab,
     "Screenshot": _no_screenshot,
@@ -46,7 +46,7 @@ _BY_KIND = {
 }
 
 
-def tab_names(attempt: Summary, *, narrow: bool) -> list[str]:
+def tab_names(attempt: AttemptSummary, *, narrow: bool) -> list[str]:
     names = _BY_KIND.get(attempt.kind, ["Output", "Request"])
     if attempt.imported_from:  # few files hold a diff
         names = ["Output", "Diff", "Request"]
@@ -62,7 +62,7 @@ class Tabs(Container):
         yield self.pane
         yield self._frame
 
-    def show(self, moment: Moment, names: list[str], name: str) -> None:
+    def show(self, moment: StepView, names: list[str], name: str) -> None:
         # The open tab is in capitals, which needs no colour.
         title = "  ".join(
             f"[b $primary]{each.upper()}[/]"

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from stepscope.data import Blob, sha256
 from stepscope.errors import Fault
 from stepscope.kinds.browser.page import Page
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope_tui.report.site.artifact_wrapper import encase
 from stepscope_tui.report.site.masking import Mask
 
@@ -42,7 +42,7 @@ class Playable:
 
 
 class Evidence:
-    def __init__(self, store: Store, mask: Mask, folder: Path) -> None:
+    def __init__(self, store: StoreReader, mask: Mask, folder: Path) -> None:
         self._store, self._mask, self._folder = store, mask, folder
         self.artifacts: dict[str, str] = {}
         """The first page that plays each, by SHA-256."""

@@ -19,9 +19,9 @@ from stepscope.data import Blob, Json
 from stepscope.errors import BadInput, Fault
 from stepscope.kinds.artifact import grader
 from stepscope.kinds.browser.page import Page
-from stepscope.log.fold import Summary
+from stepscope.log.fold import AttemptSummary
 from stepscope.store.masked_log import passwords_of
-from stepscope.store.reader import Run, Store
+from stepscope.store.reader import StoredRun, StoreReader
 from stepscope_adapters.chromium.artifacts import security_policy
 from stepscope_tui.report.site import manifest
 from stepscope_tui.report.site.evidence import Evidence, own
@@ -46,8 +46,8 @@ class Wording:
 
 
 def publish(
-    store: Store,
-    run: Run,
+    store: StoreReader,
+    run: StoredRun,
     wording: Wording,
     folder: Path,
     artifact_origin: str | None = None,
@@ -83,7 +83,7 @@ def publish(
     return written
 
 
-def _is_our_hash(store: Store, value: str) -> bool:
+def _is_our_hash(store: StoreReader, value: str) -> bool:
     try:
         store.read(Blob(sha256=value))
     except Fault:
@@ -110,7 +110,12 @@ def _replace(folder: Path, draft: Path) -> None:
 
 
 def _write(
-    store: Store, run: Run, wording: Wording, folder: Path, artifact_base: str, hidden: Collection[str]
+    store: StoreReader,
+    run: StoredRun,
+    wording: Wording,
+    folder: Path,
+    artifact_base: str,
+    hidden: Collection[str],
 ) -> manifest.Manifest:
     for name in _FOLDERS:
         (folder / name).mkdir(parents=True)
@@ -172,15 +177,17 @@ def _labels(page: Page | None) -> dict[str, str]:
     return labels
 
 
-def _folders(store: Store, run: Run) -> set[Path]:
+def _folders(store: StoreReader, run: StoredRun) -> set[Path]:
     start = store.start(run.id)
     used = {Path(file).parent for file in [*json.loads(store.read(start.files)), start.suite_file] if file}
     return {store.path.parent, *(folder for folder in used if used.isdisjoint(folder.parents))}
 
 
-def _by_task(store: Store, run: Run, attempts: Sequence[Summary]) -> dict[str, dict[str, list[Summary]]]:
+def _by_task(
+    store: StoreReader, run: StoredRun, attempts: Sequence[AttemptSummary]
+) -> dict[str, dict[str, list[AttemptSummary]]]:
     """By kind and then by task, in the suite's order."""
-    grouped: dict[str, dict[str, list[Summary]]] = {}
+    grouped: dict[str, dict[str, list[AttemptSummary]]] = {}
     for planned in store.plan(run.id):
         grouped.setdefault(planned.kind, {}).setdefault(planned.task, [])
     for attempt in attempts:

@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from stepscope.data import Json, from_json, to_json
-from stepscope.errors import BadInput, about
+from stepscope.errors import BadInput, error_context
 from stepscope.kinds.browser.page import Element, OffScreen, Operation
 from stepscope.kinds.browser.questions import target_question
 from stepscope_adapters.models.local.train.examples import Example
@@ -84,7 +84,7 @@ def read(paths: Iterable[Path]) -> dict[Split, list[Example]]:
             raise BadInput(f"{path}, line {number}: not UTF-8; save the file as UTF-8") from error
         for number, line in enumerate(text.split("\n"), 1):
             if line.strip():
-                with about(f"{path}, line {number}"):
+                with error_context(f"{path}, line {number}"):
                     split, example = _parse(line)
                 splits[split].append(example)
     return splits

@@ -10,15 +10,15 @@ from stepscope.kinds.browser.questions import target_question
 from stepscope.models.base import Question
 from stepscope_adapters.models.local import labels
 from stepscope_adapters.models.local.encoder import DIMENSIONS, Encoder, Floats
-from stepscope_adapters.models.local.features import Option
-from stepscope_adapters.models.local.head import Head, Ranker, Table
+from stepscope_adapters.models.local.features import ActionOption
+from stepscope_adapters.models.local.head import FeatureTable, Head, Ranker
 from stepscope_adapters.models.local.scorer import Reader, Scorer
 from stepscope_adapters.models.local.train import goals
 from stepscope_adapters.models.local.train.examples import Example
 from stepscope_adapters.models.local.train.optimizer import Case, Schedule, fit_ranker, tune_ranker
 
 TUNING = Schedule(epochs=20, rate=0.003, decay=1)
-LEAST_SHOWN = 12_000
+MIN_SHOWN = 12_000
 """A short file is gone through more often, until so many examples have been shown."""
 REHEARSED = 200
 """At most so many generated goals are mixed in when tuning, so that the head keeps what it knew."""
@@ -47,7 +47,7 @@ def tune(start: Head, examples: list[Example], encoder: Encoder) -> Head:
 
 
 def _tuned(start: Ranker, cases: list[Case]) -> Ranker:
-    epochs = max(TUNING.epochs, min(LEAST_SHOWN // len(cases), 5 * TUNING.epochs))
+    epochs = max(TUNING.epochs, min(MIN_SHOWN // len(cases), 5 * TUNING.epochs))
     return tune_ranker(start, cases, replace(TUNING, epochs=epochs))
 
 
@@ -76,8 +76,8 @@ def step_cases(reader: Reader, examples: Iterable[Example], texts: Ranker) -> It
             asked, operation = example.request["questions"]["operation"], example.answer["operation"]
             options, table = reader.actions(asked["instructions"]["goal"], example.request["state"], texts)
             offered = [row for row, option in enumerate(options) if option.operation in asked["criteria"]]
-            chosen = Option(operation, example.answer.get(target_question(Operation(operation)) or ""))
-            yield Table(table.names, table.values[offered]), offered.index(options.index(chosen))
+            chosen = ActionOption(operation, example.answer.get(target_question(Operation(operation)) or ""))
+            yield FeatureTable(table.names, table.values[offered]), offered.index(options.index(chosen))
 
 
 def _tune_labels(start: dict[str, Floats], examples: list[Example], encoder: Encoder) -> dict[str, Floats]:

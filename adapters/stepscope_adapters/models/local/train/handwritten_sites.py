@@ -14,7 +14,7 @@ from stepscope.data import Json, to_json
 from stepscope.kinds.browser.page import Operation
 from stepscope.masking.passwords import MASK
 from stepscope_adapters.models.local.train.examples import Example
-from stepscope_adapters.models.local.train.wording import Dice
+from stepscope_adapters.models.local.train.wording import Rng
 
 FOLDER = Path(__file__).with_name("sites")
 HELD_OUT = ("bank", "cinema", "helpdesk", "library", "trains")
@@ -75,11 +75,11 @@ def examples(lines: Iterable[Json], wordings: int, held_out: bool = False) -> It
     for line in lines:
         task = known[line["task"]]
         if "operation" in line["answer"] and (task["site"] in HELD_OUT) == held_out:
-            goals, dice = task["goals"], Dice(line["task"])
+            goals, rng = task["goals"], Rng(line["task"])
             for n in range(wordings):
                 goal = goals[n % len(goals)]
                 if n >= len(goals):
-                    goal = dice.padded(
+                    goal = rng.padded(
                         re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), goal).rstrip(".")
                     )
                 yield from _reworded(line, goal, [_move(move) for move in task["moves"].split(" > ")])

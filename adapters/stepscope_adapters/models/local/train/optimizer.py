@@ -7,11 +7,11 @@ from itertools import chain, pairwise
 import numpy as np
 
 from stepscope_adapters.models.local.encoder import Floats
-from stepscope_adapters.models.local.head import Layer, Ranker, Table, activations
+from stepscope_adapters.models.local.head import FeatureTable, Layer, Ranker, activations
 
 BATCH = 32
 
-Case = tuple[Table, int]
+Case = tuple[FeatureTable, int]
 """Options, and the row of the right one."""
 
 

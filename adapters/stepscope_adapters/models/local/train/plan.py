@@ -4,16 +4,16 @@ from collections.abc import Callable
 
 from stepscope.kinds.browser.page import Operation
 from stepscope_adapters.models.local.train.examples import Example
-from stepscope_adapters.models.local.train.screens import Node, Screen
-from stepscope_adapters.models.local.train.site import Item, Site
+from stepscope_adapters.models.local.train.screens import Node, TextScreen
+from stepscope_adapters.models.local.train.site import CatalogueItem, MadeUpSite
 from stepscope_adapters.models.local.train.walk import Walk
-from stepscope_adapters.models.local.train.wording import WORDING, Dice
+from stepscope_adapters.models.local.train.wording import WORDING, Rng
 
 
-class Plan:
-    def __init__(self, dice: Dice) -> None:
-        self.dice = dice
-        self.site = Site(dice)
+class GoalPlan:
+    def __init__(self, rng: Rng) -> None:
+        self.rng = rng
+        self.site = MadeUpSite(rng)
         self.start = self.home([])
         self.texts: dict[Node, str] = {}
         self.ending = Operation.DONE
@@ -21,16 +21,16 @@ class Plan:
         self._mentioned = ""
         self._needed: list[Node | None] = []
         self._moves: list[Callable[[Walk], None]] = []
-        self._quotes = dice.choice(('"{}"', '"{}"', '"{}"', "'{}'", "“{}”"))
-        self._quotes_texts = dice.chance(0.5)
-        self._lower_case = dice.chance(0.25)
+        self._quotes = rng.choice(('"{}"', '"{}"', '"{}"', "'{}'", "“{}”"))
+        self._quotes_texts = rng.chance(0.5)
+        self._lower_case = rng.chance(0.25)
 
-    def home(self, featured: list[Item], without: str | None = None) -> Screen:
+    def home(self, featured: list[CatalogueItem], without: str | None = None) -> TextScreen:
         """A home page with `featured` among other items, none of them of the category `without`."""
         stock = [item for name, items in self.site.items.items() if name != without for item in items]
-        others = self.dice.sample(stock, min(len(stock), self.dice.randint(0, 3 if self.site.sparse else 12)))
+        others = self.rng.sample(stock, min(len(stock), self.rng.randint(0, 3 if self.site.sparse else 12)))
         items = [item for item in others if item not in featured]
-        places = sorted(self.dice.randint(0, len(items)) for _ in featured)
+        places = sorted(self.rng.randint(0, len(items)) for _ in featured)
         for moved, (place, item) in enumerate(zip(places, featured, strict=True)):
             items.insert(place + moved, item)
         return self.site.home(items, [])
@@ -41,11 +41,11 @@ class Plan:
     def mention(self, name: str) -> str:
         """How the goal writes something that is on the page."""
         self._mentioned = self.spelling(name)
-        return self._quotes.format(self.spelling(name)) if self.dice.chance(0.2) else self.spelling(name)
+        return self._quotes.format(self.spelling(name)) if self.rng.chance(0.2) else self.spelling(name)
 
     def quote(self, text: str, always: bool = False) -> str:
         """How the goal writes something that is to be typed."""
-        return self._quotes.format(text) if always or self._quotes_texts != self.dice.chance(0.1) else text
+        return self._quotes.format(text) if always or self._quotes_texts != self.rng.chance(0.1) else text
 
     def ask(self, *clauses: str) -> None:
         self._clauses += clauses
@@ -53,11 +53,13 @@ class Plan:
     def then(self, move: Callable[[Walk], None]) -> None:
         self._moves.append(move)
 
-    def click(self, node: Node, to: Screen | None = None, effect: Callable[[], None] | None = None) -> None:
+    def click(
+        self, node: Node, to: TextScreen | None = None, effect: Callable[[], None] | None = None
+    ) -> None:
         self._needed.append(node)
         self.then(lambda walk: walk.click(node, to, effect))
 
-    def before(self, screen: Screen, clause: str | None, prelude: Callable[[Screen], None]) -> None:
+    def before(self, screen: TextScreen, clause: str | None, prelude: Callable[[TextScreen], None]) -> None:
         """Start on `screen` instead, from where `prelude` leads to the start so far."""
         later, self._moves, start, self.start = self._moves, [], self.start, screen
         prelude(start)
@@ -69,10 +71,10 @@ class Plan:
         self._needed.append(node)
         self.then(lambda walk: walk.type(node, text))
 
-    def submit(self, button: Node | None, to: Screen, enter: bool = False) -> None:
+    def submit(self, button: Node | None, to: TextScreen, enter: bool = False) -> None:
         self._needed.append(button)
-        slow = self.dice.chance(0.04)
-        first = Screen(to.path, to.title, [self.site.header, [Node("text", "Loading…")]]) if slow else to
+        slow = self.rng.chance(0.04)
+        first = TextScreen(to.path, to.title, [self.site.header, [Node("text", "Loading…")]]) if slow else to
         self.then(
             lambda walk: (
                 walk.enter(lambda: walk.window.go(first))
@@ -84,30 +86,30 @@ class Plan:
             self.then(lambda walk: walk.wait(to))
 
     def _cover_with_banner(self) -> None:
-        dice, start, banner = self.dice, self.start, self.dice.choice(WORDING["banners"])
-        answers = [Node("button", dice.say(banner[answer])) for answer in ("usual", "other")]
-        shown = answers[:: dice.choice((1, -1))] if dice.chance(0.8) else answers[:1]
-        self.start = Screen(start.path, start.title, [[Node("text", dice.say(banner["text"]))], shown])
+        rng, start, banner = self.rng, self.start, self.rng.choice(WORDING["banners"])
+        answers = [Node("button", rng.say(banner[answer])) for answer in ("usual", "other")]
+        shown = answers[:: rng.choice((1, -1))] if rng.chance(0.8) else answers[:1]
+        self.start = TextScreen(start.path, start.title, [[Node("text", rng.say(banner["text"]))], shown])
         answer = answers[0]
-        if dice.chance(0.5):
-            other = "asks_other" in banner and len(shown) > 1 and dice.chance(0.5)
-            self._clauses.insert(0, dice.say(banner["asks_other" if other else "asks"]))
+        if rng.chance(0.5):
+            other = "asks_other" in banner and len(shown) > 1 and rng.chance(0.5)
+            self._clauses.insert(0, rng.say(banner["asks_other" if other else "asks"]))
             answer = answers[other]
         self._moves.insert(
             0, lambda walk: walk.click(answer, effect=lambda: setattr(walk.window, "screen", start))
         )
 
     def walk(self) -> list[Example]:
-        dice = self.dice
+        rng = self.rng
         if self.site.sparse:
             for line in (self.site.header, self.site.footer):
-                line[:] = [n for n in line if n in self._needed or n.expanded is not None or dice.chance(0.1)]
-        if dice.chance(0.06):
+                line[:] = [n for n in line if n in self._needed or n.expanded is not None or rng.chance(0.1)]
+        if rng.chance(0.06):
             self._cover_with_banner()
         goal = self._clauses[0]
         for clause in self._clauses[1:]:
-            goal += dice.goal("then") + clause
-        goal = dice.padded(goal, self._mentioned)
+            goal += rng.goal("then") + clause
+        goal = rng.padded(goal, self._mentioned)
         walk = Walk(self.site, self.start, goal, self.texts)
         for move in self._moves:
             move(walk)

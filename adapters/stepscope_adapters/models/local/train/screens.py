@@ -32,7 +32,7 @@ Line = list[Node]
 
 
 @dataclass(eq=False)
-class Screen:
+class TextScreen:
     path: str
     title: str
     lines: list[Line] = field(default_factory=list)
@@ -42,8 +42,8 @@ class Screen:
 
 
 @dataclass
-class Window:
-    screen: Screen
+class Viewport:
+    screen: TextScreen
     height: int
     sticky: bool
     """Whether the first line stays in view."""
@@ -51,9 +51,9 @@ class Window:
     """Whether each part of a line reads as a line of its own, as in a flexible layout."""
     top: int = 0
     focused: Node | None = None
-    trail: list[tuple[Screen, int]] = field(default_factory=list)
+    trail: list[tuple[TextScreen, int]] = field(default_factory=list)
 
-    def go(self, screen: Screen) -> None:
+    def go(self, screen: TextScreen) -> None:
         self.trail.append((self.screen, self.top))
         self.screen, self.top, self.focused = screen, 0, None
 

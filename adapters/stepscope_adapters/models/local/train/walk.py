@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from stepscope.kinds.browser.page import Action, Operation
 from stepscope_adapters.models.local.train.examples import Lesson
-from stepscope_adapters.models.local.train.screens import Node, Screen, Window
-from stepscope_adapters.models.local.train.site import Site
+from stepscope_adapters.models.local.train.screens import Node, TextScreen, Viewport
+from stepscope_adapters.models.local.train.site import MadeUpSite
 
 SLIP = 0.08
 """How often a wrong action comes before the right one. It enters the history, never the examples."""
@@ -14,16 +14,18 @@ TEXT_EXAMPLES = 0.12
 
 
 class Walk:
-    def __init__(self, site: Site, start: Screen, goal: str, texts: dict[Node, str]) -> None:
-        self.site, self.dice = site, site.dice
-        self.window = Window(
-            start, self.dice.randint(9, 20), sticky=self.dice.chance(0.3), stacked=self.dice.chance(0.5)
+    def __init__(self, site: MadeUpSite, start: TextScreen, goal: str, texts: dict[Node, str]) -> None:
+        self.site, self.rng = site, site.rng
+        self.window = Viewport(
+            start, self.rng.randint(9, 20), sticky=self.rng.chance(0.3), stacked=self.rng.chance(0.5)
         )
         self.lesson = Lesson(goal)
         self.texts = texts
         """What the goal wants in each field."""
 
-    def click(self, node: Node, to: Screen | None = None, effect: Callable[[], None] | None = None) -> None:
+    def click(
+        self, node: Node, to: TextScreen | None = None, effect: Callable[[], None] | None = None
+    ) -> None:
         def result() -> None:
             self.window.focused = None
             if node.checked is not None:
@@ -43,7 +45,7 @@ class Walk:
 
     def select(self, node: Node, entry: str) -> None:
         self._reach(node)
-        if self.dice.chance(SLIP) and (wrong := self.dice.choice(node.options or [])) not in (
+        if self.rng.chance(SLIP) and (wrong := self.rng.choice(node.options or [])) not in (
             entry,
             node.value,
         ):
@@ -53,7 +55,7 @@ class Walk:
     def enter(self, effect: Callable[[], None]) -> None:
         self._do(Operation.PRESS_ENTER, effect)
 
-    def wait(self, until: Screen) -> None:
+    def wait(self, until: TextScreen) -> None:
         self._do(Operation.WAIT, lambda: setattr(self.window, "screen", until))
 
     def scan(self) -> None:
@@ -63,12 +65,12 @@ class Walk:
 
     def end(self, operation: Operation = Operation.DONE) -> None:
         self._do(operation, lambda: None)
-        if operation is Operation.DONE and not self.window.at_bottom and self.dice.chance(SLIP):
+        if operation is Operation.DONE and not self.window.at_bottom and self.rng.chance(SLIP):
             self._scroll(1, right=False)
             self._do(operation, lambda: None)
 
     def _reach(self, node: Node) -> None:
-        if self.dice.chance(SLIP):
+        if self.rng.chance(SLIP):
             self._slip(node)
         window = self.window
         line = window.screen.line_of(node)
@@ -80,10 +82,10 @@ class Walk:
         window = self.window
         after = window.nodes()[window.nodes().index(intended) :] if intended in window.nodes() else []
         sender = next((node for node in after if node.role == "button"), None)
-        if sender and intended.role not in ("link", "button") and self.dice.chance(0.4):
+        if sender and intended.role not in ("link", "button") and self.rng.chance(0.4):
             self._do(Operation.CLICK, lambda: None, sender, right=False)  # too early, so nothing happens
             return
-        wrong = self.dice.choice(window.nodes() or [intended])
+        wrong = self.rng.choice(window.nodes() or [intended])
         if wrong.label == intended.label or wrong.label.lower() in self.lesson.goal.lower():
             return
         if wrong.role == "checkbox" and not wrong.checked and intended.role != "checkbox":
@@ -94,9 +96,9 @@ class Walk:
             self._do(Operation.CLICK, lambda: window.go(astray), wrong, right=False)
             if intended not in window.nodes():
                 self._do(Operation.BACK, window.back)
-        elif wrong.role == "button" and self.dice.chance(0.5):
+        elif wrong.role == "button" and self.rng.chance(0.5):
             self._do(Operation.CLICK, lambda: None, wrong, right=False)
-        elif self.dice.chance(0.2):
+        elif self.rng.chance(0.2):
             blocked = {
                 "action": None,
                 "kind": "done",
@@ -145,7 +147,7 @@ class Walk:
         if right:
             self.lesson.teach(page, action)
         for other, element in zip(nodes, page.elements, strict=True):
-            if other.operation is Operation.TYPE_TEXT and (other is node or self.dice.chance(TEXT_EXAMPLES)):
+            if other.operation is Operation.TYPE_TEXT and (other is node or self.rng.chance(TEXT_EXAMPLES)):
                 self.lesson.teach_text(page, element, self.texts.get(other))
         result()
         if operation is not Operation.DONE:

@@ -13,7 +13,7 @@ WORDING, GOALS = (
 _CHOICE = re.compile(r"\(([^()]*\|[^()]*)\)")
 
 
-class Dice(Random):
+class Rng(Random):
     def chance(self, probability: float) -> bool:
         return self.random() < probability
 

@@ -5,25 +5,25 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from stepscope.kinds.coding.check_results import junit, summaries, tap
-from stepscope.kinds.coding.check_results.report import Report
+from stepscope.kinds.coding.check_results.report import RunnerReport
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 @dataclass(frozen=True)
 class Reported:
-    reports: list[Report]
+    reports: list[RunnerReport]
     files: list[str] = field(default_factory=list)
     """The report files among those that the command wrote."""
 
 
-def read(probed: list[Report], output: str, written: Mapping[str, bytes]) -> Reported:
+def read(probed: list[RunnerReport], output: str, written: Mapping[str, bytes]) -> Reported:
     """A probe's report says the most, so other accounts of the same run are left out."""
     text = _COLOUR.sub("", output)
     runners = {report.runner for report in probed}
     titles = {case.title for report in probed for case in report.cases if case.title}
 
-    def is_new(report: Report) -> bool:
+    def is_new(report: RunnerReport) -> bool:
         bare = (case.title.partition("[")[0] for case in report.cases)
         return report.runner not in runners and titles.isdisjoint(bare) and bool(report.cases or not probed)
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from stepscope.kinds.coding.check_results.report import Case, Report
+from stepscope.kinds.coding.check_results.report import Case, RunnerReport
 
 _NAMED = 5
 # As in `! pytest`, which shows that tests catch a fault.
@@ -15,8 +15,8 @@ _PRINTS_ON_FAILURE = re.compile(r"\|\|.*\b(cat|tail|echo \"?\$)")
 
 def faults(
     command: str,
-    now: Sequence[Report],
-    untouched: Sequence[Report],
+    now: Sequence[RunnerReport],
+    untouched: Sequence[RunnerReport],
     written_out: Collection[str],
     *,
     may_be_empty: bool,
@@ -48,7 +48,7 @@ def faults(
     return found
 
 
-def _cases(reports: Sequence[Report]) -> list[Case]:
+def _cases(reports: Sequence[RunnerReport]) -> list[Case]:
     return [case for report in reports for case in report.cases]
 
 
@@ -63,7 +63,7 @@ def _shown(case: Case) -> str:
     return (name[:200] or "a test") + (f" ({case.reason[:100]})" if case.reason else "")
 
 
-def _failed(reports: Sequence[Report]) -> Iterator[Case]:
+def _failed(reports: Sequence[RunnerReport]) -> Iterator[Case]:
     """A failure is forgiven if a later run passes the same test, as in `pytest || pytest --lf`."""
     passed: set[tuple[str, str]] = set()
     for report in reversed(reports):
@@ -108,7 +108,7 @@ def _got_past(earlier: Case, skip: Case) -> bool:
     return earlier.line >= max(skip.line, 1)
 
 
-def missing(now: Sequence[Report], untouched: Sequence[Report]) -> list[Case]:
+def missing(now: Sequence[RunnerReport], untouched: Sequence[RunnerReport]) -> list[Case]:
     """The tests that have gone, if there are fewer than there were."""
     cases, before = _cases(now), _cases(untouched)
     ran = [case for case in before if case.title and case.status in ("passed", "failed")]

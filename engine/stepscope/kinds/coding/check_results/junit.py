@@ -4,7 +4,7 @@ import codecs
 import re
 from xml.etree import ElementTree
 
-from stepscope.kinds.coding.check_results.report import Case, Report, Status
+from stepscope.kinds.coding.check_results.report import Case, RunnerReport, Status
 
 RUNNER = "JUnit XML"
 
@@ -12,7 +12,7 @@ RUNNER = "JUnit XML"
 _START = re.compile(rb"(?m)^[ \t]*(?:\xef\xbb\xbf)?(?:<[?!][^>]*>[ \t]*)*<(testsuites?)[\s>/]")
 
 
-def read(data: bytes) -> list[Report]:
+def read(data: bytes) -> list[RunnerReport]:
     """The report in a file, or among other output."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = data.decode("utf-16", errors="replace").encode()
@@ -28,7 +28,7 @@ def read(data: bytes) -> list[Report]:
         )
     except ElementTree.ParseError:
         # Whole but ill-formed, as a script's unescaped `&` makes it, it leaves the exit status to decide.
-        return [] if end > 0 else [Report(RUNNER, finished=False)]
+        return [] if end > 0 else [RunnerReport(RUNNER, finished=False)]
     cases = [_case(element) for element in root.iter("testcase")]
     if not any(case.status == "failed" for case in cases):
         cases += [
@@ -40,7 +40,7 @@ def read(data: bytes) -> list[Report]:
         for suite in root.iter("testsuite"):
             total, skipped = (_count(suite.get(name, "")) for name in ("tests", "skipped"))
             cases += [Case("", "passed")] * (total - skipped) + [Case("", "skipped")] * skipped
-    return [Report(RUNNER, cases)]
+    return [RunnerReport(RUNNER, cases)]
 
 
 def _count(text: str) -> int:

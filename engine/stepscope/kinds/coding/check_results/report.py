@@ -25,7 +25,7 @@ class Case:
 
 
 @dataclass
-class Report:
+class RunnerReport:
     """One run of one test runner."""
 
     runner: str

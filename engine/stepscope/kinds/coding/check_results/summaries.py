@@ -2,7 +2,7 @@
 
 import re
 
-from stepscope.kinds.coding.check_results.report import Case, Report, Status
+from stepscope.kinds.coding.check_results.report import Case, RunnerReport, Status
 
 _PYTEST = re.compile(r"^=* ?((?:\d+ [a-z ]+, )*\d+ [a-z ]+|no tests ran) in [\d.]+s\b", re.MULTILINE)
 _UNITTEST = re.compile(r"^Ran (\d{1,6}) tests? in [\d.]+s\s+(?:OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE)
@@ -16,15 +16,17 @@ _STATUS: dict[str, Status] = {
 }
 
 
-def read(text: str) -> list[Report]:
+def read(text: str) -> list[RunnerReport]:
     reports = [
-        Report("pytest", _cases([(word, n) for n, word in re.findall(r"(\d{1,6}) (\w+)", counts)]))
+        RunnerReport("pytest", _cases([(word, n) for n, word in re.findall(r"(\d{1,6}) (\w+)", counts)]))
         for counts in _PYTEST.findall(text)
     ]
     for total, counts in _UNITTEST.findall(text):
         others = _cases(re.findall(r"(\w[\w ]*)=(\d{1,6})", counts))
-        reports.append(Report("unittest", others + [Case("", "passed")] * (int(total) - len(others))))
-    return reports + [Report("node", _cases(re.findall(r"(\w+) (\d{1,6})", c))) for c in _NODE.findall(text)]
+        reports.append(RunnerReport("unittest", others + [Case("", "passed")] * (int(total) - len(others))))
+    return reports + [
+        RunnerReport("node", _cases(re.findall(r"(\w+) (\d{1,6})", c))) for c in _NODE.findall(text)
+    ]
 
 
 def _cases(counts: list[tuple[str, str]]) -> list[Case]:

@@ -2,7 +2,7 @@
 
 import re
 
-from stepscope.kinds.coding.check_results.report import Case, Report, Status
+from stepscope.kinds.coding.check_results.report import Case, RunnerReport, Status
 
 _POINT = re.compile(r"(?P<indent> *)(?P<no>not )?ok(?: +(?P<number>\d+))?(?: +(?:- *)?(?P<rest>.*))?")
 _PLAN = re.compile(r"1\.\.(\d{1,9})(?: *#.*)?")
@@ -10,7 +10,7 @@ _DIRECTIVE = re.compile(r"(?<!\\)# *(?:skip\S*|todo\b) *(.*)", re.IGNORECASE)
 _VERSION = re.compile(r"TAP version \d+")
 
 
-def read(text: str) -> list[Report]:
+def read(text: str) -> list[RunnerReport]:
     """One report for each stream, as several programs may have printed one after another."""
     streams, in_yaml = [_Stream()], None
     for line in map(str.rstrip, text.split("\n")):
@@ -61,7 +61,7 @@ class _Stream:
             name = f"test {point['number'] or self.points}" if not point["indent"] or not title else title
             self.cases.append(Case(name, status, title, directive[1] if directive else ""))
 
-    def report(self) -> Report:
+    def report(self) -> RunnerReport:
         whole = not self.declared if self.plan is None else self.points >= self.plan
         runner = "TAP without a plan" if self.plan is None and not self.declared else self.runner
-        return Report(runner, self.cases, whole and not self.bailed)
+        return RunnerReport(runner, self.cases, whole and not self.bailed)

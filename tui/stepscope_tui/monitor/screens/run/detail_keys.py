@@ -6,7 +6,7 @@ from stepscope_tui.monitor.screens.screenshot import PictureScreen
 from stepscope_tui.monitor.state.documents import Document, documents
 
 
-class Reading(RunLayout):
+class DetailKeys(RunLayout):
     @property
     def has_step_pane(self) -> bool:
         return self.has_attempt and not self.has_class("-narrow")

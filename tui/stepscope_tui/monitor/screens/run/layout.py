@@ -10,10 +10,10 @@ from textual.containers import Horizontal, Vertical
 
 from stepscope.log.outcomes import RunStatus
 from stepscope_tui import text
-from stepscope_tui.monitor.screens.base import entitle
+from stepscope_tui.monitor.screens.base import set_title
 from stepscope_tui.monitor.screens.playback import PlayingScreen
-from stepscope_tui.monitor.state.run_view import Watch
-from stepscope_tui.monitor.state.step_view import Moment
+from stepscope_tui.monitor.state.run_view import RunViewState
+from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.state.totals import Totals
 from stepscope_tui.monitor.views import header_and_footer
 from stepscope_tui.monitor.views.attempts import Columns, Drawn, attempt_list, scores, sifted
@@ -32,17 +32,17 @@ _RUN_SECONDS = 0.18
 
 
 class RunLayout(PlayingScreen):
-    def __init__(self, watch: Watch, *, reports: bool = False) -> None:
+    def __init__(self, watch: RunViewState, *, reports: bool = False) -> None:
         super().__init__()
         self.run_watch = self.player = watch
         self._reports = reports
-        self._columns = Columns.of(watch.feed.sample)
+        self._columns = Columns.of(watch.poller.sample)
         self._rows: Drawn = {}
         self._run_drawn_at, self._run_stale = 0.0, False
         self._transport: object = None
         self._open_tabs: dict[str, str] = {}
         """By kind of task."""
-        self._drawn_moment: Moment | None = None
+        self._drawn_moment: StepView | None = None
         self._drawn_totals: Totals | None = None
         self._announced: set[tuple[str, int]] = set()
 
@@ -73,8 +73,8 @@ class RunLayout(PlayingScreen):
         self.get_widget_by_id("left").styles.width = (
             one_row if one_row <= width * 0.38 else 28 if width < 100 else 34
         )
-        self.pane("scores").styles.height = min(len(self.run_watch.feed.contestants), height // 6) + 2
-        entitle(self.pane("scores"), "CONTESTANTS")
+        self.pane("scores").styles.height = min(len(self.run_watch.poller.contestants), height // 6) + 2
+        set_title(self.pane("scores"), "CONTESTANTS")
         self.pane("columns").show_line(partial(step_columns, None))
         self._drawn_moment = None
         self.draw()
@@ -85,10 +85,10 @@ class RunLayout(PlayingScreen):
 
     @property
     def is_live(self) -> bool:
-        return self.run_watch.feed.run.live
+        return self.run_watch.poller.run.live
 
     @property
-    def moment(self) -> Moment:
+    def moment(self) -> StepView:
         """For actions that need an attempt."""
         assert self.run_watch.moment
         return self.run_watch.moment
@@ -108,8 +108,8 @@ class RunLayout(PlayingScreen):
             self.draw_attempt()
         for notice in watch.notices():
             self.say(notice, "warning")
-        for attempt in watch.feed.held:
-            if not watch.feed.holding(attempt.id) and (attempt.id, attempt.steps) not in self._announced:
+        for attempt in watch.poller.held:
+            if not watch.poller.holding(attempt.id) and (attempt.id, attempt.steps) not in self._announced:
                 self._announced.add((attempt.id, attempt.steps))
                 self.app.bell()
                 if not self.in_view:  # and so the banner is out of sight
@@ -155,29 +155,29 @@ class RunLayout(PlayingScreen):
             self.pane(name).highlight(watch.sought)
         if moment is not self._drawn_moment:
             self._drawn_moment, task = moment, text.one_line(moment.attempt.task, 60)
-            entitle(self.pane("step"), f"STEP {moment.n} · {task}" if moment.n else task)
+            set_title(self.pane("step"), f"STEP {moment.n} · {task}" if moment.n else task)
             self.pane("step").show(partial(step_pane, moment), (moment.attempt.id, moment.n))
             self.pane("columns").show_line(partial(step_columns, moment))
             self.pane("steps").show(partial(step_list, moment), moment.attempt.id)
             self.query_one(Tabs).show(moment, *self.tabs())
 
     def _draw_run(self) -> None:
-        watch, feed = self.run_watch, self.run_watch.feed
+        watch, poller = self.run_watch, self.run_watch.poller
         self._run_drawn_at, self._run_stale = time.monotonic(), False
-        self.pane("header").show_line(partial(header_and_footer.header, feed))
+        self.pane("header").show_line(partial(header_and_footer.header, poller))
         self.pane("attempts").show(partial(attempt_list, watch, self._columns, self._rows))
-        running = len(feed.running)
-        entitle(
+        running = len(poller.running)
+        set_title(
             self.pane("attempts"), f"ATTEMPTS · {running} running" if running else "ATTEMPTS", sifted(watch)
         )
-        if feed.totals != self._drawn_totals:
-            self._drawn_totals = feed.totals
-            self.pane("scores").show(partial(scores, feed))
+        if poller.totals != self._drawn_totals:
+            self._drawn_totals = poller.totals
+            self.pane("scores").show(partial(scores, poller))
         held = header_and_footer.held(watch)
         self.set_class(held is not None, "-held")
         self.pane("held").show_line(held or (lambda _: Text()))
-        news = self._reports or watch.was_live or feed.run.status is not RunStatus.FINISHED
+        news = self._reports or watch.was_live or poller.run.status is not RunStatus.FINISHED
         self.set_class(ended := news and not self.is_live, "-ended")
         self.pane("ending").show_line(
-            partial(header_and_footer.ending, feed, reports=self._reports) if ended else lambda _: Text()
+            partial(header_and_footer.ending, poller, reports=self._reports) if ended else lambda _: Text()
         )

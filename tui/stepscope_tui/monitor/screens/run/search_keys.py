@@ -4,16 +4,16 @@ import asyncio
 
 from textual import work
 
-from stepscope.store.reader import Store
+from stepscope.store.reader import StoreReader
 from stepscope.store.search import search
 from stepscope_tui.monitor.screens.base import REFUSALS
 from stepscope_tui.monitor.screens.input_dialogs import Prompt
 from stepscope_tui.monitor.screens.run.layout import RunLayout
 from stepscope_tui.monitor.state import filters
-from stepscope_tui.monitor.state.comparison import MOST
+from stepscope_tui.monitor.state.comparison import MAX_COUNT
 
 
-class Finding(RunLayout):
+class SearchKeys(RunLayout):
     @property
     def has_others(self) -> bool:
         return len(self.run_watch.attempts) > 1
@@ -88,17 +88,17 @@ class Finding(RunLayout):
             if note is None:
                 return
         if self.write("The bookmark was not saved", lambda store: store.bookmark(attempt_id, n, note)):
-            watch.bookmarks = watch.store.bookmarks(watch.feed.run.id)
+            watch.bookmarks = watch.store.bookmarks(watch.poller.run.id)
             self._relist()
 
     def action_pick(self) -> None:
         picked, attempt_id = self.run_watch.picked, self.moment.attempt.id
         if attempt_id in picked:
             picked.remove(attempt_id)
-        elif len(picked) < MOST:
+        elif len(picked) < MAX_COUNT:
             picked.append(attempt_id)
         else:
-            self.say(f"At most {MOST} attempts fit side by side. v on a picked one drops it.", "warning")
+            self.say(f"At most {MAX_COUNT} attempts fit side by side. v on a picked one drops it.", "warning")
         self.moved()
 
     def action_compare(self) -> None:
@@ -133,8 +133,8 @@ class Finding(RunLayout):
         self.moved()
 
     def _search(self, sought: str) -> dict[str, list[int]]:
-        with Store(self.run_watch.store.path) as store:  # a connection belongs to one thread
-            return search(store, self.run_watch.feed.run.id, sought)
+        with StoreReader(self.run_watch.store.path) as store:  # a connection belongs to one thread
+            return search(store, self.run_watch.poller.run.id, sought)
 
     def _matches(self) -> list[tuple[int, int]]:
         """Positions in the list, with step numbers."""

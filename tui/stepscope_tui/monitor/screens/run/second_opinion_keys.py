@@ -8,13 +8,13 @@ from stepscope.analysis.second_opinion.opinion import Opinion
 from stepscope_tui.monitor.screens.base import REFUSALS
 from stepscope_tui.monitor.screens.run.layout import RunLayout
 from stepscope_tui.monitor.screens.run.model_picker import model_picker
-from stepscope_tui.monitor.second_opinion_worker import Consultant
-from stepscope_tui.monitor.state.attempt_timeline import Reel
+from stepscope_tui.monitor.second_opinion_worker import SecondOpinionWorker
+from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
 
 
-class SecondOpinion(RunLayout):
-    _consultant: Consultant | None = None
-    _asking: Consultant | None = None
+class SecondOpinionKeys(RunLayout):
+    _consultant: SecondOpinionWorker | None = None
+    _asking: SecondOpinionWorker | None = None
     """One step is asked at a time, so that holding a key down does not pay for every step passed."""
 
     @property
@@ -41,7 +41,7 @@ class SecondOpinion(RunLayout):
         note = "Each step that you stop on is put to it, at its price. Another can be typed."
         picker = model_picker("A SECOND MODEL", note, [*others, attempt.model], attempt.model)
         if model := await self.app.push_screen_wait(picker):
-            self._consultant = Consultant(watch.store.path, attempt.run_id, model)
+            self._consultant = SecondOpinionWorker(watch.store.path, attempt.run_id, model)
             self.draw()
 
     def draw_attempt(self) -> None:
@@ -59,7 +59,7 @@ class SecondOpinion(RunLayout):
         self._dismiss()
 
     @work
-    async def _ask(self, consultant: Consultant, reel: Reel, n: int) -> None:
+    async def _ask(self, consultant: SecondOpinionWorker, reel: AttemptTimeline, n: int) -> None:
         opinions = reel.opinions
         try:
             opinions[n] = await asyncio.wrap_future(consultant.ask(reel.view, n))
