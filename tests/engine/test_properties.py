@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 
 from stepscope import Answer, DecisionModel, Reply
 from stepscope.attempt.context import AttemptContext, SandboxPolicy
-from stepscope.attempt.services import Services
 from stepscope.data import Blob
 from stepscope.kinds.browser.driver import Refused, Stale
 from stepscope.kinds.browser.page import Element, FinalPage, Page
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
+from stepscope.models.services import Services
 from stepscope.runs.plan import plan
 from stepscope.store.verify import verify
 from stepscope.store.writer import Log

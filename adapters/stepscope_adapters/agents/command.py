@@ -7,10 +7,11 @@ from stepscope.attempt.suspension import monotonic
 from stepscope.data import Blob
 from stepscope.errors import BadInput, Fault, ModelDown, StopAttempt
 from stepscope.kinds.coding.job import Job
+from stepscope.kinds.coding.outside_agent import OutsideAgent
 from stepscope.kinds.coding.workspace import AgentSandbox
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Reason
-from stepscope.models.base import Call, Model
+from stepscope.models.base import Call
 from stepscope.suite.models import ModelConfig
 from stepscope_adapters.agents import program
 from stepscope_adapters.sandbox import process
@@ -23,9 +24,7 @@ _POLL_SECONDS = 0.05
 _CANNOT_START = (126, 127)
 
 
-class CommandAgent(Model):
-    abilities = frozenset({"work"})
-
+class CommandAgent(OutsideAgent):
     @classmethod
     def with_defaults(cls, config: ModelConfig) -> ModelConfig:
         if config.command is None:

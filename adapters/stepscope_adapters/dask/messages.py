@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from stepscope.attempt.context import SandboxPolicy
 from stepscope.attempt.steering import SteeringCommand
 from stepscope.log import events as ev
-from stepscope.runs.budget import Refusal
+from stepscope.models.spending import Refusal
 
 
 @dataclass(frozen=True)

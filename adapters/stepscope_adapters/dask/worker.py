@@ -18,16 +18,16 @@ from distributed import Client, Worker, get_worker
 from stepscope.attempt.steering import SteeringCommand
 from stepscope.attempt.suspension import EventLoop
 from stepscope.log import events as ev
-from stepscope.masking.api_keys import Keys
-from stepscope.runs.budget import Refusal
+from stepscope.models.spending import Refusal
 from stepscope.runs.executor import LocalExecutor
 from stepscope.runs.plan import attempt_key
+from stepscope.suite.api_keys import Keys
 from stepscope.suite.schema import Suite
 from stepscope_adapters.dask import file_transfer
 from stepscope_adapters.dask import messages as m
 from stepscope_adapters.dask.channel import QueueChannel, Receipts
 from stepscope_adapters.dask.worker_preflight import WorkerPreflight
-from stepscope_adapters.sandbox import safe_trees
+from stepscope_adapters.system import safe_trees
 
 log = logging.getLogger(__name__)
 

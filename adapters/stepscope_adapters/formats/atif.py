@@ -10,6 +10,7 @@ from stepscope.data import Json
 from stepscope.exchange.trajectory import Trajectory, TrajectoryUsage, Turn
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Reason
+from stepscope_adapters import json_access
 from stepscope_adapters.formats.draft import Draft, joined
 from stepscope_adapters.formats.fields import (
     amount,
@@ -22,8 +23,7 @@ from stepscope_adapters.formats.fields import (
     tool_call,
     words,
 )
-from stepscope_adapters.models import json_access
-from stepscope_adapters.models.json_access import dig, string
+from stepscope_adapters.json_access import dig, string
 
 NAME = "ATIF"
 OURS = "stepscope"

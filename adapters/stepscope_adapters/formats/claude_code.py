@@ -13,7 +13,7 @@ from stepscope.log.outcomes import Reason
 from stepscope_adapters.formats import claude_code_prompts
 from stepscope_adapters.formats.draft import Draft, joined
 from stepscope_adapters.formats.fields import amount, count, moment, name, objects, table, tool_call, words
-from stepscope_adapters.models.json_access import dig, parsed, string
+from stepscope_adapters.json_access import dig, parsed, string
 
 NAME = "Claude Code (stream-json or a saved transcript)"
 

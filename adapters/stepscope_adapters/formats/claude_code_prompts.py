@@ -4,7 +4,7 @@ import re
 
 from stepscope.data import Json
 from stepscope_adapters.formats.fields import table, words
-from stepscope_adapters.models.json_access import dig
+from stepscope_adapters.json_access import dig
 
 NOTICE = "<task-notification>"
 """Opens the news of work in the background."""

@@ -8,7 +8,7 @@ from stepscope.exchange.trajectory import Trajectory, TrajectoryToolCall, Trajec
 from stepscope.log.outcomes import Reason
 from stepscope_adapters.formats.draft import Draft, joined
 from stepscope_adapters.formats.fields import count, exit_code, name, objects, table, tool_call, words
-from stepscope_adapters.models.json_access import dig, string
+from stepscope_adapters.json_access import dig, string
 
 NAME = "Codex (exec --json)"
 

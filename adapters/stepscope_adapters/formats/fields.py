@@ -6,9 +6,9 @@ from typing import Any
 
 from stepscope.data import Json, to_json
 from stepscope.exchange.trajectory import TrajectoryToolCall
+from stepscope_adapters import json_access
 from stepscope_adapters.formats.partial_json import text_of, value_of
-from stepscope_adapters.models import json_access
-from stepscope_adapters.models.json_access import dig, string
+from stepscope_adapters.json_access import dig, string
 
 _MAIN_ARGUMENTS = ("command", "cmd", "keystrokes", "code", "file_path", "notebook_path", "skill", "query")
 _NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")

@@ -13,7 +13,7 @@ from stepscope_adapters.formats import zip_archive
 from stepscope_adapters.formats.draft import Draft, joined
 from stepscope_adapters.formats.fields import amount, count, moment, name, objects, table, tool_call, words
 from stepscope_adapters.formats.partial_json import NoTrajectory
-from stepscope_adapters.models.json_access import dig, string
+from stepscope_adapters.json_access import dig, string
 
 NAME = "Inspect AI (.eval)"
 

@@ -18,7 +18,7 @@ from stepscope_adapters.formats.fields import (
     tool_call,
     words,
 )
-from stepscope_adapters.models.json_access import dig, string
+from stepscope_adapters.json_access import dig, string
 
 NAME = "mini-swe-agent"
 

@@ -8,6 +8,7 @@ from stepscope.data import Json
 from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Conversation, Message, ModelContext, Question, ToolCall
+from stepscope_adapters.json_access import count, dig, string
 from stepscope_adapters.models.chat import (
     CHAT_LIMITS,
     STREAM_REFUSED,
@@ -20,7 +21,6 @@ from stepscope_adapters.models.chat import (
     given,
 )
 from stepscope_adapters.models.error_replies import Failure
-from stepscope_adapters.models.json_access import count, dig, string
 from stepscope_adapters.models.pricing import Usage, charged
 from stepscope_adapters.models.streaming import MessageStream
 

@@ -10,8 +10,8 @@ from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Answer, Conversation, Message, ModelContext, Question, ToolCall
 from stepscope.models.decisions import Malformed, Sampled
+from stepscope_adapters.json_access import last_object, parsed, string
 from stepscope_adapters.models.http_model import HttpModel
-from stepscope_adapters.models.json_access import last_object, parsed, string
 from stepscope_adapters.models.logprobs import FEWER_LOGPROBS, Token, option_probabilities
 from stepscope_adapters.models.truncation_check import ContextCheck
 

@@ -8,7 +8,7 @@ from stepscope.data import Json
 from stepscope.errors import BadInput
 from stepscope.models.base import Question
 from stepscope.suite.models import ModelConfig
-from stepscope_adapters.models.json_access import dig
+from stepscope_adapters.json_access import dig
 from stepscope_adapters.models.systemone import SystemOne
 
 ACCOUNT_VARIABLE = "CLOUDFLARE_ACCOUNT_ID"

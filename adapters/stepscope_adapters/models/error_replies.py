@@ -14,7 +14,7 @@ from stepscope.data import to_json
 from stepscope.errors import ModelDown, StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import ModelContext
-from stepscope_adapters.models.json_access import amount, dig, parsed, string
+from stepscope_adapters.json_access import amount, dig, parsed, string
 
 MAX_MESSAGE = 300
 

@@ -13,9 +13,9 @@ from stepscope.data import Json, to_json
 from stepscope.errors import BadInput
 from stepscope.models.base import Model, ModelContext, Question
 from stepscope.suite.models import ModelConfig
+from stepscope_adapters.json_access import count, dig, string
 from stepscope_adapters.models.error_replies import Failure
 from stepscope_adapters.models.http_request import Assembler
-from stepscope_adapters.models.json_access import count, dig, string
 from stepscope_adapters.models.pricing import Pricing, Usage, charged
 from stepscope_adapters.models.sender import Sender
 from stepscope_adapters.models.truncation_check import CutCheck
@@ -125,7 +125,7 @@ class HttpModel(Model):
         return None
 
     async def post(self, body: Json, *, show: bool = False) -> Json:
-        """The reply to `body`. With `show`, the monitor gets its text as it arrives. Raises `Ended`."""
+        """The reply to `body`. With `show`, the monitor gets its text as it arrives. Raises `StopAttempt`."""
         return await (await Sender.open(self.context, self)).post(body, show=show)
 
     async def post_alone(self, body: Json) -> Json:

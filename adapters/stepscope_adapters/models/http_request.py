@@ -8,8 +8,8 @@ from typing import Any, Protocol
 import httpx
 
 from stepscope.data import Json, to_json
+from stepscope_adapters.json_access import parsed
 from stepscope_adapters.models.error_replies import Rejected, Retryable, in_words
-from stepscope_adapters.models.json_access import parsed
 
 MAX_REPLY = 16 * 2**20
 # Each token of a stream comes in an envelope of some hundred bytes.

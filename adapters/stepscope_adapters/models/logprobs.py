@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from stepscope_adapters.models.json_access import dig
+from stepscope_adapters.json_access import dig
 
 TOP_LOGPROBS = 20
 FEWER_LOGPROBS = 5

@@ -12,6 +12,7 @@ from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Answer, Conversation, Message, ModelContext, Question, ToolCall
 from stepscope.suite.models import ModelConfig
+from stepscope_adapters.json_access import dig, string
 from stepscope_adapters.models.chat import (
     STREAM_REFUSED,
     Completion,
@@ -24,7 +25,6 @@ from stepscope_adapters.models.chat import (
     tool_call,
 )
 from stepscope_adapters.models.error_replies import Failure
-from stepscope_adapters.models.json_access import dig, string
 from stepscope_adapters.models.logprobs import TOP_LOGPROBS, read_tokens
 from stepscope_adapters.models.openai_responses import OpenAIResponses, cache_options, is_recent_gpt
 from stepscope_adapters.models.streaming import ChatCompletionStream

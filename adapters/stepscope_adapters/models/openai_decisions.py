@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 from stepscope.data import Json, to_json
 from stepscope.models.base import Answer, Question
 from stepscope.models.decisions import Malformed
+from stepscope_adapters.json_access import dig
 from stepscope_adapters.models.http_model import HttpModel
-from stepscope_adapters.models.json_access import dig
 from stepscope_adapters.models.openai import OpenAI
 from stepscope_adapters.models.openai_responses import cache_options
 from stepscope_adapters.models.systemone import DECISION_LIMITS, as_text, read_choice

@@ -7,6 +7,7 @@ from stepscope.data import Json, to_json
 from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Conversation, Message, Question, ToolCall
+from stepscope_adapters.json_access import dig, listed, string
 from stepscope_adapters.models.chat import (
     STREAM_REFUSED,
     Completion,
@@ -17,7 +18,6 @@ from stepscope_adapters.models.chat import (
     given,
     tool_call,
 )
-from stepscope_adapters.models.json_access import dig, listed, string
 from stepscope_adapters.models.logprobs import TOP_LOGPROBS, read_tokens
 from stepscope_adapters.models.streaming import ResponseStream
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from stepscope.suite.models import ModelConfig, Price
-from stepscope_adapters.models.json_access import amount, dig
+from stepscope_adapters.json_access import amount, dig
 
 if TYPE_CHECKING:
     from genai_prices.data_snapshot import DataSnapshot

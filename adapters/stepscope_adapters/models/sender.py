@@ -11,9 +11,10 @@ from stepscope.attempt.suspension import monotonic
 from stepscope.data import Json
 from stepscope.errors import BadInput, ModelDown, StopAttempt
 from stepscope.log.outcomes import Reason
-from stepscope.masking.api_keys import key_in
 from stepscope.models.base import Call, ModelContext
-from stepscope.runs.budget import UNCOUNTED
+from stepscope.models.spending import UNCOUNTED
+from stepscope.suite.api_keys import key_in
+from stepscope_adapters.json_access import dig, parsed, string
 from stepscope_adapters.models.error_replies import (
     Failure,
     Rejected,
@@ -22,7 +23,6 @@ from stepscope_adapters.models.error_replies import (
     find_failure,
 )
 from stepscope_adapters.models.http_request import Assembler, Exchange
-from stepscope_adapters.models.json_access import dig, parsed, string
 from stepscope_adapters.models.pricing import Pricing, Usage
 from stepscope_adapters.models.rate_limiter import RateLimiter, Slot, open_tls
 from stepscope_adapters.models.retries import with_retries

@@ -3,7 +3,7 @@
 from typing import Any
 
 from stepscope.data import Json
-from stepscope_adapters.models.json_access import count, dig, listed, parsed, string
+from stepscope_adapters.json_access import count, dig, listed, parsed, string
 
 
 class _Pieces(list[str]):

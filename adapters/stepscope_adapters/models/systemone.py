@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 from stepscope.data import Json, to_json
 from stepscope.models.base import Answer, Question, as_choice
 from stepscope.models.decisions import Malformed
+from stepscope_adapters.json_access import amount, dig
 from stepscope_adapters.models.http_model import OLLAMA_PORT, HttpModel
-from stepscope_adapters.models.json_access import amount, dig
 
 OLLAMA_LIMITS = {"max_options": 26, "max_bytes": 65_536, "text_only": True}
 DECISION_LIMITS = {"max_options": 255, "text_only": False, "timeout_seconds": 120.0}

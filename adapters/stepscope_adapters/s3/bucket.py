@@ -12,7 +12,7 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from stepscope.errors import BadInput, Fault
-from stepscope.masking.api_keys import Keys
+from stepscope.suite.api_keys import Keys
 
 INSTANCE_CREDENTIALS = "STEPSCOPE_S3_INSTANCE_CREDENTIALS"
 

@@ -14,7 +14,7 @@ from stepscope.kinds.coding.task import GIT, PYPI, CodingTask
 from stepscope.store.locks import exclusively
 from stepscope.suite.files import file_hash, task_files
 from stepscope_adapters.sandbox.check_observer import LOADER, LOADER_FILE
-from stepscope_adapters.sandbox.safe_trees import copy_files
+from stepscope_adapters.system.safe_trees import copy_files
 
 INTERPRETER = Path(sys.executable).resolve()
 """The interpreter itself, and not the virtual environment that stepscope is in."""

@@ -16,10 +16,11 @@ from stepscope.data import Data
 from stepscope.kinds.coding.check_results import collect
 from stepscope.kinds.coding.check_results.report import Case, RunnerReport, Status
 from stepscope.kinds.coding.workspace import CommandResult, ObservedCommand
-from stepscope_adapters.sandbox import process, safe_trees
+from stepscope_adapters.sandbox import process
 from stepscope_adapters.sandbox.restore_tests import layouts
 from stepscope_adapters.sandbox.restore_tests.repo import is_code
 from stepscope_adapters.sandbox.safe_read import content
+from stepscope_adapters.system import safe_trees
 
 # A `.pth` file runs whatever a command sets PYTHONPATH to, and before any code of the repo.
 LOADER = (

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from stepscope.errors import Fault
-from stepscope_adapters.sandbox import safe_trees
+from stepscope_adapters.system import safe_trees
 
 T = TypeVar("T")
 

@@ -18,7 +18,7 @@ from typing import Literal
 from stepscope.data import sha256
 from stepscope.errors import Fault
 from stepscope.suite.files import file_hash
-from stepscope_adapters.sandbox import safe_trees
+from stepscope_adapters.system import safe_trees
 
 MAX_BYTES = 64 * 2**20
 MAX_ENTRIES = 200_000

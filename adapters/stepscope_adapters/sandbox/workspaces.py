@@ -19,12 +19,12 @@ from stepscope.kinds.coding.task import CodingTask
 from stepscope.kinds.coding.workspace import CommandResult, ObservedCommand, Protection, Serve
 from stepscope.suite import ignored_files
 from stepscope.suite.files import task_files
-from stepscope_adapters.sandbox import bubblewrap, cache, check_observer, process, safe_trees, snapshots
+from stepscope_adapters.sandbox import bubblewrap, cache, check_observer, process, snapshots
 from stepscope_adapters.sandbox.agent_sandbox import BubblewrapAgentSandbox
 from stepscope_adapters.sandbox.command_limits import CommandLimits
 from stepscope_adapters.sandbox.disk_limit import Disk, Share
 from stepscope_adapters.sandbox.restore_tests.restore import restore
-from stepscope_adapters.system import temporary_folders
+from stepscope_adapters.system import safe_trees, temporary_folders
 from stepscope_adapters.system.threads import in_thread
 
 _PREFIX = "stepscope-workspaces-"

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from stepscope_adapters.sandbox import safe_trees
+from stepscope_adapters.system import safe_trees
 from stepscope_adapters.system.threads import in_thread
 
 

@@ -5,9 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from stepscope.data import Json
 from stepscope.log.events import Event, Planned
 from stepscope.log.fold import AttemptSummary, AttemptView, total
 from stepscope.log.outcomes import Outcome, Reason
+from stepscope.plugins import installed, load
 from stepscope.runs.plan import attempt_key
 from stepscope.store.reader import StoredRun, StoreReader
 
@@ -183,3 +185,8 @@ def _before_takeover(view: AttemptView) -> AttemptSummary | None:
                 cost_usd=total(call.cost_usd for call in calls),
             )
     return None
+
+
+def is_scripted(suite: Json, model: str) -> bool:
+    api = suite["models"][model]["api"]
+    return api in installed("apis") and bool(load("apis", api).scripted)

@@ -11,7 +11,6 @@ _MAX_EXACT_TASKS = 14
 # Every p is then a fraction over a power of two, so none lies exactly on ALPHA.
 _RESAMPLES = 2**_MAX_EXACT_TASKS - 1
 _ROUNDING = 1e-9
-_MAX_DECIMALS = 8
 
 
 def ratio(part: float | None, whole: float | None) -> float | None:
@@ -21,13 +20,6 @@ def ratio(part: float | None, whole: float | None) -> float | None:
 def sign(value: float) -> int:
     """What is within rounding of zero has none."""
     return int(value > _ROUNDING) - int(value < -_ROUNDING)
-
-
-def decimals(low: float, high: float, *, least: int = 0, reference: float | None = None) -> int:
-    """The fewest that keep an interval's ends apart, and off the `reference` that they are compared with."""
-    ends = {low, high} if reference is None else {low, high, reference}
-    enough = (n for n in range(least, _MAX_DECIMALS) if len({round(end, n) for end in ends}) == len(ends))
-    return next(enough, _MAX_DECIMALS)
 
 
 def percentile(values: Sequence[float], percent: float) -> float | None:

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from stepscope.analysis.assist_records import TakeoverRecord
-from stepscope.analysis.contestants import ContestantAttempts
-from stepscope.exchange.training_data.examples import is_scripted
+from stepscope.analysis.contestants import ContestantAttempts, is_scripted
 from stepscope.log.fold import StepState, total
 from stepscope.log.outcomes import Outcome
 from stepscope.store.reader import StoreReader

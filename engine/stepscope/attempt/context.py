@@ -14,15 +14,15 @@ from typing import Protocol
 from stepscope import plugins
 from stepscope.attempt.clock import Clock
 from stepscope.attempt.model_calls import Calls, Listener
-from stepscope.attempt.services import Services
 from stepscope.attempt.steering import Steering
 from stepscope.attempt.suspension import monotonic
 from stepscope.errors import BadInput, Fault, ModelDown, StopAttempt
 from stepscope.log import events as ev
 from stepscope.log.outcomes import INVALID, Outcome, Reason
-from stepscope.masking.api_keys import Keys
 from stepscope.models.base import Model, ModelContext
-from stepscope.runs.budget import Refusal
+from stepscope.models.services import Services
+from stepscope.models.spending import Refusal
+from stepscope.suite.api_keys import Keys
 from stepscope.suite.schema import Suite, Task
 from stepscope.suite.secrets import Secrets
 
@@ -141,7 +141,7 @@ class AttemptContext:
 
     async def _ending(self, play: Callable[["AttemptContext"], Awaitable[AttemptResult]]) -> AttemptResult:
         try:
-            for name in self._kind.cast(self.suite, self.planned):
+            for name in self._kind.models_used(self.suite, self.planned):
                 if name in self.services.down:
                     raise StopAttempt(Reason.UNAVAILABLE, self.services.down[name])
             async with self.steering.cancellable():

@@ -10,10 +10,10 @@ from stepscope.data import Blob
 from stepscope.errors import ModelDown, StopAttempt
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Reason
-from stepscope.masking.api_keys import Keys
 from stepscope.masking.finder import Pieces
 from stepscope.models.base import Call, CallListener
-from stepscope.runs.budget import Prices, reached
+from stepscope.models.spending import Prices, reached
+from stepscope.suite.api_keys import Keys
 
 # A short request is stored whole, which is easier to query, and costs little.
 _WORTH_SHARING = 4096

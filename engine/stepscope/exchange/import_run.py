@@ -17,11 +17,11 @@ from stepscope.exchange import to_events
 from stepscope.exchange.trajectory import Trajectory
 from stepscope.log import events as ev
 from stepscope.log.outcomes import RunStatus
-from stepscope.masking.api_keys import Keys
 from stepscope.store import connect
 from stepscope.store.locks import RunLock
 from stepscope.store.reader import PLAN, StoreReader
 from stepscope.store.writer import Log
+from stepscope.suite.api_keys import Keys
 
 SUITE = "import"
 
@@ -76,12 +76,6 @@ def store(db: Path, found: Iterable[tuple[Path, Trajectory]]) -> tuple[str | Non
                         log.append(run_id, list(to_events.events(trajectory, *told)))
                 log.append(run_id, [ev.RunEnded(status=RunStatus.FINISHED)])
     return run_id, arrivals
-
-
-def refuse(store: StoreReader, run_id: str, done: str) -> None:
-    """Raise `BadInput` for an imported run. `done` is what cannot be done to one, such as `resumed`."""
-    if store.start(run_id).imported:
-        raise BadInput(f"run {run_id} was imported, so it has no tasks or graders and cannot be {done}")
 
 
 def _arrival(file: Path, trajectory: Trajectory) -> ImportResult:

@@ -86,7 +86,7 @@ class Kind:
 
     @staticmethod
     async def play(attempt: AttemptContext) -> AttemptResult:
-        """Observe, decide, act and grade. May raise `Ended` instead of returning."""
+        """Observe, decide, act and grade. May raise `StopAttempt` instead of returning."""
         raise NotImplementedError
 
     @staticmethod

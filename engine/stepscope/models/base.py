@@ -3,15 +3,12 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
-from stepscope.attempt.services import Services
 from stepscope.data import Json
+from stepscope.models.services import Services
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Task
-
-if TYPE_CHECKING:
-    from stepscope.kinds.coding.job import Job
 
 Ability = Literal["decide", "write", "chat", "work", "classify"]
 
@@ -104,7 +101,7 @@ class CallListener:
         return request
 
     async def announce(self, request: bytes, estimate_usd: float | None) -> int | None:
-        """Put a request that may cost money on record, before it is sent. Raises `Ended` at a money limit."""
+        """Record a request that may cost money, before it is sent. Raises `StopAttempt` at a money limit."""
         return None
 
     def turned_away(self, seconds: float) -> None:
@@ -140,7 +137,7 @@ class Model:
     """One model in one attempt. A subclass lists its `abilities` and overrides the methods of those names.
 
     `classify` is `decide` for the items of classify tasks alone, and may be called for several at once.
-    A method that cannot answer raises `Ended` with the reason, or `ModelDown`.
+    A method that cannot answer raises `StopAttempt` with the reason, or `ModelDown`.
     """
 
     abilities: ClassVar[frozenset[Ability]] = frozenset()
@@ -189,7 +186,3 @@ class Model:
     def recall(self, reply: Json) -> Message | None:
         """For a fork: the message that `chat` made of this stored reply, if it can be made again."""
         return None
-
-    async def work(self, job: "Job") -> None:
-        """As an outside coding agent: do the whole job. Returning claims that it is done."""
-        raise NotImplementedError

@@ -7,7 +7,7 @@ from stepscope.attempt.context import AttemptResult
 from stepscope.errors import Fault
 from stepscope.log.fold import AttemptView
 from stepscope.log.outcomes import Reason
-from stepscope.runs.budget import reached
+from stepscope.models.spending import reached
 from stepscope.suite.schema import Limits
 
 _REASONS = {

@@ -6,9 +6,9 @@ from typing import Protocol
 
 from stepscope import plugins
 from stepscope.attempt.context import AttemptContext, AttemptResult, Channel, SandboxPolicy
-from stepscope.attempt.services import Services
 from stepscope.attempt.steering import SteeringCommand
 from stepscope.log import events as ev
+from stepscope.models.services import Services
 from stepscope.runs.engine_options import EngineOptions
 from stepscope.suite.schema import Suite
 

@@ -3,10 +3,9 @@
 from pathlib import Path
 
 from stepscope.errors import BadInput
-from stepscope.exchange import import_run
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView, StepState
-from stepscope.runs import start
+from stepscope.runs import imported, start
 from stepscope.runs.engine_options import EngineOptions
 from stepscope.runs.plan import kind_of, plan
 from stepscope.store.locks import RunLock
@@ -31,7 +30,7 @@ def begin(
         restored.refuse_masked(attempt_id)
         view = restored.view(attempt_id)
         summary = view.summary
-        import_run.refuse(store, summary.run_id, "forked")
+        imported.refuse(store, summary.run_id, "forked")
         if not 1 <= step <= len(view.steps):
             raise BadInput(f"attempt {attempt_id} has {len(view.steps)} steps, so there is no step {step}")
         if last := next((earlier.n for earlier in view.steps[: step - 1] if earlier.took_over), None):

@@ -7,8 +7,8 @@ from importlib.metadata import version
 from stepscope.attempt.context import SandboxPolicy
 from stepscope.errors import BadInput, error_context
 from stepscope.log.events import Planned
-from stepscope.masking.api_keys import key_in
 from stepscope.runs.plan import kind_of
+from stepscope.suite.api_keys import key_in
 from stepscope.suite.load import LOCAL_HELPER, api_of
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Suite

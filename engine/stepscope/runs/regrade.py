@@ -8,13 +8,11 @@ from pathlib import Path
 from stepscope.attempt.context import AttemptContext, AttemptResult
 from stepscope.data import Blob, from_json, to_json
 from stepscope.errors import BadInput, Fault
-from stepscope.exchange import import_run
 from stepscope.kinds.base import Earlier
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary, AttemptView
 from stepscope.log.outcomes import Outcome
-from stepscope.masking.api_keys import Keys
-from stepscope.runs import changed_limits, controls, unstored
+from stepscope.runs import changed_limits, controls, imported, unstored
 from stepscope.runs.plan import kind_of
 from stepscope.runs.preflight import preflight
 from stepscope.runs.start import host_for
@@ -22,6 +20,7 @@ from stepscope.store.locks import RunLock
 from stepscope.store.unmasked import Restored
 from stepscope.store.writer import Log
 from stepscope.suite import files
+from stepscope.suite.api_keys import Keys
 from stepscope.suite.load import load
 from stepscope.suite.schema import Suite
 from stepscope.suite.source import Source, find, read_file
@@ -45,7 +44,7 @@ def regrade(db: Path, run_id: str, source: Source | None, *, sandbox: bool = Tru
     Attempts that neither a grader nor a limit can change are left out.
     """
     with Log(db) as log, closing(RunLock.take(db, run_id)):
-        import_run.refuse(log, run_id, "regraded")
+        imported.refuse(log, run_id, "regraded")
         source = source or _as_it_is_now(log.start(run_id))
         suite = load(_without_prices(source))
         log.keys, suite = Keys.of(suite), unstored.for_script(suite)

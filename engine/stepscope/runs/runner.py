@@ -9,14 +9,15 @@ from stepscope.attempt.steering import SteeringCommand
 from stepscope.errors import BadInput, Fault
 from stepscope.log import events as ev
 from stepscope.log.outcomes import RunStatus
-from stepscope.masking.api_keys import Keys
-from stepscope.runs.budget import Prices, Refusal, RunBudget
+from stepscope.models.spending import Prices, Refusal
+from stepscope.runs.budget import RunBudget
 from stepscope.runs.engine_options import EngineOptions
 from stepscope.runs.executor import Executor, NotStarted, WorkerLost, open_venue
 from stepscope.runs.plan import attempt_key
 from stepscope.runs.start import host_for, left_to_run, plan_retry, stored_suite
 from stepscope.store.reader import StoreReader
 from stepscope.store.writer import Writer
+from stepscope.suite.api_keys import Keys
 
 # An attempt may be what kills its worker.
 MAX_LOSSES = 3

@@ -9,12 +9,10 @@ from pathlib import Path
 from stepscope.attempt.context import SandboxPolicy
 from stepscope.data import Blob, Json, to_json
 from stepscope.errors import error_context
-from stepscope.exchange import import_run
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import Outcome, Reason
-from stepscope.masking.api_keys import Keys
-from stepscope.runs import controls, executor, resume_changes, unstored
+from stepscope.runs import controls, executor, imported, resume_changes, unstored
 from stepscope.runs.engine_options import HERE, EngineOptions
 from stepscope.runs.plan import attempt_key, kind_of, plan, remaining
 from stepscope.runs.preflight import check_prices, check_secrets, preflight
@@ -24,6 +22,7 @@ from stepscope.store.reader import PLAN, StoreReader
 from stepscope.store.unmasked import Restored, without_headers
 from stepscope.store.writer import Log
 from stepscope.suite import files
+from stepscope.suite.api_keys import Keys
 from stepscope.suite.schema import Suite
 from stepscope.suite.source import Source, read_file
 
@@ -84,7 +83,7 @@ def resume(
 ) -> RunLock | None:
     """Close the attempts that a dead engine left open. None if nothing is left to run."""
     with Log(db) as log, _locked(db, run_id) as lock:
-        import_run.refuse(log, run_id, "resumed")
+        imported.refuse(log, run_id, "resumed")
         start, attempts, run = log.start(run_id), log.attempts(run_id), log.run(run_id)
         left = remaining(log.plan(run_id), attempts)
         if not left and run.ended_at is not None:
@@ -161,7 +160,7 @@ def stored_source(store: StoreReader, run_id: str, task: str | None = None) -> S
 
     Models added to the suite's file since then are in it too.
     """
-    import_run.refuse(store, run_id, "run again")
+    imported.refuse(store, run_id, "run again")
     data, start = Restored(store, run_id).suite(), store.start(run_id)
     file = Path(start.suite_file) if start.suite_file else None
     if file and file.is_file():

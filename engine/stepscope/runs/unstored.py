@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPolicy
-from stepscope.attempt.services import Services
 from stepscope.errors import BadInput, BadTask
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
+from stepscope.models.services import Services
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Suite, Task
 from stepscope.suite.setups import Setup

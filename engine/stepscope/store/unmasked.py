@@ -9,9 +9,9 @@ from stepscope.data import Blob, Json
 from stepscope.errors import BadInput, error_context
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
-from stepscope.masking import api_keys
 from stepscope.masking.finder import as_bytes, as_text, rewritten
 from stepscope.store.reader import PLAN, StoreReader
+from stepscope.suite import api_keys
 from stepscope.suite.load import model_in
 from stepscope.suite.schema import Suite
 from stepscope.suite.secrets import PLACEHOLDER, value_of

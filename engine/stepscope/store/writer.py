@@ -13,10 +13,10 @@ from stepscope.data import sha256
 from stepscope.errors import Fault
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
-from stepscope.masking.api_keys import Keys
 from stepscope.store import projections
 from stepscope.store.checkpoint import checkpoint
 from stepscope.store.reader import Logged, StoreReader
+from stepscope.suite.api_keys import Keys
 
 _POLL_SECONDS = 0.05
 

@@ -5,8 +5,8 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from stepscope import plugins
-from stepscope.attempt.services import Services
 from stepscope.models.base import ModelContext, Question
+from stepscope.models.services import Services
 from stepscope.suite.models import ModelConfig
 from support.model_server import ModelServer, in_turn
 
@@ -37,7 +37,7 @@ class Bench:
         self.calls = []
         self.aside_seconds = 0
         route = plugins.load("apis", table["api"])
-        config = route.settle(ModelConfig(**table))
+        config = route.with_defaults(ModelConfig(**table))
         assert config.base_url.startswith("http://127.0.0.1:")
         self.model = route(ModelContext("subject", config, None, services, self.calls.append, self._paused))
 

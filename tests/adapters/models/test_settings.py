@@ -11,7 +11,7 @@ from stepscope.suite.models import ModelConfig
 
 
 def settle(**table):
-    return plugins.load("apis", table["api"]).settle(ModelConfig(**table))
+    return plugins.load("apis", table["api"]).with_defaults(ModelConfig(**table))
 
 
 def short(name):

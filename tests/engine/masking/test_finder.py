@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from stepscope.errors import BadInput
 from stepscope.log import events as ev
-from stepscope.masking import api_keys
 from stepscope.masking.finder import Finder, Pieces
 from stepscope.masking.passwords import MASK, Passwords
+from stepscope.suite import api_keys
 from stepscope.suite.schema import Suite
 
 PASSWORD = 'p@ss "wörd" <&> 77'

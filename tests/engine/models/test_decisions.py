@@ -2,12 +2,12 @@ from contextlib import nullcontext
 
 import pytest
 
-from stepscope.attempt.services import Services
 from stepscope.data import to_json
 from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Answer, Model, ModelContext, Question
 from stepscope.models.decisions import Malformed, Sampled, ask
+from stepscope.models.services import Services
 from stepscope.suite.models import ModelConfig
 
 STATE = {"page": "Shop"}

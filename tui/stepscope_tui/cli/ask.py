@@ -93,7 +93,7 @@ def _decisions(
 
 
 def _change(db: Path, prefix: str, verifier: str, repeat: int, sandbox: bool) -> int:
-    from stepscope.kinds.coding.verify_stored import ask_verifier
+    from stepscope.analysis.second_opinion.verify_changes import ask_verifier
     from stepscope.store.reader import StoreReader
     from stepscope_tui.cli import listings
 

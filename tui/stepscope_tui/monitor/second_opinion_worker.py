@@ -7,9 +7,9 @@ from threading import Thread
 from typing import TYPE_CHECKING
 
 from stepscope.analysis.second_opinion.opinion import Opinion
-from stepscope.attempt.services import Services
 from stepscope.errors import BadInput
 from stepscope.log.fold import AttemptView
+from stepscope.models.services import Services
 from stepscope.store.reader import StoreReader
 
 if TYPE_CHECKING:

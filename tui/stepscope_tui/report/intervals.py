@@ -1,6 +1,6 @@
 """Writes intervals with enough decimals that rounding cannot change what they say."""
 
-from stepscope.analysis.statistics import decimals
+from stepscope.text import decimals
 
 
 def percent(rate: float, low: float, high: float) -> str:

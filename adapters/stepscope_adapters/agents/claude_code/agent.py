@@ -7,7 +7,7 @@ import tempfile
 
 from stepscope.errors import BadInput
 from stepscope.kinds.coding.job import Job
-from stepscope.models.base import Model
+from stepscope.kinds.coding.outside_agent import OutsideAgent
 from stepscope.suite.models import ModelConfig
 from stepscope_adapters.agents import program
 from stepscope_adapters.agents.claude_code.command_line import QUIET
@@ -20,9 +20,7 @@ _VERSION_SECONDS = 60
 _STALL_SECONDS = 300
 
 
-class ClaudeCode(Model):
-    abilities = frozenset({"work"})
-
+class ClaudeCode(OutsideAgent):
     @classmethod
     def with_defaults(cls, config: ModelConfig) -> ModelConfig:
         program.check(config)

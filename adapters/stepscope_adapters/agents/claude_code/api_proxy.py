@@ -13,11 +13,11 @@ from stepscope.log.outcomes import Reason
 from stepscope.models.base import Call, ModelContext
 from stepscope_adapters.agents.claude_code.server import Request, Response
 from stepscope_adapters.agents.claude_code.turns import Turns
+from stepscope_adapters.json_access import amount, count, dig, parsed
 from stepscope_adapters.models.anthropic import Anthropic
 from stepscope_adapters.models.error_replies import Rejected, Retryable, classify_failure, find_failure
 from stepscope_adapters.models.http_model import with_path
 from stepscope_adapters.models.http_request import Exchange
-from stepscope_adapters.models.json_access import amount, count, dig, parsed
 from stepscope_adapters.models.pricing import Pricing, Usage
 from stepscope_adapters.models.rate_limiter import RateLimiter, Slot
 from stepscope_adapters.models.retries import with_retries

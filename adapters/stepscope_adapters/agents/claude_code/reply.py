@@ -3,7 +3,7 @@
 from typing import Any
 
 from stepscope.data import Json
-from stepscope_adapters.models.json_access import dig, string
+from stepscope_adapters.json_access import dig, string
 
 
 def blocks_of(message: Any, kind: str) -> list[Json]:

@@ -20,7 +20,7 @@ from stepscope_adapters.agents.claude_code.server import ProxyServer, Request, R
 from stepscope_adapters.agents.claude_code.stop_hook import StopHookBridge
 from stepscope_adapters.agents.claude_code.turns import Turns
 from stepscope_adapters.agents.program import Program
-from stepscope_adapters.models.json_access import dig, parsed
+from stepscope_adapters.json_access import dig, parsed
 from stepscope_adapters.models.pricing import Pricing
 from stepscope_adapters.models.rate_limiter import RateLimiter
 from stepscope_adapters.sandbox import process

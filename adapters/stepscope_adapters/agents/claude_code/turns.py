@@ -10,7 +10,7 @@ from stepscope.kinds.coding.job import Job
 from stepscope.log import events as ev
 from stepscope.models.base import Call, ModelContext
 from stepscope_adapters.agents.claude_code.reply import blocks_of, text_of
-from stepscope_adapters.models.json_access import dig, string
+from stepscope_adapters.json_access import dig, string
 
 REPLY = "reply"
 """The operation of a step that neither calls a tool nor claims done, such as a subagent's last."""
@@ -32,7 +32,7 @@ class Turns:
         self.stop_reason: str | None = None
 
     async def before(self, request: Any) -> None:
-        """Raises `Ended` at a limit, before anything is paid for."""
+        """Raises `StopAttempt` at a limit, before anything is paid for."""
         async with self._in_order:
             # The stream reports them too, but the request may get here first.
             for message in dig(request, "messages") or []:

@@ -8,7 +8,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
-from stepscope_adapters.sandbox import safe_read, safe_trees
+from stepscope_adapters.sandbox import safe_read
+from stepscope_adapters.system import safe_trees
 
 CODE = r"(py|[cm]?[jt]sx?|sh|bash|bats|go|rs|java|kt|rb|pl|t|php|lua|c|cc|cpp|exs)"
 

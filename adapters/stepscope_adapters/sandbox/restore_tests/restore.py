@@ -9,9 +9,10 @@ from pathlib import Path
 
 from stepscope.kinds.coding.workspace import Protection
 from stepscope.suite.files import file_hash
-from stepscope_adapters.sandbox import safe_read, safe_trees
+from stepscope_adapters.sandbox import safe_read
 from stepscope_adapters.sandbox.restore_tests import command_trace, layouts, makefile, package_json, settings
 from stepscope_adapters.sandbox.restore_tests.repo import Repo, inside
+from stepscope_adapters.system import safe_trees
 
 Merge = Callable[[str, str], str]
 """From the given text of a file and the agent's, the one to grade."""

@@ -12,10 +12,10 @@ from stepscope.analysis.second_opinion.records import OpinionResult, OpinionResu
 from stepscope.analysis.second_opinion.selection import Selection
 from stepscope.analysis.second_opinion.stored_questions import StoredQuestion
 from stepscope.analysis.second_opinion.tally import OpinionTally
-from stepscope.attempt.services import Services
 from stepscope.errors import BadInput
 from stepscope.log.fold import total
-from stepscope.runs.budget import reached
+from stepscope.models.services import Services
+from stepscope.models.spending import reached
 from stepscope.suite.load import api_of
 
 # Rebuilt ahead, so that reading the store is not timed as the server's slowness.

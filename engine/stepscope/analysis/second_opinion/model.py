@@ -8,19 +8,19 @@ from dataclasses import dataclass, replace
 
 from stepscope.analysis.second_opinion.opinion import Opinion, Trouble
 from stepscope.analysis.second_opinion.stored_questions import KINDS, StoredQuestion
-from stepscope.attempt.services import Services
 from stepscope.data import Json
 from stepscope.errors import BadInput, ModelDown, StopAttempt
 from stepscope.kinds.classify.baselines import KEYWORDS
 from stepscope.log.fold import total
 from stepscope.log.outcomes import Reason
-from stepscope.masking.api_keys import Keys
 from stepscope.models import decisions
 from stepscope.models.base import Call, CallListener, ModelContext
+from stepscope.models.services import Services
 from stepscope.runs import start
 from stepscope.runs.plan import kind_of
 from stepscope.runs.preflight import check_keys
 from stepscope.store.reader import StoreReader
+from stepscope.suite.api_keys import Keys
 from stepscope.suite.load import api_of, load
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Task

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from stepscope.analysis.contestants import is_scripted
 from stepscope.data import Json
 from stepscope.exchange.export_file import new_file, write_line
 from stepscope.exchange.training_data import examples, train_test_split
@@ -60,4 +61,4 @@ def _lines(store: StoreReader, run_id: str, split: str, test_share: float) -> It
 def _who(suite: Json, model: str | None) -> str:
     if model is None:
         return "person"
-    return "script" if examples.is_scripted(suite, model) else "model"
+    return "script" if is_scripted(suite, model) else "model"

@@ -11,7 +11,6 @@ from stepscope.kinds.browser.page import Operation
 from stepscope.log.fold import AttemptView, StepState
 from stepscope.masking.passwords import Passwords
 from stepscope.models.base import as_choice
-from stepscope.plugins import installed, load
 from stepscope.store.reader import StoreReader
 
 # Our own words stay readable, whatever short password happens to be part of one.
@@ -25,11 +24,6 @@ class DecisionExample:
     answer: Json
     model: str | None
     """None for a person."""
-
-
-def is_scripted(suite: Json, model: str) -> bool:
-    api = suite["models"][model]["api"]
-    return api in installed("apis") and bool(load("apis", api).scripted)
 
 
 def of_browser(store: StoreReader, suite: Json, view: AttemptView) -> Iterator[DecisionExample]:

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from stepscope import plugins
+from stepscope.attempt import escalation
 from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPolicy
 from stepscope.data import Blob
 from stepscope.errors import BadInput
@@ -15,7 +16,6 @@ from stepscope.kinds.browser.page import FinalPage, Page
 from stepscope.kinds.browser.secret_tab import SecretTab
 from stepscope.kinds.browser.task import BrowserTask
 from stepscope.log.events import Check, Fork, Graded, Planned, Role
-from stepscope.models import escalation
 from stepscope.suite.load import api_of
 from stepscope.suite.schema import Limits, Suite
 

@@ -2,12 +2,13 @@
 
 from functools import partial
 
+from stepscope.attempt import escalation
 from stepscope.attempt.context import AttemptContext
 from stepscope.data import Json
 from stepscope.kinds.browser import choices
 from stepscope.kinds.browser.page import Page
 from stepscope.log import events as ev
-from stepscope.models import decisions, escalation
+from stepscope.models import decisions
 from stepscope.models.base import Question
 
 

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from stepscope.kinds.browser.driver import Refused, Stale, Tab
 from stepscope.kinds.browser.page import Action, FinalPage, Page
-from stepscope.masking.api_keys import Keys
+from stepscope.suite.api_keys import Keys
 from stepscope.suite.secrets import Secrets, placeholder
 
 

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
-from stepscope.attempt.services import Services
 from stepscope.kinds.classify.items import Item
 from stepscope.kinds.classify.task import ClassifyTask
+from stepscope.models.services import Services
 
 MAJORITY, KEYWORDS = "majority", "keywords"
 

@@ -2,7 +2,6 @@
 
 import asyncio
 
-from stepscope.analysis.statistics import decimals
 from stepscope.attempt.context import AttemptContext, AttemptResult
 from stepscope.data import Blob
 from stepscope.kinds.classify import scoring
@@ -10,6 +9,7 @@ from stepscope.kinds.classify.answer_sheet import AnswerSheet
 from stepscope.kinds.classify.task import ClassifyTask
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Outcome, Reason
+from stepscope.text import decimals
 
 # A score that equals the mark can differ from it in its last bits.
 _ROUNDING = 1e-9

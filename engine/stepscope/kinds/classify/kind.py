@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from stepscope.attempt import escalation
 from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPolicy
 from stepscope.data import Json
 from stepscope.errors import BadInput
@@ -15,7 +16,6 @@ from stepscope.kinds.classify.task import ClassifyTask
 from stepscope.log.events import PastItem, Planned, Role
 from stepscope.log.fold import AttemptView
 from stepscope.log.outcomes import Reason
-from stepscope.models import escalation
 from stepscope.suite.schema import Suite
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stepscope.attempt.context import AttemptContext
+from stepscope.attempt.escalation import Answers, Decider
 from stepscope.data import Blob, Json
 from stepscope.errors import ModelDown, StopAttempt
 from stepscope.kinds.classify.items import Item
@@ -12,7 +13,6 @@ from stepscope.kinds.classify.task import QUESTION, ClassifyTask
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Question
-from stepscope.models.escalation import Answers, Decider
 
 AT_ONCE = 8
 # Items in a row that get no answer, after which the trouble is taken to be the server's and not theirs.

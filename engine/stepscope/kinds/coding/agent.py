@@ -13,7 +13,7 @@ SYSTEM = (
 
 
 async def work(job: Job, model: Model) -> None:
-    """Take turns until a claim of done stands. Raises `Ended`."""
+    """Take turns until a claim of done stands. Raises `StopAttempt`."""
     attempt, setup = job.attempt, job.setup
     conversation = Conversation(
         system=f"{SYSTEM}\n\nA rule of this project: {setup.rule}" if setup.rule else SYSTEM,

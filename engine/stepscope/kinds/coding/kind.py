@@ -11,6 +11,7 @@ from stepscope.errors import BadInput, Fault, StopAttempt, error_context
 from stepscope.kinds.base import Control, Earlier, Kind, is_false_done, passes
 from stepscope.kinds.coding import agent, grader, patch_evidence
 from stepscope.kinds.coding.job import Job
+from stepscope.kinds.coding.outside_agent import OutsideAgent
 from stepscope.kinds.coding.task import CodingTask, ScriptedTurn
 from stepscope.kinds.coding.workspace import Workspaces
 from stepscope.log import events as ev
@@ -62,7 +63,7 @@ class CodingKind(Kind):
         async with open_job(attempt) as job:
             try:
                 async with attempt.clock.limit(attempt.task.limits.seconds):
-                    await (model.work(job) if "work" in model.abilities else agent.work(job, model))
+                    await (model.work(job) if isinstance(model, OutsideAgent) else agent.work(job, model))
             except StopAttempt as ended:
                 if ended.reason not in _STILL_GRADED:
                     raise

@@ -23,7 +23,7 @@ WRITE = """
 import asyncio, contextlib
 from stepscope.errors import Ended
 from stepscope.models.base import Seat
-from stepscope.attempt.services import Services
+from stepscope.models.services import Services
 from stepscope.suite.models import ModelConfig
 from stepscope_adapters.models.local.model import Local
 helper = Local(Seat("local", ModelConfig(api="local"), None, Services(), print, contextlib.nullcontext))

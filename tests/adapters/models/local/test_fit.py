@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from stepscope.attempt.services import Services
 from stepscope.errors import BadInput
 from stepscope.models.base import ModelContext, Question
+from stepscope.models.services import Services
 from stepscope.suite.models import ModelConfig
 from stepscope_adapters.models.local.model import HEAD, Local
 from stepscope_adapters.models.local.train import decisions, goals

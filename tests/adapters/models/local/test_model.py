@@ -6,12 +6,12 @@ from contextlib import nullcontext
 
 import pytest
 
-from stepscope.attempt.services import Services
 from stepscope.errors import StopAttempt
 from stepscope.kinds.browser import questions
 from stepscope.kinds.browser.page import Element, OffScreen, Page
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import ModelContext, Question
+from stepscope.models.services import Services
 from stepscope.suite.models import ModelConfig
 from stepscope_adapters.models.local.model import Local
 

@@ -10,9 +10,9 @@ from typing import Literal
 
 from stepscope.log.events import Planned
 from stepscope.masking import credentials
-from stepscope.masking.api_keys import Keys
 from stepscope.runs import preflight
 from stepscope.runs.plan import kind_of, plan
+from stepscope.suite.api_keys import Keys
 from stepscope.suite.load import api_of
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Suite

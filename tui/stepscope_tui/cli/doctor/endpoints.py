@@ -7,19 +7,19 @@ from contextlib import nullcontext
 import httpx
 
 from stepscope import plugins
-from stepscope.attempt.services import Services
 from stepscope.errors import BadInput
-from stepscope.masking.api_keys import key_in
 from stepscope.models.base import ModelContext
+from stepscope.models.services import Services
+from stepscope.suite.api_keys import key_in
 from stepscope.suite.load import api_of
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.secrets import Secrets
+from stepscope_adapters.json_access import dig, parsed, string
 from stepscope_adapters.models.anthropic import Anthropic
 from stepscope_adapters.models.cloudflare import Cloudflare
 from stepscope_adapters.models.error_replies import in_words
 from stepscope_adapters.models.http_model import HttpModel, with_path
 from stepscope_adapters.models.http_request import MAX_REPLY
-from stepscope_adapters.models.json_access import dig, parsed, string
 from stepscope_adapters.models.rate_limiter import new_client
 from stepscope_tui.cli.doctor.finding import Doubt
 

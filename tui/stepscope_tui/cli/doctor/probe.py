@@ -7,13 +7,13 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import nullcontext
 from decimal import Decimal
 
-from stepscope.attempt.services import Services
 from stepscope.errors import BadInput, StopAttempt
 from stepscope.kinds.coding import agent, tools
 from stepscope.log.events import Planned
 from stepscope.log.outcomes import Reason
 from stepscope.models import decisions
 from stepscope.models.base import Call, CallListener, Conversation, Message, Model, ModelContext, Question
+from stepscope.models.services import Services
 from stepscope.runs.plan import kind_of
 from stepscope.suite.load import api_of
 from stepscope.suite.models import ModelConfig

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from stepscope_adapters.sandbox import safe_trees
+from stepscope_adapters.system import safe_trees
 
 
 def nest(folder, depth, name):

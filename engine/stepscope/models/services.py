@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from typing import Any, TypeVar
 
-from stepscope.runs.budget import Prices
+from stepscope.models.spending import Prices
 
 T = TypeVar("T")
 

@@ -11,12 +11,12 @@ from stepscope.kinds.coding.verifier import examine, opinion_in
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
 from stepscope.log.outcomes import Reason
-from stepscope.masking.api_keys import Keys
 from stepscope.runs import start, unstored
 from stepscope.runs.preflight import preflight
 from stepscope.store.reader import StoreReader
 from stepscope.store.unmasked import Restored
 from stepscope.store.writer import Log
+from stepscope.suite.api_keys import Keys
 from stepscope.suite.load import load
 
 
