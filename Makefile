@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# Where PYTHONDONTWRITEBYTECODE is set, each start would compile the source again. Task repos are data.
+COMPILE := $(BIN)/python -m compileall -q -x 'suites/[^/]+/' engine adapters tui
 
 .PHONY: demo test lint bench check-llama screenshots setup setup-dev pins
 
@@ -30,9 +32,11 @@ screenshots: setup
 
 setup: .venv/installed
 	@$(BIN)/python scripts/install_tools.py
+	@$(COMPILE)
 
 setup-dev: .venv/installed-dev
 	@$(BIN)/python scripts/install_tools.py --need-sandbox --ffmpeg --servers
+	@$(COMPILE)
 
 # After upgrading packages in .venv, record their versions. Two are upper bounds: the latest onnxruntime has no wheel
 # for Intel Macs or macOS 13, and the latest soupsieve refuses Debian 12's Python 3.11.2.
