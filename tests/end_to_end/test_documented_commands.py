@@ -28,7 +28,7 @@ def commands(path):
 
 
 def parse(words):
-    return cli.commands[words[0]].make_context(words[0], words[1:])
+    return cli.get_command(None, words[0]).make_context(words[0], words[1:])
 
 
 def test_every_command_parses():

@@ -18,9 +18,9 @@ def missing(names, text):
 
 
 def test_every_command_flag_key_and_reason_is_documented():
-    assert missing([*cli.commands, "no-such"], page("docs/commands.md")) == ["no-such"]
+    assert missing([*cli.list_commands(None), "no-such"], page("docs/commands.md")) == ["no-such"]
     manual = "\n".join(path.read_text() for path in PAGES)
-    options = [option for command in cli.commands.values() for option in command.params]
+    options = [option for name in cli.list_commands(None) for option in cli.get_command(None, name).params]
     assert (
         missing(
             {min(option.opts, key=len) for option in options if option.opts[0][0] == "-"} - {"-y"}, manual

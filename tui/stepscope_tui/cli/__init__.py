@@ -1,1 +1,1 @@
-"""One module per group of commands, imported only when used."""
+"""The command line: one file per subcommand in `commands/`, and beside it what they share."""

@@ -1,32 +1,28 @@
-"""The `stepscope` command. Command modules import their libraries late, so that `--help` is instant."""
+"""The `stepscope` command: its group of subcommands, and how errors become exit statuses."""
 
 import errno
 import gc
 import io
 import os
 import sys
+import traceback
 from pathlib import Path
 
 import click
 
-from stepscope_tui.cli import (
-    ask,
-    checking,
-    fit,
-    import_,
-    keeping,
-    options,
-    publishing,
-    record,
-    running,
-    shell_completion,
-    starting,
-    viewing,
-    watch,
+from stepscope.errors import BadInput, Fault
+from stepscope_tui.cli import options
+from stepscope_tui.cli.deferred import deferred_imports
+from stepscope_tui.cli.group import LazyGroup
+from stepscope_tui.sanitiser import one_line
+
+with deferred_imports():
+    from stepscope_tui.cli import session
+
+
+@click.group(
+    cls=LazyGroup, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
 )
-
-
-@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="stepscope", message="%(package)s %(version)s")
 @options.common
 @click.pass_context
@@ -36,36 +32,9 @@ def cli(context: click.Context, db: Path) -> None:
     With no command, opens the list of runs. To see it work without a key: stepscope demo
     """
     if context.invoked_subcommand is None:
-        viewing.list_runs(db)
+        session.list_runs(db)
     else:
         context.default_map = {context.invoked_subcommand: {"db": db}}
-
-
-for command in (
-    running.demo,
-    running.run,
-    running.resume,
-    running.fork,
-    watch.watch,
-    viewing.replay,
-    record.record,
-    viewing.report,
-    checking.check,
-    checking.regrade,
-    ask.ask,
-    fit.fit,
-    checking.verify,
-    publishing.publish,
-    publishing.serve,
-    import_.import_,
-    keeping.export,
-    keeping.rm,
-    starting.init,
-    starting.doctor,
-    starting.completion,
-):
-    shell_completion.teach(command)
-    cli.add_command(command)
 
 
 def main() -> None:
@@ -82,26 +51,18 @@ def main() -> None:
     except click.Abort:
         sys.exit(130)
     except Exception as error:
-        import sqlite3
-
-        from stepscope.errors import BadInput, Fault
-
         if "--debug" in sys.argv:
-            import traceback
-
             traceback.print_exc()
         if isinstance(error, BadInput | Fault):
             _fail(str(error), 2 if isinstance(error, BadInput) else 1)
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             _fail(f"{error.filename or 'cannot write'}: {error.strerror}; make room, and try again", 1)
-        if isinstance(error, sqlite3.Error) and getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":
+        if getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":
             _fail("cannot write to the store: its disk is full; make room, and try again", 1)
         _fail(f"{type(error).__name__}: {error} (--debug shows where)", 1)
 
 
 def _fail(message: str, status: int) -> None:
-    from stepscope_tui.text import one_line
-
     try:
         click.echo(f"stepscope: {one_line(message, 2000)}", err=True)
     except OSError as error:

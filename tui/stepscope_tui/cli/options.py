@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import logging
 import math
 import os
 import re
@@ -11,12 +12,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from stepscope.store.location import DEFAULT_NAME, default_path
+
 if TYPE_CHECKING:
     from stepscope.runs.engine_options import EngineOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-DEFAULT_DB = "stepscope.db"
 
 
 class _Amount(click.FloatRange):
@@ -34,8 +35,6 @@ SHARE = _Amount(min=0, max=1)
 
 
 def _log_tracebacks(_context: click.Context, _option: click.Parameter, debug: bool) -> None:
-    import logging
-
     # On Ctrl-C asyncio may warn about children that a library has already reaped.
     logging.getLogger("asyncio").setLevel(logging.NOTSET if debug else logging.ERROR)
     if debug:
@@ -51,9 +50,9 @@ def common(command: F) -> F:
         "--db",
         type=click.Path(path_type=Path, readable=False),
         metavar="PATH",
-        default=lambda: os.environ.get("STEPSCOPE_DB") or DEFAULT_DB,
+        default=default_path,
         callback=lambda _context, _option, path: path.expanduser(),
-        help=f"The store. Default: STEPSCOPE_DB, or {DEFAULT_DB}.",
+        help=f"The store. Default: STEPSCOPE_DB, or {DEFAULT_NAME}.",
     )
     return db(debug(command))
 
@@ -72,7 +71,7 @@ def is_bucket(output: str) -> bool:
 
 def command_line(db: Path, *words: str) -> str:
     """A command for the user to copy, on the same store."""
-    usual = Path(os.environ.get("STEPSCOPE_DB") or DEFAULT_DB)
+    usual = default_path()
     # Started by its path, as from a virtual environment that is not active, the bare name would not be found.
     program = Path(sys.argv[0])
     on_path = program.name != "stepscope" or str(program.parent) in os.get_exec_path()
@@ -112,6 +111,45 @@ def launching(command: F) -> F:
             "--workers", type=click.IntRange(1, 256), metavar="N", help="For --cluster local. Default: 2."
         ),
         sandbox,
+    ]
+    for flag in reversed(flags):
+        command = flag(command)
+    return command
+
+
+def run_flags(command: F) -> F:
+    """The flags of `run` and `demo`."""
+    flags = [
+        click.option(
+            "--model",
+            "models",
+            multiple=True,
+            metavar="NAME",
+            help="From [models], or PROVIDER/NAME. Repeatable.",
+        ),
+        click.option(
+            "--setup", "setups", multiple=True, metavar="NAME", help="Hooks and instructions. Repeatable."
+        ),
+        click.option("--verifier", metavar="NAME", help="The model of the verifier setup."),
+        tasks,
+        click.option(
+            "--repeat", type=click.IntRange(1, 10_000), metavar="N", help="Attempts per task and contestant."
+        ),
+        jobs,
+        max_cost,
+        click.option("--pace", type=AMOUNT, metavar="SECONDS", help="Pause before each action; not timed."),
+        click.option("--hold-below", type=SHARE, metavar="P", help="Hold when a choice is less likely."),
+        click.option("--name", help="A name for the run, usable in place of its id."),
+        click.option("--film", is_flag=True, help="Keep a screencast, for smooth recordings."),
+        click.option("--no-controls", is_flag=True, help="Do not prove the graders first."),
+        click.option("--no-screenshots", is_flag=True, help="Store no screenshots."),
+        click.option(
+            "--takeover", metavar="NAME", help="A teacher that goes on where a browser model fails."
+        ),
+        launching,
+        click.option("--dry-run", is_flag=True, help="List what would run and which prices are unknown."),
+        plain,
+        common,
     ]
     for flag in reversed(flags):
         command = flag(command)

@@ -7,19 +7,22 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from rich.console import Console
 
 from stepscope.analysis.report import report
 from stepscope.errors import Fault
 from stepscope.log.outcomes import RunStatus
+from stepscope.runs import preflight, start
 from stepscope.runs.engine_options import EngineOptions
 from stepscope.runs.engine_process import run_engine, spawn
 from stepscope.runs.plan import remaining
 from stepscope.store.locks import RunLock
 from stepscope.store.reader import StoreReader
-from stepscope_tui.cli import progress
+from stepscope.suite.load import load
+from stepscope.suite.source import Source
+from stepscope_tui.cli import listings, options, progress
 from stepscope_tui.cli.options import command_line
 from stepscope_tui.monitor.engines import last_words
 from stepscope_tui.report.formats import print_tables
@@ -27,6 +30,35 @@ from stepscope_tui.text import clean, one_line
 
 _STOP_SECONDS = 60
 _NEWS_SECONDS = 0.2
+
+
+def list_runs(db: Path) -> None:
+    """What the command does with no subcommand."""
+    if not db.exists():
+        print(f"No runs yet. To see one without a key: {options.command_line(db, 'demo')}")
+        return
+    with StoreReader(db) as store:
+        if not options.has_terminal():
+            listings.print_runs(store)
+            return
+    monitor(db)
+
+
+def start_run(source: Source, *, db: Path, plain: bool, dry_run: bool, name: str | None, **flags: Any) -> int:
+    launch = options.launch(flags)
+    # A switch that is not given leaves the suite's own setting alone.
+    flags["film"] = flags["film"] or None
+    for key in ("screenshots", "controls"):
+        flags[key] = False if flags.pop(f"no_{key}") else None
+    suite = load(source, **flags)
+    if dry_run:
+        listings.print_plan(suite, planned := start.planned_for(source, suite))
+        for warning in preflight.unknown_prices(suite, planned):
+            listings.warn(warning)
+        return 0
+    with progress.counter("Proving the graders") as count:
+        lock = start.begin(db, source, suite, name=name, launch=launch, on_control=count)
+    return drive(db, lock, launch, plain=plain)
 
 
 def drive(db: Path, lock: RunLock, launch: EngineOptions, *, plain: bool) -> int:

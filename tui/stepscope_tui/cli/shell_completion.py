@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Callable
-from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+from click.shell_completion import CompletionItem
 
-if TYPE_CHECKING:
-    from click.shell_completion import CompletionItem
+from stepscope_tui.cli.deferred import deferred_imports
+from stepscope_tui.sanitiser import one_line
 
-Offer = Callable[[click.Context, str], list["CompletionItem"]]
+with deferred_imports():
+    from stepscope import plugins
+    from stepscope.store import id_lookup
 
-_MAX_COUNT = 100
-_RUNS = "SELECT id, suite, rowid AS age FROM runs UNION ALL SELECT name, suite, rowid FROM runs"
-_ATTEMPTS = "SELECT id, task || ' ' || model, rowid AS age FROM attempts"
+Offer = Callable[[click.Context, str], list[CompletionItem]]
 
 # A store may come from anywhere, and a shell would expand or split any other word.
 _PLAIN_WORD = re.compile(r"\w[\w.+-]*")
@@ -28,27 +27,23 @@ class _Offering(click.types.StringParamType):
 
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
-    ) -> list["CompletionItem"]:
+    ) -> list[CompletionItem]:
         return self._offer(ctx, incomplete)
 
 
-def teach(command: click.Command) -> None:
+def add_to(command: click.Command) -> None:
     """A parameter's name says what it holds, so that no command has to."""
     offers: dict[str | None, Offer] = {
         "suite": _suites,
-        **dict.fromkeys(("run_id", "run_ids", "earlier", "subject"), partial(_stored, _RUNS)),
-        **dict.fromkeys(("attempt_id", "attempt_ids"), partial(_stored, _ATTEMPTS)),
+        **dict.fromkeys(("run_id", "run_ids", "from_run", "subject"), partial(_stored, "runs")),
+        **dict.fromkeys(("attempt_id", "attempt_ids"), partial(_stored, "attempts")),
     }
     for parameter in command.params:
         if parameter.name in offers and parameter.type is click.STRING:
             parameter.type = _Offering(offers[parameter.name])
 
 
-def _suites(_context: click.Context, start: str) -> list["CompletionItem"]:
-    from click.shell_completion import CompletionItem
-
-    from stepscope import plugins
-
+def _suites(_context: click.Context, start: str) -> list[CompletionItem]:
     built_in = [name for name in sorted(plugins.installed("suites")) if name.startswith(start)]
     if not built_in:
         return [CompletionItem(start, type="file")]
@@ -60,22 +55,10 @@ def _suites(_context: click.Context, start: str) -> list["CompletionItem"]:
     ]
 
 
-def _stored(rows: str, context: click.Context, start: str) -> list["CompletionItem"]:
-    """Newest first. Plain SQLite, since a key press must neither migrate a store nor wait for one."""
-    import sqlite3
-
-    from click.shell_completion import CompletionItem
-
-    from stepscope_tui.text import one_line
-
+def _stored(what: str, context: click.Context, start: str) -> list[CompletionItem]:
     typed = context.get_parameter_source("db") is click.core.ParameterSource.COMMANDLINE
     db: Path = (context if typed else context.find_root()).params["db"]
-    sql = f"SELECT * FROM ({rows}) WHERE instr(id, ?) = 1 ORDER BY age DESC LIMIT {_MAX_COUNT}"
-    try:
-        with closing(sqlite3.connect(f"{db.resolve().as_uri()}?mode=rw", uri=True, timeout=0.2)) as store:
-            found = {word: about for word, about, _ in store.execute(sql, [start])}
-    except sqlite3.Error:
-        return []
+    found = id_lookup.runs(db, start) if what == "runs" else id_lookup.attempts(db, start)
     return [
         CompletionItem(word, help=one_line(about, 60))
         for word, about in found.items()

@@ -15,7 +15,7 @@ from stepscope.models.services import Services
 from stepscope.suite.models import ModelConfig
 from stepscope_adapters.models.local.model import HEAD, Local
 from stepscope_adapters.models.local.train import decisions, goals
-from stepscope_tui.cli.fit import fit
+from stepscope_tui.cli.commands import fit
 
 ROOT = Path(__file__).parents[4]
 # The descriptions say nothing, so only training can tell these apart.
@@ -38,7 +38,7 @@ def labelled(text, label, split):
 def fitted(folder, name, lines, ending="\n"):
     (folder / "lines.jsonl").write_text("".join(json.dumps(line) + ending for line in lines))
     done = CliRunner().invoke(
-        fit, [str(folder / "lines.jsonl"), "-o", str(folder / name)], catch_exceptions=False
+        fit.command, [str(folder / "lines.jsonl"), "-o", str(folder / name)], catch_exceptions=False
     )
     return folder / name, done.output
 

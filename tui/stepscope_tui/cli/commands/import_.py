@@ -1,18 +1,23 @@
-"""The command that reads other tools' trajectories: `import`."""
+"""`stepscope import` reads other tools' trajectories."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from stepscope_tui.cli import options
+from stepscope_tui.cli.deferred import deferred_imports
 
-if TYPE_CHECKING:
+with deferred_imports():
+    from stepscope.exchange import import_run
     from stepscope.exchange.import_run import ImportResult
     from stepscope.exchange.trajectory import TrajectoryUsage
+    from stepscope.log.fold import total
+    from stepscope_adapters.formats.discovery import Search
+    from stepscope_tui.text import counted, duration, one_line
+
 
 _MAX_LISTED = 10
 
@@ -22,16 +27,12 @@ _MAX_LISTED = 10
     "paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)
 )
 @options.common
-def import_(paths: tuple[Path, ...], db: Path) -> int:
+def command(paths: tuple[Path, ...], db: Path) -> int:
     """Read other tools' trajectories into the store.
 
     FILE is a file or a folder of them: ATIF, a Claude Code stream or saved transcript, Codex exec --json,
     mini-swe-agent, or an Inspect .eval log. What the store already holds is not added again.
     """
-    from stepscope.exchange import import_run
-    from stepscope_adapters.formats.discovery import Search
-    from stepscope_tui.text import counted, one_line
-
     keys, search = import_run.environment_keys(), Search(paths)
 
     def show(line: str, indent: str = "", *, err: bool = False) -> None:
@@ -57,8 +58,6 @@ def import_(paths: tuple[Path, ...], db: Path) -> int:
 
 
 def _heading(arrivals: Sequence["ImportResult"]) -> str:
-    from stepscope_tui.text import counted
-
     first, held = arrivals[0], sum(not arrival.new for arrival in arrivals)
     which = f"attempt {first.attempt_id}" if len(arrivals) == 1 else counted(len(arrivals), "attempt")
     known = (
@@ -69,10 +68,6 @@ def _heading(arrivals: Sequence["ImportResult"]) -> str:
 
 def _lines(arrivals: Sequence["ImportResult"]) -> Iterator[str]:
     """The totals of one file, and what it says."""
-    from stepscope.exchange.trajectory import TrajectoryUsage
-    from stepscope.log.fold import total
-    from stepscope_tui.text import counted, duration
-
     stated = [arrival.stated for arrival in arrivals]
     usage = TrajectoryUsage.sum(
         [TrajectoryUsage(**told.model_dump(include=set(vars(TrajectoryUsage())))) for told in stated]

@@ -1,4 +1,4 @@
-"""The command that trains the local model: `fit`."""
+"""`stepscope fit` trains the local model."""
 
 import os
 from collections import Counter
@@ -8,6 +8,16 @@ import click
 
 from stepscope.errors import BadInput
 from stepscope_tui.cli import options
+from stepscope_tui.cli.deferred import deferred_imports
+
+with deferred_imports():
+    from stepscope_adapters.models.local import model
+    from stepscope_adapters.models.local.encoder import Encoder
+    from stepscope_adapters.models.local.head import Head
+    from stepscope_adapters.models.local.scorer import Scorer
+    from stepscope_adapters.models.local.train import decisions
+    from stepscope_adapters.models.local.train.fit import agrees, tune
+
 
 _KINDS = {"step": "browser steps", "text": "field texts", "label": "labels"}
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -18,22 +28,15 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("-o", "--output", required=True, type=_FILE, metavar="MODEL.json", help="Where to write it.")
 @click.option("--start", type=_FILE, metavar="MODEL.json", help="Carry on from this model. Default: local.")
 @options.common
-def fit(files: tuple[Path, ...], output: Path, start: Path | None, db: Path) -> None:
+def command(files: tuple[Path, ...], output: Path, start: Path | None, db: Path) -> None:
     """Train the local model on exported decisions.
 
     It learns from the lines whose split is "train", and is scored on those whose split is "test".
     """
     # Read when numpy loads. One thread is as fast on these small matrices, and always gives the same sums.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    from stepscope_adapters.models.local.encoder import Encoder
-    from stepscope_adapters.models.local.head import Head
-    from stepscope_adapters.models.local.model import HEAD, read_head
-    from stepscope_adapters.models.local.scorer import Scorer
-    from stepscope_adapters.models.local.train import decisions
-    from stepscope_adapters.models.local.train.fit import agrees, tune
-
     _check(output, files)
-    before, _ = read_head(start or HEAD)
+    before, _ = model.read_head(start or model.HEAD)
     splits = decisions.read(files)
     train, test = splits["train"], splits["test"]
     if not train:

@@ -1,11 +1,23 @@
-"""The command that puts stored work to another model: `ask`."""
+"""`stepscope ask` puts stored decisions or changes to another model."""
 
 from pathlib import Path
 from typing import Any
 
 import click
 
+from stepscope.errors import Fault
 from stepscope_tui.cli import options
+from stepscope_tui.cli.deferred import deferred_imports
+
+with deferred_imports():
+    from stepscope.analysis.second_opinion.batch import ask_all
+    from stepscope.analysis.second_opinion.model import SecondModel
+    from stepscope.analysis.second_opinion.selection import Selection
+    from stepscope.analysis.second_opinion.verify_changes import ask_verifier
+    from stepscope.store.reader import StoreReader
+    from stepscope.suite.source import find
+    from stepscope_tui.cli import agreement, listings, progress
+
 
 _JOBS: click.ParamType[Any] = click.IntRange(1, 1024)
 
@@ -14,7 +26,7 @@ def _loads(context: click.Context, option: click.Parameter, given: tuple[str, ..
     return [_JOBS(part.strip(), option, context) for each in given for part in each.split(",")]
 
 
-@click.command()
+@click.command("ask")
 @click.argument("subject", metavar="[RUN|ATTEMPT]", required=False)
 @click.option(
     "--model", "models", multiple=True, metavar="NAME", help="Put the decisions to this one. Repeatable."
@@ -36,7 +48,9 @@ def _loads(context: click.Context, option: click.Parameter, given: tuple[str, ..
 @click.option("--repeat", type=click.IntRange(1, 1000), default=1, metavar="N", help="Times to ask.")
 @options.sandbox
 @options.common
-def ask(subject: str | None, verifier: str | None, repeat: int, sandbox: bool, db: Path, **flags: Any) -> int:
+def command(
+    subject: str | None, verifier: str | None, repeat: int, sandbox: bool, db: Path, **flags: Any
+) -> int:
     """Put stored decisions to another model, or have one verify a stored change."""
     if verifier is None:
         if not flags["models"]:
@@ -63,14 +77,6 @@ def _decisions(
     usd_per_hour: float | None,
     form: str | None,
 ) -> int:
-    from stepscope.analysis.second_opinion.batch import ask_all
-    from stepscope.analysis.second_opinion.model import SecondModel
-    from stepscope.analysis.second_opinion.selection import Selection
-    from stepscope.errors import Fault
-    from stepscope.store.reader import StoreReader
-    from stepscope.suite.source import find
-    from stepscope_tui.cli import agreement, progress
-
     source = None if suite is None else find(suite)
     with StoreReader(db) as store:
         selection = Selection.of(store, subject, tasks, limit, repeat)
@@ -93,10 +99,6 @@ def _decisions(
 
 
 def _change(db: Path, prefix: str, verifier: str, repeat: int, sandbox: bool) -> int:
-    from stepscope.analysis.second_opinion.verify_changes import ask_verifier
-    from stepscope.store.reader import StoreReader
-    from stepscope_tui.cli import listings
-
     with StoreReader(db) as store:
         attempt_id = store.attempt_id(prefix)
     answers = ask_verifier(db, attempt_id, verifier, repeat, listings.print_answer, sandbox=sandbox)

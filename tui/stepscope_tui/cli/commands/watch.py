@@ -1,31 +1,31 @@
-"""The command that follows a run: `watch`."""
+"""`stepscope watch` shows a run, live or stored."""
 
 from pathlib import Path
 
 import click
 
 from stepscope_tui.cli import options
+from stepscope_tui.cli.deferred import deferred_imports
+
+with deferred_imports():
+    from stepscope.store.reader import StoreReader
+    from stepscope_tui.cli import listings, progress, remote_watch, session
 
 
-@click.command()
+@click.command("watch")
 @click.argument("run_id", metavar="[RUN]", required=False)
 @click.option("--mqtt", metavar="URL", help="Mirror the run from a broker: mqtt://HOST:PORT.")
 @options.plain
 @options.sandbox
 @options.common
-def watch(run_id: str | None, mqtt: str | None, plain: bool, sandbox: bool, db: Path) -> None:
+def command(run_id: str | None, mqtt: str | None, plain: bool, sandbox: bool, db: Path) -> None:
     """Open the monitor on a run, live or stored.
 
     With --mqtt and no RUN, follows the newest live run on the broker, or waits for the next.
     """
     if mqtt is not None:
-        from stepscope_tui.cli import remote_watch
-
         remote_watch.watch(db, mqtt, options.mqtt_password(), run_id, plain=plain, sandbox=sandbox)
         return
-
-    from stepscope.store.reader import StoreReader
-    from stepscope_tui.cli import listings, progress, session
 
     with StoreReader(db) as store:
         run_id = store.run(run_id).id

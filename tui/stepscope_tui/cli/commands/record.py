@@ -1,10 +1,17 @@
-"""The `record` command."""
+"""`stepscope record` makes a video of stored attempts."""
 
 from pathlib import Path
 
 import click
 
 from stepscope_tui.cli import options
+from stepscope_tui.cli.deferred import deferred_imports
+
+with deferred_imports():
+    from stepscope.store.reader import StoreReader
+    from stepscope_tui import text
+    from stepscope_tui.recording.record import record
+
 
 _SLOWEST, _FASTEST = 0.1, 100
 
@@ -15,7 +22,7 @@ def _checked_speed(_context: click.Context, _option: click.Parameter, speed: flo
     return speed
 
 
-@click.command()
+@click.command("record")
 @click.argument("attempt_ids", metavar="ATTEMPT...", nargs=-1, required=True)
 @click.option(
     "-o",
@@ -35,12 +42,8 @@ def _checked_speed(_context: click.Context, _option: click.Parameter, speed: flo
     help="The pages and diffs with a caption (the default), or the terminal screen.",
 )
 @options.common
-def record(attempt_ids: tuple[str, ...], output: Path, speed: float, layout: str, db: Path) -> None:
+def command(attempt_ids: tuple[str, ...], output: Path, speed: float, layout: str, db: Path) -> None:
     """Make a video of up to five stored attempts, at exactly 1x."""
-    from stepscope.store.reader import StoreReader
-    from stepscope_tui import text
-    from stepscope_tui.recording.record import record as make
-
     with StoreReader(db) as store:
-        seconds = make(store, attempt_ids, output.expanduser(), speed, layout)
+        seconds = record(store, attempt_ids, output.expanduser(), speed, layout)
     click.echo(f"{text.one_line(str(output))}: {seconds:.2f} s at {speed:g}x")

@@ -1,13 +1,23 @@
-"""The commands that make a run public: `publish` and `serve`."""
+"""`stepscope publish` writes a run as a static site."""
 
 import re
-import threading
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
 from stepscope_tui.cli import options
+from stepscope_tui.cli.deferred import deferred_imports
+
+with deferred_imports():
+    from stepscope.analysis.report import report
+    from stepscope.store.reader import StoreReader
+    from stepscope_adapters.s3 import destination
+    from stepscope_tui import text
+    from stepscope_tui.report.site import pages
+    from stepscope_tui.report.tables import tables
+
 
 _FOLDER = click.Path(path_type=Path, file_okay=False)
 
@@ -18,7 +28,7 @@ def _origin(_context: click.Context, _option: click.Parameter, given: str | None
     return given and given.rstrip("/")
 
 
-@click.command()
+@click.command("publish")
 @click.argument("run_id", metavar="[RUN]", required=False)
 @click.option("-o", "--output", metavar="DIR", required=True, help="A folder, or s3://BUCKET/PREFIX.")
 @click.option(
@@ -36,7 +46,7 @@ def _origin(_context: click.Context, _option: click.Parameter, given: str | None
 )
 @click.option("--mask-secrets", is_flag=True, help="Mask the scan's other finds instead of stopping.")
 @options.common
-def publish(
+def command(
     run_id: str | None,
     output: str,
     artifact_origin: str | None,
@@ -45,27 +55,19 @@ def publish(
     db: Path,
 ) -> None:
     """Write a run as a static site, with every attempt and its evidence."""
-    import shlex
-
-    from stepscope.analysis.report import report as analyse
-    from stepscope.store.reader import StoreReader
-    from stepscope_tui import text
-    from stepscope_tui.report.site import pages as site
-    from stepscope_tui.report.tables import tables
-
     shown = (text.contestant, text.duration, text.money, text.percent, text.spent)
     with StoreReader(db) as store:
         run = store.run(run_id)
-        report = analyse(store, [run])
-        wording = site.Wording(
-            [asdict(table) for table in tables(report)],
-            report.warnings,
+        results = report(store, [run])
+        wording = pages.Wording(
+            [asdict(table) for table in tables(results)],
+            results.warnings,
             {form.__name__: form for form in shown},
         )
-        attempts = text.counted(sum(row.attempts for row in report.rows), "attempt")
+        attempts = text.counted(sum(row.attempts for row in results.rows), "attempt")
 
         def write(folder: Path) -> str:
-            artifacts = site.publish(
+            artifacts = pages.publish(
                 store, run, wording, folder, artifact_origin, allowed=allowed, mask_finds=mask_secrets
             ).artifacts
             return (
@@ -73,8 +75,6 @@ def publish(
             )
 
         if options.is_bucket(output):
-            from stepscope_adapters.s3 import destination
-
             place = text.one_line(output)
             click.echo(destination.put_folder(output, write))
             click.echo(f"It starts at {place.rstrip('/')}/index.html, for whoever may read the bucket.")
@@ -83,22 +83,3 @@ def publish(
             place = text.one_line(shlex.quote(str(folder)))
             click.echo(write(Path(str(folder)).expanduser()))
             click.echo(f"To look at it: stepscope serve {place}")
-
-
-@click.command()
-@click.argument("folder", metavar="DIR", type=_FOLDER)
-@click.option(
-    "--port",
-    type=click.IntRange(1, 65534),
-    default=8000,
-    metavar="P",
-    help="The port of the pages; artifacts get the next. Default: 8000.",
-)
-@options.common
-def serve(folder: Path, port: int, db: Path) -> None:
-    """Serve a published site on this machine, with its artifacts on an origin of their own."""
-    from stepscope_tui.report.site.server import serving
-
-    with serving(folder.expanduser(), port) as (pages, artifacts):
-        click.echo(f"Serving {pages}/ with artifacts from {artifacts}/. Ctrl+C stops.")
-        threading.Event().wait()

@@ -1,33 +1,24 @@
-"""The commands for getting started: `init`, `doctor` and `completion`."""
+"""`stepscope doctor` checks tools, keys and endpoints."""
 
 from pathlib import Path
 
 import click
 
+from stepscope.errors import error_context
 from stepscope_tui.cli import options
+from stepscope_tui.cli.deferred import deferred_imports
+
+with deferred_imports():
+    from stepscope.suite.load import load
+    from stepscope.suite.source import find
+    from stepscope_tui.cli.doctor.checks import examine
+    from stepscope_tui.text import one_line
+
 
 _MARKS = {"ok": ("✓", "green"), "note": ("!", "yellow"), "broken": ("✗", "red")}
 
 
-@click.command()
-@click.argument("place", metavar="[PATH]", type=click.Path(path_type=Path), default=".")
-@options.common
-def init(place: Path, db: Path) -> None:
-    """Write a commented starter suite that runs without a key.
-
-    PATH is a folder, by default this one, or a name that ends in .toml. Nothing is ever overwritten.
-    """
-    from stepscope_adapters.suites import starter
-    from stepscope_tui.text import clean
-
-    written = starter.write(place.expanduser())
-    lines = [f"Wrote {path}" for path in written]
-    lines += ["", f"To prove its tasks: {options.command_line(db, 'check', str(written[0]))}"]
-    lines += [f"To run it: {options.command_line(db, 'run', str(written[0]))}"]
-    click.echo(clean("\n".join(lines)))
-
-
-@click.command()
+@click.command("doctor")
 @click.argument("suite", required=False)
 @click.option("--model", "models", multiple=True, metavar="NAME", help="With SUITE, as for run. Repeatable.")
 @click.option("--install", is_flag=True, help="Download the browser and the local model, if they are needed.")
@@ -36,7 +27,7 @@ def init(place: Path, db: Path) -> None:
     "--probe", is_flag=True, help="With SUITE: make one tiny real call to each model. It is billed."
 )
 @options.common
-def doctor(
+def command(
     suite: str | None, models: tuple[str, ...], install: bool, offline: bool, probe: bool, db: Path
 ) -> int:
     """Check the tools, keys and endpoints, and say how to fix each.
@@ -44,12 +35,6 @@ def doctor(
     With SUITE, checks what a run of it needs. Without, what the demo needs, and every key that is set.
     Without --probe it costs nothing: an endpoint is only asked for its list of models.
     """
-    from stepscope.errors import error_context
-    from stepscope.suite.load import load
-    from stepscope.suite.source import find
-    from stepscope_tui.cli.doctor.checks import examine
-    from stepscope_tui.text import one_line
-
     if models and suite is None:
         raise click.UsageError("--model needs a SUITE")
     if probe and suite is None:
@@ -70,22 +55,3 @@ def doctor(
         f"\nNeeded, and broken: {', '.join(broken)}." if broken else "\nNothing that is needed is broken."
     )
     return 1 if broken else 0
-
-
-@click.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]), metavar="SHELL")
-@options.common
-@click.pass_context
-def completion(context: click.Context, shell: str, db: Path) -> int:
-    """Print the completion script for bash, zsh or fish.
-
-    \b
-    In ~/.bashrc:                   eval "$(stepscope completion bash)"
-    In ~/.zshrc, after compinit:    eval "$(stepscope completion zsh)"
-    In ~/.config/fish/config.fish:  stepscope completion fish | source
-    """
-    from click.shell_completion import shell_complete
-
-    return shell_complete(
-        context.find_root().command, {}, "stepscope", "_STEPSCOPE_COMPLETE", f"{shell}_source"
-    )

@@ -1,0 +1,28 @@
+"""`stepscope replay` steps through stored attempts."""
+
+from pathlib import Path
+
+import click
+
+from stepscope_tui.cli import options
+from stepscope_tui.cli.deferred import deferred_imports
+
+with deferred_imports():
+    from stepscope.store.reader import StoreReader
+    from stepscope_tui.cli import listings, session
+
+
+@click.command("replay")
+@click.argument("attempt_ids", metavar="ATTEMPT...", nargs=-1, required=True)
+@options.plain
+@options.sandbox
+@options.common
+def command(attempt_ids: tuple[str, ...], plain: bool, sandbox: bool, db: Path) -> None:
+    """Step through stored attempts."""
+    with StoreReader(db) as store:
+        whole_ids = [store.attempt_id(prefix) for prefix in attempt_ids]
+        if plain:
+            for attempt_id in whole_ids:
+                listings.print_steps(store, attempt_id)
+            return
+    session.monitor(db, attempt_ids=whole_ids, sandbox=sandbox)
