@@ -71,11 +71,12 @@ def file_hash(path: Path) -> str:
 
 
 def hashes(suite: Suite, private: Collection[Path]) -> dict[str, str]:
-    """By path. What is missing has no entry."""
+    """The hashes of the tasks' files and of the plug-ins beside the suite, by path, less what is missing."""
     found: dict[str, str] = {}
     try:
         roots = ((root, task.includes(root)) for task in suite.tasks for root in task.files())
-        for root, include in dict.fromkeys(roots):
+        plugin_files = suite.plugin_scope.files if suite.plugin_scope else []
+        for root, include in dict.fromkeys([*roots, *((file, None) for file in plugin_files)]):
             files = task_files(root, private, include) if root.is_dir() else [root] if root.exists() else []
             found |= {str(path).encode(errors="replace").decode(): file_hash(path) for path in files}
     except OSError as error:

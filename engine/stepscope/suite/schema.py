@@ -3,12 +3,20 @@
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    ModelWrapValidatorHandler,
+    SerializeAsAny,
+    ValidationInfo,
+    model_validator,
+)
 
 from stepscope import plugins
 from stepscope.suite.models import ModelConfig
+from stepscope.suite.plugin_scope import PluginScope, validated_in_scope
 from stepscope.suite.secrets import PLACEHOLDER, Secret, placeholder
-from stepscope.suite.section import Amount, Count, Place, Positive, Section, Text, wrong
+from stepscope.suite.section import Amount, Count, Place, Positive, Section, Text, plugin_of, wrong
 from stepscope.suite.setups import Setup
 
 
@@ -51,7 +59,7 @@ class BrowserOptions(Section):
 
 class Task(Section):
     id: Text
-    kind: str
+    kind: Annotated[str, plugin_of("kinds")]
     group: Text | None = None
     """Reports give a pass rate per group."""
     models: list[str] | None = None
@@ -84,19 +92,26 @@ class Task(Section):
 def _of_its_kind(data: Any, info: ValidationInfo) -> Any:
     if not isinstance(data, dict):
         return data
-    kinds = plugins.installed("kinds")
-    if not isinstance(kind := data.get("kind"), str):
-        raise wrong("kind", f"is required, as one of: {', '.join(sorted(kinds))}")
-    if kind not in kinds:
-        raise wrong("kind", plugins.unknown("kind", kind, kinds))
-    return plugins.load("kinds", kind).task_type.model_validate(data, context=info.context)
+    if not (isinstance(given := data.get("kind"), str) or callable(given)):
+        raise wrong("kind", f"is required, as one of: {', '.join(sorted(plugins.installed('kinds')))}")
+    try:
+        kind = plugins.find("kinds", given)
+    except plugins.BadPlugin as error:
+        raise wrong("kind", str(error)) from error
+    if (task_type := getattr(plugins.load("kinds", kind), "task_type", None)) is None:
+        raise wrong("kind", f"{kind} must be a subclass of stepscope.Kind, with a task_type")
+    return task_type.model_validate({**data, "kind": kind}, context=info.context)
 
 
 class Suite(Section):
+    """A suite file: its tasks, the models and setups that play them, and how a run is made."""
+
     name: Text
     protocol: Literal["standard", "reference"] = "standard"
     private: list[Place] = Field(default_factory=list)
     """What no agent may see. The resolved suite adds every task's answers, also of tasks left out."""
+    plugin_scope: PluginScope | None = None
+    """Filled in by stepscope where the suite names a file beside it, or was given Python objects."""
     run: RunOptions = RunOptions()
     limits: Limits = Limits()
     browser: BrowserOptions = BrowserOptions()
@@ -133,3 +148,11 @@ class Suite(Section):
                 raise wrong(f"tasks[{position}].id", f"{task.id!r} is used twice")
             seen.add(task.id)
         return self
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _in_scope(
+        cls, data: Any, handler: ModelWrapValidatorHandler["Suite"], info: ValidationInfo
+    ) -> "Suite":
+        suite, scope = validated_in_scope(data, handler, info.context["folder"] if info.context else None)
+        return suite.model_copy(update={"plugin_scope": scope}) if isinstance(data, dict) else suite

@@ -1,12 +1,22 @@
 """The base of every table in a suite file, and the types its keys share."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict, ValidationInfo, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    Strict,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError, core_schema
 
-from stepscope.plugins import unknown
+from stepscope.plugins import Group, find, unknown
 
 
 def wrong(key: str, cause: str) -> PydanticCustomError:
@@ -15,13 +25,19 @@ def wrong(key: str, cause: str) -> PydanticCustomError:
 
 
 class Section(BaseModel):
+    """A table of a suite file. It cannot be changed, and refuses a key that it does not have."""
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, serialize_by_alias=True, defer_build=True)
+
+    @classmethod
+    def known_keys(cls) -> set[str]:
+        return {field.alias or name for name, field in cls.model_fields.items()}
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys_only(cls, data: Any) -> Any:
         if isinstance(data, dict):
-            known = {field.alias or name for name, field in cls.model_fields.items()}
+            known = cls.known_keys()
             for key in data:
                 if key not in known:
                     raise wrong(key, unknown("key", key, known))
@@ -46,6 +62,14 @@ def _file(path: Path, info: ValidationInfo) -> Path:
 
 def _place(path: Path, info: ValidationInfo) -> Path:
     return Path(info.context["folder"], path.expanduser()).resolve() if info.context else path
+
+
+def plugin_of(group: Group) -> GetPydanticSchema:
+    """Marks a key that names a plug-in, as in `Annotated[str, plugin_of("hooks")]`."""
+    schema = core_schema.no_info_plain_validator_function(
+        partial(find, group), serialization=core_schema.to_string_ser_schema()
+    )
+    return GetPydanticSchema(lambda _type, _handler: schema.copy())
 
 
 def _not_blank(text: str) -> str:
