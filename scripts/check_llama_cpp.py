@@ -11,7 +11,6 @@ import sys
 from pathlib import Path
 
 from llama_server import MODEL, serving
-
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
 from stepscope.log.outcomes import Outcome

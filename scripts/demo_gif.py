@@ -7,9 +7,9 @@ from bisect import bisect_right
 from pathlib import Path
 
 from rich.text import Text
-from screenshots import FOLDER, live_run, running
 from textual.strip import Strip
 
+from screenshots import FOLDER, live_run, running
 from stepscope.store.reader import StoreReader
 from stepscope_tui.recording import video
 from stepscope_tui.recording.terminal import Terminal, headless_monitor, screen_rows

@@ -25,7 +25,6 @@ from stepscope_adapters.formats.fields import (
 )
 from stepscope_adapters.json_access import dig, string
 
-NAME = "ATIF"
 OURS = "stepscope"
 
 _FINISHING = ("finish", "mark_task_complete", "submit", "task_complete")
@@ -42,13 +41,17 @@ _DECISION = (
 _VERDICT = ("hook", "verdict", "reason", "opinion", "fingerprint", "probabilities", "grader_passed")
 
 
-def recognises(row: Json) -> bool:
-    stamped = (string(row.get("schema_version")) or "").startswith("ATIF-")
-    return stamped or {"step_id", "source"} <= table(row, "steps", 0).keys()
+class AtifFormat:
+    """Reads Harbor's Agent Trajectory Interchange Format, which `export` also writes."""
 
+    name = "ATIF"
 
-def read(rows: list[Json]) -> Iterator[Trajectory]:
-    return (_trajectory(row) for row in rows if recognises(row))
+    def recognises(self, row: Json) -> bool:
+        stamped = (string(row.get("schema_version")) or "").startswith("ATIF-")
+        return stamped or {"step_id", "source"} <= table(row, "steps", 0).keys()
+
+    def read(self, rows: list[Json]) -> Iterator[Trajectory]:
+        return (_trajectory(row) for row in rows if self.recognises(row))
 
 
 def _trajectory(root: Json) -> Trajectory:

@@ -15,8 +15,6 @@ from stepscope_adapters.formats.draft import Draft, joined
 from stepscope_adapters.formats.fields import amount, count, moment, name, objects, table, tool_call, words
 from stepscope_adapters.json_access import dig, parsed, string
 
-NAME = "Claude Code (stream-json or a saved transcript)"
-
 _FEEDBACK = "Stop hook feedback:"
 _TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
 _MODEL_TOKENS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens")
@@ -28,24 +26,28 @@ _ENDINGS = {
 }
 
 
-def recognises(row: Json) -> bool:
-    kind = row.get("type")
-    if kind in ("user", "assistant"):
-        return "content" in table(row, "message")
-    if kind == "system":
-        return row.get("subtype") == "init" and "session_id" in row
-    return kind == "result" and "num_turns" in row
+class ClaudeCodeFormat:
+    """Reads what `claude -p --output-format stream-json` prints, and the transcripts that it saves."""
 
+    name = "Claude Code (stream-json or a saved transcript)"
 
-def read(rows: list[Json]) -> Iterator[Trajectory]:
-    """Streams that were appended to one file are several trajectories. A transcript is one."""
-    saved = any("sessionId" in row or "parentUuid" in row for row in rows)
-    sessions: dict[str | None, list[Json]] = defaultdict(list)
-    session = None
-    for row in rows:
-        session = None if saved else name(row.get("session_id")) or session
-        sessions[session].append(row)
-    return (_Session(saved).read(own) for own in sessions.values() if any(map(recognises, own)))
+    def recognises(self, row: Json) -> bool:
+        kind = row.get("type")
+        if kind in ("user", "assistant"):
+            return "content" in table(row, "message")
+        if kind == "system":
+            return row.get("subtype") == "init" and "session_id" in row
+        return kind == "result" and "num_turns" in row
+
+    def read(self, rows: list[Json]) -> Iterator[Trajectory]:
+        """Streams that were appended to one file are several trajectories. A transcript is one."""
+        saved = any("sessionId" in row or "parentUuid" in row for row in rows)
+        sessions: dict[str | None, list[Json]] = defaultdict(list)
+        session = None
+        for row in rows:
+            session = None if saved else name(row.get("session_id")) or session
+            sessions[session].append(row)
+        return (_Session(saved).read(own) for own in sessions.values() if any(map(self.recognises, own)))
 
 
 class _Session:
@@ -66,7 +68,7 @@ class _Session:
 
     def read(self, rows: list[Json]) -> Trajectory:
         trajectory, turns = self._trajectory, self._draft.turns
-        if all(row.get("isSidechain") for row in rows if recognises(row)):
+        if all(row.get("isSidechain") for row in rows if ClaudeCodeFormat().recognises(row)):
             self._draft.notes.append("a subagent's transcript; its parent's totals may include it")
             rows = [row | {"isSidechain": False} for row in rows]  # in its own file it is the agent
         for row in claude_code_prompts.conversation(rows):

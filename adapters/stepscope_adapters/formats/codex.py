@@ -10,24 +10,26 @@ from stepscope_adapters.formats.draft import Draft, joined
 from stepscope_adapters.formats.fields import count, exit_code, name, objects, table, tool_call, words
 from stepscope_adapters.json_access import dig, string
 
-NAME = "Codex (exec --json)"
-
 _ITEM_EVENTS = ("item.started", "item.updated", "item.completed")
 _ENDINGS = ("turn.completed", "turn.failed")
 
 
-def recognises(row: Json) -> bool:
-    return row.get("type") in ("thread.started", "turn.started", *_ITEM_EVENTS, *_ENDINGS)
+class CodexFormat:
+    """Reads the events that `codex exec --json` prints."""
 
+    name = "Codex (exec --json)"
 
-def read(rows: list[Json]) -> Iterator[Trajectory]:
-    threads: dict[str | None, list[Json]] = defaultdict(list)
-    thread = None
-    for row in rows:
-        if row.get("type") == "thread.started":
-            thread = name(row.get("thread_id"))
-        threads[thread].append(row)
-    return (_trajectory(thread, own) for thread, own in threads.items() if any(map(recognises, own)))
+    def recognises(self, row: Json) -> bool:
+        return row.get("type") in ("thread.started", "turn.started", *_ITEM_EVENTS, *_ENDINGS)
+
+    def read(self, rows: list[Json]) -> Iterator[Trajectory]:
+        threads: dict[str | None, list[Json]] = defaultdict(list)
+        thread = None
+        for row in rows:
+            if row.get("type") == "thread.started":
+                thread = name(row.get("thread_id"))
+            threads[thread].append(row)
+        return (_trajectory(thread, own) for thread, own in threads.items() if any(map(self.recognises, own)))
 
 
 def _trajectory(thread: str | None, rows: list[Json]) -> Trajectory:

@@ -23,7 +23,7 @@ from stepscope_adapters.formats.partial_json import NoTrajectory
 
 
 class Format(Protocol):
-    NAME: str
+    name: str
 
     def recognises(self, row: Json) -> bool:
         """Whether a file with this object in it is of the format."""
@@ -31,8 +31,14 @@ class Format(Protocol):
     def read(self, rows: list[Json]) -> Iterator[Trajectory]: ...
 
 
-FORMATS: tuple[Format, ...] = (atif, claude_code, codex, mini_swe_agent, inspect_ai)
-KNOWN = ", ".join(known.NAME for known in FORMATS)
+FORMATS: tuple[Format, ...] = (
+    atif.AtifFormat(),
+    claude_code.ClaudeCodeFormat(),
+    codex.CodexFormat(),
+    mini_swe_agent.MiniSweAgentFormat(),
+    inspect_ai.InspectFormat(),
+)
+KNOWN = ", ".join(known.name for known in FORMATS)
 
 _HEAD_BYTES = 65_536
 _OPENS_JSON = re.compile(r"^[ \t]*[{\[]", re.MULTILINE)
@@ -107,12 +113,12 @@ def of_bytes(data: bytes) -> list[Trajectory]:
             "is cut off too early to tell its format" if content.cut_off else "is not in a known format"
         )
     if content.damage:
-        raise BadInput(f"looks like {form.NAME}, but is not valid JSON: {content.damage}")
+        raise BadInput(f"looks like {form.name}, but is not valid JSON: {content.damage}")
     found = [trajectory for trajectory in form.read(content.rows) if trajectory.turns or trajectory.claim]
     if not found and content.cut_off:
-        raise BadInput(f"looks like {form.NAME}, but is cut off before its first whole step")
+        raise BadInput(f"looks like {form.name}, but is cut off before its first whole step")
     if not found:
-        raise NoTrajectory(f"looks like {form.NAME}, but holds no step of an agent")
+        raise NoTrajectory(f"looks like {form.name}, but holds no step of an agent")
     if "\ufffd" in text[:-1]:  # the last is where a cut fell inside a character
         content.notes.append("some characters were not valid text, and show as \ufffd")
     found[-1].notes[:0] = content.notes

@@ -15,8 +15,6 @@ from stepscope_adapters.formats.fields import amount, count, moment, name, objec
 from stepscope_adapters.formats.partial_json import NoTrajectory
 from stepscope_adapters.json_access import dig, string
 
-NAME = "Inspect AI (.eval)"
-
 _HEADERS = ("header.json", "_journal/start.json")  # a log that was never finished has only the second
 # A chunked sample is a folder of parts. An ordinary sample's id may hold slashes too.
 _CHUNKED = re.compile(r"samples/.*_epoch_\d+/(?!.*_epoch_\d+\.json$)", re.DOTALL)
@@ -30,13 +28,17 @@ _LIMITS = {
 }
 
 
-def recognises(row: Json) -> bool:
-    return {"task", "model"} <= table(row, "eval").keys()
+class InspectFormat:
+    """Reads an Inspect AI log in JSON. `read_archive` reads the zipped form."""
 
+    name = "Inspect AI (.eval)"
 
-def read(rows: list[Json]) -> Iterator[Trajectory]:
-    for log in filter(recognises, rows):
-        yield from (_trajectory(log, sample) for sample in objects(log, "samples"))
+    def recognises(self, row: Json) -> bool:
+        return {"task", "model"} <= table(row, "eval").keys()
+
+    def read(self, rows: list[Json]) -> Iterator[Trajectory]:
+        for log in filter(self.recognises, rows):
+            yield from (_trajectory(log, sample) for sample in objects(log, "samples"))
 
 
 def header_of(log: zipfile.ZipFile) -> str | None:

@@ -33,8 +33,16 @@ _ENDINGS = {
 }
 
 
-def recognises(row: Json) -> bool:
-    return _is_document(row) or (row.get("role") == "assistant" and "content" in row)
+class MiniSweAgentFormat:
+    """Reads mini-swe-agent's trajectory files, and a bare list of its messages."""
+
+    name = NAME
+
+    def recognises(self, row: Json) -> bool:
+        return _is_document(row) or (row.get("role") == "assistant" and "content" in row)
+
+    def read(self, rows: list[Json]) -> Iterator[Trajectory]:
+        return map(_trajectory, list(filter(_is_document, rows)) or [{"messages": rows}])
 
 
 def _is_document(row: Json) -> bool:
@@ -42,10 +50,6 @@ def _is_document(row: Json) -> bool:
     return stamped or (
         "messages" in row and not {"model_stats", "exit_status"}.isdisjoint(table(row, "info"))
     )
-
-
-def read(rows: list[Json]) -> Iterator[Trajectory]:
-    return map(_trajectory, list(filter(_is_document, rows)) or [{"messages": rows}])
 
 
 def _trajectory(root: Json) -> Trajectory:
