@@ -14,6 +14,10 @@ def demo() -> Source:
     return _read("demo")
 
 
+def lessons() -> Source:
+    return _read("lessons")
+
+
 def practice() -> Source:
     return _read("practice")
 

@@ -124,9 +124,8 @@ def test_a_file_that_is_no_head_of_today_is_refused(tmp_path, old, new, message)
 def test_the_documented_sequence_teaches_a_site(project):
     """With a third of its lessons and a quarter of its exam."""
     commands = (ROOT / "docs/learning.md").read_text().split("```sh\n")[1].partition("```")[0].splitlines()
-    lessons = ROOT / commands[0].removeprefix("LESSONS=")
-    fewer = {"teach-*": "teach-[1-6]", "exam-*": "exam-[1-3]", "$LESSONS": lessons}
-    for command in commands[1:]:
+    fewer = {"teach-*": "teach-[1-6]", "exam-*": "exam-[1-3]"}
+    for command in commands:
         words = [fewer.get(word, word) for word in shlex.split(command, comments=True)[1:]]
         more = {"run": ["--no-controls", "--no-screenshots"], "report": ["--format", "json"]}
         done = project.stepscope(*words, *more.get(words[0], []))
