@@ -1,6 +1,7 @@
-"""A contestant's decisions, handed to another model where it is unsure."""
+"""Hands a decision to a second model where the contestant is unsure of it."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from typing import Self
 
 from stepscope.attempt.context import AttemptContext
 from stepscope.data import Json
@@ -11,62 +12,55 @@ from stepscope.models import decisions
 from stepscope.models.base import Answer, Question
 from stepscope.suite.schema import Suite
 
-Answers = dict[str, Answer]
-
 
 def models_used(suite: Suite, model: str) -> dict[str, ev.Role]:
-    """The models that a `Decider` for `model` may call."""
+    """The contestant, and the model that it escalates to."""
     escalate = suite.models[model].escalate
     return {escalate.to: "escalation", model: "player"} if escalate else {model: "player"}
 
 
-class Decider:
-    def __init__(self, attempt: AttemptContext) -> None:
-        self._attempt = attempt
-        self._player = attempt.model(attempt.planned.model, "player")
-        self._escalate = escalate = self._player.context.config.escalate
-        self._second = attempt.model(escalate.to, "escalation") if escalate else None
+class EscalationModel:
+    """The second model of a contestant that has `escalate`, and the rule for when it is asked."""
 
-    async def decide(
-        self,
-        state: Json,
-        questions: dict[str, Question],
-        needed: Callable[[Answers], str | None],
-        decision: Callable[[Answers], ev.Decided],
-    ) -> ev.Decided:
-        """The decision to act on, for the caller to log. One that it replaces is logged here."""
-        first = decision(await decisions.ask(self._player, state, questions, needed))
-        if self._escalate and first.probability is None:  # unknown is not zero
-            name, to = self._player.context.name, self._escalate.to
-            self._attempt.notice(
-                f"{name} gave no probability for a choice; such steps are not handed to {to}"
+    def __init__(self, attempt: AttemptContext, to: str, below: float) -> None:
+        self._attempt, self.to, self._below = attempt, to, below
+        self._model = attempt.model(to, "escalation")
+
+    @classmethod
+    def of(cls, attempt: AttemptContext) -> Self | None:
+        escalate = attempt.suite.models[attempt.planned.model].escalate
+        return cls(attempt, escalate.to, escalate.below) if escalate else None
+
+    def is_unsure(self, decided: ev.Decided) -> bool:
+        return decided.by == "model" and decided.confidence is not None and decided.confidence < self._below
+
+    def replaces(self, decided: ev.Decided) -> bool:
+        """Whether the second model decides this step. If so, the contestant's decision is logged here."""
+        attempt = self._attempt
+        if decided.probability is None:  # An unknown probability is not a low one.
+            attempt.notice(
+                f"{attempt.planned.model} gave no probability for a choice; "
+                f"such steps are not handed to {self.to}"
             )
-        if not self.hands_on(first):
-            return first
-        self._attempt.emit(first)
-        self._attempt.check_money()
-        return await self.second_decision(state, questions, needed, decision)
-
-    def hands_on(self, decided: ev.Decided) -> bool:
-        if not self._escalate or decided.by != "model" or decided.confidence is None:
+        if not self.is_unsure(decided):
             return False
-        return decided.confidence < self._escalate.below
+        attempt.emit(decided)
+        attempt.check_money()
+        return True
 
-    async def second_decision(
-        self,
-        state: Json,
-        questions: dict[str, Question],
-        needed: Callable[[Answers], str | None],
-        decision: Callable[[Answers], ev.Decided],
-    ) -> ev.Decided:
-        """For a step whose first decision is logged, and is one that `hands_on`."""
-        assert self._escalate and self._second
-        if further := self._second.context.config.escalate:
-            self._attempt.notice(f"a step handed to {self._escalate.to} is not handed on to {further.to}")
+    async def ask(
+        self, state: Json, questions: dict[str, Question], follow_ups: Mapping[str, str] | None = None
+    ) -> dict[str, Answer]:
+        """The second model's answers, as `decisions.ask` gives them."""
+        if further := self._model.context.config.escalate:
+            self._attempt.notice(f"a step handed to {self.to} is not handed on to {further.to}")
         try:
-            second = decision(await decisions.ask(self._second, state, questions, needed))
+            return await decisions.ask(self._model, state, questions, follow_ups)
         except StopAttempt as ended:
-            if ended.reason in (Reason.API_ERROR, Reason.REQUEST_REFUSED):  # say whose answer it was
-                raise StopAttempt(ended.reason, f"escalated to {self._escalate.to}: {ended}") from ended
+            if ended.reason in (Reason.API_ERROR, Reason.REQUEST_REFUSED):  # Say whose answer it was.
+                raise StopAttempt(ended.reason, f"escalated to {self.to}: {ended}") from ended
             raise
-        return second.model_copy(update={"by": "escalation", "model": self._escalate.to})
+
+    def attributed(self, decided: ev.Decided) -> ev.Decided:
+        """The decision, marked as the second model's."""
+        return decided.model_copy(update={"by": "escalation", "model": self.to})

@@ -1,7 +1,7 @@
 """Puts questions to a model within the limits of its route, and checks the answers."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Protocol, runtime_checkable
@@ -40,9 +40,9 @@ async def ask(
     model: Model,
     state: Json,
     questions: dict[str, Question],
-    needed: Callable[[dict[str, Answer]], str | None],
+    follow_ups: Mapping[str, str] | None = None,
 ) -> dict[str, Answer]:
-    """Answer the first question, and the one that `needed` names once the first is answered.
+    """Answer the first question, and the one that `follow_ups` names for its chosen option, if any.
 
     Sound answers to the other questions come along where they cost no further request. Raises `StopAttempt`.
     """
@@ -55,9 +55,9 @@ async def ask(
     ):
         raise StopAttempt(Reason.REQUEST_REFUSED, excess)
 
-    first = next(iter(questions))
+    first, follow_ups = next(iter(questions)), follow_ups or {}
     if first in answers:
-        lead = needed(answers)
+        lead = follow_ups.get(answers[first].choice)
         if lead not in undecided:
             return answers
     else:
@@ -76,7 +76,7 @@ async def ask(
         if name in received and not _flaw(question, received[name]):
             answers[name] = received[name]
     answers[lead] = await require(lead)
-    if (further := needed(answers)) is not None and further not in answers:
+    if (further := follow_ups.get(answers[first].choice)) is not None and further not in answers:
         answers[further] = await require(further)
     return {name: answers[name] for name in questions if name in answers}
 

@@ -39,12 +39,11 @@ def links(count):
     return Question({"goal": "Open it"}, {str(n): f"Link number {n}" for n in range(count)})
 
 
-def target(answers):
-    return {"CLICK": "click_target", "SELECT": "select_target"}.get(answers["operation"].choice)
+FOLLOW_UPS = {"CLICK": "click_target", "SELECT": "select_target"}
 
 
 async def decide(model, operation=OPERATION, **targets):
-    return await ask(model, STATE, {"operation": operation, **targets}, target)
+    return await ask(model, STATE, {"operation": operation, **targets}, FOLLOW_UPS)
 
 
 async def ending(model, **targets):

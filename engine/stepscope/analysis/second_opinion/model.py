@@ -111,7 +111,7 @@ class SecondModel:
             self._check_able(stored, task)
             context = ModelContext(self.name, self.config, task, services, record, nullcontext, estimates)
             model = api_of(self.config)(context)
-            answers = await decisions.ask(model, stored.state, stored.questions, stored.needed)
+            answers = await decisions.ask(model, stored.state, stored.questions, stored.follow_ups)
             opinion = Opinion(model=self.name, decided=stored.decision(answers))
         except StopAttempt as ended:
             detail = self.keys.scrub_text(str(ended))

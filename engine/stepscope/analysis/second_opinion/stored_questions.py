@@ -33,8 +33,9 @@ class StoredQuestion:
         first = self.step.escalated or self.step.overridden or self.step.decided
         return first if first and first.by in ("model", "teacher") else None
 
-    def needed(self, answers: dict[str, Answer]) -> str | None:
-        return choices.target_needed(answers) if self.page else None
+    @property
+    def follow_ups(self) -> dict[str, str]:
+        return choices.TARGET_QUESTIONS if self.page else {}
 
     def decision(self, answers: dict[str, Answer]) -> ev.Decided:
         if self.page:

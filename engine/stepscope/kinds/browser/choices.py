@@ -1,4 +1,4 @@
-"""From a chosen option to a decision on the record, and from that to an action."""
+"""Turns a chosen option into a decision for the log, and a decision into an action."""
 
 from stepscope.data import Json
 from stepscope.kinds.browser.page import Action, Operation, Page
@@ -7,9 +7,8 @@ from stepscope.log import events as ev
 from stepscope.masking import credentials
 from stepscope.models.base import Answer, Question
 
-
-def target_needed(answers: dict[str, Answer]) -> str | None:
-    return target_question(Operation(answers["operation"].choice))
+TARGET_QUESTIONS = {operation.value: name for operation in Operation if (name := target_question(operation))}
+"""The question that follows each operation that needs a target."""
 
 
 def is_offered(asked: dict[str, Question], choice: ev.Choice) -> bool:
@@ -26,7 +25,8 @@ def chosen(page: Page, choice: ev.Choice) -> ev.Decided:
 
 def answered(page: Page, answers: dict[str, Answer]) -> ev.Decided:
     """A model's decision."""
-    operation, question = answers["operation"], target_needed(answers)
+    operation = answers["operation"]
+    question = TARGET_QUESTIONS.get(operation.choice)
     targets = {name: answer.probabilities for name, answer in answers.items() if name != "operation"}
     return ev.Decided(
         **_aimed(page, operation.choice, answers[question].choice if question else None),

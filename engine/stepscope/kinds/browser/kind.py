@@ -1,9 +1,7 @@
 """Browser tasks as a task kind."""
 
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
 
-from stepscope import plugins
 from stepscope.attempt import escalation
 from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPolicy
 from stepscope.data import Blob
@@ -11,9 +9,8 @@ from stepscope.errors import BadInput
 from stepscope.kinds.base import Control, Earlier, Kind, is_false_done, passes
 from stepscope.kinds.browser import choices, grader, questions, stored_page
 from stepscope.kinds.browser.attempt import play
-from stepscope.kinds.browser.driver import Browser, Tab
 from stepscope.kinds.browser.page import FinalPage, Page
-from stepscope.kinds.browser.secret_tab import SecretTab
+from stepscope.kinds.browser.session import driver, shared_browser
 from stepscope.kinds.browser.task import BrowserTask
 from stepscope.log.events import Check, Fork, Graded, Planned, Role
 from stepscope.suite.load import api_of
@@ -21,6 +18,8 @@ from stepscope.suite.schema import Limits, Suite
 
 
 class BrowserKind(Kind):
+    """A model reaches a goal on a web page, and the final page is graded."""
+
     task_type = BrowserTask
     budgets = ("seconds", "actions", "decisions", "cost_usd")
     played_by = frozenset({"decide"})
@@ -45,25 +44,12 @@ class BrowserKind(Kind):
                 if hook.hook_type.asks_model and not hook.model and api_of(suite.models[model]).scripted:
                     advice = f'give the hook a model, as in {{ use = "{hook.use}", model = "local" }}'
                     raise BadInput(f"setups.{setup}: {model} cannot judge its own claims; {advice}")
-        return {"browser": _driver().prepare()}
+        return {"browser": driver().prepare()}
 
     @staticmethod
     async def play(attempt: AttemptContext) -> AttemptResult:
-        task, allowed = attempt.task, attempt.suite.browser.allowed_hosts
-        assert isinstance(task, BrowserTask)
-        with attempt.clock.paused():
-            browser = await _browser(attempt)
-            url = f"{await browser.serve(task.site)}/{task.url.lstrip('/')}" if task.site else task.url
-        secrets, unseen = attempt.secrets, attempt.unseen
-        url = secrets.in_url(url)
-
-        @asynccontextmanager
-        async def open_tab() -> AsyncIterator[Tab]:
-            async with browser.open(url, allowed_hosts=allowed, ignore=task.ignore) as tab:
-                usable = secrets.named_in(unseen.scrub_record(task).model_dump_json()) if secrets else []
-                yield SecretTab(tab, secrets, unseen, usable, url) if secrets else tab
-
-        return await play(attempt, task, open_tab)
+        assert isinstance(attempt.task, BrowserTask)
+        return await play(attempt, attempt.task)
 
     @staticmethod
     async def regrade(attempt: AttemptContext, earlier: Earlier) -> AttemptResult:
@@ -76,7 +62,7 @@ class BrowserKind(Kind):
             if expect is None:
                 return []
             if new := [condition for condition in expect.css if condition.selector not in page.matches]:
-                page = await stored_page.with_matches(await _browser(attempt), page, new)
+                page = await stored_page.with_matches(await shared_browser(attempt), page, new)
             return attempt.unseen.scrub_record(grader.grade(expect, page))
 
         if view.first_claim and view.first_claim.evidence and not task.episode:
@@ -112,12 +98,3 @@ class BrowserKind(Kind):
         if fork.choice and not choices.is_offered(asked, fork.choice):
             offered = "; ".join(f"{name}: {', '.join(question.options)}" for name, question in asked.items())
             raise BadInput(f"that choice was not offered at step {fork.step}. Offered were {offered}")
-
-
-def _driver() -> type[Browser]:
-    driver: type[Browser] = plugins.load("environments", "browser")
-    return driver
-
-
-async def _browser(attempt: AttemptContext) -> Browser:
-    return await attempt.services.shared("browser", _driver().launch)

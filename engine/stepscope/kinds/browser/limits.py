@@ -12,6 +12,8 @@ from stepscope.log.outcomes import Reason
 
 @dataclass
 class PlayerLimits:
+    """Counts one player's actions, decisions and time against the task's limits."""
+
     attempt: AttemptContext
     steps_before: int = 0
     seconds_before: float = 0

@@ -15,13 +15,15 @@ _STILL_SECONDS = 0.05
 
 
 class Screenshots:
+    """Takes a tab's screenshots and screencast, as far as the run asks for them."""
+
     def __init__(self, attempt: AttemptContext, tab: Tab) -> None:
         self._attempt, self._tab = attempt, tab
         self.up_to_date = False
         """Whether nothing was done to the page since its last picture."""
 
     @asynccontextmanager
-    async def picturing(self) -> AsyncIterator[None]:
+    async def taking(self) -> AsyncIterator[None]:
         """Takes the step's picture during the block, and then waits for it off the clock."""
         if not self._attempt.suite.run.screenshots:
             yield
@@ -40,7 +42,7 @@ class Screenshots:
             self.up_to_date = True
 
     @asynccontextmanager
-    async def rolling(self) -> AsyncIterator[None]:
+    async def filming(self) -> AsyncIterator[None]:
         """Keeps the screencast if one is wanted, and a picture of the last page."""
         filming = asyncio.create_task(self._film())
         try:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stepscope.attempt.context import AttemptContext
-from stepscope.attempt.escalation import Answers, Decider
+from stepscope.attempt.escalation import EscalationModel
 from stepscope.data import Blob, Json
 from stepscope.errors import ModelDown, StopAttempt
 from stepscope.kinds.classify.items import Item
-from stepscope.kinds.classify.task import QUESTION, ClassifyTask
+from stepscope.kinds.classify.task import QUESTION, ClassifyTask, decision_of
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Reason
+from stepscope.models import decisions
 from stepscope.models.base import Question
 
 AT_ONCE = 8
@@ -30,13 +31,21 @@ UNFINISHED = ev.Acted(result="stale", at=0)
 
 @dataclass(frozen=True)
 class ItemReply:
+    """The decision on one item, or why the model refused it."""
+
     decided: ev.Decided | None
     refusal: str = ""
 
 
 class ClassifyLoop:
+    """Asks for every item's label, within the limits on time, money and concurrent requests."""
+
     def __init__(self, attempt: AttemptContext, task: ClassifyTask, items: Sequence[Item]) -> None:
-        self._attempt, self._task, self._items, self._decider = attempt, task, items, Decider(attempt)
+        self._attempt, self._task, self._items = attempt, task, items
+        self._model, self._escalation = (
+            attempt.model(attempt.planned.model, "player"),
+            EscalationModel.of(attempt),
+        )
         self._config = attempt.suite.models[attempt.planned.model]
         self._replies: dict[int, ItemReply] = {}
         self._under_way: set[asyncio.Task[None]] = set()
@@ -88,7 +97,9 @@ class ClassifyLoop:
         self._attempt.check_priced()
 
     def _lacks_second_answer(self, past: ev.PastItem) -> bool:
-        return past.acted == UNFINISHED and self._decider.hands_on(past.decided[-1])
+        return bool(
+            past.acted == UNFINISHED and self._escalation and self._escalation.is_unsure(past.decided[-1])
+        )
 
     async def _wait_for_room(self) -> None:
         self._collect()
@@ -127,7 +138,7 @@ class ClassifyLoop:
                 step.cancel()
             await asyncio.gather(*self._under_way, return_exceptions=True)
 
-    def _pose(self, number: int, item: Item, past: ev.PastItem | None) -> Question:
+    def _show(self, number: int, item: Item, past: ev.PastItem | None) -> Question:
         """Log the item, and any answers to it that are paid for already."""
         question = self._task.question_for(number, item)
         self._attempt.emit(
@@ -147,7 +158,7 @@ class ClassifyLoop:
     async def _repeat(self, number: int, item: Item, past: ev.PastItem) -> None:
         attempt = self._attempt
         with attempt.step_alongside(), attempt.clock.paused():
-            self._pose(number, item, past)
+            self._show(number, item, past)
             acted = ev.Acted(result="done") if past.acted == UNFINISHED else past.acted.now()
             self._replies[number] = ItemReply(
                 past.decided[-1] if acted.result == "done" else None, acted.detail
@@ -161,7 +172,7 @@ class ClassifyLoop:
         attempt = self._attempt
         with attempt.step_alongside():
             began = attempt.clock.now()
-            question = self._pose(number, item, past)
+            question = self._show(number, item, past)
             reply = await self._ask({"text": item.text}, {QUESTION: question}, escalated=past is not None)
             if reply is None:
                 return
@@ -182,9 +193,8 @@ class ClassifyLoop:
 
     async def _ask(self, state: Json, questions: dict[str, Question], *, escalated: bool) -> ItemReply | None:
         """None if the server gave no answer, which leaves the item to `resume`."""
-        decide = self._decider.second_decision if escalated else self._decider.decide
         try:
-            return ItemReply(await decide(state, questions, lambda _: None, _decided))
+            return ItemReply(await self._decide(state, questions, escalated=escalated))
         except StopAttempt as ended:
             self._cut += ended.reason is Reason.TRUNCATED
             if ended.reason is Reason.TRUNCATED and self._cut > max(1, _MAX_CUT * len(self._items)):
@@ -199,6 +209,11 @@ class ClassifyLoop:
                 raise
             return None
 
-
-def _decided(answers: Answers) -> ev.Decided:
-    return ev.Decided(operation=answers[QUESTION].choice, probabilities=answers[QUESTION].probabilities)
+    async def _decide(self, state: Json, questions: dict[str, Question], *, escalated: bool) -> ev.Decided:
+        """With `escalated`, an earlier attempt has paid for the contestant's unsure answer."""
+        if not escalated:
+            decided = decision_of(await decisions.ask(self._model, state, questions))
+            if not (self._escalation and self._escalation.replaces(decided)):
+                return decided
+        assert self._escalation
+        return self._escalation.attributed(decision_of(await self._escalation.ask(state, questions)))

@@ -9,7 +9,8 @@ from stepscope.data import sha256, to_json
 from stepscope.errors import BadInput
 from stepscope.kinds.classify import items
 from stepscope.kinds.classify.items import Item
-from stepscope.models.base import Question
+from stepscope.log.events import Decided
+from stepscope.models.base import Answer, Question
 from stepscope.suite.schema import Limits, Task
 from stepscope.suite.section import Amount, File, Text, wrong
 
@@ -82,3 +83,7 @@ class ClassifyTask(Task):
 
     def answers(self) -> list[Path]:
         return [self.items]
+
+
+def decision_of(answers: dict[str, Answer]) -> Decided:
+    return Decided(operation=answers[QUESTION].choice, probabilities=answers[QUESTION].probabilities)

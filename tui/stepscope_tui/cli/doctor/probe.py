@@ -105,7 +105,7 @@ def _probes(suite: Suite, planned: Sequence[Planned]) -> dict[str, dict[Probe, N
 async def _decision(model: Model, suite: Suite) -> str:
     options = {"fruit": "A fruit", "tool": "A tool"}
     asked = {"label": Question({"question": "What does the text name?"}, options)}
-    answer = (await decisions.ask(model, {"text": "An apple"}, asked, lambda _: None))["label"]
+    answer = (await decisions.ask(model, {"text": "An apple"}, asked))["label"]
     said = f"chose {answer.choice!r} for an apple"
     if answer.probabilities:
         listed = ", ".join(f"{option} {share:.2f}" for option, share in answer.probabilities.items())
