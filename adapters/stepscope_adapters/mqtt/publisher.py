@@ -13,7 +13,7 @@ import aiomqtt
 
 from stepscope.log.outcomes import RunStatus
 from stepscope.runs.engine_options import EngineOptions
-from stepscope.store import locks
+from stepscope.store import locks, queries
 from stepscope.store.masked_copy import MaskedCopy
 from stepscope.store.reader import StoreReader
 from stepscope_adapters.mqtt import connection as links
@@ -87,8 +87,7 @@ class _Publisher:
         self._ended, self._leave = ended, leave
         self._answering = CatchUp(copy, run_id, broker.max_bytes)
         self._run, self._since = store.run(run_id), time.time()
-        resumed = "SELECT coalesce(max(seq), 1) - 1 FROM events WHERE run_id = ? AND type = 'run_resumed'"
-        self._cursor: int = store.db.execute(resumed, [run_id]).fetchone()[0]
+        self._cursor = queries.seq_before_resume(store, run_id)
         self._watchers: dict[str, int] = {}
         """How many events each has stored."""
         self._obeyed: dict[str, int] = {}

@@ -1,7 +1,6 @@
 """Puts what arrives into the watcher's store: in order, once, and only when it has been verified."""
 
 import re
-import sqlite3
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -12,6 +11,8 @@ from pathlib import Path
 from stepscope.data import Blob, sha256
 from stepscope.errors import Fault
 from stepscope.log import events as ev
+from stepscope.store import queries
+from stepscope.store.errors import StoreUnavailable
 from stepscope.store.locks import RunLock
 from stepscope.store.reader import Logged
 from stepscope.store.verify import blobs_in
@@ -125,7 +126,7 @@ class Replica:
         try:
             self._log.copy(self._run_id, logged, self._contents(list(names)))
         except Exception as error:  # an event that cannot be folded may raise anything
-            if isinstance(error, Fault) and isinstance(error.__cause__, sqlite3.OperationalError):
+            if isinstance(error, Fault) and isinstance(error.__cause__, StoreUnavailable):
                 raise
             raise ValueError(f"event {logged[0].seq} cannot be stored: {error}") from error
         for name in names:
@@ -156,19 +157,16 @@ class Replica:
         except (KeyError, ValueError) as error:
             raise ValueError(f"event {logged.seq} cannot be read; is the engine a newer version?") from error
         names = [blob.sha256 for blob in blobs_in(event)]
-        foreign = isinstance(event, ev.AttemptEvent) and self._holds(
-            "attempts WHERE id = ? AND run_id != ?", event.attempt_id, self._run_id
+        foreign = isinstance(event, ev.AttemptEvent) and queries.is_in_other_run(
+            self._log, event.attempt_id, self._run_id
         )
         hashes = all(isinstance(name, str) and re.fullmatch(HASH, name) for name in names)
         if foreign or not hashes or isinstance(event, ev.RunStarted) != (logged.seq == 1):
             raise ValueError(f"event {logged.seq} does not belong in this run")
         pending.logged, pending.blobs = logged, names
         for name in names:
-            if name not in self._fetched and not self._holds("blobs WHERE sha256 = ?", name):
+            if name not in self._fetched and not queries.has_blob(self._log, name):
                 self._fetching.setdefault(name, bytearray())
-
-    def _holds(self, rows: str, *parameters: str) -> bool:
-        return bool(self._log.db.conn.execute(f"SELECT 1 FROM {rows}", parameters).fetchall())
 
     def _start_over(self) -> None:
         """The fault may lie in any event that waits, so all are fetched again."""

@@ -5,16 +5,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from stepscope.analysis.contestants import ContestantAttempts, latest_event
+from stepscope.analysis.contestants import ContestantAttempts
 from stepscope.kinds.classify.answer_sheet import KEY, AnswerSheet
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary
+from stepscope.store import queries
 from stepscope.store.reader import StoreReader
 
 
 @dataclass
 class Answers:
-    """One contestant on one task."""
+    """This holds what one contestant answered on one task."""
 
     sheets: list[AnswerSheet] = field(default_factory=list)
     """One for each repeat that was graded."""
@@ -44,26 +45,21 @@ def _by_item(
     store: StoreReader, attempts: Sequence[AttemptSummary]
 ) -> tuple[dict[int, str | None], dict[int, float]]:
     """What was chosen, and how long the replies took. A later attempt repeats answers, but no call."""
-    calls = (
-        "SELECT json_extract(data, '$.step'), json_extract(data, '$.seconds') FROM events"
-        " INDEXED BY events_by_attempt"
-        " WHERE attempt_id = ? AND type = 'called' AND json_extract(data, '$.error') IS NULL"
-    )
     chosen: dict[int, str | None] = {}
     seconds: dict[int, float] = defaultdict(float)
     for attempt in attempts:
-        chosen.update(store.db.execute("SELECT n, operation FROM steps WHERE attempt_id = ?", [attempt.id]))
-        for n, took in store.db.execute(calls, [attempt.id]):
+        chosen |= queries.operations(store, attempt)
+        for n, took in queries.reply_seconds(store, attempt).items():
             seconds[n] += took
     return chosen, seconds
 
 
 def _sheet(store: StoreReader, attempt: AttemptSummary) -> AnswerSheet | None:
     """With the labels that it was last graded by."""
-    graded = latest_event(store, attempt, ev.Graded) if attempt.score is not None else None
-    if not (isinstance(graded, ev.Graded) and graded.evidence):
+    graded = queries.latest_event(store, attempt, ev.Graded) if attempt.score is not None else None
+    if not (graded and graded.evidence):
         return None
     sheet = AnswerSheet.model_validate_json(store.read(graded.evidence))
-    if attempt.regraded and isinstance(regraded := latest_event(store, attempt, ev.Regraded), ev.Regraded):
+    if attempt.regraded and (regraded := queries.latest_event(store, attempt, ev.Regraded)):
         return sheet.against(KEY.validate_python(json.loads(store.read(regraded.task))["key"]))
     return sheet

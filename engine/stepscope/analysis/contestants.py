@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from stepscope.analysis.results import Result, latest_attempts, result_of
 from stepscope.data import Json
-from stepscope.log.events import Event, Planned
+from stepscope.log.events import Planned
 from stepscope.log.fold import AttemptSummary, AttemptView, total
 from stepscope.log.outcomes import Outcome, Reason
 from stepscope.plugins import installed, load
@@ -16,7 +17,7 @@ from stepscope.store.reader import StoredRun, StoreReader
 
 @dataclass
 class ContestantAttempts:
-    """One contestant on one kind of task in one run."""
+    """These are the attempts of one contestant on one kind of task in one run."""
 
     run: str
     model: str
@@ -33,20 +34,14 @@ class ContestantAttempts:
     planned: list[Planned] = field(default_factory=list)
     attempts: list[AttemptSummary] = field(default_factory=list)
     """As they are stored."""
-    before_takeover: dict[str, AttemptSummary] = field(default_factory=dict)
-    """By id: an attempt as it stood when the contestant had failed, and a teacher was to go on."""
-
-    @property
-    def own(self) -> list[AttemptSummary]:
-        """The attempts as the contestant's own results, with no credit for what a teacher did."""
-        return [self.before_takeover.get(attempt.id, attempt) for attempt in self.attempts]
+    own: list[AttemptSummary] = field(default_factory=list)
+    """The same attempts as the contestant's own work, with no credit for what a teacher did."""
 
     @property
     def results(self) -> list[AttemptSummary]:
-        """One for each planned attempt that has a result: one that counts, or else an invalid last one."""
-        latest = {attempt_key(attempt): attempt for attempt in self.own}
-        latest |= {attempt_key(attempt): attempt for attempt in self.own if counts(attempt)}
-        return [each for each in latest.values() if counts(each) or each.outcome is Outcome.INVALID]
+        """One for each planned attempt that has passed, has failed or is invalid."""
+        latest = latest_attempts(self.own)
+        return [each for each in latest if counts(each) or result_of(each) is Result.INVALID]
 
     @property
     def pass_rates(self) -> dict[str, float]:
@@ -87,13 +82,13 @@ def per_task(
 
 def pass_rates(attempts: Sequence[AttemptSummary]) -> dict[str, float]:
     """By task. Repeats of one task are not independent, so they are averaged first."""
-    rates = per_task(attempts, lambda attempt: attempt.outcome is Outcome.PASSED)
+    rates = per_task(attempts, lambda attempt: result_of(attempt) is Result.PASSED)
     return {task: rate or 0 for task, rate in rates.items()}
 
 
 def counts(attempt: AttemptSummary) -> bool:
     """Whether it is in the pass rate."""
-    return attempt.outcome in (Outcome.PASSED, Outcome.FAILED) and not attempt.assisted
+    return result_of(attempt) in (Result.PASSED, Result.FAILED)
 
 
 def mean(values: Sequence[float | None]) -> float | None:
@@ -116,22 +111,6 @@ def entries(store: StoreReader, runs: Sequence[StoredRun]) -> list[ContestantAtt
     return found
 
 
-def tasks_with(store: StoreReader, run: StoredRun, outcome: Outcome) -> set[str]:
-    """The tasks on which some contestant's result is `outcome`, as the report counts it."""
-    results = (attempt for entry in _of_run(store, run) for attempt in entry.results)
-    return {attempt.task for attempt in results if attempt.outcome is outcome}
-
-
-def latest_event(store: StoreReader, attempt: AttemptSummary, only: type[Event]) -> Event | None:
-    """Folding a classify attempt would mean reading five events for each item."""
-    sql = (
-        "SELECT data FROM events INDEXED BY events_by_attempt"
-        " WHERE attempt_id = ? AND run_id = ? AND type = ? ORDER BY seq DESC LIMIT 1"
-    )
-    rows = store.db.execute(sql, [attempt.id, attempt.run_id, only.type]).fetchall()
-    return only.model_validate_json(rows[0][0]) if rows else None
-
-
 def _of_run(store: StoreReader, run: StoredRun) -> list[ContestantAttempts]:
     suite = store.suite(run.id)
     models = suite.get("models", {})
@@ -148,43 +127,39 @@ def _of_run(store: StoreReader, run: StoredRun) -> list[ContestantAttempts]:
                 entry.hosted = models[planned.model]["api"] not in ("local", "script")
         found[key].planned.append(planned)
     attempts = store.attempts(run.id)
-    latest = {attempt_key(attempt): attempt for attempt in attempts}
+    latest = {attempt.id for attempt in latest_attempts(attempts)}
     for attempt in attempts:
+        result = result_of(attempt, live=run.live, made_again=attempt.id not in latest)
         if attempt.ended_at is None and not run.live:  # as `resume` will record it
             attempt.outcome, attempt.reason = Outcome.INVALID, Reason.INTERRUPTED
         if attempt.pending_calls:
             attempt.input_tokens = attempt.output_tokens = None
         entry = found[attempt.model, attempt.setup, attempt.kind]
         entry.attempts.append(attempt)
-        # If the teacher was cut off and the attempt was made again, only the later one counts.
-        taken_over = attempt.teacher and latest[attempt_key(attempt)] is attempt
-        if taken_over and (failed := _before_takeover(store.view(attempt.id))):
-            entry.before_takeover[attempt.id] = failed
+        if attempt.student_reason is None:
+            entry.own.append(attempt)
+        elif result is Result.FAILED:
+            entry.own.append(_before_takeover(store.view(attempt.id)))
+        else:
+            entry.own.append(replace(attempt, student_reason=None))
     return list(found.values())
 
 
-def _before_takeover(view: AttemptView) -> AttemptSummary | None:
-    """None where the failure was not the contestant's alone: after a fork, or a person's choice."""
-    if view.summary.forked_from:
-        return None
-    for step in view.steps:
-        if step.overridden or any(told.by == "person" for told in step.told):
-            return None
-        if step.took_over:
-            own = view.steps[: step.n]
-            calls = [call for earlier in own for call in earlier.calls]
-            return replace(
-                view.summary,
-                outcome=Outcome.FAILED,
-                reason=step.took_over.reason,
-                score=None,
-                assisted=False,
-                steps=sum(earlier.counts for earlier in own),
-                actions=step.actions,
-                seconds=step.took_over.clock,
-                cost_usd=total(call.cost_usd for call in calls),
-            )
-    return None
+def _before_takeover(view: AttemptView) -> AttemptSummary:
+    """The attempt as it stood when the contestant had failed, and a teacher was to go on."""
+    last, took_over = next((step, step.took_over) for step in view.steps if step.took_over)
+    own = view.steps[: last.n]
+    return replace(
+        view.summary,
+        outcome=Outcome.FAILED,
+        reason=took_over.reason,
+        score=None,
+        assisted=False,
+        steps=sum(step.counts for step in own),
+        actions=last.actions,
+        seconds=took_over.clock,
+        cost_usd=total(call.cost_usd for step in own for call in step.calls),
+    )
 
 
 def is_scripted(suite: Json, model: str) -> bool:

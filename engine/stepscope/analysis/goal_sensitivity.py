@@ -9,6 +9,7 @@ from stepscope.analysis.contestants import ContestantAttempts
 from stepscope.errors import Fault
 from stepscope.kinds.browser.page import Page
 from stepscope.log import events as ev
+from stepscope.store import queries
 from stepscope.store.reader import StoreReader
 
 FLAT = 0.05
@@ -18,11 +19,7 @@ _MAX_TASKS = 200
 Shares = dict[str, dict[str, float]]
 """By question, then by option."""
 
-_OPENING = """
-    SELECT type, data FROM events INDEXED BY events_by_attempt
-    WHERE attempt_id = ? AND run_id = ? AND type IN ('attempt_started', 'briefed', 'observed', 'decided')
-    ORDER BY seq
-"""
+_OPENING = ev.AttemptStarted, ev.GoalRead, ev.Observed, ev.Decided
 
 
 def warnings(store: StoreReader, entries: Sequence[ContestantAttempts]) -> Iterator[str]:
@@ -71,9 +68,9 @@ def _openings(store: StoreReader, entry: ContestantAttempts) -> dict[Hashable, d
 
 def _opening(store: StoreReader, run_id: str, attempt_id: str) -> tuple[Hashable, str, Shares] | None:
     goal, on_page, observed = "", False, None
-    with closing(store.db.conn.execute(_OPENING, [attempt_id, run_id])) as rows:
-        for row in rows:
-            match event := ev.parse(*row):
+    with closing(queries.events_of_types(store, run_id, attempt_id, *_OPENING)) as events:
+        for event in events:
+            match event:
                 case ev.AttemptStarted() | ev.GoalRead():
                     goal, on_page = event.goal, isinstance(event, ev.GoalRead)
                 case ev.Observed():

@@ -18,6 +18,7 @@ from stepscope.analysis.contestants import (
 from stepscope.analysis.done_checks import done_checks
 from stepscope.analysis.escalations import escalations
 from stepscope.analysis.records import ClaimCounts, ControlResult, OutcomeCounts, Report, Row
+from stepscope.analysis.results import Result, result_of
 from stepscope.analysis.takeovers import takeovers
 from stepscope.analysis.task_identity import TaskIdentity
 from stepscope.log import events as ev
@@ -63,15 +64,15 @@ def _controls(store: StoreReader, run: StoredRun) -> list[ControlResult]:
 
 def _tally(planned: int, attempts: Sequence[AttemptSummary], repeated: bool) -> OutcomeCounts:
     counted = [attempt for attempt in attempts if counts(attempt)]
-    passed = sum(attempt.outcome is Outcome.PASSED for attempt in counted)
-    ungraded = sum(attempt.outcome is None and attempt.reason is not None for attempt in attempts)
+    results = Counter(map(result_of, attempts))
+    passed, ungraded = results[Result.PASSED], results[Result.UNGRADED]
     rates = list(pass_rates(attempts).values())
     return OutcomeCounts(
         planned=planned,
         attempts=len(attempts),
         passed=passed,
-        failed=len(counted) - passed,
-        invalid=sum(attempt.outcome is Outcome.INVALID for attempt in attempts),
+        failed=results[Result.FAILED],
+        invalid=results[Result.INVALID],
         ungraded=ungraded,
         assisted=sum(attempt.assisted or attempt.teacher is not None for attempt in attempts),
         taken_over=sum(attempt.teacher is not None for attempt in counted),

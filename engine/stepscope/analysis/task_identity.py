@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
-from stepscope.analysis.contestants import ContestantAttempts, counts, latest_event
+from stepscope.analysis.contestants import ContestantAttempts, counts
 from stepscope.data import Json
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary
+from stepscope.store import queries
 from stepscope.store.reader import StoreReader
 
 # These change neither what a contestant is given nor how its work is graded.
@@ -123,7 +124,7 @@ class TaskIdentity:
     def _version(self, run: str, task: str, attempt: AttemptSummary | None = None) -> Json:
         stored, files = self._stored(run, task), self._suite(run).files
         version = _essentials(stored, files)
-        regraded = attempt and attempt.regraded and latest_event(self._store, attempt, ev.Regraded)
+        regraded = attempt and attempt.regraded and queries.latest_event(self._store, attempt, ev.Regraded)
         if not isinstance(regraded, ev.Regraded):
             return version
         applied = json.loads(self._store.read(regraded.task))

@@ -17,7 +17,7 @@ from stepscope.exchange import to_events
 from stepscope.exchange.trajectory import Trajectory
 from stepscope.log import events as ev
 from stepscope.log.outcomes import RunStatus
-from stepscope.store import connect
+from stepscope.store import connect, queries
 from stepscope.store.locks import RunLock
 from stepscope.store.reader import PLAN, StoreReader
 from stepscope.store.writer import Log
@@ -115,16 +115,9 @@ def _our_turn(db: Path) -> RunLock:
 
 def _sift(log: StoreReader, arrivals: Sequence[ImportResult]) -> list[ImportResult]:
     """The new ones, each with a place of its own in the plan."""
-    sql = (
-        "SELECT attempts.id, json_extract(data, '$.session') FROM attempts"
-        " JOIN events INDEXED BY events_by_attempt ON attempt_id = attempts.id"
-        " WHERE imported_from IS NOT NULL AND seq = (SELECT min(seq) + 1 FROM events"
-        " INDEXED BY events_by_attempt WHERE attempt_id = attempts.id AND run_id = attempts.run_id)"
-        " AND events.run_id = attempts.run_id ORDER BY attempts.rowid"
-    )
-    rows = log.db.conn.execute(sql).fetchall()
-    held = {attempt_id for attempt_id, _ in rows}
-    sessions = {session: attempt_id for attempt_id, session in rows if session}
+    imported = queries.imported_sessions(log)
+    held = set(imported)
+    sessions = {session: attempt_id for attempt_id, session in imported.items() if session}
     arrived: dict[str, ImportResult] = {}
     taken: set[tuple[str, str, str, int]] = set()
     highest: dict[tuple[str, str, str], int] = {}

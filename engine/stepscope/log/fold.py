@@ -87,6 +87,8 @@ class AttemptSummary:
     """What money limits charge for the calls of unknown cost. It is in no reported cost."""
     retry_cause: str | None = None
     """The server's error, while the attempt waits to send a request again."""
+    student_reason: Reason | None = None
+    """Why the contestant had failed when a teacher took over. None if it had been helped before that."""
 
 
 @dataclass(slots=True)
@@ -286,6 +288,8 @@ class AttemptView:
             case ev.ItemShown():
                 step.posed = event
             case ev.TookOver():
+                if not summary.assisted:
+                    summary.student_reason = event.reason
                 step.took_over, summary.teacher, summary.assisted = event, event.teacher, True
             case ev.ScreenshotTaken():
                 step.screenshot = event.screenshot

@@ -13,12 +13,14 @@ _PLACE = "task, model, setup, repeat"
 
 
 class Group(NamedTuple):
-    """The ended attempts of one contestant that ended alike."""
+    """A group sums up the attempts of one contestant that ended alike."""
 
     model: str
     setup: str
     scripted: bool
     outcome: str | None
+    reason: str
+    student_reason: str | None
     assisted: bool
     attempts: int
     imported: int
@@ -52,10 +54,11 @@ def steps(store: StoreReader, run_id: str) -> int:
 def groups(store: StoreReader, run_id: str) -> list[Group]:
     """In starting order."""
     sql = """
-        SELECT model, setup, scripted, outcome, assisted, count(*), count(imported_from),
+        SELECT model, setup, scripted, outcome, reason, student_reason, assisted,
+            count(*), count(imported_from),
             sum(known_cost_usd), sum(unknown_costs + pending_calls), max(ended_at)
         FROM attempts WHERE run_id = ? AND ended_at IS NOT NULL
-        GROUP BY model, setup, outcome, assisted ORDER BY min(rowid)
+        GROUP BY model, setup, outcome, reason, student_reason, assisted ORDER BY min(rowid)
     """
     return [Group(*row) for row in store.db.conn.execute(sql, [run_id])]
 
@@ -64,19 +67,29 @@ def unended(store: StoreReader, run_id: str) -> list[AttemptSummary]:
     return store.summaries("run_id = ? AND ended_at IS NULL", run_id)
 
 
-def invalid(store: StoreReader, run_id: str) -> Iterator[tuple[Place, bool, bool]]:
-    """Of each invalid attempt: its place, whether it was assisted, and whether a later one has the place."""
+class InvalidAttempt(NamedTuple):
+    """This is an attempt whose outcome is invalid, and which a later one may therefore replace."""
+
+    place: Place
+    outcome: str
+    reason: str
+    student_reason: str | None
+    assisted: bool
+    made_again: bool
+
+
+def invalid(store: StoreReader, run_id: str) -> Iterator[InvalidAttempt]:
     sql = f"""
         WITH invalid AS (
-            SELECT rowid AS position, {_PLACE}, assisted FROM attempts
+            SELECT rowid AS position, {_PLACE}, outcome, reason, student_reason, assisted FROM attempts
             WHERE run_id = :run AND outcome = 'invalid'
         )
-        SELECT {_PLACE}, assisted, position NOT IN (
+        SELECT {_PLACE}, outcome, reason, student_reason, assisted, position NOT IN (
             SELECT max(rowid) FROM attempts WHERE run_id = :run AND task IN (SELECT task FROM invalid)
             GROUP BY {_PLACE}
         ) FROM invalid
     """
-    return ((row[:4], bool(row[4]), bool(row[5])) for row in store.db.conn.execute(sql, {"run": run_id}))
+    return (InvalidAttempt(row[:4], *row[4:]) for row in store.db.conn.execute(sql, {"run": run_id}))
 
 
 def places(store: StoreReader, run_id: str) -> Iterator[Place]:

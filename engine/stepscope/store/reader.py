@@ -102,7 +102,7 @@ class StoreReader:
         return self.changed_attempts(run_id, 0)[0]
 
     def summaries(self, where: str, *parameters: object) -> list[AttemptSummary]:
-        """The rows of `attempts` that meet an SQL condition, in starting order."""
+        """The rows of `attempts` that meet an SQL condition, in starting order. Only `store/` calls this."""
         sql = f"SELECT {_SUMMARY} FROM attempts WHERE {where} ORDER BY rowid"
         return [_summary(row) for row in self.db.conn.execute(sql, parameters)]
 
@@ -311,6 +311,7 @@ def _summary(row: tuple[Any, ...]) -> AttemptSummary:
     summary.scripted, summary.assisted = bool(summary.scripted), bool(summary.assisted)
     summary.first_outcome = summary.first_outcome and Outcome(summary.first_outcome)
     summary.first_reason = summary.first_reason and Reason(summary.first_reason)
+    summary.student_reason = summary.student_reason and Reason(summary.student_reason)
     summary.used_skill, summary.held, summary.regraded = map(
         bool, (summary.used_skill, summary.held, summary.regraded)
     )

@@ -169,4 +169,13 @@ def _version_3(db: Database) -> None:
         ALTER TABLE attempts ADD COLUMN pending_calls INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE attempts ADD COLUMN estimated_cost_usd REAL NOT NULL DEFAULT 0;
         ALTER TABLE attempts ADD COLUMN retry_cause TEXT;
+
+        ALTER TABLE attempts ADD COLUMN student_reason TEXT;
+        UPDATE attempts SET student_reason = (
+            SELECT iif(type = 'took_over', json_extract(data, '$.reason'), NULL)
+            FROM events INDEXED BY events_by_attempt
+            WHERE attempt_id = attempts.id AND run_id = attempts.run_id AND (
+                type = 'took_over' OR (type IN ('decided', 'told') AND json_extract(data, '$.by') = 'person')
+            ) ORDER BY seq LIMIT 1
+        ) WHERE teacher IS NOT NULL AND forked_from IS NULL;
     """)

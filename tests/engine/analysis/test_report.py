@@ -2,8 +2,8 @@ import pytest
 from scipy.stats import binomtest
 
 from stepscope.analysis import statistics
-from stepscope.analysis.contestants import tasks_with
 from stepscope.analysis.report import report
+from stepscope.analysis.results import tasks_with
 from stepscope.data import Blob
 from stepscope.log import events as ev
 from stepscope.log.events import Check

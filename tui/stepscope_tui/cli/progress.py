@@ -1,7 +1,6 @@
 """Plain progress: a line per ended attempt, and in a terminal a bar with the attempts under way."""
 
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,10 +12,11 @@ from rich.text import Text
 
 from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import Outcome
-from stepscope.runs.plan import remaining
+from stepscope.store import queries
 from stepscope.store.reader import StoreReader
 from stepscope_tui import text
 from stepscope_tui.cli.options import command_line
+from stepscope_tui.monitor.state.run_poller import RunPoller
 
 STYLES = {Outcome.PASSED: "green", Outcome.FAILED: "red", Outcome.INVALID: "yellow", None: "dim"}
 
@@ -42,21 +42,24 @@ def ending_line(attempt: AttemptSummary, *, with_detail: bool = True) -> Text:
     )
 
 
-class _Display:
+class PlainDisplay:
+    """A display prints what is new in a run, and draws the status lines below that."""
+
     def __init__(self, store: StoreReader, run_id: str, console: Console, only_new: bool) -> None:
         self._store, self._run_id, self._console = store, run_id, console
         run, attempts = store.run(run_id), store.attempts(run_id)
-        self._attempts = {attempt.id: attempt for attempt in attempts}
-        self._cursor = self._notice_cursor = 0
+        self._poller = RunPoller(store, run)
+        self._cursor = 0
+        # What an earlier engine said may no longer hold, such as that a model is not asked.
+        self._notice_cursor = queries.seq_before_resume(store, run_id) if only_new else 0
         self._printed = {attempt.id for attempt in attempts if attempt.ended_at and only_new}
         self._notices: list[str] = []
         self._held: set[tuple[str, int]] = set()
         self._retried: set[str] = set()
-        self._total = len(remaining(store.plan(run_id), attempts)) + len([a for a in attempts if a.ended_at])
         self._bar = Progress(
             BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
         )
-        self._task = self._bar.add_task("", total=self._total)
+        self._task = self._bar.add_task("", total=run.planned)
         pace = f", paced at {run.pace:g} s per action (not timed)" if run.pace else ""
         size = text.counted(run.planned, "attempt")
         console.print(Text(f"Run {run.id} of {text.one_line(run.suite)}: {size}{pace}", "bold"))
@@ -78,26 +81,25 @@ class _Display:
                 self._retried.add(attempt.model)
                 waits = f"… {attempt.task} waits to retry, not counted as its time: {attempt.retry_cause}"
                 self._console.print(Text(text.one_line(waits), "yellow"), soft_wrap=True)
-            self._attempts[attempt.id] = attempt
             if attempt.ended_at and attempt.id not in self._printed:
                 self._printed.add(attempt.id)
                 explained = any(attempt.detail in notice for notice in self._notices)
                 self._console.print(ending_line(attempt, with_detail=not explained), soft_wrap=True)
 
     def status(self) -> RenderableType:
-        attempts = self._attempts.values()
-        ended = Counter(attempt.outcome for attempt in attempts if attempt.ended_at)
-        tally = " ".join(f"{text.MARKS[outcome]}{ended[outcome]}" for outcome in Outcome)
-        cost = text.spent(sum(a.known_cost_usd for a in attempts), sum(a.unknown_costs for a in attempts))
-        self._bar.update(self._task, completed=ended.total(), description=f"{tally}  {cost}")
+        self._poller.update(self._store.refreshed(self._poller.run))
+        totals = self._poller.totals
+        tally = " ".join(f"{text.MARKS[outcome]}{totals.outcomes[outcome]}" for outcome in Outcome)
+        tally += f" ✎{totals.assisted}" if totals.assisted else ""
+        cost = text.spent(totals.known_cost_usd, totals.unknown_costs)
+        self._bar.update(self._task, completed=totals.ended, description=f"{tally}  {cost}")
         running = [
             Text(
                 f"● {text.one_line(attempt.task)} · {text.contestant(attempt)} · step {attempt.steps}"
                 + (" · retry wait" if attempt.retry_cause else ""),
                 "cyan",
             )
-            for attempt in attempts
-            if attempt.ended_at is None
+            for attempt in self._poller.running
         ]
         return Group(*running[:_MAX_RUNNING_SHOWN], self._bar)
 
@@ -149,7 +151,7 @@ def _show(
 ) -> None:
     console = Console()
     with StoreReader(db) as store, Live(console=console, auto_refresh=False, transient=True) as live:
-        display = _Display(store, run_id, console, only_new=ready is not None)
+        display = PlainDisplay(store, run_id, console, only_new=ready is not None)
         if ready:
             ready.set()
         while (goes_on() if goes_on else store.run(run_id).live) and not over.wait(_POLL_SECONDS):

@@ -10,6 +10,7 @@ from stepscope.analysis.second_opinion import stored_questions
 from stepscope.analysis.second_opinion.stored_questions import StoredQuestion
 from stepscope.errors import BadInput
 from stepscope.log.fold import AttemptSummary
+from stepscope.store import queries
 from stepscope.store.reader import StoreReader
 
 
@@ -28,7 +29,7 @@ class Selection:
     ) -> "Selection":
         """`name` is a run or an attempt, and by default the latest run. Raises `BadInput`."""
         run_id, attempt_id = _found(store, name)
-        attempts = store.summaries("id = ?", attempt_id) if attempt_id else store.attempts(run_id)
+        attempts = [queries.attempt(store, attempt_id)] if attempt_id else store.attempts(run_id)
         for glob in tasks:
             if not any(_named(each, glob) for each in attempts):
                 raise BadInput(f"--task: {plugins.unknown('task', glob, {each.task for each in attempts})}")
@@ -73,7 +74,7 @@ def _found(store: StoreReader, name: str | None) -> tuple[str, str | None]:
     except BadInput as no_run:
         if name is None:
             raise
-        if not store.summaries("id = (SELECT min(id) FROM attempts WHERE id >= ?1 AND id < ?1 || 'z')", name):
+        if not queries.has_attempt_starting(store, name):
             raise BadInput(str(no_run).replace(": no run ", ": no run or attempt ", 1)) from no_run
     attempt_id = store.attempt_id(name)
     return store.run_of(attempt_id), attempt_id

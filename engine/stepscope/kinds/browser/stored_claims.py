@@ -10,6 +10,7 @@ from stepscope.kinds.browser.page import FinalPage
 from stepscope.kinds.browser.task import Expect
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
+from stepscope.store import queries
 from stepscope.store.reader import StoreReader
 
 
@@ -25,14 +26,9 @@ class StoredClaims:
 
     def __init__(self, store: StoreReader, run_id: str) -> None:
         self._store = store
-        sql = (
-            "SELECT task, events.data FROM events JOIN attempts ON attempts.id = attempt_id"
-            " WHERE events.run_id = ? AND type = 'regraded' AND kind = 'browser' ORDER BY seq"
-        )
-        latest = dict(store.db.conn.execute(sql, [run_id]))
         self._regraded: dict[str, Expect | None] = {}
-        for task, data in latest.items():
-            expect = json.loads(store.read(ev.Regraded.model_validate_json(data).task)).get("expect")
+        for task, regraded in queries.latest_regrades(store, run_id, "browser").items():
+            expect = json.loads(store.read(regraded.task)).get("expect")
             self._regraded[task] = Expect.model_validate(expect) if expect else None
 
     def of(self, view: AttemptView) -> Iterator[StoredClaim]:

@@ -125,8 +125,13 @@ def _number(texts: Iterable[str]) -> int:
     return int(sha256("\n".join(sorted(texts)).encode(errors="replace"))[:15], 16)
 
 
+def balanced_accuracy(asked: Counter[str], right: Counter[str]) -> float:
+    """The mean recall of the labels that occur, from how often each was asked for and rightly given."""
+    return 100 * fmean(right[label] / count for label, count in asked.items())
+
+
 def score(marks: Sequence[Mark]) -> Score:
-    """The mean recall of the labels that occur."""
+    """The balanced accuracy, with what its interval is drawn from."""
     import numpy
 
     asked = Counter(mark.truth.label for mark in marks)
@@ -135,7 +140,7 @@ def score(marks: Sequence[Mark]) -> Score:
     items = _number(f"{mark.truth.text_hash} {mark.truth.label}" for mark in marks)
     numbers = {label: items + position for position, label in enumerate(sorted(asked))}
     return Score(
-        100 * fmean(found[label] / count for label, count in asked.items()),
+        balanced_accuracy(asked, found),
         (0.0, 100.0),
         groups=numpy.array(groups(marks)),
         labels=numpy.array([numbers[mark.truth.label] for mark in marks]),

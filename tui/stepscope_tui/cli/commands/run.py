@@ -9,7 +9,7 @@ from stepscope_tui.cli import options
 from stepscope_tui.cli.deferred import deferred_imports
 
 with deferred_imports():
-    from stepscope.analysis.contestants import tasks_with
+    from stepscope.analysis.results import tasks_with
     from stepscope.log.outcomes import Outcome
     from stepscope.runs import start
     from stepscope.store.reader import StoreReader

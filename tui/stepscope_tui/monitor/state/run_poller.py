@@ -5,6 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 from itertools import islice
 
+from stepscope.analysis.results import Result, result_of
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import Outcome
@@ -23,6 +24,8 @@ Contestant = tuple[str, str]
 
 
 class RunPoller:
+    """A poller holds one run's attempts and totals, and reads only what has changed since it last asked."""
+
     def __init__(self, store: StoreReader, run: StoredRun) -> None:
         self._store, self.path = store, store.path
         self.run = run
@@ -82,7 +85,7 @@ class RunPoller:
 
     @property
     def contestants(self) -> dict[Contestant, ev.Planned]:
-        """A place of each. Of a large run, only those that have begun."""
+        """One planned attempt for each contestant. A large run lists only those that have begun."""
         return self.players if self.large and self.players else self._planned_contestants
 
     @cached_property
@@ -106,7 +109,7 @@ class RunPoller:
             unended[attempt.model, attempt.setup].append(attempt)
         listed = self._planned_contestants if whole_plan else self.contestants
         return [
-            (each, self._ended[key] + Totals.of_costs(unended[key], running=self.run.live))
+            (each, self._ended[key] + Totals.of_attempts(unended[key], live=self.run.live))
             for key, each in listed.items()
         ]
 
@@ -123,10 +126,10 @@ class RunPoller:
         """From nothing. The store adds up what has ended."""
         store, run_id = self._store, self.run.id
         self.players: dict[Contestant, ev.Planned] = {}
-        """A place of each contestant that has begun."""
+        """One planned attempt for each contestant that has begun."""
         self._ended: dict[Contestant, Totals] = defaultdict(Totals)
-        self._retriable: dict[Place, bool] = {}
-        """The places whose latest attempt is invalid, each with whether that was assisted."""
+        self._retriable: dict[Place, Result] = {}
+        """The results of the attempts that `resume` may still make again."""
         self._waiting, self._replaced, self._last_ending = None, 0, 0.0
         with paging.snapshot(store, run_id) as cursor:
             self._cursor, self.attempts = cursor, AttemptPages(store, run_id)
@@ -138,11 +141,11 @@ class RunPoller:
             all_ended = sum(group.attempts for group in groups) == len(self.attempts)
             self._unended = {} if all_ended else {each.id: each for each in paging.unended(store, run_id)}
             if any(group.outcome == Outcome.INVALID for group in groups):
-                for at, assisted, replaced in paging.invalid(store, run_id):
-                    if replaced:
-                        self._replace(at, assisted)
+                for each in paging.invalid(store, run_id):
+                    if each.made_again:
+                        self._replace(each.place, result_of(each))
                     else:
-                        self._retriable[at] = assisted
+                        self._retriable[each.place] = result_of(each)
         for attempt in self._unended.values():
             self._meet(attempt)
         self._add_up()
@@ -161,11 +164,10 @@ class RunPoller:
         self._unended[attempt.id] = attempt
         if attempt.ended_at is not None:
             del self._unended[attempt.id]
-            ending = Totals.of_endings(attempt.outcome, attempt.assisted, 1)
-            self._ended[attempt.model, attempt.setup] += ending + Totals.of_costs([attempt])
+            self._ended[attempt.model, attempt.setup] += Totals.of_attempts([attempt])
             self._last_ending = max(self._last_ending, attempt.ended_at)
             if attempt.outcome is Outcome.INVALID:
-                self._retriable[at] = attempt.assisted
+                self._retriable[at] = result_of(attempt)
 
     def _meet(self, of: AttemptSummary | paging.Group) -> None:
         if (of.model, of.setup) not in self.players:
@@ -173,13 +175,13 @@ class RunPoller:
                 task="", kind="", model=of.model, setup=of.setup, repeat=1, scripted=of.scripted
             )
 
-    def _replace(self, at: Place, assisted: bool) -> None:
+    def _replace(self, at: Place, result: Result) -> None:
         """An invalid attempt that is made again stops counting, but what it spent stays spent."""
-        self._ended[at[1], at[2]] += Totals.of_endings(Outcome.INVALID, assisted, -1)
+        self._ended[at[1], at[2]] += Totals.of_result(result, -1)
         self._replaced += 1
 
     def _add_up(self) -> None:
-        unended = Totals.of_costs(list(self._unended.values()), running=self.run.live)
+        unended = Totals.of_attempts(list(self._unended.values()), live=self.run.live)
         self.totals = sum(self._ended.values(), unended)
 
     def _hear_commands(self) -> None:

@@ -10,6 +10,7 @@ from stepscope.analysis.second_opinion.opinion import Opinion
 from stepscope.data import Blob
 from stepscope.errors import Fault
 from stepscope.kinds.browser.page import Page
+from stepscope.kinds.classify.scoring import balanced_accuracy
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary, AttemptView, StepState
 from stepscope.masking.passwords import Passwords
@@ -78,8 +79,7 @@ class StepView:
         ended = [step for step in self.steps[: self.n] if step.acted]
         posed = Counter([step.posed.expected for step in ended if step.posed])
         right = Counter([step.posed.expected for step in ended if step.posed and is_right(step)])
-        recalls = [right[label] / count for label, count in posed.items()]
-        return len(ended), right.total(), 100 * sum(recalls) / len(recalls) if recalls else None
+        return len(ended), right.total(), balanced_accuracy(posed, right) if posed else None
 
     @cached_property
     def handover(self) -> StepState | None:

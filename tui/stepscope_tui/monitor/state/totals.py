@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from stepscope.analysis.results import Result, result_of
 from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import Outcome
 from stepscope.store.paging import Group
@@ -10,8 +11,10 @@ from stepscope.store.paging import Group
 
 @dataclass(frozen=True)
 class Totals:
+    """Totals add up the results and the costs of some attempts."""
+
     outcomes: Counter[Outcome | None] = field(default_factory=Counter)
-    """Of each place's latest attempt, once it has ended; a resumed run never counts a place twice."""
+    """The results of the latest attempts, with the ungraded under None. None is counted twice."""
     assisted: int = 0
     """Ended with help, and so in none of the outcomes."""
     known_cost_usd: float = 0
@@ -19,24 +22,28 @@ class Totals:
     imported: int = 0
 
     @classmethod
-    def of_endings(cls, outcome: Outcome | None, assisted: bool, count: int) -> "Totals":
-        return cls(assisted=count) if assisted else cls(Counter({outcome: count}))
+    def of_result(cls, result: Result, count: int = 1) -> "Totals":
+        if result is Result.RUNNING:
+            return cls()
+        if result is Result.ASSISTED:
+            return cls(assisted=count)
+        return cls(Counter({None if result is Result.UNGRADED else Outcome(result): count}))
 
     @classmethod
     def of_group(cls, group: Group) -> "Totals":
-        outcome = Outcome(group.outcome) if group.outcome else None
         spent = cls(Counter(), 0, group.known_cost_usd, group.unknown_costs, group.imported)
-        return spent + cls.of_endings(outcome, group.assisted, group.attempts)
+        return spent + cls.of_result(result_of(group), group.attempts)
 
     @classmethod
-    def of_costs(cls, attempts: list[AttemptSummary], *, running: bool = False) -> "Totals":
+    def of_attempts(cls, attempts: list[AttemptSummary], *, live: bool = False) -> "Totals":
         """Once an attempt no longer runs, a request without a reply has an unknown cost."""
-        lost = 0 if running else sum(attempt.pending_calls for attempt in attempts)
-        return cls(
+        lost = 0 if live else sum(attempt.pending_calls for attempt in attempts)
+        spent = cls(
             known_cost_usd=sum(attempt.known_cost_usd for attempt in attempts),
             unknown_costs=lost + sum(attempt.unknown_costs for attempt in attempts),
             imported=sum(attempt.imported_from is not None for attempt in attempts),
         )
+        return sum((cls.of_result(result_of(attempt, live=live)) for attempt in attempts), spent)
 
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(

@@ -1,0 +1,107 @@
+"""Narrow queries for readers that need a few facts, and cannot afford to fold whole attempts."""
+
+from collections import defaultdict
+from collections.abc import Generator
+from contextlib import closing
+from typing import TypeVar
+
+from stepscope.log import events as ev
+from stepscope.log.fold import AttemptSummary
+from stepscope.store.reader import StoreReader
+
+E = TypeVar("E", bound=ev.Event)
+
+_OF_ATTEMPT = "FROM events INDEXED BY events_by_attempt WHERE attempt_id = ? AND run_id = ?"
+
+
+def latest_event(store: StoreReader, attempt: AttemptSummary, only: type[E]) -> E | None:
+    sql = f"SELECT data {_OF_ATTEMPT} AND type = ? ORDER BY seq DESC LIMIT 1"
+    rows = store.db.execute(sql, [attempt.id, attempt.run_id, only.type]).fetchall()
+    return only.model_validate_json(rows[0][0]) if rows else None
+
+
+def events_of_types(
+    store: StoreReader, run_id: str, attempt_id: str, *types: type[ev.Event]
+) -> Generator[ev.Event, None, None]:
+    """An attempt's events in order, each read only when it is asked for. Close it after use."""
+    sql = f"SELECT type, data {_OF_ATTEMPT} AND type IN ({', '.join('?' * len(types))}) ORDER BY seq"
+    with closing(store.db.conn.execute(sql, [attempt_id, run_id, *(each.type for each in types)])) as rows:
+        yield from (ev.parse(*row) for row in rows)
+
+
+def operations(store: StoreReader, attempt: AttemptSummary) -> dict[int, str | None]:
+    """What was chosen, by step."""
+    return dict(store.db.execute("SELECT n, operation FROM steps WHERE attempt_id = ?", [attempt.id]))
+
+
+def reply_seconds(store: StoreReader, attempt: AttemptSummary) -> dict[int, float]:
+    """How long the calls that were answered took, by step."""
+    sql = (
+        f"SELECT json_extract(data, '$.step'), json_extract(data, '$.seconds') {_OF_ATTEMPT}"
+        " AND type = 'called' AND json_extract(data, '$.error') IS NULL"
+    )
+    seconds: dict[int, float] = defaultdict(float)
+    for step, took in store.db.execute(sql, [attempt.id, attempt.run_id]):
+        seconds[step] += took
+    return seconds
+
+
+def latest_regrades(store: StoreReader, run_id: str, kind: str) -> dict[str, ev.Regraded]:
+    """The last new grade that each task of one kind was given, by task."""
+    sql = (
+        "SELECT task, events.data FROM events JOIN attempts ON attempts.id = attempt_id"
+        " WHERE events.run_id = ? AND type = 'regraded' AND kind = ? ORDER BY seq"
+    )
+    latest = dict(store.db.execute(sql, [run_id, kind]))
+    return {task: ev.Regraded.model_validate_json(data) for task, data in latest.items()}
+
+
+def imported_sessions(store: StoreReader) -> dict[str, str | None]:
+    """Every imported attempt by id, oldest first, with the session that its file named."""
+    sql = (
+        "SELECT attempts.id, json_extract(data, '$.session') FROM attempts"
+        " JOIN events INDEXED BY events_by_attempt ON attempt_id = attempts.id"
+        " WHERE imported_from IS NOT NULL AND seq = (SELECT min(seq) + 1 FROM events"
+        " INDEXED BY events_by_attempt WHERE attempt_id = attempts.id AND run_id = attempts.run_id)"
+        " AND events.run_id = attempts.run_id ORDER BY attempts.rowid"
+    )
+    return dict(store.db.execute(sql))
+
+
+def seq_before_resume(store: StoreReader, run_id: str) -> int:
+    """The number of the last event before the run's latest resume, or 0 if it was never resumed."""
+    sql = "SELECT coalesce(max(seq), 1) - 1 FROM events WHERE run_id = ? AND type = 'run_resumed'"
+    return int(store.db.execute(sql, [run_id]).fetchone()[0])
+
+
+def attempt(store: StoreReader, attempt_id: str) -> AttemptSummary:
+    return store.summaries("id = ?", store.attempt_id(attempt_id))[0]
+
+
+def attempts_at_task(store: StoreReader, run_id: str, task: str) -> list[AttemptSummary]:
+    return store.summaries("run_id = ? AND task = ?", run_id, task)
+
+
+def held_attempts(store: StoreReader, run_id: str) -> list[AttemptSummary]:
+    return store.summaries("run_id = ? AND held", run_id)
+
+
+def has_attempt_starting(store: StoreReader, prefix: str) -> bool:
+    return _exists(store, "attempts WHERE id >= ?1 AND id < ?1 || 'z'", prefix)
+
+
+def is_in_other_run(store: StoreReader, attempt_id: str, run_id: str) -> bool:
+    return _exists(store, "attempts WHERE id = ? AND run_id != ?", attempt_id, run_id)
+
+
+def has_blob(store: StoreReader, sha256: str) -> bool:
+    return _exists(store, "blobs WHERE sha256 = ?", sha256)
+
+
+def change_counter(store: StoreReader) -> int:
+    """A number that differs from the last one if another connection has written meanwhile."""
+    return int(store.db.execute("PRAGMA data_version").fetchone()[0])
+
+
+def _exists(store: StoreReader, rows: str, *parameters: str) -> bool:
+    return bool(store.db.conn.execute(f"SELECT 1 FROM {rows} LIMIT 1", parameters).fetchall())
