@@ -83,13 +83,19 @@ def find(group: Group, given: object) -> str:
         return given
     if given.startswith("<"):
         return _kept(scope, given)
-    if parts := _MODULE_AND_NAME.fullmatch(given):
-        name = _from_module(scope.folder, parts[1].replace("/", "."), parts[2])
+    if module := module_in(given):
+        name = _from_module(scope.folder, module, given.partition(":")[2])
         scope.files |= dict.fromkeys(name.files)
         return name
     if ":" in given or given.endswith(".py"):
         raise BadPlugin(f'{given!r} must be written as "my_module:Name", for my_module.py beside the suite')
     raise BadPlugin(unknown(group.removesuffix("s"), given, installed(group)))
+
+
+def module_in(name: str) -> str | None:
+    """The module of a name that is written as `"my_module:Name"`."""
+    parts = _MODULE_AND_NAME.fullmatch(name)
+    return parts[1].replace("/", ".") if parts else None
 
 
 def load(group: Group, name: str) -> Any:

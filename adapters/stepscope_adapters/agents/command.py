@@ -11,9 +11,9 @@ from stepscope.kinds.coding.outside_agent import OutsideAgent
 from stepscope.kinds.coding.workspace import AgentSandbox
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Reason
-from stepscope.models.base import Call
-from stepscope.suite.models import ModelConfig
+from stepscope.models.base import Call, ModelContext
 from stepscope_adapters.agents import program
+from stepscope_adapters.agents.program import ProgramConfig
 from stepscope_adapters.sandbox import process
 
 TOOL = "command"
@@ -25,15 +25,21 @@ _CANNOT_START = (126, 127)
 
 
 class CommandAgent(OutsideAgent):
+    """The `command` API, which runs the user's command once for each turn."""
+
+    context: ModelContext[ProgramConfig]
+    config_type = ProgramConfig
+    unused_keys = frozenset({"params", "price", "usd_per_hour", "concurrency"})
+
     @classmethod
-    def with_defaults(cls, config: ModelConfig) -> ModelConfig:
+    def with_defaults(cls, config: ProgramConfig) -> ProgramConfig:
         if config.command is None:
             raise BadInput("command: is required with api = 'command'")
         program.check(config)
         return config
 
     @classmethod
-    def has_price(cls, config: ModelConfig) -> bool:
+    def has_price(cls, config: ProgramConfig) -> bool:
         return False
 
     @classmethod

@@ -4,12 +4,16 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationInfo, field_validator, model_validator
 
 from stepscope.data import to_json
 from stepscope.errors import BadInput
 from stepscope.suite.models import ModelConfig
+from stepscope.suite.section import Folder, Positive, Text, beside_suite
 from stepscope.suite.setups import Skill
 from stepscope_adapters.sandbox import bubblewrap
 
@@ -19,7 +23,44 @@ _WRAPPED = re.compile(r"""^\s*exec\s+["']?(/[^\s"']+)""", re.M)
 _LOOKED_AT = 4096
 
 
-def check(config: ModelConfig) -> None:
+class ProgramConfig(ModelConfig):
+    """The table of an outside agent, which is a program that is run in the workspace."""
+
+    command: Text | None = None
+    folder: Folder | None = None
+    """Where the files that `command` names are. The default is the suite's folder."""
+    reads: list[Path] | None = None
+    env: dict[str, str] | None = None
+    pass_env: list[str] | None = None
+    stall_seconds: Positive | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_the_suite(cls, data: Any, info: ValidationInfo) -> Any:
+        if isinstance(data, dict) and "command" in data and info.context:
+            return {"folder": ".", **data}
+        return data
+
+    @field_validator("reads")
+    @classmethod
+    def _present(cls, paths: list[Path] | None, info: ValidationInfo) -> list[Path] | None:
+        suite = Path(info.context["folder"] if info.context else "")
+        return paths and [beside_suite(p, info, folder=(suite / p.expanduser()).is_dir()) for p in paths]
+
+    @property
+    def passed_variables(self) -> list[str]:
+        return self.pass_env or []
+
+    def files(self) -> list[Path]:
+        return [path for path in (self.folder, *(self.reads or [])) if path]
+
+    def with_files_at(self, moved: Callable[[Path], Path]) -> Self:
+        # A program that is installed on the worker may look for its `reads` where they were.
+        reads = self.reads and [*map(moved, self.reads), *self.reads]
+        return self.model_copy(update={"folder": self.folder and moved(self.folder), "reads": reads})
+
+
+def check(config: ProgramConfig) -> None:
     """Raises `BadInput("key: cause")`."""
     if "\0" in "".join([config.command or "", *(config.env or {}).values()]):
         raise BadInput("command: neither it nor env can hold a NUL character")
@@ -31,7 +72,7 @@ def check(config: ModelConfig) -> None:
 class Program:
     """A command that runs in the workspace, although the files that it names are elsewhere."""
 
-    def __init__(self, config: ModelConfig, workspace: Path | None = None, usual_path: str = "") -> None:
+    def __init__(self, config: ProgramConfig, workspace: Path | None = None, usual_path: str = "") -> None:
         """What the `workspace` has, or the `usual_path` of its commands, comes before the user's own."""
         self._config, self._workspace, self._usual_path = config, workspace, usual_path
         self._more_path: list[Path] = []

@@ -18,7 +18,7 @@ from stepscope.suite.schema import Suite
 from stepscope_adapters.dask import connect, heartbeat, local_cluster
 from stepscope_adapters.dask import messages as m
 from stepscope_adapters.dask.channel import QueueChannel
-from stepscope_adapters.dask.file_transfer import Packer
+from stepscope_adapters.dask.file_transfer import Packer, plugin_sources
 from stepscope_adapters.dask.remote_attempt import RemoteAttempt
 from stepscope_adapters.dask.worker_link import WorkerLink
 
@@ -31,6 +31,7 @@ _PATIENT_SECONDS = 30
 class DaskExecutor:
     def __init__(self, client: Client, suite: Suite, host: SandboxPolicy, travelling: bool) -> None:
         self._client, self._suite, self._host, self._travelling = client, suite, host, travelling
+        self._plugin_sources = plugin_sources(suite) if travelling else {}
         self._function = connect.on_worker()
         self._up: QueueChannel[m.ToEngine] = QueueChannel(client, client.id)
         self._remotes: dict[str, RemoteAttempt] = {}
@@ -161,7 +162,7 @@ class DaskExecutor:
             link = self._links[claim.run_worker] = WorkerLink(self._client, claim, packer)
             link.sending.add_done_callback(self._on_line_ended)
             suite = self._suite.model_dump_json(exclude_none=True)
-            link.line.send(m.WorkerSetup(suite, self._host, self._travelling))
+            link.line.send(m.WorkerSetup(suite, self._host, self._travelling, self._plugin_sources))
             link.line.send(m.Down(dict(self._down)))
         remote = self._remotes.get(claim.remote)
         if remote is None or remote.link:  # Dask runs a lost worker's tasks again, whatever `retries` says

@@ -5,10 +5,12 @@ private is ever put there: a mask would not cover hidden tests that arrive once 
 """
 
 import io
+import json
 import tarfile
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -18,11 +20,10 @@ from stepscope.log.events import Planned
 from stepscope.runs.preflight import models_used
 from stepscope.suite import ignored_files
 from stepscope.suite.files import task_files
-from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Suite, Task
 from stepscope_adapters.dask.map_records import rewritten
 
-TASKS, MODELS = "tasks", "models"
+TASKS, MODELS, PLUGINS = "tasks", "models", "plugins"
 MAX_BYTES = 2 * 2**30
 
 
@@ -40,7 +41,7 @@ class Packer:
         """The files and folders that the attempt needs and the worker lacks, each with its tree."""
         private = self._left_out[MODELS]
         of_models = [
-            root for config in models_used(self._suite, [planned]).values() for root in _roots(config)
+            root for config in models_used(self._suite, [planned]).values() for root in config.files()
         ]
         roots = [(TASKS, root) for root in self._tasks[planned.task].files()]
         roots += [(MODELS, root) for root in of_models if not any(map(root.is_relative_to, private))]
@@ -104,18 +105,36 @@ def unpack(packed: IO[bytes], folder: Path) -> None:
         archive.extractall(folder, filter=new)
 
 
+def plugin_sources(suite: Suite) -> dict[str, bytes]:
+    """The plug-ins' files, by their paths from the suite's folder. They travel with the suite itself."""
+    scope = suite.plugin_scope
+    if scope is None or scope.folder is None:
+        return {}
+    try:
+        return {str(file.relative_to(scope.folder)): file.read_bytes() for file in scope.files}
+    except OSError as error:
+        raise Fault(f"cannot send {error.filename} to a worker: {error.strerror}") from error
+
+
+def with_plugins(suite: str, sources: dict[str, bytes], base: Path) -> Suite:
+    """Validate the suite's JSON on a worker, with the plug-ins that came with it."""
+    data = json.loads(suite)
+    for name, source in sources.items():
+        (file := base / PLUGINS / name).parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(source)
+        data["plugin_scope"]["folder"] = base / PLUGINS
+    return Suite.model_validate(data)
+
+
 def rebased(suite: Suite, host: SandboxPolicy, base: Path) -> tuple[Suite, SandboxPolicy]:
     """The originals stay private too, since the worker may share the engine's file system after all."""
+    of_models = partial(_moved, tree=base / MODELS)
     changes = {
         "tasks": [_task(task, base / TASKS) for task in suite.tasks],
-        "models": {name: _model(config, base / MODELS) for name, config in suite.models.items()},
+        "models": {name: config.with_files_at(of_models) for name, config in suite.models.items()},
         "private": [_moved(path, base / TASKS) for path in suite.private],
     }
     return suite.model_copy(update=changes), replace(host, private=(*host.private, *suite.private))
-
-
-def _roots(config: ModelConfig) -> list[Path]:
-    return [path for path in (config.folder, config.head, *(config.reads or [])) if path]
 
 
 def _moved(path: Path, tree: Path) -> Path:
@@ -131,13 +150,3 @@ def _task(task: Task, tree: Path) -> Task:
         return leaf
 
     return rewritten(task, move)
-
-
-def _model(config: ModelConfig, tree: Path) -> ModelConfig:
-    changes = {
-        "folder": config.folder and _moved(config.folder, tree),
-        "head": config.head and _moved(config.head, tree),
-        # A program that is installed on the worker may look for them where they were.
-        "reads": config.reads and [*(_moved(path, tree) for path in config.reads), *config.reads],
-    }
-    return config.model_copy(update=changes)

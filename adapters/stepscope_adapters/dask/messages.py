@@ -57,6 +57,7 @@ class WorkerSetup:
     host: SandboxPolicy
     travelling: bool
     """False where the workers have the engine's files, tools and keys."""
+    plugin_sources: dict[str, bytes]
 
 
 @dataclass(frozen=True)

@@ -188,15 +188,17 @@ class RunWorker:
                     return
 
     async def _set_up(self, setup: m.WorkerSetup) -> None:
-        suite, host = Suite.model_validate_json(setup.suite), setup.host
-        self._keys = Keys.of(suite)
         if setup.travelling:
             # Dask clears its own folder also after a worker was killed.
             self._base = Path(
                 tempfile.mkdtemp(prefix="stepscope-", dir=self._worker.local_directory)
             ).resolve()
             self._stack.push_async_callback(asyncio.to_thread, safe_trees.remove, self._base)
-            suite, host = file_transfer.rebased(suite, host, self._base)
+            suite = file_transfer.with_plugins(setup.suite, setup.plugin_sources, self._base)
+            suite, host = file_transfer.rebased(suite, setup.host, self._base)
+        else:
+            suite, host = Suite.model_validate_json(setup.suite), setup.host
+        self._keys = Keys.of(suite)
         here = LocalExecutor(suite, host, self._readiness.play if setup.travelling else None)
         self._here = await self._stack.enter_async_context(aclosing(here))
 

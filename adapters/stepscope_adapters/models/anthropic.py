@@ -8,6 +8,7 @@ from stepscope.data import Json
 from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Conversation, Message, ModelContext, Question, ToolCall
+from stepscope.models.cost import Usage
 from stepscope_adapters.json_access import count, dig, string
 from stepscope_adapters.models.chat import (
     CHAT_LIMITS,
@@ -21,7 +22,7 @@ from stepscope_adapters.models.chat import (
     given,
 )
 from stepscope_adapters.models.error_replies import Failure
-from stepscope_adapters.models.pricing import Usage, charged
+from stepscope_adapters.models.pricing import charged
 from stepscope_adapters.models.streaming import MessageStream
 
 MAX_TOKENS = 64_000
@@ -34,13 +35,15 @@ _SCHEMA_REFUSED = re.compile(r"output.(config|format)|structured output|schema|g
 
 
 class Anthropic(HttpChatModel):
+    """The `anthropic` API, which is Anthropic's Messages API."""
+
     url = "https://api.anthropic.com"
     url_variable = "ANTHROPIC_BASE_URL"
     key_variable = "ANTHROPIC_API_KEY"
     path = "/v1/messages"
     optional_fields: ClassVar = {STREAM_REFUSED: ("stream",), "cache_control": ("cache_control",)}
 
-    def __init__(self, context: ModelContext) -> None:
+    def __init__(self, context: ModelContext[Any]) -> None:
         super().__init__(context)
         self._recalled: list[Json] = []
 

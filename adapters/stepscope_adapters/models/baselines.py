@@ -11,6 +11,8 @@ from stepscope.models.base import Answer, Call, Model, Question
 class _Baseline(Model):
     abilities = frozenset({"classify"})
     baseline = True
+    needs_table = False
+    unused_keys = frozenset({"model", "api_key_env", "params", "price"})
 
     def answer(self, baselines: Baselines, text: str, options: list[str]) -> Answer:
         raise NotImplementedError
@@ -28,18 +30,22 @@ class _Baseline(Model):
         seconds = time.monotonic() - started
         request = {"state": state, "questions": {name: vars(asked) for name, asked in questions.items()}}
         reply = {"answers": {name: vars(answer) for name, answer in answers.items()}}
-        context.record(Call.free(to_json(request), seconds, reply=to_json(reply)))
+        context.record(
+            Call.free(to_json(request), seconds, reply=to_json(reply)).on_own_machine(context.config)
+        )
         return answers
 
 
 class Majority(_Baseline):
-    """The most common label of the training file, or of the items where there is none."""
+    """It answers with the most common label of the training file, or of the items where there is none."""
 
     def answer(self, baselines: Baselines, text: str, options: list[str]) -> Answer:
         return Answer(baselines.majority if baselines.majority in options else options[0])
 
 
 class Keywords(_Baseline):
+    """It answers by the words of an item, as it has learnt them from the training file."""
+
     def answer(self, baselines: Baselines, text: str, options: list[str]) -> Answer:
         assert baselines.keywords is not None
         (learnt,) = baselines.keywords.probabilities([text])

@@ -11,6 +11,7 @@ from stepscope.log.outcomes import Reason
 from stepscope.models.base import Answer, Conversation, Message, ModelContext, Question, ToolCall
 from stepscope.models.decisions import Malformed, Sampled
 from stepscope_adapters.json_access import last_object, parsed, string
+from stepscope_adapters.models.config import ChatApiConfig
 from stepscope_adapters.models.http_model import HttpModel
 from stepscope_adapters.models.logprobs import FEWER_LOGPROBS, Token, option_probabilities
 from stepscope_adapters.models.truncation_check import ContextCheck
@@ -36,6 +37,8 @@ _WRITE = (
 
 @dataclass(frozen=True)
 class Completion:
+    """One reply of a chat API, as a message and the tokens that it was made of."""
+
     message: Message
     tokens: list[Token]
     """Empty where the server gave no logprobs."""
@@ -49,10 +52,14 @@ class Unfinished(StopAttempt):
 
 
 class HttpChatModel(HttpModel):
+    """A chat API over HTTP, whose model can decide, write the text of a field and converse."""
+
+    context: ModelContext[ChatApiConfig]
+    config_type = ChatApiConfig
     abilities = frozenset({"decide", "write", "chat"})
     own_fields = ("tools", "messages")
 
-    def __init__(self, context: ModelContext) -> None:
+    def __init__(self, context: ModelContext[Any]) -> None:
         super().__init__(context)
         self._context = ContextCheck()
 

@@ -7,20 +7,22 @@ from typing import Any
 from stepscope.data import Json
 from stepscope.errors import BadInput
 from stepscope.models.base import Question
-from stepscope.suite.models import ModelConfig
 from stepscope_adapters.json_access import dig
+from stepscope_adapters.models.http_model import C
 from stepscope_adapters.models.systemone import SystemOne
 
 ACCOUNT_VARIABLE = "CLOUDFLARE_ACCOUNT_ID"
 
 
 class Cloudflare(SystemOne):
+    """The `cloudflare` API, which is System One as Workers AI serves it."""
+
     url = "https://api.cloudflare.com/client/v4"
     url_variable = "CLOUDFLARE_BASE_URL"
     key_variable = "CLOUDFLARE_API_TOKEN"
 
     @classmethod
-    def with_defaults(cls, config: ModelConfig) -> ModelConfig:
+    def with_defaults(cls, config: C) -> C:
         """Puts the account into `base_url`, and gives the model its full name, which prices are listed by."""
         config = super().with_defaults(config)
         url, model = config.base_url or "", config.model or ""

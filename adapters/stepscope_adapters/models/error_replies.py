@@ -14,6 +14,7 @@ from stepscope.data import to_json
 from stepscope.errors import ModelDown, StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import ModelContext
+from stepscope.suite.models import ServerConfig
 from stepscope_adapters.json_access import amount, dig, parsed, string
 
 MAX_MESSAGE = 300
@@ -143,7 +144,7 @@ def in_words(error: Exception) -> str:
     return f"the connection broke ({cause})" if broke else cause
 
 
-def classify_failure(failure: Failure, context: ModelContext) -> Retryable | StopAttempt:
+def classify_failure(failure: Failure, context: ModelContext[ServerConfig]) -> Retryable | StopAttempt:
     """Only a refusal that is known to depend on the request's content counts against the model."""
     status, said, wait = failure.status, str(failure), _wait_hint(failure)
     if status == 402 and wait is not None:  # OpenRouter holds credit back for the requests in flight
@@ -183,7 +184,7 @@ def _blames_max_tokens(message: str) -> bool:
     return bool(_BAD_TOKEN_LIMIT.search(message))
 
 
-def _permanent_cause(failure: Failure, context: ModelContext) -> str | None:
+def _permanent_cause(failure: Failure, context: ModelContext[ServerConfig]) -> str | None:
     """What the user must fix, if no later request can succeed."""
     status, config = failure.status or 200, context.config
     account = f"the account of {config.api_key_env}" if config.api_key_env else "the account"

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import ValidationError
@@ -12,15 +12,18 @@ from pydantic import ValidationError
 from stepscope.data import Json, to_json
 from stepscope.errors import BadInput
 from stepscope.models.base import Model, ModelContext, Question
-from stepscope.suite.models import ModelConfig
+from stepscope.models.cost import Usage
+from stepscope.suite.models import ServerConfig
 from stepscope_adapters.json_access import count, dig, string
 from stepscope_adapters.models.error_replies import Failure
 from stepscope_adapters.models.http_request import Assembler
-from stepscope_adapters.models.pricing import Pricing, Usage, charged
+from stepscope_adapters.models.pricing import Pricing, charged
 from stepscope_adapters.models.sender import Sender
 from stepscope_adapters.models.truncation_check import CutCheck
 
 OLLAMA_PORT = 11434
+
+C = TypeVar("C", bound=ServerConfig)
 
 _STATE_NO_CHARGE = (
     "api.openai.com",
@@ -34,6 +37,9 @@ _STATE_NO_CHARGE = (
 
 
 class HttpModel(Model):
+    """A model behind an HTTP API. A subclass writes the requests of one API, and reads its replies."""
+
+    context: ModelContext[ServerConfig]
     url: ClassVar[str]
     url_variable: ClassVar[str]
     """Replaces `url`, as it does in the API's own SDK."""
@@ -48,12 +54,12 @@ class HttpModel(Model):
     companions: ClassVar[dict[str, str]] = {}
     """Fields that are sent only while another one is."""
 
-    def __init__(self, context: ModelContext) -> None:
+    def __init__(self, context: ModelContext[Any]) -> None:
         super().__init__(context)
         self._cuts = CutCheck()
 
     @classmethod
-    def with_defaults(cls, config: ModelConfig) -> ModelConfig:
+    def with_defaults(cls, config: C) -> C:
         if config.model is None:
             raise BadInput(f"model: is required with api = {config.api!r}")
         for field in config.params.keys() & {"model", *cls.own_fields}:
@@ -74,11 +80,11 @@ class HttpModel(Model):
 
     @classmethod
     def defaults(cls, url: str) -> Json:
-        """The route's limits at this address, as `[models]` keys."""
+        """The API's limits at this address, as `[models]` keys."""
         raise NotImplementedError
 
     @classmethod
-    def has_price(cls, config: ModelConfig) -> bool | None:
+    def has_price(cls, config: ServerConfig) -> bool | None:
         if Pricing.knows(config):
             return True
         # These servers never state a charge. Any other may, or may name a model that is on the list.
@@ -212,6 +218,6 @@ def _is_ollama(url: str) -> bool:
 def checked_address(variable: str, url: str) -> str:
     """A base URL from the environment passes the same checks as one in a suite."""
     try:
-        return ModelConfig(api="systemone", base_url=url).base_url or url
+        return ServerConfig(api="systemone", base_url=url).base_url or url
     except ValidationError as error:
         raise BadInput(f"base_url: {variable}: {error.errors()[0]['ctx']['error']}") from None

@@ -11,7 +11,6 @@ from stepscope.data import Json, to_json
 from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Answer, Conversation, Message, ModelContext, Question, ToolCall
-from stepscope.suite.models import ModelConfig
 from stepscope_adapters.json_access import dig, string
 from stepscope_adapters.models.chat import (
     STREAM_REFUSED,
@@ -24,6 +23,7 @@ from stepscope_adapters.models.chat import (
     given,
     tool_call,
 )
+from stepscope_adapters.models.config import ChatCompletionsConfig
 from stepscope_adapters.models.error_replies import Failure
 from stepscope_adapters.models.logprobs import TOP_LOGPROBS, read_tokens
 from stepscope_adapters.models.openai_responses import OpenAIResponses, cache_options, is_recent_gpt
@@ -52,6 +52,10 @@ class _UseResponses(Exception):
 
 
 class OpenAI(HttpChatModel):
+    """The `openai` API: Chat Completions, and Responses for the requests that only that API serves."""
+
+    context: ModelContext[ChatCompletionsConfig]
+    config_type = ChatCompletionsConfig
     url = OpenAIResponses.url
     url_variable = OpenAIResponses.url_variable
     key_variable = OpenAIResponses.key_variable
@@ -67,7 +71,7 @@ class OpenAI(HttpChatModel):
     }
     companions: ClassVar = {"stream_options": "stream", "top_logprobs": "logprobs"}
 
-    def __init__(self, context: ModelContext) -> None:
+    def __init__(self, context: ModelContext[Any]) -> None:
         super().__init__(context)
         self._responses = OpenAIResponses(replace(context, config=_for_responses(context.config)))
         self._host, self._name = (
@@ -209,7 +213,7 @@ class OpenAI(HttpChatModel):
         return {"reasoning_content": ""} if deepseek and message.role == "assistant" else {}
 
 
-def _for_responses(config: ModelConfig) -> ModelConfig:
+def _for_responses(config: ChatCompletionsConfig) -> ChatCompletionsConfig:
     """Moves the `params` that Responses knows by other names to the keys that serve both APIs."""
     params = dict(config.params)
     keys = {

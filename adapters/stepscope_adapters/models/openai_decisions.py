@@ -3,9 +3,10 @@
 from typing import Any, ClassVar
 
 from stepscope.data import Json, to_json
-from stepscope.models.base import Answer, Question
+from stepscope.models.base import Answer, ModelContext, Question
 from stepscope.models.decisions import Malformed
 from stepscope_adapters.json_access import dig
+from stepscope_adapters.models.config import DecisionApiConfig
 from stepscope_adapters.models.http_model import HttpModel
 from stepscope_adapters.models.openai import OpenAI
 from stepscope_adapters.models.openai_responses import cache_options
@@ -13,6 +14,10 @@ from stepscope_adapters.models.systemone import DECISION_LIMITS, as_text, read_c
 
 
 class OpenAIDecisions(HttpModel):
+    """The `openai-decisions` API, which is OpenAI's API for choosing among options."""
+
+    context: ModelContext[DecisionApiConfig]
+    config_type = DecisionApiConfig
     abilities = frozenset({"decide"})
     url = OpenAI.url
     url_variable = OpenAI.url_variable

@@ -1,13 +1,13 @@
-"""What one call cost, and who says so."""
+"""The cost of a call over HTTP: the engine's pricing rule, and after it the published price list."""
 
 import asyncio
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from stepscope.suite.models import ModelConfig, Price
+from stepscope.models.cost import Cost, Usage, cost_of
+from stepscope.suite.models import ServerConfig
 from stepscope_adapters.json_access import amount, dig
 
 if TYPE_CHECKING:
@@ -23,22 +23,6 @@ _REGION_FACTORS = {("anthropic", "us"): 1.1}
 _STANDARD = (None, "default", "standard", "auto", "on_demand", "scale")
 
 
-@dataclass(frozen=True)
-class Usage:
-    input: int | None = None
-    """Cached tokens included."""
-    output: int | None = None
-    cache_read: int = 0
-    cache_write: int = 0
-    cache_write_1h: int = 0
-    """The part of `cache_write` that is kept for an hour, which costs more."""
-    charged: float | None = None
-    service_tier: str | None = None
-    """This and the next two are what the reply says was billed, which an account's settings can choose."""
-    speed: str | None = None
-    region: str | None = None
-
-
 def charged(usage: Any) -> float | None:
     """The charge in `usage`. With the user's own provider key, OpenRouter's `cost` is only its fee."""
     if (ticks := amount(dig(usage, "cost_in_usd_ticks"))) is not None:  # xAI's unit
@@ -50,40 +34,33 @@ def charged(usage: Any) -> float | None:
 
 
 class Pricing:
-    def __init__(self, config: ModelConfig, listed: "DataSnapshot | None") -> None:
+    """The prices of one model behind HTTP."""
+
+    def __init__(self, config: ServerConfig, listed: "DataSnapshot | None") -> None:
         self._config = config
         self._listed = listed
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, config: ModelConfig) -> AsyncIterator["Pricing"]:
+    async def open(cls, config: ServerConfig) -> AsyncIterator["Pricing"]:
         """Loads the price list, which takes a second, only for a model that could be on it."""
         own_price = config.price is not None or config.usd_per_hour is not None
         hosted = (config.base_url or "").startswith("https:") or _maker(config.model or "")
         yield cls(config, await asyncio.to_thread(_load_list) if hosted and not own_price else None)
 
     @classmethod
-    def knows(cls, config: ModelConfig) -> bool:
+    def knows(cls, config: ServerConfig) -> bool:
         """Whether the suite or the price list gives this model a price."""
         if config.price is not None or config.usd_per_hour is not None:
-            return config.usd_per_hour is not None or not (config.price and config.price.output_unknown)
+            return config.is_priced
         hosted = (config.base_url or "").startswith("https:") or _maker(config.model or "")
         return bool(hosted) and cls(config, _load_list()).cost(Usage(1, 1), None, 0)[0] is not None
 
-    def cost(
-        self, usage: Usage, version: str | None, server_seconds: float
-    ) -> tuple[float | None, str | None]:
-        """The cost in USD and its source, or two Nones."""
-        config = self._config
-        if usage.charged is not None:
-            return usage.charged, "provider"
-        if config.price is not None and (usd := _at_price(config.price, usage)) is not None:
-            return usd, "suite price"
-        if config.usd_per_hour is not None:
-            return config.usd_per_hour * server_seconds / 3600, "estimate from usd_per_hour"
-        if (usd := self._at_list_price(usage, version)) is not None:
+    def cost(self, usage: Usage, version: str | None, server_seconds: float) -> Cost:
+        usd, source = cost_of(self._config, usage, server_seconds)
+        if usd is None and (usd := self._at_list_price(usage, version)) is not None:
             return usd, "genai-prices"
-        return None, None
+        return usd, source
 
     def _at_list_price(self, usage: Usage, version: str | None) -> float | None:
         if self._listed is None or usage.input is None or not (found := self._find(self._listed, version)):
@@ -145,19 +122,3 @@ def _is_exactly(model: "ModelInfo", name: str) -> bool:
     if not model.is_match(f"{name}-any-suffix"):
         return True
     return len({_RELEASE.sub("", each.lower().replace(".", "-")) for each in (name, model.id)}) == 1
-
-
-def _at_price(price: Price, usage: Usage) -> float | None:
-    if (
-        price.output_unknown
-        or (usage.input is None and price.input)
-        or (usage.output is None and price.output)
-    ):
-        return None
-    fresh = max(0, (usage.input or 0) - usage.cache_read - usage.cache_write)
-    return (
-        fresh * price.input
-        + usage.cache_read * (price.input if price.cache_read is None else price.cache_read)
-        + usage.cache_write * (price.input if price.cache_write is None else price.cache_write)
-        + (usage.output or 0) * price.output
-    ) / 1e6

@@ -11,19 +11,24 @@ from functools import partial
 import httpx
 
 from stepscope.data import Json
-from stepscope.suite.models import ModelConfig
+from stepscope.models.cost import ServerTime
+from stepscope.suite.models import ServerConfig
 from stepscope_adapters.system.proxies import proxy_for
 
 
 @dataclass
 class Slot:
+    """The right to have one request in flight, and the HTTP client for it."""
+
     client: httpx.AsyncClient
     in_flight: bool = False
     share_at_start: float = 0
 
 
 class RateLimiter:
-    def __init__(self, config: ModelConfig, tls: ssl.SSLContext) -> None:
+    """It keeps one model's requests within `concurrency` and `requests_per_minute`, across all attempts."""
+
+    def __init__(self, config: ServerConfig, tls: ssl.SSLContext) -> None:
         self.down: str | None = None
         """Why the model is not asked again. Set before a slot is freed, so that no waiting request leaves."""
         self.changes: Json = {}
@@ -38,13 +43,11 @@ class RateLimiter:
         self._next_start = 0.0
         # One client per request in flight: httpx's own pool slows down badly when it is shared.
         self._idle: list[httpx.AsyncClient] = []
-        self._in_flight = 0
-        self._share = 0.0
-        self._share_read = time.monotonic()
+        self._time = ServerTime()
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, config: ModelConfig, tls: ssl.SSLContext) -> AsyncIterator["RateLimiter"]:
+    async def open(cls, config: ServerConfig, tls: ssl.SSLContext) -> AsyncIterator["RateLimiter"]:
         gate = cls(config, tls)
         # The first client imports httpcore, which is too slow for the event loop.
         gate._idle.append(await asyncio.to_thread(gate._new_client))
@@ -69,19 +72,18 @@ class RateLimiter:
 
     def start(self, slot: Slot) -> None:
         """The request leaves now. While it waited for the money limit, it took none of the server's time."""
-        slot.in_flight, slot.share_at_start = True, self._read_share()
-        self._in_flight += 1
+        slot.in_flight, slot.share_at_start = True, self._time.begin_call()
 
     def leave(self, slot: Slot) -> None:
-        self._read_share()
-        self._in_flight -= slot.in_flight
+        if slot.in_flight:
+            self._time.end_call()
         self._idle.append(slot.client)
         if self._slots:
             self._slots.release()
 
     def server_seconds(self, slot: Slot) -> float:
         """This request's part of the server's time. Requests in flight together split each second evenly."""
-        return self._read_share() - slot.share_at_start
+        return self._time.share() - slot.share_at_start
 
     async def _keep_pace(self) -> None:
         async with self._pace:
@@ -89,15 +91,8 @@ class RateLimiter:
                 await asyncio.sleep(self._next_start - time.monotonic())
             self._next_start = time.monotonic() + self._interval
 
-    def _read_share(self) -> float:
-        now = time.monotonic()
-        if self._in_flight:
-            self._share += (now - self._share_read) / self._in_flight
-        self._share_read = now
-        return self._share
 
-
-def new_client(config: ModelConfig, tls: ssl.SSLContext) -> httpx.AsyncClient:
+def new_client(config: ServerConfig, tls: ssl.SSLContext) -> httpx.AsyncClient:
     proxy = proxy_for(config.base_url or "")
     # No timeout here: httpx's is per read, which a dripping server never reaches.
     return httpx.AsyncClient(verify=tls, timeout=None, follow_redirects=False, proxy=proxy, trust_env=False)

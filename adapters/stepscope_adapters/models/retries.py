@@ -9,6 +9,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wai
 from stepscope.errors import ModelDown, StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import ModelContext
+from stepscope.suite.models import ServerConfig
 from stepscope_adapters.models.error_replies import Rejected, Retryable
 from stepscope_adapters.models.rate_limiter import RateLimiter, Slot
 
@@ -23,7 +24,7 @@ _BACKOFF = wait_exponential(multiplier=0.5, max=20) + wait_random(0, 0.25)
 
 
 async def with_retries(
-    context: ModelContext,
+    context: ModelContext[ServerConfig],
     gate: RateLimiter,
     send: Callable[[Slot], Awaitable[T]],
     *,
@@ -55,7 +56,10 @@ async def with_retries(
 
 
 async def _try(
-    context: ModelContext, gate: RateLimiter, send: Callable[[Slot], Awaitable[T]], rejected_before: bool
+    context: ModelContext[ServerConfig],
+    gate: RateLimiter,
+    send: Callable[[Slot], Awaitable[T]],
+    rejected_before: bool,
 ) -> T:
     with context.paused():
         slot = await gate.enter()
@@ -79,7 +83,7 @@ async def _try(
 
 
 class _Policy:
-    def __init__(self, context: ModelContext) -> None:
+    def __init__(self, context: ModelContext[ServerConfig]) -> None:
         self._context = context
         self._patience = (
             RETRY_SECONDS if context.config.retry_seconds is None else context.config.retry_seconds

@@ -13,6 +13,7 @@ from stepscope.kinds.coding.task import CodingTask, ScriptedTurn
 from stepscope.kinds.coding.tools import BASH, command_of
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Answer, Call, Conversation, Message, Model, ModelContext, Question, ToolCall
+from stepscope.suite.models import ModelConfig
 from stepscope.text_files import read_text
 from stepscope_adapters.models.patches import apply_command
 
@@ -20,10 +21,14 @@ _MAX_WAITS = 3
 
 
 class Script(Model):
+    """The `script` API, which plays the moves, turns or labels that a task gives as its solution."""
+
     abilities = frozenset({"decide", "write", "chat"})
     scripted = True
+    needs_table = False
+    unused_keys = frozenset({"model", "api_key_env", "params", "price", "usd_per_hour"})
 
-    def __init__(self, context: ModelContext) -> None:
+    def __init__(self, context: ModelContext[ModelConfig]) -> None:
         super().__init__(context)
         self._begun = False
         self._position = 0

@@ -12,8 +12,10 @@ from stepscope.data import Json
 from stepscope.errors import BadInput, ModelDown, StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Call, ModelContext
+from stepscope.models.cost import USUAL_SECONDS, Usage, usual_usage
 from stepscope.models.spending import UNCOUNTED
 from stepscope.suite.api_keys import key_in
+from stepscope.suite.models import ServerConfig
 from stepscope_adapters.json_access import dig, parsed, string
 from stepscope_adapters.models.error_replies import (
     Failure,
@@ -23,12 +25,10 @@ from stepscope_adapters.models.error_replies import (
     find_failure,
 )
 from stepscope_adapters.models.http_request import Assembler, Exchange
-from stepscope_adapters.models.pricing import Pricing, Usage
+from stepscope_adapters.models.pricing import Pricing
 from stepscope_adapters.models.rate_limiter import RateLimiter, Slot, open_tls
 from stepscope_adapters.models.retries import with_retries
 
-# What the estimate for a lost reply assumes, until the model's own calls tell more.
-_BYTES_PER_TOKEN, _USUAL_OUTPUT_TOKENS, _USUAL_SECONDS = 4, 1000, 10
 # A proxy gave up waiting, and the model behind it may have gone on working.
 _GATEWAY_TIMEOUTS = (504, 524)
 _SHOW_EVERY_SECONDS = 0.5
@@ -59,11 +59,15 @@ class _Adjusted(Exception):
 
 
 class Sender:
-    def __init__(self, context: ModelContext, dialect: Dialect, gate: RateLimiter, pricing: Pricing) -> None:
+    """It sends one model's requests over HTTP, and puts every try on record."""
+
+    def __init__(
+        self, context: ModelContext[ServerConfig], dialect: Dialect, gate: RateLimiter, pricing: Pricing
+    ) -> None:
         self._context, self._dialect, self._gate, self._pricing = context, dialect, gate, pricing
 
     @classmethod
-    async def open(cls, context: ModelContext, dialect: Dialect) -> "Sender":
+    async def open(cls, context: ModelContext[ServerConfig], dialect: Dialect) -> "Sender":
         config = context.config
         with context.paused():
             tls = await context.services.shared("tls", open_tls)
@@ -147,7 +151,7 @@ class Meter:
 
     def __init__(
         self,
-        context: ModelContext,
+        context: ModelContext[ServerConfig],
         pricing: Pricing,
         call: Call,
         estimate_usd: float | None,
@@ -159,11 +163,15 @@ class Meter:
 
     @classmethod
     async def start(
-        cls, context: ModelContext, gate: RateLimiter, slot: Slot, pricing: Pricing, request: bytes
+        cls,
+        context: ModelContext[ServerConfig],
+        gate: RateLimiter,
+        slot: Slot,
+        pricing: Pricing,
+        request: bytes,
     ) -> "Meter":
         """Returns once the request is on record. Raises `StopAttempt` if it must not be sent."""
-        output = min(_USUAL_OUTPUT_TOKENS, context.config.max_tokens or _USUAL_OUTPUT_TOKENS)
-        estimate, _ = pricing.cost(Usage(len(request) // _BYTES_PER_TOKEN, output), None, _USUAL_SECONDS)
+        estimate, _ = pricing.cost(usual_usage(context.config, request), None, USUAL_SECONDS)
         call = Call(request, 0, number=await context.listener.announce(request, estimate))
         if cause := gate.down:  # it went down while this request waited for the budget
             context.record(Call.free(request, 0, error="not sent", number=call.number))

@@ -4,9 +4,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from stepscope.data import Json, to_json
-from stepscope.models.base import Answer, Question, as_choice
+from stepscope.models.base import Answer, ModelContext, Question, as_choice
 from stepscope.models.decisions import Malformed
 from stepscope_adapters.json_access import amount, dig
+from stepscope_adapters.models.config import DecisionApiConfig
 from stepscope_adapters.models.http_model import OLLAMA_PORT, HttpModel
 
 OLLAMA_LIMITS = {"max_options": 26, "max_bytes": 65_536, "text_only": True}
@@ -14,6 +15,10 @@ DECISION_LIMITS = {"max_options": 255, "text_only": False, "timeout_seconds": 12
 
 
 class SystemOne(HttpModel):
+    """The `systemone` API, whose models answer questions by choosing among options."""
+
+    context: ModelContext[DecisionApiConfig]
+    config_type = DecisionApiConfig
     abilities = frozenset({"decide"})
     url = "https://api.typesafe.ai"
     url_variable = "TYPESAFE_BASE_URL"

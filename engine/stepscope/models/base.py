@@ -1,21 +1,24 @@
-"""The seam to models. An entry point in `stepscope.apis` is a subclass of `Model`."""
+"""The `Model` base class, through which the engine calls every model, and the records of a call."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Literal, TypeVar
 
 from stepscope.data import Json
+from stepscope.models.cost import Usage, cost_of
 from stepscope.models.services import Services
+from stepscope.suite.model_api import Ability as Ability
+from stepscope.suite.model_api import ModelApi
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Task
 
-Ability = Literal["decide", "write", "chat", "work", "classify"]
+C_co = TypeVar("C_co", bound=ModelConfig, covariant=True)
 
 
 @dataclass(frozen=True)
 class Question:
-    """A System One `choice` question."""
+    """A question that is answered by choosing one of its options."""
 
     instructions: Json
     options: dict[str, str]
@@ -29,13 +32,17 @@ def as_choice(question: Question) -> Json:
 
 @dataclass(frozen=True)
 class Answer:
+    """The option that a model chose for one question."""
+
     choice: str
     probabilities: dict[str, float] | None = None
-    """By option, as received. None where the route gives none."""
+    """By option, as received. None where the model API gives none."""
 
 
 @dataclass(frozen=True)
 class Tool:
+    """A tool that a chat model may call."""
+
     name: str
     description: str
     parameters: Json
@@ -44,6 +51,8 @@ class Tool:
 
 @dataclass(frozen=True)
 class ToolCall:
+    """A chat model's request to use a tool."""
+
     id: str
     name: str
     arguments: Json | None
@@ -52,7 +61,10 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Message:
-    role: Literal["user", "assistant", "tool"]
+    """One message of a conversation."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    """Only a `ChatModel` is sent a system message. A `Conversation` keeps that text apart."""
     text: str
     calls: tuple[ToolCall, ...] = ()
     answers: str | None = None
@@ -63,6 +75,8 @@ class Message:
 
 @dataclass
 class Conversation:
+    """All that a chat model is sent for its next turn."""
+
     system: str
     tools: list[Tool]
     messages: list[Message] = field(default_factory=list)
@@ -86,6 +100,11 @@ class Call:
     cost_source: str | None = None
     number: int | None = None
     """What `CallListener.announce` returned for this request."""
+
+    def on_own_machine(self, config: ModelConfig) -> "Call":
+        """This free call, at the table's `usd_per_hour` if it has one."""
+        usd, source = cost_of(config, Usage(), self.seconds)
+        return self if usd is None else replace(self, cost_usd=usd, cost_source=source)
 
     @classmethod
     def free(cls, request: bytes, seconds: float, **known: Any) -> "Call":
@@ -118,11 +137,11 @@ class CallListener:
 
 
 @dataclass(frozen=True)
-class ModelContext:
+class ModelContext(Generic[C_co]):
     """What a model has for one attempt."""
 
     name: str
-    config: ModelConfig
+    config: C_co
     task: Task | None
     """Given to scripted models and baselines only; no other may see a task's solution or checks."""
     services: Services
@@ -133,43 +152,15 @@ class ModelContext:
     listener: CallListener = field(default_factory=CallListener)
 
 
-class Model:
+class Model(ModelApi):
     """One model in one attempt. A subclass lists its `abilities` and overrides the methods of those names.
 
     `classify` is `decide` for the items of classify tasks alone, and may be called for several at once.
     A method that cannot answer raises `StopAttempt` with the reason, or `ModelDown`.
     """
 
-    abilities: ClassVar[frozenset[Ability]] = frozenset()
-    scripted: ClassVar[bool] = False
-    baseline: ClassVar[bool] = False
-    """It learns from the files of a classify task."""
-
-    def __init__(self, context: ModelContext) -> None:
-        self.context = context
-
-    @classmethod
-    def with_defaults(cls, config: ModelConfig) -> ModelConfig:
-        """Fill in the API's defaults, `api_key_env` among them. Raises `BadInput("key: cause")`."""
-        return config
-
-    @classmethod
-    def prepare(cls, config: ModelConfig) -> str:
-        """Get ready before a run starts, and return the model's version. Raises `BadInput`."""
-        return config.model or config.api
-
-    @classmethod
-    def has_price(cls, config: ModelConfig) -> bool | None:
-        """Whether its calls will have a known cost. None where only a reply can tell."""
-        return True if cls.scripted or cls.baseline else None
-
-    @classmethod
-    def no_price(cls, name: str) -> str:
-        """What to tell the user where `has_price` is False."""
-        return (
-            f"no price is known for {name}; give it price or usd_per_hour in a [models] table, "
-            "or for a new hosted model try `pip install -U genai-prices`"
-        )
+    def __init__(self, context: ModelContext[Any]) -> None:
+        self.context: ModelContext[ModelConfig] = context
 
     async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
         """Answer questions about `state` in one request. A question the model refused is left out."""

@@ -11,6 +11,8 @@ T = TypeVar("T")
 
 
 class Services:
+    """The resources that the attempts of one engine share, each opened once and closed with the run."""
+
     def __init__(self) -> None:
         self._stack = AsyncExitStack()
         self._opened: dict[Hashable, asyncio.Task[Any]] = {}

@@ -10,6 +10,7 @@ from stepscope.store.reader import StoreReader
 from stepscope.suite.load import model_in
 from stepscope.suite.schema import Suite
 from stepscope.suite.source import read_file
+from stepscope.suite.stored import ignored_keys
 
 # These say what a call costs and how it travels, and leave the answers as they are.
 _NEUTRAL = {"price", "usd_per_hour", "concurrency", "requests_per_minute", "timeout_seconds", "retry_seconds"}
@@ -33,11 +34,14 @@ def revise(store: StoreReader, run_id: str, suite: Suite) -> tuple[dict[str, Jso
         new = tables[name]
         if new is None or (new.api, new.model) != (old.api, old.model):
             continue
+        was, now = old.model_dump(mode="json"), new.model_dump(mode="json")
+        for key in sorted(ignored_keys(source.data["models"][name])):
+            notices.append(ev.Noticed(text=f"models.{name}.{key} is ignored by api {old.api!r}; remove it"))
         keys = set(_NEUTRAL if name in answered else _NEUTRAL | _SAMPLING)
-        if cut_off and (new.max_tokens or 0) > (old.max_tokens or 0):
+        if cut_off and (now.get("max_tokens") or 0) > (was.get("max_tokens") or 0):
             keys.add("max_tokens")
-        if changed := {key for key in keys if getattr(new, key) != getattr(old, key)}:
-            changes[name] = new.model_dump(mode="json", include=changed)
+        if changed := {key for key in keys if now.get(key) != was.get(key)}:
+            changes[name] = {key: now.get(key) for key in sorted(changed)}
             text = f"{name} was resumed with the suite's new {', '.join(sorted(changed))}"
             notices.append(
                 ev.Noticed(text=text, changes_results=name in answered and "max_tokens" in changed)

@@ -13,9 +13,11 @@ from stepscope.masking.finder import as_bytes, as_text, rewritten
 from stepscope.store.reader import PLAN, StoreReader
 from stepscope.suite import api_keys
 from stepscope.suite.load import model_in
+from stepscope.suite.models import ServerConfig, headers_of
 from stepscope.suite.schema import Suite
 from stepscope.suite.secrets import PLACEHOLDER, value_of
 from stepscope.suite.source import Source, read_file
+from stepscope.suite.stored import without_ignored_keys
 
 E = TypeVar("E", bound=ev.Event)
 
@@ -26,10 +28,8 @@ def without_headers(suite: Suite) -> Suite:
     """The suite to store. The engine reads the values of headers from the suite's file again."""
     models = dict(suite.models)
     for name, config in suite.models.items():
-        if config.headers:
-            kept = {
-                key: it if PLACEHOLDER.search(it) else api_keys.MASK for key, it in config.headers.items()
-            }
+        if headers := headers_of(config):
+            kept = {key: it if PLACEHOLDER.search(it) else api_keys.MASK for key, it in headers.items()}
             models[name] = config.model_copy(update={"headers": kept})
     return suite.model_copy(update={"models": models})
 
@@ -52,6 +52,7 @@ class Restored:
                     raise BadInput(_MASKED)
                 for name, changes in self._event(resumed).models.items():
                     suite["models"][name] |= changes
+            suite["models"] = {name: without_ignored_keys(it) for name, it in suite.get("models", {}).items()}
             self._take_headers(suite)
         return suite
 
@@ -61,7 +62,7 @@ class Restored:
             has_any = config.get("headers") or self._tables("models").get(name, {}).get("headers")
             now = model_in(self._file, name) if self._file and has_any else None
             # Headers that are meant for another server must not reach this one.
-            if now and _origin(now.base_url) == _origin(config.get("base_url")):
+            if isinstance(now, ServerConfig) and _origin(now.base_url) == _origin(config.get("base_url")):
                 config["headers"] = now.headers
             for header, value in (config.get("headers") or {}).items():
                 if value == api_keys.MASK:

@@ -17,6 +17,7 @@ from stepscope.errors import BadInput
 from stepscope.log.events import Event
 from stepscope.masking import credentials
 from stepscope.masking.finder import JPEG, Finder, Found, as_bytes, as_text, is_common, replaced, rewritten
+from stepscope.suite.models import headers_of
 from stepscope.suite.schema import Suite
 from stepscope.suite.secrets import PLACEHOLDER, placeholder, value_of
 
@@ -221,12 +222,12 @@ def _of_models(suite: Suite) -> Iterator[tuple[str, str]]:
         return not (is_common(value) and any(value in task.brief for task in suite.tasks))
 
     for model, config in suite.models.items():
-        for variable in config.pass_env or []:
+        for variable in config.passed_variables:
             value = os.environ.get(variable, "").strip()
             harmless = _HARMLESS_VARIABLE.search(variable.upper()) or re.match(r"\w+://|[/~.]", value)
             whole = {value} if is_key(value) and not harmless else set()
             yield from ((variable, part) for part in whole | _within(variable, value))
-        for header, value in (config.headers or {}).items():
+        for header, value in headers_of(config).items():
             if not PLACEHOLDER.search(value):
                 yield from ((header_key(model, header), part) for part in _parts(value) if is_key(part))
         if config.api_key_env and is_key(key := os.environ.get(config.api_key_env, "").strip()):

@@ -7,19 +7,23 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import PydanticCustomError
 
-from stepscope import plugins
+from stepscope import plugin_files, plugins
 from stepscope.data import Json
 from stepscope.errors import BadInput, error_context
-from stepscope.models.base import Ability, Model
 from stepscope.suite import setups
+from stepscope.suite.model_api import Ability, ModelApi, api_named, config_for, keys_of
 from stepscope.suite.models import ModelConfig
+from stepscope.suite.plugin_scope import record_of, scope_for
 from stepscope.suite.schema import RunOptions, Suite, Task
 from stepscope.suite.setups import Setup
 from stepscope.suite.source import Source
+from stepscope.suite.stored import without_ignored_keys
 
-LOCAL_HELPER = "local-helper"
-_NEED_NO_ENTRY = ("local", "script", "majority", "keywords")
+DEFAULT_MODEL = "local"
+"""The API that plays where no model is named, and that writes text for a model without a `text_helper`."""
+LOCAL_HELPER = f"{DEFAULT_MODEL}-helper"
 _CANNOT = {"write": "writes no text", "chat": "writes no text", "decide": "decides no browser steps"}
 
 _PLAINER = {
@@ -35,9 +39,8 @@ _PLAINER = {
 }
 
 
-def api_of(config: ModelConfig) -> type[Model]:
-    api: type[Model] = plugins.load("apis", config.api)
-    return api
+def api_of(config: ModelConfig) -> type[ModelApi]:
+    return api_named(config.api)
 
 
 def load(source: Source, **flags: Any) -> Suite:
@@ -54,7 +57,10 @@ def load(source: Source, **flags: Any) -> Suite:
             )
             if not suite.tasks:
                 raise BadInput(f"tasks: has none of {', '.join(sorted(source.only))}")
-        resolved = _Resolver(suite, run).resolved()
+        scope = scope_for(suite.plugin_scope, source.folder)
+        scope.files = dict.fromkeys(suite.plugin_scope.files if suite.plugin_scope else [])
+        with plugins.within(scope):
+            resolved = _Resolver(suite, run, scope).resolved()
         if "takeover" in given and resolved.run.models == [run.takeover]:
             raise BadInput(
                 f"run.takeover: {run.takeover!r} is the only player, and cannot be its own teacher"
@@ -63,12 +69,15 @@ def load(source: Source, **flags: Any) -> Suite:
 
 
 def model_in(source: Source, name: str) -> ModelConfig | None:
-    """One `[models]` table of a suite, with its API's defaults. None if it has no such table."""
+    """One `[models]` table of a suite, with its API's defaults. None if it has no such table.
+
+    It is for a run that has begun, so keys that the API ignored when that was allowed are left out.
+    """
     tables = source.data.get("models")
     if not isinstance(tables, dict) or name not in tables:
         return None
-    with _validating(f"{source.label}: models.{name}"):
-        return _settled(ModelConfig.model_validate(tables[name], context={"folder": source.folder}))
+    with _validating(f"{source.label}: models.{name}"), plugins.within(scope_for(None, source.folder)):
+        return _settled(config_for(without_ignored_keys(tables[name]), {"folder": source.folder}))
 
 
 def _settled(config: ModelConfig) -> ModelConfig:
@@ -76,7 +85,8 @@ def _settled(config: ModelConfig) -> ModelConfig:
     writes = api.abilities & {"chat", "work"}
     if writes and price and price.input and "output" not in price.model_fields_set:
         config = config.model_copy(update={"price": price.model_copy(update={"output_unknown": True})})
-    return api.with_defaults(config)
+    settled: ModelConfig = api.with_defaults(config)
+    return settled
 
 
 @contextmanager
@@ -86,6 +96,8 @@ def _validating(where: str) -> Iterator[None]:
             yield
         except ValidationError as error:
             raise BadInput(_first_cause(error)) from error
+        except PydanticCustomError as error:  # This is `wrong`, raised for a table outside a suite.
+            raise BadInput("{key}: {cause}".format_map(error.context or {})) from error
 
 
 def _first_cause(error: ValidationError) -> str:
@@ -98,14 +110,15 @@ def _first_cause(error: ValidationError) -> str:
 
 
 class _Resolver:
-    def __init__(self, suite: Suite, run: RunOptions) -> None:
-        self._suite, self._run = suite, run
+    def __init__(self, suite: Suite, run: RunOptions, scope: plugins.Scope) -> None:
+        self._suite, self._run, self._scope = suite, run, scope
         self._models: dict[str, ModelConfig] = {}
 
     def resolved(self) -> Suite:
         suite = self._suite
         for name in suite.models:
             self._model(name, "models")
+            self._refuse_shared_instance(name)
         for position, task in enumerate(suite.tasks):
             for name in task.models or []:
                 self._model(name, f"tasks[{position}].models")
@@ -123,6 +136,7 @@ class _Resolver:
             "models": self._models,
             "setups": {"plain": Setup(), **chosen},
             "tasks": tasks,
+            "plugin_scope": record_of(self._scope),
         }
         if suite.protocol == "reference":
             changes["browser"] = suite.browser.model_copy(update={"press_enter": False, "back": False})
@@ -132,7 +146,7 @@ class _Resolver:
         """Make sure that `name`, found under `key`, has a settled entry."""
         if name not in self._models:
             config = self._suite.models.get(name) or self._short_form(name, key)
-            if self._suite.protocol == "reference":
+            if self._suite.protocol == "reference" and "overflow" in keys_of(config.api):
                 config = config.model_copy(update={"overflow": "refuse"})
             with error_context(f"models.{name}", "."):
                 self._models[name] = _settled(config)
@@ -171,28 +185,42 @@ class _Resolver:
                 return  # a circle further on, which is refused at one of its own models
             chain.append(link)
 
+    def _refuse_shared_instance(self, name: str) -> None:
+        """An instance has one `self.config`, so it can stand for only one table."""
+        config = self._models[name]
+        if isinstance(target := plugins.load("apis", config.api), ModelApi):
+            for other, table in self._suite.models.items():
+                if other != name and plugins.load("apis", table.api) is target:
+                    raise BadInput(f"models.{other}.api: is the same instance as in models.{name}; make two")
+
     def _short_form(self, name: str, key: str) -> ModelConfig:
-        if name.endswith(".json"):
-            with _validating(key):
-                return ModelConfig.model_validate(
-                    {"api": "local", "head": name}, context={"folder": Path.cwd()}
-                )
+        """The table that a name without one stands for."""
         provider, _, model = name.partition("/")
-        if model and provider in plugins.installed("providers"):
-            with _validating(f"{key}: {name}"):
-                return ModelConfig.model_validate(plugins.load("providers", provider)(model))
-        if name in _NEED_NO_ENTRY:
-            return ModelConfig(api=name)
-        if name == LOCAL_HELPER:
-            return ModelConfig(api="local")
+        with _validating(key):
+            if name == LOCAL_HELPER:
+                return config_for({"api": DEFAULT_MODEL})
+            if name in plugins.installed("apis") and not api_named(name).needs_table:
+                return config_for({"api": name})
+            if keys := api_named(DEFAULT_MODEL).short_form(name):
+                return config_for({"api": DEFAULT_MODEL, **keys}, {"folder": Path.cwd()})
+            if model and provider in plugins.installed("providers"):
+                with _validating(name):
+                    return config_for(plugins.load("providers", provider)(model))
+            if module := plugins.module_in(name):
+                # A built-in suite has none of the user's files beside it.
+                folder = self._scope.folder
+                if not (self._scope.files or (folder and plugin_files.holds(folder, module))):
+                    self._scope.folder = Path.cwd()
+                return config_for({"api": name}, {"folder": self._scope.folder})
         short_forms = [f"{known}/{model or 'NAME'}" for known in plugins.installed("providers")]
-        known = {*self._suite.models, *_NEED_NO_ENTRY, *short_forms}
+        without_table = filter(_needs_no_table, plugins.installed("apis"))
+        known = {*self._suite.models, *without_table, *short_forms}
         raise BadInput(f"{key}: {plugins.unknown('model', name, known)}")
 
     def _give_helper(self, name: str) -> None:
         config = self._models[name]
         if config.text_helper is None and "decide" in api_of(config).abilities:
-            helper = name if config.api in _NEED_NO_ENTRY else LOCAL_HELPER
+            helper = LOCAL_HELPER if api_of(config).needs_table else name
             self._model(helper, f"models.{name}.text_helper")
             self._models[name] = config.model_copy(update={"text_helper": helper})
 
@@ -212,7 +240,7 @@ class _Resolver:
         aides |= {config.escalate.to for config in self._models.values() if config.escalate}
         aides |= {config.takeover for config in self._models.values()}
         aides |= {self._run.verifier, self._run.takeover}
-        entries = [name for name in self._suite.models if name not in aides] or ["local"]
+        entries = [name for name in self._suite.models if name not in aides] or [DEFAULT_MODEL]
         return list(dict.fromkeys([*entries, *(name for task in tasks for name in task.models or [])]))
 
     def _setup(self, name: str) -> Setup:
@@ -243,6 +271,13 @@ class _Resolver:
     def _with_limits(self, task: Task) -> Task:
         shared, own = (limits.model_dump(exclude_unset=True) for limits in (self._suite.limits, task.limits))
         return task.model_copy(update={"limits": task.usual_limits.model_copy(update=shared | own)})
+
+
+def _needs_no_table(api: str) -> bool:
+    try:
+        return not api_named(api).needs_table
+    except Exception:  # A broken package that the suite does not use must not hide the user's own mistake.
+        return False
 
 
 def _named(task: Task, glob: str) -> bool:

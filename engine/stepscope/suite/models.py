@@ -1,24 +1,23 @@
-"""A `[models.NAME]` table."""
+"""The keys that the `[models.NAME]` tables of several APIs share. Each API adds its own."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, field_validator
 
-from stepscope import plugins
 from stepscope.errors import BadInput
 from stepscope.masking import credentials
 from stepscope.suite.secrets import Secrets
-from stepscope.suite.section import Amount, Count, File, Folder, Positive, Section, Text, beside_suite, wrong
+from stepscope.suite.section import Amount, Count, Positive, Section, Text, plugin_of, wrong
 
 _OWN_HEADERS = ("content-length", "transfer-encoding", "connection", "accept-encoding")
 
 
 class Price(Section):
-    """USD per million tokens."""
+    """The `price` key, in USD per million tokens."""
 
     input: Amount
     output: Amount = 0
@@ -29,68 +28,70 @@ class Price(Section):
 
 
 class Escalation(Section):
+    """The `escalate` key: which model decides in this one's place, and below what probability."""
+
     to: Text
     below: Amount = Field(le=1)
 
 
 class ModelConfig(Section):
-    api: str
+    """A `[models]` table, with the keys that the engine itself acts on. A subclass adds an API's own."""
+
+    api: Annotated[str, plugin_of("apis")]
     model: Text | None = None
-    base_url: str | None = None
     api_key_env: str | None = None
-    headers: dict[str, str] | None = None
-    """Sent with every request. Their values are secret, as a key is."""
+    params: dict[str, Any] = Field(default_factory=dict, exclude_if=lambda params: not params)
     price: Price | None = None
     usd_per_hour: Amount | None = None
+    concurrency: Count | None = None
+
     text_helper: str | None = None
     escalate: Escalation | None = None
     takeover: str | None = None
-    head: File | None = None
-    """For `local`: what `stepscope fit` wrote."""
-
     max_options: Count | None = Field(default=None, ge=2)
     max_bytes: Count | None = None
-    text_only: bool | None = None
-    overflow: Literal["rounds", "refuse"] = "rounds"
+    overflow: Literal["rounds", "refuse"] = Field(default="rounds", exclude_if=lambda how: how == "rounds")
 
-    max_tokens: Count | None = None
-    temperature: Amount | None = None
-    seed: int | None = None
-    reasoning_effort: Text | None = None
-    params: dict[str, Any] = Field(default_factory=dict)
+    @field_validator("api_key_env")
+    @classmethod
+    def _variable_name(cls, name: str | None) -> str | None:
+        # The value is not quoted: it may be the key itself, pasted here by mistake.
+        if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name):
+            raise ValueError("must be the name of an environment variable, not the key itself")
+        return name
 
-    concurrency: Count | None = None
+    @property
+    def is_priced(self) -> bool:
+        """Whether the table gives a whole price."""
+        return self.usd_per_hour is not None or (self.price is not None and not self.price.output_unknown)
+
+    @property
+    def passed_variables(self) -> list[str]:
+        """The user's variables, beside `api_key_env`, that the model is given. They may hold keys."""
+        return []
+
+    def files(self) -> list[Path]:
+        """The files and folders that the table names, which a cluster's workers are sent."""
+        return []
+
+    def with_files_at(self, moved: Callable[[Path], Path]) -> Self:
+        """The table for a worker, on which each of its `files` is at `moved(path)`."""
+        return self
+
+    def with_secrets(self, secrets: Secrets) -> Self:
+        """The table with its placeholders filled in. Raises `BadInput`."""
+        return self
+
+
+class ServerConfig(ModelConfig):
+    """The table of a model that is reached over HTTP."""
+
+    base_url: str | None = None
+    headers: dict[str, str] | None = None
+    """Sent with every request. Their values are secret, as a key is."""
     requests_per_minute: Positive | None = None
     timeout_seconds: Positive | None = None
     retry_seconds: Amount | None = None
-
-    command: Text | None = None
-    folder: Folder | None = None
-    """Where the files that `command` names are. The default is the suite's folder."""
-    reads: list[Path] | None = None
-    env: dict[str, str] | None = None
-    pass_env: list[str] | None = None
-    stall_seconds: Positive | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_the_suite(cls, data: Any, info: ValidationInfo) -> Any:
-        if isinstance(data, dict) and "command" in data and info.context:
-            return {"folder": ".", **data}
-        return data
-
-    @field_validator("reads")
-    @classmethod
-    def _present(cls, paths: list[Path] | None, info: ValidationInfo) -> list[Path] | None:
-        suite = Path(info.context["folder"] if info.context else "")
-        return paths and [beside_suite(p, info, folder=(suite / p.expanduser()).is_dir()) for p in paths]
-
-    @field_validator("api")
-    @classmethod
-    def _installed(cls, api: str) -> str:
-        if api not in plugins.installed("apis"):
-            raise ValueError(plugins.unknown("api", api, plugins.installed("apis")))
-        return api
 
     @field_validator("base_url")
     @classmethod
@@ -132,7 +133,7 @@ class ModelConfig(Section):
         both = (*usual.items(), *(self.headers or {}).items())
         return {name.lower(): value.strip() for name, value in both}
 
-    def with_secrets(self, secrets: Secrets) -> "ModelConfig":
+    def with_secrets(self, secrets: Secrets) -> Self:
         """With the placeholders in its headers and its address filled in. Raises `BadInput`."""
         if not secrets:
             return self
@@ -142,10 +143,6 @@ class ModelConfig(Section):
         changes = {"headers": secrets.filled(self.headers), "base_url": secrets.in_url(self.base_url or "")}
         return self.model_copy(update={key: value for key, value in changes.items() if value})
 
-    @field_validator("api_key_env")
-    @classmethod
-    def _variable_name(cls, name: str | None) -> str | None:
-        # The value is not quoted: it may be the key itself, pasted here by mistake.
-        if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name):
-            raise ValueError("must be the name of an environment variable, not the key itself")
-        return name
+
+def headers_of(config: ModelConfig) -> dict[str, str]:
+    return (config.headers or {}) if isinstance(config, ServerConfig) else {}

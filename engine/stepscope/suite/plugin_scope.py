@@ -1,15 +1,12 @@
 """The record of where a suite's plug-ins came from, by which a stored suite finds them again."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import Field
 
 from stepscope import plugins
 from stepscope.suite.section import Section
-
-T = TypeVar("T")
 
 
 class PluginScope(Section):
@@ -23,15 +20,14 @@ class PluginScope(Section):
     """Set if the suite was given Python objects. It is the key for `plugins.supply`."""
 
 
-def validated_in_scope(
-    data: Any, validate: Callable[[Any], T], folder: Path | None
-) -> tuple[T, PluginScope | None]:
-    """Validate with the plug-ins that a stored suite's `data` has on record, or else those in `folder`."""
-    stored = data.get("plugin_scope") if isinstance(data, dict) else None
-    before = PluginScope.model_validate(stored or {})
-    folder = before.folder or folder
-    with plugins.within(plugins.Scope(folder and folder.resolve(), before.objects)) as scope:
-        valid = validate(data)
+def scope_for(stored: Any, folder: Path | None) -> plugins.Scope:
+    """The scope that a suite has on record, which may be None, or else that of the files in `folder`."""
+    record = PluginScope.model_validate(stored or {})
+    folder = record.folder or folder
+    return plugins.Scope(folder and folder.resolve(), record.objects)
+
+
+def record_of(scope: plugins.Scope) -> PluginScope | None:
     if not (scope.files or scope.objects):
-        return valid, None
-    return valid, PluginScope(folder=scope.folder, files=list(scope.files), objects=scope.objects)
+        return None
+    return PluginScope(folder=scope.folder, files=list(scope.files), objects=scope.objects)

@@ -13,8 +13,9 @@ from pydantic import (
 )
 
 from stepscope import plugins
-from stepscope.suite.models import ModelConfig
-from stepscope.suite.plugin_scope import PluginScope, validated_in_scope
+from stepscope.suite.model_api import model_table
+from stepscope.suite.models import ModelConfig, headers_of
+from stepscope.suite.plugin_scope import PluginScope, record_of, scope_for
 from stepscope.suite.secrets import PLACEHOLDER, Secret, placeholder
 from stepscope.suite.section import Amount, Count, Place, Positive, Section, Text, plugin_of, wrong
 from stepscope.suite.setups import Setup
@@ -58,6 +59,8 @@ class BrowserOptions(Section):
 
 
 class Task(Section):
+    """The keys that every task has. Each kind adds its own in a subclass."""
+
     id: Text
     kind: Annotated[str, plugin_of("kinds")]
     group: Text | None = None
@@ -66,6 +69,8 @@ class Task(Section):
     limits: Limits = Limits()
     usual_limits: ClassVar[Limits] = Limits()
     """For the keys that neither the task nor its suite sets."""
+    uses_secrets: ClassVar[bool] = False
+    """Whether the placeholders of `[secrets]` are filled in for it."""
 
     @property
     def brief(self) -> str:
@@ -116,7 +121,9 @@ class Suite(Section):
     limits: Limits = Limits()
     browser: BrowserOptions = BrowserOptions()
     secrets: dict[str, Secret] = Field(default_factory=dict, exclude_if=lambda secrets: not secrets)
-    models: dict[str, ModelConfig] = Field(default_factory=dict)
+    models: dict[str, Annotated[SerializeAsAny[ModelConfig], BeforeValidator(model_table)]] = Field(
+        default_factory=dict
+    )
     setups: dict[str, Setup] = Field(default_factory=dict)
     tasks: list[Annotated[SerializeAsAny[Task], BeforeValidator(_of_its_kind)]] = Field(min_length=1)
 
@@ -134,7 +141,7 @@ class Suite(Section):
     @model_validator(mode="after")
     def _headers_name_secrets(self) -> "Suite":
         for model, config in self.models.items():
-            for header, value in (config.headers or {}).items():
+            for header, value in headers_of(config).items():
                 for name in set(PLACEHOLDER.findall(value)) - self.secrets.keys():
                     cause = plugins.unknown("secret", name, self.secrets)
                     raise wrong(f"models.{model}.headers.{header}", cause)
@@ -154,5 +161,8 @@ class Suite(Section):
     def _in_scope(
         cls, data: Any, handler: ModelWrapValidatorHandler["Suite"], info: ValidationInfo
     ) -> "Suite":
-        suite, scope = validated_in_scope(data, handler, info.context["folder"] if info.context else None)
-        return suite.model_copy(update={"plugin_scope": scope}) if isinstance(data, dict) else suite
+        if not isinstance(data, dict):
+            return handler(data)
+        folder = info.context["folder"] if info.context else None
+        with plugins.within(scope_for(data.get("plugin_scope"), folder)) as scope:
+            return handler(data).model_copy(update={"plugin_scope": record_of(scope)})

@@ -7,7 +7,7 @@ import pytest
 from stepscope import plugins
 from stepscope.models.base import ModelContext, Question
 from stepscope.models.services import Services
-from stepscope.suite.models import ModelConfig
+from stepscope.suite.model_api import config_for
 from support.model_server import ModelServer, in_turn
 
 PROVIDERS = (
@@ -29,17 +29,19 @@ def no_real_accounts(monkeypatch):
 
 
 class Bench:
-    """One model on its own scripted server, with all that its seat was told."""
+    """One model on its own scripted server, with all that its context was told."""
 
     def __init__(self, server, table, services):
         self.server = server
         self.requests = server.requests
         self.calls = []
         self.aside_seconds = 0
-        route = plugins.load("apis", table["api"])
-        config = route.with_defaults(ModelConfig(**table))
+        api_type = plugins.load("apis", table["api"])
+        config = api_type.with_defaults(config_for(table))
         assert config.base_url.startswith("http://127.0.0.1:")
-        self.model = route(ModelContext("subject", config, None, services, self.calls.append, self._paused))
+        self.model = api_type(
+            ModelContext("subject", config, None, services, self.calls.append, self._paused)
+        )
 
     @contextmanager
     def _paused(self):

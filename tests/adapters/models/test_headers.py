@@ -2,7 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from stepscope.errors import StopAttempt
-from stepscope.suite.models import ModelConfig
+from stepscope.suite.models import ServerConfig
 from support.model_server import error
 
 ROUTES = ["systemone", "openai-decisions", "cloudflare", "openai", "openai-responses", "anthropic"]
@@ -25,4 +25,4 @@ async def test_every_route_sends_them_and_no_error_repeats_a_credential(bench, a
 )
 def test_what_cannot_be_sent_is_refused(headers):
     with pytest.raises(ValidationError):
-        ModelConfig(api="openai", headers=headers)
+        ServerConfig(api="openai", headers=headers)

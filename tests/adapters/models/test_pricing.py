@@ -1,7 +1,8 @@
 import pytest
 
-from stepscope.suite.models import ModelConfig
-from stepscope_adapters.models.pricing import Pricing, Usage, charged
+from stepscope.models.cost import Usage
+from stepscope.suite.models import ServerConfig
+from stepscope_adapters.models.pricing import Pricing, charged
 
 USAGE = Usage(input=1000, output=100)
 ANTHROPIC, PROXY = "https://api.anthropic.com", "http://127.0.0.1:1"
@@ -11,7 +12,7 @@ UNKNOWN = (None, None)
 
 async def cost(model, url, usage=USAGE, version=None, **keys):
     """Addresses are only looked up in the price list; nothing is sent."""
-    async with Pricing.open(ModelConfig(api="openai", model=model, base_url=url, **keys)) as pricing:
+    async with Pricing.open(ServerConfig(api="openai", model=model, base_url=url, **keys)) as pricing:
         return pricing.cost(usage, version, server_seconds=2)
 
 

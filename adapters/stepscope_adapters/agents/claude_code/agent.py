@@ -8,11 +8,13 @@ import tempfile
 from stepscope.errors import BadInput
 from stepscope.kinds.coding.job import Job
 from stepscope.kinds.coding.outside_agent import OutsideAgent
-from stepscope.suite.models import ModelConfig
+from stepscope.models.base import ModelContext
 from stepscope_adapters.agents import program
 from stepscope_adapters.agents.claude_code.command_line import QUIET
+from stepscope_adapters.agents.claude_code.config import ClaudeCodeConfig
 from stepscope_adapters.agents.claude_code.session import Session
 from stepscope_adapters.models.anthropic import Anthropic
+from stepscope_adapters.models.config import ChatApiConfig
 from stepscope_adapters.models.pricing import Pricing
 from stepscope_adapters.models.rate_limiter import RateLimiter, open_tls
 
@@ -21,24 +23,27 @@ _STALL_SECONDS = 300
 
 
 class ClaudeCode(OutsideAgent):
+    """The `claude-code` API, which plays a coding task with the user's own Claude Code."""
+
+    context: ModelContext[ClaudeCodeConfig]
+    config_type = ClaudeCodeConfig
+    unused_keys = frozenset({"params"})
+
     @classmethod
-    def with_defaults(cls, config: ModelConfig) -> ModelConfig:
+    def with_defaults(cls, config: ClaudeCodeConfig) -> ClaudeCodeConfig:
         program.check(config)
-        for key in ("temperature", "seed", "params"):
-            if getattr(config, key) not in (None, {}):
-                raise BadInput(f"{key}: Claude Code has no such setting; put its own flags in command")
-        route = Anthropic.with_defaults(config.model_copy(update={"model": "any"}))
+        server = _as_anthropic(config, "any")
         return config.model_copy(
             update={
-                "base_url": route.base_url,
-                "api_key_env": route.api_key_env,
+                "base_url": server.base_url,
+                "api_key_env": server.api_key_env,
                 "command": config.command or "claude",
                 "stall_seconds": config.stall_seconds or _STALL_SECONDS,
             }
         )
 
     @classmethod
-    def prepare(cls, config: ModelConfig) -> str:
+    def prepare(cls, config: ClaudeCodeConfig) -> str:
         claude = program.Program(config)
         with tempfile.TemporaryDirectory() as home:
             usual = {"PATH": os.environ.get("PATH", os.defpath), "HOME": home, **QUIET}
@@ -67,17 +72,17 @@ class ClaudeCode(OutsideAgent):
         return f"{config.model or 'the default model'} in Claude Code {version[0]}"
 
     @classmethod
-    def as_route(cls, config: ModelConfig) -> ModelConfig | None:
+    def as_route(cls, config: ClaudeCodeConfig) -> ChatApiConfig | None:
         """The model behind it. None for an alias or the default, which only Claude Code can resolve."""
         name = (config.model or "").removesuffix("[1m]")
         if not name.startswith("claude-"):
             return None
-        return Anthropic.with_defaults(config.model_copy(update={"api": "anthropic", "model": name}))
+        return _as_anthropic(config, name)
 
     @classmethod
-    def has_price(cls, config: ModelConfig) -> bool | None:
-        if route := cls.as_route(config):
-            return Anthropic.has_price(route)
+    def has_price(cls, config: ClaudeCodeConfig) -> bool | None:
+        if model := cls.as_route(config):
+            return Anthropic.has_price(model)
         return True if config.price is not None or config.usd_per_hour is not None else None
 
     async def work(self, job: Job) -> None:
@@ -91,3 +96,11 @@ class ClaudeCode(OutsideAgent):
             priced = config.model_copy(update={"model": "claude-"})
             pricing = await context.services.shared(("pricing", context.name), lambda: Pricing.open(priced))
         await Session(context, job, gate, pricing).run()
+
+
+def _as_anthropic(config: ClaudeCodeConfig, model: str) -> ChatApiConfig:
+    """The table that reaches the same server directly."""
+    shared = {key: value for key, value in config if key in ChatApiConfig.model_fields}
+    return Anthropic.with_defaults(
+        ChatApiConfig.model_construct(**shared | {"api": "anthropic", "model": model})
+    )

@@ -11,6 +11,8 @@ from stepscope.data import Json, to_json
 from stepscope.errors import ModelDown, StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Call, ModelContext
+from stepscope.models.cost import Usage
+from stepscope_adapters.agents.claude_code.config import ClaudeCodeConfig
 from stepscope_adapters.agents.claude_code.server import Request, Response
 from stepscope_adapters.agents.claude_code.turns import Turns
 from stepscope_adapters.json_access import amount, count, dig, parsed
@@ -18,7 +20,7 @@ from stepscope_adapters.models.anthropic import Anthropic
 from stepscope_adapters.models.error_replies import Rejected, Retryable, classify_failure, find_failure
 from stepscope_adapters.models.http_model import with_path
 from stepscope_adapters.models.http_request import Exchange
-from stepscope_adapters.models.pricing import Pricing, Usage
+from stepscope_adapters.models.pricing import Pricing
 from stepscope_adapters.models.rate_limiter import RateLimiter, Slot
 from stepscope_adapters.models.retries import with_retries
 from stepscope_adapters.models.sender import LiveText, Meter
@@ -31,7 +33,9 @@ _INPUT_COUNTS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputToken
 
 
 class ApiProxy:
-    def __init__(self, context: ModelContext, turns: Turns, gate: RateLimiter, pricing: Pricing) -> None:
+    def __init__(
+        self, context: ModelContext[ClaudeCodeConfig], turns: Turns, gate: RateLimiter, pricing: Pricing
+    ) -> None:
         self._context, self._turns, self._gate, self._pricing = context, turns, gate, pricing
         self._api = Anthropic(context)
         self._key = os.environ.get(context.config.api_key_env or "", "").strip()

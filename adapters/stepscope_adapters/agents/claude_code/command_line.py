@@ -7,7 +7,7 @@ from pathlib import Path
 from stepscope.data import to_json
 from stepscope.kinds.coding.job import Job
 from stepscope.kinds.coding.workspace import AgentSandbox
-from stepscope.suite.models import ModelConfig
+from stepscope_adapters.agents.claude_code.config import ClaudeCodeConfig
 from stepscope_adapters.agents.program import Program, skill_file
 from stepscope_adapters.sandbox.cache import INTERPRETER
 
@@ -40,7 +40,7 @@ def project_files(job: Job) -> dict[str, str]:
 
 class CommandLine:
     def __init__(
-        self, config: ModelConfig, job: Job, program: Program, housing: AgentSandbox, secret: str
+        self, config: ClaudeCodeConfig, job: Job, program: Program, housing: AgentSandbox, secret: str
     ) -> None:
         self._config, self._program, self._housing = config, program, housing
         self._home = Path(housing.variables["HOME"])

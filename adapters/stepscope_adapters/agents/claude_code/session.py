@@ -16,6 +16,7 @@ from stepscope.log.outcomes import Reason
 from stepscope.models.base import ModelContext
 from stepscope_adapters.agents.claude_code import command_line
 from stepscope_adapters.agents.claude_code.api_proxy import ApiProxy
+from stepscope_adapters.agents.claude_code.config import ClaudeCodeConfig
 from stepscope_adapters.agents.claude_code.server import ProxyServer, Request, Response
 from stepscope_adapters.agents.claude_code.stop_hook import StopHookBridge
 from stepscope_adapters.agents.claude_code.turns import Turns
@@ -47,7 +48,9 @@ class _Heard:
 
 
 class Session:
-    def __init__(self, context: ModelContext, job: Job, gate: RateLimiter, pricing: Pricing) -> None:
+    def __init__(
+        self, context: ModelContext[ClaudeCodeConfig], job: Job, gate: RateLimiter, pricing: Pricing
+    ) -> None:
         self._context, self._job = context, job
         self._turns = Turns(job, context)
         self._relay = ApiProxy(context, self._turns, gate, pricing)

@@ -9,6 +9,7 @@ from stepscope.kinds.coding import tools
 from stepscope.kinds.coding.job import Job
 from stepscope.log import events as ev
 from stepscope.models.base import Call, ModelContext
+from stepscope.suite.models import ModelConfig
 from stepscope_adapters.agents.claude_code.reply import blocks_of, text_of
 from stepscope_adapters.json_access import dig, string
 
@@ -19,7 +20,7 @@ _MAIN_ARGUMENTS = ("command", "file_path", "notebook_path", "skill", "descriptio
 
 
 class Turns:
-    def __init__(self, job: Job, context: ModelContext) -> None:
+    def __init__(self, job: Job, context: ModelContext[ModelConfig]) -> None:
         self._job, self._context = job, context
         self._awaited = False
         """The step under way has no reply yet."""

@@ -7,13 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from stepscope.data import Json, sha256, to_json
 from stepscope.errors import BadInput, StopAttempt, error_context
 from stepscope.log.outcomes import Reason
-from stepscope.models.base import Answer, Call, Model, Question
+from stepscope.models.base import Answer, Call, Model, ModelContext, Question
 from stepscope.suite.models import ModelConfig
+from stepscope.suite.section import File
 from stepscope_adapters.models.local import download, requests
 
 if TYPE_CHECKING:
@@ -76,18 +77,41 @@ async def _worker() -> AsyncIterator[_Worker]:
         thread.shutdown(wait=False, cancel_futures=True)
 
 
+class LocalConfig(ModelConfig):
+    """The table of the `local` model."""
+
+    head: File | None = None
+    """What `stepscope fit` wrote. The default is the built-in head."""
+
+    def files(self) -> list[Path]:
+        return [self.head] if self.head else []
+
+    def with_files_at(self, moved: Callable[[Path], Path]) -> Self:
+        return self.model_copy(update={"head": self.head and moved(self.head)})
+
+
 class Local(Model):
+    """The `local` API: a small model that runs on this machine's CPU, and needs no key."""
+
+    context: ModelContext[LocalConfig]
+    config_type = LocalConfig
     abilities = frozenset({"decide", "write"})
+    needs_table = False
+    unused_keys = frozenset({"model", "api_key_env", "params", "price"})
 
     @classmethod
-    def prepare(cls, config: ModelConfig) -> str:
+    def short_form(cls, name: str) -> Json | None:
+        return {"head": name} if name.endswith(".json") else None
+
+    @classmethod
+    def prepare(cls, config: LocalConfig) -> str:
         version = read_head(config.head)[1] if config.head else _version(HEAD.read_bytes())
         download.fetch(download.TOKENIZER)
         download.fetch(download.WEIGHTS)
         return version
 
     @classmethod
-    def has_price(cls, config: ModelConfig) -> bool:
+    def has_price(cls, config: LocalConfig) -> bool:
         return True
 
     async def decide(self, state: Json, questions: dict[str, Question]) -> dict[str, Answer]:
@@ -119,7 +143,8 @@ class Local(Model):
 
         def record(**known: object) -> None:
             seconds = time.perf_counter() - started
-            self.context.record(Call.free(to_json(request), seconds, model_version=version, **known))
+            call = Call.free(to_json(request), seconds, model_version=version, **known)
+            self.context.record(call.on_own_machine(self.context.config))
 
         try:
             result = await asyncio.wrap_future(worker.thread.submit(work, scorer))

@@ -14,22 +14,21 @@ from stepscope_adapters.models.local.model import HEAD
 
 PREPARE = """
 import sys
-from stepscope.suite.models import ModelConfig
-from stepscope_adapters.models.local.model import Local
+from stepscope_adapters.models.local.model import Local, LocalConfig
 assert not {"numpy", "onnxruntime", "huggingface_hub"} & set(sys.modules)
-print(Local.prepare(ModelConfig(api="local")))
+print(Local.prepare(LocalConfig(api="local")))
 """
 WRITE = """
 import asyncio, contextlib
-from stepscope.errors import Ended
-from stepscope.models.base import Seat
+from stepscope.errors import StopAttempt
+from stepscope.models.base import ModelContext
 from stepscope.models.services import Services
-from stepscope.suite.models import ModelConfig
-from stepscope_adapters.models.local.model import Local
-helper = Local(Seat("local", ModelConfig(api="local"), None, Services(), print, contextlib.nullcontext))
+from stepscope_adapters.models.local.model import Local, LocalConfig
+config = LocalConfig(api="local")
+helper = Local(ModelContext("local", config, None, Services(), print, contextlib.nullcontext))
 try:
     asyncio.run(helper.write({"goal": "Search for owls", "field": {"label": "Search"}}))
-except Ended as ended:
+except StopAttempt as ended:
     print(ended.reason, ended)
 """
 CONTENT = b"not a model"

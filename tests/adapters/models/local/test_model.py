@@ -12,10 +12,9 @@ from stepscope.kinds.browser.page import Element, OffScreen, Page
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import ModelContext, Question
 from stepscope.models.services import Services
-from stepscope.suite.models import ModelConfig
-from stepscope_adapters.models.local.model import Local
+from stepscope_adapters.models.local.model import Local, LocalConfig
 
-CONFIG = ModelConfig(api="local")
+CONFIG = LocalConfig(api="local")
 BIRDS = ("Barn Owl", "Snowy Owl", "Kingfisher", "Grey Heron")
 
 

@@ -12,7 +12,8 @@ from stepscope.models.base import ModelContext
 from stepscope.models.services import Services
 from stepscope.suite.api_keys import key_in
 from stepscope.suite.load import api_of
-from stepscope.suite.models import ModelConfig
+from stepscope.suite.model_api import config_for
+from stepscope.suite.models import ModelConfig, ServerConfig
 from stepscope.suite.secrets import Secrets
 from stepscope_adapters.json_access import dig, parsed, string
 from stepscope_adapters.models.anthropic import Anthropic
@@ -42,7 +43,7 @@ def is_set(variable: str) -> bool:
 
 
 def of_key(variable: str, *, offline: bool) -> str:
-    config = ModelConfig.model_validate(plugins.load("providers", KEYS[variable])("any"))
+    config = config_for(plugins.load("providers", KEYS[variable])("any"))
     return of_model(api_of(config).with_defaults(config).model_copy(update={"model": None}), offline=offline)
 
 
@@ -55,16 +56,16 @@ def of_model(config: ModelConfig, secrets: Secrets | None = None, *, offline: bo
     if config.api == "claude-code":  # its requests go to Anthropic's API, and its model may be an alias
         api, config = Anthropic, config.model_copy(update={"model": None})
     if issubclass(api, HttpModel):
-        route = api(ModelContext("doctor", config, None, Services(), lambda _: None, nullcontext))
-        said.append(f"{config.address} was not contacted" if offline else _endpoint(route, key))
+        model = api(ModelContext("doctor", config, None, Services(), lambda _: None, nullcontext))
+        said.append(f"{model.context.config.address} was not contacted" if offline else _endpoint(model, key))
     return "; ".join(said)
 
 
-def _endpoint(route: HttpModel, key: str) -> str:
-    config = route.context.config
+def _endpoint(model: HttpModel, key: str) -> str:
+    config = model.context.config
     url, variable = config.address, config.api_key_env
     try:
-        status, body = asyncio.run(_get(config, _listing(route), route.headers(key)))
+        status, body = asyncio.run(_get(config, _listing(model), model.headers(key)))
     except (TimeoutError, httpx.HTTPError, httpx.InvalidURL) as error:
         cause = f"none in {SECONDS} s" if isinstance(error, TimeoutError) else in_words(error)
         raise BadInput(
@@ -84,7 +85,7 @@ def _endpoint(route: HttpModel, key: str) -> str:
         raise Doubt(f"{url} is in trouble or busy (HTTP {status}); try again later")
     if status >= 400:
         raise Doubt(f"{url} answers, but lists no models (HTTP {status}); if a run fails, check base_url")
-    names = set() if isinstance(route, Cloudflare) else _names(body)
+    names = set() if isinstance(model, Cloudflare) else _names(body)
     if config.model and names and not {config.model, f"{config.model}:latest"} & names:
         raise Doubt(
             f"{url} answers, but does not list {config.model!r}; unless that is an alias, check model"
@@ -92,15 +93,15 @@ def _endpoint(route: HttpModel, key: str) -> str:
     return f"{url} answers"
 
 
-def _listing(route: HttpModel) -> str:
-    if isinstance(route, Cloudflare):
-        return f"{route.context.config.base_url}/models/search"
+def _listing(model: HttpModel) -> str:
+    if isinstance(model, Cloudflare):
+        return f"{model.context.config.base_url}/models/search"
     return with_path(
-        route.context.config.base_url, "/v1/models" if route.path.startswith("/v1/") else "/models"
+        model.context.config.base_url, "/v1/models" if model.path.startswith("/v1/") else "/models"
     )
 
 
-async def _get(config: ModelConfig, url: str, headers: dict[str, str]) -> tuple[int, bytes]:
+async def _get(config: ServerConfig, url: str, headers: dict[str, str]) -> tuple[int, bytes]:
     body = bytearray()
     async with (
         new_client(config, httpx.create_ssl_context()) as client,

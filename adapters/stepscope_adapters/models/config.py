@@ -1,0 +1,25 @@
+"""The keys of the `[models]` tables of the model APIs behind HTTP."""
+
+from stepscope.suite.models import ServerConfig
+from stepscope.suite.section import Amount, Count, Text
+
+
+class DecisionApiConfig(ServerConfig):
+    """The table of an API that takes a state and questions."""
+
+    text_only: bool | None = None
+    """Send instructions as a string, and not as an object."""
+
+
+class ChatApiConfig(ServerConfig):
+    """The table of a chat API."""
+
+    max_tokens: Count | None = None
+    temperature: Amount | None = None
+    reasoning_effort: Text | None = None
+
+
+class ChatCompletionsConfig(ChatApiConfig):
+    """The table of Chat Completions, the one chat API that takes a seed."""
+
+    seed: int | None = None

@@ -1,0 +1,100 @@
+"""The public classes of a user's own model, and the replies that it gives."""
+
+import inspect
+from collections.abc import Awaitable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field, NonNegativeInt
+
+from stepscope.models.base import Answer, Message, Question, Tool, ToolCall
+from stepscope.suite.model_api import ModelApi
+from stepscope.suite.models import ModelConfig
+
+Usd = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+TABLE = "_models_table"
+"""The attribute in which a `PluginModel` is given its table."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What a decision model answers to one request, and what that used."""
+
+    answers: dict[str, Answer]
+    """By the names of the questions."""
+    cost_usd: Usd | None = None
+    """If None, the table's `price` or `usd_per_hour` decides. Without either, the cost is unknown."""
+    input_tokens: NonNegativeInt | None = None
+    """Cached tokens included."""
+    output_tokens: NonNegativeInt | None = None
+    cache_read_tokens: NonNegativeInt = field(default=0, kw_only=True)
+    cache_write_tokens: NonNegativeInt = field(default=0, kw_only=True)
+
+
+@dataclass(frozen=True)
+class ChatReply:
+    """A chat model's next turn, and what it used. A turn without `calls` claims that the work is done."""
+
+    text: str = ""
+    calls: Sequence[ToolCall] = ()
+    cost_usd: Usd | None = None
+    input_tokens: NonNegativeInt | None = None
+    output_tokens: NonNegativeInt | None = None
+    cache_read_tokens: NonNegativeInt = field(default=0, kw_only=True)
+    cache_write_tokens: NonNegativeInt = field(default=0, kw_only=True)
+    truncated: bool = field(default=False, kw_only=True)
+    """The turn was cut off at a token limit, and so is no claim."""
+
+
+class PluginModel(ModelApi):
+    """What `DecisionModel` and `ChatModel` share. Each attempt gets a new instance of the class."""
+
+    config: Any
+    """Its `[models]` table, as an instance of `config_type`. It is there before `__init__` runs."""
+    params: dict[str, Any]
+    """The `params` of its table."""
+
+    def __init__(self, *given: object) -> None:
+        """A subclass needs no `__init__`, and one of its own need not call this one."""
+
+    if not TYPE_CHECKING:
+        # These two are no properties, so that a subclass may keep something else under either name.
+        def __getattr__(self, name):
+            if name in ("config", "params") and (table := vars(self).get(TABLE)) is not None:
+                return table if name == "config" else table.params
+            return object.__getattribute__(self, name)
+
+    @classmethod
+    def flaw(cls, target: object) -> str | None:
+        base, method = (ChatModel, "chat") if issubclass(cls, ChatModel) else (DecisionModel, "choose")
+        if getattr(cls, method, None) in (None, getattr(base, method)):
+            return f"must have a method {method}"
+        if not (isinstance(cls.config_type, type) and issubclass(cls.config_type, ModelConfig)):
+            return "must have a subclass of stepscope.ModelConfig as its config_type"
+        try:
+            if target is cls:
+                inspect.signature(cls.__init__).bind(None)
+        except TypeError:
+            return "must have an __init__ that needs no arguments; it can read self.params"
+        return None
+
+
+class DecisionModel(PluginModel):
+    """A model that chooses among options, and so plays browser and classify tasks."""
+
+    abilities = frozenset({"decide"})
+
+    def choose(self, state: dict[str, Any], questions: dict[str, Question]) -> Reply | Awaitable[Reply]:
+        """Answer every question about `state`. An exception ends the attempt as `harness_error`."""
+        raise NotImplementedError
+
+
+class ChatModel(PluginModel):
+    """A model that converses and calls tools, and so plays coding and artifact tasks, and verifies."""
+
+    abilities = frozenset({"chat"})
+
+    def chat(self, messages: list[Message], tools: list[Tool]) -> ChatReply | Awaitable[ChatReply]:
+        """The next turn. The first message is the system prompt. An exception is a `harness_error`."""
+        raise NotImplementedError
