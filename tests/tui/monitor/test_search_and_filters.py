@@ -3,8 +3,8 @@ from textual.events import Key
 
 from stepscope.kinds.browser.page import Element, Page
 from stepscope.store.reader import StoreReader
+from stepscope_tui.kinds.browser.page_changes import changes
 from stepscope_tui.monitor.state import step_markers
-from stepscope_tui.monitor.state.page_changes import changes
 from stepscope_tui.monitor.state.run_view import RunViewState
 from tui.monitor.driving import NARROW, monitor
 from tui.monitor.recorded import contest

@@ -7,11 +7,11 @@ from rich.text import Text
 
 from stepscope.kinds.artifact.extract_html import html_in
 from stepscope_tui import text
+from stepscope_tui.kinds.browser.page_tab import page_tab
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import decision
 from stepscope_tui.monitor.views.diff import diff_tab
 from stepscope_tui.monitor.views.output import output_tab
-from stepscope_tui.monitor.views.page import page_tab
 from stepscope_tui.monitor.views.rows import Rows, cell, heading, message, paragraph
 from stepscope_tui.monitor.views.timeline import step_columns, step_list
 from stepscope_tui.recording.recorded_attempt import RecordedAttempt

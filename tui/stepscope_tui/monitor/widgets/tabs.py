@@ -8,12 +8,12 @@ from textual.containers import Container
 from textual.content import Content
 
 from stepscope.log.fold import AttemptSummary
+from stepscope_tui.kinds.artifact.artifact_tab import artifact_tab
+from stepscope_tui.kinds.browser.page_tab import page_tab
 from stepscope_tui.monitor.state.step_view import StepView
-from stepscope_tui.monitor.views.artifact import artifact_tab
 from stepscope_tui.monitor.views.diff import diff_tab
 from stepscope_tui.monitor.views.item import item_tab
 from stepscope_tui.monitor.views.output import ledger_tab, output_tab
-from stepscope_tui.monitor.views.page import page_tab
 from stepscope_tui.monitor.views.request import request_tab
 from stepscope_tui.monitor.views.rows import Rows, message
 from stepscope_tui.monitor.views.step import step_pane

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from stepscope.kinds.browser.page import Element, OffScreen
 from stepscope_tui import text
-from stepscope_tui.monitor.state.page_changes import Changes, changes
+from stepscope_tui.kinds.browser.page_changes import Changes, changes
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views.probability_bars import RIVAL
 from stepscope_tui.monitor.views.rows import Row, Rows, bar, cell, heading, message, paragraph, spread

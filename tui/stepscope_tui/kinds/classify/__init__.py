@@ -1,0 +1,1 @@
+"""How the terminal and the site show classify tasks."""
