@@ -7,9 +7,11 @@ from functools import partial
 
 from stepscope.attempt.context import AttemptContext, AttemptResult
 from stepscope.errors import BadInput, StopAttempt
+from stepscope.kinds.base import kind_of
+from stepscope.kinds.registry import traits_of
 from stepscope.log.events import Planned
 from stepscope.log.outcomes import Reason
-from stepscope.runs.plan import attempt_key, kind_of
+from stepscope.runs.plan import attempt_key
 from stepscope.runs.preflight import check_keys, check_secrets, models_used
 from stepscope.suite.load import api_of
 
@@ -35,14 +37,14 @@ class WorkerPreflight:
                 self.unready.add(attempt_key(planned))
             attempt.notice(detail := f"on worker {self._worker}: {error}")
             raise StopAttempt(reason, detail) from error
-        return await kind_of(planned.kind).play(attempt)
+        return await kind_of(attempt.task.kind).play(attempt)
 
     async def _prepare(self, attempt: AttemptContext, planned: Planned) -> None:
-        suite, kind = attempt.suite, kind_of(planned.kind)
+        suite, kind = attempt.suite, kind_of(attempt.task.kind)
         for name, config in models_used(suite, [planned]).items():
             await self._once(("model", name), partial(api_of(config).prepare, config))
         # A browser is the same for every task, and trying it out takes a second.
-        task = "" if planned.kind in ("browser", "artifact") else planned.task
+        task = planned.task if traits_of(planned.kind).prepares_each_task else ""
         key = planned.kind, task, planned.model, planned.setup
         await self._once(key, partial(kind.prepare, suite, [planned], attempt.host))
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from stepscope.data import Blob, Json
+from stepscope.data import Blob, Json, sha256
+from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView, StepState, total
 from stepscope.masking.passwords import Passwords
@@ -87,7 +88,9 @@ class Description:
         player = next((call for call in reversed(answered) if call.role in ev.DECIDING), None)
         uses = list(self._tool_uses(step))
         results = [result for _, result in uses if result]
-        said = decided and (decided.operation if step.posed else None if step.observed else decided.text)
+        said = None
+        if decided and not step.observed:
+            said = decided.operation if traits_of(self._view.summary.kind).itemized else decided.text
         shows_calls = self._view.imported is None or self._view.imported.model_calls is not None
         metrics = _known(
             prompt_tokens=total(call.input_tokens for call in step.calls),
@@ -136,7 +139,7 @@ class Description:
 
     def _step_extra(self, step: StepState) -> Json:
         decision = _decision(step.decided) or {}
-        if not (step.observed or step.posed):
+        if not step.observed:
             decision.pop("text", None)  # it is the step's message
         return _known(
             step=step.n,
@@ -155,7 +158,8 @@ class Description:
             url=step.observed and step.observed.url,
             page=self._json(step.observed.page if step.observed else None),
             item=self._text(step.posed.text if step.posed else None),
-            expected=step.posed and step.posed.expected,
+            expected=step.expected,
+            events=[_unknown_event(event) for event in step.unknown_events] or None,
         )
 
     def _text(self, blob: Blob | None) -> str | None:
@@ -180,3 +184,7 @@ def _fields(event: ev.Event, *left_out: str) -> Json:
 
 def _known(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def _unknown_event(event: ev.UnknownEvent) -> Json:
+    return {"type": event.type, **json.loads(ev.dump(event, sha256))}

@@ -154,7 +154,7 @@ class Replica:
     def _read(self, pending: _Pending, logged: Logged) -> None:
         try:
             event = ev.parse(logged.type, logged.data)
-        except (KeyError, ValueError) as error:
+        except ValueError as error:
             raise ValueError(f"event {logged.seq} cannot be read; is the engine a newer version?") from error
         names = [blob.sha256 for blob in blobs_in(event)]
         foreign = isinstance(event, ev.AttemptEvent) and queries.is_in_other_run(

@@ -17,10 +17,10 @@ from stepscope.kinds.classify import scoring
 from stepscope.kinds.classify.answer_sheet import AnswerSheet, Mark
 from stepscope.kinds.classify.baselines import KEYWORDS, MAJORITY
 from stepscope.kinds.classify.scoring import Score
+from stepscope.kinds.registry import traits_of
 from stepscope.log.fold import total
 from stepscope.store.reader import StoreReader
 
-KIND = "classify"
 # The answer sheets show whether the items are the same, and a pass mark changes no score.
 _NOT_IN_A_SCORE = ("items", "pass_score")
 
@@ -59,7 +59,9 @@ class Classifying:
         self, store: StoreReader, entries: Sequence[ContestantAttempts], identity: TaskIdentity
     ) -> None:
         self._identity = identity
-        self._played = [_Side(entry, answers(store, entry)) for entry in entries if entry.kind == KIND]
+        self._played = [
+            _Side(entry, answers(store, entry)) for entry in entries if traits_of(entry.kind).itemized
+        ]
         self._sides = [*self._played, *self._baselines()]
 
     def _baselines(self) -> Iterator[_Side]:

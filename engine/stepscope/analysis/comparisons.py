@@ -7,10 +7,10 @@ from itertools import combinations
 from statistics import fmean
 
 from stepscope.analysis import statistics, warnings
-from stepscope.analysis.classify_scores import KIND as CLASSIFY
 from stepscope.analysis.contestants import ContestantAttempts, counts
 from stepscope.analysis.records import Pair, Row
 from stepscope.analysis.task_identity import TaskIdentity
+from stepscope.kinds.registry import traits_of
 from stepscope.log.outcomes import Outcome
 
 _MAX_NAMED = 3
@@ -52,8 +52,8 @@ class Comparisons:
         for a, b in combinations([_Side.of(entry) for entry in entries], 2):
             if a.entry.kind != b.entry.kind:
                 continue
-            # Classify tasks have no test over tasks. Their items are compared in `classifying`.
-            tested = a.entry.kind != CLASSIFY
+            # Classify tasks have no test over tasks. Their items are compared in `classify_scores`.
+            tested = not traits_of(a.entry.kind).itemized
             shared = [task for task in a.strict if task in b.strict]
             tasks = identity.same(a.entry, b.entry, shared) if tested else shared
             reversible = bool(tasks) and _could_reverse(a, b, tasks, tasks)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from stepscope.analysis.results import Result, latest_attempts, result_of
 from stepscope.data import Json
+from stepscope.kinds.registry import traits_of
 from stepscope.log.events import Planned
 from stepscope.log.fold import AttemptSummary, AttemptView, total
 from stepscope.log.outcomes import Outcome, Reason
@@ -51,7 +52,7 @@ class ContestantAttempts:
     def counted(self) -> list[AttemptSummary]:
         """A classify attempt comes with the cost and time of the stopped ones whose answers it repeats."""
         counted = [attempt for attempt in self.own if counts(attempt)]
-        if self.kind != "classify":
+        if not traits_of(self.kind).itemized:
             return counted
         parts = defaultdict(list)
         for attempt in self.attempts:
@@ -121,7 +122,9 @@ def _of_run(store: StoreReader, run: StoredRun) -> list[ContestantAttempts]:
             name = planned.model if planned.setup == "plain" else f"{planned.model}+{planned.setup}"
             entry = found[key] = ContestantAttempts(run.id, *key, name, planned.scripted)
             entry.api = models.get(planned.model, {}).get("api")
-            if planned.kind == "browser" and (helper := models.get(planned.model, {}).get("text_helper")):
+            if traits_of(planned.kind).has_pages and (
+                helper := models.get(planned.model, {}).get("text_helper")
+            ):
                 entry.protocol, entry.text_helper = suite["protocol"], helper
                 entry.helper_identity = models[helper]["api"], models[helper].get("model")
                 entry.hosted = models[planned.model]["api"] not in ("local", "script")

@@ -10,6 +10,7 @@ from stepscope.analysis.contestants import ContestantAttempts
 from stepscope.analysis.statistics import ratio
 from stepscope.kinds.browser.done_check import DONE, NOT_DONE
 from stepscope.kinds.browser.stored_claims import StoredClaims
+from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
 from stepscope.log.fold import total
 from stepscope.log.outcomes import Outcome
@@ -28,7 +29,7 @@ def done_checks(
     store: StoreReader, entries: Sequence[ContestantAttempts]
 ) -> tuple[list[DoneCheckRecord], list[Calibration]]:
     checks, calibrations = [], []
-    for entry in (entry for entry in entries if entry.kind == "browser" and entry.setup != "plain"):
+    for entry in (entry for entry in entries if traits_of(entry.kind).has_pages and entry.setup != "plain"):
         by_hook, cost_usd = _judgements(store, entry)
         for hook, judgements in by_hook.items():
             checks.append(_check(entry, hook, judgements, cost_usd))

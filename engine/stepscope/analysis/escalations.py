@@ -11,6 +11,7 @@ from stepscope.analysis.contestants import ContestantAttempts
 from stepscope.analysis.statistics import ratio
 from stepscope.analysis.task_identity import TaskIdentity
 from stepscope.data import Json
+from stepscope.kinds.registry import traits_of
 from stepscope.log.fold import total
 from stepscope.log.outcomes import Outcome
 from stepscope.store.reader import StoreReader
@@ -39,7 +40,7 @@ def escalations(
     found = []
     for entry in entries:
         escalate = models(entry.run).get(entry.model, {}).get("escalate")
-        if not escalate or entry.kind not in ("browser", "classify"):
+        if not escalate or not traits_of(entry.kind).escalates:
             continue
         ours = _by_task(entry)
         beside = [
@@ -48,7 +49,8 @@ def escalations(
             for other in alone(entry, name)
         ]
         # `resume` repeats the items of a classify attempt that was cut short.
-        made = [a for a in entry.own if entry.kind == "browser" or a.outcome is not Outcome.INVALID]
+        repeats = traits_of(entry.kind).itemized
+        made = [a for a in entry.own if not (repeats and a.outcome is Outcome.INVALID)]
         steps = sum(attempt.steps for attempt in made)
         escalated = sum(attempt.escalated for attempt in made)
         found.append(

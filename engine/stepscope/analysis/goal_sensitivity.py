@@ -8,6 +8,7 @@ from itertools import islice
 from stepscope.analysis.contestants import ContestantAttempts
 from stepscope.errors import Fault
 from stepscope.kinds.browser.page import Page
+from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
 from stepscope.store import queries
 from stepscope.store.reader import StoreReader
@@ -25,7 +26,7 @@ _OPENING = ev.AttemptStarted, ev.GoalRead, ev.Observed, ev.Decided
 def warnings(store: StoreReader, entries: Sequence[ContestantAttempts]) -> Iterator[str]:
     """Some goals rightly begin alike, so a model is named only if it is flat on most start pages."""
     for entry in entries:
-        if entry.kind != "browser" or entry.scripted:
+        if not traits_of(entry.kind).has_pages or entry.scripted:
             continue
         try:
             openings = _openings(store, entry)

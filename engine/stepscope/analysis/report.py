@@ -21,6 +21,7 @@ from stepscope.analysis.records import ClaimCounts, ControlResult, OutcomeCounts
 from stepscope.analysis.results import Result, result_of
 from stepscope.analysis.takeovers import takeovers
 from stepscope.analysis.task_identity import TaskIdentity
+from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary, total
 from stepscope.log.outcomes import LIMITS, Outcome, Reason
@@ -134,7 +135,7 @@ def _row(entry: ContestantAttempts, others: Sequence[ContestantAttempts], identi
             for group, planned in groups.items()
         },
         imported=any(attempt.imported_from for attempt in attempts),
-        claims=_claims(entry, others, identity) if entry.kind == "coding" else None,
+        claims=_claims(entry, others, identity) if traits_of(entry.kind).changes_code else None,
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from stepscope.analysis.assist_records import TakeoverRecord
 from stepscope.analysis.contestants import ContestantAttempts, is_scripted
+from stepscope.kinds.registry import traits_of
 from stepscope.log.fold import StepState, total
 from stepscope.log.outcomes import Outcome
 from stepscope.store.reader import StoreReader
@@ -12,7 +13,7 @@ from stepscope.store.reader import StoreReader
 
 def takeovers(store: StoreReader, entries: Sequence[ContestantAttempts]) -> list[TakeoverRecord]:
     found = []
-    for entry in (entry for entry in entries if entry.kind == "browser"):
+    for entry in (entry for entry in entries if traits_of(entry.kind).has_pages):
         suite = store.suite(entry.run)
         if not (teacher := suite.get("models", {}).get(entry.model, {}).get("takeover")):
             continue

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from stepscope.analysis.contestants import ContestantAttempts
+from stepscope.kinds.registry import traits_of
 from stepscope.log.events import Noticed
 from stepscope.store.reader import StoredRun, StoreReader
 
@@ -43,7 +44,8 @@ def changed_measurements(store: StoreReader, runs: Sequence[StoredRun]) -> Itera
 def failing_features(store: StoreReader, entries: Sequence[ContestantAttempts]) -> Iterator[str]:
     """When nobody gets a feature, the likelier cause is a term missing from the grader."""
     points = defaultdict(list)
-    scored = [entry for entry in entries if entry.kind != "classify"]  # those have no features, and long logs
+    # Attempts made of items have no features, and long logs.
+    scored = [entry for entry in entries if not traits_of(entry.kind).itemized]
     for attempt in (attempt for entry in scored for attempt in entry.counted if attempt.score is not None):
         grade = store.view(attempt.id).grade
         for check in grade.checks if grade else []:

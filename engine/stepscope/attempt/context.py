@@ -247,7 +247,7 @@ class AttemptContext:
         config = self.suite.models[name].with_secrets(self.secrets)
         api: type[Model] = plugins.load("apis", config.api)
         task = self.task if api.scripted or api.baseline else None
-        if task and task.kind == "browser":  # Its moves name elements as the model sees them.
+        if task and task.uses_secrets:  # Its moves name elements as the model sees them.
             task = self.unseen.scrub_record(task)
         record = partial(self.calls.record, name, role)
         listener = Listener(self, self.calls, self.check_money, name, role, self.unseen)

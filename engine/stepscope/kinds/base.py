@@ -1,17 +1,21 @@
-"""The seam to task kinds. An entry point in `stepscope.kinds` is a subclass of `Kind`."""
+"""The base class of task kinds, and how a suite's `kind` leads to one."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+from stepscope import plugins
+from stepscope.attempt import escalation
 from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPolicy
 from stepscope.data import Blob, Json
-from stepscope.errors import BadInput
+from stepscope.errors import BadInput, Fault
+from stepscope.kinds.stored_question import DecisionExample, StoredQuestion
 from stepscope.log.events import Fork, Planned, Role
 from stepscope.log.fold import AttemptView
 from stepscope.log.outcomes import Outcome, Reason
 from stepscope.models.base import Ability
+from stepscope.store.reader import StoreReader
 from stepscope.suite.schema import Suite, Task
 
 
@@ -53,10 +57,15 @@ def is_false_done(view: AttemptView) -> bool:
 
 
 class Kind:
+    """A kind of task: its keys in a suite, how an attempt is played and graded, and its controls.
+
+    A subclass sets `task_type` and writes `play`. Its methods are static, since an attempt holds all state.
+    """
+
     task_type: ClassVar[type[Task]]
-    budgets: ClassVar[Sequence[str]]
+    budgets: ClassVar[Sequence[str]] = ("seconds", "decisions", "cost_usd")
     """The keys of `[limits]` that apply."""
-    played_by: ClassVar[frozenset[Ability]]
+    played_by: ClassVar[frozenset[Ability]] = frozenset({"decide"})
     """A model needs one of these."""
     graded_live: ClassVar[Sequence[str]] = ()
     """The task's keys for graders that leave no evidence. After a change to one, no attempt is regraded."""
@@ -72,7 +81,7 @@ class Kind:
     @staticmethod
     def models_used(suite: Suite, planned: Planned) -> dict[str, Role]:
         """The models that an attempt may call."""
-        return {planned.model: "player"}
+        return escalation.models_used(suite, planned.model)
 
     @staticmethod
     def prepare(suite: Suite, plan: Sequence[Planned], host: SandboxPolicy) -> dict[str, str]:
@@ -95,7 +104,7 @@ class Kind:
 
         Raises `Fault` if the evidence cannot show what a live grade would.
         """
-        raise NotImplementedError
+        raise Fault("this kind of task cannot be regraded; run it again instead")
 
     @staticmethod
     def grader(task: Any) -> Json:
@@ -110,3 +119,23 @@ class Kind:
     def check_fork(suite: Suite, fork: Fork) -> None:
         """Raise `BadInput` unless `play` can go on from this fork."""
         raise BadInput("this kind of task has no steps to go on from; run it again instead")
+
+    @staticmethod
+    def rebuild_questions(
+        store: StoreReader, suite: Json, view: AttemptView, first: int
+    ) -> Iterator[StoredQuestion]:
+        """What the model was asked at each step, from step `first` on."""
+        return iter(())
+
+    @staticmethod
+    def training_examples(store: StoreReader, suite: Json, view: AttemptView) -> Iterator[DecisionExample]:
+        """The decisions of a passed attempt that are worth learning."""
+        return iter(())
+
+
+def kind_of(name: str, suite: Suite | None = None) -> type[Kind]:
+    """The class for a task's `kind`. A name from the store needs its `suite` to find a kind in a file."""
+    if suite and name not in plugins.installed("kinds"):
+        name = next((task.kind for task in suite.tasks if task.kind == name), name)
+    kind: type[Kind] = plugins.load("kinds", name)
+    return kind

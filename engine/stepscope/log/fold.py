@@ -10,7 +10,6 @@ from typing import TypeVar
 from stepscope.data import Blob, to_json
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Outcome, Reason
-from stepscope.masking import credentials
 
 N = TypeVar("N", int, float)
 
@@ -93,6 +92,8 @@ class AttemptSummary:
 
 @dataclass(slots=True)
 class StepState:
+    """One step of an attempt, with the events that it has had so far."""
+
     n: int
     at: float
     began: float
@@ -123,6 +124,20 @@ class StepState:
     verdicts: list[ev.HookVerdict] = field(default_factory=list)
     arriving: str = ""
     """What has come so far of a reply that is still being streamed."""
+    unknown_events: tuple[ev.UnknownAttemptEvent, ...] = ()
+    """Those of a type that is not built in, such as a task kind's own."""
+
+    @property
+    def expected(self) -> str | None:
+        """The right answer, where the log holds one for the step."""
+        return self.posed.expected if self.posed else None
+
+    @property
+    def is_right(self) -> bool | None:
+        """Whether a step with a right answer got it, once the step has ended. A refusal is wrong."""
+        if self.posed is None or self.acted is None:
+            return None
+        return self.acted.result == "done" and bool(self.decided and self.decided.operation == self.expected)
 
     @property
     def counts(self) -> bool:
@@ -213,6 +228,8 @@ class AttemptView:
         """The requests that have no reply on record, by number."""
         self.waits: dict[int, ev.Waiting] = {}
         """The waits before a retry that are under way, by step."""
+        self.unknown_events: list[ev.UnknownAttemptEvent] = []
+        """Those of a type that is not built in, from before the first step or after the end."""
         self.forgotten = 0
         self._trail = _Trail()
 
@@ -229,6 +246,9 @@ class AttemptView:
 
     def apply(self, event: ev.AttemptEvent) -> None:
         summary = self.summary
+        if summary.ended_at is not None and isinstance(event, ev.UnknownAttemptEvent):
+            self.unknown_events.append(event)
+            return
         summary.seconds = event.clock
         match event:
             case ev.GoalRead():
@@ -265,6 +285,8 @@ class AttemptView:
                 self.waits[event.step] = event
             case _ if event.step:
                 self._apply_to_step(self.step(event.step), event)
+            case ev.UnknownAttemptEvent():
+                self.unknown_events.append(event)
         summary.retry_cause = next((wait.cause for wait in self.waits.values()), None)
         if self.imported:
             self._take_totals(self.imported)
@@ -328,6 +350,8 @@ class AttemptView:
                 step.verdicts.append(event)
                 summary.opinion = event.opinion or summary.opinion
                 summary.blocks += event.verdict == "block"
+            case ev.UnknownAttemptEvent():
+                step.unknown_events += (event,)
         step.clock, step.actions = event.clock, summary.actions
         step.known_cost_usd, step.unknown_costs = summary.known_cost_usd, summary.unknown_costs
         if step.posed:  # items end in any order
@@ -386,15 +410,6 @@ class AttemptView:
         )
         grade = self.first_claim or self.grade
         return all(check.passed for check in grade.checks) if claimed and grade and grade.checks else None
-
-    @property
-    def passwords(self) -> set[str]:
-        """What was typed into a password field or was about to be, and what its goal or a URL gives."""
-        decisions = (made for step in self.steps for made in (step.decided, step.overridden, step.escalated))
-        found = {decided.text for decided in decisions if decided and decided.secret and decided.text}
-        found |= credentials.in_goal(self.goal, about_code=self.summary.kind != "browser")
-        found |= credentials.in_urls("\n".join({step.observed.url for step in self.steps if step.observed}))
-        return set(filter(credentials.is_value, found))
 
     @property
     def evidence(self) -> Blob:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import INVALID, Reason
@@ -166,7 +167,7 @@ class RunBudget:
             return True
         expected = self._expected()
         # A classify attempt that is cut off keeps its answers, so an early start wastes nothing.
-        untried = 0.0 if planned.kind == "classify" else self._like_others(expected)
+        untried = 0.0 if traits_of(planned.kind).itemized else self._like_others(expected)
         mine = _least(expected.get(_contestant(planned), untried), most_usd)
         if mine is None:
             return False

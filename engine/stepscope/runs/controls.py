@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from stepscope.attempt.context import SandboxPolicy
 from stepscope.data import sha256, to_json
 from stepscope.errors import Fault
-from stepscope.kinds.base import Control
+from stepscope.kinds.base import Control, kind_of
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
 from stepscope.log.outcomes import Outcome
 from stepscope.runs import unstored
-from stepscope.runs.plan import kind_of
 from stepscope.runs.preflight import check_secrets, preflight
 from stepscope.store.reader import StoreReader
 from stepscope.suite import files

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from stepscope.errors import BadInput
+from stepscope.kinds.base import kind_of
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView, StepState
 from stepscope.runs import imported, start
 from stepscope.runs.engine_options import EngineOptions
-from stepscope.runs.plan import kind_of, plan
+from stepscope.runs.plan import plan
 from stepscope.store.locks import RunLock
 from stepscope.store.reader import StoreReader
 from stepscope.store.unmasked import Restored
@@ -47,7 +48,7 @@ def begin(
             message=message,
         )
     suite = load(source, models=[model or summary.model], setups=[summary.setup], repeat=1)
-    kind_of(summary.kind).check_fork(suite, fork)
+    kind_of(summary.kind, suite).check_fork(suite, fork)
     planned = [entry.model_copy(update={"fork": fork}) for entry in plan(suite)]
     return start.begin(db, source, suite, launch=EngineOptions(sandbox=sandbox), planned=planned)
 

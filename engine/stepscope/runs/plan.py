@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from stepscope import plugins
 from stepscope.errors import BadInput
-from stepscope.kinds.base import Kind
+from stepscope.kinds.base import kind_of
 from stepscope.log.events import Planned
 from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import RETRIED
@@ -12,11 +11,6 @@ from stepscope.suite.load import api_of
 from stepscope.suite.schema import Suite, Task
 
 MAX_ATTEMPTS = 1_000_000
-
-
-def kind_of(name: str) -> type[Kind]:
-    kind: type[Kind] = plugins.load("kinds", name)
-    return kind
 
 
 def plan(suite: Suite) -> list[Planned]:

@@ -6,8 +6,8 @@ from importlib.metadata import version
 
 from stepscope.attempt.context import SandboxPolicy
 from stepscope.errors import BadInput, error_context
+from stepscope.kinds.base import kind_of
 from stepscope.log.events import Planned
-from stepscope.runs.plan import kind_of
 from stepscope.suite.api_keys import key_in
 from stepscope.suite.load import LOCAL_HELPER, api_of
 from stepscope.suite.models import ModelConfig
@@ -21,13 +21,17 @@ def preflight(suite: Suite, planned: Sequence[Planned], host: SandboxPolicy) -> 
     check_keys(models)
     versions = {"stepscope": version("stepscope"), "python": platform.python_version()}
     for kind in dict.fromkeys(entry.kind for entry in planned):
-        versions |= kind_of(kind).prepare(suite, [entry for entry in planned if entry.kind == kind], host)
+        versions |= kind_of(kind, suite).prepare(
+            suite, [entry for entry in planned if entry.kind == kind], host
+        )
     return versions | {f"model:{name}": api_of(config).prepare(config) for name, config in models.items()}
 
 
 def models_used(suite: Suite, planned: Sequence[Planned]) -> dict[str, ModelConfig]:
     """The models to get ready for these attempts."""
-    names = dict.fromkeys(name for entry in planned for name in kind_of(entry.kind).models_used(suite, entry))
+    names = dict.fromkeys(
+        name for entry in planned for name in kind_of(entry.kind, suite).models_used(suite, entry)
+    )
     # The default helper is only downloaded once something has to be typed.
     return {name: suite.models[name] for name in names if name != LOCAL_HELPER}
 
@@ -79,9 +83,9 @@ def check_secrets(suite: Suite, planned: Sequence[Planned]) -> None:
         return
     for config in models_used(suite, planned).values():
         config.with_secrets(secrets)
-    due = {entry.task for entry in planned if entry.kind == "browser"}
+    due = {entry.task for entry in planned}
     for task in suite.tasks:
-        for name in secrets.named_in(task.model_dump_json()) if task.id in due else []:
+        for name in secrets.named_in(task.model_dump_json()) if task.uses_secrets and task.id in due else []:
             secrets.value(name)
 
 

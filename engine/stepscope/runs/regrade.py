@@ -8,12 +8,11 @@ from pathlib import Path
 from stepscope.attempt.context import AttemptContext, AttemptResult
 from stepscope.data import Blob, from_json, to_json
 from stepscope.errors import BadInput, Fault
-from stepscope.kinds.base import Earlier
+from stepscope.kinds.base import Earlier, kind_of
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary, AttemptView
 from stepscope.log.outcomes import Outcome
 from stepscope.runs import changed_limits, controls, imported, unstored
-from stepscope.runs.plan import kind_of
 from stepscope.runs.preflight import preflight
 from stepscope.runs.start import host_for
 from stepscope.store.locks import RunLock
@@ -157,7 +156,7 @@ def _compared(due: _Due, now: AttemptView, hashes: dict[str, str]) -> Regrade:
     if after.outcome is Outcome.INVALID or after.reason is None:
         return Regrade(before, None, after.detail)
     # Reports pair runs by the grader that was last applied, and its files may change again.
-    applied = kind_of(before.kind).grader(due.play.task)
+    applied = kind_of(due.play.task.kind).grader(due.play.task)
     applied["file_hashes"] = files.of_task(hashes, due.play.task)
     regraded = ev.Regraded(
         attempt_id=before.id,

@@ -9,12 +9,14 @@ from pathlib import Path
 from stepscope.attempt.context import SandboxPolicy
 from stepscope.data import Blob, Json, to_json
 from stepscope.errors import error_context
+from stepscope.kinds.base import kind_of
+from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import Outcome, Reason
 from stepscope.runs import controls, executor, imported, resume_changes, unstored
 from stepscope.runs.engine_options import HERE, EngineOptions
-from stepscope.runs.plan import attempt_key, kind_of, plan, remaining
+from stepscope.runs.plan import attempt_key, plan, remaining
 from stepscope.runs.preflight import check_prices, check_secrets, preflight
 from stepscope.store import connect
 from stepscope.store.locks import RunLock
@@ -128,7 +130,7 @@ def left_to_run(store: StoreReader, run_id: str) -> list[ev.Planned]:
         earlier[attempt_key(attempt)].append(attempt.id)
     return [
         kind_of(planned.kind).reuse_answers(planned, map(store.view, earlier[attempt_key(planned)]))
-        if attempt_key(planned) in earlier
+        if attempt_key(planned) in earlier and traits_of(planned.kind).itemized
         else planned
         for planned in remaining(Restored(store, run_id).plan(), attempts)
     ]
@@ -136,6 +138,8 @@ def left_to_run(store: StoreReader, run_id: str) -> list[ev.Planned]:
 
 def plan_retry(db: Path, run_id: str, planned: ev.Planned) -> ev.Planned:
     """The plan for a new attempt in a live run, with what it takes over from those in the store."""
+    if not traits_of(planned.kind).itemized:
+        return planned
     with StoreReader(db) as store:
         earlier = [
             attempt.id for attempt in store.attempts(run_id) if attempt_key(attempt) == attempt_key(planned)

@@ -10,6 +10,7 @@ from itertools import chain
 
 from stepscope.attempt.model_calls import shared_start
 from stepscope.data import Blob, sha256
+from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
 from stepscope.masking import credentials
 from stepscope.masking.finder import JPEG, Pieces, as_text, rewritten
@@ -117,7 +118,7 @@ class MaskedLog:
 
         # The notes on removed keys are filed under hashes, by which a password could be guessed.
         changed = changed.model_copy(update={"masked": True, "removed": {}})
-        return Masked(logged._replace(data=changed.model_dump_json(context=keep)), blobs, changed=True)
+        return Masked(logged._replace(data=ev.dump(changed, keep)), blobs, changed=True)
 
     def _learn(self, logged: Logged) -> None:
         found = _told_by(logged.type, logged.data, live=True)
@@ -255,6 +256,6 @@ def _told_by(name: str, data: str, live: bool = False) -> set[str]:
         return {event["text"]} if event.get("secret") and credentials.is_value(event.get("text")) else set()
     if name == "observed":
         return credentials.in_urls(event["url"])
-    browsing = name == "briefed" or event["planned"]["kind"] == "browser"
+    browsing = name == "briefed" or traits_of(event["planned"]["kind"]).has_pages
     suspected = credentials.suspected_in_goal(event["goal"]) if live and browsing else set()
     return credentials.in_goal(event["goal"], about_code=not browsing) | suspected

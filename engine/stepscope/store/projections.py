@@ -40,7 +40,7 @@ def step_row(attempt_id: str, step: StepState) -> Json:
         "page": _hash(step.observed.page if step.observed else None),
         "screenshot": _hash(step.screenshot),
         "diff": _hash(step.diff),
-        "expected": step.posed and step.posed.expected,
+        "expected": step.expected,
     }
 
 

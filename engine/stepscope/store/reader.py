@@ -12,12 +12,14 @@ from pydantic import TypeAdapter
 from stepscope.attempt.steering import SteeringCommand
 from stepscope.data import Blob, Json, sha256
 from stepscope.errors import BadInput, Fault
+from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary, AttemptView
 from stepscope.log.outcomes import Outcome, Reason, RunStatus
 from stepscope.masking import credentials
 from stepscope.masking.finder import is_common
 from stepscope.store import locks
+from stepscope.store.attempt_passwords import passwords_in
 from stepscope.store.connect import connect
 from stepscope.suite.setups import keys_in_use
 
@@ -141,7 +143,7 @@ class StoreReader:
             self._suites[summary.run_id] = self.credentials(summary.run_id), tasks
         shared, tasks = self._suites[summary.run_id]
         of_task = credentials.in_task(tasks.get(summary.task, {}))
-        return view.passwords | shared | of_task | set(filter(credentials.is_value, typed))
+        return passwords_in(view) | shared | of_task | set(filter(credentials.is_value, typed))
 
     def credentials(self, run_id: str) -> set[str]:
         """Those in the run's suite apart from its tasks, also if `resume` has since replaced them."""
@@ -218,7 +220,7 @@ class StoreReader:
             setup["hooks"] = [keys_in_use(hook) for hook in setup.get("hooks", [])]
         # Their workspaces had the files that git ignores, and the run's further attempts may need them.
         for task in resolved.get("tasks", []):
-            if task.get("kind") == "coding":
+            if traits_of(task.get("kind")).changes_code:
                 task.setdefault("include", ["."])
         return resolved
 

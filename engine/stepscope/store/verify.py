@@ -42,6 +42,10 @@ def verify(store: StoreReader) -> Findings:
 def blobs_in(value: object) -> Iterator[Blob]:
     if isinstance(value, Blob):
         yield value
+    elif isinstance(value, ev.UnknownEvent):
+        yield from blobs_in(value.fields)
+    elif isinstance(value, dict):
+        yield from blobs_in(list(value.values()))
     elif isinstance(value, BaseModel | list):
         for part in value if isinstance(value, list) else vars(value).values():
             yield from blobs_in(part)

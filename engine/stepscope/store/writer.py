@@ -41,7 +41,7 @@ class Log(StoreReader):
         with self._transaction():
             keep, first = partial(self._keep, run_id), self.last_seq(run_id) + 1
             logged = (
-                Logged(seq, event.type, self.keys.scrub_event(event).model_dump_json(context=keep))
+                Logged(seq, event.type, ev.dump(self.keys.scrub_event(event), keep))
                 for seq, event in enumerate(events, first)
             )
             self._append(run_id, logged)
@@ -122,6 +122,8 @@ class Log(StoreReader):
             if view:
                 raise Fault(f"attempt {attempt_id} has already started")
             self._running[attempt_id] = AttemptView(run_id, event)
+        elif view and isinstance(event, ev.UnknownEvent):  # A newer version may add one after the end.
+            view.apply(event)
         elif view is None or (view.summary.ended_at is not None) != isinstance(event, ev.Regraded):
             raise Fault(f"attempt {attempt_id} is not running, so it takes no {event.type} event")
         else:

@@ -10,9 +10,9 @@ from stepscope.analysis.second_opinion.model import SecondModel
 from stepscope.analysis.second_opinion.opinion import Opinion
 from stepscope.analysis.second_opinion.records import OpinionResult, OpinionResults, Stop
 from stepscope.analysis.second_opinion.selection import Selection
-from stepscope.analysis.second_opinion.stored_questions import StoredQuestion
 from stepscope.analysis.second_opinion.tally import OpinionTally
 from stepscope.errors import BadInput
+from stepscope.kinds.stored_question import StoredQuestion
 from stepscope.log.fold import total
 from stepscope.models.services import Services
 from stepscope.models.spending import reached

@@ -7,17 +7,18 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from stepscope.analysis.second_opinion.opinion import Opinion, Trouble
-from stepscope.analysis.second_opinion.stored_questions import KINDS, StoredQuestion
 from stepscope.data import Json
 from stepscope.errors import BadInput, ModelDown, StopAttempt
+from stepscope.kinds.base import kind_of
 from stepscope.kinds.classify.baselines import KEYWORDS
+from stepscope.kinds.registry import BUILT_IN_TRAITS
+from stepscope.kinds.stored_question import StoredQuestion
 from stepscope.log.fold import total
 from stepscope.log.outcomes import Reason
 from stepscope.models import decisions
 from stepscope.models.base import Call, CallListener, ModelContext
 from stepscope.models.services import Services
 from stepscope.runs import start
-from stepscope.runs.plan import kind_of
 from stepscope.runs.preflight import check_keys
 from stepscope.store.reader import StoreReader
 from stepscope.suite.api_keys import Keys
@@ -90,7 +91,8 @@ class SecondModel:
 
     @property
     def kinds(self) -> list[str]:
-        return [kind for kind in KINDS if kind_of(kind).played_by & api_of(self.config).abilities]
+        asked = (kind for kind, traits in BUILT_IN_TRAITS.items() if traits.rebuilds_questions)
+        return [kind for kind in asked if kind_of(kind).played_by & api_of(self.config).abilities]
 
     async def opinion(
         self,

@@ -6,9 +6,10 @@ from fnmatch import fnmatchcase
 from itertools import chain, islice, repeat
 
 from stepscope import plugins
-from stepscope.analysis.second_opinion import stored_questions
-from stepscope.analysis.second_opinion.stored_questions import StoredQuestion
 from stepscope.errors import BadInput
+from stepscope.kinds.base import kind_of
+from stepscope.kinds.registry import traits_of
+from stepscope.kinds.stored_question import StoredQuestion
 from stepscope.log.fold import AttemptSummary
 from stepscope.store import queries
 from stepscope.store.reader import StoreReader
@@ -36,11 +37,11 @@ class Selection:
         attempts = [
             each
             for each in attempts
-            if each.kind in stored_questions.KINDS and each.steps and not each.imported_from
+            if traits_of(each.kind).rebuilds_questions and each.steps and not each.imported_from
             if not tasks or any(_named(each, glob) for glob in tasks)
         ]
         selection = cls(store, run_id, attempt_id, attempts, limit, times)
-        if not any(selection.decisions(stored_questions.KINDS)):
+        if not any(selection.decisions(list({each.kind for each in attempts}))):
             what = f"attempt {attempt_id}" if attempt_id else f"run {run_id}"
             raise BadInput(
                 f"{what} holds no model's decision on a browser step or an item;"
@@ -61,9 +62,10 @@ class Selection:
     def _all(self, kinds: Sequence[str]) -> Iterator[StoredQuestion]:
         suite = self.store.suite(self.run_id)
         for attempt in (each for each in self.attempts if each.kind in kinds):
-            for each in stored_questions.of_attempt(self.store, suite, self.store.view(attempt.id)):
+            view = self.store.view(attempt.id)
+            for each in kind_of(attempt.kind).rebuild_questions(self.store, suite, view, 1):
                 # A resumed run repeats the items that it had paid for.
-                again = each.step.posed and each.step.posed.carried_from and not self.attempt_id
+                again = each.is_reused and not self.attempt_id
                 if each.answer and not again:
                     yield each
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from stepscope.analysis.second_opinion.opinion import Opinion, Trouble
 from stepscope.analysis.second_opinion.records import Against, Agreement, Disagreement, Load, Problem
-from stepscope.analysis.second_opinion.stored_questions import StoredQuestion
+from stepscope.kinds.stored_question import StoredQuestion
 from stepscope.log import events as ev
 
 _SHARES = {
@@ -40,9 +40,9 @@ class OpinionTally:
         self.unknown_costs += opinion.unknown_costs
         if opinion.trouble:
             self._examples.setdefault(opinion.trouble, f"{attempt.id} step {stored.step.n}: {opinion.detail}")
-        if posed := stored.step.posed:
-            right = second is not None and second.operation == posed.expected
-            counts.update(items=1, right=right, stored_right=first.operation == posed.expected)
+        if (expected := stored.step.expected) is not None:
+            right = second is not None and second.operation == expected
+            counts.update(items=1, right=right, stored_right=first.operation == expected)
         if second is None:
             return
         self._seconds += [] if opinion.seconds is None else [opinion.seconds]

@@ -8,6 +8,7 @@ from stepscope.attempt.context import AttemptContext, AttemptResult
 from stepscope.errors import BadInput
 from stepscope.kinds.coding.kind import open_job
 from stepscope.kinds.coding.verifier import examine, opinion_in
+from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
 from stepscope.log.outcomes import Reason
@@ -34,7 +35,12 @@ def ask_verifier(
         restored = Restored(store, store.run_of(attempt_id))
         view = restored.view(attempt_id)
         summary, grade = view.summary, view.grade
-        if summary.kind != "coding" or grade is None or grade.evidence is None or not grade.checks:
+        if (
+            not traits_of(summary.kind).changes_code
+            or grade is None
+            or grade.evidence is None
+            or not grade.checks
+        ):
             raise BadInput(f"attempt {attempt_id} has no graded change; name a coding attempt that has ended")
         source = start.stored_source(store, summary.run_id, summary.task)
         stored = restored.read(grade.workspace or grade.evidence)

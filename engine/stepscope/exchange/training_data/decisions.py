@@ -7,7 +7,9 @@ from pathlib import Path
 from stepscope.analysis.contestants import is_scripted
 from stepscope.data import Json
 from stepscope.exchange.export_file import new_file, write_line
-from stepscope.exchange.training_data import examples, train_test_split
+from stepscope.exchange.training_data import train_test_split
+from stepscope.kinds.base import kind_of
+from stepscope.kinds.registry import traits_of
 from stepscope.log.outcomes import Outcome
 from stepscope.store.reader import StoreReader
 from stepscope.text import counted
@@ -36,15 +38,14 @@ def _lines(store: StoreReader, run_id: str, split: str, test_share: float) -> It
     suite = store.suite(run_id)
     tasks = {task["id"]: task for task in suite.get("tasks", [])}
     for summary in store.attempts(run_id):
-        if summary.outcome is not Outcome.PASSED or summary.kind not in ("browser", "classify"):
+        if summary.outcome is not Outcome.PASSED or not traits_of(summary.kind).rebuilds_questions:
             continue
         task, view = tasks[summary.task], store.view(summary.id)
         site, side = (
             train_test_split.site_of(task),
             train_test_split.side_of(train_test_split.unit_of(task, split), test_share),
         )
-        of_kind = examples.of_browser if summary.kind == "browser" else examples.of_classify
-        for example in of_kind(store, suite, view):
+        for example in kind_of(summary.kind).training_examples(store, suite, view):
             yield {
                 "request": example.request,
                 "answer": example.answer,

@@ -10,6 +10,7 @@ from stepscope.exchange.export_file import new_file, write_line
 from stepscope.kinds.browser.done_check import DONE, NOT_DONE, item_text
 from stepscope.kinds.browser.page import FinalPage
 from stepscope.kinds.browser.stored_claims import StoredClaims
+from stepscope.kinds.registry import traits_of
 from stepscope.masking.passwords import Passwords
 from stepscope.store.reader import StoreReader
 from stepscope.text import counted, inert
@@ -43,7 +44,7 @@ def write(store: StoreReader, run_ids: Sequence[str], target: Path) -> str:
 def _items(store: StoreReader, run_id: str) -> Iterator[Json]:
     claims = StoredClaims(store, run_id)
     for summary in store.attempts(run_id):
-        if summary.kind != "browser":
+        if not traits_of(summary.kind).has_pages:
             continue
         view = store.view(summary.id)
         passwords = Passwords(store.passwords(view))

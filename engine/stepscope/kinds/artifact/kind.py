@@ -31,9 +31,15 @@ def _stage() -> type[ArtifactRunner]:
 
 
 class ArtifactKind(Kind):
+    """A model writes one HTML page, which is read for features and run in a browser."""
+
     task_type = ArtifactTask
     budgets = ("seconds", "cost_usd")
     played_by = frozenset({"chat"})
+
+    @staticmethod
+    def models_used(suite: Suite, planned: ev.Planned) -> dict[str, ev.Role]:
+        return {planned.model: "player"}
 
     @staticmethod
     def prepare(suite: Suite, plan: Sequence[ev.Planned], host: SandboxPolicy) -> dict[str, str]:

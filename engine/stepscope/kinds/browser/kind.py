@@ -7,7 +7,7 @@ from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPoli
 from stepscope.data import Blob
 from stepscope.errors import BadInput
 from stepscope.kinds.base import Control, Earlier, Kind, is_false_done, passes
-from stepscope.kinds.browser import choices, grader, questions, stored_page
+from stepscope.kinds.browser import choices, grader, questions, stored_page, stored_questions
 from stepscope.kinds.browser.attempt import play
 from stepscope.kinds.browser.page import FinalPage, Page
 from stepscope.kinds.browser.session import driver, shared_browser
@@ -25,6 +25,8 @@ class BrowserKind(Kind):
     played_by = frozenset({"decide"})
     graded_live = ("episode",)
     takes_setups = True
+    training_examples = staticmethod(stored_questions.training_examples)
+    rebuild_questions = staticmethod(stored_questions.of_attempt)
 
     @staticmethod
     def models_used(suite: Suite, planned: Planned) -> dict[str, Role]:

@@ -75,6 +75,10 @@ class Move(Section):
 
 
 class BrowserTask(Task):
+    """A goal to reach on a web page, with what the final page must show."""
+
+    uses_secrets = True
+
     url: Text
     goal: Text | None = None
     site: Folder | None = None

@@ -8,12 +8,13 @@ from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPoli
 from stepscope.data import Json
 from stepscope.errors import BadInput
 from stepscope.kinds.base import Control, Earlier, Kind, passes
+from stepscope.kinds.classify import stored_questions
 from stepscope.kinds.classify.answer_sheet import KEY, AnswerSheet, Mark, Truth
 from stepscope.kinds.classify.baselines import KEYWORDS, Baselines
 from stepscope.kinds.classify.grader import grade
 from stepscope.kinds.classify.loop import UNFINISHED, ClassifyLoop
 from stepscope.kinds.classify.task import ClassifyTask
-from stepscope.log.events import PastItem, Planned, Role
+from stepscope.log.events import PastItem, Planned
 from stepscope.log.fold import AttemptView
 from stepscope.log.outcomes import Reason
 from stepscope.suite.schema import Suite
@@ -27,6 +28,8 @@ class _OneAnswer(ClassifyTask):
 
 
 class ClassifyKind(Kind):
+    """A model labels each of a task's items, and is scored against their right labels."""
+
     task_type = ClassifyTask
     budgets = ("seconds", "cost_usd")
     played_by = frozenset({"decide", "classify"})
@@ -38,9 +41,8 @@ class ClassifyKind(Kind):
             limits["items"] = len(task.read_items())
         return limits
 
-    @staticmethod
-    def models_used(suite: Suite, planned: Planned) -> dict[str, Role]:
-        return escalation.models_used(suite, planned.model)
+    training_examples = staticmethod(stored_questions.training_examples)
+    rebuild_questions = staticmethod(stored_questions.of_attempt)
 
     @staticmethod
     def prepare(suite: Suite, plan: Sequence[Planned], host: SandboxPolicy) -> dict[str, str]:

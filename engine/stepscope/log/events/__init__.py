@@ -1,9 +1,10 @@
 """The typed, immutable events that make up the log. Fields may be added, but never changed or removed."""
 
 from stepscope.log.events.attempts import AttemptEnded, AttemptStarted, Check, Graded, Imported, Regraded
-from stepscope.log.events.base import AttemptEvent, Event, parse
+from stepscope.log.events.base import AttemptEvent, Event
 from stepscope.log.events.planning import Choice, Fork, PastItem, PastStep, Planned
 from stepscope.log.events.runs import Asked, Noticed, Proved, RunEnded, RunResumed, RunStarted
+from stepscope.log.events.serialization import dump, parse
 from stepscope.log.events.steps import (
     DECIDING,
     Acted,
@@ -29,6 +30,7 @@ from stepscope.log.events.steps import (
     VerifierTurn,
     Waiting,
 )
+from stepscope.log.events.unknown import CustomEvent, UnknownAttemptEvent, UnknownEvent
 
 __all__ = [
     "DECIDING",
@@ -41,6 +43,7 @@ __all__ = [
     "Changed",
     "Check",
     "Choice",
+    "CustomEvent",
     "Decided",
     "Diverged",
     "Event",
@@ -71,7 +74,10 @@ __all__ = [
     "StepStarted",
     "Streamed",
     "TookOver",
+    "UnknownAttemptEvent",
+    "UnknownEvent",
     "VerifierTurn",
     "Waiting",
+    "dump",
     "parse",
 ]

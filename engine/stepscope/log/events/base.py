@@ -1,5 +1,6 @@
-"""What every event has, and how one is read from the log."""
+"""The base classes of events."""
 
+import re
 import time
 from typing import ClassVar, Self
 
@@ -7,10 +8,13 @@ from pydantic import Field
 
 from stepscope.data import Data
 
-_TYPES: dict[str, type["Event"]] = {}
+BUILT_IN: dict[str, type["Event"]] = {}
+"""This version's own event classes, by their stored type."""
 
 
 class Event(Data):
+    """One immutable entry in a run's log."""
+
     type: ClassVar[str]
     at: float = Field(default_factory=time.time)
     """Unix time."""
@@ -24,16 +28,17 @@ class Event(Data):
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: object) -> None:
-        if "type" in vars(cls):
-            _TYPES[cls.type] = cls
-
-
-def parse(name: str, data: str) -> Event:
-    return _TYPES[name].model_validate_json(data)
+        name = vars(cls).get("type")
+        if not isinstance(name, str):
+            return
+        if cls.__module__.startswith(f"{__package__}."):
+            BUILT_IN[name] = cls
+        elif name in BUILT_IN or not re.fullmatch(r"[a-z][a-z_]{0,39}", name):
+            raise TypeError(f"{cls.__name__}.type: {name!r} must be a new name of up to 40 letters a-z and _")
 
 
 class AttemptEvent(Event):
-    """`Attempt.emit` fills in these three fields."""
+    """An event of one attempt. `AttemptContext.emit` fills in these three fields."""
 
     attempt_id: str = ""
     step: int = 0

@@ -8,10 +8,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal
 
+from stepscope.kinds.base import kind_of
+from stepscope.kinds.registry import traits_of
 from stepscope.log.events import Planned
 from stepscope.masking import credentials
 from stepscope.runs import preflight
-from stepscope.runs.plan import kind_of, plan
+from stepscope.runs.plan import plan
 from stepscope.suite.api_keys import Keys
 from stepscope.suite.load import api_of
 from stepscope.suite.models import ModelConfig
@@ -53,11 +55,13 @@ def _machine(db: Path, suite: Suite | None, planned: list[Planned], install: boo
 
         return found(what, ready, None if needed else _NOT_FOR_THIS)
 
-    browses = not suite or bool(cast.keys() & {"browser", "artifact"})
+    needs = {need for kind in cast for need in traits_of(kind).needs}
+    browses = not suite or "chromium" in needs
     yield tool("browser", browses, machine.browser, machine.install_browser)
-    confines = any(not api_of(config).scripted for config in cast.get("coding", {}).values())
+    sandboxed = (cast[kind] for kind in cast if "sandbox" in traits_of(kind).needs)
+    confines = any(not api_of(config).scripted for configs in sandboxed for config in configs.values())
     yield found("sandbox", machine.sandbox, None if confines else "needed only for a model's coding tasks")
-    yield found("git", machine.git, None if not suite or "coding" in cast else _NOT_FOR_THIS)
+    yield found("git", machine.git, None if not suite or "git" in needs else _NOT_FOR_THIS)
     yield found("ffmpeg", machine.ffmpeg, "needed only to record an MP4")
     local = not suite or any(config.api == "local" for config in models.values())
     yield tool("local model", local, machine.local_model, machine.install_local_model)
@@ -91,7 +95,7 @@ def _cast(suite: Suite, planned: list[Planned]) -> dict[str, dict[str, ModelConf
     """The models that a run would call, by kind of task."""
     cast: dict[str, dict[str, ModelConfig]] = {}
     for entry in planned:
-        names = kind_of(entry.kind).models_used(suite, entry)
+        names = kind_of(entry.kind, suite).models_used(suite, entry)
         cast.setdefault(entry.kind, {}).update({name: suite.models[name] for name in names})
     return cast
 

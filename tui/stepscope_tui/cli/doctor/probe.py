@@ -8,13 +8,14 @@ from contextlib import nullcontext
 from decimal import Decimal
 
 from stepscope.errors import BadInput, StopAttempt
+from stepscope.kinds.base import kind_of
 from stepscope.kinds.coding import agent, tools
+from stepscope.kinds.registry import traits_of
 from stepscope.log.events import Planned
 from stepscope.log.outcomes import Reason
 from stepscope.models import decisions
 from stepscope.models.base import Call, CallListener, Conversation, Message, Model, ModelContext, Question
 from stepscope.models.services import Services
-from stepscope.runs.plan import kind_of
 from stepscope.suite.load import api_of
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Suite
@@ -88,7 +89,7 @@ def _probes(suite: Suite, planned: Sequence[Planned]) -> dict[str, dict[Probe, N
     """The kinds of call that each model will get. A server may well accept one kind and refuse another."""
     probes: dict[str, dict[Probe, None]] = defaultdict(dict)
     for entry in planned:
-        kind = kind_of(entry.kind)
+        kind = kind_of(entry.kind, suite)
         for name, role in kind.models_used(suite, entry).items():
             if role == "helper":
                 probes[name][_text] = None
@@ -97,7 +98,7 @@ def _probes(suite: Suite, planned: Sequence[Planned]) -> dict[str, dict[Probe, N
             else:
                 probes[name][_tool_call if "work" in kind.played_by else _reply] = None
             # A cast gives each model one role, but a model that decides may also be a text helper.
-            if entry.kind == "browser" and role in ("player", "teacher"):
+            if traits_of(entry.kind).has_pages and role in ("player", "teacher"):
                 probes[suite.models[name].text_helper or name][_text] = None
     return probes
 

@@ -1,35 +1,61 @@
-"""The requests of a stored attempt, rebuilt in one shape, with the answers that are worth learning."""
+"""Rebuilds the questions of a stored browser attempt, and the examples worth learning from it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from stepscope.analysis.second_opinion import stored_questions
-from stepscope.analysis.second_opinion.stored_questions import StoredQuestion
 from stepscope.data import Json
-from stepscope.kinds.browser import questions
-from stepscope.kinds.browser.page import Operation
+from stepscope.kinds.browser import choices, questions
+from stepscope.kinds.browser.history import History
+from stepscope.kinds.browser.page import Operation, Page
+from stepscope.kinds.stored_question import DecisionExample, StoredQuestion
+from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView, StepState
 from stepscope.masking.passwords import Passwords
-from stepscope.models.base import as_choice
+from stepscope.models.base import Answer
 from stepscope.store.reader import StoreReader
+from stepscope.suite.schema import BrowserOptions
 
 # Our own words stay readable, whatever short password happens to be part of one.
 _OURS = {"type", "question", "role", "input_type", "operations", "kind", *Operation}
 
 
 @dataclass(frozen=True)
-class DecisionExample:
-    step: int
-    request: Json
-    answer: Json
-    model: str | None
-    """None for a person."""
+class PageQuestion(StoredQuestion):
+    """The question of what to do on one page."""
+
+    page: Page
+
+    @property
+    def follow_ups(self) -> dict[str, str]:
+        return choices.TARGET_QUESTIONS
+
+    def decision(self, answers: dict[str, Answer]) -> ev.Decided:
+        return choices.answered(self.page, answers)
 
 
-def of_browser(store: StoreReader, suite: Json, view: AttemptView) -> Iterator[DecisionExample]:
+def of_attempt(store: StoreReader, suite: Json, view: AttemptView, first: int) -> Iterator[PageQuestion]:
+    left_out = questions.switched_off(BrowserOptions.model_validate(suite.get("browser", {})))
+    history = History()
+    for step in view.steps:
+        if step.observed:
+            page = Page.model_validate_json(store.read(step.observed.page))
+            history.saw(page)
+            if step.n >= first:
+                asked = questions.questions(view.goal, page, left_out)
+                yield PageQuestion(view.summary, step, questions.state(page, history.entries), asked, page)
+            blocks = [judged for judged in step.verdicts if judged.verdict == "block"]
+            if step.decided and step.acted:
+                history.acted(step.n, page, step.decided, step.acted)
+            elif step.decided and blocks:
+                history.blocked(step.n, page, step.decided, blocks)
+        if step.took_over and suite["models"][step.took_over.teacher].get("api") == "script":
+            history = History()  # a solution is played from the start
+
+
+def training_examples(store: StoreReader, suite: Json, view: AttemptView) -> Iterator[DecisionExample]:
     passwords = Passwords(store.passwords(view))
     first = next((step.n + 1 for step in view.steps if step.took_over), 1)
-    for asked in stored_questions.of_attempt(store, suite, view, first):
+    for asked in of_attempt(store, suite, view, first):
         for example in _of_step(view, asked) if _worth_learning(asked.step) else ():
             # A text that is a password teaches nothing once it is masked.
             if not passwords.found_in(example.answer.get("text", "")):
@@ -46,14 +72,14 @@ def _worth_learning(step: StepState) -> bool:
     return step.acted is not None and step.acted.result == "done"
 
 
-def _of_step(view: AttemptView, asked: StoredQuestion) -> Iterator[DecisionExample]:
+def _of_step(view: AttemptView, asked: PageQuestion) -> Iterator[DecisionExample]:
     step, page, decided = asked.step, asked.page, asked.step.decided
-    assert page and decided
+    assert decided
     answer = {"operation": decided.operation}
     if decided.target_key and (name := questions.target_question(Operation(decided.operation))):
         answer[name] = decided.target_key
     chooser = None if decided.by == "person" else decided.model or view.summary.model
-    yield DecisionExample(step.n, _request(asked), answer, chooser)
+    yield DecisionExample(step.n, asked.request, answer, chooser)
     if decided.target_key and decided.text is not None and not decided.secret:
         # Before the hold, the helper wrote for the decision that a person then replaced.
         since = step.held.at if step.held and step.overridden else 0
@@ -61,17 +87,3 @@ def _of_step(view: AttemptView, asked: StoredQuestion) -> Iterator[DecisionExamp
         field, _ = questions.locate(page, decided.target_key)
         request = questions.helper_request(view.goal, field, page, asked.state["recent_actions"])
         yield DecisionExample(step.n, request, {"text": decided.text}, helper)
-
-
-def of_classify(store: StoreReader, suite: Json, view: AttemptView) -> Iterator[DecisionExample]:
-    """The items that were answered rightly."""
-    for asked in stored_questions.of_attempt(store, suite, view):
-        step = asked.step
-        if step.posed and step.decided and step.decided.operation == step.posed.expected:
-            answer = {"label": step.decided.operation}
-            yield DecisionExample(step.n, _request(asked), answer, step.decided.model or view.summary.model)
-
-
-def _request(asked: StoredQuestion) -> Json:
-    wire = {name: as_choice(question) for name, question in asked.questions.items()}
-    return {"state": asked.state, "questions": wire}

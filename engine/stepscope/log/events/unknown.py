@@ -1,0 +1,38 @@
+"""Events whose type is not built in: a task kind's own, or one from a newer version.
+
+They are always read as plain data, so a store reads the same whichever plug-ins are installed.
+"""
+
+from typing import Any
+
+from pydantic import Field
+
+from stepscope.log.events.base import AttemptEvent, Event
+
+
+class UnknownEvent(Event):
+    """An event of a type that is not built in, with all of its fields."""
+
+    stored_type: str
+    fields: dict[str, Any] = Field(default_factory=dict)
+    """Those that the base class lacks, as JSON values. A blob is a `Blob`."""
+
+    @property
+    def type(self) -> str:  # type: ignore[override]
+        return self.stored_type
+
+
+class UnknownAttemptEvent(UnknownEvent, AttemptEvent):
+    """An event of a type that is not built in, which belongs to an attempt."""
+
+
+class CustomEvent(AttemptEvent):
+    """An event of a task kind's own. A subclass sets `type`, and declares fields that JSON can hold."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: object) -> None:
+        super().__pydantic_init_subclass__(**kwargs)
+        if not hasattr(cls, "type"):
+            raise TypeError(f'{cls.__name__} needs a name for the log, as in type = "guessed"')
+        if taken := sorted(cls.__annotations__.keys() & {*AttemptEvent.model_fields, "blobs"}):
+            raise TypeError(f"{cls.__name__}.{taken[0]}: stepscope fills in this field; choose another name")
