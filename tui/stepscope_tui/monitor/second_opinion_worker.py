@@ -35,12 +35,13 @@ class SecondOpinionWorker:
         self._loop.close()
 
     async def _ask(self, view: AttemptView, n: int) -> Opinion:
-        from stepscope.analysis.second_opinion import stored_questions
         from stepscope.analysis.second_opinion.model import SecondModel
+        from stepscope.kinds.base import kind_of
 
         with StoreReader(self._db) as store:  # a connection belongs to one thread
             self._second = self._second or SecondModel.named(store, self._run_id, self.model)
-            question = next(stored_questions.of_attempt(store, store.suite(self._run_id), view, n))
+            kind = kind_of(view.summary.kind)
+            question = next(kind.rebuild_questions(store, store.suite(self._run_id), view, n))
         opinion = await self._second.opinion(question, self._services)
         if self._services.down:
             raise BadInput(opinion.detail)

@@ -5,8 +5,9 @@ from rich.text import Text
 from stepscope.log import events as ev
 from stepscope.log.fold import StepState
 from stepscope_tui import text
+from stepscope_tui.kinds.registry import presenter_of
 from stepscope_tui.monitor.state.step_markers import ESCALATED, TAUGHT
-from stepscope_tui.monitor.views import item, symbols
+from stepscope_tui.monitor.views import symbols
 from stepscope_tui.monitor.views.rows import cell, paragraph, spread
 from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 
@@ -50,11 +51,12 @@ def caption(take: RecordedAttempt, width: int) -> Text:
     if step is None or (decided := step.decided) is None:
         return Text()
     typed = decided.text if decided.operation == "TYPE_TEXT" else None
+    result = presenter_of(moment.attempt.kind).result(moment, step)
     left = Text.assemble(
         (f"{step.n} ", "muted"),
         (f" {moment.line(decided.operation, 24)} ", "accent.chip"),
         (_by(decided), "warn"),
-        Text(" ") + item.result(moment, step) if step.posed else "",
+        "" if result is None else Text(" ") + result,
         (f" {moment.line(decided.target, width)}" if decided.target else "", "text.bold"),
         (f" “{moment.line(typed, width)}”" if typed is not None else "", "warn"),
     )
@@ -78,9 +80,8 @@ def status(take: RecordedAttempt, width: int) -> Text:
     steps, moment = take.so_far.steps, take.moment()
     if not steps:
         return cell("starting…", width, "muted")
-    if (attempt := take.so_far.summary).kind == "classify":
-        ended, right, _ = take.moment(steps[-1]).standing
-        return cell(f"{ended:,} of {text.number(attempt.step_limit)} items · {right:,} right", width, "muted")
+    if own := presenter_of(moment.attempt.kind).video_status(take):
+        return cell(own, width, "muted")
     decided = steps[-1].decided
     doing = "deciding" if decided is None else "checking" if decided.operation == "DONE" else "acting"
     row = Text(f"step {steps[-1].n} · {doing}…", "muted")

@@ -5,13 +5,14 @@ from functools import cache
 from PIL import Image, ImageDraw
 from rich.text import Text
 
+from stepscope.kinds.registry import traits_of
 from stepscope_tui.monitor.state import step_markers
 from stepscope_tui.monitor.views.rows import cell
 from stepscope_tui.recording import captions
 from stepscope_tui.recording.cells import Cells, colour
 from stepscope_tui.recording.page_panel import page_pixels
 from stepscope_tui.recording.recorded_attempt import RecordedAttempt
-from stepscope_tui.recording.text_panel import workings
+from stepscope_tui.recording.text_panel import text_panel
 
 Box = tuple[int, int, int, int]
 
@@ -33,7 +34,7 @@ class PanelLayout:
         self._bottom = 0
         self.title = self._band(self.cells.height + pad)
         self.goal = self._band(self.cells.height * self.goal_rows + pad // 2)
-        has_pages = any(take.whole.summary.kind == "browser" for take in takes)
+        has_pages = any(traits_of(take.whole.summary.kind).has_pages for take in takes)
         self.address = self._band(self.small.height + pad // 2 if has_pages else 0)
         self.body = self._band(round(width * _PAGE_SHAPE))
         self.timeline = self._band(pad // 2)
@@ -85,13 +86,13 @@ class Panel:
         if picture := page_pixels(take, (width, bottom - top), plan.cells):
             self._card.paste(picture, (0, top))
         else:
-            top = top if take.whole.summary.kind == "browser" else plan.address[1]
-            rows = workings(take, plan.columns(plan.small), (bottom - top - plan.pad) // plan.small.height)
+            top = top if traits_of(take.whole.summary.kind).has_pages else plan.address[1]
+            rows = text_panel(take, plan.columns(plan.small), (bottom - top - plan.pad) // plan.small.height)
             self._rows((0, top, width, bottom), plan.small, rows, "ground", plan.pad // 2)
 
     def _words(self) -> None:
         take, plan = self._take, self._plan
-        if take.whole.summary.kind == "browser":
+        if traits_of(take.whole.summary.kind).has_pages:
             self._rows(
                 plan.address, plan.small, [captions.address(take, plan.columns(plan.small))], "selected"
             )

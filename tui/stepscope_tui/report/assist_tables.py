@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from stepscope.analysis.assist_records import AssistResult, DoneCheckRecord, EscalationRecord, TakeoverRecord
 from stepscope.analysis.records import Report
+from stepscope.kinds.registry import traits_of
 from stepscope_tui import text
+from stepscope_tui.kinds.wording import kind_name
 from stepscope_tui.report.table import Table
 
 
@@ -20,7 +22,10 @@ def tables(report: Report) -> Iterator[Table]:
 def _escalations(kind: str, escalations: Sequence[EscalationRecord]) -> Table:
     def outcome(result: AssistResult) -> list[str]:
         score = text.number(result.score, "{:.1f}")
-        return [score if kind == "classify" else text.percent(result.pass_rate), text.money(result.cost_usd)]
+        return [
+            score if traits_of(kind).itemized else text.percent(result.pass_rate),
+            text.money(result.cost_usd),
+        ]
 
     rows, notes = [], []
     for pair in escalations:
@@ -42,10 +47,10 @@ def _escalations(kind: str, escalations: Sequence[EscalationRecord]) -> Table:
         "Contestant",
         "Steps escalated",
         "Tasks",
-        "Score" if kind == "classify" else "Pass rate",
+        "Score" if traits_of(kind).itemized else "Pass rate",
         "Cost",
     ]
-    return Table(f"Escalation on {kind} tasks", header, rows, notes)
+    return Table(f"Escalation on {kind_name(kind)} tasks", header, rows, notes)
 
 
 def _done_checks(checks: Sequence[DoneCheckRecord]) -> Table:

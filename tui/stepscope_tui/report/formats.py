@@ -13,6 +13,7 @@ from rich.text import Text
 
 from stepscope.analysis.records import ClaimCounts, Report, Row
 from stepscope.data import Json
+from stepscope.kinds.registry import traits_of
 from stepscope.text import inert
 from stepscope_tui import text
 from stepscope_tui.report import classify_tables
@@ -80,7 +81,7 @@ def _print_csv(report: Report) -> None:
 
 def _further_cells(report: Report, row: Row) -> Json:
     """Columns that only some reports have. They come last, so that the others keep their places."""
-    cells = classify_tables.cells(report, row.name) if row.kind == "classify" else {}
+    cells = classify_tables.cells(report, row.name) if traits_of(row.kind).itemized else {}
     for name in _IF_ANY:
         if any(getattr(other, name) for other in report.rows):
             cells[name] = getattr(row, name)

@@ -6,7 +6,9 @@ from string import ascii_letters
 
 from stepscope.analysis.calibration import Calibration
 from stepscope.analysis.records import Report
+from stepscope.kinds.registry import traits_of
 from stepscope_tui import text
+from stepscope_tui.kinds.wording import kind_name
 from stepscope_tui.report.calibration_tables import subject
 
 _HEIGHT, _WIDTH = 11, 50
@@ -28,18 +30,18 @@ def plots(report: Report) -> Iterator[Plot]:
         points = _points(report, kind)[: len(ascii_letters)]
         if len(points) > 1 and any(cost for _, cost, _ in points):
             up, across = ("success", "mean cost per attempt")
-            if kind == "classify":
+            if traits_of(kind).itemized:
                 up, across = ("score", "cost per 1,000 decisions")
             elif any(row.ranked_by for row in report.rows if row.kind == kind):
                 up = "the strict rate"
-            yield Plot(f"Cost against {up}, {kind} tasks", _cost_lines(points, across))
+            yield Plot(f"Cost against {up}, {kind_name(kind)} tasks", _cost_lines(points, across))
     for found in report.calibrations:
         if found.bins:
             yield Plot(f"Reliability of {subject(found)}", _reliability_lines(found))
 
 
 def _points(report: Report, kind: str) -> list[_Point]:
-    if kind == "classify":
+    if traits_of(kind).itemized:
         return [
             (text.model_label(each.name, each.scripted), each.cost_per_1000_usd, each.score / 100)
             for each in report.classifiers

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from stepscope.analysis.records import ControlResult, OutcomeCounts, Pair, Report, Row
+from stepscope.kinds.registry import traits_of
 from stepscope_tui import text
+from stepscope_tui.kinds.wording import kind_name
 from stepscope_tui.report import assist_tables, calibration_tables, classify_tables, intervals
 from stepscope_tui.report.table import Table
 
@@ -22,7 +24,7 @@ def tables(report: Report) -> Iterator[Table]:
         yield _results(kind, rows)
         if any(row.groups for row in rows):
             yield _groups(rows)
-        if kind == "coding":
+        if traits_of(kind).changes_code:
             if any(row.passed or row.failed for row in rows):
                 yield _claims(rows)
             yield _effort(rows)
@@ -74,7 +76,8 @@ def _results(kind: str, rows: Sequence[Row]) -> Table:
     if any(row.interval_method != "wilson" and row.pass_rate is not None for row in rows):
         notes.append("Repeats are averaged per task first, and the interval is over tasks.")
     ranked = ", ranked by the strict rate" if rows[0].ranked_by else ""
-    return Table(f"{kind.capitalize()} tasks{ranked}", header, cells, notes)
+    name = kind_name(kind)
+    return Table(f"{name[:1].upper()}{name[1:]} tasks{ranked}", header, cells, notes)
 
 
 def _cost(row: Row) -> str:
@@ -87,7 +90,7 @@ def _note(row: Row) -> str:
     def by_reason(reasons: dict[str, int]) -> str:
         return ", ".join(f"{count} {reason}" for reason, count in reasons.items())
 
-    noun = {"browser": "decision", "classify": "item"}.get(row.kind, "turn") + "s" * (row.median_steps != 1)
+    noun = traits_of(row.kind).report_noun + "s" * (row.median_steps != 1)
     steps = f"{text.number(row.median_steps, '{:g}')} {noun}"
     tokens = f"{text.number(row.input_tokens)} tokens in, {text.number(row.output_tokens)} out"
     identical = f"identical output on {row.identical_tasks} of {row.repeated_tasks} repeated tasks"

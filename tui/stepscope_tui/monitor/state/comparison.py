@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from stepscope.errors import BadInput
+from stepscope.kinds.registry import traits_of
 from stepscope.log.fold import AttemptView
 from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
@@ -56,5 +57,5 @@ def _decision(view: AttemptView, index: int) -> tuple[str | None, ...] | None:
     decided = view.steps[index].decided if index < len(view.steps) else None
     if decided is None:
         return None
-    words = None if view.summary.kind == "coding" else decided.text
+    words = None if traits_of(view.summary.kind).changes_code else decided.text
     return decided.operation, decided.target, decided.target_key, words

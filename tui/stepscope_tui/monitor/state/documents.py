@@ -7,6 +7,8 @@ from functools import cached_property, partial
 
 from stepscope.log import events as ev
 from stepscope_tui import text
+from stepscope_tui.kinds.registry import presenter_of
+from stepscope_tui.kinds.wording import event_line
 from stepscope_tui.monitor.state.step_view import StepView
 
 PAGE = 20_000
@@ -64,18 +66,17 @@ def _sources(moment: StepView) -> Iterator[tuple[str, Callable[[], str]]]:
             yield f"Reply{suffix}", partial(_reply, moment, call)
         if call.reasoning:
             yield f"Trace{suffix}", partial(moment.content, call.reasoning)
-    if page := moment.page:
-        yield "Page", lambda: f"{page.title}\n{page.url}\n\n{page.text}"
-    elif step and step.posed:
-        yield "Item", partial(moment.content, step.posed.text)
-    elif step:
-        yield "Output", lambda: "\n\n".join(filter(None, _output(moment)))
+    presenter = presenter_of(moment.attempt.kind)
+    if step:
+        yield presenter.step_source(moment, step) or (
+            "Output",
+            lambda: "\n\n".join(filter(None, _output(moment))),
+        )
     if step and step.observed and step.verdicts:
         yield "Hooks", lambda: "\n\n".join(_readings(moment, step.verdicts))
     if step and step.diff:
         yield "Diff", partial(moment.content, step.diff)
-    if moment.attempt.kind == "artifact" and grade and grade.evidence:
-        yield "Artifact", partial(moment.content, grade.evidence)
+    yield from presenter.attempt_sources(moment)
     yield "Goal", lambda: moment.view.goal
     if stated := moment.view.imported:
         yield "Import", lambda: "\n\n".join(_statement(stated))
@@ -96,6 +97,7 @@ def _output(moment: StepView) -> Iterator[str | None]:
     for ran in step.ran:
         yield f"{ran.tool} {indented(moment.content(ran.arguments))}" if ran.arguments else None
         yield f"$ {ran.command}\n{moment.content(ran.output)}"
+    yield from map(event_line, step.unknown_events)
     for turn in step.examined:
         yield f"{turn.hook}: {turn.said}"
         yield turn.command and f"$ {turn.command}\n{moment.content(turn.output) if turn.output else ''}"

@@ -5,10 +5,9 @@ from typing import Any
 
 from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import Outcome
+from stepscope_tui.kinds.registry import presenter_of
 from stepscope_tui.monitor.state.run_poller import RunPoller
 
-KIND_WORDS = {"browser": "web", "coding": "code", "artifact": "html", "classify": "cls"}
-"""As the list shows them."""
 _WORST_FIRST = [Outcome.FAILED, Outcome.INVALID, None, Outcome.PASSED]
 
 ATTEMPT_ORDERS: dict[str, Callable[[AttemptSummary], Any]] = {
@@ -66,7 +65,7 @@ def attempt_fields(attempt: AttemptSummary, live: bool) -> dict[str, str]:
         "task": attempt.task,
         "model": attempt.model,
         "setup": attempt.setup,
-        "kind": f"{attempt.kind} {KIND_WORDS.get(attempt.kind, '')}",
+        "kind": f"{attempt.kind} {presenter_of(attempt.kind).short_name or ''}",
         "outcome": attempt.outcome or (unended if attempt.ended_at is None else "ungraded"),
         "reason": attempt.reason or "",
         "is": " ".join(flag for flag, holds in flags.items() if holds),

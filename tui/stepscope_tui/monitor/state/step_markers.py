@@ -10,15 +10,6 @@ CLOSE = 0.2
 """A choice is a close call if it leads its best rival by less."""
 
 
-def is_right(step: StepState) -> bool | None:
-    """Of an item that has ended. A refused one is wrong."""
-    if step.posed is None or step.acted is None:
-        return None
-    return step.acted.result == "done" and bool(
-        step.decided and step.decided.operation == step.posed.expected
-    )
-
-
 def unanswered(step: StepState) -> bool:
     """Whether the step's last try failed. One that a later try made good is no error of the step."""
     return bool(step.calls and step.calls[-1].error and not step.arriving)
@@ -28,13 +19,13 @@ def trouble(step: StepState) -> Sign | None:
     """The worst thing that happened in a step."""
     verdicts = {judged.verdict for judged in step.verdicts}
     # On an item the cross means a wrong label.
-    if "error" in verdicts or (not step.posed and unanswered(step)):
+    if "error" in verdicts or (step.expected is None and unanswered(step)):
         return VERDICTS["error"]
     if "block" in verdicts:
         return VERDICTS["block"]
     if step.acted and step.acted.result != "done":
         return "~", "warn"
-    return ("✗", "bad") if is_right(step) is False else None
+    return ("✗", "bad") if step.is_right is False else None
 
 
 def close_call(step: StepState) -> bool:

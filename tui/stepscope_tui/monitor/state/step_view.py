@@ -11,11 +11,11 @@ from stepscope.data import Blob
 from stepscope.errors import Fault
 from stepscope.kinds.browser.page import Page
 from stepscope.kinds.classify.scoring import balanced_accuracy
+from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary, AttemptView, StepState
 from stepscope.masking.passwords import Passwords
 from stepscope_tui import text
-from stepscope_tui.monitor.state.step_markers import is_right
 
 _MAX_CHARACTERS, _MAX_LINES = 40_000, 4000
 """Of one text in a tab. The reader pages through the whole."""
@@ -24,7 +24,7 @@ _MAX_CHARACTERS, _MAX_LINES = 40_000, 4000
 def steps_to_show(view: AttemptView, running: bool) -> list[StepState]:
     """Without last steps in which nothing has happened yet, so a live attempt never flickers to empty."""
     steps, end = view.steps, len(view.steps)
-    if view.summary.kind == "classify":  # many items are under way at once
+    if traits_of(view.summary.kind).itemized:  # many items are under way at once
         while end > 1 and running and not steps[end - 1].acted:
             end -= 1
     elif end > 1 and not view.imported:
@@ -77,8 +77,8 @@ class StepView:
     def standing(self) -> tuple[int, int, float | None]:
         """Of the items up to this one: how many have ended, how many are right, and the score so far."""
         ended = [step for step in self.steps[: self.n] if step.acted]
-        posed = Counter([step.posed.expected for step in ended if step.posed])
-        right = Counter([step.posed.expected for step in ended if step.posed and is_right(step)])
+        posed = Counter([step.expected for step in ended if step.expected])
+        right = Counter([step.expected for step in ended if step.expected and step.is_right])
         return len(ended), right.total(), balanced_accuracy(posed, right) if posed else None
 
     @cached_property

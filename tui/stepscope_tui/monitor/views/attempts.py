@@ -9,7 +9,8 @@ from rich.text import Text
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary
 from stepscope_tui import text
-from stepscope_tui.monitor.state.filters import KIND_WORDS
+from stepscope_tui.kinds.registry import presenter_of
+from stepscope_tui.kinds.wording import kind_name
 from stepscope_tui.monitor.state.run_poller import RunPoller
 from stepscope_tui.monitor.state.run_view import RunViewState
 from stepscope_tui.monitor.views import symbols
@@ -19,7 +20,6 @@ from stepscope_tui.monitor.views.rows import Rows, cell, choice, message, spread
 
 Entry = AttemptSummary | ev.Planned
 
-_KIND_INKS = {"browser": "link", "coding": "rival", "artifact": "good", "classify": "warn"}
 _KIND_WIDTH, _STATE_WIDTH = 4, 15
 _MAX_SPINNING, _MAX_KEPT = 12, 1000
 
@@ -113,7 +113,8 @@ def scores(poller: RunPoller, width: int, _height: int) -> Rows:
 
 
 def _lines(entry: Entry, mark: Text, state: Text, columns: Columns, width: int) -> list[Text]:
-    word, style = KIND_WORDS.get(entry.kind, text.one_line(entry.kind)), _KIND_INKS.get(entry.kind, "muted")
+    presenter = presenter_of(entry.kind)
+    word, style = presenter.short_name or kind_name(entry.kind)[:_KIND_WIDTH].lower(), presenter.color
     kind, task = cell(word, _KIND_WIDTH, style), Text(_task(entry, columns.repeats))
     if columns.width <= width + 1:
         contestant = symbols.contestant(entry, columns.contestant, setup=columns.setups)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from stepscope_tui import text
+from stepscope_tui.kinds.registry import presenter_of
 from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
 from stepscope_tui.monitor.state.comparison import Comparison
 from stepscope_tui.monitor.state.step_view import StepView
-from stepscope_tui.monitor.views import item, symbols, timeline
+from stepscope_tui.monitor.views import symbols, timeline
 from stepscope_tui.monitor.views.header_and_footer import BRAND, tab_strip
 from stepscope_tui.monitor.views.rows import Rows, cell, clickable, spread, squeeze
 
@@ -31,21 +32,20 @@ def header(player: Comparison, tabs: Sequence[str], open_tab: int, width: int) -
 
 def caption(moment: StepView, difference: int | None, lane: int, width: int, height: int) -> Rows:
     """What the attempt is doing and how far it is; two rows, or four where the lane is a column."""
-    attempt, step = moment.attempt, moment.step
+    attempt, step, presenter = moment.attempt, moment.step, presenter_of(moment.attempt.kind)
     decided = step.decided if step else None
     where = timeline.where(moment)
     if moment.n == difference:
         where += Text.assemble(" ", (" ≠ ", "warn.chip"))
     spent = "" if step is None else symbols.spent_by(attempt, step)
     operation, target, share = Text("deciding…" if moment.running else "no decision", "muted"), Text(), Text()
-    if decided:
+    if step and decided:
         operation = Text(f"▶ {moment.line(decided.operation, 30)}", "accent.bold")
         target = Text(moment.line(decided.target or "", 200), "text.bold")
-        if decided.text and attempt.kind == "browser":
-            target.append(f" “{moment.line(decided.text, 200)}”", "warn")
+        target.append_text(presenter.typed(moment, step))
         share = symbols.shares(decided)
-    if step and step.posed:
-        target = item.result(moment, step)
+    if step and (result := presenter.result(moment, step)) is not None:
+        target = result
     ending = symbols.outcome(attempt) if moment.at_end else Text()
     if attempt.held and moment.running and moment.n == len(moment.view.steps):
         ending = symbols.HELD

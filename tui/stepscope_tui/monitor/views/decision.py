@@ -1,49 +1,56 @@
-"""What the model decided in a step, what else it weighed, and what came of it."""
+"""The parts of the step pane that presenters share: what the model decided, and what came of it."""
 
 from rich.text import Text
 
 from stepscope.analysis.second_opinion.opinion import Opinion
-from stepscope.kinds.browser.page import Page
-from stepscope.log import events as ev
 from stepscope.log.fold import StepState
 from stepscope_tui import text
+from stepscope_tui.kinds.wording import event_fields
 from stepscope_tui.monitor.state.override_options import Offer
 from stepscope_tui.monitor.state.step_markers import ESCALATED, TAUGHT, unanswered
 from stepscope_tui.monitor.state.step_view import StepView
-from stepscope_tui.monitor.views import item, probability_bars
+from stepscope_tui.monitor.views import probability_bars
 from stepscope_tui.monitor.views.rows import bar, cell, excerpt, paragraph, spread
 
 
-def sections(
-    moment: StepView, step: StepState, width: int, options: int, prose: int
-) -> list[tuple[str, list[Text]]]:
-    decided, trouble = step.decided, _trouble(moment, step, width, prose)
-    waiting = Text("Waiting for the model…" if moment.running else "No decision was made.", "muted")
-    if posed := step.posed:
-        labels = item.labels(moment, step, posed, width, options)
-        result = cell(item.result(moment, step) if step.acted else waiting, width)
-        return [
-            (f"ITEM {posed.item:,}", paragraph(item.words(moment, posed, 2000), width, most=max(prose, 2))),
-            ("LABEL", [*labels, result, *trouble]),
-        ]
-    if decided is None and not step.ran:
-        if arriving := _arriving(moment, step, width, prose):
-            return [("REPLY SO FAR", trouble + arriving)]
-        return [("DECISION", trouble or [waiting])]
-    if decided and moment.attempt.kind == "artifact":
-        return [("REPLY", excerpt(moment.lines(decided.text or ""), width, min(prose, 4), "muted") + trouble)]
-    if decided is None or moment.attempt.kind == "coding":
-        return [("TURN", _turn(moment, step, width, prose) + trouble)]
+def awaited(moment: StepView, step: StepState, width: int, prose: int) -> tuple[str, list[Text]]:
+    """The section of a step that has no decision."""
+    rows = trouble(moment, step, width, prose)
+    if arriving := _arriving(moment, step, width, prose):
+        return "REPLY SO FAR", rows + arriving
+    return "DECISION", rows or [no_decision(moment)]
+
+
+def no_decision(moment: StepView) -> Text:
+    return Text("Waiting for the model…" if moment.running else "No decision was made.", "muted")
+
+
+def bar_groups(moment: StepView, step: StepState) -> list[probability_bars.BarGroup]:
     voices = probability_bars.voices(moment, step)
-    given = [probability_bars.BarGroup(who, made.operation, made.probabilities or {}) for who, made in voices]
-    operations = probability_bars.rows(given, lambda name: Text(moment.line(name, 60)), width, options)
-    targets = _targets(moment, voices, width, options)
-    if decided.text is not None:
-        lead = Text("  types ", "muted")
-        targets += paragraph(f"“{moment.line(decided.text)}”", width, "warn", lead=lead, most=prose)
-    if not targets:
-        return [("OPERATION", operations + trouble)]
-    return [("OPERATION", operations), ("TARGET", targets + trouble)]
+    return [probability_bars.BarGroup(who, made.operation, made.probabilities or {}) for who, made in voices]
+
+
+def operation_bars(moment: StepView, step: StepState, width: int, most: int) -> list[Text]:
+    return probability_bars.rows(
+        bar_groups(moment, step), lambda name: Text(moment.line(name, 60)), width, most
+    )
+
+
+def unknown_events(moment: StepView, step: StepState, width: int, prose: int) -> list[tuple[str, list[Text]]]:
+    """A section for each event of a type that is not built in, with a row per field."""
+    return [
+        (
+            moment.line(event.type, 40).replace("_", " ").upper(),
+            [
+                row
+                for name, value in event_fields(event)[: 2 * prose + 2]
+                for row in paragraph(
+                    moment.line(value), width, lead=Text(f"{moment.line(name, 20)} ", "muted"), most=prose
+                )
+            ],
+        )
+        for event in step.unknown_events[-prose:]
+    ]
 
 
 def offer_row(moment: StepView, offer: Offer, width: int) -> Text:
@@ -59,43 +66,6 @@ def offer_row(moment: StepView, offer: Offer, width: int) -> Text:
     return spread(left, bar(offer.probability, 10, style) + share, width)
 
 
-def _targets(moment: StepView, voices: list[tuple[str, ev.Decided]], width: int, most: int) -> list[Text]:
-    """Of each operation that was chosen. A model also weighs the targets of those that it did not choose."""
-    named = {made.target_key: made.target for _, made in voices}
-
-    def label(key: str) -> Text:
-        name = _label(moment.page, key) or named.get(key) or ""
-        return Text.assemble((f"[{moment.line(key, 12)}] ", "muted"), moment.line(name, 120))
-
-    rows: list[Text] = []
-    operations = dict.fromkeys(made.operation for _, made in voices if made.target_key is not None)
-    for operation in operations:
-        given = [
-            probability_bars.BarGroup(
-                who,
-                made.target_key if made.operation == operation else None,
-                made.target_probabilities.get(f"{operation.lower()}_target", {}),
-            )
-            for who, made in voices
-        ]
-        drawn = probability_bars.rows(given, label, width, max(2, most // len(operations)))
-        if len(voices) > 1:  # the names stand above the operations already
-            drawn[:1] = [Text(f"to {moment.line(operation, 30)}", "muted")] * (len(operations) > 1)
-        rows += drawn
-    if not operations and (target := voices[0][1].target):
-        return [probability_bars.option(Text(moment.line(target)), None, True, width)]
-    return rows
-
-
-def _label(page: Page | None, key: str) -> str | None:
-    index, _, entry = key.partition(":")
-    element = next((each for each in page.elements if str(each.index) == index), None) if page else None
-    if element is None:
-        return None
-    entries = {str(position): label for position, label in enumerate(element.options or [], 1)}
-    return entries.get(entry) or " · ".join(filter(None, (element.label or element.role, element.context)))
-
-
 def _arriving(moment: StepView, step: StepState, width: int, prose: int) -> list[Text]:
     """The last rows of a reply that is still being streamed."""
     most = max(prose, 2)
@@ -104,7 +74,8 @@ def _arriving(moment: StepView, step: StepState, width: int, prose: int) -> list
     return [row for line in lines for row in paragraph(line, width, "muted", most=2 * most)][-most:]
 
 
-def _turn(moment: StepView, step: StepState, width: int, prose: int) -> list[Text]:
+def turn(moment: StepView, step: StepState, width: int, prose: int) -> tuple[str, list[Text]]:
+    """The section of a step in which an agent spoke and ran commands."""
     decided = step.decided
     rows = paragraph(moment.line(decided.text, 2000), width, most=prose) if decided and decided.text else []
     prompt = Text("$ ", "accent.bold")
@@ -127,10 +98,11 @@ def _turn(moment: StepView, step: StepState, width: int, prose: int) -> list[Tex
     if step.examined:
         last = step.examined[-1]
         rows.append(Text(f"↳ {moment.line(last.hook, 24)}: round {last.round}, turn {last.turn}", "rival"))
-    return rows + _arriving(moment, step, width, prose)
+    return "TURN", rows + _arriving(moment, step, width, prose) + trouble(moment, step, width, prose)
 
 
-def _trouble(moment: StepView, step: StepState, width: int, prose: int) -> list[Text]:
+def trouble(moment: StepView, step: StepState, width: int, prose: int) -> list[Text]:
+    """Errors, outside help and second opinions."""
     rows: list[Text] = []
     for error in [call.error for call in step.calls if call.error][-prose:]:
         lead = Text("✗ error ", "bad.bold") if unanswered(step) else Text("retried ", "muted")
@@ -141,7 +113,7 @@ def _trouble(moment: StepView, step: StepState, width: int, prose: int) -> list[
         lead = Text("≠ the page differs: ", "warn.bold")
         rows += paragraph(moment.line(step.diverged.detail), width, lead=lead, most=max(prose, 2))
     if step.acted and step.acted.result != "done":
-        lead = Text("  " if step.posed else f"~ {step.acted.result} ", "warn.bold")
+        lead = Text("  " if step.expected is not None else f"~ {step.acted.result} ", "warn.bold")
         rows += paragraph(moment.line(step.acted.detail), width, lead=lead, most=prose)
     if opinion := moment.opinion:
         lead = Text("? ", "link.bold")

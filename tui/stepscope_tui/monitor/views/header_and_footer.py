@@ -6,6 +6,7 @@ from itertools import groupby
 
 from rich.text import Text
 
+from stepscope.kinds.registry import traits_of
 from stepscope.log.outcomes import Outcome, RunStatus
 from stepscope_tui import text
 from stepscope_tui.monitor.actions import KeyAction, within
@@ -71,8 +72,8 @@ def held(watch: RunViewState) -> Callable[[int], Text] | None:
         step = next((step for step in reversed(steps) if step.held), steps[-1])
         why = step.held.why if step.held else ""
         keys = {"hold": "release", "allow_step": "step"}
-        if shown.kind != "classify":
-            keys["override"] = "message" if shown.kind == "coding" else "choose"
+        if steered_by := traits_of(shown.kind).steered_by:
+            keys["override"] = "message" if steered_by == "message" else "choose"
         keys |= {"next_held": f"{others} more"} if others > 0 else {}
         return partial(_banner, f"HELD at step {step.n}: {why}", keys | every)
     if waiting:

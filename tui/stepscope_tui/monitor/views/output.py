@@ -4,6 +4,7 @@ from rich.text import Span, Text
 
 from stepscope.log import events as ev
 from stepscope_tui import text
+from stepscope_tui.kinds.wording import event_fields
 from stepscope_tui.monitor.state.documents import indented
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import symbols
@@ -32,6 +33,11 @@ def output_tab(moment: StepView, width: int, height: int) -> Rows:
         if ran.arguments:
             given = moment.block(indented(moment.content(ran.arguments)))
             sections.append([heading("ARGUMENTS", width), *_quoted(given, width)])
+    for event in step.unknown_events if step else []:
+        fields = "\n".join(f"{name}: {value}" for name, value in event_fields(event))
+        sections.append(
+            [heading(moment.line(event.type, 40).upper(), width), *_quoted(moment.block(fields), width)]
+        )
     sections += [_examined(moment, turn, width) for turn in (step.examined if step else [])]
     for judged in step.verdicts if step else []:
         reason = paragraph(moment.block(judged.reason), width) if judged.reason else []

@@ -5,6 +5,7 @@ from rich.text import Text
 
 from stepscope.analysis.records import Report, Row
 from stepscope_tui import text
+from stepscope_tui.kinds.wording import kind_name
 from stepscope_tui.monitor.views.rows import Rows, cell, heading, message, paragraph, wrap
 from stepscope_tui.report.plot import plots
 from stepscope_tui.report.table import Table
@@ -48,7 +49,7 @@ def _rates(rated: list[Row], width: int) -> list[Text]:
         track[point] = "●", "text.bold"
         figure = cell(text.percent(rate), 6, "text.bold", right=True)
         rows.append(
-            Text.assemble(cell(name, name_width), cell(text.one_line(row.kind), 10, "muted"), *track, figure)
+            Text.assemble(cell(name, name_width), cell(kind_name(row.kind), 10, "muted"), *track, figure)
         )
     return rows
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 from rich.text import Text
 
+from stepscope.log.events import DECIDING
 from stepscope.log.fold import StepState
 from stepscope.log.outcomes import Outcome
 from stepscope_tui import text
+from stepscope_tui.kinds.registry import presenter_of
 from stepscope_tui.monitor.state.step_markers import ESCALATED, TAUGHT
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import decision, imported, symbols
 from stepscope_tui.monitor.views.rows import Rows, cell, excerpt, gauge, heading, paragraph, spread, squeeze
-
-_DECIDING = ("player", "escalation", "teacher")
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,10 @@ def _rows(moment: StepView, width: int, density: _Density) -> list[Text]:
         if step.observed:
             rows += paragraph(moment.line(step.observed.url), width, "link", most=2)
         rows += _calls(moment, step, width)
-        sections += decision.sections(moment, step, width, density.options, prose)
-        if step.posed:
-            sections.append(("SO FAR", _standing(moment, width)))
+        presenter = presenter_of(moment.attempt.kind)
+        sections += presenter.sections(moment, step, width, density.options, prose)
+        sections += decision.unknown_events(moment, step, width, prose)
+        sections += presenter.summary_sections(moment, width)
         if not stated:
             title = "TEACHER'S BUDGETS" if moment.handover else "BUDGETS"
             sections.append((title, _budgets(moment, step, width, gauges=density.gauges)))
@@ -103,7 +104,7 @@ def _retry_wait(moment: StepView, width: int, prose: int) -> list[Text]:
 def _calls(moment: StepView, step: StepState, width: int) -> list[Text]:
     if not step.calls:
         return []
-    answered = any(call.role in _DECIDING and call.error is None for call in step.calls)
+    answered = any(call.role in DECIDING and call.error is None for call in step.calls)
     sources = dict.fromkeys(moment.line(call.cost_source, 30) for call in step.calls if call.cost_source)
     # A try that was turned away is free, but the one after it may not be.
     awaited = any(request.step == step.n for request in moment.view.pending.values())
@@ -120,15 +121,6 @@ def _calls(moment: StepView, step: StepState, width: int) -> list[Text]:
         (1, Text(text.counted(tokens, "token") if tokens and counted else "", "muted")),
     ]
     return [squeeze(parts, width)]
-
-
-def _standing(moment: StepView, width: int) -> list[Text]:
-    ended, right, score = moment.standing
-    parts = [
-        (0, Text.assemble((f"{right:,}", "text.bold"), (f" of {ended:,} right", "muted"))),
-        (1, Text.assemble(("balanced accuracy ", "muted"), (f"{score or 0:.1f}", "text.bold"))),
-    ]
-    return [squeeze(parts, width)] if ended else []
 
 
 def _budgets(moment: StepView, step: StepState, width: int, *, gauges: bool) -> list[Text]:

@@ -5,6 +5,7 @@ import time
 from rich.cells import cell_len
 from rich.text import Text
 
+from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary, StepState
 from stepscope.log.outcomes import Outcome, RunStatus
@@ -78,7 +79,7 @@ def state(attempt: AttemptSummary, running: bool, most: int) -> Text:
     elif running and attempt.retry_cause:
         forms = [Text("retry wait", "warn.bold"), Text("retry", "warn.bold")]
     elif running:
-        used = attempt.actions if attempt.kind == "browser" else attempt.steps
+        used = attempt.actions if traits_of(attempt.kind).has_pages else attempt.steps
         # A teacher has the limit anew, so the attempt's total is no share of it.
         limit = "" if attempt.step_limit is None or attempt.teacher else f"/{attempt.step_limit}"
         forms = [Text.assemble((str(used), "accent.bold"), (limit, "accent"))]
@@ -96,7 +97,7 @@ def state(attempt: AttemptSummary, running: bool, most: int) -> Text:
             score = f"score {attempt.score:.3g}"
             forms = [
                 Text(f"{forms[0]}, {score}", style),
-                Text(score, style) if attempt.kind == "classify" else forms[0],
+                Text(score, style) if traits_of(attempt.kind).itemized else forms[0],
             ]
     wholes = [Text.assemble(flags, blocks, form) for form in forms]
     return next((whole for whole in wholes if whole.cell_len <= most), Text.assemble(flags, forms[-1]))

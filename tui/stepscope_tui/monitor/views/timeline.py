@@ -4,12 +4,15 @@ from bisect import bisect_left
 
 from rich.text import Text
 
+from stepscope.kinds.registry import traits_of
 from stepscope.log.fold import StepState
 from stepscope_tui import text
+from stepscope_tui.kinds.base import Presenter
+from stepscope_tui.kinds.registry import presenter_of
 from stepscope_tui.monitor.state import step_markers
 from stepscope_tui.monitor.state.player import Playback
 from stepscope_tui.monitor.state.step_view import StepView
-from stepscope_tui.monitor.views import item, symbols
+from stepscope_tui.monitor.views import symbols
 from stepscope_tui.monitor.views.rows import Rows, cell, choice, clickable, message, spread
 
 _WIDEST_STRIDE = 10
@@ -33,7 +36,7 @@ def transport(player: Playback, following: bool = False) -> Text:
 
 
 def where(moment: StepView) -> Text:
-    unit = "item " if moment.attempt.kind == "classify" else "step "
+    unit = f"{traits_of(moment.attempt.kind).step_noun} "
     return Text.assemble((unit, "muted"), (str(moment.n), "text.bold"), (f"/{len(moment.steps)}", "muted"))
 
 
@@ -80,27 +83,17 @@ def step_list(moment: StepView, width: int, height: int) -> Rows:
 
 
 def step_columns(moment: StepView | None, width: int) -> Text:
-    own = ("label", "item") if moment and moment.attempt.kind == "classify" else ("operation", "target")
+    own = (presenter_of(moment.attempt.kind) if moment else Presenter).step_columns
     names = ("#", *own, "p", "time", "cost", "verdict")
     return Text(" ") + _columns([Text(name, "muted") for name in names], width - 1, moment)
 
 
 def _line(moment: StepView, step: StepState, width: int) -> Text:
     decided = step.decided
-    first, *more = (moment.lines(decided.target or "", 400) if decided else []) or [""]
-    target = Text(first + (" …" if more else ""))
-    if step.posed:
-        target = Text(item.words(moment, step.posed, 200))
-    elif decided and decided.text:
-        said = moment.line(decided.text, 200)
-        if moment.attempt.kind == "browser":
-            target.append(f" “{said}”", "warn")
-        else:
-            target.append(f"  {said}" if target else said, "muted")
     cells = [
         Text(str(step.n), "muted"),
         Text(moment.line(decided.operation, 30) if decided else text.UNKNOWN, "text.bold"),
-        target,
+        presenter_of(moment.attempt.kind).target(moment, step),
         Text(text.percent(step.probability), "accent" if step.probability is not None else "muted"),
         Text(text.duration(step.seconds), "muted"),
         Text(text.step_cost(moment.attempt, step), "muted"),
@@ -111,17 +104,12 @@ def _line(moment: StepView, step: StepState, width: int) -> Text:
 
 def _result(moment: StepView, step: StepState, *, brief: bool) -> Text:
     if brief:
-        return Text(
-            *(
-                symbols.sign(moment, step)
-                or ("✓" if step.verdicts or step_markers.is_right(step) else "", "good")
-            )
-        )
+        return Text(*(symbols.sign(moment, step) or ("✓" if step.verdicts or step.is_right else "", "good")))
     parts = [
         symbols.verdict(judged) for judged in sorted(step.verdicts, key=lambda each: each.verdict == "allow")
     ]
-    if step.posed:
-        parts += filter(None, [item.result(moment, step)])
+    if (result := presenter_of(moment.attempt.kind).result(moment, step)) is not None:
+        parts += filter(None, [result])
     elif step.acted and step.acted.result != "done":
         parts.append(Text(f"~ {step.acted.result}", "warn"))
     if any(call.error for call in step.calls):

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from stepscope.log import events as ev
 from stepscope.log.fold import StepState
 from stepscope_tui import text
+from stepscope_tui.kinds.registry import presenter_of
+from stepscope_tui.kinds.wording import event_line
 from stepscope_tui.monitor.state.step_view import StepView
-from stepscope_tui.monitor.views import item, symbols
+from stepscope_tui.monitor.views import symbols
 
 _INDENT = " " * 7
 
@@ -14,8 +16,9 @@ _INDENT = " " * 7
 def lines(moment: StepView) -> Iterator[str]:
     attempt, stated = moment.attempt, moment.view.imported
     yield text.clean(moment.masked(moment.view.goal))
+    yield from (moment.line(event_line(event), 2000) for event in moment.view.unknown_events)
     for step in moment.steps:
-        if step.decided or step.ran or (step.posed and step.acted):
+        if step.decided or step.ran or step.acted or step.unknown_events:
             yield f"{step.n:>3}  " + " · ".join(filter(None, _facts(moment, step)))
         yield from (_INDENT + line for line in _asides(moment, step))
     if stated:
@@ -40,11 +43,7 @@ def _facts(moment: StepView, step: StepState) -> Iterator[str]:
     yield text.percent(step.probability)
     yield text.duration(step.seconds)
     yield text.step_cost(moment.attempt, step)
-    if step.observed:
-        yield moment.line(step.observed.url, 2000)
-    if step.posed:
-        yield item.result(moment, step).plain
-        yield item.words(moment, step.posed, 120)
+    yield from presenter_of(moment.attempt.kind).transcript_facts(moment, step)
 
 
 def _asides(moment: StepView, step: StepState) -> Iterator[str]:
@@ -61,6 +60,7 @@ def _asides(moment: StepView, step: StepState) -> Iterator[str]:
         yield f"and {moment.line(ran.tool)} {moment.line(ran.command, 120)}"
     if step.acted and step.acted.result != "done":
         yield f"{step.acted.result}: {moment.line(step.acted.detail, 200)}"
+    yield from (moment.line(event_line(event), 2000) for event in step.unknown_events)
     for judged in step.verdicts:
         done = (judged.probabilities or {}).get("done")
         verdict = judged.verdict + ("" if done is None else f" (done {text.percent(done)})")

@@ -1,6 +1,5 @@
 """The tabbed panel: the right pane of a wide screen, and all but the attempt list on a narrow one."""
 
-from collections.abc import Callable
 from functools import partial
 
 from textual.app import ComposeResult
@@ -8,11 +7,10 @@ from textual.containers import Container
 from textual.content import Content
 
 from stepscope.log.fold import AttemptSummary
-from stepscope_tui.kinds.artifact.artifact_tab import artifact_tab
-from stepscope_tui.kinds.browser.page_tab import page_tab
+from stepscope_tui.kinds.base import View
+from stepscope_tui.kinds.registry import own_tabs, presenter_of
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views.diff import diff_tab
-from stepscope_tui.monitor.views.item import item_tab
 from stepscope_tui.monitor.views.output import ledger_tab, output_tab
 from stepscope_tui.monitor.views.request import request_tab
 from stepscope_tui.monitor.views.rows import Rows, message
@@ -26,28 +24,20 @@ def _no_screenshot(_moment: StepView, width: int, height: int) -> Rows:
     return message(width, height, "No screenshot of this step", "Page shows what the model saw.")
 
 
-VIEWS: dict[str, Callable[[StepView, int, int], Rows]] = {
+VIEWS: dict[str, View] = {
     "Step": step_pane,
-    "Page": page_tab,
+    **own_tabs(),
     "Screenshot": _no_screenshot,
-    "Item": item_tab,
     "Diff": diff_tab,
-    "Artifact": artifact_tab,
     "Output": output_tab,
     "Request": request_tab,
     "Ledger": ledger_tab,
     "All": step_list,
 }
-_BY_KIND = {
-    "browser": ["Page", "Screenshot", "Request"],
-    "coding": ["Diff", "Output", "Request", "Ledger"],
-    "classify": ["Item", "Request"],
-    "artifact": ["Artifact", "Output", "Request"],
-}
 
 
 def tab_names(attempt: AttemptSummary, *, narrow: bool) -> list[str]:
-    names = _BY_KIND.get(attempt.kind, ["Output", "Request"])
+    names = list(presenter_of(attempt.kind).tabs)
     if attempt.imported_from:  # few files hold a diff
         names = ["Output", "Diff", "Request"]
     return ["Step", *names, "All"] if narrow else names

@@ -2,12 +2,14 @@
 
 from html.parser import HTMLParser
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 
 def templates() -> Environment:
     return Environment(
-        loader=PackageLoader("stepscope_tui.report.site"),
+        loader=ChoiceLoader(
+            [PackageLoader("stepscope_tui.report.site"), PackageLoader("stepscope_tui", "kinds")]
+        ),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

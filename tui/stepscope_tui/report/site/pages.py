@@ -19,10 +19,13 @@ from stepscope.data import Blob, Json
 from stepscope.errors import BadInput, Fault
 from stepscope.kinds.artifact import grader
 from stepscope.kinds.browser.page import Page
+from stepscope.kinds.registry import traits_of
 from stepscope.log.fold import AttemptSummary
 from stepscope.store.masked_log import passwords_of
 from stepscope.store.reader import StoredRun, StoreReader
 from stepscope_adapters.chromium.artifacts import security_policy
+from stepscope_tui.kinds.registry import presenter_of
+from stepscope_tui.kinds.wording import event_fields, kind_name
 from stepscope_tui.report.site import manifest
 from stepscope_tui.report.site.evidence import Evidence, own
 from stepscope_tui.report.site.markup import templates
@@ -157,9 +160,16 @@ def _pages(mask: Mask, wording: Wording) -> Environment:
         return mask(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
     pages = templates().overlay(finalize=masked)
-    pages.filters.update(wording.filters, own=own, date=_date, labels=_labels)
+    pages.filters.update(
+        wording.filters,
+        own=own,
+        date=_date,
+        labels=_labels,
+        kind_name=kind_name,
+        event_fields=event_fields,
+    )
     pages.tests["halted"] = lambda detail: detail.startswith(grader.HALTED)
-    pages.globals["policy"] = security_policy
+    pages.globals.update(policy=security_policy, traits_of=traits_of, presenter_of=presenter_of)
     return pages
 
 

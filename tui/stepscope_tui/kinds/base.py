@@ -1,0 +1,85 @@
+"""The base class of presenters."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import ClassVar
+
+from rich.text import Text
+
+from stepscope.log.fold import StepState
+from stepscope_tui.monitor.state.step_view import StepView
+from stepscope_tui.monitor.views.rows import Rows
+from stepscope_tui.recording.recorded_attempt import RecordedAttempt
+
+View = Callable[[StepView, int, int], Rows]
+"""Draws a tab, given its width and height."""
+Section = tuple[str, list[Text]]
+"""A heading in the step pane, and the rows under it."""
+Source = tuple[str, Callable[[], str]]
+"""The name of a whole text for the reader, and what loads it."""
+
+
+class Presenter:
+    """Shows the attempts of one task kind in the monitor, in a video and on the site."""
+
+    short_name: ClassVar[str | None] = None
+    """For the list of attempts, in up to four letters. By default it is the kind's name."""
+    color: ClassVar[str] = "muted"
+    tabs: ClassVar[tuple[str, ...]] = ("Output", "Request")
+    own_tabs: ClassVar[Mapping[str, View]] = {}
+    """The views of those among `tabs` that only this kind has."""
+    step_columns: ClassVar[tuple[str, str]] = ("operation", "target")
+
+    site_step: ClassVar[str | None] = None
+    """A template under `kinds/` that is included at the top of each step."""
+    site_player: ClassVar[str | None] = None
+    """A template under `kinds/` that plays what was graded."""
+    evidence_format: ClassVar[str] = "text"
+    """How the site shows what was graded: `text`, `json` or `diff`."""
+
+    def sections(
+        self, moment: StepView, step: StepState, width: int, options: int, prose: int
+    ) -> list[Section]:
+        """The step pane's account of the decision, with at most `options` bars and `prose` rows a text."""
+        raise NotImplementedError
+
+    def summary_sections(self, moment: StepView, width: int) -> list[Section]:
+        """What the step pane says of the attempt up to the step shown."""
+        return []
+
+    def target(self, moment: StepView, step: StepState) -> Text:
+        """What a step was about, on one line."""
+        decided = step.decided
+        first, *more = (moment.lines(decided.target or "", 400) if decided else []) or [""]
+        target = Text(first + (" …" if more else ""))
+        if typed := self.typed(moment, step):
+            target.append_text(typed)
+        elif decided and decided.text:
+            target.append(("  " if target else "") + moment.line(decided.text, 200), "muted")
+        return target
+
+    def typed(self, moment: StepView, step: StepState) -> Text:
+        """The text that a step's action entered, to follow its target."""
+        return Text()
+
+    def result(self, moment: StepView, step: StepState) -> Text | None:
+        """Whether a step was right, for a kind whose steps are marked one by one."""
+        return None
+
+    def transcript_facts(self, moment: StepView, step: StepState) -> Iterator[str]:
+        """What `replay --plain` adds to a step's line."""
+        return iter(())
+
+    def step_source(self, moment: StepView, step: StepState) -> Source | None:
+        """The text that the model was shown, which the reader offers in place of Output."""
+        return None
+
+    def attempt_sources(self, moment: StepView) -> Iterator[Source]:
+        return iter(())
+
+    def video_panel(self, take: RecordedAttempt, width: int, height: int) -> list[Text]:
+        """At most `height` rows, for a video's card when there is no screenshot to show."""
+        raise NotImplementedError
+
+    def video_status(self, take: RecordedAttempt) -> str | None:
+        """The line under a video's card, in place of the step's number."""
+        return None

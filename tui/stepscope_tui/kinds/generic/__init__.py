@@ -1,0 +1,1 @@
+"""How the terminal and the site show a task kind from outside the project."""

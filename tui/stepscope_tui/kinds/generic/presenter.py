@@ -1,0 +1,42 @@
+"""The presenter of any kind that has none of its own. It needs only the log, and none of the kind's code."""
+
+from rich.text import Text
+
+from stepscope.log.fold import StepState
+from stepscope_tui.kinds.base import Presenter, Section
+from stepscope_tui.kinds.wording import event_line
+from stepscope_tui.monitor.state.step_view import StepView
+from stepscope_tui.monitor.views import decision
+from stepscope_tui.monitor.views.rows import excerpt, message
+from stepscope_tui.recording.recorded_attempt import RecordedAttempt
+from stepscope_tui.recording.text_panel import decision_and_steps, window
+
+
+class GenericPresenter(Presenter):
+    """Shows each step as a choice among options, or as a turn if it ran commands."""
+
+    step_columns = ("choice", "events")
+
+    def sections(
+        self, moment: StepView, step: StepState, width: int, options: int, prose: int
+    ) -> list[Section]:
+        if step.ran:
+            return [decision.turn(moment, step, width, prose)]
+        if (decided := step.decided) is None:
+            return [decision.awaited(moment, step, width, prose)]
+        rows = decision.operation_bars(moment, step, width, options)
+        rows += excerpt(moment.lines(decided.text or ""), width, prose, "muted")
+        return [("CHOICE", rows + decision.trouble(moment, step, width, prose))]
+
+    def target(self, moment: StepView, step: StepState) -> Text:
+        events = "; ".join(map(event_line, step.unknown_events))
+        return super().target(moment, step) or Text(moment.line(events, 200), "muted")
+
+    def video_panel(self, take: RecordedAttempt, width: int, height: int) -> list[Text]:
+        if take.decided is None:
+            title = "No decision was made" if take.ended else "Waiting for the first decision…"
+            return window(message(width, height, title), 0, height)
+        return decision_and_steps(take, take.decided, width, height)
+
+
+PRESENTER = GenericPresenter()
