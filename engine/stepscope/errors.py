@@ -9,6 +9,13 @@ from stepscope.log.outcomes import Reason
 class BadInput(Exception):
     """Something the user gave or must supply is wrong. Exit status 2."""
 
+    with_flags: str | None = None
+    """The message for the command line, once the Python API has put keywords in place of its flags."""
+
+
+class NothingToRun(BadInput):
+    """The earlier run has no task of the kind that was asked for again."""
+
 
 class Fault(Exception):
     """Something broke while working. Exit status 1, or `harness_error` inside an attempt."""

@@ -1,6 +1,7 @@
 """How outside text and numbers are shown, in the monitor and in plain output alike."""
 
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 from stepscope.log.events import HookVerdict, Imported, TookOver
 from stepscope.log.fold import AttemptSummary, StepState
@@ -8,6 +9,9 @@ from stepscope.log.outcomes import Outcome
 from stepscope.text import counted as counted
 from stepscope_tui.sanitiser import clean as clean
 from stepscope_tui.sanitiser import one_line as one_line
+
+if TYPE_CHECKING:
+    from stepscope.api.records import Attempt
 
 UNKNOWN = "–"
 
@@ -92,7 +96,7 @@ def model_label(model: str, scripted: bool) -> str:
     return one_line(model) + (" (scripted)" if scripted else "")
 
 
-def contestant(attempt: AttemptSummary) -> str:
+def contestant(attempt: "AttemptSummary | Attempt") -> str:
     label = model_label(attempt.model, attempt.scripted)
     return label if attempt.setup == "plain" else f"{label} + {one_line(attempt.setup)}"
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from stepscope.errors import BadInput
+from stepscope.exchange.export import ExportFormat
 from stepscope.masking.passwords import Passwords
 from stepscope.store.masked_log import passwords_of
 from stepscope.store.reader import StoreReader
@@ -50,3 +51,8 @@ def write_atif(store: StoreReader, run_ids: Sequence[str], target: Path) -> str:
 def _file_name(attempt_id: str) -> str:
     """A store from elsewhere can hold any id."""
     return "".join(character if character.isalnum() else "_" for character in attempt_id) + ".json"
+
+
+FORMAT = ExportFormat(
+    "-atif", lambda request, target: write_atif(request.store, request.run_ids, target), is_folder=True
+)

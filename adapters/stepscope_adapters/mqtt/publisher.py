@@ -2,10 +2,9 @@
 
 import os
 import secrets
-import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -23,52 +22,55 @@ from stepscope_adapters.mqtt.connection import BrokerMessage, Connection, Troubl
 from stepscope_adapters.mqtt.messages import Ask, CatchUpReply, Order, Receipt, Status
 
 SERVE_SECONDS = 9.0
-"""With the farewell, this stays below ten."""
+"""How long late watchers are served. With the last message after it, that is under the 10 s promised."""
 _FAREWELL_SECONDS = 0.7
 _POLL_SECONDS = 0.05
 _STATUS_SECONDS = 1.0
 _MAX_WATCHERS = 1000
 
 
-@contextmanager
-def publishing(db: Path, run_id: str, launch: EngineOptions) -> Iterator[None]:
-    """Publish during the block, and then serve late watchers. Ctrl-C skips that."""
-    assert launch.mqtt
-    broker = Broker.at(launch.mqtt, launch.mqtt_password)
-    ended, leave, gone = threading.Event(), threading.Event(), threading.Event()
-    at_keyboard = os.getsid(0) != os.getpid()  # the monitor's engine has a session of its own
+class MqttPublisher:
+    """This publishes runs on the broker that the options name. Raises `BadInput` for a faulty URL."""
 
-    def publish() -> None:
+    def __init__(self, options: EngineOptions) -> None:
+        assert options.mqtt is not None
+        self._broker, self._steering = Broker.at(options.mqtt, options.mqtt_password), options.remote_steering
+
+    @contextmanager
+    def publishing(self, db: Path, run_id: str, on_notice: Callable[[str], None]) -> Iterator[None]:
+        """Publish during the block, and then serve late watchers. Ctrl-C skips that."""
+        broker, steering = self._broker, self._steering
+        ended, leave, gone = threading.Event(), threading.Event(), threading.Event()
+        at_keyboard = os.getsid(0) != os.getpid()  # the monitor's engine has a session of its own
+
+        def tell(words: str) -> None:
+            on_notice(f"MQTT: {words}")
+
+        def publish() -> None:
+            try:
+                with StoreReader(db, write=True) as store, closing(MaskedCopy(store, run_id)) as copy:
+                    publisher = _Publisher(store, copy, run_id, broker, steering, ended, leave, tell)
+                    links.run(links.stay_connected(broker, publisher))
+                if publisher.dropped:
+                    tell(f"malformed or oversized messages dropped: {publisher.dropped}")
+            except Exception as error:
+                links.log.debug("publishing failed", exc_info=True)
+                tell(f"publishing has stopped, which does not affect the run: {error}")
+            finally:
+                gone.set()
+
+        threading.Thread(target=publish, name="mqtt", daemon=True).start()
         try:
-            with StoreReader(db, write=True) as store, closing(MaskedCopy(store, run_id)) as copy:
-                publisher = _Publisher(store, copy, run_id, broker, launch.remote_steering, ended, leave)
-                links.run(links.stay_connected(broker, publisher))
-            if publisher.dropped:
-                _tell(f"malformed or oversized messages dropped: {publisher.dropped}")
-        except Exception as error:
-            links.log.debug("publishing failed", exc_info=True)
-            _tell(f"publishing has stopped, which does not affect the run: {error}")
+            yield
         finally:
-            gone.set()
-
-    threading.Thread(target=publish, name="mqtt", daemon=True).start()
-    try:
-        yield
-    finally:
-        with suppress(KeyboardInterrupt):
-            ended.set()
-            if not gone.wait(_FAREWELL_SECONDS):
-                _tell("serving late watchers for up to 10 s" + ("; Ctrl-C skips this" if at_keyboard else ""))
-                gone.wait(SERVE_SECONDS - _FAREWELL_SECONDS)
-        with suppress(KeyboardInterrupt):
-            leave.set()
-            gone.wait(_FAREWELL_SECONDS)
-
-
-def _tell(words: str) -> None:
-    """Not as an event: the log is the same with and without a broker."""
-    with suppress(OSError):  # the terminal may be gone
-        print(f"MQTT: {words}", file=sys.stderr, flush=True)
+            with suppress(KeyboardInterrupt):
+                ended.set()
+                if not gone.wait(_FAREWELL_SECONDS):
+                    tell("serving late watchers for up to 10 s" + "; Ctrl-C skips this" * at_keyboard)
+                    gone.wait(SERVE_SECONDS - _FAREWELL_SECONDS)
+            with suppress(KeyboardInterrupt):
+                leave.set()
+                gone.wait(_FAREWELL_SECONDS)
 
 
 class _Publisher:
@@ -81,10 +83,11 @@ class _Publisher:
         steering: bool,
         ended: threading.Event,
         leave: threading.Event,
+        tell: Callable[[str], None],
     ) -> None:
         self.id, self.dropped = secrets.token_hex(6), 0
         self._store, self._run_id, self._broker, self._steering = store, run_id, broker, steering
-        self._ended, self._leave = ended, leave
+        self._ended, self._leave, self._tell = ended, leave, tell
         self._answering = CatchUp(copy, run_id, broker.max_bytes)
         self._run, self._since = store.run(run_id), time.time()
         self._cursor = queries.seq_before_resume(store, run_id)
@@ -125,7 +128,8 @@ class _Publisher:
         self._connected, self._refused = False, trouble.refused
         if not self._told and not self._leave.is_set():
             self._told = True
-            _tell(f"no connection to {self._broker.url} ({trouble.text}). Trying on; the run is not affected")
+            cause = f"no connection to {self._broker.url} ({trouble.text})"
+            self._tell(f"{cause}. Trying on; the run is not affected")
 
     async def talk(self, link: Connection) -> None:
         await link.subscribe(self._topic("asks"), self._topic("commands"))

@@ -1,11 +1,18 @@
 """Plain, immutable copies of what a store holds. An unknown value is None, never 0."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, fields
+from enum import Enum
+from typing import Any, Literal
+
+from stepscope.analysis.results import result_of
+from stepscope.log.fold import AttemptSummary
+from stepscope.store.reader import StoredRun
 
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
+    """A run is one execution of a suite."""
+
     id: str
     name: str | None
     suite: str
@@ -16,6 +23,8 @@ class Run:
 
 @dataclass(frozen=True, kw_only=True)
 class Attempt:
+    """An attempt is one contestant's try at one task."""
+
     id: str
     run_id: str
     task: str
@@ -34,6 +43,8 @@ class Attempt:
     output_tokens: int | None
     assisted: bool
     scripted: bool
+    result: Literal["passed", "failed", "invalid", "ungraded", "assisted", "running"] = "running"
+    """What it counts as for its contestant. After a takeover, `outcome` is the teacher's."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,8 @@ class Verdict:
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
+    """A step is one decision, turn or item of an attempt."""
+
     attempt_id: str
     n: int
     operation: str | None
@@ -56,3 +69,100 @@ class Step:
     seconds: float | None
     verdicts: list[tuple[str, Verdict]]
     """Each with the name of its hook, in the order given."""
+    text: str | None = None
+    """What was typed, or what a coding agent said."""
+    target_probabilities: dict[str, float] | None = None
+    """The probabilities of the chosen operation's targets."""
+    screenshot: str | None = None
+    """The hash of the picture, for `Store.blob`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlannedAttempt:
+    """A planned attempt is one that a run would make."""
+
+    task: str
+    kind: str
+    model: str
+    setup: str
+    repeat: int
+    scripted: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """A plan is what a dry run gives: the attempts that a real one would make, in starting order."""
+
+    attempts: list[PlannedAttempt]
+    jobs: int
+    left_out: list[str]
+    """The tasks that none of the models plays."""
+    warnings: list[str]
+    """A line for each model whose price is unknown."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckedControl:
+    """A control is a scripted attempt that must pass or must fail, if the task's grader is right."""
+
+    name: str
+    holds: bool
+    score: float | None
+    failure: str
+    """What was expected and what happened, if it does not hold."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckedTask:
+    """A checked task has the controls that were made for it. One without a grader has none."""
+
+    id: str
+    controls: list[CheckedControl]
+
+    @property
+    def holds(self) -> bool:
+        return all(control.holds for control in self.controls)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckedSuite:
+    """A checked suite is what `check` gives. It is true only if every control holds."""
+
+    tasks: list[CheckedTask]
+
+    @property
+    def holds(self) -> bool:
+        return all(task.holds for task in self.tasks)
+
+    def __bool__(self) -> bool:
+        return self.holds
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegradedAttempt:
+    """A regraded attempt is shown with its grade before `regrade` and after it."""
+
+    before: Attempt
+    after: Attempt | None
+    """None if the new grade cannot be known."""
+    flipped: bool
+    note: str
+    """Why there is no new grade, or why it needs care."""
+
+
+def id_of(given: Run | Attempt | str | None) -> str | None:
+    return given.id if isinstance(given, Run | Attempt) else given
+
+
+def public_run(run: StoredRun) -> Run:
+    return Run(**{field.name: _plain(getattr(run, field.name)) for field in fields(Run)})
+
+
+def public_attempt(attempt: AttemptSummary, *, live: bool = False, made_again: bool = False) -> Attempt:
+    values = {each.name: getattr(attempt, each.name) for each in fields(Attempt) if each.name != "result"}
+    values["result"] = result_of(attempt, live=live, made_again=made_again)
+    return Attempt(**{name: _plain(value) for name, value in values.items()})
+
+
+def _plain(value: Any) -> Any:
+    return value.value if isinstance(value, Enum) else value

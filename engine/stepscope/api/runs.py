@@ -1,70 +1,250 @@
-"""Runs a suite from Python."""
+"""The public functions that make attempts: `run`, `resume` and `fork`. The commands of those names call them."""
 
-import os
-from collections.abc import Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
+from typing import Any, Literal, overload
 
-from stepscope.api.records import Run
-from stepscope.api.store import Store, store_path
-from stepscope.errors import Fault
-from stepscope.log.outcomes import RunStatus
-from stepscope.runs import start
+from stepscope import plugins
+from stepscope.analysis.results import tasks_with
+from stepscope.api.arguments import ExtraTables, PathLike, SuiteLike, listed, source_of, store_path
+from stepscope.api.driver import Driver, ThreadDriver
+from stepscope.api.messages import with_keywords_in_errors
+from stepscope.api.records import Attempt, Plan, PlannedAttempt, Run, id_of
+from stepscope.errors import BadInput, NothingToRun
+from stepscope.log.events import Choice
+from stepscope.log.outcomes import Outcome
+from stepscope.runs import preflight, start
 from stepscope.runs.engine_options import EngineOptions
-from stepscope.runs.engine_process import run_engine
+from stepscope.store.locks import RunLock
+from stepscope.store.reader import StoreReader
 from stepscope.suite.load import load
 from stepscope.suite.schema import Suite
-from stepscope.suite.source import Source, find
+from stepscope.suite.source import Source
+
+_SUITE_OR_GOAL = "give either a SUITE, or both --url and --goal"
+_PLANNED_FIELDS = {field.name for field in fields(PlannedAttempt)}
 
 
+@overload
+def run(suite: SuiteLike | None = None, *, dry_run: Literal[True], **flags: Any) -> Plan: ...
+
+
+@overload
 def run(
-    suite: str | os.PathLike[str],
+    suite: SuiteLike | None = None,
     *,
-    db: str | os.PathLike[str] | None = None,
-    models: Sequence[str] = (),
-    setups: Sequence[str] = (),
+    db: PathLike | None = None,
+    models: Sequence[object] | Mapping[str, object] = (),
+    setups: Sequence[object] = (),
     tasks: Sequence[str] = (),
     repeat: int | None = None,
     jobs: int | None = None,
     max_cost: float | None = None,
     name: str | None = None,
     sandbox: bool = True,
-) -> Run:
-    """Run a suite, a TOML file or a built-in name, to its end. The keywords are the flags of `stepscope run`.
+    verifier: object = None,
+    takeover: object = None,
+    pace: float | None = None,
+    hold_below: float | None = None,
+    film: bool | None = None,
+    controls: bool | None = None,
+    screenshots: bool | None = None,
+    url: str | None = None,
+    goal: str | None = None,
+    only: Literal["failed", "invalid", "passed"] | None = None,
+    from_run: Run | str | None = None,
+    mqtt: str | None = None,
+    remote_steering: bool = False,
+    cluster: str | None = None,
+    workers: int | None = None,
+    dry_run: Literal[False] = False,
+    _driver: Driver | None = None,
+) -> Run: ...
+
+
+@with_keywords_in_errors
+def run(
+    suite: SuiteLike | None = None,
+    *,
+    db: PathLike | None = None,
+    models: Sequence[object] | Mapping[str, object] = (),
+    setups: Sequence[object] = (),
+    tasks: Sequence[str] = (),
+    repeat: int | None = None,
+    jobs: int | None = None,
+    max_cost: float | None = None,
+    name: str | None = None,
+    sandbox: bool = True,
+    verifier: object = None,
+    takeover: object = None,
+    pace: float | None = None,
+    hold_below: float | None = None,
+    film: bool | None = None,
+    controls: bool | None = None,
+    screenshots: bool | None = None,
+    url: str | None = None,
+    goal: str | None = None,
+    only: Literal["failed", "invalid", "passed"] | None = None,
+    from_run: Run | str | None = None,
+    mqtt: str | None = None,
+    remote_steering: bool = False,
+    cluster: str | None = None,
+    workers: int | None = None,
+    dry_run: bool = False,
+    _driver: Driver | None = None,
+) -> Run | Plan:
+    """Run a suite to its end. The keywords are the flags of `stepscope run`, and None leaves a suite's own.
 
     Raises `BadInput` or `Fault`, but not for an attempt that fails. A `KeyboardInterrupt` stops the run
     cleanly before it is passed on.
     """
-    path, source = store_path(db), find(os.fspath(suite))
-    lists = {"models": _listed(models), "setups": _listed(setups), "tasks": _listed(tasks)}
-    resolved = load(source, **lists, repeat=repeat, jobs=jobs, max_cost=max_cost)
-    stop: Future[None] = Future()
-    # The engine needs an event loop of its own, and in a notebook this thread already runs one.
-    with ThreadPoolExecutor(1, "stepscope") as thread:
-        try:
-            run_id = thread.submit(
-                _make, path, source, resolved, name, EngineOptions(sandbox=sandbox), stop
-            ).result()
-        finally:
-            stop.set_result(None)
-    ended = Store(path).run(run_id)
-    if ended.status == RunStatus.FAILED:
-        raise Fault(f"run {run_id} failed: {ended.detail}")
-    return ended
+    path, extra = store_path(db), ExtraTables()
+    if url is None and goal is None:
+        source = _chosen(path, None if suite is None else source_of(suite), only, id_of(from_run))
+    elif url is None or goal is None or suite or only or from_run:
+        raise BadInput(_SUITE_OR_GOAL)
+    else:
+        task = {"id": "goal", "kind": "browser", "url": url, "goal": goal}
+        source = Source("the command line", {"name": "goal", "tasks": [task]}, Path.cwd())
+    options = EngineOptions.checked(
+        sandbox=sandbox, mqtt=mqtt, remote_steering=remote_steering, cluster=cluster, workers=workers
+    )
+    names = {
+        "models": extra.model_names(models),
+        "setups": extra.setup_names(setups),
+        "verifier": None if verifier is None else extra.model_name(verifier),
+        "takeover": None if takeover is None else extra.model_name(takeover),
+    }
+    source = extra.added_to(source)
+    resolved = load(
+        source,
+        **names,
+        tasks=listed(tasks),
+        repeat=repeat,
+        jobs=jobs,
+        max_cost=max_cost,
+        pace=pace,
+        hold_below=hold_below,
+        film=film,
+        controls=controls,
+        screenshots=screenshots,
+    )
+    if dry_run:
+        return _plan(source, resolved)
+
+    def begin(on_control: Callable[[int, int], None]) -> RunLock:
+        return start.begin(path, source, resolved, name=name, launch=options, on_control=on_control)
+
+    return (_driver or ThreadDriver()).drive(path, options, begin)
 
 
-def _listed(names: Sequence[str]) -> list[str]:
-    """A string is a sequence of strings too, but nobody means its letters."""
-    return [names] if isinstance(names, str) else list(names)
+@with_keywords_in_errors
+def resume(
+    run: Run | str | None = None,
+    *,
+    db: PathLike | None = None,
+    max_cost: float | None = None,
+    sandbox: bool = True,
+    mqtt: str | None = None,
+    remote_steering: bool = False,
+    cluster: str | None = None,
+    workers: int | None = None,
+    objects: Iterable[object] = (),
+    _driver: Driver | None = None,
+) -> Run:
+    """Finish a run, by default the latest. It makes what never started, and again what was cut off.
+
+    In a new process, `objects` are the classes, functions and instances that the run was given.
+    """
+    path = store_path(db)
+    if max_cost is not None and not (isinstance(max_cost, int | float) and 0 <= max_cost < math.inf):
+        raise BadInput("--max-cost must be a number, and not below 0")
+    with StoreReader(path) as store:
+        run_id = store.run(id_of(run)).id
+        _supply(store, run_id, objects)
+    options = EngineOptions.checked(
+        sandbox=sandbox, mqtt=mqtt, remote_steering=remote_steering, cluster=cluster, workers=workers
+    )
+    return (_driver or ThreadDriver()).drive(
+        path, options, lambda _: start.resume(path, run_id, max_cost=max_cost, launch=options) or run_id
+    )
 
 
-def _make(
-    db: Path, source: Source, suite: Suite, name: str | None, launch: EngineOptions, stop: Future[None]
-) -> str:
-    def between_controls(_made: int, _of: int) -> None:
-        if stop.done():
-            raise CancelledError
+@with_keywords_in_errors
+def fork(
+    attempt: Attempt | str,
+    step: int,
+    *,
+    db: PathLike | None = None,
+    model: object = None,
+    choose: str | None = None,
+    text: str | None = None,
+    sandbox: bool = True,
+    objects: Iterable[object] = (),
+    _driver: Driver | None = None,
+) -> Run:
+    """Go on from a stored step with another choice or model, as a new run of one attempt.
 
-    lock = start.begin(db, source, suite, name=name, launch=launch, on_control=between_controls)
-    run_engine(db, lock, launch, stop)
-    return lock.run_id
+    `choose` is a browser operation, such as `CLICK:12`. `text` is what to type, or a message to a coding
+    agent. `objects` are as for `resume`.
+    """
+    path, extra = store_path(db), ExtraTables()
+    with StoreReader(path) as store:
+        attempt_id = store.attempt_id(id_of(attempt) or "")
+        _supply(store, store.run_of(attempt_id), objects)
+    operation, _, target = (choose or "").partition(":")
+    choice = Choice(operation=operation.upper(), target_key=target or None, text=text) if choose else None
+    name = None if model is None else extra.model_name(model)
+
+    def begin(_on_control: object) -> RunLock:
+        return begin_fork(
+            path,
+            attempt_id,
+            step,
+            model=name,
+            choice=choice,
+            message=None if choose else text,
+            sandbox=sandbox,
+            amend=extra.added_to,
+        )
+
+    return (_driver or ThreadDriver()).drive(path, EngineOptions(sandbox=sandbox), begin)
+
+
+def _chosen(db: Path, source: Source | None, only: str | None, from_run: str | None) -> Source:
+    """The suite, or with `only` or `from_run` those of its tasks that an earlier run picks out."""
+    if only is None and from_run is None:
+        if source is None:
+            raise BadInput(_SUITE_OR_GOAL)
+        return source
+    if only not in (None, *Outcome):
+        raise BadInput(f"--only must be one of {', '.join(Outcome)}, and not {only!r}")
+    with StoreReader(db) as store:
+        earlier = store.run(from_run)
+        if only:
+            tasks = tasks_with(store, earlier, Outcome(only))
+        else:
+            tasks = {attempt.task for attempt in store.attempts(earlier.id)}
+        if not tasks:
+            raise NothingToRun(f"Run {earlier.id} has no {only or 'started'} task, so nothing was run.")
+        return (source or start.stored_source(store, earlier.id)).with_only(tasks)
+
+
+def _plan(source: Source, suite: Suite) -> Plan:
+    planned = start.planned_for(source, suite)
+    played = {each.task for each in planned}
+    return Plan(
+        attempts=[PlannedAttempt(**each.model_dump(include=_PLANNED_FIELDS)) for each in planned],
+        jobs=suite.run.jobs,
+        left_out=[task.id for task in suite.tasks if task.id not in played],
+        warnings=list(preflight.unknown_prices(suite, planned)),
+    )
+
+
+def _supply(store: StoreReader, run_id: str, objects: Iterable[object]) -> None:
+    if given := listed(objects):
+        if not (key := (store.suite(run_id).get("plugin_scope") or {}).get("objects")):
+            raise BadInput(f"run {run_id} was given no Python objects, so it takes none now")
+        plugins.supply(key, given)

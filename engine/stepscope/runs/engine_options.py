@@ -1,11 +1,22 @@
-"""How an engine is to run: the user's choices for this start, which no suite makes and no store keeps."""
+"""The options of one start of an engine. No suite sets them, and no store keeps them."""
+
+import os
+from typing import Self
 
 from pydantic import Field
 
+from stepscope import plugins
 from stepscope.data import Data
+from stepscope.errors import BadInput
+
+MAX_WORKERS = 256
+
+_mqtt_password: str | None = None
 
 
 class EngineOptions(Data):
+    """These options say where an engine makes its attempts, and where it publishes them."""
+
     sandbox: bool = True
     cluster: str | None = None
     """A Dask scheduler's address, or `local`."""
@@ -17,6 +28,42 @@ class EngineOptions(Data):
     """For a URL that holds none."""
     remote_steering: bool = False
     """Whether watchers on the broker may hold and override."""
+
+    @classmethod
+    def checked(
+        cls,
+        *,
+        sandbox: bool,
+        mqtt: str | None,
+        remote_steering: bool,
+        cluster: str | None,
+        workers: int | None,
+    ) -> Self:
+        """The options as a user gave them. Raises `BadInput`, before anything is stored."""
+        if remote_steering and mqtt is None:
+            raise BadInput("--remote-steering needs --mqtt")
+        if workers is not None and cluster != "local":
+            raise BadInput("--workers needs --cluster local")
+        if workers is not None and workers not in range(1, MAX_WORKERS + 1):
+            raise BadInput(f"--workers must be a whole number from 1 to {MAX_WORKERS}")
+        options = cls(
+            sandbox=sandbox,
+            cluster=cluster,
+            workers=workers or HERE.workers,
+            mqtt=mqtt,
+            mqtt_password=None if mqtt is None else take_mqtt_password(),
+            remote_steering=remote_steering,
+        )
+        if mqtt is not None:
+            plugins.load("environments", "mqtt")(options)  # it refuses a faulty URL
+        return options
+
+
+def take_mqtt_password() -> str | None:
+    """It leaves the environment, so that no command of a task inherits it, and is kept for later runs."""
+    global _mqtt_password
+    _mqtt_password = os.environ.pop("STEPSCOPE_MQTT_PASSWORD", _mqtt_password)
+    return _mqtt_password
 
 
 HERE = EngineOptions()

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, suppress
 from functools import partial
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import IO
 
@@ -30,10 +31,22 @@ log = logging.getLogger(__name__)
 _LAUNCH = "STEPSCOPE_LAUNCH"
 
 
-def run_engine(db: Path, lock: RunLock, launch: EngineOptions, stop: Future[None] | None = None) -> RunStatus:
+def _print_notice(notice: str) -> None:
+    with suppress(OSError):  # the terminal may be gone
+        print(notice, file=sys.stderr, flush=True)
+
+
+def run_engine(
+    db: Path,
+    lock: RunLock,
+    launch: EngineOptions,
+    stop: Future[None] | None = None,
+    tell: Callable[[str], None] = _print_notice,
+) -> RunStatus:
     """Be the run's engine, in this process. Ctrl-C, SIGTERM and a closed terminal stop it cleanly.
 
     With `stop`, it stops when that is done instead. Signals are then left alone, so any thread will do.
+    `tell` gets the notices about the broker. They are no events, so that the log is the same without one.
     """
 
     async def main() -> RunStatus:
@@ -50,7 +63,8 @@ def run_engine(db: Path, lock: RunLock, launch: EngineOptions, stop: Future[None
     # The lock goes first, so that the run reads as over while late watchers are still served.
     with ExitStack() as publishing, closing(lock):
         if launch.mqtt:
-            publishing.enter_context(plugins.load("environments", "mqtt")(db, lock.run_id, launch))
+            publisher = plugins.load("environments", "mqtt")(launch)
+            publishing.enter_context(publisher.publishing(db, lock.run_id, tell))
         with asyncio.Runner(loop_factory=suspension.EventLoop) as runner:
             return runner.run(main())
 
@@ -66,9 +80,15 @@ def _from_another_thread(loop: asyncio.AbstractEventLoop, halt: Callable[[], Non
         loop.call_soon_threadsafe(halt)
 
 
-def spawn(db: Path, lock: RunLock, errors: IO[bytes], launch: EngineOptions) -> subprocess.Popen[bytes]:
-    """Hand the run to a process that outlives this one and its terminal."""
-    order = json.dumps([str(db.resolve()), lock.run_id, lock.descriptor])
+def spawn(
+    db: Path, lock: RunLock, errors: IO[bytes], launch: EngineOptions, notices: Connection | None = None
+) -> subprocess.Popen[bytes]:
+    """Hand the run to a process that outlives this one and its terminal.
+
+    `notices` is the sending end of a pipe for what `run_engine` has to tell.
+    """
+    descriptors = [lock.descriptor, *([notices.fileno()] if notices else [])]
+    order = json.dumps([str(db.resolve()), lock.run_id, *descriptors])
     try:
         return subprocess.Popen(
             # -P: a file in the user's folder must not be imported in place of a library.
@@ -77,19 +97,25 @@ def spawn(db: Path, lock: RunLock, errors: IO[bytes], launch: EngineOptions) -> 
             stdin=subprocess.DEVNULL,
             stdout=errors,
             stderr=errors,
-            pass_fds=[lock.descriptor],
+            pass_fds=descriptors,
             start_new_session=True,
         )
     finally:
         lock.let_go()
 
 
+def _send_notice(pipe: Connection, notice: str) -> None:
+    with suppress(OSError):  # the monitor may have quit
+        pipe.send_bytes(notice.encode(errors="replace"))
+
+
 def _main() -> None:
     gc.set_threshold(20_000, 20, 50)  # as under `--plain`, so that step times compare
-    db, run_id, descriptor = json.loads(sys.argv[1])
+    db, run_id, descriptor, *pipe = json.loads(sys.argv[1])
     launch = EngineOptions.model_validate_json(os.environ.pop(_LAUNCH))
+    tell = partial(_send_notice, Connection(pipe[0], readable=False)) if pipe else _print_notice
     try:
-        run_engine(Path(db), RunLock(Path(db), run_id, descriptor), launch)
+        run_engine(Path(db), RunLock(Path(db), run_id, descriptor), launch, tell=tell)
     except (BadInput, Fault) as error:
         sys.exit(str(error))
 

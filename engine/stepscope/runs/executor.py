@@ -10,7 +10,7 @@ from stepscope.attempt.steering import SteeringCommand
 from stepscope.log import events as ev
 from stepscope.models.services import Services
 from stepscope.runs.engine_options import EngineOptions
-from stepscope.suite.schema import Suite
+from stepscope.suite.schema import Suite, Task
 
 LOCAL_CLUSTER = "local"
 
@@ -24,7 +24,7 @@ class NotStarted(Exception):
 
 
 class RunChannel(Channel, Protocol):
-    """A run's channel, which also knows what holds for an attempt that starts now."""
+    """This channel takes a run's events, and knows whether the run is held or out of money."""
 
     @property
     def held(self) -> bool: ...
@@ -34,6 +34,8 @@ class RunChannel(Channel, Protocol):
 
 
 class Executor(Protocol):
+    """An executor runs attempts, in this process or on a cluster."""
+
     async def run_attempt(self, planned: ev.Planned, run_channel: RunChannel) -> None:
         """Run one attempt. Cancelling ends it as `interrupted`. Raises `WorkerLost`, `NotStarted`."""
 
@@ -42,6 +44,8 @@ class Executor(Protocol):
 
 
 class RemoteExecutor(Executor, Protocol):
+    """A remote executor runs attempts on workers, and is found by entry point."""
+
     @staticmethod
     def check(launch: EngineOptions) -> None:
         """Raise `BadInput` unless it could take a run now."""
@@ -53,7 +57,7 @@ class RemoteExecutor(Executor, Protocol):
 
 
 class LocalExecutor:
-    """Makes attempts in this process, on the running loop."""
+    """This executor makes attempts in this process, on the running loop."""
 
     def __init__(
         self,
@@ -67,15 +71,28 @@ class LocalExecutor:
         self.services = Services()
 
     async def run_attempt(self, planned: ev.Planned, run_channel: RunChannel) -> None:
-        attempt = AttemptContext(
-            planned, self._tasks[planned.task], self._suite, self._host, self.services, run_channel
+        await self.run_task(
+            planned, self._tasks[planned.task], run_channel, self._play, held=run_channel.held
         )
-        attempt.steering.held = run_channel.held
+
+    async def run_task(
+        self,
+        planned: ev.Planned,
+        task: Task,
+        channel: Channel,
+        play: Callable[[AttemptContext], Awaitable[AttemptResult]] | None,
+        *,
+        held: bool = False,
+    ) -> AttemptContext:
+        """The task need not be the suite's own, since a control plays a variant of it."""
+        attempt = AttemptContext(planned, task, self._suite, self._host, self.services, channel)
+        attempt.steering.held = held
         self._running[attempt.id] = attempt
         try:
-            await attempt.run(self._play)
+            await attempt.run(play)
         finally:
             del self._running[attempt.id]
+        return attempt
 
     def deliver(self, command: SteeringCommand) -> None:
         for attempt in self._running.values():
@@ -96,7 +113,7 @@ def check(launch: EngineOptions) -> None:
         _cluster().check(launch)
 
 
-def open_venue(
+def open_executor(
     launch: EngineOptions, suite: Suite, host: SandboxPolicy
 ) -> AbstractAsyncContextManager[Executor]:
     return (

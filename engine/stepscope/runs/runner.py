@@ -12,7 +12,7 @@ from stepscope.log.outcomes import RunStatus
 from stepscope.models.spending import Prices, Refusal
 from stepscope.runs.budget import RunBudget
 from stepscope.runs.engine_options import EngineOptions
-from stepscope.runs.executor import Executor, NotStarted, WorkerLost, open_venue
+from stepscope.runs.executor import Executor, NotStarted, WorkerLost, open_executor
 from stepscope.runs.plan import attempt_key
 from stepscope.runs.start import host_for, left_to_run, plan_retry, stored_suite
 from stepscope.store.reader import StoreReader
@@ -24,7 +24,7 @@ MAX_LOSSES = 3
 
 
 class _RunChannel:
-    """The attempts' channel: passes their events to the writer, past the run's budget."""
+    """This channel passes the attempts' events to the writer, and shows each to the run's budget."""
 
     writer: Writer
 
@@ -60,6 +60,8 @@ class _RunChannel:
 
 
 class Runner:
+    """A runner makes what is left of a stored run, within its money limit, and stores how it ended."""
+
     def __init__(self, db: Path, run_id: str, launch: EngineOptions) -> None:
         self._db, self._run_id, self._launch = db, run_id, launch
         with StoreReader(db) as store:
@@ -105,7 +107,7 @@ class Runner:
 
     async def _work(self, opened: AsyncExitStack) -> None:
         try:
-            executor = await opened.enter_async_context(open_venue(self._launch, self._suite, self._host))
+            executor = await opened.enter_async_context(open_executor(self._launch, self._suite, self._host))
         except Exception as error:
             self._errors.append(error)
             return

@@ -1,4 +1,4 @@
-"""Plays that are not attempts of a run: controls, regrading, and asking a verifier."""
+"""Makes the attempts that no store keeps: controls, regrading, and asking a verifier."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -8,7 +8,7 @@ from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPoli
 from stepscope.errors import BadInput, BadTask
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
-from stepscope.models.services import Services
+from stepscope.runs.executor import LocalExecutor
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Suite, Task
 from stepscope.suite.setups import Setup
@@ -18,6 +18,8 @@ SCRIPT = "script"
 
 @dataclass(frozen=True)
 class TrialAttempt:
+    """A trial attempt is made only for its result, and belongs to no run."""
+
     task: Task
     model: str = SCRIPT
     how: Callable[[AttemptContext], Awaitable[AttemptResult]] | None = None
@@ -29,7 +31,7 @@ class TrialAttempt:
 
 
 class _Memory:
-    """A channel that folds one attempt and stores nothing."""
+    """This channel folds one attempt and stores nothing."""
 
     view: AttemptView
 
@@ -64,13 +66,12 @@ def play_all(
     """Make the plays, `jobs` at once. `on_view` gets each one's position and result, in their order."""
 
     async def main() -> None:
-        services, slots = Services(), asyncio.Semaphore(suite.run.jobs)
+        executor, slots = LocalExecutor(suite, host), asyncio.Semaphore(suite.run.jobs)
 
         async def make(play: TrialAttempt) -> AttemptView:
             memory = _Memory()
             async with slots:
-                attempt = AttemptContext(play.planned, play.task, suite, host, services, memory)
-                await attempt.run(play.how)
+                attempt = await executor.run_task(play.planned, play.task, memory, play.how)
             if isinstance(attempt.fault, BadTask):
                 raise BadInput(f"task {play.task.id}: {attempt.fault}")
             return memory.view
@@ -83,6 +84,6 @@ def play_all(
             for view in started:
                 view.cancel()
             await asyncio.gather(*started, return_exceptions=True)
-            await services.aclose()
+            await executor.aclose()
 
     asyncio.run(main())

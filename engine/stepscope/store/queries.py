@@ -1,10 +1,11 @@
 """Narrow queries for readers that need a few facts, and cannot afford to fold whole attempts."""
 
 from collections import defaultdict
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from stepscope.data import Json
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary
 from stepscope.store.reader import StoreReader
@@ -27,6 +28,17 @@ def events_of_types(
     sql = f"SELECT type, data {_OF_ATTEMPT} AND type IN ({', '.join('?' * len(types))}) ORDER BY seq"
     with closing(store.db.conn.execute(sql, [attempt_id, run_id, *(each.type for each in types)])) as rows:
         yield from (ev.parse(*row) for row in rows)
+
+
+def step_rows(store: StoreReader, attempt_id: str, columns: Sequence[str]) -> list[Json]:
+    sql = f"SELECT {', '.join(columns)} FROM steps WHERE attempt_id = ? ORDER BY n"
+    return list(store.db.query(sql, [attempt_id]))
+
+
+def verdicts(store: StoreReader, attempt_id: str) -> list[Any]:
+    """The step, hook, verdict and reason of each, in the order given."""
+    sql = "SELECT step, hook, verdict, reason FROM verdicts WHERE attempt_id = ? ORDER BY rowid"
+    return store.db.execute(sql, [attempt_id]).fetchall()
 
 
 def operations(store: StoreReader, attempt: AttemptSummary) -> dict[int, str | None]:

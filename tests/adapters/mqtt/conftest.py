@@ -1,8 +1,10 @@
 """Engines and watchers in this process, whose logs are written straight from events."""
 
 import secrets
+import sys
 import threading
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
@@ -30,7 +32,9 @@ class Engine:
         self._locked.callback(RunLock.take(db, self.run_id).close)
         self.write([ev.RunResumed(versions={}) if resume else start])
         launch = EngineOptions(mqtt=url, remote_steering=steering)
-        self._publishing.enter_context(publisher.publishing(db, self.run_id, launch))
+        self._publishing.enter_context(
+            publisher.MqttPublisher(launch).publishing(db, self.run_id, partial(print, file=sys.stderr))
+        )
         self.serving = threading.Thread(target=self._publishing.close)
 
     def write(self, events):

@@ -8,13 +8,10 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
+from stepscope.api.records import Attempt, CheckedSuite, CheckedTask, Plan, RegradedAttempt
 from stepscope.errors import BadInput
-from stepscope.log.events import Asked, Called, Planned, Regraded
-from stepscope.log.fold import AttemptSummary
-from stepscope.runs.controls import Proof
-from stepscope.runs.regrade import Regrade
+from stepscope.log.events import Asked, Called
 from stepscope.store.reader import StoreReader
-from stepscope.suite.schema import Suite
 from stepscope_tui import text
 from stepscope_tui.cli.options import command_line
 from stepscope_tui.cli.progress import ending_line
@@ -35,7 +32,7 @@ def warn(warning: str) -> None:
     _say(f"! {text.one_line(warning, 1000)}", "yellow")
 
 
-def print_plan(suite: Suite, planned: Sequence[Planned]) -> None:
+def print_plan(plan: Plan) -> None:
     rows = [
         [
             entry.task,
@@ -44,12 +41,14 @@ def print_plan(suite: Suite, planned: Sequence[Planned]) -> None:
             entry.setup,
             str(entry.repeat),
         ]
-        for entry in planned
+        for entry in plan.attempts
     ]
     print_table(Table("", ["Task", "Kind", "Model", "Setup", "Repeat"], rows, labels=4))
-    if unplayed := len(suite.tasks) - len({entry.task for entry in planned}):
-        _say(f"Left out: {unplayed} of the tasks, which none of these models plays.")
-    _say(f"{text.counted(len(planned), 'attempt')} would start, {suite.run.jobs} at once. Nothing was run.")
+    if plan.left_out:
+        _say(f"Left out: {len(plan.left_out)} of the tasks, which none of these models plays.")
+    _say(f"{text.counted(len(plan.attempts), 'attempt')} would start, {plan.jobs} at once. Nothing was run.")
+    for warning in plan.warnings:
+        warn(warning)
 
 
 def print_runs(store: StoreReader) -> None:
@@ -98,29 +97,27 @@ def print_steps(store: StoreReader, attempt_id: str) -> None:
         console.print(ending_line(view.summary), soft_wrap=True)
 
 
-def print_proof(proof: Proof) -> None:
-    task = text.one_line(proof.task.id)
-    if proof.holds:
-        scores = [trial.view.summary.score for trial in proof.trials]
-        names = [
-            trial.control.name + ("" if score is None else f" (score {score:g})")
-            for trial, score in zip(proof.trials, scores, strict=True)
+def print_checked_task(task: CheckedTask) -> None:
+    name = text.one_line(task.id)
+    if task.holds:
+        held = [
+            each.name + ("" if each.score is None else f" (score {each.score:g})") for each in task.controls
         ]
-        _say(f"✓ {task}: {'; '.join(names)}{'' if names[1:] else '; it has no solution to try'}")
-    for trial in proof.trials:
-        if not trial.holds:
-            _say(f"✗ {task}: {text.one_line(trial.failure, 1000)}", "red")
+        _say(f"✓ {name}: {'; '.join(held)}{'' if held[1:] else '; it has no solution to try'}")
+    for control in task.controls:
+        if not control.holds:
+            _say(f"✗ {name}: {text.one_line(control.failure, 1000)}", "red")
 
 
-def print_proof_total(proofs: Sequence[Proof]) -> None:
-    if unproved := [proof.task.id for proof in proofs if not proof.trials]:
+def print_check_total(checked: CheckedSuite) -> None:
+    if unproved := [task.id for task in checked.tasks if not task.controls]:
         _say(f"○ No controls to make for: {text.one_line(', '.join(unproved))}", "dim")
-    graded = [proof for proof in proofs if proof.trials]
-    _say(f"{sum(proof.holds for proof in graded)} of {len(graded)} tasks pass their controls.", "bold")
+    graded = [task for task in checked.tasks if task.controls]
+    _say(f"{sum(task.holds for task in graded)} of {len(graded)} tasks pass their controls.", "bold")
 
 
-def print_regrades(regrades: Sequence[Regrade]) -> None:
-    def grade(given: AttemptSummary | Regraded) -> str:
+def print_regrades(regrades: Sequence[RegradedAttempt]) -> None:
+    def grade(given: Attempt) -> str:
         score = "" if given.score is None else f" ({given.score:g})"
         return f"{given.outcome or 'not graded'}/{given.reason}{score}"
 

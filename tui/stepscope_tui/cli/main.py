@@ -53,8 +53,10 @@ def main() -> None:
     except Exception as error:
         if "--debug" in sys.argv:
             traceback.print_exc()
-        if isinstance(error, BadInput | Fault):
-            _fail(str(error), 2 if isinstance(error, BadInput) else 1)
+        if isinstance(error, BadInput):
+            _fail(error.with_flags or str(error), 2)
+        if isinstance(error, Fault):
+            _fail(str(error), 1)
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             _fail(f"{error.filename or 'cannot write'}: {error.strerror}; make room, and try again", 1)
         if getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":

@@ -8,14 +8,11 @@ import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
 from stepscope.store.location import DEFAULT_NAME, default_path
-
-if TYPE_CHECKING:
-    from stepscope.runs.engine_options import EngineOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -101,8 +98,8 @@ max_cost = click.option(
 )
 
 
-def launching(command: F) -> F:
-    """The flags that `launch` reads."""
+def engine_flags(command: F) -> F:
+    """The flags that say where a run's engine makes attempts and publishes them."""
     flags = [
         click.option("--mqtt", metavar="URL", help="Publish the run on a broker: mqtt://HOST:PORT."),
         click.option("--remote-steering", is_flag=True, help="Let watchers on the broker hold and override."),
@@ -118,7 +115,7 @@ def launching(command: F) -> F:
 
 
 def run_flags(command: F) -> F:
-    """The flags of `run` and `demo`."""
+    """The flags of `run` and `demo`. Each has the name of its keyword in `stepscope.run`."""
     flags = [
         click.option(
             "--model",
@@ -140,13 +137,21 @@ def run_flags(command: F) -> F:
         click.option("--pace", type=AMOUNT, metavar="SECONDS", help="Pause before each action; not timed."),
         click.option("--hold-below", type=SHARE, metavar="P", help="Hold when a choice is less likely."),
         click.option("--name", help="A name for the run, usable in place of its id."),
-        click.option("--film", is_flag=True, help="Keep a screencast, for smooth recordings."),
-        click.option("--no-controls", is_flag=True, help="Do not prove the graders first."),
-        click.option("--no-screenshots", is_flag=True, help="Store no screenshots."),
+        click.option("--film", is_flag=True, default=None, help="Keep a screencast, for smooth recordings."),
+        click.option(
+            "--no-controls",
+            "controls",
+            flag_value=False,
+            default=None,
+            help="Do not prove the graders first.",
+        ),
+        click.option(
+            "--no-screenshots", "screenshots", flag_value=False, default=None, help="Store no screenshots."
+        ),
         click.option(
             "--takeover", metavar="NAME", help="A teacher that goes on where a browser model fails."
         ),
-        launching,
+        engine_flags,
         click.option("--dry-run", is_flag=True, help="List what would run and which prices are unknown."),
         plain,
         common,
@@ -154,27 +159,3 @@ def run_flags(command: F) -> F:
     for flag in reversed(flags):
         command = flag(command)
     return command
-
-
-def launch(flags: dict[str, Any]) -> "EngineOptions":
-    """Takes its own out of `flags`."""
-    from stepscope.runs.engine_options import EngineOptions
-
-    given = {
-        name: value for name in EngineOptions.model_fields if (value := flags.pop(name, None)) is not None
-    }
-    if given.get("remote_steering") and "mqtt" not in given:
-        raise click.UsageError("--remote-steering needs --mqtt")
-    if "workers" in given and given.get("cluster") != "local":
-        raise click.UsageError("--workers needs --cluster local")
-    if "mqtt" in given:
-        from stepscope_adapters.mqtt.broker import Broker
-
-        given["mqtt_password"] = mqtt_password()
-        Broker.at(given["mqtt"], given["mqtt_password"])  # a faulty URL is refused before anything is stored
-    return EngineOptions(**given)
-
-
-def mqtt_password() -> str | None:
-    """Taken out of the environment, so that no command of a task inherits it and prints it into the log."""
-    return os.environ.pop("STEPSCOPE_MQTT_PASSWORD", None)

@@ -4,13 +4,11 @@ from pathlib import Path
 
 import click
 
+import stepscope
 from stepscope_tui.cli import options
 from stepscope_tui.cli.deferred import deferred_imports
 
 with deferred_imports():
-    from stepscope.runs import controls, start
-    from stepscope.suite.load import load
-    from stepscope.suite.source import find
     from stepscope_tui.cli import listings
 
 
@@ -25,8 +23,8 @@ def command(suite: str, tasks: tuple[str, ...], jobs: int | None, sandbox: bool,
 
     Calls no model and stores nothing.
     """
-    source = find(suite)
-    resolved = load(source, tasks=tasks, jobs=jobs)
-    proofs = controls.check(resolved, start.host_for(db, source.file, sandbox), listings.print_proof)
-    listings.print_proof_total(proofs)
-    return 0 if all(proof.holds for proof in proofs) else 1
+    checked = stepscope.check(
+        suite, db=db, tasks=tasks, jobs=jobs, sandbox=sandbox, on_task=listings.print_checked_task
+    )
+    listings.print_check_total(checked)
+    return 0 if checked.holds else 1

@@ -4,14 +4,12 @@ from typing import Any
 
 import click
 
+import stepscope
 from stepscope_tui.cli import options
 from stepscope_tui.cli.deferred import deferred_imports
 
 with deferred_imports():
-    from stepscope.log.events import Choice
-    from stepscope.runs import fork
-    from stepscope.store.reader import StoreReader
-    from stepscope_tui.cli import session
+    from stepscope_tui.cli.terminal_driver import TerminalDriver
 
 
 @click.command("fork")
@@ -23,17 +21,8 @@ with deferred_imports():
 @options.sandbox
 @options.plain
 @options.common
-def command(
-    attempt_id: str, step: int, model: str | None, choose: str | None, text: str | None, **flags: Any
-) -> int:
+def command(attempt_id: str, step: int, plain: bool, db: Path, **flags: Any) -> int:
     """Go on from a stored step with another choice or model, as a new run."""
-    db = flags.pop("db")
-    with StoreReader(db) as store:
-        attempt_id = store.attempt_id(attempt_id)
-    operation, _, target = (choose or "").partition(":")
-    choice = Choice(operation=operation.upper(), target_key=target or None, text=text) if choose else None
-    message = None if choose else text
-    lock = fork.begin(
-        db, attempt_id, step, model=model, choice=choice, message=message, sandbox=flags["sandbox"]
-    )
-    return session.drive(db, lock, options.launch(flags), **flags)
+    terminal = TerminalDriver(db, plain=plain)
+    stepscope.fork(attempt_id, step, db=db, **flags, _driver=terminal)
+    return terminal.exit_status

@@ -5,16 +5,14 @@ from typing import Any
 
 import click
 
+import stepscope
+from stepscope.errors import NothingToRun
 from stepscope_tui.cli import options
 from stepscope_tui.cli.deferred import deferred_imports
 
 with deferred_imports():
-    from stepscope.analysis.results import tasks_with
-    from stepscope.log.outcomes import Outcome
-    from stepscope.runs import start
-    from stepscope.store.reader import StoreReader
-    from stepscope.suite.source import Source, find
-    from stepscope_tui.cli import session
+    from stepscope_tui.cli import listings
+    from stepscope_tui.cli.terminal_driver import TerminalDriver
 
 
 @click.command("run")
@@ -26,39 +24,17 @@ with deferred_imports():
 )
 @click.option("--from", "from_run", metavar="RUN", help="The run that --only looks at. Default: the latest.")
 @options.run_flags
-def command(
-    suite: str | None, url: str | None, goal: str | None, only: str | None, from_run: str | None, **flags: Any
-) -> int:
+def command(suite: str | None, dry_run: bool, plain: bool, db: Path, **flags: Any) -> int:
     """Run a suite: a TOML file, or a built-in name.
 
     Built in: demo, practice, miniwob, tinydb, simulations, tickets. --from needs no suite: it has that run's.
     """
-    if url is not None or goal is not None:
-        if suite or only or from_run or url is None or goal is None:
-            raise click.UsageError("give either a SUITE, or both --url and --goal")
-        task = {"id": "goal", "kind": "browser", "url": url, "goal": goal}
-        return session.start_run(
-            Source("the command line", {"name": "goal", "tasks": [task]}, Path.cwd()), **flags
-        )
-    if only or from_run:
-        return _start_again(find(suite) if suite else None, only, from_run, flags)
-    if suite is None:
-        raise click.UsageError("give either a SUITE, or both --url and --goal")
-    return session.start_run(find(suite), **flags)
-
-
-def _start_again(
-    source: "Source | None", only: str | None, from_run: str | None, flags: dict[str, Any]
-) -> int:
-    with StoreReader(flags["db"]) as store:
-        before = store.run(from_run)
-        run_id = before.id
-        if only:
-            tasks = tasks_with(store, before, Outcome(only))
+    terminal = TerminalDriver(db, plain=plain)
+    try:
+        if dry_run:
+            listings.print_plan(stepscope.run(suite, db=db, dry_run=True, **flags))
         else:
-            tasks = {attempt.task for attempt in store.attempts(run_id)}
-        if not tasks:
-            click.echo(f"Run {run_id} has no {only or 'started'} task, so nothing was run.")
-            return 0
-        source = source or start.stored_source(store, run_id)
-    return session.start_run(source.with_only(tasks), **flags)
+            stepscope.run(suite, db=db, **flags, _driver=terminal)
+    except NothingToRun as nothing:
+        click.echo(nothing)
+    return terminal.exit_status

@@ -8,6 +8,7 @@ from stepscope_tui.cli import options
 from stepscope_tui.cli.deferred import deferred_imports
 
 with deferred_imports():
+    from stepscope.runs.engine_options import take_mqtt_password
     from stepscope.store.reader import StoreReader
     from stepscope_tui.cli import listings, progress, remote_watch, session
 
@@ -24,7 +25,7 @@ def command(run_id: str | None, mqtt: str | None, plain: bool, sandbox: bool, db
     With --mqtt and no RUN, follows the newest live run on the broker, or waits for the next.
     """
     if mqtt is not None:
-        remote_watch.watch(db, mqtt, options.mqtt_password(), run_id, plain=plain, sandbox=sandbox)
+        remote_watch.watch(db, mqtt, take_mqtt_password(), run_id, plain=plain, sandbox=sandbox)
         return
 
     with StoreReader(db) as store:

@@ -1,0 +1,102 @@
+"""Turns what a Python caller gives, such as a dict, a model's class or a lone name, into a suite's data."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from stepscope.data import Json
+from stepscope.errors import BadInput
+from stepscope.store.location import default_path
+from stepscope.suite.source import Source, find
+
+PathLike = str | os.PathLike[str]
+
+SuiteLike = PathLike | Mapping[str, Any] | Source
+"""A suite is a TOML file, a built-in name, or a dict with the keys of that file."""
+
+
+def store_path(db: PathLike | None) -> Path:
+    """The path is absolute, since the caller may change its folder while the store is in use."""
+    return Path(db or default_path()).expanduser().absolute()
+
+
+def source_of(suite: SuiteLike) -> Source:
+    if isinstance(suite, Source):
+        return suite
+    if isinstance(suite, str | os.PathLike):
+        return find(os.fspath(suite))
+    if not isinstance(suite, Mapping):
+        raise BadInput(f"a suite must be a path, a built-in name or a dict, and not a {type(suite).__name__}")
+    data = {"name": "suite", **_as_toml_gives(suite)}
+    if isinstance(data.get("models"), dict):
+        data["models"] = {name: _model_table(model) for name, model in data["models"].items()}
+    return Source("the suite", data, Path.cwd())
+
+
+def listed(given: object) -> list[Any]:
+    """One name or object stands for a list of one. Nobody means the letters of a string."""
+    if given is None:
+        return []
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+class ExtraTables:
+    """These are the `[models]` and `[setups]` tables for the objects that were given in place of names."""
+
+    def __init__(self) -> None:
+        self.models: Json = {}
+        self._setups: Json = {}
+
+    def model_names(self, given: object) -> list[str]:
+        """A dict gives each model its name."""
+        if not isinstance(given, Mapping):
+            return [self.model_name(model) for model in listed(given)]
+        self.models |= {name: _model_table(_as_toml_gives(model)) for name, model in given.items()}
+        return list(given)
+
+    def model_name(self, model: object) -> str:
+        if isinstance(model, str | os.PathLike):
+            return os.fspath(model)
+        return _add(self.models, model, _model_table(model))
+
+    def setup_names(self, given: object) -> list[str]:
+        """A hook stands for a setup with that one hook."""
+        return [
+            each if isinstance(each, str) else _add(self._setups, each, {"hooks": [{"use": each}]})
+            for each in listed(given)
+        ]
+
+    def added_to(self, source: Source) -> Source:
+        data = dict(source.data)
+        for key, tables in (("models", self.models), ("setups", self._setups)):
+            if tables and isinstance(own := data.get(key, {}), dict):  # anything else is refused on loading
+                data[key] = own | tables
+        return replace(source, data=data)
+
+
+def _add(tables: Json, given: object, table: object) -> str:
+    """An object is named after its class or function, with a number if another has that name."""
+    if given is None or isinstance(given, int | float | Mapping | list | tuple):
+        raise BadInput(
+            f"expected a name, a class, a function or an instance, and not a {type(given).__name__}"
+        )
+    name = first = getattr(given, "__name__", type(given).__name__).strip("<>")
+    number = 1
+    while tables.setdefault(name, table) != table:
+        name = f"{first}-{(number := number + 1)}"
+    return name
+
+
+def _model_table(model: object) -> object:
+    return model if isinstance(model, dict) else {"api": model}
+
+
+def _as_toml_gives(value: Any) -> Any:
+    """A copy in dicts, lists and strings, so that the caller's own is never changed. Objects are kept."""
+    if isinstance(value, Mapping):
+        return {key: _as_toml_gives(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_toml_gives(item) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
