@@ -28,7 +28,7 @@ def source_of(suite: SuiteLike) -> Source:
     if isinstance(suite, str | os.PathLike):
         return find(os.fspath(suite))
     if not isinstance(suite, Mapping):
-        raise BadInput(f"a suite must be a path, a built-in name or a dict, and not a {type(suite).__name__}")
+        raise BadInput(f"a suite must be a path, a built-in name or a dict, and not {type(suite).__name__}")
     data = {"name": "suite", **_as_toml_gives(suite)}
     if isinstance(data.get("models"), dict):
         data["models"] = {name: _model_table(model) for name, model in data["models"].items()}
@@ -79,9 +79,7 @@ class ExtraTables:
 def _add(tables: Json, given: object, table: object) -> str:
     """An object is named after its class or function, with a number if another has that name."""
     if given is None or isinstance(given, int | float | Mapping | list | tuple):
-        raise BadInput(
-            f"expected a name, a class, a function or an instance, and not a {type(given).__name__}"
-        )
+        raise BadInput(f"expected a name, a class, a function or an instance, and not {type(given).__name__}")
     name = first = getattr(given, "__name__", type(given).__name__).strip("<>")
     number = 1
     while tables.setdefault(name, table) != table:

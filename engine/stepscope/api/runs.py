@@ -1,4 +1,4 @@
-"""The public functions that make attempts: `run`, `resume` and `fork`. The commands of those names call them."""
+"""The public functions that make attempts: `run`, `resume` and `fork`. The commands call them too."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,6 +17,7 @@ from stepscope.log.events import Choice
 from stepscope.log.outcomes import Outcome
 from stepscope.runs import preflight, start
 from stepscope.runs.engine_options import EngineOptions
+from stepscope.runs.fork import begin as begin_fork
 from stepscope.store.locks import RunLock
 from stepscope.store.reader import StoreReader
 from stepscope.suite.load import load

@@ -1,5 +1,6 @@
 """`stepscope fork` goes on from a stored step as a new run."""
 
+from pathlib import Path
 from typing import Any
 
 import click
