@@ -7,34 +7,69 @@ __all__ = [
     "Answer",
     "Attempt",
     "BadInput",
+    "CheckedControl",
+    "CheckedSuite",
+    "CheckedTask",
     "Claim",
     "DecisionModel",
     "Fault",
+    "NothingToRun",
+    "Plan",
+    "PlannedAttempt",
     "Question",
+    "RegradedAttempt",
     "Reply",
     "Run",
     "Step",
     "StopHook",
     "Store",
     "Verdict",
+    "check",
+    "fork",
+    "regrade",
+    "resume",
     "run",
 ]
 
 if TYPE_CHECKING:
+    from stepscope.api.grading import check, regrade
     from stepscope.api.plugins import Claim, DecisionModel, Reply, StopHook
-    from stepscope.api.records import Attempt, Run, Step, Verdict
-    from stepscope.api.runs import run
+    from stepscope.api.records import (
+        Attempt,
+        CheckedControl,
+        CheckedSuite,
+        CheckedTask,
+        Plan,
+        PlannedAttempt,
+        RegradedAttempt,
+        Run,
+        Step,
+        Verdict,
+    )
+    from stepscope.api.runs import fork, resume, run
     from stepscope.api.store import Store
-    from stepscope.errors import BadInput, Fault
+    from stepscope.errors import BadInput, Fault, NothingToRun
     from stepscope.models.base import Answer, Question
 else:
     # Every import of the engine passes through here, so each name is loaded on its first use.
     _HOMES = {
         "api.plugins": ("Claim", "DecisionModel", "Reply", "StopHook"),
         "api.store": ("Store",),
-        "api.records": ("Attempt", "Run", "Step", "Verdict"),
-        "api.runs": ("run",),
-        "errors": ("BadInput", "Fault"),
+        "api.records": (
+            "CheckedControl",
+            "CheckedSuite",
+            "CheckedTask",
+            "Plan",
+            "PlannedAttempt",
+            "RegradedAttempt",
+            "Attempt",
+            "Run",
+            "Step",
+            "Verdict",
+        ),
+        "api.runs": ("fork", "resume", "run"),
+        "api.grading": ("check", "regrade"),
+        "errors": ("BadInput", "Fault", "NothingToRun"),
         "models.base": ("Answer", "Question"),
     }
 

@@ -9,8 +9,10 @@ from stepscope.log.outcomes import Reason
 class BadInput(Exception):
     """Something the user gave or must supply is wrong. Exit status 2."""
 
-    with_flags: str | None = None
-    """The message for the command line, once the Python API has put keywords in place of its flags."""
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
+        self.with_flags: str | None = None
+        """The message for the command line, once the Python API has put keywords in place of its flags."""
 
 
 class NothingToRun(BadInput):

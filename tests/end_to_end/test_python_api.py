@@ -24,12 +24,25 @@ from support.stored import attempt, store_run
 PAGE = (Path(__file__).parents[2] / "docs/python.md").read_text()
 
 PUBLIC = {
-    "run": "suite db models setups tasks repeat jobs max_cost name sandbox",
+    "run": "suite db models setups tasks repeat jobs max_cost name sandbox verifier takeover pace hold_below"
+    " film controls screenshots url goal only from_run mqtt remote_steering cluster workers dry_run",
+    "resume": "run db max_cost sandbox mqtt remote_steering cluster workers objects",
+    "fork": "attempt step db model choose text sandbox objects",
+    "check": "suite db tasks jobs sandbox on_task",
+    "regrade": "run db suite sandbox",
+    "Plan": "attempts jobs left_out warnings",
+    "PlannedAttempt": "task kind model setup repeat scripted",
+    "CheckedSuite": "tasks",
+    "CheckedTask": "id controls",
+    "CheckedControl": "name holds score failure",
+    "RegradedAttempt": "before after flipped note",
+    "NothingToRun": "",
     "Store": "runs() run(run) attempts(run) steps(attempt) report(*runs) sql(query,*parameters) blob(sha256)",
     "Run": "id name suite status detail planned",
     "Attempt": "id run_id task kind model setup repeat outcome reason detail score steps seconds cost_usd"
-    " input_tokens output_tokens assisted scripted",
-    "Step": "attempt_id n operation target probability probabilities url cost_usd seconds verdicts",
+    " input_tokens output_tokens assisted scripted result",
+    "Step": "attempt_id n operation target probability probabilities url cost_usd seconds verdicts"
+    " text target_probabilities screenshot",
     "Verdict": "verdict reason",
     "DecisionModel": "choose(state,questions) params",
     "Question": "instructions options",
@@ -45,7 +58,7 @@ THE_ENGINES = {"abilities", "decide", "judge"}
 
 def members(public):
     if inspect.isfunction(public):
-        return list(inspect.signature(public).parameters)
+        return [name for name in inspect.signature(public).parameters if name[0] != "_"]
     if dataclasses.is_dataclass(public):
         return [field.name for field in dataclasses.fields(public)]
     own = {
@@ -96,6 +109,8 @@ async def test_the_documented_example_runs_in_a_running_loop_and_leaves_signals_
     assert [(step.n, step.operation) for step in store.steps(browsing.id[:6])] == [(1, "CLICK"), (2, "DONE")]
     assert store.steps(coding.id)[-1].verdicts == [("tests", stepscope.Verdict("allow", "the tests pass"))]
     (row,) = store.sql("SELECT screenshot FROM steps WHERE attempt_id = ? AND n = ?", browsing.id, 1)
+    first = store.steps(browsing)[0]
+    assert first.screenshot == row["screenshot"] and first.target_probabilities is None
     assert store.blob(row["screenshot"]).startswith(b"\xff\xd8")
 
 
@@ -151,6 +166,16 @@ def test_mistakes_raise_and_sql_cannot_write(project):
     with pytest.raises(stepscope.Fault, match="is missing"):
         store.blob("0" * 64)
     assert [made.cost_usd for made in store.attempts()] == [None]
+
+
+def test_a_step_has_its_text_and_the_probabilities_of_its_targets(project):
+    events, targets = attempt("a", "m"), {"1": 0.75, "2": 0.25}
+    typed = {"operation": "TYPE_TEXT", "text": "Ada", "target_probabilities": {"type_text_target": targets}}
+    events[3] = events[3].model_copy(update=typed)
+    store_run(project.db, [events])
+    store = stepscope.Store(project.db)
+    (step,) = store.steps(*store.attempts())
+    assert (step.text, step.target_probabilities, step.screenshot) == ("Ada", targets, None)
 
 
 def test_a_record_stands_for_its_id_and_no_column_is_lost(project):

@@ -1,5 +1,6 @@
 """Going on from a stored step, with another choice or another model, as a new run."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from stepscope.errors import BadInput
@@ -13,6 +14,7 @@ from stepscope.store.locks import RunLock
 from stepscope.store.reader import StoreReader
 from stepscope.store.unmasked import Restored
 from stepscope.suite.load import load
+from stepscope.suite.source import Source
 
 
 def begin(
@@ -24,8 +26,12 @@ def begin(
     choice: ev.Choice | None = None,
     message: str | None = None,
     sandbox: bool = True,
+    amend: Callable[[Source], Source] = lambda source: source,
 ) -> RunLock:
-    """Start a run of one attempt that repeats the steps before `step`. Raises `BadInput`."""
+    """Start a run of one attempt that repeats the steps before `step`. Raises `BadInput`.
+
+    `amend` may add the table of a new model to the stored suite.
+    """
     with StoreReader(db) as store:
         restored = Restored(store, store.run_of(attempt_id))
         restored.refuse_masked(attempt_id)
@@ -37,7 +43,7 @@ def begin(
         if last := next((earlier.n for earlier in view.steps[: step - 1] if earlier.took_over), None):
             raise BadInput(f"step {step} is the teacher's; fork from step {last} or an earlier one")
         start.refuse_changed_files(store, summary.run_id, summary.task)
-        source = start.stored_source(store, summary.run_id, summary.task)
+        source = amend(start.stored_source(store, summary.run_id, summary.task))
         replies = _replies(restored, view) if model in (None, summary.model) else {}
         fork = ev.Fork(
             origin=attempt_id,

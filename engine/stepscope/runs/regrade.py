@@ -1,5 +1,6 @@
 """Applies a changed grader to what a run stored. No model is called, and the log keeps every grade."""
 
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -27,6 +28,8 @@ from stepscope.suite.source import Source, find, read_file
 
 @dataclass(frozen=True)
 class Regrade:
+    """A regrade holds an attempt as it was, and the new grade that it got."""
+
     before: AttemptSummary
     after: ev.Regraded | None
     note: str = ""
@@ -37,10 +40,17 @@ class Regrade:
         return self.after is not None and self.after.outcome != self.before.outcome
 
 
-def regrade(db: Path, run_id: str, source: Source | None, *, sandbox: bool = True) -> list[Regrade]:
+def regrade(
+    db: Path,
+    run_id: str,
+    source: Source | None,
+    *,
+    sandbox: bool = True,
+    on_attempt: Callable[[], None] = lambda: None,
+) -> list[Regrade]:
     """Grade by `source`, or else by the run's own suite as it is now. Raises `Fault` if a control fails.
 
-    Attempts that neither a grader nor a limit can change are left out.
+    Attempts that neither a grader nor a limit can change are left out. `on_attempt` is called after each.
     """
     with Log(db) as log, closing(RunLock.take(db, run_id)):
         imported.refuse(log, run_id, "regraded")
@@ -73,6 +83,7 @@ def regrade(db: Path, run_id: str, source: Source | None, *, sandbox: bool = Tru
             results.append(_compared(due[position], again, hashes))
             if after := results[-1].after:
                 log.append(run_id, [after])
+            on_attempt()
 
         unstored.play_all(suite, host, [item.play for item in due], on_view)
     return results
@@ -87,7 +98,7 @@ class _Due:
 
 
 class _Run:
-    """A stored run beside the suite that it is regraded by."""
+    """This is a stored run beside the suite that it is regraded by."""
 
     def __init__(self, log: Log, run_id: str, suite: Suite, hashes: dict[str, str]) -> None:
         self._log, self._run_id = log, run_id
