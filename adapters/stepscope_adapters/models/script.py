@@ -9,13 +9,13 @@ from stepscope.kinds.browser.page import Operation
 from stepscope.kinds.browser.questions import target_question
 from stepscope.kinds.browser.task import BrowserTask, Move
 from stepscope.kinds.classify.task import ClassifyTask
+from stepscope.kinds.coding.patches import apply_command
 from stepscope.kinds.coding.task import CodingTask, ScriptedTurn
 from stepscope.kinds.coding.tools import BASH, command_of
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Answer, Call, Conversation, Message, Model, ModelContext, Question, ToolCall
 from stepscope.suite.models import ModelConfig
 from stepscope.text_files import read_text
-from stepscope_adapters.models.patches import apply_command
 
 _MAX_WAITS = 3
 

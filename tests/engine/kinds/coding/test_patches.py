@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from stepscope_adapters.models.patches import apply_command
+from stepscope.kinds.coding.patches import apply_command
 from support import calc
 
 
