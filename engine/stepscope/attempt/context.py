@@ -1,4 +1,4 @@
-"""One attempt. It takes plain data, knows nothing of the store, and speaks only through its channel."""
+"""Runs one attempt. It takes plain data, knows nothing of the store, and sends events through a channel."""
 
 import asyncio
 import logging
@@ -30,6 +30,8 @@ log = logging.getLogger(__name__)
 
 
 class Channel(Protocol):
+    """Carries an attempt's events to the run's writer, on this machine or another."""
+
     def emit(self, event: ev.Event) -> None: ...
 
     async def commit(self, event: ev.Event) -> Refusal | None:
@@ -49,6 +51,8 @@ class SandboxPolicy:
 
 @dataclass(frozen=True)
 class AttemptResult:
+    """How an attempt ended. `outcome` is None where nothing graded it."""
+
     outcome: Outcome | None
     reason: Reason
     detail: str = ""
@@ -81,6 +85,8 @@ _LANE: ContextVar[_Lane | None] = ContextVar("lane", default=None)
 
 
 class AttemptContext:
+    """What a task kind plays one attempt with: its task, log, clock, models and steering."""
+
     def __init__(
         self,
         planned: ev.Planned,
@@ -145,7 +151,10 @@ class AttemptContext:
                 if name in self.services.down:
                     raise StopAttempt(Reason.UNAVAILABLE, self.services.down[name])
             async with self.steering.cancellable():
-                return await play(self)
+                result: object = await play(self)
+            if not isinstance(result, AttemptResult):
+                raise Fault(f"play must return what Player.grade gives, and not {result!r:.200}")
+            return result
         except StopAttempt as ended:
             if isinstance(ended, ModelDown) and ended.model not in self.services.down:
                 self.services.down[ended.model] = ended.detail
@@ -163,6 +172,7 @@ class AttemptContext:
             return AttemptResult.without_pass(Reason.HARNESS_ERROR, detail)
 
     def emit(self, event: ev.AttemptEvent) -> None:
+        """Add an event to the step under way, without waiting for it to be stored."""
         self._channel.emit(self._stamped(event))
 
     async def commit(self, event: ev.AttemptEvent) -> None:
@@ -257,6 +267,8 @@ class AttemptContext:
         )
 
     def _stamped(self, event: ev.AttemptEvent) -> ev.AttemptEvent:
+        if isinstance(event, ev.CustomEvent):  # Its class may be missing wherever it goes from here.
+            event = event.as_stored()
         return event.model_copy(update={"attempt_id": self.id, "step": self.step, "clock": self.clock.now()})
 
 

@@ -1,15 +1,17 @@
 """The base class of task kinds, and how a suite's `kind` leads to one."""
 
+import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from stepscope import plugins
 from stepscope.attempt import escalation
 from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPolicy
 from stepscope.data import Blob, Json
 from stepscope.errors import BadInput, Fault
+from stepscope.kinds.solution import Solution
 from stepscope.kinds.stored_question import DecisionExample, StoredQuestion
 from stepscope.log.events import Fork, Planned, Role
 from stepscope.log.fold import AttemptView
@@ -33,6 +35,16 @@ class Control:
     """Whether a run is also stopped when the control cannot be made, as on a site that is down."""
     unprovable: str | None = None
     """If set, a play that passes does not stop the run. The run says this, and the task is not graded."""
+
+    @classmethod
+    def passing(cls, name: str, task: Task) -> Self:
+        """A control in which the solution of `task` must pass."""
+        return cls(name, task, passes)
+
+    @classmethod
+    def failing(cls, name: str, task: Task) -> Self:
+        """A control in which the solution of `task` must fail. An invalid attempt proves nothing."""
+        return cls(name, task, lambda view: view.summary.outcome is Outcome.FAILED)
 
 
 @dataclass(frozen=True)
@@ -63,6 +75,8 @@ class Kind:
     """
 
     task_type: ClassVar[type[Task]]
+    solution_type: ClassVar[type[Solution]] = Solution
+    """What the `script` model plays."""
     budgets: ClassVar[Sequence[str]] = ("seconds", "decisions", "cost_usd")
     """The keys of `[limits]` that apply."""
     played_by: ClassVar[frozenset[Ability]] = frozenset({"decide"})
@@ -72,6 +86,18 @@ class Kind:
     takes_setups: ClassVar[bool] = False
     converses: ClassVar[bool] = False
     """Each request repeats the one before it, so only its new end is stored."""
+
+    def __init_subclass__(cls) -> None:
+        task_type = getattr(cls, "task_type", None)
+        if task_type and not (isinstance(task_type, type) and issubclass(task_type, Task)):
+            raise TypeError(f"{cls.__name__}.task_type must be a subclass of stepscope.Task")
+        if task_type and task_type.brief is Task.brief:
+            raise TypeError(
+                f"{task_type.__name__} needs a property `brief`, which says what a model is asked"
+            )
+        for name in ("play", "controls"):
+            if inspect.isfunction(vars(cls).get(name)):
+                raise TypeError(f"{cls.__name__}.{name} must be a @staticmethod")
 
     @classmethod
     def limits(cls, task: Any) -> dict[str, float]:
@@ -96,7 +122,7 @@ class Kind:
     @staticmethod
     async def play(attempt: AttemptContext) -> AttemptResult:
         """Observe, decide, act and grade. May raise `StopAttempt` instead of returning."""
-        raise NotImplementedError
+        raise NotImplementedError("the task's kind has no play method")
 
     @staticmethod
     async def regrade(attempt: AttemptContext, earlier: Earlier) -> AttemptResult:
@@ -113,6 +139,7 @@ class Kind:
 
     @staticmethod
     def controls(task: Any) -> list[Control]:
+        """The scripted plays that prove the task's grader."""
         return []
 
     @staticmethod

@@ -79,7 +79,12 @@ class Task(Section):
 
     @property
     def has_solution(self) -> bool:
-        return False
+        """Whether the `script` model can play it."""
+        return type(self).solve is not Task.solve
+
+    def solve(self, state: dict[str, Any], options: list[str]) -> str:
+        """The option that the `script` model chooses, for a kind that is played through `Player`."""
+        raise NotImplementedError
 
     def files(self) -> list[Path]:
         """The files and folders that make up the task. `resume` refuses a change in them."""

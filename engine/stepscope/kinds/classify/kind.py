@@ -13,6 +13,7 @@ from stepscope.kinds.classify.answer_sheet import KEY, AnswerSheet, Mark, Truth
 from stepscope.kinds.classify.baselines import KEYWORDS, Baselines
 from stepscope.kinds.classify.grader import grade
 from stepscope.kinds.classify.loop import UNFINISHED, ClassifyLoop
+from stepscope.kinds.classify.solution import ClassifySolution
 from stepscope.kinds.classify.task import ClassifyTask
 from stepscope.log.events import PastItem, Planned
 from stepscope.log.fold import AttemptView
@@ -31,6 +32,7 @@ class ClassifyKind(Kind):
     """A model labels each of a task's items, and is scored against their right labels."""
 
     task_type = ClassifyTask
+    solution_type = ClassifySolution
     budgets = ("seconds", "cost_usd")
     played_by = frozenset({"decide", "classify"})
 

@@ -3,6 +3,8 @@
 They are always read as plain data, so a store reads the same whichever plug-ins are installed.
 """
 
+import inspect
+import json
 from typing import Any
 
 from pydantic import Field
@@ -34,5 +36,10 @@ class CustomEvent(AttemptEvent):
         super().__pydantic_init_subclass__(**kwargs)
         if not hasattr(cls, "type"):
             raise TypeError(f'{cls.__name__} needs a name for the log, as in type = "guessed"')
-        if taken := sorted(cls.__annotations__.keys() & {*AttemptEvent.model_fields, "blobs"}):
+        if taken := sorted(inspect.get_annotations(cls).keys() & {*AttemptEvent.model_fields, "blobs"}):
             raise TypeError(f"{cls.__name__}.{taken[0]}: stepscope fills in this field; choose another name")
+
+    def as_stored(self) -> UnknownAttemptEvent:
+        """As every reader will see it. Raises `ValueError` if JSON cannot hold a field."""
+        fields = json.loads(self.model_dump_json(exclude=set(AttemptEvent.model_fields)))
+        return UnknownAttemptEvent(stored_type=self.type, fields=fields, at=self.at)
