@@ -21,6 +21,7 @@ from stepscope.log.outcomes import Reason
 from stepscope.store.reader import StoreReader
 from stepscope_adapters.chromium import executable
 from stepscope_tui.monitor.app import Monitor
+from stepscope_tui.monitor.screens.base import StoreScreen
 from stepscope_tui.monitor.screens.run.screen import RunScreen
 from stepscope_tui.monitor.state.run_view import RunViewState
 from stepscope_tui.monitor.state.step_markers import is_right
@@ -138,7 +139,7 @@ async def watch_live(db: Path, run_id: str, title: str) -> str:
     async with app.run_test(size=WIDE) as pilot:
         await pilot.pause()
         assert isinstance(app.screen, RunScreen)
-        watch = app.screen.run_watch
+        watch = app.screen.state
         while watch.poller.run.live:
             await pilot.pause(0.1)
             for attempt in watch.under_way:
@@ -160,7 +161,8 @@ def shot(
             while re.search("Working&#160;it&#160;out|asking&#160;keywords", app.export_screenshot()):
                 await pilot.pause(0.1)
             if down_to:
-                pane = app.in_view.pane("report")
+                assert isinstance(app.screen, StoreScreen)
+                pane = app.screen.pane("report")
                 while not pane.render_line(0).text.startswith(down_to) and pane.slide(1):
                     pass
             await pilot.pause(0.5)

@@ -12,7 +12,12 @@ from stepscope_tui.monitor.app import Monitor
 
 WIDE, NARROW = (160, 48), (80, 24)
 PATIENCE = 30
-DIALOG_SCOPES = {"Picker": ["picking"], "Prompt": ["picking"], "Confirm": ["asking"], "Leaving": ["leaving"]}
+DIALOG_SCOPES = {
+    "Picker": ["picking"],
+    "Prompt": ["picking"],
+    "Confirm": ["asking"],
+    "LeaveDialog": ["leaving"],
+}
 
 
 class User:
@@ -30,6 +35,9 @@ class User:
 
     def line(self, words):
         return next(line for line in self.lines() if words in line)
+
+    def working_actions(self):
+        return {action.name for action in self.app.screen.working_actions()}
 
     async def until(self, condition, what="the condition"):
         deadline = time.monotonic() + PATIENCE

@@ -6,21 +6,23 @@ import pytest
 from stepscope_tui.monitor.actions import HEADINGS, within
 from stepscope_tui.monitor.app import Monitor
 from stepscope_tui.monitor.screens.compare import CompareScreen
-from stepscope_tui.monitor.screens.dialogs import Confirm, Leaving
+from stepscope_tui.monitor.screens.dialogs import Confirm, LeaveDialog
 from stepscope_tui.monitor.screens.grid import GridScreen
 from stepscope_tui.monitor.screens.input_dialogs import Picker
 from stepscope_tui.monitor.screens.reader import ReaderScreen
 from stepscope_tui.monitor.screens.report import ReportScreen
+from stepscope_tui.monitor.screens.run.key_group import KeyGroup
 from stepscope_tui.monitor.screens.run.screen import RunScreen
 from stepscope_tui.monitor.screens.run_list import RunsScreen
 from stepscope_tui.monitor.screens.screenshot import PictureScreen
 
 MANUAL = Path(__file__).parents[3] / "docs" / "monitor.md"
 SCREENS = [RunScreen, RunsScreen, GridScreen, CompareScreen, ReaderScreen, PictureScreen, ReportScreen]
+KEY_GROUPS = {RunScreen: KeyGroup.__subclasses__()}
 SCOPES = {screen: screen.scopes for screen in SCREENS} | {
     Picker: ["picking"],
     Confirm: ["asking"],
-    Leaving: ["leaving"],
+    LeaveDialog: ["leaving"],
 }
 
 
@@ -39,6 +41,8 @@ def test_the_documented_key_map_is_the_action_table():
 def test_every_action_has_its_method_and_no_key_has_two_meanings(screen):
     actions = within(*SCOPES[screen])
     for action in actions:
-        assert hasattr(Monitor if action.scope == "everywhere" else screen, f"action_{action.name}"), action
-        assert not action.needs or hasattr(screen, action.needs), action
+        owners = [Monitor] if action.scope == "everywhere" else [*KEY_GROUPS.get(screen, []), screen]
+        owner = next((each for each in owners if hasattr(each, f"action_{action.name}")), None)
+        assert owner, action
+        assert not action.needs or hasattr(owner, action.needs), action
     assert set(Counter(key for action in actions for key in action.keys).values()) == {1}

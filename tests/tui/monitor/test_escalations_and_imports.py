@@ -41,12 +41,12 @@ async def test_the_monitor_shows_each_of_them(db, ids):
         await user.does(("l", "done-check ! block (done 12%)", "rightly: the grader fails that page"))
         await user.sees("opus takes over after stuck (no way on)")
         await user.does(("l", "chosen by the teacher, opus", "opus took over, so jev gets no credit"))
-        assert user.app.screen.can_fork
+        assert "fork" in user.working_actions()
         await user.does(
             ("j", "session.jsonl (codex)", "time – · cost –", "“all green”, which no", "cut short")
         )
         await user.sees("claims done", "the file holds no result")
-        assert not any(getattr(user.app.screen, can) for can in ("can_fork", "can_steer", "can_ask"))
+        assert not user.working_actions() & {"fork", "override", "ask"}
         assert user.line(" 2 bash ").split().count("–") == 3
         await user.does(("g space", "▶ 1x  –"), ("plus plus plus plus", "step 2/2"))
 

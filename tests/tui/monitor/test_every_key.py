@@ -53,7 +53,7 @@ async def stepping(db):
 async def finding(db):
     ids = contest(db)[1]
     async with monitor(db, THREE_PANES, run_id="7f3a") as user:
-        watch = user.app.screen.run_watch
+        watch = user.app.screen.state
 
         def listed():
             return [ids.index(attempt.id) for attempt in watch.attempts]
@@ -86,7 +86,7 @@ async def finding(db):
         attempts = [live.start(0), live.start(2)]
         for attempt in attempts:
             attempt.click()
-        user.app.compare([attempt.id for attempt in attempts])
+        user.app.session.navigator.compare([attempt.id for attempt in attempts])
         attempts[1].click()
         await user.sees("step 1/2", "f live")
         await user.does(("f", "step 2/2", "▶ live"))
@@ -143,7 +143,7 @@ async def reading(db):
         await user.does(("enter escape question_mark", "SIGNS"), ("escape t colon", "Search for commands"))
         assert user.app.theme == theme.LIGHT
         await user.does(("escape ctrl+p", "Search for commands"), ("escape", "ATTEMPTS"))
-        user.app.engines.run_ids.append(run.id)
+        user.app.session.engines.run_ids.append(run.id)
         await user.does(("q", "still going"), ("b ctrl+c", "still going"), ("b", "ATTEMPTS"))
         return user
 
@@ -213,7 +213,7 @@ async def leaving(db):
     """Each of the command's own live runs is asked about."""
     runs = [Recording(db, f"{letter * 4}0001") for letter in "abc"]
     async with monitor(db, NARROW, run_id="aaaa", owner=True) as user:
-        user.app.engines.run_ids += ["bbbb0001", "cccc0001"]
+        user.app.session.engines.run_ids += ["bbbb0001", "cccc0001"]
         await user.does(("q", "Run cccc0001"), ("escape q", "Run cccc0001"), ("b q", "Run cccc0001"))
         await user.does(("l", "Run bbbb0001"), ("s", "Run aaaa0001"))
         await user.press("ctrl+c")

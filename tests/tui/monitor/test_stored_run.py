@@ -177,4 +177,4 @@ async def test_the_list_of_runs_waits_for_a_store_marks_live_runs_and_opens_them
         await user.sees("ATTEMPTS", "PASSED")
         await user.press("escape")
         await user.sees("RUNS")
-        assert user.app.last_run == "7f3a0001"
+        assert user.app.session.last_run == "7f3a0001"

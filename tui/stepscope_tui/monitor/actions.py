@@ -62,11 +62,11 @@ _SHOWN = {
 class KeyAction:
     scope: Scope
     name: str
-    """The method `action_<name>` of the scope's screens, or of the app."""
+    """The method `action_<name>` of the scope's screens or their key groups, or of the app."""
     keys: tuple[str, ...]
     title: str
     needs: str = ""
-    """A property of the screen that is true while the action works."""
+    """A property, beside that method, that is true while the action works."""
     footer: str = ""
     """Its word in the footer; neighbours with the same word share an entry, as in `j/k attempt`."""
     rank: int = 0

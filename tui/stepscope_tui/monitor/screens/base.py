@@ -1,10 +1,12 @@
-"""What the screens have in common: keys and footer from the action table, and the store."""
+"""The base class of the screens, which takes their keys and footer from the action table."""
 
+import inspect
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import Any, ClassVar
 
+from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.notifications import SeverityLevel
@@ -15,16 +17,14 @@ from stepscope.errors import BadInput, Fault
 from stepscope.store.reader import StoreReader
 from stepscope_tui import text
 from stepscope_tui.monitor.actions import KeyAction, Scope, within
+from stepscope_tui.monitor.session import MonitorSession
 from stepscope_tui.monitor.views.header_and_footer import footer
 from stepscope_tui.monitor.widgets.pane import Pane
 
-if TYPE_CHECKING:
-    from stepscope_tui.monitor.app import Monitor
-
 REFUSALS = (BadInput, Fault, sqlite3.Error, OSError)
-"""What can go wrong with something the user asks for, and is then told in a toast."""
+"""These errors can come of something that the user asks for, and are shown in a toast."""
 MAX_TO_COPY = 500_000
-"""Characters. The clipboard is reached through the terminal, which stalls on much more."""
+"""The clipboard is reached through the terminal, which stalls on many more characters than this."""
 
 
 def bindings(*scopes: Scope) -> list[BindingType]:
@@ -44,18 +44,34 @@ def set_title(widget: Widget, title: str, subtitle: str = "") -> None:
 
 
 class StoreScreen(Screen[None], inherit_bindings=False):
+    """A store screen polls the store, draws what it finds, and has the keys of its `scopes`."""
+
     scopes: ClassVar[tuple[Scope, ...]]
     poll_seconds: ClassVar[float] = 0.1
-    _in_footer: list[KeyAction] | None = None
 
-    @property
-    def monitor(self) -> "Monitor":
-        return cast("Monitor", self.app)
+    def __init__(self, session: MonitorSession) -> None:
+        super().__init__()
+        self.session = session
+        self._key_groups: dict[str, object] = {}
+        """The key group of each action that is not a method of the screen."""
+        self._in_footer: list[KeyAction] | None = None
+
+    def add_keys(self, *groups: object) -> None:
+        """Take on the `action_` methods of other objects. What an action needs is asked of its object.
+
+        An `async` method runs as a worker, so that it can wait for a dialog while keys are read.
+        """
+        for group in groups:
+            for name in (name for name in dir(group) if name.startswith("action_")):
+                self._key_groups[name.removeprefix("action_")] = group
+                method = getattr(group, name)
+                waits = inspect.iscoroutinefunction(method)
+                setattr(self, name, partial(self._start, method) if waits else method)
 
     @property
     def in_view(self) -> bool:
-        """On top, or under nothing but dialogs."""
-        return self.monitor.in_view is self
+        """Whether the screen is on top, or under nothing but dialogs."""
+        return store_screens(self.app)[-1:] == [self]
 
     def on_mount(self) -> None:
         self.set_interval(self.poll_seconds, self._poll)
@@ -93,7 +109,7 @@ class StoreScreen(Screen[None], inherit_bindings=False):
     def write(self, failure: str, change: Callable[[StoreReader], object]) -> bool:
         """Change the store, or say why that cannot be done."""
         try:
-            with StoreReader(self.monitor.db, write=True) as store:
+            with StoreReader(self.session.db, write=True) as store:
                 change(store)
         except REFUSALS as error:
             self.say(f"{failure}: {error}", "error")
@@ -109,10 +125,13 @@ class StoreScreen(Screen[None], inherit_bindings=False):
             self.say(f"Copied {what}: {text.counted(len(outside), 'character')}.")
 
     def action_back(self) -> None:
-        self.monitor.go_back()
+        self.session.navigator.go_back()
 
     def _works(self, action: KeyAction) -> bool:
-        return not action.needs or bool(getattr(self, action.needs))
+        return not action.needs or bool(getattr(self._key_groups.get(action.name, self), action.needs))
+
+    def _start(self, action: Callable[[], Awaitable[None]]) -> None:
+        self.run_worker(action())
 
     def _poll(self) -> None:
         try:
@@ -120,8 +139,13 @@ class StoreScreen(Screen[None], inherit_bindings=False):
         except BadInput:
             if self.is_active:
                 self.say("That run has been deleted.", "warning")
-                self.monitor.go_back()
+                self.session.navigator.go_back()
         except Fault as error:
             self.app.exit(error)
         except sqlite3.Error as error:
             self.app.exit(Fault(f"the store can no longer be read: {error}"))
+
+
+def store_screens(app: App[Any]) -> list[StoreScreen]:
+    """Return the app's stack of screens without the dialogs. The last one is in use."""
+    return [screen for screen in app.screen_stack if isinstance(screen, StoreScreen)]

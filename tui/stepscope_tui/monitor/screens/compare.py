@@ -9,6 +9,7 @@ from textual.containers import Container, Vertical
 from stepscope_tui import text
 from stepscope_tui.monitor.screens.base import bindings, set_title
 from stepscope_tui.monitor.screens.playback import PlayingScreen
+from stepscope_tui.monitor.session import MonitorSession
 from stepscope_tui.monitor.state.comparison import Comparison
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import compare
@@ -20,13 +21,15 @@ _NARROWEST_LANE, _TALL = 26, 32
 
 
 class CompareScreen(PlayingScreen):
+    """This screen gives each attempt of a comparison a lane."""
+
     scopes = ("steps", "compare", "everywhere")
     BINDINGS = bindings(*scopes)
     player: Comparison
 
-    def __init__(self, comparison: Comparison) -> None:
-        super().__init__()
-        self.player, self._lane, self._tab = comparison, 0, 0
+    def __init__(self, session: MonitorSession, comparison: Comparison) -> None:
+        super().__init__(session, comparison)
+        self._lane, self._tab = 0, 0
         self._drawn: dict[int, tuple[StepView, str]] = {}
 
     def compose(self) -> ComposeResult:
@@ -100,7 +103,7 @@ class CompareScreen(PlayingScreen):
     def action_open(self, lane: int | None = None) -> None:
         moment = self.player.moments[self._lane if lane is None else lane]
         self.player.playing = False
-        self.monitor.open_attempt(moment.attempt.id, moment.n)
+        self.session.navigator.open_attempt(moment.attempt.id, moment.n)
 
     def action_live(self) -> None:
         self.player.go_live()

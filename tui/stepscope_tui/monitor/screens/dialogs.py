@@ -16,7 +16,7 @@ from stepscope_tui.monitor.views.help import help_sheet
 from stepscope_tui.monitor.views.rows import Rows, cell, clickable, paragraph
 from stepscope_tui.monitor.widgets.pane import Pane
 
-Answer = Literal["leave", "stop"]
+LeaveAnswer = Literal["leave", "stop"]
 
 _TEXT_WIDTH = 64
 
@@ -86,7 +86,7 @@ class WaitDialog(ModalScreen[bool], inherit_bindings=False):
             self.dismiss(True)
 
 
-class Leaving(ModalScreen[Answer | None], inherit_bindings=False):
+class LeaveDialog(ModalScreen[LeaveAnswer | None], inherit_bindings=False):
     BINDINGS = bindings("leaving")
 
     def __init__(self, run_id: str, held: int) -> None:

@@ -11,6 +11,7 @@ from stepscope.log.fold import AttemptSummary
 from stepscope_tui import text
 from stepscope_tui.monitor.screens.base import StoreScreen, bindings, set_title
 from stepscope_tui.monitor.screens.input_dialogs import Option, Picker
+from stepscope_tui.monitor.session import MonitorSession
 from stepscope_tui.monitor.state.grid import Grid
 from stepscope_tui.monitor.state.run_poller import RunPoller
 from stepscope_tui.monitor.views import grid, header_and_footer
@@ -24,14 +25,15 @@ class GridScreen(StoreScreen):
 
     def __init__(
         self,
+        session: MonitorSession,
         poller: RunPoller,
         opens: Callable[[str], None],
         start: str | None = None,
         *,
         polls: bool = False,
     ) -> None:
-        """`polls` is for a feed that no screen beneath keeps up to date."""
-        super().__init__()
+        """`polls` is for a poller that no screen beneath keeps up to date."""
+        super().__init__(session)
         self._poller, self._opens, self._polls = poller, opens, polls
         self._grid = Grid.of(poller)
         self._at = self._grid.locate(start)
@@ -47,7 +49,7 @@ class GridScreen(StoreScreen):
 
     def poll(self) -> None:
         if self._polls:
-            self._poller.update(self.monitor.store.run(self._poller.run.id))
+            self._poller.update(self.session.store.run(self._poller.run.id))
         if self.in_view and (self._poller.run.live or self._grid.live):
             self._grid = Grid.of(self._poller)
             self.draw()
@@ -86,7 +88,7 @@ class GridScreen(StoreScreen):
             self._opens(chosen)
 
     def action_compare(self) -> None:
-        self.monitor.compare([attempt.id for attempt in self._of_task()])
+        self.session.navigator.compare([attempt.id for attempt in self._of_task()])
 
     def _of_task(self) -> list[AttemptSummary]:
         columns = range(len(self._grid.contestants))

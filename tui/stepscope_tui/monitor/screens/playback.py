@@ -1,11 +1,16 @@
 """The keys that step and play, on every screen that shows attempts in time."""
 
 from stepscope_tui.monitor.screens.base import StoreScreen
+from stepscope_tui.monitor.session import MonitorSession
 from stepscope_tui.monitor.state.player import Playback
 
 
 class PlayingScreen(StoreScreen):
-    player: Playback
+    """A playing screen shows the attempts of a `Playback`, and has the keys that move it."""
+
+    def __init__(self, session: MonitorSession, player: Playback) -> None:
+        super().__init__(session)
+        self.player = player
 
     @property
     def has_steps(self) -> bool:
@@ -18,7 +23,7 @@ class PlayingScreen(StoreScreen):
         self.moved()
 
     def moved(self) -> None:
-        """The user has gone somewhere."""
+        """Draw the place that the user has moved to."""
         self.draw()
 
     def action_go_to(self, n: int) -> None:

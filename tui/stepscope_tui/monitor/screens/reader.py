@@ -11,6 +11,7 @@ from textual.app import ComposeResult
 from stepscope_tui import text
 from stepscope_tui.monitor.screens.base import MAX_TO_COPY, StoreScreen, bindings, set_title
 from stepscope_tui.monitor.screens.input_dialogs import Prompt
+from stepscope_tui.monitor.session import MonitorSession
 from stepscope_tui.monitor.state.documents import Document
 from stepscope_tui.monitor.views.header_and_footer import tab_strip
 from stepscope_tui.monitor.views.request import reader_page
@@ -21,11 +22,13 @@ _FAR = 10**9
 
 
 class ReaderScreen(StoreScreen):
+    """This screen pages through a step's texts, and searches and copies them."""
+
     scopes = ("reader", "everywhere")
     BINDINGS = bindings(*scopes)
 
-    def __init__(self, documents: Sequence[Document], first: int) -> None:
-        super().__init__()
+    def __init__(self, session: MonitorSession, documents: Sequence[Document], first: int) -> None:
+        super().__init__(session)
         self._documents, self._index, self._page = documents, first, 0
         self._sought, self._found = "", -1
         """`_found` is where in the whole text."""

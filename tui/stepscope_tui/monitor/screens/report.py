@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from stepscope.analysis.records import Report
 from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.screens.base import REFUSALS, StoreScreen, bindings, set_title
+from stepscope_tui.monitor.session import MonitorSession
 from stepscope_tui.monitor.state.run_poller import RunPoller
 from stepscope_tui.monitor.views import header_and_footer
 from stepscope_tui.monitor.views.report import report_sheet
@@ -21,9 +22,9 @@ class ReportScreen(StoreScreen):
     BINDINGS = bindings(*scopes)
     poll_seconds = 0.5
 
-    def __init__(self, poller: RunPoller, *, polls: bool = False) -> None:
-        """`polls` is for a feed that no screen beneath keeps up to date."""
-        super().__init__()
+    def __init__(self, session: MonitorSession, poller: RunPoller, *, polls: bool = False) -> None:
+        """`polls` is for a poller that no screen beneath keeps up to date."""
+        super().__init__(session)
         self._poller, self._polls = poller, polls
         self._reported: object = None
         self._busy = False
@@ -38,7 +39,7 @@ class ReportScreen(StoreScreen):
 
     def poll(self) -> None:
         if self._polls:
-            self._poller.update(self.monitor.store.run(self._poller.run.id))
+            self._poller.update(self.session.store.run(self._poller.run.id))
         if self.in_view:
             self.draw()
 

@@ -16,6 +16,7 @@ from stepscope_tui.monitor.screens.dialogs import Confirm
 from stepscope_tui.monitor.screens.grid import GridScreen
 from stepscope_tui.monitor.screens.input_dialogs import Prompt
 from stepscope_tui.monitor.screens.report import ReportScreen
+from stepscope_tui.monitor.session import MonitorSession
 from stepscope_tui.monitor.state import filters
 from stepscope_tui.monitor.state.run_poller import RunPoller
 from stepscope_tui.monitor.views.header_and_footer import BRAND
@@ -29,15 +30,16 @@ class RunsScreen(StoreScreen):
     BINDINGS = bindings(*scopes)
     poll_seconds = 0.5
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, session: MonitorSession) -> None:
+        super().__init__(session)
         self._all: list[StoredRun] = []
         self._runs: list[StoredRun] = []
         """Those that pass the filter, in the chosen order."""
-        self._feeds: dict[str, RunPoller] = {}
+        self._pollers: dict[str, RunPoller] = {}
         self._selected, self._query, self._order = 0, "", "newest"
         self._longest = name_widths([])
         self._listed: object = None
+        self._read()
 
     def compose(self) -> ComposeResult:
         yield Pane("header", "bar")
@@ -75,15 +77,17 @@ class RunsScreen(StoreScreen):
 
     def action_open(self, index: int | None = None) -> None:
         self._selected = self._selected if index is None else index
-        self.monitor.open_run(self._runs[self._selected].id)
+        self.session.navigator.open_run(self._runs[self._selected].id)
 
     def action_results(self) -> None:
-        poller = RunPoller(self.monitor.store, self._runs[self._selected])
-        self.app.push_screen(GridScreen(poller, self.monitor.open_attempt, polls=True))
+        poller = RunPoller(self.session.store, self._runs[self._selected])
+        self.app.push_screen(
+            GridScreen(self.session, poller, self.session.navigator.open_attempt, polls=True)
+        )
 
     def action_report(self) -> None:
         self.app.push_screen(
-            ReportScreen(RunPoller(self.monitor.store, self._runs[self._selected]), polls=True)
+            ReportScreen(self.session, RunPoller(self.session.store, self._runs[self._selected]), polls=True)
         )
 
     def action_filter(self) -> None:
@@ -110,7 +114,7 @@ class RunsScreen(StoreScreen):
         question = f"Delete run {run.name or run.id} of {run.suite}, with {attempts}?"
         if await self.app.push_screen_wait(Confirm("DELETE", question, "This cannot be undone.")):
             try:
-                await asyncio.to_thread(delete_and_copy.delete, self.monitor.db, run.id)
+                await asyncio.to_thread(delete_and_copy.delete, self.session.db, run.id)
             except REFUSALS as error:
                 self.say(f"The run was not deleted: {error}", "error")
                 return
@@ -123,15 +127,16 @@ class RunsScreen(StoreScreen):
 
     def _state(self) -> object:
         """Differs once anyone has written to the store. An engine may die without doing so."""
-        if not self.monitor.has_store or any(run.live for run in self._all):
+        if not self.session.has_store or any(run.live for run in self._all):
             return object()
-        return self.monitor.store.db.execute("PRAGMA data_version").fetchone()
+        return self.session.store.db.execute("PRAGMA data_version").fetchone()
 
     def _read(self) -> None:
         """A store that does not exist yet is waited for."""
-        self._listed = self._state()
-        selected = self._runs[self._selected].id if self._runs else self.monitor.last_run
-        runs = self._all = self.monitor.store.runs() if self.monitor.has_store else []
+        selected = self._runs[self._selected].id if self._runs else self.session.last_run
+        if (state := self._state()) != self._listed:
+            self._listed, self._all = state, self.session.store.runs() if self.session.has_store else []
+        runs = self._all
         if self._query:
             runs = [
                 run for run in runs if filters.matches(self._query, filters.run_fields(self._poller(run)))
@@ -144,11 +149,11 @@ class RunsScreen(StoreScreen):
 
     def _poller(self, run: StoredRun) -> RunPoller:
         """Made only for the runs that come into view."""
-        if run.id not in self._feeds:
-            self._feeds[run.id] = RunPoller(self.monitor.store, run)
-        elif run.live or run != self._feeds[run.id].run:
-            self._feeds[run.id].update(run)
-        return self._feeds[run.id]
+        if run.id not in self._pollers:
+            self._pollers[run.id] = RunPoller(self.session.store, run)
+        elif run.live or run != self._pollers[run.id].run:
+            self._pollers[run.id].update(run)
+        return self._pollers[run.id]
 
     def draw(self) -> None:
         self._read()
@@ -156,7 +161,7 @@ class RunsScreen(StoreScreen):
 
     def _show(self) -> None:
         live = sum(run.live for run in self._all)
-        title = Text.assemble(BRAND, "   ", (text.one_line(self.monitor.db.name), "muted"))
+        title = Text.assemble(BRAND, "   ", (text.one_line(self.session.db.name), "muted"))
         tally = Text.assemble(
             (f"● {live} live   " if live else "", "accent.bold"), text.counted(len(self._all), "run")
         )

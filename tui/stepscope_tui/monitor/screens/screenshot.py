@@ -8,7 +8,6 @@ from textual.app import ComposeResult
 from stepscope_tui import text
 from stepscope_tui.monitor.screens.base import bindings
 from stepscope_tui.monitor.screens.playback import PlayingScreen
-from stepscope_tui.monitor.state.run_view import RunViewState
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import symbols
 from stepscope_tui.monitor.views.rows import spread
@@ -18,14 +17,10 @@ from stepscope_tui.monitor.widgets.tabs import Tabs
 
 
 class PictureScreen(PlayingScreen):
-    """The run screen beneath keeps `watch` up to date."""
+    """This screen shows a step's screenshot. The run screen beneath keeps the playback up to date."""
 
     scopes = ("steps", "picture", "everywhere")
     BINDINGS = bindings(*scopes)
-
-    def __init__(self, watch: RunViewState) -> None:
-        super().__init__()
-        self.player = watch
 
     def compose(self) -> ComposeResult:
         yield Pane("header", "bar")

@@ -1,62 +1,80 @@
-"""The keys that look closer at the step shown: its tabs, its whole texts and its screenshot."""
+"""The keys that look closer at the step shown."""
 
+from stepscope_tui.monitor.screens.playback import PlayingScreen
 from stepscope_tui.monitor.screens.reader import ReaderScreen
-from stepscope_tui.monitor.screens.run.layout import RunLayout
+from stepscope_tui.monitor.screens.run.key_group import KeyGroup
+from stepscope_tui.monitor.screens.run.panes import AttemptPanes
 from stepscope_tui.monitor.screens.screenshot import PictureScreen
 from stepscope_tui.monitor.state.documents import Document, documents
+from stepscope_tui.monitor.state.run_view import RunViewState
+from stepscope_tui.monitor.widgets.pane import Pane
 
 
-class DetailKeys(RunLayout):
+class DetailKeys(KeyGroup):
+    """These keys switch and scroll the tabs, open the reader and the screenshot, and copy."""
+
+    def __init__(self, screen: PlayingScreen, state: RunViewState, panes: AttemptPanes) -> None:
+        super().__init__(screen, state)
+        self._panes = panes
+
     @property
     def has_step_pane(self) -> bool:
-        return self.has_attempt and not self.has_class("-narrow")
+        return self.has_attempt and not self._panes.narrow
 
     @property
     def has_screenshot(self) -> bool:
         browses = self.has_attempt and self.moment.attempt.kind == "browser"
         return browses and any(step.screenshot for step in self.moment.steps)
 
+    def action_open_tab(self, name: str) -> None:
+        self._panes.open_tab(self.moment, name)
+        self.screen.moved()
+
     def action_next_tab(self, by: int = 1) -> None:
-        names, name = self.tabs()
+        names, name = self._panes.tabs_of(self.moment)
         self.action_open_tab(names[(names.index(name) + by) % len(names)])
 
     def action_previous_tab(self) -> None:
         self.action_next_tab(-1)
 
     def action_scroll_tab_down(self) -> None:
-        self._turn("tab", 1)
+        self._scroll(self._panes.tabs.pane, 1)
 
     def action_scroll_tab_up(self) -> None:
-        self._turn("tab", -1)
+        self._scroll(self._panes.tabs.pane, -1)
 
     def action_scroll_step_down(self) -> None:
-        self._turn("step", 1)
+        self._scroll(self._panes.step, 1)
 
     def action_scroll_step_up(self) -> None:
-        self._turn("step", -1)
+        self._scroll(self._panes.step, -1)
 
     def action_read(self) -> None:
-        self.action_go_to(self.moment.n)
+        self.stop_on_step()
         texts = documents(self.moment)
         # The page is short and already in view, so what is wanted beside it is the request.
-        first = 0 if self.tabs()[1] in ("Page", "Item") else self._of_open_tab(texts)
-        self.app.push_screen(ReaderScreen(texts, first))
+        first = 0 if self._open_tab in ("Page", "Item") else self._of_open_tab(texts)
+        self.screen.app.push_screen(ReaderScreen(self.session, texts, first))
 
     def action_enlarge(self) -> None:
-        self.moved()
-        self.app.push_screen(PictureScreen(self.run_watch))
+        self.screen.moved()
+        self.screen.app.push_screen(PictureScreen(self.session, self.state))
 
     def action_copy(self) -> None:
         texts = documents(self.moment)
         document = texts[self._of_open_tab(texts)]
-        self.copy(f"the {document.name.lower()}", document.whole)
+        self.screen.copy(f"the {document.name.lower()}", document.whole)
 
     def action_copy_id(self) -> None:
-        self.copy(f"the id {self.moment.attempt.id}", self.moment.attempt.id)
+        self.screen.copy(f"the id {self.attempt.id}", self.attempt.id)
+
+    @property
+    def _open_tab(self) -> str:
+        return self._panes.tabs_of(self.moment)[1]
 
     def _of_open_tab(self, texts: list[Document]) -> int:
-        return next((index for index, each in enumerate(texts) if each.name == self.tabs()[1]), 0)
+        return next((index for index, each in enumerate(texts) if each.name == self._open_tab), 0)
 
-    def _turn(self, pane: str, direction: int) -> None:
-        self.pane(pane).turn(direction)
-        self.moved()
+    def _scroll(self, pane: Pane, direction: int) -> None:
+        pane.turn(direction)
+        self.screen.moved()

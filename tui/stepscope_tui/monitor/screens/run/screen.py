@@ -1,42 +1,118 @@
-"""One run: its attempts, the selected step, and the timeline."""
+"""The screen of one run: its attempts, the selected step, and the timeline."""
+
+import time
+
+from textual import events, on
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
 
 from stepscope_tui.monitor.screens.base import bindings
-from stepscope_tui.monitor.screens.grid import GridScreen
-from stepscope_tui.monitor.screens.report import ReportScreen
+from stepscope_tui.monitor.screens.playback import PlayingScreen
+from stepscope_tui.monitor.screens.run.alerts import Alerts
+from stepscope_tui.monitor.screens.run.attempt_list_keys import AttemptListKeys
 from stepscope_tui.monitor.screens.run.detail_keys import DetailKeys
+from stepscope_tui.monitor.screens.run.fork_keys import ForkKeys
+from stepscope_tui.monitor.screens.run.panes import AttemptPanes, RunPanes
 from stepscope_tui.monitor.screens.run.search_keys import SearchKeys
 from stepscope_tui.monitor.screens.run.second_opinion_keys import SecondOpinionKeys
 from stepscope_tui.monitor.screens.run.steering_keys import SteeringKeys
+from stepscope_tui.monitor.screens.run.whole_run_keys import WholeRunKeys
+from stepscope_tui.monitor.session import MonitorSession
+from stepscope_tui.monitor.state.run_view import RunViewState
+from stepscope_tui.monitor.widgets.pane import Pane
+
+_TALL = 32
+"""The lines under the timeline show from this many rows."""
+_RUN_SECONDS = 0.18
+"""Polling redraws the header and the lists every second time, and the step shown every time."""
 
 
-class RunScreen(SearchKeys, DetailKeys, SecondOpinionKeys, SteeringKeys):
+class RunScreen(PlayingScreen):
+    """This screen lays out the panes and decides when they are drawn.
+
+    The user's place is in `state`. Each group of keys changes that, and asks the screen to draw.
+    """
+
     scopes = ("attempts", "steps", "step", "steering", "run", "everywhere")
     BINDINGS = bindings(*scopes)
 
-    @property
-    def can_follow(self) -> bool:
-        return self.is_live and not self.run_watch.following
-
-    def on_screen_resume(self) -> None:
-        self.monitor.last_run = self.run_watch.poller.run.id
-
-    def action_live(self) -> None:
-        self.run_watch.follow()
-        self.draw()
-
-    def action_results(self) -> None:
-        selected = self.run_watch.selected
-        self.app.push_screen(
-            GridScreen(self.run_watch.poller, self._opened, selected.id if selected else None)
+    def __init__(self, session: MonitorSession, state: RunViewState, *, reports: bool = False) -> None:
+        """`reports` says that the command prints the report once the monitor has closed."""
+        super().__init__(session, state)
+        self.state = state
+        self._run, self._attempt = RunPanes(state, reports=reports), AttemptPanes(state)
+        self._run_drawn_at, self._run_stale = 0.0, False
+        self._alerts = Alerts(self, state)
+        self._second_opinion = SecondOpinionKeys(self, state)
+        self.add_keys(
+            AttemptListKeys(self, state),
+            SearchKeys(self, state),
+            DetailKeys(self, state, self._attempt),
+            self._second_opinion,
+            SteeringKeys(self, state),
+            ForkKeys(self, state),
+            WholeRunKeys(self, state),
         )
 
-    def action_report(self) -> None:
-        self.app.push_screen(ReportScreen(self.run_watch.poller))
+    def compose(self) -> ComposeResult:
+        run, attempt = self._run, self._attempt
+        yield run.header
+        yield run.held
+        yield Horizontal(Vertical(run.attempts, run.scores, id="left"), attempt.step, attempt.tabs, id="body")
+        history = Vertical(attempt.timeline, attempt.columns, attempt.steps, id="history", classes="panel")
+        history.border_title = "TIMELINE"
+        yield history
+        yield run.ending
+        yield Pane("footer", "bar")
 
-    def action_stop(self) -> None:
-        self.monitor.ask_about_run(self.run_watch.poller.run.id, then=self.app.exit)
+    @on(events.Mount)
+    @on(events.Resize)
+    def _fit(self) -> None:
+        self.set_class(self.app.size.height < _TALL, "-short")
+        self._run.fit(self.app.size)
+        self._attempt.fit(self.app.size)
+        self.draw()
 
-    def _opened(self, attempt_id: str) -> None:
-        self.run_watch.reveal(attempt_id)
-        self.run_watch.following = False
-        self.app.pop_screen()
+    def on_screen_resume(self) -> None:
+        self.session.last_run = self.state.poller.run.id
+
+    def on_unmount(self) -> None:
+        self._second_opinion.stop_asking()
+
+    def on_pane_wheeled(self) -> None:
+        self.moved()
+
+    def poll(self) -> None:
+        state = self.state
+        if state.still:
+            return
+        shown = state.index
+        self._run_stale |= state.poll() or state.poller.run.live
+        if self._run_stale and self.in_view:
+            if state.index != shown or time.monotonic() - self._run_drawn_at >= _RUN_SECONDS:
+                self._draw_run()
+            self._draw_attempt()
+        self._alerts.announce()
+
+    def moved(self) -> None:
+        self.state.following = False
+        self.draw()
+
+    def action_go_to(self, n: int) -> None:
+        """A step changes nothing in the lists, which are left to the next poll."""
+        self.state.go_to(n)
+        self.state.following, self._run_stale = False, True
+        self._draw_attempt()
+
+    def draw(self) -> None:
+        self._draw_run()
+        self._draw_attempt()
+
+    def _draw_run(self) -> None:
+        self._run_drawn_at, self._run_stale = time.monotonic(), False
+        self._run.draw()
+
+    def _draw_attempt(self) -> None:
+        self._second_opinion.ask_about_step_shown()
+        self.draw_footer()
+        self._attempt.draw()

@@ -2,78 +2,72 @@
 
 import asyncio
 
-from textual import work
-
 from stepscope.analysis.second_opinion.opinion import Opinion
 from stepscope_tui.monitor.screens.base import REFUSALS
-from stepscope_tui.monitor.screens.run.layout import RunLayout
-from stepscope_tui.monitor.screens.run.model_picker import model_picker
+from stepscope_tui.monitor.screens.run.key_group import KeyGroup
+from stepscope_tui.monitor.screens.run.pickers import model_picker
 from stepscope_tui.monitor.second_opinion_worker import SecondOpinionWorker
 from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
 
 
-class SecondOpinionKeys(RunLayout):
-    _consultant: SecondOpinionWorker | None = None
-    _asking: SecondOpinionWorker | None = None
+class SecondOpinionKeys(KeyGroup):
+    """This key picks a second model, which is then asked about each step that the user stops on."""
+
+    _worker: SecondOpinionWorker | None = None
+    _busy: SecondOpinionWorker | None = None
     """One step is asked at a time, so that holding a key down does not pay for every step passed."""
 
     @property
     def can_ask(self) -> bool:
-        return self._consultant is not None or self._has_question
+        return self._worker is not None or self._has_question
 
     @property
     def _has_question(self) -> bool:
         step = self.moment.step if self.has_attempt else None
         return bool(step and (step.observed or step.posed))
 
-    @work
     async def action_ask(self) -> None:
-        if self._consultant:
-            self._dismiss()
-            self.draw()
+        if self._worker:
+            self.stop_asking()
+            self.screen.draw()
             return
-        self.action_go_to(self.moment.n)
-        attempt, watch = self.moment.attempt, self.run_watch
-        models = watch.store.suite(attempt.run_id).get("models", {})
+        self.stop_on_step()
+        attempt = self.attempt
+        models = self.state.store.suite(attempt.run_id).get("models", {})
         others = [
             name for name in dict.fromkeys([*models, "local"]) if name not in (attempt.model, "local-helper")
         ]
         note = "Each step that you stop on is put to it, at its price. Another can be typed."
         picker = model_picker("A SECOND MODEL", note, [*others, attempt.model], attempt.model)
-        if model := await self.app.push_screen_wait(picker):
-            self._consultant = SecondOpinionWorker(watch.store.path, attempt.run_id, model)
-            self.draw()
+        if model := await self.ask(picker):
+            self._worker = SecondOpinionWorker(self.session.db, attempt.run_id, model)
+            self.screen.draw()
 
-    def draw_attempt(self) -> None:
-        watch, consultant = self.run_watch, self._consultant
-        # Only where the user has stopped: following and playback would spend without end.
-        stopped = watch.playhead is None and not watch.following
-        if consultant and self._asking is not consultant and stopped and self._has_question:
-            reel, moment = watch.reels[0], self.moment
-            if moment.opinion is None and (watch.position is not None or not moment.running):
-                reel.opinions[moment.n], self._asking = Opinion(model=consultant.model), consultant
-                self._ask(consultant, reel, moment.n)
-        super().draw_attempt()
+    def ask_about_step_shown(self) -> None:
+        """Ask only where the user has stopped, since following and playback would spend without end."""
+        state, worker = self.state, self._worker
+        stopped = state.playhead is None and not state.following
+        if worker and self._busy is not worker and stopped and self._has_question:
+            reel, moment = state.reels[0], self.moment
+            if moment.opinion is None and (state.position is not None or not moment.running):
+                reel.opinions[moment.n], self._busy = Opinion(model=worker.model), worker
+                self.screen.run_worker(self._await_opinion(worker, reel, moment.n))
 
-    def on_unmount(self) -> None:
-        self._dismiss()
+    def stop_asking(self) -> None:
+        if self._worker:
+            self._worker.close()
+        self._worker = None
+        self.state.forget_opinions()
 
-    @work
-    async def _ask(self, consultant: SecondOpinionWorker, reel: AttemptTimeline, n: int) -> None:
+    async def _await_opinion(self, worker: SecondOpinionWorker, reel: AttemptTimeline, n: int) -> None:
         opinions = reel.opinions
         try:
-            opinions[n] = await asyncio.wrap_future(consultant.ask(reel.view, n))
+            opinions[n] = await asyncio.wrap_future(worker.ask(reel.view, n))
         except Exception as error:  # a plug-in's model may raise anything, and must not end the monitor
-            if consultant is self._consultant:
+            if worker is self._worker:
                 cause = error if isinstance(error, REFUSALS) else repr(error)
-                self.say(f"{consultant.model} cannot be asked: {cause}", "error")
-                self._dismiss()
-        if self._asking is consultant:
-            self._asking = None
-        self.draw()
-
-    def _dismiss(self) -> None:
-        if self._consultant:
-            self._consultant.close()
-        self._consultant = None
-        self.run_watch.forget_opinions()
+                self.screen.say(f"{worker.model} cannot be asked: {cause}", "error")
+                self.stop_asking()
+        if self._busy is worker:
+            self._busy = None
+        self.screen.draw()

@@ -1,0 +1,53 @@
+"""The key that forks an attempt."""
+
+import asyncio
+from functools import partial
+from threading import Event
+
+from stepscope.log.events import Choice
+from stepscope_tui import text
+from stepscope_tui.monitor.screens.base import REFUSALS
+from stepscope_tui.monitor.screens.dialogs import WaitDialog
+from stepscope_tui.monitor.screens.input_dialogs import Prompt
+from stepscope_tui.monitor.screens.run.key_group import KeyGroup
+from stepscope_tui.monitor.screens.run.pickers import DECIDE_AGAIN, model_picker, pick_choice
+from stepscope_tui.monitor.state.step_view import StepView
+
+_FORKABLE = ("browser", "coding")
+
+
+class ForkKeys(KeyGroup):
+    """This key goes on from the step shown as a new run, and opens that run."""
+
+    @property
+    def can_fork(self) -> bool:
+        if not self.has_attempt or self.attempt.imported_from:  # an import has no task to go on with
+            return False
+        return self.moment.n > 0 and self.attempt.kind in _FORKABLE
+
+    async def action_fork(self) -> None:
+        self.stop_on_step()
+        moment, choice, message = self.moment, None, None
+        suite, own = self.state.store.suite(moment.attempt.run_id), moment.attempt.model
+        title = f"FORK {text.one_line(moment.attempt.task, 40)} AT STEP {moment.n}"
+        if moment.attempt.kind == "browser":
+            choice = await pick_choice(self.screen.app, moment, suite, title, in_fork=True)
+        else:
+            message = await self.ask(Prompt(title, "a message to the agent, if you like"))
+        if choice is None and message is None:
+            return
+        note = "Which model goes on? Another can be typed, as for --model."
+        if model := await self.ask(model_picker(title, note, [own, *suite.get("models", {})], own)):
+            await self._fork(moment, model, None if choice is DECIDE_AGAIN else choice, message or None)
+
+    async def _fork(self, moment: StepView, model: str, choice: Choice | None, message: str | None) -> None:
+        abandoned = Event()
+        fork = partial(self.session.engines.fork, moment.attempt.id, moment.n, abandoned)
+        begun = asyncio.create_task(asyncio.to_thread(fork, model=model, choice=choice, message=message))
+        if not await self.ask(WaitDialog("FORK", "Getting the new run ready…", begun.done)):
+            abandoned.set()
+        try:
+            if run_id := await begun:
+                self.session.navigator.open_run(run_id)
+        except REFUSALS as error:
+            self.screen.say(f"No fork was made: {error}", "error")

@@ -1,0 +1,117 @@
+"""The panes of the run screen. `RunPanes` draws the run as a whole, and `AttemptPanes` the attempt shown."""
+
+from functools import partial
+
+from rich.text import Text
+from textual.geometry import Size
+
+from stepscope.log.outcomes import RunStatus
+from stepscope_tui import text
+from stepscope_tui.monitor.screens.base import set_title
+from stepscope_tui.monitor.state.run_view import RunViewState
+from stepscope_tui.monitor.state.step_view import StepView
+from stepscope_tui.monitor.state.totals import Totals
+from stepscope_tui.monitor.views import header_and_footer
+from stepscope_tui.monitor.views.attempts import Columns, Drawn, attempt_list, scores, sifted
+from stepscope_tui.monitor.views.rows import message
+from stepscope_tui.monitor.views.step import step_pane
+from stepscope_tui.monitor.views.timeline import step_columns, step_list, timeline
+from stepscope_tui.monitor.widgets.pane import Pane
+from stepscope_tui.monitor.widgets.tabs import Tabs, tab_names
+
+_WIDE = 120
+"""The step pane and the tabs stand side by side from this many columns."""
+_FRAME = 3
+"""A list's border and scroll bar take this many columns."""
+
+
+class RunPanes:
+    """These are the header, the list of attempts, the contestants, and the banners of a hold and an end."""
+
+    def __init__(self, state: RunViewState, *, reports: bool) -> None:
+        """`reports` says that the command prints the report once the monitor has closed."""
+        self._state, self._reports = state, reports
+        self.header, self.held = Pane("header", "bar"), Pane("held", "line")
+        self.attempts, self.scores = Pane("attempts", "panel"), Pane("scores", "panel")
+        self.ending = Pane("ending", "line")
+        self._columns = Columns.of(state.poller.sample)
+        self._rows: Drawn = {}
+        self._drawn_totals: Totals | None = None
+
+    def fit(self, screen: Size) -> None:
+        one_row = self._columns.width + _FRAME
+        width = one_row if one_row <= screen.width * 0.38 else 28 if screen.width < 100 else 34
+        self.attempts.styles.width = self.scores.styles.width = width
+        self.scores.styles.height = min(len(self._state.poller.contestants), screen.height // 6) + 2
+        set_title(self.scores, "CONTESTANTS")
+
+    def draw(self) -> None:
+        state, poller = self._state, self._state.poller
+        self.header.show_line(partial(header_and_footer.header, poller))
+        self.attempts.show(partial(attempt_list, state, self._columns, self._rows))
+        running = len(poller.running)
+        set_title(self.attempts, f"ATTEMPTS · {running} running" if running else "ATTEMPTS", sifted(state))
+        if poller.totals != self._drawn_totals:
+            self._drawn_totals = poller.totals
+            self.scores.show(partial(scores, poller))
+        held = header_and_footer.held(state)
+        self.held.set_class(held is not None, "-shown")
+        self.held.show_line(held or (lambda _: Text()))
+        is_news = self._reports or state.was_live or poller.run.status is not RunStatus.FINISHED
+        self.ending.set_class(ended := is_news and not poller.run.live, "-shown")
+        self.ending.show_line(
+            partial(header_and_footer.ending, poller, reports=self._reports) if ended else lambda _: Text()
+        )
+
+
+class AttemptPanes:
+    """These are the step pane, the tabs and the timeline. They are drawn again only when the step changes."""
+
+    def __init__(self, state: RunViewState) -> None:
+        self._state = state
+        self.step, self.tabs = Pane("step", "panel"), Tabs(classes="panel")
+        self.timeline, self.columns = Pane("timeline", "line"), Pane("columns", "line")
+        self.steps = Pane("steps")
+        self.narrow = False
+        """On a narrow screen the step pane is a tab."""
+        self._open_tabs: dict[str, str] = {}
+        """The open tab is remembered for each kind of task."""
+        self._drawn: StepView | None = None
+        self._drawn_playback: object = None
+
+    def fit(self, screen: Size) -> None:
+        self.narrow, self._drawn = screen.width < _WIDE, None
+        self.step.display = not self.narrow
+        self.columns.show_line(partial(step_columns, None))
+
+    def tabs_of(self, moment: StepView) -> tuple[list[str], str]:
+        """Return the names of the tabs on offer, and that of the open one."""
+        names, wanted = (
+            tab_names(moment.attempt, narrow=self.narrow),
+            self._open_tabs.get(moment.attempt.kind),
+        )
+        return names, wanted if wanted in names else names[0]
+
+    def open_tab(self, moment: StepView, name: str) -> None:
+        self._open_tabs[moment.attempt.kind], self._drawn = name, None
+
+    def draw(self) -> None:
+        state, moment = self._state, self._state.moment
+        if moment is None:
+            title = "Waiting for the first attempt…" if state.poller.run.live else "This run made no attempts"
+            for pane in (self.step, self.tabs.pane):
+                pane.show(lambda width, height: message(width, height, title))
+            return
+        playback = state.following, state.playing, state.speed, state.position, state.playhead
+        if moment is not self._drawn or playback != self._drawn_playback:
+            self._drawn_playback = playback
+            self.timeline.show_line(partial(timeline, state, state.following))
+        for pane in (self.step, self.tabs.pane, self.steps):
+            pane.highlight(state.sought)
+        if moment is not self._drawn:
+            self._drawn, task = moment, text.one_line(moment.attempt.task, 60)
+            set_title(self.step, f"STEP {moment.n} · {task}" if moment.n else task)
+            self.step.show(partial(step_pane, moment), (moment.attempt.id, moment.n))
+            self.columns.show_line(partial(step_columns, moment))
+            self.steps.show(partial(step_list, moment), moment.attempt.id)
+            self.tabs.show(moment, *self.tabs_of(moment))
