@@ -21,7 +21,6 @@ from stepscope.log.outcomes import Reason
 from stepscope.store.reader import StoreReader
 from stepscope_adapters.chromium import executable
 from stepscope_tui.monitor.app import Monitor
-from stepscope_tui.monitor.screens.base import StoreScreen
 from stepscope_tui.monitor.screens.run.screen import RunScreen
 from stepscope_tui.monitor.state.run_view import RunViewState
 from stepscope_tui.monitor.state.step_markers import is_right
@@ -161,10 +160,10 @@ def shot(
             while re.search("Working&#160;it&#160;out|asking&#160;keywords", app.export_screenshot()):
                 await pilot.pause(0.1)
             if down_to:
-                assert isinstance(app.screen, StoreScreen)
-                pane = app.screen.pane("report")
-                while not pane.render_line(0).text.startswith(down_to) and pane.slide(1):
-                    pass
+                report = app.screen.query_one("#report > TextBlock")
+                rows = [report.render_line(y).text for y in range(report.size.height)]
+                top = next(y for y, row in enumerate(rows) if row.startswith(down_to))
+                app.screen.query_one("#report").scroll_to(y=top, animate=False)
             await pilot.pause(0.5)
             return app.export_screenshot(title=title)
 

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
 
 from stepscope_tui import text
@@ -14,7 +15,7 @@ from stepscope_tui.monitor.actions import KeyAction, Scope, within
 from stepscope_tui.monitor.screens.base import bindings, set_title
 from stepscope_tui.monitor.views.help import help_sheet
 from stepscope_tui.monitor.views.rows import Rows, cell, clickable, paragraph
-from stepscope_tui.monitor.widgets.pane import Pane
+from stepscope_tui.monitor.widgets.text_block import TextBlock
 
 LeaveAnswer = Literal["leave", "stop"]
 
@@ -22,6 +23,8 @@ _TEXT_WIDTH = 64
 
 
 class Help(ModalScreen[None], inherit_bindings=False):
+    """This dialog lists the keys that work just now, and what the signs mean."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q,question_mark,ctrl+c", "dismiss"),
         Binding("j,J,down,pagedown,space", "turn(1)"),
@@ -30,34 +33,32 @@ class Help(ModalScreen[None], inherit_bindings=False):
 
     def __init__(self, actions: Sequence[KeyAction]) -> None:
         super().__init__()
-        self._sheet = partial(help_sheet, actions)
+        keys = TextBlock(partial(help_sheet, actions))
+        self._scroll = VerticalScroll(keys, id="help", classes="panel dialog", can_focus=False)
 
     def compose(self) -> ComposeResult:
-        pane = Pane("help", "panel dialog")
-        set_title(pane, "HELP", "j/k scroll · esc closes")
-        pane.show(self._sheet)
-        yield pane
-
-    def on_resize(self) -> None:
-        pane, width = self.query_one(Pane), min(self.size.width, 136)
-        pane.styles.width, pane.styles.height = width, self._sheet(width - 4, 0).length + 2
+        set_title(self._scroll, "HELP", "j/k scroll · esc closes")
+        yield self._scroll
 
     def on_click(self) -> None:
         self.dismiss()
 
     def action_turn(self, direction: int) -> None:
-        self.query_one(Pane).turn(direction)
+        rows = direction * max(1, self._scroll.size.height // 2)
+        self._scroll.scroll_relative(y=rows, animate=False, immediate=True)
 
 
 class Confirm(ModalScreen[bool], inherit_bindings=False):
+    """This dialog asks a question, and closes with True for yes."""
+
     BINDINGS = bindings("asking")
 
     def __init__(self, title: str, question: str, detail: str) -> None:
         super().__init__()
-        self._pane = _box(title, question, detail, _answers("asking", {}))
+        self._box = _box(title, question, detail, _answers("asking", {}))
 
     def compose(self) -> ComposeResult:
-        yield self._pane
+        yield self._box
 
     def action_yes(self) -> None:
         self.dismiss(True)
@@ -67,26 +68,28 @@ class Confirm(ModalScreen[bool], inherit_bindings=False):
 
 
 class WaitDialog(ModalScreen[bool], inherit_bindings=False):
-    """Closes with True once `ready`, and with False if the user gives up."""
+    """This dialog closes with True once `ready`, and with False if the user gives up."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "dismiss(False)")]
 
     def __init__(self, title: str, words: str, ready: Callable[[], bool]) -> None:
         super().__init__()
-        self._pane, self._ready = _box(title, words, "esc gives up", []), ready
+        self._box, self._ready = _box(title, words, "esc gives up", []), ready
 
     def compose(self) -> ComposeResult:
-        yield self._pane
+        yield self._box
 
     def on_mount(self) -> None:
-        self.set_interval(0.05, self._look)
+        self.set_interval(0.05, self._close_if_ready)
 
-    def _look(self) -> None:
+    def _close_if_ready(self) -> None:
         if self.is_active and self._ready():
             self.dismiss(True)
 
 
 class LeaveDialog(ModalScreen[LeaveAnswer | None], inherit_bindings=False):
+    """This dialog asks whether to stop a live run or leave it running."""
+
     BINDINGS = bindings("leaving")
 
     def __init__(self, run_id: str, held: int) -> None:
@@ -95,10 +98,10 @@ class LeaveDialog(ModalScreen[LeaveAnswer | None], inherit_bindings=False):
         later = {"leave": f"later: stepscope watch {run_id}", "stop": f"later: stepscope resume {run_id}"}
         detail = f"Left running, {text.counted(held, 'held attempt')} will go on waiting." if held else ""
         question = f"Run {run_id} is still going. What should become of it?"
-        self._pane = _box("QUIT", question, detail, _answers("leaving", later))
+        self._box = _box("QUIT", question, detail, _answers("leaving", later))
 
     def compose(self) -> ComposeResult:
-        yield self._pane
+        yield self._box
 
     def action_leave(self) -> None:
         self.dismiss("leave")
@@ -119,11 +122,9 @@ def _answers(scope: Scope, hints: Mapping[str, str]) -> list[Text]:
     return rows
 
 
-def _box(title: str, question: str, detail: str, answers: list[Text]) -> Pane:
+def _box(title: str, question: str, detail: str, answers: list[Text]) -> TextBlock:
     rows = paragraph(text.one_line(question), _TEXT_WIDTH, "text.bold", most=3)
     rows += paragraph(text.one_line(detail), _TEXT_WIDTH, "muted", most=3) if detail else []
-    pane = Pane("question", "panel dialog")
-    set_title(pane, title)
-    pane.styles.height = len(rows) + len(answers) + 4
-    pane.show(lambda _width, _height: Rows.of(rows + answers))
-    return pane
+    box = TextBlock(lambda _width, _height: Rows.of(rows + answers), id="question", classes="panel dialog")
+    set_title(box, title)
+    return box

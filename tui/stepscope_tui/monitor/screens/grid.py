@@ -15,10 +15,14 @@ from stepscope_tui.monitor.session import MonitorSession
 from stepscope_tui.monitor.state.grid import Grid
 from stepscope_tui.monitor.state.run_poller import RunPoller
 from stepscope_tui.monitor.views import grid, header_and_footer
+from stepscope_tui.monitor.widgets.grid_table import GridTable
 from stepscope_tui.monitor.widgets.pane import Pane
+from stepscope_tui.monitor.widgets.text_block import TextBlock
 
 
 class GridScreen(StoreScreen):
+    """This screen has a cell for each task and contestant, which opens its attempts."""
+
     scopes = ("grid", "everywhere")
     BINDINGS = bindings(*scopes)
     poll_seconds = 0.25
@@ -37,14 +41,14 @@ class GridScreen(StoreScreen):
         self._poller, self._opens, self._polls = poller, opens, polls
         self._grid = Grid.of(poller)
         self._at = self._grid.locate(start)
+        self._table, self._detail = GridTable(self._grid, self._at), TextBlock(id="detail")
 
     def compose(self) -> ComposeResult:
         yield Pane("header", "bar")
         with Vertical(id="results", classes="panel") as panel:
             set_title(panel, "RESULTS")
-            yield Pane("heads", "line")
-            yield Pane("cells")
-            yield Pane("detail", "line")
+            yield self._table
+            yield self._detail
         yield Pane("footer", "bar")
 
     def poll(self) -> None:
@@ -74,10 +78,13 @@ class GridScreen(StoreScreen):
     def action_down(self) -> None:
         self._move(1, 0)
 
-    @work
-    async def action_open(self, row: int | None = None, column: int = 0) -> None:
-        self._at = self._at if row is None else (row, column)
+    def on_grid_table_clicked(self, event: GridTable.Clicked) -> None:
+        self._at = event.at
         self.draw()
+        self.action_open()
+
+    @work
+    async def action_open(self) -> None:
         attempts = self._grid.cells.get(self._at, [])
         chosen = attempts[0].id if attempts else None
         if len(attempts) > 1:
@@ -101,6 +108,6 @@ class GridScreen(StoreScreen):
 
     def draw(self) -> None:
         self.pane("header").show_line(partial(header_and_footer.header, self._poller))
-        for name, view in (("heads", grid.heads), ("cells", grid.cells), ("detail", grid.detail)):
-            self.pane(name).show(partial(view, self._grid, self._at))
+        self._table.show(self._grid, self._at)
+        self._detail.show_line(partial(grid.detail, self._grid, self._at))
         self.draw_footer()

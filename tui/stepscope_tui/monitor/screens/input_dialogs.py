@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from rich.text import Text
@@ -17,13 +17,16 @@ from textual.widgets import Input
 from stepscope_tui import text
 from stepscope_tui.monitor.actions import within
 from stepscope_tui.monitor.screens.base import bindings, set_title
-from stepscope_tui.monitor.views.rows import Rows, cell, choice, message
-from stepscope_tui.monitor.widgets.pane import Pane
+from stepscope_tui.monitor.views.rows import Rows, cell, message
+from stepscope_tui.monitor.widgets.row_list import RowList
+from stepscope_tui.monitor.widgets.text_block import TextBlock
 
 T = TypeVar("T")
 
 
 class Prompt(ModalScreen[str | None], inherit_bindings=False):
+    """This dialog asks for a line of text, and closes with None if the user goes back."""
+
     BINDINGS = bindings("picking")
 
     def __init__(
@@ -65,9 +68,11 @@ class Prompt(ModalScreen[str | None], inherit_bindings=False):
 
 @dataclass(frozen=True)
 class Option(Generic[T]):
+    """An option of a picker has a value, and a row that shows it."""
+
     value: T
     row: Callable[[int], Text]
-    """Given the width."""
+    """It is given the width."""
 
     @cached_property
     def words(self) -> str:
@@ -75,7 +80,7 @@ class Option(Generic[T]):
 
 
 class Picker(ModalScreen[T | None], inherit_bindings=False):
-    """Typing narrows the options."""
+    """This dialog asks for one of some options, which typing narrows."""
 
     BINDINGS = bindings("picking")
 
@@ -92,7 +97,9 @@ class Picker(ModalScreen[T | None], inherit_bindings=False):
         super().__init__()
         self._title, self._note, self._typed, self._while = title, note, typed, while_
         self._options = self._shown = options
-        self._index, self._query = 0, ""
+        self._query, self._list = "", RowList("options")
+        none = "enter takes it as typed" if typed else "No option matches"
+        self._no_match = TextBlock(lambda width, height: message(width, height, none), id="no-match")
         self._input = Input(placeholder="type to narrow the list", compact=True)
         self._input.cursor_blink = False
 
@@ -100,11 +107,10 @@ class Picker(ModalScreen[T | None], inherit_bindings=False):
         with Vertical(classes="panel dialog") as frame:
             set_title(frame, text.one_line(self._title), "↑/↓ move · enter chooses · esc goes back")
             frame.styles.height = min(max(len(self._options), 2), 18) + 5
-            note = Pane("note", "line")
-            note.show_line(lambda width: cell(self._note, width, "text.bold"))
-            yield note
+            yield TextBlock(lambda width, _: Rows.of([cell(self._note, width, "text.bold")]), id="note")
             yield self._input
-            yield Pane("options")
+            yield self._list
+            yield self._no_match
 
     def on_mount(self) -> None:
         self.set_focus(self._input)
@@ -112,22 +118,24 @@ class Picker(ModalScreen[T | None], inherit_bindings=False):
         self._draw()
 
     def on_input_changed(self) -> None:
-        self._draw()
+        self._narrow()
+
+    def on_option_list_option_selected(self) -> None:
+        self.action_accept()
 
     def action_next(self, by: int = 1) -> None:
         self._narrow()
-        self._index = (self._index + by) % max(len(self._shown), 1)
-        self._draw()
+        self._list.select(((self._list.highlighted or 0) + by) % max(len(self._shown), 1))
 
     def action_previous(self) -> None:
         self.action_next(-1)
 
-    def action_accept(self, index: int | None = None) -> None:
+    def action_accept(self) -> None:
         self._narrow()
         if not self.is_active:
             return
         if self._shown:
-            self.dismiss(self._shown[self._index if index is None else index].value)
+            self.dismiss(self._shown[self._list.highlighted or 0].value)
         elif self._typed:
             self.dismiss(self._typed(self._query))
 
@@ -136,20 +144,14 @@ class Picker(ModalScreen[T | None], inherit_bindings=False):
 
     def _narrow(self) -> None:
         if (query := self._input.value.strip()) != self._query:
-            words, self._query, self._index = query.casefold().split(), query, 0
+            words, self._query = query.casefold().split(), query
             self._shown = [each for each in self._options if all(word in each.words for word in words)]
+            self._draw()
 
     def _draw(self) -> None:
-        self._narrow()
-        none = "enter takes it as typed" if self._typed else "No option matches"
-        self.get_widget_by_id("options", Pane).show(partial(_sheet, self._shown, self._index, none))
-
-
-def _sheet(options: Sequence[Option[T]], selected: int, none: str, width: int, height: int) -> Rows:
-    def row(index: int) -> Text:
-        return choice(options[index].row(width - 1), width, index == selected, f"screen.accept({index})")
-
-    return Rows(len(options), row, [selected]) if options else message(width, height, none)
+        shown = self._shown
+        self.set_class(not shown, "-empty")
+        self._list.show(len(shown), lambda index, width: shown[index].row(width), 0)
 
 
 async def take_in_order(dialog: "Prompt | Picker[Any]", key: Key) -> bool:

@@ -5,6 +5,7 @@ from functools import partial
 
 from textual import work
 from textual.app import ComposeResult
+from textual.containers import VerticalScroll
 
 from stepscope.analysis.records import Report
 from stepscope.store.reader import StoreReader
@@ -15,9 +16,12 @@ from stepscope_tui.monitor.views import header_and_footer
 from stepscope_tui.monitor.views.report import report_sheet
 from stepscope_tui.monitor.views.rows import message
 from stepscope_tui.monitor.widgets.pane import Pane
+from stepscope_tui.monitor.widgets.text_block import TextBlock
 
 
 class ReportScreen(StoreScreen):
+    """This screen works the report out in a thread, and again whenever more attempts have ended."""
+
     scopes = ("report", "everywhere")
     BINDINGS = bindings(*scopes)
     poll_seconds = 0.5
@@ -28,13 +32,13 @@ class ReportScreen(StoreScreen):
         self._poller, self._polls = poller, polls
         self._reported: object = None
         self._busy = False
+        self._text = TextBlock(lambda width, height: message(width, height, "Working it out…"))
+        self._scroll = VerticalScroll(self._text, id="report", classes="panel", can_focus=False)
 
     def compose(self) -> ComposeResult:
         yield Pane("header", "bar")
-        pane = Pane("report", "panel")
-        set_title(pane, "REPORT")
-        pane.show(lambda width, height: message(width, height, "Working it out…"))
-        yield pane
+        set_title(self._scroll, "REPORT")
+        yield self._scroll
         yield Pane("footer", "bar")
 
     def poll(self) -> None:
@@ -44,16 +48,16 @@ class ReportScreen(StoreScreen):
             self.draw()
 
     def action_down(self) -> None:
-        self.pane("report").slide(1)
+        self._scroll_by(1)
 
     def action_up(self) -> None:
-        self.pane("report").slide(-1)
+        self._scroll_by(-1)
 
     def action_screen_down(self) -> None:
-        self.pane("report").turn(2)
+        self._scroll_by(self._scroll.size.height)
 
     def action_screen_up(self) -> None:
-        self.pane("report").turn(-2)
+        self._scroll_by(-self._scroll.size.height)
 
     def draw(self) -> None:
         self.pane("header").show_line(partial(header_and_footer.header, self._poller))
@@ -62,10 +66,13 @@ class ReportScreen(StoreScreen):
             self._reported, self._busy = state, True
             self._report()
 
+    def _scroll_by(self, rows: int) -> None:
+        self._scroll.scroll_relative(y=rows, animate=False, immediate=True)
+
     @work
     async def _report(self) -> None:
         try:
-            self.pane("report").show(partial(report_sheet, await asyncio.to_thread(self._analyse)))
+            self._text.show(partial(report_sheet, await asyncio.to_thread(self._analyse)))
         except REFUSALS as error:
             self.say(f"There is no report: {error}", "error")
         self._busy = False

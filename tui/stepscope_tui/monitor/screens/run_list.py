@@ -21,11 +21,15 @@ from stepscope_tui.monitor.state import filters
 from stepscope_tui.monitor.state.run_poller import RunPoller
 from stepscope_tui.monitor.views.header_and_footer import BRAND
 from stepscope_tui.monitor.views.rows import spread
-from stepscope_tui.monitor.views.runs import name_widths, run_columns, run_list
+from stepscope_tui.monitor.views.runs import name_widths, no_runs, run_columns, run_row
 from stepscope_tui.monitor.widgets.pane import Pane
+from stepscope_tui.monitor.widgets.row_list import RowList
+from stepscope_tui.monitor.widgets.text_block import TextBlock
 
 
 class RunsScreen(StoreScreen):
+    """This screen lists the runs, and opens, filters and deletes them."""
+
     scopes = ("runs", "everywhere")
     BINDINGS = bindings(*scopes)
     poll_seconds = 0.5
@@ -39,13 +43,16 @@ class RunsScreen(StoreScreen):
         self._selected, self._query, self._order = 0, "", "newest"
         self._longest = name_widths([])
         self._listed: object = None
+        self._list, self._columns = RowList("runs"), TextBlock(id="run-columns")
+        self._empty = TextBlock(id="no-runs")
         self._read()
 
     def compose(self) -> ComposeResult:
         yield Pane("header", "bar")
         with Vertical(id="catalogue", classes="panel"):
-            yield Pane("columns", "line")
-            yield Pane("runs")
+            yield self._columns
+            yield self._list
+            yield self._empty
         yield Pane("footer", "bar")
 
     def poll(self) -> None:
@@ -70,13 +77,17 @@ class RunsScreen(StoreScreen):
 
     def action_next_run(self, by: int = 1) -> None:
         self._selected = max(0, min(self._selected + by, len(self._runs) - 1))
-        self._show()
+        self._list.select(self._selected)
 
     def action_previous_run(self) -> None:
         self.action_next_run(-1)
 
-    def action_open(self, index: int | None = None) -> None:
-        self._selected = self._selected if index is None else index
+    def on_option_list_option_selected(self, event: RowList.OptionSelected) -> None:
+        self._selected = min(event.option_index, len(self._runs) - 1)
+        if self._runs:
+            self.action_open()
+
+    def action_open(self) -> None:
         self.session.navigator.open_run(self._runs[self._selected].id)
 
     def action_results(self) -> None:
@@ -126,7 +137,7 @@ class RunsScreen(StoreScreen):
         self.draw()
 
     def _state(self) -> object:
-        """Differs once anyone has written to the store. An engine may die without doing so."""
+        """This differs once anyone has written to the store. An engine may die without doing so."""
         if not self.session.has_store or any(run.live for run in self._all):
             return object()
         return self.session.store.db.execute("PRAGMA data_version").fetchone()
@@ -148,33 +159,31 @@ class RunsScreen(StoreScreen):
         self._selected = next((index for index, run in enumerate(runs) if run.id == selected), near)
 
     def _poller(self, run: StoredRun) -> RunPoller:
-        """Made only for the runs that come into view."""
+        """A poller is made only for a run that comes into view."""
         if run.id not in self._pollers:
             self._pollers[run.id] = RunPoller(self.session.store, run)
         elif run.live or run != self._pollers[run.id].run:
             self._pollers[run.id].update(run)
         return self._pollers[run.id]
 
+    def _row(self, index: int, width: int) -> Text:
+        return run_row(self._poller(self._runs[index]), self._longest, width)
+
     def draw(self) -> None:
         self._read()
-        self._show()
-
-    def _show(self) -> None:
         live = sum(run.live for run in self._all)
         title = Text.assemble(BRAND, "   ", (text.one_line(self.session.db.name), "muted"))
         tally = Text.assemble(
             (f"● {live} live   " if live else "", "accent.bold"), text.counted(len(self._all), "run")
         )
-        sifted = [
+        subtitle = [
             f"/{text.one_line(self._query, 40)}" if self._query else "",
             f"by {self._order}" * bool(self._all),
         ]
-        set_title(self.get_widget_by_id("catalogue"), "RUNS", " · ".join(filter(None, sifted)))
+        set_title(self.get_widget_by_id("catalogue"), "RUNS", " · ".join(filter(None, subtitle)))
         self.pane("header").show_line(partial(spread, title, tally))
-        self.pane("columns").show_line(
-            partial(run_columns, self._longest) if self._runs else lambda _: Text()
-        )
-        self.pane("runs").show(
-            partial(run_list, self._runs, self._longest, self._poller, self._selected, self.is_filtered)
-        )
+        self.set_class(not self._runs, "-empty")
+        self._columns.show_line(partial(run_columns, self._longest))
+        self._list.show(len(self._runs), self._row, self._selected)
+        self._empty.show(partial(no_runs, self.is_filtered))
         self.draw_footer()

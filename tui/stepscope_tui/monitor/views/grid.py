@@ -9,64 +9,53 @@ from stepscope_tui import text
 from stepscope_tui.monitor.state.grid import Grid
 from stepscope_tui.monitor.views import symbols
 from stepscope_tui.monitor.views.header_and_footer import counts
-from stepscope_tui.monitor.views.rows import Rows, cell, clickable, spread, squeeze
+from stepscope_tui.monitor.views.rows import cell, spread, squeeze
 
 At = tuple[int, int]
 
 _NARROWEST, _WIDEST = 18, 30
 
 
-def _layout(grid: Grid, at: At, width: int) -> tuple[int, int, range]:
-    """The widths of the tasks and of a column, and the columns that fit around the selected one."""
+def column_widths(grid: Grid, width: int) -> tuple[int, int]:
+    """Return the widths of the tasks' column and of each contestant's. Only whole columns are in view."""
     tasks = min(max((cell_len(task[:60]) for task in grid.tasks), default=0) + 3, max(width // 3, 8))
-    count = len(grid.contestants)
-    fitting = max(1, min(count, (width - tasks) // _NARROWEST))
-    first = max(0, min(at[1] - fitting // 2, count - fitting))
-    return tasks, min(_WIDEST, (width - tasks) // fitting), range(first, min(first + fitting, count))
+    fitting = max(1, min(len(grid.contestants), (width - tasks) // _NARROWEST))
+    each = max(1, min(_WIDEST, (width - tasks) // fitting))
+    return max(tasks, width - fitting * each) if fitting < len(grid.contestants) else tasks, each
 
 
-def heads(grid: Grid, at: At, width: int, _height: int) -> Rows:
-    tasks, each, columns = _layout(grid, at, width)
-    before, after = columns.start, len(grid.contestants) - columns.stop
+def corner(before: int, after: int, width: int) -> Text:
+    """It says how many contestants are out of view on each side."""
     more = " ".join(filter(None, [f"← {before}" * bool(before), f"{after} →" * bool(after)]))
-    names, tallies = cell("", tasks), cell(f" {more}", tasks, "accent")
-    for planned, totals in grid.contestants[columns.start : columns.stop]:
-        names += cell(Text(" ") + symbols.contestant(planned, each - 2, style="text.bold"), each)
-        cost = Text(symbols.cost(totals), "muted")
-        tallies += cell(Text(" ") + squeeze([(0, counts(totals)), (1, cost)], each - 2), each)
-    return Rows.of([names, tallies, Text("─" * width, "faint")])
+    return Text.assemble("\n", cell(f" {more}", width, "accent"))
 
 
-def cells(grid: Grid, at: At, width: int, _height: int) -> Rows:
-    tasks, each, columns = _layout(grid, at, width)
-
-    def row(index: int) -> Text:
-        line = cell(
-            f" {text.one_line(grid.tasks[index], 60)}", tasks - 1, "text.bold" if index == at[0] else ""
-        )
-        line.append(" ")
-        for column in columns:
-            here = (index, column) == at
-            content = _cell(grid.cells.get((index, column)), grid.live, each - 2)
-            drawn = cell(Text.assemble(("▌" if here else " ", "accent"), content), each)
-            drawn.stylize_before("selected" if here else "")
-            line += clickable(drawn, f"screen.open({index}, {column})")
-        return line
-
-    return Rows(len(grid.tasks), row, [at[0]])
+def contestant_heading(grid: Grid, column: int, width: int) -> Text:
+    planned, totals = grid.contestants[column]
+    name = symbols.contestant(planned, width - 2, style="text.bold")
+    tally = squeeze([(0, counts(totals)), (1, Text(symbols.cost(totals), "muted"))], width - 2)
+    return Text.assemble(" ", cell(name, width - 1), "\n ", cell(tally, width - 1))
 
 
-def detail(grid: Grid, at: At, width: int, _height: int) -> Rows:
-    """Of the selected cell."""
+def task_cell(grid: Grid, row: int, selected: bool, width: int) -> Text:
+    return cell(f" {text.one_line(grid.tasks[row], 60)}", width - 1, "text.bold" if selected else "")
+
+
+def result_cell(grid: Grid, at: At, selected: bool, width: int) -> Text:
+    """The selected one has a mark as well as a colour."""
+    content = _cell(grid.cells.get(at), grid.live, width - 2)
+    return cell(Text.assemble(("▌" if selected else " ", "accent"), content), width)
+
+
+def detail(grid: Grid, at: At, width: int) -> Text:
+    """This line describes the selected cell."""
     attempts = grid.cells.get(at)
     if not attempts:
         words = "This contestant does not play this task." if attempts is None else "It has not started."
-        line = Text(f" {words}", "muted")
-    elif len(attempts) > 1:
-        line = Text(f" {len(attempts)} repeats; enter asks which to open.", "muted")
-    else:
-        line = repeat_row(attempts[0], grid.live, width)
-    return Rows.of([Text("─" * width, "faint"), line])
+        return Text(f" {words}", "muted")
+    if len(attempts) > 1:
+        return Text(f" {len(attempts)} repeats; enter asks which to open.", "muted")
+    return repeat_row(attempts[0], grid.live, width)
 
 
 def repeat_row(attempt: AttemptSummary, live: bool, width: int) -> Text:

@@ -1,6 +1,6 @@
 """The list of runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
 from rich.cells import cell_len
@@ -11,7 +11,7 @@ from stepscope_tui import text
 from stepscope_tui.monitor.state.run_poller import RunPoller
 from stepscope_tui.monitor.views import symbols
 from stepscope_tui.monitor.views.header_and_footer import counts
-from stepscope_tui.monitor.views.rows import Rows, cell, choice, message, squeeze
+from stepscope_tui.monitor.views.rows import Rows, cell, message, squeeze
 
 # name, width, and rank: a narrow screen drops the highest ranks first
 _COLUMNS = (
@@ -41,32 +41,21 @@ def run_columns(longest: dict[str, int], width: int) -> Text:
     return Text(" ") + _row([Text(name, "muted") for name, *_ in _COLUMNS], longest, width - 1)
 
 
-def run_list(
-    runs: Sequence[StoredRun],
-    longest: dict[str, int],
-    feed_of: Callable[[StoredRun], RunPoller],
-    selected: int,
-    filtered: bool,
-    width: int,
-    height: int,
-) -> Rows:
-    if not runs and filtered:
+def run_row(poller: RunPoller, longest: dict[str, int], width: int) -> Text:
+    return _row(_cells(poller), longest, width)
+
+
+def no_runs(filtered: bool, width: int, height: int) -> Rows:
+    if filtered:
         return message(width, height, "No run matches", "/ changes the filter, and esc lifts it.")
-    if not runs:
-        return message(
-            width,
-            height,
-            "No runs in this store yet",
-            "stepscope demo\nbrowser and coding tasks side by side; needs no key",
-            "stepscope run SUITE\nyour own tasks and models",
-            "A run started in another terminal shows up here at once.",
-        )
-
-    def row(index: int) -> Text:
-        line = _row(_cells(feed_of(runs[index])), longest, width - 1)
-        return choice(line, width, index == selected, f"screen.open({index})")
-
-    return Rows(len(runs), row, [selected])
+    return message(
+        width,
+        height,
+        "No runs in this store yet",
+        "stepscope demo\nbrowser and coding tasks side by side; needs no key",
+        "stepscope run SUITE\nyour own tasks and models",
+        "A run started in another terminal shows up here at once.",
+    )
 
 
 def _cells(poller: RunPoller) -> list[Text]:
