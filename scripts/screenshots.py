@@ -23,7 +23,6 @@ from stepscope_adapters.chromium import executable
 from stepscope_tui.monitor.app import Monitor
 from stepscope_tui.monitor.screens.run.screen import RunScreen
 from stepscope_tui.monitor.state.run_view import RunViewState
-from stepscope_tui.monitor.state.step_markers import is_right
 
 FOLDER = Path(__file__).parent.parent / "screenshots"
 WIDE, MIDDLE, NARROW = (160, 44), (110, 32), (80, 24)
@@ -121,7 +120,7 @@ def false_done(view: AttemptView, step: StepState) -> float:
 
 def mislabelled(view: AttemptView, step: StepState) -> float:
     """An item that `local` got wrong, about halfway through its longest task."""
-    wrong = view.summary.model == "local" and is_right(step) is False
+    wrong = view.summary.model == "local" and step.is_right is False
     return wrong * min(step.n, len(view.steps) - step.n)
 
 

@@ -14,7 +14,7 @@ from stepscope_tui.cli import listings
 from stepscope_tui.recording import captions
 from stepscope_tui.recording.card_layout import CardLayout
 from stepscope_tui.recording.recorded_attempt import RecordedAttempt
-from stepscope_tui.recording.text_panel import workings
+from stepscope_tui.recording.text_panel import text_panel
 from stepscope_tui.report.site import pages as site_pages
 from support.model_server import ModelServer, error, system_one
 from support.shop import decider
@@ -140,7 +140,7 @@ def test_a_video_shows_items_as_they_end_and_invents_no_time(db, ids):
     team.wind(team.whole.steps[1].acted.clock)
     assert "↑ haiku ✓ right" in captions.caption(team, 80).plain
     assert captions.status(team, 80).plain.strip() == "1 of 4 items · 1 right"
-    assert "Where is my parcel?" in [row.plain for row in workings(team, 60, 20)]
+    assert "Where is my parcel?" in [row.plain for row in text_panel(team, 60, 20)]
     fix.wind(2)
     assert fix.ended and captions.title(fix, 40).plain.split() == ["jev", "imported", "–", "–"]
     assert "its claim: all green" in captions.outcome(fix, 80)[0].plain

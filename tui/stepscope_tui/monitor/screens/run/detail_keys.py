@@ -1,5 +1,6 @@
 """The keys that look closer at the step shown."""
 
+from stepscope_tui.kinds.registry import presenter_of
 from stepscope_tui.monitor.screens.playback import PlayingScreen
 from stepscope_tui.monitor.screens.reader import ReaderScreen
 from stepscope_tui.monitor.screens.run.key_group import KeyGroup
@@ -23,7 +24,7 @@ class DetailKeys(KeyGroup):
 
     @property
     def has_screenshot(self) -> bool:
-        browses = self.has_attempt and self.moment.attempt.kind == "browser"
+        browses = self.has_attempt and self.traits.has_pages
         return browses and any(step.screenshot for step in self.moment.steps)
 
     def action_open_tab(self, name: str) -> None:
@@ -52,8 +53,10 @@ class DetailKeys(KeyGroup):
     def action_read(self) -> None:
         self.stop_on_step()
         texts = documents(self.moment)
-        # The page is short and already in view, so what is wanted beside it is the request.
-        first = 0 if self._open_tab in ("Page", "Item") else self._of_open_tab(texts)
+        step = self.moment.step
+        source = presenter_of(self.attempt.kind).step_source(self.moment, step) if step else None
+        # A page or an item is short and already in view, so what is wanted beside it is the request.
+        first = 0 if source and source[0] == self._open_tab else self._of_open_tab(texts)
         self.screen.app.push_screen(ReaderScreen(self.session, texts, first))
 
     def action_enlarge(self) -> None:

@@ -13,8 +13,6 @@ from stepscope_tui.monitor.screens.run.key_group import KeyGroup
 from stepscope_tui.monitor.screens.run.pickers import DECIDE_AGAIN, model_picker, pick_choice
 from stepscope_tui.monitor.state.step_view import StepView
 
-_FORKABLE = ("browser", "coding")
-
 
 class ForkKeys(KeyGroup):
     """This key goes on from the step shown as a new run, and opens that run."""
@@ -23,14 +21,14 @@ class ForkKeys(KeyGroup):
     def can_fork(self) -> bool:
         if not self.has_attempt or self.attempt.imported_from:  # an import has no task to go on with
             return False
-        return self.moment.n > 0 and self.attempt.kind in _FORKABLE
+        return self.moment.n > 0 and self.traits.forkable
 
     async def action_fork(self) -> None:
         self.stop_on_step()
         moment, choice, message = self.moment, None, None
         suite, own = self.state.store.suite(moment.attempt.run_id), moment.attempt.model
         title = f"FORK {text.one_line(moment.attempt.task, 40)} AT STEP {moment.n}"
-        if moment.attempt.kind == "browser":
+        if self.traits.steered_by == "choice":
             choice = await pick_choice(self.screen.app, moment, suite, title, in_fork=True)
         else:
             message = await self.ask(Prompt(title, "a message to the agent, if you like"))

@@ -4,6 +4,8 @@ from typing import TypeVar
 
 from textual.screen import Screen
 
+from stepscope.kinds.registry import traits_of
+from stepscope.kinds.traits import Traits
 from stepscope.log.fold import AttemptSummary
 from stepscope_tui.monitor.screens.playback import PlayingScreen
 from stepscope_tui.monitor.state.run_view import RunViewState
@@ -41,6 +43,11 @@ class KeyGroup:
         """The selected attempt as it is now. It exists whenever `has_attempt` is true."""
         assert self.state.selected
         return self.state.selected
+
+    @property
+    def traits(self) -> Traits:
+        """The traits of the selected attempt's kind."""
+        return traits_of(self.attempt.kind)
 
     async def ask(self, dialog: Screen[T]) -> T:
         """Show a dialog, and return its answer. Polling goes on meanwhile."""

@@ -23,8 +23,9 @@ class SecondOpinionKeys(KeyGroup):
 
     @property
     def _has_question(self) -> bool:
-        step = self.moment.step if self.has_attempt else None
-        return bool(step and (step.observed or step.posed))
+        if not self.has_attempt or self.attempt.imported_from:
+            return False
+        return self.traits.rebuilds_questions and self.moment.step is not None
 
     async def action_ask(self) -> None:
         if self._worker:

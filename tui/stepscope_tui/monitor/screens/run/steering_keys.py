@@ -8,8 +8,6 @@ from stepscope_tui.monitor.screens.input_dialogs import Prompt
 from stepscope_tui.monitor.screens.run.key_group import KeyGroup
 from stepscope_tui.monitor.screens.run.pickers import pick_choice
 
-_STEERABLE = ("browser", "coding")
-
 
 class SteeringKeys(KeyGroup):
     """These keys hold, step, override and cancel attempts, by commands that go through the store."""
@@ -20,11 +18,11 @@ class SteeringKeys(KeyGroup):
 
     @property
     def can_hold(self) -> bool:
-        return self.can_cancel and self.attempt.kind in (*_STEERABLE, "classify")
+        return self.can_cancel and self.traits.holdable
 
     @property
     def can_steer(self) -> bool:
-        return self.can_cancel and self.attempt.kind in _STEERABLE
+        return self.can_cancel and self.traits.steered_by is not None
 
     @property
     def has_held(self) -> bool:
@@ -59,7 +57,7 @@ class SteeringKeys(KeyGroup):
     async def action_override(self) -> None:
         self._stay()
         attempt = self.attempt
-        if attempt.kind == "coding":
+        if self.traits.steered_by == "message":
             await self._message(attempt)
             return
         ours = not (attempt.held or self.state.poller.holding(attempt.id))
