@@ -6,16 +6,23 @@ from typing import TYPE_CHECKING
 __all__ = [
     "Answer",
     "Attempt",
+    "AttemptContext",
+    "AttemptResult",
     "BadInput",
+    "Check",
     "CheckedControl",
     "CheckedSuite",
     "CheckedTask",
     "Claim",
+    "Control",
+    "CustomEvent",
     "DecisionModel",
     "Fault",
+    "Kind",
     "NothingToRun",
     "Plan",
     "PlannedAttempt",
+    "Player",
     "Question",
     "RegradedAttempt",
     "Reply",
@@ -23,6 +30,7 @@ __all__ = [
     "Step",
     "StopHook",
     "Store",
+    "Task",
     "Verdict",
     "check",
     "fork",
@@ -48,8 +56,13 @@ if TYPE_CHECKING:
     )
     from stepscope.api.runs import fork, resume, run
     from stepscope.api.store import Store
+    from stepscope.attempt.context import AttemptContext, AttemptResult
     from stepscope.errors import BadInput, Fault, NothingToRun
+    from stepscope.kinds.base import Control, Kind
+    from stepscope.kinds.player import Player
+    from stepscope.log.events import Check, CustomEvent
     from stepscope.models.base import Answer, Question
+    from stepscope.suite.schema import Task
 else:
     # Every import of the engine passes through here, so each name is loaded on its first use.
     _HOMES = {
@@ -70,6 +83,14 @@ else:
         "api.runs": ("fork", "resume", "run"),
         "api.grading": ("check", "regrade"),
         "errors": ("BadInput", "Fault", "NothingToRun"),
+        "attempt.context": ("AttemptContext", "AttemptResult"),
+        "kinds.base": ("Control", "Kind"),
+        "kinds.player": ("Player",),
+        "log.events": (
+            "Check",
+            "CustomEvent",
+        ),
+        "suite.schema": ("Task",),
         "models.base": ("Answer", "Question"),
     }
 

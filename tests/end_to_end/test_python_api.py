@@ -17,6 +17,7 @@ import pytest
 import stepscope
 from stepscope_adapters.suites import starter
 from support import calc
+from support.manual import page
 from support.model_server import ModelServer
 from support.project import processes_with, until
 from support.stored import attempt, store_run
@@ -50,8 +51,19 @@ PUBLIC = {
     "Reply": "answers cost_usd input_tokens output_tokens",
     "StopHook": "check(claim) run(command)",
     "Claim": "number request said diff",
+    "Check": "",
     "BadInput": "",
     "Fault": "",
+}
+# The engine uses these classes too, so only the members named here are public.
+FOR_KINDS = {
+    "Kind": "task_type play controls",
+    "Task": "brief solve files",
+    "AttemptContext": "emit",
+    "AttemptResult": "",
+    "Player": "choose grade",
+    "Control": "passing failing",
+    "CustomEvent": "",
 }
 THE_ENGINES = {"abilities", "decide", "judge"}
 
@@ -73,10 +85,19 @@ def parameters(method):
 
 
 def test_the_public_names_are_these_and_all_are_documented():
-    assert {name: " ".join(members(getattr(stepscope, name))) for name in stepscope.__all__} == PUBLIC
-    assert dir(stepscope) == sorted(PUBLIC) and not hasattr(stepscope, "Runner")
+    whole = set(stepscope.__all__) - FOR_KINDS.keys()
+    assert {name: " ".join(members(getattr(stepscope, name))) for name in whole} == PUBLIC
+    assert dir(stepscope) == sorted(PUBLIC | FOR_KINDS) and not hasattr(stepscope, "Runner")
     in_code = " ".join(re.findall(r"`[^`\n]+`", PAGE))
     assert set(re.findall(r"\w+", " ".join([*PUBLIC, *PUBLIC.values()]))) <= set(re.findall(r"\w+", in_code))
+
+
+def test_the_names_for_task_kinds_exist_and_are_documented():
+    documented = set(re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", page("docs/task-kinds.md")))))
+    for name, wanted in FOR_KINDS.items():
+        public = getattr(stepscope, name)
+        assert set(wanted.split()) <= {*dir(public), *public.__annotations__}
+        assert {name, *wanted.split()} <= documented
 
 
 def test_importing_the_package_or_the_command_loads_no_library():

@@ -63,3 +63,17 @@ def store_run(db, attempts, name=None, *, tasks=None, files=None, versions=None,
         end = [] if killed else [ev.RunEnded(status=RunStatus.FINISHED)]
         log.append(run_id, [start, *steps, *notices, *end])
     return run_id
+
+
+def with_unknown_events(said="hello"):
+    """An attempt with events of types that are not built in: in a step, of the run, and after its end."""
+    events = attempt("task", "m", kind="gone:Kind")
+    here = events[1].model_dump(include={"attempt_id", "step", "clock"})
+    fields = {"said": said, "more": {"n": [1, None], "notes": Blob.of(f"notes: {said}")}}
+    return [
+        *events[:4],
+        ev.UnknownAttemptEvent(**here, stored_type="mine", fields=fields),
+        ev.UnknownEvent(stored_type="forecast", fields={"weather": "rain"}),
+        *events[4:],
+        ev.UnknownAttemptEvent(attempt_id=here["attempt_id"], stored_type="later"),
+    ]

@@ -3,6 +3,7 @@
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
+from stepscope.kinds.registry import traits_of
 from stepscope.log.events import HookVerdict, Imported, TookOver
 from stepscope.log.fold import AttemptSummary, StepState
 from stepscope.log.outcomes import Outcome
@@ -47,7 +48,7 @@ def step_cost(attempt: AttemptSummary, step: StepState) -> str:
 
 
 def steps(attempt: AttemptSummary) -> str:
-    return counted(attempt.steps, "item" if attempt.kind == "classify" else "step")
+    return counted(attempt.steps, traits_of(attempt.kind).step_noun)
 
 
 def number(value: float | None, form: str = "{:,}") -> str:

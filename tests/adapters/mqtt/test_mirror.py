@@ -13,7 +13,7 @@ from stepscope_adapters.mqtt.messages import Ask, Order, Want, pack
 from support.broker import Client, Mosquitto
 from support.mirrored import differences
 from support.project import until
-from support.stored import attempt, store_run
+from support.stored import attempt, store_run, with_unknown_events
 
 
 def level(engine, watcher):
@@ -48,6 +48,13 @@ def test_early_late_restarted_and_same_store_watchers_all_end_equal(engines, wat
     engine.serving.join(30)
     assert not engine.serving.is_alive(), "no watcher is behind, so there is no one to wait for"
     assert [watcher.said("dropped") for watcher in (early, restarted, own, twin)] == [[]] * 4
+
+
+def test_events_of_unknown_types_arrive_whole_with_their_blobs(engines, watchers):
+    engine, watcher = engines(), watchers()
+    engine.write(with_unknown_events())
+    level(engine, watcher)
+    end_equal(engine, watcher)
 
 
 def test_which_run_is_followed(engines, watchers, broker):
