@@ -41,9 +41,9 @@ async def test_it_is_watched_held_and_stepped_and_then_read_without_its_code(pro
         3,
     )
     assert "and 3 steps" in command("report")
-    command("publish", "--out", project.folder / "site")
+    command("publish", "-o", project.folder / "site")
     assert "<b>hint</b> -++++" in (project.folder / f"site/attempts/{attempt}.html").read_text()
-    command("export", "--format", "atif", "--out", project.folder / "atif")
+    command("export", "--format", "atif", "-o", project.folder / "atif")
     assert '"-++++"' in next((project.folder / "atif").rglob("*.json")).read_text()
 
 

@@ -19,8 +19,7 @@ def run(tmp_path):
         made = stepscope.run(
             tmp_path / "suite.toml", db=tmp_path / "runs.db", **{"models": ["script"]} | flags
         )
-        with stepscope.Store(tmp_path / "runs.db") as store:
-            return store.attempts(made.id)[0]
+        return stepscope.Store(tmp_path / "runs.db").attempts(made.id)[0]
 
     return run
 
@@ -95,10 +94,10 @@ def test_a_grader_that_passes_everything_fails_its_control_before_any_model_is_c
 
 def test_an_unsure_guess_is_escalated(tmp_path):
     example = CHECKOUT / "examples/task_kind"
-    unsure = 'Deducer"\nescalate = { to = "script", below = 0.5 }'
+    unsure = 'Deducer"\nescalate = { to = "other", below = 0.18 }\n[models.other]\napi = "word_game:Deducer"'
     (tmp_path / "suite.toml").write_text((example / "suite.toml").read_text().replace('Deducer"', unsure))
     (tmp_path / "word_game.py").write_text((example / "word_game.py").read_text())
     made = stepscope.run(tmp_path / "suite.toml", db=tmp_path / "runs.db")
-    with stepscope.Store(tmp_path / "runs.db") as store:
-        rows = store.sql("SELECT outcome, steps, escalated FROM attempts WHERE run_id = ?", made.id)
-    assert rows == [{"outcome": "passed", "steps": 1, "escalated": 1}] * 2
+    store = stepscope.Store(tmp_path / "runs.db")
+    rows = store.sql("SELECT outcome, escalated FROM attempts WHERE run_id = ? ORDER BY task", made.id)
+    assert rows == [{"outcome": "passed", "escalated": 1}, {"outcome": "failed", "escalated": 1}]

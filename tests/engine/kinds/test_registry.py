@@ -30,6 +30,8 @@ def is_kind_class(node):
 
 def branches_on_kind(node, may_read_items):
     match node:
+        case ast.Compare(comparators=[ast.Attribute(attr="abilities")]):  # A model may be able to "classify".
+            return False
         case ast.Compare():
             return bool(names_in(node.left, *node.comparators))
         case ast.MatchValue():
@@ -48,7 +50,12 @@ def branches_on_kind(node, may_read_items):
 
 
 def in_python(source, may_read_items=False):
-    return [node.lineno for node in ast.walk(ast.parse(source)) if branches_on_kind(node, may_read_items)]
+    nodes = list(ast.walk(ast.parse(source)))
+    # An `assert isinstance(...)` tells the type checker what a value is, and chooses nothing.
+    narrowing = {
+        node.test for node in nodes if isinstance(node, ast.Assert) and isinstance(node.test, ast.Call)
+    }
+    return [node.lineno for node in nodes if node not in narrowing and branches_on_kind(node, may_read_items)]
 
 
 def in_template(source):
