@@ -10,6 +10,8 @@ from stepscope.log.outcomes import Reason
 
 
 class Clock:
+    """Counts an attempt's seconds, and can be paused while the waiting is the harness's."""
+
     def __init__(self, trunk: "Clock | None" = None) -> None:
         self._trunk = trunk
         self._read, self._read_at = trunk.now() if trunk else 0.0, monotonic()

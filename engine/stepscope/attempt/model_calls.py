@@ -33,6 +33,8 @@ class AttemptLog(Protocol):
 
 
 class Calls:
+    """Logs one attempt's model calls, and adds up their cost for its money limit."""
+
     def __init__(self, log: AttemptLog, keys: Keys, prices: Prices, *, converses: bool) -> None:
         self._log, self._keys, self._prices, self._converses = log, keys, prices, converses
         self.known_usd = 0.0

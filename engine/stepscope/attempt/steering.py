@@ -31,6 +31,8 @@ class SteeringCommand(Data):
 
 
 class Steering:
+    """Receives a person's commands for one attempt, and makes it wait or stop."""
+
     def __init__(self, held: bool = False) -> None:
         self.held = held
         self._inbox: asyncio.Queue[SteeringCommand] | None = None

@@ -4,12 +4,16 @@ from enum import StrEnum
 
 
 class Outcome(StrEnum):
+    """An attempt's grade. An invalid attempt says nothing about the model."""
+
     PASSED = "passed"
     FAILED = "failed"
     INVALID = "invalid"
 
 
 class Reason(StrEnum):
+    """Why an attempt ended."""
+
     DONE = "done"
 
     FALSE_DONE = "false_done"
@@ -63,6 +67,8 @@ INVALID = RETRIED | {Reason.HELPER_ERROR, Reason.CANCELLED}
 
 
 class RunStatus(StrEnum):
+    """Whether a run is under way, or else why it ended."""
+
     RUNNING = "running"
     FINISHED = "finished"
     INTERRUPTED = "interrupted"

@@ -17,6 +17,8 @@ from stepscope.kinds.artifact.syntax import text_of
 
 @dataclass(frozen=True)
 class Mention:
+    """One use of a name in a page's scripts, and whether it takes part in a computation."""
+
     identifier: str
     line: int
     computes: bool

@@ -1,4 +1,4 @@
-"""The seam to where an artifact is run: the entry point `stage` in `stepscope.environments`."""
+"""The interface to where an artifact is run: the entry point `stage` in `stepscope.environments`."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -16,6 +16,8 @@ class RenderResult:
 
 
 class ArtifactRunner(Protocol):
+    """Runs an artifact with no network, and reports what it did."""
+
     @staticmethod
     def prepare() -> str:
         """Check before a run that pages can be run, and return the browser's version. Raises `BadInput`."""

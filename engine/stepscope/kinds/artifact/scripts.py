@@ -18,6 +18,8 @@ _INERT = {"template", "noscript", "textarea", "title", "xmp", "noembed", "nofram
 
 @dataclass(frozen=True)
 class PageScript:
+    """The code of one script, and the line of the HTML file on which it starts."""
+
     code: str
     line: int
     """Of its start in the file, from 1."""

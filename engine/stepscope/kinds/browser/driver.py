@@ -1,4 +1,4 @@
-"""The seam to a browser: the entry point `browser` in `stepscope.environments`.
+"""The interface to a browser: the entry point `browser` in `stepscope.environments`.
 
 Whatever is the browser's fault and not the model's (a crash, a start page that does not load) raises `Fault`.
 """
@@ -43,6 +43,8 @@ class Tab(Protocol):
 
 
 class Browser(Protocol):
+    """A running browser, shared by a run's attempts, which serves sites and opens tabs."""
+
     @staticmethod
     def prepare() -> str:
         """Check before a run that a browser can start, and return its version. Raises `BadInput`."""

@@ -10,6 +10,8 @@ from stepscope.log import events as ev
 
 
 class ForkReplay:
+    """Gives a fork its origin's decisions in order, for as long as the pages match."""
+
     def __init__(self, fork: ev.Fork) -> None:
         self._steps = deque((step.decided, step.page or "") for step in fork.past if step.done)
         self._last_page: str | None = fork.state

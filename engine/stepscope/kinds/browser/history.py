@@ -9,6 +9,8 @@ from stepscope.log import events as ev
 
 
 class History:
+    """The recent actions and blocked claims that go into each request."""
+
     def __init__(self) -> None:
         self.entries: list[Json] = []
         self._acted_on: Page | None = None

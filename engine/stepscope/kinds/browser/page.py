@@ -10,6 +10,8 @@ from stepscope.data import Data, Json
 
 
 class Operation(StrEnum):
+    """What a model can do at a browser step."""
+
     CLICK = "CLICK"
     TYPE_TEXT = "TYPE_TEXT"
     SELECT = "SELECT"
@@ -23,6 +25,8 @@ class Operation(StrEnum):
 
 
 class Element(Data):
+    """One numbered thing on a page, with the operations that it allows."""
+
     index: int
     """Its number on this observation, from 1 in reading order."""
     role: str
@@ -83,6 +87,8 @@ class Page(Data):
 
 
 class Action(Data):
+    """An operation and its element, as the browser is told to carry them out."""
+
     operation: Operation
     element: int | None = None
     option: int | None = None

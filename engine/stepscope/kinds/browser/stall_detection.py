@@ -11,6 +11,8 @@ STALE_TIMES = 8
 
 
 class StallDetector:
+    """Ends an attempt as stuck when its actions keep changing nothing, or keep failing."""
+
     def __init__(self) -> None:
         self._unchanged = 0
         self._stale = 0

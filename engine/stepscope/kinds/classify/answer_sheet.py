@@ -29,6 +29,8 @@ KEY = TypeAdapter(list[Truth])
 
 @dataclass(frozen=True, slots=True)
 class Mark:
+    """One item's right label, beside the answers of the model and of the baselines."""
+
     truth: Truth
     chosen: str | None = None
     """None if it was refused."""
@@ -42,6 +44,8 @@ class Mark:
 
 
 class AnswerSheet(Data):
+    """The marks of all of an attempt's items, in their order."""
+
     labels: list[str]
     marks: list[Mark]
 

@@ -28,6 +28,8 @@ _Row = tuple[int, dict[str, str]]
 
 @dataclass(frozen=True, slots=True)
 class Item:
+    """One text to classify, with its right label."""
+
     text: str
     label: str
     group: str | None = None

@@ -19,6 +19,8 @@ MAX_OPTIONS = 1000
 
 
 class ClassifyTask(Task):
+    """A file of labelled items, with the question and the labels that a model is offered."""
+
     items: File
     question: Text
     options: dict[Text, Text]

@@ -30,6 +30,8 @@ def skill_tool(skill: Skill) -> Tool:
 
 @dataclass(frozen=True)
 class Used:
+    """What a tool call gave back."""
+
     output: str
     exit_code: int | None = None
 

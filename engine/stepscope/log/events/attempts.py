@@ -9,6 +9,8 @@ from stepscope.log.outcomes import Outcome, Reason
 
 
 class AttemptStarted(AttemptEvent):
+    """The first event of an attempt, with its place in the plan, its goal and its limits."""
+
     type = "attempt_started"
     planned: Planned
     goal: str
@@ -17,6 +19,8 @@ class AttemptStarted(AttemptEvent):
 
 
 class Check(Data):
+    """One condition that a grader examined, and whether it was met."""
+
     text: str
     passed: bool
     detail: str = ""
@@ -25,6 +29,8 @@ class Check(Data):
 
 
 class Graded(AttemptEvent):
+    """The grader's checks, with the evidence that they were made on."""
+
     type = "graded"
     checks: list[Check]
     evidence: Blob | None = None
@@ -36,6 +42,8 @@ class Graded(AttemptEvent):
 
 
 class AttemptEnded(AttemptEvent):
+    """The last event of an attempt as it was played, with its outcome."""
+
     type = "attempt_ended"
     outcome: Outcome | None
     reason: Reason

@@ -11,6 +11,8 @@ from stepscope.log.outcomes import RunStatus
 
 
 class RunStarted(Event):
+    """The first event of a run, with its resolved suite and its plan."""
+
     type = "run_started"
     suite: str
     name: str | None = None
@@ -30,6 +32,8 @@ class RunStarted(Event):
 
 
 class RunResumed(Event):
+    """An engine goes on with a run that had stopped."""
+
     type = "run_resumed"
     versions: dict[str, str]
     max_cost: float | None = None
@@ -47,6 +51,8 @@ class Noticed(Event):
 
 
 class RunEnded(Event):
+    """The engine has stopped. `resume` may add further events."""
+
     type = "run_ended"
     status: RunStatus
     detail: str = ""
