@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 # Where PYTHONDONTWRITEBYTECODE is set, each start would compile the source again. Task repos are data.
 COMPILE := $(BIN)/python -m compileall -q -x 'suites/[^/]+/' engine adapters tui
 
-.PHONY: demo test lint bench check-llama screenshots setup setup-dev pins
+.PHONY: demo test lint bench check-llama screenshots train-local rehearsal setup setup-dev pins
 
 demo: setup
 	@$(BIN)/stepscope demo $(ARGS)
@@ -29,6 +29,14 @@ check-llama: setup-dev
 screenshots: setup
 	$(BIN)/python scripts/screenshots.py
 	$(BIN)/python scripts/demo_gif.py
+
+# Rebuilds the head of the model `local`.
+train-local: setup-dev
+	PYTHONPATH=scripts $(BIN)/python -m train_local $(ARGS)
+
+# Writes the generated examples that `stepscope fit` mixes in.
+rehearsal: .venv/installed-dev
+	PYTHONPATH=scripts $(BIN)/python -m train_local.write_rehearsal
 
 setup: .venv/installed
 	@$(BIN)/python scripts/install_tools.py

@@ -14,7 +14,7 @@ from stepscope.models.base import ModelContext, Question
 from stepscope.models.services import Services
 from stepscope.suite.models import ModelConfig
 from stepscope_adapters.models.local.model import HEAD, Local
-from stepscope_adapters.models.local.train import decisions, goals
+from stepscope_adapters.models.local.train import decisions, rehearsal
 from stepscope_tui.cli.commands import fit
 
 ROOT = Path(__file__).parents[4]
@@ -62,7 +62,7 @@ async def test_labels_are_learnt_from_the_train_side_alone_and_heads_stay_apart(
     assert calls[0].model_version != calls[1].model_version
 
 
-STEP = vars(next(example for example in goals.examples(range(20)) if "click_target" in example.answer))
+STEP = vars(next(example for example in rehearsal.read(goals=20) if "click_target" in example.answer))
 
 
 @pytest.mark.parametrize(

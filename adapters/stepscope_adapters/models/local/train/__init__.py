@@ -1,1 +1,1 @@
-"""Rebuilds the head: scripted teachers give examples, and `fit` learns from them."""
+"""Trains a head from examples. This is what `stepscope fit` runs."""

@@ -1,4 +1,4 @@
-"""From examples to a head: a new one, or one that carries on from another."""
+"""Trains a head on examples, either from scratch or starting from another head."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -7,21 +7,20 @@ import numpy as np
 
 from stepscope.kinds.browser.page import Operation
 from stepscope.kinds.browser.questions import target_question
+from stepscope.kinds.classify.lbfgs import minimise
 from stepscope.models.base import Question
 from stepscope_adapters.models.local import labels
 from stepscope_adapters.models.local.encoder import DIMENSIONS, Encoder, Floats
 from stepscope_adapters.models.local.features import ActionOption
 from stepscope_adapters.models.local.head import FeatureTable, Head, Ranker
 from stepscope_adapters.models.local.scorer import Reader, Scorer
-from stepscope_adapters.models.local.train import goals
+from stepscope_adapters.models.local.train import rehearsal
 from stepscope_adapters.models.local.train.examples import Example
 from stepscope_adapters.models.local.train.optimizer import Case, Schedule, fit_ranker, tune_ranker
 
 TUNING = Schedule(epochs=20, rate=0.003, decay=1)
 MIN_SHOWN = 12_000
 """A short file is gone through more often, until so many examples have been shown."""
-REHEARSED = 200
-"""At most so many generated goals are mixed in when tuning, so that the head keeps what it knew."""
 LABEL_DECAY = 0.02
 
 
@@ -38,7 +37,7 @@ def tune(start: Head, examples: list[Example], encoder: Encoder) -> Head:
     """A part of the head for which there is no example stays as it was."""
     reader, actions, texts = Reader(encoder), start.actions, start.texts
     played = sum(example.kind != "label" for example in examples)
-    rehearsed = list(goals.examples(range(min(played // 2, REHEARSED))))
+    rehearsed = rehearsal.read(goals=played // 2)
     if cases := list(text_cases(reader, examples)):
         texts = _tuned(texts, [*cases, *text_cases(reader, rehearsed)])
     if cases := list(step_cases(reader, examples, texts)):
@@ -90,9 +89,6 @@ def _tune_labels(start: dict[str, Floats], examples: list[Example], encoder: Enc
     ]
     if not cases:
         return start
-    from scipy.optimize import minimize
-    from scipy.special import log_softmax
-
     meanings = [labels.meanings(question["criteria"]) for _, question, _ in cases]
     columns = {option: i for i, option in enumerate(sorted({m for options in meanings for m in options}))}
     given, chosen = np.full((len(cases), len(columns)), -np.inf), np.zeros((len(cases), len(columns)), bool)
@@ -102,11 +98,12 @@ def _tune_labels(start: dict[str, Floats], examples: list[Example], encoder: Enc
     texts, shape = np.array([text for text, _, _ in cases], float), (len(columns), DIMENSIONS + 1)
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(given + texts @ flat.reshape(shape).T, axis=1)
+        scores = given + texts @ flat.reshape(shape).T
+        logs = scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
         slope = ((np.exp(logs) - chosen).T @ texts).ravel() + LABEL_DECAY * flat
         return -logs[chosen].sum() + LABEL_DECAY * flat @ flat / 2, slope
 
-    steps = minimize(loss, np.zeros(np.prod(shape)), jac=True, method="L-BFGS-B").x.reshape(shape)
+    steps = minimise(loss, np.zeros(np.prod(shape))).reshape(shape)
     return start | {
         option: (start.get(option, 0) + steps[i]).astype(np.float32) for option, i in columns.items()
     }

@@ -1,9 +1,9 @@
 """Goals about single controls on made-up sites: dialogs, counters, switches, suggestions and codes."""
 
-from stepscope_adapters.models.local.train import forms
-from stepscope_adapters.models.local.train.plan import GoalPlan
-from stepscope_adapters.models.local.train.screens import Line, Node, TextScreen
-from stepscope_adapters.models.local.train.wording import WORDING
+from train_local import forms
+from train_local.plan import GoalPlan
+from train_local.screens import Line, Node, TextScreen
+from train_local.wording import WORDING
 
 _TIMES = {2: "twice|two times|2 times", 3: "three times|3 times", 4: "four times|4 times"}
 

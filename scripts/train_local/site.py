@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from stepscope.data import Json
-from stepscope_adapters.models.local.train.screens import Line, Node, TextScreen
-from stepscope_adapters.models.local.train.wording import WORDING, Rng
+from train_local.screens import Line, Node, TextScreen
+from train_local.wording import WORDING, Rng
 
 
 @dataclass(eq=False)

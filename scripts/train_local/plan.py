@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from stepscope.kinds.browser.page import Operation
 from stepscope_adapters.models.local.train.examples import Example
-from stepscope_adapters.models.local.train.screens import Node, TextScreen
-from stepscope_adapters.models.local.train.site import CatalogueItem, MadeUpSite
-from stepscope_adapters.models.local.train.walk import Walk
-from stepscope_adapters.models.local.train.wording import WORDING, Rng
+from train_local.screens import Node, TextScreen
+from train_local.site import CatalogueItem, MadeUpSite
+from train_local.walk import Walk
+from train_local.wording import WORDING, Rng
 
 
 class GoalPlan:

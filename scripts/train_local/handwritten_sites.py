@@ -1,20 +1,23 @@
 """The written sites in `sites/`: real pages with goals and solutions, as a suite.
 
-`python -m stepscope_adapters.models.local.train.handwritten_sites FILE` writes that suite.
+`python -m train_local.handwritten_sites FILE` writes that suite, and its pages in a folder beside it.
 """
 
-import json
 import re
+import shutil
 import sys
 import tomllib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from stepscope.data import Json, to_json
+import tomlkit
+
+from stepscope.data import Json, from_json, to_json
 from stepscope.kinds.browser.page import Operation
 from stepscope.masking.passwords import MASK
 from stepscope_adapters.models.local.train.examples import Example
-from stepscope_adapters.models.local.train.wording import Rng
+from stepscope_adapters.suites import bundled
+from train_local.wording import Rng
 
 FOLDER = Path(__file__).with_name("sites")
 HELD_OUT = ("bank", "cinema", "helpdesk", "library", "trains")
@@ -41,21 +44,18 @@ def _move(text: str) -> Json:
     return {key: value for key, value in (move | {"do": found["do"], "near": found["near"]}).items() if value}
 
 
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return f"{{ {', '.join(f'{key} = {_toml(part)}' for key, part in value.items())} }}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_toml, value))}]"
-    return json.dumps(value, ensure_ascii=False)
-
-
 def write_suite(path: Path) -> None:
+    pages = path.with_name(f"{path.stem}-pages")
+    pages.mkdir(exist_ok=True)
+    # The pages are built with the same script and styles as the site of the `lessons` suite.
+    for file in [*FOLDER.glob("*.html"), *(bundled.lessons().folder / "site").glob("kit.*")]:
+        shutil.copy(file, pages)
     entries = [
         {
             "id": name,
             "kind": "browser",
             "group": "held-out sites" if task["site"] in HELD_OUT else "training sites",
-            "site": str(FOLDER),
+            "site": pages.name,
             "url": f"/{task['site']}.html#/{task.get('start', '')}",
             "goal": task["goals"][0],
             "solution": [_move(move) for move in task["moves"].split(" > ")],
@@ -63,10 +63,8 @@ def write_suite(path: Path) -> None:
         }
         for name, task in tasks().items()
     ]
-    lines = ['name = "written"', "limits = { actions = 25, decisions = 40 }", "tasks = ["]
-    path.write_text(
-        "\n".join([*lines, *(f"  {_toml(entry)}," for entry in entries), "]\n"]), encoding="utf-8"
-    )
+    suite = {"name": "written", "limits": {"actions": 25, "decisions": 40}, "tasks": entries}
+    path.write_text(tomlkit.dumps(suite), encoding="utf-8")
 
 
 def examples(lines: Iterable[Json], wordings: int, held_out: bool = False) -> Iterator[Example]:
@@ -87,7 +85,7 @@ def examples(lines: Iterable[Json], wordings: int, held_out: bool = False) -> It
 
 def _reworded(line: Json, goal: str, moves: list[Json]) -> Iterator[Example]:
     """The step, and the text that each field in view is still to get."""
-    typing, state = [move for move in moves if "type" in move], json.loads(to_json(line["request"]["state"]))
+    typing, state = [move for move in moves if "type" in move], from_json(to_json(line["request"]["state"]))
     # An export masks passwords, but these are made up, and a model in play sees what it has typed.
     for action in state["recent_actions"]:
         if action["kind"] == "type_text":

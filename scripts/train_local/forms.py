@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from stepscope.data import Json
-from stepscope_adapters.models.local.train.plan import GoalPlan
-from stepscope_adapters.models.local.train.screens import Node, TextScreen
-from stepscope_adapters.models.local.train.wording import WORDING
+from train_local.plan import GoalPlan
+from train_local.screens import Node, TextScreen
+from train_local.wording import WORDING
 
 
 @dataclass

@@ -6,16 +6,18 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from stepscope import plugins
+from stepscope.data import to_json
 from stepscope_adapters.models import local
 from stepscope_adapters.models.local.encoder import Encoder
 from stepscope_adapters.models.local.head import FeatureTable, Head, softmax
 from stepscope_adapters.models.local.model import HEAD
 from stepscope_adapters.models.local.scorer import Reader, Scorer
-from stepscope_adapters.models.local.train import families, goals, handwritten_sites
+from stepscope_adapters.models.local.train import rehearsal
 from stepscope_adapters.models.local.train.examples import Example
 from stepscope_adapters.models.local.train.fit import agrees, fit
 from stepscope_adapters.models.local.train.optimizer import Schedule, fit_ranker
 from stepscope_adapters.suites import miniwob
+from train_local import families, goals, handwritten_sites
 
 UNTRAINED_SITES = range(10**6, 10**6 + 30)
 
@@ -75,6 +77,13 @@ def test_generated_examples_repeat_and_answer_with_offered_options():
     for example in decisions:
         for name, choice in example.answer.items():
             assert choice in example.request["questions"][name]["criteria"]
+
+
+def test_the_shipped_rehearsal_is_what_the_generator_gives():
+    """When this fails, run `make rehearsal`."""
+    for wanted in (0, 3, rehearsal.GOALS + 1):
+        generated = goals.examples(range(min(wanted, rehearsal.GOALS)))
+        assert [to_json(vars(e)) for e in rehearsal.read(wanted)] == [to_json(vars(e)) for e in generated]
 
 
 def test_the_shipped_head_fits_todays_features(encoder):

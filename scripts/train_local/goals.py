@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 
 from stepscope.data import Json
 from stepscope.kinds.browser.page import Operation
-from stepscope_adapters.models.local.train import controls, forms, multi_page_goals, records
 from stepscope_adapters.models.local.train.examples import Example
-from stepscope_adapters.models.local.train.plan import GoalPlan
-from stepscope_adapters.models.local.train.screens import Line, Node, TextScreen
-from stepscope_adapters.models.local.train.site import CatalogueItem
-from stepscope_adapters.models.local.train.wording import WORDING, Rng
+from train_local import controls, forms, multi_page_goals, records
+from train_local.plan import GoalPlan
+from train_local.screens import Line, Node, TextScreen
+from train_local.site import CatalogueItem
+from train_local.wording import WORDING, Rng
 
 
 def examples(seeds: range) -> Iterator[Example]:

@@ -9,8 +9,9 @@ from collections.abc import Callable
 
 from stepscope.kinds.browser.driver import Browser, Refused, Stale
 from stepscope.kinds.browser.page import Action, Element, Operation, Page
-from stepscope_adapters.models.local.train.examples import Example, Lesson
+from stepscope_adapters.models.local.train.examples import Example
 from stepscope_adapters.suites import miniwob
+from train_local.lesson import Lesson
 
 FIRST_SEED = 1000
 MAX_ACTIONS = 10

@@ -1,4 +1,4 @@
-"""`python -m stepscope_adapters.models.local.train`: rebuild the head from scratch."""
+"""Rebuilds the head from scratch. `make train-local` runs it."""
 
 import asyncio
 import json
@@ -15,8 +15,8 @@ from stepscope import plugins
 from stepscope.data import Json
 from stepscope.errors import BadInput
 from stepscope_adapters.models.local.model import HEAD
-from stepscope_adapters.models.local.train import families, goals, handwritten_sites
 from stepscope_adapters.models.local.train.examples import Example
+from train_local import families, goals, handwritten_sites
 
 SITES = 5000
 WORDINGS = 6

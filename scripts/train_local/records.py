@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from stepscope_adapters.models.local.train import forms
-from stepscope_adapters.models.local.train.plan import GoalPlan
-from stepscope_adapters.models.local.train.screens import Line, Node, TextScreen
-from stepscope_adapters.models.local.train.walk import Walk
-from stepscope_adapters.models.local.train.wording import WORDING
+from train_local import forms
+from train_local.plan import GoalPlan
+from train_local.screens import Line, Node, TextScreen
+from train_local.walk import Walk
+from train_local.wording import WORDING
 
 _RECORDS = WORDING["records"]
 

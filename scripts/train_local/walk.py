@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from stepscope.kinds.browser.page import Action, Operation
-from stepscope_adapters.models.local.train.examples import Lesson
-from stepscope_adapters.models.local.train.screens import Node, TextScreen, Viewport
-from stepscope_adapters.models.local.train.site import MadeUpSite
+from train_local.lesson import Lesson
+from train_local.screens import Node, TextScreen, Viewport
+from train_local.site import MadeUpSite
 
 SLIP = 0.08
 """How often a wrong action comes before the right one. It enters the history, never the examples."""

@@ -1,9 +1,9 @@
 """Goals that cross several pages of a made-up site: logging in first, checking out, drilling down."""
 
-from stepscope_adapters.models.local.train import forms
-from stepscope_adapters.models.local.train.plan import GoalPlan
-from stepscope_adapters.models.local.train.screens import Node, TextScreen
-from stepscope_adapters.models.local.train.wording import GOALS, WORDING
+from train_local import forms
+from train_local.plan import GoalPlan
+from train_local.screens import Node, TextScreen
+from train_local.wording import GOALS, WORDING
 
 _BYSTANDERS = ("", "", "Like", "Add to favourites", "Compare")
 """Buttons in a row that do not lead to the goal."""

@@ -1,0 +1,1 @@
+"""Generates the training data of the model `local` from scripted teachers, and rebuilds its head."""
