@@ -77,17 +77,21 @@ def _line_search(
             break
         value, gradient = loss(point + length * direction)
         trial, span = _Trial(length, value, gradient @ direction), length - best.length
-        lower = value <= origin.value + _ENOUGH_DECREASE * length * origin.slope
+        wanted_slope = _ENOUGH_DECREASE * origin.slope
+        lower = value <= origin.value + length * wanted_slope
         if lower and abs(trial.slope) <= -_ENOUGH_CURVATURE * origin.slope:
             return length * direction, value, gradient
-        if value > best.value:
-            cubic = _cubic_minimum(best, trial)
-            quadratic = best.length + span * best.slope / 2 / (best.slope - (value - best.value) / span)
-            nearer = abs(cubic - best.length) < abs(quadratic - best.length)
+        # A trial that is lower, but not by enough, is measured against the decrease that was wanted.
+        tilt = wanted_slope if value <= best.value and not lower else 0
+        old, new = (_Trial(at, height - at * tilt, slope - tilt) for at, height, slope in (best, trial))
+        if new.value > old.value:
+            cubic = _cubic_minimum(old, new)
+            quadratic = old.length + span * old.slope / 2 / (old.slope - (new.value - old.value) / span)
+            nearer = abs(cubic - old.length) < abs(quadratic - old.length)
             length, beyond = cubic if nearer else (cubic + quadratic) / 2, trial
-        elif trial.slope * best.slope < 0:
-            secant = length - span * trial.slope / (trial.slope - best.slope)
-            length = max(secant, _cubic_minimum(best, trial), key=lambda new: abs(new - trial.length))
+        elif new.slope * old.slope < 0:
+            secant, cubic = length - span * new.slope / (new.slope - old.slope), _cubic_minimum(old, new)
+            length = cubic if abs(cubic - length) > abs(secant - length) else secant
             best, beyond = trial, best
         else:
             length, best = (length + beyond.length) / 2 if beyond else length + 4 * span, trial
