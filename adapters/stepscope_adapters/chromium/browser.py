@@ -3,18 +3,21 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from playwright.async_api import Browser, BrowserContext, Error, Playwright, async_playwright
 
 from stepscope.errors import Fault
 from stepscope_adapters.chromium import executable, profiles
 from stepscope_adapters.chromium.allowed_hosts import HostGuard, Hosts
-from stepscope_adapters.chromium.file_server import FileServer
 from stepscope_adapters.chromium.tab import ChromiumTab
 from stepscope_adapters.chromium.window import HEIGHT, HOOK, WIDTH, first_line
 from stepscope_adapters.chromium.windows import Windows
+
+if TYPE_CHECKING:
+    from stepscope_adapters.chromium.file_server import FileServer
 
 T = TypeVar("T")
 
@@ -32,6 +35,8 @@ _FLAGS = (
 
 
 class Chromium:
+    """The browser of a run. It is started again if it dies, and serves the tasks' own sites."""
+
     def __init__(self) -> None:
         self._playwright: Playwright | None = None
         self._running: tuple[Browser, HostGuard] | None = None
@@ -55,11 +60,13 @@ class Chromium:
             await asyncio.shield(chromium._close())
 
     async def serve(self, folder: Path) -> str:
+        # Importing aiohttp is slow. Only a run with a site pays for it, and other attempts go on meanwhile.
+        file_server = await asyncio.to_thread(import_module, "stepscope_adapters.chromium.file_server")
         folder = folder.resolve()
         if folder not in self._sites:
             if not folder.is_dir():
                 raise Fault(f"cannot serve {folder}: no such folder")
-            self._sites[folder] = FileServer(folder)
+            self._sites[folder] = file_server.FileServer(folder)
         return self._sites[folder].origin
 
     @asynccontextmanager

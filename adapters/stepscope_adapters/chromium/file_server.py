@@ -1,68 +1,81 @@
-"""A folder of pages on loopback."""
+"""Serves a task's folder of pages on loopback."""
 
-import sys
-import threading
-from functools import partial
+import html
+import mimetypes
+import os
+import posixpath
 from http import HTTPStatus
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from socketserver import TCPServer
-from typing import Any, BinaryIO
+from urllib.parse import quote, unquote
+
+from aiohttp import web
+
+from stepscope_adapters.system.http_server import BackgroundServer
+
+_INDEXES = ("index.html", "index.htm")
+_FRESH = {"Cache-Control": "no-store"}
+_CHUNK_BYTES = 2**18
 
 
-class FileServer(ThreadingHTTPServer):
-    """Serves from its own threads until `close`."""
-
-    request_queue_size = 256  # many attempts load their pages at once
+class FileServer(BackgroundServer):
+    """A server of the files inside one folder, and of no others. It runs until `close`."""
 
     def __init__(self, folder: Path) -> None:
-        super().__init__(("127.0.0.1", 0), partial(_Files, directory=str(folder.resolve())))
-        self.origin = f"http://127.0.0.1:{self.server_address[1]}"
-        threading.Thread(target=self.serve_forever, args=(0.1,), daemon=True).start()
+        self._folder = folder.resolve()
+        super().__init__(self._answer)
 
-    def close(self) -> None:
-        self.shutdown()
-        self.server_close()
-
-    def server_bind(self) -> None:
-        TCPServer.server_bind(self)  # HTTPServer's own also looks the host up, which can take seconds
-
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), OSError):  # a tab that closes mid-reply is no news
-            super().handle_error(request, client_address)
-
-
-class _Files(SimpleHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def send_head(self) -> BinaryIO | None:
+    async def _answer(self, request: web.BaseRequest) -> web.StreamResponse:
+        if request.method not in ("GET", "HEAD", "POST"):  # A form that posts to a page gets that page.
+            return _error(HTTPStatus.NOT_IMPLEMENTED)
+        await request.release()
+        asked = unquote(request.rel_url.raw_path, errors="surrogateescape")
+        name, slash = posixpath.normpath(f"/{asked}").lstrip("/"), asked.endswith("/")
+        path = self._folder / name
         try:
-            path = Path(self.translate_path(self.path))
-            inside = all(
-                file.resolve().is_relative_to(self.directory)
-                for file in (path, path / "index.html", path / "index.htm")
-            )
-        except ValueError:
-            inside = False
-        if not inside:
-            self.send_error(HTTPStatus.NOT_FOUND)
-            return None
-        return super().send_head()
+            indexes = [path / index for index in _INDEXES]
+            if not all(file.resolve().is_relative_to(self._folder) for file in (path, *indexes)):
+                return _error(HTTPStatus.NOT_FOUND)
+            if path.is_dir() and not slash:
+                place = request.rel_url.with_path(f"/{name}/" if name else "/", keep_query=True)
+                moved = _FRESH | {"Location": str(place)}
+                return web.Response(status=HTTPStatus.MOVED_PERMANENTLY, headers=moved)
+            file = next(filter(Path.is_file, indexes if slash else [path]), None)
+            if file is None:
+                return _listing(path, asked)
+            content = file.open("rb")
+        except (OSError, ValueError, RuntimeError):  # The last is for a loop of links.
+            return _error(HTTPStatus.NOT_FOUND)
+        # `web.FileResponse` would send an outdated `page.html.gz` in place of `page.html`.
+        with content:
+            response = web.StreamResponse(headers=_FRESH | {"Content-Type": _content_type(file)})
+            found = os.fstat(content.fileno())
+            response.content_length, response.last_modified = found.st_size, found.st_mtime
+            await response.prepare(request)
+            while request.method != "HEAD" and (chunk := content.read(_CHUNK_BYTES)):
+                await response.write(chunk)
+        return response
 
-    def do_POST(self) -> None:
-        """A form that posts to a page gets that page."""
-        self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.do_GET()
 
-    def guess_type(self, path: Any) -> str:
-        kind = super().guess_type(path)
-        textual = kind.startswith("text/") or kind.endswith(("javascript", "json"))
-        return f"{kind}; charset=utf-8" if textual else kind
+def _content_type(file: Path) -> str:
+    kind, compression = mimetypes.guess_type(file)
+    if kind is None or compression:
+        return "application/octet-stream"
+    textual = kind.startswith("text/") or kind.endswith(("javascript", "json"))
+    return f"{kind}; charset=utf-8" if textual else kind
 
-    def end_headers(self) -> None:
-        self.send_header("Cache-Control", "no-store")
-        super().end_headers()
 
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
+def _listing(folder: Path, asked: str) -> web.Response:
+    """Links to what is in a folder that has no index. Raises OSError if it is no folder."""
+    names = sorted((entry.name + "/" * entry.is_dir() for entry in folder.iterdir()), key=str.lower)
+    links = (f'<li><a href="{quote(os.fsencode(name))}">{html.escape(name)}</a></li>' for name in names)
+    return _page(f"Directory listing for {asked}", f"<ul>{''.join(links)}</ul>")
+
+
+def _error(status: HTTPStatus) -> web.Response:
+    return _page(f"{status.value} {status.phrase}", status=status)
+
+
+def _page(title: str, body: str = "", status: HTTPStatus = HTTPStatus.OK) -> web.Response:
+    page = f"<!doctype html><title>{html.escape(title)}</title><h1>{html.escape(title)}</h1>{body}"
+    headers = _FRESH | {"Content-Type": "text/html; charset=utf-8"}
+    return web.Response(body=page.encode(errors="replace"), status=status, headers=headers)

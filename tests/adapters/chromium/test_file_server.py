@@ -54,3 +54,24 @@ async def test_one_server_for_each_folder_until_the_browser_closes(folder):
             await browser.serve(folder / "missing")
     with pytest.raises(ConnectionRefusedError):
         HTTPConnection(origin.removeprefix("http://")).connect()
+
+
+def test_a_folder_gives_its_index_or_a_listing(ask, folder):
+    (folder / "a b").mkdir()
+    (folder / "a b/<é>.txt").write_text("Inside")
+    for path in ("/a%20b?x=1", "//a%20b?x=1"):
+        status, _, headers = ask(path)
+        assert (status, headers["Location"]) == (301, "/a%20b/?x=1")
+    assert '<a href="%3C%C3%A9%3E.txt">&lt;é&gt;.txt</a>' in ask("/a%20b/")[1]
+    assert ask("/a%20b/%3C%C3%A9%3E.txt")[:2] == (200, "Inside")
+    assert ask("/index.html/")[0] == 404
+    (folder / "a b/index.htm").write_text("Index")
+    assert ask("/a%20b/")[1] == "Index"
+
+
+def test_large_files_long_addresses_and_head_requests_are_served(ask, folder):
+    (folder / "data.json").write_text("1" * 1_000_000)
+    assert ask(f"/data.json?{'q' * 30_000}", "POST", "b" * 3_000_000)[1] == "1" * 1_000_000
+    status, text, headers = ask("/data.json", "HEAD")
+    assert (status, text, headers["Content-Length"]) == (200, "", "1000000")
+    assert ask("/data.json", "DELETE")[0] == 501

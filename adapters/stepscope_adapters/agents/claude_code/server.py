@@ -1,29 +1,35 @@
-"""The HTTP server that is Claude Code's only way out of its sandbox."""
+"""Serves the HTTP requests that are Claude Code's only way out of its sandbox."""
 
 import asyncio
 import secrets
+import socket
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 
-import h11
+from aiohttp import web
 
 from stepscope.attempt.suspension import monotonic
 from stepscope.data import to_json
+from stepscope_adapters.system import http_server
 
-_MAX_REQUEST = 64 * 2**20
+MAX_REQUEST_BYTES = 64 * 2**20
 
 
 @dataclass(frozen=True)
 class Request:
+    """A request has been read in full before a handler gets it. Its headers have lower-case names."""
+
     target: str
-    """The path and the query, without the door's secret."""
+    """The path and the query, without the server's secret."""
     headers: Mapping[str, str]
     body: bytes
 
 
 @dataclass(frozen=True)
 class Response:
+    """A response is a handler's whole answer."""
+
     body: bytes
     status: int = 200
     headers: Mapping[str, str] = field(default_factory=lambda: {"content-type": "application/json"})
@@ -37,7 +43,7 @@ Handler = Callable[[Request], Awaitable[Response]]
 
 
 class ProxyServer:
-    """One request per connection. A handler is cancelled if its client hangs up."""
+    """The server of one attempt passes each POST to its path's handler, and cancels it if the client goes."""
 
     def __init__(self, handlers: Mapping[str, Handler]) -> None:
         self._handlers = handlers
@@ -53,21 +59,8 @@ class ProxyServer:
     def idle_seconds(self) -> float:
         return 0 if self._working else monotonic() - self._last_used
 
-    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        connection = h11.Connection(h11.SERVER)
-        try:
-            with suppress(h11.ProtocolError, ConnectionError):
-                request = await _read(connection, reader)
-                if request and (response := await self._answer(request, reader)):
-                    framing = {"content-length": str(len(response.body)), "connection": "close"}
-                    head = h11.Response(
-                        status_code=response.status, headers=[*response.headers.items(), *framing.items()]
-                    )
-                    for part in (head, h11.Data(response.body), h11.EndOfMessage()):
-                        writer.write(connection.send(part) or b"")
-                    await writer.drain()
-        finally:
-            writer.close()
+    def serve(self, listener: socket.socket) -> AbstractAsyncContextManager[None]:
+        return http_server.serve(self._respond, listener)
 
     async def aclose(self) -> None:
         """Stop the handlers, and let each record what it has."""
@@ -76,48 +69,53 @@ class ProxyServer:
             work.cancel()
         await asyncio.gather(*self._working, return_exceptions=True)
 
-    async def _answer(self, request: Request, reader: asyncio.StreamReader) -> Response | None:
+    async def _respond(self, request: web.BaseRequest) -> web.Response:
+        if answer := await self._answer(request):
+            response = web.Response(body=answer.body, status=answer.status, headers=answer.headers)
+            response.force_close()
+            return response
+        # Any reply would be taken for the API's, so the client gets none.
+        if request.transport:
+            request.transport.abort()
+        return web.Response()
+
+    async def _answer(self, request: web.BaseRequest) -> Response | None:
+        secret, target = request.raw_path[: len(self.secret)], request.raw_path[len(self.secret) :]
+        handler = self._handlers.get(target.partition("?")[0]) if request.method == "POST" else None
+        if handler is None or not secrets.compare_digest(
+            secret.encode(errors="replace"), self.secret.encode()
+        ):
+            return Response.error(404, "there is nothing here")
+        if (body := await _body(request)) is None:
+            return Response.error(
+                413, f"the request is larger than {MAX_REQUEST_BYTES // 2**20} MB, the limit"
+            )
         if self.trouble or self._closed:
             return None
-        secret, target = request.target[: len(self.secret)], request.target[len(self.secret) :]
-        handler = self._handlers.get(target.partition("?")[0])
-        if handler is None or not secrets.compare_digest(secret, self.secret):
-            return Response.error(404, "there is nothing here")
-        work = asyncio.ensure_future(handler(Request(target, request.headers, request.body)))
-        gone = asyncio.ensure_future(_hung_up(reader))
-        gone.add_done_callback(lambda _: work.cancel())
+        headers = {name.decode().lower(): value.decode("latin-1") for name, value in request.raw_headers}
+        work = asyncio.ensure_future(handler(Request(target, headers, body)))
         self._working.add(work)
+        work.add_done_callback(self._finished)
         try:
             await asyncio.wait([work])
-            return None if work.cancelled() else work.result()
-        except Exception as error:
-            self.trouble = self.trouble or error
-            return None
         finally:
-            gone.cancel()
-            self._working.discard(work)
-            self._last_used = monotonic()
+            work.cancel()
+        return None if work.cancelled() or work.exception() else work.result()
+
+    def _finished(self, work: asyncio.Future[Response]) -> None:
+        self._working.discard(work)
+        self._last_used = monotonic()
+        if not work.cancelled() and isinstance(error := work.exception(), Exception):
+            self.trouble = self.trouble or error
 
 
-async def _hung_up(reader: asyncio.StreamReader) -> None:
-    with suppress(ConnectionError):
-        while await reader.read(4096):
-            pass
-
-
-async def _read(connection: h11.Connection, reader: asyncio.StreamReader) -> Request | None:
-    target, headers, body = "", {}, bytearray()
-    while len(body) <= _MAX_REQUEST:
-        match connection.next_event():
-            case h11.Request(method=b"POST") as head:
-                target = head.target.decode()
-                headers = {name.decode(): value.decode("latin-1") for name, value in head.headers}
-            case h11.Data(data=data):
-                body += data
-            case h11.EndOfMessage():
-                return Request(target, headers, bytes(body))
-            case h11.ConnectionClosed():
-                break
-            case h11.NEED_DATA:
-                connection.receive_data(await reader.read(2**16))
-    return None
+async def _body(request: web.BaseRequest) -> bytes | None:
+    """None if it is too large. One that states its length is refused unread."""
+    if (request.content_length or 0) > MAX_REQUEST_BYTES:
+        return None
+    body = bytearray()
+    async for chunk in request.content.iter_any():
+        body += chunk
+        if len(body) > MAX_REQUEST_BYTES:
+            return None
+    return bytes(body)

@@ -1,7 +1,8 @@
 """The seam to workspaces: the entry point `workspaces` in `stepscope.environments`."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Mapping
+import socket
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,7 +47,8 @@ class Protection:
     """A hook also sees the agent's new tests."""
 
 
-Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
+Serve = Callable[[socket.socket], AbstractAsyncContextManager[object]]
+"""Serves on a listening socket for as long as its context lasts, and then closes it."""
 
 
 class AgentSandbox(Protocol):
@@ -90,7 +92,7 @@ class Workspace(Protocol):
     def agent_sandbox(
         self, readable: Collection[Path], door: Serve | None
     ) -> AbstractAsyncContextManager[AgentSandbox]:
-        """With a `door`, its only network is a loopback port that leads there; else the machine's."""
+        """With a `door`, its only network is a loopback port that this serves; else the machine's."""
 
     async def add_untracked(self, files: Mapping[str, str]) -> None:
         """Add files, as text by relative path, that are no part of the change. Raises `Fault`."""
