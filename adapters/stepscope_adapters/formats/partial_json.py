@@ -1,4 +1,4 @@
-"""The JSON in a trajectory file, as far as it is whole."""
+"""Reads the JSON in a trajectory file, as far as it is whole."""
 
 import json
 import re
@@ -20,15 +20,33 @@ MAX_LEVELS = 200
 # JavaScript tools cut text in the middle of an emoji, and the parser refuses the half that is left.
 _HALF_EMOJI = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}))", re.IGNORECASE)
 _OF_DOCUMENTS = frozenset({"schema_version", "steps", "messages", "role", "eval"})
+# A string, an escape or a number that the text ends in, with the character before it.
+_CUT_TOKEN = re.compile(r'[{\[,:]"[^"\\\n]*(?:\\.[^"\\\n]*)*\\?|\\u[0-9a-fA-F]{0,4}|\d(?:\.|[eE][-+]?)')
+_WORDS = ("true", "false", "null", "NaN", "Infinity", "-Infinity")
+_LONG_NUMBER = re.compile(r"\d{1000,}")  # The parser refuses these too, and they are no sign of nesting.
 _LINE_END = re.compile(r"\r\n?")
 
 
 class NoTrajectory(BadInput):
-    """A file of another kind, which is no mistake in a folder."""
+    """The file is of another kind, which is no mistake in a folder."""
+
+
+class NotJson(ValueError):
+    """The text is not one JSON value. The message says why, and at which line and column."""
+
+    def __init__(self, message: str, start: Any, *, cut_off: bool = False, more_lines: bool = False) -> None:
+        super().__init__(message)
+        self.start = start
+        """The value as far as it could be read."""
+        self.cut_off = cut_off
+        self.more_lines = more_lines
+        """Whether the first value is whole, or stops at its line's end, and another follows."""
 
 
 @dataclass
 class Content:
+    """The content of a file is its JSON objects, with notes on what could not be read."""
+
     rows: list[Json]
     """The one object of a document, the objects of a list, or one object per line."""
     notes: list[str] = field(default_factory=list)
@@ -45,26 +63,53 @@ def text_of(data: bytes) -> str:
 
 
 def value_of(text: str) -> Any:
-    """Raises ValueError for what is not JSON, and `BadInput` for what is nested too deeply."""
+    """Raises `NotJson`, or `BadInput` for what is nested too deeply."""
     try:
         return from_json(text)
     except ValueError as error:
-        if str(error).startswith("recursion limit"):
-            raise BadInput(f"its JSON is nested more than {MAX_LEVELS} levels deep, the limit") from error
-        raise
+        raise _diagnosis(text, str(error)) from None
+
+
+def _diagnosis(text: str, message: str) -> Exception:
+    """pydantic's parser can read a part of a value, and the standard one gives the place where it ends."""
+    too_deep = BadInput(f"its JSON is nested more than {MAX_LEVELS} levels deep, the limit")
+    first, whole = len(text) - len(text.lstrip(" \t\n\r")), True
+    try:
+        # The hooks keep nothing, since only the place is wanted.
+        _, end = json.JSONDecoder(object_pairs_hook=len, parse_int=len).raw_decode(text, first)
+    except json.JSONDecodeError as error:
+        end, whole = error.pos, False
+    except RecursionError:
+        return too_deep
+    start = _partly(text[:end])
+    if start is None and text.startswith(("{", "["), first):
+        if _partly(_LONG_NUMBER.sub("0", text[:end])) is None:
+            return too_deep
+        return NotJson(message, None)
+    before, rest = text[:end].rstrip()[-1:], text[end:]
+    in_word = before in "[,:" and any(word.startswith(rest) for word in _WORDS)
+    cut = not rest or in_word or bool(_CUT_TOKEN.fullmatch(before + rest))
+    return NotJson(message, start, cut_off=cut and not whole, more_lines=whole or _cut_line(text, end))
+
+
+def _cut_line(text: str, end: int) -> bool:
+    return end == text.find("\n") and text.startswith("\n{", end)
 
 
 def content_of(text: str) -> Content:
-    text = text.rstrip("\0\n\t ")  # a crash can leave zeros where the rest was to go
+    text = text.rstrip("\0\n\t ")  # A crash can leave zeros where the rest was to go.
     try:
         return Content(_objects(value_of(text)))
-    except ValueError as error:
-        complaint = str(error)
-    if complaint.startswith("EOF"):
+    except NotJson as error:
+        fault = error
+    if fault.cut_off:
         note = "the file is cut off; what is whole was imported"
+        fault.start = None  # It may be as large as the file.
         return Content(_objects(_whole_part(text)), [note], cut_off=True)
-    if not complaint.startswith("trailing characters") and (before := _before_damage(text, complaint)):
-        return Content(before, damage=complaint)
+    # A damaged document is refused. In a file of lines, a damaged first line spoils no other.
+    rows = [] if fault.more_lines else _objects(fault.start)
+    if any(not _OF_DOCUMENTS.isdisjoint(row) for row in rows):
+        return Content(rows, damage=str(fault))
     return _by_line(text)
 
 
@@ -79,21 +124,12 @@ def _partly(text: str) -> Any:
         return None
 
 
-def _before_damage(text: str, complaint: str) -> list[Json]:
-    """The start of a document. Empty for a file of lines, where a damaged first line spoils no other."""
-    line, column = map(int, re.findall(r"\d+", complaint)[-2:])
-    *before, damaged = text.split("\n", line)[:line]
-    start = damaged.encode()[: max(column - 1, 0)].decode(errors="ignore")
-    rows = _objects(_partly("\n".join([*before, start])))
-    return rows if any(not _OF_DOCUMENTS.isdisjoint(row) for row in rows) else []
-
-
 def _whole_part(text: str) -> Any:
     """A document without the step that was being written, in which 1234 tokens might read as 12."""
     text = text[: text.rfind("}") + 1]
     for ending in ("]}", "]", "}"):
         with suppress(ValueError):
-            return value_of(text + ending)
+            return from_json(text + ending)
     value = _partly(text)
     if isinstance(value, dict) and value:
         name, last = value.popitem()
@@ -107,8 +143,8 @@ def _by_line(text: str) -> Content:
         row, content.cut_off = None, False
         try:
             row = value_of(record) if record.startswith("{") else None
-        except ValueError as error:
-            content.cut_off = str(error).startswith("EOF")
+        except NotJson as error:
+            content.cut_off = error.cut_off
         if row is None:
             unread.append(last)
         else:

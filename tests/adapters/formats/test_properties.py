@@ -66,8 +66,9 @@ def test_a_cut_anywhere_keeps_a_start_of_the_steps_and_invents_nothing(name, dat
     cut = FILES[name][: data.draw(st.integers(0, len(FILES[name]) - 2))]
     whole = discovery.of_bytes(FILES[name])[0]
     with suppress(BadInput):
-        found = discovery.of_bytes(cut)[0]
-        assert any("cut off" in note for note in found.notes) or cut.rstrip().endswith(b"}")
+        trajectories = discovery.of_bytes(cut)
+        found, last = trajectories[0], trajectories[-1]
+        assert any("cut off" in note for note in last.notes) or cut.rstrip().endswith(b"}")
         assert len(found.turns) <= len(whole.turns)
         for turn, original in zip(found.turns, whole.turns, strict=False):
             assert turn.usage.input_tokens == original.usage.input_tokens
