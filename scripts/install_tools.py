@@ -10,25 +10,7 @@ from pathlib import Path
 
 from stepscope.errors import BadInput
 from stepscope_adapters.chromium import executable, fonts
-
-# Per package manager: how it installs, and its browser packages, best first.
-MANAGERS = {
-    "apt-get": ("apt-get install -y --no-install-recommends", ["chromium-headless-shell", "chromium"]),
-    "dnf": ("dnf install -y", ["chromium"]),
-    "pacman": ("pacman -S --noconfirm --needed", ["chromium"]),
-    "zypper": ("zypper --non-interactive install", ["chromium"]),
-    "apk": ("apk add", ["chromium"]),
-    "brew": ("brew install", ["google-chrome"]),
-}
-
-# Liberation and DejaVu, the only fonts that the browser is given.
-FONTS = {
-    "apt-get": ["fonts-liberation", "fonts-dejavu-core"],
-    "dnf": ["liberation-fonts", "dejavu-sans-fonts", "dejavu-sans-mono-fonts"],
-    "pacman": ["ttf-liberation", "ttf-dejavu"],
-    "zypper": ["liberation-fonts", "dejavu-fonts"],
-    "apk": ["font-liberation", "font-dejavu"],
-}
+from stepscope_adapters.install_hints import APT, PackageManager, package_manager
 
 PLAYWRIGHT = [sys.executable, "-m", "playwright"]
 
@@ -52,7 +34,7 @@ def succeeds(command: list[str]) -> bool:
 
 def as_root(command: list[str]) -> bool:
     """Never asks for a password: without the rights, it prints the command instead."""
-    if os.geteuid() == 0 or command[0] == "brew":
+    if os.geteuid() == 0:
         return succeeds(command)
     if shutil.which("sudo") and subprocess.run(["sudo", "-n", "true"], capture_output=True).returncode == 0:
         return succeeds(["sudo", "-n", *command])
@@ -60,22 +42,23 @@ def as_root(command: list[str]) -> bool:
     return False
 
 
-def manager() -> str | None:
-    return next((name for name in MANAGERS if shutil.which(name)), None)
-
-
-def install(*packages: str) -> bool:
-    if (name := manager()) is None:
-        say(f"No known package manager is here. Please install: {' '.join(packages)}")
+def install(*needs: str) -> bool:
+    if (manager := package_manager()) is None:
+        say(f"No known package manager is here. Please install: {' '.join(needs)}")
         return False
-    command = [*MANAGERS[name][0].split(), *packages]
+    packages = [package for need in needs for package in manager.packages(need)]
+    return install_packages(manager, packages)
+
+
+def install_packages(manager: PackageManager, packages: list[str]) -> bool:
+    command = [*manager.unattended.split(), *packages]
     say(f"Installing {' and '.join(packages)}: {shlex.join(command)}")
-    return as_root(command)
+    return as_root(command) if manager.needs_root else succeeds(command)
 
 
 def refresh_package_lists() -> None:
     # A fresh Debian or Ubuntu has no lists at all.
-    if manager() == "apt-get":
+    if package_manager() is APT:
         prefix = [] if os.geteuid() == 0 else ["sudo", "-n"]
         if not prefix or shutil.which("sudo"):
             subprocess.run([*prefix, "apt-get", "update", "-qq"], capture_output=True)
@@ -98,20 +81,19 @@ def install_browser() -> bool:
         say("Installing the system libraries that it needs: playwright install-deps chromium")
         return as_root([*PLAYWRIGHT, "install-deps", "chromium"])
     refresh_package_lists()
-    name = manager()
-    packages = MANAGERS[name][1] if name else ["chromium"]
-    if name == "apt-get":
-        packages = [package for package in packages if apt_has(package)] or packages
-        if apt_has("chromium-sandbox"):  # Chromium's own sandbox is a package apart.
-            return install(packages[0], "chromium-sandbox")
-    return install(packages[0])
+    if package_manager() is not APT:
+        return install("chromium")
+    # Older releases have no headless shell. Chromium's own sandbox is a package apart.
+    browsers = [*APT.packages("chromium"), "chromium"]
+    sandbox = filter(apt_has, ["chromium-sandbox"])
+    return install_packages(APT, [next(filter(apt_has, browsers), browsers[0]), *sandbox])
 
 
 def install_fonts() -> bool:
     if not fonts.missing():
         return True
     refresh_package_lists()
-    return install(*FONTS.get(manager() or "", fonts.FAMILIES))
+    return install("fonts") if package_manager() else install(*fonts.FAMILIES)
 
 
 def install_minio() -> bool:

@@ -8,7 +8,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+import platformdirs
+
 from stepscope.errors import BadInput
+from stepscope_adapters import install_hints
 from stepscope_adapters.chromium import fonts
 from stepscope_adapters.system import namespaces
 
@@ -55,7 +58,7 @@ def required() -> Path:
         return path
     raise BadInput(
         f"no browser found; install one with: stepscope doctor --install, which runs {PLAYWRIGHT} install"
-        " --only-shell chromium (or on Debian: sudo apt-get install chromium-headless-shell)"
+        f" --only-shell chromium (or: {install_hints.system_command('chromium')})"
     )
 
 
@@ -109,8 +112,6 @@ def _downloads() -> Path:
     """Where `playwright install` puts browsers."""
     if chosen := os.environ.get("PLAYWRIGHT_BROWSERS_PATH"):
         return Path(chosen)
-    if sys.platform == "darwin":
-        cache = Path.home() / "Library/Caches"
-    else:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    # On macOS it ignores XDG_CACHE_HOME.
+    cache = Path.home() / "Library/Caches" if sys.platform == "darwin" else platformdirs.user_cache_path()
     return cache / "ms-playwright"

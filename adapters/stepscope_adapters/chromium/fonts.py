@@ -5,6 +5,8 @@ import os
 import sys
 from pathlib import Path
 
+import platformdirs
+
 from stepscope.errors import BadInput
 
 FAMILIES = {"Liberation": "LiberationSerif-Regular.ttf", "DejaVu": "DejaVuSans.ttf"}
@@ -64,5 +66,5 @@ def _folders() -> list[Path]:
     home = Path.home()
     if sys.platform == "darwin":
         return [Path("/System/Library/Fonts"), Path("/Library/Fonts"), home / "Library/Fonts"]
-    data = Path(os.environ.get("XDG_DATA_HOME") or home / ".local/share")
+    data = platformdirs.user_data_path()
     return [Path("/usr/share/fonts"), Path("/usr/local/share/fonts"), data / "fonts", home / ".fonts"]

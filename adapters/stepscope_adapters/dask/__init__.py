@@ -1,5 +1,5 @@
 """Attempts on a dask.distributed cluster: `dask` is the engine's side, and `station` a worker's."""
 
-from stepscope_adapters import extras
+from stepscope_adapters import install_hints
 
-extras.require("distributed", "cluster", "--cluster")
+install_hints.require_extra("cluster")

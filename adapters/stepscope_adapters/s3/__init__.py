@@ -1,5 +1,5 @@
 """Files in an S3-compatible bucket, where equal content goes up once."""
 
-from stepscope_adapters import extras
+from stepscope_adapters import install_hints
 
-extras.require("obstore", "s3", "writing to a bucket")
+install_hints.require_extra("s3")

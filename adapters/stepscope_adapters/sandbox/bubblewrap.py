@@ -9,6 +9,7 @@ from pathlib import Path
 
 import stepscope_adapters
 from stepscope.errors import BadInput
+from stepscope_adapters import install_hints
 from stepscope_adapters.system import namespaces
 
 WORKSPACE = Path("/workspace")
@@ -33,7 +34,8 @@ def _probe() -> tuple[bool, str]:
     if sys.platform != "linux":
         return False, "there is no sandbox on this system, as bubblewrap needs Linux"
     if (program := shutil.which("bwrap")) is None:
-        return False, "the sandbox, bubblewrap, is not installed; try: sudo apt-get install bubblewrap"
+        install = install_hints.system_command("bubblewrap")
+        return False, f"the sandbox, bubblewrap, is not installed; try: {install}"
     tried = subprocess.run([*confined({}, [], []), "true"], capture_output=True, text=True, check=False)
     if tried.returncode:
         said = " ".join(tried.stderr.split())

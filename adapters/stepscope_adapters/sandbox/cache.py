@@ -8,6 +8,8 @@ import tarfile
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
+import platformdirs
+
 from stepscope.data import sha256, to_json
 from stepscope.errors import BadInput
 from stepscope.kinds.coding.task import GIT, PYPI, CodingTask
@@ -60,7 +62,7 @@ def environment(task: CodingTask, private: Collection[Path]) -> Path:
 
 
 def _built(kind: str, key: object, build: Callable[[Path], object]) -> Path:
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "stepscope"
+    home = platformdirs.user_cache_path().resolve() / "stepscope"
     folder = home / f"{kind}-{sha256(to_json(key))[:16]}"
     complete = folder / "complete"
     try:

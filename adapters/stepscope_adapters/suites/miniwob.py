@@ -4,7 +4,7 @@ from pathlib import Path
 
 from stepscope.data import Json
 from stepscope.suite.source import Source
-from stepscope_adapters import extras
+from stepscope_adapters import install_hints
 
 # `local` learnt from these, on other seeds.
 TRAINING_FAMILIES = (
@@ -48,7 +48,7 @@ _RESULT = "WOB_DONE_GLOBAL ? WOB_RAW_REWARD_GLOBAL === 1 : null"
 
 def pages() -> Path:
     """The folder of pages. The package is not imported, since that would load Selenium and Gymnasium."""
-    return extras.require("miniwob", "miniwob", "the miniwob suite") / "html"
+    return install_hints.require_extra("miniwob") / "html"
 
 
 def task(family: str, seed: int) -> Json:

@@ -12,20 +12,16 @@ from typing import Protocol
 from PIL import Image
 
 from stepscope.errors import BadInput, Fault
+from stepscope_adapters import install_hints
 from stepscope_tui.recording.gif import Gif
 
 FPS = 25
 """A frame lasts a whole number of hundredths of a second, which is all that a GIF can express."""
 
-_INSTALLERS = {
-    "brew": "brew install ffmpeg",
-    "apt-get": "sudo apt-get install ffmpeg",
-    "dnf": "sudo dnf install ffmpeg",
-    "pacman": "sudo pacman -S ffmpeg",
-}
-
 
 class Video(Protocol):
+    """A video takes frames one by one, and writes them to its file."""
+
     def add(self, frame: Image.Image) -> None:
         """All frames have one size. The caller may go on drawing on this one."""
 
@@ -58,11 +54,13 @@ def written(path: Path, seconds: float) -> Iterator[Video]:
 def _ffmpeg() -> str:
     if program := shutil.which("ffmpeg"):
         return program
-    command = next((line for name, line in _INSTALLERS.items() if shutil.which(name)), _INSTALLERS["apt-get"])
+    command = install_hints.system_command("ffmpeg")
     raise BadInput(f"an MP4 needs ffmpeg, which is not installed: {command} (a GIF needs nothing)")
 
 
 class Mp4:
+    """An MP4 is written by piping its frames to ffmpeg."""
+
     def __init__(self, ffmpeg: str, path: Path, cleanup: ExitStack) -> None:
         self._ffmpeg, self._path, self._cleanup = ffmpeg, path, cleanup
         self._complaints = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115

@@ -9,19 +9,12 @@ from pathlib import Path
 
 from stepscope.errors import BadInput, Fault
 from stepscope.store import connect, schema
+from stepscope_adapters import install_hints
 from stepscope_adapters.chromium import executable, fonts
 from stepscope_adapters.models.local import download
 from stepscope_adapters.sandbox import bubblewrap
 from stepscope_tui.cli.doctor.finding import Doubt
 
-_INSTALLERS = {
-    "brew": "brew install",
-    "apt-get": "sudo apt-get install",
-    "dnf": "sudo dnf install",
-    "pacman": "sudo pacman -S",
-    "zypper": "sudo zypper install",
-    "apk": "sudo apk add",
-}
 _MODEL_FILES = (download.TOKENIZER, download.WEIGHTS)
 _LITTLE_ROOM = 200 * 2**20
 
@@ -51,7 +44,7 @@ def browser() -> str:
     if absent := " and ".join(fonts.missing()):
         raise Doubt(
             f"{version}, at {path}; without the fonts {absent}, pages are laid out as on few other machines. "
-            "On Debian or Ubuntu: sudo apt-get install fonts-liberation fonts-dejavu-core"
+            f"Try: {install_hints.system_command('fonts')}"
         )
     return f"{version}, at {path}"
 
@@ -113,13 +106,11 @@ def store(db: Path) -> str:
 
 
 def _program(name: str, flag: str) -> str:
-    installer = next(
-        (line for tool, line in _INSTALLERS.items() if shutil.which(tool)), _INSTALLERS["apt-get"]
-    )
+    install = install_hints.system_command(name)
     if shutil.which(name) is None:
-        raise BadInput(f"is not installed; try: {installer} {name}")
+        raise BadInput(f"is not installed; try: {install}")
     if not (said := _output(name, flag)):
-        raise BadInput(f"{shutil.which(name)} does not work; install it again: {installer} {name}")
+        raise BadInput(f"{shutil.which(name)} does not work; install it again: {install}")
     return said.partition("\n")[0]
 
 
