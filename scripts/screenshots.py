@@ -18,6 +18,7 @@ from stepscope.attempt.steering import SteeringCommand
 from stepscope.errors import BadInput
 from stepscope.log.fold import AttemptView, StepState
 from stepscope.log.outcomes import Reason
+from stepscope.store.editor import StoreEditor
 from stepscope.store.reader import StoreReader
 from stepscope_adapters.chromium import executable
 from stepscope_tui.monitor.app import Monitor
@@ -242,7 +243,7 @@ def of_a_hold(db: Path) -> dict[str, str]:
             "override": shot(Monitor(db, run_id=run_id), "stepscope watch", ["o"]),
             "runs": shot(Monitor(db), "stepscope", size=(160, 10)),
         }
-        with StoreReader(db, write=True) as store:
+        with StoreEditor(db) as store:
             store.send(run_id, SteeringCommand(name="cancel"))
     return pictures
 

@@ -17,7 +17,7 @@ from stepscope.data import sha256
 from stepscope.log import events as ev
 from stepscope.log.outcomes import RunStatus
 from stepscope.store import schema
-from stepscope.store.reader import StoreReader
+from stepscope.store.editor import StoreEditor
 from stepscope.store.writer import Log
 from support.project import STEPSCOPE
 
@@ -59,7 +59,7 @@ def _build(db, runs, attempts):
         events = list(staging.attempt(_ATTEMPT, planned, STEPS))
         with Log(template) as log:
             log.append("run", [staging.run_start(attempts), *events, ev.RunEnded(status=RunStatus.FINISHED)])
-        with StoreReader(draft, create=True):
+        with StoreEditor(draft, create=True):
             pass
         run, attempt = f"printf('%08x', n_ / {attempts})", "printf('%012x', n_)"
         task, model = f"'task-' || (n_ % {attempts} / 2)", "'m' || (n_ % 2)"

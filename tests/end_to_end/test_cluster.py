@@ -19,7 +19,7 @@ from stepscope.log.events import Choice
 from stepscope.runs import start
 from stepscope.runs.engine_options import EngineOptions
 from stepscope.runs.engine_process import run_engine
-from stepscope.store.reader import StoreReader
+from stepscope.store.editor import StoreEditor
 from stepscope.suite.load import load
 from stepscope.suite.source import read_file
 from stepscope_adapters.dask import connect, heartbeat
@@ -156,7 +156,7 @@ def test_hold_step_override_cancel_ctrl_c_and_resume(project, apart, shop):
         project.suite(models={"jev": decider(server)}, tasks=tasks)
         engine = project.start("run", "suite.toml", "--cluster", apart.address, "--jobs", 1, "--no-controls")
         until(lambda: server.requests)
-        with StoreReader(project.db, write=True) as store:
+        with StoreEditor(project.db) as store:
             run_id = store.run().id
             store.send(run_id, SteeringCommand(name="hold"))
             ready.set()

@@ -9,6 +9,7 @@ from contextlib import suppress
 from stepscope.attempt.steering import SteeringCommand
 from stepscope.errors import BadInput
 from stepscope.log.events import Choice
+from stepscope.store.editor import StoreEditor
 from stepscope.store.reader import StoreReader
 from support.broker import Client, Mosquitto
 from support.mirrored import differences
@@ -40,7 +41,7 @@ def test_a_steered_mirror_ends_equal_although_the_broker_is_killed_and_restarted
         attempt = held_at(laptop, 1)
 
         def send(db, name, **fields):
-            with StoreReader(db, write=True) as store:
+            with StoreEditor(db) as store:
                 store.send(attempt.run_id, SteeringCommand(name=name, attempt_id=attempt.id, **fields))
 
         send(laptop, "step")

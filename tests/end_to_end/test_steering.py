@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from stepscope.attempt.steering import SteeringCommand
 from stepscope.log.events import Choice
+from stepscope.store.editor import StoreEditor
 from stepscope.store.reader import StoreReader
 from stepscope.store.search import search
 from support import calc
@@ -36,7 +37,7 @@ def steered(project, server, *flags, hold_all=False, status=0):
     server.script = lambda request: ready.wait(60) and script(request)
     engine = project.start("run", "suite.toml", *flags)
     until(lambda: server.requests)
-    with StoreReader(project.db, write=True) as store:
+    with StoreEditor(project.db) as store:
         cockpit = Cockpit(store)
         if hold_all:
             cockpit.send("hold")

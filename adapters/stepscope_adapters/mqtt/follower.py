@@ -8,7 +8,7 @@ from typing import Literal
 from stepscope.data import Data, sha256
 from stepscope.errors import BadInput, Fault
 from stepscope.store import locks
-from stepscope.store.reader import StoreReader
+from stepscope.store.editor import StoreEditor
 from stepscope_adapters.mqtt.messages import Ask, CatchUpReply, Events, Order, Receipt, Status, whole_event
 from stepscope_adapters.mqtt.remote_commands import CommandForwarder
 from stepscope_adapters.mqtt.replica import Replica
@@ -36,7 +36,7 @@ class Follower:
     """Copies only while it holds the run's lock. Another holder, an engine or a watcher, fills the store."""
 
     def __init__(
-        self, store: StoreReader, status: Status, watcher: str, tell: Callable[[Notice], None]
+        self, store: StoreEditor, status: Status, watcher: str, tell: Callable[[Notice], None]
     ) -> None:
         self._store, self._status, self._watcher, self._tell = store, status, watcher, tell
         self.run_id = status.run_id

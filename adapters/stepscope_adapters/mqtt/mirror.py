@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from stepscope.errors import BadInput
-from stepscope.store.reader import StoreReader
+from stepscope.store.editor import StoreEditor
 from stepscope_adapters.mqtt import connection as links
 from stepscope_adapters.mqtt.broker import Broker
 from stepscope_adapters.mqtt.connection import BrokerMessage, Connection, Trouble
@@ -23,7 +23,7 @@ def mirror(
     db: Path, broker: Broker, wanted: str | None, tell: Callable[[Notice], None], stopped: Callable[[], bool]
 ) -> None:
     """Work until `stopped`, also past the end: a run may be resumed. Raises `BadInput` and `Fault`."""
-    with StoreReader(db, create=True) as store:
+    with StoreEditor(db, create=True) as store:
         watcher = _Watcher(store, broker, wanted, tell, stopped)
         try:
             links.run(links.stay_connected(broker, watcher))
@@ -34,7 +34,7 @@ def mirror(
 class _Watcher:
     def __init__(
         self,
-        store: StoreReader,
+        store: StoreEditor,
         broker: Broker,
         wanted: str | None,
         tell: Callable[[Notice], None],

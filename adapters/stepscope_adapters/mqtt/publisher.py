@@ -13,8 +13,8 @@ import aiomqtt
 from stepscope.log.outcomes import RunStatus
 from stepscope.runs.engine_options import EngineOptions
 from stepscope.store import locks, queries
+from stepscope.store.editor import StoreEditor
 from stepscope.store.masked_copy import MaskedCopy
-from stepscope.store.reader import StoreReader
 from stepscope_adapters.mqtt import connection as links
 from stepscope_adapters.mqtt.broker import Broker
 from stepscope_adapters.mqtt.catch_up import CatchUp
@@ -48,7 +48,7 @@ class MqttPublisher:
 
         def publish() -> None:
             try:
-                with StoreReader(db, write=True) as store, closing(MaskedCopy(store, run_id)) as copy:
+                with StoreEditor(db) as store, closing(MaskedCopy(store, run_id)) as copy:
                     publisher = _Publisher(store, copy, run_id, broker, steering, ended, leave, tell)
                     links.run(links.stay_connected(broker, publisher))
                 if publisher.dropped:
@@ -76,7 +76,7 @@ class MqttPublisher:
 class _Publisher:
     def __init__(
         self,
-        store: StoreReader,
+        store: StoreEditor,
         copy: MaskedCopy,
         run_id: str,
         broker: Broker,

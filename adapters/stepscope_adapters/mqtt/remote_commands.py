@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from stepscope.attempt.steering import SteeringCommand
-from stepscope.store.reader import StoreReader
+from stepscope.store.editor import StoreEditor
 from stepscope_adapters.mqtt.messages import Order, Receipt, Status
 
 _AGAIN_SECONDS = 1.0
@@ -16,7 +16,7 @@ _UNDO = "refused"
 class CommandForwarder:
     """One order is under way at a time, so that commands keep their sequence."""
 
-    def __init__(self, store: StoreReader, run_id: str, watcher: str, tell: Callable[[str], None]) -> None:
+    def __init__(self, store: StoreEditor, run_id: str, watcher: str, tell: Callable[[str], None]) -> None:
         self._store, self._run_id, self._watcher, self._tell = store, run_id, watcher, tell
         self._n = 0
         self.start_over()

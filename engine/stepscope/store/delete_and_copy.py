@@ -9,6 +9,7 @@ from pathlib import Path
 from stepscope.errors import BadInput, Fault
 from stepscope.log import events as ev
 from stepscope.store.checkpoint import checkpoint
+from stepscope.store.editor import StoreEditor
 from stepscope.store.locks import RunLock
 from stepscope.store.masked_log import MaskedLog
 from stepscope.store.reader import StoreReader
@@ -33,7 +34,7 @@ _EVENTS_AT_ONCE = 200
 
 def delete(db: Path, run_id: str) -> None:
     """Blobs that another run also uses stay. A live run is refused."""
-    with StoreReader(db, write=True) as store, closing(RunLock.take(db, run_id)):
+    with StoreEditor(db) as store, closing(RunLock.take(db, run_id)):
         connection, run = store.db.conn, {"run": run_id}
         connection.execute("PRAGMA secure_delete = ON")
         connection.execute("BEGIN IMMEDIATE")

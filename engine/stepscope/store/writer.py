@@ -15,14 +15,15 @@ from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
 from stepscope.store import projections
 from stepscope.store.checkpoint import checkpoint
-from stepscope.store.reader import Logged, StoreReader
+from stepscope.store.editor import StoreEditor
+from stepscope.store.reader import Logged
 from stepscope.suite.api_keys import Keys
 
 _POLL_SECONDS = 0.05
 
 
-class Log(StoreReader):
-    """A store that can be appended to, from the thread that opened it."""
+class Log(StoreEditor):
+    """This is a store that events can be appended to, from the thread that opened it."""
 
     def __init__(self, path: Path, keys: Keys | None = None) -> None:
         super().__init__(path, create=True)
@@ -74,9 +75,6 @@ class Log(StoreReader):
             if isinstance(error, sqlite3.Error):
                 raise Fault(f"{self.path}: cannot write to the store: {error}") from error
             raise
-
-    def clear_commands(self, run_id: str) -> None:
-        self.db.execute("DELETE FROM commands WHERE run_id = ?", [run_id])
 
     def _append(self, run_id: str, logged: Iterable[Logged]) -> None:
         connection = self.db.conn
@@ -139,7 +137,7 @@ class Log(StoreReader):
 
 
 class Writer:
-    """A run's one writer. Whatever is queued goes in one transaction, off the event loop."""
+    """This is a run's one writer. Whatever is queued goes in one transaction, off the event loop."""
 
     def __init__(
         self, run_id: str, log: Log, thread: ThreadPoolExecutor, obey: Callable[[SteeringCommand], None]

@@ -7,6 +7,7 @@ from stepscope.attempt.steering import SteeringCommand
 from stepscope.data import sha256
 from stepscope.log import events as ev
 from stepscope.log.outcomes import RunStatus
+from stepscope.store.editor import StoreEditor
 from stepscope.store.reader import Logged, StoreReader
 from stepscope_adapters.mqtt import follower, publisher
 from stepscope_adapters.mqtt.messages import Ask, Order, Want, pack
@@ -178,7 +179,7 @@ def test_a_damaged_blob_or_a_copy_that_went_its_own_way_is_an_error(engines, wat
     level(engine, astray)
     astray.stop()
     engine.write(attempt("a", "m", target="evidence"))
-    with StoreReader(engine.db, write=True) as store, StoreReader(astray.db, write=True) as copy:
+    with StoreEditor(engine.db) as store, StoreEditor(astray.db) as copy:
         store.db.execute("UPDATE blobs SET data = x'00' WHERE sha256 = ?", [sha256(b"evidence")])
         copy.db["events"].insert({"run_id": engine.run_id, "seq": 2, "type": "noticed", "data": "{}"})
     monkeypatch.setattr(follower, "STUCK_SECONDS", 1)
@@ -196,7 +197,7 @@ def test_commands_are_obeyed_once_and_only_where_the_run_allows_them(engines, wa
         mine = {engine: watchers(wanted=engine.run_id) for engine in (closed, steerable)}
         for engine, watcher in mine.items():
             level(engine, watcher)
-            with StoreReader(watcher.db, write=True) as store:
+            with StoreEditor(watcher.db) as store:
                 store.send(engine.run_id, SteeringCommand(name="hold"))
         mine[closed].says("note", "without --remote-steering")
         until(steerable.commands)

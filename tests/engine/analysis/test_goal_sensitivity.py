@@ -3,6 +3,7 @@ import pytest
 from stepscope.analysis import goal_sensitivity
 from stepscope.analysis.contestants import entries
 from stepscope.log import events as ev
+from stepscope.store.editor import StoreEditor
 from stepscope.store.reader import StoreReader
 from tui.monitor.recorded import Recording
 
@@ -52,7 +53,7 @@ def test_a_damaged_start_page_is_a_warning(tmp_path):
     attempt.click()
     attempt.end()
     run.end()
-    with StoreReader(run.db, write=True) as store:
+    with StoreEditor(run.db) as store:
         store.db.execute("UPDATE blobs SET data = '' WHERE sha256 IN (SELECT page FROM steps)")
         (warning,) = goal_sensitivity.warnings(store, entries(store, [store.run()]))
     assert "jev was not checked" in warning and "is damaged" in warning

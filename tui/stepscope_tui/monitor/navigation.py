@@ -7,7 +7,8 @@ from typing import Any
 from textual.app import App
 
 from stepscope.errors import BadInput
-from stepscope.store.reader import StoreReader
+from stepscope.store import queries
+from stepscope.store.editor import StoreEditor
 from stepscope_tui.monitor.screens.base import StoreScreen, store_screens
 from stepscope_tui.monitor.screens.compare import CompareScreen
 from stepscope_tui.monitor.screens.dialogs import LeaveAnswer, LeaveDialog
@@ -71,11 +72,11 @@ class StackNavigator:
             if answer == "leave" or (answer and self._current.write("The run was not stopped", stop)):
                 then()
 
-        def stop(store: StoreReader) -> None:
+        def stop(store: StoreEditor) -> None:
             if store.run(run_id).live:  # a request left over must not stop the run's resumption
                 store.ask_to_stop(run_id)
 
-        held = len(self._session.store.summaries("run_id = ? AND held", run_id))
+        held = len(queries.held_attempts(self._session.store, run_id))
         self._app.push_screen(LeaveDialog(run_id, held), answered)
 
     @property

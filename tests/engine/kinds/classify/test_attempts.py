@@ -16,6 +16,7 @@ from stepscope.errors import BadInput
 from stepscope.runs import controls, regrade, start
 from stepscope.runs.engine_options import HERE
 from stepscope.runs.runner import Runner
+from stepscope.store.editor import StoreEditor
 from stepscope.store.reader import StoreReader
 from stepscope.store.verify import verify
 from stepscope.suite.load import load
@@ -74,7 +75,7 @@ class Lab:
             asyncio.run(main())
 
     def send(self, name):
-        with StoreReader(self.db, write=True) as store:
+        with StoreEditor(self.db) as store:
             store.send(self.run_id, SteeringCommand(name=name))
 
     def attempts(self, columns="outcome, reason, score, steps"):

@@ -1,7 +1,6 @@
 """The base class of the screens, which takes their keys and footer from the action table."""
 
 import inspect
-import sqlite3
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, ClassVar
@@ -14,14 +13,15 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from stepscope.errors import BadInput, Fault
-from stepscope.store.reader import StoreReader
+from stepscope.store.editor import StoreEditor
+from stepscope.store.errors import StoreError
 from stepscope_tui import text
 from stepscope_tui.monitor.actions import KeyAction, Scope, within
 from stepscope_tui.monitor.session import MonitorSession
 from stepscope_tui.monitor.views.header_and_footer import footer
 from stepscope_tui.monitor.widgets.pane import Pane
 
-REFUSALS = (BadInput, Fault, sqlite3.Error, OSError)
+REFUSALS = (BadInput, Fault, StoreError, OSError)
 """These errors can come of something that the user asks for, and are shown in a toast."""
 MAX_TO_COPY = 500_000
 """The clipboard is reached through the terminal, which stalls on many more characters than this."""
@@ -106,10 +106,10 @@ class StoreScreen(Screen[None], inherit_bindings=False):
         seconds = 3 if severity == "information" else 8
         self.app.notify(text.one_line(words), severity=severity, timeout=seconds, markup=False)
 
-    def write(self, failure: str, change: Callable[[StoreReader], object]) -> bool:
+    def write(self, failure: str, change: Callable[[StoreEditor], object]) -> bool:
         """Change the store, or say why that cannot be done."""
         try:
-            with StoreReader(self.session.db, write=True) as store:
+            with StoreEditor(self.session.db) as store:
                 change(store)
         except REFUSALS as error:
             self.say(f"{failure}: {error}", "error")
@@ -142,7 +142,7 @@ class StoreScreen(Screen[None], inherit_bindings=False):
                 self.session.navigator.go_back()
         except Fault as error:
             self.app.exit(error)
-        except sqlite3.Error as error:
+        except StoreError as error:
             self.app.exit(Fault(f"the store can no longer be read: {error}"))
 
 

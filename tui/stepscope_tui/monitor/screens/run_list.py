@@ -8,7 +8,7 @@ from textual import work
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from stepscope.store import delete_and_copy
+from stepscope.store import delete_and_copy, queries
 from stepscope.store.reader import StoredRun
 from stepscope_tui import text
 from stepscope_tui.monitor.screens.base import REFUSALS, StoreScreen, bindings, set_title
@@ -140,7 +140,7 @@ class RunsScreen(StoreScreen):
         """This differs once anyone has written to the store. An engine may die without doing so."""
         if not self.session.has_store or any(run.live for run in self._all):
             return object()
-        return self.session.store.db.execute("PRAGMA data_version").fetchone()
+        return queries.change_counter(self.session.store)
 
     def _read(self) -> None:
         """A store that does not exist yet is waited for."""

@@ -3,8 +3,8 @@
 from rich.cells import cell_len
 from rich.text import Text
 
+from stepscope.analysis.results import Result, result_of
 from stepscope.log.fold import AttemptSummary
-from stepscope.log.outcomes import Outcome
 from stepscope_tui import text
 from stepscope_tui.monitor.state.grid import Grid
 from stepscope_tui.monitor.views import symbols
@@ -79,7 +79,7 @@ def _cell(attempts: list[AttemptSummary] | None, live: bool, width: int) -> Text
     if len(attempts) == 1:
         state = symbols.state(attempts[0], live and attempts[0].ended_at is None, width - 2)
         return Text.assemble(signs[0], " ", state)
-    own = [each.outcome for each in attempts if not each.assisted]
-    passed = own.count(Outcome.PASSED)
-    tally = Text(f"{passed}/{passed + own.count(Outcome.FAILED)} ", "text.bold")
+    results = [result_of(each, live=live) for each in attempts]
+    passed = results.count(Result.PASSED)
+    tally = Text(f"{passed}/{passed + results.count(Result.FAILED)} ", "text.bold")
     return cell(Text.assemble(tally, *signs), width)

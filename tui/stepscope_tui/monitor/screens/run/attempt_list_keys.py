@@ -1,5 +1,6 @@
 """The keys of the list of attempts."""
 
+from stepscope.store import queries
 from stepscope_tui.monitor.screens.input_dialogs import Prompt
 from stepscope_tui.monitor.screens.run.key_group import KeyGroup
 from stepscope_tui.monitor.state import filters
@@ -49,9 +50,7 @@ class AttemptListKeys(KeyGroup):
         if state.picked:
             ids = state.picked if len(state.picked) > 1 else [*state.picked, shown.id]
         else:
-            ids = [
-                each.id for each in state.store.summaries("run_id = ? AND task = ?", shown.run_id, shown.task)
-            ]
+            ids = [each.id for each in queries.attempts_at_task(state.store, shown.run_id, shown.task)]
             if shown.forked_from and state.store.db["attempts"].count_where("id = ?", [shown.forked_from]):
                 ids.insert(0, shown.forked_from)
         state.playing = False
