@@ -12,6 +12,8 @@ MAJORITY, KEYWORDS = "majority", "keywords"
 
 
 class Baselines:
+    """The answers that the two baselines give to a task's items."""
+
     """The trained baselines of one task, and their answers to its items."""
 
     def __init__(self, task: ClassifyTask) -> None:

@@ -1,4 +1,4 @@
-"""The seam to workspaces: the entry point `workspaces` in `stepscope.environments`."""
+"""The interface to workspaces: the entry point `workspaces` in `stepscope.environments`."""
 
 import asyncio
 import socket
@@ -14,6 +14,8 @@ from stepscope.kinds.coding.task import CodingTask
 
 @dataclass(frozen=True)
 class CommandResult:
+    """The exit status and output of a command that was run in a workspace."""
+
     exit_code: int | None
     """None if the command was stopped at a limit."""
     output: str
@@ -120,6 +122,8 @@ class Workspace(Protocol):
 
 
 class Workspaces(Protocol):
+    """Makes a fresh copy of a task's repo for each attempt."""
+
     @staticmethod
     def sandbox() -> str:
         """The sandbox's name and version. Raises `BadInput` with the cause if there is none that works."""
