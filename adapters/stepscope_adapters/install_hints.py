@@ -1,5 +1,6 @@
 """Says how to install what is missing: a system program, or one of stepscope's extras."""
 
+import json
 import shlex
 import shutil
 import sys
@@ -10,7 +11,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from stepscope.data import from_json
 from stepscope.errors import BadInput
 
 
@@ -87,7 +87,7 @@ def require_extra(extra: str) -> Path:
 
 def _project(extra: str) -> list[str]:
     """The project is named by the path that it was installed from, since stepscope is not on PyPI."""
-    origin = from_json(distribution("stepscope").read_text("direct_url.json") or "{}")
+    origin = json.loads(distribution("stepscope").read_text("direct_url.json") or "{}")
     url = urlsplit(origin.get("url", ""))
     path = unquote(url.path) if url.scheme == "file" else "PATH/TO/stepscope"
     return [*(["-e"] if origin.get("dir_info", {}).get("editable") else []), f"{path}[{extra}]"]
