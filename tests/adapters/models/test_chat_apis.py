@@ -26,7 +26,7 @@ async def decide(b):
         b.model,
         {"page": "Shop"},
         QUESTIONS,
-        lambda answers: "click_target" if answers["operation"].choice == "CLICK" else None,
+        {"CLICK": "click_target"},
     )
 
 

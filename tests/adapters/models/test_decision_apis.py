@@ -13,10 +13,7 @@ QUESTIONS = {
     ),
     "click_target": Question({"goal": "Buy basil"}, {"1": "Add basil", "2": "Open help"}),
 }
-
-
-def target(answers):
-    return "click_target" if answers["operation"].choice == "CLICK" else None
+FOLLOW_UPS = {"CLICK": "click_target"}
 
 
 def answering(answer):
@@ -89,7 +86,7 @@ async def test_ollama_plays_200_links_within_its_limits(bench):
 
     b = bench("systemone", ollama, short="ollama/nimble", variable="OLLAMA_HOST")
     links = Question({"goal": "Open it"}, {str(n): f"Link {n}" for n in range(200)})
-    answers = await ask(b.model, {"page": "Links"}, QUESTIONS | {"click_target": links}, target)
+    answers = await ask(b.model, {"page": "Links"}, QUESTIONS | {"click_target": links}, FOLLOW_UPS)
     assert answers["click_target"].choice == "137"
     assert len(b.requests) == 1 + 8 + 1
     assert (
@@ -102,11 +99,11 @@ async def test_ollama_plays_200_links_within_its_limits(bench):
 
 async def test_max_bytes_is_met_to_the_byte(bench):
     sizes = bench("systemone", system_one)
-    await ask(sizes.model, {}, QUESTIONS, target)
+    await ask(sizes.model, {}, QUESTIONS, FOLLOW_UPS)
     whole = len(sizes.requests[0].body)
     for limit, requests in [(whole, 1), (whole - 1, 2)]:
         b = bench("systemone", system_one, max_bytes=limit)
-        assert set(await ask(b.model, {}, QUESTIONS, target)) == set(QUESTIONS)
+        assert set(await ask(b.model, {}, QUESTIONS, FOLLOW_UPS)) == set(QUESTIONS)
         assert len(b.requests) == requests
 
 
@@ -140,7 +137,7 @@ async def test_openai_decisions_shape_and_a_refusal_that_does_not_matter(bench, 
         variable="OPENAI_BASE_URL",
         path="/v1",
     )
-    answers = await ask(b.model, {"page": "Shop"}, QUESTIONS, target)
+    answers = await ask(b.model, {"page": "Shop"}, QUESTIONS, FOLLOW_UPS)
     assert answers == {"operation": Answer("DONE", {"DONE": 0.7, "CLICK": 0.3})}
     (request,) = b.requests
     assert (request.path, request.json["model"]) == ("/v1/decisions", "gpt-6-luna")
@@ -161,7 +158,7 @@ async def test_openai_decisions_shape_and_a_refusal_that_does_not_matter(bench, 
 async def test_openai_decisions_without_the_needed_answer(bench, second, reason):
     b = bench("openai-decisions", openai_decision(chose("operation", "CLICK", "DONE"), *second))
     with pytest.raises(StopAttempt) as ended:
-        await ask(b.model, {}, QUESTIONS, target)
+        await ask(b.model, {}, QUESTIONS, FOLLOW_UPS)
     assert ended.value.reason is reason
 
 
@@ -182,7 +179,7 @@ async def test_openai_decisions_without_the_needed_answer(bench, second, reason)
 async def test_a_malformed_answer_is_an_api_error_that_keeps_its_cost(bench, answer):
     b = bench("systemone", answering(answer), price={"input": 1})
     with pytest.raises(StopAttempt) as ended:
-        await ask(b.model, {}, {"next": Question({}, {"a": "A", "b": "B"})}, lambda _: None)
+        await ask(b.model, {}, {"next": Question({}, {"a": "A", "b": "B"})})
     assert ended.value.reason is Reason.API_ERROR
     assert [(call.error, call.cost_usd) for call in b.calls] == [(None, pytest.approx(340e-6))]
 

@@ -24,7 +24,7 @@ class DoneCheck(BrowserHook):
     async def judge(self, claim: Claim) -> Verdict:
         state = {"text": item_text(claim.goal, claim.url, claim.title, claim.text)}
         asked = {"label": Question({"question": QUESTION}, OPTIONS)}
-        answer = (await decisions.ask(self.model(), state, asked, lambda _: None))["label"]
+        answer = (await decisions.ask(self.model(), state, asked))["label"]
         if answer.choice == DONE:
             return Verdict("allow", "the page shows that the goal is reached", answer.probabilities)
         return Verdict(
