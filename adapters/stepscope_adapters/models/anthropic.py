@@ -35,7 +35,7 @@ _SCHEMA_REFUSED = re.compile(r"output.(config|format)|structured output|schema|g
 
 
 class Anthropic(HttpChatModel):
-    """The `anthropic` API, which is Anthropic's Messages API."""
+    """This is the `anthropic` API, which Anthropic calls the Messages API."""
 
     url = "https://api.anthropic.com"
     url_variable = "ANTHROPIC_BASE_URL"

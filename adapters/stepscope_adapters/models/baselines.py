@@ -37,14 +37,14 @@ class _Baseline(Model):
 
 
 class Majority(_Baseline):
-    """It answers with the most common label of the training file, or of the items where there is none."""
+    """This baseline answers with the most common label of the training file, or else of the items."""
 
     def answer(self, baselines: Baselines, text: str, options: list[str]) -> Answer:
         return Answer(baselines.majority if baselines.majority in options else options[0])
 
 
 class Keywords(_Baseline):
-    """It answers by the words of an item, as it has learnt them from the training file."""
+    """This baseline answers by the words of an item, as it has learnt them from the training file."""
 
     def answer(self, baselines: Baselines, text: str, options: list[str]) -> Answer:
         assert baselines.keywords is not None

@@ -37,7 +37,7 @@ _WRITE = (
 
 @dataclass(frozen=True)
 class Completion:
-    """One reply of a chat API, as a message and the tokens that it was made of."""
+    """A completion is one reply of a chat API, as a message and the tokens that it was made of."""
 
     message: Message
     tokens: list[Token]
@@ -52,7 +52,7 @@ class Unfinished(StopAttempt):
 
 
 class HttpChatModel(HttpModel):
-    """A chat API over HTTP, whose model can decide, write the text of a field and converse."""
+    """This is a model behind a chat API. It can decide, write the text of a field and converse."""
 
     context: ModelContext[ChatApiConfig]
     config_type = ChatApiConfig

@@ -15,7 +15,7 @@ ACCOUNT_VARIABLE = "CLOUDFLARE_ACCOUNT_ID"
 
 
 class Cloudflare(SystemOne):
-    """The `cloudflare` API, which is System One as Workers AI serves it."""
+    """This is the `cloudflare` API, which is System One as Workers AI serves it."""
 
     url = "https://api.cloudflare.com/client/v4"
     url_variable = "CLOUDFLARE_BASE_URL"

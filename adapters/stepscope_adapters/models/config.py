@@ -5,14 +5,14 @@ from stepscope.suite.section import Amount, Count, Text
 
 
 class DecisionApiConfig(ServerConfig):
-    """The table of an API that takes a state and questions."""
+    """This is the table of an API that takes a state and questions."""
 
     text_only: bool | None = None
     """Send instructions as a string, and not as an object."""
 
 
 class ChatApiConfig(ServerConfig):
-    """The table of a chat API."""
+    """This is the table of a chat API."""
 
     max_tokens: Count | None = None
     temperature: Amount | None = None
@@ -20,6 +20,6 @@ class ChatApiConfig(ServerConfig):
 
 
 class ChatCompletionsConfig(ChatApiConfig):
-    """The table of Chat Completions, the one chat API that takes a seed."""
+    """This is the table of Chat Completions, the one chat API that takes a seed."""
 
     seed: int | None = None

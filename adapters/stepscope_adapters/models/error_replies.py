@@ -91,6 +91,8 @@ class Rejected(StopAttempt):
 
 @dataclass(frozen=True)
 class Failure:
+    """A failure is an error reply of a model API, whatever shape it came in."""
+
     status: int | None
     """None for an error that came with status 200 and names no status of its own."""
     message: str

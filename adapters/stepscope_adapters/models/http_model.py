@@ -37,7 +37,7 @@ _STATE_NO_CHARGE = (
 
 
 class HttpModel(Model):
-    """A model behind an HTTP API. A subclass writes the requests of one API, and reads its replies."""
+    """This is a model behind an HTTP API. A subclass writes one API's requests, and reads its replies."""
 
     context: ModelContext[ServerConfig]
     url: ClassVar[str]

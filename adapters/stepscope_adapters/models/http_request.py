@@ -18,7 +18,7 @@ _EVENTS = re.compile(rb"\s*(data|event|id)?:")
 
 
 class Assembler(Protocol):
-    """Puts a streamed reply together."""
+    """An assembler puts a streamed reply together."""
 
     finished: bool
 
@@ -30,7 +30,7 @@ class Assembler(Protocol):
 
 
 class Exchange:
-    """What has happened so far stays readable if `send` raises or is cancelled."""
+    """An exchange is one HTTP request and its reply, which stays readable if `send` fails or is cancelled."""
 
     response: httpx.Response
 

@@ -15,6 +15,8 @@ FEWER_LOGPROBS = 5
 
 @dataclass(frozen=True)
 class Token:
+    """This is one token of a reply, with the probabilities of the tokens that could have stood there."""
+
     text: str
     candidates: dict[str, float]
     """The probability of each token that the server listed for this place, this one included."""

@@ -52,7 +52,7 @@ class _UseResponses(Exception):
 
 
 class OpenAI(HttpChatModel):
-    """The `openai` API: Chat Completions, and Responses for the requests that only that API serves."""
+    """This is the `openai` API: Chat Completions, and Responses for the requests that need it."""
 
     context: ModelContext[ChatCompletionsConfig]
     config_type = ChatCompletionsConfig

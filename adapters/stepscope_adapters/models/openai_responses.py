@@ -23,7 +23,7 @@ from stepscope_adapters.models.streaming import ResponseStream
 
 
 class OpenAIResponses(HttpChatModel):
-    """The `openai-responses` API, which keeps nothing on the server."""
+    """This is the `openai-responses` API, which keeps nothing on the server."""
 
     url = "https://api.openai.com/v1"
     url_variable = "OPENAI_BASE_URL"

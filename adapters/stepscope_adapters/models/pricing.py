@@ -34,7 +34,7 @@ def charged(usage: Any) -> float | None:
 
 
 class Pricing:
-    """The prices of one model behind HTTP."""
+    """This prices the calls of one model behind HTTP."""
 
     def __init__(self, config: ServerConfig, listed: "DataSnapshot | None") -> None:
         self._config = config

@@ -18,7 +18,7 @@ from stepscope_adapters.system.proxies import proxy_for
 
 @dataclass
 class Slot:
-    """The right to have one request in flight, and the HTTP client for it."""
+    """A slot is the right to have one request in flight, with the HTTP client for it."""
 
     client: httpx.AsyncClient
     in_flight: bool = False
@@ -26,7 +26,7 @@ class Slot:
 
 
 class RateLimiter:
-    """It keeps one model's requests within `concurrency` and `requests_per_minute`, across all attempts."""
+    """This keeps one model's requests within `concurrency` and `requests_per_minute`, across attempts."""
 
     def __init__(self, config: ServerConfig, tls: ssl.SSLContext) -> None:
         self.down: str | None = None

@@ -35,7 +35,7 @@ _SHOW_EVERY_SECONDS = 0.5
 
 
 class Dialect(Protocol):
-    """What the sender needs to know of an API."""
+    """A dialect is what the sender needs to know of an API."""
 
     def endpoint(self) -> str: ...
 
@@ -59,7 +59,7 @@ class _Adjusted(Exception):
 
 
 class Sender:
-    """It sends one model's requests over HTTP, and puts every try on record."""
+    """A sender sends one model's requests over HTTP, and puts every try on record."""
 
     def __init__(
         self, context: ModelContext[ServerConfig], dialect: Dialect, gate: RateLimiter, pricing: Pricing
@@ -147,7 +147,7 @@ class Sender:
 
 
 class Meter:
-    """Times and prices one announced request."""
+    """A meter times and prices one announced request."""
 
     def __init__(
         self,
@@ -227,7 +227,7 @@ class Meter:
 
 
 class LiveText:
-    """Passes a streamed reply on in a few large parts. A quick reply has none."""
+    """This passes a streamed reply on in a few large parts. A quick reply has none."""
 
     def __init__(self, show: Callable[[str], None]) -> None:
         self._show, self._due = show, monotonic() + _SHOW_EVERY_SECONDS

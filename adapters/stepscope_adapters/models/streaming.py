@@ -46,6 +46,8 @@ class _Stream:
 
 
 class ChatCompletionStream(_Stream):
+    """This assembles a streamed reply of OpenAI's Chat Completions API."""
+
     _TEXTS = ("reasoning", "reasoning_content", "content", "refusal")
 
     def __init__(self) -> None:
@@ -135,7 +137,7 @@ def _text(content: Any) -> str | None:
 
 
 class MessageStream(_Stream):
-    """Anthropic's."""
+    """This assembles a streamed reply of Anthropic's Messages API."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -185,7 +187,7 @@ class MessageStream(_Stream):
 
 
 class ResponseStream(_Stream):
-    """OpenAI's Responses API, whose last event holds the whole reply."""
+    """This assembles a streamed reply of OpenAI's Responses API, whose last event holds all of it."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -15,7 +15,7 @@ DECISION_LIMITS = {"max_options": 255, "text_only": False, "timeout_seconds": 12
 
 
 class SystemOne(HttpModel):
-    """The `systemone` API, whose models answer questions by choosing among options."""
+    """This is the `systemone` API, whose models answer questions by choosing among options."""
 
     context: ModelContext[DecisionApiConfig]
     config_type = DecisionApiConfig

@@ -13,7 +13,10 @@ _ADVICE = "give the server a longer context (in Ollama, OLLAMA_CONTEXT_LENGTH)"
 
 
 class ContextCheck:
-    """For one conversation. A count that never rose proves nothing, since some servers send a constant."""
+    """This notices a server that drops a part of a conversation.
+
+    A token count that never rose proves nothing, since some servers send a constant.
+    """
 
     def __init__(self) -> None:
         self._most_tokens: int | None = None
@@ -38,7 +41,7 @@ class ContextCheck:
 
 
 class CutCheck:
-    """For requests that stand alone, such as decisions. All those that are cut have the same count."""
+    """This notices a server that cuts single requests, such as decisions: they all get the same count."""
 
     def __init__(self) -> None:
         self._sizes: dict[int, set[int]] = {}

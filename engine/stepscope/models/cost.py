@@ -15,7 +15,7 @@ _BYTES_PER_TOKEN, _USUAL_OUTPUT_TOKENS = 4, 1000
 
 @dataclass(frozen=True)
 class Usage:
-    """What a reply says that its call used."""
+    """This is what a reply says that its call used."""
 
     input: int | None = None
     """Cached tokens included."""
@@ -65,7 +65,7 @@ def _at_price(price: Price, usage: Usage) -> float | None:
 
 
 class ServerTime:
-    """The time that one server is busy. The calls that are in flight together split each second evenly."""
+    """This adds up the time that one server is busy. Calls in flight together split each second evenly."""
 
     def __init__(self) -> None:
         self._in_flight = 0

@@ -1,4 +1,4 @@
-"""Puts questions to a model within the limits of its route, and checks the answers."""
+"""Puts questions to a model within the limits of its API, and checks the answers."""
 
 import math
 from collections.abc import Mapping
@@ -11,14 +11,14 @@ from stepscope.errors import StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Answer, Model, Question
 
-# Routes round each probability, to two decimals at the coarsest, and promise only an approximate sum.
+# Model APIs round each probability, to two decimals at the coarsest, and promise only an approximate sum.
 ROUNDING = 0.005
 DRIFT = 0.02
 
 
 @dataclass(frozen=True)
 class Malformed(Answer):
-    """In place of an answer that could not be read. It ends the attempt only if its question is needed."""
+    """This stands for an answer that could not be read. It ends the attempt only if it is needed."""
 
     choice: str = ""
     cause: str = "is missing"
@@ -26,12 +26,12 @@ class Malformed(Answer):
 
 @dataclass(frozen=True)
 class Sampled(Answer):
-    """A chat model's answer, whose probabilities cover the likeliest tokens only and may sum to less."""
+    """This is a chat model's answer. Its probabilities are of the likeliest tokens, so may sum to less."""
 
 
 @runtime_checkable
 class Measuring(Protocol):
-    """A model that knows the exact size of its requests. Any other is measured by state and questions."""
+    """Such a model knows the exact size of its requests. Any other is measured by state and questions."""
 
     def request_bytes(self, state: Json, questions: dict[str, Question]) -> int: ...
 

@@ -19,7 +19,7 @@ TABLE = "_models_table"
 
 @dataclass(frozen=True)
 class Reply:
-    """What a decision model answers to one request, and what that used."""
+    """A decision model returns this for one request: its answers, and what they cost."""
 
     answers: dict[str, Answer]
     """By the names of the questions."""
@@ -34,7 +34,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class ChatReply:
-    """A chat model's next turn, and what it used. A turn without `calls` claims that the work is done."""
+    """A chat model returns this for one turn. A turn without `calls` claims that the work is done."""
 
     text: str = ""
     calls: Sequence[ToolCall] = ()
@@ -48,7 +48,7 @@ class ChatReply:
 
 
 class PluginModel(ModelApi):
-    """What `DecisionModel` and `ChatModel` share. Each attempt gets a new instance of the class."""
+    """This is the base of `DecisionModel` and `ChatModel`. Each attempt gets a new instance."""
 
     config: Any
     """Its `[models]` table, as an instance of `config_type`. It is there before `__init__` runs."""
@@ -81,7 +81,7 @@ class PluginModel(ModelApi):
 
 
 class DecisionModel(PluginModel):
-    """A model that chooses among options, and so plays browser and classify tasks."""
+    """A decision model chooses among options, and so plays browser and classify tasks."""
 
     abilities = frozenset({"decide"})
 
@@ -91,7 +91,7 @@ class DecisionModel(PluginModel):
 
 
 class ChatModel(PluginModel):
-    """A model that converses and calls tools, and so plays coding and artifact tasks, and verifies."""
+    """A chat model converses and calls tools, and so plays coding and artifact tasks, and verifies."""
 
     abilities = frozenset({"chat"})
 

@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 class Services:
-    """The resources that the attempts of one engine share, each opened once and closed with the run."""
+    """This opens each resource that an engine's attempts share once, and closes it with the run."""
 
     def __init__(self) -> None:
         self._stack = AsyncExitStack()

@@ -16,7 +16,7 @@ def reached(spent_usd: float, limit_usd: float) -> bool:
 
 
 class Prices:
-    """What each model's calls have cost so far."""
+    """This keeps what each model's calls have cost so far."""
 
     def __init__(self) -> None:
         self.unknown: set[str] = set()
@@ -51,7 +51,7 @@ class Prices:
 
 @dataclass(frozen=True)
 class Refusal:
-    """Why a request may not be sent."""
+    """A refusal says why a request may not be sent."""
 
     reason: Reason
     detail: str

@@ -70,6 +70,8 @@ class _Origin:
 
 
 class Keys:
+    """This knows the values that must never be stored or shown, and removes them from text and events."""
+
     def __init__(self, values: Iterable[str] = (), named: Mapping[str, _Origin] | None = None) -> None:
         unnamed = {value.strip(): _Origin("") for value in values if len(value.strip()) >= _MIN_LENGTH}
         self._origins = unnamed | dict(named or {})

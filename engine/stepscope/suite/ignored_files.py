@@ -32,7 +32,7 @@ _KEY_BYTES = 2**16
 
 
 class Rules:
-    """For one walk through a repo, from the top down."""
+    """These are the ignore rules for one walk through a repo, from the top down."""
 
     def __init__(self, root: Path, include: Sequence[str]) -> None:
         self._root, self._include = root, include

@@ -18,7 +18,7 @@ _DECISION_KEYS = {"max_options", "max_bytes", "overflow"}
 
 
 class ModelApi:
-    """The traits of whatever `api = "..."` names. A `config` here is an instance of `config_type`."""
+    """These are the traits of whatever `api = "..."` names. A `config` is an instance of `config_type`."""
 
     config_type: ClassVar[type[ModelConfig]] = ModelConfig
     abilities: ClassVar[frozenset[Ability]] = frozenset()

@@ -17,7 +17,7 @@ _OWN_HEADERS = ("content-length", "transfer-encoding", "connection", "accept-enc
 
 
 class Price(Section):
-    """The `price` key, in USD per million tokens."""
+    """The `price` key gives USD per million tokens."""
 
     input: Amount
     output: Amount = 0
@@ -28,14 +28,14 @@ class Price(Section):
 
 
 class Escalation(Section):
-    """The `escalate` key: which model decides in this one's place, and below what probability."""
+    """The `escalate` key says which model decides in this one's place, and below what probability."""
 
     to: Text
     below: Amount = Field(le=1)
 
 
 class ModelConfig(Section):
-    """A `[models]` table, with the keys that the engine itself acts on. A subclass adds an API's own."""
+    """This is a `[models]` table, with the keys that the engine acts on. A subclass adds an API's own."""
 
     api: Annotated[str, plugin_of("apis")]
     model: Text | None = None
@@ -84,7 +84,7 @@ class ModelConfig(Section):
 
 
 class ServerConfig(ModelConfig):
-    """The table of a model that is reached over HTTP."""
+    """This is the table of a model that is reached over HTTP."""
 
     base_url: str | None = None
     headers: dict[str, str] | None = None

@@ -10,7 +10,7 @@ from stepscope.suite.section import Section
 
 
 class PluginScope(Section):
-    """The plug-ins of a suite that are not installed."""
+    """This records the plug-ins of a suite that are not installed."""
 
     folder: Path | None = None
     """Where `"my_module:Name"` is looked for."""

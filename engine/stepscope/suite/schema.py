@@ -22,7 +22,7 @@ from stepscope.suite.setups import Setup
 
 
 class Limits(Section):
-    """The budgets of one attempt."""
+    """The `[limits]` table holds the budgets of one attempt."""
 
     seconds: Positive = 900
     actions: Count = 60
@@ -33,7 +33,7 @@ class Limits(Section):
 
 
 class RunOptions(Section):
-    """The `[run]` table. Flags of the same names win over it."""
+    """The `[run]` table says how a run is made. Flags of the same names win over it."""
 
     models: list[str] = Field(default_factory=list)
     setups: list[str] = Field(default=["plain"], min_length=1)
@@ -51,7 +51,7 @@ class RunOptions(Section):
 
 
 class BrowserOptions(Section):
-    """The `[browser]` table."""
+    """The `[browser]` table says where a browser may go, and which operations are offered."""
 
     allowed_hosts: list[Text] | None = None
     press_enter: bool = True
@@ -59,7 +59,7 @@ class BrowserOptions(Section):
 
 
 class Task(Section):
-    """The keys that every task has. Each kind adds its own in a subclass."""
+    """A task has these keys, whatever its kind. Each kind adds its own in a subclass."""
 
     id: Text
     kind: Annotated[str, plugin_of("kinds")]
@@ -114,7 +114,7 @@ def _of_its_kind(data: Any, info: ValidationInfo) -> Any:
 
 
 class Suite(Section):
-    """A suite file: its tasks, the models and setups that play them, and how a run is made."""
+    """A suite holds tasks, the models and setups that play them, and the options of a run."""
 
     name: Text
     protocol: Literal["standard", "reference"] = "standard"

@@ -19,6 +19,8 @@ PLACEHOLDER = re.compile(rf"\{{\{{ *({NAME}) *\}}\}}", re.ASCII)
 
 
 class Secret(Section):
+    """An entry of `[secrets]` names the variable that holds its value."""
+
     env: str
     hosts: list[Text] = Field(default_factory=list)
     """Where it may be typed besides the host of the task's URL."""
@@ -42,7 +44,7 @@ def value_of(variable: str) -> str:
 
 
 class Secrets:
-    """A suite's secrets, with their values in this process. Braces around any other name are plain text."""
+    """This holds the values of a suite's secrets. Braces around any other name are plain text."""
 
     def __init__(self, declared: Mapping[str, Secret]) -> None:
         self.declared = declared

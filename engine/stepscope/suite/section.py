@@ -25,7 +25,7 @@ def wrong(key: str, cause: str) -> PydanticCustomError:
 
 
 class Section(BaseModel):
-    """A table of a suite file. It cannot be changed, and refuses a key that it does not have."""
+    """This is the base of a suite's tables, which are frozen and refuse a key that they do not have."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, serialize_by_alias=True, defer_build=True)
 

@@ -15,7 +15,7 @@ MAX_BYTES = 16 * 2**20
 
 @dataclass(frozen=True)
 class Source:
-    """A suite before validation. An entry point in `stepscope.suites` is a function that returns one."""
+    """This is a suite before validation. An entry point in `stepscope.suites` returns one."""
 
     label: str
     """What error messages call it."""

@@ -17,6 +17,8 @@ CACHED_TEXTS = 30_000  # 46 MB
 
 
 class Encoder:
+    """The encoder turns texts into sentence embeddings, with MiniLM on the CPU."""
+
     def __init__(self) -> None:
         """Raises `BadInput` where the files cannot be had or read."""
         tokenizer, weights = fetch(TOKENIZER), fetch(WEIGHTS)

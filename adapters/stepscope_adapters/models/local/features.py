@@ -38,6 +38,8 @@ Suggest = Callable[[Json], tuple[str, float]]
 
 
 class ActionOption(NamedTuple):
+    """This is one action that a page allows: an operation, and its target if it has one."""
+
     operation: str
     target: str | None = None
     """Its name in the operation's target question."""

@@ -26,7 +26,7 @@ _MAX_CLAUSES = 12
 
 @dataclass(frozen=True)
 class GoalMatch:
-    """A text against a goal. Arrays have one number per word of the goal."""
+    """This says how well a text matches a goal. Its arrays have one number per word of the goal."""
 
     hit: Floats
     """1 where the text has that word."""
@@ -41,7 +41,7 @@ class GoalMatch:
 
 
 class Goal:
-    """Arrays have one number per word."""
+    """This is a task's goal, split into words. Its arrays have one number per word."""
 
     def __init__(self, text: str, encoder: Encoder) -> None:
         self.text = text

@@ -101,6 +101,8 @@ def _pieces(text: str) -> list[_Piece]:
 
 
 class Spans:
+    """These are the stretches of a goal that could be typed into a field, with their features."""
+
     def __init__(self, goal: Goal) -> None:
         self.goal = goal
         pieces = _pieces(goal.text)

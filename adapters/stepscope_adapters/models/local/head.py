@@ -19,7 +19,7 @@ Layer = tuple[Floats, Floats]
 
 @dataclass(frozen=True)
 class FeatureTable:
-    """The features of one question's options: a row per option, a column per name."""
+    """This holds the features of one question's options: a row per option, and a column per name."""
 
     names: tuple[str, ...]
     values: Floats
@@ -56,7 +56,7 @@ def softmax(scores: Floats) -> list[float]:
 
 
 class Ranker:
-    """Networks trained from different random starts, whose scores are averaged."""
+    """A ranker averages the scores of networks that were trained from different random starts."""
 
     def __init__(self, names: list[str], networks: list[list[Layer]]) -> None:
         self.columns = {name: i for i, name in enumerate(names)}
@@ -89,6 +89,8 @@ class Ranker:
 
 @dataclass(frozen=True)
 class Head:
+    """A head is the trained part of the local model, which ranks actions, texts and labels."""
+
     actions: Ranker
     texts: Ranker
     labels: dict[str, Floats] = field(default_factory=dict)

@@ -21,6 +21,8 @@ _LOOK_AHEAD = 40
 
 @dataclass
 class TextPosition:
+    """This says where one element stands in the page's text."""
+
     row: str = ""
     """The text that belongs with the element, less the labels that every row has."""
     above: str = ""
@@ -37,6 +39,8 @@ class TextPosition:
 
 
 class Layout:
+    """A layout finds the position of each element in the page's text."""
+
     def __init__(self, elements: list[Json], text: str) -> None:
         self._lines = text.split("\n")
         self._rest = list(self._lines)

@@ -78,7 +78,7 @@ async def _worker() -> AsyncIterator[_Worker]:
 
 
 class LocalConfig(ModelConfig):
-    """The table of the `local` model."""
+    """This is the table of the `local` model."""
 
     head: File | None = None
     """What `stepscope fit` wrote. The default is the built-in head."""
@@ -91,7 +91,7 @@ class LocalConfig(ModelConfig):
 
 
 class Local(Model):
-    """The `local` API: a small model that runs on this machine's CPU, and needs no key."""
+    """This is the `local` API: a small model that runs on this machine's CPU, and needs no key."""
 
     context: ModelContext[LocalConfig]
     config_type = LocalConfig

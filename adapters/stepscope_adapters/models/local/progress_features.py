@@ -69,7 +69,7 @@ def columns(prefix: str, names: Iterable[str], values: np.ndarray) -> dict[str, 
 
 
 class GoalProgress:
-    """Arrays have one number per word of the goal."""
+    """This says how far the page and the actions have come with each word of the goal, as arrays by word."""
 
     def __init__(self, goal: Goal, state: Json) -> None:
         self.goal = goal

@@ -24,7 +24,7 @@ def is_about_step(name: str, instructions: Json, state: Json) -> bool:
 
 
 class Reader:
-    """Turns requests into features, for training and for use alike."""
+    """A reader turns requests into features, for training and for use alike."""
 
     def __init__(self, encoder: Encoder) -> None:
         self._spans = lru_cache(64)(lambda goal: Spans(Goal(goal, encoder)))
@@ -51,7 +51,7 @@ class Reader:
 
 
 class Scorer:
-    """Not for use from two threads at once."""
+    """A scorer answers requests with one encoder and one head. Only one thread at a time may use it."""
 
     def __init__(self, encoder: Encoder, head: Head) -> None:
         self._encoder = encoder
