@@ -219,7 +219,7 @@ def _kept(scope: Scope, text: str) -> PluginName:
     if text not in (kept := _objects.get(scope.objects or "", {})):
         raise BadPlugin(
             f"{text} was given to stepscope.run as a Python object, which a store cannot hold; "
-            "call stepscope.resume, fork or regrade from Python with it, unchanged, in objects=[...]"
+            "call stepscope.resume or stepscope.fork from Python with it, unchanged, in objects=[...]"
         )
     name = PluginName(text)
     name.target = kept[text]

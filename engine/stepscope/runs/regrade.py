@@ -24,6 +24,7 @@ from stepscope.suite.api_keys import Keys
 from stepscope.suite.load import load
 from stepscope.suite.schema import Suite
 from stepscope.suite.source import Source, find, read_file
+from stepscope.suite.stored import without_ignored_keys
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def regrade(
     with Log(db) as log, closing(RunLock.take(db, run_id)):
         imported.refuse(log, run_id, "regraded")
         source = source or _as_it_is_now(log.start(run_id))
-        suite = load(_without_prices(source))
+        suite = load(_without_obstacles(source))
         log.keys, suite = Keys.of(suite), unstored.for_script(suite)
         ended = [a for a in log.attempts(run_id) if a.ended_at and a.outcome is not Outcome.INVALID]
         # A model's code is run again, so without a sandbox the user must allow it.
@@ -144,13 +145,13 @@ async def _end_as(ending: AttemptResult, grade: ev.Graded | None, attempt: Attem
     return ending
 
 
-def _without_prices(source: Source) -> Source:
-    """Nothing is paid for, so a price that a run would refuse is no obstacle."""
-    models = source.data.get("models")
-    for table in models.values() if isinstance(models, dict) else []:
-        if isinstance(table, dict):
-            table.pop("price", None)
-    return source
+def _without_obstacles(source: Source) -> Source:
+    """No model is called, so a price or an ignored key that a new run would refuse does not matter."""
+    if not isinstance(models := source.data.get("models"), dict):
+        return source
+    tables = {name: without_ignored_keys(table) for name, table in models.items()}
+    tables |= {name: table | {"price": None} for name, table in tables.items() if isinstance(table, dict)}
+    return replace(source, data=source.data | {"models": tables})
 
 
 def _as_it_is_now(start: ev.RunStarted) -> Source:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stepscope.attempt.context import SandboxPolicy
 from stepscope.data import Blob, Json, to_json
-from stepscope.errors import error_context
+from stepscope.errors import BadInput, error_context
 from stepscope.kinds.base import kind_of
 from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
@@ -25,6 +25,7 @@ from stepscope.store.unmasked import Restored, without_headers
 from stepscope.store.writer import Log
 from stepscope.suite import files
 from stepscope.suite.api_keys import Keys
+from stepscope.suite.load import reload
 from stepscope.suite.schema import Suite
 from stepscope.suite.source import Source, read_file
 
@@ -51,7 +52,7 @@ def begin(
     """Check that the run can be made, prove its graders, and store its start. The lock is for its engine."""
     connect.check(db, write=True)
     host, planned = host_for(db, source.file, launch.sandbox), planned or planned_for(source, suite)
-    executor.check(launch)
+    _check_executor(launch, suite)
     with error_context(source.label):
         unpriced = [ev.Noticed(text=warning) for warning in check_prices(suite, planned)]
         if executor.is_elsewhere(launch):
@@ -92,11 +93,11 @@ def resume(
             lock.close()
             return None
         refuse_changed_files(log, run_id)
-        executor.check(launch)
         host = host_for(db, start.suite_file, launch.sandbox)
         revised, notices = resume_changes.revise(log, run_id, stored_suite(log, run_id))
         max_cost = run.max_cost if max_cost is None else max_cost
-        suite = _revised(Restored(log, run_id).suite(), revised, max_cost)
+        suite = _revised(log, run_id, revised, max_cost)
+        _check_executor(launch, suite)
         log.keys = Keys.of(suite)
         with error_context(start.suite_file or start.suite):
             check_prices(suite, left)
@@ -112,6 +113,15 @@ def resume(
         resumed = ev.RunResumed(versions=versions, max_cost=max_cost, models=revised)
         log.append(run_id, [*closed, resumed, *changed, *notices])
     return lock
+
+
+def _check_executor(launch: EngineOptions, suite: Suite) -> None:
+    if launch.cluster is not None and suite.plugin_scope and suite.plugin_scope.objects:
+        raise BadInput(
+            "a cluster's workers cannot be given Python objects; "
+            'put each in a file beside the suite, and name it as "my_module:Name"'
+        )
+    executor.check(launch)
 
 
 def _close(store: StoreReader, attempt: AttemptSummary) -> list[ev.AttemptEvent]:
@@ -149,14 +159,15 @@ def plan_retry(db: Path, run_id: str, planned: ev.Planned) -> ev.Planned:
 
 def stored_suite(store: StoreReader, run_id: str) -> Suite:
     """The run's suite, with the money limit that holds now."""
-    return _revised(Restored(store, run_id).suite(), {}, store.run(run_id).max_cost)
+    return _revised(store, run_id, {}, store.run(run_id).max_cost)
 
 
-def _revised(data: Json, models: dict[str, Json], max_cost: float | None) -> Suite:
+def _revised(store: StoreReader, run_id: str, models: dict[str, Json], max_cost: float | None) -> Suite:
+    data = Restored(store, run_id).suite()
     for name, keys in models.items():
         data["models"][name] |= keys
     data["run"]["max_cost"] = max_cost
-    return Suite.model_validate(data)
+    return reload(data, f"the suite of run {run_id}")
 
 
 def stored_source(store: StoreReader, run_id: str, task: str | None = None) -> Source:
@@ -181,7 +192,9 @@ def refuse_changed_files(store: StoreReader, run_id: str, task: str | None = Non
     before = Restored(store, run_id).files()
     if task is not None:
         (only,) = (other for other in suite.tasks if other.id == task)
-        suite, before = suite.model_copy(update={"tasks": [only]}), files.of_task(before, only)
+        # A fork is a run of its own, and so may have another version of a model or a hook.
+        suite = suite.model_copy(update={"tasks": [only], "plugin_scope": None})
+        before = files.of_task(before, only)
     files.refuse_changes(before, files.hashes(suite, host_for(store.path, start.suite_file, True).private))
 
 

@@ -68,6 +68,12 @@ def load(source: Source, **flags: Any) -> Suite:
         return resolved
 
 
+def reload(data: Json, where: str) -> Suite:
+    """A suite that was resolved before. Raises `BadInput` if one of its plug-ins cannot be loaded now."""
+    with _validating(where):
+        return Suite.model_validate(data)
+
+
 def model_in(source: Source, name: str) -> ModelConfig | None:
     """One `[models]` table of a suite, with its API's defaults. None if it has no such table.
 
