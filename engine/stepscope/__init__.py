@@ -9,6 +9,8 @@ __all__ = [
     "AttemptContext",
     "AttemptResult",
     "BadInput",
+    "ChatModel",
+    "ChatReply",
     "Check",
     "CheckedControl",
     "CheckedSuite",
@@ -19,6 +21,8 @@ __all__ = [
     "DecisionModel",
     "Fault",
     "Kind",
+    "Message",
+    "ModelConfig",
     "NothingToRun",
     "Plan",
     "PlannedAttempt",
@@ -31,6 +35,8 @@ __all__ = [
     "StopHook",
     "Store",
     "Task",
+    "Tool",
+    "ToolCall",
     "Verdict",
     "check",
     "fork",
@@ -41,7 +47,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from stepscope.api.grading import check, regrade
-    from stepscope.api.plugins import Claim, DecisionModel, Reply, StopHook
+    from stepscope.api.plugins import Claim, StopHook
     from stepscope.api.records import (
         Attempt,
         CheckedControl,
@@ -61,12 +67,14 @@ if TYPE_CHECKING:
     from stepscope.kinds.base import Control, Kind
     from stepscope.kinds.player import Player
     from stepscope.log.events import Check, CustomEvent
-    from stepscope.models.base import Answer, Question
+    from stepscope.models.base import Answer, Message, Question, Tool, ToolCall
+    from stepscope.models.plugin import ChatModel, ChatReply, DecisionModel, Reply
+    from stepscope.suite.models import ModelConfig
     from stepscope.suite.schema import Task
 else:
     # Every import of the engine passes through here, so each name is loaded on its first use.
     _HOMES = {
-        "api.plugins": ("Claim", "DecisionModel", "Reply", "StopHook"),
+        "api.plugins": ("Claim", "StopHook"),
         "api.store": ("Store",),
         "api.records": (
             "CheckedControl",
@@ -91,7 +99,9 @@ else:
             "CustomEvent",
         ),
         "suite.schema": ("Task",),
-        "models.base": ("Answer", "Question"),
+        "models.base": ("Answer", "Message", "Question", "Tool", "ToolCall"),
+        "models.plugin": ("ChatModel", "ChatReply", "DecisionModel", "Reply"),
+        "suite.models": ("ModelConfig",),
     }
 
     def __getattr__(name):

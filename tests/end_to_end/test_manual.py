@@ -4,10 +4,12 @@ import re
 
 import pytest
 
+from stepscope import plugins
 from stepscope.kinds.browser.task import BrowserTask, Condition, Expect
 from stepscope.kinds.coding.task import CodingTask
 from stepscope.log.outcomes import Reason
 from stepscope.store.reader import StoreReader
+from stepscope.suite.model_api import api_named
 from stepscope.suite.schema import BrowserOptions, Limits, RunOptions, Suite
 from stepscope_tui.cli.main import cli
 from support.manual import PAGES, blocks, page
@@ -30,6 +32,33 @@ def test_every_command_flag_key_and_reason_is_documented():
     tables = Suite, RunOptions, Limits, BrowserOptions, BrowserTask, Expect, Condition, CodingTask
     assert missing([key for table in tables for key in table.model_fields], page("docs/suites.md")) == []
     assert missing(Reason, page("docs/evidence.md")) == []
+
+
+@pytest.mark.parametrize("api", sorted(plugins.installed("apis")))
+def test_the_manual_lists_the_keys_that_each_api_takes_and_no_others(api):
+    def quoted(text):
+        return set(re.findall(r"`([\w-]+)`", text))
+
+    def rows(text, header):
+        table = text.partition(header)[2].partition("\n\n")[0]
+        return [line.split("|")[1:3] for line in table.splitlines()[2:]]
+
+    traits, keys = api_named(api), page("docs/models.md").partition("## Keys of a table\n\n")[2]
+    if "work" in traits.abilities:
+        table = rows(page("docs/agents.md"), "| Key | For |")
+        listed = {
+            key for names, which in table if "both" in which or api in quoted(which) for key in quoted(names)
+        }
+    else:
+        (_, of_servers), *table = rows(keys, "| `api` | Its")
+        (own,) = (own for apis, own in table if api in quoted(apis))
+        listed = quoted(own) | quoted(of_servers if "those, and" in own else "")
+        listed |= {"max_options", "max_bytes", "overflow"} | (
+            {"text_helper"} if "decide" in traits.abilities else set()
+        )
+        assert missing(traits.known_keys(), keys.partition("| Key | Default |")[2]) == []
+    # The resolver refuses these two, with a cause of its own, where they do not fit.
+    assert traits.known_keys() - {"api", "escalate", "takeover"} == listed
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

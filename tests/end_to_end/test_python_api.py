@@ -45,10 +45,17 @@ PUBLIC = {
     "Step": "attempt_id n operation target probability probabilities url cost_usd seconds verdicts"
     " text target_probabilities screenshot",
     "Verdict": "verdict reason",
-    "DecisionModel": "choose(state,questions) params",
+    "DecisionModel": "choose(state,questions)",
+    "ChatModel": "chat(messages,tools)",
+    "ChatReply": "text calls cost_usd input_tokens output_tokens cache_read_tokens cache_write_tokens"
+    " truncated",
+    "Message": "role text calls answers",
+    "Tool": "name description parameters",
+    "ToolCall": "id name arguments",
+    "ModelConfig": "",
     "Question": "instructions options",
     "Answer": "choice probabilities",
-    "Reply": "answers cost_usd input_tokens output_tokens",
+    "Reply": "answers cost_usd input_tokens output_tokens cache_read_tokens cache_write_tokens",
     "StopHook": "check(claim) run(command)",
     "Claim": "number request said diff",
     "Check": "",
@@ -65,14 +72,16 @@ FOR_KINDS = {
     "Control": "passing failing",
     "CustomEvent": "",
 }
-THE_ENGINES = {"abilities", "decide", "judge"}
+THE_ENGINES = {"raw", "model_config", "abilities", "decide", "judge"}
 
 
 def members(public):
     if inspect.isfunction(public):
         return [name for name in inspect.signature(public).parameters if name[0] != "_"]
+    if public is stepscope.ModelConfig:  # Its fields are keys of the suite, which test_manual.py covers.
+        return []
     if dataclasses.is_dataclass(public):
-        return [field.name for field in dataclasses.fields(public)]
+        return [field.name for field in dataclasses.fields(public) if field.name not in THE_ENGINES]
     own = {
         name: member for name, member in vars(public).items() if name[0] != "_" and name not in THE_ENGINES
     }

@@ -65,7 +65,7 @@ def run(
 ) -> Run: ...
 
 
-@with_keywords_in_errors
+@with_keywords_in_errors  # type: ignore[misc]  # `**flags` stands for the keywords that are listed here.
 def run(
     suite: SuiteLike | None = None,
     *,

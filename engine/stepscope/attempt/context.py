@@ -20,9 +20,11 @@ from stepscope.errors import BadInput, Fault, ModelDown, StopAttempt
 from stepscope.log import events as ev
 from stepscope.log.outcomes import INVALID, Outcome, Reason
 from stepscope.models.base import Model, ModelContext
+from stepscope.models.plugin_calls import new_model
 from stepscope.models.services import Services
 from stepscope.models.spending import Refusal
 from stepscope.suite.api_keys import Keys
+from stepscope.suite.model_api import api_named
 from stepscope.suite.schema import Suite, Task
 from stepscope.suite.secrets import Secrets
 
@@ -255,14 +257,14 @@ class AttemptContext:
 
     def model(self, name: str, role: ev.Role) -> Model:
         config = self.suite.models[name].with_secrets(self.secrets)
-        api: type[Model] = plugins.load("apis", config.api)
+        api = api_named(config.api)
         task = self.task if api.scripted or api.baseline else None
         if task and task.uses_secrets:  # Its moves name elements as the model sees them.
             task = self.unseen.scrub_record(task)
         record = partial(self.calls.record, name, role)
         listener = Listener(self, self.calls, self.check_money, name, role, self.unseen)
         # The clock is looked up at each use, since steps that share this model each have their own.
-        return api(
+        return new_model(
             ModelContext(name, config, task, self.services, record, lambda: self.clock.paused(), listener)
         )
 

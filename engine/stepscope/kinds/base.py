@@ -16,8 +16,8 @@ from stepscope.kinds.stored_question import DecisionExample, StoredQuestion
 from stepscope.log.events import Fork, Planned, Role
 from stepscope.log.fold import AttemptView
 from stepscope.log.outcomes import Outcome, Reason
-from stepscope.models.base import Ability
 from stepscope.store.reader import StoreReader
+from stepscope.suite.model_api import Ability
 from stepscope.suite.schema import Suite, Task
 
 

@@ -8,7 +8,6 @@ from typing import Any, Generic, Literal, TypeVar
 from stepscope.data import Json
 from stepscope.models.cost import Usage, cost_of
 from stepscope.models.services import Services
-from stepscope.suite.model_api import Ability as Ability
 from stepscope.suite.model_api import ModelApi
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Task
@@ -18,7 +17,7 @@ C_co = TypeVar("C_co", bound=ModelConfig, covariant=True)
 
 @dataclass(frozen=True)
 class Question:
-    """A question that is answered by choosing one of its options."""
+    """A question is answered by choosing one of its options."""
 
     instructions: Json
     options: dict[str, str]
@@ -32,7 +31,7 @@ def as_choice(question: Question) -> Json:
 
 @dataclass(frozen=True)
 class Answer:
-    """The option that a model chose for one question."""
+    """An answer names the option that a model chose for one question."""
 
     choice: str
     probabilities: dict[str, float] | None = None
@@ -41,7 +40,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Tool:
-    """A tool that a chat model may call."""
+    """A tool is a function that a chat model may call."""
 
     name: str
     description: str
@@ -51,7 +50,7 @@ class Tool:
 
 @dataclass(frozen=True)
 class ToolCall:
-    """A chat model's request to use a tool."""
+    """A tool call is a chat model's request to use a tool."""
 
     id: str
     name: str
@@ -61,7 +60,7 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Message:
-    """One message of a conversation."""
+    """A message is one entry of a conversation."""
 
     role: Literal["system", "user", "assistant", "tool"]
     """Only a `ChatModel` is sent a system message. A `Conversation` keeps that text apart."""
@@ -75,7 +74,7 @@ class Message:
 
 @dataclass
 class Conversation:
-    """All that a chat model is sent for its next turn."""
+    """A conversation is all that a chat model is sent for its next turn."""
 
     system: str
     tools: list[Tool]
@@ -84,7 +83,7 @@ class Conversation:
 
 @dataclass(frozen=True)
 class Call:
-    """One request and its reply, for the record. Unknown counts and costs stay None."""
+    """A call is the record of one request and its reply. Unknown counts and costs stay None."""
 
     request: bytes
     seconds: float
@@ -113,7 +112,7 @@ class Call:
 
 
 class CallListener:
-    """Hears of a model's calls while they are under way. This one allows them all, and keeps nothing."""
+    """A listener hears of a model's calls while they are under way. This one allows all of them."""
 
     def without_secrets(self, request: bytes) -> bytes:
         """The request to send, with placeholders where it would show the model one of the `[secrets]`."""
@@ -138,7 +137,7 @@ class CallListener:
 
 @dataclass(frozen=True)
 class ModelContext(Generic[C_co]):
-    """What a model has for one attempt."""
+    """This is what a model is given for one attempt."""
 
     name: str
     config: C_co
@@ -153,7 +152,7 @@ class ModelContext(Generic[C_co]):
 
 
 class Model(ModelApi):
-    """One model in one attempt. A subclass lists its `abilities` and overrides the methods of those names.
+    """This is one model in one attempt. A subclass lists its `abilities` and overrides those methods.
 
     `classify` is `decide` for the items of classify tasks alone, and may be called for several at once.
     A method that cannot answer raises `StopAttempt` with the reason, or `ModelDown`.

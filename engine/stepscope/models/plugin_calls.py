@@ -44,7 +44,7 @@ class _Shared:
 
 
 class PluginCaller(Model):
-    """A `DecisionModel`, a `ChatModel` or a plain function, behind the engine's own `Model`."""
+    """This puts a `DecisionModel`, a `ChatModel` or a plain function behind the engine's own `Model`."""
 
     def __init__(self, context: ModelContext[Any]) -> None:
         super().__init__(context)
@@ -127,13 +127,13 @@ class PluginCaller(Model):
 
 def _function_for(config: ModelConfig) -> Callable[..., Any]:
     """What to call in one attempt: the function itself, or the one method of an instance."""
-    target = plugins.load("apis", config.api)
+    given = plugins.load("apis", config.api)
     # One attempt's changes to its params must reach no other.
     table = config.model_copy(update={"params": deepcopy(config.params)})
-    if is_class := isinstance(target, type):
-        target = target.__new__(target)
+    is_class = isinstance(given, type)
+    target = given.__new__(given) if is_class else given
     if not isinstance(target, PluginModel):
-        return partial(target, params=table.params) if takes_params(target) else target  # type: ignore[no-any-return]
+        return partial(target, params=table.params) if takes_params(target) else target
     vars(target)[TABLE] = table
     if is_class:
         type(target).__init__(target)
@@ -145,9 +145,7 @@ def _plain(message: Message) -> Json:
     return {key: value for key, value in asdict(message).items() if value or key == "text"}
 
 
-@cache
-def _adapter(record: type) -> TypeAdapter[Any]:
-    return TypeAdapter(record)
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def _checked(given: object, method: str, reply_type: type[R]) -> R:

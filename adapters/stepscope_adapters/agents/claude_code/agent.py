@@ -72,7 +72,7 @@ class ClaudeCode(OutsideAgent):
         return f"{config.model or 'the default model'} in Claude Code {version[0]}"
 
     @classmethod
-    def as_route(cls, config: ClaudeCodeConfig) -> ChatApiConfig | None:
+    def model_behind(cls, config: ClaudeCodeConfig) -> ChatApiConfig | None:
         """The model behind it. None for an alias or the default, which only Claude Code can resolve."""
         name = (config.model or "").removesuffix("[1m]")
         if not name.startswith("claude-"):
@@ -81,7 +81,7 @@ class ClaudeCode(OutsideAgent):
 
     @classmethod
     def has_price(cls, config: ClaudeCodeConfig) -> bool | None:
-        if model := cls.as_route(config):
+        if model := cls.model_behind(config):
             return Anthropic.has_price(model)
         return True if config.price is not None or config.usd_per_hour is not None else None
 
@@ -101,6 +101,5 @@ class ClaudeCode(OutsideAgent):
 def _as_anthropic(config: ClaudeCodeConfig, model: str) -> ChatApiConfig:
     """The table that reaches the same server directly."""
     shared = {key: value for key, value in config if key in ChatApiConfig.model_fields}
-    return Anthropic.with_defaults(
-        ChatApiConfig.model_construct(**shared | {"api": "anthropic", "model": model})
-    )
+    shared |= {"api": "anthropic", "model": model}
+    return Anthropic.with_defaults(ChatApiConfig.model_construct(**shared))

@@ -17,6 +17,7 @@ from stepscope.log.fold import total
 from stepscope.log.outcomes import Reason
 from stepscope.models import decisions
 from stepscope.models.base import Call, CallListener, ModelContext
+from stepscope.models.plugin_calls import new_model
 from stepscope.models.services import Services
 from stepscope.runs import start
 from stepscope.runs.preflight import check_keys
@@ -28,7 +29,7 @@ from stepscope.suite.schema import Task
 from stepscope.suite.secrets import Secrets
 from stepscope.suite.source import Source
 
-# Our own limits, and how the routes word theirs.
+# Our own limits, and how the model APIs word theirs.
 _TOO_LARGE = re.compile(
     r"max_(bytes|options) is|HTTP 413|max_tokens_exceeded|too (long|large|big|many (options|choices|tokens))"
     r"|context[ _](length|window|size)|maximum context|at most \d+ (options|choices|items)",
@@ -66,6 +67,7 @@ class SecondModel:
             "name": "ask",
             "models": {} if entry is None else {name: entry},
             "secrets": source.data.get("secrets", {}),
+            "plugin_scope": source.data.get("plugin_scope"),
             "tasks": [_NEVER_PLAYED],
         }
         data["protocol"] = own.data.get("protocol", "standard")
@@ -112,7 +114,7 @@ class SecondModel:
         try:
             self._check_able(stored, task)
             context = ModelContext(self.name, self.config, task, services, record, nullcontext, estimates)
-            model = api_of(self.config)(context)
+            model = new_model(context)
             answers = await decisions.ask(model, stored.state, stored.questions, stored.follow_ups)
             opinion = Opinion(model=self.name, decided=stored.decision(answers))
         except StopAttempt as ended:

@@ -15,12 +15,14 @@ from stepscope.log.events import Planned
 from stepscope.log.outcomes import Reason
 from stepscope.models import decisions
 from stepscope.models.base import Call, CallListener, Conversation, Message, Model, ModelContext, Question
+from stepscope.models.plugin_calls import new_model
 from stepscope.models.services import Services
 from stepscope.suite.load import api_of
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Suite
 from stepscope.suite.secrets import Secrets
 from stepscope_adapters.agents.claude_code.agent import ClaudeCode
+from stepscope_adapters.agents.claude_code.config import ClaudeCodeConfig
 from stepscope_tui.cli.doctor.finding import Doubt, Finding
 
 SECONDS = 120
@@ -38,8 +40,8 @@ class Prober:
 
     def findings(self, name: str) -> Iterator[Finding]:
         config = self._suite.models[name].with_secrets(Secrets(self._suite.secrets))
-        if config.api == "claude-code":
-            config = ClaudeCode.as_route(config) or config
+        if isinstance(config, ClaudeCodeConfig):
+            config = ClaudeCode.model_behind(config) or config
         if "work" in api_of(config).abilities:
             yield Finding(
                 f"probe {name}", "note", "not made, since only the agent knows which model it calls"
@@ -54,7 +56,7 @@ class Prober:
         context = ModelContext(name, config, None, services, calls.append, nullcontext, listener)
         try:
             async with asyncio.timeout(SECONDS):
-                said = await probe(api_of(config)(context), self._suite)
+                said = await probe(new_model(context), self._suite)
             result = Finding(what, "note" if listener.changes else "ok", said)
         except Doubt as doubt:
             result = Finding(what, "note", str(doubt))

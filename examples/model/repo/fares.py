@@ -1,0 +1,2 @@
+FARE = 4
+RETURN = 2 * FARE - 1
