@@ -1,1 +1,1 @@
-"""The terminal: commands, plain output and the monitor."""
+"""This package is the terminal interface: the commands, their plain output and the monitor."""

@@ -2,7 +2,7 @@
 
 import re
 
-# Control characters, halves of emoji, line separators, and the marks that reorder a line.
+# These are control characters, halves of emoji, line separators, and the marks that reorder a line.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 
@@ -14,7 +14,7 @@ def _visible(match: re.Match[str]) -> str:
 
 
 def clean(text: str) -> str:
-    """The one sanitiser: text that cannot steer a terminal. Show it as `Text`, never as markup."""
+    """Return text that cannot steer a terminal. Show it as `Text`, never as markup."""
     return _UNSAFE.sub(_visible, text.replace("\r\n", "\n"))
 
 

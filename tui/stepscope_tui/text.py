@@ -1,4 +1,4 @@
-"""How outside text and numbers are shown, in the monitor and in plain output alike."""
+"""This module formats outside text and numbers, for the monitor and for plain output alike."""
 
 from pathlib import PurePath
 from typing import TYPE_CHECKING
@@ -31,7 +31,7 @@ def money(usd: float | None) -> str:
 
 
 def spent(known_usd: float, unknown: int) -> str:
-    """A total that may have unknown parts."""
+    """Format a total that may have unknown parts."""
     return f"≥ {money(known_usd)} ({unknown} unknown)" if unknown else money(known_usd)
 
 
@@ -56,7 +56,7 @@ def number(value: float | None, form: str = "{:,}") -> str:
 
 
 def source(stated: Imported) -> str:
-    """Still to be cleaned."""
+    """Name the file and tool that an import came from. The caller must clean the text."""
     makers = ", ".join(dict.fromkeys(filter(None, [stated.format, stated.agent])))
     return f"{PurePath(stated.file).name} ({' '.join(filter(None, [makers, stated.agent_version]))})"
 
@@ -67,7 +67,7 @@ def stated_totals(stated: Imported) -> str:
 
 
 def against_grader(judged: HookVerdict) -> tuple[bool, str] | None:
-    """Whether a hook that read the final page was right, and the words for that."""
+    """Return whether a hook that read the final page was right, and the words for that."""
     if judged.grader_passed is None or judged.verdict == "error":
         return None
     right = judged.grader_passed == (judged.verdict == "allow")
@@ -76,7 +76,7 @@ def against_grader(judged: HookVerdict) -> tuple[bool, str] | None:
 
 
 def taking_over(event: TookOver) -> str:
-    """Still to be cleaned."""
+    """Say why a teacher takes over. The caller must clean the text."""
     why = event.reason.replace("_", " ") + (f" ({event.detail})" if event.detail else "")
     return f"{event.teacher} takes over after {why}"
 

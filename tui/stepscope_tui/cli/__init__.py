@@ -1,1 +1,1 @@
-"""The command line: one file per subcommand in `commands/`, and beside it what they share."""
+"""This package is the command line. `commands/` has one file per subcommand, and the rest is shared by them."""

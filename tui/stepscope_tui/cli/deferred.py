@@ -8,7 +8,7 @@ from typing import Any
 
 
 class DeferredName:
-    """A stand-in for an imported module, class or function, which imports it when it is first used."""
+    """`DeferredName` stands in for an imported module, class or function, and imports it on first use."""
 
     def __init__(self, module: str, name: str) -> None:
         self._module, self._name = module, name

@@ -1,4 +1,4 @@
-"""The click group that finds each subcommand in the file of its name."""
+"""This module defines the click group that finds each subcommand in the file of its name."""
 
 import pkgutil
 from importlib import import_module
@@ -9,7 +9,7 @@ from stepscope_tui.cli import commands, shell_completion
 
 
 class LazyGroup(click.Group):
-    """A group that imports a subcommand's file only when that subcommand is asked for."""
+    """`LazyGroup` imports a subcommand's file only when that subcommand is asked for."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(_files())
@@ -26,5 +26,5 @@ class LazyGroup(click.Group):
 
 
 def _files() -> dict[str, str]:
-    """The module of each subcommand. One that is named by a Python keyword ends in an underscore."""
+    """Return each subcommand's module. One that is named by a Python keyword ends in an underscore."""
     return {module.name.removesuffix("_"): module.name for module in pkgutil.iter_modules(commands.__path__)}

@@ -1,4 +1,4 @@
-"""Plain lists: a plan, the runs in a store, an attempt's steps, the results of `check`."""
+"""This module prints plain lists: a plan, the runs in a store, an attempt's steps, the results of `check`."""
 
 import time
 from collections import Counter
@@ -72,11 +72,11 @@ def _total_cost(totals: Totals) -> str:
 
 
 def print_totals_if_large(db: Path, run_id: str) -> bool:
-    """For leaving the monitor: one line in place of a report that would take long. Says whether it did so."""
+    """Print one line in place of a report that would take long, and return whether it did so."""
     with StoreReader(db) as store:
         try:
             poller = RunPoller(store, store.run(run_id))
-        except BadInput:  # deleted in the monitor
+        except BadInput:  # the run was deleted in the monitor
             return False
         if poller.run.live or not poller.slow_to_report:
             return False

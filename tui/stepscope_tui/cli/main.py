@@ -1,4 +1,4 @@
-"""The `stepscope` command: its group of subcommands, and how errors become exit statuses."""
+"""This module defines the `stepscope` command, and turns errors into exit statuses."""
 
 import errno
 import gc
@@ -39,7 +39,7 @@ def cli(context: click.Context, db: Path) -> None:
 
 def main() -> None:
     """Exit status: 0 if the command did its job, 1 for a fault, 2 for bad input, 130 if interrupted."""
-    # Read when numpy loads, which it does with the store. More threads would only spin on small matrices.
+    # numpy reads this when the store imports it. More threads would only spin on small matrices.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(20_000, 20, 50)  # imports and pages make many objects, and hardly any cycles
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -69,7 +69,7 @@ def _fail(message: str, status: int) -> None:
         click.echo(f"stepscope: {one_line(message, 2000)}", err=True)
     except OSError as error:
         status = 130 if error.errno == errno.EIO else status  # the terminal has closed
-        # Or Python would try again to write what is left, and exit with 120.
+        # Otherwise Python would try again to write what is left, and exit with 120.
         for stream in (sys.stdout, sys.stderr):
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     sys.exit(status)

@@ -1,4 +1,4 @@
-"""The options that several commands share."""
+"""This module defines the options that several commands share."""
 
 import logging
 import math
@@ -67,9 +67,10 @@ def is_bucket(output: str) -> bool:
 
 
 def command_line(db: Path, *words: str) -> str:
-    """A command for the user to copy, on the same store."""
+    """Return a command for the user to copy, which uses the same store."""
     usual = default_path()
-    # Started by its path, as from a virtual environment that is not active, the bare name would not be found.
+    # If the program was started by its path, as from a virtual environment that is not active, the bare name
+    # would not be found.
     program = Path(sys.argv[0])
     on_path = program.name != "stepscope" or str(program.parent) in os.get_exec_path()
     shortest = min(str(program), os.path.relpath(program), key=len)
@@ -99,7 +100,7 @@ max_cost = click.option(
 
 
 def engine_flags(command: F) -> F:
-    """The flags that say where a run's engine makes attempts and publishes them."""
+    """Add the flags that say where a run's engine makes attempts and publishes them."""
     flags = [
         click.option("--mqtt", metavar="URL", help="Publish the run on a broker: mqtt://HOST:PORT."),
         click.option("--remote-steering", is_flag=True, help="Let watchers on the broker hold and override."),
@@ -115,7 +116,7 @@ def engine_flags(command: F) -> F:
 
 
 def run_flags(command: F) -> F:
-    """The flags of `run` and `demo`. Each has the name of its keyword in `stepscope.run`."""
+    """Add the flags of `run` and `demo`. Each has the name of its keyword in `stepscope.run`."""
     flags = [
         click.option(
             "--model",

@@ -1,4 +1,4 @@
-"""Plain progress: a line per ended attempt, and in a terminal a bar with the attempts under way."""
+"""This module prints plain progress: a line per ended attempt and, in a terminal, a live bar."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -106,7 +106,7 @@ class PlainDisplay:
 
 @contextmanager
 def counter(title: str) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function that takes `done, total`. Nothing shows until it is called."""
+    """Yield a function that takes `done, total` and draws a bar. Nothing shows until it is called."""
     console = Console(stderr=True)
     bar = Progress(TextColumn(title), BarColumn(), MofNCompleteColumn(), console=console, transient=True)
     task = bar.add_task(title)

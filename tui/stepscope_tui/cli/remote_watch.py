@@ -16,7 +16,7 @@ from stepscope_tui.cli.options import command_line
 
 
 class _Heard:
-    """What the mirror has said so far."""
+    """This holds what the mirror has reported so far."""
 
     def __init__(self, news: SimpleQueue[Notice]) -> None:
         self._news = news
@@ -76,7 +76,7 @@ def watch(
     else:
         again = command_line(db, "watch", heard.run_id, "--mqtt", broker.url)
         print(text.clean(f"Run {heard.run_id} goes on. To see it again: {again}"))
-    if last_shown not in (None, heard.run_id):  # such as a fork, which may still be running here
+    if last_shown not in (None, heard.run_id):  # the last run shown may be a fork that still runs here
         session.conclude(db, str(last_shown))
 
 

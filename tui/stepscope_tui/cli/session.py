@@ -21,7 +21,7 @@ _NEWS_SECONDS = 0.2
 
 
 def list_runs(db: Path) -> None:
-    """What the command does with no subcommand."""
+    """List the runs, which is what the command does with no subcommand."""
     if not db.exists():
         print(f"No runs yet. To see one without a key: {options.command_line(db, 'demo')}")
         return
@@ -65,7 +65,7 @@ def conclude(db: Path, run_id: str, *, mirrored: bool = False) -> int:
     """Print the report and what to do next, and return the exit status of the run."""
     console = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
     with StoreReader(db) as store:
-        if all(run.id != run_id for run in store.runs()):  # deleted in the monitor
+        if all(run.id != run_id for run in store.runs()):  # the run was deleted in the monitor
             return 0
         _wait_if_stopping(store, run_id, console)
         run = store.run(run_id)

@@ -1,4 +1,4 @@
-"""What the shell offers for suites, runs and attempts. Click completes commands, flags and paths itself."""
+"""This module completes the names of suites, runs and attempts. Click completes commands, flags and paths."""
 
 import re
 from collections.abc import Callable
@@ -32,7 +32,7 @@ class _Offering(click.types.StringParamType):
 
 
 def add_to(command: click.Command) -> None:
-    """A parameter's name says what it holds, so that no command has to."""
+    """Add completion to a command's parameters. A parameter's name says what it holds."""
     offers: dict[str | None, Offer] = {
         "suite": _suites,
         **dict.fromkeys(("run_id", "run_ids", "from_run", "subject"), partial(_stored, "runs")),

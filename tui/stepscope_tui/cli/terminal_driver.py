@@ -53,7 +53,7 @@ class TerminalDriver:
             try:
                 news = partial(_received, notices) if options.mqtt else None
                 session.monitor(self._db, run_id=lock.run_id, owner=True, sandbox=options.sandbox, news=news)
-            except KeyboardInterrupt:  # before the monitor had taken over the keyboard
+            except KeyboardInterrupt:  # Ctrl+C came before the monitor took over the keyboard
                 engine.send_signal(signal.SIGINT)
                 engine.wait(session.STOP_SECONDS)
             self.exit_status = session.conclude(self._db, lock.run_id)

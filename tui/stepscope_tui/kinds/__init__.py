@@ -1,1 +1,1 @@
-"""One presenter per task kind: its tabs, step pane, video panel and part of the site."""
+"""This package has one presenter per task kind, for its tabs, step pane, video panel and part of the site."""

@@ -1,4 +1,4 @@
-"""The base class of presenters."""
+"""This module defines the base class of presenters."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import ClassVar
@@ -39,15 +39,17 @@ class Presenter:
     def sections(
         self, moment: StepView, step: StepState, width: int, options: int, prose: int
     ) -> list[Section]:
-        """The step pane's account of the decision, with at most `options` bars and `prose` rows a text."""
+        """Return the step pane's sections on the decision, with at most `options` bars and `prose` rows a
+        text.
+        """
         raise NotImplementedError
 
     def summary_sections(self, moment: StepView, width: int) -> list[Section]:
-        """What the step pane says of the attempt up to the step shown."""
+        """Return the step pane's sections on the attempt up to the step shown."""
         return []
 
     def target(self, moment: StepView, step: StepState) -> Text:
-        """What a step was about, on one line."""
+        """Return what a step was about, on one line."""
         decided = step.decided
         first, *more = (moment.lines(decided.target or "", 400) if decided else []) or [""]
         target = Text(first + (" …" if more else ""))
@@ -58,28 +60,28 @@ class Presenter:
         return target
 
     def typed(self, moment: StepView, step: StepState) -> Text:
-        """The text that a step's action entered, to follow its target."""
+        """Return the text that a step's action entered, which is shown after its target."""
         return Text()
 
     def result(self, moment: StepView, step: StepState) -> Text | None:
-        """Whether a step was right, for a kind whose steps are marked one by one."""
+        """Say whether a step was right, for a kind whose steps are marked one by one."""
         return None
 
     def transcript_facts(self, moment: StepView, step: StepState) -> Iterator[str]:
-        """What `replay --plain` adds to a step's line."""
+        """Yield what `replay --plain` adds to a step's line."""
         return iter(())
 
     def step_source(self, moment: StepView, step: StepState) -> Source | None:
-        """The text that the model was shown, which the reader offers in place of Output."""
+        """Return the text that the model was shown, which the reader offers in place of Output."""
         return None
 
     def attempt_sources(self, moment: StepView) -> Iterator[Source]:
         return iter(())
 
     def video_panel(self, take: RecordedAttempt, width: int, height: int) -> list[Text]:
-        """At most `height` rows, for a video's card when there is no screenshot to show."""
+        """Return at most `height` rows for a video's card that has no screenshot to show."""
         raise NotImplementedError
 
     def video_status(self, take: RecordedAttempt) -> str | None:
-        """The line under a video's card, in place of the step's number."""
+        """Return the line under a video's card, in place of the step's number."""
         return None

@@ -12,7 +12,7 @@ def presenter_of(kind: str) -> Presenter:
 
 
 def own_tabs() -> dict[str, View]:
-    """The views of all tabs that belong to one kind."""
+    """Return the views of all tabs that belong to one kind."""
     return {name: view for kind in BUILT_IN_TRAITS for name, view in presenter_of(kind).own_tabs.items()}
 
 

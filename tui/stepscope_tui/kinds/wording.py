@@ -1,4 +1,4 @@
-"""How a kind's name and its own events are put into words."""
+"""This module puts a kind's name and its own events into words."""
 
 from stepscope.data import Blob
 from stepscope.log.events import UnknownEvent
@@ -11,7 +11,7 @@ def kind_name(kind: str) -> str:
 
 
 def event_fields(event: UnknownEvent) -> list[tuple[str, str]]:
-    """Each field's name and value. Both are outside text, which is still to be masked and cleaned."""
+    """Return each field's name and value. Both are outside text, which the caller must mask and clean."""
 
     def shown(value: object) -> str:
         if isinstance(value, list):

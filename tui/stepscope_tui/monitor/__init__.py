@@ -1,1 +1,1 @@
-"""The Textual app."""
+"""This package is the monitor, a Textual app."""

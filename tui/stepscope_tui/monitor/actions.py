@@ -1,4 +1,6 @@
-"""The one action table. Keys, footer, palette, help and the documented key map all come from it."""
+"""This module holds the action table. Keys, footer, palette, help and the documented key map all come from
+it.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -60,6 +62,8 @@ _SHOWN = {
 
 @dataclass(frozen=True)
 class KeyAction:
+    """`KeyAction` is one row of the action table: an action, its keys and how it is shown."""
+
     scope: Scope
     name: str
     """The method `action_<name>` of the scope's screens or their key groups, or of the app."""

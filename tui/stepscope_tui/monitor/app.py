@@ -1,4 +1,4 @@
-"""The monitor. It meets a run only in the store, so watching never slows or changes one."""
+"""This module defines the monitor's app. It only meets a run in the store, so watching never slows one."""
 
 import asyncio
 import gc

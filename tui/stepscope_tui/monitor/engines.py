@@ -1,4 +1,4 @@
-"""The engines that this command started, and so answers for when it quits."""
+"""This module tracks the engines that this command started, and must deal with when it quits."""
 
 import subprocess
 import tempfile
@@ -10,6 +10,8 @@ from stepscope.log.events import Choice
 
 
 class Engines:
+    """`Engines` starts the engines of forks, and remembers which runs this command started."""
+
     def __init__(self, db: Path, *, sandbox: bool) -> None:
         self._db, self._sandbox = db, sandbox
         self._forked: dict[str, tuple[subprocess.Popen[bytes], IO[bytes]]] = {}
@@ -25,7 +27,9 @@ class Engines:
         choice: Choice | None,
         message: str | None,
     ) -> str | None:
-        """Blocks, and returns the new run's id. A fork that the user gave up waiting for leaves nothing."""
+        """Start a fork and return the new run's id. This blocks. A fork that the user abandons leaves
+        nothing.
+        """
         from stepscope.runs import fork
         from stepscope.runs.engine_options import EngineOptions
         from stepscope.runs.engine_process import spawn
@@ -47,7 +51,7 @@ class Engines:
         return lock.run_id
 
     def deaths(self) -> list[str]:
-        """The last words of the forks' engines that have failed since the last call."""
+        """Return an error message for each fork's engine that has failed since the last call."""
         words = []
         for run_id, (process, errors) in list(self._forked.items()):
             if process.poll() is not None:

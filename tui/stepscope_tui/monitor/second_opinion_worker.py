@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class SecondOpinionWorker:
+    """`SecondOpinionWorker` asks one model about stored steps, on an event loop in its own thread."""
+
     def __init__(self, db: Path, run_id: str, model: str) -> None:
         self._db, self._run_id, self.model = db, run_id, model
         self._second: SecondModel | None = None
@@ -24,7 +26,7 @@ class SecondOpinionWorker:
         Thread(target=self._serve, daemon=True).start()  # a model that hangs must not keep us from quitting
 
     def ask(self, view: AttemptView, n: int) -> Future[Opinion]:
-        """Ends in `BadInput` if this model cannot be asked at all."""
+        """The future raises `BadInput` if this model cannot be asked at all."""
         return asyncio.run_coroutine_threadsafe(self._ask(view, n), self._loop)
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""The objects that all screens share: the open store, the engines started from here, and the navigator."""
+"""This module defines what all screens share: the open store, the engines started here, and the navigator."""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -49,7 +49,7 @@ class MonitorSession:
 
     @property
     def has_store(self) -> bool:
-        """Whether the store exists yet. The list of runs waits for it."""
+        """Say whether the store exists yet. The list of runs waits for it."""
         return "store" in vars(self) or (self.db.exists() and self.db.stat().st_size > 0)
 
     @cached_property

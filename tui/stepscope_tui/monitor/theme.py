@@ -1,4 +1,4 @@
-"""The dark and light themes. Views name a style, such as `good` or `bad.chip`, and never a colour."""
+"""This module defines the dark and light themes. Views name a style, such as `good`, and never a colour."""
 
 from functools import cache
 
@@ -10,7 +10,7 @@ from textual.theme import Theme
 
 DARK, LIGHT = "stepscope-dark", "stepscope-light"
 
-# name: (dark, light)
+# Each name has a colour for the dark theme and one for the light theme.
 _INKS = {
     "text": ("#d5dbea", "#232838"),
     "muted": ("#8b94b0", "#5d6580"),
@@ -60,7 +60,7 @@ def textual_theme(name: str) -> Theme:
 
 
 def code_colours(name: str) -> TerminalTheme:
-    """What the terminal's eight colours become, which is how highlighted code follows the theme."""
+    """Map the terminal's eight colours to the theme's, so that highlighted code follows the theme."""
     colours = {key: parse_rgb_hex(value[1:]) for key, value in _colours(name).items()}
     eight = [colours[key] for key in ("muted", "bad", "good", "warn", "link", "rival", "accent", "muted")]
     return TerminalTheme(colours["ground"], colours["text"], list(eight))

@@ -1,1 +1,1 @@
-"""Videos of stored attempts. Every frame is computed from the log, so no load can change the timing."""
+"""This package makes videos of stored attempts. Frames come from the log, so load cannot change the timing."""

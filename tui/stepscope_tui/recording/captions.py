@@ -1,4 +1,4 @@
-"""The lines of text around an attempt's picture. Each fits the width that it is given."""
+"""This module makes the lines of text around an attempt's picture. Each fits the width that it is given."""
 
 from rich.text import Text
 
@@ -46,7 +46,7 @@ def address(take: RecordedAttempt, width: int) -> Text:
 
 
 def caption(take: RecordedAttempt, width: int) -> Text:
-    """The latest decision. It changes at a decision, and at no other time."""
+    """Draw the latest decision. The caption changes at a decision, and at no other time."""
     step, moment = take.decided, take.moment()
     if step is None or (decided := step.decided) is None:
         return Text()
@@ -76,7 +76,7 @@ def _by(decided: ev.Decided) -> str:
 
 
 def status(take: RecordedAttempt, width: int) -> Text:
-    """What is going on, and what last went wrong."""
+    """Say what is going on, and what last went wrong."""
     steps, moment = take.so_far.steps, take.moment()
     if not steps:
         return cell("starting…", width, "muted")
@@ -102,7 +102,7 @@ def _trouble(step: StepState) -> tuple[Text, str] | None:
 
 
 def outcome(take: RecordedAttempt, width: int) -> tuple[Text, str]:
-    """The grader's word, and its ink."""
+    """Return the grader's outcome, and its style."""
     attempt, grade = take.whole.summary, take.whole.grade
     words = [] if attempt.reason == "done" else [symbols.reason(attempt)]
     words += [] if attempt.score is None else [f"score {attempt.score:.3g}"]

@@ -1,4 +1,4 @@
-"""The default layout: a card for each attempt, side by side on one clock."""
+"""This module defines a video's default layout."""
 
 from collections.abc import Iterable, Sequence
 
@@ -15,12 +15,14 @@ from stepscope_tui.recording.panel import Panel, PanelLayout
 from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 from stepscope_tui.recording.video import Video
 
-# By the number of attempts: cards in a row, a card's width, and a cell's width.
+# For each number of attempts, this gives the cards in a row, a card's width and a cell's width.
 _GRIDS = {1: (1, 1120, 12), 2: (2, 840, 10), 3: (3, 612, 9), 4: (2, 612, 9), 5: (3, 612, 9)}
 _GAP = 20
 
 
 class CardLayout:
+    """`CardLayout` draws a card for each attempt, side by side on one clock."""
+
     def __init__(self, store: StoreReader, attempt_ids: Sequence[str], speed: float) -> None:
         takes = [RecordedAttempt(store, attempt_id) for attempt_id in attempt_ids]
         across, width, cell_width = _GRIDS[len(takes)]

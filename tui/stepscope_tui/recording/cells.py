@@ -33,7 +33,7 @@ _BLOCKS = {
 
 @cache
 def colour(name: str) -> Colour:
-    """One of the monitor's inks or grounds."""
+    """Return one of the theme's text or background colours."""
     style = _CONSOLE.get_style(name)
     found = style.color or style.bgcolor
     assert found
@@ -41,6 +41,8 @@ def colour(name: str) -> Colour:
 
 
 class Cells:
+    """`Cells` paints rows of styled text onto an image, in character cells of one size."""
+
     def __init__(self, width: int, leading: int = 0) -> None:
         """Box lines meet only without `leading`."""
         self.width, self.height = width, width * 2 + leading

@@ -1,4 +1,4 @@
-"""A GIF written as its frames come: only what changed is stored, and the delays add up exactly."""
+"""This module writes a GIF as its frames come. Only what changed is stored, and the delays add up exactly."""
 
 from typing import BinaryIO
 
@@ -11,7 +11,7 @@ _TRAILER = b";"
 
 
 class Gif:
-    """Pillow's and ffmpeg's own animation writers both hold every frame in memory until the end."""
+    """`Gif` writes each frame at once, where Pillow and ffmpeg would hold all of them in memory."""
 
     def __init__(self, file: BinaryIO, fps: int) -> None:
         self._file, self._tick = file, 100 // fps
@@ -52,7 +52,7 @@ class Gif:
 
 
 def _changes(region: Image.Image, difference: Image.Image) -> Image.Image:
-    """The region in a palette of its own, clear wherever it is unchanged."""
+    """Return the region in a palette of its own, transparent wherever it is unchanged."""
     red, green, blue = difference.split()
     same = ImageChops.lighter(ImageChops.lighter(red, green), blue).point([255] + [0] * 255)
     region.paste((0, 0, 0), mask=same)  # so that the palette is spent on what is new

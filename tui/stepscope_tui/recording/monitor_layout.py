@@ -1,4 +1,4 @@
-"""The monitor layout: the real monitor, stood still at each frame's time."""
+"""This module defines the video layout that shows the monitor."""
 
 import asyncio
 import operator
@@ -16,6 +16,8 @@ COLUMNS, ROWS, CELL_WIDTH = 160, 42, 10
 
 
 class MonitorLayout:
+    """`MonitorLayout` runs the real monitor without a terminal, and freezes it at each frame's time."""
+
     def __init__(self, store: StoreReader, attempt_ids: Sequence[str], speed: float) -> None:
         self._store, self._ids, self._speed = store, list(dict.fromkeys(attempt_ids)), speed
 
@@ -37,7 +39,7 @@ class MonitorLayout:
             shown_time, shown = "", [reel.at(0) for reel in reels]
             for clock in clocks:
                 time, moments = stopwatch(clock), [reel.at(clock) for reel in reels]
-                # A reel gives the very same moment until something happens.
+                # A timeline returns the very same `StepView` until something happens.
                 if time != shown_time or any(map(operator.is_not, moments, shown)):
                     shown_time, shown = time, moments
                     screen.show_at(clock, self._speed)

@@ -1,4 +1,4 @@
-"""The page as it was on screen, with a box on the target."""
+"""This module draws the page as it was on screen, with a box on the target."""
 
 import io
 
@@ -18,7 +18,7 @@ _MAX_CHANGE = 0.02
 
 
 def page_pixels(take: RecordedAttempt, size: tuple[int, int], cells: Cells) -> Image.Image | None:
-    """None if there is no picture, or it cannot be read."""
+    """Return None if there is no picture, or it cannot be read."""
     if (page := _opened(take, take.picture)) is None:
         return None
     fitted = ImageOps.pad(page, size, Image.Resampling.LANCZOS, colour("ground"), centering=(0, 0))
@@ -36,7 +36,7 @@ def _opened(take: RecordedAttempt, jpeg: Blob | None) -> Image.Image | None:
 
 
 def _still_there(aim: Aim, before: Image.Image | None, now: Image.Image) -> bool:
-    """A film goes on while the action runs, and the box must not end up on the next page."""
+    """Filming goes on while the action runs, and the box must not end up on the next page."""
     if before is None:
         return False
     left, top, width, height = (max(0, min(part, max(now.size))) for part in aim.box)

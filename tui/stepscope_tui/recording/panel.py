@@ -1,4 +1,4 @@
-"""One attempt's card: who and what above, the page in the middle, the decision and the outcome below."""
+"""This module draws one attempt's card in a video."""
 
 from functools import cache
 
@@ -23,7 +23,7 @@ _NOTCH = 12
 
 
 class PanelLayout:
-    """Where the parts of a card are. All cards of a video share one."""
+    """`PanelLayout` says where the parts of a card are. All cards of a video share one."""
 
     def __init__(self, width: int, cell_width: int, takes: list[RecordedAttempt]) -> None:
         self.cells, self.large = Cells(cell_width), Cells(cell_width * 5 // 4, leading=8)
@@ -51,6 +51,8 @@ class PanelLayout:
 
 
 class Panel:
+    """`Panel` is one attempt's card: contestant and task above, then the page, the decision and the outcome."""
+
     def __init__(self, take: RecordedAttempt, plan: PanelLayout) -> None:
         self._take, self._plan = take, plan
         self._card = Image.new("RGB", (plan.width, plan.height), colour("bar"))
@@ -104,7 +106,7 @@ class Panel:
             self._rows(plan.status, plan.cells, [captions.status(take, plan.columns(plan.cells))], "ground")
 
     def _timeline(self) -> None:
-        """The share of the attempt that has passed, with a notch at each decision so far."""
+        """Draw the share of the attempt that has passed, with a notch at each decision so far."""
         take, (_, top, width, bottom) = self._take, self._plan.timeline
 
         def place(clock: float) -> int:
@@ -129,7 +131,7 @@ class Panel:
 
 @cache
 def _rounded(size: tuple[int, int], radius: int) -> Image.Image:
-    """A mask with smooth corners."""
+    """Return a mask with smooth corners."""
     large = Image.new("L", (size[0] * 3, size[1] * 3))
     ImageDraw.Draw(large).rounded_rectangle((0, 0, large.width - 1, large.height - 1), radius * 3, 255)
     return large.reduce(3)

@@ -1,4 +1,4 @@
-"""One stored attempt, wound forward along its own clock."""
+"""This module replays one stored attempt for a video."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from stepscope_tui.monitor.state.step_view import StepView
 
 @dataclass(frozen=True)
 class Aim:
-    """The element that a step chose, and the picture that it was chosen on."""
+    """`Aim` holds the element that a step chose, and the picture that it was chosen on."""
 
     box: tuple[int, int, int, int]
     probability: float | None
@@ -23,6 +23,8 @@ class Aim:
 
 
 class RecordedAttempt:
+    """`RecordedAttempt` is a stored attempt that is played forward along its own clock."""
+
     def __init__(self, store: StoreReader, attempt_id: str) -> None:
         events = paced(store.attempt_events(attempt_id)[0])
         start, *rest = events
@@ -72,7 +74,7 @@ class RecordedAttempt:
 
     @property
     def decided(self) -> StepState | None:
-        """The step of the latest decision. Items are decided in any order."""
+        """Return the step of the latest decision. Items are decided in any order."""
         return self.so_far.steps[self._decided - 1] if self._decided else None
 
     def _look(self, event: ev.AttemptEvent) -> None:
@@ -93,7 +95,7 @@ class RecordedAttempt:
                 self.aim = self._aim(self.so_far.steps[event.step - 1], event.target_key or "")
 
     def _is_left_out(self, filmed: ev.Filmed) -> bool:
-        """It may show a password, or stands for such a frame in a masked copy of the run."""
+        """Say whether a frame may show a password, or stands for such a frame in a masked copy of the run."""
         pages = (event.page for event in self._ahead if isinstance(event, ev.Observed))
         return filmed.masked or self._pictures.frame_shows(self._masks, next(pages, None))
 

@@ -1,4 +1,4 @@
-"""The monitor without a terminal, and a picture of its screen."""
+"""This module runs the monitor without a terminal, and takes pictures of its screen."""
 
 import io
 import os
@@ -31,7 +31,7 @@ def screen_rows(app: Monitor) -> list[Strip]:
 
 
 class Terminal:
-    """A window with a title line, in which only the rows that changed are drawn again."""
+    """`Terminal` is the picture of a window with a title line. Only rows that changed are drawn again."""
 
     def __init__(self, columns: int, rows: int, cell_width: int) -> None:
         self._cells, self._columns = Cells(cell_width), columns

@@ -1,4 +1,4 @@
-"""What fills a video's card when there is no screenshot, and the parts that presenters make it from."""
+"""This module fills a video's card when there is no screenshot, with parts that presenters share."""
 
 from rich.text import Text
 
@@ -10,7 +10,7 @@ from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 
 
 def text_panel(take: RecordedAttempt, width: int, height: int) -> list[Text]:
-    """At most `height` rows."""
+    """Return at most `height` rows."""
     return presenter_of(take.whole.summary.kind).video_panel(take, width, height)
 
 
@@ -20,7 +20,7 @@ def window(sheet: Rows, first: int, height: int) -> list[Text]:
 
 
 def decision_and_steps(take: RecordedAttempt, step: StepState, width: int, height: int) -> list[Text]:
-    """The step's decision, above the list of the steps so far."""
+    """Draw the step's decision, above the list of the steps so far."""
     moment, upper = take.moment(step), height // 2
     sections = presenter_of(moment.attempt.kind).sections(moment, step, width, upper // 2, upper // 4)
     rows = [row for title, rows in sections for row in (Text(), heading(title, width), *rows)][1 : upper + 1]

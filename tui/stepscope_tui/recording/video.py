@@ -83,7 +83,7 @@ class Mp4:
     def _start(self, first: Image.Image) -> subprocess.Popen[bytes]:
         options = (
             f"-v error -y -f rawvideo -pix_fmt rgb24 -s {first.width}x{first.height} -r {FPS} -i pipe:"
-            # Named colours, or players guess, and the palette shifts.
+            # The colour space is named, since players would otherwise guess it and shift the colours.
             " -vf scale=out_color_matrix=bt709 -colorspace bt709"
             " -color_primaries bt709 -color_trc iec61966-2-1"
             " -c:v libx264 -preset veryfast -crf 18 -pix_fmt yuv420p -movflags +faststart -f mp4"

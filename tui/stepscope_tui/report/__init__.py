@@ -1,1 +1,1 @@
-"""A report as tables, JSON, CSV or Markdown."""
+"""This package writes a report as tables, JSON, CSV or Markdown."""

@@ -1,4 +1,4 @@
-"""The tables on escalation, done checks and takeovers."""
+"""This module builds the tables on escalation, done checks and takeovers."""
 
 from collections.abc import Iterator, Sequence
 

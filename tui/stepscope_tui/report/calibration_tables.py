@@ -1,4 +1,4 @@
-"""The tables on whether probabilities match accuracy."""
+"""This module builds the tables on whether probabilities match accuracy."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,7 +7,7 @@ from stepscope.analysis.records import Report
 from stepscope_tui import text
 from stepscope_tui.report.table import Table
 
-# Lower ones rarely keep anything out. JSON has them all.
+# Lower thresholds rarely keep anything out. The JSON format has them all.
 _SHOWN = (0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 

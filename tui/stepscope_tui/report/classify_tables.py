@@ -1,4 +1,4 @@
-"""The tables on classify tasks."""
+"""This module builds the tables on classify tasks."""
 
 from collections.abc import Iterator, Sequence
 
@@ -28,7 +28,7 @@ def tables(report: Report) -> Iterator[Table]:
 
 
 def cells(report: Report, name: str) -> Json:
-    """A contestant's figures as columns of one row."""
+    """Return a contestant's figures as columns of one row."""
     found = next(each for each in report.classifiers if each.name == name)
     low, high = found.interval or (None, None)
     return {
@@ -115,7 +115,7 @@ def _matrix(title: str, scored: TaskScore) -> Table:
 
 
 def _mistakes(title: str, scored: TaskScore) -> Table:
-    """In place of a matrix that no screen could hold."""
+    """List the commonest mistakes, in place of a confusion matrix that no screen could hold."""
     mistakes = [(count, label, "(refused)") for label, count in scored.refused.items()] + [
         (count, label, chosen)
         for label, counts in zip(scored.labels, scored.confusion, strict=True)

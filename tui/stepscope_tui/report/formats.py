@@ -80,7 +80,7 @@ def _print_csv(report: Report) -> None:
 
 
 def _further_cells(report: Report, row: Row) -> Json:
-    """Columns that only some reports have. They come last, so that the others keep their places."""
+    """Return the columns that only some reports have. They come last, so the others keep their places."""
     cells = classify_tables.cells(report, row.name) if traits_of(row.kind).itemized else {}
     for name in _IF_ANY:
         if any(getattr(other, name) for other in report.rows):
@@ -110,7 +110,7 @@ def _print_markdown(report: Report) -> None:
         lines = [map(escaped, table.header), rule, *(map(escaped, row) for row in table.rows)]
         blocks += [f"### {escaped(table.title)}", "\n".join(f"| {' | '.join(cells)} |" for cells in lines)]
         blocks += map(escaped, table.notes)
-    for plot in plots(report):  # indented, since a name could close a fence
+    for plot in plots(report):  # plots are indented, since a name could close a code fence
         blocks += [f"### {escaped(plot.title)}", "\n".join(f"    {line}" for line in plot.lines)]
     print("\n\n".join([*blocks, *(f"**Warning:** {escaped(warning)}" for warning in report.warnings)]))
 

@@ -1,4 +1,4 @@
-"""Cost against success, and confidence against accuracy, as lines of text that any format can hold."""
+"""This module plots cost against success, and confidence against accuracy, as lines of text."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,18 +14,20 @@ from stepscope_tui.report.calibration_tables import subject
 _HEIGHT, _WIDTH = 11, 50
 _TICKS = {0: "100% ┤", _HEIGHT // 2: " 50% ┤", _HEIGHT - 1: "  0% ┤"}
 
-# A name, a cost, and a rate from 0 to 1.
+# A point has a name, a cost, and a rate from 0 to 1.
 _Point = tuple[str, float, float]
 
 
 @dataclass(frozen=True)
 class Plot:
+    """`Plot` is a titled plot in plain text, which any format can hold."""
+
     title: str
     lines: list[str]
 
 
 def plots(report: Report) -> Iterator[Plot]:
-    """Cost, for each kind of task with two contestants and a cost to tell them apart; then reliability."""
+    """Yield a cost plot for each task kind with two contestants and a known cost, then reliability plots."""
     for kind in dict.fromkeys(row.kind for row in report.rows):
         points = _points(report, kind)[: len(ascii_letters)]
         if len(points) > 1 and any(cost for _, cost, _ in points):

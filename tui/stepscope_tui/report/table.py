@@ -1,4 +1,4 @@
-"""One table of a report, as plain text."""
+"""This module defines the form that every table of a report takes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Table:
+    """`Table` is one table of a report, as plain text."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]

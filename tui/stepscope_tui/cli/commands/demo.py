@@ -17,5 +17,5 @@ with deferred_imports():
 @click.pass_context
 def command(context: click.Context, /, **flags: Any) -> int:
     """Watch a keyless run of browser and coding tasks."""
-    # Not by its name, which a file called demo would take.
+    # The suite is passed by its path, since the name could also mean a file called demo.
     return int(context.invoke(run.command, suite=built_in("demo"), **flags))

@@ -33,7 +33,8 @@ def command(files: tuple[Path, ...], output: Path, start: Path | None, db: Path)
 
     It learns from the lines whose split is "train", and is scored on those whose split is "test".
     """
-    # Read when numpy loads. One thread is as fast on these small matrices, and always gives the same sums.
+    # numpy reads this when it loads. One thread is as fast on these small matrices, and always gives the same
+    # sums.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     _check(output, files)
     before, _ = model.read_head(start or model.HEAD)

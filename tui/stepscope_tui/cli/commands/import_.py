@@ -67,7 +67,7 @@ def _heading(arrivals: Sequence["ImportResult"]) -> str:
 
 
 def _lines(arrivals: Sequence["ImportResult"]) -> Iterator[str]:
-    """The totals of one file, and what it says."""
+    """Yield the totals of one file, and what the file states."""
     stated = [arrival.stated for arrival in arrivals]
     usage = TrajectoryUsage.sum(
         [TrajectoryUsage(**told.model_dump(include=set(vars(TrajectoryUsage())))) for told in stated]
@@ -96,7 +96,7 @@ def _lines(arrivals: Sequence["ImportResult"]) -> Iterator[str]:
 
 
 def _digits(usd: float) -> str:
-    """All that the file gives, so that it can be checked against the other tool's figure."""
+    """Show every digit that the file gives, so that the cost can be checked against the other tool's."""
     whole, _, part = f"{usd:.9f}".partition(".")
     return f"{whole}.{part.rstrip('0'):0<2}"
 

@@ -92,7 +92,7 @@ def _models(suite: Suite, planned: list[Planned], offline: bool, probe: bool) ->
 
 
 def _cast(suite: Suite, planned: list[Planned]) -> dict[str, dict[str, ModelConfig]]:
-    """The models that a run would call, by kind of task."""
+    """Return the models that a run would call, by kind of task."""
     cast: dict[str, dict[str, ModelConfig]] = {}
     for entry in planned:
         names = kind_of(entry.kind, suite).models_used(suite, entry)

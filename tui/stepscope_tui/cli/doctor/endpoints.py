@@ -72,7 +72,7 @@ def _endpoint(model: HttpModel, key: str) -> str:
             f"{url} gives no answer ({cause}); start the server, or check the address and the connection"
         ) from None
     # No reply is quoted: a server may repeat a part of the key that it refuses.
-    bad_key = status == 400 and b"api key" in body.lower()  # Gemini's way to refuse one
+    bad_key = status == 400 and b"api key" in body.lower()  # this is how Gemini refuses a key
     if bad_key or status == 401 or (status == 403 and not _lacks_scope(body)):
         if variable:
             raise BadInput(f"{url} refused the key in {variable} (HTTP {status}); export a valid one")

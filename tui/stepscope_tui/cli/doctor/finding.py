@@ -1,4 +1,4 @@
-"""What one check found."""
+"""This module defines the result of one of the doctor's checks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from stepscope.errors import BadInput, Fault
 
 @dataclass(frozen=True)
 class Finding:
+    """`Finding` says what was checked, and whether it is in order."""
+
     what: str
     state: Literal["ok", "note", "broken"]
     """A note stops no run: it is a doubt, or trouble in something that is not needed."""
@@ -17,11 +19,11 @@ class Finding:
 
 
 class Doubt(Exception):
-    """Worth telling, but no reason to fail."""
+    """A check raises `Doubt` for a problem that is worth telling, but is no reason to fail."""
 
 
 def found(what: str, check: Callable[[], str], unneeded: str | None = None) -> Finding:
-    """`unneeded` says why a run can do without this, if it can."""
+    """Run a check and return its result. `unneeded` says why a run can do without it, if it can."""
     try:
         return Finding(what, "ok", check())
     except Doubt as doubt:

@@ -1,4 +1,4 @@
-"""The checks of this machine. Each returns what it found, or raises with the cause and the fix."""
+"""This module checks this machine. Each check returns what it found, or raises with the cause and the fix."""
 
 import asyncio
 import shutil
@@ -20,7 +20,7 @@ _LITTLE_ROOM = 200 * 2**20
 
 
 def browser() -> str:
-    """Started for real, since a browser that tells its version may still lack what a page needs."""
+    """The browser is really started, since one that tells its version may still lack what a page needs."""
     from stepscope_adapters.chromium.browser import Chromium
 
     async def read_a_page(folder: Path) -> None:
@@ -92,7 +92,7 @@ def install_local_model() -> None:
 
 
 def store(db: Path) -> str:
-    """Neither makes the store nor migrates it."""
+    """Check the store without making or migrating it."""
     found = connect.check(db, write=True)
     free = shutil.disk_usage(db.parent).free
     room = f"{free / 2**30:,.1f} GB free" if free >= 2**30 else f"{free // 2**20} MB free"
@@ -115,7 +115,7 @@ def _program(name: str, flag: str) -> str:
 
 
 def _output(*command: str) -> str:
-    """Empty if the program fails."""
+    """Return the program's output, which is empty if it fails."""
     try:
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=60, check=True

@@ -33,6 +33,8 @@ Probe = Callable[[Model, Suite], Awaitable[str]]
 
 
 class Prober:
+    """`Prober` sends one tiny real call of each kind to a suite's models."""
+
     def __init__(self, suite: Suite, planned: Sequence[Planned]) -> None:
         self._suite, self._probes = suite, _probes(suite, planned)
         self.priced: dict[str, bool] = {}
@@ -88,7 +90,7 @@ class _Listener(CallListener):
 
 
 def _probes(suite: Suite, planned: Sequence[Planned]) -> dict[str, dict[Probe, None]]:
-    """The kinds of call that each model will get. A server may well accept one kind and refuse another."""
+    """Return the kinds of call that each model will get. A server may accept one kind and refuse another."""
     probes: dict[str, dict[Probe, None]] = defaultdict(dict)
     for entry in planned:
         kind = kind_of(entry.kind, suite)
@@ -99,7 +101,7 @@ def _probes(suite: Suite, planned: Sequence[Planned]) -> dict[str, dict[Probe, N
                 probes[name][_decision] = None
             else:
                 probes[name][_tool_call if "work" in kind.played_by else _reply] = None
-            # A cast gives each model one role, but a model that decides may also be a text helper.
+            # `models_used` gives each model one role, but a model that decides may also be a text helper.
             if traits_of(entry.kind).has_pages and role in ("player", "teacher"):
                 probes[suite.models[name].text_helper or name][_text] = None
     return probes
@@ -145,7 +147,7 @@ async def _reply(model: Model, suite: Suite) -> str:
 
 
 def _quoted(text: str) -> str:
-    """Cut between words, since half of a key would not be recognised and removed."""
+    """Shorten the text between words, since half of a key would not be recognised and removed."""
     words = textwrap.shorten(
         text, _MAX_QUOTE, placeholder="…", break_on_hyphens=False, break_long_words=False
     )

@@ -1,1 +1,1 @@
-"""How the terminal and the site show artifact tasks."""
+"""This package shows artifact tasks in the terminal and on the site."""

@@ -1,4 +1,4 @@
-"""The Artifact tab: the file that was graded."""
+"""The Artifact tab shows the file that was graded."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""The presenter of artifact tasks."""
+"""This module defines the presenter of artifact tasks."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -51,7 +51,7 @@ class ArtifactPresenter(Presenter):
         room = height - len(checks) - 1
         shown = "\n".join(line[: width * 2] for line in lines[:room])
         if page and len(lines) > room:
-            shown += "\n</style></script>"  # out of sight; a block that is never closed gets no colour
+            shown += "\n</style></script>"  # an unclosed block gets no colour; these tags stay out of sight
         code = Syntax("", "html" if page else "text", theme="ansi_dark").highlight(shown)
         rows = [cell(line, width) for line in code.split("\n")][:room]
         rows += [Text()] * (room - len(rows))

@@ -1,1 +1,1 @@
-"""How the terminal and the site show browser tasks."""
+"""This package shows browser tasks in the terminal and on the site."""

@@ -1,4 +1,4 @@
-"""How a page differs from the one a step earlier."""
+"""This module works out how a page differs from the one a step earlier."""
 
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
@@ -8,6 +8,8 @@ from stepscope.kinds.browser.page import Element, Page
 
 @dataclass(frozen=True)
 class Changes:
+    """`Changes` holds the elements and lines of a page that are new, altered or gone."""
+
     added: set[int] = field(default_factory=set)
     altered: set[int] = field(default_factory=set)
     """Both by element number. Altered is another value, or another state such as checked."""

@@ -1,4 +1,4 @@
-"""The Page tab: what the model saw, with the chosen element and its rivals marked."""
+"""The Page tab shows what the model saw, with the chosen element and its alternatives marked."""
 
 from dataclasses import replace
 from functools import partial
@@ -70,7 +70,7 @@ def page_tab(moment: StepView, width: int, height: int) -> Rows:
 
 
 def _changes(moment: StepView) -> tuple[Changes, str]:
-    """What to mark, and a line about it. On a page that is all new nothing is marked."""
+    """Return what to mark, and a line about it. On a page that is all new nothing is marked."""
     before, page = moment.previous_page, moment.page
     if before is None or page is None:
         return Changes(), ""

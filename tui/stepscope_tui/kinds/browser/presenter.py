@@ -1,4 +1,4 @@
-"""The presenter of browser tasks."""
+"""This module defines the presenter of browser tasks."""
 
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
@@ -66,7 +66,9 @@ PRESENTER = BrowserPresenter()
 
 
 def _targets(moment: StepView, voices: list[tuple[str, ev.Decided]], width: int, most: int) -> list[Text]:
-    """Of each operation that was chosen. A model also weighs the targets of those that it did not choose."""
+    """Draw the target bars of the chosen operations only, though a model weighs the targets of the others
+    too.
+    """
     named = {made.target_key: made.target for _, made in voices}
 
     def label(key: str) -> Text:

@@ -1,1 +1,1 @@
-"""How the terminal and the site show classify tasks."""
+"""This package shows classify tasks in the terminal and on the site."""

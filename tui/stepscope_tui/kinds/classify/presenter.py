@@ -1,4 +1,4 @@
-"""The presenter of classify tasks."""
+"""This module defines the presenter of classify tasks."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial

@@ -1,1 +1,1 @@
-"""How the terminal and the site show coding tasks."""
+"""This package shows coding tasks in the terminal and on the site."""

@@ -1,4 +1,4 @@
-"""The presenter of coding tasks."""
+"""This module defines the presenter of coding tasks."""
 
 from dataclasses import replace
 
@@ -44,7 +44,7 @@ class CodingPresenter(Presenter):
         else:
             rows = window(message(width, upper, "Nothing has changed yet"), 0, upper)
         rows += [Text()] * (upper - len(rows)) + [Text("─" * width, "faint")] * bool(upper)
-        # The latest steps, as many as fit, like a terminal that scrolls.
+        # As many of the latest steps as fit are shown, like a terminal that scrolls.
         room, output = height - len(rows), list[Text]()
         for step in reversed(steps):
             if len(output) >= room:
@@ -59,7 +59,7 @@ PRESENTER = CodingPresenter()
 
 
 def _latest_change(moment: StepView, diff: Rows, width: int, height: int) -> int:
-    """The row to start at, so that the newest edit of a long diff is in view."""
+    """Return the row to start at, so that the newest edit of a long diff is in view."""
     now = moment.step and moment.step.diff
     earlier = next((step for step in reversed(moment.steps) if step.diff != now), None)
     if diff.length <= height or earlier is None or earlier.diff is None:

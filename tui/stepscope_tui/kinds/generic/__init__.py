@@ -1,1 +1,1 @@
-"""How the terminal and the site show a task kind from outside the project."""
+"""This package shows a task kind from outside the project in the terminal and on the site."""

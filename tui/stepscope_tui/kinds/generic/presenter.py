@@ -1,4 +1,4 @@
-"""The presenter of any kind that has none of its own. It needs only the log, and none of the kind's code."""
+"""This module presents any kind that has no presenter of its own. It needs only the log, not the kind's code."""
 
 from rich.text import Text
 

@@ -1,1 +1,1 @@
-"""The monitor's screens and dialogs."""
+"""This package holds the monitor's screens and dialogs."""

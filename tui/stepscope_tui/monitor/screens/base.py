@@ -1,4 +1,4 @@
-"""The base class of the screens, which takes their keys and footer from the action table."""
+"""This module defines the base class of the screens, which takes their keys and footer from the action table."""
 
 import inspect
 from collections.abc import Awaitable, Callable
@@ -70,7 +70,7 @@ class StoreScreen(Screen[None], inherit_bindings=False):
 
     @property
     def in_view(self) -> bool:
-        """Whether the screen is on top, or under nothing but dialogs."""
+        """Say whether the screen is on top, or under nothing but dialogs."""
         return store_screens(self.app)[-1:] == [self]
 
     def on_mount(self) -> None:
@@ -117,7 +117,7 @@ class StoreScreen(Screen[None], inherit_bindings=False):
         return True
 
     def copy(self, what: str, outside: str) -> None:
-        """Cleaned like all that is shown, since it may be pasted into a terminal; only tabs are kept."""
+        """Copy text without control characters other than tabs, since it may be pasted into a terminal."""
         self.app.copy_to_clipboard("\t".join(map(text.clean, outside[:MAX_TO_COPY].split("\t"))))
         if len(outside) > MAX_TO_COPY:
             self.say(f"Copied only {MAX_TO_COPY:,} of {len(outside):,} characters of {what}.", "warning")

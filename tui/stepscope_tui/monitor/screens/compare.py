@@ -1,4 +1,4 @@
-"""Up to five attempts side by side, on one clock."""
+"""This module shows up to five attempts side by side, on one clock."""
 
 from functools import partial
 
@@ -110,7 +110,7 @@ class CompareScreen(PlayingScreen):
         self.draw()
 
     def _tab_titles(self) -> list[str]:
-        """Lanes of unlike kinds each show their own tab of that position."""
+        """Join the lanes' tab names, since lanes of different kinds have different tabs at one position."""
         names = zip(*(_tabs(moment) for moment in self.player.moments), strict=True)
         return ["/".join(dict.fromkeys(alike)) for alike in names]
 

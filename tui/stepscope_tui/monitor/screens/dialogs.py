@@ -1,4 +1,4 @@
-"""The dialogs that take one key: help, yes or no, waiting, and the question before leaving a live run."""
+"""This module defines the dialogs that take one key: help, yes or no, waiting, and leaving a live run."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial

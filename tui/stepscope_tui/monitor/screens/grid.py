@@ -1,4 +1,4 @@
-"""The results of a run, task by contestant."""
+"""This module shows the results of a run as a grid of tasks and contestants."""
 
 from collections.abc import Callable
 from functools import partial

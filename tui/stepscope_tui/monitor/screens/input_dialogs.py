@@ -1,4 +1,4 @@
-"""The dialogs that take typing: a line of text, and a choice from a list."""
+"""This module defines the dialogs that take typing: a line of text, and a choice from a list."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -155,7 +155,7 @@ class Picker(ModalScreen[T | None], inherit_bindings=False):
 
 
 async def take_in_order(dialog: "Prompt | Picker[Any]", key: Key) -> bool:
-    """Obey a key that is no text, after those before it and before the next. Says whether it was one.
+    """Handle a key that is not text in the order in which it was typed, and return whether it was such a key.
 
     Textual would pass it up a chain of queues, and keys typed right after enter would end up in the text.
     """

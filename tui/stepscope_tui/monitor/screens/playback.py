@@ -1,4 +1,4 @@
-"""The keys that step and play, on every screen that shows attempts in time."""
+"""This module defines the keys that step and play, on every screen that shows attempts in time."""
 
 from stepscope_tui.monitor.screens.base import StoreScreen
 from stepscope_tui.monitor.session import MonitorSession
@@ -17,7 +17,7 @@ class PlayingScreen(StoreScreen):
         return self.player.steps > 0
 
     def show_at(self, seconds: float, speed: float = 1) -> None:
-        """Look as if playing at `speed`, but stand still at that time. For recordings."""
+        """Look as if playing at `speed`, but stand still at that time. Recordings use this."""
         self.player.show_at(seconds, speed)
         self.app.clear_notifications()
         self.moved()

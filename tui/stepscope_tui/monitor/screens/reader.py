@@ -1,4 +1,4 @@
-"""The whole of a step's texts, a page at a time, however long they are."""
+"""This module shows the whole of a step's texts a page at a time, however long they are."""
 
 import re
 from bisect import bisect_right

@@ -1,4 +1,4 @@
-"""A run's report, as `stepscope report` gives it."""
+"""This module shows a run's report, as `stepscope report` gives it."""
 
 import asyncio
 from functools import partial

@@ -1,4 +1,4 @@
-"""Every run in the store."""
+"""This module defines the screen that lists every run in the store."""
 
 import asyncio
 from functools import partial

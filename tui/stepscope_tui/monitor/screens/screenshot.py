@@ -1,4 +1,4 @@
-"""The step's screenshot, as large as the terminal allows."""
+"""This module shows the step's screenshot, as large as the terminal allows."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""A run's attempts in starting order, read from the store as they come into view."""
+"""This module reads a run's attempts from the store as they come into view."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,8 @@ PAGE = 256
 
 
 class AttemptPages:
+    """`AttemptPages` is a lazy list of a run's attempts in starting order, loaded a page at a time."""
+
     def __init__(self, store: StoreReader, run_id: str) -> None:
         self._store, self._run_id = store, run_id
         self._length = paging.count(store, run_id)
@@ -31,7 +33,7 @@ class AttemptPages:
         return map(self._read.__getitem__, range(self._length))
 
     def position(self, attempt_id: str) -> int:
-        """-1 for an attempt that is not listed, or not yet."""
+        """Return the attempt's position, or -1 if it is not listed yet."""
         if attempt_id not in self._positions:
             found = paging.position(self._store, self._run_id, attempt_id)
             if not 0 <= found < self._length:

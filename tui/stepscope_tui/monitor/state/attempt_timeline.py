@@ -1,4 +1,4 @@
-"""One attempt's events, from which it can be shown at any step or as it was at any time."""
+"""This module replays one attempt's events, to show it at any step or as it was at any time."""
 
 from stepscope.analysis.second_opinion.opinion import Opinion
 from stepscope.log import events as ev
@@ -10,7 +10,10 @@ from stepscope_tui.monitor.state.step_view import StepView, steps_to_show
 
 
 class AttemptTimeline:
-    """Its times are on the attempt's own clock, which leaves out holds, pacing and our queueing."""
+    """`AttemptTimeline` holds one attempt's events, and gives a `StepView` for any step or time.
+
+    Its times are on the attempt's own clock, which leaves out holds, pacing and our queueing.
+    """
 
     def __init__(self, store: StoreReader, attempt_id: str) -> None:
         self._store, self._seq, self.id = store, 0, attempt_id
@@ -37,7 +40,7 @@ class AttemptTimeline:
 
     @property
     def timed(self) -> bool:
-        """If not, its clock only counts the steps."""
+        """Say whether the attempt has real times. If not, its clock only counts the steps."""
         return self.view.imported is None or self.view.imported.timed
 
     @property
@@ -60,17 +63,17 @@ class AttemptTimeline:
 
     @staticmethod
     def time_of(step: StepState) -> float:
-        """When it came on screen, which is when the model had decided."""
+        """Return when the step came on screen, which is when the model had decided."""
         decided = step.overridden or step.decided
         return decided.clock if decided else step.began
 
     def on(self, n: int | None) -> StepView:
-        """Step `n` with all that happened in it. None is the latest."""
+        """Return step `n` with all that happened in it. None means the latest step."""
         steps = steps_to_show(self.view, self.running)
         return self._moment(self.view, steps, min(n or len(steps), len(steps)), self.running, n is not None)
 
     def at(self, seconds: float) -> StepView:
-        """With only what had happened by then. Later steps are listed, so that the timeline stays put."""
+        """Return the attempt as it was at that time. Later steps are listed, so that the timeline stays put."""
         if seconds >= self.length:
             return self.on(None)
         if self._applied and self._events[self._applied - 1].clock > seconds:
@@ -85,7 +88,7 @@ class AttemptTimeline:
     def _moment(
         self, view: AttemptView, steps: list[StepState], n: int, running: bool, paused: bool
     ) -> StepView:
-        """The same object for as long as there is nothing new to draw."""
+        """Return the same object for as long as there is nothing new to draw."""
         wound = None if view is self.view else self._applied
         key = wound, len(self._events), n, running, paused, self.notes, self.found, self.opinions.get(n)
         if self._shown is None or self._shown[0] != key:

@@ -1,4 +1,4 @@
-"""Attempts side by side, from any runs of one store."""
+"""This module holds the state of a comparison of attempts."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -14,6 +14,8 @@ MAX_COUNT = 5
 
 
 class Comparison(Playback):
+    """`Comparison` plays back several attempts side by side, from any runs of one store."""
+
     def __init__(
         self,
         store: StoreReader,
@@ -42,7 +44,9 @@ class Comparison(Playback):
 
     @property
     def first_difference(self) -> int | None:
-        """The first step with unlike decisions. One that has ended differs from one that goes on."""
+        """Return the first step whose decisions differ. An attempt that has ended differs from one that goes
+        on.
+        """
         for index in range(max(len(reel.view.steps) for reel in self.reels)):
             made = [_decision(reel.view, index) for reel in self.reels]
             if any(each is None and reel.running for each, reel in zip(made, self.reels, strict=True)):
@@ -53,7 +57,7 @@ class Comparison(Playback):
 
 
 def _decision(view: AttemptView, index: int) -> tuple[str | None, ...] | None:
-    """What was done. How a coding agent put it into words is not a difference."""
+    """Return what was done in a step. How a coding agent worded it is not a difference."""
     decided = view.steps[index].decided if index < len(view.steps) else None
     if decided is None:
         return None

@@ -1,4 +1,4 @@
-"""The whole texts behind a step, for reading and copying."""
+"""This module collects the whole texts behind a step, for reading and copying."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -18,13 +18,15 @@ _MAX_TO_INDENT = 300_000
 
 @dataclass(frozen=True)
 class Document:
+    """`Document` is one named text of a step, which is loaded on demand and split into pages."""
+
     name: str
     moment: StepView
     load: Callable[[], str]
 
     @cached_property
     def whole(self) -> str:
-        """With passwords masked, and still to be cleaned."""
+        """Return the text with passwords masked. The caller must still clean it."""
         return self.moment.masked(self.load())
 
     @cached_property
@@ -33,7 +35,7 @@ class Document:
 
     @cached_property
     def starts(self) -> list[int]:
-        """Of its pages, which end with a line where there is one to end with."""
+        """Return where each page starts. A page ends at a line break if there is one nearby."""
         starts = [0]
         while (end := starts[-1] + PAGE) < len(self.readable):
             starts.append(self.readable.rfind("\n", end - PAGE // 2, end) + 1 or end)

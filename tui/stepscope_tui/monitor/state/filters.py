@@ -1,4 +1,4 @@
-"""Filters and orders for the lists of attempts and of runs."""
+"""This module filters and orders the lists of attempts and of runs."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

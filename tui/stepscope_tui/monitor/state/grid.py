@@ -1,4 +1,4 @@
-"""A run's results, task by contestant."""
+"""This module arranges a run's results by task and contestant."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from stepscope_tui.monitor.state.totals import Totals
 
 @dataclass(frozen=True)
 class Grid:
+    """`Grid` holds a run's attempts, with a row per task and a column per contestant."""
+
     tasks: list[str]
     contestants: list[tuple[ev.Planned, Totals]]
     cells: dict[tuple[int, int], list[AttemptSummary]]

@@ -1,4 +1,4 @@
-"""What a person may choose at a browser step: exactly the options that the model was given."""
+"""This module lists what a person may choose at a browser step: exactly the options that the model had."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,8 @@ from stepscope_tui.monitor.state.step_view import StepView
 
 @dataclass(frozen=True)
 class Offer:
+    """`Offer` is one action that a person may choose in place of the model's."""
+
     choice: ev.Choice
     description: str
     element: Element | None
@@ -21,7 +23,7 @@ class Offer:
 
 
 def offers(moment: StepView, suite: Json) -> list[Offer]:
-    """The model's own choice, then the likeliest."""
+    """Return the options, with the model's own choice first and then the likeliest."""
     page, step = moment.page, moment.step
     if page is None or step is None:
         return []

@@ -1,4 +1,4 @@
-"""The clock that an attempt is played back on."""
+"""This module defines the clock that an attempt is played back on."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from stepscope.log import events as ev
 
 
 def is_timed(events: Sequence[ev.AttemptEvent]) -> bool:
-    """An import says so before its first step."""
+    """Say whether the events have real times. An import states this before its first step."""
     return all(event.timed for event in events[:4] if isinstance(event, ev.Imported))
 
 

@@ -1,4 +1,4 @@
-"""Moving through one or several attempts: by step, or on one clock with the recorded timing."""
+"""This module moves through one or several attempts, by step or with the recorded timing."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -10,6 +10,8 @@ SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 
 
 class Playback:
+    """`Playback` holds the position and speed at which one or several attempts are played, on one clock."""
+
     def __init__(self, now: Callable[[], float] = time.monotonic) -> None:
         self._now = now
         self._ticked: float | None = None
@@ -36,12 +38,12 @@ class Playback:
 
     @property
     def n(self) -> int:
-        """The step of the attempt that is furthest on."""
+        """Return the step of the attempt that is furthest on."""
         return max((moment.n for moment in self.moments), default=0)
 
     @property
     def seconds(self) -> float:
-        """The playhead, or else the time at which the first attempt reached the step shown."""
+        """Return the playhead, or else the time at which the first attempt reached the step shown."""
         if self.playhead is not None:
             return self.playhead
         if all(moment.at_end for moment in self.moments):
@@ -52,7 +54,7 @@ class Playback:
 
     @property
     def still(self) -> bool:
-        """Whether it only looks as if it were playing, for a recording."""
+        """Say whether playback is frozen but drawn as if playing, as in a recording."""
         return self.playing and self._ticked is None
 
     def go_to(self, n: int) -> None:

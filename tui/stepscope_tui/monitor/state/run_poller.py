@@ -1,4 +1,4 @@
-"""One run's attempts and totals, kept up to date from the store. Its cost does not grow with the run."""
+"""This module keeps a run's attempts and totals up to date, at a cost that does not grow with the run."""
 
 import time
 from collections import defaultdict
@@ -64,11 +64,11 @@ class RunPoller:
 
     @property
     def held(self) -> list[AttemptSummary]:
-        """Those that wait for a person just now."""
+        """Return the attempts that are waiting for a person."""
         return [attempt for attempt in self.running if attempt.held]
 
     def holding(self, attempt_id: str | None = None) -> bool:
-        """Whether anyone has asked to hold the attempt, or by default all of them."""
+        """Say whether anyone has asked to hold the attempt, or by default all of them."""
         return self._holds.get(attempt_id, self._holds.get(None, False))
 
     @cached_property
@@ -77,7 +77,7 @@ class RunPoller:
 
     @property
     def sample(self) -> list[AttemptSummary] | list[ev.Planned]:
-        """Enough to measure columns by."""
+        """Return enough attempts to measure the columns by."""
         if not (self.large and (count := len(self.attempts))):
             return self.plan
         ends = {*range(min(PAGE, count)), *range(max(0, count - PAGE), count)}
@@ -85,7 +85,7 @@ class RunPoller:
 
     @property
     def contestants(self) -> dict[Contestant, ev.Planned]:
-        """One planned attempt for each contestant. A large run lists only those that have begun."""
+        """Return one planned attempt for each contestant. A large run lists only those that have begun."""
         return self.players if self.large and self.players else self._planned_contestants
 
     @cached_property
@@ -115,7 +115,7 @@ class RunPoller:
 
     @property
     def seconds(self) -> float:
-        """Since the run started. A dead engine's clock stops at the last that was heard of it."""
+        """Return the time since the run started. If the engine died, the clock stops at its last known event."""
         run = self.run
         if run.live:
             return time.time() - run.started_at
@@ -123,7 +123,7 @@ class RunPoller:
         return (run.ended_at or max(run.started_at, self._last_ending, *heard)) - run.started_at
 
     def _count(self) -> None:
-        """From nothing. The store adds up what has ended."""
+        """Count everything anew. The store adds up the attempts that have ended."""
         store, run_id = self._store, self.run.id
         self.players: dict[Contestant, ev.Planned] = {}
         """One planned attempt for each contestant that has begun."""

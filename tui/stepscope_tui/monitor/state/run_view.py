@@ -1,4 +1,4 @@
-"""Where the user is in a run: which attempts are listed, which is shown, and whether the screen follows."""
+"""This module tracks where the user is in a run."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -19,6 +19,10 @@ _KEPT_REELS = 4
 
 
 class RunViewState(Playback):
+    """`RunViewState` holds which attempts of a run are listed, which is shown, and whether the screen
+    follows.
+    """
+
     def __init__(
         self,
         store: StoreReader,
@@ -64,12 +68,12 @@ class RunViewState(Playback):
 
     @property
     def selected(self) -> AttemptSummary | None:
-        """As it is now, wherever playback may be."""
+        """Return the selected attempt as it is now, wherever playback may be."""
         return self.reels[0].view.summary if self.reels else None
 
     @property
     def index(self) -> int:
-        """Of the selected attempt in `attempts`, or -1."""
+        """Return the position of the selected attempt in `attempts`, or -1."""
         return self.index_of(self.reels[0].id) if self.reels else -1
 
     @property
@@ -83,7 +87,7 @@ class RunViewState(Playback):
 
     @property
     def under_way(self) -> list[AttemptSummary]:
-        """The listed attempts that are running, in the list's order."""
+        """Return the listed attempts that are running, in the list's order."""
         running, indexes = self.poller.running, self._indexes
         if indexes is None:
             return running
@@ -107,7 +111,7 @@ class RunViewState(Playback):
         return changed or moving
 
     def notices(self) -> list[str]:
-        """Those not returned before."""
+        """Return the notices that were not returned before."""
         notices, self._notice_cursor = self.store.notices(self.poller.run.id, self._notice_cursor)
         fresh = [notice for notice in dict.fromkeys(notices) if notice not in self._told]
         self._told.update(fresh)
@@ -144,7 +148,7 @@ class RunViewState(Playback):
         self.go_live()
 
     def relist(self) -> None:
-        """After a change of the attempts, the filter, the search, the order or the bookmarks."""
+        """Rebuild the list after a change of the attempts, filter, search, order or bookmarks."""
         self.unstarted = 0 if self.query or self.sought else self.poller.unstarted_count
         self._annotate()
         if not (self.query or self.sought) and self.order == "start":
@@ -186,7 +190,8 @@ class RunViewState(Playback):
             if self._ended_since is None:
                 self._ended_since = self._now()
             if running and self._now() - self._ended_since >= LINGER_SECONDS:
-                # One with something to show, of another kind for variety, and with most of its steps ahead.
+                # Prefer an attempt that has a step to show, is of another kind, and has most of its steps
+                # ahead.
                 self._turn_to(
                     max(running, key=lambda it: (it.steps > 0, it.kind != shown.kind, it.started_at))
                 )

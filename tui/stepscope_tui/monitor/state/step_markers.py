@@ -1,4 +1,4 @@
-"""Which steps are worth jumping to, each with its sign and ink."""
+"""This module picks the steps that are worth jumping to, and gives each a sign and a style."""
 
 from stepscope.log.fold import StepState
 
@@ -11,12 +11,12 @@ CLOSE = 0.2
 
 
 def unanswered(step: StepState) -> bool:
-    """Whether the step's last try failed. One that a later try made good is no error of the step."""
+    """Say whether the step's last try failed. A failure that a retry made good is no error of the step."""
     return bool(step.calls and step.calls[-1].error and not step.arriving)
 
 
 def trouble(step: StepState) -> Sign | None:
-    """The worst thing that happened in a step."""
+    """Return the sign of the worst thing that happened in a step."""
     verdicts = {judged.verdict for judged in step.verdicts}
     # On an item the cross means a wrong label.
     if "error" in verdicts or (step.expected is None and unanswered(step)):

@@ -1,4 +1,4 @@
-"""One attempt at one step: all that the panes draw, and the only way its outside text reaches them."""
+"""This module defines the view of one attempt at one step."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -22,7 +22,7 @@ _MAX_CHARACTERS, _MAX_LINES = 40_000, 4000
 
 
 def steps_to_show(view: AttemptView, running: bool) -> list[StepState]:
-    """Without last steps in which nothing has happened yet, so a live attempt never flickers to empty."""
+    """Drop trailing steps in which nothing has happened yet, so that a live attempt never flickers to empty."""
     steps, end = view.steps, len(view.steps)
     if traits_of(view.summary.kind).itemized:  # many items are under way at once
         while end > 1 and running and not steps[end - 1].acted:
@@ -36,6 +36,8 @@ def steps_to_show(view: AttemptView, running: bool) -> list[StepState]:
 
 @dataclass(frozen=True)
 class StepView:
+    """`StepView` is one attempt at one step. The panes draw only this, and get all outside text through it."""
+
     view: AttemptView
     steps: list[StepState]
     n: int
@@ -69,13 +71,13 @@ class StepView:
 
     @cached_property
     def marked(self) -> list[int]:
-        """The steps worth jumping to, in order."""
+        """Return the steps worth jumping to, in order."""
         marked = sorted({*self.signed, *self.notes, *self.found})
         return marked[: bisect_right(marked, len(self.steps))]
 
     @cached_property
     def standing(self) -> tuple[int, int, float | None]:
-        """Of the items up to this one: how many have ended, how many are right, and the score so far."""
+        """Return how many items up to this one have ended, how many are right, and the score so far."""
         ended = [step for step in self.steps[: self.n] if step.acted]
         posed = Counter([step.expected for step in ended if step.expected])
         right = Counter([step.expected for step in ended if step.expected and step.is_right])
@@ -83,13 +85,13 @@ class StepView:
 
     @cached_property
     def handover(self) -> StepState | None:
-        """The contestant's last step, if the one shown is a teacher's."""
+        """Return the contestant's last step, if the one shown is a teacher's."""
         earlier = self.steps[: max(0, self.n - 1)] if self.attempt.teacher else []
         return next((step for step in earlier if step.took_over), None)
 
     @cached_property
     def verdicts(self) -> list[ev.HookVerdict]:
-        """Up to and including this step."""
+        """Return the hooks' verdicts up to and including this step."""
         return [verdict for step in self.steps[: self.n] for verdict in step.verdicts]
 
     @cached_property
@@ -109,7 +111,7 @@ class StepView:
             return None
 
     def content(self, blob: Blob) -> str:
-        """Still to be passed through `line` or `block`."""
+        """Return a blob's text. Pass it through `line` or `block` before showing it."""
         try:
             if blob.sha256 not in self._contents:
                 self._contents[blob.sha256] = self.read(blob).decode(errors="replace")
@@ -118,7 +120,7 @@ class StepView:
             return f"(blob {blob.sha256} is missing from the store, or damaged)"
 
     def request(self, call: ev.Called) -> str:
-        """Like `content`."""
+        """Return a call's whole request. Pass it through `line` or `block` before showing it."""
         try:
             whole = self.view.request(call, self.read) if call.continues else self.read(call.request)
             return whole.decode(errors="replace")
@@ -133,7 +135,7 @@ class StepView:
         return text.clean(shortened).rstrip("\n")
 
     def lines(self, outside: str, most: int = 4000) -> list[str]:
-        """The start of a long text, without its blank lines and rulers."""
+        """Return the start of a long text, without its blank lines and rulers."""
         lines = text.clean(self._passwords.masked_start(outside, most)).split("\n")
         return [line.rstrip() for line in lines if line.strip(" -=_")]
 

@@ -1,4 +1,4 @@
-"""How some attempts ended, and what they cost."""
+"""This module adds up how some attempts ended, and what they cost."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -60,5 +60,5 @@ class Totals:
 
     @property
     def unpriced(self) -> bool:
-        """Of imports whose files name no cost at all."""
+        """Say whether these are imports whose files name no cost at all."""
         return bool(self.imported and self.unknown_costs and not self.known_cost_usd)

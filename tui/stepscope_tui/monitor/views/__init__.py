@@ -1,1 +1,1 @@
-"""Pure functions from state to lines of styled text. Nothing here imports Textual."""
+"""This package turns state into lines of styled text with pure functions. Nothing here imports Textual."""

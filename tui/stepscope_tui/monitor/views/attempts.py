@@ -1,4 +1,4 @@
-"""The attempt list: a row each where the columns fit, and otherwise two."""
+"""This module draws the attempt list, with one row per attempt if the columns fit and otherwise two."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ _MAX_SPINNING, _MAX_KEPT = 12, 1000
 
 @dataclass(frozen=True)
 class Columns:
-    """Measured once from the plan, so that nothing moves as attempts start."""
+    """`Columns` holds the list's column widths. They are measured once, so nothing moves as attempts start."""
 
     task: int
     contestant: int
@@ -50,7 +50,7 @@ class Columns:
 
     @property
     def width(self) -> int:
-        """Of a row with everything on one line."""
+        """Return the width of a row with everything on one line."""
         return 3 + self.task + 2 + _KIND_WIDTH + 1 + self.contestant + 2 + _STATE_WIDTH
 
 
@@ -102,7 +102,7 @@ def attempt_list(watch: RunViewState, columns: Columns, drawn: Drawn, width: int
 
 
 def scores(poller: RunPoller, width: int, _height: int) -> Rows:
-    """A row per contestant."""
+    """Draw a row per contestant."""
     rows = []
     for planned, totals in poller.totals_by_contestant():
         cost = symbols.cost(totals)
@@ -137,7 +137,7 @@ def _task(entry: Entry, repeats: bool) -> str:
 
 
 def sifted(watch: RunViewState) -> str:
-    """What makes the list other than all attempts in starting order."""
+    """Describe the picks, filter, search and order that apply to the list."""
     matches = text.counted(sum(map(len, watch.found.values())), "step")
     parts = [
         watch.picked and f"{len(watch.picked)} picked",

@@ -1,4 +1,4 @@
-"""A comparison's header, its captions, and the clock that its attempts share."""
+"""This module draws a comparison's header, its captions, and the clock that its attempts share."""
 
 from collections.abc import Sequence
 
@@ -31,7 +31,7 @@ def header(player: Comparison, tabs: Sequence[str], open_tab: int, width: int) -
 
 
 def caption(moment: StepView, difference: int | None, lane: int, width: int, height: int) -> Rows:
-    """What the attempt is doing and how far it is; two rows, or four where the lane is a column."""
+    """Draw what the attempt is doing and how far it is, in two rows, or four if the lane is a column."""
     attempt, step, presenter = moment.attempt, moment.step, presenter_of(moment.attempt.kind)
     decided = step.decided if step else None
     where = timeline.where(moment)
@@ -60,7 +60,7 @@ def caption(moment: StepView, difference: int | None, lane: int, width: int, hei
 
 
 def clock(player: Comparison, width: int, _height: int) -> Rows:
-    """A row per attempt, with its steps where they fell in time."""
+    """Draw a row per attempt, with its steps where they fell in time."""
     room = max(width - _NAME_WIDTH - _LENGTH_WIDTH, 2)
     scale = (room - 1) / max(player.length, 0.001)
     rows = []

@@ -1,4 +1,4 @@
-"""The parts of the step pane that presenters share: what the model decided, and what came of it."""
+"""This module draws the parts of the step pane that presenters share: the decision, and what came of it."""
 
 from rich.text import Text
 
@@ -14,7 +14,7 @@ from stepscope_tui.monitor.views.rows import bar, cell, excerpt, paragraph, spre
 
 
 def awaited(moment: StepView, step: StepState, width: int, prose: int) -> tuple[str, list[Text]]:
-    """The section of a step that has no decision."""
+    """Draw the section of a step that has no decision."""
     rows = trouble(moment, step, width, prose)
     if arriving := _arriving(moment, step, width, prose):
         return "REPLY SO FAR", rows + arriving
@@ -37,7 +37,7 @@ def operation_bars(moment: StepView, step: StepState, width: int, most: int) -> 
 
 
 def unknown_events(moment: StepView, step: StepState, width: int, prose: int) -> list[tuple[str, list[Text]]]:
-    """A section for each event of a type that is not built in, with a row per field."""
+    """Draw a section for each event of a type that is not built in, with a row per field."""
     return [
         (
             moment.line(event.type, 40).replace("_", " ").upper(),
@@ -54,7 +54,7 @@ def unknown_events(moment: StepView, step: StepState, width: int, prose: int) ->
 
 
 def offer_row(moment: StepView, offer: Offer, width: int) -> Text:
-    """An option for a person to choose; the model's own has its mark."""
+    """Draw an option for a person to choose. The model's own choice is marked."""
     style, key = "accent" if offer.chosen else "rival", offer.choice.target_key
     left = Text.assemble(
         ("▶ " if offer.chosen else "  ", "accent.bold"),
@@ -67,7 +67,7 @@ def offer_row(moment: StepView, offer: Offer, width: int) -> Text:
 
 
 def _arriving(moment: StepView, step: StepState, width: int, prose: int) -> list[Text]:
-    """The last rows of a reply that is still being streamed."""
+    """Draw the last rows of a reply that is still being streamed."""
     most = max(prose, 2)
     ending = text.clean(moment.masked(step.arriving)[-width * most :])
     lines = [line for line in ending.split("\n") if line.strip()]
@@ -75,7 +75,7 @@ def _arriving(moment: StepView, step: StepState, width: int, prose: int) -> list
 
 
 def turn(moment: StepView, step: StepState, width: int, prose: int) -> tuple[str, list[Text]]:
-    """The section of a step in which an agent spoke and ran commands."""
+    """Draw the section of a step in which an agent spoke and ran commands."""
     decided = step.decided
     rows = paragraph(moment.line(decided.text, 2000), width, most=prose) if decided and decided.text else []
     prompt = Text("$ ", "accent.bold")
@@ -102,7 +102,7 @@ def turn(moment: StepView, step: StepState, width: int, prose: int) -> tuple[str
 
 
 def trouble(moment: StepView, step: StepState, width: int, prose: int) -> list[Text]:
-    """Errors, outside help and second opinions."""
+    """Draw errors, outside help and second opinions."""
     rows: list[Text] = []
     for error in [call.error for call in step.calls if call.error][-prose:]:
         lead = Text("✗ error ", "bad.bold") if unanswered(step) else Text("retried ", "muted")
@@ -133,7 +133,7 @@ def _opinion(step: StepState, opinion: Opinion) -> str:
 
 
 def _help(moment: StepView, step: StepState) -> list[tuple[str, str]]:
-    """What in the step was not the model's doing."""
+    """List what in the step was not the model's doing."""
     said = [("✎ told ", f"“{moment.line(told.text)}”") for told in step.told if told.by == "person"]
     if step.escalated:
         unsure = f"{moment.attempt.model} was unsure, at {text.percent(step.escalated.confidence)}"

@@ -1,4 +1,4 @@
-"""The Diff tab: the workspace's whole change up to this step."""
+"""The Diff tab shows the workspace's whole change up to this step."""
 
 import re
 from collections.abc import Iterator

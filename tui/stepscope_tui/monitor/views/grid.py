@@ -1,4 +1,4 @@
-"""The results grid: a row per task and a column per contestant."""
+"""This module draws the results grid, with a row per task and a column per contestant."""
 
 from rich.cells import cell_len
 from rich.text import Text

@@ -1,4 +1,4 @@
-"""The one-line bars: header, the banners of a hold and of an ended run, and footer."""
+"""This module draws the one-line bars: the header, the footer, and the banners of a hold and an ended run."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -64,7 +64,7 @@ def header(poller: RunPoller, width: int) -> Text:
 
 
 def held(watch: RunViewState) -> Callable[[int], Text] | None:
-    """The banner, for as long as an attempt waits for a person or has been asked to."""
+    """Return the banner that shows while an attempt waits for a person or has been asked to."""
     poller, shown, waiting = watch.poller, watch.selected, watch.poller.held
     every = {"hold_all": "release all"} if poller.holding() else {}
     if shown and shown.held and watch.running(shown):
@@ -118,7 +118,7 @@ def ending(poller: RunPoller, width: int, *, reports: bool) -> Text:
 
 
 def footer(actions: Sequence[KeyAction], width: int) -> Text:
-    """Of the actions that work just now."""
+    """Draw the footer for the actions that work just now."""
     parts = []
     listed = sorted(
         (each for each in actions if each.footer), key=lambda each: (each.rank == 0, each.rank > 1)

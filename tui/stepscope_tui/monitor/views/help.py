@@ -1,4 +1,4 @@
-"""The keys that work just now, and what the signs mean."""
+"""This module draws the help: the keys that work just now, and what the signs mean."""
 
 from collections.abc import Sequence
 from itertools import groupby, zip_longest

@@ -1,4 +1,4 @@
-"""What another tool's file says of an attempt. None of it has been checked."""
+"""This module draws what another tool's file says of an attempt. None of it has been checked."""
 
 from rich.text import Text
 

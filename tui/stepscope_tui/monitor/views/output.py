@@ -1,4 +1,4 @@
-"""The Output and Ledger tabs of an attempt that has no page."""
+"""This module draws the Output and Ledger tabs of an attempt that has no page."""
 
 from rich.text import Span, Text
 
@@ -14,7 +14,7 @@ _TELLERS = {"person": "by a person", "harness": "by the harness"}
 
 
 def output_tab(moment: StepView, width: int, height: int) -> Rows:
-    """All that the step pane shortens, in the order it happened."""
+    """Draw in full all that the step pane shortens, in the order in which it happened."""
     step = moment.step
     sections: list[list[Text]] = []
     if moment.n == 1:

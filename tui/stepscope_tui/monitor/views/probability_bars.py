@@ -1,4 +1,4 @@
-"""Probabilities as bars: of one answer, or of several models' answers side by side."""
+"""This module draws probabilities as bars, for one answer or for several models' answers side by side."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _MIN_COUNT = 4
 
 @dataclass(frozen=True)
 class BarGroup:
-    """To one question."""
+    """`BarGroup` holds one model's probabilities for the options of one question."""
 
     who: str
     chosen: str | None
@@ -27,7 +27,7 @@ class BarGroup:
 
 
 def voices(moment: StepView, step: StepState) -> list[tuple[str, ev.Decided]]:
-    """Who answered what: a model that was unsure, the answer that counted, and a second opinion."""
+    """Return who decided what: a model that was unsure, the answer that counted, and a second opinion."""
     made = [each for each in (step.escalated, step.decided) if each]
     found = [
         ("a person" if each.by == "person" else each.model or moment.attempt.model, each) for each in made
@@ -44,7 +44,7 @@ def rows(
     most: int,
     always: str | None = None,
 ) -> list[Text]:
-    """The likeliest options, and always those chosen."""
+    """Draw the likeliest options, and always those that were chosen."""
     keys = _ranked(answers, most, always)
     if len(answers) == 1:
         (only,) = answers

@@ -1,4 +1,4 @@
-"""The report: pass rates drawn with their intervals, then its tables, plots and warnings."""
+"""This module draws the report: pass rates with their intervals, then its tables, plots and warnings."""
 
 from rich.cells import cell_len
 from rich.text import Text

@@ -1,4 +1,4 @@
-"""The Request tab, with each call of the step as it was sent and answered, and a page of the reader."""
+"""This module draws the Request tab, which shows each call as sent and answered, and a page of the reader."""
 
 import re
 from functools import partial

@@ -1,4 +1,4 @@
-"""What a pane shows, and the few pieces that every view is laid out with."""
+"""This module defines `Rows`, which every view returns, and the helpers that lay rows out."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ Row = Text | Callable[[], Text]
 
 @dataclass(frozen=True)
 class Rows:
+    """`Rows` is the content of a pane: a number of rows, and a function that makes each one on demand."""
+
     length: int
     row: Callable[[int], Text]
     focus: Sequence[int] = ()
@@ -27,7 +29,7 @@ class Rows:
 
 
 def message(width: int, height: int, title: str, *advice: str) -> Rows:
-    """An empty state, centred."""
+    """Centre a message in an empty pane."""
     rows = paragraph(title, width, "text.bold")
     for part in advice:
         rows += [Text(), *paragraph(part, min(width, 64), "muted")]
@@ -38,7 +40,7 @@ def message(width: int, height: int, title: str, *advice: str) -> Rows:
 
 
 def cell(content: str | Text, width: int, style: str = "", *, right: bool = False) -> Text:
-    """Exactly `width` cells wide."""
+    """Pad or cut the content to exactly `width` cells."""
     if width < 1:
         return Text()
     if isinstance(content, str):
@@ -57,7 +59,7 @@ def cell(content: str | Text, width: int, style: str = "", *, right: bool = Fals
 
 
 def spread(left: Text, right: Text, width: int) -> Text:
-    """`right` at the right edge; `left` gives way."""
+    """Put `right` at the right edge, and cut `left` to fit."""
     return Text.assemble(cell(left, width - right.cell_len - 1), " ", right) if right else cell(left, width)
 
 
@@ -70,7 +72,7 @@ def squeeze(parts: Sequence[tuple[int, Text]], width: int, gap: str = "  ") -> T
 
 
 def wrap(clean: str, width: int) -> Iterator[str]:
-    """Break at spaces where there are any. Linear in the text, which Rich's wrapping is too slow to be."""
+    """Break lines at spaces where there are any. This takes linear time; Rich's wrapping is too slow."""
     width = max(width, 4)
     for line in clean.split("\n"):
         start = 0
@@ -91,7 +93,7 @@ def wrap(clean: str, width: int) -> Iterator[str]:
 def paragraph(
     clean: str, width: int, style: str = "", *, lead: Text | None = None, most: int | None = None
 ) -> list[Text]:
-    """Wrapped text hanging from `lead`, and ending in an ellipsis if it takes over `most` rows."""
+    """Wrap text with a hanging indent after `lead`. It ends in an ellipsis if it takes over `most` rows."""
     lead = lead or Text()
     room = width - lead.cell_len
     pieces = list(wrap(clean if most is None else clean[: (most + 1) * width], room))
@@ -104,7 +106,7 @@ def paragraph(
 def excerpt(
     lines: Sequence[str], width: int, most: int, style: str = "", lead: Text | None = None
 ) -> list[Text]:
-    """The first line in `style` and wrapped, then a quiet row per further line, while there is room."""
+    """Wrap the first line in `style`, then add a muted row per further line while there is room."""
     rows = paragraph(lines[0], width, style, lead=lead, most=most) if lines else []
     indent = " " * (lead.cell_len if lead else 0)
     room, rest = most - len(rows), list(lines[1:])
@@ -120,14 +122,14 @@ def heading(title: str, width: int, note: str = "") -> Text:
 
 
 def bar(share: float | None, width: int, style: str) -> Text:
-    """A probability. An unknown one has no bar."""
+    """Draw a probability. An unknown one has no bar."""
     whole, part = divmod(round(max(0, min(share or 0, 1)) * width * 8), 8)
     drawn = "█" * whole + " ▏▎▍▌▋▊▉"[part].strip()
     return cell(drawn or ("▏" if share is not None else ""), width, style)
 
 
 def gauge(used: float, limit: float, width: int) -> Text:
-    """A budget; the used part is heavier as well as brighter."""
+    """Draw how much of a budget is used. The used part is heavier as well as brighter."""
     share = max(0, min(used / limit, 1)) if limit > 0 else 1
     filled = max(round(share * width), 1 if used else 0)
     style = "bad" if share >= 0.9 else "warn" if share >= 0.7 else "good"
@@ -142,12 +144,12 @@ def clickable(content: Text, action: str) -> Text:
 
 @lru_cache(1024)
 def _click(action: str) -> Style:
-    """Rich gives each new one an id, which keeps every style that is mixed with it out of its caches."""
+    """Styles are cached, since Rich gives each new one an id that defeats its own caches."""
     return Style(meta={"@click": action})
 
 
 def choice(content: Text, width: int, selected: bool, action: str) -> Text:
-    """A row of a list. The selected one has a mark as well as a colour."""
+    """Draw a row of a list. The selected one has a mark as well as a colour."""
     row = Text.assemble(("▌" if selected else " ", "accent"), cell(content, width - 1))
     if selected:
         row.stylize_before("selected")

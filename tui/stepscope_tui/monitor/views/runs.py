@@ -1,4 +1,4 @@
-"""The list of runs."""
+"""This module draws the list of runs."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -13,7 +13,7 @@ from stepscope_tui.monitor.views import symbols
 from stepscope_tui.monitor.views.header_and_footer import counts
 from stepscope_tui.monitor.views.rows import Rows, cell, message, squeeze
 
-# name, width, and rank: a narrow screen drops the highest ranks first
+# Each column has a name, a width and a rank. A narrow screen drops the highest ranks first.
 _COLUMNS = (
     ("status", 13, 0),
     ("run", 8, 0),
@@ -29,7 +29,7 @@ _COLUMNS = (
 
 
 def name_widths(runs: Sequence[StoredRun]) -> dict[str, int]:
-    """Of the columns that take only the room they need."""
+    """Return the widths of the columns that take only the room they need."""
     names, suites = {run.name or "" for run in runs}, {run.suite for run in runs}
     return {
         "name": max((cell_len(name[:40]) for name in names), default=0),
@@ -63,7 +63,7 @@ def _cells(poller: RunPoller) -> list[Text]:
     words, style = symbols.status(run)
     models = dict.fromkeys((attempt.model, attempt.scripted) for attempt in poller.players.values())
     labels = [text.model_label(*model) for model in models]
-    # Whole labels only, so that a scripted model is never named without saying so.
+    # Only whole labels are shown, so that a scripted model is never named without saying so.
     while len(", ".join(labels)) > _COLUMNS[-1][1] - 4:
         labels.pop()
     more = f" +{len(models) - len(labels)}" if len(labels) < len(models) else ""

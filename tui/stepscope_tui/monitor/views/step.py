@@ -1,4 +1,4 @@
-"""The step pane. It is laid out as roomily as its height allows, and only then scrolls."""
+"""This module draws the step pane. It is laid out as roomily as its height allows, and only then scrolls."""
 
 from dataclasses import dataclass, replace
 
@@ -125,7 +125,7 @@ def _calls(moment: StepView, step: StepState, width: int) -> list[Text]:
 
 def _budgets(moment: StepView, step: StepState, width: int, *, gauges: bool) -> list[Text]:
     limits = moment.view.limits
-    if before := moment.handover:  # a teacher has all the limits anew
+    if before := moment.handover:  # a teacher's limits start from zero
         step = replace(
             step,
             n=step.n - before.n,
@@ -166,7 +166,7 @@ def _budgets(moment: StepView, step: StepState, width: int, *, gauges: bool) -> 
 
 
 def _hooks(moment: StepView, width: int, prose: int) -> list[Text]:
-    """This step's verdicts with their reasons, after a line each for the last few before it."""
+    """Draw this step's verdicts with their reasons, after a line each for the last few before it."""
     verdicts = moment.verdicts
     rows = [
         Text.assemble(symbols.verdict(judged), (f"  at step {judged.step}", "muted"))
@@ -212,7 +212,7 @@ def _outcome(moment: StepView, width: int, prose: int) -> list[Text]:
         rows += paragraph(
             f"regraded; at first {', '.join(first)}", width, "link", lead=Text("↻ ", "link.bold")
         )
-    if attempt.detail and not attempt.imported_from:  # an import's repeats its claim
+    if attempt.detail and not attempt.imported_from:  # an import's detail only repeats its claim
         rows += excerpt(moment.lines(attempt.detail), width, prose, "muted")
     for check in grade.checks if grade else []:
         outcome = Outcome.PASSED if check.passed else Outcome.FAILED

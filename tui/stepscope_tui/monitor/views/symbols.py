@@ -1,4 +1,4 @@
-"""The signs and words for each state, so that none rests on colour alone."""
+"""This module gives each state a sign and a word, so that none rests on colour alone."""
 
 import time
 
@@ -33,7 +33,7 @@ TURNS = 5
 
 
 def status(run: StoredRun) -> tuple[str, str]:
-    """The words and the ink."""
+    """Return the words for a run's status, and their style."""
     sign, word, style = _STATUSES[run.status]
     return f"{sign} {word}", style
 
@@ -50,14 +50,14 @@ def attempt_mark(attempt: AttemptSummary, running: bool, seconds: float | None =
 
 
 def reason(attempt: AttemptSummary) -> str:
-    """Of an attempt that is not running. One that never ended lost its engine."""
+    """Say why an attempt is no longer running. One that never ended lost its engine."""
     if attempt.imported_from and attempt.reason == "done":
         return "claims done"
     return attempt.reason.replace("_", " ") if attempt.reason else "interrupted"
 
 
 def outcome(attempt: AttemptSummary) -> Text:
-    """Of an attempt that is not running."""
+    """Draw the outcome of an attempt that is not running."""
     if attempt.ended_at is None:
         return Text.assemble((" ⊘ INTERRUPTED ", "warn.chip"))
     style, word = OUTCOME_INKS[attempt.outcome], (attempt.outcome or "not graded").upper()
@@ -67,7 +67,7 @@ def outcome(attempt: AttemptSummary) -> Text:
 
 
 def state(attempt: AttemptSummary, running: bool, most: int) -> Text:
-    """A few words for a list: the budget used, or how it ended."""
+    """Say in a few words how much of its budget an attempt has used, or how it ended."""
     helped = f"{step_markers.TAUGHT} " if attempt.teacher else "✎ " * attempt.assisted
     flags = Text.assemble((helped, "rival.bold"), ("↻ " * attempt.regraded, "link.bold"))
     blocks = Text.assemble(
@@ -104,7 +104,7 @@ def state(attempt: AttemptSummary, running: bool, most: int) -> Text:
 
 
 def name(entry: AttemptSummary | ev.Planned, *, setup: bool) -> str:
-    """Without the label of a scripted model, and without a name that only repeats that label."""
+    """Return the contestant's name without the "scripted" label, or nothing if the name only repeats it."""
     model = "" if entry.scripted and entry.model in ("script", "scripted") else text.one_line(entry.model, 60)
     return model + (f"+{text.one_line(entry.setup, 60)}" if setup and entry.setup != "plain" else "")
 
@@ -112,7 +112,7 @@ def name(entry: AttemptSummary | ev.Planned, *, setup: bool) -> str:
 def contestant(
     entry: AttemptSummary | ev.Planned, most: int, *, setup: bool = True, style: str = "muted"
 ) -> Text:
-    """The name gives way, since "scripted" must never be cut."""
+    """The name is cut to fit, since "scripted" must never be cut."""
     named, label = name(entry, setup=setup), SCRIPTED if entry.scripted else Text()
     room = min(cell_len(named), most - (label.cell_len + 1 if label else 0))
     return Text(" ").join(part for part in (label, cell(named, room, style)) if part)
@@ -127,7 +127,7 @@ def verdict(judged: ev.HookVerdict) -> Text:
 
 
 def sign(moment: StepView, step: StepState) -> step_markers.Sign | None:
-    """Of a step that is worth jumping to."""
+    """Return the step's sign, if it is worth jumping to."""
     if step.n in moment.found:
         return "*", "good"
     return ("◆", "link") if step.n in moment.notes else step_markers.of_step(step)
@@ -140,14 +140,14 @@ def cost(totals: Totals, at_least: str = "≥") -> str:
 
 
 def spent_by(attempt: AttemptSummary, step: StepState) -> str:
-    """Up to and including the step. An import states only its total."""
+    """Return the cost up to and including the step. An import states only its total."""
     if attempt.imported_from:
         return text.cost(attempt)
     return ("≥" if step.unknown_costs else "") + text.money(step.known_cost_usd)
 
 
 def shares(decided: ev.Decided) -> Text:
-    """The probability of the operation and then of its target, as far as they are known."""
+    """Draw the probability of the operation and then of its target, as far as they are known."""
     if decided.probability is None:
         return Text()
     of_target = decided.targets.get(decided.target_key or "")

@@ -1,4 +1,4 @@
-"""An attempt from end to end: the timeline, and one line per step."""
+"""This module draws an attempt from end to end: the timeline, and one line per step."""
 
 from bisect import bisect_left
 
@@ -19,7 +19,7 @@ _WIDEST_STRIDE = 10
 
 
 def transport(player: Playback, following: bool = False) -> Text:
-    """Whether it plays, how fast, and the attempt's clock."""
+    """Draw whether the attempt is playing, how fast, and its clock."""
     running = any(reel.running for reel in player.reels)
     speed = f"{player.speed:g}x"
     if player.playing:
@@ -48,7 +48,7 @@ def timeline(player: Playback, following: bool, width: int) -> Text:
 
 
 def _track(moment: StepView, width: int) -> Text:
-    """A mark per step. Where they do not fit, one stands for several and shows their first sign."""
+    """Draw a mark per step. If they do not fit, one stands for several and shows their first sign."""
     steps = moment.steps
     if not steps or width < 8:
         return Text()

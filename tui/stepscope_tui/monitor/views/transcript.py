@@ -1,4 +1,4 @@
-"""An attempt as plain lines, for `replay --plain`."""
+"""This module writes an attempt as plain lines, for `replay --plain`."""
 
 from collections.abc import Iterator
 

@@ -1,1 +1,1 @@
-"""The widgets that screens are made of."""
+"""This package holds the widgets that screens are made of."""

@@ -1,4 +1,4 @@
-"""The table of the results grid."""
+"""This module defines the table of the results grid."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The one widget that every part of the screen is drawn with. It styles only the rows in view."""
+"""This module defines the widget for the parts of the screen that are redrawn often."""
 
 from collections.abc import Callable, Sequence
 from itertools import groupby
@@ -23,6 +23,8 @@ _BLANK = Rows.of([])
 
 
 class Pane(ScrollView, can_focus=False, inherit_bindings=False):
+    """`Pane` is a scrolling widget that shows a view's `Rows`, and styles only the rows in sight."""
+
     ALLOW_SELECT = False
 
     class Wheeled(Message):
@@ -50,7 +52,7 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
         self.post_message(self.Wheeled())
 
     def show(self, draw: Draw, subject: object = None) -> None:
-        """Draw anew. The scroll position holds until `subject` changes or the sheet has a new focus."""
+        """Draw anew. The scroll position holds until `subject` changes or the rows have a new focus."""
         self._draw = draw
         fresh, self._subject = subject != self._subject, subject
         if fresh:
@@ -114,7 +116,7 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
         focus = self._sheet.focus
         if refocus or focus[:1] != before.focus[:1] or not set(focus) <= set(before.focus):
             self._bring_into_view(focus, height)
-        # Repainting is the costly part, so only the rows that differ are.
+        # Repainting is the costly part, so only the rows that differ are repainted.
         drawn, self._drawn, top = self._drawn, {}, self.scroll_offset.y
         changed = [index for index in drawn if index >= self._sheet.length]
         ground, whole_width = self.rich_style, self.size.width
@@ -126,7 +128,7 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
                 self._keep(index, row, whole_width, ground)
                 changed.append(index)
         rows = sorted(index - top for index in changed if 0 <= index - top < height)
-        # Neighbours as one region, since Textual does much work for each.
+        # Neighbouring rows are refreshed as one region, since Textual does much work for each region.
         blocks = [list(block) for _, block in groupby(enumerate(rows), lambda at: at[1] - at[0])]
         if blocks:
             self.refresh(*(Region(0, block[0][1], whole_width, len(block)) for block in blocks))

@@ -1,4 +1,4 @@
-"""The list that the runs and the options of a picker are chosen from."""
+"""This module defines the list that the runs and the options of a picker are chosen from."""
 
 from collections.abc import Callable
 from functools import partial

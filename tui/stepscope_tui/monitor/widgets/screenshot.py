@@ -1,4 +1,4 @@
-"""The Screenshot tab: real pixels where the terminal has them, and half cells elsewhere."""
+"""The Screenshot tab shows real pixels where the terminal has them, and half cells elsewhere."""
 
 import io
 import logging
@@ -38,7 +38,7 @@ def image_widget() -> "type[AutoImage | HalfcellImage | SixelImage]":
 
 
 def picture(moment: StepView) -> Image.Image | None:
-    """The step's screenshot with a box on the target."""
+    """Return the step's screenshot with a box on the target."""
     step = moment.step
     if step is None or step.screenshot is None:
         return None
@@ -50,7 +50,7 @@ def picture(moment: StepView) -> Image.Image | None:
     for element in moment.page.elements if moment.page else []:
         if str(element.index) == chosen and element.box:
             left, top, width, height = element.box
-            # Thick enough to survive being shrunk to half cells.
+            # The line is thick enough to survive being shrunk to half cells.
             line = max(3, image.width // 90)
             corners = left - line, top - line, left + max(width, 0) + line, top + max(height, 0) + line
             ImageDraw.Draw(image).rectangle(corners, outline=_BOX, width=line)

@@ -1,4 +1,4 @@
-"""The tabbed panel: the right pane of a wide screen, and all but the attempt list on a narrow one."""
+"""This module defines the tabbed panel."""
 
 from functools import partial
 
@@ -44,6 +44,8 @@ def tab_names(attempt: AttemptSummary, *, narrow: bool) -> list[str]:
 
 
 class Tabs(Container):
+    """`Tabs` is the right pane of a wide screen, and all but the attempt list on a narrow one."""
+
     def compose(self) -> ComposeResult:
         self.pane, self._image = Pane("tab"), image_widget()()
         self._frame = Container(self._image, id="picture")

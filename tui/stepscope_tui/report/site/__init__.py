@@ -1,1 +1,1 @@
-"""A run as a static site: writing it, serving it, and checking it once deployed."""
+"""This package writes a run as a static site, serves the site, and checks it once it is deployed."""

@@ -1,4 +1,4 @@
-"""An artifact's form on disk: escaped text inside a page of ours, which plays it in a sandboxed frame.
+"""This module stores an artifact as escaped text inside a page of ours, which plays it in a sandboxed frame.
 
 A host that sets no headers therefore has no file that would run a model's code unconfined.
 """
@@ -14,7 +14,7 @@ def encase(artifact: bytes) -> bytes:
 
 
 def uncase(page: bytes) -> bytes | None:
-    """The artifact's exact bytes, or None unless `page` is just what `encase` makes of them."""
+    """Return the artifact's exact bytes, or None unless `page` is just what `wrap_artifact` makes of them."""
     frames = Outline(page).frames
     artifact = frames[0].get("srcdoc", "").encode() if frames else b""
     return artifact if encase(artifact) == page else None

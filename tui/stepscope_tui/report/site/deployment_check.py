@@ -21,7 +21,7 @@ _WITHOUT_FALLBACK = ("default-src", "form-action", "base-uri")
 
 
 def verify(url: str) -> list[str]:
-    """The problems of the site, or of the one artifact, at `url`. Raises `Fault` if it cannot be reached."""
+    """Return the problems of the site or artifact at `url`. Raise `Fault` if it cannot be reached."""
     try:
         address = httpx.URL(url)
     except httpx.InvalidURL as error:

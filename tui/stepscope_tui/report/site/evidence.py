@@ -21,7 +21,7 @@ _PLAIN_NAME = re.compile(r"[\w-]+", re.ASCII)
 
 
 def own(name: str) -> Markup:
-    """An id or a hash. As markup it is not masked, which a password such as `1234` would break it by."""
+    """Mark an id or a hash as markup, so that masking a password such as `1234` cannot break it."""
     if not _PLAIN_NAME.fullmatch(name):
         raise Fault(f"the store holds the id {name!r}, which cannot name a file")
     return Markup(name)
@@ -29,6 +29,8 @@ def own(name: str) -> Markup:
 
 @dataclass(frozen=True)
 class Exhibit:
+    """`Exhibit` is a text that the site shows, with its checksum."""
+
     text: str
     checksum: Markup | None
     """Of the stored bytes. None where they hold a password, which could be guessed from it."""
@@ -36,12 +38,16 @@ class Exhibit:
 
 @dataclass(frozen=True)
 class Playable:
+    """`Playable` is an artifact that the site can play and offer for download."""
+
     checksum: Markup
     download: Markup
     """The exact bytes as a data URL."""
 
 
 class Evidence:
+    """`Evidence` reads the blobs that a site shows, and writes its screenshots and artifacts as files."""
+
     def __init__(self, store: StoreReader, mask: Mask, folder: Path) -> None:
         self._store, self._mask, self._folder = store, mask, folder
         self.artifacts: dict[str, str] = {}
@@ -65,7 +71,7 @@ class Evidence:
         return Page.model_validate_json(self.read(blob))
 
     def screenshot(self, blob: Blob, page: Page | None) -> Markup | None:
-        """Its name in the site, unless the page shows a password.
+        """Write a screenshot and return its name in the site, unless the page shows a password.
 
         Anything but a JPEG is left out too, lest a browser take it for a page.
         """
@@ -76,7 +82,7 @@ class Evidence:
         return own(blob.sha256)
 
     def artifact(self, blob: Blob, attempt_id: str) -> Playable | None:
-        """None if it holds a password: masked, it would no longer be what was graded."""
+        """Return None if the artifact holds a password, since masked it would not be what was graded."""
         content = self.read(blob)
         if self._mask.finds_password(content):
             return None

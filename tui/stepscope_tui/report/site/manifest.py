@@ -1,4 +1,4 @@
-"""The file that marks a folder as a publication and lists its artifacts."""
+"""This module defines the file that marks a folder as a publication and lists its artifacts."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,6 +12,8 @@ BESIDE_PAGES = "../artifacts"
 
 
 class Manifest(Data):
+    """`Manifest` is the content of a published site's `stepscope.json`."""
+
     publication: Literal[1]
     run: str
     artifact_base: str

@@ -15,6 +15,8 @@ _HOME = re.compile(r"/(?:home|Users)/[^/]+")
 
 
 class Mask:
+    """`Mask` replaces typed passwords and local folders in a text."""
+
     def __init__(self, passwords: Iterable[str], folders: Iterable[Path]) -> None:
         """`folders` are those that the run used; the usual ones of this machine are added."""
         self.passwords = Passwords(passwords)
@@ -25,7 +27,7 @@ class Mask:
         given = {form for folder in (*folders, *usual) for form in (folder.absolute(), folder.resolve())}
         given |= {Path(home[0]) for folder in given if (home := _HOME.match(str(folder)))}
         paths = sorted((str(folder) for folder in given if folder.name), key=len, reverse=True)
-        # Not as the end of a URL or a tag, but after a line break in JSON.
+        # A path does not match as the end of a URL or a tag, but does after a line break in JSON.
         self._folders = re.compile(
             rf"(?:(?<![\w.<-])|(?<=\\[nt]))(?:{'|'.join(map(re.escape, paths))})(?![\w-])"
         )

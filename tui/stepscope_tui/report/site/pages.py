@@ -39,7 +39,7 @@ _FINDS_NAMED = 10
 
 @dataclass(frozen=True)
 class Wording:
-    """The report and its ways of showing numbers, so that the site reads like the terminal."""
+    """`Wording` holds the report and its number formats, so that the site reads like the terminal."""
 
     tables: Sequence[Json]
     """Each has `title`, `header`, `rows`, `notes`, and `labels`: how many columns hold names."""
@@ -178,7 +178,7 @@ def _date(unix_time: float) -> str:
 
 
 def _labels(page: Page | None) -> dict[str, str]:
-    """What each option of a target question stands for."""
+    """Return what each option of a target question stands for."""
     labels = {}
     for element in page.elements if page else []:
         label = labels[str(element.index)] = f"[{element.index}] {element.label}"
@@ -196,7 +196,7 @@ def _folders(store: StoreReader, run: StoredRun) -> set[Path]:
 def _by_task(
     store: StoreReader, run: StoredRun, attempts: Sequence[AttemptSummary]
 ) -> dict[str, dict[str, list[AttemptSummary]]]:
-    """By kind and then by task, in the suite's order."""
+    """Group the attempts by kind and then by task, in the suite's order."""
     grouped: dict[str, dict[str, list[AttemptSummary]]] = {}
     for planned in store.plan(run.id):
         grouped.setdefault(planned.kind, {}).setdefault(planned.task, [])

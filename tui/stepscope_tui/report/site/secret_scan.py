@@ -28,6 +28,8 @@ _SAMPLE = re.compile(
 
 @dataclass(frozen=True)
 class Find:
+    """`Find` is one secret that the scan found."""
+
     kind: str
     page: str
     """The first that holds it."""
@@ -35,12 +37,12 @@ class Find:
 
     @property
     def id(self) -> str:
-        """Names it on the command line, and stays the same from run to run."""
+        """This id names the secret on the command line, and stays the same from run to run."""
         return sha256(self.value.encode(errors="replace"))[:8]
 
     @property
     def parts(self) -> list[str]:
-        """What to mask. A diff shows each line of a private key apart, after a sign."""
+        """Return the parts to mask. A diff shows each line of a private key apart, after a sign."""
         return [line.strip(" +") for line in self.value.splitlines() if line.strip(" +")]
 
     def __str__(self) -> str:
@@ -48,7 +50,7 @@ class Find:
 
 
 def scan(folder: Path, is_ours: Callable[[str], bool]) -> list[Find]:
-    """Each value once. `is_ours` tells stepscope's own hashes."""
+    """Return each secret once. `is_ours` recognises stepscope's own hashes."""
     finds: dict[str, Find] = {}
     for page in sorted(folder.rglob("*.html")):
         # The other findings are parts of a credential that are harmless alone, such as a host.
@@ -62,7 +64,7 @@ def scan(folder: Path, is_ours: Callable[[str], bool]) -> list[Find]:
 
 
 def _text_of(page: Path) -> str:
-    """The text that a reader sees, with the escapes in requests and replies undone."""
+    """Return the text that a reader sees, with the escapes in requests and replies undone."""
     content = page.read_bytes()
     if page.parent.name == "artifacts":
         text = (uncase(content) or content).decode(errors="replace")

@@ -1,1 +1,1 @@
-"""The run screen in parts: its layout, and a class for each group of keys."""
+"""This package holds the run screen: its layout, and a class for each group of keys."""

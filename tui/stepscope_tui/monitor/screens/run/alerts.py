@@ -19,6 +19,6 @@ class Alerts:
             if not poller.holding(attempt.id) and (attempt.id, attempt.steps) not in self._announced:
                 self._announced.add((attempt.id, attempt.steps))
                 screen.app.bell()
-                if not screen.in_view:  # and so the banner is out of sight
+                if not screen.in_view:  # the banner is out of sight
                     words = f"{attempt.task} is held at step {attempt.steps}, and waits for you."
                     screen.say(words, "warning")

@@ -1,4 +1,4 @@
-"""The keys of the list of attempts."""
+"""This module defines the keys of the list of attempts."""
 
 from stepscope.store import queries
 from stepscope_tui.monitor.screens.input_dialogs import Prompt

@@ -1,4 +1,4 @@
-"""The keys that look closer at the step shown."""
+"""This module defines the keys that look closer at the step shown."""
 
 from stepscope_tui.kinds.registry import presenter_of
 from stepscope_tui.monitor.screens.playback import PlayingScreen

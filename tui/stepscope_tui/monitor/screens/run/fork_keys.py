@@ -1,4 +1,4 @@
-"""The key that forks an attempt."""
+"""This module defines the key that forks an attempt."""
 
 import asyncio
 from functools import partial

@@ -1,4 +1,4 @@
-"""The base class of the groups of keys that work on a run."""
+"""This module defines the base class of the groups of keys that work on a run."""
 
 from typing import TypeVar
 

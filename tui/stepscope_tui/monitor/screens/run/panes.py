@@ -1,4 +1,4 @@
-"""The panes of the run screen. `RunPanes` draws the run as a whole, and `AttemptPanes` the attempt shown."""
+"""This module defines the run screen's panes. `RunPanes` draws the whole run, and `AttemptPanes` one attempt."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""The dialogs that ask for a model, and for a browser action in place of the model's."""
+"""This module defines the dialogs that ask for a model, and for a browser action in place of the model's."""
 
 from collections.abc import Callable, Iterable
 from functools import partial

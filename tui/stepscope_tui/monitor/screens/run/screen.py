@@ -1,4 +1,4 @@
-"""The screen of one run: its attempts, the selected step, and the timeline."""
+"""This module defines the screen of one run: its attempts, the selected step, and the timeline."""
 
 import time
 

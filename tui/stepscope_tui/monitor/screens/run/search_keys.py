@@ -1,4 +1,4 @@
-"""The keys that find a step."""
+"""This module defines the keys that find a step."""
 
 import asyncio
 

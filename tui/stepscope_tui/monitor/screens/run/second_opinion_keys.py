@@ -1,4 +1,4 @@
-"""The key that shows a second model's bars beside the stored ones."""
+"""This module defines the key that shows a second model's bars beside the stored ones."""
 
 import asyncio
 

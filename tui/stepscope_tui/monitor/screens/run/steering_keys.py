@@ -1,4 +1,4 @@
-"""The keys that take over a live attempt."""
+"""This module defines the keys that take over a live attempt."""
 
 from stepscope.attempt.steering import SteeringCommand
 from stepscope.log.fold import AttemptSummary

@@ -1,4 +1,4 @@
-"""The keys that concern the run as a whole."""
+"""This module defines the keys that concern the run as a whole."""
 
 from stepscope_tui.monitor.screens.grid import GridScreen
 from stepscope_tui.monitor.screens.report import ReportScreen
