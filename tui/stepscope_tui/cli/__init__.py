@@ -1,1 +1,1 @@
-"""This package is the command line. `commands/` has one file per subcommand, and the rest is shared by them."""
+"""This package is the command line: one file per subcommand in `commands/`, and what they share."""

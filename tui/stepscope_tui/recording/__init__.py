@@ -1,1 +1,1 @@
-"""This package makes videos of stored attempts. Frames come from the log, so load cannot change the timing."""
+"""This package makes videos of stored attempts. Frames come from the log, so load cannot skew them."""

@@ -51,7 +51,7 @@ class PanelLayout:
 
 
 class Panel:
-    """`Panel` is one attempt's card: contestant and task above, then the page, the decision and the outcome."""
+    """`Panel` is one attempt's card: its contestant, task, page, latest decision and outcome."""
 
     def __init__(self, take: RecordedAttempt, plan: PanelLayout) -> None:
         self._take, self._plan = take, plan

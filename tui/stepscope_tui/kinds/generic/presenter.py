@@ -1,4 +1,4 @@
-"""This module presents any kind that has no presenter of its own. It needs only the log, not the kind's code."""
+"""This module presents any kind that has no presenter of its own. It needs only the log."""
 
 from rich.text import Text
 

@@ -1,4 +1,4 @@
-"""This module defines the base class of the screens, which takes their keys and footer from the action table."""
+"""This module defines the screens' base class, which takes keys and footer from the action table."""
 
 import inspect
 from collections.abc import Awaitable, Callable

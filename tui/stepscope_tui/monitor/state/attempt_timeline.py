@@ -73,7 +73,7 @@ class AttemptTimeline:
         return self._moment(self.view, steps, min(n or len(steps), len(steps)), self.running, n is not None)
 
     def at(self, seconds: float) -> StepView:
-        """Return the attempt as it was at that time. Later steps are listed, so that the timeline stays put."""
+        """Return the attempt as it was then. Later steps are listed, so that the timeline stays put."""
         if seconds >= self.length:
             return self.on(None)
         if self._applied and self._events[self._applied - 1].clock > seconds:

@@ -115,7 +115,7 @@ class RunPoller:
 
     @property
     def seconds(self) -> float:
-        """Return the time since the run started. If the engine died, the clock stops at its last known event."""
+        """Return the time since the run started. A dead engine's clock stops at its last known event."""
         run = self.run
         if run.live:
             return time.time() - run.started_at

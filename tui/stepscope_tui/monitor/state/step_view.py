@@ -22,7 +22,7 @@ _MAX_CHARACTERS, _MAX_LINES = 40_000, 4000
 
 
 def steps_to_show(view: AttemptView, running: bool) -> list[StepState]:
-    """Drop trailing steps in which nothing has happened yet, so that a live attempt never flickers to empty."""
+    """Drop last steps in which nothing has happened, so that a live attempt never flickers to empty."""
     steps, end = view.steps, len(view.steps)
     if traits_of(view.summary.kind).itemized:  # many items are under way at once
         while end > 1 and running and not steps[end - 1].acted:
@@ -36,7 +36,7 @@ def steps_to_show(view: AttemptView, running: bool) -> list[StepState]:
 
 @dataclass(frozen=True)
 class StepView:
-    """`StepView` is one attempt at one step. The panes draw only this, and get all outside text through it."""
+    """`StepView` is one attempt at one step. The panes draw it, and get all outside text through it."""
 
     view: AttemptView
     steps: list[StepState]

@@ -26,7 +26,7 @@ _MAX_SPINNING, _MAX_KEPT = 12, 1000
 
 @dataclass(frozen=True)
 class Columns:
-    """`Columns` holds the list's column widths. They are measured once, so nothing moves as attempts start."""
+    """`Columns` holds the list's column widths. They are measured once, so that nothing shifts."""
 
     task: int
     contestant: int

@@ -19,7 +19,7 @@ def templates() -> Environment:
 
 
 class Outline(HTMLParser):
-    """`Outline` collects the attributes of a page's frames, and the policies that the page sets for itself."""
+    """`Outline` collects the attributes of a page's frames, and the policies that it sets itself."""
 
     def __init__(self, page: bytes) -> None:
         super().__init__()

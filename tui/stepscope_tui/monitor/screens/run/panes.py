@@ -1,4 +1,4 @@
-"""This module defines the run screen's panes. `RunPanes` draws the whole run, and `AttemptPanes` one attempt."""
+"""This module defines the panes that draw a whole run, and those that draw the attempt shown."""
 
 from functools import partial
 
