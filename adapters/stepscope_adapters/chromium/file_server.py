@@ -4,6 +4,7 @@ import html
 import mimetypes
 import os
 import posixpath
+from collections.abc import Collection, Iterable
 from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -18,11 +19,19 @@ _CHUNK_BYTES = 2**18
 
 
 class FileServer(BackgroundServer):
-    """A server of the files inside one folder, and of no others. It runs until `close`."""
+    """A server of the files inside one folder, less the `private` ones. It runs until `close`."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, private: Collection[Path] = ()) -> None:
         self._folder = folder.resolve()
+        self._private = [path for path in map(Path.resolve, private) if self._folder in path.parents]
+        # A store comes with NAME-wal, NAME-shm and its locks.
+        self._companions = tuple(f"{path}-" for path in self._private if path.is_file())
         super().__init__(self._answer)
+
+    def _serves(self, path: Path) -> bool:
+        path = path.resolve()
+        hidden = any(map(path.is_relative_to, self._private)) or str(path).startswith(self._companions)
+        return path.is_relative_to(self._folder) and not hidden
 
     async def _answer(self, request: web.BaseRequest) -> web.StreamResponse:
         if request.method not in ("GET", "HEAD", "POST"):  # A form that posts to a page gets that page.
@@ -33,7 +42,7 @@ class FileServer(BackgroundServer):
         path = self._folder / name
         try:
             indexes = [path / index for index in _INDEXES]
-            if not all(file.resolve().is_relative_to(self._folder) for file in (path, *indexes)):
+            if not all(map(self._serves, (path, *indexes))):
                 return _error(HTTPStatus.NOT_FOUND)
             if path.is_dir() and not slash:
                 place = request.rel_url.with_path(f"/{name}/" if name else "/", keep_query=True)
@@ -41,7 +50,7 @@ class FileServer(BackgroundServer):
                 return web.Response(status=HTTPStatus.MOVED_PERMANENTLY, headers=moved)
             file = next(filter(Path.is_file, indexes if slash else [path]), None)
             if file is None:
-                return _listing(path, asked)
+                return _listing(filter(self._serves, path.iterdir()), asked)
             content = file.open("rb")
         except (OSError, ValueError, RuntimeError):  # The last is for a loop of links.
             return _error(HTTPStatus.NOT_FOUND)
@@ -64,9 +73,9 @@ def _content_type(file: Path) -> str:
     return f"{kind}; charset=utf-8" if textual else kind
 
 
-def _listing(folder: Path, asked: str) -> web.Response:
-    """Links to what is in a folder that has no index. Raises OSError if it is no folder."""
-    names = sorted((entry.name + "/" * entry.is_dir() for entry in folder.iterdir()), key=str.lower)
+def _listing(entries: Iterable[Path], asked: str) -> web.Response:
+    """Links to what is in a folder that has no index."""
+    names = sorted((entry.name + "/" * entry.is_dir() for entry in entries), key=str.lower)
     links = (f'<li><a href="{quote(os.fsencode(name))}">{html.escape(name)}</a></li>' for name in names)
     return _page(f"Directory listing for {asked}", f"<ul>{''.join(links)}</ul>")
 

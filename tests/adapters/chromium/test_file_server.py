@@ -1,5 +1,8 @@
+import re
+from contextlib import closing
 from http.client import HTTPConnection
 
+import httpx
 import pytest
 
 from stepscope.errors import Fault
@@ -44,6 +47,18 @@ def test_nothing_outside_the_folder_is_served(ask, folder):
     (folder / "sub/index.html").symlink_to(outside)
     for path in ("/../outside.txt", "/%2e%2e/outside.txt", "/link.txt", "/sub/", "/%00"):
         assert ask(path)[0] == 404
+
+
+def test_private_files_are_neither_served_nor_listed(folder):
+    for name in ("in/checks.py", "in/run.db", "in/run.db-wal", "in/keys/a.txt", "in/page.html"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(name)
+    (folder / "alias").symlink_to(folder / "in/checks.py")
+    private = [folder.parent, *(folder / "in" / name for name in ("checks.py", "run.db", "keys"))]
+    with closing(FileServer(folder, private)) as site, httpx.Client(trust_env=False) as client:
+        for path in ("in/checks.py", "in/run.db", "in/run.db-wal", "in/keys/", "in/keys/a.txt", "alias"):
+            assert client.get(f"{site.origin}/{path}").status_code == 404
+        assert re.findall('href="(.*?)"', client.get(f"{site.origin}/in/").text) == ["page.html"]
 
 
 async def test_one_server_for_each_folder_until_the_browser_closes(folder):

@@ -3,7 +3,7 @@
 Whatever is the browser's fault and not the model's (a crash, a start page that does not load) raises `Fault`.
 """
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any, Protocol
@@ -52,8 +52,11 @@ class Browser(Protocol):
     @classmethod
     def launch(cls) -> AbstractAsyncContextManager["Browser"]: ...
 
-    async def serve(self, folder: Path) -> str:
-        """Serve a folder on loopback until the browser is closed; returns its origin, with no final slash."""
+    async def serve(self, folder: Path, private: Collection[Path] = ()) -> str:
+        """Serve a folder, less the `private` paths, on loopback until the browser is closed.
+
+        Returns its origin, with no final slash.
+        """
 
     def open(
         self, url: str, *, allowed_hosts: Sequence[str] | None = None, ignore: Sequence[str] = ()

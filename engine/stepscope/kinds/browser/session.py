@@ -37,7 +37,8 @@ async def shared_browser(attempt: AttemptContext) -> Browser:
 async def open_session(attempt: AttemptContext, task: BrowserTask) -> AsyncIterator[BrowserSession]:
     with attempt.clock.paused():
         browser = await shared_browser(attempt)
-        url = f"{await browser.serve(task.site)}/{task.url.lstrip('/')}" if task.site else task.url
+        private = (*attempt.host.private, *attempt.suite.private)
+        url = f"{await browser.serve(task.site, private)}/{task.url.lstrip('/')}" if task.site else task.url
     secrets, unseen, allowed = attempt.secrets, attempt.unseen, attempt.suite.browser.allowed_hosts
     url = secrets.in_url(url)
     async with browser.open(url, allowed_hosts=allowed, ignore=task.ignore) as tab:
