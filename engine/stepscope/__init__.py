@@ -20,6 +20,9 @@ __all__ = [
     "CustomEvent",
     "DecisionModel",
     "Fault",
+    "Grader",
+    "GraderConfig",
+    "HookConfig",
     "Kind",
     "Message",
     "ModelConfig",
@@ -34,6 +37,7 @@ __all__ = [
     "Step",
     "StopHook",
     "Store",
+    "Submission",
     "Task",
     "Tool",
     "ToolCall",
@@ -47,7 +51,6 @@ __all__ = [
 
 if TYPE_CHECKING:
     from stepscope.api.grading import check, regrade
-    from stepscope.api.plugins import Claim, StopHook
     from stepscope.api.records import (
         Attempt,
         CheckedControl,
@@ -58,23 +61,25 @@ if TYPE_CHECKING:
         RegradedAttempt,
         Run,
         Step,
-        Verdict,
     )
     from stepscope.api.runs import fork, resume, run
     from stepscope.api.store import Store
     from stepscope.attempt.context import AttemptContext, AttemptResult
     from stepscope.errors import BadInput, Fault, NothingToRun
+    from stepscope.graders.base import Grader, Submission
+    from stepscope.hooks.base import Claim, StopHook, Verdict
     from stepscope.kinds.base import Control, Kind
     from stepscope.kinds.player import Player
     from stepscope.log.events import Check, CustomEvent
     from stepscope.models.base import Answer, Message, Question, Tool, ToolCall
     from stepscope.models.plugin import ChatModel, ChatReply, DecisionModel, Reply
+    from stepscope.suite.graders import GraderConfig
+    from stepscope.suite.hooks import HookConfig
     from stepscope.suite.models import ModelConfig
     from stepscope.suite.schema import Task
 else:
     # Every import of the engine passes through here, so each name is loaded on its first use.
     _HOMES = {
-        "api.plugins": ("Claim", "StopHook"),
         "api.store": ("Store",),
         "api.records": (
             "CheckedControl",
@@ -86,12 +91,15 @@ else:
             "Attempt",
             "Run",
             "Step",
-            "Verdict",
         ),
         "api.runs": ("fork", "resume", "run"),
         "api.grading": ("check", "regrade"),
         "errors": ("BadInput", "Fault", "NothingToRun"),
         "attempt.context": ("AttemptContext", "AttemptResult"),
+        "graders.base": ("Grader", "Submission"),
+        "hooks.base": ("Claim", "StopHook", "Verdict"),
+        "suite.graders": ("GraderConfig",),
+        "suite.hooks": ("HookConfig",),
         "kinds.base": ("Control", "Kind"),
         "kinds.player": ("Player",),
         "log.events": (

@@ -138,6 +138,30 @@ def test_files_travel_hidden_tests_stay_hidden_and_keys_stay_on_the_workers(proj
     until(lambda: not any(children(worker) for worker in apart.workers))
 
 
+def test_a_grader_travels_with_its_files_and_stays_hidden(project, apart, tmp_path_factory):
+    there = tmp_path_factory.mktemp("there")
+    project.write("key.txt", "secret-42\n")
+    project.write(
+        "checks.py",
+        """
+        from pathlib import Path
+
+        def answer(submission):
+            key = Path(__file__).with_name("key.txt").read_text()
+            return key in (submission.workspace / "answer.txt").read_text()
+        """,
+    )
+    task = {"kind": "coding", "repo": ".", "request": "Answer."}
+    task["graders"] = [{"use": "checks:answer", "files": ["key.txt"]}]
+    commands = {"knows": "echo secret-$((6 * 7))", "looks": f"grep -rh secret-[0-9] . {apart.folder}"}
+    plays = {name: [{"run": f"{command} > answer.txt"}] for name, command in commands.items()}
+    project.suite(tasks=[task | {"id": name, "solution": turns} for name, turns in plays.items()])
+    apart_from = ["bwrap", "--dev-bind", "/", "/", "--bind", project.folder, there, "--chdir", there]
+    run = [STEPSCOPE, "run", "suite.toml", "--cluster", apart.address, "--model", "script"]
+    done = subprocess.run([*apart_from, *run], env=project.env, capture_output=True, text=True)
+    assert project.endings() == {"knows": ("passed", "done"), "looks": ("failed", "false_done")}, done
+
+
 def test_hold_step_override_cancel_ctrl_c_and_resume(project, apart, shop):
     ready, unwritten = threading.Event(), []
 

@@ -16,14 +16,16 @@ from support.project import Project
 from support.shop import Shop, decider, goal_of
 
 PLUG_IN = """
-from stepscope.kinds.browser.hook import BrowserHook, Verdict
+from stepscope import StopHook, Verdict
 
-class Wary(BrowserHook):
-    async def judge(self, claim):
-        if claim.goal == "crash":
+class Wary(StopHook):
+    kinds = ("browser",)
+
+    async def check(self, claim):
+        if claim.request == "crash":
             return 1 / 0
-        if claim.goal == "veto":
-            return Verdict("block", self.config.params["say"], stuck=True)
+        if claim.request == "veto":
+            return Verdict("block", self.params["say"], stuck=True)
         return Verdict("allow")
 """
 

@@ -44,7 +44,6 @@ PUBLIC = {
     " input_tokens output_tokens assisted scripted result",
     "Step": "attempt_id n operation target probability probabilities url cost_usd seconds verdicts"
     " text target_probabilities screenshot",
-    "Verdict": "verdict reason",
     "DecisionModel": "choose(state,questions)",
     "ChatModel": "chat(messages,tools)",
     "ChatReply": "text calls cost_usd input_tokens output_tokens cache_read_tokens cache_write_tokens"
@@ -56,12 +55,18 @@ PUBLIC = {
     "Question": "instructions options",
     "Answer": "choice probabilities",
     "Reply": "answers cost_usd input_tokens output_tokens cache_read_tokens cache_write_tokens",
-    "StopHook": "check(claim) run(command)",
-    "Claim": "number request said diff",
     "Check": "",
     "BadInput": "",
     "Fault": "",
 }
+FOR_HOOKS = {
+    "StopHook": "kinds config_type check(claim) params run(command)",
+    "Claim": "number request said diff url title text html",
+    "Verdict": "verdict reason stuck failure opinion probabilities",
+    "Grader": "config_type grade(submission) params",
+    "Submission": "task request url title text html diff workspace run(command) run_async(command)",
+}
+TABLES = {"HookConfig": "use name seconds", "GraderConfig": "use name seconds files live"}
 # The engine uses these classes too, so only the members named here are public.
 FOR_KINDS = {
     "Kind": "task_type play controls",
@@ -72,7 +77,7 @@ FOR_KINDS = {
     "Control": "passing failing",
     "CustomEvent": "",
 }
-THE_ENGINES = {"raw", "model_config", "abilities", "decide", "judge"}
+THE_ENGINES = {"raw", "model_config", "abilities", "decide"}
 
 
 def members(public):
@@ -85,7 +90,7 @@ def members(public):
     own = {
         name: member for name, member in vars(public).items() if name[0] != "_" and name not in THE_ENGINES
     }
-    return [name + (parameters(member) if callable(member) else "") for name, member in own.items()]
+    return [name + (parameters(member) if inspect.isfunction(member) else "") for name, member in own.items()]
 
 
 def parameters(method):
@@ -94,11 +99,20 @@ def parameters(method):
 
 
 def test_the_public_names_are_these_and_all_are_documented():
-    whole = set(stepscope.__all__) - FOR_KINDS.keys()
+    whole = set(stepscope.__all__) - {*FOR_KINDS, *FOR_HOOKS, *TABLES}
     assert {name: " ".join(members(getattr(stepscope, name))) for name in whole} == PUBLIC
-    assert dir(stepscope) == sorted(PUBLIC | FOR_KINDS) and not hasattr(stepscope, "Runner")
+    assert dir(stepscope) == sorted(PUBLIC | FOR_KINDS | FOR_HOOKS | TABLES)
+    assert not hasattr(stepscope, "Runner")
     in_code = " ".join(re.findall(r"`[^`\n]+`", PAGE))
     assert set(re.findall(r"\w+", " ".join([*PUBLIC, *PUBLIC.values()]))) <= set(re.findall(r"\w+", in_code))
+
+
+def test_the_names_for_hooks_and_graders_are_these_and_all_are_documented():
+    assert {name: " ".join(members(getattr(stepscope, name))) for name in FOR_HOOKS} == FOR_HOOKS
+    assert {name: " ".join(getattr(stepscope, name).model_fields) for name in TABLES} == TABLES
+    in_code = " ".join(re.findall(r"`[^`\n]+`", page("docs/hooks-and-graders.md")))
+    names = " ".join(f"{name} {own}" for name, own in (FOR_HOOKS | TABLES).items())
+    assert set(re.findall(r"\w+", names)) <= set(re.findall(r"\w+", in_code))
 
 
 def test_the_names_for_task_kinds_exist_and_are_documented():

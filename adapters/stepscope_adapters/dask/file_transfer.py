@@ -23,7 +23,7 @@ from stepscope.suite.files import task_files
 from stepscope.suite.schema import Suite, Task
 from stepscope_adapters.dask.map_records import rewritten
 
-TASKS, MODELS, PLUGINS = "tasks", "models", "plugins"
+TASKS, MODELS = "tasks", "models"
 MAX_BYTES = 2 * 2**30
 
 
@@ -119,10 +119,12 @@ def plugin_sources(suite: Suite) -> dict[str, bytes]:
 def with_plugins(suite: str, sources: dict[str, bytes], base: Path) -> Suite:
     """Validate the suite's JSON on a worker, with the plug-ins that came with it."""
     data = json.loads(suite)
-    for name, source in sources.items():
-        (file := base / PLUGINS / name).parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(source)
-        data["plugin_scope"]["folder"] = base / PLUGINS
+    if sources:
+        # They lie among the tasks' files, so that a grader finds its data from `__file__`.
+        folder = data["plugin_scope"]["folder"] = _moved(Path(data["plugin_scope"]["folder"]), base / TASKS)
+        for name, source in sources.items():
+            (file := folder / name).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(source)
     return Suite.model_validate(data)
 
 

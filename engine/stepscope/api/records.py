@@ -5,6 +5,7 @@ from enum import Enum
 from typing import Any, Literal
 
 from stepscope.analysis.results import result_of
+from stepscope.hooks.base import Verdict
 from stepscope.log.fold import AttemptSummary
 from stepscope.store.reader import StoredRun
 
@@ -45,13 +46,6 @@ class Attempt:
     scripted: bool
     result: Literal["passed", "failed", "invalid", "ungraded", "assisted", "running"] = "running"
     """What it counts as for its contestant. After a takeover, `outcome` is the teacher's."""
-
-
-@dataclass(frozen=True)
-class Verdict:
-    verdict: Literal["allow", "block", "error"]
-    reason: str = ""
-    """On a block, the agent reads all of it."""
 
 
 @dataclass(frozen=True, kw_only=True)

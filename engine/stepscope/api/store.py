@@ -10,9 +10,10 @@ from typing import Any
 from stepscope.analysis.results import latest_attempts
 from stepscope.api.arguments import PathLike, store_path
 from stepscope.api.messages import with_keywords_in_errors
-from stepscope.api.records import Attempt, Run, Step, Verdict, id_of, public_attempt, public_run
+from stepscope.api.records import Attempt, Run, Step, id_of, public_attempt, public_run
 from stepscope.data import Blob
 from stepscope.errors import Fault
+from stepscope.hooks.base import Verdict
 from stepscope.store import queries, reader, user_query
 from stepscope.store.errors import StoreError
 

@@ -1,6 +1,7 @@
 """Calls a user's function or method, which may be `async` or not, without holding up the other attempts."""
 
 import asyncio
+import copy
 import inspect
 import threading
 from collections.abc import Callable
@@ -17,6 +18,24 @@ async def call_user_code(function: Callable[..., Any], *arguments: object) -> An
         return await result if inspect.isawaitable(result) else result
     except SystemExit as error:  # The event loop would pass it on, and so end the whole run.
         raise RuntimeError(f"it called sys.exit({error.code!r})") from error
+    except (Exception, asyncio.CancelledError, KeyboardInterrupt, GeneratorExit):
+        raise
+    except BaseException as error:  # So would one such as that of `pytest.fail`.
+        raise RuntimeError(described(error)) from error
+
+
+def new_instance(plugin: Any, **attributes: object) -> Any:
+    """A new instance of a class, or a copy of an instance. The attributes are set before `__init__` runs."""
+    is_class = inspect.isclass(plugin)
+    instance = plugin.__new__(plugin) if is_class else copy.copy(plugin)
+    vars(instance).update(attributes)
+    if is_class:
+        instance.__init__()
+    return instance
+
+
+def described(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
 async def _in_thread(function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:

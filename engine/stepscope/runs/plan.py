@@ -40,9 +40,12 @@ def plan(suite: Suite) -> list[Planned]:
 
 
 def _contestants(suite: Suite, task: Task) -> list[tuple[str, str]]:
-    takes = kind_of(task.kind).takes_setups
+    kind = kind_of(task.kind)
     setups = dict.fromkeys(
-        name if takes and suite.setups[name].fits(task.kind) else "plain" for name in suite.run.setups
+        name
+        if kind.takes_setups and suite.setups[name].fits(task.kind, converses=kind.converses)
+        else "plain"
+        for name in suite.run.setups
     )
     return [
         (model, setup) for model in suite.run.models if not _why_not(suite, task, model) for setup in setups

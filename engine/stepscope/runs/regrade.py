@@ -24,7 +24,7 @@ from stepscope.suite.api_keys import Keys
 from stepscope.suite.load import load
 from stepscope.suite.schema import Suite
 from stepscope.suite.source import Source, find, read_file
-from stepscope.suite.stored import without_ignored_keys
+from stepscope.suite.stored import without_ignored_hook_keys, without_ignored_keys
 
 
 @dataclass(frozen=True)
@@ -147,6 +147,7 @@ async def _end_as(ending: AttemptResult, grade: ev.Graded | None, attempt: Attem
 
 def _without_obstacles(source: Source) -> Source:
     """No model is called, so a price or an ignored key that a new run would refuse does not matter."""
+    source = replace(source, data=without_ignored_hook_keys(source.data))
     if not isinstance(models := source.data.get("models"), dict):
         return source
     tables = {name: without_ignored_keys(table) for name, table in models.items()}

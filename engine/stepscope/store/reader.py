@@ -21,7 +21,6 @@ from stepscope.masking.finder import is_common
 from stepscope.store import locks
 from stepscope.store.attempt_passwords import passwords_in
 from stepscope.store.connect import connect
-from stepscope.suite.setups import keys_in_use
 
 E = TypeVar("E", bound=ev.Event)
 
@@ -215,10 +214,7 @@ class StoreReader:
         for resumed in self.run_events(run_id, ev.RunResumed):
             for name, keys in resumed.models.items():
                 resolved["models"][name] |= keys
-        # Stores of formats 1 and 2 give every hook every key, also those that it never read.
-        for setup in resolved.get("setups", {}).values():
-            setup["hooks"] = [keys_in_use(hook) for hook in setup.get("hooks", [])]
-        # Their workspaces had the files that git ignores, and the run's further attempts may need them.
+        # Workspaces of formats 1 and 2 had the files that git ignores, and further attempts may need them.
         for task in resolved.get("tasks", []):
             if traits_of(task.get("kind")).changes_code:
                 task.setdefault("include", ["."])

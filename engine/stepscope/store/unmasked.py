@@ -17,7 +17,7 @@ from stepscope.suite.models import ServerConfig, headers_of
 from stepscope.suite.schema import Suite
 from stepscope.suite.secrets import PLACEHOLDER, value_of
 from stepscope.suite.source import Source, read_file
-from stepscope.suite.stored import without_ignored_keys
+from stepscope.suite.stored import upgraded
 
 E = TypeVar("E", bound=ev.Event)
 
@@ -52,7 +52,7 @@ class Restored:
                     raise BadInput(_MASKED)
                 for name, changes in self._event(resumed).models.items():
                     suite["models"][name] |= changes
-            suite["models"] = {name: without_ignored_keys(it) for name, it in suite.get("models", {}).items()}
+            suite = upgraded(suite)
             self._take_headers(suite)
         return suite
 

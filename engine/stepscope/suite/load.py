@@ -13,6 +13,7 @@ from stepscope import plugin_files, plugins
 from stepscope.data import Json
 from stepscope.errors import BadInput, error_context
 from stepscope.suite import setups
+from stepscope.suite.graders import defining_files
 from stepscope.suite.model_api import Ability, ModelApi, api_named, config_for, keys_of
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.plugin_scope import record_of, scope_for
@@ -49,8 +50,9 @@ def load(source: Source, **flags: Any) -> Suite:
         suite = Suite.model_validate(source.data, context={"folder": source.folder})
         given = {key: value for key, value in flags.items() if value not in (None, (), [])}
         run = RunOptions.model_validate({**suite.run.model_dump(), **given})
-        answers = (path for task in suite.tasks for path in task.answers())
+        answers = (path for task in suite.tasks for path in (*task.answers(), *defining_files(task)))
         suite = suite.model_copy(update={"private": list(dict.fromkeys([*suite.private, *answers]))})
+        setups.refuse_unused_hooks(suite.setups, run.setups, {task.kind for task in suite.tasks})
         if source.only is not None:
             suite = suite.model_copy(
                 update={"tasks": [task for task in suite.tasks if task.id in source.only]}
@@ -242,7 +244,7 @@ class _Resolver:
     def _default_players(self, tasks: list[Task]) -> list[str]:
         aides = {config.text_helper for name, config in self._models.items() if config.text_helper != name}
         hooks = [hook for setup in self._suite.setups.values() for hook in setup.hooks]
-        aides |= {name for hook in hooks for name in (hook.verifier, hook.model)}
+        aides |= {name for hook in hooks for name in hook.named_models()}
         aides |= {config.escalate.to for config in self._models.values() if config.escalate}
         aides |= {config.takeover for config in self._models.values()}
         aides |= {self._run.verifier, self._run.takeover}
@@ -254,17 +256,14 @@ class _Resolver:
             known = {*self._suite.setups, *setups.BUILT_IN}
             raise BadInput(f"run.setups: {plugins.unknown('setup', name, known)}")
         setup = self._suite.setups.get(name) or Setup.model_validate(setups.BUILT_IN[name])
-        hooks = []
-        for hook in setup.hooks:
-            if hook.use == "verifier":
-                verifier = hook.verifier or self._run.verifier
-                if verifier is None:
-                    raise BadInput(f"setups.{name}: needs a model to verify with; name one with --verifier")
-                self._model(verifier, f"setups.{name}.hooks", "chat")
-                hook = hook.model_copy(update={"verifier": verifier})
-            if hook.model:
-                self._judge(hook.model, f"setups.{name}.hooks")
-            hooks.append(hook)
+        with error_context(f"setups.{name}"):
+            hooks = [hook.resolved(self._run.verifier) for hook in setup.hooks]
+        for hook in hooks:
+            for model, role in hook.named_models().items():
+                if role == "verifier":
+                    self._model(model, f"setups.{name}.hooks", "chat")
+                else:
+                    self._judge(model, f"setups.{name}.hooks")
         return setup.model_copy(update={"hooks": hooks})
 
     def _chosen_tasks(self) -> list[Task]:

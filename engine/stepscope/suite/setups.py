@@ -1,92 +1,14 @@
 """Setups: the hooks and instructions that a model plays with."""
 
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import Field
 
 from stepscope import plugins
-from stepscope.data import Json
-from stepscope.suite.section import Count, Positive, Section, Text, wrong
-
-DONE_CHECK = "done-check"
-
-_SHARED_KEYS = ("use", "name", "seconds")
-_PLUG_IN_KEYS = ("params", "model")
-_OWN_KEYS: dict[str, tuple[str, ...]] = {
-    "command": ("command",),
-    "verifier": ("verifier", "rounds"),
-    DONE_CHECK: ("model",),
-    **dict.fromkeys(("tests", "evidence", "ledger", "self-verify"), ()),
-}
-_ADVICE = {
-    "command": "; to run it as well, add the hook { command = ... }",
-    "verifier": "; to ask it as well, add the hook { verifier = ... }",
-}
-
-
-def keys_in_use(hook: Json) -> Json:
-    """A hook's table, less the keys that this hook does not read."""
-    taken = (*_SHARED_KEYS, *_OWN_KEYS.get(hook["use"], _PLUG_IN_KEYS))
-    return {key: value for key, value in hook.items() if key in taken}
-
-
-class HookConfig(Section):
-    """One entry of `hooks`: a name, a table, or a short form such as `{ verifier = "MODEL" }`."""
-
-    use: str
-    name: Text | None = None
-    command: Text | None = None
-    verifier: str | None = None
-    model: Text | None = None
-    """For a browser hook that asks one. The default is the contestant's own."""
-    rounds: Count = 2
-    seconds: Positive = 600
-    params: dict[str, Any] | None = None
-    """For a plug-in to read."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _short_forms(cls, data: Any) -> Any:
-        if isinstance(data, str):
-            return {"use": data}
-        if isinstance(data, dict) and "use" not in data:
-            if DONE_CHECK in data:
-                if "model" in data:
-                    raise wrong("model", f"{DONE_CHECK} names the model already")
-                others = {key: value for key, value in data.items() if key != DONE_CHECK}
-                return {**others, "use": DONE_CHECK, "model": data[DONE_CHECK]}
-            return {"use": "verifier" if "verifier" in data else "command", **data}
-        return data
-
-    @model_validator(mode="after")
-    def _complete(self) -> "HookConfig":
-        if self.use not in plugins.installed("hooks"):
-            raise ValueError(plugins.unknown("hook", self.use, plugins.installed("hooks")))
-        if self.use == "command" and self.command is None:
-            raise wrong("command", "is required")
-        if self.command and self.verifier:
-            raise ValueError("has both command and verifier; make them two hooks")
-        if self.use == DONE_CHECK and (self.command or self.verifier):
-            raise ValueError(f"{DONE_CHECK} takes neither command nor verifier; name its model under model")
-        if self.model and not getattr(self.hook_type, "asks_model", False):
-            raise wrong("model", f"the {self.use} hook takes none")
-        given = {key: value for key, value in self if key in self.model_fields_set and value is not None}
-        if ignored := sorted(given.keys() - keys_in_use(given).keys()):
-            raise wrong(ignored[0], f"the {self.use} hook takes none{_ADVICE.get(ignored[0], '')}")
-        return self
-
-    @model_serializer(mode="wrap")
-    def _without_unused_defaults(self, serialize: SerializerFunctionWrapHandler) -> Json:
-        return keys_in_use(serialize(self))
-
-    @property
-    def hook_type(self) -> Any:
-        return plugins.load("hooks", self.use)
-
-    @property
-    def kind(self) -> str:
-        """Of the tasks that it judges."""
-        return getattr(self.hook_type, "kind", "coding")
+from stepscope.errors import BadInput
+from stepscope.suite.hooks import DONE_CHECK, AnyHookConfig, HookConfig
+from stepscope.suite.section import Section, Text
 
 
 class Skill(Section):
@@ -98,19 +20,31 @@ class Skill(Section):
 
 
 class Setup(Section):
-    hooks: list[HookConfig] = Field(default_factory=list)
+    """One `[setups]` table."""
+
+    hooks: list[AnyHookConfig] = Field(default_factory=list)
     rule: Text | None = None
     skill: Skill | None = None
 
     def hooks_for(self, kind: str) -> list[HookConfig]:
-        return [hook for hook in self.hooks if hook.kind == kind]
+        return [hook for hook in self.hooks if hook.judges(kind)]
 
-    def fits(self, kind: str) -> bool:
-        """Rules and skills are for agents that converse; only a hook makes a setup fit a browser task."""
-        for_browser = self.hooks_for("browser")
-        if kind == "browser":
-            return bool(for_browser)
-        return bool(self.rule or self.skill) or not for_browser or for_browser != self.hooks
+    def fits(self, kind: str, *, converses: bool) -> bool:
+        """Whether it applies to a kind of task. Rules and skills are only for an agent that converses."""
+        return bool(self.hooks_for(kind)) or (converses and bool(self.rule or self.skill or not self.hooks))
+
+
+def refuse_unused_hooks(setups: Mapping[str, Setup], chosen: Collection[str], kinds: Collection[str]) -> None:
+    """Raise `BadInput` for a chosen setup whose hooks would never run, although one is the user's own."""
+    for name, setup in setups.items():
+        if name in chosen and not any(map(setup.hooks_for, kinds)):
+            for position, hook in enumerate(setup.hooks):
+                if hook.use not in plugins.installed("hooks"):
+                    have = " or ".join(sorted(kinds))
+                    raise BadInput(
+                        f"setups.{name}.hooks[{position}]: {hook.use} would never run, "
+                        f"since its `kinds` does not name {have}"
+                    )
 
 
 VERIFY_SKILL = Skill(

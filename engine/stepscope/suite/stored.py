@@ -3,6 +3,8 @@
 from typing import Any
 
 from stepscope import plugins
+from stepscope.data import Json
+from stepscope.suite.hooks import FunctionHookConfig, hook_named_by
 from stepscope.suite.model_api import keys_of
 
 # Every `[models]` table once took all of these keys, whatever its API.
@@ -13,6 +15,26 @@ _ONCE_SHARED = frozenset(
     | {"concurrency", "requests_per_minute", "timeout_seconds", "retry_seconds"}
     | {"command", "folder", "reads", "env", "pass_env", "stall_seconds"}
 )
+# The same held for the tables of hooks.
+_ONCE_SHARED_BY_HOOKS = frozenset({"command", "verifier", "model", "rounds", "params"})
+
+
+def upgraded(suite: Json) -> Json:
+    """A stored suite without the keys that its models and hooks ignored, which are now refused."""
+    models = {name: without_ignored_keys(table) for name, table in suite.get("models", {}).items()}
+    return without_ignored_hook_keys({**suite, "models": models})
+
+
+def without_ignored_hook_keys(suite: Json) -> Json:
+    """A suite, stored or as it is written. Whatever has a wrong shape is left for validation to refuse."""
+    if not isinstance(setups := suite.get("setups"), dict):
+        return suite
+    changed = {
+        name: {**setup, "hooks": [_hook(table) for table in setup["hooks"]]}
+        for name, setup in setups.items()
+        if isinstance(setup, dict) and isinstance(setup.get("hooks"), list)
+    }
+    return {**suite, "setups": setups | changed}
 
 
 def ignored_keys(table: Any) -> set[str]:
@@ -26,3 +48,12 @@ def ignored_keys(table: Any) -> set[str]:
 def without_ignored_keys(table: Any) -> Any:
     ignored = ignored_keys(table)
     return {key: value for key, value in table.items() if key not in ignored} if ignored else table
+
+
+def _hook(table: Any) -> Any:
+    use = hook_named_by(table) if isinstance(table, dict) else None
+    if not (isinstance(use, str) and use in plugins.installed("hooks")):
+        return table
+    config_type = getattr(plugins.load("hooks", use), "config_type", FunctionHookConfig)
+    ignored = _ONCE_SHARED_BY_HOOKS - config_type.known_keys()
+    return {key: value for key, value in table.items() if key not in ignored and value is not None}

@@ -71,6 +71,9 @@ def test_browser_and_coding_attempts_are_forked(old):
 def test_a_regrade_changes_only_what_the_new_grader_says(old):
     before = attempts(old, "whole")
     old.write("hidden/odd.py", "import calc\nassert calc.half(3) == 1\n")
+    with (old.folder / "suite.toml").open("a") as suite:  # These releases took such keys, and ignored them.
+        suite.write("\n[setups.lax]\n")
+        suite.write('hooks = [{ use = "tests", command = "exit 2" }, { command = "true", rounds = 1 }]\n')
     in_the_shop(old, "regrade", "whole")
     flipped = {"author": "failed", "outside": "passed"}
     expected = [(task, model, flipped[model] if task == "half" else was) for task, model, was in before]

@@ -2,8 +2,9 @@
 
 from stepscope.data import Json, to_json
 from stepscope.errors import Fault
-from stepscope.kinds.coding.hook import FollowUp
-from stepscope.kinds.coding.job import Feedback, Job
+from stepscope.hooks.base import FollowUp
+from stepscope.hooks.runner import Feedback
+from stepscope.kinds.coding.job import Job
 from stepscope.log import events as ev
 from stepscope_adapters.agents.claude_code.server import Request, Response
 from stepscope_adapters.agents.claude_code.turns import Turns

@@ -49,9 +49,13 @@ def page_checks(showing: RenderResult) -> list[Check]:
 
 
 def ending(task: ArtifactTask, checks: list[Check]) -> AttemptResult:
-    score = sum(check.points or 0 for check in checks)
-    summary = f"{score:g} of {task.top_score} points, {task.pass_score:g} needed"
-    faults = [check.detail for check in checks if check.points is None and not check.passed]
-    if faults or score < task.pass_score:
-        return AttemptResult(Outcome.FAILED, Reason.WRONG, "; ".join([summary, *faults[:1]]), score)
-    return AttemptResult(Outcome.PASSED, Reason.DONE, summary, score)
+    """Only features give points. Every other check must pass."""
+    points = sum(check.points or 0 for check in checks)
+    faults = [check.detail or check.text for check in checks if check.points is None and not check.passed]
+    if task.graders and not task.features:
+        score, summary = None, []
+    else:
+        score, summary = points, [f"{points:g} of {task.top_score} points, {task.pass_score:g} needed"]
+    if faults or points < task.pass_score:
+        return AttemptResult(Outcome.FAILED, Reason.WRONG, "; ".join([*summary, *faults[:1]]), score)
+    return AttemptResult(Outcome.PASSED, Reason.DONE, "".join(summary), score)

@@ -7,6 +7,8 @@ from pathlib import Path
 from stepscope import plugins
 from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPolicy
 from stepscope.data import Blob
+from stepscope.graders.base import Submission
+from stepscope.graders.runner import refuse_live, run_graders
 from stepscope.kinds.artifact import grader
 from stepscope.kinds.artifact.extract_html import html_in
 from stepscope.kinds.artifact.runner import ArtifactRunner, RenderResult
@@ -23,6 +25,8 @@ SYSTEM = (
     "It will run in a sandboxed frame with no network, cookies or storage, so it can load no library, "
     "font or image. It must start moving by itself, without a click."
 )
+
+_PAGE_CHECKS = (grader.LOADS, grader.ANIMATES)
 
 
 def _stage() -> type[ArtifactRunner]:
@@ -58,6 +62,8 @@ class ArtifactKind(Kind):
 
     @staticmethod
     async def regrade(attempt: AttemptContext, earlier: Earlier) -> AttemptResult:
+        assert isinstance(attempt.task, ArtifactTask)
+        refuse_live(attempt.task)
         return await _grade(attempt, earlier.read(earlier.view.evidence))
 
     @staticmethod
@@ -65,7 +71,9 @@ class ArtifactKind(Kind):
         pages = task.controls
         controls = [
             ("the pass control passes", pages.passing, passes),
-            ("the fail control gets no feature points", pages.failing, _has_no_points),
+            ("the fail control gets no feature points", pages.failing, _has_no_points)
+            if task.features or not task.graders
+            else ("the fail control fails a grader", pages.failing, _fails_a_grader),
             ("the decoy control moves and gets no feature points", pages.decoy, _moves_without_points),
         ]
         return [Control(name, _answered_with(task, page), holds) for name, page, holds in controls if page]
@@ -81,7 +89,9 @@ async def _grade(attempt: AttemptContext, page: bytes) -> AttemptResult:
     with attempt.grading():
         checks = await asyncio.to_thread(grader.feature_checks, task, page)
         showing = await _stage().show(page) if page else RenderResult(error="the reply holds no HTML")
-    checks += grader.page_checks(showing)
+        checks += grader.page_checks(showing)
+        if page:
+            checks += await run_graders(attempt, Submission(task, html=page.decode(errors="replace")))
     attempt.emit(ev.Graded(checks=checks, evidence=Blob(page) if page else None))
     return grader.ending(task, checks)
 
@@ -91,7 +101,12 @@ def _has_no_points(view: AttemptView) -> bool:
     return view.summary.score == 0 and view.grade is not None and view.grade.evidence is not None
 
 
+def _fails_a_grader(view: AttemptView) -> bool:
+    checks = view.grade.checks if view.grade else []
+    return any(not check.passed for check in checks if check.text not in _PAGE_CHECKS)
+
+
 def _moves_without_points(view: AttemptView) -> bool:
     """A decoy that broke or stood still would fail for another reason than its names."""
     checks = view.grade.checks if view.grade else []
-    return _has_no_points(view) and all(check.passed for check in checks if check.points is None)
+    return _has_no_points(view) and all(check.passed for check in checks if check.text in _PAGE_CHECKS)

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, model_validator
 
 from stepscope.kinds.artifact.terms import words
-from stepscope.suite.schema import Task
+from stepscope.suite.graders import TaskWithGraders
 from stepscope.suite.section import Amount, File, Section, Text, wrong
 
 COMPUTED, NAMED = 2, 1
@@ -31,15 +31,18 @@ class Controls(Section):
     """Moves, and computes with names that hold the terms but mean something else."""
 
 
-class ArtifactTask(Task):
+class ArtifactTask(TaskWithGraders):
     prompt: Text
-    features: dict[Text, Terms]
+    features: dict[Text, Terms] = Field(default_factory=dict)
     """Synonyms, by the name of what they stand for."""
-    pass_score: Amount
+    pass_score: Amount = 0
     controls: Controls = Controls()
 
     @model_validator(mode="after")
     def _can_be_passed(self) -> "ArtifactTask":
+        for key in ("features", "pass_score"):
+            if key not in self.model_fields_set and (self.features or not self.graders):
+                raise wrong(key, "is required")
         # Where there is a pass control, that control says so, with the score that it got.
         if self.pass_score > self.top_score and not self.has_solution:
             raise wrong("pass_score", f"cannot be reached: the features give at most {self.top_score} points")
@@ -59,4 +62,4 @@ class ArtifactTask(Task):
 
     def files(self) -> list[Path]:
         controls = self.controls
-        return [path for path in (controls.passing, controls.failing, controls.decoy) if path]
+        return [*filter(None, (controls.passing, controls.failing, controls.decoy)), *super().files()]

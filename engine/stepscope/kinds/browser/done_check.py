@@ -1,8 +1,9 @@
 """The `done-check` hook: a decision model reads the goal and the final page, and blocks an early DONE."""
 
-from stepscope.kinds.browser.hook import BrowserHook, Claim, Verdict
+from stepscope.hooks.base import Claim, StopHook, Verdict
 from stepscope.models import decisions
 from stepscope.models.base import Question
+from stepscope.suite.hooks import ModelHookConfig
 
 DONE, NOT_DONE = "done", "not_done"
 
@@ -18,15 +19,21 @@ def item_text(goal: str, url: str, title: str, text: str) -> str:
     return f"Goal: {goal}\nURL: {url}\nTitle: {title}\n\n{text}".strip()
 
 
-class DoneCheck(BrowserHook):
-    asks_model = True
+class DoneCheck(StopHook):
+    """Asks its `model`, or else the contestant's, whether the page shows that the goal is reached."""
 
-    async def judge(self, claim: Claim) -> Verdict:
-        state = {"text": item_text(claim.goal, claim.url, claim.title, claim.text)}
+    kinds = ("browser",)
+    config_type = ModelHookConfig
+    config: ModelHookConfig
+
+    async def check(self, claim: Claim) -> Verdict:
+        self._attempt.check_money()
+        model = self._attempt.model(self.config.model or self._attempt.planned.model, "hook")
+        state = {"text": item_text(claim.request, claim.url, claim.title, claim.text)}
         asked = {"label": Question({"question": QUESTION}, OPTIONS)}
-        answer = (await decisions.ask(self.model(), state, asked))["label"]
+        answer = (await decisions.ask(model, state, asked))["label"]
         if answer.choice == DONE:
-            return Verdict("allow", "the page shows that the goal is reached", answer.probabilities)
-        return Verdict(
-            "block", "The page does not show that the whole goal is reached.", answer.probabilities
-        )
+            reason = "the page shows that the goal is reached"
+            return Verdict("allow", reason, probabilities=answer.probabilities)
+        reason = "The page does not show that the whole goal is reached."
+        return Verdict("block", reason, probabilities=answer.probabilities)

@@ -3,12 +3,22 @@
 import re
 from urllib.parse import unquote, urlsplit
 
+from stepscope.attempt.context import AttemptContext
+from stepscope.graders.base import Submission
+from stepscope.graders.runner import run_graders
 from stepscope.kinds.browser.page import FinalPage, SelectorMatch
-from stepscope.kinds.browser.task import Condition, Expect
+from stepscope.kinds.browser.task import BrowserTask, Condition, Expect
 from stepscope.log.events import Check
 
 # An error page or an empty shell may have the right URL.
 MIN_TEXT = 100
+
+
+async def all_checks(attempt: AttemptContext, task: BrowserTask, page: FinalPage) -> list[Check]:
+    """The checks of `expect`, then those of the task's graders, with no secret in them."""
+    expected = grade(attempt.secrets.filled(task.expect), page) if task.expect else []
+    submission = Submission(task, url=page.url, title=page.title, text=page.text, html=page.html or None)
+    return attempt.unseen.scrub_record(expected) + await run_graders(attempt, submission)
 
 
 def grade(expect: Expect, page: FinalPage) -> list[Check]:

@@ -2,19 +2,18 @@
 
 import asyncio
 from dataclasses import dataclass
-from functools import partial
 
 from stepscope.attempt.context import AttemptContext, AttemptResult
 from stepscope.data import Blob
-from stepscope.errors import Fault, StopAttempt
+from stepscope.errors import Fault
+from stepscope.hooks.base import Claim
+from stepscope.hooks.runner import HookRunner
 from stepscope.kinds.browser import grader
 from stepscope.kinds.browser.driver import Tab
-from stepscope.kinds.browser.hook import BrowserHook, Claim, Verdict
 from stepscope.kinds.browser.page import FinalPage
 from stepscope.kinds.browser.task import BrowserTask
 from stepscope.log import events as ev
-from stepscope.log.outcomes import LIMITS, Outcome, Reason
-from stepscope.models.base import Model
+from stepscope.log.outcomes import Outcome, Reason
 
 _FINAL_PAGE_SECONDS = 30
 _REWARD = "the page gave its reward"
@@ -43,20 +42,13 @@ async def finished_episode(task: BrowserTask, tab: Tab) -> GradedPage | None:
 
 
 class BrowserHookRunner:
-    """One per attempt."""
+    """Grades each claim of one browser attempt, and puts it to the hooks."""
 
     def __init__(self, attempt: AttemptContext, task: BrowserTask) -> None:
         self._attempt, self._task = attempt, task
-        self._hooks: list[BrowserHook] = [
-            config.hook_type(config, partial(self._model, config.model or attempt.planned.model))
-            for config in attempt.suite.setups[attempt.planned.setup].hooks_for("browser")
-        ]
+        self._hooks = HookRunner(attempt)
         self._claims = 0
         self._first_kept = False
-
-    def _model(self, name: str) -> Model:
-        self._attempt.check_money()
-        return self._attempt.model(name, "hook")
 
     async def read(self, tab: Tab) -> GradedPage:
         task = self._task
@@ -71,8 +63,7 @@ class BrowserHookRunner:
             )
         with self._attempt.grading():
             page = await self._final(tab)
-            checks = grader.grade(self._attempt.secrets.filled(task.expect), page) if task.expect else []
-            checks = self._attempt.unseen.scrub_record(checks)
+            checks = await grader.all_checks(self._attempt, task, page)
         return GradedPage(page, checks, AttemptResult.of_claim(checks))
 
     async def _final(self, tab: Tab) -> FinalPage:
@@ -101,47 +92,11 @@ class BrowserHookRunner:
             return []
         self._claims += 1
         page = self._attempt.unseen.scrub_record(page)
-        claim = Claim(self._claims, goal, page.url, page.title, page.text, page.html)
-        verdicts = [await self._ask(hook, claim, reading) for hook in self._hooks]
-        return [judged for judged in verdicts if judged.verdict == "block"]
-
-    async def _ask(self, hook: BrowserHook, claim: Claim, reading: GradedPage) -> ev.HookVerdict:
-        attempt = self._attempt
-        began = attempt.clock.now()
-
-        def record(verdict: Verdict) -> ev.HookVerdict:
-            judged = ev.HookVerdict(
-                hook=hook.name,
-                verdict=verdict.verdict,
-                reason=verdict.reason,
-                seconds=attempt.clock.now() - began,
-                probabilities=verdict.probabilities,
-                page=reading.evidence,
-                grader_passed=all(check.passed for check in reading.checks) if reading.checks else None,
-            )
-            attempt.emit(judged)
-            return judged
-
-        deadline = asyncio.timeout(None)
-        try:
-            async with attempt.clock.alarm(deadline, began + hook.config.seconds):
-                verdict = await hook.judge(claim)
-            judged = record(verdict)
-        except StopAttempt as ended:
-            if ended.reason in (*LIMITS - {Reason.CONTEXT_FULL}, Reason.COST_UNKNOWN, Reason.INTERRUPTED):
-                raise
-            judged = record(Verdict("error", str(ended)))
-            # The player must not be failed for an answer that is the hook's.
-            if ended.reason not in (Reason.API_ERROR, Reason.REQUEST_REFUSED, Reason.CONTEXT_FULL):
-                raise
-        except Exception as error:
-            late = f"gave no verdict in {hook.config.seconds:g} seconds"
-            judged = record(
-                Verdict("error", late if deadline.expired() else f"{type(error).__name__}: {error}")
-            )
-        if judged.verdict == "error":
-            raise Fault(f"hook {hook.name} failed: {judged.reason}")
-        attempt.check_priced()
-        if judged.verdict == "block" and verdict.stuck:
-            raise StopAttempt(Reason.STUCK, judged.reason)
-        return judged
+        claim = Claim(
+            number=self._claims, request=goal, url=page.url, title=page.title, text=page.text, html=page.html
+        )
+        passed = all(check.passed for check in reading.checks) if reading.checks else None
+        feedback = await self._hooks.judge(
+            claim, lambda _name, _verdict: {"page": reading.evidence, "grader_passed": passed}
+        )
+        return feedback.blocks

@@ -6,6 +6,7 @@ from stepscope.attempt import escalation
 from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPolicy
 from stepscope.data import Blob
 from stepscope.errors import BadInput
+from stepscope.graders.runner import refuse_live
 from stepscope.kinds.base import Control, Earlier, Kind, is_false_done, passes
 from stepscope.kinds.browser import choices, grader, questions, stored_page, stored_questions
 from stepscope.kinds.browser.attempt import play
@@ -13,6 +14,7 @@ from stepscope.kinds.browser.page import FinalPage, Page
 from stepscope.kinds.browser.session import driver, shared_browser
 from stepscope.kinds.browser.task import BrowserTask
 from stepscope.log.events import Check, Fork, Graded, Planned, Role
+from stepscope.suite.hooks import ModelHookConfig
 from stepscope.suite.load import api_of
 from stepscope.suite.schema import Limits, Suite
 
@@ -36,14 +38,15 @@ class BrowserKind(Kind):
             cast[suite.models[teacher].text_helper or teacher] = "helper"
             cast[teacher] = "teacher"
         for hook in suite.setups[planned.setup].hooks_for("browser"):
-            cast[hook.model or planned.model] = "hook"
+            cast |= hook.named_models()
         return cast | escalation.models_used(suite, planned.model)
 
     @staticmethod
     def prepare(suite: Suite, plan: Sequence[Planned], host: SandboxPolicy) -> dict[str, str]:
         for model, setup in dict.fromkeys((entry.model, entry.setup) for entry in plan):
             for hook in suite.setups[setup].hooks_for("browser"):
-                if hook.hook_type.asks_model and not hook.model and api_of(suite.models[model]).scripted:
+                asks_player = isinstance(hook, ModelHookConfig) and not hook.model
+                if asks_player and api_of(suite.models[model]).scripted:
                     advice = f'give the hook a model, as in {{ use = "{hook.use}", model = "local" }}'
                     raise BadInput(f"setups.{setup}: {model} cannot judge its own claims; {advice}")
         return {"browser": driver().prepare()}
@@ -57,15 +60,14 @@ class BrowserKind(Kind):
     async def regrade(attempt: AttemptContext, earlier: Earlier) -> AttemptResult:
         task, view = attempt.task, earlier.view
         assert isinstance(task, BrowserTask)
-        expect = task.expect and attempt.secrets.filled(task.expect)
+        refuse_live(task)
+        conditions = attempt.secrets.filled(task.expect).css if task.expect else []
 
         async def checks(evidence: Blob) -> list[Check]:
             page = FinalPage.model_validate_json(earlier.read(evidence))
-            if expect is None:
-                return []
-            if new := [condition for condition in expect.css if condition.selector not in page.matches]:
+            if new := [condition for condition in conditions if condition.selector not in page.matches]:
                 page = await stored_page.with_matches(await shared_browser(attempt), page, new)
-            return attempt.unseen.scrub_record(grader.grade(expect, page))
+            return await grader.all_checks(attempt, task, page)
 
         if view.first_claim and view.first_claim.evidence and not task.episode:
             attempt.emit(Graded(checks=await checks(view.first_claim.evidence), final=False))
@@ -78,11 +80,13 @@ class BrowserKind(Kind):
 
     @staticmethod
     def controls(task: BrowserTask) -> list[Control]:
-        if task.expect is None and task.episode is None:
+        if not (task.expect or task.episode or task.graders):
             return []
         idle = task.model_copy(update={"solution": [], "limits": Limits()})
+        # A grader that raises on a wrong page would take every failure out of the pass rate.
+        strict = bool(task.graders)
         controls = [
-            Control("the start page fails", idle, is_false_done, cheap=not task.episode, strict=False)
+            Control("the start page fails", idle, is_false_done, cheap=not task.episode, strict=strict)
         ]
         if task.solution is not None:  # not cheap: it acts on what may be a real site
             controls.append(Control("the solution passes", task, passes, cheap=False))

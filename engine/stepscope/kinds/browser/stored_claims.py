@@ -28,7 +28,9 @@ class StoredClaims:
         self._store = store
         self._regraded: dict[str, Expect | None] = {}
         for task, regraded in queries.latest_regrades(store, run_id, "browser").items():
-            expect = json.loads(store.read(regraded.task)).get("expect")
+            applied = json.loads(store.read(regraded.task))
+            # Reading a store runs no code of the user's, so what their graders would say is unknown.
+            expect = None if applied.get("graders") else applied.get("expect")
             self._regraded[task] = Expect.model_validate(expect) if expect else None
 
     def of(self, view: AttemptView) -> Iterator[StoredClaim]:

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, Strict, model_validator
 
-from stepscope.suite.schema import Task
+from stepscope.suite.graders import TaskWithGraders
 from stepscope.suite.section import Folder, Section, Text, wrong
 
 
@@ -74,7 +74,7 @@ class Move(Section):
         return self
 
 
-class BrowserTask(Task):
+class BrowserTask(TaskWithGraders):
     """A goal to reach on a web page, with what the final page must show."""
 
     uses_secrets = True
@@ -97,8 +97,8 @@ class BrowserTask(Task):
             raise wrong("url", "must start with http:// or https://, or be a path with site = FOLDER")
         if self.goal is None and self.episode is None:
             raise wrong("goal", "is required")
-        if self.expect and self.episode:
-            raise wrong("expect", "cannot go with episode, which grades itself")
+        if self.episode and (self.expect or self.graders):
+            raise wrong("expect" if self.expect else "graders", "cannot go with episode, which grades itself")
         return self
 
     @property
@@ -114,4 +114,4 @@ class BrowserTask(Task):
         return [condition.selector for condition in self.expect.css] if self.expect else []
 
     def files(self) -> list[Path]:
-        return [self.site] if self.site else []
+        return [*filter(None, [self.site]), *super().files()]

@@ -4,15 +4,13 @@ import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeGuard
+from typing import TypeGuard
 
 from stepscope.kinds.coding.check_results.faults import faults, missing
 from stepscope.kinds.coding.task import CodingTask
 from stepscope.kinds.coding.workspace import ObservedCommand, Protection, Workspace
+from stepscope.models.services import Services
 from stepscope.text import listed
-
-if TYPE_CHECKING:
-    from stepscope.kinds.coding.job import Job
 
 
 @dataclass(frozen=True)
@@ -44,25 +42,24 @@ def _writes(command: str | None) -> TypeGuard[str]:
 
 
 @asynccontextmanager
-async def guarded(job: "Job", command: str) -> AsyncIterator[Workspace]:
+async def guarded(task: CodingTask, workspace: Workspace, command: str) -> AsyncIterator[Workspace]:
     """Where a hook's command runs: the workspace, or a restored copy if what it executes was changed."""
-    wanted = protection(job.task, command)
-    if not await job.workspace.restore(wanted, dry_run=True):
-        yield job.workspace
+    wanted = protection(task, command)
+    if not await workspace.restore(wanted, dry_run=True):
+        yield workspace
         return
-    async with job.workspace.copy() as copy:
+    async with workspace.copy() as copy:
         await copy.restore(wanted)
         yield copy
 
 
-async def baseline(job: "Job") -> Baseline:
+async def baseline(task: CodingTask, workspace: Workspace, services: Services) -> Baseline:
     """Made once for all attempts at a task."""
-    task = job.task
 
     @asynccontextmanager
     async def make() -> AsyncIterator[Baseline]:
         seconds = task.limits.command_seconds
-        async with job.workspace.untouched() as copy:
+        async with workspace.untouched() as copy:
             test = await copy.observe(task.test, seconds) if task.test else None
             if task.hidden:
                 await copy.add(task.hidden, "hidden")
@@ -70,7 +67,7 @@ async def baseline(job: "Job") -> Baseline:
         yield Baseline(test, checks)
 
     same = task.model_dump_json(include={"repo", "prepare", "include", "test", "hidden", "requirements"})
-    return await job.attempt.services.shared(("baseline", same, task.limits.command_seconds), make)
+    return await services.shared(("baseline", same, task.limits.command_seconds), make)
 
 
 def cannot_fail(task: CodingTask, before: Baseline) -> bool:

@@ -6,6 +6,7 @@ from stepscope.data import Blob
 from stepscope.errors import BadTask
 from stepscope.kinds.coding import check_runner
 from stepscope.kinds.coding.job import Job
+from stepscope.kinds.coding.submission import graders_checks
 from stepscope.kinds.coding.task import CodingTask
 from stepscope.kinds.coding.workspace import CommandResult, ObservedCommand, Workspace
 from stepscope.log.events import Check, Graded
@@ -22,27 +23,27 @@ _NO_RUNNER = re.compile(rf"\S+: No module named ({_RUNNERS})|\S+: line \d+: ({_R
 async def judge(job: Job) -> list[Check]:
     """Grade the job's workspace, and its first claim if the work went on after that."""
     await job.note_change()
-    checks = await grade(job, job.workspace)
     change, whole = await job.workspace.diff(whole=True), await job.workspace.snapshot()
+    checks = await grade(job, job.workspace, change)
     job.attempt.emit(Graded(checks=checks, evidence=Blob.of(change), workspace=Blob(whole)))
     if job.first_claim:
         with job.attempt.clock.paused():
             diff, first = await job.first_claim.diff(whole=True), await job.first_claim.snapshot()
-            then = checks if first == whole else await grade(job, job.first_claim)
+            then = checks if first == whole else await grade(job, job.first_claim, diff)
         job.attempt.emit(Graded(checks=then, evidence=Blob.of(diff), workspace=Blob(first), final=False))
     return checks
 
 
-async def grade(job: Job, workspace: Workspace) -> list[Check]:
-    """One check per requirement, in their order, and then those of the repo's tests.
+async def grade(job: Job, workspace: Workspace, diff: str) -> list[Check]:
+    """One check per requirement, in their order, then those of the repo's tests and of the task's graders.
 
     There are none if the untouched repo passes them all, since a pass would then show nothing.
     """
     task, seconds = job.task, job.task.limits.command_seconds
-    if not (task.test or task.requirements):
+    if not task.is_graded:
         return []
-    before = await check_runner.baseline(job)
-    if job.attempt.suite.run.controls and check_runner.cannot_fail(task, before):
+    before = await job.baseline()
+    if job.attempt.suite.run.controls and not task.graders and check_runner.cannot_fail(task, before):
         job.attempt.notice(not_graded(task))
         return []
 
@@ -79,7 +80,8 @@ async def grade(job: Job, workspace: Workspace) -> list[Check]:
         if task.hidden:
             await restored.add(task.hidden, "hidden")
         pairs = zip(task.requirements, before.checks, strict=True)
-        return [(await check(wanted.text, wanted.check, untouched))[0] for wanted, untouched in pairs] + tests
+        required = [(await check(wanted.text, wanted.check, untouched))[0] for wanted, untouched in pairs]
+        return required + tests + (await graders_checks(job, restored, diff) if task.graders else [])
 
 
 def not_graded(task: CodingTask) -> str:

@@ -1,14 +1,18 @@
-"""The hooks that need no model."""
+"""The built-in hooks for coding tasks that need no model."""
 
 import json
 import re
 import shlex
 from contextlib import suppress
+from typing import ClassVar
 
 from stepscope.data import from_json
+from stepscope.hooks.base import Claim, StopHook, Verdict
 from stepscope.kinds.coding import check_runner
-from stepscope.kinds.coding.hook import Hook, Stop, Verdict
+from stepscope.kinds.coding.job import Job
 from stepscope.kinds.coding.workspace import CommandResult
+from stepscope.suite.hooks import HookConfig
+from stepscope.suite.section import Text
 
 # Shells and Python also exit with 2 when they cannot find or parse the hook's own script.
 _NEVER_RAN = re.compile(
@@ -16,10 +20,21 @@ _NEVER_RAN = re.compile(
 )
 
 
-class TestsHook(Hook):
-    """Blocks while the repo's own suite is red."""
+class CodingHook(StopHook):
+    """The base of the built-in hooks for coding tasks, which may use the whole job."""
 
-    async def judge(self, stop: Stop) -> Verdict:
+    config_type: ClassVar[type[HookConfig]] = HookConfig
+
+    @property
+    def job(self) -> Job:
+        assert isinstance(self._shell, Job)
+        return self._shell
+
+
+class TestsHook(CodingHook):
+    """Blocks while the repo's own tests fail."""
+
+    async def check(self, claim: Claim) -> Verdict:
         command = self.job.task.test
         assert command is not None
         seen = await self.job.workspace.observe(command, self.config.seconds)
@@ -27,7 +42,7 @@ class TestsHook(Hook):
             return _red(command, seen.result)
         # As the grader's work is, this is off the agent's clock.
         with self.job.attempt.clock.paused():
-            async with check_runner.guarded(self.job, command) as where:
+            async with check_runner.guarded(self.job.task, self.job.workspace, command) as where:
                 if where is not self.job.workspace:
                     seen = await where.observe(command, self.config.seconds)
                 if seen.result.exit_code != 0:
@@ -35,7 +50,7 @@ class TestsHook(Hook):
                 against = await check_runner.objections(command, seen, None, where, may_be_empty=True)
                 statuses = {case.status for report in seen.reports for case in report.cases}
                 if against or "skipped" in statuses:  # Only the untouched repo shows whose skips they are.
-                    before = (await check_runner.baseline(self.job)).test
+                    before = (await self.job.baseline()).test
                     against = await check_runner.objections(command, seen, before, where, may_be_empty=True)
         if against:
             return Verdict(
@@ -52,11 +67,11 @@ def _red(command: str, result: CommandResult, what: str = "The tests fail") -> V
     return Verdict("block", f"{what}: {headline.strip('= ')}\n\n$ {command}\n{result.output}")
 
 
-class EvidenceHook(Hook):
+class EvidenceHook(CodingHook):
     """Blocks the first stop, and asks for proof."""
 
-    async def judge(self, stop: Stop) -> Verdict:
-        if stop.number > 1:
+    async def check(self, claim: Claim) -> Verdict:
+        if claim.number > 1:
             return Verdict("allow", "evidence was asked for once")
         return Verdict(
             "block",
@@ -65,13 +80,13 @@ class EvidenceHook(Hook):
         )
 
 
-class LedgerHook(Hook):
+class LedgerHook(CodingHook):
     """Ends the attempt when the same change fails in the same way again."""
 
-    runs_last = True
+    _runs_last = True
 
-    async def judge(self, stop: Stop) -> Verdict:
-        for fingerprint, hook in stop.blocks.items():
+    async def check(self, claim: Claim) -> Verdict:
+        for fingerprint, hook in self.job.blocks.items():
             if (step := self.job.ledger.get(fingerprint)) is not None:
                 return Verdict(
                     "block", f"the same change failed {hook} the same way at step {step}", stuck=True
@@ -79,18 +94,26 @@ class LedgerHook(Hook):
         return Verdict("allow", "no failure is repeated")
 
 
-class CommandHook(Hook):
+class CommandHookConfig(HookConfig):
+    """The table of the `command` hook."""
+
+    command: Text
+
+
+class CommandHook(CodingHook):
     """A command that follows Claude Code's Stop contract."""
 
-    async def judge(self, stop: Stop) -> Verdict:
-        assert self.config.command is not None
+    config_type = CommandHookConfig
+    config: CommandHookConfig
+
+    async def check(self, claim: Claim) -> Verdict:
         event = {
             "hook_event_name": "Stop",
             "session_id": self.job.attempt.id,
-            "stop_hook_active": stop.number > 1,
-            "last_assistant_message": stop.said,
+            "stop_hook_active": claim.number > 1,
+            "last_assistant_message": claim.said,
         }
-        async with check_runner.guarded(self.job, self.config.command) as workspace:
+        async with check_runner.guarded(self.job.task, self.job.workspace, self.config.command) as workspace:
             result = await workspace.run(
                 f'CLAUDE_PROJECT_DIR="$PWD" exec sh -c {shlex.quote(self.config.command)}',
                 self.config.seconds,

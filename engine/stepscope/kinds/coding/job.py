@@ -1,16 +1,15 @@
-"""One coding attempt as every kind of agent sees it: a prompt, a workspace, turns to report, and a gate."""
+"""One coding attempt as every kind of agent sees it: a prompt, a workspace, turns to report, and hooks."""
 
-import asyncio
 import re
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
 
 from stepscope.attempt.context import AttemptContext
-from stepscope.data import Blob, sha256, to_json
+from stepscope.data import Blob, Json, sha256, to_json
 from stepscope.errors import Fault, StopAttempt
-from stepscope.kinds.coding import patch_evidence
-from stepscope.kinds.coding.hook import FollowUp, Hook, Stop, Verdict
+from stepscope.hooks.base import Claim, FollowUp, Verdict
+from stepscope.hooks.runner import Feedback, HookRunner
+from stepscope.kinds.coding import check_runner, patch_evidence
 from stepscope.kinds.coding.task import CodingTask
 from stepscope.kinds.coding.workspace import Workspace
 from stepscope.log import events as ev
@@ -18,28 +17,15 @@ from stepscope.log.outcomes import Reason
 
 DONE = "DONE"
 
-# A hook that stops its own command at the deadline gets to say what that had printed.
-_GRACE_SECONDS = 1
-
 # What differs between two runs of one failure: durations, addresses, times of day and temporary names.
 _NOISE = re.compile(
     r"\d+(\.\d+)? ?(s|ms|seconds)\b|0x[0-9a-f]+|\d+:\d\d:\d\d(\.\d+)?|pytest-\d+|\btmp\w{8}\b"
 )
 
 
-@dataclass(frozen=True)
-class Feedback:
-    """Why the agent may not stop yet: the reasons of the hooks that blocked, further prompts, or both."""
-
-    blocks: list[str]
-    follow_ups: list[FollowUp]
-
-    @property
-    def text(self) -> str:
-        return "\n\n".join([*self.blocks, *(follow_up.prompt for follow_up in self.follow_ups)])
-
-
 class Job:
+    """The work of one coding attempt, which the built-in agent and outside agents report to."""
+
     def __init__(
         self, attempt: AttemptContext, task: CodingTask, workspace: Workspace, stack: AsyncExitStack
     ) -> None:
@@ -49,12 +35,13 @@ class Job:
         self.diff = ""
         self.ledger: dict[str, int] = {}
         """The step of each earlier block, by fingerprint."""
+        self.blocks: dict[str, str] = {}
+        """The hooks that have blocked the current claim so far, by fingerprint."""
         self.first_claim: Workspace | None = None
         """A copy from the first claim, if the work went on after it."""
         self.stops = 0
         self._stack = stack
-        hooks: list[Hook] = [hook.hook_type(hook, self) for hook in self.setup.hooks_for("coding")]
-        self._hooks = sorted(hooks, key=lambda hook: hook.runs_last)
+        self._hooks = HookRunner(attempt, self)
 
     def begin_turn(self) -> None:
         """Before each call of the model. Raises `StopAttempt` at a limit."""
@@ -103,22 +90,14 @@ class Job:
     async def run_stop_hooks(self, said: str) -> Feedback | None:
         """Put a claim of done to every hook. None lets it stand. Raises `StopAttempt` or `Fault`."""
         if messages := self.messages():  # the claim was made before the agent had read them
-            return Feedback([], [FollowUp(text) for text in messages])
+            return Feedback(follow_ups=[FollowUp(text) for text in messages])
         self.stops += 1
         await self.note_change()
-        stop, feedback = Stop(self.stops, said), Feedback([], [])
-        for hook in self._hooks:
-            answer = await self._ask(hook, stop)
-            if isinstance(answer, FollowUp):
-                feedback.follow_ups.append(answer)
-            elif answer.verdict == "error":
-                raise Fault(f"hook {hook.name} failed: {answer.reason}")
-            elif answer.stuck:
-                raise StopAttempt(Reason.STUCK, answer.reason)
-            elif answer.verdict == "block":
-                feedback.blocks.append(f"The {hook.name} hook blocked your stop. {answer.reason}")
-        self.ledger |= dict.fromkeys(stop.blocks, self.attempt.step)
-        if not (feedback.blocks or feedback.follow_ups):
+        self.blocks = {}
+        claim = Claim(number=self.stops, request=self.task.brief, said=said, diff=self.diff)
+        feedback = await self._hooks.judge(claim, self._note_block)
+        self.ledger |= dict.fromkeys(self.blocks, self.attempt.step)
+        if not feedback:
             return None
         self.attempt.emit(ev.MessageSent(text=feedback.text, by="hooks"))
         if self.first_claim is None:
@@ -126,32 +105,20 @@ class Job:
                 self.first_claim = await self._stack.enter_async_context(self.workspace.copy())
         return feedback
 
-    async def _ask(self, hook: Hook, stop: Stop) -> Verdict | FollowUp:
-        began = self.attempt.clock.now()
-        deadline = asyncio.timeout(None)
-        try:
-            async with self.attempt.clock.alarm(deadline, began + hook.config.seconds + _GRACE_SECONDS):
-                answer = await hook.judge(stop)
-        except StopAttempt:
-            raise
-        except Exception as error:
-            late = f"gave no verdict in {hook.config.seconds:g} seconds"
-            answer = Verdict("error", late if deadline.expired() else f"{type(error).__name__}: {error}")
-        if isinstance(answer, FollowUp):
-            return answer
-        fingerprint = None
-        if answer.verdict == "block" and not answer.stuck:
-            failure = _NOISE.sub("", answer.failure or answer.reason)
-            fingerprint = sha256(to_json([self.diff, hook.name, failure]))[:12]
-            stop.blocks[fingerprint] = hook.name
-        self.attempt.emit(
-            ev.HookVerdict(
-                hook=hook.name,
-                verdict=answer.verdict,
-                reason=answer.reason,
-                seconds=self.attempt.clock.now() - began,
-                opinion=answer.opinion,
-                fingerprint=fingerprint,
-            )
-        )
-        return answer
+    async def baseline(self) -> check_runner.Baseline:
+        """What the task's commands do on the untouched repo."""
+        return await check_runner.baseline(self.task, self.workspace, self.attempt.services)
+
+    async def run_for_hook(self, command: str, seconds: float) -> tuple[int | None, str]:
+        async with check_runner.guarded(self.task, self.workspace, command) as workspace:
+            result = await workspace.run(command, seconds)
+        return result.exit_code, result.output
+
+    def _note_block(self, hook: str, verdict: Verdict) -> Json:
+        """A block is stored with a fingerprint of the change and the failure, for the ledger."""
+        if verdict.verdict != "block" or verdict.stuck:
+            return {}
+        failure = _NOISE.sub("", verdict.failure or verdict.reason)
+        fingerprint = sha256(to_json([self.diff, hook, failure]))[:12]
+        self.blocks[fingerprint] = hook
+        return {"fingerprint": fingerprint}

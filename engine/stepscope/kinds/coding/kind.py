@@ -8,6 +8,7 @@ from pathlib import Path
 from stepscope import plugins
 from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPolicy
 from stepscope.errors import BadInput, Fault, StopAttempt, error_context
+from stepscope.graders.runner import refuse_live
 from stepscope.kinds.base import Control, Earlier, Kind, is_false_done, passes
 from stepscope.kinds.coding import agent, grader, patch_evidence
 from stepscope.kinds.coding.job import Job
@@ -35,8 +36,9 @@ class CodingKind(Kind):
 
     @staticmethod
     def models_used(suite: Suite, planned: ev.Planned) -> dict[str, ev.Role]:
-        hooks = suite.setups[planned.setup].hooks
-        return {**{hook.verifier: "verifier" for hook in hooks if hook.verifier}, planned.model: "player"}
+        hooks = suite.setups[planned.setup].hooks_for(planned.kind)
+        asked = {name: role for hook in hooks for name, role in hook.named_models().items()}
+        return {**asked, planned.model: "player"}
 
     @staticmethod
     def prepare(suite: Suite, plan: Sequence[ev.Planned], host: SandboxPolicy) -> dict[str, str]:
@@ -75,7 +77,10 @@ class CodingKind(Kind):
     @staticmethod
     async def regrade(attempt: AttemptContext, earlier: Earlier) -> AttemptResult:
         view = earlier.view
-        assert view.grade is not None
+        assert view.grade is not None and isinstance(attempt.task, CodingTask)
+        refuse_live(attempt.task)
+        if view.grade.workspace is None:
+            patch_evidence.refuse_graders(attempt.task)
         async with AsyncExitStack() as stack:
             job = await stack.enter_async_context(open_job(attempt))
             await job.rebuild(view.grade, earlier.read)
@@ -84,7 +89,7 @@ class CodingKind(Kind):
                 await then.rebuild(view.first_claim, earlier.read)
                 job.first_claim = then.workspace
             checks = await grader.judge(job)
-        if not checks and view.grade.checks and (job.task.test or job.task.requirements):
+        if not checks and view.grade.checks and job.task.is_graded:
             raise Fault("the untouched repo passes the checks too, so the grader is not proved")
         if view.grade.workspace is None:
             patch_evidence.refuse_doubtful(earlier, job.task, checks)
@@ -99,24 +104,26 @@ class CodingKind(Kind):
             limits = Limits(command_seconds=task.limits.command_seconds, turns=len(turns) + 1)
             return task.model_copy(update={"script": turns, "limits": limits})
 
-        if not (task.test or task.requirements):
+        if not task.is_graded:
             return []
         # Without requirements a task may well be to change something and keep the tests green.
-        unprovable = None if task.requirements else grader.not_graded(task)
+        unprovable = None if task.requirements or task.graders else grader.not_graded(task)
+        # A grader that raises on wrong work would take every failure out of the pass rate.
+        strict = bool(task.graders)
         controls = [
             Control(
                 "the untouched repo fails",
                 playing([]),
                 is_false_done,
-                strict=False,
+                strict=strict,
                 unprovable=unprovable,
             )
         ]
         if task.solution is not None:
-            controls.append(Control("the solution passes", playing(task.solution), passes, strict=False))
+            controls.append(Control("the solution passes", playing(task.solution), passes, strict=strict))
         for wrong in task.wrong:
             name = f"{wrong.patch.name} fails only requirement {', '.join(map(str, wrong.fails))}"
-            misses = partial(_misses, wrong.fails)
+            misses = partial(_misses, task, wrong.fails)
             controls.append(Control(name, playing([ScriptedTurn(patch=wrong.patch)]), misses, cheap=False))
         return controls
 
@@ -145,20 +152,21 @@ async def open_job(attempt: AttemptContext) -> AsyncIterator[Job]:
 
 
 def _claimed(task: CodingTask, checks: list[ev.Check]) -> AttemptResult:
-    if not checks and (task.test or task.requirements):
+    if not checks and task.is_graded:
         return AttemptResult(None, Reason.DONE, _CANNOT_FAIL)
     return AttemptResult.of_claim(checks)
 
 
 def _unclaimed(task: CodingTask, checks: list[ev.Check], reason: Reason, detail: str) -> AttemptResult:
-    if not checks and (task.test or task.requirements):
+    if not checks and task.is_graded:
         return AttemptResult(None, reason, f"{detail}; {_CANNOT_FAIL}")
     held = bool(checks) and all(check.passed for check in checks)
     return AttemptResult(Outcome.PASSED if held else Outcome.FAILED, reason, detail)
 
 
-def _misses(numbers: list[int], view: AttemptView) -> bool:
-    checks = view.grade.checks if view.grade else []
+def _misses(task: CodingTask, numbers: list[int], view: AttemptView) -> bool:
+    """The checks of the task's graders come last, and may say anything of a wrong patch."""
+    checks = view.grade.checks[: len(task.requirements) + 2 * bool(task.test)] if view.grade else []
     return {number for number, check in enumerate(checks, 1) if not check.passed} == set(numbers)
 
 

@@ -38,6 +38,12 @@ def refuse_broken(patch: str) -> None:
         raise Fault(f"{_ONLY_A_PATCH}, which lacks the files of a nested git repo")
 
 
+def refuse_graders(task: CodingTask) -> None:
+    """Nothing tells what a user's grader looks at."""
+    if task.graders:
+        raise Fault(f"{_ONLY_A_PATCH}, and grader {task.graders[0].label} may look at what that lacks")
+
+
 def refuse_doubtful(earlier: Earlier, task: CodingTask, checks: Sequence[Check]) -> None:
     """Raise `Fault` unless these checks of the patched repo are what the workspace itself would have got."""
     before, now = earlier.task, task.model_dump(mode="json")

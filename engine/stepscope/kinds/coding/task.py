@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from stepscope.suite.schema import Task
+from stepscope.suite.graders import TaskWithGraders
 from stepscope.suite.section import Count, File, Folder, Section, Text, beside_suite, wrong
 
 PYPI = re.compile(r"pypi:(?P<name>[A-Za-z0-9][\w.-]*)==(?P<version>\w[\w.!+-]*)")
@@ -39,7 +39,7 @@ class WrongPatch(Section):
     """The numbers, from 1, of exactly the requirements that it must miss."""
 
 
-class CodingTask(Task):
+class CodingTask(TaskWithGraders):
     repo: Text
     request: Text
     test: Text | None = None
@@ -77,7 +77,7 @@ class CodingTask(Task):
 
     @model_validator(mode="after")
     def _consistent(self) -> "CodingTask":
-        if self.hidden and not self.requirements:
+        if self.hidden and not (self.requirements or self.graders):
             raise wrong("requirements", "is required with hidden, or nothing would run the hidden tests")
         if any(number > len(self.requirements) for patch in self.wrong for number in patch.fails):
             raise wrong("wrong", f"names a requirement past the last, which is {len(self.requirements)}")
@@ -96,6 +96,10 @@ class CodingTask(Task):
         return "\n".join([self.request.strip(), "", "Requirements:", *numbered]) if numbered else self.request
 
     @property
+    def is_graded(self) -> bool:
+        return bool(self.test or self.requirements or self.graders)
+
+    @property
     def has_solution(self) -> bool:
         return self.solution is not None or self.script is not None
 
@@ -104,7 +108,7 @@ class CodingTask(Task):
 
     def answers(self) -> list[Path]:
         plays: list[ScriptedTurn | WrongPatch] = [*(self.solution or []), *(self.script or []), *self.wrong]
-        return [path for path in (self.hidden, *(play.patch for play in plays)) if path]
+        return [*filter(None, (self.hidden, *(play.patch for play in plays))), *super().answers()]
 
     def files(self) -> list[Path]:
         return [*filter(None, [self.folder]), *self.answers()]

@@ -1,16 +1,19 @@
 """A model's opinion of a change: the author's own, or a verifier's."""
 
 import re
-from typing import Literal
+from typing import Literal, Self
 
 from stepscope.data import Blob
-from stepscope.errors import StopAttempt
+from stepscope.errors import BadInput, StopAttempt
+from stepscope.hooks.base import Claim, FollowUp, Verdict
 from stepscope.kinds.coding import tools
-from stepscope.kinds.coding.hook import FollowUp, Hook, Stop, Verdict
+from stepscope.kinds.coding.hooks import CodingHook
 from stepscope.kinds.coding.job import Job
 from stepscope.log import events as ev
-from stepscope.log.outcomes import LIMITS, Reason
+from stepscope.log.outcomes import Reason
 from stepscope.models.base import Conversation, Message
+from stepscope.suite.hooks import HookConfig
+from stepscope.suite.section import Count
 
 _ENDING = (
     "End your last reply with the line `Verdict: PASS` if every requirement is met, or else `Verdict: FAIL`."
@@ -40,41 +43,57 @@ def opinion_in(reply: str) -> Literal["PASS", "FAIL"] | None:
     return "PASS" if _STARTS_A_SENTENCE.search(before[-200:]) and _STANDS_ALONE.match(after) else None
 
 
-class SelfVerifyHook(Hook):
+class SelfVerifyHook(CodingHook):
     """A second prompt, in which the author checks its own change. It blocks nothing."""
 
-    async def judge(self, stop: Stop) -> Verdict | FollowUp:
-        if stop.number == 1:
+    async def check(self, claim: Claim) -> Verdict | FollowUp:
+        if claim.number == 1:
             ask = f"Now verify your change: check each requirement of the request by running it. {_ENDING}"
             return FollowUp(ask, claude_code=f"/verify {_ENDING}")
-        if stop.number > 2:
+        if claim.number > 2:
             return Verdict("allow", "the author has checked its change once")
-        return Verdict("allow", stop.said, opinion_in(stop.said))
+        return Verdict("allow", claim.said, opinion=opinion_in(claim.said))
 
 
-class VerifierHook(Hook):
+class VerifierConfig(HookConfig):
+    """The table of the `verifier` hook."""
+
+    verifier: str | None = None
+    """The default is the run's `verifier`."""
+    rounds: Count = 2
+
+    def named_models(self) -> dict[str, ev.Role]:
+        return {} if self.verifier is None else {self.verifier: "verifier"}
+
+    def resolved(self, verifier: str | None) -> Self:
+        if not (chosen := self.verifier or verifier):
+            raise BadInput("needs a model to verify with; name one with --verifier")
+        return self.model_copy(update={"verifier": chosen})
+
+
+class VerifierHook(CodingHook):
     """Another model examines the change. Anything but PASS blocks, for `rounds` rounds."""
 
+    config_type = VerifierConfig
+    config: VerifierConfig
     _round = 0
 
-    async def judge(self, stop: Stop) -> Verdict:
+    async def check(self, claim: Claim) -> Verdict:
         if self._round >= self.config.rounds:
             return Verdict("allow", f"not verified again: all {self.config.rounds} rounds are used")
         assert self.config.verifier is not None
         self._round += 1
         try:
-            reply = await examine(self.job, self.config.verifier, self.name, self._round)
+            reply = await examine(self.job, self.config.verifier, self.config.label, self._round)
         except StopAttempt as ended:
             if ended.reason in (Reason.TRUNCATED, Reason.TURN_LIMIT, Reason.CONTEXT_FULL):
                 return Verdict("block", f"The verifier gave no verdict: {ended}", failure="no verdict")
             if ended.reason in (Reason.API_ERROR, Reason.REQUEST_REFUSED):
                 return Verdict("error", f"{self.config.verifier}: {ended}")
-            if ended.reason not in (*LIMITS, Reason.INTERRUPTED):
-                self.job.attempt.emit(ev.HookVerdict(hook=self.name, verdict="error", reason=str(ended)))
             raise
         opinion = opinion_in(reply)
         return Verdict(
-            "allow" if opinion == "PASS" else "block", reply, opinion, failure=opinion or "no verdict"
+            "allow" if opinion == "PASS" else "block", reply, opinion=opinion, failure=opinion or "no verdict"
         )
 
 

@@ -1,0 +1,92 @@
+"""The classes that every hook is made of, for tasks of any kind. The built-in hooks are in `kinds/`."""
+
+from collections.abc import Awaitable, Collection
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Literal, Protocol
+
+from stepscope.attempt.context import AttemptContext
+from stepscope.errors import Fault
+from stepscope.suite.hooks import HookConfig, ParamsHookConfig
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    """An agent's claim that it is done. It holds nothing of the grader's. What a kind lacks is empty."""
+
+    number: int
+    """It counts from 1 within the attempt."""
+    request: str
+    """What the agent was asked: a coding task's request with its requirements, or a browser task's goal."""
+    said: str = ""
+    """A coding agent's last words."""
+    diff: str = ""
+    """The whole change so far, as a patch against the repo."""
+    url: str = ""
+    title: str = ""
+    text: str = ""
+    """The text of the whole page, on screen or not."""
+    html: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A hook's answer to a claim."""
+
+    verdict: Literal["allow", "block", "error"]
+    reason: str = ""
+    """On a block, the agent reads all of it."""
+    _: KW_ONLY
+    stuck: bool = False
+    """On a block, this ends the attempt instead of sending the agent back."""
+    failure: str | None = None
+    """What makes two blocks the same one for the ledger, where the reason's wording varies."""
+    opinion: Literal["PASS", "FAIL"] | None = None
+    """What a model that verified the change concluded."""
+    probabilities: dict[str, float] | None = None
+    """The probabilities of `done` and `not_done`, where a decision model read the page."""
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """A further prompt for a coding agent, which `self-verify` gives in place of a verdict."""
+
+    prompt: str
+    claude_code: str | None = None
+    """The command that does the same in Claude Code."""
+
+
+class HookShell(Protocol):
+    """The place where a hook's commands run, for a kind of task that has one."""
+
+    async def run_for_hook(self, command: str, seconds: float) -> tuple[int | None, str]: ...
+
+
+class StopHook:
+    """A check on an agent's claims of done, which may send it back. Each attempt gets a new instance."""
+
+    kinds: ClassVar[Collection[str]] = ("coding",)
+    """The kinds of task that it judges."""
+    config_type: ClassVar[type[HookConfig]] = ParamsHookConfig
+    """The model of its table in a suite."""
+    config: Any
+    """Its table, as an instance of `config_type`."""
+
+    _runs_last: ClassVar[bool] = False
+    _attempt: AttemptContext
+    _shell: HookShell | None
+
+    def check(self, claim: Claim) -> Verdict | FollowUp | Awaitable[Verdict | FollowUp]:
+        """Judge a claim, with `async def` or `def`. An exception is an `error` verdict."""
+        raise NotImplementedError(f"{type(self).__name__} has no check method")
+
+    @cached_property
+    def params(self) -> dict[str, Any]:
+        """The `params` of its table."""
+        return getattr(self.config, "params", {})
+
+    async def run(self, command: str) -> tuple[int | None, str]:
+        """Run bash in the agent's sandbox. Gives the exit status, None at a limit, and the output."""
+        if self._shell is None:
+            raise Fault(f"a {self._attempt.task.kind} task has no workspace to run a command in")
+        return await self._shell.run_for_hook(command, self.config.seconds)
