@@ -24,24 +24,24 @@ _SCRIPTS = Path(__file__).parent / "js"
 _PARTS = (
     "dom",
     "text",
-    "signs",
+    "interactivity",
     "controls",
-    "names",
-    "context",
-    "views",
-    "parts",
+    "labels",
+    "row_context",
+    "clipping",
+    "delegated_parts",
     "styling",
-    "tails",
+    "offscreen_cache",
     "walk",
     "observe",
-    "values",
+    "field_values",
     "act",
     "settle",
-    "final",
-    "record",
+    "final_page",
+    "document_record",
 )
 
-HOOK = (_SCRIPTS / "hook.js").read_text(encoding="utf-8")
+HOOK = (_SCRIPTS / "instrumentation.js").read_text(encoding="utf-8")
 """Runs among the page's own scripts, before them."""
 _READER = "globalThis.stepscope ??= (() => {{ const api = {{}};\n{}\nreturn api; }})(); 0".format(
     "\n".join((_SCRIPTS / f"{part}.js").read_text(encoding="utf-8") for part in _PARTS)
