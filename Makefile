@@ -18,6 +18,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python scripts/check_page_scripts.py
 
 bench: setup-dev
 	PYTHONPATH=tests $(BIN)/python -m benchmarks $(ARGS)

@@ -111,7 +111,9 @@ async def _on_screen(window: Window, target: Target, point: list[float]) -> list
     """Carries a point out through the frames around it, any of which may cover it."""
     place = target.place
     while place.parent:
-        [spot] = await window.call(place.parent.frame, "lift", place.holder, [{"point": point}], True)
+        [spot] = await window.call(
+            place.parent.frame, "toParentFrame", place.holder, [{"point": point}], True
+        )
         if not spot:
             raise Stale("something now covers the element")
         place, point = place.parent, spot["point"]

@@ -12,8 +12,9 @@ from playwright.async_api import Browser, BrowserContext, Error, Playwright, asy
 from stepscope.errors import Fault
 from stepscope_adapters.chromium import executable, profiles
 from stepscope_adapters.chromium.allowed_hosts import HostGuard, Hosts
+from stepscope_adapters.chromium.page_scripts import INSTRUMENTATION
 from stepscope_adapters.chromium.tab import ChromiumTab
-from stepscope_adapters.chromium.window import HEIGHT, HOOK, WIDTH, first_line
+from stepscope_adapters.chromium.window import HEIGHT, WIDTH, first_line
 from stepscope_adapters.chromium.windows import Windows
 
 if TYPE_CHECKING:
@@ -157,7 +158,7 @@ async def _fresh(browser: Browser, guard: HostGuard, hosts: Hosts | None) -> Win
                 accept_downloads=False,
                 service_workers="block" if hosts else "allow",  # their requests belong to no frame
             )
-            await context.add_init_script(HOOK)
+            await context.add_init_script(INSTRUMENTATION)
             windows = Windows(context, guard, hosts)
             await windows.open_first()
             return windows

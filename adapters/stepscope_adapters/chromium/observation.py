@@ -143,7 +143,7 @@ async def _read_inner(
     )
     if inner.elements:
         spots = [{"point": element.get("point"), "box": element.get("box")} for element, _ in inner.elements]
-        lifted = await window.call(place.frame, "lift", holder["node"], spots)
+        lifted = await window.call(place.frame, "toParentFrame", holder["node"], spots)
         inner.elements = [
             ({**element, **spot}, target)
             for (element, target), spot in zip(inner.elements, lifted, strict=True)

@@ -5,7 +5,6 @@ import json
 import math
 import time
 from collections.abc import Awaitable
-from pathlib import Path
 from typing import Any, TypeVar
 
 from playwright.async_api import CDPSession, Dialog, Page, Request
@@ -13,40 +12,13 @@ from playwright.async_api import CDPSession, Dialog, Page, Request
 from stepscope.data import Json
 from stepscope.errors import Fault
 from stepscope_adapters.chromium.allowed_hosts import on_the_web, scheme_refusal
+from stepscope_adapters.chromium.page_scripts import READER
 from stepscope_adapters.chromium.scroll_areas import ScrollOrder
 
 T = TypeVar("T")
 
 WIDTH, HEIGHT = 1120, 780
 ANSWER_SECONDS = 30.0
-
-_SCRIPTS = Path(__file__).parent / "js"
-_PARTS = (
-    "dom",
-    "text",
-    "interactivity",
-    "controls",
-    "labels",
-    "row_context",
-    "clipping",
-    "delegated_parts",
-    "styling",
-    "offscreen_cache",
-    "walk",
-    "observe",
-    "field_values",
-    "act",
-    "settle",
-    "final_page",
-    "document_record",
-)
-
-HOOK = (_SCRIPTS / "instrumentation.js").read_text(encoding="utf-8")
-"""Runs among the page's own scripts, before them."""
-_READER = "globalThis.stepscope ??= (() => {{ const api = {{}};\n{}\nreturn api; }})(); 0".format(
-    "\n".join((_SCRIPTS / f"{part}.js").read_text(encoding="utf-8") for part in _PARTS)
-)
-"""Runs in an isolated world, which shares the page's nodes but none of its JavaScript."""
 
 
 class PageGone(Exception):
@@ -184,7 +156,7 @@ class Window:
         if (world := self._worlds.get(frame)) is None:
             made = await self.send("Page.createIsolatedWorld", {"frameId": frame, "worldName": "stepscope"})
             world = self._worlds[frame] = made["executionContextId"]
-            expression = f"{_READER};{expression}"
+            expression = f"{READER};{expression}"
         try:
             reply = await self.send(
                 "Runtime.evaluate", {"expression": expression, "contextId": world, "awaitPromise": True}

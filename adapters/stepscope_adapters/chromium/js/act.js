@@ -1,18 +1,21 @@
-// The checks just before an action, and the few actions that no key or click can do.
+// This module makes the checks just before an action, and does the few actions that no key or click can do.
+
+import { entriesOf, entryLabels, isDisabled, isField, isTextField } from "./controls.js";
+import { activeElement, DOCUMENT, elementAt, numbered, parentOf, rectOf, screenRect, within } from "./dom.js";
+import { entryFor } from "./field_values.js";
+import { collectReports, reported } from "./interactivity.js";
+import { labelOf, placeholderOf, placeholderRotates } from "./labels.js";
+import { begin, lastAction } from "./last_action.js";
+import { everScrolled, offered, pointOn, reaches } from "./observe.js";
+import { contextOf } from "./row_context.js";
+import { rememberPress } from "./styling.js";
 
 const acts = {};
 const stale = (why) => ({ stale: why });
 
-api.act = (documentId, name, number, ...args) =>
+export const act = (documentId, name, number, ...args) =>
   documentId === DOCUMENT ? acts[name](offered.get(number), ...args) : stale("another page has loaded");
 
-function begin() {
-  askHook("begin", {});
-  watched = null;
-  missed = false;
-  finishes = 0;
-  return {};
-}
 acts.begin = begin;
 acts.origin = () => ({ origin: self.origin });
 
@@ -21,8 +24,8 @@ function sameText(before, after, region) {
   if (before === after) return true;
   const blank = (text) => text.replace(/\d+/g, "0");
   if (blank(before) !== blank(after)) return false;
-  collectSigns();
-  return [region, ...region.querySelectorAll("*")].some((node) => signs.ticks.has(node));
+  collectReports();
+  return [region, ...region.querySelectorAll("*")].some((node) => reported.ticks.has(node));
 }
 
 function changeIn(item) {
@@ -30,15 +33,15 @@ function changeIn(item) {
   if (!element.isConnected) return "the element is no longer on the page";
   if (isDisabled(element)) return "the element is now disabled";
   const label = labelOf(item);
-  if (label !== item.label) collectSigns();
+  if (label !== item.label) collectReports();
   const rotated = placeholderRotates(element) && (item.byPlaceholder || label === placeholderOf(element));
   if (!rotated && !sameText(item.label, label, isField(element) ? document.documentElement : element)) {
     return `the element now reads "${label}"`;
   }
   if (item.top) {
     const region = parentOf(item.top) ?? item.top;
-    const same =
-      within(element, item.top) && sameText(item.around, contextOf(item, item.top, item.wide), region);
+    const same = within(element, item.top) &&
+      sameText(item.around, contextOf(item, item.top, item.wide), region);
     if (!same) return "the element's row has changed";
   }
   return null;
@@ -63,7 +66,7 @@ acts.aim = (item, text) => {
     item.surfaces.at(-1).element.scrollIntoView({ block: "nearest", inline: "center", behavior: "instant" });
   const point = (item.point && stillAt(item)) || pointNow(item);
   if (!point) return stale("the element is now covered or out of view");
-  watch(item);
+  guardPress(item);
   rememberPress(item);
   const link = item.element.closest("a[href]:not([download])")?.href;
   return {
@@ -79,30 +82,28 @@ const stillAt = (item) => reaches(item, elementAt(...item.point), item.others) &
 
 // The page can still change between the hit test and the click. A press on anything else is swallowed.
 const PRESS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click"];
-let watched = null;
-let missed = false;
 let focusedBefore = null;
 
-function watch(item) {
-  watched = item;
+function guardPress(item) {
+  lastAction.target = item;
   focusedBefore = activeElement();
   for (const type of PRESS) addEventListener(type, checkPress, true);
 }
 
 function checkPress(event) {
   if (!event.isTrusted) return;
-  if (watched && event.type === "pointerdown") {
-    missed = !reaches(watched, event.composedPath()[0], new Set());
-    watched = null;
+  if (lastAction.target && event.type === "pointerdown") {
+    lastAction.missed = !reaches(lastAction.target, event.composedPath()[0], new Set());
+    lastAction.target = null;
   }
-  if (!missed) return;
+  if (!lastAction.missed) return;
   event.preventDefault();
   event.stopImmediatePropagation();
 }
 
 acts.takeKeyboard = ({ element }) => {
-  if (missed) {
-    missed = false;
+  if (lastAction.missed) {
+    lastAction.missed = false;
     return stale("something moved over the field as it was clicked");
   }
   // A click may open another field in its place, as search boxes do.
@@ -139,9 +140,9 @@ acts.choose = ({ element, entries, options }, position) => {
   return announce(element);
 };
 
-api.scroll = (number, pixels) => {
+export const scroll = (number, pixels) => {
   begin();
-  scrolled = true;
+  lastAction.scrolled = true;
   const element = numbered.get(number);
   if (!element) return;
   everScrolled.add(element);
@@ -149,11 +150,11 @@ api.scroll = (number, pixels) => {
 };
 
 // Brings a scroll area back on screen. Returns whether anything moved.
-api.reveal = (number) => {
+export const reveal = (number) => {
   const element = numbered.get(number);
   if (!element) return false;
   begin();
-  scrolled = true;
+  lastAction.scrolled = true;
   const before = rectOf(element).top;
   element.scrollIntoView({ block: "center", behavior: "instant" });
   return rectOf(element).top !== before;

@@ -1,10 +1,12 @@
-// Where an element can show, given the overflow of all around it. A view has:
+// This module works out where an element can show, given the overflow of all around it. That is its view:
 //   clip   the part of the screen where it can show
 //   band   the same, but running on sideways wherever that can be scrolled to
 //   reach  all that scrolling could bring into view
 //   area   the scroll area it moves with
 // An element inherits a `view`, and an `outer` one in case it is placed absolutely and so escapes ancestors
 // that are not positioned.
+
+import { hasArea, matches, overlap, screenRect } from "./dom.js";
 
 const SCROLLS = new Set(["auto", "scroll"]);
 const NOWHERE = { left: 0, top: 0, right: 0, bottom: 0 };
@@ -25,7 +27,7 @@ function scrolledView({ clip, band, reach }, element, rect, sideways, upright) {
   return { clip, band, reach };
 }
 
-class Views {
+export class Views {
   // With `unlocked`, the page counts as scrolling up and down even where it forbids that.
   constructor(screen, unlocked = false) {
     const root = document.documentElement;

@@ -1,4 +1,8 @@
-// What kind of control an element is, and its state.
+// This module says what kind of control an element is, and what state it is in.
+
+import { attributeOf, matches, parentOf, tagOf } from "./dom.js";
+import { listens, reported } from "./interactivity.js";
+import { accessibleText, tidy } from "./text.js";
 
 const ROLES = new Set([
   "button",
@@ -32,17 +36,18 @@ const INPUT_ROLES = {
 };
 const UNTYPED = new Set(["button", "submit", "reset", "image", "file", "checkbox", "radio"]);
 
-const isInput = (element) => element instanceof HTMLInputElement;
-const isSelect = (element) => element instanceof HTMLSelectElement;
-const isToggle = (element) => isInput(element) && (element.type === "checkbox" || element.type === "radio");
+export const isInput = (element) => element instanceof HTMLInputElement;
+export const isSelect = (element) => element instanceof HTMLSelectElement;
+export const isToggle = (element) =>
+  isInput(element) && (element.type === "checkbox" || element.type === "radio");
 // In design mode the whole document can be edited, and its body stands for it.
-const isEditor = (element) =>
+export const isEditor = (element) =>
   element.isContentEditable === true &&
   element !== document.documentElement &&
   (element === document.body || !parentOf(element)?.isContentEditable);
-const isTextField = (element) =>
+export const isTextField = (element) =>
   isInput(element) ? !UNTYPED.has(element.type) : element instanceof HTMLTextAreaElement || isEditor(element);
-const isField = (element) => isTextField(element) || isSelect(element) || isToggle(element);
+export const isField = (element) => isTextField(element) || isSelect(element) || isToggle(element);
 
 function nativeRole(element, tag) {
   switch (tag) {
@@ -63,14 +68,15 @@ function nativeRole(element, tag) {
   }
 }
 
-function roleOf(element, tag = tagOf(element)) {
+export function roleOf(element, tag = tagOf(element)) {
   const given = attributeOf(element, "role")?.trim().split(/\s+/)[0];
   return ROLES.has(given) ? given : nativeRole(element, tag);
 }
 
-const isDisabled = (element) => matches(element, ":disabled, [aria-disabled=true], [aria-disabled=true] *");
+export const isDisabled = (element) =>
+  matches(element, ":disabled, [aria-disabled=true], [aria-disabled=true] *");
 
-const entriesOf = (select) =>
+export const entriesOf = (select) =>
   [...select.options].filter(
     (option) =>
       !option.matches(":disabled") &&
@@ -78,7 +84,7 @@ const entriesOf = (select) =>
       !option.parentNode.hidden,
   );
 
-function entryLabels(entries) {
+export function entryLabels(entries) {
   const labels = entries.map((option) => tidy(option.label));
   const counts = Map.groupBy(labels, (label) => label);
   return labels.map((label, at) => {
@@ -90,10 +96,10 @@ function entryLabels(entries) {
 // A click on a text field matters only if the page does something about it.
 const opensOnClick = (field) =>
   listens(field) ||
-  signs.focus.has(field) ||
+  reported.focus.has(field) ||
   matches(field, "[onfocus], [role=combobox], [role=combobox] *, [aria-haspopup]:not([aria-haspopup=false])");
 
-function operationsOf(element) {
+export function operationsOf(element) {
   if (isSelect(element)) return ["SELECT"];
   if (!isTextField(element) || element.readOnly) return ["CLICK"];
   return opensOnClick(element) ? ["TYPE_TEXT", "CLICK"] : ["TYPE_TEXT"];
@@ -101,23 +107,24 @@ function operationsOf(element) {
 
 const bullets = (text) => "•".repeat([...text].length);
 
-function valueOf(element, role) {
+export function valueOf(element, role) {
   if (isSelect(element)) return [...element.selectedOptions].map((option) => tidy(option.label)).join(", ");
   if (isEditor(element)) return element.innerText.trim();
   if (isTextField(element)) return element.type === "password" ? bullets(element.value) : element.value;
-  if (role === "combobox" || role === "textbox") return spoken(element);
+  if (role === "combobox" || role === "textbox") return accessibleText(element);
   return element.ariaValueText ?? element.ariaValueNow ?? undefined;
 }
 
 const flag = (text) => (text === "true" ? true : text === "false" ? false : undefined);
 
-function stateOf(element, role) {
+export function stateOf(element, role) {
   const tag = tagOf(element);
   if (tag === "a" && element.attributes.length === 1) return {};
   const current = element.ariaCurrent;
   return {
-    input_type:
-      tag === "input" && (isTextField(element) || element.type === "file") ? element.type : undefined,
+    input_type: tag === "input" && (isTextField(element) || element.type === "file")
+      ? element.type
+      : undefined,
     value: valueOf(element, role),
     checked: isToggle(element) ? element.checked : flag(element.ariaChecked ?? element.ariaPressed),
     selected: flag(element.ariaSelected) ?? (current && current !== "false" ? true : undefined),

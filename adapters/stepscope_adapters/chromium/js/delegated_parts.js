@@ -1,12 +1,17 @@
-// The parts that one listener serves, beyond its plain rows: cells, headers, stars, and rows in a wrapper.
-// A scope's `host` is the nearest element that listens, and `delegate` is how many levels above it is.
+// This module finds the parts that one delegating listener serves, beyond its plain rows: cells, headers,
+// stars, and rows in a wrapper. A scope's `host` is the nearest element that listens, and `delegate` is how
+// many levels above it is.
+
+import { attributeOf, matches } from "./dom.js";
+import { delegations, hasLikeSibling, likeSiblings, reported } from "./interactivity.js";
 
 const PART_TAGS = new Set(["div", "span", "a", "img", "article", "i", "b", "svg"]);
 const DEEPEST_PART = 4;
 const PICKS_INLINE = /\btarget\.(dataset|textContent|innerText|getAttribute|id|cellIndex)\b/;
 
 // Whether the listener looks at which element was clicked.
-const picksTarget = (host) => signs.picks.has(host) || PICKS_INLINE.test(attributeOf(host, "onclick") ?? "");
+export const picksTarget = (host) =>
+  reported.picks.has(host) || PICKS_INLINE.test(attributeOf(host, "onclick") ?? "");
 
 // Whether its data attributes tell it from a neighbour of its kind, as they must for a listener to use them.
 function hasOwnData(element) {
@@ -21,7 +26,7 @@ function isWeek({ children }) {
   return days.length > 3 && days.every((day) => /^\d{0,2}$/.test(day));
 }
 
-function isPart(element, tag, scope, bodyListens) {
+export function isPart(element, tag, scope, bodyListens) {
   const { host, picks } = scope;
   if (!host && !bodyListens) return false;
   const role = attributeOf(element, "role");

@@ -1,5 +1,9 @@
-// A document as data, with what its style sheets and layout made of each element.
-// The engine's stored_page.js tries new selectors on it, and so needs neither sheets, fonts nor images.
+// This module writes a document as data, with what its style sheets and layout made of each element.
+// The engine's stored_page.js tries new selectors on that, and so needs neither sheets, fonts nor images.
+
+import { isInput } from "./controls.js";
+import { firstChildOf, getter, isSelector, tagOf } from "./dom.js";
+import { isVisible, matchedValue, visibleText } from "./visibility.js";
 
 const MAX_RECORDED_NODES = 200000;
 
@@ -11,6 +15,7 @@ const STATES = [
 ];
 
 const attributesOf = getter(Element, "attributes");
+const nextSiblingOf = getter(Node, "nextSibling");
 const shadowOf = getter(Element, "shadowRoot");
 const namespaceOf = getter(Element, "namespaceURI");
 
@@ -30,8 +35,11 @@ function elementRecord(element, spans) {
 }
 
 // Each node names its parent by position, so that a deep page gives no deep JSON.
-function documentRecord({ pieces, spans }) {
-  const [nodes, positions, roots] = [[], new Map(), [document]];
+export function documentRecord({ pieces, spans }) {
+  const [nodes, positions] = [[], new Map()];
+  /** @type {(Document | ShadowRoot)[]} */
+  const roots = [document];
+  /** @type {[Node, number][]} */
   const waiting = document.documentElement ? [[document.documentElement, -1]] : [];
   while (waiting.length) {
     if (nodes.length > MAX_RECORDED_NODES) return null;
@@ -57,5 +65,3 @@ function documentRecord({ pieces, spans }) {
   });
   return { quirks: document.compatMode === "BackCompat", nodes, pieces, states };
 }
-
-const nextSiblingOf = getter(Node, "nextSibling");

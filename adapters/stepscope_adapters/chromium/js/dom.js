@@ -1,36 +1,29 @@
-// The tree as it is drawn (through shadow roots and slots), rectangles, and hit tests.
-// The files beside this one, except hook.js, are joined into one function; `api` is what Python calls.
+// This module has the basics: node numbers, the tree as it is drawn (through shadow roots and slots),
+// rectangles, and hit tests.
 
-const DOCUMENT = crypto.getRandomValues(new Uint32Array(2)).join("-");
-
-api.call = async (name, args) =>
-  JSON.stringify((await api[name](...args)) ?? null).replace(
-    /\\\\|\\ud[89a-f][0-9a-f]{2}/g,
-    (escape) => (escape.length === 2 ? escape : "\ufffd"), // only half an emoji is ever escaped
-  );
+export const DOCUMENT = crypto.getRandomValues(new Uint32Array(2)).join("-");
 
 // Numbers belong to nodes, never to positions, so another node cannot inherit one.
 const numbers = new WeakMap();
-const numbered = new Map();
+export const numbered = new Map();
 let lastNumber = 0;
 
-function numberOf(node) {
+export function numberOf(node) {
   if (!numbers.has(node)) numbers.set(node, ++lastNumber);
   numbered.set(numbers.get(node), node);
   return numbers.get(node);
 }
-api.node = (number) => numbered.get(number);
 
 // A form's fields hide its properties: in a form with a field named "children", form.children is that field.
-const getter = (type, name) =>
+export const getter = (type, name) =>
   Function.prototype.call.bind(Object.getOwnPropertyDescriptor(type.prototype, name).get);
-const firstChildOf = getter(Node, "firstChild");
-const parentNodeOf = getter(Node, "parentNode");
-const tagOf = getter(Element, "localName");
-const matches = Function.prototype.call.bind(Element.prototype.matches);
-const attributeOf = Function.prototype.call.bind(Element.prototype.getAttribute);
+export const firstChildOf = getter(Node, "firstChild");
+export const parentNodeOf = getter(Node, "parentNode");
+export const tagOf = getter(Element, "localName");
+export const matches = Function.prototype.call.bind(Element.prototype.matches);
+export const attributeOf = Function.prototype.call.bind(Element.prototype.getAttribute);
 
-function childrenOf(element, tag = tagOf(element)) {
+export function childrenOf(element, tag = tagOf(element)) {
   if (tag === "slot" && element.assignedNodes?.().length) return element.assignedNodes();
   const children = [];
   for (let child = firstChildOf(element.shadowRoot ?? element); child; child = child.nextSibling)
@@ -41,23 +34,24 @@ function childrenOf(element, tag = tagOf(element)) {
     : children;
 }
 
-function parentOf(node) {
+/** @returns {any} an element of any kind, or null */
+export function parentOf(node) {
   const parent = node.assignedSlot ?? parentNodeOf(node);
   return parent instanceof ShadowRoot ? parent.host : parent instanceof Element ? parent : null;
 }
 
-function within(node, ancestor) {
+export function within(node, ancestor) {
   while (node && node !== ancestor) node = parentOf(node);
   return !!node;
 }
 
-function activeElement() {
+export function activeElement() {
   let active = document.activeElement;
   while (active?.shadowRoot?.activeElement) active = active.shadowRoot.activeElement;
   return active === document.body && !document.hasFocus() ? null : active;
 }
 
-function isSelector(selector) {
+export function isSelector(selector) {
   try {
     document.createDocumentFragment().querySelector(selector);
     return true;
@@ -66,31 +60,32 @@ function isSelector(selector) {
   }
 }
 
-const screenRect = () => ({ left: 0, top: 0, right: innerWidth, bottom: innerHeight });
+export const screenRect = () => ({ left: 0, top: 0, right: innerWidth, bottom: innerHeight });
 
-const overlap = (a, b) => ({
+export const overlap = (a, b) => ({
   left: Math.max(a.left, b.left),
   top: Math.max(a.top, b.top),
   right: Math.min(a.right, b.right),
   bottom: Math.min(a.bottom, b.bottom),
 });
 // One pixel is what text for screen readers is cut down to.
-const hasArea = (rect) => rect.right - rect.left > 1 && rect.bottom - rect.top > 1;
-const meets = (a, b) =>
+export const hasArea = (rect) => rect.right - rect.left > 1 && rect.bottom - rect.top > 1;
+export const meets = (a, b) =>
   Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 1 &&
   Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1;
-const encloses = (outer, inner) =>
+export const encloses = (outer, inner) =>
   inner.top >= outer.top &&
   inner.bottom <= outer.bottom &&
   inner.left >= outer.left &&
   inner.right <= outer.right;
 
-function rectOf(element) {
+export function rectOf(element) {
   const { left, top, right, bottom } = element.getBoundingClientRect();
   return { left, top, right, bottom };
 }
 
-function elementAt(x, y) {
+/** @returns {any} an element of any kind, or null */
+export function elementAt(x, y) {
   let hit = document.elementFromPoint(x, y);
   while (hit?.shadowRoot) {
     const inner = hit.shadowRoot.elementFromPoint(x, y);
@@ -111,10 +106,10 @@ const SPOTS = [
   [0.04, 0.9],
   [0.96, 0.9],
 ];
-const MIDDLE = SPOTS.slice(0, 1);
+export const MIDDLE = SPOTS.slice(0, 1);
 
 // A point of `rects` inside `clip` where the topmost element is one that `accepts`.
-function findPoint(rects, clip, accepts, spots = SPOTS) {
+export function findPoint(rects, clip, accepts, spots = SPOTS) {
   for (const rect of rects) {
     const part = overlap(rect, clip);
     if (!hasArea(part)) continue;
@@ -128,7 +123,7 @@ function findPoint(rects, clip, accepts, spots = SPOTS) {
 }
 
 // Where a frame's own pixels lie in this document.
-function frameGeometry(holder) {
+export function frameGeometry(holder) {
   const rect = rectOf(holder);
   const style = getComputedStyle(holder);
   const scale = (rect.right - rect.left) / holder.offsetWidth || 1;

@@ -1,4 +1,6 @@
-// What a text means to a field that has a picker in place of a caret.
+// This module turns a text into the value of a field that has a picker in place of a caret, such as a date.
+
+import { isInput } from "./controls.js";
 
 const FORMATS = {
   date: "a date such as 2031-12-24",
@@ -16,7 +18,7 @@ function asTime(text) {
   const [, hours, minutes = "00", seconds = "", half] =
     /^(\d\d?)(?::(\d\d)(:\d\d)?)?\s*(?:([ap])\.?m\.?)?$/i.exec(text) ?? [];
   if (!hours) return "";
-  return `${padded(half ? (hours % 12) + (/p/i.test(half) ? 12 : 0) : hours)}:${minutes}${seconds}`;
+  return `${padded(half ? (+hours % 12) + (/p/i.test(half) ? 12 : 0) : hours)}:${minutes}${seconds}`;
 }
 
 // Slashes are read month first, as the field shows them.
@@ -53,7 +55,7 @@ const READERS = {
 const isNumber = (text) => /^-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text);
 
 // Gives `text` to be typed, a `value` to be set, or why the field would not take it.
-function entryFor(field, text) {
+export function entryFor(field, text) {
   if (!isInput(field)) return { text };
   const { type } = field;
   const trimmed = text.trim();

@@ -1,379 +1,384 @@
-// Runs in the page's own world before its scripts, to learn what cannot be seen from outside: which nodes
-// listen for clicks, which timers and requests the last action set off, and what caused a change.
-// The reader lives in another world, so the two talk through DOM events.
-(() => {
-  const { apply, getOwnPropertyDescriptor, defineProperty } = Reflect;
-  const unbound =
-    (method) =>
-    (self, ...args) =>
-      apply(method, self, args);
-  const listen = unbound(EventTarget.prototype.addEventListener);
-  const dispatch = unbound(EventTarget.prototype.dispatchEvent);
-  const sourceOf = unbound(Function.prototype.toString);
-  const then = unbound(Promise.prototype.then);
-  const now = performance.now.bind(performance);
-  const { CustomEvent, Error, Node, Proxy, URL, WeakMap, WeakRef } = window;
-  const { keys } = Object;
-  // Collections that keep today's methods, whatever the page does to the originals.
-  const [Map, Set] = [window.Map, window.Set].map((Type) => {
-    class Own extends Type {}
-    Object.defineProperties(Own.prototype, Object.getOwnPropertyDescriptors(Type.prototype));
-    return Own;
+// This module instruments a page, to learn what cannot be seen from outside: which nodes listen for clicks,
+// which timers and requests the last action set off, and what caused a change. It runs in the page's own
+// world, before the page's scripts. The reader lives in another world, so the two talk through DOM events.
+
+const { apply, getOwnPropertyDescriptor, defineProperty } = Reflect;
+const unbound = (method) => (self, ...args) => apply(method, self, args);
+const listen = unbound(EventTarget.prototype.addEventListener);
+const dispatch = unbound(EventTarget.prototype.dispatchEvent);
+const sourceOf = unbound(Function.prototype.toString);
+const then = unbound(Promise.prototype.then);
+const now = performance.now.bind(performance);
+const { CustomEvent, Error, Node, Proxy, URL, WeakMap, WeakRef } = window;
+const { keys } = Object;
+// These collections keep today's methods, whatever the page does to the originals.
+/** @returns {any} */
+function ownCopyOf(Type) {
+  class Own extends Type {}
+  Object.defineProperties(Own.prototype, Object.getOwnPropertyDescriptors(Type.prototype));
+  return Own;
+}
+const [Map, Set] = [ownCopyOf(window.Map), ownCopyOf(window.Set)];
+const send = (target, name, detail) =>
+  dispatch(target, new CustomEvent(`stepscope:${name}`, { detail, composed: true }));
+
+// A proxy keeps the name and length of what it wraps, and still reads as native code.
+function wrap(owner, name, around) {
+  if (owner?.[name]) owner[name] = new Proxy(owner[name], { apply: around });
+}
+function quietly(work) {
+  try {
+    return work();
+  } catch {
+    // An error of ours must never reach the page.
+  }
+}
+
+// Listeners
+
+const LISTENER_KINDS = {
+  __proto__: null,
+  click: "click",
+  mousedown: "click",
+  mouseup: "click",
+  pointerdown: "click",
+  pointerup: "click",
+  focus: "focus",
+  focusin: "focus",
+  mouseenter: "hover",
+};
+const NAMED =
+  /(closest|matches|contains|hasClass)\(\s*(["'`])(.+?)\2\s*\)|(?:tagName|nodeName)\s*===?\s*["'](\w+)/g;
+// A use of the event's target other than comparing it, or going up from it.
+const PICKS = /(?<!(?:contains\(|==\s*)\w+\.)\btarget\b(?!\s*[!=]=|\)?\??\.(?:closest|matches|parent))/;
+const unreported = new Set();
+
+function note(target, kind, listener) {
+  if (target === window || target === document) target = null;
+  else if (!(target instanceof Node)) return;
+  unreported.add({ node: target && new WeakRef(target), kind, listener });
+}
+
+// The selectors that a delegating listener looks for, as far as its source shows them.
+function delegated(listener) {
+  let selectors = "";
+  if (typeof listener !== "function") return selectors;
+  for (const [, method, , text, tag] of sourceOf(listener).matchAll(NAMED)) {
+    selectors += `\n${tag ?? (method === "contains" || method === "hasClass" ? `.${text}` : text)}`;
+  }
+  return selectors;
+}
+
+const jQueryHosts = new Set();
+const reactRoots = new Set();
+
+// React listens at its root for everything, and keeps the real handlers on each element.
+function reportReactHandlers(root) {
+  let key;
+  for (const element of root.querySelectorAll("*")) {
+    key ??= keys(element).find((name) => name.startsWith("__reactProps"));
+    const props = key && element[key];
+    if (props?.onMouseDown || props?.onPointerDown || props?.onMouseUp) send(element, "report", "click");
+    if (props?.onFocus) send(element, "report", "focus");
+  }
+}
+
+function sendReports() {
+  unreported.forEach((entry) => {
+    const node = entry.node ? entry.node.deref() : document;
+    if (node && !node.isConnected) return;
+    unreported.delete(entry);
+    if (!node) return;
+    if (keys(node).some((key) => key.startsWith("_reactListening"))) return void reactRoots.add(node);
+    const click = entry.kind === "click";
+    const element = node.host && !node.tagName ? node.host : node;
+    const selectors = (click && quietly(() => delegated(entry.listener))) || "";
+    send(element, "report", entry.kind + selectors);
+    if (click && !selectors && quietly(() => PICKS.test(sourceOf(entry.listener))))
+      send(element, "report", "picks");
+    if (click && window["jQuery"]) jQueryHosts.add(node);
   });
-  const tell = (target, name, detail) =>
-    dispatch(target, new CustomEvent(`stepscope:${name}`, { detail, composed: true }));
+  reactRoots.forEach((root) => quietly(() => reportReactHandlers(root)));
+  jQueryHosts.forEach((node) => {
+    if (!node.isConnected) jQueryHosts.delete(node);
+    for (const { selector } of quietly(() => window["jQuery"]._data(node, "events").click) ?? []) {
+      if (selector) send(node, "report", `click\n${selector}`);
+    }
+  });
+}
 
-  // A proxy keeps the name and length of what it wraps, and still reads as native code.
-  function wrap(owner, name, around) {
-    if (owner?.[name]) owner[name] = new Proxy(owner[name], { apply: around });
+wrap(EventTarget.prototype, "addEventListener", (real, self, args) => {
+  quietly(() => LISTENER_KINDS[args[0]] && args[1] && note(self ?? window, LISTENER_KINDS[args[0]], args[1]));
+  return apply(real, self, args);
+});
+for (const owner of [HTMLElement.prototype, SVGElement.prototype, Document.prototype]) {
+  for (const type in LISTENER_KINDS) {
+    const property = getOwnPropertyDescriptor(owner, `on${type}`);
+    if (!property) continue;
+    wrap(property, "set", (real, self, args) => {
+      quietly(() => args[0] && note(self, LISTENER_KINDS[type], args[0]));
+      return apply(real, self, args);
+    });
+    defineProperty(owner, `on${type}`, property);
   }
-  function quietly(work) {
-    try {
-      return work();
-    } catch {}
+}
+
+// Work. Each timer and request remembers the work that started it. It is waited for if that chain
+// begins at the latest action or at the load, and does not repeat itself as clocks and polls do.
+
+const MAX_TIMER = 1000;
+const MAX_MOTION = 600;
+const FRAME = 50;
+const pending = new Set();
+const timers = new Map();
+const frames = new Map();
+const load = { at: now() };
+let action = load;
+let running = null;
+let changedAt = -Infinity;
+let stopped = "";
+
+// What runs stays known through its promise callbacks, until the next task.
+const { port1, port2 } = new MessageChannel();
+const nextTask = port2.postMessage.bind(port2);
+let entered = 0;
+port1.onmessage = ({ data }) => {
+  if (data === entered) running = null;
+};
+function enter(work) {
+  running = work;
+  nextTask(++entered);
+}
+
+function start(name, key, { motion = false, repeats = false, long = false, cycles = 1 } = {}) {
+  let depth = 0;
+  for (let cause = running; cause; cause = cause.cause) {
+    depth++;
+    if (cause.key === key && --cycles === 0) repeats = true;
   }
+  const ours = !running || (running.action === action && running.awaited);
+  const awaited = ours && !long && (motion || (!repeats && depth < 12));
+  const work = { name, key, action, awaited, repeats: repeats || !!running?.repeats };
+  if (motion) work.until = running?.until ?? now() + MAX_MOTION;
+  if (awaited) pending.add(work);
+  work.cause = depth < 12 ? running : null;
+  return work;
+}
 
-  // Listeners
-
-  const SIGNS = {
-    __proto__: null,
-    click: "click",
-    mousedown: "click",
-    mouseup: "click",
-    pointerdown: "click",
-    pointerup: "click",
-    focus: "focus",
-    focusin: "focus",
-    mouseenter: "hover",
+function timed(real, self, args, ids, work, once) {
+  const callback = args[0];
+  args[0] = function (...values) {
+    if (once) end(ids, id);
+    enter(work);
+    return apply(callback, this, values);
   };
-  const NAMED =
-    /(closest|matches|contains|hasClass)\(\s*(["'`])(.+?)\2\s*\)|(?:tagName|nodeName)\s*===?\s*["'](\w+)/g;
-  // A use of the event's target other than comparing it, or going up from it.
-  const PICKS = /(?<!(?:contains\(|==\s*)\w+\.)\btarget\b(?!\s*[!=]=|\)?\??\.(?:closest|matches|parent))/;
-  const untold = new Set();
+  const id = apply(real, self, args);
+  ids.set(id, work);
+  return id;
+}
+function end(ids, id) {
+  pending.delete(ids.get(id));
+  ids.delete(id);
+}
 
-  function note(target, sign, listener) {
-    if (target === window || target === document) target = null;
-    else if (!(target instanceof Node)) return;
-    untold.add({ node: target && new WeakRef(target), sign, listener });
-  }
-
-  // The selectors that a delegating listener looks for, as far as its source shows them.
-  function delegated(listener) {
-    let selectors = "";
-    if (typeof listener !== "function") return selectors;
-    for (const [, method, , text, tag] of sourceOf(listener).matchAll(NAMED)) {
-      selectors += `\n${tag ?? (method === "contains" || method === "hasClass" ? `.${text}` : text)}`;
-    }
-    return selectors;
-  }
-
-  const jQueryHosts = new Set();
-  const reactRoots = new Set();
-
-  // React listens at its root for everything, and keeps the real handlers on each element.
-  function tellReactSigns(root) {
-    let key;
-    for (const element of root.querySelectorAll("*")) {
-      key ??= keys(element).find((name) => name.startsWith("__reactProps"));
-      const props = key && element[key];
-      if (props?.onMouseDown || props?.onPointerDown || props?.onMouseUp) tell(element, "sign", "click");
-      if (props?.onFocus) tell(element, "sign", "focus");
-    }
-  }
-
-  function tellSigns() {
-    untold.forEach((entry) => {
-      const node = entry.node ? entry.node.deref() : document;
-      if (node && !node.isConnected) return;
-      untold.delete(entry);
-      if (!node) return;
-      if (keys(node).some((key) => key.startsWith("_reactListening"))) return void reactRoots.add(node);
-      const click = entry.sign === "click";
-      const element = node.host && !node.tagName ? node.host : node;
-      const selectors = (click && quietly(() => delegated(entry.listener))) || "";
-      tell(element, "sign", entry.sign + selectors);
-      if (click && !selectors && quietly(() => PICKS.test(sourceOf(entry.listener))))
-        tell(element, "sign", "picks");
-      if (click && window.jQuery) jQueryHosts.add(node);
-    });
-    reactRoots.forEach((root) => quietly(() => tellReactSigns(root)));
-    jQueryHosts.forEach((node) => {
-      if (!node.isConnected) jQueryHosts.delete(node);
-      for (const { selector } of quietly(() => window.jQuery._data(node, "events").click) ?? []) {
-        if (selector) tell(node, "sign", `click\n${selector}`);
-      }
-    });
-  }
-
-  wrap(EventTarget.prototype, "addEventListener", (real, self, args) => {
-    quietly(() => SIGNS[args[0]] && args[1] && note(self ?? window, SIGNS[args[0]], args[1]));
-    return apply(real, self, args);
+wrap(window, "setTimeout", (real, self, args) => {
+  if (typeof args[0] !== "function") return apply(real, self, args);
+  const delay = +args[1] || 0;
+  const { name } = args[0];
+  const key = `${delay} ${sourceOf(args[0])}`;
+  // A clock shows itself at its first tick, when it passes the function that is running.
+  const repeats = delay > FRAME && !!name && !!quietly(() => new Error().stack.includes(`at ${name} (`));
+  const again = delay <= FRAME && running?.key === key;
+  const cycles = key.includes("[native code]") ? 2 : 1; // all awaited sleeps look alike
+  const work = start("timer", key, {
+    repeats: repeats || again,
+    motion: again,
+    long: delay > MAX_TIMER,
+    cycles,
   });
-  for (const owner of [HTMLElement.prototype, SVGElement.prototype, Document.prototype]) {
-    for (const type in SIGNS) {
-      const property = getOwnPropertyDescriptor(owner, `on${type}`);
-      if (!property) continue;
-      wrap(property, "set", (real, self, args) => {
-        quietly(() => args[0] && note(self, SIGNS[type], args[0]));
-        return apply(real, self, args);
-      });
-      defineProperty(owner, `on${type}`, property);
-    }
-  }
-
-  // Work. Each timer and request remembers the work that started it. It is waited for if that chain
-  // begins at the latest action or at the load, and does not repeat itself as clocks and polls do.
-
-  const MAX_TIMER = 1000;
-  const MAX_MOTION = 600;
-  const FRAME = 50;
-  const pending = new Set();
-  const timers = new Map();
-  const frames = new Map();
-  const load = { at: now() };
-  let action = load;
-  let running = null;
-  let stirredAt = -Infinity;
-  let stopped = "";
-
-  // What runs stays known through its promise callbacks, until the next task.
-  const { port1, port2 } = new MessageChannel();
-  const nextTask = port2.postMessage.bind(port2);
-  let entered = 0;
-  port1.onmessage = ({ data }) => {
-    if (data === entered) running = null;
-  };
-  function enter(work) {
-    running = work;
-    nextTask(++entered);
-  }
-
-  function start(name, key, { motion = false, repeats = false, long = false, laps = 1 } = {}) {
-    let depth = 0;
-    for (let cause = running; cause; cause = cause.cause) {
-      depth++;
-      if (cause.key === key && --laps === 0) repeats = true;
-    }
-    const ours = !running || (running.action === action && running.awaited);
-    const awaited = ours && !long && (motion || (!repeats && depth < 12));
-    const work = { name, key, action, awaited, repeats: repeats || !!running?.repeats };
-    if (motion) work.until = running?.until ?? now() + MAX_MOTION;
-    if (awaited) pending.add(work);
-    work.cause = depth < 12 ? running : null;
-    return work;
-  }
-
-  function timed(real, self, args, ids, work, once) {
-    const callback = args[0];
-    args[0] = function (...values) {
-      if (once) end(ids, id);
-      enter(work);
-      return apply(callback, this, values);
-    };
-    const id = apply(real, self, args);
-    ids.set(id, work);
-    return id;
-  }
-  function end(ids, id) {
-    pending.delete(ids.get(id));
-    ids.delete(id);
-  }
-
-  wrap(window, "setTimeout", (real, self, args) => {
-    if (typeof args[0] !== "function") return apply(real, self, args);
-    const delay = +args[1] || 0;
-    const { name } = args[0];
-    const key = `${delay} ${sourceOf(args[0])}`;
-    // A clock shows itself at its first tick, when it passes the function that is running.
-    const repeats = delay > FRAME && !!name && !!quietly(() => new Error().stack.includes(`at ${name} (`));
-    const again = delay <= FRAME && running?.key === key;
-    const laps = key.includes("[native code]") ? 2 : 1; // all awaited sleeps look alike
-    const work = start("timer", key, {
-      repeats: repeats || again,
-      motion: again,
-      long: delay > MAX_TIMER,
-      laps,
-    });
-    return timed(real, self, args, timers, work, true);
-  });
-  wrap(window, "setInterval", (real, self, args) => {
-    if (typeof args[0] !== "function") return apply(real, self, args);
-    const work = start("timer", "interval", { repeats: true, motion: !(args[1] > FRAME) });
-    return timed(real, self, args, timers, work, false);
-  });
-  wrap(window, "requestAnimationFrame", (real, self, args) => {
-    if (typeof args[0] !== "function") return apply(real, self, args);
-    return timed(real, self, args, frames, start("frame", "frame", { motion: true }), true);
-  });
-  for (const [name, ids] of [
+  return timed(real, self, args, timers, work, true);
+});
+wrap(window, "setInterval", (real, self, args) => {
+  if (typeof args[0] !== "function") return apply(real, self, args);
+  const work = start("timer", "interval", { repeats: true, motion: !(args[1] > FRAME) });
+  return timed(real, self, args, timers, work, false);
+});
+wrap(window, "requestAnimationFrame", (real, self, args) => {
+  if (typeof args[0] !== "function") return apply(real, self, args);
+  return timed(real, self, args, frames, start("frame", "frame", { motion: true }), true);
+});
+for (
+  const [name, ids] of [
     ["clearTimeout", timers],
     ["clearInterval", timers],
     ["cancelAnimationFrame", frames],
-  ]) {
-    wrap(window, name, (real, self, args) => {
-      end(ids, args[0]);
-      return apply(real, self, args);
-    });
-  }
-
-  function request(method, address) {
-    const url = quietly(() => new URL(address, document.baseURI));
-    const name = `${method} ${url?.origin}${url?.pathname}`;
-    return start(name, name, { laps: 2 });
-  }
-  function finish(work) {
-    pending.delete(work);
-    enter(work);
-  }
-  // The page gets a promise of its own, so that a rejection it ignores is still reported to it.
-  const following = (promise, work) =>
-    then(
-      promise,
-      (value) => (finish(work), value),
-      (error) => {
-        finish(work);
-        throw error;
-      },
-    );
-
-  wrap(window, "fetch", (real, self, args) => {
-    const promise = apply(real, self, args);
-    return following(promise, request(args[1]?.method ?? args[0]?.method ?? "GET", args[0]?.url ?? args[0]));
-  });
-  for (const name of ["json", "text", "blob", "arrayBuffer", "formData"]) {
-    wrap(Response.prototype, name, (real, self, args) =>
-      following(apply(real, self, args), start(running?.name ?? "body", `body ${self.url}`, { laps: 2 })),
-    );
-  }
-  const opened = new WeakMap();
-  wrap(XMLHttpRequest.prototype, "open", (real, self, args) => {
-    const result = apply(real, self, args);
-    const first = !opened.has(self);
-    pending.delete(opened.get(self)?.work);
-    opened.set(self, { method: args[0], address: args[1] });
-    const done = () => self.readyState === 4 && opened.get(self).work && finish(opened.get(self).work);
-    if (first) listen(self, "readystatechange", done, true);
-    return result;
-  });
-  wrap(XMLHttpRequest.prototype, "send", (real, self, args) => {
-    const sent = opened.get(self);
-    if (sent && self.readyState === 1) sent.work ??= request(sent.method, sent.address);
+  ]
+) {
+  wrap(window, name, (real, self, args) => {
+    end(ids, args[0]);
     return apply(real, self, args);
   });
+}
 
-  // Changes
+function request(method, address) {
+  const url = quietly(() => new URL(address, document.baseURI));
+  const name = `${method} ${url?.origin}${url?.pathname}`;
+  return start(name, name, { cycles: 2 });
+}
+function finish(work) {
+  pending.delete(work);
+  enter(work);
+}
+// The page gets a promise of its own, so that a rejection it ignores is still reported to it.
+const following = (promise, work) =>
+  then(
+    promise,
+    (value) => (finish(work), value),
+    (error) => {
+      finish(work);
+      throw error;
+    },
+  );
 
-  const ticking = new WeakSet();
-  const rewrites = new WeakMap();
-  let actions = 0;
+wrap(window, "fetch", (real, self, args) => {
+  const promise = apply(real, self, args);
+  return following(promise, request(args[1]?.method ?? args[0]?.method ?? "GET", args[0]?.url ?? args[0]));
+});
+for (const name of ["json", "text", "blob", "arrayBuffer", "formData"]) {
+  wrap(
+    Response.prototype,
+    name,
+    (real, self, args) =>
+      following(apply(real, self, args), start(running?.name ?? "body", `body ${self.url}`, { cycles: 2 })),
+  );
+}
+const opened = new WeakMap();
+wrap(XMLHttpRequest.prototype, "open", (real, self, args) => {
+  const result = apply(real, self, args);
+  const first = !opened.has(self);
+  pending.delete(opened.get(self)?.work);
+  opened.set(self, { method: args[0], address: args[1] });
+  const done = () => self.readyState === 4 && opened.get(self).work && finish(opened.get(self).work);
+  if (first) listen(self, "readystatechange", done, true);
+  return result;
+});
+wrap(XMLHttpRequest.prototype, "send", (real, self, args) => {
+  const sent = opened.get(self);
+  if (sent && self.readyState === 1) sent.work ??= request(sent.method, sent.address);
+  return apply(real, self, args);
+});
 
-  // A fast interval counts as animation, and so as awaited, but one that began at the load is no action's.
-  const isTicking = () => !!running?.repeats && (!running.awaited || running.action === load);
+// Changes
 
-  // A loop may also redraw a number that actions change. A clock changes more often than actions can explain,
-  // or reads as a time.
-  const TIME = /\d:\d\d|\d\s?(s|secs?|seconds?)\b|\d{10}/;
-  function countRewrite(node) {
-    if (!(node instanceof Element) || node.firstElementChild) return;
-    const { text, times = 0 } = rewrites.get(node) ?? {};
-    if (node.textContent === text || times === Infinity) return;
-    const isClock = times > actions || (times > 0 && TIME.test(node.textContent));
-    rewrites.set(node, { text: node.textContent, times: isClock ? Infinity : times + 1 });
-    if (isClock) note(node, "clock");
+const ticking = new WeakSet();
+const rewrites = new WeakMap();
+let actions = 0;
+
+// A fast interval counts as animation, and so as awaited, but one that began at the load is no action's.
+const isTicking = () => !!running?.repeats && (!running.awaited || running.action === load);
+
+// A loop may also redraw a number that actions change. A clock changes more often than actions can explain,
+// or reads as a time.
+const TIME = /\d:\d\d|\d\s?(s|secs?|seconds?)\b|\d{10}/;
+function countRewrite(node) {
+  if (!(node instanceof Element) || node.firstElementChild) return;
+  const { text, times = 0 } = rewrites.get(node) ?? {};
+  if (node.textContent === text || times === Infinity) return;
+  const isClock = times > actions || (times > 0 && TIME.test(node.textContent));
+  rewrites.set(node, { text: node.textContent, times: isClock ? Infinity : times + 1 });
+  if (isClock) note(node, "clock");
+}
+
+new MutationObserver((records) => {
+  if (!running) changedAt = now(); // from a message or an observer: more may follow
+  for (let i = 0; i < records.length; i++) {
+    const { target, type } = records[i];
+    if (target === document) connect(); // document.open() drops every listener
+    const node = type === "characterData" ? target.parentNode : target;
+    if (!node || !isTicking()) continue;
+    if (!ticking.has(node)) note(node, "ticks");
+    ticking.add(node);
+    countRewrite(node);
   }
+}).observe(document, { subtree: true, childList: true, characterData: true });
 
-  new MutationObserver((records) => {
-    if (!running) stirredAt = now(); // from a message or an observer: more may follow
-    for (let i = 0; i < records.length; i++) {
-      const { target, type } = records[i];
-      if (target === document) connect(); // document.open() drops every listener
-      const node = type === "characterData" ? target.parentNode : target;
-      if (!node || !isTicking()) continue;
-      if (!ticking.has(node)) note(node, "ticks");
-      ticking.add(node);
-      countRewrite(node);
+// Tells markup that an action changed from markup that follows a timer, the mouse or the focus.
+const PASSING = /^(focus|blur|(mouse|pointer)(over|out|enter|leave|move))/;
+const volatile = new WeakMap();
+let touchesLeft = 0;
+
+function noteVolatile(node, name) {
+  if (!volatile.has(node)) volatile.set(node, new Set());
+  if (!volatile.get(node).has(name)) note(node, `volatile\n${name}`);
+  volatile.get(node).add(name);
+}
+function noteMarkup({ target, attributeName, oldValue, addedNodes }, isPassing, isTick) {
+  if (!isPassing && !isTick) {
+    for (const node of attributeName ? [target] : addedNodes)
+      if (node.nodeType === 1 && touchesLeft-- > 0) note(node, "touched");
+  } else if (attributeName === "class") {
+    const before = (oldValue ?? "").split(/\s+/);
+    for (const name of [...before, ...target.classList])
+      if (name && before.includes(name) !== target.classList.contains(name)) noteVolatile(target, `.${name}`);
+  } else if (attributeName) noteVolatile(target, attributeName);
+  else if (isPassing) { for (const node of addedNodes) if (node.nodeType === 1) noteVolatile(node, "*"); }
+}
+const markup = new MutationObserver((records) => {
+  // This runs right after each listener, while its event is still the current one.
+  const [isPassing, isTick] = [PASSING.test(window.event?.type), isTicking()];
+  if (isPassing || isTick || touchesLeft > 0)
+    quietly(() => records.forEach((record) => noteMarkup(record, isPassing, isTick)));
+});
+const watchMarkup = (root) =>
+  markup.observe(root, { subtree: true, childList: true, attributeOldValue: true });
+watchMarkup(document);
+wrap(Element.prototype, "attachShadow", (real, self, args) => {
+  const root = apply(real, self, args);
+  watchMarkup(root);
+  return root;
+});
+
+function begin() {
+  touchesLeft = 200;
+  action = { at: now() };
+  actions++;
+  pending.clear();
+  running = null;
+  stopped = "";
+}
+function input(event) {
+  if (event.isTrusted) enter({ action, awaited: true });
+}
+const sendAlive = () => send(window, "alive");
+function sendWork() {
+  const time = now();
+  let names = time - changedAt < FRAME / 2 && time - action.at < MAX_MOTION ? "rendering\n" : "";
+  pending.forEach((work) => {
+    if (work.until < time) pending.delete(work);
+    else names += `${work.name}\n`;
+  });
+  send(window, "work", names);
+  send(window, "stopped", stopped);
+  stopped = "";
+}
+
+function connect() {
+  listen(window, "stepscope:begin", begin);
+  listen(window, "stepscope:alive?", sendAlive);
+  listen(window, "stepscope:reports?", sendReports);
+  listen(window, "stepscope:work?", sendWork);
+  for (const type of ["pointerdown", "click", "keydown", "input", "scroll"])
+    listen(window, type, input, true);
+}
+connect();
+
+if (window === top && window.navigation) {
+  listen(navigation, "navigate", (event) => {
+    const { url } = event.destination;
+    if (/^https?:/.test(url) || event.downloadRequest !== null || event.destination.sameDocument) return;
+    if (event.cancelable && /^https?:/.test(location.href)) {
+      event.preventDefault();
+      stopped = url;
     }
-  }).observe(document, { subtree: true, childList: true, characterData: true });
-
-  // Tells markup that an action changed from markup that follows a timer, the mouse or the focus.
-  const PASSING = /^(focus|blur|(mouse|pointer)(over|out|enter|leave|move))/;
-  const restless = new WeakMap();
-  let touchesLeft = 0;
-
-  function noteRestless(node, name) {
-    if (!restless.has(node)) restless.set(node, new Set());
-    if (!restless.get(node).has(name)) note(node, `restless\n${name}`);
-    restless.get(node).add(name);
-  }
-  function noteMarkup({ target, attributeName, oldValue, addedNodes }, isPassing, isTick) {
-    if (!isPassing && !isTick) {
-      for (const node of attributeName ? [target] : addedNodes)
-        if (node.nodeType === 1 && touchesLeft-- > 0) note(node, "touched");
-    } else if (attributeName === "class") {
-      const before = (oldValue ?? "").split(/\s+/);
-      for (const name of [...before, ...target.classList])
-        if (name && before.includes(name) !== target.classList.contains(name)) noteRestless(target, `.${name}`);
-    } else if (attributeName) noteRestless(target, attributeName);
-    else if (isPassing) for (const node of addedNodes) if (node.nodeType === 1) noteRestless(node, "*");
-  }
-  const markup = new MutationObserver((records) => {
-    // This runs right after each listener, while its event is still the current one.
-    const [isPassing, isTick] = [PASSING.test(window.event?.type), isTicking()];
-    if (isPassing || isTick || touchesLeft > 0)
-      quietly(() => records.forEach((record) => noteMarkup(record, isPassing, isTick)));
   });
-  const watchMarkup = (root) =>
-    markup.observe(root, { subtree: true, childList: true, attributeOldValue: true });
-  watchMarkup(document);
-  wrap(Element.prototype, "attachShadow", (real, self, args) => {
-    const root = apply(real, self, args);
-    watchMarkup(root);
-    return root;
-  });
-
-  function begin() {
-    touchesLeft = 200;
-    action = { at: now() };
-    actions++;
-    pending.clear();
-    running = null;
-    stopped = "";
-  }
-  function input(event) {
-    if (event.isTrusted) enter({ action, awaited: true });
-  }
-  const tellAlive = () => tell(window, "alive");
-  function tellWork() {
-    const time = now();
-    let names = time - stirredAt < FRAME / 2 && time - action.at < MAX_MOTION ? "rendering\n" : "";
-    pending.forEach((work) => {
-      if (work.until < time) pending.delete(work);
-      else names += `${work.name}\n`;
-    });
-    tell(window, "work", names);
-    tell(window, "stopped", stopped);
-    stopped = "";
-  }
-
-  function connect() {
-    listen(window, "stepscope:begin", begin);
-    listen(window, "stepscope:alive?", tellAlive);
-    listen(window, "stepscope:signs?", tellSigns);
-    listen(window, "stepscope:work?", tellWork);
-    for (const type of ["pointerdown", "click", "keydown", "input", "scroll"])
-      listen(window, type, input, true);
-  }
-  connect();
-
-  if (window === top && window.navigation) {
-    listen(navigation, "navigate", (event) => {
-      const { url } = event.destination;
-      if (/^https?:/.test(url) || event.downloadRequest !== null || event.destination.sameDocument) return;
-      if (event.cancelable && /^https?:/.test(location.href)) {
-        event.preventDefault();
-        stopped = url;
-      }
-    });
-  }
-})();
+}

@@ -1,30 +1,27 @@
-// Signs that a plain element reacts to the mouse: listeners, which hook.js reports, and :hover rules.
+// This module gathers the evidence that a plain element reacts to the mouse: the listeners that
+// instrumentation.js reports, and :hover rules. It also keeps what is reported about changes to nodes.
 
-const signs = Object.fromEntries(
-  ["click", "picks", "focus", "hover", "ticks", "clock", "touched"].map((sign) => [sign, new WeakSet()]),
+import { isSelector, matches, tagOf } from "./dom.js";
+import { askInstrumentation } from "./instrumentation_client.js";
+
+export const reported = Object.fromEntries(
+  ["click", "picks", "focus", "hover", "ticks", "clock", "touched"].map((kind) => [kind, new WeakSet()]),
 );
-const delegations = new Map();
-let signsHeard = 0;
+export const delegations = new Map();
+let listeners = 0;
+export const listenerCount = () => listeners;
 // By node: the classes and attributes that come and go with timers, the mouse or the focus.
-const restless = new WeakMap();
+export const volatile = new WeakMap();
 
-// Asks hook.js a question, and passes on the events that it answers with before this returns.
-function askHook(question, answers) {
-  const entries = Object.entries(answers);
-  for (const [name, answer] of entries) addEventListener(`stepscope:${name}`, answer, true);
-  dispatchEvent(new CustomEvent(`stepscope:${question}`));
-  for (const [name, answer] of entries) removeEventListener(`stepscope:${name}`, answer, true);
-}
-
-function collectSigns() {
-  askHook("signs?", {
-    sign(event) {
+export function collectReports() {
+  askInstrumentation("reports?", {
+    report(event) {
       const [node] = event.composedPath();
-      const [sign, ...details] = String(event.detail).split("\n");
-      if (sign === "restless")
-        return void restless.set(node, (restless.get(node) ?? new Set()).add(details[0]));
-      if ((sign === "click" || sign === "hover") && !signs[sign].has(node)) signsHeard++;
-      signs[sign]?.add(node);
+      const [kind, ...details] = String(event.detail).split("\n");
+      if (kind === "volatile")
+        return void volatile.set(node, (volatile.get(node) ?? new Set()).add(details[0]));
+      if ((kind === "click" || kind === "hover") && !reported[kind].has(node)) listeners++;
+      reported[kind]?.add(node);
       for (const selector of details.filter(isSelector)) {
         delegations.set(node, (delegations.get(node) ?? new Set()).add(selector));
       }
@@ -33,7 +30,7 @@ function collectSigns() {
 }
 
 // The elements that delegating listeners look for.
-function delegatedTargets() {
+export function delegatedTargets() {
   const targets = new Set();
   for (const [host, selectors] of delegations) {
     if (!host.isConnected) delegations.delete(host);
@@ -74,7 +71,7 @@ function hoverRulesOf(sheet) {
 
 // Tests for three kinds of element: those that open something under the mouse, those that only light up,
 // and those that fade in.
-function hoverTests() {
+export function hoverTests() {
   const selectors = { openers: [], lit: [], faded: [] };
   for (const sheet of [...document.styleSheets, ...document.adoptedStyleSheets]) {
     for (const [kind, selector] of hoverRulesOf(sheet)) selectors[kind].push(selector);
@@ -86,13 +83,13 @@ function hoverTests() {
   return { opens: test("openers"), lights: test("lit"), fadesIn: test("faded") };
 }
 
-const listens = (element) =>
-  signs.click.has(element) ||
+export const listens = (element) =>
+  reported.click.has(element) ||
   (element.hasAttributes() &&
     ["onclick", "onmousedown", "onmouseup"].some((name) => element.hasAttribute(name)));
 
-const likeSiblings = (element) =>
+export const likeSiblings = (element) =>
   [element.previousElementSibling, element.nextElementSibling].filter(
     (other) => other && tagOf(other) === tagOf(element) && other.classList[0] === element.classList[0],
   );
-const hasLikeSibling = (element) => likeSiblings(element).length > 0;
+export const hasLikeSibling = (element) => likeSiblings(element).length > 0;

@@ -1,4 +1,9 @@
-// An element's label: its accessible name, else the text that a person would take for it.
+// This module finds an element's label: its accessible name, else the text that a person would take for it.
+
+import { isField, isInput, isToggle } from "./controls.js";
+import { attributeOf, hasArea, matches, parentOf, rectOf, tagOf } from "./dom.js";
+import { volatile } from "./interactivity.js";
+import { accessibleText, brief, generated, isUnread, tidy } from "./text.js";
 
 const NEARBY_LIMIT = 80;
 const MAX_GUESS = 400;
@@ -12,24 +17,25 @@ function labelledBy(element) {
     .trim()
     .split(/\s+/)
     .map((id) => element.getRootNode().getElementById(id));
-  const read = (source) => source.ariaLabel || spoken(source, { evenHidden: !source.checkVisibility() });
+  const read = (source) =>
+    source.ariaLabel || accessibleText(source, { evenHidden: !source.checkVisibility() });
   return tidy(sources.filter(Boolean).map(read).join(" "));
 }
 
-const givenName = (element) => labelledBy(element) || tidy(element.ariaLabel ?? "");
+export const givenName = (element) => labelledBy(element) || tidy(element.ariaLabel ?? "");
 
 // A wrapper that listens for clicks can hold a whole article, which is in the page's text already.
-function labelOf({ element, role, sign }) {
+export function labelOf({ element, role, reason }) {
   const name = nameOf(element, role);
-  const isSymbol = sign === "part" && !/[\p{L}\p{N}]/u.test(name);
+  const isSymbol = reason === "part" && !/[\p{L}\p{N}]/u.test(name);
   if (isSymbol) return tidy(attributeOf(element, "title") ?? "") || name;
-  return sign ? brief(name, MAX_GUESS) : name;
+  return reason ? brief(name, MAX_GUESS) : name;
 }
 
 const PLACEHOLDERS = ["placeholder", "aria-placeholder", "data-placeholder"];
-const placeholderOf = (field) =>
+export const placeholderOf = (field) =>
   PLACEHOLDERS.map((name) => tidy(attributeOf(field, name) ?? "")).find(Boolean) ?? "";
-const placeholderRotates = (field) => PLACEHOLDERS.some((name) => restless.get(field)?.has(name));
+export const placeholderRotates = (field) => PLACEHOLDERS.some((name) => volatile.get(field)?.has(name));
 
 // A box to tick whose label is only a colour or a picture.
 function swatchName(toggle, labels) {
@@ -48,8 +54,8 @@ function swatchName(toggle, labels) {
 
 function nameOf(element, role) {
   const labels = element.labels?.length ? [...element.labels] : null;
-  const named =
-    givenName(element) || (labels && tidy(labels.map((label) => spoken(label, { skip: element })).join(" ")));
+  const named = givenName(element) ||
+    (labels && tidy(labels.map((label) => accessibleText(label, { skip: element })).join(" ")));
   if (named) return named;
   const attribute = (name) => tidy(attributeOf(element, name) ?? "");
   if (isInput(element) && !isField(element)) {
@@ -62,16 +68,16 @@ function nameOf(element, role) {
       hostName(element) ||
       placeholderOf(element) ||
       (isToggle(element) && swatchName(element, labels ?? [])) ||
-      (element === document.body && tidy(window.frameElement?.title ?? "")) ||
+      (element === document.body && tidy(window.frameElement?.getAttribute("title") ?? "")) ||
       nearbyText(element) ||
       attribute("name") ||
       hint(element)
     );
   }
   return (
-    spoken(element, { skip: role === "treeitem" ? element.querySelector("[role=group]") : null }) ||
+    accessibleText(element, { skip: role === "treeitem" ? element.querySelector("[role=group]") : null }) ||
     attribute("title") ||
-    spoken(element, { evenHidden: true }) ||
+    accessibleText(element, { evenHidden: true }) ||
     tidy(generated(element, "::before") + generated(element, "::after")) ||
     (["checkbox", "radio", "switch", "slider"].includes(role) && nearbyText(element)) ||
     hiddenToggleName(element) ||
@@ -84,7 +90,7 @@ function hostName(field) {
   const { host } = field.getRootNode();
   if (!host || host.shadowRoot?.querySelectorAll(CONTROLS).length !== 1) return "";
   const label = host.id && host.getRootNode().querySelector(`label[for="${CSS.escape(host.id)}"]`);
-  return givenName(host) || (label ? spoken(label) : "");
+  return givenName(host) || (label ? accessibleText(label) : "");
 }
 
 // A drawn switch takes the name of the hidden box to tick that it stands for.
@@ -106,7 +112,7 @@ function textBeside(node, side) {
         (tagOf(other) === "label" && other.control)
       )
         return null;
-      text = spoken(other, { limit: NEARBY_LIMIT });
+      text = accessibleText(other, { limit: NEARBY_LIMIT });
     }
     if (/[\p{L}\p{N}]/u.test(text)) return text.length <= NEARBY_LIMIT ? text : null;
   }
@@ -115,10 +121,9 @@ function textBeside(node, side) {
 
 // A box to tick is named by what follows it, and other fields by what comes before.
 function nearbyText(field) {
-  const sides =
-    isToggle(field) || field.ariaChecked
-      ? ["nextSibling", "previousSibling"]
-      : ["previousSibling", "nextSibling"];
+  const sides = isToggle(field) || field.ariaChecked
+    ? ["nextSibling", "previousSibling"]
+    : ["previousSibling", "nextSibling"];
   let node = field;
   for (let level = 0; level < 4 && node && node !== document.body; level++, node = parentOf(node)) {
     if (level && [...node.querySelectorAll(CONTROLS)].some((other) => other !== field && isField(other)))
@@ -133,7 +138,7 @@ function nearbyText(field) {
 function columnHeading(field) {
   const cell = field.closest("td");
   const heading = cell?.closest("table").rows[0].cells[cell.cellIndex];
-  return heading && heading !== cell && !heading.querySelector(CONTROLS) ? spoken(heading) : "";
+  return heading && heading !== cell && !heading.querySelector(CONTROLS) ? accessibleText(heading) : "";
 }
 
 const FILLER = /^(fa[srb]?|bi|ui|js|btn|icons?|glyphicon|material|svg|img|png|gif|jpe?g|webp|[a-z]?\d*)$/i;

@@ -1,12 +1,50 @@
-// Turns a walk into an observation, and remembers it for the action that follows.
+// This module turns a walk of the page into an observation, and remembers it for the action that follows.
+
+import {
+  entriesOf,
+  entryLabels,
+  isDisabled,
+  isSelect,
+  isTextField,
+  operationsOf,
+  roleOf,
+  stateOf,
+} from "./controls.js";
+import {
+  activeElement,
+  childrenOf,
+  DOCUMENT,
+  elementAt,
+  encloses,
+  findPoint,
+  frameGeometry,
+  hasArea,
+  isSelector,
+  meets,
+  MIDDLE,
+  numbered,
+  numberOf,
+  overlap,
+  parentOf,
+  rectOf,
+  tagOf,
+  within,
+} from "./dom.js";
+import { collectReports, listens } from "./interactivity.js";
+import { givenName, labelOf, placeholderOf, placeholderRotates } from "./labels.js";
+import { begin } from "./last_action.js";
+import { addContexts } from "./row_context.js";
+import { isPicked, learnPicks, stylingOf } from "./styling.js";
+import { accessibleText, setIgnored, tidy, tidyLines } from "./text.js";
+import { Walk } from "./walk.js";
 
 const MAX_STEP = 560;
 
-let offered = new Map();
-const everScrolled = new WeakSet();
+export const offered = new Map();
+export const everScrolled = new WeakSet();
 
 // Whether a click on `hit` reaches the item, and not another item inside it.
-function reaches(item, hit, others) {
+export function reaches(item, hit, others) {
   for (let node = hit; node; node = parentOf(node)) {
     if (node === item.element || node === item.cover) return true;
     if (node instanceof HTMLLabelElement && node.control === item.element) return true;
@@ -18,14 +56,12 @@ function reaches(item, hit, others) {
 // A link may wrap over lines, or have no box but those of its children.
 function rectsOf(element) {
   const rects = [...element.getClientRects()].filter(hasArea);
-  return rects.length
-    ? rects
-    : childrenOf(element)
-        .filter((child) => child instanceof Element)
-        .flatMap(rectsOf);
+  return rects.length ? rects : childrenOf(element)
+    .filter((child) => child instanceof Element)
+    .flatMap(rectsOf);
 }
 
-function pointOn(item, surface, clip, others) {
+export function pointOn(item, surface, clip, others) {
   return findPoint(rectsOf(surface), clip, (hit) => reaches(item, hit, others));
 }
 
@@ -35,7 +71,7 @@ function floatingLabel(field, rect) {
   const cover = hit?.closest("label") ?? hit;
   if (!cover || cover.control || roleOf(cover) || !within(cover, parentOf(parentOf(field)))) return null;
   const near = { left: rect.left - 40, top: rect.top - 30, right: rect.right + 40, bottom: rect.bottom + 30 };
-  if (!encloses(near, rectOf(cover)) || !spoken(cover)) return null;
+  if (!encloses(near, rectOf(cover)) || !accessibleText(cover)) return null;
   const isClear = getComputedStyle(cover).backgroundColor === "rgba(0, 0, 0, 0)";
   return tagOf(cover) === "label" || (isClear && listens(cover)) ? cover : null;
 }
@@ -59,7 +95,8 @@ function locate(item, others) {
         return "shown";
       }
     } else if (meets(rect, view.band)) {
-      if (isExposed(view.area) && !element.closest("[inert]")) return "shown"; // acting scrolls sideways to it
+      // Acting scrolls sideways to it.
+      if (isExposed(view.area) && !element.closest("[inert]")) return "shown";
     } else {
       where = rect.top + rect.bottom < view.clip.top + view.clip.bottom ? "above" : "below";
     }
@@ -161,13 +198,13 @@ function describe(item, active) {
 }
 
 // `view` is the part of this frame that its parent shows.
-api.observe = (ignore, view) => {
+export const observe = (ignore, view) => {
   const invalid = ignore.find((selector) => !isSelector(selector));
   if (invalid !== undefined) return { invalid };
-  ignored = ignore.join();
-  collectSigns();
+  setIgnored(ignore);
+  collectReports();
   numbered.clear();
-  offered = new Map();
+  offered.clear();
   const walk = new Walk(view);
   const found = walk.found.filter((item) => !item.dropped);
   const others = new Set(found.map((item) => item.element));
@@ -209,7 +246,7 @@ api.observe = (ignore, view) => {
 };
 
 // Moves points and boxes from a frame's pixels into ours. One that we cover becomes null.
-api.lift = (number, spots, acting) => {
+export const toParentFrame = (number, spots, acting) => {
   const holder = numbered.get(number);
   if (!holder?.isConnected) return spots.map(() => null);
   if (acting) begin();

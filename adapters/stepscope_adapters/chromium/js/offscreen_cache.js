@@ -1,32 +1,35 @@
-// The part of a long run that lies far below the screen is only counted. While the run has neither changed
-// nor moved, the last count stands. A part with anything hidden or placed in it is always walked, since a
-// style alone could bring that on screen.
+// This module caches the walk of a long list of sibling elements, for the part that lies far below the screen
+// and is only counted. While the list has neither changed nor moved, the last count stands. A part with
+// anything hidden or positioned in it is always walked, since a style alone could bring that on screen.
 
-const tails = new WeakMap();
+import { parentNodeOf, parentOf, rectOf, screenRect } from "./dom.js";
+import { listenerCount } from "./interactivity.js";
+import { ignoredSelector } from "./text.js";
 
-class Tail {
-  // What follows `first`, the first child of a run that is far below, at `rect`.
-  static after(first, rect, walk) {
-    const run = parentOf(first);
-    return Object.assign(new Tail(), {
-      run,
-      first,
-      walk,
-      shape: JSON.stringify([rect, rectOf(run), run.scrollHeight, screenRect(), ignored, signsHeard]),
-      from: { found: walk.found.length, words: walk.words, irregular: walk.irregular },
-    });
+const cache = new WeakMap();
+
+export class OffscreenSiblings {
+  // These are the siblings after `first`, which is the first child of a list that lies far below, at `rect`.
+  constructor(first, rect, walk) {
+    const list = parentOf(first);
+    this.list = list;
+    this.first = first;
+    this.walk = walk;
+    const shape = [rect, rectOf(list), list.scrollHeight, screenRect(), ignoredSelector(), listenerCount()];
+    this.shape = JSON.stringify(shape);
+    this.from = { found: walk.found.length, words: walk.words, irregular: walk.irregular };
   }
 
   // Adds what the last walk found here, if that still holds.
   replay() {
-    const kept = tails.get(this.run);
+    const kept = cache.get(this.list);
     if (kept?.first !== this.first || kept.shape !== this.shape || kept.changes.takeRecords().length) {
       kept?.changes.disconnect();
-      tails.delete(this.run);
+      cache.delete(this.list);
       return false;
     }
     for (const item of kept.found) {
-      item.dropped = false; // what lies around the run decides that anew
+      item.dropped = false; // what lies around the list decides that anew
       this.walk.found.push(item);
     }
     this.walk.words += kept.words;
@@ -34,14 +37,14 @@ class Tail {
   }
 
   keep() {
-    const { run, first, shape, walk, from } = this;
-    if (walk.irregular > from.irregular || parentNodeOf(first) !== run) return;
+    const { list, first, shape, walk, from } = this;
+    if (walk.irregular > from.irregular || parentNodeOf(first) !== list) return;
     const changes = new MutationObserver(() => {
       changes.disconnect();
-      tails.delete(run);
+      cache.delete(list);
     });
-    changes.observe(run, { subtree: true, childList: true, attributes: true, characterData: true });
+    changes.observe(list, { subtree: true, childList: true, attributes: true, characterData: true });
     const found = walk.found.slice(from.found).filter((item) => !item.dropped);
-    tails.set(run, { first, shape, changes, found, words: walk.words - from.words });
+    cache.set(list, { first, shape, changes, found, words: walk.words - from.words });
   }
 }

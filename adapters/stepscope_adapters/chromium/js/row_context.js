@@ -1,21 +1,24 @@
-// The row or group that tells an element from others with the same label.
+// This module finds the row or group that tells an element from others with the same label.
+
+import { isField, isTextField } from "./controls.js";
+import { matches, parentOf, tagOf, within } from "./dom.js";
+import { hasLikeSibling } from "./interactivity.js";
+import { givenName } from "./labels.js";
+import { accessibleText, brief, isUnread, tidy } from "./text.js";
 
 const CONTEXT_LIMIT = 160;
 const ROWS =
   "tr, li, article, fieldset, form, section, nav, dialog, [role=row], [role=listitem], [role=group]";
 const HEADINGS = "legend, caption, h1, h2, h3, h4, h5, h6, [role=heading]";
 
-// The whole text is in the page's own; the ellipsis shows that this is a part of it.
-const brief = (text, limit = CONTEXT_LIMIT) => (text.length > limit ? `${text.slice(0, limit)}…` : text);
-
 function textAround(row, { element, label }) {
   const name = givenName(row) || (tagOf(row) === "fieldset" && row.querySelector("legend")?.innerText);
   if (name) return tidy(name);
-  let text = spoken(row, { skip: element, limit: CONTEXT_LIMIT });
+  let text = accessibleText(row, { skip: element, limit: CONTEXT_LIMIT });
   if (label && isField(element)) text = tidy(text.replace(label, ""));
   if (!/[\p{L}\p{N}]/u.test(text)) return "";
   const heading = (text.length > CONTEXT_LIMIT || isTextField(element)) && row.querySelector(HEADINGS);
-  return brief((heading && !within(element, heading) && spoken(heading)) || text);
+  return brief((heading && !within(element, heading) && accessibleText(heading)) || text, CONTEXT_LIMIT);
 }
 
 // Where rows have no element of their own: the heading above, else the text just before.
@@ -25,28 +28,28 @@ function textBefore(node, label) {
   for (let steps = 0; other && steps < 12; steps++, other = other.previousSibling) {
     const isElement = other.nodeType === Node.ELEMENT_NODE;
     if (isElement ? isUnread(other) || !other.checkVisibility() : other.nodeType !== Node.TEXT_NODE) continue;
-    const text = isElement ? spoken(other, { limit: CONTEXT_LIMIT }) : tidy(other.data);
-    if (isElement && matches(other, HEADINGS)) return brief(text);
+    const text = isElement ? accessibleText(other, { limit: CONTEXT_LIMIT }) : tidy(other.data);
+    if (isElement && matches(other, HEADINGS)) return brief(text, CONTEXT_LIMIT);
     if (text.replace(/\s*:$/, "") !== label) nearest ||= /[\p{L}\p{N}]/u.test(text) ? text : "";
     else if (nearest) break;
   }
-  return brief(nearest);
+  return brief(nearest, CONTEXT_LIMIT);
 }
 
 // `top` is the largest subtree that holds no namesake. With `wide`, nearer rows are passed over.
-function contextOf(item, top, wide) {
+export function contextOf(item, top, wide) {
   for (let row = item.element; row !== top;) {
     row = parentOf(row);
     if (!row) return "";
     const isRow = !wide && (matches(row, ROWS) || hasLikeSibling(row));
-    const text =
-      (row === top || (isRow && (!isTextField(item.element) || matches(row, ROWS)))) && textAround(row, item);
+    const text = (row === top || (isRow && (!isTextField(item.element) || matches(row, ROWS)))) &&
+      textAround(row, item);
     if (text) return text;
   }
   return textBefore(top, item.label);
 }
 
-function addContexts(items) {
+export function addContexts(items) {
   for (const [label, namesakes] of Map.groupBy(items, (item) => item.label)) {
     if (label && namesakes.length === 1) continue;
     const holds = new Map();
@@ -61,7 +64,7 @@ function addContexts(items) {
     }
     for (const alike of Map.groupBy(namesakes, (item) => item.around).values()) {
       if (alike.length === 1) continue;
-      for (const item of alike) item.around = contextOf(item, item.top, (item.wide = true));
+      for (const item of alike) item.around = contextOf(item, item.top, item.wide = true);
     }
     for (const [around, alike] of Map.groupBy(namesakes, (item) => item.around)) {
       alike.forEach((item, at) => {

@@ -1,17 +1,20 @@
-// Changes that show in neither text nor state, such as a chip that a class turns gold.
+// This module detects changes that show in neither text nor state, such as a chip that a class turns gold.
 // They are read from classes and attributes, since computed styles also follow the mouse and the focus.
+
+import { isField } from "./controls.js";
+import { attributeOf, firstChildOf, tagOf } from "./dom.js";
+import { reported, volatile } from "./interactivity.js";
 
 const EFFECT = /hover|focus|ripple|waves|touched|\bink\b/i;
 const DRAWN = new Set(["style", "src", "fill", "stroke", "d", "hidden"]);
 const CHOSEN = /(^\.|[-_])(selected|active|on|chosen|checked|current|picked)$/i;
 
 // How one element on screen is marked up. An empty one that is animated or named like an effect is a ripple.
-function markOf(element, tag, style, parent) {
+export function markOf(element, tag, style, parent) {
   const attributes = element.hasAttributes()
     ? element.getAttributeNames().map((name) => [name, attributeOf(element, name)])
     : [];
-  const isRipple =
-    tag !== "img" &&
+  const isRipple = tag !== "img" &&
     !firstChildOf(element) &&
     (style.animationName !== "none" || EFFECT.test(attributeOf(element, "class") ?? ""));
   return isRipple ? null : { element, tag, attributes, parent };
@@ -31,7 +34,7 @@ function namesIn(sheet) {
   const names = new Set();
   const visit = (rule) => {
     for (const inner of rule.cssRules ?? []) visit(inner);
-    if (rule.styleSheet) for (const name of namesIn(rule.styleSheet) ?? []) names.add(name);
+    if (rule.styleSheet) { for (const name of namesIn(rule.styleSheet) ?? []) names.add(name); }
     if (!rule.selectorText) return;
     const { selectorText, style } = rule;
     const isPassing = (property) => selectorText.includes("::") || property.startsWith("animation");
@@ -64,7 +67,8 @@ const withoutVariables = (style) => style.replace(/--[\w-]+\s*:[^;]*;?|[\s;]/g, 
 
 function written(marks, isStyled) {
   const lines = marks.map(({ element, tag, attributes }) => {
-    const counts = (name) => !EFFECT.test(name) && !restless.get(element)?.has(name) && isStyled(element, name);
+    const counts = (name) =>
+      !EFFECT.test(name) && !volatile.get(element)?.has(name) && isStyled(element, name);
     const words = attributes.flatMap(([name, value]) => {
       if (name === "class") return value.split(/\s+/).filter((word) => word && counts(`.${word}`));
       if (!counts(name)) return [];
@@ -81,10 +85,10 @@ function comparable(marks, otherMarks) {
   const [passing, touched] = [new Set(), new Set()];
   return marks.filter((mark) => {
     const { element, parent } = mark;
-    const redrawn = parent && parent.tag !== "body" && signs.ticks.has(parent.element);
-    if (redrawn || passing.has(parent) || restless.get(element)?.has("*")) return !passing.add(mark);
+    const redrawn = parent && parent.tag !== "body" && reported.ticks.has(parent.element);
+    if (redrawn || passing.has(parent) || volatile.get(element)?.has("*")) return !passing.add(mark);
     if (shared.has(element)) return true;
-    if (signs.touched.has(element) || touched.has(parent) || !element.isConnected) touched.add(mark);
+    if (reported.touched.has(element) || touched.has(parent) || !element.isConnected) touched.add(mark);
     return touched.has(mark);
   });
 }
@@ -99,7 +103,7 @@ let lastMarks = null;
 let styling = 0;
 
 // A number that differs from the last one if the page was restyled, and returns if its look does.
-function stylingOf(marks) {
+export function stylingOf(marks) {
   if (lastMarks) {
     const [before, after] = [comparable(lastMarks, marks), comparable(marks, lastMarks)];
     const isSame = (mark, at) =>
@@ -111,7 +115,7 @@ function stylingOf(marks) {
     }
   }
   lastMarks = marks;
-  signs.touched = new WeakSet();
+  reported.touched = new WeakSet();
   return styling;
 }
 
@@ -122,24 +126,24 @@ let lastWords = "";
 
 const classesOf = (element) => [...element.classList].map((name) => `.${name}`);
 
-function rememberPress({ element, label }) {
+export function rememberPress({ element, label }) {
   pressed = isField(element) ? null : { element, label, classes: classesOf(element) };
 }
 
-function learnPicks(items, texts) {
+export function learnPicks(items, texts) {
   const words = texts.join().replace(/\d+/g, "0");
   if (pressed && words === lastWords) {
     const { element, label, classes } = pressed;
     const now = element.isConnected ? element : items.find((item) => item.label === label)?.element;
     for (const name of now ? classesOf(now) : []) {
-      const isNew = CHOSEN.test(name) && !classes.includes(name) && !restless.get(now)?.has(name);
+      const isNew = CHOSEN.test(name) && !classes.includes(name) && !volatile.get(now)?.has(name);
       if (isNew && styledTest()(now, name)) pickClasses.add(`${tagOf(now)}${name}`);
     }
   }
   [pressed, lastWords] = [null, words];
 }
 
-const isPicked = (element, { checked, selected, expanded }) =>
+export const isPicked = (element, state) =>
   pickClasses.size > 0 &&
-  (checked ?? selected ?? expanded) === undefined &&
+  (state.checked ?? state.selected ?? state.expanded) === undefined &&
   classesOf(element).some((name) => pickClasses.has(`${tagOf(element)}${name}`));

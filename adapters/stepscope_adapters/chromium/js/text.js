@@ -1,6 +1,8 @@
-// Text as a reader would take it from the page.
+// This module reads text as a person would take it from the page.
 
-const UNREAD = new Set([
+import { childrenOf, firstChildOf, matches, meets, tagOf } from "./dom.js";
+
+export const UNREAD = new Set([
   "script",
   "style",
   "noscript",
@@ -11,35 +13,52 @@ const UNREAD = new Set([
   "defs",
   "datalist",
 ]);
-const LEAVES = new Set(["input", "select", "textarea", "iframe", "frame", "video", "audio", "canvas", "img"]);
+export const LEAVES = new Set([
+  "input",
+  "select",
+  "textarea",
+  "iframe",
+  "frame",
+  "video",
+  "audio",
+  "canvas",
+  "img",
+]);
 
 // What the task leaves out of observations is no source of labels either.
 let ignored = "";
-const isUnread = (element, tag = tagOf(element)) =>
+export const ignoredSelector = () => ignored;
+export function setIgnored(selectors) {
+  ignored = selectors.join();
+}
+export const isUnread = (element, tag = tagOf(element)) =>
   UNREAD.has(tag) || (!!ignored && matches(element, ignored));
 
-const tidy = (text) => text.replace(/\s+/g, " ").trim();
-const tidyLines = (text) => text.split("\n").map(tidy).filter(Boolean).join("\n");
+export const tidy = (text) => text.replace(/\s+/g, " ").trim();
+export const tidyLines = (text) => text.split("\n").map(tidy).filter(Boolean).join("\n");
 
-function separatorFor(display) {
+// The whole text is in the page's own; the ellipsis shows that this is a part of it.
+export const brief = (text, limit) => (text.length > limit ? `${text.slice(0, limit)}…` : text);
+
+export function separatorFor(display) {
   if (display === "inline" || display === "contents" || display.startsWith("ruby")) return "";
   return display.startsWith("inline") || display === "table-cell" ? " " : "\n";
 }
 
 const keepsLines = (style) => style.whiteSpaceCollapse !== "collapse";
-const flowed = (text, style) =>
+export const flowed = (text, style) =>
   text.includes("\n") && !keepsLines(style) ? text.replaceAll("\n", " ") : text;
 
 const range = new Range();
 
-function textRect(node, from = 0, to = node.length) {
+export function textRect(node, from = 0, to = node.length) {
   range.setStart(node, from);
   range.setEnd(node, to);
   return range.getBoundingClientRect();
 }
 
 // The lines of a text node that lie in `clip`. One node can be many screens long.
-function textInside(node, clip) {
+export function textInside(node, clip) {
   const rect = textRect(node);
   if (!meets(rect, clip)) return "";
   if (rect.top >= clip.top && rect.bottom <= clip.bottom) return node.data;
@@ -60,14 +79,14 @@ function textInside(node, clip) {
   );
 }
 
-function generated(element, pseudo) {
+export function generated(element, pseudo) {
   const quoted = /^"(.*)"$/.exec(getComputedStyle(element, pseudo).content);
   return quoted ? quoted[1].replace(/\p{Co}/gu, "") : ""; // an icon font's glyph says nothing
 }
 
 // The text of a subtree for naming: with alternatives for pictures, without fields and what is hidden.
 // It stops soon after `limit` characters.
-function spoken(root, { skip = null, limit = Infinity, evenHidden = false } = {}) {
+export function accessibleText(root, { skip = null, limit = Infinity, evenHidden = false } = {}) {
   const only = firstChildOf(root);
   if (only?.nodeType === Node.TEXT_NODE && !only.nextSibling && !root.shadowRoot && tagOf(root) !== "slot") {
     return tidy(only.data);

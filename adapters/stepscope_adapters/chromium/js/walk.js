@@ -1,11 +1,31 @@
-// One pass over the document, for the text on screen, whatever can be acted on, scroll areas and frames.
+// This module makes one pass over the document, for the text on screen, whatever can be acted on, scroll
+// areas and frames.
+
+import { Views } from "./clipping.js";
+import { isDisabled, isField, isTextField, isToggle, roleOf, valueOf } from "./controls.js";
+import { isPart, picksTarget } from "./delegated_parts.js";
+import {
+  childrenOf,
+  encloses,
+  firstChildOf,
+  hasArea,
+  meets,
+  overlap,
+  rectOf,
+  screenRect,
+  tagOf,
+} from "./dom.js";
+import { delegatedTargets, hasLikeSibling, hoverTests, listens, reported } from "./interactivity.js";
+import { OffscreenSiblings } from "./offscreen_cache.js";
+import { markOf } from "./styling.js";
+import { flowed, isUnread, LEAVES, separatorFor, textInside, tidy } from "./text.js";
 
 const ROW_TAGS = new Set(["li", "tr", "dd"]);
 const PLAIN_TAGS = new Set(["div", "span", "p", "a", "img", "article"]);
 const DELEGATED = new Set(["row", "named", "part"]);
 const TALLEST_ROW = 300;
 const FLOWING = new Set(["inline", "block", "list-item", "table-row", "table-cell"]);
-const LONG_RUN = 100;
+const LONG_LIST = 100;
 const FAR = 200;
 
 const isPlainRow = (element, tag) => PLAIN_TAGS.has(tag) && hasLikeSibling(element);
@@ -25,7 +45,7 @@ function cardUnder(link) {
 
 // A scope is what an element inherits: its views, and what is known of the elements around it.
 
-class Walk {
+export class Walk {
   constructor(view) {
     this.texts = [""];
     this.clocks = [];
@@ -37,7 +57,7 @@ class Walk {
     this.toggles = new Map();
     this.targets = delegatedTargets();
     this.hover = hoverTests();
-    this.bodyListens = signs.click.has(document) || (!!document.body && listens(document.body));
+    this.bodyListens = reported.click.has(document) || (!!document.body && listens(document.body));
     this.views = document.documentElement && new Views(view ? overlap(view, screenRect()) : screenRect());
     this.areas = this.views?.areas ?? [];
     if (!this.views) return;
@@ -60,7 +80,7 @@ class Walk {
     this.texts[this.texts.length - 1] += text;
   }
 
-  // `far` stands in for the rectangle of what flows on in a long run below the screen, and is only counted.
+  // `far` stands in for the rectangle of what flows on in a long list below the screen, and is only counted.
   // Returns it for the next sibling.
   visit(element, scope, far) {
     const tag = tagOf(element);
@@ -90,8 +110,7 @@ class Walk {
     if (onScreen && (position === "fixed" || position === "sticky")) this.bars.push({ element, rect });
 
     const visible = style.visibility === "visible";
-    const faded =
-      scope.faded ||
+    const faded = scope.faded ||
       ((onScreen || !hasArea(rect)) &&
         style.opacity === "0" &&
         !isField(element) &&
@@ -136,11 +155,11 @@ class Walk {
         view: inner,
         outer,
         pointer,
-        control: item && !item.sign ? item : scope.control,
+        control: item && !item.reason ? item : scope.control,
         host: listening ? element : scope.host,
         picks: listening ? picksTarget(element) : scope.picks,
         delegate: listening ? 1 : scope.delegate + 1,
-        inRow: !listening && (scope.inRow || !!item?.sign),
+        inRow: !listening && (scope.inRow || !!item?.reason),
         floating: scope.floating || position === "absolute" || position === "fixed",
         faded,
         mark: mark ?? scope.mark,
@@ -153,30 +172,30 @@ class Walk {
   }
 
   children(children, style, mayShow, whole, inherited, scope) {
-    const isRun = children.length > LONG_RUN && flowsDownward(style);
-    let [far, tail] = [inherited, null];
+    const isLongList = children.length > LONG_LIST && flowsDownward(style);
+    let [far, offscreen] = [inherited, null];
     for (const child of children) {
       const type = child.nodeType;
       if (type === Node.ELEMENT_NODE) {
         const next = this.visit(child, scope, far);
-        if (isRun && next && !far && !tail) {
-          tail = Tail.after(child, next, this);
-          if (tail.replay()) return;
+        if (isLongList && next && !far && !offscreen) {
+          offscreen = new OffscreenSiblings(child, next, this);
+          if (offscreen.replay()) return;
         }
-        if (isRun) far = next;
+        if (isLongList) far = next;
       } else if (type === Node.TEXT_NODE) {
         const { data } = child;
         const blank = !/\S/.test(data);
         if (!blank) this.words++;
-        if (!blank && mayShow && !far && signs.clock.has(child.parentNode)) this.clocks.push(tidy(data));
+        if (!blank && mayShow && !far && reported.clock.has(child.parentNode)) this.clocks.push(tidy(data));
         if (mayShow && !far)
           this.write(flowed(blank || whole ? data : textInside(child, scope.view.band), style));
       }
     }
-    tail?.keep();
+    offscreen?.keep();
   }
 
-  // For an element that is no control. `sign` says why it may take a click all the same.
+  // For an element that is no control. `reason` says why it may take a click all the same.
   candidate(element, tag, scope, pointer, listening) {
     if (tag === "label" && element.control) {
       const { control } = element;
@@ -187,13 +206,13 @@ class Walk {
     if (tag === "body" || tag === "html" || tag === "form") return null;
     // What is inside a link or button is part of it. A row of a tree or list may hold more.
     if (scope.control && (!listening || ["link", "button"].includes(scope.control.role))) return null;
-    const sign = this.signOf(element, tag, scope, pointer, listening);
-    return sign && !element.closest("label")?.control
-      ? { element, role: tag === "a" ? "link" : "button", sign }
+    const reason = this.clickReason(element, tag, scope, pointer, listening);
+    return reason && !element.closest("label")?.control
+      ? { element, role: tag === "a" ? "link" : "button", reason }
       : null;
   }
 
-  signOf(element, tag, scope, pointer, listening) {
+  clickReason(element, tag, scope, pointer, listening) {
     if (pointer && (listening || !scope.pointer)) return "pointer";
     if (listening) return "listener";
     if (this.targets.has(element)) return "named";
@@ -203,8 +222,8 @@ class Walk {
     // An empty row is dropped later, unless it is a part, such as a star.
     if (!(isRow && firstChildOf(element)) && isPart(element, tag, scope, this.bodyListens)) return "part";
     if (isRow) return "row";
-    if (signs.hover.has(element) || this.hover.opens(element)) return "hover";
-    // A listener on the whole page could mean any row, so it takes a second sign.
+    if (reported.hover.has(element) || this.hover.opens(element)) return "hover";
+    // A listener on the whole page could mean any row, so it takes a second clue.
     if (this.bodyListens && !scope.pointer && (ROW_TAGS.has(tag) || isPlainRow(element, tag))) {
       if (
         this.hover.lights(element) ||
@@ -234,28 +253,28 @@ class Walk {
   review(item, firstFound, firstWord) {
     const ownWords = this.words > firstWord;
     if (item.via) return void (this.words = firstWord);
-    const inner =
-      this.found.length > firstFound ? this.found.slice(firstFound).filter((other) => !other.dropped) : [];
+    const inner = this.found.length > firstFound
+      ? this.found.slice(firstFound).filter((other) => !other.dropped)
+      : [];
     const { rect } = item.surfaces[0];
-    if (!item.sign) {
+    if (!item.reason) {
       // A tab that holds nothing but its link is one thing.
       if (inner.length === 1 && !ownWords && !inner[0].isFrame)
         (isField(inner[0].element) ? item : inner[0]).dropped = true;
     } else if (
       inner.length &&
-      item.sign === "pointer" &&
-      inner.every((other) => other.sign === "row") &&
+      item.reason === "pointer" &&
+      inner.every((other) => other.reason === "row") &&
       hasLikeSibling(item.element)
     ) {
       for (const other of inner) other.dropped = true; // the lines of one card
     } else if (inner.length) {
       const holdsFields = inner.some((other) => other.isFrame || isTextField(other.element));
-      const isList = item.sign === "listener" && inner.some((other) => DELEGATED.has(other.sign));
-      const isRow =
-        rect.bottom - rect.top <= TALLEST_ROW &&
-        (item.sign !== "listener" || inner.length === 1 || hasLikeSibling(item.element));
-      item.dropped = !ownWords || holdsFields || isList || (item.sign !== "pointer" && !isRow);
-    } else if (item.sign === "row") {
+      const isList = item.reason === "listener" && inner.some((other) => DELEGATED.has(other.reason));
+      const isRow = rect.bottom - rect.top <= TALLEST_ROW &&
+        (item.reason !== "listener" || inner.length === 1 || hasLikeSibling(item.element));
+      item.dropped = !ownWords || holdsFields || isList || (item.reason !== "pointer" && !isRow);
+    } else if (item.reason === "row") {
       item.dropped =
         (!ownWords && tagOf(item.element) !== "img" && !item.element.querySelector("img, svg")) ||
         !!item.element.querySelector(":scope > th:first-child + th");

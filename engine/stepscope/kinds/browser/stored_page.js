@@ -1,6 +1,9 @@
-// Tries selectors on documents that the browser adapter's record.js wrote. Nothing in them loads or runs.
-(documents, selectors, valued) => {
-  const STRUCTURAL = /^:(not|is|where|has|root|scope|empty|(nth|first|last|only)-[a-z-]+|(any-)?link|visited|lang|dir|required|optional|host)$/;
+// This module tries selectors on documents that the browser adapter's document_record.js wrote.
+// Nothing in them loads or runs.
+
+export default function matchesIn(documents, selectors, valued) {
+  const STRUCTURAL =
+    /^:(not|is|where|has|root|scope|empty|(nth|first|last|only)-[a-z-]+|(any-)?link|visited|lang|dir|required|optional|host)$/;
   // Escapes and strings are passed over, since a colon in them is only text.
   const TOKEN = /\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|::?[\w-]+/gs;
   const tidy = (text) => text.replace(/\s+/g, " ").trim();
@@ -11,8 +14,8 @@
       element.setAttribute(name, value);
     } catch {
       // The parser takes names such as @click, which older browsers refuse here.
-      const holder = parser.parseFromString(`<p ${name}>`, "text/html").body.firstChild;
-      const attribute = holder.attributes[0].cloneNode();
+      const holder = parser.parseFromString(`<p ${name}>`, "text/html").body.firstElementChild;
+      const attribute = /** @type {Attr} */ (holder.attributes[0].cloneNode());
       attribute.value = value;
       element.setAttributeNode(attribute);
     }
@@ -33,13 +36,14 @@
       const node = !record.tag
         ? text(record.text)
         : record.namespace === undefined
-          ? element(record.tag)
-          : foreign(record.namespace, record.tag);
+        ? element(record.tag)
+        : foreign(record.namespace, record.tag);
       for (const [name, value] of record.attributes ?? []) setAttribute(node, name, value);
       made.push(Node.prototype.appendChild.call(parent, node));
     }
     for (const { state, nodes } of states)
-      for (const position of nodes) Element.prototype.setAttribute.call(made[position], `stepscope-${state}`, "");
+      for (const position of nodes)
+        Element.prototype.setAttribute.call(made[position], `stepscope-${state}`, "");
     return { inert, records: new Map(made.map((node, position) => [node, nodes[position]])) };
   }
 
@@ -66,9 +70,14 @@
         for (const selector of selectors) {
           for (const element of root.querySelectorAll(withStates(selector, stored.states))) {
             const { shown, value = null, password } = records.get(element);
-            if (password && valued.includes(selector)) throw new Error("a password field's value is not stored");
+            if (password && valued.includes(selector))
+              throw new Error("a password field's value is not stored");
             const text = Array.isArray(shown) ? stored.pieces.slice(...shown).join("") : shown;
-            matches[selector].push({ text: tidy(text ?? element.textContent), value, visible: text !== undefined });
+            matches[selector].push({
+              text: tidy(text ?? element.textContent),
+              value,
+              visible: text !== undefined,
+            });
           }
         }
       }

@@ -33,7 +33,8 @@ async def with_matches(browser: Browser, page: FinalPage, conditions: Sequence[C
         valued = [condition.selector for condition in conditions if condition.value is not None]
         async with _opened(browser, "") as tab:
             await tab.final(selectors)  # This refuses a selector that is not CSS.
-            script = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
+            module = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
+            script = module.replace("export default ", "", 1)  # This leaves a function expression.
             found = await tab.evaluate(
                 f"({script})(...{to_json([page.documents, selectors, valued]).decode()})"
             )

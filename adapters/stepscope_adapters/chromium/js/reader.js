@@ -1,0 +1,18 @@
+// This is the entry of the page reader, which runs in an isolated world: it shares the page's nodes, but none
+// of its JavaScript. Python calls what this module exports.
+
+import { act, reveal, scroll } from "./act.js";
+import { numbered } from "./dom.js";
+import { final } from "./final_page.js";
+import { observe, toParentFrame } from "./observe.js";
+import { pending, status } from "./settle.js";
+
+const FUNCTIONS = { act, final, observe, pending, reveal, scroll, status, toParentFrame };
+
+export const call = async (name, args) =>
+  JSON.stringify((await FUNCTIONS[name](...args)) ?? null).replace(
+    /\\\\|\\ud[89a-f][0-9a-f]{2}/g,
+    (escape) => (escape.length === 2 ? escape : "\ufffd"), // only half an emoji is ever escaped
+  );
+
+export const node = (number) => numbered.get(number);
