@@ -5,7 +5,7 @@ import pytest
 
 from stepscope.data import sha256
 from stepscope_adapters.chromium.artifacts.security_policy import HEADERS
-from stepscope_tui.report.site.artifact_wrapper import encase, uncase
+from stepscope_tui.report.site.artifact_wrapper import unwrap_artifact, wrap_artifact
 from stepscope_tui.report.site.deployment_check import verify
 
 PAGE = '<p title="&amp;">\r\n\0é</p></iframe><script>1</script>'.encode()
@@ -30,17 +30,17 @@ def problems(body, policy):
         return verify(f"http://127.0.0.1:{server.server_port}/{sha256(PAGE)}.html")
 
 
-def test_a_casing_holds_the_exact_bytes_as_text():
-    assert b"<script" not in encase(PAGE)
-    assert uncase(encase(PAGE)) == PAGE
-    assert problems(encase(PAGE), POLICY) == problems(PAGE, f"default-src *, {POLICY}") == []
+def test_a_wrapper_holds_the_exact_bytes_as_text():
+    assert b"<script" not in wrap_artifact(PAGE)
+    assert unwrap_artifact(wrap_artifact(PAGE)) == PAGE
+    assert problems(wrap_artifact(PAGE), POLICY) == problems(PAGE, f"default-src *, {POLICY}") == []
 
 
 @pytest.mark.parametrize(
     ("body", "policy", "said"),
     [
         (PAGE + b" ", POLICY, "does not match its hash"),
-        (encase(PAGE) + b"<script>added()</script>", POLICY, "does not match its hash"),
+        (wrap_artifact(PAGE) + b"<script>added()</script>", POLICY, "does not match its hash"),
         (PAGE, f"{POLICY} allow-same-origin", "lacks exactly sandbox allow-scripts"),
         (PAGE, f"connect-src *; {POLICY}", "lacks connect-src 'none'"),
         (PAGE, POLICY.replace("img-src", "img-src https:"), "opens img-src to https:"),

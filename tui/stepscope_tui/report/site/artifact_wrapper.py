@@ -6,15 +6,15 @@ A host that sets no headers therefore has no file that would run a model's code 
 from stepscope_adapters.chromium.artifacts import security_policy
 from stepscope_tui.report.site.markup import Outline, templates
 
-_CASING = templates().get_template("casing.html")
+_WRAPPER = templates().get_template("artifact_wrapper.html")
 
 
-def encase(artifact: bytes) -> bytes:
-    return _CASING.render(policy=security_policy, artifact=artifact.decode()).encode()
+def wrap_artifact(artifact: bytes) -> bytes:
+    return _WRAPPER.render(policy=security_policy, artifact=artifact.decode()).encode()
 
 
-def uncase(page: bytes) -> bytes | None:
+def unwrap_artifact(page: bytes) -> bytes | None:
     """Return the artifact's exact bytes, or None unless `page` is just what `wrap_artifact` makes of them."""
     frames = Outline(page).frames
     artifact = frames[0].get("srcdoc", "").encode() if frames else b""
-    return artifact if encase(artifact) == page else None
+    return artifact if wrap_artifact(artifact) == page else None

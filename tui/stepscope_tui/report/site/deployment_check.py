@@ -10,7 +10,7 @@ from stepscope.errors import BadInput, Fault
 from stepscope_adapters.chromium.artifacts import security_policy
 from stepscope_adapters.system.proxies import ProxyTransport
 from stepscope_tui.report.site import manifest
-from stepscope_tui.report.site.artifact_wrapper import uncase
+from stepscope_tui.report.site.artifact_wrapper import unwrap_artifact
 from stepscope_tui.report.site.markup import Outline
 
 Policy = dict[str, set[str]]
@@ -70,7 +70,7 @@ def _artifact_problems(answer: httpx.Response, checksum: str) -> Iterator[str]:
     if answer.status_code != httpx.codes.OK:
         yield f"{answer.url} answers HTTP {answer.status_code}, not with the bytes of that hash"
         return
-    if checksum not in (sha256(answer.content), sha256(uncase(answer.content) or b"")):
+    if checksum not in (sha256(answer.content), sha256(unwrap_artifact(answer.content) or b"")):
         yield f"{answer.url} does not match its hash: what arrived has SHA-256 {sha256(answer.content)}"
 
     yield from (f"artifacts from {_origin(answer)} arrive {fault}" for fault in _header_faults(answer))

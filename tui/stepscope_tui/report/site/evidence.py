@@ -13,7 +13,7 @@ from stepscope.data import Blob, sha256
 from stepscope.errors import Fault
 from stepscope.kinds.browser.page import Page
 from stepscope.store.reader import StoreReader
-from stepscope_tui.report.site.artifact_wrapper import encase
+from stepscope_tui.report.site.artifact_wrapper import wrap_artifact
 from stepscope_tui.report.site.masking import Mask
 
 _JPEG = b"\xff\xd8\xff"
@@ -86,7 +86,7 @@ class Evidence:
         content = self.read(blob)
         if self._mask.finds_password(content):
             return None
-        (self._folder / "artifacts" / f"{blob.sha256}.html").write_bytes(encase(content))
+        (self._folder / "artifacts" / f"{blob.sha256}.html").write_bytes(wrap_artifact(content))
         self.artifacts.setdefault(blob.sha256, f"attempts/{attempt_id}.html")
         return Playable(
             own(blob.sha256), Markup("data:text/plain;base64,") + base64.b64encode(content).decode()

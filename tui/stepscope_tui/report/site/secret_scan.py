@@ -10,7 +10,7 @@ from pathlib import Path
 from kingfisher_sdk import Rules, Scanner
 
 from stepscope.data import sha256
-from stepscope_tui.report.site.artifact_wrapper import uncase
+from stepscope_tui.report.site.artifact_wrapper import unwrap_artifact
 
 _NAMED_PASSWORD = "stepscope.named-password"
 _TAG = re.compile(r"<[^<>]*>")
@@ -67,7 +67,7 @@ def _text_of(page: Path) -> str:
     """Return the text that a reader sees, with the escapes in requests and replies undone."""
     content = page.read_bytes()
     if page.parent.name == "artifacts":
-        text = (uncase(content) or content).decode(errors="replace")
+        text = (unwrap_artifact(content) or content).decode(errors="replace")
     else:
         text = html.unescape(_TAG.sub(" ", content.decode(errors="replace")))
     return _JSON_ESCAPE.sub(lambda escape: _ESCAPED.get(escape[1], escape[1]), text)

@@ -16,7 +16,7 @@ from stepscope.data import sha256
 from stepscope.errors import BadInput
 from stepscope_adapters.chromium.artifacts import security_policy
 from stepscope_adapters.system.http_server import HOST, BackgroundServer
-from stepscope_tui.report.site.artifact_wrapper import uncase
+from stepscope_tui.report.site.artifact_wrapper import unwrap_artifact
 from stepscope_tui.report.site.manifest import Manifest
 
 _PAGE = re.compile(r"/(index\.html|style\.css|stepscope\.json|attempts/[\w-]+\.html|screenshots/\w+\.jpg)")
@@ -81,7 +81,7 @@ def _artifact(folder: Path, path: str) -> _Answer:
     named = _ARTIFACT.fullmatch(path)
     if not (named and (file := folder / "artifacts" / f"{named[1]}.html").is_file()):
         return _NOT_FOUND
-    content = uncase(file.read_bytes())
+    content = unwrap_artifact(file.read_bytes())
     if content is None or sha256(content) != named[1]:
         return _Answer(b"This file has changed; publish again\n", status=HTTPStatus.INTERNAL_SERVER_ERROR)
     return _Answer(content, _TYPES[".html"])
