@@ -273,7 +273,9 @@ class Folders:
         self._templates: dict[tuple[str | None, ...], Folder] = {}
         self._making = asyncio.Lock()
 
-    sandbox = staticmethod(bubblewrap.version)
+    @staticmethod
+    def sandbox() -> str:
+        return bubblewrap.version()
 
     @staticmethod
     def prepare(task: CodingTask, private: Collection[Path]) -> None:

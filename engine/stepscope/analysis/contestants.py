@@ -11,9 +11,10 @@ from stepscope.kinds.registry import traits_of
 from stepscope.log.events import Planned
 from stepscope.log.fold import AttemptSummary, AttemptView, total
 from stepscope.log.outcomes import Outcome, Reason
-from stepscope.plugins import installed, load
+from stepscope.plugins import installed
 from stepscope.runs.plan import attempt_key
 from stepscope.store.reader import StoredRun, StoreReader
+from stepscope.suite.model_api import DEFAULT_API, SCRIPT_API, api_named
 
 
 @dataclass
@@ -127,7 +128,7 @@ def _of_run(store: StoreReader, run: StoredRun) -> list[ContestantAttempts]:
             ):
                 entry.protocol, entry.text_helper = suite["protocol"], helper
                 entry.helper_identity = models[helper]["api"], models[helper].get("model")
-                entry.hosted = models[planned.model]["api"] not in ("local", "script")
+                entry.hosted = models[planned.model]["api"] not in (DEFAULT_API, SCRIPT_API)
         found[key].planned.append(planned)
     attempts = store.attempts(run.id)
     latest = {attempt.id for attempt in latest_attempts(attempts)}
@@ -167,4 +168,4 @@ def _before_takeover(view: AttemptView) -> AttemptSummary:
 
 def is_scripted(suite: Json, model: str) -> bool:
     api = suite["models"][model]["api"]
-    return api in installed("apis") and bool(load("apis", api).scripted)
+    return api in installed("apis") and api_named(api).scripted

@@ -7,6 +7,7 @@ from stepscope.analysis.contestants import ContestantAttempts
 from stepscope.kinds.registry import traits_of
 from stepscope.log.events import Noticed
 from stepscope.store.reader import StoredRun, StoreReader
+from stepscope.suite.model_api import DEFAULT_API
 
 _MIN_ATTEMPTS = 3
 _NEARLY_ALWAYS = 0.9
@@ -14,7 +15,7 @@ _NEARLY_ALWAYS = 0.9
 
 def weak_helpers(entries: Sequence[ContestantAttempts]) -> Iterator[str]:
     for entry in entries:
-        if entry.hosted and entry.helper_identity and entry.helper_identity[0] == "local":
+        if entry.hosted and entry.helper_identity and entry.helper_identity[0] == DEFAULT_API:
             yield f"{entry.name} types with the weak local helper, which can cost it tasks; set text_helper"
 
 

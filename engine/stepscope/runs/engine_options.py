@@ -1,7 +1,10 @@
 """The options of one start of an engine. No suite sets them, and no store keeps them."""
 
 import os
-from typing import Self
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Protocol, Self
 
 from pydantic import Field
 
@@ -12,6 +15,18 @@ from stepscope.errors import BadInput
 MAX_WORKERS = 256
 
 _mqtt_password: str | None = None
+
+
+class Publisher(Protocol):
+    """A publisher sends runs to a broker. It is the entry point `mqtt` in `stepscope.environments`."""
+
+    def __init__(self, options: "EngineOptions") -> None:
+        """Raises `BadInput` for a faulty URL."""
+
+    def publishing(
+        self, db: Path, run_id: str, on_notice: Callable[[str], None]
+    ) -> AbstractContextManager[None]:
+        """Publish the run during the block."""
 
 
 class EngineOptions(Data):
@@ -55,8 +70,12 @@ class EngineOptions(Data):
             remote_steering=remote_steering,
         )
         if mqtt is not None:
-            plugins.load("environments", "mqtt")(options)  # it refuses a faulty URL
+            options.publisher()  # It refuses a faulty URL.
         return options
+
+    def publisher(self) -> Publisher:
+        found: type[Publisher] = plugins.load("environments", "mqtt")
+        return found(self)
 
 
 def take_mqtt_password() -> str | None:

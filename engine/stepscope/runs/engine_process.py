@@ -16,7 +16,6 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import IO
 
-from stepscope import plugins
 from stepscope.attempt import suspension
 from stepscope.attempt.steering import SteeringCommand
 from stepscope.errors import BadInput, Fault
@@ -63,8 +62,7 @@ def run_engine(
     # The lock goes first, so that the run reads as over while late watchers are still served.
     with ExitStack() as publishing, closing(lock):
         if launch.mqtt:
-            publisher = plugins.load("environments", "mqtt")(launch)
-            publishing.enter_context(publisher.publishing(db, lock.run_id, tell))
+            publishing.enter_context(launch.publisher().publishing(db, lock.run_id, tell))
         with asyncio.Runner(loop_factory=suspension.EventLoop) as runner:
             return runner.run(main())
 

@@ -9,11 +9,13 @@ from stepscope.errors import BadInput, BadTask
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
 from stepscope.runs.executor import LocalExecutor
+from stepscope.suite.model_api import SCRIPT_API
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Suite, Task
 from stepscope.suite.setups import Setup
 
-SCRIPT = "script"
+SCRIPT = SCRIPT_API
+"""The name of the model that plays them."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,9 @@ class _Memory:
 
 def for_script(suite: Suite) -> Suite:
     """The suite with `script` as its only model, so that nothing can be paid for."""
-    return bare(suite).model_copy(update={"models": {SCRIPT: ModelConfig(api="script", text_helper=SCRIPT)}})
+    return bare(suite).model_copy(
+        update={"models": {SCRIPT: ModelConfig(api=SCRIPT_API, text_helper=SCRIPT)}}
+    )
 
 
 def bare(suite: Suite) -> Suite:

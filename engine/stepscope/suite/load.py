@@ -14,7 +14,7 @@ from stepscope.data import Json
 from stepscope.errors import BadInput, error_context
 from stepscope.suite import setups
 from stepscope.suite.graders import defining_files
-from stepscope.suite.model_api import Ability, ModelApi, api_named, config_for, keys_of
+from stepscope.suite.model_api import DEFAULT_API, Ability, ModelApi, api_named, config_for, keys_of
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.plugin_scope import record_of, scope_for
 from stepscope.suite.schema import RunOptions, Suite, Task
@@ -22,9 +22,7 @@ from stepscope.suite.setups import Setup
 from stepscope.suite.source import Source
 from stepscope.suite.stored import without_ignored_keys
 
-DEFAULT_MODEL = "local"
-"""The API that plays where no model is named, and that writes text for a model without a `text_helper`."""
-LOCAL_HELPER = f"{DEFAULT_MODEL}-helper"
+LOCAL_HELPER = f"{DEFAULT_API}-helper"
 _CANNOT = {"write": "writes no text", "chat": "writes no text", "decide": "decides no browser steps"}
 
 _PLAINER = {
@@ -206,11 +204,11 @@ class _Resolver:
         provider, _, model = name.partition("/")
         with _validating(key):
             if name == LOCAL_HELPER:
-                return config_for({"api": DEFAULT_MODEL})
+                return config_for({"api": DEFAULT_API})
             if name in plugins.installed("apis") and not api_named(name).needs_table:
                 return config_for({"api": name})
-            if keys := api_named(DEFAULT_MODEL).short_form(name):
-                return config_for({"api": DEFAULT_MODEL, **keys}, {"folder": Path.cwd()})
+            if keys := api_named(DEFAULT_API).short_form(name):
+                return config_for({"api": DEFAULT_API, **keys}, {"folder": Path.cwd()})
             if model and provider in plugins.installed("providers"):
                 with _validating(name):
                     return config_for(plugins.load("providers", provider)(model))
@@ -248,7 +246,7 @@ class _Resolver:
         aides |= {config.escalate.to for config in self._models.values() if config.escalate}
         aides |= {config.takeover for config in self._models.values()}
         aides |= {self._run.verifier, self._run.takeover}
-        entries = [name for name in self._suite.models if name not in aides] or [DEFAULT_MODEL]
+        entries = [name for name in self._suite.models if name not in aides] or [DEFAULT_API]
         return list(dict.fromkeys([*entries, *(name for task in tasks for name in task.models or [])]))
 
     def _setup(self, name: str) -> Setup:

@@ -14,6 +14,12 @@ from stepscope.suite.section import wrong
 
 Ability = Literal["decide", "write", "chat", "work", "classify"]
 
+# These two are the only APIs that the engine asks for by name. It knows any other by its traits.
+DEFAULT_API = "local"
+"""It plays where no model is named, and writes text for a model without a `text_helper`."""
+SCRIPT_API = "script"
+"""It plays a task's own solution, which is how controls are made."""
+
 _DECISION_KEYS = {"max_options", "max_bytes", "overflow"}
 
 

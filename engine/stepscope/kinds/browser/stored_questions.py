@@ -13,6 +13,7 @@ from stepscope.log.fold import AttemptView, StepState
 from stepscope.masking.passwords import Passwords
 from stepscope.models.base import Answer
 from stepscope.store.reader import StoreReader
+from stepscope.suite.model_api import SCRIPT_API
 from stepscope.suite.schema import BrowserOptions
 
 # Our own words stay readable, whatever short password happens to be part of one.
@@ -48,7 +49,7 @@ def of_attempt(store: StoreReader, suite: Json, view: AttemptView, first: int) -
                 history.acted(step.n, page, step.decided, step.acted)
             elif step.decided and blocks:
                 history.blocked(step.n, page, step.decided, blocks)
-        if step.took_over and suite["models"][step.took_over.teacher].get("api") == "script":
+        if step.took_over and suite["models"][step.took_over.teacher].get("api") == SCRIPT_API:
             history = History()  # a solution is played from the start
 
 

@@ -12,9 +12,7 @@ MAJORITY, KEYWORDS = "majority", "keywords"
 
 
 class Baselines:
-    """The answers that the two baselines give to a task's items."""
-
-    """The trained baselines of one task, and their answers to its items."""
+    """These are the two trained baselines of one task, and their answers to its items."""
 
     def __init__(self, task: ClassifyTask) -> None:
         from stepscope.kinds.classify.keywords import KeywordClassifier  # NumPy is slow to import.

@@ -1,0 +1,24 @@
+"""Has the type checker hold each entry point of `stepscope.environments` to the engine's interface for it.
+
+The engine loads these classes by name, so no other line of code puts the two side by side.
+"""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from stepscope.kinds.artifact.runner import ArtifactRunner
+    from stepscope.kinds.browser.driver import Browser
+    from stepscope.kinds.coding.workspace import Workspaces
+    from stepscope.runs.engine_options import Publisher
+    from stepscope.runs.executor import RemoteExecutor
+    from stepscope_adapters.chromium.artifacts.offline_browser import OfflineChromium
+    from stepscope_adapters.chromium.browser import Chromium
+    from stepscope_adapters.dask.executor import DaskExecutor
+    from stepscope_adapters.mqtt.publisher import MqttPublisher
+    from stepscope_adapters.sandbox.workspaces import Folders
+
+    browser: type[Browser] = Chromium
+    cluster: type[RemoteExecutor] = DaskExecutor
+    mqtt: type[Publisher] = MqttPublisher
+    stage: type[ArtifactRunner] = OfflineChromium
+    workspaces: type[Workspaces] = Folders
