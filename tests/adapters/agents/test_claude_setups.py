@@ -134,7 +134,7 @@ def test_claude_is_found_on_path_and_an_address_of_ones_own_gets_no_key(lab):
         ({"command": "./no-such-program"}, "was not found as `./no-such-program`; install it"),
         ({"command": "false"}, "gave no version"),
         ({"api_key_env": "UNSET"}, "UNSET is not set"),
-        ({"temperature": 0}, "models.cc.temperature: Claude Code has no such setting"),
+        ({"temperature": 0}, "models.cc.temperature: unknown key 'temperature' for api 'claude-code'"),
     ],
 )
 def test_bad_input_gets_one_clear_line(lab, keys, complaint):

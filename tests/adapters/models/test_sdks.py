@@ -170,7 +170,7 @@ def is_valid(api, request):
 @pytest.mark.parametrize("model", ["scripted", "gpt-6-luna"])
 async def test_our_requests_have_the_sdks_types(bench, api, model):
     first = SAYS[api]("Looking.", bash="ls") if api == "openai" else thinks(api, "Hm.", "Looking.", bash="ls")
-    settings = {"max_tokens": 500, "seed": 1, "reasoning_effort": "low"}
+    settings = {"max_tokens": 500, "reasoning_effort": "low"} | ({"seed": 1} if api == "openai" else {})
     b = bench(api, first, SAYS[api]('{"next": "a", "text": "basil"}'), model=model, **settings)
     await two_turns(b)
     await b.decide()
