@@ -31,6 +31,13 @@ from support.s3_server import free_port
 from support.shop import FILLER, decider, follows_goal
 
 KEY = "only-the-workers-know"
+OWN_MODEL = """
+    import labels
+    from stepscope import Answer, Reply
+
+    def usual(state, questions):
+        return Reply({"label": Answer(labels.USUAL)}, cost_usd=0)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +108,8 @@ def test_files_travel_hidden_tests_stay_hidden_and_keys_stay_on_the_workers(proj
     project.write("site/dune.html", f"<h1>Dune (Dune #1)</h1>{FILLER}")
     project.write("agent.sh", f'{look} "$STEPSCOPE_FOLDER"; cat "$STEPSCOPE_FOLDER/half.txt" >> calc.py')
     project.write("half.txt", "def half(n): return n / 2\n")
+    project.write("own.py", OWN_MODEL)
+    project.write("labels.py", "USUAL = 'low'")
     coding = calc.task(project, hidden="repo/secret", models=["coder", "outside"])
     (project.folder / "hidden").rename(project.folder / "repo/secret")
     site = {"id": "dune", "kind": "browser", "site": "site", "url": "/index.html", "goal": "Dune"}
@@ -115,11 +124,12 @@ def test_files_travel_hidden_tests_stay_hidden_and_keys_stay_on_the_workers(proj
                 "jev": decider(server, api_key_env="WORKER_KEY"),
                 "coder": calc.author(chat, api_key_env="WORKER_KEY"),
                 "outside": {"api": "command", "command": "sh agent.sh", "reads": ["."]},
+                "own": {"api": "own:usual"},
             },
             tasks=[
                 coding,
                 {**site, "expect": {"text": "Dune (Dune #1)"}, "models": ["jev"]},
-                sorting(project, "severity", 2, models=["jev"]),
+                sorting(project, "severity", 2, models=["jev", "own"]),
             ],
         )
         # Only the engine sees the files, at a place that is empty for the workers.
@@ -128,7 +138,7 @@ def test_files_travel_hidden_tests_stay_hidden_and_keys_stay_on_the_workers(proj
         done = subprocess.run([*apart_from, *run], env=project.env, capture_output=True, text=True)
 
     assert (done.returncode, done.stderr, list(there.iterdir())) == (0, "", []), done.stdout
-    assert project.sql("SELECT outcome FROM attempts") == [("passed",)] * 4, done.stdout
+    assert project.sql("SELECT outcome FROM attempts") == [("passed",)] * 5, done.stdout
     assert {request.headers["authorization"] for request in chat.requests} == {f"Bearer {KEY}"}
     stored = b"".join(data for (data,) in project.sql("SELECT data FROM blobs"))
     stored += "".join(data for (data,) in project.sql("SELECT data FROM events")).encode()
@@ -160,6 +170,18 @@ def test_a_grader_travels_with_its_files_and_stays_hidden(project, apart, tmp_pa
     run = [STEPSCOPE, "run", "suite.toml", "--cluster", apart.address, "--model", "script"]
     done = subprocess.run([*apart_from, *run], env=project.env, capture_output=True, text=True)
     assert project.endings() == {"knows": ("passed", "done"), "looks": ("failed", "false_done")}, done
+
+
+def test_a_model_whose_library_the_workers_lack_is_named_in_one_line(project, apart):
+    project.write("own.py", OWN_MODEL)
+    project.write("installed_here/labels.py", "USUAL = 'low'")
+    project.suite(models={"own": {"api": "own:usual"}}, tasks=[sorting(project, "t")])
+    project.env["PYTHONPATH"] = str(project.folder / "installed_here")
+    run = [STEPSCOPE, "run", "suite.toml", "--cluster", apart.address]
+    done = subprocess.run(run, cwd=project.folder, env=project.env, capture_output=True, text=True)
+    ((status, detail),) = project.sql("SELECT status, detail FROM runs")
+    assert (done.returncode, status) == (1, "failed"), done.stdout
+    assert detail.endswith("models.own.api: own.py, line 2: ModuleNotFoundError: No module named 'labels'")
 
 
 def test_hold_step_override_cancel_ctrl_c_and_resume(project, apart, shop):

@@ -20,6 +20,7 @@ from stepscope.log.events import Planned
 from stepscope.runs.preflight import models_used
 from stepscope.suite import ignored_files
 from stepscope.suite.files import task_files
+from stepscope.suite.load import reload
 from stepscope.suite.schema import Suite, Task
 from stepscope_adapters.dask.map_records import rewritten
 
@@ -125,7 +126,7 @@ def with_plugins(suite: str, sources: dict[str, bytes], base: Path) -> Suite:
         for name, source in sources.items():
             (file := folder / name).parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(source)
-    return Suite.model_validate(data)
+    return reload(data, "the suite")
 
 
 def rebased(suite: Suite, host: SandboxPolicy, base: Path) -> tuple[Suite, SandboxPolicy]:
