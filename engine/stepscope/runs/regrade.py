@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from stepscope import plugins
 from stepscope.attempt.context import AttemptContext, AttemptResult
 from stepscope.data import Blob, from_json, to_json
 from stepscope.errors import BadInput, Fault
@@ -23,7 +24,7 @@ from stepscope.suite import files
 from stepscope.suite.api_keys import Keys
 from stepscope.suite.load import load
 from stepscope.suite.schema import Suite
-from stepscope.suite.source import Source, find, read_file
+from stepscope.suite.source import Source, built_in, read_file
 from stepscope.suite.stored import without_ignored_hook_keys, without_ignored_keys
 
 
@@ -158,10 +159,13 @@ def _without_obstacles(source: Source) -> Source:
 def _as_it_is_now(start: ev.RunStarted) -> Source:
     if start.suite_file and Path(start.suite_file).is_file():
         return read_file(Path(start.suite_file))
-    try:
-        return find(start.suite)
-    except BadInput:
-        raise BadInput(f"{start.suite_file or start.suite}: is gone; name the suite with --suite") from None
+    # A built-in suite's file moves with the package. A dict that only has the same name has no file.
+    if start.suite in plugins.installed("suites"):
+        source = built_in(start.suite)
+        if (source.file is None) == (start.suite_file is None):
+            return source
+    cause = f"{start.suite_file}: is gone" if start.suite_file else "this run's suite was in no file"
+    raise BadInput(f"{cause}; name the suite with --suite")
 
 
 def _compared(due: _Due, now: AttemptView, hashes: dict[str, str]) -> Regrade:

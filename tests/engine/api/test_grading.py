@@ -30,8 +30,9 @@ def test_regrade_gives_each_attempt_before_and_after(project):
         async def choose(self, state, questions):
             return await super().choose({"text": "red"}, questions)
 
-    run = stepscope.run(colours(project, pass_score=40), models=AlwaysRed, controls=False)
-    with pytest.raises(stepscope.BadInput, match=r"name the suite with suite=$"):
+    named_as_a_built_in = colours(project, pass_score=40) | {"name": "tickets"}
+    run = stepscope.run(named_as_a_built_in, models=AlwaysRed, controls=False)
+    with pytest.raises(stepscope.BadInput, match=r"was in no file; name the suite with suite=$"):
         stepscope.regrade(run)
     (changed,) = stepscope.regrade(run, suite=colours(project, pass_score=90))
     assert (changed.before.result, changed.after.result, changed.flipped) == ("passed", "failed", True)
