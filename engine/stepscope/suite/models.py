@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
+from pydantic_core import to_jsonable_python
 
 from stepscope.errors import BadInput
 from stepscope.masking import credentials
@@ -59,6 +60,17 @@ class ModelConfig(Section):
         if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name):
             raise ValueError("must be the name of an environment variable, not the key itself")
         return name
+
+    @field_validator("params")
+    @classmethod
+    def _can_be_stored(cls, params: dict[str, Any]) -> dict[str, Any]:
+        for key, value in params.items():
+            try:
+                to_jsonable_python(value)
+            except ValueError:
+                cause = "cannot be stored as JSON; to give a model an object, pass an instance that holds it"
+                raise wrong(key, cause) from None
+        return params
 
     @property
     def is_priced(self) -> bool:

@@ -96,6 +96,7 @@ class Talking(ChatModel):
         ({"api": lambda state, questions: None, "params": {"a": 1}}, "params: unknown key"),
         ({"api": Configured, "temperature": 0}, "temperature: unknown key"),
         ({"api": Configured, "depth": "deep"}, "depth: must be a valid integer"),
+        ({"api": Configured, "params": {"net": [object()]}}, "params.net: cannot be stored as JSON"),
         ({"api": Talking, "max_options": 5}, "max_options: unknown key"),
     ],
 )
