@@ -125,12 +125,14 @@ def mislabelled(view: AttemptView, step: StepState) -> float:
     return wrong * min(step.n, len(view.steps) - step.n)
 
 
-def liveliness(watch: RunViewState) -> float:
+def liveliness(run_view: RunViewState) -> float:
     """Best is an unsure browser step, some way into the run, while several kinds of task are running."""
-    kinds = {attempt.kind for attempt in watch.under_way}
-    moment = watch.moment
-    unsure = doubt(moment.view, moment.step) if moment and moment.step and moment.running else 0
-    return unsure * len(kinds) * (1 + min(watch.poller.totals.ended, 8))
+    kinds = {attempt.kind for attempt in run_view.under_way}
+    step_view = run_view.step_view
+    unsure = (
+        doubt(step_view.view, step_view.step) if step_view and step_view.step and step_view.running else 0
+    )
+    return unsure * len(kinds) * (1 + min(run_view.poller.totals.ended, 8))
 
 
 async def watch_live(db: Path, run_id: str, title: str) -> str:
@@ -138,12 +140,12 @@ async def watch_live(db: Path, run_id: str, title: str) -> str:
     async with app.run_test(size=WIDE) as pilot:
         await pilot.pause()
         assert isinstance(app.screen, RunScreen)
-        watch = app.screen.state
-        while watch.poller.run.live:
+        run_view = app.screen.state
+        while run_view.poller.run.live:
             await pilot.pause(0.1)
-            for attempt in watch.under_way:
-                watch.select(attempt.id)
-                if (score := liveliness(watch)) > best:
+            for attempt in run_view.under_way:
+                run_view.select(attempt.id)
+                if (score := liveliness(run_view)) > best:
                     app.screen.draw()
                     best, svg = score, app.export_screenshot(title=title)
     return svg
@@ -154,7 +156,7 @@ def shot(
 ) -> str:
     """`down_to` is a heading of the report, which is scrolled to the top."""
 
-    async def take() -> str:
+    async def recorded() -> str:
         async with app.run_test(size=size) as pilot:
             await pilot.press(*keys)
             while re.search("Working&#160;it&#160;out|asking&#160;keywords", app.export_screenshot()):
@@ -167,7 +169,7 @@ def shot(
             await pilot.pause(0.5)
             return app.export_screenshot(title=title)
 
-    return asyncio.run(take())
+    return asyncio.run(recorded())
 
 
 def of_the_demo(db: Path) -> dict[str, str]:

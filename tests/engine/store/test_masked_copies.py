@@ -47,7 +47,7 @@ def test_a_video_shows_no_picture_with_a_password(tmp_path):
     store_run(tmp_path / "own.db", [events])
     with StoreReader(tmp_path / "own.db") as store:
         take, shown = RecordedAttempt(store, events[0].attempt_id), set()
-        assert take.moment().line(take.whole.goal) == f'Log in with the password "{MASK}"'
+        assert take.step_view().line(take.whole.goal) == f'Log in with the password "{MASK}"'
         for event in events:
             take.wind(event.clock)
             shown.add(take.picture and store.read(take.picture))

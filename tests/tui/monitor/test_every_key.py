@@ -53,10 +53,10 @@ async def stepping(db):
 async def finding(db):
     ids = contest(db)[1]
     async with monitor(db, THREE_PANES, run_id="7f3a") as user:
-        watch = user.app.screen.state
+        run_view = user.app.screen.state
 
         def listed():
-            return [ids.index(attempt.id) for attempt in watch.attempts]
+            return [ids.index(attempt.id) for attempt in run_view.attempts]
 
         await user.does(("j down", ids[2]), ("k up", ids[0]), ("slash", "FILTER"))
         await user.type("reason:stuck")

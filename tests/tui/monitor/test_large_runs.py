@@ -63,14 +63,14 @@ def test_opening_a_large_run_reads_neither_its_plan_nor_all_of_its_attempts(db, 
     summaries = store.summaries
     monkeypatch.setattr(store, "plan", None)
     monkeypatch.setattr(store, "summaries", lambda *given: read.extend(rows := summaries(*given)) or rows)
-    watch = RunViewState(store, replayed=[ids[17]])
-    watch.select_index(watch.index + 1)
-    assert (watch.index, watch.selected.id, watch.poller.totals.ended) == (18, ids[18], 30)
-    assert [totals.ended for _, totals in watch.poller.totals_by_contestant()] == [15, 15]
+    run_view = RunViewState(store, replayed=[ids[17]])
+    run_view.select_index(run_view.index + 1)
+    assert (run_view.index, run_view.selected.id, run_view.poller.totals.ended) == (18, ids[18], 30)
+    assert [totals.ended for _, totals in run_view.poller.totals_by_contestant()] == [15, 15]
     assert len(read) == 4
-    watch.query = "model:b"
-    watch.relist()
-    assert [attempt.id for attempt in watch.attempts] == ids[1::2]
+    run_view.query = "model:b"
+    run_view.relist()
+    assert [attempt.id for attempt in run_view.attempts] == ids[1::2]
     assert listings.print_totals_if_large(db, run.id) and "✓30 ✗0" in capsys.readouterr().out
     monkeypatch.setattr(run_poller, "LARGE", 30)
     assert not listings.print_totals_if_large(db, run.id)

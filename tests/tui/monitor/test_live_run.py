@@ -105,22 +105,22 @@ def test_following_lingers_on_an_outcome_and_ends_when_the_user_takes_over(db):
     run, now = Recording(db), [0.0]
     first, second, third = (run.start(position) for position in range(3))
     second.bash("ls", "")
-    watch = RunViewState(StoreReader(db), run.id, now=lambda: now[0])
+    run_view = RunViewState(StoreReader(db), run.id, now=lambda: now[0])
 
     def shown_after(seconds):
-        watch.poll()
+        run_view.poll()
         now[0] += seconds
-        watch.poll()
-        return watch.moment.attempt.id
+        run_view.poll()
+        return run_view.step_view.attempt.id
 
     assert shown_after(60) == first.id
     first.end()
     assert shown_after(LINGER_SECONDS / 2) == first.id
     assert shown_after(LINGER_SECONDS) == second.id
-    watch.following = False
+    run_view.following = False
     second.end()
     assert shown_after(60) == second.id
-    watch.follow()
+    run_view.follow()
     assert shown_after(60) == third.id
 
 
@@ -130,21 +130,21 @@ def test_a_live_attempt_shows_its_latest_decided_step_until_the_next_has_news(db
     attempt.click()
     attempt.begin()
     attempt.observe()
-    watch = RunViewState(StoreReader(db), run.id)
-    assert watch.moment.n == 1
+    run_view = RunViewState(StoreReader(db), run.id)
+    assert run_view.step_view.n == 1
     attempt.call("{}", error="429 slow down")
-    watch.poll()
-    assert watch.moment.n == 2
+    run_view.poll()
+    assert run_view.step_view.n == 2
 
 
 def test_each_notice_is_told_once(db):
     run = Recording(db)
-    watch = RunViewState(StoreReader(db), run.id)
+    run_view = RunViewState(StoreReader(db), run.id)
     run.add(ev.Noticed(text="one"))
-    assert watch.notices() == ["one"]
+    assert run_view.notices() == ["one"]
     run.add(ev.Noticed(text="one"), ev.Noticed(text="two"))
-    assert watch.notices() == ["two"]
-    assert watch.notices() == []
+    assert run_view.notices() == ["two"]
+    assert run_view.notices() == []
 
 
 def test_a_resumed_run_counts_each_place_once_and_all_that_was_spent(db):

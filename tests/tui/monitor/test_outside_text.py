@@ -64,18 +64,18 @@ async def test_ten_megabytes_on_one_line_are_shown_quickly_and_can_be_read_to_th
     run = Recording(db)
     run.start(0).click(call={"request": words}, page={"text": words}, text=words)
     run.start(1, words).bash("cat big", words, f"--- a/x\n+++ b/x\n@@ -0,0 +1 @@\n+{words}\n")
-    watch = RunViewState(StoreReader(db), run.id)
+    run_view = RunViewState(StoreReader(db), run.id)
     for index, abridged in enumerate([{"Page", "Request"}, {"Diff", "Output"}]):
         started = time.thread_time()
-        watch.select_index(index)
-        sheets = {name: view(watch.moment, 200, 40) for name, view in VIEWS.items()}
+        run_view.select_index(index)
+        sheets = {name: view(run_view.step_view, 200, 40) for name, view in VIEWS.items()}
         assert all(
             sheet.row(y).cell_len <= 200 for sheet in sheets.values() for y in range(min(40, sheet.length))
         )
         assert time.thread_time() - started < 1.5
         for sheet in map(sheets.get, abridged):
             assert any("enter shows them all" in sheet.row(y).plain for y in range(min(600, sheet.length)))
-    request = documents(RunViewState(StoreReader(db), run.id).moment)[0]
+    request = documents(RunViewState(StoreReader(db), run.id).step_view)[0]
     assert "".join(map(request.page, range(len(request.starts)))) == words
     async with monitor(db, NARROW, run_id=run.id) as user:
         await user.does(("enter", "page 1/241"), ("G", "page 241/241", "the very end"), ("slash", "FIND"))
@@ -95,12 +95,12 @@ def test_a_password_is_masked_in_every_view_and_step_of_its_attempt(db, secret):
     attempt.click(call={"request": request}, page=page)
     attempt.click(call={"request": request}, operation="TYPE_TEXT", text=password, secret=secret)
     attempt.end(checks=[(f"shows {password}", True)], detail=password)
-    watch = RunViewState(StoreReader(db), run.id)
+    run_view = RunViewState(StoreReader(db), run.id)
     for n in (1, 2):
-        watch.go_to(n)
-        sheets = [view(watch.moment, 100, 60) for view in VIEWS.values()]
+        run_view.go_to(n)
+        sheets = [view(run_view.step_view, 100, 60) for view in VIEWS.values()]
         shown = "\n".join(sheet.row(y).plain for sheet in sheets for y in range(sheet.length))
-        shown += "".join(document.whole for document in documents(watch.moment))
+        shown += "".join(document.whole for document in documents(run_view.step_view))
         assert ("hunter2" in shown, "Log in with ••••••••" in shown) == (not secret, secret)
 
 

@@ -14,53 +14,53 @@ from tui.monitor.recorded import Recording, contest
 
 
 def test_a_moment_in_time_holds_only_what_had_happened(db, ids):
-    reel = AttemptTimeline(StoreReader(db), ids[0])
-    late, early = reel.at(1.85), reel.at(1.25)
+    timeline = AttemptTimeline(StoreReader(db), ids[0])
+    late, early = timeline.at(1.85), timeline.at(1.25)
     assert (late.n, early.n, len(early.steps)) == (3, 2, 3)
     assert (early.step.acted, early.attempt.outcome, early.attempt.known_cost_usd) == (None, None, 0.02)
-    assert reel.at(1.26) is early and reel.at(1.35).step.acted
-    assert reel.at(60).at_end and reel.at(60).attempt.outcome is Outcome.PASSED
-    assert reel.at(0).n == 0
+    assert timeline.at(1.26) is early and timeline.at(1.35).step.acted
+    assert timeline.at(60).at_end and timeline.at(60).attempt.outcome is Outcome.PASSED
+    assert timeline.at(0).n == 0
 
 
 def test_playback_keeps_the_recorded_timing_at_any_speed_and_starts_over_at_the_end(db, ids):
     now = [0.0]
-    watch = RunViewState(StoreReader(db), replayed=ids[:1], now=lambda: now[0])
+    run_view = RunViewState(StoreReader(db), replayed=ids[:1], now=lambda: now[0])
 
     def step_after(seconds):
         now[0] += seconds
-        watch.poll()
-        return watch.moment.n
+        run_view.poll()
+        return run_view.step_view.n
 
     assert step_after(60) == 1
-    watch.toggle()
+    run_view.toggle()
     assert (step_after(0.55), step_after(0.1)) == (1, 2)
-    watch.toggle()
+    run_view.toggle()
     assert step_after(60) == 2
-    watch.change_speed(-2)
-    watch.toggle()
+    run_view.change_speed(-2)
+    run_view.toggle()
     assert (step_after(2.1), step_after(0.2)) == (2, 3)
     step_after(60)
-    assert watch.moment.at_end and not watch.playing
-    watch.toggle()
-    assert step_after(0) == 1 and watch.playing
+    assert run_view.step_view.at_end and not run_view.playing
+    run_view.toggle()
+    assert step_after(0) == 1 and run_view.playing
 
 
 def test_looking_back_at_a_live_attempt_asks_nothing_of_it_and_catches_up(db):
     run, now = Recording(db), [0.0]
     attempt = run.start(0)
     attempt.click()
-    watch = RunViewState(StoreReader(db), run.id, now=lambda: now[0])
-    watch.toggle()
+    run_view = RunViewState(StoreReader(db), run.id, now=lambda: now[0])
+    run_view.toggle()
     attempt.click()
-    watch.poll()
-    assert watch.moment.n == 1 and watch.moment.paused
-    watch.toggle()
+    run_view.poll()
+    assert run_view.step_view.n == 1 and run_view.step_view.paused
+    run_view.toggle()
     now[0] += 60
-    watch.poll()
+    run_view.poll()
     attempt.click()
-    watch.poll()
-    assert (watch.moment.n, run.commands()) == (3, [])
+    run_view.poll()
+    assert (run_view.step_view.n, run.commands()) == (3, [])
 
 
 def test_compared_attempts_share_a_clock_and_differ_where_one_ends_but_not_where_one_is_behind(db, ids):
@@ -68,7 +68,7 @@ def test_compared_attempts_share_a_clock_and_differ_where_one_ends_but_not_where
     comparison = Comparison(store, [ids[0], ids[2]])
     assert comparison.first_difference == 3
     comparison.seek(1.6)
-    assert [(moment.n, moment.at_end) for moment in comparison.moments] == [(2, False), (2, True)]
+    assert [(step_view.n, step_view.at_end) for step_view in comparison.step_views] == [(2, False), (2, True)]
     behind = Recording(db, "beef0002").start(0)
     behind.click()
     assert Comparison(store, [ids[0], behind.id]).first_difference is None

@@ -25,10 +25,10 @@ from tui.monitor.recorded import contest
     ],
 )
 def test_a_filter(db, ids, query, tasks):
-    watch = RunViewState(StoreReader(db))
-    watch.query = query
-    watch.relist()
-    assert [attempt.task for attempt in watch.attempts] == tasks
+    run_view = RunViewState(StoreReader(db))
+    run_view.query = query
+    run_view.relist()
+    assert [attempt.task for attempt in run_view.attempts] == tasks
 
 
 def test_only_a_narrow_lead_is_a_close_call(db):

@@ -18,15 +18,15 @@ SIZES = {"role": "combobox", "label": "Size", "operations": ["SELECT"], "options
 
 def test_the_offers_are_exactly_the_options_of_the_step(db):
     Recording(db).start(0).click(page={"labels": ["Foundation", "Dune", FIELD, SIZES]})
-    moment = RunViewState(StoreReader(db)).moment
+    step_view = RunViewState(StoreReader(db)).step_view
     offered = {
-        (each.choice.operation, each.choice.target_key): each.probability for each in offers(moment, SUITE)
+        (each.choice.operation, each.choice.target_key): each.probability for each in offers(step_view, SUITE)
     }
     assert next(iter(offered.items())) == (("CLICK", "2"), pytest.approx(0.612 * 0.879))
     targets = [("CLICK", "1"), ("CLICK", "2"), ("TYPE_TEXT", "3"), ("SELECT", "4:1"), ("SELECT", "4:2")]
     assert set(offered) == {*targets, ("WAIT", None), ("DONE", None), ("BLOCKED", None)}
     assert offered["WAIT", None] is None
-    assert "BACK" in [each.choice.operation for each in offers(moment, {})]
+    assert "BACK" in [each.choice.operation for each in offers(step_view, {})]
 
 
 async def test_overriding_an_attempt_that_is_not_held_holds_it_only_for_the_choice(db):

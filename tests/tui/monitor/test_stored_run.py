@@ -156,7 +156,7 @@ async def test_verifier_turns_are_nested_and_a_continued_request_is_whole(db):
 
 
 def test_the_screenshot_has_a_box_around_the_target_only(db, ids):
-    image = picture(RunViewState(StoreReader(db), replayed=ids[:1]).moment)
+    image = picture(RunViewState(StoreReader(db), replayed=ids[:1]).step_view)
     white = (255, 255, 255)
     assert image.getpixel((98, 60)) != white
     assert image.getpixel((140, 65)) == image.getpixel((20, 20)) == white

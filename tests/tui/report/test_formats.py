@@ -13,7 +13,7 @@ from stepscope.store.reader import StoreReader
 from stepscope_tui import text
 from stepscope_tui.cli.main import cli
 from stepscope_tui.monitor.state.run_poller import RunPoller
-from stepscope_tui.monitor.views.report import report_sheet
+from stepscope_tui.monitor.views.report import report_rows
 from support.stored import attempt, cut_off, results, store_run
 
 HOSTILE = '=HYPERLINK("x")|[red]<b>\x1b]0;title\x07'
@@ -61,7 +61,7 @@ def everywhere(db):
     command(db, "publish", "-o", db.with_name("site"))
     forms["site"] = (db.with_name("site") / "index.html").read_text()
     with StoreReader(db) as store:
-        sheet = report_sheet(report(store, [store.run()]), 130, 40)
+        sheet = report_rows(report(store, [store.run()]), 130, 40)
     forms["monitor"] = " ".join(sheet.row(n).plain for n in range(sheet.length))
     return {form: " ".join(said.split()) for form, said in forms.items()}
 

@@ -64,7 +64,7 @@ class PlainDisplay:
         size = text.counted(run.planned, "attempt")
         console.print(Text(f"Run {run.id} of {text.one_line(run.suite)}: {size}{pace}", "bold"))
 
-    def print_news(self) -> None:
+    def print_changes(self) -> None:
         changed, self._cursor = self._store.changed_attempts(self._run_id, self._cursor)
         told, self._notice_cursor = self._store.notices(self._run_id, self._notice_cursor)
         for notice in told:
@@ -155,8 +155,8 @@ def _show(
         if ready:
             ready.set()
         while (goes_on() if goes_on else store.run(run_id).live) and not over.wait(_POLL_SECONDS):
-            display.print_news()
+            display.print_changes()
             if console.is_terminal:
                 live.update(display.status(), refresh=True)
-        display.print_news()
+        display.print_changes()
         live.update(Group())

@@ -18,25 +18,25 @@ from stepscope_tui.cli.options import command_line
 class _Heard:
     """This holds what the mirror has reported so far."""
 
-    def __init__(self, news: SimpleQueue[Notice]) -> None:
-        self._news = news
+    def __init__(self, notices: SimpleQueue[Notice]) -> None:
+        self._notices = notices
         self.run_id: str | None = None
         self.ending: Notice | None = None
         self.dropped = ""
 
     def words(self, *, wait: bool = False) -> Iterator[str]:
         """Catch up, and give what the user should be told."""
-        while wait or not self._news.empty():
-            news, wait = self._news.get(), False
-            if news.kind == "following":
-                self.run_id, self.ending = news.text, None
-            elif news.kind == "note":
-                yield news.text
-            elif news.kind == "dropped":
-                self.dropped = f"Malformed or oversized messages dropped: {news.text}"
+        while wait or not self._notices.empty():
+            notice, wait = self._notices.get(), False
+            if notice.kind == "following":
+                self.run_id, self.ending = notice.text, None
+            elif notice.kind == "note":
+                yield notice.text
+            elif notice.kind == "dropped":
+                self.dropped = f"Malformed or oversized messages dropped: {notice.text}"
                 yield self.dropped
             else:
-                self.ending = news
+                self.ending = notice
 
     def goes_on(self, *, wait: bool = False) -> bool:
         """Catch up, and print what there is to tell."""
@@ -57,14 +57,14 @@ def watch(
     """Raises `Fault` if the engine went away before the mirror was whole."""
     broker = Broker.at(url, password)
     connect.check(db, write=True)
-    with mirroring(db, url, password, wanted) as news:
-        heard, last_shown = _Heard(news), None
+    with mirroring(db, url, password, wanted) as notices:
+        heard, last_shown = _Heard(notices), None
         while heard.goes_on(wait=True) and heard.run_id is None:
             pass
         if heard.run_id and plain:
             progress.follow(db, heard.run_id, heard.goes_on)
         elif heard.run_id:
-            last_shown = session.monitor(db, run_id=heard.run_id, sandbox=sandbox, news=heard.toasts)
+            last_shown = session.monitor(db, run_id=heard.run_id, sandbox=sandbox, notices=heard.toasts)
             if heard.dropped:
                 _say(heard.dropped)
     heard.goes_on()

@@ -17,7 +17,7 @@ from stepscope_tui.report.formats import print_tables
 from stepscope_tui.text import clean, one_line
 
 STOP_SECONDS = 60
-_NEWS_SECONDS = 0.2
+_NOTICE_SECONDS = 0.2
 
 
 def list_runs(db: Path) -> None:
@@ -39,17 +39,17 @@ def monitor(
     attempt_ids: Sequence[str] = (),
     owner: bool = False,
     sandbox: bool = True,
-    news: Callable[[], Iterable[str]] | None = None,
+    notices: Callable[[], Iterable[str]] | None = None,
 ) -> str | None:
-    """`news` is asked, from another thread, for what to tell the user that is not in the store."""
+    """`notices` is asked, from another thread, for what to tell the user that is not in the store."""
     from stepscope_tui.monitor.app import Monitor, show
 
     app = Monitor(db, run_id=run_id, attempt_ids=attempt_ids, owner=owner, sandbox=sandbox)
     over = threading.Event()
 
     def tell() -> None:
-        while news and not over.wait(_NEWS_SECONDS):
-            for words in news() if app.is_running else ():
+        while notices and not over.wait(_NOTICE_SECONDS):
+            for words in notices() if app.is_running else ():
                 app.notify(one_line(words), severity="warning", timeout=8, markup=False)
 
     telling = threading.Thread(target=tell, daemon=True)

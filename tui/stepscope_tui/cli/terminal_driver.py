@@ -51,8 +51,10 @@ class TerminalDriver:
             with sending:
                 engine = spawn(self._db, lock, errors, options, sending)
             try:
-                news = partial(_received, notices) if options.mqtt else None
-                session.monitor(self._db, run_id=lock.run_id, owner=True, sandbox=options.sandbox, news=news)
+                received = partial(_received, notices) if options.mqtt else None
+                session.monitor(
+                    self._db, run_id=lock.run_id, owner=True, sandbox=options.sandbox, notices=received
+                )
             except KeyboardInterrupt:  # Ctrl+C came before the monitor took over the keyboard
                 engine.send_signal(signal.SIGINT)
                 engine.wait(session.STOP_SECONDS)

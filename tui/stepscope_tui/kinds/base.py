@@ -37,51 +37,51 @@ class Presenter:
     """How the site shows what was graded: `text`, `json` or `diff`."""
 
     def sections(
-        self, moment: StepView, step: StepState, width: int, options: int, prose: int
+        self, step_view: StepView, step: StepState, width: int, options: int, prose: int
     ) -> list[Section]:
         """Return the step pane's sections on the decision, with at most `options` bars and `prose` rows a
         text.
         """
         raise NotImplementedError
 
-    def summary_sections(self, moment: StepView, width: int) -> list[Section]:
+    def summary_sections(self, step_view: StepView, width: int) -> list[Section]:
         """Return the step pane's sections on the attempt up to the step shown."""
         return []
 
-    def target(self, moment: StepView, step: StepState) -> Text:
+    def target(self, step_view: StepView, step: StepState) -> Text:
         """Return what a step was about, on one line."""
         decided = step.decided
-        first, *more = (moment.lines(decided.target or "", 400) if decided else []) or [""]
+        first, *more = (step_view.lines(decided.target or "", 400) if decided else []) or [""]
         target = Text(first + (" …" if more else ""))
-        if typed := self.typed(moment, step):
+        if typed := self.typed(step_view, step):
             target.append_text(typed)
         elif decided and decided.text:
-            target.append(("  " if target else "") + moment.line(decided.text, 200), "muted")
+            target.append(("  " if target else "") + step_view.line(decided.text, 200), "muted")
         return target
 
-    def typed(self, moment: StepView, step: StepState) -> Text:
+    def typed(self, step_view: StepView, step: StepState) -> Text:
         """Return the text that a step's action entered, which is shown after its target."""
         return Text()
 
-    def result(self, moment: StepView, step: StepState) -> Text | None:
+    def result(self, step_view: StepView, step: StepState) -> Text | None:
         """Say whether a step was right, for a kind whose steps are marked one by one."""
         return None
 
-    def transcript_facts(self, moment: StepView, step: StepState) -> Iterator[str]:
+    def transcript_facts(self, step_view: StepView, step: StepState) -> Iterator[str]:
         """Yield what `replay --plain` adds to a step's line."""
         return iter(())
 
-    def step_source(self, moment: StepView, step: StepState) -> Source | None:
+    def step_source(self, step_view: StepView, step: StepState) -> Source | None:
         """Return the text that the model was shown, which the reader offers in place of Output."""
         return None
 
-    def attempt_sources(self, moment: StepView) -> Iterator[Source]:
+    def attempt_sources(self, step_view: StepView) -> Iterator[Source]:
         return iter(())
 
-    def video_panel(self, take: RecordedAttempt, width: int, height: int) -> list[Text]:
+    def video_panel(self, recorded: RecordedAttempt, width: int, height: int) -> list[Text]:
         """Return at most `height` rows for a video's card that has no screenshot to show."""
         raise NotImplementedError
 
-    def video_status(self, take: RecordedAttempt) -> str | None:
+    def video_status(self, recorded: RecordedAttempt) -> str | None:
         """Return the line under a video's card, in place of the step's number."""
         return None

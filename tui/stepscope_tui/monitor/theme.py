@@ -11,7 +11,7 @@ from textual.theme import Theme
 DARK, LIGHT = "stepscope-dark", "stepscope-light"
 
 # Each name has a colour for the dark theme and one for the light theme.
-_INKS = {
+_TEXT_COLOURS = {
     "text": ("#d5dbea", "#232838"),
     "muted": ("#8b94b0", "#5d6580"),
     "faint": ("#4a5270", "#a9afc2"),
@@ -22,7 +22,7 @@ _INKS = {
     "warn": ("#ffc66d", "#965c00"),
     "link": ("#7aa7ff", "#2758c4"),
 }
-_GROUNDS = {
+_BACKGROUNDS = {
     "ground": ("#12151f", "#fbfbfd"),
     "bar": ("#1c2131", "#e9ecf4"),
     "selected": ("#263049", "#d9e6f7"),
@@ -32,7 +32,7 @@ _GROUNDS = {
 
 
 def _colours(theme: str) -> dict[str, str]:
-    return {name: pair[theme == LIGHT] for name, pair in (_INKS | _GROUNDS).items()}
+    return {name: pair[theme == LIGHT] for name, pair in (_TEXT_COLOURS | _BACKGROUNDS).items()}
 
 
 def textual_theme(name: str) -> Theme:
@@ -70,8 +70,8 @@ def code_colours(name: str) -> TerminalTheme:
 def console(name: str) -> Console:
     """Resolves the style names of a theme."""
     colours = _colours(name)
-    styles = {ground: f"on {colours[ground]}" for ground in _GROUNDS}
-    for style in _INKS:
+    styles = {ground: f"on {colours[ground]}" for ground in _BACKGROUNDS}
+    for style in _TEXT_COLOURS:
         styles[style] = colours[style]
         styles[f"{style}.bold"] = f"bold {colours[style]}"
         styles[f"{style}.chip"] = f"bold {colours['ground']} on {colours[style]}"

@@ -19,12 +19,12 @@ def stopwatch(seconds: float) -> str:
     return f"{text.clock(tenths // 10)}.{tenths % 10}"
 
 
-def title(take: RecordedAttempt, width: int) -> Text:
+def title(recorded: RecordedAttempt, width: int) -> Text:
     """The labels are never cut, since they say how far the result can be trusted."""
-    attempt, so_far = take.whole.summary, take.so_far.summary
+    attempt, so_far = recorded.whole.summary, recorded.so_far.summary
     labels = [name for name in ("scripted", "assisted") if getattr(attempt, name)]
     labels += ["imported"] if attempt.imported_from else []
-    clock = stopwatch(take.clock) if take.timed else text.UNKNOWN
+    clock = stopwatch(recorded.clock) if recorded.timed else text.UNKNOWN
     right = Text.assemble((text.cost(so_far, running=True), "muted"), "  ", (clock, "text.bold"))
     chips = Text.assemble(*(Text.assemble(" ", (f" {label} ", "warn.chip")) for label in labels))
     who = Text.assemble(
@@ -35,30 +35,30 @@ def title(take: RecordedAttempt, width: int) -> Text:
     return spread(who + chips, right, width)
 
 
-def goal(take: RecordedAttempt, width: int, rows: int) -> list[Text]:
-    lead = Text(f"{text.one_line(take.whole.summary.task, width // 3)}  ", "muted")
-    return paragraph(take.moment().line(take.whole.goal), width, "text", lead=lead, most=rows)
+def goal(recorded: RecordedAttempt, width: int, rows: int) -> list[Text]:
+    lead = Text(f"{text.one_line(recorded.whole.summary.task, width // 3)}  ", "muted")
+    return paragraph(recorded.step_view().line(recorded.whole.goal), width, "text", lead=lead, most=rows)
 
 
-def address(take: RecordedAttempt, width: int) -> Text:
-    step = take.observed
-    return cell(take.moment().line(step.observed.url) if step and step.observed else "", width, "link")
+def address(recorded: RecordedAttempt, width: int) -> Text:
+    step = recorded.observed
+    return cell(recorded.step_view().line(step.observed.url) if step and step.observed else "", width, "link")
 
 
-def caption(take: RecordedAttempt, width: int) -> Text:
+def caption(recorded: RecordedAttempt, width: int) -> Text:
     """Draw the latest decision. The caption changes at a decision, and at no other time."""
-    step, moment = take.decided, take.moment()
+    step, step_view = recorded.decided, recorded.step_view()
     if step is None or (decided := step.decided) is None:
         return Text()
     typed = decided.text if decided.operation == "TYPE_TEXT" else None
-    result = presenter_of(moment.attempt.kind).result(moment, step)
+    result = presenter_of(step_view.attempt.kind).result(step_view, step)
     left = Text.assemble(
         (f"{step.n} ", "muted"),
-        (f" {moment.line(decided.operation, 24)} ", "accent.chip"),
+        (f" {step_view.line(decided.operation, 24)} ", "accent.chip"),
         (_by(decided), "warn"),
         "" if result is None else Text(" ") + result,
-        (f" {moment.line(decided.target, width)}" if decided.target else "", "text.bold"),
-        (f" “{moment.line(typed, width)}”" if typed is not None else "", "warn"),
+        (f" {step_view.line(decided.target, width)}" if decided.target else "", "text.bold"),
+        (f" “{step_view.line(typed, width)}”" if typed is not None else "", "warn"),
     )
     share = cell(text.percent(step.probability), 5, "accent.bold", right=True)
     if step.probability is None:
@@ -75,19 +75,21 @@ def _by(decided: ev.Decided) -> str:
     return said.get(decided.by, "")
 
 
-def status(take: RecordedAttempt, width: int) -> Text:
+def status(recorded: RecordedAttempt, width: int) -> Text:
     """Say what is going on, and what last went wrong."""
-    steps, moment = take.so_far.steps, take.moment()
+    steps, step_view = recorded.so_far.steps, recorded.step_view()
     if not steps:
         return cell("starting…", width, "muted")
-    if own := presenter_of(moment.attempt.kind).video_status(take):
+    if own := presenter_of(step_view.attempt.kind).video_status(recorded):
         return cell(own, width, "muted")
     decided = steps[-1].decided
     doing = "deciding" if decided is None else "checking" if decided.operation == "DONE" else "acting"
     row = Text(f"step {steps[-1].n} · {doing}…", "muted")
     for step in steps[-1:] if decided else steps[-2:]:
         if trouble := _trouble(step):
-            return cell(Text.assemble(row, "  ", trouble[0], " ", (moment.line(trouble[1]), "muted")), width)
+            return cell(
+                Text.assemble(row, "  ", trouble[0], " ", (step_view.line(trouble[1]), "muted")), width
+            )
     return cell(row, width)
 
 
@@ -101,19 +103,19 @@ def _trouble(step: StepState) -> tuple[Text, str] | None:
     return None
 
 
-def outcome(take: RecordedAttempt, width: int) -> tuple[Text, str]:
+def outcome(recorded: RecordedAttempt, width: int) -> tuple[Text, str]:
     """Return the grader's outcome, and its style."""
-    attempt, grade = take.whole.summary, take.whole.grade
+    attempt, grade = recorded.whole.summary, recorded.whole.grade
     words = [] if attempt.reason == "done" else [symbols.reason(attempt)]
     words += [] if attempt.score is None else [f"score {attempt.score:.3g}"]
-    if stated := take.whole.imported:
-        words = [f"its claim: {take.moment().line(stated.claim or 'none')}"]
+    if stated := recorded.whole.imported:
+        words = [f"its claim: {recorded.step_view().line(stated.claim or 'none')}"]
     elif attempt.detail:
-        words.append(take.moment().line(attempt.detail))
+        words.append(recorded.step_view().line(attempt.detail))
     elif grade and grade.checks:
         held = sum(check.passed for check in grade.checks)
         words.append(f"{held} of {text.counted(len(grade.checks), 'check')}")
-    style = symbols.OUTCOME_INKS[attempt.outcome]
+    style = symbols.OUTCOME_STYLES[attempt.outcome]
     name = f"{text.MARKS[attempt.outcome]} {(attempt.outcome or 'ungraded').upper()}"
     row = cell(
         f"{name}{' (regraded)' if attempt.regraded else ''}  {' · '.join(words)}", width, f"{style}.chip"

@@ -24,11 +24,14 @@ class CardLayout:
     """`CardLayout` draws a card for each attempt, side by side on one clock."""
 
     def __init__(self, store: StoreReader, attempt_ids: Sequence[str], speed: float) -> None:
-        takes = [RecordedAttempt(store, attempt_id) for attempt_id in attempt_ids]
-        across, width, cell_width = _GRIDS[len(takes)]
-        self.plan = plan = PanelLayout(width, cell_width, takes)
-        self._panels = [Panel(take, plan) for take in takes]
-        rows = [len(takes[first : first + across]) for first in range(0, len(takes), across)]
+        recorded_attempts = [RecordedAttempt(store, attempt_id) for attempt_id in attempt_ids]
+        across, width, cell_width = _GRIDS[len(recorded_attempts)]
+        self.plan = plan = PanelLayout(width, cell_width, recorded_attempts)
+        self._panels = [Panel(recorded, plan) for recorded in recorded_attempts]
+        rows = [
+            len(recorded_attempts[first : first + across])
+            for first in range(0, len(recorded_attempts), across)
+        ]
         top, stride = plan.cells.height + _GAP + 4, width + _GAP
         self.corners = [
             (_GAP + (across - count) * stride // 2 + column * stride, top + row * (plan.height + _GAP))
@@ -38,10 +41,12 @@ class CardLayout:
         height = top + len(rows) * (plan.height + _GAP)
         # H.264 takes only even sizes.
         self._canvas = Image.new("RGB", (_GAP + across * stride, height + height % 2), colour("ground"))
-        suites = dict.fromkeys(store.run(take.whole.summary.run_id).suite for take in takes)
+        suites = dict.fromkeys(
+            store.run(recorded.whole.summary.run_id).suite for recorded in recorded_attempts
+        )
         name = Text.assemble(BRAND, (f"  {text.one_line(', '.join(suites))}", "muted"))
         columns = (self._canvas.width - 2 * (_GAP + plan.pad)) // cell_width
-        speed_is = speed_label(speed, all(take.timed for take in takes))
+        speed_is = speed_label(speed, all(recorded.timed for recorded in recorded_attempts))
         plan.cells.write(self._canvas, _GAP + plan.pad, _GAP // 2, spread(name, speed_is, columns))
 
     def frame(self, clock: float) -> Image.Image:

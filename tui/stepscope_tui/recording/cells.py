@@ -63,10 +63,10 @@ class Cells:
 
 
 def _look(style: Style, ground: Colour) -> tuple[Colour, Colour, bool, bool]:
-    ink = style.color.get_truecolor(_TERMINAL) if style.color else colour("text")
+    foreground = style.color.get_truecolor(_TERMINAL) if style.color else colour("text")
     if style.bgcolor and not style.bgcolor.is_default:
         ground = style.bgcolor.get_truecolor(_TERMINAL, foreground=False)
-    front, back = (ground, ink) if style.reverse else (ink, ground)
+    front, back = (ground, foreground) if style.reverse else (foreground, ground)
     return front, back, bool(style.bold), bool(style.underline)
 
 
@@ -78,17 +78,17 @@ def _font(width: int, bold: bool) -> ImageFont.FreeTypeFont:
 
 @lru_cache(maxsize=20_000)
 def _tile(
-    character: str, width: int, height: int, ink: Colour, ground: Colour, bold: bool, underlined: bool
+    character: str, width: int, height: int, foreground: Colour, ground: Colour, bold: bool, underlined: bool
 ) -> Image.Image:
     tile = Image.new("RGB", (width * cell_len(character), height), ground)
     pen = ImageDraw.Draw(tile)
     if block := _BLOCKS.get(character):
         sizes = (width, height) * 2
         left, top, right, bottom = (round(part * size / 8) for part, size in zip(block, sizes, strict=True))
-        tile.paste(ink, (left, top, right, bottom))
+        tile.paste(foreground, (left, top, right, bottom))
     else:
         baseline = (tile.width - width) // 2, round(height / 2 + width * 0.58)
-        pen.text(baseline, character, ink, _font(width, bold), anchor="ls")
+        pen.text(baseline, character, foreground, _font(width, bold), anchor="ls")
     if underlined:
-        pen.line((0, height - 2, tile.width, height - 2), ink)
+        pen.line((0, height - 2, tile.width, height - 2), foreground)
     return tile

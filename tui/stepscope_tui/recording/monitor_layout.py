@@ -34,14 +34,14 @@ class MonitorLayout:
             await pilot.pause()
             screen = app.screen
             assert isinstance(screen, PlayingScreen)
-            reels = screen.player.reels
-            terminal.title(command, speed_label(self._speed, all(reel.timed for reel in reels)))
-            shown_time, shown = "", [reel.at(0) for reel in reels]
+            timelines = screen.playback.timelines
+            terminal.title(command, speed_label(self._speed, all(timeline.timed for timeline in timelines)))
+            shown_time, shown = "", [timeline.at(0) for timeline in timelines]
             for clock in clocks:
-                time, moments = stopwatch(clock), [reel.at(clock) for reel in reels]
+                time, step_views = stopwatch(clock), [timeline.at(clock) for timeline in timelines]
                 # A timeline returns the very same `StepView` until something happens.
-                if time != shown_time or any(map(operator.is_not, moments, shown)):
-                    shown_time, shown = time, moments
+                if time != shown_time or any(map(operator.is_not, step_views, shown)):
+                    shown_time, shown = time, step_views
                     screen.show_at(clock, self._speed)
                     await pilot.pause()
                     terminal.show(screen_rows(app))

@@ -17,20 +17,20 @@ _AROUND = 80
 _MAX_CHANGE = 0.02
 
 
-def page_pixels(take: RecordedAttempt, size: tuple[int, int], cells: Cells) -> Image.Image | None:
+def page_pixels(recorded: RecordedAttempt, size: tuple[int, int], cells: Cells) -> Image.Image | None:
     """Return None if there is no picture, or it cannot be read."""
-    if (page := _opened(take, take.picture)) is None:
+    if (page := _opened(recorded, recorded.picture)) is None:
         return None
     fitted = ImageOps.pad(page, size, Image.Resampling.LANCZOS, colour("ground"), centering=(0, 0))
-    aim = take.aim
-    if aim and (aim.picture == take.picture or _still_there(aim, _opened(take, aim.picture), page)):
+    aim = recorded.aim
+    if aim and (aim.picture == recorded.picture or _still_there(aim, _opened(recorded, aim.picture), page)):
         _mark(fitted, aim, min(size[0] / page.width, size[1] / page.height), cells)
     return fitted
 
 
-def _opened(take: RecordedAttempt, jpeg: Blob | None) -> Image.Image | None:
+def _opened(recorded: RecordedAttempt, jpeg: Blob | None) -> Image.Image | None:
     try:
-        return Image.open(io.BytesIO(take.read(jpeg))).convert("RGB") if jpeg else None
+        return Image.open(io.BytesIO(recorded.read(jpeg))).convert("RGB") if jpeg else None
     except (Fault, OSError, Image.DecompressionBombError):
         return None
 

@@ -25,16 +25,18 @@ _NOTCH = 12
 class PanelLayout:
     """`PanelLayout` says where the parts of a card are. All cards of a video share one."""
 
-    def __init__(self, width: int, cell_width: int, takes: list[RecordedAttempt]) -> None:
+    def __init__(self, width: int, cell_width: int, recorded_attempts: list[RecordedAttempt]) -> None:
         self.cells, self.large = Cells(cell_width), Cells(cell_width * 5 // 4, leading=8)
         self.small = Cells(max(8, cell_width * 5 // 6))
         self.pad = pad = cell_width + 4
         self.width = width
-        self.goal_rows = max(len(captions.goal(take, self.columns(self.cells), 2)) for take in takes)
+        self.goal_rows = max(
+            len(captions.goal(recorded, self.columns(self.cells), 2)) for recorded in recorded_attempts
+        )
         self._bottom = 0
         self.title = self._band(self.cells.height + pad)
         self.goal = self._band(self.cells.height * self.goal_rows + pad // 2)
-        has_pages = any(traits_of(take.whole.summary.kind).has_pages for take in takes)
+        has_pages = any(traits_of(recorded.whole.summary.kind).has_pages for recorded in recorded_attempts)
         self.address = self._band(self.small.height + pad // 2 if has_pages else 0)
         self.body = self._band(round(width * _PAGE_SHAPE))
         self.timeline = self._band(pad // 2)
@@ -53,19 +55,19 @@ class PanelLayout:
 class Panel:
     """`Panel` is one attempt's card: its contestant, task, page, latest decision and outcome."""
 
-    def __init__(self, take: RecordedAttempt, plan: PanelLayout) -> None:
-        self._take, self._plan = take, plan
+    def __init__(self, recorded: RecordedAttempt, plan: PanelLayout) -> None:
+        self._recorded, self._plan = recorded, plan
         self._card = Image.new("RGB", (plan.width, plan.height), colour("bar"))
         self._shown: tuple[str, bool] | None = None
         self._style = "faint"
-        rows = captions.goal(take, plan.columns(plan.cells), plan.goal_rows)
+        rows = captions.goal(recorded, plan.columns(plan.cells), plan.goal_rows)
         self._rows(plan.goal, plan.cells, rows, "bar", top=0)
 
     def draw(self, canvas: Image.Image, x: int, y: int, clock: float) -> None:
         """Touches the canvas only if something has changed."""
-        take, plan = self._take, self._plan
-        happened = take.wind(clock) or self._shown is None or self._shown[1] != take.ended
-        shown = captions.stopwatch(take.clock), take.ended
+        recorded, plan = self._recorded, self._plan
+        happened = recorded.wind(clock) or self._shown is None or self._shown[1] != recorded.ended
+        shown = captions.stopwatch(recorded.clock), recorded.ended
         if not happened and shown == self._shown:
             return
         self._shown = shown
@@ -73,7 +75,11 @@ class Panel:
             self._body()
             self._words()
         self._rows(
-            plan.title, plan.cells, [captions.title(take, plan.columns(plan.cells))], "bar", plan.pad * 3 // 4
+            plan.title,
+            plan.cells,
+            [captions.title(recorded, plan.columns(plan.cells))],
+            "bar",
+            plan.pad * 3 // 4,
         )
         self._timeline()
         size = plan.width + 2 * _BORDER, plan.height + 2 * _BORDER
@@ -83,38 +89,42 @@ class Panel:
         canvas.paste(framed, (x - _BORDER, y - _BORDER))
 
     def _body(self) -> None:
-        take, plan = self._take, self._plan
+        recorded, plan = self._recorded, self._plan
         _, top, width, bottom = plan.body
-        if picture := page_pixels(take, (width, bottom - top), plan.cells):
+        if picture := page_pixels(recorded, (width, bottom - top), plan.cells):
             self._card.paste(picture, (0, top))
         else:
-            top = top if traits_of(take.whole.summary.kind).has_pages else plan.address[1]
-            rows = text_panel(take, plan.columns(plan.small), (bottom - top - plan.pad) // plan.small.height)
+            top = top if traits_of(recorded.whole.summary.kind).has_pages else plan.address[1]
+            rows = text_panel(
+                recorded, plan.columns(plan.small), (bottom - top - plan.pad) // plan.small.height
+            )
             self._rows((0, top, width, bottom), plan.small, rows, "ground", plan.pad // 2)
 
     def _words(self) -> None:
-        take, plan = self._take, self._plan
-        if traits_of(take.whole.summary.kind).has_pages:
+        recorded, plan = self._recorded, self._plan
+        if traits_of(recorded.whole.summary.kind).has_pages:
             self._rows(
-                plan.address, plan.small, [captions.address(take, plan.columns(plan.small))], "selected"
+                plan.address, plan.small, [captions.address(recorded, plan.columns(plan.small))], "selected"
             )
-        self._rows(plan.caption, plan.large, [captions.caption(take, plan.columns(plan.large))], "bar")
-        if take.ended:
-            row, self._style = captions.outcome(take, plan.columns(plan.cells))
+        self._rows(plan.caption, plan.large, [captions.caption(recorded, plan.columns(plan.large))], "bar")
+        if recorded.ended:
+            row, self._style = captions.outcome(recorded, plan.columns(plan.cells))
             self._rows(plan.status, plan.cells, [row], self._style)
         else:
-            self._rows(plan.status, plan.cells, [captions.status(take, plan.columns(plan.cells))], "ground")
+            self._rows(
+                plan.status, plan.cells, [captions.status(recorded, plan.columns(plan.cells))], "ground"
+            )
 
     def _timeline(self) -> None:
         """Draw the share of the attempt that has passed, with a notch at each decision so far."""
-        take, (_, top, width, bottom) = self._take, self._plan.timeline
+        recorded, (_, top, width, bottom) = self._recorded, self._plan.timeline
 
         def place(clock: float) -> int:
-            return round(width * clock / take.seconds) if take.seconds else width
+            return round(width * clock / recorded.seconds) if recorded.seconds else width
 
         self._card.paste(colour("selected"), self._plan.timeline)
-        self._card.paste(colour("accent"), (0, top, place(take.clock), bottom))
-        for step in take.so_far.steps[:: 1 + len(take.whole.steps) * _NOTCH // width]:
+        self._card.paste(colour("accent"), (0, top, place(recorded.clock), bottom))
+        for step in recorded.so_far.steps[:: 1 + len(recorded.whole.steps) * _NOTCH // width]:
             if step.decided:
                 x, trouble = place(step.decided.clock), step_markers.trouble(step)
                 style, half = (trouble[1], 4) if trouble else ("bar", 1)

@@ -35,8 +35,8 @@ def record(store: StoreReader, prefixes: Sequence[str], path: Path, speed: float
 
 
 def _seconds(store: StoreReader, attempt_id: str) -> float:
-    take = RecordedAttempt(store, attempt_id)
-    attempt = take.whole.summary
+    recorded = RecordedAttempt(store, attempt_id)
+    attempt = recorded.whole.summary
     if attempt.ended_at is None and store.run(attempt.run_id).live:
         raise BadInput(f"attempt {attempt_id} is still running; record it when it has ended")
-    return take.seconds
+    return recorded.seconds

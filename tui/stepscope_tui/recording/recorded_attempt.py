@@ -55,7 +55,7 @@ class RecordedAttempt:
             self._look(event)
         return len(self._ahead) < before
 
-    def moment(self, step: StepState | None = None) -> StepView:
+    def step_view(self, step: StepState | None = None) -> StepView:
         """Its `view` is the whole attempt, so a password is masked from the first frame on."""
         steps, n = self.so_far.steps, step.n if step else 0
         return StepView(
@@ -100,7 +100,7 @@ class RecordedAttempt:
         return filmed.masked or self._pictures.frame_shows(self._masks, next(pages, None))
 
     def _aim(self, step: StepState, key: str) -> Aim | None:
-        page = self.moment(step).page
+        page = self.step_view(step).page
         for element in page.elements if page else []:
             if str(element.index) == key.partition(":")[0] and element.box and self.picture:
                 return Aim(element.box, step.target_probabilities.get(key), self.picture)

@@ -8,8 +8,8 @@ from stepscope_tui import text
 from stepscope_tui.report import intervals
 from stepscope_tui.report.table import Table
 
-_WIDEST_MATRIX = 8
-_COMMONEST_MISTAKES = 10
+_MAX_MATRIX_LABELS = 8
+_MAX_MISTAKES = 10
 _SCORE = "Score\n(95% CI)"
 
 
@@ -24,7 +24,7 @@ def tables(report: Report) -> Iterator[Table]:
         for task, scored in each.tasks.items():
             if each.run and scored.confusion:
                 title = f"Confusion of {_name(each)} on {text.one_line(task)}"
-                yield (_matrix if len(scored.labels) <= _WIDEST_MATRIX else _mistakes)(title, scored)
+                yield (_matrix if len(scored.labels) <= _MAX_MATRIX_LABELS else _mistakes)(title, scored)
 
 
 def cells(report: Report, name: str) -> Json:
@@ -123,6 +123,6 @@ def _mistakes(title: str, scored: TaskScore) -> Table:
         if count and chosen != label
     ]
     mistakes.sort(key=lambda mistake: -mistake[0])
-    rows = [[label, chosen, str(count)] for count, label, chosen in mistakes[:_COMMONEST_MISTAKES]]
+    rows = [[label, chosen, str(count)] for count, label, chosen in mistakes[:_MAX_MISTAKES]]
     note = "The most common mistakes. --format json has the whole matrix."
     return Table(title, ["Right", "Chosen", "Items"], rows, [note], labels=2)

@@ -38,56 +38,54 @@ def command(paths: tuple[Path, ...], db: Path) -> int:
     def show(line: str, indent: str = "", *, err: bool = False) -> None:
         click.echo(indent + one_line(keys.scrub_text(line), 1000), err=err)
 
-    run_id, arrivals = import_run.store(db, search)
-    for file, group in groupby(arrivals, lambda arrival: arrival.file):
+    run_id, results = import_run.store(db, search)
+    for file, group in groupby(results, lambda result: result.file):
         own = list(group)
         show(f"{file}: {_heading(own)}")
         for line in _lines(own):
             show(line, "  ")
-    new = [arrival for arrival in arrivals if arrival.new]
-    if search.skipped and arrivals:
+    new = [result for result in results if result.new]
+    if search.skipped and results:
         show(f"Skipped {counted(search.skipped, 'other file')}.")
     if run_id:
         show(f"Imported {counted(len(new), 'attempt')} as run {run_id}, ungraded.")
         show(options.command_line(db, "watch", run_id), "  ")
-    elif arrivals:
+    elif results:
         show("Nothing new to import.")
     for refusal in search.refusals:
         show(f"stepscope: {refusal}", err=True)
     return 2 if search.refusals else 0
 
 
-def _heading(arrivals: Sequence["ImportResult"]) -> str:
-    first, held = arrivals[0], sum(not arrival.new for arrival in arrivals)
-    which = f"attempt {first.attempt_id}" if len(arrivals) == 1 else counted(len(arrivals), "attempt")
-    known = (
-        "" if not held else ", already imported" if held == len(arrivals) else f", {held} already imported"
-    )
+def _heading(results: Sequence["ImportResult"]) -> str:
+    first, held = results[0], sum(not result.new for result in results)
+    which = f"attempt {first.attempt_id}" if len(results) == 1 else counted(len(results), "attempt")
+    known = "" if not held else ", already imported" if held == len(results) else f", {held} already imported"
     return f"{first.stated.format}, {first.planned.model}, {which}{known}"
 
 
-def _lines(arrivals: Sequence["ImportResult"]) -> Iterator[str]:
+def _lines(results: Sequence["ImportResult"]) -> Iterator[str]:
     """Yield the totals of one file, and what the file states."""
-    stated = [arrival.stated for arrival in arrivals]
+    stated = [result.stated for result in results]
     usage = TrajectoryUsage.sum(
         [TrajectoryUsage(**told.model_dump(include=set(vars(TrajectoryUsage())))) for told in stated]
     )
     calls, seconds = total(told.model_calls for told in stated), total(told.seconds for told in stated)
     facts = [
-        counted(sum(arrival.steps for arrival in arrivals), "step"),
+        counted(sum(result.steps for result in results), "step"),
         "model calls unknown" if calls is None else counted(calls, "model call"),
         counted(sum(told.tool_calls for told in stated), "tool call"),
         "cost unknown" if usage.cost_usd is None else f"cost ${_digits(usage.cost_usd)}",
         "time unknown" if seconds is None else duration(seconds),
     ]
     yield ", ".join(facts)
-    yield _tokens(usage, arrivals[0].counts_cache_apart)
+    yield _tokens(usage, results[0].counts_cache_apart)
     said = Counter(f"claim: {told.claim}" for told in stated if told.claim)
     said.update(f"note: {note}" for told in stated for note in told.notes)
     said.update(
-        f"note: attempt {arrival.earlier} is of the same session; both are kept"
-        for arrival in arrivals
-        if arrival.earlier
+        f"note: attempt {result.earlier} is of the same session; both are kept"
+        for result in results
+        if result.earlier
     )
     for line, times in list(said.items())[:_MAX_LISTED]:
         yield line if times == 1 else f"{line} (×{times:,})"

@@ -13,12 +13,12 @@ with deferred_imports():
     from stepscope_tui.recording.record import record
 
 
-_SLOWEST, _FASTEST = 0.1, 100
+_MIN_SPEED, _MAX_SPEED = 0.1, 100
 
 
 def _checked_speed(_context: click.Context, _option: click.Parameter, speed: float) -> float:
-    if not _SLOWEST <= speed <= _FASTEST:  # unlike click's own range, this refuses nan
-        raise click.BadParameter(f"{speed:g} is not between {_SLOWEST} and {_FASTEST}.")
+    if not _MIN_SPEED <= speed <= _MAX_SPEED:  # unlike click's own range, this refuses nan
+        raise click.BadParameter(f"{speed:g} is not between {_MIN_SPEED} and {_MAX_SPEED}.")
     return speed
 
 

@@ -44,8 +44,8 @@ def examine(
 
 
 def _machine(db: Path, suite: Suite | None, planned: list[Planned], install: bool) -> Iterator[Finding]:
-    cast = _cast(suite, planned) if suite else {}
-    models = {name: config for of_kind in cast.values() for name, config in of_kind.items()}
+    by_kind = _models_by_kind(suite, planned) if suite else {}
+    models = {name: config for of_kind in by_kind.values() for name, config in of_kind.items()}
 
     def tool(what: str, needed: bool, check: Callable[[], str], fetch: Callable[[], None]) -> Finding:
         def ready() -> str:
@@ -55,10 +55,10 @@ def _machine(db: Path, suite: Suite | None, planned: list[Planned], install: boo
 
         return found(what, ready, None if needed else _NOT_FOR_THIS)
 
-    needs = {need for kind in cast for need in traits_of(kind).needs}
+    needs = {need for kind in by_kind for need in traits_of(kind).needs}
     browses = not suite or "chromium" in needs
     yield tool("browser", browses, machine.browser, machine.install_browser)
-    sandboxed = (cast[kind] for kind in cast if "sandbox" in traits_of(kind).needs)
+    sandboxed = (by_kind[kind] for kind in by_kind if "sandbox" in traits_of(kind).needs)
     confines = any(not api_of(config).scripted for configs in sandboxed for config in configs.values())
     yield found("sandbox", machine.sandbox, None if confines else "needed only for a model's coding tasks")
     yield found("git", machine.git, None if not suite or "git" in needs else _NOT_FOR_THIS)
@@ -91,13 +91,13 @@ def _models(suite: Suite, planned: list[Planned], offline: bool, probe: bool) ->
             yield Finding(f"price {name}", "note", f"is unknown until the model replies{advice}")
 
 
-def _cast(suite: Suite, planned: list[Planned]) -> dict[str, dict[str, ModelConfig]]:
+def _models_by_kind(suite: Suite, planned: list[Planned]) -> dict[str, dict[str, ModelConfig]]:
     """Return the models that a run would call, by kind of task."""
-    cast: dict[str, dict[str, ModelConfig]] = {}
+    by_kind: dict[str, dict[str, ModelConfig]] = {}
     for entry in planned:
         names = kind_of(entry.kind, suite).models_used(suite, entry)
-        cast.setdefault(entry.kind, {}).update({name: suite.models[name] for name in names})
-    return cast
+        by_kind.setdefault(entry.kind, {}).update({name: suite.models[name] for name in names})
+    return by_kind
 
 
 def _keys(offline: bool) -> Iterator[Finding]:

@@ -11,14 +11,14 @@ from stepscope_tui.monitor.views.rows import Row, Rows, message, wrap
 _GUTTER = 5
 
 
-def artifact_tab(moment: StepView, width: int, height: int) -> Rows:
-    grade = moment.view.grade
+def artifact_tab(step_view: StepView, width: int, height: int) -> Rows:
+    grade = step_view.view.grade
     if grade is None or grade.evidence is None:
-        title = "No file yet" if moment.running else "The reply held no HTML file"
+        title = "No file yet" if step_view.running else "The reply held no HTML file"
         return message(width, height, title, "Output shows what the model said.")
     rows: list[Row] = []
     language, numbered = "html", True
-    for number, line in enumerate(moment.block(moment.content(grade.evidence)).split("\n"), 1):
+    for number, line in enumerate(step_view.block(step_view.content(grade.evidence)).split("\n"), 1):
         numbered &= not line.endswith("enter shows them all …")  # the numbers after a gap would be wrong
         lowered = line[:200].lower()
         language = "html" if "</script" in lowered or "</style" in lowered else language

@@ -28,26 +28,26 @@ class ArtifactPresenter(Presenter):
     site_player = "artifact/player.html"
 
     def sections(
-        self, moment: StepView, step: StepState, width: int, options: int, prose: int
+        self, step_view: StepView, step: StepState, width: int, options: int, prose: int
     ) -> list[Section]:
         if step.decided is None:
-            return [decision.awaited(moment, step, width, prose)]
-        reply = excerpt(moment.lines(step.decided.text or ""), width, min(prose, 4), "muted")
-        return [("REPLY", reply + decision.trouble(moment, step, width, prose))]
+            return [decision.awaited(step_view, step, width, prose)]
+        reply = excerpt(step_view.lines(step.decided.text or ""), width, min(prose, 4), "muted")
+        return [("REPLY", reply + decision.trouble(step_view, step, width, prose))]
 
-    def attempt_sources(self, moment: StepView) -> Iterator[Source]:
-        if (grade := moment.view.grade) and grade.evidence:
-            yield "Artifact", partial(moment.content, grade.evidence)
+    def attempt_sources(self, step_view: StepView) -> Iterator[Source]:
+        if (grade := step_view.view.grade) and grade.evidence:
+            yield "Artifact", partial(step_view.content, grade.evidence)
 
-    def video_panel(self, take: RecordedAttempt, width: int, height: int) -> list[Text]:
-        moment, step = take.moment(), take.decided
+    def video_panel(self, recorded: RecordedAttempt, width: int, height: int) -> list[Text]:
+        step_view, step = recorded.step_view(), recorded.decided
         if step is None or step.decided is None:
-            title = "The model gave no reply" if take.ended else "Waiting for the reply…"
+            title = "The model gave no reply" if recorded.ended else "Waiting for the reply…"
             return window(message(width, height, title), 0, height)
-        checks = _checks(moment, width, height // 2) if take.ended else []
+        checks = _checks(step_view, width, height // 2) if recorded.ended else []
         reply = step.decided.text or step.decided.target or ""
         page = html_in(reply)
-        lines = moment.block(page or reply).split("\n")
+        lines = step_view.block(page or reply).split("\n")
         room = height - len(checks) - 1
         shown = "\n".join(line[: width * 2] for line in lines[:room])
         if page and len(lines) > room:
@@ -61,10 +61,10 @@ class ArtifactPresenter(Presenter):
 PRESENTER = ArtifactPresenter()
 
 
-def _checks(moment: StepView, width: int, most: int) -> list[Text]:
-    grade, rows = moment.view.grade, []
+def _checks(step_view: StepView, width: int, most: int) -> list[Text]:
+    grade, rows = step_view.view.grade, []
     for check in grade.checks if grade else []:
         sign = Text("✓ ", "good.bold") if check.passed else Text("✗ ", "bad.bold")
-        lead = Text.assemble(sign, (moment.line(check.text, width // 2), "text.bold"), "  ")
-        rows += paragraph(moment.line(check.detail), width, "muted", lead=lead, most=1)
+        lead = Text.assemble(sign, (step_view.line(check.text, width // 2), "text.bold"), "  ")
+        rows += paragraph(step_view.line(check.detail), width, "muted", lead=lead, most=1)
     return [Text(), heading("CHECKS", width), *rows][:most] if rows else []

@@ -16,10 +16,12 @@ _NEW, _ALTERED, _SAME = ("+ ", "good.bold"), ("± ", "warn.bold"), ("", "")
 _MAX_GONE = 5
 
 
-def page_tab(moment: StepView, width: int, height: int) -> Rows:
-    step, page = moment.step, moment.page
+def page_tab(step_view: StepView, width: int, height: int) -> Rows:
+    step, page = step_view.step, step_view.page
     if step is None or page is None:
-        return message(width, height, "No page yet" if moment.running else "No page was stored for this step")
+        return message(
+            width, height, "No page yet" if step_view.running else "No page was stored for this step"
+        )
     chosen = (step.decided.target_key or "").partition(":")[0] if step.decided else ""
     shares: dict[str, float] = {}
     for key, share in step.target_probabilities.items():
@@ -27,9 +29,9 @@ def page_tab(moment: StepView, width: int, height: int) -> Rows:
         shares[index] = shares.get(index, 0) + share
     shares = {index: share for index, share in shares.items() if share >= RIVAL or index == chosen}
 
-    rows: list[Row] = [cell(moment.line(page.title) or "Untitled page", width, "text.bold")]
-    rows += paragraph(moment.line(page.url, 2000), width, "link", most=3)
-    changed, summary = _changes(moment)
+    rows: list[Row] = [cell(step_view.line(page.title) or "Untitled page", width, "text.bold")]
+    rows += paragraph(step_view.line(page.url, 2000), width, "link", most=3)
+    changed, summary = _changes(step_view)
     rows += paragraph(summary, width, "muted", most=2) if summary else []
     rows += [
         Text(),
@@ -49,18 +51,20 @@ def page_tab(moment: StepView, width: int, height: int) -> Rows:
             else _SAME
         )
         rows.append(
-            partial(_element, moment, element, shares.get(index), index == chosen, sign, digits, width)
+            partial(_element, step_view, element, shares.get(index), index == chosen, sign, digits, width)
         )
     rows += _off_screen("↓", page.below, "below")
     for element in changed.gone[:_MAX_GONE]:
-        role = " " * (digits + 5) + cell(moment.line(element.role, 20), 9).plain
-        gone = Text.assemble((role, "faint"), (" − ", "bad.bold"), (moment.line(element.label, 200), "muted"))
+        role = " " * (digits + 5) + cell(step_view.line(element.role, 20), 9).plain
+        gone = Text.assemble(
+            (role, "faint"), (" − ", "bad.bold"), (step_view.line(element.label, 200), "muted")
+        )
         rows.append(cell(gone, width))
     if (more := len(changed.gone) - _MAX_GONE) > 0:
         rows.append(cell(" " * (digits + 17) + f"and {more} more", width, "muted"))
     rows += [Text(), heading("TEXT", width)]
-    fresh = {moment.line(line) for line in changed.lines}
-    for line in moment.block(page.text).split("\n"):
+    fresh = {step_view.line(line) for line in changed.lines}
+    for line in step_view.block(page.text).split("\n"):
         if fresh and line.strip() and text.one_line(line) in fresh:
             rows += paragraph(line, width, "good", lead=Text("+ ", "good.bold"))
         else:
@@ -69,9 +73,9 @@ def page_tab(moment: StepView, width: int, height: int) -> Rows:
     return Rows.of(rows, [places[index] for index in marked if index in places])
 
 
-def _changes(moment: StepView) -> tuple[Changes, str]:
+def _changes(step_view: StepView) -> tuple[Changes, str]:
     """Return what to mark, and a line about it. On a page that is all new nothing is marked."""
-    before, page = moment.previous_page, moment.page
+    before, page = step_view.previous_page, step_view.page
     if before is None or page is None:
         return Changes(), ""
     changed = changes(before, page)
@@ -80,7 +84,7 @@ def _changes(moment: StepView) -> tuple[Changes, str]:
     if before.url != page.url and before.title != page.title:
         return (
             Changes(),
-            f"a new page; step {moment.n - 1} was on {moment.line(before.title or before.url, 80)}",
+            f"a new page; step {step_view.n - 1} was on {step_view.line(before.title or before.url, 80)}",
         )
     parts = [
         before.url != page.url and "another address",
@@ -91,7 +95,7 @@ def _changes(moment: StepView) -> tuple[Changes, str]:
         before.text != page.text and "other text",
     ]
     said = ", ".join(part for part in parts if isinstance(part, str))
-    return changed, f"since step {moment.n - 1}: {said or 'nothing has changed'}"
+    return changed, f"since step {step_view.n - 1}: {said or 'nothing has changed'}"
 
 
 def _off_screen(arrow: str, beyond: OffScreen, where: str) -> list[Text]:
@@ -99,7 +103,7 @@ def _off_screen(arrow: str, beyond: OffScreen, where: str) -> list[Text]:
 
 
 def _element(
-    moment: StepView,
+    step_view: StepView,
     element: Element,
     share: float | None,
     chosen: bool,
@@ -112,13 +116,13 @@ def _element(
         ("▶ " if chosen else "  " if share is None else "▷ ", f"{style}.bold"),
         cell(f"[{element.index}]", digits + 2, style, right=True),
         " ",
-        cell(moment.line(element.role, 20), 9, "muted"),
+        cell(step_view.line(element.role, 20), 9, "muted"),
         " ",
         sign,
         ("" if element.checked is None else "☑ " if element.checked else "☐ ", "warn"),
-        (moment.line(element.label, 200), "text.bold" if chosen else ""),
-        (f" = {moment.line(element.value, 200)}" if element.value else "", "warn"),
-        (f" · {moment.line(element.context, 200)}" if element.context else "", "muted"),
+        (step_view.line(element.label, 200), "text.bold" if chosen else ""),
+        (f" = {step_view.line(element.value, 200)}" if element.value else "", "warn"),
+        (f" · {step_view.line(element.context, 200)}" if element.context else "", "muted"),
     )
     right = Text()
     if chosen or share is not None:

@@ -26,57 +26,61 @@ class BrowserPresenter(Presenter):
     evidence_format = "json"
 
     def sections(
-        self, moment: StepView, step: StepState, width: int, options: int, prose: int
+        self, step_view: StepView, step: StepState, width: int, options: int, prose: int
     ) -> list[Section]:
         if (decided := step.decided) is None:
-            return [decision.awaited(moment, step, width, prose)]
-        operations = decision.operation_bars(moment, step, width, options)
-        targets = _targets(moment, probability_bars.voices(moment, step), width, options)
+            return [decision.awaited(step_view, step, width, prose)]
+        operations = decision.operation_bars(step_view, step, width, options)
+        targets = _targets(step_view, probability_bars.decisions_by_model(step_view, step), width, options)
         if decided.text is not None:
             lead = Text("  types ", "muted")
-            targets += paragraph(f"“{moment.line(decided.text)}”", width, "warn", lead=lead, most=prose)
-        trouble = decision.trouble(moment, step, width, prose)
+            targets += paragraph(f"“{step_view.line(decided.text)}”", width, "warn", lead=lead, most=prose)
+        trouble = decision.trouble(step_view, step, width, prose)
         if not targets:
             return [("OPERATION", operations + trouble)]
         return [("OPERATION", operations), ("TARGET", targets + trouble)]
 
-    def typed(self, moment: StepView, step: StepState) -> Text:
+    def typed(self, step_view: StepView, step: StepState) -> Text:
         typed = step.decided and step.decided.text
-        return Text.assemble((f" “{moment.line(typed, 200)}”", "warn")) if typed else Text()
+        return Text.assemble((f" “{step_view.line(typed, 200)}”", "warn")) if typed else Text()
 
-    def transcript_facts(self, moment: StepView, step: StepState) -> Iterator[str]:
+    def transcript_facts(self, step_view: StepView, step: StepState) -> Iterator[str]:
         if step.observed:
-            yield moment.line(step.observed.url, 2000)
+            yield step_view.line(step.observed.url, 2000)
 
-    def step_source(self, moment: StepView, step: StepState) -> Source | None:
-        if (page := moment.page) is None:
+    def step_source(self, step_view: StepView, step: StepState) -> Source | None:
+        if (page := step_view.page) is None:
             return None
         return "Page", lambda: f"{page.title}\n{page.url}\n\n{page.text}"
 
-    def video_panel(self, take: RecordedAttempt, width: int, height: int) -> list[Text]:
-        if take.observed is None:
-            title = "No page was stored" if take.ended else "Opening the page…"
+    def video_panel(self, recorded: RecordedAttempt, width: int, height: int) -> list[Text]:
+        if recorded.observed is None:
+            title = "No page was stored" if recorded.ended else "Opening the page…"
             return window(message(width, height, title), 0, height)
-        sheet = page_tab(take.moment(take.observed), width, height)
-        chosen = sheet.focus[0] if sheet.focus else 0
-        return window(sheet, 0 if chosen < height else chosen - height // 2, height)
+        content = page_tab(recorded.step_view(recorded.observed), width, height)
+        chosen = content.focus[0] if content.focus else 0
+        return window(content, 0 if chosen < height else chosen - height // 2, height)
 
 
 PRESENTER = BrowserPresenter()
 
 
-def _targets(moment: StepView, voices: list[tuple[str, ev.Decided]], width: int, most: int) -> list[Text]:
+def _targets(
+    step_view: StepView, decisions_by_model: list[tuple[str, ev.Decided]], width: int, most: int
+) -> list[Text]:
     """Draw the target bars of the chosen operations only, though a model weighs the targets of the others
     too.
     """
-    named = {made.target_key: made.target for _, made in voices}
+    named = {made.target_key: made.target for _, made in decisions_by_model}
 
     def label(key: str) -> Text:
-        name = _label(moment.page, key) or named.get(key) or ""
-        return Text.assemble((f"[{moment.line(key, 12)}] ", "muted"), moment.line(name, 120))
+        name = _label(step_view.page, key) or named.get(key) or ""
+        return Text.assemble((f"[{step_view.line(key, 12)}] ", "muted"), step_view.line(name, 120))
 
     rows: list[Text] = []
-    operations = dict.fromkeys(made.operation for _, made in voices if made.target_key is not None)
+    operations = dict.fromkeys(
+        made.operation for _, made in decisions_by_model if made.target_key is not None
+    )
     for operation in operations:
         given = [
             probability_bars.BarGroup(
@@ -84,14 +88,14 @@ def _targets(moment: StepView, voices: list[tuple[str, ev.Decided]], width: int,
                 made.target_key if made.operation == operation else None,
                 made.target_probabilities.get(f"{operation.lower()}_target", {}),
             )
-            for who, made in voices
+            for who, made in decisions_by_model
         ]
         drawn = probability_bars.rows(given, label, width, max(2, most // len(operations)))
-        if len(voices) > 1:  # the names stand above the operations already
-            drawn[:1] = [Text(f"to {moment.line(operation, 30)}", "muted")] * (len(operations) > 1)
+        if len(decisions_by_model) > 1:  # the names stand above the operations already
+            drawn[:1] = [Text(f"to {step_view.line(operation, 30)}", "muted")] * (len(operations) > 1)
         rows += drawn
-    if not operations and (target := voices[0][1].target):
-        return [probability_bars.option(Text(moment.line(target)), None, True, width)]
+    if not operations and (target := decisions_by_model[0][1].target):
+        return [probability_bars.option(Text(step_view.line(target)), None, True, width)]
     return rows
 
 

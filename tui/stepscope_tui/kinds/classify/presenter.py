@@ -17,17 +17,17 @@ from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 from stepscope_tui.recording.text_panel import decision_and_steps, window
 
 
-def item_tab(moment: StepView, width: int, height: int) -> Rows:
-    step = moment.step
+def item_tab(step_view: StepView, width: int, height: int) -> Rows:
+    step = step_view.step
     if step is None or (posed := step.posed) is None:
-        return message(width, height, "No item yet" if moment.running else "No item was posed")
-    group = f"group {moment.line(posed.group, 30)}" if posed.group else ""
+        return message(width, height, "No item yet" if step_view.running else "No item was posed")
+    group = f"group {step_view.line(posed.group, 30)}" if posed.group else ""
     rows = [heading(f"ITEM {posed.item:,}", width, group)]
-    rows += paragraph(moment.block(moment.content(posed.text)), width)
+    rows += paragraph(step_view.block(step_view.content(posed.text)), width)
     rows += [Text(), heading("OPTIONS", width, "in the order shown")]
     shares = (step.decided and step.decided.probabilities) or {}
     for name in posed.options:
-        label = _label(moment, posed, name)
+        label = _label(step_view, posed, name)
         chosen = step.decided is not None and step.decided.operation == name
         rows.append(probability_bars.option(label, shares.get(name), chosen, width))
     if posed.carried_from:
@@ -47,64 +47,64 @@ class ClassifyPresenter(Presenter):
     evidence_format = "json"
 
     def sections(
-        self, moment: StepView, step: StepState, width: int, options: int, prose: int
+        self, step_view: StepView, step: StepState, width: int, options: int, prose: int
     ) -> list[Section]:
         if (posed := step.posed) is None:
-            return [decision.awaited(moment, step, width, prose)]
-        given = decision.bar_groups(moment, step)
-        label = partial(_label, moment, posed)
+            return [decision.awaited(step_view, step, width, prose)]
+        given = decision.bar_groups(step_view, step)
+        label = partial(_label, step_view, posed)
         rows = probability_bars.rows(given, label, width, options, posed.expected) if given else []
-        rows.append(cell(self.result(moment, step) or decision.no_decision(moment), width))
+        rows.append(cell(self.result(step_view, step) or decision.no_decision(step_view), width))
         return [
-            (f"ITEM {posed.item:,}", paragraph(_words(moment, posed, 2000), width, most=max(prose, 2))),
-            ("LABEL", rows + decision.trouble(moment, step, width, prose)),
+            (f"ITEM {posed.item:,}", paragraph(_words(step_view, posed, 2000), width, most=max(prose, 2))),
+            ("LABEL", rows + decision.trouble(step_view, step, width, prose)),
         ]
 
-    def summary_sections(self, moment: StepView, width: int) -> list[Section]:
-        ended, right, score = moment.standing
+    def summary_sections(self, step_view: StepView, width: int) -> list[Section]:
+        ended, right, score = step_view.standing
         parts = [
             (0, Text.assemble((f"{right:,}", "text.bold"), (f" of {ended:,} right", "muted"))),
             (1, Text.assemble(("balanced accuracy ", "muted"), (f"{score or 0:.1f}", "text.bold"))),
         ]
         return [("SO FAR", [squeeze(parts, width)])] if ended else []
 
-    def target(self, moment: StepView, step: StepState) -> Text:
-        return Text(_words(moment, step.posed, 200) if step.posed else "")
+    def target(self, step_view: StepView, step: StepState) -> Text:
+        return Text(_words(step_view, step.posed, 200) if step.posed else "")
 
-    def result(self, moment: StepView, step: StepState) -> Text:
+    def result(self, step_view: StepView, step: StepState) -> Text:
         """It is empty until the item has ended."""
         if step.posed is None or step.acted is None:
             return Text()
         if step.is_right:
             return Text.assemble(("✓ right", "good.bold"))
         mark = ("✗ wrong", "bad.bold") if step.acted.result == "done" else ("~ refused", "warn.bold")
-        return Text.assemble(mark, (": it is ", "muted"), moment.line(step.posed.expected, 60))
+        return Text.assemble(mark, (": it is ", "muted"), step_view.line(step.posed.expected, 60))
 
-    def transcript_facts(self, moment: StepView, step: StepState) -> Iterator[str]:
+    def transcript_facts(self, step_view: StepView, step: StepState) -> Iterator[str]:
         if step.posed:
-            yield self.result(moment, step).plain
-            yield _words(moment, step.posed, 120)
+            yield self.result(step_view, step).plain
+            yield _words(step_view, step.posed, 120)
 
-    def step_source(self, moment: StepView, step: StepState) -> Source | None:
-        return ("Item", partial(moment.content, step.posed.text)) if step.posed else None
+    def step_source(self, step_view: StepView, step: StepState) -> Source | None:
+        return ("Item", partial(step_view.content, step.posed.text)) if step.posed else None
 
-    def video_panel(self, take: RecordedAttempt, width: int, height: int) -> list[Text]:
-        if take.decided is None:
-            title = "No item was answered" if take.ended else "Waiting for the first answer…"
+    def video_panel(self, recorded: RecordedAttempt, width: int, height: int) -> list[Text]:
+        if recorded.decided is None:
+            title = "No item was answered" if recorded.ended else "Waiting for the first answer…"
             return window(message(width, height, title), 0, height)
-        return decision_and_steps(take, take.decided, width, height)
+        return decision_and_steps(recorded, recorded.decided, width, height)
 
-    def video_status(self, take: RecordedAttempt) -> str:
-        ended, right, _ = take.moment(take.so_far.steps[-1]).standing
-        return f"{ended:,} of {text.number(take.so_far.summary.step_limit)} items · {right:,} right"
+    def video_status(self, recorded: RecordedAttempt) -> str:
+        ended, right, _ = recorded.step_view(recorded.so_far.steps[-1]).standing
+        return f"{ended:,} of {text.number(recorded.so_far.summary.step_limit)} items · {right:,} right"
 
 
 PRESENTER = ClassifyPresenter()
 
 
-def _words(moment: StepView, posed: ev.ItemShown, most: int) -> str:
-    return moment.line(moment.content(posed.text), most)
+def _words(step_view: StepView, posed: ev.ItemShown, most: int) -> str:
+    return step_view.line(step_view.content(posed.text), most)
 
 
-def _label(moment: StepView, posed: ev.ItemShown, name: str) -> Text:
-    return Text.assemble(moment.line(name, 60), (" ✓" if name == posed.expected else "", "good.bold"))
+def _label(step_view: StepView, posed: ev.ItemShown, name: str) -> Text:
+    return Text.assemble(step_view.line(name, 60), (" ✓" if name == posed.expected else "", "good.bold"))

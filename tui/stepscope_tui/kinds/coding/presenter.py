@@ -25,22 +25,22 @@ class CodingPresenter(Presenter):
     evidence_format = "diff"
 
     def sections(
-        self, moment: StepView, step: StepState, width: int, options: int, prose: int
+        self, step_view: StepView, step: StepState, width: int, options: int, prose: int
     ) -> list[Section]:
         begun = step.decided or step.ran
-        return [(decision.turn if begun else decision.awaited)(moment, step, width, prose)]
+        return [(decision.turn if begun else decision.awaited)(step_view, step, width, prose)]
 
-    def video_panel(self, take: RecordedAttempt, width: int, height: int) -> list[Text]:
-        steps = take.so_far.steps
+    def video_panel(self, recorded: RecordedAttempt, width: int, height: int) -> list[Text]:
+        steps = recorded.so_far.steps
         upper = (
             0
-            if take.whole.imported and not (take.whole.steps and take.whole.steps[-1].diff)
+            if recorded.whole.imported and not (recorded.whole.steps and recorded.whole.steps[-1].diff)
             else height * 3 // 5
         )
-        moment = take.moment(steps[-1] if steps else None)
-        if moment.step and moment.step.diff:
-            diff = diff_tab(moment, width, upper)
-            rows = window(diff, _latest_change(moment, diff, width, upper), upper)
+        step_view = recorded.step_view(steps[-1] if steps else None)
+        if step_view.step and step_view.step.diff:
+            diff = diff_tab(step_view, width, upper)
+            rows = window(diff, _latest_change(step_view, diff, width, upper), upper)
         else:
             rows = window(message(width, upper, "Nothing has changed yet"), 0, upper)
         rows += [Text()] * (upper - len(rows)) + [Text("─" * width, "faint")] * bool(upper)
@@ -50,21 +50,21 @@ class CodingPresenter(Presenter):
             if len(output) >= room:
                 break
             if step.ran or step.verdicts or step.examined or (step.decided and step.decided.text):
-                sheet = output_tab(take.moment(step), width, room)
-                output = [*window(sheet, sheet.length, room), Text(), *output]
+                content = output_tab(recorded.step_view(step), width, room)
+                output = [*window(content, content.length, room), Text(), *output]
         return rows + output[:-1][-room:]
 
 
 PRESENTER = CodingPresenter()
 
 
-def _latest_change(moment: StepView, diff: Rows, width: int, height: int) -> int:
+def _latest_change(step_view: StepView, diff: Rows, width: int, height: int) -> int:
     """Return the row to start at, so that the newest edit of a long diff is in view."""
-    now = moment.step and moment.step.diff
-    earlier = next((step for step in reversed(moment.steps) if step.diff != now), None)
+    now = step_view.step and step_view.step.diff
+    earlier = next((step for step in reversed(step_view.steps) if step.diff != now), None)
     if diff.length <= height or earlier is None or earlier.diff is None:
         return 0
-    before = diff_tab(replace(moment, n=earlier.n), width, height)
+    before = diff_tab(replace(step_view, n=earlier.n), width, height)
     shared = min(before.length, diff.length, _MAX_TO_COMPARE)
     first = next((row for row in range(1, shared) if before.row(row).plain != diff.row(row).plain), shared)
     return first - 3 if first > height // 2 else 0

@@ -18,25 +18,25 @@ class GenericPresenter(Presenter):
     step_columns = ("choice", "events")
 
     def sections(
-        self, moment: StepView, step: StepState, width: int, options: int, prose: int
+        self, step_view: StepView, step: StepState, width: int, options: int, prose: int
     ) -> list[Section]:
         if step.ran:
-            return [decision.turn(moment, step, width, prose)]
+            return [decision.turn(step_view, step, width, prose)]
         if (decided := step.decided) is None:
-            return [decision.awaited(moment, step, width, prose)]
-        rows = decision.operation_bars(moment, step, width, options)
-        rows += excerpt(moment.lines(decided.text or ""), width, prose, "muted")
-        return [("CHOICE", rows + decision.trouble(moment, step, width, prose))]
+            return [decision.awaited(step_view, step, width, prose)]
+        rows = decision.operation_bars(step_view, step, width, options)
+        rows += excerpt(step_view.lines(decided.text or ""), width, prose, "muted")
+        return [("CHOICE", rows + decision.trouble(step_view, step, width, prose))]
 
-    def target(self, moment: StepView, step: StepState) -> Text:
+    def target(self, step_view: StepView, step: StepState) -> Text:
         events = "; ".join(map(event_line, step.unknown_events))
-        return super().target(moment, step) or Text(moment.line(events, 200), "muted")
+        return super().target(step_view, step) or Text(step_view.line(events, 200), "muted")
 
-    def video_panel(self, take: RecordedAttempt, width: int, height: int) -> list[Text]:
-        if take.decided is None:
-            title = "No decision was made" if take.ended else "Waiting for the first decision…"
+    def video_panel(self, recorded: RecordedAttempt, width: int, height: int) -> list[Text]:
+        if recorded.decided is None:
+            title = "No decision was made" if recorded.ended else "Waiting for the first decision…"
             return window(message(width, height, title), 0, height)
-        return decision_and_steps(take, take.decided, width, height)
+        return decision_and_steps(recorded, recorded.decided, width, height)
 
 
 PRESENTER = GenericPresenter()

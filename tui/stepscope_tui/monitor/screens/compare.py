@@ -16,7 +16,7 @@ from stepscope_tui.monitor.views import compare
 from stepscope_tui.monitor.widgets.pane import Pane
 from stepscope_tui.monitor.widgets.tabs import Tabs, tab_names
 
-_NARROWEST_LANE, _TALL = 26, 32
+_MIN_LANE_WIDTH, _TALL = 26, 32
 """Lanes that would be narrower lie one above the other; a screen that is less tall has no clock panel."""
 
 
@@ -25,7 +25,7 @@ class CompareScreen(PlayingScreen):
 
     scopes = ("steps", "compare", "everywhere")
     BINDINGS = bindings(*scopes)
-    player: Comparison
+    playback: Comparison
 
     def __init__(self, session: MonitorSession, comparison: Comparison) -> None:
         super().__init__(session, comparison)
@@ -35,7 +35,7 @@ class CompareScreen(PlayingScreen):
     def compose(self) -> ComposeResult:
         yield Pane("header", "bar")
         with Container(id="lanes"):
-            for lane in range(len(self.player.reels)):
+            for lane in range(len(self.playback.timelines)):
                 with Vertical(id=f"lane-{lane}", classes="lane panel"):
                     yield Pane(f"caption-{lane}", "caption")
                     yield Tabs(id=f"tabs-{lane}")
@@ -45,16 +45,16 @@ class CompareScreen(PlayingScreen):
     @on(events.Mount)
     @on(events.Resize)
     def _fit(self) -> None:
-        lanes, (width, height) = len(self.player.reels), self.app.size
-        self.set_class(width // lanes < _NARROWEST_LANE, "-stacked")
+        lanes, (width, height) = len(self.playback.timelines), self.app.size
+        self.set_class(width // lanes < _MIN_LANE_WIDTH, "-stacked")
         self.set_class(height < _TALL, "-short")
         self.pane("clock").styles.height = lanes + 3
         set_title(self.pane("clock"), "ONE CLOCK")
         self.draw()
 
     def poll(self) -> None:
-        if self.in_view and not self.player.still and (self.player.playing or self._is_live):
-            self.player.poll()
+        if self.in_view and not self.playback.still and (self.playback.playing or self._is_live):
+            self.playback.poll()
             self.draw()
 
     @property
@@ -63,20 +63,20 @@ class CompareScreen(PlayingScreen):
 
     @property
     def can_follow(self) -> bool:
-        return self._is_live and (self.player.position, self.player.playhead) != (None, None)
+        return self._is_live and (self.playback.position, self.playback.playhead) != (None, None)
 
     @property
     def _is_live(self) -> bool:
-        return any(reel.running for reel in self.player.reels)
+        return any(timeline.running for timeline in self.playback.timelines)
 
     def action_difference(self) -> None:
-        if n := self.player.first_difference:
+        if n := self.playback.first_difference:
             self.action_go_to(n)
         else:
             self.say("They have made the same decisions" + (" so far." if self._is_live else " throughout."))
 
     def action_seek(self, seconds: float) -> None:
-        self.player.seek(seconds)
+        self.playback.seek(seconds)
         self.draw()
 
     def action_open_tab(self, index: int) -> None:
@@ -87,7 +87,7 @@ class CompareScreen(PlayingScreen):
         self.action_open_tab((self._tab + 1) % len(self._tab_titles()))
 
     def action_next_lane(self, by: int = 1) -> None:
-        self._lane = (self._lane + by) % len(self.player.reels)
+        self._lane = (self._lane + by) % len(self.playback.timelines)
         self.draw()
 
     def action_previous_lane(self) -> None:
@@ -101,39 +101,43 @@ class CompareScreen(PlayingScreen):
         self.action_scroll_tab_down(-1)
 
     def action_open(self, lane: int | None = None) -> None:
-        moment = self.player.moments[self._lane if lane is None else lane]
-        self.player.playing = False
-        self.session.navigator.open_attempt(moment.attempt.id, moment.n)
+        step_view = self.playback.step_views[self._lane if lane is None else lane]
+        self.playback.playing = False
+        self.session.navigator.open_attempt(step_view.attempt.id, step_view.n)
 
     def action_live(self) -> None:
-        self.player.go_live()
+        self.playback.go_live()
         self.draw()
 
     def _tab_titles(self) -> list[str]:
         """Join the lanes' tab names, since lanes of different kinds have different tabs at one position."""
-        names = zip(*(_tabs(moment) for moment in self.player.moments), strict=True)
+        names = zip(*(_tabs(step_view) for step_view in self.playback.step_views), strict=True)
         return ["/".join(dict.fromkeys(alike)) for alike in names]
 
     def draw(self) -> None:
-        player, moments, difference = self.player, self.player.moments, self.player.first_difference
+        playback, step_views, difference = (
+            self.playback,
+            self.playback.step_views,
+            self.playback.first_difference,
+        )
         titles = self._tab_titles() if self.has_tabs else []
-        self.pane("header").show_line(partial(compare.header, player, titles, self._tab))
-        self.pane("clock").show(partial(compare.clock, player))
-        several_tasks = len({moment.attempt.task for moment in moments}) > 1
-        for lane, moment in enumerate(moments):
-            frame, attempt = self.get_widget_by_id(f"lane-{lane}"), moment.attempt
+        self.pane("header").show_line(partial(compare.header, playback, titles, self._tab))
+        self.pane("clock").show(partial(compare.clock, playback))
+        several_tasks = len({step_view.attempt.task for step_view in step_views}) > 1
+        for lane, step_view in enumerate(step_views):
+            frame, attempt = self.get_widget_by_id(f"lane-{lane}"), step_view.attempt
             frame.set_class(lane == self._lane, "-selected")
             task = text.one_line(attempt.task, 60) if several_tasks else ""
             fork = " · fork" if attempt.forked_from else ""
             set_title(frame, f"{compare.LETTERS[lane]} · {text.contestant(attempt)}{fork}", task)
-            caption = partial(compare.caption, moment, difference, lane)
+            caption = partial(compare.caption, step_view, difference, lane)
             self.pane(f"caption-{lane}").show(caption)
-            drawn, name = self._drawn.get(lane), _tabs(moment)[self._tab]
-            if drawn is None or drawn[0] is not moment or drawn[1] != name:
-                self._drawn[lane] = moment, name
-                self.get_widget_by_id(f"tabs-{lane}", Tabs).show(moment, [], name)
+            drawn, name = self._drawn.get(lane), _tabs(step_view)[self._tab]
+            if drawn is None or drawn[0] is not step_view or drawn[1] != name:
+                self._drawn[lane] = step_view, name
+                self.get_widget_by_id(f"tabs-{lane}", Tabs).show(step_view, [], name)
         self.draw_footer()
 
 
-def _tabs(moment: StepView) -> list[str]:
-    return ["Step", *tab_names(moment.attempt, narrow=False)[:2], "All"]
+def _tabs(step_view: StepView) -> list[str]:
+    return ["Step", *tab_names(step_view.attempt, narrow=False)[:2], "All"]

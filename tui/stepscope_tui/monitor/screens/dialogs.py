@@ -13,7 +13,7 @@ from textual.screen import ModalScreen
 from stepscope_tui import text
 from stepscope_tui.monitor.actions import KeyAction, Scope, within
 from stepscope_tui.monitor.screens.base import bindings, set_title
-from stepscope_tui.monitor.views.help import help_sheet
+from stepscope_tui.monitor.views.help import help_rows
 from stepscope_tui.monitor.views.rows import Rows, cell, clickable, paragraph
 from stepscope_tui.monitor.widgets.text_block import TextBlock
 
@@ -33,7 +33,7 @@ class Help(ModalScreen[None], inherit_bindings=False):
 
     def __init__(self, actions: Sequence[KeyAction]) -> None:
         super().__init__()
-        keys = TextBlock(partial(help_sheet, actions))
+        keys = TextBlock(partial(help_rows, actions))
         self._scroll = VerticalScroll(keys, id="help", classes="panel dialog", can_focus=False)
 
     def compose(self) -> ComposeResult:

@@ -127,12 +127,12 @@ class ReaderScreen(StoreScreen):
 
     def draw(self) -> None:
         document, pane, names = self._document, self.pane("text"), [each.name for each in self._documents]
-        moment, pages = document.moment, len(document.starts)
+        step_view, pages = document.step_view, len(document.starts)
         size = Text(text.counted(len(document.whole), "character"), "muted")
         self.pane("header").show_line(
             lambda width: spread(tab_strip(names, self._index, width - size.cell_len - 1), size, width)
         )
-        title = f"STEP {moment.n} · {text.one_line(moment.attempt.task, 60)} · {document.name}"
+        title = f"STEP {step_view.n} · {text.one_line(step_view.attempt.task, 60)} · {document.name}"
         set_title(pane, title, f"page {self._page + 1}/{pages}" if pages > 1 else "")
         pane.highlight(self._sought)
         found = self._found - document.starts[self._page]

@@ -13,7 +13,7 @@ from stepscope_tui.monitor.screens.base import REFUSALS, StoreScreen, bindings, 
 from stepscope_tui.monitor.session import MonitorSession
 from stepscope_tui.monitor.state.run_poller import RunPoller
 from stepscope_tui.monitor.views import header_and_footer
-from stepscope_tui.monitor.views.report import report_sheet
+from stepscope_tui.monitor.views.report import report_rows
 from stepscope_tui.monitor.views.rows import message
 from stepscope_tui.monitor.widgets.pane import Pane
 from stepscope_tui.monitor.widgets.text_block import TextBlock
@@ -72,7 +72,7 @@ class ReportScreen(StoreScreen):
     @work
     async def _report(self) -> None:
         try:
-            self._text.show(partial(report_sheet, await asyncio.to_thread(self._analyse)))
+            self._text.show(partial(report_rows, await asyncio.to_thread(self._analyse)))
         except REFUSALS as error:
             self.say(f"There is no report: {error}", "error")
         self._busy = False

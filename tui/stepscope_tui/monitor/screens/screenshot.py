@@ -33,18 +33,18 @@ class PictureScreen(PlayingScreen):
             self.draw()
 
     def draw(self) -> None:
-        (moment,) = self.player.moments
-        self.pane("header").show_line(partial(_caption, moment))
-        self.query_one(Tabs).show(moment, [], "Screenshot")
-        self.pane("timeline").show_line(partial(timeline, self.player, False))
+        (step_view,) = self.playback.step_views
+        self.pane("header").show_line(partial(_caption, step_view))
+        self.query_one(Tabs).show(step_view, [], "Screenshot")
+        self.pane("timeline").show_line(partial(timeline, self.playback, False))
         self.draw_footer()
 
 
-def _caption(moment: StepView, width: int) -> Text:
-    step, left = moment.step, Text(text.one_line(moment.attempt.task, 40), "text.bold")
+def _caption(step_view: StepView, width: int) -> Text:
+    step, left = step_view.step, Text(text.one_line(step_view.attempt.task, 40), "text.bold")
     if step and (decided := step.decided):
-        left.append(f"   ▶ {moment.line(decided.operation, 30)} ", "accent.bold")
-        left.append(f"{moment.line(decided.target or '', 80)} ", "text")
+        left.append(f"   ▶ {step_view.line(decided.operation, 30)} ", "accent.bold")
+        left.append(f"{step_view.line(decided.target or '', 80)} ", "text")
         left.append(symbols.shares(decided))
-    url = moment.line(step.observed.url, max(width // 3, 2)) if step and step.observed else ""
+    url = step_view.line(step.observed.url, max(width // 3, 2)) if step and step.observed else ""
     return spread(left, Text(url, "link"), width)

@@ -70,7 +70,9 @@ class AttemptTimeline:
     def on(self, n: int | None) -> StepView:
         """Return step `n` with all that happened in it. None means the latest step."""
         steps = steps_to_show(self.view, self.running)
-        return self._moment(self.view, steps, min(n or len(steps), len(steps)), self.running, n is not None)
+        return self._step_view(
+            self.view, steps, min(n or len(steps), len(steps)), self.running, n is not None
+        )
 
     def at(self, seconds: float) -> StepView:
         """Return the attempt as it was then. Later steps are listed, so that the timeline stays put."""
@@ -83,9 +85,9 @@ class AttemptTimeline:
             self._applied += 1
         past = steps_to_show(self._past, running=True)
         steps = past + steps_to_show(self.view, self.running)[len(past) :]
-        return self._moment(self._past, steps, len(past), running=True, paused=False)
+        return self._step_view(self._past, steps, len(past), running=True, paused=False)
 
-    def _moment(
+    def _step_view(
         self, view: AttemptView, steps: list[StepState], n: int, running: bool, paused: bool
     ) -> StepView:
         """Return the same object for as long as there is nothing new to draw."""
@@ -93,8 +95,8 @@ class AttemptTimeline:
         key = wound, len(self._events), n, running, paused, self.notes, self.found, self.opinions.get(n)
         if self._shown is None or self._shown[0] != key:
             known = self.notes, self.found, self._passwords, self._signed, self.opinions.get(n)
-            moment = StepView(view, steps, n, running, paused, self._store.read, *known)
-            self._shown = key, moment
+            step_view = StepView(view, steps, n, running, paused, self._store.read, *known)
+            self._shown = key, step_view
         return self._shown[1]
 
     def _read(self) -> list[ev.AttemptEvent]:

@@ -8,7 +8,7 @@ from stepscope.kinds.registry import traits_of
 from stepscope.log.fold import AttemptView
 from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
-from stepscope_tui.monitor.state.player import Playback
+from stepscope_tui.monitor.state.playback import Playback
 
 MAX_COUNT = 5
 
@@ -28,18 +28,18 @@ class Comparison(Playback):
             raise BadInput(f"at most {MAX_COUNT} attempts fit side by side, and these are {len(attempt_ids)}")
         super().__init__(now)
         self._store = store
-        known = {reel.id: reel for reel in read}
-        self.reels = [
+        known = {timeline.id: timeline for timeline in read}
+        self.timelines = [
             known.get(attempt_id) or AttemptTimeline(store, attempt_id) for attempt_id in attempt_ids
         ]
         self.position = 1
         self.poll()
 
     def poll(self) -> None:
-        for reel in self.reels:
-            if reel.view.summary.ended_at is None:
-                reel.live = self._store.run(reel.run_id).live
-                reel.catch_up()
+        for timeline in self.timelines:
+            if timeline.view.summary.ended_at is None:
+                timeline.live = self._store.run(timeline.run_id).live
+                timeline.catch_up()
         self.advance()
 
     @property
@@ -47,9 +47,11 @@ class Comparison(Playback):
         """Return the first step whose decisions differ. An attempt that has ended differs from one that goes
         on.
         """
-        for index in range(max(len(reel.view.steps) for reel in self.reels)):
-            made = [_decision(reel.view, index) for reel in self.reels]
-            if any(each is None and reel.running for each, reel in zip(made, self.reels, strict=True)):
+        for index in range(max(len(timeline.view.steps) for timeline in self.timelines)):
+            made = [_decision(timeline.view, index) for timeline in self.timelines]
+            if any(
+                each is None and timeline.running for each, timeline in zip(made, self.timelines, strict=True)
+            ):
                 return None
             if any(each != made[0] for each in made):
                 return index + 1

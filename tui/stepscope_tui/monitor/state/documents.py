@@ -21,13 +21,13 @@ class Document:
     """`Document` is one named text of a step, which is loaded on demand and split into pages."""
 
     name: str
-    moment: StepView
+    step_view: StepView
     load: Callable[[], str]
 
     @cached_property
     def whole(self) -> str:
         """Return the text with passwords masked. The caller must still clean it."""
-        return self.moment.masked(self.load())
+        return self.step_view.masked(self.load())
 
     @cached_property
     def readable(self) -> str:
@@ -55,63 +55,63 @@ def indented(body: str) -> str:
         return body
 
 
-def documents(moment: StepView) -> list[Document]:
-    return [Document(name, moment, load) for name, load in _sources(moment)]
+def documents(step_view: StepView) -> list[Document]:
+    return [Document(name, step_view, load) for name, load in _sources(step_view)]
 
 
-def _sources(moment: StepView) -> Iterator[tuple[str, Callable[[], str]]]:
-    step, grade = moment.step, moment.view.grade
+def _sources(step_view: StepView) -> Iterator[tuple[str, Callable[[], str]]]:
+    step, grade = step_view.step, step_view.view.grade
     for number, call in enumerate(step.calls if step else [], 1):
         suffix = f" {number}" if number > 1 else ""
-        yield f"Request{suffix}", partial(moment.request, call)
+        yield f"Request{suffix}", partial(step_view.request, call)
         if call.reply or call.error:
-            yield f"Reply{suffix}", partial(_reply, moment, call)
+            yield f"Reply{suffix}", partial(_reply, step_view, call)
         if call.reasoning:
-            yield f"Trace{suffix}", partial(moment.content, call.reasoning)
-    presenter = presenter_of(moment.attempt.kind)
+            yield f"Trace{suffix}", partial(step_view.content, call.reasoning)
+    presenter = presenter_of(step_view.attempt.kind)
     if step:
-        yield presenter.step_source(moment, step) or (
+        yield presenter.step_source(step_view, step) or (
             "Output",
-            lambda: "\n\n".join(filter(None, _output(moment))),
+            lambda: "\n\n".join(filter(None, _output(step_view))),
         )
     if step and step.observed and step.verdicts:
-        yield "Hooks", lambda: "\n\n".join(_readings(moment, step.verdicts))
+        yield "Hooks", lambda: "\n\n".join(_readings(step_view, step.verdicts))
     if step and step.diff:
-        yield "Diff", partial(moment.content, step.diff)
-    yield from presenter.attempt_sources(moment)
-    yield "Goal", lambda: moment.view.goal
-    if stated := moment.view.imported:
+        yield "Diff", partial(step_view.content, step.diff)
+    yield from presenter.attempt_sources(step_view)
+    yield "Goal", lambda: step_view.view.goal
+    if stated := step_view.view.imported:
         yield "Import", lambda: "\n\n".join(_statement(stated))
         if stated.system:
-            yield "System", partial(moment.content, stated.system)
-    if moment.at_end and (moment.attempt.detail or grade):
-        yield "Grade", lambda: "\n\n".join(filter(None, _grade(moment)))
+            yield "System", partial(step_view.content, stated.system)
+    if step_view.at_end and (step_view.attempt.detail or grade):
+        yield "Grade", lambda: "\n\n".join(filter(None, _grade(step_view)))
 
 
-def _reply(moment: StepView, call: ev.Called) -> str:
-    return "\n\n".join(filter(None, [call.error, moment.content(call.reply) if call.reply else None]))
+def _reply(step_view: StepView, call: ev.Called) -> str:
+    return "\n\n".join(filter(None, [call.error, step_view.content(call.reply) if call.reply else None]))
 
 
-def _output(moment: StepView) -> Iterator[str | None]:
-    step = moment.step
+def _output(step_view: StepView) -> Iterator[str | None]:
+    step = step_view.step
     assert step
     yield step.decided.text if step.decided else None
     for ran in step.ran:
-        yield f"{ran.tool} {indented(moment.content(ran.arguments))}" if ran.arguments else None
-        yield f"$ {ran.command}\n{moment.content(ran.output)}"
+        yield f"{ran.tool} {indented(step_view.content(ran.arguments))}" if ran.arguments else None
+        yield f"$ {ran.command}\n{step_view.content(ran.output)}"
     yield from map(event_line, step.unknown_events)
     for turn in step.examined:
         yield f"{turn.hook}: {turn.said}"
-        yield turn.command and f"$ {turn.command}\n{moment.content(turn.output) if turn.output else ''}"
+        yield turn.command and f"$ {turn.command}\n{step_view.content(turn.output) if turn.output else ''}"
     yield from (f"{judged.hook}: {judged.verdict}\n{judged.reason}" for judged in step.verdicts)
     yield from (f"told by {told.by}: {told.text}" for told in step.told)
 
 
-def _readings(moment: StepView, verdicts: list[ev.HookVerdict]) -> Iterator[str]:
+def _readings(step_view: StepView, verdicts: list[ev.HookVerdict]) -> Iterator[str]:
     for judged in verdicts:
         yield f"{judged.hook}: {judged.verdict}\n{judged.reason}"
         if judged.page:
-            yield f"The page that it read:\n{indented(moment.content(judged.page))}"
+            yield f"The page that it read:\n{indented(step_view.content(judged.page))}"
 
 
 def _statement(stated: ev.Imported) -> Iterator[str]:
@@ -120,7 +120,7 @@ def _statement(stated: ev.Imported) -> Iterator[str]:
     yield from (f"Note: {note}" for note in stated.notes)
 
 
-def _grade(moment: StepView) -> Iterator[str]:
-    yield moment.attempt.detail
-    for check in moment.view.grade.checks if moment.view.grade else []:
+def _grade(step_view: StepView) -> Iterator[str]:
+    yield step_view.attempt.detail
+    for check in step_view.view.grade.checks if step_view.view.grade else []:
         yield f"{'✓' if check.passed else '✗'} {check.text}\n{check.detail}".strip()

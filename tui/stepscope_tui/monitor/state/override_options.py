@@ -22,9 +22,9 @@ class Offer:
     chosen: bool
 
 
-def offers(moment: StepView, suite: Json) -> list[Offer]:
+def offers(step_view: StepView, suite: Json) -> list[Offer]:
     """Return the options, with the model's own choice first and then the likeliest."""
-    page, step = moment.page, moment.step
+    page, step = step_view.page, step_view.step
     if page is None or step is None:
         return []
     left_out = questions.switched_off(BrowserOptions.model_validate(suite.get("browser", {})))

@@ -9,13 +9,13 @@ from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.state import filters
 from stepscope_tui.monitor.state.attempt_pages import AttemptPages
 from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
-from stepscope_tui.monitor.state.player import Playback
+from stepscope_tui.monitor.state.playback import Playback
 from stepscope_tui.monitor.state.run_poller import RunPoller
 from stepscope_tui.monitor.state.step_view import StepView
 
 LINGER_SECONDS = 1.5
 """How long an outcome stays on screen before following moves on."""
-_KEPT_REELS = 4
+_KEPT_TIMELINES = 4
 
 
 class RunViewState(Playback):
@@ -58,27 +58,27 @@ class RunViewState(Playback):
         self._recent: dict[str, AttemptTimeline] = {}
         """Going back and forth between long attempts must not read them anew."""
         if first:
-            self.reels, self.position = [first], 1
+            self.timelines, self.position = [first], 1
         self.relist()
         self.poll()
 
     @property
-    def moment(self) -> StepView | None:
-        return self.moments[0] if self.reels else None
+    def step_view(self) -> StepView | None:
+        return self.step_views[0] if self.timelines else None
 
     @property
     def selected(self) -> AttemptSummary | None:
         """Return the selected attempt as it is now, wherever playback may be."""
-        return self.reels[0].view.summary if self.reels else None
+        return self.timelines[0].view.summary if self.timelines else None
 
     @property
     def index(self) -> int:
         """Return the position of the selected attempt in `attempts`, or -1."""
-        return self.index_of(self.reels[0].id) if self.reels else -1
+        return self.index_of(self.timelines[0].id) if self.timelines else -1
 
     @property
     def at_hand(self) -> list[AttemptTimeline]:
-        return [*self.reels, *self._recent.values()]
+        return [*self.timelines, *self._recent.values()]
 
     def index_of(self, attempt_id: str) -> int:
         if self._indexes is None:
@@ -102,8 +102,8 @@ class RunViewState(Playback):
         changed = self.poller.update(self.store.refreshed(before)) or before != self.poller.run
         self.was_live |= self.poller.run.live
         if changed:
-            for reel in self.reels:
-                reel.catch_up()
+            for timeline in self.timelines:
+                timeline.catch_up()
             self.relist()
         self.advance()
         if self.following:
@@ -118,13 +118,13 @@ class RunViewState(Playback):
         return fresh
 
     def select(self, attempt_id: str) -> None:
-        if self.reels and self.reels[0].id == attempt_id:
+        if self.timelines and self.timelines[0].id == attempt_id:
             return
         self._leave()
-        reel = self._recent.pop(attempt_id, None) or AttemptTimeline(self.store, attempt_id)
-        reel.catch_up()
-        self._recent = dict(list(self._recent.items())[-_KEPT_REELS:])
-        self.reels, self._ended_since = [reel], None
+        timeline = self._recent.pop(attempt_id, None) or AttemptTimeline(self.store, attempt_id)
+        timeline.catch_up()
+        self._recent = dict(list(self._recent.items())[-_KEPT_TIMELINES:])
+        self.timelines, self._ended_since = [timeline], None
         self.position = self._positions.get(attempt_id)
         self._annotate()
 
@@ -165,17 +165,17 @@ class RunViewState(Playback):
         self._indexes = {attempt.id: index for index, attempt in enumerate(self.attempts)}
 
     def _annotate(self) -> None:
-        for reel in self.reels:
-            reel.live, reel.found = self.poller.run.live, frozenset(self.found.get(reel.id, ()))
-            reel.opinions = self._opinions.setdefault(reel.id, {})
-            reel.notes = {
-                n: note for (attempt_id, n), note in self.bookmarks.items() if attempt_id == reel.id
+        for timeline in self.timelines:
+            timeline.live, timeline.found = self.poller.run.live, frozenset(self.found.get(timeline.id, ()))
+            timeline.opinions = self._opinions.setdefault(timeline.id, {})
+            timeline.notes = {
+                n: note for (attempt_id, n), note in self.bookmarks.items() if attempt_id == timeline.id
             }
 
     def _leave(self) -> None:
-        if self.reels:
-            self._recent[self.reels[0].id] = self.reels[0]
-            self._positions[self.reels[0].id] = self.position if self.playhead is None else self.n or None
+        if self.timelines:
+            self._recent[self.timelines[0].id] = self.timelines[0]
+            self._positions[self.timelines[0].id] = self.position if self.playhead is None else self.n or None
         self.playhead, self.playing = None, False
 
     def _follow(self) -> None:

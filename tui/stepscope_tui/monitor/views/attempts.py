@@ -58,33 +58,35 @@ Drawn = dict[int, tuple[object, Text]]
 """Rows by position, each with all that it was drawn from."""
 
 
-def attempt_list(watch: RunViewState, columns: Columns, drawn: Drawn, width: int, height: int) -> Rows:
-    attempts, unstarted, selected = watch.attempts, watch.unstarted, watch.index
+def attempt_list(run_view: RunViewState, columns: Columns, drawn: Drawn, width: int, height: int) -> Rows:
+    attempts, unstarted, selected = run_view.attempts, run_view.unstarted, run_view.index
     if not attempts and not unstarted:
-        if watch.query:
+        if run_view.query:
             return message(width, height, "Nothing matches", "/ changes the filter, and esc lifts it.")
         return message(width, height, "No attempts")
     tall = 1 if columns.width <= width else 2
-    waiting = Text("waiting" if watch.poller.run.live else "not started", "faint")
-    under_way = watch.under_way
+    waiting = Text("waiting" if run_view.poller.run.live else "not started", "faint")
+    under_way = run_view.under_way
     if len(drawn) > _MAX_KEPT:
         drawn.clear()
 
     def row(y: int) -> Text:
         index, part = divmod(y, tall)
         if index >= len(attempts):
-            if (planned := watch.poller.unstarted(index - len(attempts))) is None:
+            if (planned := run_view.poller.unstarted(index - len(attempts))) is None:
                 return Text()  # it has started since the last poll
             lines = _lines(planned, Text("·"), waiting, columns, width - 1)
             return Text(f" {lines[part].plain}", "faint")
         attempt = attempts[index]
-        running, seconds = watch.running(attempt), watch.playhead
-        if index == selected and seconds is not None and (played := watch.moment):
+        running, seconds = run_view.running(attempt), run_view.playhead
+        if index == selected and seconds is not None and (played := run_view.step_view):
             attempt, running = played.attempt, played.running
         if index != selected:  # a crowd of spinners would have the whole list repainted five times a second
             seconds = attempt.steps / symbols.TURNS if len(under_way) > _MAX_SPINNING else None
         mark = symbols.attempt_mark(attempt, running, seconds)
-        letter = LETTERS[watch.picked.index(attempt.id)] if attempt.id in watch.picked and part == 0 else ""
+        letter = (
+            LETTERS[run_view.picked.index(attempt.id)] if attempt.id in run_view.picked and part == 0 else ""
+        )
         # Playback changes the selected attempt in place, so its row is never kept.
         source = None if index == selected else (attempt, running, part or mark.plain, letter, width)
         if source is None or y not in drawn or drawn[y][0] != source:
@@ -95,8 +97,8 @@ def attempt_list(watch: RunViewState, columns: Columns, drawn: Drawn, width: int
         return drawn[y][1]
 
     wanted = [selected] if selected >= 0 else []
-    if watch.following:
-        wanted += [watch.index_of(attempt.id) for attempt in under_way]
+    if run_view.following:
+        wanted += [run_view.index_of(attempt.id) for attempt in under_way]
     focus = [index * tall + part for index in wanted for part in range(tall)]
     return Rows((len(attempts) + unstarted) * tall, row, focus, tall)
 
@@ -136,14 +138,14 @@ def _task(entry: Entry, repeats: bool) -> str:
     return text.one_line(entry.task, 60) + (f" #{entry.repeat}" if repeats else "")
 
 
-def sifted(watch: RunViewState) -> str:
+def filter_summary(run_view: RunViewState) -> str:
     """Describe the picks, filter, search and order that apply to the list."""
-    matches = text.counted(sum(map(len, watch.found.values())), "step")
+    matches = text.counted(sum(map(len, run_view.found.values())), "step")
     parts = [
-        watch.picked and f"{len(watch.picked)} picked",
-        watch.sought and f"“{text.one_line(watch.sought, 12)}” in {matches}",
-        watch.query
-        and f"{len(watch.attempts)}/{len(watch.poller.attempts)} {text.one_line(watch.query, 40)}",
-        watch.order != "start" and f"by {watch.order}",
+        run_view.picked and f"{len(run_view.picked)} picked",
+        run_view.sought and f"“{text.one_line(run_view.sought, 12)}” in {matches}",
+        run_view.query
+        and f"{len(run_view.attempts)}/{len(run_view.poller.attempts)} {text.one_line(run_view.query, 40)}",
+        run_view.order != "start" and f"by {run_view.order}",
     ]
     return " · ".join(part for part in parts if isinstance(part, str) and part)

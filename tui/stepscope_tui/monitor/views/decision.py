@@ -13,39 +13,47 @@ from stepscope_tui.monitor.views import probability_bars
 from stepscope_tui.monitor.views.rows import bar, cell, excerpt, paragraph, spread
 
 
-def awaited(moment: StepView, step: StepState, width: int, prose: int) -> tuple[str, list[Text]]:
+def awaited(step_view: StepView, step: StepState, width: int, prose: int) -> tuple[str, list[Text]]:
     """Draw the section of a step that has no decision."""
-    rows = trouble(moment, step, width, prose)
-    if arriving := _arriving(moment, step, width, prose):
+    rows = trouble(step_view, step, width, prose)
+    if arriving := _arriving(step_view, step, width, prose):
         return "REPLY SO FAR", rows + arriving
-    return "DECISION", rows or [no_decision(moment)]
+    return "DECISION", rows or [no_decision(step_view)]
 
 
-def no_decision(moment: StepView) -> Text:
-    return Text("Waiting for the model…" if moment.running else "No decision was made.", "muted")
+def no_decision(step_view: StepView) -> Text:
+    return Text("Waiting for the model…" if step_view.running else "No decision was made.", "muted")
 
 
-def bar_groups(moment: StepView, step: StepState) -> list[probability_bars.BarGroup]:
-    voices = probability_bars.voices(moment, step)
-    return [probability_bars.BarGroup(who, made.operation, made.probabilities or {}) for who, made in voices]
+def bar_groups(step_view: StepView, step: StepState) -> list[probability_bars.BarGroup]:
+    decisions_by_model = probability_bars.decisions_by_model(step_view, step)
+    return [
+        probability_bars.BarGroup(who, made.operation, made.probabilities or {})
+        for who, made in decisions_by_model
+    ]
 
 
-def operation_bars(moment: StepView, step: StepState, width: int, most: int) -> list[Text]:
+def operation_bars(step_view: StepView, step: StepState, width: int, most: int) -> list[Text]:
     return probability_bars.rows(
-        bar_groups(moment, step), lambda name: Text(moment.line(name, 60)), width, most
+        bar_groups(step_view, step), lambda name: Text(step_view.line(name, 60)), width, most
     )
 
 
-def unknown_events(moment: StepView, step: StepState, width: int, prose: int) -> list[tuple[str, list[Text]]]:
+def unknown_events(
+    step_view: StepView, step: StepState, width: int, prose: int
+) -> list[tuple[str, list[Text]]]:
     """Draw a section for each event of a type that is not built in, with a row per field."""
     return [
         (
-            moment.line(event.type, 40).replace("_", " ").upper(),
+            step_view.line(event.type, 40).replace("_", " ").upper(),
             [
                 row
                 for name, value in event_fields(event)[: 2 * prose + 2]
                 for row in paragraph(
-                    moment.line(value), width, lead=Text(f"{moment.line(name, 20)} ", "muted"), most=prose
+                    step_view.line(value),
+                    width,
+                    lead=Text(f"{step_view.line(name, 20)} ", "muted"),
+                    most=prose,
                 )
             ],
         )
@@ -53,35 +61,37 @@ def unknown_events(moment: StepView, step: StepState, width: int, prose: int) ->
     ]
 
 
-def offer_row(moment: StepView, offer: Offer, width: int) -> Text:
+def offer_row(step_view: StepView, offer: Offer, width: int) -> Text:
     """Draw an option for a person to choose. The model's own choice is marked."""
     style, key = "accent" if offer.chosen else "rival", offer.choice.target_key
     left = Text.assemble(
         ("▶ " if offer.chosen else "  ", "accent.bold"),
         cell(offer.choice.operation, 12, "text.bold"),
         (f"[{key}] " if key else "", "muted"),
-        (moment.line(offer.description, 160), "" if key else "muted"),
+        (step_view.line(offer.description, 160), "" if key else "muted"),
     )
     share = cell(text.percent(offer.probability), 5, style, right=True)
     return spread(left, bar(offer.probability, 10, style) + share, width)
 
 
-def _arriving(moment: StepView, step: StepState, width: int, prose: int) -> list[Text]:
+def _arriving(step_view: StepView, step: StepState, width: int, prose: int) -> list[Text]:
     """Draw the last rows of a reply that is still being streamed."""
     most = max(prose, 2)
-    ending = text.clean(moment.masked(step.arriving)[-width * most :])
+    ending = text.clean(step_view.masked(step.arriving)[-width * most :])
     lines = [line for line in ending.split("\n") if line.strip()]
     return [row for line in lines for row in paragraph(line, width, "muted", most=2 * most)][-most:]
 
 
-def turn(moment: StepView, step: StepState, width: int, prose: int) -> tuple[str, list[Text]]:
+def turn(step_view: StepView, step: StepState, width: int, prose: int) -> tuple[str, list[Text]]:
     """Draw the section of a step in which an agent spoke and ran commands."""
     decided = step.decided
-    rows = paragraph(moment.line(decided.text, 2000), width, most=prose) if decided and decided.text else []
+    rows = (
+        paragraph(step_view.line(decided.text, 2000), width, most=prose) if decided and decided.text else []
+    )
     prompt = Text("$ ", "accent.bold")
     for ran in step.ran[:prose]:
-        rows += excerpt(moment.lines(ran.command), width, min(prose, 4), "accent", prompt)
-        output = text.clean(moment.masked(moment.content(ran.output))[-width * prose * 2 :]).strip("\n")
+        rows += excerpt(step_view.lines(ran.command), width, min(prose, 4), "accent", prompt)
+        output = text.clean(step_view.masked(step_view.content(ran.output))[-width * prose * 2 :]).strip("\n")
         ending = [line for line in output.split("\n") if line.strip(" -=_")][-prose:]
         rows += [Text("│ ", "faint") + cell(line, width - 2, "muted") for line in ending]
         if not ran.answered:
@@ -93,31 +103,31 @@ def turn(moment: StepView, step: StepState, width: int, prose: int) -> tuple[str
     if decided and decided.operation == "DONE":
         rows.append(Text.assemble(("▶ DONE", "accent.bold"), ("  claims that the work is finished", "muted")))
     elif decided and not step.ran:
-        command = moment.lines(decided.target or decided.operation)
+        command = step_view.lines(decided.target or decided.operation)
         rows += excerpt(command, width, min(prose, 4), "accent", prompt)
     if step.examined:
         last = step.examined[-1]
-        rows.append(Text(f"↳ {moment.line(last.hook, 24)}: round {last.round}, turn {last.turn}", "rival"))
-    return "TURN", rows + _arriving(moment, step, width, prose) + trouble(moment, step, width, prose)
+        rows.append(Text(f"↳ {step_view.line(last.hook, 24)}: round {last.round}, turn {last.turn}", "rival"))
+    return "TURN", rows + _arriving(step_view, step, width, prose) + trouble(step_view, step, width, prose)
 
 
-def trouble(moment: StepView, step: StepState, width: int, prose: int) -> list[Text]:
+def trouble(step_view: StepView, step: StepState, width: int, prose: int) -> list[Text]:
     """Draw errors, outside help and second opinions."""
     rows: list[Text] = []
     for error in [call.error for call in step.calls if call.error][-prose:]:
         lead = Text("✗ error ", "bad.bold") if unanswered(step) else Text("retried ", "muted")
-        rows += paragraph(moment.line(error), width, lead=lead, most=prose)
-    for sign, words in _help(moment, step):
+        rows += paragraph(step_view.line(error), width, lead=lead, most=prose)
+    for sign, words in _help(step_view, step):
         rows += paragraph(words, width, lead=Text(sign, "rival.bold"), most=max(prose, 2))
     if step.diverged:
         lead = Text("≠ the page differs: ", "warn.bold")
-        rows += paragraph(moment.line(step.diverged.detail), width, lead=lead, most=max(prose, 2))
+        rows += paragraph(step_view.line(step.diverged.detail), width, lead=lead, most=max(prose, 2))
     if step.acted and step.acted.result != "done":
         lead = Text("  " if step.expected is not None else f"~ {step.acted.result} ", "warn.bold")
-        rows += paragraph(moment.line(step.acted.detail), width, lead=lead, most=prose)
-    if opinion := moment.opinion:
+        rows += paragraph(step_view.line(step.acted.detail), width, lead=lead, most=prose)
+    if opinion := step_view.opinion:
         lead = Text("? ", "link.bold")
-        rows += paragraph(moment.line(_opinion(step, opinion)), width, lead=lead, most=max(prose, 2))
+        rows += paragraph(step_view.line(_opinion(step, opinion)), width, lead=lead, most=max(prose, 2))
     return rows
 
 
@@ -132,22 +142,22 @@ def _opinion(step: StepState, opinion: Opinion) -> str:
     return f"{opinion.model} {verb} · {text.duration(opinion.seconds)} · {text.money(opinion.cost_usd)}"
 
 
-def _help(moment: StepView, step: StepState) -> list[tuple[str, str]]:
+def _help(step_view: StepView, step: StepState) -> list[tuple[str, str]]:
     """List what in the step was not the model's doing."""
-    said = [("✎ told ", f"“{moment.line(told.text)}”") for told in step.told if told.by == "person"]
+    said = [("✎ told ", f"“{step_view.line(told.text)}”") for told in step.told if told.by == "person"]
     if step.escalated:
-        unsure = f"{moment.attempt.model} was unsure, at {text.percent(step.escalated.confidence)}"
+        unsure = f"{step_view.attempt.model} was unsure, at {text.percent(step.escalated.confidence)}"
         second = step.overridden or step.decided
-        said.append((f"{ESCALATED} ", moment.line(f"escalated to {second and second.model}: {unsure}")))
+        said.append((f"{ESCALATED} ", step_view.line(f"escalated to {second and second.model}: {unsure}")))
     if step.overridden:
-        own = moment.line(f"{step.overridden.operation} {(step.overridden.target or '')[:1000]}")
+        own = step_view.line(f"{step.overridden.operation} {(step.overridden.target or '')[:1000]}")
         said.append(("✎ ", f"chosen by a person; the model chose {own}"))
     elif step.decided and step.decided.by == "teacher":
-        said.append((f"{TAUGHT} ", moment.line(f"chosen by the teacher, {step.decided.model}")))
+        said.append((f"{TAUGHT} ", step_view.line(f"chosen by the teacher, {step.decided.model}")))
     elif step.decided and step.decided.by in ("person", "fork"):
         said.append(
             ("✎ ", "chosen by a person" if step.decided.by == "person" else "repeated from the origin")
         )
     if step.took_over:
-        said.append((f"{TAUGHT} ", moment.line(text.taking_over(step.took_over))))
+        said.append((f"{TAUGHT} ", step_view.line(text.taking_over(step.took_over))))
     return said

@@ -18,9 +18,9 @@ _GUTTER = 7
 _MAX_TO_HIGHLIGHT = 500
 
 
-def diff_tab(moment: StepView, width: int, height: int) -> Rows:
-    blob = moment.step.diff if moment.step else None
-    diff = moment.block(moment.content(blob)) if blob else ""
+def diff_tab(step_view: StepView, width: int, height: int) -> Rows:
+    blob = step_view.step.diff if step_view.step else None
+    diff = step_view.block(step_view.content(blob)) if blob else ""
     if not diff:
         return message(width, height, "Nothing has changed yet", "Output shows what the agent is doing.")
     rows: list[Row] = []

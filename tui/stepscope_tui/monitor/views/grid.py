@@ -13,14 +13,14 @@ from stepscope_tui.monitor.views.rows import cell, spread, squeeze
 
 At = tuple[int, int]
 
-_NARROWEST, _WIDEST = 18, 30
+_MIN_WIDTH, _MAX_WIDTH = 18, 30
 
 
 def column_widths(grid: Grid, width: int) -> tuple[int, int]:
     """Return the widths of the tasks' column and of each contestant's. Only whole columns are in view."""
     tasks = min(max((cell_len(task[:60]) for task in grid.tasks), default=0) + 3, max(width // 3, 8))
-    fitting = max(1, min(len(grid.contestants), (width - tasks) // _NARROWEST))
-    each = max(1, min(_WIDEST, (width - tasks) // fitting))
+    fitting = max(1, min(len(grid.contestants), (width - tasks) // _MIN_WIDTH))
+    each = max(1, min(_MAX_WIDTH, (width - tasks) // fitting))
     return max(tasks, width - fitting * each) if fitting < len(grid.contestants) else tasks, each
 
 

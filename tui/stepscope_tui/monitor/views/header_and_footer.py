@@ -31,7 +31,7 @@ def counts(totals: Totals) -> Text:
     if totals.imported:  # no grader has seen them, so there are no zeros to report
         outcomes = [each for each in outcomes if totals.outcomes[each]]
     parts = [
-        Text(f"{text.MARKS[each]}{count}", f"{symbols.OUTCOME_INKS[each]}.bold" if count else "muted")
+        Text(f"{text.MARKS[each]}{count}", f"{symbols.OUTCOME_STYLES[each]}.bold" if count else "muted")
         for each in outcomes
         for count in [totals.outcomes[each]]
     ]
@@ -63,12 +63,12 @@ def header(poller: RunPoller, width: int) -> Text:
     return spread(squeeze(parts, width - clock.cell_len - 2, "   " if width > 110 else "  "), clock, width)
 
 
-def held(watch: RunViewState) -> Callable[[int], Text] | None:
+def held(run_view: RunViewState) -> Callable[[int], Text] | None:
     """Return the banner that shows while an attempt waits for a person or has been asked to."""
-    poller, shown, waiting = watch.poller, watch.selected, watch.poller.held
+    poller, shown, waiting = run_view.poller, run_view.selected, run_view.poller.held
     every = {"hold_all": "release all"} if poller.holding() else {}
-    if shown and shown.held and watch.running(shown):
-        steps, others = watch.reels[0].view.steps, len(waiting) - 1
+    if shown and shown.held and run_view.running(shown):
+        steps, others = run_view.timelines[0].view.steps, len(waiting) - 1
         step = next((step for step in reversed(steps) if step.held), steps[-1])
         why = step.held.why if step.held else ""
         keys = {"hold": "release", "allow_step": "step"}
@@ -79,7 +79,7 @@ def held(watch: RunViewState) -> Callable[[int], Text] | None:
     if waiting:
         names = ", ".join(attempt.task[:60] for attempt in waiting[:8])
         return partial(_banner, f"{len(waiting)} HELD: {names}", {"next_held": "go there"} | every)
-    if shown and watch.running(shown) and poller.holding(shown.id):
+    if shown and run_view.running(shown) and poller.holding(shown.id):
         return partial(_banner, "HOLDING at its next decision", {"hold": "release"} | every)
     return partial(_banner, "HOLDING all at their next decision", every) if every else None
 

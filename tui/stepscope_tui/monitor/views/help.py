@@ -36,7 +36,7 @@ _SIGNS = (
 _SIGNS_WIDTH, _KEYS_WIDTH = 22, 52
 
 
-def help_sheet(actions: Sequence[KeyAction], width: int, _height: int) -> Rows:
+def help_rows(actions: Sequence[KeyAction], width: int, _height: int) -> Rows:
     signs = [Text.assemble((sign, f"{style}.bold"), " ", meaning) for sign, style, meaning in _SIGNS]
     room = width - _SIGNS_WIDTH
     count = 2 if room >= 2 * _KEYS_WIDTH else 1

@@ -26,13 +26,13 @@ class BarGroup:
     shares: dict[str, float]
 
 
-def voices(moment: StepView, step: StepState) -> list[tuple[str, ev.Decided]]:
+def decisions_by_model(step_view: StepView, step: StepState) -> list[tuple[str, ev.Decided]]:
     """Return who decided what: a model that was unsure, the answer that counted, and a second opinion."""
     made = [each for each in (step.escalated, step.decided) if each]
     found = [
-        ("a person" if each.by == "person" else each.model or moment.attempt.model, each) for each in made
+        ("a person" if each.by == "person" else each.model or step_view.attempt.model, each) for each in made
     ]
-    if (opinion := moment.opinion) and opinion.decided:
+    if (opinion := step_view.opinion) and opinion.decided:
         found.append((opinion.model, opinion.decided))
     return [(text.one_line(who, 40), decided) for who, decided in found]
 

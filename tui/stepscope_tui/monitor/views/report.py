@@ -11,13 +11,13 @@ from stepscope_tui.report.plot import plots
 from stepscope_tui.report.table import Table
 from stepscope_tui.report.tables import headings, tables
 
-_WIDEST = 130
+_MAX_WIDTH = 130
 
 
-def report_sheet(report: Report, width: int, height: int) -> Rows:
+def report_rows(report: Report, width: int, height: int) -> Rows:
     if not any(row.attempts for row in report.rows):
         return message(width, height, "Nothing to report yet", "It fills in as attempts end.")
-    width = min(width, _WIDEST)
+    width = min(width, _MAX_WIDTH)
     rows = [row for title in headings(report) for row in paragraph(text.one_line(title), width, "text.bold")]
     for warning in report.warnings:
         rows += paragraph(text.one_line(warning, 1000), width, "warn", lead=Text("! ", "warn.bold"))

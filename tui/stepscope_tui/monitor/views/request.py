@@ -15,22 +15,22 @@ _KEY = re.compile(r'^\s*"[^"]*"(?=:)')
 _LITERAL = re.compile(r"(?<=\s)(-?\d[\d.e+-]*|true|false|null)(?=,?$)")
 
 
-def request_tab(moment: StepView, width: int, height: int) -> Rows:
-    if moment.step is None or not moment.step.calls:
+def request_tab(step_view: StepView, width: int, height: int) -> Rows:
+    if step_view.step is None or not step_view.step.calls:
         return message(width, height, "No request in this step")
     rows: list[Row] = []
-    for call in moment.step.calls:
-        rows += [Text(), *_facts(moment, call, width)]
+    for call in step_view.step.calls:
+        rows += [Text(), *_facts(step_view, call, width)]
         if call.error:
-            rows += paragraph(moment.block(call.error), width, lead=Text("✗ error ", "bad.bold"))
-        request = moment.request(call)
+            rows += paragraph(step_view.block(call.error), width, lead=Text("✗ error ", "bad.bold"))
+        request = step_view.request(call)
         size = text.counted(len(request), "character") if request else "not in the file"
-        rows += [Text(), heading("REQUEST", width, size), *_body(moment, request, width)]
+        rows += [Text(), heading("REQUEST", width, size), *_body(step_view, request, width)]
         if call.reasoning:
             rows += [Text(), heading("REASONING", width)]
-            rows += paragraph(moment.block(moment.content(call.reasoning)), width, "italic")
+            rows += paragraph(step_view.block(step_view.content(call.reasoning)), width, "italic")
         if call.reply:
-            rows += [Text(), heading("REPLY", width), *_body(moment, moment.content(call.reply), width)]
+            rows += [Text(), heading("REPLY", width), *_body(step_view, step_view.content(call.reply), width)]
     return Rows.of(rows[1:])
 
 
@@ -50,8 +50,8 @@ def reader_page(document: Document, index: int, found: int, width: int, height: 
     return Rows(len(lines), row, focus)
 
 
-def _facts(moment: StepView, call: ev.Called, width: int) -> list[Text]:
-    name = text.model_label(call.model, call.role == "player" and moment.attempt.scripted)
+def _facts(step_view: StepView, call: ev.Called, width: int) -> list[Text]:
+    name = text.model_label(call.model, call.role == "player" and step_view.attempt.scripted)
     facts = [
         text.duration(call.seconds),
         f"tokens {text.number(call.input_tokens)} in, {text.number(call.output_tokens)} out",
@@ -59,11 +59,11 @@ def _facts(moment: StepView, call: ev.Called, width: int) -> list[Text]:
         *filter(None, [call.model_version]),
     ]
     title = paragraph(name, width, "accent.bold", lead=Text(f"{call.role} ", "muted"), most=2)
-    return title + paragraph(moment.line(" · ".join(facts)), width, "muted")
+    return title + paragraph(step_view.line(" · ".join(facts)), width, "muted")
 
 
-def _body(moment: StepView, body: str, width: int) -> list[Row]:
-    return [partial(_highlighted, line) for line in _folded(moment.block(indented(body)), width)]
+def _body(step_view: StepView, body: str, width: int) -> list[Row]:
+    return [partial(_highlighted, line) for line in _folded(step_view.block(indented(body)), width)]
 
 
 def _folded(clean: str, width: int) -> list[str]:

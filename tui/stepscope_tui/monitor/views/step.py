@@ -38,51 +38,51 @@ _DENSITIES = (
 )
 
 
-def step_pane(moment: StepView, width: int, height: int) -> Rows:
+def step_pane(step_view: StepView, width: int, height: int) -> Rows:
     for density in _DENSITIES:
-        rows = _rows(moment, width, density)
+        rows = _rows(step_view, width, density)
         if len(rows) <= height:
             break
     return Rows.of(rows)
 
 
-def _rows(moment: StepView, width: int, density: _Density) -> list[Text]:
-    step, prose = moment.step, density.prose
-    rows = [_who(moment, width), *excerpt(moment.lines(moment.view.goal), width, prose, "text.bold")]
-    if origin := moment.attempt.forked_from:
+def _rows(step_view: StepView, width: int, density: _Density) -> list[Text]:
+    step, prose = step_view.step, density.prose
+    rows = [_who(step_view, width), *excerpt(step_view.lines(step_view.view.goal), width, prose, "text.bold")]
+    if origin := step_view.attempt.forked_from:
         rows.append(cell(f"a fork of {text.one_line(origin)}", width, "rival"))
-    if moment.n in moment.notes:
-        note = moment.line(moment.notes[moment.n]) or "bookmarked"
+    if step_view.n in step_view.notes:
+        note = step_view.line(step_view.notes[step_view.n]) or "bookmarked"
         rows += paragraph(note, width, "link", lead=Text("◆ ", "link.bold"), most=prose)
-    rows += _retry_wait(moment, width, prose)
+    rows += _retry_wait(step_view, width, prose)
     sections: list[tuple[str, list[Text]]] = []
-    stated = moment.view.imported
+    stated = step_view.view.imported
     if step:
         if step.observed:
-            rows += paragraph(moment.line(step.observed.url), width, "link", most=2)
-        rows += _calls(moment, step, width)
-        presenter = presenter_of(moment.attempt.kind)
-        sections += presenter.sections(moment, step, width, density.options, prose)
-        sections += decision.unknown_events(moment, step, width, prose)
-        sections += presenter.summary_sections(moment, width)
+            rows += paragraph(step_view.line(step.observed.url), width, "link", most=2)
+        rows += _calls(step_view, step, width)
+        presenter = presenter_of(step_view.attempt.kind)
+        sections += presenter.sections(step_view, step, width, density.options, prose)
+        sections += decision.unknown_events(step_view, step, width, prose)
+        sections += presenter.summary_sections(step_view, width)
         if not stated:
-            title = "TEACHER'S BUDGETS" if moment.handover else "BUDGETS"
-            sections.append((title, _budgets(moment, step, width, gauges=density.gauges)))
-        sections.append(("HOOKS", _hooks(moment, width, prose)))
-    elif moment.running:
+            title = "TEACHER'S BUDGETS" if step_view.handover else "BUDGETS"
+            sections.append((title, _budgets(step_view, step, width, gauges=density.gauges)))
+        sections.append(("HOOKS", _hooks(step_view, width, prose)))
+    elif step_view.running:
         sections.append(("STEP", [Text("Getting ready…", "muted")]))
     if stated:
-        sections.append(("IMPORTED", imported.statement(moment, stated, width, prose)))
-    if moment.at_end:
-        sections.append(("OUTCOME", _outcome(moment, width, prose)))
+        sections.append(("IMPORTED", imported.statement(step_view, stated, width, prose)))
+    if step_view.at_end:
+        sections.append(("OUTCOME", _outcome(step_view, width, prose)))
     for title, section in sections:
         if section:
             rows += [Text()] * density.gaps + [heading(title, width)] * density.headings + section
     return rows
 
 
-def _who(moment: StepView, width: int) -> Text:
-    attempt = moment.attempt
+def _who(step_view: StepView, width: int) -> Text:
+    attempt = step_view.attempt
     name = text.one_line(attempt.model, 40)
     setup = "" if attempt.setup == "plain" else f" + {text.one_line(attempt.setup, 40)}"
     label = Text(" (scripted)" if attempt.scripted else "", "warn")
@@ -92,22 +92,22 @@ def _who(moment: StepView, width: int) -> Text:
     return squeeze([(0, who), (1, Text(text.one_line(attempt.id), "muted"))], width, " · ")
 
 
-def _retry_wait(moment: StepView, width: int, prose: int) -> list[Text]:
-    if not (moment.running and moment.view.waits):
+def _retry_wait(step_view: StepView, width: int, prose: int) -> list[Text]:
+    if not (step_view.running and step_view.view.waits):
         return []
-    wait = max(moment.view.waits.values(), key=lambda each: each.seconds)
+    wait = max(step_view.view.waits.values(), key=lambda each: each.seconds)
     words = f"{text.duration(wait.seconds)} for {wait.model}, not counted as its time: {wait.cause}"
     lead = Text("retry wait ", "warn.bold")
-    return paragraph(moment.line(words), width, lead=lead, most=max(prose, 2))
+    return paragraph(step_view.line(words), width, lead=lead, most=max(prose, 2))
 
 
-def _calls(moment: StepView, step: StepState, width: int) -> list[Text]:
+def _calls(step_view: StepView, step: StepState, width: int) -> list[Text]:
     if not step.calls:
         return []
     answered = any(call.role in DECIDING and call.error is None for call in step.calls)
-    sources = dict.fromkeys(moment.line(call.cost_source, 30) for call in step.calls if call.cost_source)
+    sources = dict.fromkeys(step_view.line(call.cost_source, 30) for call in step.calls if call.cost_source)
     # A try that was turned away is free, but the one after it may not be.
-    awaited = any(request.step == step.n for request in moment.view.pending.values())
+    awaited = any(request.step == step.n for request in step_view.view.pending.values())
     cost = None if awaited else step.cost_usd
     source = "unknown" if cost is None else ", ".join(sources)
     tokens = sum((call.input_tokens or 0) + (call.output_tokens or 0) for call in step.calls)
@@ -123,9 +123,9 @@ def _calls(moment: StepView, step: StepState, width: int) -> list[Text]:
     return [squeeze(parts, width)]
 
 
-def _budgets(moment: StepView, step: StepState, width: int, *, gauges: bool) -> list[Text]:
-    limits = moment.view.limits
-    if before := moment.handover:  # a teacher's limits start from zero
+def _budgets(step_view: StepView, step: StepState, width: int, *, gauges: bool) -> list[Text]:
+    limits = step_view.view.limits
+    if before := step_view.handover:  # a teacher's limits start from zero
         step = replace(
             step,
             n=step.n - before.n,
@@ -146,7 +146,7 @@ def _budgets(moment: StepView, step: StepState, width: int, *, gauges: bool) -> 
     ]
     if (seconds := limits.get("seconds")) is not None:
         budgets.append(("time", step.clock, seconds, f"{step.clock:.{step.clock < 10:d}f}/{seconds:g}s"))
-    spent, limit = symbols.spent_by(moment.attempt, step), limits.get("cost_usd")
+    spent, limit = symbols.spent_by(step_view.attempt, step), limits.get("cost_usd")
     budgets.append(("cost", step.known_cost_usd, limit, spent + (f"/{text.money(limit)}" if limit else "")))
     if not gauges:
         cells = [Text.assemble((f"{name} ", "muted"), figures) for name, _, _, figures in budgets]
@@ -165,15 +165,15 @@ def _budgets(moment: StepView, step: StepState, width: int, *, gauges: bool) -> 
     ]
 
 
-def _hooks(moment: StepView, width: int, prose: int) -> list[Text]:
+def _hooks(step_view: StepView, width: int, prose: int) -> list[Text]:
     """Draw this step's verdicts with their reasons, after a line each for the last few before it."""
-    verdicts = moment.verdicts
+    verdicts = step_view.verdicts
     rows = [
         Text.assemble(symbols.verdict(judged), (f"  at step {judged.step}", "muted"))
-        for judged in [judged for judged in verdicts if judged.step != moment.n][-prose:]
+        for judged in [judged for judged in verdicts if judged.step != step_view.n][-prose:]
     ]
-    for judged in moment.step.verdicts if moment.step else []:
-        title, reason = symbols.verdict(judged), moment.lines(judged.reason)
+    for judged in step_view.step.verdicts if step_view.step else []:
+        title, reason = symbols.verdict(judged), step_view.lines(judged.reason)
         if reason and title.cell_len + 2 + len(reason[0]) <= width:
             rows.append(Text.assemble(title, f": {reason[0]}"))
             rows += excerpt(reason, width, prose, lead=Text("  "))[1:]
@@ -184,8 +184,8 @@ def _hooks(moment: StepView, width: int, prose: int) -> list[Text]:
     return rows
 
 
-def _outcome(moment: StepView, width: int, prose: int) -> list[Text]:
-    attempt, grade = moment.attempt, moment.view.grade
+def _outcome(step_view: StepView, width: int, prose: int) -> list[Text]:
+    attempt, grade = step_view.attempt, step_view.view.grade
     if attempt.ended_at is None:
         explained = paragraph("The engine stopped before this attempt ended.", width, "muted")
         return [Text(" ⊘ INTERRUPTED ", "warn.chip"), *explained]
@@ -213,14 +213,14 @@ def _outcome(moment: StepView, width: int, prose: int) -> list[Text]:
             f"regraded; at first {', '.join(first)}", width, "link", lead=Text("↻ ", "link.bold")
         )
     if attempt.detail and not attempt.imported_from:  # an import's detail only repeats its claim
-        rows += excerpt(moment.lines(attempt.detail), width, prose, "muted")
+        rows += excerpt(step_view.lines(attempt.detail), width, prose, "muted")
     for check in grade.checks if grade else []:
         outcome = Outcome.PASSED if check.passed else Outcome.FAILED
-        lead = Text(f"{text.MARKS[outcome]} ", f"{symbols.OUTCOME_INKS[outcome]}.bold")
+        lead = Text(f"{text.MARKS[outcome]} ", f"{symbols.OUTCOME_STYLES[outcome]}.bold")
         style, most = ("", prose) if check.passed else ("bad", max(2, prose))
         points = "" if check.points is None else f": {check.points:g} point{'s' * (check.points != 1)}"
-        rows += paragraph(moment.line(check.text) + points, width, style, lead=lead, most=most)
+        rows += paragraph(step_view.line(check.text) + points, width, style, lead=lead, most=most)
         # A whole test log is left to the Output tab.
-        if (not check.passed or (points and prose > 2)) and len(detail := moment.lines(check.detail)) == 1:
+        if (not check.passed or (points and prose > 2)) and len(detail := step_view.lines(check.detail)) == 1:
             rows += excerpt(detail, width, prose, "muted", Text("  "))
     return rows

@@ -16,7 +16,7 @@ from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.state.totals import Totals
 from stepscope_tui.monitor.views.rows import cell
 
-OUTCOME_INKS = {Outcome.PASSED: "good", Outcome.FAILED: "bad", Outcome.INVALID: "warn", None: "muted"}
+OUTCOME_STYLES = {Outcome.PASSED: "good", Outcome.FAILED: "bad", Outcome.INVALID: "warn", None: "muted"}
 HELD = Text.assemble((" HELD ", "warn.chip"))
 SCRIPTED = Text.assemble(("scripted", "warn"))
 
@@ -46,7 +46,7 @@ def attempt_mark(attempt: AttemptSummary, running: bool, seconds: float | None =
         turns = int((time.monotonic() if seconds is None else seconds) * TURNS)
         return Text(_SPINNER[turns % len(_SPINNER)], "accent.bold")
     outcome = attempt.outcome if attempt.ended_at is not None else Outcome.INVALID
-    return Text(text.MARKS[outcome], f"{OUTCOME_INKS[outcome]}.bold")
+    return Text(text.MARKS[outcome], f"{OUTCOME_STYLES[outcome]}.bold")
 
 
 def reason(attempt: AttemptSummary) -> str:
@@ -60,7 +60,7 @@ def outcome(attempt: AttemptSummary) -> Text:
     """Draw the outcome of an attempt that is not running."""
     if attempt.ended_at is None:
         return Text.assemble((" ⊘ INTERRUPTED ", "warn.chip"))
-    style, word = OUTCOME_INKS[attempt.outcome], (attempt.outcome or "not graded").upper()
+    style, word = OUTCOME_STYLES[attempt.outcome], (attempt.outcome or "not graded").upper()
     return Text.assemble(
         (f" {text.MARKS[attempt.outcome]} {word} ", f"{style}.chip"), (f" {reason(attempt)}", f"{style}.bold")
     )
@@ -90,7 +90,7 @@ def state(attempt: AttemptSummary, running: bool, most: int) -> Text:
         words = [f"{steps} {seconds}", steps] if attempt.score is None else [f"score {attempt.score:.3g}"]
         forms = [Text(each, "muted") for each in words]
     else:
-        style = OUTCOME_INKS[attempt.outcome] if attempt.ended_at is not None else "warn"
+        style = OUTCOME_STYLES[attempt.outcome] if attempt.ended_at is not None else "warn"
         said = reason(attempt)
         forms = [Text("not graded" if attempt.outcome is None and said == "done" else said, style)]
         if attempt.score is not None:
@@ -126,11 +126,11 @@ def verdict(judged: ev.HookVerdict) -> Text:
     return Text.assemble((text.one_line(judged.hook, 24), "text.bold"), " ", (words, f"{style}.bold"))
 
 
-def sign(moment: StepView, step: StepState) -> step_markers.Sign | None:
+def sign(step_view: StepView, step: StepState) -> step_markers.Sign | None:
     """Return the step's sign, if it is worth jumping to."""
-    if step.n in moment.found:
+    if step.n in step_view.found:
         return "*", "good"
-    return ("◆", "link") if step.n in moment.notes else step_markers.of_step(step)
+    return ("◆", "link") if step.n in step_view.notes else step_markers.of_step(step)
 
 
 def cost(totals: Totals, at_least: str = "≥") -> str:

@@ -10,105 +10,113 @@ from stepscope_tui import text
 from stepscope_tui.kinds.base import Presenter
 from stepscope_tui.kinds.registry import presenter_of
 from stepscope_tui.monitor.state import step_markers
-from stepscope_tui.monitor.state.player import Playback
+from stepscope_tui.monitor.state.playback import Playback
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import symbols
 from stepscope_tui.monitor.views.rows import Rows, cell, choice, clickable, message, spread
 
-_WIDEST_STRIDE = 10
+_MAX_STRIDE = 10
 
 
-def transport(player: Playback, following: bool = False) -> Text:
+def transport(playback: Playback, following: bool = False) -> Text:
     """Draw whether the attempt is playing, how fast, and its clock."""
-    running = any(reel.running for reel in player.reels)
-    speed = f"{player.speed:g}x"
-    if player.playing:
+    running = any(timeline.running for timeline in playback.timelines)
+    speed = f"{playback.speed:g}x"
+    if playback.playing:
         mode = Text(f"▶ {speed}", "accent.bold")
-    elif player.position is None and player.playhead is None:
+    elif playback.position is None and playback.playhead is None:
         mode = Text(
             ("▶ following" if following else "▶ live") if running else speed, "accent" if running else "muted"
         )
     else:
         mode = Text.assemble(("‖ paused ", "warn"), (speed, "muted"))
-    seconds, tenths = divmod(int(player.seconds * 10 + 0.001), 10)
-    clock = f"{text.clock(seconds)}.{tenths}" if any(reel.timed for reel in player.reels) else text.UNKNOWN
-    return Text.assemble(mode, "  ", (clock, "text.bold" if player.playing else "muted"))
+    seconds, tenths = divmod(int(playback.seconds * 10 + 0.001), 10)
+    clock = (
+        f"{text.clock(seconds)}.{tenths}"
+        if any(timeline.timed for timeline in playback.timelines)
+        else text.UNKNOWN
+    )
+    return Text.assemble(mode, "  ", (clock, "text.bold" if playback.playing else "muted"))
 
 
-def where(moment: StepView) -> Text:
-    unit = f"{traits_of(moment.attempt.kind).step_noun} "
-    return Text.assemble((unit, "muted"), (str(moment.n), "text.bold"), (f"/{len(moment.steps)}", "muted"))
+def where(step_view: StepView) -> Text:
+    unit = f"{traits_of(step_view.attempt.kind).step_noun} "
+    return Text.assemble(
+        (unit, "muted"), (str(step_view.n), "text.bold"), (f"/{len(step_view.steps)}", "muted")
+    )
 
 
-def timeline(player: Playback, following: bool, width: int) -> Text:
-    (moment,) = player.moments
-    here = where(moment)
+def timeline(playback: Playback, following: bool, width: int) -> Text:
+    (step_view,) = playback.step_views
+    here = where(step_view)
     left = cell(here, max(11, here.cell_len + 1))
-    return spread(left + _track(moment, width - left.cell_len - 25), transport(player, following), width)
+    return spread(left + _track(step_view, width - left.cell_len - 25), transport(playback, following), width)
 
 
-def _track(moment: StepView, width: int) -> Text:
+def _track(step_view: StepView, width: int) -> Text:
     """Draw a mark per step. If they do not fit, one stands for several and shows their first sign."""
-    steps = moment.steps
+    steps = step_view.steps
     if not steps or width < 8:
         return Text()
     share = -(-len(steps) // (width - 4))
-    firsts, marked = range(1, len(steps) + 1, share), moment.marked
-    stride = min(_WIDEST_STRIDE, (width - 4) // len(firsts))
+    firsts, marked = range(1, len(steps) + 1, share), step_view.marked
+    stride = min(_MAX_STRIDE, (width - 4) // len(firsts))
     track = Text()
     for first in firsts:
         index = bisect_left(marked, first)
         shown = steps[(marked[index] if index < len(marked) and marked[index] < first + share else first) - 1]
-        past = first <= moment.n
-        sign, style = symbols.sign(moment, shown) or (("●", "accent") if past else ("○", "muted"))
-        here = past and moment.n < first + share
+        past = first <= step_view.n
+        sign, style = symbols.sign(step_view, shown) or (("●", "accent") if past else ("○", "muted"))
+        here = past and step_view.n < first + share
         mark = (f"[{sign}]", f"{style}.chip") if here else (sign, f"{style}.bold")
         rail = ("━" * (stride - 1), "accent") if past and not here else ("─" * (stride - 1), "faint")
         track.append_text(clickable(Text.assemble(mark, rail), f"screen.go_to({shown.n})"))
-    end = Text("▶", "accent") if moment.running else symbols.attempt_mark(moment.attempt, running=False)
+    end = Text("▶", "accent") if step_view.running else symbols.attempt_mark(step_view.attempt, running=False)
     return track + clickable(end, f"screen.go_to({len(steps)})")
 
 
-def step_list(moment: StepView, width: int, height: int) -> Rows:
-    if not moment.steps:
-        return message(width, height, "No steps yet" if moment.running else "No steps")
+def step_list(step_view: StepView, width: int, height: int) -> Rows:
+    if not step_view.steps:
+        return message(width, height, "No steps yet" if step_view.running else "No steps")
 
     def row(index: int) -> Text:
-        line = _line(moment, moment.steps[index], width - 1)
-        if index >= len(moment.view.steps):  # playback has yet to get there
+        line = _line(step_view, step_view.steps[index], width - 1)
+        if index >= len(step_view.view.steps):  # playback has yet to get there
             line = Text(line.plain, "faint")
-        return choice(line, width, index + 1 == moment.n, f"screen.go_to({index + 1})")
+        return choice(line, width, index + 1 == step_view.n, f"screen.go_to({index + 1})")
 
-    return Rows(len(moment.steps), row, [moment.n - 1])
+    return Rows(len(step_view.steps), row, [step_view.n - 1])
 
 
-def step_columns(moment: StepView | None, width: int) -> Text:
-    own = (presenter_of(moment.attempt.kind) if moment else Presenter).step_columns
+def step_columns(step_view: StepView | None, width: int) -> Text:
+    own = (presenter_of(step_view.attempt.kind) if step_view else Presenter).step_columns
     names = ("#", *own, "p", "time", "cost", "verdict")
-    return Text(" ") + _columns([Text(name, "muted") for name in names], width - 1, moment)
+    return Text(" ") + _columns([Text(name, "muted") for name in names], width - 1, step_view)
 
 
-def _line(moment: StepView, step: StepState, width: int) -> Text:
+def _line(step_view: StepView, step: StepState, width: int) -> Text:
     decided = step.decided
     cells = [
         Text(str(step.n), "muted"),
-        Text(moment.line(decided.operation, 30) if decided else text.UNKNOWN, "text.bold"),
-        presenter_of(moment.attempt.kind).target(moment, step),
+        Text(step_view.line(decided.operation, 30) if decided else text.UNKNOWN, "text.bold"),
+        presenter_of(step_view.attempt.kind).target(step_view, step),
         Text(text.percent(step.probability), "accent" if step.probability is not None else "muted"),
         Text(text.duration(step.seconds), "muted"),
-        Text(text.step_cost(moment.attempt, step), "muted"),
-        _result(moment, step, brief=width < 90),
+        Text(text.step_cost(step_view.attempt, step), "muted"),
+        _result(step_view, step, brief=width < 90),
     ]
-    return _columns(cells, width, moment)
+    return _columns(cells, width, step_view)
 
 
-def _result(moment: StepView, step: StepState, *, brief: bool) -> Text:
+def _result(step_view: StepView, step: StepState, *, brief: bool) -> Text:
     if brief:
-        return Text(*(symbols.sign(moment, step) or ("✓" if step.verdicts or step.is_right else "", "good")))
+        return Text(
+            *(symbols.sign(step_view, step) or ("✓" if step.verdicts or step.is_right else "", "good"))
+        )
     parts = [
         symbols.verdict(judged) for judged in sorted(step.verdicts, key=lambda each: each.verdict == "allow")
     ]
-    if (result := presenter_of(moment.attempt.kind).result(moment, step)) is not None:
+    if (result := presenter_of(step_view.attempt.kind).result(step_view, step)) is not None:
         parts += filter(None, [result])
     elif step.acted and step.acted.result != "done":
         parts.append(Text(f"~ {step.acted.result}", "warn"))
@@ -116,8 +124,12 @@ def _result(moment: StepView, step: StepState, *, brief: bool) -> Text:
         parts.append(Text("✗ error", "bad") if step_markers.unanswered(step) else Text("retried", "muted"))
     parts += [Text(f"exit {ran.exit_code}", "muted") for ran in step.ran if ran.exit_code]
     flags = [
-        (step.n in moment.found, "* found", "good"),
-        (step.n in moment.notes, f"◆ {moment.line(moment.notes.get(step.n, ''), 80)}".strip(), "link"),
+        (step.n in step_view.found, "* found", "good"),
+        (
+            step.n in step_view.notes,
+            f"◆ {step_view.line(step_view.notes.get(step.n, ''), 80)}".strip(),
+            "link",
+        ),
         (step.diverged is not None, "≠ page differs", "warn"),
         (step.decided is not None and step.decided.by == "person", "✎ by a person", "rival"),
         (step.decided is not None and step.decided.by == "fork", "repeated", "muted"),
@@ -130,10 +142,10 @@ def _result(moment: StepView, step: StepState, *, brief: bool) -> Text:
     return Text("  ").join(parts + [Text(words, style) for holds, words, style in flags if holds])
 
 
-def _columns(cells: list[Text], width: int, moment: StepView | None) -> Text:
+def _columns(cells: list[Text], width: int, step_view: StepView | None) -> Text:
     n, operation, target, probability, seconds, cost, result = cells
     named = cell(operation, 11) if width >= 45 else operation
-    digits = max(3, len(str(len(moment.steps)))) if moment else 3
+    digits = max(3, len(str(len(step_view.steps)))) if step_view else 3
     left = Text.assemble(cell(n, digits, right=True), " ", named, " ", target)
     right = cell(probability, 4, right=True)
     if width >= 60:

@@ -34,7 +34,7 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
         super().__init__(id=id, classes=classes)
         self.auto_links = False
         self._draw: Draw = lambda _width, _height: _BLANK
-        self._sheet = _BLANK
+        self._rows = _BLANK
         self._subject: object = None
         self._sought = ""
         self._drawn: dict[int, tuple[Text, Strip]] = {}
@@ -88,10 +88,10 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
 
     def render_line(self, y: int) -> Strip:
         index = y + self.scroll_offset.y
-        if index >= self._sheet.length:
+        if index >= self._rows.length:
             return Strip.blank(self.size.width, self.rich_style)
         if index not in self._drawn:
-            self._keep(index, self._sheet.row(index), self.size.width, self.rich_style)
+            self._keep(index, self._rows.row(index), self.size.width, self.rich_style)
         return self._drawn[index][1]
 
     def _keep(self, index: int, row: Text, width: int, ground: Style) -> None:
@@ -109,19 +109,19 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
         width, height = self.scrollable_content_region.size
         if width < 1 or height < 1:
             return
-        before, self._sheet = self._sheet, self._draw(width, height)
-        if before.length != self._sheet.length:
-            self.virtual_size = Size(0, self._sheet.length)
+        before, self._rows = self._rows, self._draw(width, height)
+        if before.length != self._rows.length:
+            self.virtual_size = Size(0, self._rows.length)
             self._scroll(self.scroll_offset.y)
-        focus = self._sheet.focus
+        focus = self._rows.focus
         if refocus or focus[:1] != before.focus[:1] or not set(focus) <= set(before.focus):
             self._bring_into_view(focus, height)
         # Repainting is the costly part, so only the rows that differ are repainted.
         drawn, self._drawn, top = self._drawn, {}, self.scroll_offset.y
-        changed = [index for index in drawn if index >= self._sheet.length]
+        changed = [index for index in drawn if index >= self._rows.length]
         ground, whole_width = self.rich_style, self.size.width
-        for index in range(top, min(top + height, self._sheet.length)):
-            row, old = self._sheet.row(index), drawn.get(index)
+        for index in range(top, min(top + height, self._rows.length)):
+            row, old = self._rows.row(index), drawn.get(index)
             if old and (old[0] is row or (old[0] == row and old[0].style == row.style)):
                 self._drawn[index] = old
             else:
@@ -142,9 +142,9 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
                 first, last = min(first, row), max(last, row)
         margin = min(2, (height - 1 - (last - first)) // 2)
         top = min(max(self.scroll_offset.y, last + margin + 1 - height), first - margin)
-        self._scroll(top + -top % self._sheet.stride)
+        self._scroll(top + -top % self._rows.stride)
 
     def _scroll(self, y: int) -> None:
-        y = max(0, min(y, self._sheet.length - self.size.height))
+        y = max(0, min(y, self._rows.length - self.size.height))
         if y != self.scroll_y:
             self.scroll_to(y=y, animate=False, force=True, immediate=True)

@@ -37,17 +37,17 @@ def image_widget() -> "type[AutoImage | HalfcellImage | SixelImage]":
     return widget.Image if sys.__stdout__ and sys.__stdout__.isatty() else widget.HalfcellImage
 
 
-def picture(moment: StepView) -> Image.Image | None:
+def picture(step_view: StepView) -> Image.Image | None:
     """Return the step's screenshot with a box on the target."""
-    step = moment.step
+    step = step_view.step
     if step is None or step.screenshot is None:
         return None
     try:
-        image = Image.open(io.BytesIO(moment.read(step.screenshot))).convert("RGB")
+        image = Image.open(io.BytesIO(step_view.read(step.screenshot))).convert("RGB")
     except (Fault, OSError, Image.DecompressionBombError):
         return None
     chosen = (step.decided.target_key or "").partition(":")[0] if step.decided else ""
-    for element in moment.page.elements if moment.page else []:
+    for element in step_view.page.elements if step_view.page else []:
         if str(element.index) == chosen and element.box:
             left, top, width, height = element.box
             # The line is thick enough to survive being shrunk to half cells.

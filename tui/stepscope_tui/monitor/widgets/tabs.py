@@ -20,7 +20,7 @@ from stepscope_tui.monitor.widgets.pane import Pane
 from stepscope_tui.monitor.widgets.screenshot import image_widget, picture
 
 
-def _no_screenshot(_moment: StepView, width: int, height: int) -> Rows:
+def _no_screenshot(_step_view: StepView, width: int, height: int) -> Rows:
     return message(width, height, "No screenshot of this step", "Page shows what the model saw.")
 
 
@@ -54,7 +54,7 @@ class Tabs(Container):
         yield self.pane
         yield self._frame
 
-    def show(self, moment: StepView, names: list[str], name: str) -> None:
+    def show(self, step_view: StepView, names: list[str], name: str) -> None:
         # The open tab is in capitals, which needs no colour.
         title = "  ".join(
             f"[b $primary]{each.upper()}[/]"
@@ -64,11 +64,11 @@ class Tabs(Container):
         )
         if title != self._title:  # setting it repaints the whole panel
             self._title, self.border_title = title, Content.from_markup(title)
-        step = moment.step
+        step = step_view.step
         pictured = (step.screenshot, step.decided) if step and name == "Screenshot" else None
         if pictured != self._pictured:
-            self._pictured, self._image.image = pictured, picture(moment) if pictured else None
+            self._pictured, self._image.image = pictured, picture(step_view) if pictured else None
         self.set_class(self._image.image is not None, "-pictured")
         # A diff grows from step to step, so the reader keeps their place in it.
-        subject = moment.attempt.id, name, name in ("Diff", "All") or moment.n
-        self.pane.show(partial(VIEWS[name], moment), subject)
+        subject = step_view.attempt.id, name, name in ("Diff", "All") or step_view.n
+        self.pane.show(partial(VIEWS[name], step_view), subject)

@@ -25,14 +25,14 @@ class DetailKeys(KeyGroup):
     @property
     def has_screenshot(self) -> bool:
         browses = self.has_attempt and self.traits.has_pages
-        return browses and any(step.screenshot for step in self.moment.steps)
+        return browses and any(step.screenshot for step in self.step_view.steps)
 
     def action_open_tab(self, name: str) -> None:
-        self._panes.open_tab(self.moment, name)
+        self._panes.open_tab(self.step_view, name)
         self.screen.moved()
 
     def action_next_tab(self, by: int = 1) -> None:
-        names, name = self._panes.tabs_of(self.moment)
+        names, name = self._panes.tabs_of(self.step_view)
         self.action_open_tab(names[(names.index(name) + by) % len(names)])
 
     def action_previous_tab(self) -> None:
@@ -52,9 +52,9 @@ class DetailKeys(KeyGroup):
 
     def action_read(self) -> None:
         self.stop_on_step()
-        texts = documents(self.moment)
-        step = self.moment.step
-        source = presenter_of(self.attempt.kind).step_source(self.moment, step) if step else None
+        texts = documents(self.step_view)
+        step = self.step_view.step
+        source = presenter_of(self.attempt.kind).step_source(self.step_view, step) if step else None
         # A page or an item is short and already in view, so what is wanted beside it is the request.
         first = 0 if source and source[0] == self._open_tab else self._of_open_tab(texts)
         self.screen.app.push_screen(ReaderScreen(self.session, texts, first))
@@ -64,7 +64,7 @@ class DetailKeys(KeyGroup):
         self.screen.app.push_screen(PictureScreen(self.session, self.state))
 
     def action_copy(self) -> None:
-        texts = documents(self.moment)
+        texts = documents(self.step_view)
         document = texts[self._of_open_tab(texts)]
         self.screen.copy(f"the {document.name.lower()}", document.whole)
 
@@ -73,7 +73,7 @@ class DetailKeys(KeyGroup):
 
     @property
     def _open_tab(self) -> str:
-        return self._panes.tabs_of(self.moment)[1]
+        return self._panes.tabs_of(self.step_view)[1]
 
     def _of_open_tab(self, texts: list[Document]) -> int:
         return next((index for index, each in enumerate(texts) if each.name == self._open_tab), 0)

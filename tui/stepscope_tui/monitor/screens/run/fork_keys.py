@@ -21,26 +21,28 @@ class ForkKeys(KeyGroup):
     def can_fork(self) -> bool:
         if not self.has_attempt or self.attempt.imported_from:  # an import has no task to go on with
             return False
-        return self.moment.n > 0 and self.traits.forkable
+        return self.step_view.n > 0 and self.traits.forkable
 
     async def action_fork(self) -> None:
         self.stop_on_step()
-        moment, choice, message = self.moment, None, None
-        suite, own = self.state.store.suite(moment.attempt.run_id), moment.attempt.model
-        title = f"FORK {text.one_line(moment.attempt.task, 40)} AT STEP {moment.n}"
+        step_view, choice, message = self.step_view, None, None
+        suite, own = self.state.store.suite(step_view.attempt.run_id), step_view.attempt.model
+        title = f"FORK {text.one_line(step_view.attempt.task, 40)} AT STEP {step_view.n}"
         if self.traits.steered_by == "choice":
-            choice = await pick_choice(self.screen.app, moment, suite, title, in_fork=True)
+            choice = await pick_choice(self.screen.app, step_view, suite, title, in_fork=True)
         else:
             message = await self.ask(Prompt(title, "a message to the agent, if you like"))
         if choice is None and message is None:
             return
         note = "Which model goes on? Another can be typed, as for --model."
         if model := await self.ask(model_picker(title, note, [own, *suite.get("models", {})], own)):
-            await self._fork(moment, model, None if choice is DECIDE_AGAIN else choice, message or None)
+            await self._fork(step_view, model, None if choice is DECIDE_AGAIN else choice, message or None)
 
-    async def _fork(self, moment: StepView, model: str, choice: Choice | None, message: str | None) -> None:
+    async def _fork(
+        self, step_view: StepView, model: str, choice: Choice | None, message: str | None
+    ) -> None:
         abandoned = Event()
-        fork = partial(self.session.engines.fork, moment.attempt.id, moment.n, abandoned)
+        fork = partial(self.session.engines.fork, step_view.attempt.id, step_view.n, abandoned)
         begun = asyncio.create_task(asyncio.to_thread(fork, model=model, choice=choice, message=message))
         if not await self.ask(WaitDialog("FORK", "Getting the new run ready…", begun.done)):
             abandoned.set()

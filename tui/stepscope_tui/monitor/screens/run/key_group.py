@@ -25,18 +25,18 @@ class KeyGroup:
 
     @property
     def has_attempt(self) -> bool:
-        return bool(self.state.reels)
+        return bool(self.state.timelines)
 
     @property
     def is_live(self) -> bool:
         return self.state.poller.run.live
 
     @property
-    def moment(self) -> StepView:
+    def step_view(self) -> StepView:
         """The step shown. It exists whenever `has_attempt` is true."""
-        moment = self.state.moment
-        assert moment
-        return moment
+        step_view = self.state.step_view
+        assert step_view
+        return step_view
 
     @property
     def attempt(self) -> AttemptSummary:
@@ -55,7 +55,7 @@ class KeyGroup:
 
     def stop_on_step(self) -> None:
         """Stay on the step shown, even if its attempt goes on."""
-        self.screen.action_go_to(self.moment.n)
+        self.screen.action_go_to(self.step_view.n)
 
     def relist(self) -> None:
         """Show a new filter, search, order or bookmark, with the selection on an attempt that is listed."""

@@ -12,7 +12,7 @@ from stepscope_tui.monitor.state.run_view import RunViewState
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.state.totals import Totals
 from stepscope_tui.monitor.views import header_and_footer
-from stepscope_tui.monitor.views.attempts import Columns, Drawn, attempt_list, scores, sifted
+from stepscope_tui.monitor.views.attempts import Columns, Drawn, attempt_list, filter_summary, scores
 from stepscope_tui.monitor.views.rows import message
 from stepscope_tui.monitor.views.step import step_pane
 from stepscope_tui.monitor.views.timeline import step_columns, step_list, timeline
@@ -50,7 +50,9 @@ class RunPanes:
         self.header.show_line(partial(header_and_footer.header, poller))
         self.attempts.show(partial(attempt_list, state, self._columns, self._rows))
         running = len(poller.running)
-        set_title(self.attempts, f"ATTEMPTS · {running} running" if running else "ATTEMPTS", sifted(state))
+        set_title(
+            self.attempts, f"ATTEMPTS · {running} running" if running else "ATTEMPTS", filter_summary(state)
+        )
         if poller.totals != self._drawn_totals:
             self._drawn_totals = poller.totals
             self.scores.show(partial(scores, poller))
@@ -84,34 +86,34 @@ class AttemptPanes:
         self.step.display = not self.narrow
         self.columns.show_line(partial(step_columns, None))
 
-    def tabs_of(self, moment: StepView) -> tuple[list[str], str]:
+    def tabs_of(self, step_view: StepView) -> tuple[list[str], str]:
         """Return the names of the tabs on offer, and that of the open one."""
         names, wanted = (
-            tab_names(moment.attempt, narrow=self.narrow),
-            self._open_tabs.get(moment.attempt.kind),
+            tab_names(step_view.attempt, narrow=self.narrow),
+            self._open_tabs.get(step_view.attempt.kind),
         )
         return names, wanted if wanted in names else names[0]
 
-    def open_tab(self, moment: StepView, name: str) -> None:
-        self._open_tabs[moment.attempt.kind], self._drawn = name, None
+    def open_tab(self, step_view: StepView, name: str) -> None:
+        self._open_tabs[step_view.attempt.kind], self._drawn = name, None
 
     def draw(self) -> None:
-        state, moment = self._state, self._state.moment
-        if moment is None:
+        state, step_view = self._state, self._state.step_view
+        if step_view is None:
             title = "Waiting for the first attempt…" if state.poller.run.live else "This run made no attempts"
             for pane in (self.step, self.tabs.pane):
                 pane.show(lambda width, height: message(width, height, title))
             return
         playback = state.following, state.playing, state.speed, state.position, state.playhead
-        if moment is not self._drawn or playback != self._drawn_playback:
+        if step_view is not self._drawn or playback != self._drawn_playback:
             self._drawn_playback = playback
             self.timeline.show_line(partial(timeline, state, state.following))
         for pane in (self.step, self.tabs.pane, self.steps):
             pane.highlight(state.sought)
-        if moment is not self._drawn:
-            self._drawn, task = moment, text.one_line(moment.attempt.task, 60)
-            set_title(self.step, f"STEP {moment.n} · {task}" if moment.n else task)
-            self.step.show(partial(step_pane, moment), (moment.attempt.id, moment.n))
-            self.columns.show_line(partial(step_columns, moment))
-            self.steps.show(partial(step_list, moment), moment.attempt.id)
-            self.tabs.show(moment, *self.tabs_of(moment))
+        if step_view is not self._drawn:
+            self._drawn, task = step_view, text.one_line(step_view.attempt.task, 60)
+            set_title(self.step, f"STEP {step_view.n} · {task}" if step_view.n else task)
+            self.step.show(partial(step_pane, step_view), (step_view.attempt.id, step_view.n))
+            self.columns.show_line(partial(step_columns, step_view))
+            self.steps.show(partial(step_list, step_view), step_view.attempt.id)
+            self.tabs.show(step_view, *self.tabs_of(step_view))

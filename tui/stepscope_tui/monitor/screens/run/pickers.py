@@ -32,7 +32,7 @@ def model_picker(title: str, note: str, names: Iterable[str], own: str) -> Picke
 
 async def pick_choice(
     app: App[Any],
-    moment: StepView,
+    step_view: StepView,
     suite: Json,
     title: str,
     *,
@@ -40,15 +40,17 @@ async def pick_choice(
     while_: Callable[[], bool] = lambda: True,
 ) -> Choice | None:
     """Ask for one of the options that the model had, and then for the text if that option types."""
-    offered = offers(moment, suite)
-    options = [Option(offer.choice, partial(offer_row, moment, offer)) for offer in offered]
+    offered = offers(step_view, suite)
+    options = [Option(offer.choice, partial(offer_row, step_view, offer)) for offer in offered]
     if in_fork:
         options.insert(0, Option(DECIDE_AGAIN, lambda _: Text("  Let the model decide again", "text.bold")))
-    choice = await app.push_screen_wait(Picker(title, moment.line(moment.view.goal), options, while_=while_))
+    choice = await app.push_screen_wait(
+        Picker(title, step_view.line(step_view.view.goal), options, while_=while_)
+    )
     if choice is None or choice.operation != "TYPE_TEXT":
         return choice
     field = next(offer.element for offer in offered if offer.choice is choice)
     assert field
-    title, secret = f"TYPE INTO {moment.line(field.label, 40)}", field.input_type == "password"
+    title, secret = f"TYPE INTO {step_view.line(field.label, 40)}", field.input_type == "password"
     typed = await app.push_screen_wait(Prompt(title, "empty leaves it to the text helper", secret=secret))
     return None if typed is None else choice.model_copy(update={"text": typed or None})

@@ -14,11 +14,11 @@ class SearchKeys(KeyGroup):
 
     @property
     def has_step(self) -> bool:
-        return self.has_attempt and self.moment.step is not None
+        return self.has_attempt and self.step_view.step is not None
 
     @property
     def has_marks(self) -> bool:
-        return self.has_attempt and bool(self.state.found or self.moment.marked)
+        return self.has_attempt and bool(self.state.found or self.step_view.marked)
 
     def action_search(self) -> None:
         """A new search cancels one that is still running."""
@@ -27,8 +27,8 @@ class SearchKeys(KeyGroup):
     def action_next_mark(self, by: int = 1) -> None:
         """After a search the marks are its matches, in all the attempts listed."""
         index = self.state.index
-        places = self._matches() or [(index, n) for n in self.moment.marked]
-        here = index, self.moment.n
+        places = self._matches() or [(index, n) for n in self.step_view.marked]
+        here = index, self.step_view.n
         ahead = [place for place in places[::by] if (place > here if by > 0 else place < here)]
         if places:
             self._show(*(ahead or places[::by])[0])
@@ -37,7 +37,7 @@ class SearchKeys(KeyGroup):
         self.action_next_mark(-1)
 
     async def action_bookmark(self) -> None:
-        state, attempt_id, n = self.state, self.attempt.id, self.moment.n
+        state, attempt_id, n = self.state, self.attempt.id, self.step_view.n
         self.stop_on_step()
         note = None
         if (attempt_id, n) not in state.bookmarks:

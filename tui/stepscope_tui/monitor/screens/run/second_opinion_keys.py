@@ -25,7 +25,7 @@ class SecondOpinionKeys(KeyGroup):
     def _has_question(self) -> bool:
         if not self.has_attempt or self.attempt.imported_from:
             return False
-        return self.traits.rebuilds_questions and self.moment.step is not None
+        return self.traits.rebuilds_questions and self.step_view.step is not None
 
     async def action_ask(self) -> None:
         if self._worker:
@@ -49,10 +49,10 @@ class SecondOpinionKeys(KeyGroup):
         state, worker = self.state, self._worker
         stopped = state.playhead is None and not state.following
         if worker and self._busy is not worker and stopped and self._has_question:
-            reel, moment = state.reels[0], self.moment
-            if moment.opinion is None and (state.position is not None or not moment.running):
-                reel.opinions[moment.n], self._busy = Opinion(model=worker.model), worker
-                self.screen.run_worker(self._await_opinion(worker, reel, moment.n))
+            timeline, step_view = state.timelines[0], self.step_view
+            if step_view.opinion is None and (state.position is not None or not step_view.running):
+                timeline.opinions[step_view.n], self._busy = Opinion(model=worker.model), worker
+                self.screen.run_worker(self._await_opinion(worker, timeline, step_view.n))
 
     def stop_asking(self) -> None:
         if self._worker:
@@ -60,10 +60,10 @@ class SecondOpinionKeys(KeyGroup):
         self._worker = None
         self.state.forget_opinions()
 
-    async def _await_opinion(self, worker: SecondOpinionWorker, reel: AttemptTimeline, n: int) -> None:
-        opinions = reel.opinions
+    async def _await_opinion(self, worker: SecondOpinionWorker, timeline: AttemptTimeline, n: int) -> None:
+        opinions = timeline.opinions
         try:
-            opinions[n] = await asyncio.wrap_future(worker.ask(reel.view, n))
+            opinions[n] = await asyncio.wrap_future(worker.ask(timeline.view, n))
         except Exception as error:  # a plug-in's model may raise anything, and must not end the monitor
             if worker is self._worker:
                 cause = error if isinstance(error, REFUSALS) else repr(error)

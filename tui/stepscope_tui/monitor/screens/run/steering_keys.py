@@ -94,16 +94,18 @@ class SteeringKeys(KeyGroup):
             waiting = WaitDialog("OVERRIDE", words, lambda: attempt.held or not self.can_cancel)
             if not await self.ask(waiting):
                 return []
-        moment = self.moment
+        step_view = self.step_view
 
         def waits() -> bool:
-            return attempt.held and self.can_cancel and self.moment.n == moment.n
+            return attempt.held and self.can_cancel and self.step_view.n == step_view.n
 
-        title = f"OVERRIDE STEP {moment.n} OF {text.one_line(attempt.task, 40)}"
+        title = f"OVERRIDE STEP {step_view.n} OF {text.one_line(attempt.task, 40)}"
         suite = self.state.store.suite(attempt.run_id)
-        choice = await pick_choice(self.screen.app, moment, suite, title, while_=waits) if waits() else None
+        choice = (
+            await pick_choice(self.screen.app, step_view, suite, title, while_=waits) if waits() else None
+        )
         if not waits():
             self.screen.say("The attempt no longer waits, so nothing was chosen for it.", "warning")
         elif choice:
-            return [SteeringCommand(name="override", attempt_id=attempt.id, step=moment.n, choice=choice)]
+            return [SteeringCommand(name="override", attempt_id=attempt.id, step=step_view.n, choice=choice)]
         return []

@@ -15,7 +15,7 @@ class Playback:
     def __init__(self, now: Callable[[], float] = time.monotonic) -> None:
         self._now = now
         self._ticked: float | None = None
-        self.reels: Sequence[AttemptTimeline] = []
+        self.timelines: Sequence[AttemptTimeline] = []
         self.position: int | None = None
         """The step shown while there is no playhead; None is the latest."""
         self.playhead: float | None = None
@@ -23,34 +23,36 @@ class Playback:
         self.speed: float = 1
 
     @property
-    def moments(self) -> list[StepView]:
+    def step_views(self) -> list[StepView]:
         if self.playhead is None:
-            return [reel.on(self.position) for reel in self.reels]
-        return [reel.at(self.playhead) for reel in self.reels]
+            return [timeline.on(self.position) for timeline in self.timelines]
+        return [timeline.at(self.playhead) for timeline in self.timelines]
 
     @property
     def length(self) -> float:
-        return max((reel.length for reel in self.reels), default=0)
+        return max((timeline.length for timeline in self.timelines), default=0)
 
     @property
     def steps(self) -> int:
-        return max((len(moment.steps) for moment in self.moments), default=0)
+        return max((len(step_view.steps) for step_view in self.step_views), default=0)
 
     @property
     def n(self) -> int:
         """Return the step of the attempt that is furthest on."""
-        return max((moment.n for moment in self.moments), default=0)
+        return max((step_view.n for step_view in self.step_views), default=0)
 
     @property
     def seconds(self) -> float:
         """Return the playhead, or else the time at which the first attempt reached the step shown."""
         if self.playhead is not None:
             return self.playhead
-        if all(moment.at_end for moment in self.moments):
+        if all(step_view.at_end for step_view in self.step_views):
             return self.length
         n = self.n
-        shown = zip(self.reels, self.moments, strict=True)
-        return min((reel.time_of(each.step) for reel, each in shown if each.step and each.n == n), default=0)
+        shown = zip(self.timelines, self.step_views, strict=True)
+        return min(
+            (timeline.time_of(each.step) for timeline, each in shown if each.step and each.n == n), default=0
+        )
 
     @property
     def still(self) -> bool:
@@ -75,10 +77,14 @@ class Playback:
         """Pause whatever moves, also a live attempt's picture. Otherwise play on, or again from step 1."""
         if self.playing:
             self.playing = False
-        elif self.playhead is None and self.position is None and any(reel.running for reel in self.reels):
+        elif (
+            self.playhead is None
+            and self.position is None
+            and any(timeline.running for timeline in self.timelines)
+        ):
             self.go_to(self.n)
         else:
-            if all(moment.at_end for moment in self.moments):
+            if all(step_view.at_end for step_view in self.step_views):
                 self.go_to(1)
             self.playhead = self.seconds if self.seconds < self.length else 0
             self.playing, self._ticked = True, self._now()
