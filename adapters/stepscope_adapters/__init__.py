@@ -1,1 +1,1 @@
-"""The outside world: model APIs, the browser, the sandbox and the built-in suites."""
+"""This package connects stepscope to the outside: model APIs, the browser, the sandbox and more."""

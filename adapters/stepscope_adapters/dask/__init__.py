@@ -1,4 +1,4 @@
-"""Attempts on a dask.distributed cluster: `dask` is the engine's side, and `station` a worker's."""
+"""This package runs attempts on a Dask cluster. `executor` is the engine's side, and `worker` a worker's."""
 
 from stepscope_adapters import install_hints
 

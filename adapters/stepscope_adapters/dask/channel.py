@@ -1,4 +1,4 @@
-"""Messages in order, through a queue on the scheduler. Workers need not be reachable from the engine."""
+"""This module sends messages through a queue on the scheduler, so workers need not be reachable."""
 
 import asyncio
 import pickle
@@ -12,7 +12,10 @@ M = TypeVar("M")
 
 
 class QueueChannel(Generic[M]):
-    """Not Dask's event log, which would keep pages and hidden tests on the scheduler after the run."""
+    """`QueueChannel` carries messages in order between the engine and a worker.
+
+    It does not use Dask's event log, which would keep pages and hidden tests on the scheduler after the run.
+    """
 
     def __init__(self, client: Client, name: str) -> None:
         self._client, self._name = client, name
@@ -25,7 +28,7 @@ class QueueChannel(Generic[M]):
         self._filled.set()
 
     async def keep_sending(self) -> None:
-        """Whatever is waiting goes in one piece. Raises `OSError` once the scheduler is gone."""
+        """Send whatever is waiting in one batch. Raises `OSError` once the scheduler is gone."""
         while True:
             await self._filled.wait()
             await self._flush()
@@ -57,7 +60,8 @@ class QueueChannel(Generic[M]):
     async def _opened(self) -> Any:
         async with self._opening:
             if self._queue is None:
-                # Not awaited itself: that would register this end twice, and the queue would never be freed.
+                # The queue itself is not awaited, since that would register this end twice and it would never
+                # be freed.
                 queue = Queue(self._name, self._client)
                 await queue._started
                 self._queue = queue
@@ -65,7 +69,7 @@ class QueueChannel(Generic[M]):
 
 
 class Receipts(Generic[M]):
-    """Answers that are waited for."""
+    """`Receipts` numbers the messages that need an answer, and wakes their senders when it comes."""
 
     def __init__(self) -> None:
         self._numbers = count()

@@ -20,7 +20,7 @@ _CLOSE_SECONDS = 3
 
 @asynccontextmanager
 async def connected(address: str, seconds: float) -> AsyncIterator[Client]:
-    """Raises `BadInput`."""
+    """Yield a client of the scheduler. Raises `BadInput`."""
     if not logging.getLogger("stepscope").isEnabledFor(logging.DEBUG):
         for name in ("distributed", "tornado"):
             logging.getLogger(name).setLevel(logging.CRITICAL + 1)
@@ -46,7 +46,7 @@ async def connected(address: str, seconds: float) -> AsyncIterator[Client]:
 
 
 async def check_workers(client: Any, address: str) -> None:
-    """Raises `BadInput`."""
+    """Raise `BadInput` unless the cluster has workers that can run this version of stepscope."""
     try:
         await client.wait_for_workers(1, timeout=WORKER_SECONDS)
     except TimeoutError:
@@ -62,7 +62,7 @@ async def check_workers(client: Any, address: str) -> None:
 
 
 def on_worker() -> Callable[..., Awaitable[Any]]:
-    """The function that workers run. It says what is wrong with one, or else attends to the ticket.
+    """Return the function that workers run. It says what is wrong with a worker, or else runs the attempt.
 
     It is nested so that it travels as code: the scheduler needs no stepscope, and a worker may lack it.
     """
@@ -77,7 +77,7 @@ def on_worker() -> Callable[..., Awaitable[Any]]:
             theirs = importlib.metadata.version("stepscope")
             if theirs != ours:
                 return f"has stepscope {theirs}, and this is {ours}; install the same version there"
-            # In a thread, since importing takes long enough to stall the worker's loop.
+            # The import runs in a thread, since it takes long enough to stall the worker's loop.
             run_worker = await asyncio.to_thread(importlib.import_module, "stepscope_adapters.dask.worker")
         except ImportError as error:
             return f"cannot import stepscope ({error}); install stepscope {ours} there"

@@ -1,4 +1,4 @@
-"""A Dask cluster as the venue of a run. Each attempt is one task, and only the engine writes the store."""
+"""This module runs a run's attempts on a Dask cluster."""
 
 import asyncio
 from collections import defaultdict
@@ -22,13 +22,15 @@ from stepscope_adapters.dask.file_transfer import Packer, plugin_sources
 from stepscope_adapters.dask.remote_attempt import RemoteAttempt
 from stepscope_adapters.dask.worker_link import WorkerLink
 
-# Long enough for a nanny to start a new worker.
+# This is long enough for Dask's nanny process to start a new worker.
 NO_WORKER_SECONDS = 30
 _CLOSE_SECONDS = 15
 _PATIENT_SECONDS = 30
 
 
 class DaskExecutor:
+    """`DaskExecutor` runs each attempt as one Dask task. Only the engine writes the store."""
+
     def __init__(self, client: Client, suite: Suite, host: SandboxPolicy, travelling: bool) -> None:
         self._client, self._suite, self._host, self._travelling = client, suite, host, travelling
         self._plugin_sources = plugin_sources(suite) if travelling else {}
@@ -45,36 +47,36 @@ class DaskExecutor:
         self._deserted: asyncio.TimerHandle | None = None
 
     @staticmethod
-    def check(launch: EngineOptions) -> None:
+    def check(options: EngineOptions) -> None:
         async def reach(address: str) -> None:
             async with connect.connected(address, connect.CONNECT_SECONDS) as client:
                 await connect.check_workers(client, address)
 
-        if not launch.cluster or not launch.cluster.strip():
+        if not options.cluster or not options.cluster.strip():
             raise BadInput("--cluster: give a scheduler's address, as tcp://HOST:PORT, or local")
-        if is_elsewhere(launch):
-            asyncio.run(reach(launch.cluster))
+        if is_elsewhere(options):
+            asyncio.run(reach(options.cluster))
 
     @classmethod
     @asynccontextmanager
     async def open(
-        cls, launch: EngineOptions, suite: Suite, host: SandboxPolicy
+        cls, options: EngineOptions, suite: Suite, host: SandboxPolicy
     ) -> AsyncIterator["DaskExecutor"]:
         async with AsyncExitStack() as stack:
-            address = launch.cluster or ""
-            if not is_elsewhere(launch):
+            address = options.cluster or ""
+            if not is_elsewhere(options):
                 address = await stack.enter_async_context(
-                    local_cluster.started(launch.workers, suite.run.jobs)
+                    local_cluster.started(options.workers, suite.run.jobs)
                 )
             client = await stack.enter_async_context(connect.connected(address, _PATIENT_SECONDS))
-            cluster = cls(client, suite, host, is_elsewhere(launch))
+            cluster = cls(client, suite, host, is_elsewhere(options))
             client.subscribe_topic("all", cluster._on_event)
             stack.callback(client.unsubscribe_topic, "all")
             cluster._workers |= set(await client.nthreads())
             cluster._count_workers()
             for work in (cluster._listen(), cluster._up.keep_sending(), cluster._avoid_the_silent()):
                 task = asyncio.create_task(work)
-                task.add_done_callback(cluster._on_line_ended)
+                task.add_done_callback(cluster._on_channel_ended)
                 stack.callback(task.cancel)
             stack.push_async_callback(cluster._close)
             yield cluster
@@ -100,24 +102,29 @@ class DaskExecutor:
         finally:
             del self._remotes[remote.name]
             watching.cancel()
-            future.release()  # or Dask would run it again when its worker is lost
+            future.release()  # otherwise Dask would run it again when its worker is lost
 
     def deliver(self, command: SteeringCommand) -> None:
         self._tell_all(command)
 
     def _fit_for(self, planned: Planned) -> set[str]:
-        """A worker without a key fails so fast that it would get all the attempts. Empty for any worker."""
+        """Return the workers that may take an attempt, or an empty set if any may.
+
+        A worker without a key fails so fast that it would get all the attempts.
+        """
         unready = self._unready[planned.kind, planned.model]
         awake = self._workers - self._silent
         return (awake - unready or awake) if unready or self._silent else set()
 
     async def _avoid_the_silent(self) -> None:
-        """They are not removed, since the cluster may be others' too. One that wakes gets work again."""
+        """Stop using silent workers until they wake. They are not removed, since others may share the
+        cluster.
+        """
         async for silent in heartbeat.silent_workers(self._client):
             self._silent = silent
             for run_worker, link in list(self._links.items()):
                 if link.worker in self._silent:
-                    await link.line.part(m.Close())  # for when it wakes
+                    await link.channel.part(m.CloseChannel())  # it reads this when it wakes
                     self._drop(run_worker)
             for remote in self._remotes.values():
                 exposed = self._silent & (remote.only_for or self._workers)
@@ -126,11 +133,11 @@ class DaskExecutor:
             self._count_workers()
 
     async def _watch(self, remote: RemoteAttempt, future: "Future[Any]") -> None:
-        """A task that works returns nothing: its attempt's events come by the line."""
+        """A task that works returns nothing, since its attempt's events come through the channel."""
         try:
             if complaint := await future:
                 remote.break_off(Fault(f"a worker {complaint}"))
-            elif remote.link is None:  # it came to a station that was closing
+            elif remote.link is None:  # it reached a worker that was closing
                 remote.break_off(NotStarted())
         except KilledWorker:
             remote.break_off(WorkerLost("the worker was lost"))
@@ -140,17 +147,17 @@ class DaskExecutor:
     async def _listen(self) -> None:
         async for message in self._up:
             match message:
-                case m.Happened(name) if name in self._remotes:
+                case m.EventSent(name) if name in self._remotes:
                     self._remotes[name].hear(message)
                 case m.AttemptClaimed() if message.worker not in self._gone:
                     self._on_claim(message)
-                case m.Received(run_worker) if run_worker in self._links:
+                case m.ChunkReceived(run_worker) if run_worker in self._links:
                     self._links[run_worker].receipts.answer(message.receipt, message.fault)
-                case m.Done(name) if name in self._remotes:
+                case m.AttemptFinished(name) if name in self._remotes:
                     self._on_done(self._remotes[name], message)
-                case m.Closed(run_worker, fault):
+                case m.WorkerClosed(run_worker, fault):
                     self._drop(run_worker, fault)
-                case m.Close():
+                case m.CloseChannel():
                     return
                 case m.WorkerGone(worker):
                     for run_worker in [name for name, post in self._links.items() if post.worker == worker]:
@@ -160,23 +167,23 @@ class DaskExecutor:
         if (link := self._links.get(claim.run_worker)) is None:
             packer = Packer(self._suite, self._host) if self._travelling else None
             link = self._links[claim.run_worker] = WorkerLink(self._client, claim, packer)
-            link.sending.add_done_callback(self._on_line_ended)
+            link.sending.add_done_callback(self._on_channel_ended)
             suite = self._suite.model_dump_json(exclude_none=True)
-            link.line.send(m.WorkerSetup(suite, self._host, self._travelling, self._plugin_sources))
-            link.line.send(m.Down(dict(self._down)))
+            link.channel.send(m.WorkerSetup(suite, self._host, self._travelling, self._plugin_sources))
+            link.channel.send(m.ModelsDown(dict(self._down)))
         remote = self._remotes.get(claim.remote)
         if remote is None or remote.link:  # Dask runs a lost worker's tasks again, whatever `retries` says
-            link.line.send(m.StopRequest(claim.remote))
+            link.channel.send(m.StopRequest(claim.remote))
         elif (fit := self._fit_for(remote.planned)) and claim.worker not in fit:
-            link.line.send(m.StopRequest(claim.remote))
+            link.channel.send(m.StopRequest(claim.remote))
             remote.break_off(NotStarted())
         else:
             remote.grant(link)
 
-    def _on_done(self, remote: RemoteAttempt, done: m.Done) -> None:
-        if news := {name: cause for name, cause in done.down.items() if name not in self._down}:
-            self._down |= news
-            self._tell_all(m.Down(news))
+    def _on_done(self, remote: RemoteAttempt, done: m.AttemptFinished) -> None:
+        if newly_down := {name: cause for name, cause in done.down.items() if name not in self._down}:
+            self._down |= newly_down
+            self._tell_all(m.ModelsDown(newly_down))
         if done.unready and remote.link:
             self._unready[remote.planned.kind, remote.planned.model].add(remote.link.worker)
         remote.hear(done)
@@ -204,7 +211,7 @@ class DaskExecutor:
             cause = f"the cluster has had no worker for {NO_WORKER_SECONDS} s"
             self._deserted = asyncio.get_running_loop().call_later(NO_WORKER_SECONDS, self._fail, cause)
 
-    def _on_line_ended(self, task: asyncio.Task[None]) -> None:
+    def _on_channel_ended(self, task: asyncio.Task[None]) -> None:
         if not task.cancelled() and (error := task.exception()):
             self._fail("the scheduler was lost" if isinstance(error, OSError) else f"cluster: {error!r}")
 
@@ -225,18 +232,18 @@ class DaskExecutor:
                         Fault(f"on {worker}: {fault}") if fault else WorkerLost(f"{worker} was lost")
                     )
 
-    def _tell_all(self, message: m.ToStation) -> None:
+    def _tell_all(self, message: m.ToWorker) -> None:
         for link in self._links.values():
-            link.line.send(message)
+            link.channel.send(message)
 
     async def _close(self) -> None:
         """Wait until the workers have closed their browsers and removed the run's files."""
-        self._tell_all(m.Close())
+        self._tell_all(m.CloseChannel())
         with suppress(OSError):
             async with asyncio.timeout(_CLOSE_SECONDS):
                 for link in list(self._links.values()):
                     await link.closed.wait()
                 if not self._fault:
-                    await self._up.part(m.Close())
+                    await self._up.part(m.CloseChannel())
         for run_worker in list(self._links):
             self._drop(run_worker)

@@ -1,4 +1,4 @@
-"""The files that an attempt takes to a worker, and the suite with its paths as they are there.
+"""This module sends an attempt's files to a worker, and rewrites the suite's paths to match.
 
 A worker mirrors absolute paths in two trees. An outside agent is shown parts of `models`, so nothing
 private is ever put there: a mask would not cover hidden tests that arrive once the agent is running.
@@ -29,7 +29,7 @@ MAX_BYTES = 2 * 2**30
 
 
 class Packer:
-    """Knows what one worker has already got."""
+    """`Packer` packs the files that attempts need, and knows which of them one worker already has."""
 
     def __init__(self, suite: Suite, host: SandboxPolicy) -> None:
         self._suite = suite
@@ -39,7 +39,7 @@ class Packer:
         self._files: set[tuple[str, Path]] = set()
 
     def due(self, planned: Planned) -> list[tuple[str, Path]]:
-        """The files and folders that the attempt needs and the worker lacks, each with its tree."""
+        """Return the files and folders that the attempt needs and the worker lacks, each with its tree."""
         private = self._left_out[MODELS]
         of_models = [
             root for config in models_used(self._suite, [planned]).values() for root in config.files()
@@ -49,7 +49,7 @@ class Packer:
         return [root for root in dict.fromkeys(roots) if root not in self._roots]
 
     def pack(self, tree: str, root: Path) -> tuple[IO[bytes], list[Path]]:
-        """A tar file, and the files in it. Blocks. Raises `Fault`."""
+        """Return a tar file and the files in it. This blocks, and raises `Fault`."""
         packed = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
         try:
             files = list(self._within_limit(root, self._unsent(tree, root)))
@@ -107,7 +107,7 @@ def unpack(packed: IO[bytes], folder: Path) -> None:
 
 
 def plugin_sources(suite: Suite) -> dict[str, bytes]:
-    """The plug-ins' files, by their paths from the suite's folder. They travel with the suite itself."""
+    """Return the plug-ins' files by their paths from the suite's folder. They are sent with the suite."""
     scope = suite.plugin_scope
     if scope is None or scope.folder is None:
         return {}

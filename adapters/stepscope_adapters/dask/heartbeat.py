@@ -11,7 +11,9 @@ _MAX_MISSED = 10
 
 
 async def silent_workers(client: Any) -> AsyncIterator[set[str]]:
-    """At each beat, the workers whose heartbeats have stopped. Raises `OSError` for the scheduler."""
+    """At each beat, yield the workers whose heartbeats have stopped. Raise `OSError` if the scheduler's
+    has.
+    """
     seen: dict[str, float] = {}
     missed: Counter[str] = Counter()
     while True:

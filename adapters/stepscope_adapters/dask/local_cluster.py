@@ -1,4 +1,4 @@
-"""`--cluster local`: a scheduler and its workers on loopback, in processes that end with the engine."""
+"""This module starts the scheduler and workers of `--cluster local`, which end with the engine."""
 
 import asyncio
 import math

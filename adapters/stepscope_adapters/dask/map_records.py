@@ -1,4 +1,4 @@
-"""Copies of immutable records with their leaves changed, such as paths that have moved."""
+"""This module copies immutable records with their leaves changed, such as paths that have moved."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar

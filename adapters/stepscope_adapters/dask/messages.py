@@ -1,6 +1,6 @@
-"""What the engine and a worker's station say to each other.
+"""This module defines the messages between the engine and a worker.
 
-A ticket names one Dask task, and so at most one attempt, however often Dask runs the task.
+`remote` names one Dask task, and so at most one attempt, however often Dask runs the task.
 """
 
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from stepscope.models.spending import Refusal
 
 @dataclass(frozen=True)
 class AttemptClaimed:
-    """A worker has begun the ticket's task, and asks for the attempt. Only the first to ask gets it."""
+    """A worker has begun a Dask task, and asks for its attempt. Only the first to ask gets it."""
 
     remote: str
     run_worker: str
@@ -21,7 +21,9 @@ class AttemptClaimed:
 
 
 @dataclass(frozen=True)
-class Happened:
+class EventSent:
+    """A worker sends the engine one event of an attempt."""
+
     remote: str
     event: ev.Event
     receipt: int | None = None
@@ -29,7 +31,9 @@ class Happened:
 
 
 @dataclass(frozen=True)
-class Done:
+class AttemptFinished:
+    """A worker tells the engine that it has finished with an attempt."""
+
     remote: str
     down: dict[str, str]
     """The models that are not asked again, each with the cause."""
@@ -39,20 +43,24 @@ class Done:
 
 
 @dataclass(frozen=True)
-class Closed:
+class WorkerClosed:
+    """A worker tells the engine that it has closed its browser and removed the run's files."""
+
     run_worker: str
     fault: str | None = None
 
 
 @dataclass(frozen=True)
 class WorkerGone:
-    """The scheduler has dropped this worker. It goes through the queue, after the worker's last words."""
+    """The scheduler has dropped this worker. This is queued behind the worker's last messages."""
 
     worker: str
 
 
 @dataclass(frozen=True)
 class WorkerSetup:
+    """The engine sends a worker the suite and the sandbox policy, before any attempt."""
+
     suite: str
     host: SandboxPolicy
     travelling: bool
@@ -62,7 +70,7 @@ class WorkerSetup:
 
 @dataclass(frozen=True)
 class Chunk:
-    """A part of a tar file. An empty one ends it."""
+    """The engine sends a worker a part of a tar file. An empty part ends the file."""
 
     tree: str
     data: bytes
@@ -70,14 +78,18 @@ class Chunk:
 
 
 @dataclass(frozen=True)
-class Received:
+class ChunkReceived:
+    """A worker confirms that it has received a `Chunk`, or says what went wrong."""
+
     run_worker: str
     receipt: int
     fault: str | None = None
 
 
 @dataclass(frozen=True)
-class Go:
+class StartAttempt:
+    """The engine tells a worker to start the attempt that it claimed."""
+
     remote: str
     planned: ev.Planned
     held: bool
@@ -85,27 +97,42 @@ class Go:
 
 @dataclass(frozen=True)
 class EventsStored:
+    """The engine tells a worker that a committed event, and all before it, are stored."""
+
     receipt: int
     refusal: Refusal | None = None
     """Why the run's budget would not have the request on record, and so it must not be sent."""
 
 
 @dataclass(frozen=True)
-class Down:
+class ModelsDown:
+    """The engine tells a worker which models are not to be asked again, and why."""
+
     models: dict[str, str]
 
 
 @dataclass(frozen=True)
 class StopRequest:
-    """Interrupts the ticket's attempt, or turns its claim down."""
+    """The engine interrupts an attempt, or turns a worker's claim down."""
 
     remote: str
 
 
 @dataclass(frozen=True)
-class Close:
-    """The last message on a line."""
+class CloseChannel:
+    """`CloseChannel` is the last message on a channel."""
 
 
-ToEngine = AttemptClaimed | Happened | Received | Done | Closed | WorkerGone | Close
-ToStation = WorkerSetup | Chunk | Go | SteeringCommand | EventsStored | Down | StopRequest | Close
+ToEngine = (
+    AttemptClaimed | EventSent | ChunkReceived | AttemptFinished | WorkerClosed | WorkerGone | CloseChannel
+)
+ToWorker = (
+    WorkerSetup
+    | Chunk
+    | StartAttempt
+    | SteeringCommand
+    | EventsStored
+    | ModelsDown
+    | StopRequest
+    | CloseChannel
+)

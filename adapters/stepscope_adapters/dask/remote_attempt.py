@@ -1,4 +1,4 @@
-"""One attempt on a worker, as the engine follows it: from the claim to the last event."""
+"""This module follows, from the engine, an attempt that runs on a worker."""
 
 import asyncio
 import secrets
@@ -17,13 +17,15 @@ _STOP_SECONDS = 40
 
 
 class RemoteAttempt:
+    """`RemoteAttempt` stores the events of one attempt on a worker, from its claim to its last event."""
+
     def __init__(self, planned: ev.Planned, run_channel: RunChannel) -> None:
         self.name, self.planned, self._run_channel = f"stepscope-{secrets.token_hex(8)}", planned, run_channel
         self.link: WorkerLink | None = None
         self.only_for: set[str] = set()
         """The workers that may take it; any, if empty."""
         self._claimed = asyncio.Event()
-        self._inbox: asyncio.Queue[m.Happened | m.Done] = asyncio.Queue()
+        self._inbox: asyncio.Queue[m.EventSent | m.AttemptFinished] = asyncio.Queue()
         self._broken: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self._last: ev.AttemptEvent | None = None
         self._under_way = False
@@ -33,12 +35,12 @@ class RemoteAttempt:
         self.link = link
         self._claimed.set()
 
-    def hear(self, message: m.Happened | m.Done) -> None:
+    def hear(self, message: m.EventSent | m.AttemptFinished) -> None:
         if not self._broken.done():
             self._inbox.put_nowait(message)
 
     def break_off(self, cause: Exception) -> None:
-        """What was heard before still counts, and nothing after."""
+        """Stop following the attempt. Events received so far still count, and later ones do not."""
         if not self._broken.done():
             self._broken.set_result(cause)
 
@@ -58,7 +60,7 @@ class RemoteAttempt:
         self._tell(m.StopRequest(self.name))
         cause = self._broken.result()
         if ending := self._closing(str(cause)):
-            await self._run_channel.commit(ending)  # so that the next attempt finds all of this one
+            await self._run_channel.commit(ending)  # the next attempt must find all of this one stored
         elif self._last:
             return None  # it had ended, and its result stands
         raise cause
@@ -72,25 +74,26 @@ class RemoteAttempt:
             raise NotStarted
         if self._broken.done():
             raise self._broken.result()
-        self._tell(m.Go(self.name, self.planned, self._run_channel.held))
+        self._tell(m.StartAttempt(self.name, self.planned, self._run_channel.held))
         self._under_way = True
-        while isinstance(message := await self._inbox.get(), m.Happened):
+        while isinstance(message := await self._inbox.get(), m.EventSent):
             self._note(message.event)
             if message.receipt is None:
                 self._run_channel.emit(message.event)
             elif isinstance(message.event, ev.Requested):
-                # It may have to wait for the replies to this attempt's other requests, so it goes aside.
+                # A request may have to wait for the replies to this attempt's other requests, so it gets a
+                # task of its own.
                 self._requests[message.event.number] = asyncio.create_task(self._request(message))
             else:
                 await self._commit(message)
         if message.fault:
             raise Fault(f"on worker {self.link.worker}: {message.fault}")
 
-    async def _commit(self, message: m.Happened) -> None:
+    async def _commit(self, message: m.EventSent) -> None:
         assert message.receipt is not None
         self._tell(m.EventsStored(message.receipt, await self._run_channel.commit(message.event)))
 
-    async def _request(self, message: m.Happened) -> None:
+    async def _request(self, message: m.EventSent) -> None:
         with suppress(Fault):  # a store that cannot be written stops the run by itself
             await self._commit(message)
 
@@ -115,7 +118,7 @@ class RemoteAttempt:
         """Pass on what is left in the inbox. Returns the ending that the attempt then lacks, if any."""
         self._drop_requests()
         while not self._inbox.empty():
-            if isinstance(message := self._inbox.get_nowait(), m.Happened):
+            if isinstance(message := self._inbox.get_nowait(), m.EventSent):
                 self._note(message.event)
                 if not isinstance(message.event, ev.Requested):  # without its receipt it is never sent
                     self._run_channel.emit(message.event)
@@ -137,6 +140,6 @@ class RemoteAttempt:
         if isinstance(event, ev.AttemptEnded):
             self._drop_requests()
 
-    def _tell(self, message: m.ToStation) -> None:
+    def _tell(self, message: m.ToWorker) -> None:
         if self.link:
-            self.link.line.send(message)
+            self.link.channel.send(message)

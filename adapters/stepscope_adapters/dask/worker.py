@@ -1,4 +1,4 @@
-"""A run's presence on one worker: its files, its browser and its attempts, on a loop of their own."""
+"""This module is the worker's side of a run on a cluster."""
 
 import asyncio
 import logging
@@ -34,13 +34,13 @@ log = logging.getLogger(__name__)
 _PARTING_SECONDS = 5
 
 _run_workers: dict[tuple[str, str], "RunWorker"] = {}
-_stations_lock = threading.Lock()
+_run_workers_lock = threading.Lock()
 
 
 async def attend(engine: str, remote: str) -> None:
-    """The Dask task. It takes up one of the worker's threads for as long as the ticket's attempt lasts."""
+    """This is the Dask task. It takes up one of the worker's threads for as long as its attempt lasts."""
     worker = get_worker()
-    with _stations_lock:
+    with _run_workers_lock:
         if (key := (worker.address, engine)) not in _run_workers:
             _run_workers[key] = RunWorker(worker, engine)
             threading.Thread(target=_run_workers[key].run, name="stepscope", daemon=True).start()
@@ -50,26 +50,28 @@ async def attend(engine: str, remote: str) -> None:
 
 @dataclass
 class _RunChannel:
-    """One attempt's channel."""
+    """This channel sends one attempt's events to the engine."""
 
-    send: Callable[[m.Happened], None]
+    send: Callable[[m.EventSent], None]
     receipts: Receipts[Refusal]
     remote: str
     held: bool
     out_of_money: bool = False
 
     def emit(self, event: ev.Event) -> None:
-        self.send(m.Happened(self.remote, event))
+        self.send(m.EventSent(self.remote, event))
 
     async def commit(self, event: ev.Event) -> Refusal | None:
         receipt, stored = self.receipts.expect()
-        self.send(m.Happened(self.remote, event, receipt))
+        self.send(m.EventSent(self.remote, event, receipt))
         return await stored
 
 
 class RunWorker:
+    """`RunWorker` holds one run's files, browser and attempts on one worker, on an event loop of its own."""
+
     _up: QueueChannel[m.ToEngine]
-    _here: LocalExecutor
+    _executor: LocalExecutor
     _base: Path
 
     def __init__(self, worker: Worker, engine: str) -> None:
@@ -88,7 +90,7 @@ class RunWorker:
         self._fault: str | None = None
 
     def take(self, remote: str) -> Future[None]:
-        """From the worker's thread. The future is set when the ticket needs the worker no more."""
+        """Queue an attempt, from the worker's thread. The future is set when it needs the worker no more."""
         over = self._remotes[remote] = Future()
         self._loop.call_soon_threadsafe(self._arrivals.put_nowait, remote)
         return over
@@ -109,14 +111,14 @@ class RunWorker:
                         over.set_result(None)
 
     def _retire(self) -> None:
-        """The run may go on, as for a worker that was frozen. Its next tickets get a new station."""
-        with _stations_lock:
+        """The run may go on, as after a worker was frozen. Its next attempts then get a new `RunWorker`."""
+        with _run_workers_lock:
             if _run_workers.get(key := (self._worker.address, self._engine)) is self:
                 del _run_workers[key]
 
     async def _serve(self) -> None:
         worker, abandoned = self._worker, asyncio.Event()
-        # Its own client, on its own loop. The name makes it use the worker's certificate.
+        # This loop needs its own client. The client's name makes it use the worker's certificate.
         client = await Client(
             worker.scheduler.address,
             security=worker.security,
@@ -130,7 +132,7 @@ class RunWorker:
                 abandoned.set()
 
         self._up = QueueChannel(client, self._engine)
-        down: QueueChannel[m.ToStation] = QueueChannel(client, self._name)
+        down: QueueChannel[m.ToWorker] = QueueChannel(client, self._name)
         topics = self._engine, worker.address
         chores: list[asyncio.Task[Any]] = []
         try:
@@ -147,15 +149,16 @@ class RunWorker:
             raise
         finally:
             self._retire()
-            # The line goes first: an attempt that is cut off here is for the engine to close.
+            # The channel is stopped before the attempts, so that the engine records the end of an attempt
+            # that is cut off here.
             for task in (*chores, *self._attempts.values()):
                 task.cancel()
             await asyncio.gather(*chores, *self._attempts.values(), return_exceptions=True)
             await self._stack.aclose()
             with suppress(OSError):
                 async with asyncio.timeout(_PARTING_SECONDS):
-                    await self._up.part(m.Closed(self._name, self._fault))
-                    await down.part(m.Close())
+                    await self._up.part(m.WorkerClosed(self._name, self._fault))
+                    await down.part(m.CloseChannel())
                     for topic in topics:
                         client.unsubscribe_topic(topic)
                     await client.close()
@@ -164,7 +167,7 @@ class RunWorker:
         while True:
             self._up.send(m.AttemptClaimed(await self._arrivals.get(), self._name, self._worker.address))
 
-    async def _obey(self, down: QueueChannel[m.ToStation]) -> None:
+    async def _obey(self, down: QueueChannel[m.ToWorker]) -> None:
         async for message in down:
             match message:
                 case m.EventsStored(receipt, refusal):
@@ -172,19 +175,19 @@ class RunWorker:
                 case m.WorkerSetup():
                     await self._set_up(message)
                 case m.Chunk():
-                    self._up.send(m.Received(self._name, message.receipt, await self._receive(message)))
-                case m.Go(remote):
+                    self._up.send(m.ChunkReceived(self._name, message.receipt, await self._receive(message)))
+                case m.StartAttempt(remote):
                     self._attempts[remote] = asyncio.create_task(self._make(message))
                     await asyncio.sleep(0)  # it must be under way before a command for it is read
                 case SteeringCommand():
-                    self._here.deliver(message)
-                case m.Down(models):
-                    self._here.services.down.update(models)
+                    self._executor.deliver(message)
+                case m.ModelsDown(models):
+                    self._executor.services.down.update(models)
                 case m.StopRequest(remote) if remote in self._attempts:
                     self._attempts[remote].cancel()
                 case m.StopRequest(remote):
                     self._release(remote)
-                case m.Close():
+                case m.CloseChannel():
                     return
 
     async def _set_up(self, setup: m.WorkerSetup) -> None:
@@ -199,8 +202,8 @@ class RunWorker:
         else:
             suite, host = Suite.model_validate_json(setup.suite), setup.host
         self._keys = Keys.of(suite)
-        here = LocalExecutor(suite, host, self._readiness.play if setup.travelling else None)
-        self._here = await self._stack.enter_async_context(aclosing(here))
+        executor = LocalExecutor(suite, host, self._readiness.play if setup.travelling else None)
+        self._executor = await self._stack.enter_async_context(aclosing(executor))
 
     async def _receive(self, chunk: m.Chunk) -> str | None:
         try:
@@ -217,20 +220,25 @@ class RunWorker:
             return str(error)
         return None
 
-    async def _make(self, go: m.Go) -> None:
-        def send(happened: m.Happened) -> None:
-            self._up.send(m.Happened(go.remote, self._keys.scrub_event(happened.event), happened.receipt))
+    async def _make(self, start: m.StartAttempt) -> None:
+        def send(sent: m.EventSent) -> None:
+            self._up.send(m.EventSent(start.remote, self._keys.scrub_event(sent.event), sent.receipt))
 
         fault = None
         try:
-            await self._here.run_attempt(go.planned, _RunChannel(send, self._receipts, go.remote, go.held))
+            await self._executor.run_attempt(
+                start.planned, _RunChannel(send, self._receipts, start.remote, start.held)
+            )
         except Exception as error:
             fault = self._told(error)
         finally:
-            down, unready = self._keys.scrub_record(dict(self._here.services.down)), self._readiness.unready
-            self._up.send(m.Done(go.remote, down, attempt_key(go.planned) in unready, fault))
-            del self._attempts[go.remote]
-            self._release(go.remote)
+            down, unready = (
+                self._keys.scrub_record(dict(self._executor.services.down)),
+                self._readiness.unready,
+            )
+            self._up.send(m.AttemptFinished(start.remote, down, attempt_key(start.planned) in unready, fault))
+            del self._attempts[start.remote]
+            self._release(start.remote)
 
     def _told(self, error: Exception) -> str:
         return self._keys.scrub_text(f"{type(error).__name__}: {error}")

@@ -1,4 +1,4 @@
-"""A worker's own preflight, made before the first attempt that needs it."""
+"""This module checks a worker's keys and tools before the first attempt that needs them."""
 
 import asyncio
 from collections import defaultdict
@@ -17,6 +17,8 @@ from stepscope.suite.load import api_of
 
 
 class WorkerPreflight:
+    """`WorkerPreflight` runs each preflight check once on a worker, and then plays the attempt."""
+
     def __init__(self, worker: str) -> None:
         self._worker = worker
         self._ready: set[tuple[str, ...]] = set()

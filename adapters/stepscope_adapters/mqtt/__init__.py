@@ -1,1 +1,1 @@
-"""Watching a run from another machine, through an MQTT broker."""
+"""This package lets a run be watched from another machine, through an MQTT broker."""

@@ -1,4 +1,4 @@
-"""Where a broker is, and how to log in. No message here repeats the URL, which may hold a password."""
+"""This module parses a broker's URL. No message here repeats the URL, which may hold a password."""
 
 import os
 import re
@@ -17,6 +17,8 @@ _FORM = "--mqtt takes mqtt://HOST:PORT or mqtts://HOST:PORT"
 
 @dataclass(frozen=True)
 class Broker:
+    """`Broker` says where an MQTT broker is, and how to log in to it."""
+
     url: str
     """Without the password, and so fit to show."""
     host: str
@@ -96,7 +98,7 @@ def _tls(settings: dict[str, str]) -> ssl.SSLContext:
         raise BadInput(f"--mqtt: {ca}: cannot be read as a CA file in PEM format: {error}") from error
     if cert:
         try:
-            context.load_cert_chain(cert, key, password="")  # or OpenSSL would ask on the terminal
+            context.load_cert_chain(cert, key, password="")  # without a password OpenSSL would ask for one
         except (OSError, ValueError) as error:
             what = "a certificate with an unencrypted key, in PEM format"
             raise BadInput(f"--mqtt: {cert}: cannot be read as {what}: {error}") from error

@@ -1,4 +1,4 @@
-"""The engine's side of catching up: what a watcher asks for is read from the store, and masked."""
+"""This module is the engine's side of catching a watcher up."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -15,6 +15,8 @@ _HEADER_BYTES = 160
 
 
 class CatchUp:
+    """`CatchUp` reads the events and blobs that a watcher lacks from the store, with passwords masked."""
+
     def __init__(self, copy: MaskedCopy, run_id: str, max_bytes: int) -> None:
         self._copy, self._run_id, self._max_bytes = copy, run_id, max_bytes
 
@@ -23,7 +25,9 @@ class CatchUp:
         return list(islice(packed, max(1, _EVENT_BYTES // self._max_bytes)))
 
     def agrees(self, ask: Ask) -> bool:
-        """A watcher of the engine's own store has the event unmasked."""
+        """Say whether the watcher's last event is ours. A watcher of the engine's own store has it
+        unmasked.
+        """
         forms = [*self._copy.logged(ask.have - 1, 1), *self._copy.unmasked(ask.have)] if ask.have else []
         return not ask.have or any(sha256(whole_event(self._run_id, it)) == ask.sha256 for it in forms)
 
@@ -39,7 +43,7 @@ class CatchUp:
                 return
 
     def _read(self, want: Want, most: int) -> tuple[bytes, int]:
-        """A piece, and the size of the whole. What is not of this run reads as empty."""
+        """Return a piece and the size of the whole. What is not of this run reads as empty."""
         if want.seq is not None:
             whole = self._event(want.seq)
             return whole[want.offset : want.offset + most], len(whole)

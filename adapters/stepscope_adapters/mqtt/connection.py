@@ -1,4 +1,4 @@
-"""A connection to the broker, made anew whenever it breaks."""
+"""This module connects to the broker, and connects again whenever the connection breaks."""
 
 import asyncio
 import logging
@@ -32,19 +32,23 @@ _BAD_LOGIN = (134, 135)
 
 
 class BrokerMessage(NamedTuple):
+    """`BrokerMessage` is one MQTT message as it arrived."""
+
     topic: str
     payload: bytes
     retained: bool
 
 
 class Trouble(NamedTuple):
+    """`Trouble` says why the connection to the broker failed."""
+
     text: str
     refused: bool
     """The login or the certificate is at fault, so waiting will hardly help."""
 
 
 class Connection:
-    """Its calls raise `MqttError` once the connection is gone."""
+    """`Connection` sends and receives MQTT messages. Its calls raise `MqttError` once it is broken."""
 
     def __init__(self, client: aiomqtt.Client, oversized: Callable[[], None]) -> None:
         self._client, self._oversized = client, oversized
@@ -58,14 +62,14 @@ class Connection:
             raise aiomqtt.MqttError(f"it does not let this user subscribe to {', '.join(topics)}")
 
     async def send(self, topic: str, payload: Payload | bytes, *, retain: bool = False) -> None:
-        """At most once: a broker drops bursts at any QoS, so the numbers must make up for losses anyway."""
+        """Publish at QoS 0. A broker drops bursts at any QoS, so sequence numbers must make up for losses."""
         data = payload if isinstance(payload, bytes) else payload.encode()
         await self._while_connected(
             self._client.publish(topic, data, retain=retain, timeout=_KEEPALIVE_SECONDS)
         )
 
     async def receive(self, seconds: float) -> list[BrokerMessage]:
-        """All that has arrived. If nothing has, wait for up to `seconds`."""
+        """Return all that has arrived. If nothing has, wait for up to `seconds`."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._arrived.wait()
@@ -95,7 +99,7 @@ class Connection:
 
 
 class Peer(Protocol):
-    """An engine or a watcher."""
+    """A peer is an engine or a watcher, as the connection loop sees it."""
 
     id: str
 
@@ -105,7 +109,7 @@ class Peer(Protocol):
     def will(self) -> aiomqtt.Will | None: ...
 
     async def talk(self, link: Connection) -> None:
-        """Returns when done."""
+        """Use the connection until the peer is done."""
 
     def drop(self) -> None:
         """Count a message that is of no use."""
@@ -113,26 +117,26 @@ class Peer(Protocol):
     def cut_off(self, trouble: Trouble) -> None: ...
 
 
-async def stay_connected(broker: Broker, party: Peer) -> None:
-    while not party.done:
+async def stay_connected(broker: Broker, peer: Peer) -> None:
+    while not peer.done:
         began = time.monotonic()
         try:
-            await _connect(broker, party)
+            await _connect(broker, peer)
             return
         except aiomqtt.MqttError as error:
-            party.cut_off(_trouble(error))
+            peer.cut_off(_trouble(error))
         await asyncio.sleep(began + _RETRY_SECONDS - time.monotonic())
 
 
-async def _connect(broker: Broker, party: Peer) -> None:
+async def _connect(broker: Broker, peer: Peer) -> None:
     client = aiomqtt.Client(
         broker.host,
         broker.port,
         username=broker.user,
         password=broker.password,
         tls_context=broker.tls,
-        identifier=f"stepscope{party.id}",  # the same each time, so that the broker ends the last session
-        will=party.will(),
+        identifier=f"stepscope{peer.id}",  # a fixed id makes the broker end the last session
+        will=peer.will(),
         keepalive=_KEEPALIVE_SECONDS,
         timeout=_CONNECT_SECONDS,
         max_queued_incoming_messages=_MAX_WAITING,
@@ -143,9 +147,9 @@ async def _connect(broker: Broker, party: Peer) -> None:
     paho.connect_timeout = _CONNECT_SECONDS
     try:
         async with client:
-            link = Connection(client, party.drop)
+            link = Connection(client, peer.drop)
             try:
-                await party.talk(link)
+                await peer.talk(link)
             finally:
                 link.listening.cancel()
     finally:
@@ -163,7 +167,7 @@ def _trouble(error: aiomqtt.MqttError) -> Trouble:
 
 
 class _Unawaited(ThreadPoolExecutor):
-    """For the library's blocking connect. A hung look-up or handshake must not keep the process alive."""
+    """This runs the library's blocking connect, where a hung look-up must not keep the process alive."""
 
     def submit(self, call: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         future: Future[T] = Future()
@@ -180,7 +184,7 @@ class _Unawaited(ThreadPoolExecutor):
 
 
 def run(main: Coroutine[Any, Any, None]) -> None:
-    """On a loop of its own."""
+    """Run a coroutine on an event loop of its own."""
     with asyncio.Runner() as runner:
         runner.get_loop().set_default_executor(_Unawaited())
         runner.get_loop().set_exception_handler(lambda _, context: log.debug("%s", context))

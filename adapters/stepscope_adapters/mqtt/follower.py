@@ -25,7 +25,7 @@ _MAX_WANTS = 128
 
 
 class Notice(Data):
-    """For the watcher's user."""
+    """A notice is something that the mirror tells its user."""
 
     kind: Literal["note", "following", "whole", "lost", "dropped", "fault", "bad_input"]
     text: str = ""
@@ -33,7 +33,10 @@ class Notice(Data):
 
 
 class Follower:
-    """Copies only while it holds the run's lock. Another holder, an engine or a watcher, fills the store."""
+    """`Follower` copies one run from its engine, but only while it holds the run's lock.
+
+    If an engine or another watcher holds the lock, that one fills the store.
+    """
 
     def __init__(
         self, store: StoreEditor, status: Status, watcher: str, tell: Callable[[Notice], None]
@@ -69,7 +72,7 @@ class Follower:
     def hear_status(self, status: Status, *, retained: bool = False) -> None:
         resumed = status.engine_id != self._status.engine_id
         if resumed and not status.answers and self._status.answers and self._last_word:
-            return  # the late will of an earlier engine
+            return  # this is the late last will of an earlier engine
         if status.answers and not retained and self.ending and (resumed or self.ending.kind == "lost"):
             self.ending = None
             self._tell(Notice(kind="following", text=self.run_id))
@@ -93,7 +96,7 @@ class Follower:
             self._with_copy(lambda copy: copy.take_part(payload))
         else:
             raise ValueError(f"unknown topic {kind}")
-        if direct and kind in ("events", "parts"):  # the answer is under way, on what may be a slow line
+        if direct and kind in ("events", "parts"):  # the answer is on its way, perhaps slowly
             self._silent, self._ask_due = 0, time.monotonic() + _ASK_SECONDS
 
     def store(self) -> None:
@@ -101,7 +104,7 @@ class Follower:
         self._with_copy(Replica.store)
 
     def tick(self) -> list[Ask | Order]:
-        """What to send now. Raises `Fault` if the copy cannot get on."""
+        """Return what to send now. Raises `Fault` if the copy makes no progress."""
         # Time counts only while we listen: a laptop that slept knows nothing of the engine.
         passed, self._ticked = min(time.monotonic() - self._ticked, 0.5), time.monotonic()
         if self.ending:
@@ -149,7 +152,8 @@ class Follower:
             raise
 
     def _ending(self, have: int) -> Notice | None:
-        # Both: in the middle of a resumed run's log, the store also says that the run has ended.
+        # Both conditions are needed, since in the middle of a resumed run's log the store also says that the
+        # run has ended.
         if have >= max(self._last_seq, 1) and self._store.run(self.run_id).ended_at is not None:
             return Notice(kind="whole")
         if self._silent <= PATIENCE_SECONDS[self._last_word]:
@@ -176,7 +180,7 @@ class Follower:
             raise Fault(f"run {self.run_id} cannot be copied past event {copy.have:,}: {why}")
 
     def _ask(self) -> Ask | None:
-        """At once while that gets the copy further, and else once a second."""
+        """Ask at once while that gets the copy further, and otherwise once a second."""
         copy = self._copy
         state = (copy.taken, self._last_seq) if copy else None
         eager = copy and copy.have < self._last_seq and state != self._asked_with and self._wrongs < 3

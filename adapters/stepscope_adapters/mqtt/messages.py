@@ -1,4 +1,4 @@
-"""What engines and watchers say to each other. docs/many-machines.md has the topics."""
+"""This module defines the messages of engines and watchers. docs/many-machines.md has the topics."""
 
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Literal, Self
@@ -22,6 +22,8 @@ Count = Annotated[int, Field(ge=0, lt=2**53)]
 
 
 class Payload(Data):
+    """`Payload` is the base class of the messages, which travel as JSON."""
+
     def encode(self) -> bytes:
         return self.model_dump_json().encode()
 
@@ -32,6 +34,8 @@ class Payload(Data):
 
 
 class Status(Payload):
+    """An engine publishes its `Status`, which says which run it has and how far that is."""
+
     protocol: Literal[1] = 1
     run_id: Id
     suite: str
@@ -54,11 +58,15 @@ class Status(Payload):
 
 
 def whole_event(run_id: str, logged: Logged) -> bytes:
-    """What an event's hash is taken of. With its place in it, a true event cannot pass for another."""
+    """Return the bytes that an event's hash covers. They include its number, so it cannot pass for
+    another.
+    """
     return f"{run_id} {logged.seq} {logged.type} {logged.data}".encode()
 
 
 class LogEntry(Payload):
+    """`LogEntry` is one event of the log, with its sequence number and its hash."""
+
     seq: Count
     type: str
     data: str | None
@@ -67,11 +75,13 @@ class LogEntry(Payload):
 
 
 class Events(Payload):
+    """`Events` is a message with one or more events of the log."""
+
     events: list[LogEntry] = Field(min_length=1)
 
 
 def pack(run_id: str, events: Iterable[Logged], max_bytes: int) -> Iterator[Events]:
-    """As few messages as will hold the events."""
+    """Pack the events into as few messages as will hold them."""
     room = max_bytes - len('{"events":[]}')
     entries: list[LogEntry] = []
     used = 0
@@ -90,6 +100,8 @@ def pack(run_id: str, events: Iterable[Logged], max_bytes: int) -> Iterator[Even
 
 
 class Want(Data):
+    """`Want` names a blob or a large event that a watcher lacks, from an offset on."""
+
     sha256: Hash
     offset: Count = 0
     seq: Count | None = None
@@ -111,7 +123,7 @@ class Ask(Payload):
 
 
 class Part(Payload):
-    """The first line of its message. The content from `offset` follows."""
+    """`Part` is the first line of a message that carries a blob or a large event from `offset` on."""
 
     sha256: Hash
     offset: Count
@@ -119,7 +131,7 @@ class Part(Payload):
 
 
 class CatchUpReply(Payload):
-    """Follows all else that an ask is sent."""
+    """`CatchUpReply` is the engine's last message in answer to an `Ask`."""
 
     n: Count
     status: Status
@@ -128,7 +140,7 @@ class CatchUpReply(Payload):
 
 
 class Order(Payload):
-    """Sent again until it has a receipt, and obeyed once."""
+    """An order holds a watcher's commands. It is sent until it has a receipt, and obeyed once."""
 
     watcher: Id
     engine_id: Id
@@ -137,5 +149,7 @@ class Order(Payload):
 
 
 class Receipt(Payload):
+    """A receipt tells a watcher whether the engine obeyed its `Order`."""
+
     n: Count
     obeyed: bool

@@ -1,4 +1,4 @@
-"""A watcher on the broker: finds a run, and mirrors it into a store."""
+"""This module finds a run on the broker, and mirrors it into a store."""
 
 import secrets
 import time
@@ -129,7 +129,7 @@ class _Watcher:
             self.drop()
 
     def _status(self, message: BrokerMessage) -> Status | None:
-        if not message.payload:  # how a retained status is removed
+        if not message.payload:  # this is how a retained status is removed
             return None
         try:
             status = Status.decode(message.payload)

@@ -1,4 +1,4 @@
-"""The mirror in a process of its own, so that a burst of events cannot make the monitor stutter."""
+"""This module runs the mirror in its own process, so that a burst of events cannot stall the monitor."""
 
 import json
 import select
@@ -19,10 +19,10 @@ _STOP_SECONDS = 2
 
 @contextmanager
 def mirroring(db: Path, url: str, password: str | None, wanted: str | None) -> Iterator[SimpleQueue[Notice]]:
-    """Mirror a run during the block. Afterwards the queue holds all the news that there was."""
-    news: SimpleQueue[Notice] = SimpleQueue()
+    """Mirror a run during the block. Afterwards the queue holds every notice that there was."""
+    notices: SimpleQueue[Notice] = SimpleQueue()
     with subprocess.Popen(
-        # -P: a file in the user's folder must not be imported in place of a library.
+        # With -P, a file in the user's folder is not imported in place of a library.
         [sys.executable, "-P", "-m", __name__],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -31,13 +31,13 @@ def mirroring(db: Path, url: str, password: str | None, wanted: str | None) -> I
     ) as process:
         assert process.stdin
         stopping = threading.Event()
-        reading = threading.Thread(target=_read, args=(process, news, stopping), daemon=True)
+        reading = threading.Thread(target=_read, args=(process, notices, stopping), daemon=True)
         reading.start()
         try:
-            # Not as arguments, which every user of the machine could read.
+            # These are not passed as arguments, which every user of the machine could read.
             process.stdin.write(json.dumps([str(db), url, password, wanted]).encode() + b"\n")
             process.stdin.flush()
-            yield news
+            yield notices
         finally:
             stopping.set()
             process.stdin.close()
@@ -47,19 +47,19 @@ def mirroring(db: Path, url: str, password: str | None, wanted: str | None) -> I
             reading.join()
 
 
-def _read(process: subprocess.Popen[bytes], news: SimpleQueue[Notice], stopping: threading.Event) -> None:
+def _read(process: subprocess.Popen[bytes], notices: SimpleQueue[Notice], stopping: threading.Event) -> None:
     for line in process.stdout or ():
         with suppress(ValueError):  # it was killed in mid-line
-            news.put(Notice.model_validate_json(line))
+            notices.put(Notice.model_validate_json(line))
     if process.wait() and not stopping.is_set():
-        news.put(Notice(kind="fault", text=f"the mirror died, with status {process.returncode}"))
+        notices.put(Notice(kind="fault", text=f"the mirror died, with status {process.returncode}"))
 
 
 def _main() -> None:
     from stepscope_adapters.mqtt.mirror import mirror
 
-    def tell(news: Notice) -> None:
-        print(json.dumps(news.model_dump()), flush=True)
+    def tell(notices: Notice) -> None:
+        print(json.dumps(notices.model_dump()), flush=True)
 
     def stopped() -> bool:
         """The pipe closes when the command ends, however that comes about."""

@@ -111,7 +111,7 @@ class _Publisher:
 
     @property
     def _superseded(self) -> bool:
-        """The run has been deleted, or resumed by an engine that now speaks for it."""
+        """Say whether the run has been deleted, or resumed by an engine that now publishes it."""
         return self._ended.is_set() and (
             not self._store.last_seq(self._run_id)
             or (locks.is_held(self._store.path, self._run_id) and self._store.run(self._run_id).live)
@@ -142,7 +142,7 @@ class _Publisher:
                 status_due = time.monotonic() + _STATUS_SECONDS
                 await link.send(self._topic("status"), self._status(), retain=True)
             for events in self._answering.events(self._cursor):
-                self._cursor = events.events[-1].seq  # first, or a message that the broker refuses blocks all
+                self._cursor = events.events[-1].seq  # set first, so a refused message is skipped
                 await link.send(self._topic("events"), events)
             await self._hear(link, await link.receive(_POLL_SECONDS))
         if not self._superseded:
@@ -187,7 +187,7 @@ class _Publisher:
         await link.send(self._topic("to", order.watcher, "receipt"), Receipt(n=order.n, obeyed=allowed))
 
     def _status(self) -> Status:
-        ended = self._ended.is_set()  # before the count, which is then the final one
+        ended = self._ended.is_set()  # read before the count, which is then final
         return Status(
             run_id=self._run_id,
             suite=self._run.suite[:200],

@@ -14,7 +14,9 @@ _UNDO = "refused"
 
 
 class CommandForwarder:
-    """One order is under way at a time, so that commands keep their sequence."""
+    """`CommandForwarder` sends the monitor's commands to the engine, one order at a time so they keep their
+    sequence.
+    """
 
     def __init__(self, store: StoreEditor, run_id: str, watcher: str, tell: Callable[[str], None]) -> None:
         self._store, self._run_id, self._watcher, self._tell = store, run_id, watcher, tell
@@ -22,13 +24,13 @@ class CommandForwarder:
         self.start_over()
 
     def start_over(self) -> None:
-        """After the store's commands were cleared."""
+        """Start again after the store's commands were cleared."""
         self._cursor = 0
         self._order: Order | None = None
         self._due, self._tries = 0.0, 0
 
     def due(self, status: Status) -> Order | None:
-        """The order to send now, for the first time or again."""
+        """Return the order to send now, for the first time or again."""
         self._order = self._order or self._next(status)
         if self._order is None or time.monotonic() < self._due:
             return None

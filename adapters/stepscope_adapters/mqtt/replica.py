@@ -53,7 +53,7 @@ class Replica:
 
     @property
     def heard(self) -> int:
-        """The last event that is stored, or waits for its blobs."""
+        """Return the number of the last event that is stored or waits for its blobs."""
         return self.have + len(self._pending)
 
     @property
@@ -61,7 +61,7 @@ class Replica:
         return len(self._pending) <= _MAX_PENDING // 2
 
     def wants(self, most: int) -> list[Want]:
-        """In the log's order, so that little is held before it can be stored."""
+        """List what is missing in the log's order, so that little is held before it can be stored."""
         wants: dict[str, Want] = {}
         for pending in self._pending:
             seq = None if pending.logged else pending.entry.seq
@@ -73,7 +73,7 @@ class Replica:
         return list(islice(wants.values(), most))
 
     def take_events(self, events: Events) -> None:
-        """Those already here are left out, and so are those past a gap, which will be asked for."""
+        """Queue new events. Those past a gap are left out, and will be asked for."""
         for entry in events.events:
             logged = None if entry.data is None else Logged(entry.seq, entry.type, entry.data)
             if logged and sha256(whole_event(self._run_id, logged)) != entry.sha256:

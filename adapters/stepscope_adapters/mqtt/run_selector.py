@@ -1,4 +1,4 @@
-"""Which of a broker's runs a watcher follows."""
+"""This module chooses which of a broker's runs a watcher follows."""
 
 import time
 
@@ -12,7 +12,7 @@ _MAX_RUNS = 10_000
 
 
 class RunSelector:
-    """Lasts for one connection."""
+    """`RunSelector` collects the engines' statuses during one connection, and chooses a run from them."""
 
     def __init__(self, store: StoreReader, wanted: str | None) -> None:
         self._store, self._wanted = store, wanted
@@ -38,7 +38,7 @@ class RunSelector:
         return time.monotonic() - self._began >= LOOK_SECONDS
 
     def choice(self) -> Status | StoredRun | None:
-        """A run on the broker, or else the wanted one as it has ended in the store. None means wait."""
+        """Return a run on the broker, or else the wanted one as it ended in the store. None means wait."""
         fitting = sorted(self._fitting(), key=lambda it: (it.engine == "running", it.since), reverse=True)
         for status in fitting:
             if status.answers and status.run_id in self._alive:
@@ -53,7 +53,7 @@ class RunSelector:
         return next(stored, None)
 
     def others(self) -> str:
-        """For a user who is kept waiting."""
+        """Name the broker's other runs, for a user who is kept waiting."""
         latest = sorted(self._statuses.values(), key=lambda status: -status.since)[:3]
         states = [f"{it.run_id} ({'running' if it.engine == 'running' else 'over'})" for it in latest]
         return f" It knows of {', '.join(states)}." if states else ""
@@ -61,7 +61,7 @@ class RunSelector:
     def _fitting(self) -> list[Status]:
         statuses = self._statuses.values()
         if self._wanted is None:
-            return [it for it in statuses if it.engine == "running" or self._has_news(it)]
+            return [it for it in statuses if it.engine == "running" or self._is_worth_showing(it)]
         fitting = [it for it in statuses if self._names(it.run_id, it.name)]
         named = [it for it in fitting if it.name == self._wanted]
         if len(fitting) > 1 and not named:
@@ -69,8 +69,8 @@ class RunSelector:
             raise BadInput(f"{self._wanted!r} is the start of several run ids: {ids}")
         return named or fitting
 
-    def _has_news(self, status: Status) -> bool:
-        """Of a run that has just ended. One that was watched to its end is not shown again."""
+    def _is_worth_showing(self, status: Status) -> bool:
+        """Say whether a run that has just ended is worth showing. One that was watched to its end is not."""
         return status.engine == "serving" and (
             status.engine_id not in self._found or self._store.last_seq(status.run_id) < status.last_seq
         )

@@ -1,4 +1,4 @@
-"""Files in an S3-compatible bucket, where equal content goes up once."""
+"""This package writes files to an S3-compatible bucket, and uploads equal content only once."""
 
 from stepscope_adapters import install_hints
 

@@ -1,4 +1,4 @@
-"""A place in a bucket, with the endpoint and credentials of the usual AWS_* variables."""
+"""This module connects to a bucket, with the endpoint and credentials of the usual AWS_* variables."""
 
 import os
 import re
@@ -32,11 +32,13 @@ _MEANINGS = {
 
 
 class Bucket:
+    """`Bucket` is a bucket and a path in it, as an `s3://` address names them."""
+
     def __init__(self, address: str) -> None:
         """Contacts nothing yet. Raises `BadInput`."""
         found = _ADDRESS.fullmatch(address)
         if not found or {".", ".."} & set(found["path"].split("/")) or not address.isprintable():
-            # Not quoted: it may hold a login.
+            # The address is not quoted, since it may hold a login.
             raise BadInput("a bucket's address must be s3://BUCKET or s3://BUCKET/PREFIX, with no login")
         self.name, self.path = found["bucket"], found["path"].strip("/")
         self._endpoint = _endpoint()
@@ -58,7 +60,9 @@ class Bucket:
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
-        """A server's own words are left out, since they can repeat the request with its key."""
+        """Turn the library's errors into ours. The server's own words are left out, since they can hold a
+        key.
+        """
         try:
             yield
         except (BaseError, OSError) as error:
@@ -97,7 +101,7 @@ def _credentials() -> dict[str, str]:
 
 
 def _endpoint() -> str:
-    """Empty for AWS itself."""
+    """Return the endpoint's URL, which is empty for AWS itself."""
     name = next((name for name in _ENDPOINTS if _setting(name)), None)
     if name is None:
         return ""

@@ -1,4 +1,4 @@
-"""Where in a bucket a site or an export goes. Each is written to a temporary folder first."""
+"""This module decides where in a bucket a site or an export goes. Each is first written to disk."""
 
 import posixpath
 import tempfile

@@ -28,7 +28,7 @@ _AT_ONCE = 8
 _MAX_NEIGHBOURS = 20_000
 _ONE_PIECE_BYTES = 16 * 2**20
 _TYPES = {"": "text/plain", ".db": "application/vnd.sqlite3", ".jsonl": "application/x-ndjson"}
-# The built-in table only, so that a file's type does not depend on the machine.
+# Only the built-in table is used, so that a file's type does not depend on the machine.
 _USUAL_TYPES = mimetypes.MimeTypes().types_map[True]
 
 
@@ -61,27 +61,27 @@ def upload(bucket: Bucket, prefix: str, files: Mapping[str, Path], *, replace: b
     """
     with bucket.explaining(), ThreadPoolExecutor(_AT_ONCE) as threads:
         wanted = [_File(posixpath.join(prefix, name), path, file_hash(path)) for name, path in files.items()]
-        stock = _RemoteIndex(bucket, prefix)
-        present = dict(zip(wanted, threads.map(stock.content, (file.key for file in wanted)), strict=True))
+        index = _RemoteIndex(bucket, prefix)
+        present = dict(zip(wanted, threads.map(index.content, (file.key for file in wanted)), strict=True))
         due = [file for file in wanted if present[file] != file.content]
         for file in due:
-            if file.key in stock.inside and not (replace and present[file]):
+            if file.key in index.inside and not (replace and present[file]):
                 raise BadInput(
                     f"{bucket.address(file.key)}: already exists, and is left as it is; name another place"
                 )
-        stock.forget(file.key for file in due)
+        index.forget(file.key for file in due)
         done: Counter[How] = Counter({"kept": len(wanted) - len(due)})
         for at_top in (False, True):
             equals = defaultdict(list)
             for file in due:
                 if (posixpath.dirname(file.key) == prefix) == at_top:
                     equals[file.content].append(file)
-            done.update(chain.from_iterable(threads.map(stock.put, equals.values())))
+            done.update(chain.from_iterable(threads.map(index.put, equals.values())))
     return done
 
 
 class _RemoteIndex:
-    """What the bucket holds below the prefix, and beside it."""
+    """This lists what the bucket holds below the prefix, and beside it."""
 
     def __init__(self, bucket: Bucket, prefix: str) -> None:
         self._store = bucket.store

@@ -1,1 +1,1 @@
-"""The built-in suites."""
+"""This package holds the built-in suites."""

@@ -1,4 +1,4 @@
-"""The built-in suites that ship as files, each in the folder of its name."""
+"""This module loads the built-in suites that ship as files, each in the folder of its name."""
 
 from dataclasses import replace
 from pathlib import Path

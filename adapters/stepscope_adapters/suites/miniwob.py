@@ -1,4 +1,7 @@
-"""MiniWoB++ (Farama Foundation, MIT): the installed package's own pages, graded by their own reward."""
+"""This module builds the MiniWoB++ suite (Farama Foundation, MIT) from the installed package's pages.
+
+Each task is graded by its page's own reward.
+"""
 
 from pathlib import Path
 
@@ -47,12 +50,12 @@ _RESULT = "WOB_DONE_GLOBAL ? WOB_RAW_REWARD_GLOBAL === 1 : null"
 
 
 def pages() -> Path:
-    """The folder of pages. The package is not imported, since that would load Selenium and Gymnasium."""
+    """Return the folder of pages. Importing the package would load Selenium and Gymnasium."""
     return install_hints.require_extra("miniwob") / "html"
 
 
 def task(family: str, seed: int) -> Json:
-    """One episode, with its site relative to `pages()`."""
+    """Return one episode, with its site relative to `pages()`."""
     return {
         "id": f"{family}-{seed}",
         "kind": "browser",

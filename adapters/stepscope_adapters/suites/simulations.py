@@ -1,4 +1,4 @@
-"""The built-in suite of artifact tasks, kept in the folder of the same name."""
+"""This module loads the built-in suite of artifact tasks, kept in the folder of the same name."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""The operating system: proxies, temporary folders, threads and user namespaces."""
+"""This package deals with the operating system: proxies, servers, files, threads and user namespaces."""

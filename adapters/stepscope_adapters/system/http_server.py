@@ -23,7 +23,9 @@ _GRACE_SECONDS = 0.01  # aiohttp takes zero to mean no limit.
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
-    """A client that hangs up is no news. The error about a malformed request quotes it, keys and all."""
+    """A client that hangs up is not worth logging, and the error about a malformed request may quote a
+    key.
+    """
     error = record.exc_info[1] if record.exc_info else None
     return not isinstance(error, OSError | HttpProcessingError | web.RequestPayloadError)
 
@@ -33,7 +35,7 @@ _errors.addFilter(_is_our_fault)
 
 
 def listen(port: int = 0) -> socket.socket:
-    """A listening socket on loopback, by default on a free port. Raises OSError."""
+    """Return a listening socket on loopback, by default on a free port. Raises OSError."""
     return socket.create_server((HOST, port), backlog=_BACKLOG)
 
 
@@ -64,7 +66,7 @@ async def serve(handler: RequestHandler, listener: socket.socket) -> AsyncIterat
 
 
 class BackgroundServer:
-    """A loopback server with its own thread and loop, which answers however busy its owner is."""
+    """`BackgroundServer` serves on loopback from its own thread, so it answers however busy its owner is."""
 
     def __init__(self, handler: RequestHandler, port: int = 0) -> None:
         listener = listen(port)

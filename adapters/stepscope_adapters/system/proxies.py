@@ -15,7 +15,9 @@ _SCHEMES = ("http", "https", "socks5", "socks5h")
 
 
 def proxy_for(url: str) -> httpx.Proxy | None:
-    """By `HTTP_PROXY`, `HTTPS_PROXY`, `ALL_PROXY` and `NO_PROXY`, in either case. Raises `BadInput`."""
+    """Choose by `HTTP_PROXY`, `HTTPS_PROXY`, `ALL_PROXY` and `NO_PROXY`, in either case. Raises
+    `BadInput`.
+    """
     address, proxies = urlsplit(url), getproxies()
     exceptions = proxies.get("no", "").lower().replace(",", " ").split()
     if _is_local(address.hostname or "") or any(_matches(entry, address) for entry in exceptions):
@@ -37,7 +39,7 @@ def proxy_for(url: str) -> httpx.Proxy | None:
 
 
 class ProxyTransport(httpx.BaseTransport):
-    """For a client that visits several hosts, each of which may have another proxy or none."""
+    """`ProxyTransport` chooses the proxy anew for each request, for a client that visits several hosts."""
 
     def __init__(self) -> None:
         self._by_origin: dict[str, httpx.HTTPTransport] = {}

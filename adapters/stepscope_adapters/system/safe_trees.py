@@ -1,4 +1,4 @@
-"""File operations on a tree that an agent may have booby-trapped: no link in it is ever followed."""
+"""This module walks, copies and removes trees that an agent has written, and never follows a link in them."""
 
 # A `Path` takes time for each of its parts, which adds up in a deep tree.
 # ruff: noqa: PTH101, PTH102, PTH104, PTH106, PTH108, PTH115, PTH119, PTH123, PTH208, PTH211

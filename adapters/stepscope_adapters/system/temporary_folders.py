@@ -1,4 +1,4 @@
-"""Temporary folders that a later process removes if their own is killed."""
+"""This module makes temporary folders that a later process removes if their own is killed."""
 
 import fcntl
 import os
@@ -14,7 +14,7 @@ from stepscope_adapters.system.threads import in_thread
 
 @asynccontextmanager
 async def folder(prefix: str) -> AsyncIterator[Path]:
-    """A new folder, locked while it is in use."""
+    """Yield a new folder, which is locked while it is in use."""
     await in_thread(partial(_sweep, prefix))
     root = Path(tempfile.mkdtemp(prefix=prefix)).resolve()
     with (root / "new").open("w") as lock:

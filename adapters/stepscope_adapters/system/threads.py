@@ -1,4 +1,4 @@
-"""Blocking work on files, off the event loop."""
+"""This module runs blocking work on files off the event loop."""
 
 import asyncio
 from collections.abc import Callable

@@ -1,1 +1,1 @@
-"""The keyless model that runs on the CPU."""
+"""This package is the `local` model, which runs on the CPU and needs no key."""

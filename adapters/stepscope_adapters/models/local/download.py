@@ -1,4 +1,4 @@
-"""The encoder's files, fetched once into the Hugging Face cache."""
+"""This module downloads the encoder's files, once, into the Hugging Face cache."""
 
 import sys
 from pathlib import Path
@@ -12,7 +12,7 @@ WEIGHTS = "onnx/model_quantized.onnx"
 
 
 def fetch(name: str) -> Path:
-    """One of the encoder's files. Once cached it costs no request and prints nothing. Raises `BadInput`."""
+    """Return one of the encoder's files. Once cached it costs no request. Raises `BadInput`."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     if isinstance(cached := try_to_load_from_cache(REPOSITORY, name, revision=REVISION), str):

@@ -1,4 +1,4 @@
-"""Sentence embeddings from MiniLM on the CPU."""
+"""This module computes sentence embeddings from MiniLM on the CPU."""
 
 from functools import lru_cache
 
@@ -36,20 +36,21 @@ class Encoder:
         self.nearest = lru_cache(CACHED_TEXTS)(self._nearest)
 
     def embed(self, text: str) -> Floats:
-        """A unit vector for the first 128 tokens of `text`; zeros for no text."""
+        """Return a unit vector for the first 128 tokens of `text`, or zeros for no text."""
         return self._cached(text.strip().lower())
 
     def embed_all(self, texts: list[str]) -> Floats:
         return np.array([self.embed(text) for text in texts], np.float32).reshape(-1, DIMENSIONS)
 
     def _nearest(self, text: str, others: tuple[str, ...]) -> float:
-        """The cosine between `text` and the most alike of `others`."""
+        """Return the cosine between `text` and the most alike of `others`."""
         return max(float(self.embed(other) @ self.embed(text)) for other in others)
 
     def _encode(self, text: str) -> Floats:
         if not text:
             return np.zeros(DIMENSIONS, np.float32)
-        # Never batched: int8 scales are chosen per batch, so a vector would depend on its neighbours.
+        # Texts are never batched: int8 scales are chosen per batch, so a vector would depend on its
+        # neighbours.
         encoding = self._tokenizer.encode(text.encode(errors="replace").decode(), padding=None)
         ids = np.array([encoding.ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}

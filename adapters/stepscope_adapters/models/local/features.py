@@ -1,4 +1,4 @@
-"""Every action that a page allows, and the features by which the head scores it."""
+"""This module lists every action that a page allows, and the features by which the head scores it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -106,7 +106,7 @@ def _targets(progress: GoalProgress) -> list[_Target]:
 
 
 def _ranking(progress: GoalProgress, targets: list[_Target]) -> Columns:
-    """Whether an option is in "the third" row, or in "the cheapest"."""
+    """Say whether an option is in "the third" row, or in "the cheapest"."""
     goal = progress.goal
     positions, peers = (np.array([getattr(t.place, name) for t in targets]) for name in ("position", "peers"))
     clicked = np.array([target.option.operation == Operation.CLICK for target in targets], bool)

@@ -1,4 +1,4 @@
-"""A goal as words, and how a text on the page matches them."""
+"""This module splits a goal into words, and matches a page's texts against them."""
 
 import re
 from dataclasses import dataclass
@@ -131,7 +131,7 @@ class Goal:
 
     @cached_property
     def clause_vectors(self) -> Floats:
-        """Zeros after the first few, since each costs a pass of the encoder."""
+        """Embed the first few clauses and leave the rest zero, since each costs a pass of the encoder."""
         texts = [" ".join(self.words[i] for i in np.flatnonzero(clause)) for clause in self.clauses]
         return self.encoder.embed_all([text * (at < _MAX_CLAUSES) for at, text in enumerate(texts)])
 
@@ -142,7 +142,7 @@ class Goal:
         return np.array([stem in stems for stem in self.stems], np.float32)
 
     def has(self, text: str) -> Floats:
-        """`GoalMatch.hit` alone, for long texts."""
+        """Return only `GoalMatch.hit`, which is quick enough for long texts."""
         return self.among({stem for line in text.split("\n") for stem in words.stems(line)})
 
     def spells(self, text: str) -> bool:

@@ -1,4 +1,4 @@
-"""The stretches of a goal that could be typed into a field, and their features."""
+"""This module finds the stretches of a goal that could be typed into a field, and their features."""
 
 import re
 from dataclasses import dataclass
@@ -65,11 +65,12 @@ _FIELD_KINDS = {
 _BY_FIELD = ("label_word", "label_like", "typed_elsewhere", "clicked", "on_page")
 # Of these, only the mean inside a span counts.
 _WITHIN = ("typed_here", "quote_waits_before", "clause_like", "meaning")
-# Pieces near a span, as one of its ends and a step from it. Of the far ones, only `_BY_FIELD` counts.
+# These name the pieces near a span, by one of its ends and a step from it. Of the far ones, only `_BY_FIELD`
+# counts.
 Places = dict[str, tuple[int, int]]
 _NEAR = {"first": (0, 0), "last": (1, 0), "before": (0, -1), "before2": (0, -2), "after": (1, 1)}
 _FAR = {"before3": (0, -3), "after2": (1, 2), "after3": (1, 3)}
-# What a kind of field expects of its text: each of these is paired with each kind.
+# Each of these features is paired with each kind of field, to learn what text that kind expects.
 _TELLING = (
     *(f"inside_{trait}" for trait in (*_SHAPES, "sentence")),
     *("single", "before_for", "before_as", "before_about regarding", "before_saying asking that"),
@@ -142,7 +143,7 @@ class Spans:
         }
 
     def table(self, field: Json, page_text: str, history: list[Json]) -> tuple[list[str], FeatureTable]:
-        """The texts that could be typed. The table has one more row, for "nothing is meant for it"."""
+        """Return the texts that could be typed. The table has one more row, which means none of them."""
         goal, label = self.goal, field.get("label") or ""
         if not self.texts:
             return [], FeatureTable.of([{"nothing": 1}], {})
@@ -203,7 +204,7 @@ class Spans:
         return np.hstack([*blocks, _means(by_piece, self._ranges)])
 
     def _fixed_features(self, traits: FeatureTable) -> FeatureTable:
-        """Those that are the same for every field."""
+        """Return the features that are the same for every field."""
         goal = self.goal
         roles = _means(
             _means(np.column_stack([goal.forbidden, goal.named, goal.under]), self._words), self._ranges
@@ -230,7 +231,7 @@ def _kinds(encoder: Encoder, label: str, input_type: str) -> dict[str, float]:
 
 
 def _ends(traits: list[dict[str, float]], first: int) -> list[int]:
-    """Where a span from the piece `first` may end. A quotation is a span by itself."""
+    """Return where a span from the piece `first` may end. A quotation is a span by itself."""
     if traits[first]["quoted"]:
         return [first]
     ends = []

@@ -1,4 +1,4 @@
-"""The trained part: small networks that score options from their features, stored as JSON."""
+"""This module defines the trained part: small networks that score options, stored as JSON."""
 
 import json
 from dataclasses import dataclass, field
@@ -42,7 +42,7 @@ class FeatureTable:
 
 
 def activations(layers: list[Layer], values: Floats) -> list[Floats]:
-    """The input, then each layer's output. The last is one score per row."""
+    """Return the input, then each layer's output. The last is one score per row."""
     outputs = [values]
     for depth, (weights, biases) in enumerate(layers, 1):
         output = outputs[-1] @ weights + biases

@@ -1,4 +1,4 @@
-"""Choice questions that are about a text and not a page, such as a classify step's."""
+"""This module scores choice questions that are about a text and not a page, such as a classify step's."""
 
 from collections.abc import Iterator
 
@@ -14,12 +14,12 @@ PASSAGE = 80
 
 
 def meanings(options: dict[str, str]) -> list[str]:
-    """What is embedded of each option. A fitted head knows an option by it too."""
+    """Return the text to embed for each option. A fitted head knows an option by it too."""
     return [": ".join(filter(None, (name.replace("_", " "), said))) for name, said in options.items()]
 
 
 def text_vector(state: Json, encoder: Encoder) -> Floats:
-    """The mean over passages, so that all of a long text counts, and a final 1 for a fitted bias."""
+    """Return the mean over passages, so that all of a long text counts, and a final 1 for a fitted bias."""
     words = " ".join(_texts(state)).split()
     passages = [words[start : start + PASSAGE] for start in range(0, len(words), PASSAGE)]
     total = np.array([*map(len, passages)], np.float32) @ encoder.embed_all([*map(" ".join, passages)])
@@ -27,7 +27,7 @@ def text_vector(state: Json, encoder: Encoder) -> Floats:
 
 
 def scores(text: Floats, options: list[str], encoder: Encoder, fitted: dict[str, Floats]) -> Floats:
-    """Likeness in meaning, plus what `fit` has learnt about each option."""
+    """Score each option by its likeness in meaning, plus what `fit` has learnt about it."""
     learnt = np.array([fitted[option] @ text if option in fitted else 0 for option in options], np.float32)
     return SHARPNESS * (encoder.embed_all(options) @ text[:-1]) + learnt
 

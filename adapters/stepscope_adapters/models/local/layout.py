@@ -1,4 +1,4 @@
-"""Where each element stands in the page's text: its row, its place among its like, and the heading."""
+"""This module finds where each element stands in the page's text: its row, its position and its heading."""
 
 import re
 from collections import Counter, defaultdict

@@ -1,4 +1,4 @@
-"""`local`: the keyless model. It decides browser steps, picks field text and classifies, on the CPU."""
+"""This module defines the `local` API, which decides browser steps, picks field text and classifies."""
 
 import asyncio
 import time
@@ -32,8 +32,8 @@ def _version(head: bytes) -> str:
 
 
 def read_head(path: Path) -> tuple["Head", str]:
-    """A head, and the version of the model that has it. Raises `BadInput`."""
-    # Imported late, here and below, so that only a run that asks `local` pays for numpy and onnxruntime.
+    """Return a head, and the version of the model that has it. Raises `BadInput`."""
+    # Imports are late, here and below, so that only a run that asks `local` pays for numpy and onnxruntime.
     from stepscope_adapters.models.local.head import Head
 
     with error_context(str(path), " "):

@@ -1,4 +1,4 @@
-"""How a goal names each option. A matrix has a row per option and a column per word of the goal."""
+"""This module measures how a goal names each option, in matrices of options by words of the goal."""
 
 import numpy as np
 

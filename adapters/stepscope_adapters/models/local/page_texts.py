@@ -1,4 +1,4 @@
-"""Texts that a page hands out to be typed, such as a code or a demo login."""
+"""This module finds texts that a page hands out to be typed, such as a code or a demo login."""
 
 import re
 

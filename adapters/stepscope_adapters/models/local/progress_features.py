@@ -1,4 +1,4 @@
-"""How much of a goal the recent actions and the page account for. These features hold for every option."""
+"""This module measures how much of a goal the recent actions and the page account for."""
 
 import re
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from stepscope_adapters.models.local.goal import Goal
 from stepscope_adapters.models.local.layout import Layout
 
 _EDITS = ("type_text", "select")
-# What a label is for, by its likeness to these.
+# A label's purpose is judged by its likeness to these.
 PURPOSES = {
     "submit": (
         "submit",

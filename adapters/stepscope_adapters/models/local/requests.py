@@ -1,4 +1,4 @@
-"""Requests and replies in the System One shape, as the store keeps them and the trainer reads them."""
+"""This module writes requests and replies in the System One shape, for the store and the trainer."""
 
 from stepscope.data import Json
 from stepscope.models.base import Answer, Question, as_choice

@@ -1,4 +1,4 @@
-"""From a request to probabilities: one score per possible action, shared out among the questions."""
+"""This module turns a request into probabilities: one score per action, shared out among the questions."""
 
 from functools import lru_cache
 
@@ -90,5 +90,5 @@ class Scorer:
         return scores
 
     def write(self, request: Json) -> str:
-        """Empty where the goal has no span at all."""
+        """Return the text to type, which is empty if the goal has no span at all."""
         return self._reader.best_text(request, self._head.texts)[0]

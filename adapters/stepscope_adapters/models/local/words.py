@@ -1,9 +1,9 @@
-"""English words, and the classes of them that any instruction about any page may use."""
+"""This module holds the classes of English words that any instruction about any page may use."""
 
 import re
 from functools import lru_cache
 
-# Phrases that count as one word, since their small words tell them apart.
+# These phrases count as one word, since their small words tell them apart.
 _PHRASES = {
     "login": r"(?:log|sign)(?:ged|ed|ging|ing)?[ -]?(?:me )?(?:into|in|on)",
     "logout": r"(?:log|sign)(?:ged|ed|ging|ing)?[ -]?(?:me )?(?:out|off)",
@@ -100,14 +100,14 @@ INSTRUCTION = _class(
 )
 FORBIDDING = _class("not never without except nothing avoid ignore")
 UNSETTING = _class("untick uncheck deselect unselect disable off clear hide opt deactivate unsubscribe")
-# Verbs that open the label of a control that changes something.
+# These verbs open the label of a control that changes something.
 DEEDS = _class(
     "add remove close cancel edit report save submit send create new buy share follow like block archive "
     "print download export reset clear place book reserve request start enrol join subscribe mark logout"
 )
 EVERY = _class("all every each everything")
 
-# What a goal asks for, by its verbs.
+# These verbs say what a goal asks for.
 ASKS = {
     "search": _class("search query"),
     "find": _class("find look locate"),
@@ -127,7 +127,7 @@ ASKS = {
     "dismiss": _class("dismiss cancel close reject decline"),
     "reveal": _class("expand reveal unfold"),
 }
-# How a preposition ties the words after it to the rest.
+# These prepositions tie the words after them to the rest.
 TIES = {
     "in": _class("in under on within inside at"),
     "from": _class("from"),
@@ -135,13 +135,13 @@ TIES = {
     "for": _class("for of about by"),
     "with": _class("with using as"),
 }
-# What the word after a name says that it is.
+# After a name, these words say what it is a name of.
 THINGS = {
     "page": _class("page section category folder department menu tab"),
     "control": _class("button link icon"),
     "field": _class("field box input"),
 }
-# What a page says about the last action.
+# With these words a page reports on the last action.
 SAYS = {
     "success": _class(
         "thank thanks success successfully added saved sent subscribed confirmed welcome updated received"

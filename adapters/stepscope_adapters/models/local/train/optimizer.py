@@ -1,4 +1,4 @@
-"""Gradient descent on the log loss of the chosen option among all of its request's options."""
+"""This module trains rankers by gradient descent on the log loss of the chosen option."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ Case = tuple[FeatureTable, int]
 
 @dataclass(frozen=True)
 class Schedule:
+    """`Schedule` holds the hyperparameters of one training."""
+
     epochs: int
     rate: float = 0.004
     decay: float = 0.05
@@ -31,7 +33,8 @@ def fit_ranker(
     tables, answers = map(list, zip(*cases, strict=True))
     names = sorted(set(chain.from_iterable(table.names for table in tables)))
     ranker = Ranker(names, [_fresh((len(names), *hidden, 1), seed) for seed in range(networks)])
-    inputs = [tables.pop().arranged(ranker.columns) for _ in answers][::-1]  # never two copies of all
+    # popping avoids two copies in memory
+    inputs = [tables.pop().arranged(ranker.columns) for _ in answers][::-1]
     for seed, layers in enumerate(ranker.networks):
         _descend(layers, inputs, np.array(answers), schedule, seed, anchored=False)
     return ranker
@@ -62,7 +65,7 @@ def _descend(
     seed: int,
     anchored: bool,
 ) -> None:
-    """AdamW in place, with a rate that falls to zero."""
+    """Run AdamW in place, with a learning rate that falls to zero."""
     random = np.random.default_rng(seed)
     parameters = list(chain.from_iterable(layers))
     anchors = [parameter * anchored for parameter in parameters]

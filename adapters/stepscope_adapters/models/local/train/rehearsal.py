@@ -1,4 +1,4 @@
-"""Examples of what the shipped head already knows, which `fit` mixes in so that it is not forgotten.
+"""This module holds examples of what the shipped head knows, which `fit` mixes in so that it is kept.
 
 They are those of the first generated goals. `make rehearsal` writes their file.
 """
