@@ -1,1 +1,1 @@
-"""Numbers from stored runs."""
+"""This package works out the numbers of stored runs."""

@@ -1,10 +1,10 @@
-"""What a report holds on escalating, on checking a claim of done, and on a teacher taking over."""
+"""This module defines a report's records on escalations, done checks and takeovers by a teacher."""
 
 from stepscope.data import Data
 
 
 class AssistResult(Data):
-    """Over some tasks, with repeats averaged first."""
+    """`AssistResult` holds the pass rate, score and cost over some tasks, with repeats averaged first."""
 
     pass_rate: float | None
     score: float | None
@@ -13,7 +13,7 @@ class AssistResult(Data):
 
 
 class Alone(AssistResult):
-    """One of the two models playing by itself, on the tasks that it shares with the pair."""
+    """`Alone` is the result of one of the two models by itself, on the tasks that it shares with the pair."""
 
     name: str
     model: str
@@ -25,6 +25,8 @@ class Alone(AssistResult):
 
 
 class EscalationRecord(AssistResult):
+    """`EscalationRecord` says how often a contestant escalated to a second model, and what came of it."""
+
     name: str
     run: str
     model: str
@@ -39,7 +41,7 @@ class EscalationRecord(AssistResult):
 
 
 class DoneCheckRecord(Data):
-    """A hook's verdicts against the grader. A right block stops a false claim."""
+    """`DoneCheckRecord` counts a hook's verdicts against the grader. A right block stops a false claim."""
 
     name: str
     run: str
@@ -60,6 +62,8 @@ class DoneCheckRecord(Data):
 
 
 class TakeoverRecord(Data):
+    """`TakeoverRecord` says how often a teacher took over from a contestant, and what came of it."""
+
     name: str
     run: str
     model: str

@@ -1,4 +1,4 @@
-"""Whether a model's probabilities match how often it is right, wherever the right answer is known."""
+"""This module measures whether a model's probabilities match how often it is right."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -18,7 +18,7 @@ _INNER_EDGES = [n / BINS for n in range(1, BINS)]
 
 @dataclass(frozen=True, slots=True)
 class Forecast:
-    """One decision whose right answer is known."""
+    """A forecast is one decision whose right answer is known."""
 
     expected: str
     chosen: str | None
@@ -26,7 +26,7 @@ class Forecast:
 
 
 class Bin(Data):
-    """The decisions whose confidence is above `low` and at most `high`."""
+    """A bin holds the decisions whose confidence is above `low` and at most `high`."""
 
     low: float
     high: float
@@ -36,7 +36,7 @@ class Bin(Data):
 
 
 class Threshold(Data):
-    """What is left if only decisions with at least this confidence are kept."""
+    """`Threshold` says what is left if only decisions with at least this confidence are kept."""
 
     threshold: float
     coverage: float
@@ -44,7 +44,9 @@ class Threshold(Data):
 
 
 class Calibration(Data):
-    """Confidence is the probability of the chosen option, as received."""
+    """`Calibration` compares a contestant's accuracy with its confidence, the probability of the chosen
+    option.
+    """
 
     run: str
     name: str
@@ -96,7 +98,7 @@ def calibration(
 
 
 def _bins(scored: Sequence[tuple[float, bool]]) -> list[Bin]:
-    """Those that hold a decision."""
+    """Return the bins that hold a decision."""
     sorted_into = defaultdict(list)
     for p, right in scored:
         sorted_into[bisect_left(_INNER_EDGES, p)].append((p, right))

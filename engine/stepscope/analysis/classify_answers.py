@@ -26,7 +26,7 @@ class Answers:
 
 
 def answers(store: StoreReader, entry: ContestantAttempts) -> dict[str, Answers]:
-    """By task."""
+    """Return a contestant's answers by task."""
     found = {planned.task: Answers() for planned in entry.planned}
     places: dict[tuple[str, int], list[AttemptSummary]] = defaultdict(list)
     for attempt in entry.attempts:
@@ -44,7 +44,7 @@ def answers(store: StoreReader, entry: ContestantAttempts) -> dict[str, Answers]
 def _by_item(
     store: StoreReader, attempts: Sequence[AttemptSummary]
 ) -> tuple[dict[int, str | None], dict[int, float]]:
-    """What was chosen, and how long the replies took. A later attempt repeats answers, but no call."""
+    """Return what was chosen and how long replies took. A later attempt repeats answers, but no call."""
     chosen: dict[int, str | None] = {}
     seconds: dict[int, float] = defaultdict(float)
     for attempt in attempts:
@@ -55,7 +55,7 @@ def _by_item(
 
 
 def _sheet(store: StoreReader, attempt: AttemptSummary) -> AnswerSheet | None:
-    """With the labels that it was last graded by."""
+    """Return an attempt's answer sheet, with the labels that it was last graded by."""
     graded = queries.latest_event(store, attempt, ev.Graded) if attempt.score is not None else None
     if not (graded and graded.evidence):
         return None

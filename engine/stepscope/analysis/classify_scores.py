@@ -1,4 +1,4 @@
-"""The numbers of classify tasks. Their items are the sample, so they never enter a test over tasks."""
+"""This module scores classify tasks. Their items are the sample, so they never enter a test over tasks."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -46,7 +46,7 @@ class _Side:
 
     @cached_property
     def keys(self) -> dict[str, int]:
-        """Equal for tasks with the same items, labels and groups."""
+        """Return a hash per task, which is equal for tasks with the same items, labels and groups."""
         return {task: hash(tuple(m.truth for m in self.tasks[task].sheets[0].marks)) for task in self.scores}
 
     @property
@@ -54,7 +54,11 @@ class _Side:
         return [mark for given in self.tasks.values() for sheet in given.sheets for mark in sheet.marks]
 
 
-class Classifying:
+class ClassifyScores:
+    """`ClassifyScores` works out the scores, differences and calibrations of all contestants on classify
+    tasks.
+    """
+
     def __init__(
         self, store: StoreReader, entries: Sequence[ContestantAttempts], identity: TaskIdentity
     ) -> None:
@@ -65,7 +69,7 @@ class Classifying:
         self._sides = [*self._played, *self._baselines()]
 
     def _baselines(self) -> Iterator[_Side]:
-        """Every graded attempt holds their answers, so they need not have played."""
+        """Add the baselines. Every graded attempt holds their answers, so they need not have played."""
         every_task = {task for side in self._played for task in side.tasks}
         for name in (MAJORITY, KEYWORDS):
             if any(side.entry.api == name and side.tasks.keys() == every_task for side in self._played):

@@ -46,6 +46,8 @@ class _Side:
 
 
 class Comparisons:
+    """`Comparisons` holds the paired test of every two contestants that played the same kind of task."""
+
     def __init__(self, entries: Sequence[ContestantAttempts], identity: TaskIdentity) -> None:
         self._compared: list[tuple[ContestantAttempts, ContestantAttempts, Pair]] = []
         self._reversible: dict[str, list[tuple[_Side, _Side]]] = defaultdict(list)
@@ -69,7 +71,9 @@ class Comparisons:
         return [p.model_copy(update={"p_holm": p.p if p.scripted else next(adjusted)}) for p in pairs]
 
     def ranked(self, rows: Sequence[Row]) -> list[Row]:
-        """Rows of other kinds keep their places."""
+        """Rank by the strict rate where invalid attempts could decide. Rows of other kinds keep their
+        places.
+        """
         by_kind = {kind: iter(_by_strict_rate(rows, kind)) for kind in self._reversible}
         return [next(by_kind[row.kind]) if row.kind in by_kind else row for row in rows]
 
@@ -90,7 +94,7 @@ def _with_invalid(side: _Side) -> str:
 
 
 def _could_reverse(a: _Side, b: _Side, ours: Sequence[str], theirs: Sequence[str]) -> bool:
-    """Whether some outcome of the invalid attempts puts one ahead who is not ahead without them."""
+    """Say whether some outcome of the invalid attempts could change who is ahead."""
     if not (ours and theirs):
         return False
 

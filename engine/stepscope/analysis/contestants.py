@@ -41,7 +41,7 @@ class ContestantAttempts:
 
     @property
     def results(self) -> list[AttemptSummary]:
-        """One for each planned attempt that has passed, has failed or is invalid."""
+        """Return the latest try of each planned attempt that has passed, has failed or is invalid."""
         latest = latest_attempts(self.own)
         return [each for each in latest if counts(each) or result_of(each) is Result.INVALID]
 
@@ -75,7 +75,7 @@ class ContestantAttempts:
 def per_task(
     attempts: Sequence[AttemptSummary], value: Callable[[AttemptSummary], float | None]
 ) -> dict[str, float | None]:
-    """The mean over each task's counted attempts; unknown if any part is."""
+    """Return the mean over each task's counted attempts, which is unknown if any part is."""
     values = defaultdict(list)
     for attempt in filter(counts, attempts):
         values[attempt.task].append(value(attempt))
@@ -83,13 +83,13 @@ def per_task(
 
 
 def pass_rates(attempts: Sequence[AttemptSummary]) -> dict[str, float]:
-    """By task. Repeats of one task are not independent, so they are averaged first."""
+    """Return the pass rate by task. Repeats of one task are not independent, so they are averaged first."""
     rates = per_task(attempts, lambda attempt: result_of(attempt) is Result.PASSED)
     return {task: rate or 0 for task, rate in rates.items()}
 
 
 def counts(attempt: AttemptSummary) -> bool:
-    """Whether it is in the pass rate."""
+    """Say whether the attempt counts in the pass rate."""
     return result_of(attempt) in (Result.PASSED, Result.FAILED)
 
 
@@ -150,7 +150,7 @@ def _of_run(store: StoreReader, run: StoredRun) -> list[ContestantAttempts]:
 
 
 def _before_takeover(view: AttemptView) -> AttemptSummary:
-    """The attempt as it stood when the contestant had failed, and a teacher was to go on."""
+    """Return the attempt as it stood when the contestant had failed, and a teacher was to go on."""
     last, took_over = next((step, step.took_over) for step in view.steps if step.took_over)
     own = view.steps[: last.n]
     return replace(

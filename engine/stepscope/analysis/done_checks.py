@@ -1,4 +1,4 @@
-"""The verdicts of hooks that read final pages, against what the latest grader makes of those."""
+"""This module checks the verdicts of hooks that read final pages against the latest grader."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -41,7 +41,7 @@ def done_checks(
 def _judgements(
     store: StoreReader, entry: ContestantAttempts
 ) -> tuple[dict[str, list[_Judgement]], float | None]:
-    """By hook, and what all of the hooks cost."""
+    """Return the judgements by hook, and what all of the hooks cost."""
     claims, by_hook, costs = StoredClaims(store, entry.run), defaultdict(list), []
     for attempt in entry.attempts:
         view = store.view(attempt.id)

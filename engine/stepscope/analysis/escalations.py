@@ -1,4 +1,4 @@
-"""A model that escalates, beside each of its two models playing alone."""
+"""This module compares a model that escalates with each of its two models playing alone."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""What a report holds. `report --format json` is exactly these records; rates are 0 to 1."""
+"""This module defines a report's records. `report --format json` is exactly these; rates are 0 to 1."""
 
 from pydantic import Field
 
@@ -9,6 +9,8 @@ from stepscope.store.reader import StoredRun
 
 
 class OutcomeCounts(Data):
+    """`OutcomeCounts` counts how some attempts ended, and gives their pass rate."""
+
     planned: int
     attempts: int
     passed: int
@@ -26,7 +28,7 @@ class OutcomeCounts(Data):
 
 
 class ClaimCounts(Data):
-    """For coding: what came of claiming done. Counts are among the passed and failed attempts."""
+    """`ClaimCounts` says what came of claiming done on coding tasks, among the passed and failed attempts."""
 
     right_at_first_claim: int
     right_at_end: int
@@ -38,6 +40,8 @@ class ClaimCounts(Data):
 
 
 class Row(OutcomeCounts):
+    """A row holds the results of one contestant on one kind of task in one run."""
+
     run: str
     name: str
     model: str
@@ -76,6 +80,8 @@ class Row(OutcomeCounts):
 
 
 class Pair(Data):
+    """A pair is the paired test of two contestants on the tasks that they share."""
+
     a: str
     b: str
     kind: str
@@ -96,7 +102,7 @@ class Pair(Data):
 
 
 class Work(Data):
-    """What a classifier's answers took, over all attempts, also those that were stopped."""
+    """`Work` holds the time and cost of a classifier's answers, also in attempts that were stopped."""
 
     decisions: int
     median_latency_seconds: float | None
@@ -105,7 +111,9 @@ class Work(Data):
 
 
 class TaskScore(Work):
-    """One classifier on one task. Until an attempt is graded, only its work is known."""
+    """`TaskScore` is one classifier's result on one task. Until an attempt is graded, only its work is
+    known.
+    """
 
     score: float | None = None
     """Balanced accuracy, from 0 to 100."""
@@ -122,6 +130,8 @@ class TaskScore(Work):
 
 
 class Classifier(Work):
+    """`Classifier` holds the scores of one contestant or baseline on all classify tasks."""
+
     run: str | None
     """None for a baseline that did not play."""
     name: str
@@ -134,13 +144,17 @@ class Classifier(Work):
 
 
 class Lead(Data):
+    """A lead is the difference between two classifiers' scores, with its interval."""
+
     difference: float
     """The score of `a` less that of `b`."""
     interval: tuple[float, float]
 
 
 class ScoreDifference(Lead):
-    """The mean over the classify tasks on which both were graded, on the same items."""
+    """`ScoreDifference` is the mean lead over the classify tasks on which both were graded on the same
+    items.
+    """
 
     a: str
     b: str
@@ -148,6 +162,8 @@ class ScoreDifference(Lead):
 
 
 class ControlResult(Data):
+    """`ControlResult` records that one control of a task held, and with what score."""
+
     run: str
     task: str
     control: str
@@ -156,6 +172,8 @@ class ControlResult(Data):
 
 
 class Report(Data):
+    """A report holds all the numbers and warnings of one or more runs."""
+
     runs: list[StoredRun]
     rows: list[Row]
     pairs: list[Pair]

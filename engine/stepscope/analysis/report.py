@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from stepscope.analysis import goal_sensitivity, statistics, warnings
-from stepscope.analysis.classify_scores import Classifying
+from stepscope.analysis.classify_scores import ClassifyScores
 from stepscope.analysis.comparisons import Comparisons
 from stepscope.analysis.contestants import (
     ContestantAttempts,
@@ -31,7 +31,7 @@ from stepscope.store.reader import StoredRun, StoreReader
 def report(store: StoreReader, runs: Sequence[StoredRun]) -> Report:
     found = entries(store, runs)
     identity = TaskIdentity(store)
-    classifying, comparisons = Classifying(store, found, identity), Comparisons(found, identity)
+    classifying, comparisons = ClassifyScores(store, found, identity), Comparisons(found, identity)
     checks, of_checks = done_checks(store, found)
     return Report(
         runs=list(runs),
@@ -58,7 +58,7 @@ def report(store: StoreReader, runs: Sequence[StoredRun]) -> Report:
 
 
 def _controls(store: StoreReader, run: StoredRun) -> list[ControlResult]:
-    """The latest of each, since regrading makes them again."""
+    """Return the latest result of each control, since regrading makes them again."""
     latest = {(proved.task, proved.control): proved for proved in store.run_events(run.id, ev.Proved)}
     return [ControlResult(run=run.id, **proved.model_dump()) for proved in latest.values()]
 
@@ -171,7 +171,7 @@ def _claims(
 
 
 def _cost_ratio(entry: ContestantAttempts, plain: ContestantAttempts, identity: TaskIdentity) -> float | None:
-    """On shared tasks only, or a setup that finished just the easy ones would look cheap."""
+    """Only shared tasks count, or a setup that finished just the easy ones would look cheap."""
     ours, theirs = (per_task(side.own, lambda attempt: attempt.cost_usd) for side in (entry, plain))
     shared = identity.same(entry, plain, (task for task in ours if task in theirs))
     return statistics.ratio(total(ours[task] for task in shared), total(theirs[task] for task in shared))

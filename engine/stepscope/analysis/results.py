@@ -1,4 +1,4 @@
-"""The one definition of an attempt's result, for the report, the monitor, plain progress and `--only`.
+"""This module defines an attempt's result, for the report, the monitor, plain progress and `--only`.
 
 The stored `outcome` says how an attempt ended. Its result says what that counts as for the contestant.
 """
@@ -57,11 +57,11 @@ def result_of(attempt: EndingFacts, *, live: bool = True, made_again: bool = Fal
 
 
 def latest_attempts(attempts: Iterable[AttemptSummary]) -> list[AttemptSummary]:
-    """One for each planned attempt that has begun, since one that was made again counts by the later."""
+    """Return the latest try of each planned attempt that has begun, since only that one counts."""
     return list({attempt_key(attempt): attempt for attempt in attempts}.values())
 
 
 def tasks_with(store: StoreReader, run: StoredRun, result: Result | Outcome) -> set[str]:
-    """The tasks on which some contestant has this result."""
+    """Return the tasks on which some contestant has this result."""
     attempts = latest_attempts(store.attempts(run.id))
     return {attempt.task for attempt in attempts if result_of(attempt, live=run.live) == result}

@@ -1,4 +1,4 @@
-"""The statistics that reports use. NumPy is imported late, to keep commands quick to start."""
+"""This module has the statistics that reports use. NumPy is imported late, so commands start quickly."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ def ratio(part: float | None, whole: float | None) -> float | None:
 
 
 def sign(value: float) -> int:
-    """What is within rounding of zero has none."""
+    """Return -1, 0 or 1. A value within rounding of zero has no sign."""
     return int(value > _ROUNDING) - int(value < -_ROUNDING)
 
 
@@ -74,7 +74,7 @@ def difference_interval(differences: Sequence[float], p: float) -> tuple[float, 
 
 
 def mcnemar(a_only: int, b_only: int) -> float:
-    """Exact and two-sided."""
+    """Return the p-value of McNemar's exact two-sided test."""
     differing, ways, tail = a_only + b_only, 1, 1
     for fewer in range(min(a_only, b_only)):
         ways = ways * (differing - fewer) // (fewer + 1)
@@ -83,7 +83,7 @@ def mcnemar(a_only: int, b_only: int) -> float:
 
 
 def paired_permutation(differences: Sequence[float]) -> float:
-    """Two-sided, on the mean of per-task differences. Exact up to 14 differing tasks, then seeded."""
+    """Test the mean of per-task differences, two-sided. It is exact up to 14 differing tasks, then seeded."""
     differing = [difference for difference in differences if sign(difference)]
     sizes = Counter(round(abs(difference), 14) for difference in differing)
     if len(sizes) < 2:
@@ -104,7 +104,7 @@ def paired_permutation(differences: Sequence[float]) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted for making all of these comparisons at once."""
+    """Adjust p-values for multiple comparisons, by Holm's method."""
     adjusted, floor = [1.0] * len(p_values), 0.0
     for rank, position in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         floor = adjusted[position] = max(floor, min(1.0, (len(p_values) - rank) * p_values[position]))

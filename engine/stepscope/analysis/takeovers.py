@@ -1,4 +1,4 @@
-"""What teachers made of the attempts that they took over."""
+"""This module counts what teachers made of the attempts that they took over."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -32,7 +32,7 @@ class _Files:
         self._folders: dict[str, object] = {}
 
     def content(self, value: object) -> object:
-        """With hashes in place of paths, so that a moved suite is the same and an edited file is not."""
+        """Put hashes in place of paths, so that a moved suite is the same and an edited file is not."""
         if isinstance(value, dict):
             # A key that a later release added is absent in one run and empty in the other.
             return {key: self.content(part) for key, part in value.items() if part not in (None, [], {})}
@@ -70,7 +70,7 @@ class TaskIdentity:
     def same(
         self, a: ContestantAttempts, b: ContestantAttempts, tasks: Iterable[str], ignore: Collection[str] = ()
     ) -> list[str]:
-        """Those of `tasks` on which the two may be compared. The others are kept for `warnings`."""
+        """Return those of `tasks` on which the two may be compared. The others are kept for `warnings`."""
         if a.run == b.run:
             return list(tasks)
         runs, found = (min(a.run, b.run), max(a.run, b.run)), []
@@ -87,7 +87,7 @@ class TaskIdentity:
         return found
 
     def warnings(self) -> Iterator[str]:
-        """On the comparisons that were made so far."""
+        """Yield the warnings on the comparisons that were made so far."""
         for (one, other), tasks in self._left_out.items():
             yield f"runs {one} and {other} are not paired on tasks that share only an id: {_listed(tasks)}"
         for (one, other), tasks in self._other_limits.items():
@@ -109,7 +109,7 @@ class TaskIdentity:
         return self._suite(run).tasks.get(task, {})
 
     def _of(self, entry: ContestantAttempts) -> dict[str, list[Json]]:
-        """By task. There are several versions where only some repeats were regraded."""
+        """Return each task's versions. There are several where only some repeats were regraded."""
         key = entry.run, entry.name, entry.kind
         if key not in self._versions:
             found: dict[str, list[Json]] = {planned.task: [] for planned in entry.planned}

@@ -1,4 +1,4 @@
-"""Reasons to distrust a report's numbers."""
+"""This module finds reasons to distrust a report's numbers."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -35,7 +35,9 @@ def unproved(store: StoreReader, runs: Sequence[StoredRun]) -> Iterator[str]:
 
 
 def changed_measurements(store: StoreReader, runs: Sequence[StoredRun]) -> Iterator[str]:
-    """Such as a request field that was dropped: the run then measured something else than its suite says."""
+    """Warn of a change, such as a dropped request field, by which a run measured other than its suite
+    says.
+    """
     for run in runs:
         notices = store.run_events(run.id, Noticed)
         for text in dict.fromkeys(notice.text for notice in notices if notice.changes_results):

@@ -1,1 +1,1 @@
-"""The event log: its events, the fold that turns them into state, and the outcomes of attempts."""
+"""This package defines the event log: its events, the fold that turns them into state, and outcomes."""

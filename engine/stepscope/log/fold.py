@@ -25,7 +25,7 @@ def total(parts: Iterable[N | None]) -> N | None:
 
 @dataclass(slots=True)
 class AttemptSummary:
-    """An attempt at a glance: one row of the `attempts` table."""
+    """`AttemptSummary` is an attempt at a glance, and one row of the `attempts` table."""
 
     id: str
     run_id: str
@@ -92,7 +92,7 @@ class AttemptSummary:
 
 @dataclass(slots=True)
 class StepState:
-    """One step of an attempt, with the events that it has had so far."""
+    """`StepState` is one step of an attempt, with the events that it has had so far."""
 
     n: int
     at: float
@@ -160,12 +160,12 @@ class StepState:
 
     @property
     def probability(self) -> float | None:
-        """Of the chosen operation."""
+        """Return the probability of the chosen operation."""
         return self.decided.probability if self.decided else None
 
     @property
     def target_probabilities(self) -> dict[str, float]:
-        """Of the chosen operation's targets, by option."""
+        """Return the probabilities of the chosen operation's targets, by option."""
         return self.decided.targets if self.decided else {}
 
 
@@ -189,14 +189,14 @@ class _Trail:
 
     @property
     def sha256(self) -> str:
-        """Of the JSON list of the decisions."""
+        """Return the hash of the JSON list of the decisions."""
         whole = self._list.copy()
         whole.update(b"]")
         return whole.hexdigest()
 
 
 class AttemptView:
-    """The state of one attempt after the events applied so far."""
+    """`AttemptView` is the state of one attempt after the events applied so far."""
 
     def __init__(self, run_id: str, start: ev.AttemptStarted) -> None:
         planned = start.planned
@@ -335,7 +335,7 @@ class AttemptView:
             case ev.Acted():
                 step.acted = event
                 summary.actions += event.result == "done"
-                if step.posed and step.decided and event.result == "refused":  # by the model it was handed to
+                if step.posed and step.decided and event.result == "refused":  # the second model refused it
                     step.escalated, step.decided = step.decided, None
                     summary.escalated += 1
             case ev.Ran():

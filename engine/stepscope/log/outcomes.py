@@ -1,10 +1,10 @@
-"""How an attempt can end."""
+"""This module defines the ways in which an attempt or a run can end."""
 
 from enum import StrEnum
 
 
 class Outcome(StrEnum):
-    """An attempt's grade. An invalid attempt says nothing about the model."""
+    """An outcome is an attempt's grade. An invalid attempt says nothing about the model."""
 
     PASSED = "passed"
     FAILED = "failed"
@@ -12,7 +12,7 @@ class Outcome(StrEnum):
 
 
 class Reason(StrEnum):
-    """Why an attempt ended."""
+    """A reason says why an attempt ended."""
 
     DONE = "done"
 
@@ -50,7 +50,7 @@ LIMITS = frozenset(
     }
 )
 
-# What `resume` runs again: trouble that may have passed, or that the user may have put right.
+# `resume` runs these again, since the trouble may have passed or the user may have put it right.
 RETRIED = frozenset(
     {
         Reason.INTERRUPTED,
@@ -62,12 +62,12 @@ RETRIED = frozenset(
     }
 )
 
-# Not the model's doing, so left out of its pass rate.
+# These are not the model's doing, so they are left out of its pass rate.
 INVALID = RETRIED | {Reason.HELPER_ERROR, Reason.CANCELLED}
 
 
 class RunStatus(StrEnum):
-    """Whether a run is under way, or else why it ended."""
+    """`RunStatus` says whether a run is under way, or else why it ended."""
 
     RUNNING = "running"
     FINISHED = "finished"

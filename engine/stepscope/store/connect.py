@@ -19,13 +19,13 @@ _ROOM_TO_OPEN = 2**18
 
 
 def _version(path: Path) -> int:
-    """The store's format; 0 for a missing or empty file. Raises `BadInput` for anything but a store."""
+    """Return the store's format, or 0 for a missing or empty file. Raises `BadInput` for any other file."""
     if path.exists() and not path.is_file():
         raise BadInput(f"{path}: is not a file, so it cannot be a stepscope store")
     if not path.exists() or path.stat().st_size == 0:
         return 0
     try:
-        # Immutable: SQLite neither recovers a journal nor leaves files beside what may not be ours.
+        # In immutable mode SQLite neither recovers a journal nor leaves files beside what may not be ours.
         # The id is in the main file from the start, since WAL is only switched on after the first migration.
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as probe:
             probe.execute("PRAGMA writable_schema = ON")  # a checkpoint under way must not read as damage
@@ -42,7 +42,7 @@ def _version(path: Path) -> int:
 
 
 def check(path: Path, *, write: bool = False) -> int:
-    """The store's format, or 0 at a place for one. Raises `BadInput` for anything else, or `Fault`."""
+    """Return the store's format, or 0 if one can be made here. Raises `BadInput` or `Fault` otherwise."""
     if not path.parent.is_dir():
         raise BadInput(f"{path}: the folder {path.parent} does not exist")
     with locks.exclusively(path.parent):
@@ -53,7 +53,7 @@ def check(path: Path, *, write: bool = False) -> int:
 
 
 def connect(path: Path, *, write: bool = False, create: bool = False) -> Database:
-    """A connection for the calling thread, migrated to the current format."""
+    """Return a connection for the calling thread, migrated to the current format."""
     writing = write or create
     check(path, write=writing)
     with locks.exclusively(path.parent), _explained(path), ExitStack() as on_failure:

@@ -1,4 +1,4 @@
-"""Whole runs leaving a store: deleted, or copied into a store of their own."""
+"""This module deletes a whole run, or copies it into a store of its own."""
 
 import os
 import tempfile
@@ -18,7 +18,8 @@ from stepscope.store.writer import Log
 
 _OF_ITS_ATTEMPTS = "attempt_id IN (SELECT id FROM {0}.attempts WHERE run_id = :run)"
 
-# Which rows of each table are a run's. In the order of deletion: the log may only go once its run has.
+# These select a run's rows in each table. They are in the order of deletion, since the log may only go once
+# its run has.
 _ROWS = {
     "steps": _OF_ITS_ATTEMPTS,
     "verdicts": _OF_ITS_ATTEMPTS,

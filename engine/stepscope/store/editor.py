@@ -27,7 +27,7 @@ class StoreEditor(StoreReader):
         self.db.execute("DELETE FROM commands WHERE run_id = ?", [run_id])
 
     def bookmark(self, attempt_id: str, step: int, note: str | None) -> None:
-        """None removes it."""
+        """Set a step's bookmark. A note of None removes it."""
         if note is None:
             self.db.execute("DELETE FROM bookmarks WHERE attempt_id = ? AND step = ?", [attempt_id, step])
         else:

@@ -1,4 +1,4 @@
-"""The errors of the database under the store, for callers that must catch them without importing it."""
+"""This module names SQLite's errors, for callers that must catch them without importing it."""
 
 import sqlite3
 

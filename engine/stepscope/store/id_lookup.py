@@ -13,12 +13,12 @@ _ATTEMPTS = "SELECT id, task || ' ' || model, rowid AS age FROM attempts"
 
 
 def runs(db: Path, start: str) -> dict[str, str]:
-    """The ids and names that start so, newest first, each with its suite."""
+    """Return the ids and names with this prefix, newest first, each with its suite."""
     return _starting_with(db, _RUNS, start)
 
 
 def attempts(db: Path, start: str) -> dict[str, str]:
-    """The ids that start so, newest first, each with its task and model."""
+    """Return the ids with this prefix, newest first, each with its task and model."""
     return _starting_with(db, _ATTEMPTS, start)
 
 

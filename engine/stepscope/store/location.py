@@ -1,4 +1,4 @@
-"""Where the store is when the user names none."""
+"""This module says where the store is when the user names none."""
 
 import os
 from pathlib import Path

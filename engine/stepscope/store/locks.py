@@ -18,6 +18,8 @@ def _lock_file(store: Path, run_id: str) -> Path:
 
 
 class RunLock:
+    """`RunLock` is the OS file lock that marks a run as live, and gives it one writer."""
+
     def __init__(self, store: Path, run_id: str, descriptor: int) -> None:
         self._file = _lock_file(store, run_id)
         self.run_id = run_id

@@ -1,4 +1,4 @@
-"""A live run as its remote watchers get it: with passwords masked, and readable from any event on."""
+"""This module serves a live run's log to remote watchers, with passwords masked."""
 
 import sqlite3
 
@@ -7,7 +7,10 @@ from stepscope.store.reader import Logged, StoreReader
 
 
 class MaskedCopy:
-    """Keeps only what differs from the store, in a temporary file."""
+    """`MaskedCopy` is a run's masked log, readable from any event on.
+
+    It keeps only what differs from the store, in a temporary file.
+    """
 
     def __init__(self, store: StoreReader, run_id: str) -> None:
         self._store, self._run_id = store, run_id
@@ -29,7 +32,7 @@ class MaskedCopy:
         return [event._replace(data=changed.get(event.seq, event.data)) for event in stored]
 
     def unmasked(self, seq: int) -> list[Logged]:
-        """That one event, if there is one. It is for comparing, and never to be sent."""
+        """Return one event unmasked, if it exists. It is for comparing, and never to be sent."""
         return self._store.logged(self._run_id, seq - 1, 1)
 
     def piece(self, name: str, offset: int, most: int) -> tuple[bytes, int]:

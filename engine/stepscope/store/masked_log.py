@@ -1,4 +1,6 @@
-"""A run's log as it may leave the store: with passwords masked, and without the pictures that show one."""
+"""This module masks passwords in a run's log, and drops pictures that show one, before it leaves the
+store.
+"""
 
 import base64
 import json
@@ -47,6 +49,8 @@ _NEXT_DECISION = """
 
 @dataclass(frozen=True)
 class Masked:
+    """`Masked` is one event as it may leave the store, with the blobs that masking made for it."""
+
     logged: Logged
     blobs: dict[str, bytes]
     """Those that the event names and the store lacks, by hash."""
@@ -58,7 +62,7 @@ class _NotYet(Exception):
 
 
 def passwords_of(store: StoreReader, run_id: str) -> set[str]:
-    """Of all of a run's attempts, and of its suite."""
+    """Return the passwords of all of a run's attempts, and of its suite."""
     found = _known_at_start(store, run_id)
     sql = f"SELECT type, data FROM events WHERE run_id = ? AND type IN ({', '.join('?' * len(_TELLING))})"
     for name, data in store.db.conn.execute(sql, [run_id, *_TELLING]):
@@ -67,7 +71,7 @@ def passwords_of(store: StoreReader, run_id: str) -> set[str]:
 
 
 class MaskedLog:
-    """Reads each event once, in order.
+    """`MaskedLog` masks a run's events, reading each once and in order.
 
     A `live` one knows only what the log had told by each event. It therefore gives the same events each
     time, however far the run has got, and an engine that resumes the run agrees with its watchers' copies.
@@ -189,7 +193,7 @@ class MaskedLog:
         return changes
 
     def _earlier_request(self, event: ev.Requested | ev.Called, seq: int) -> bytes:
-        """The one that went out last, before any password was known."""
+        """Return the last request that went out before any password was known."""
         sql = (
             "SELECT data FROM events INDEXED BY events_by_attempt WHERE attempt_id = ? AND run_id = ?"
             " AND seq < ? AND type IN ('requested', 'called') ORDER BY seq"

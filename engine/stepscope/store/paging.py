@@ -52,7 +52,7 @@ def steps(store: StoreReader, run_id: str) -> int:
 
 
 def groups(store: StoreReader, run_id: str) -> list[Group]:
-    """In starting order."""
+    """Return the run's groups in starting order."""
     sql = """
         SELECT model, setup, scripted, outcome, reason, student_reason, assisted,
             count(*), count(imported_from),
@@ -97,13 +97,13 @@ def places(store: StoreReader, run_id: str) -> Iterator[Place]:
 
 
 def page(store: StoreReader, run_id: str, first: int, most: int) -> list[AttemptSummary]:
-    """By position in starting order, from 0."""
+    """Return attempts by their position in starting order, from 0."""
     rows = "SELECT rowid FROM attempts WHERE run_id = ? ORDER BY rowid LIMIT ? OFFSET ?"
     return store.summaries(f"rowid IN ({rows})", run_id, most, first)
 
 
 def position(store: StoreReader, run_id: str, attempt_id: str) -> int:
-    """-1 for an attempt that is not in the store."""
+    """Return the attempt's position, or -1 if it is not in the store."""
     sql = (
         "SELECT count(*) - 1 FROM attempts"
         " WHERE run_id = ? AND rowid <= (SELECT rowid FROM attempts WHERE id = ?)"

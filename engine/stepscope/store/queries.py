@@ -1,4 +1,4 @@
-"""Narrow queries for readers that need a few facts, and cannot afford to fold whole attempts."""
+"""This module has narrow queries for readers that need a few facts, and cannot fold whole attempts."""
 
 from collections import defaultdict
 from collections.abc import Generator, Sequence
@@ -36,7 +36,7 @@ def step_rows(store: StoreReader, attempt_id: str, columns: Sequence[str]) -> li
 
 
 def verdicts(store: StoreReader, attempt_id: str) -> list[Any]:
-    """The step, hook, verdict and reason of each, in the order given."""
+    """Return the step, hook, verdict and reason of each verdict, in the order given."""
     sql = "SELECT step, hook, verdict, reason FROM verdicts WHERE attempt_id = ? ORDER BY rowid"
     return store.db.execute(sql, [attempt_id]).fetchall()
 

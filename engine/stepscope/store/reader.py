@@ -29,7 +29,7 @@ PLAN = TypeAdapter(list[ev.Planned])
 
 @dataclass(frozen=True)
 class StoredRun:
-    """One row of the `runs` table. A run whose engine has died reads as interrupted."""
+    """`StoredRun` is one row of the `runs` table. A run whose engine has died reads as interrupted."""
 
     id: str
     suite: str
@@ -49,7 +49,7 @@ class StoredRun:
 
 
 class Logged(NamedTuple):
-    """An event exactly as it is stored."""
+    """`Logged` is an event exactly as it is stored."""
 
     seq: int
     type: str
@@ -61,6 +61,8 @@ _SUMMARY = ", ".join(field.name for field in fields(AttemptSummary))
 
 
 class StoreReader:
+    """`StoreReader` opens a store and reads its runs, attempts, events and blobs."""
+
     def __init__(self, path: Path, *, write: bool = False, create: bool = False) -> None:
         self.path = path
         self.db = connect(path, write=write, create=create)
@@ -76,11 +78,13 @@ class StoreReader:
         self.db.close()
 
     def runs(self) -> list[StoredRun]:
-        """Newest first."""
+        """Return the runs, newest first."""
         return [self._run(row) for row in self.db.query(f"SELECT {_RUN} FROM runs ORDER BY rowid DESC")]
 
     def run(self, prefix: str | None = None) -> StoredRun:
-        """The latest run with that name, else the one whose id starts so. By default the latest of all."""
+        """Return the latest run with that name, else the one with that id prefix, or by default the
+        latest.
+        """
         if named := self._rows("SELECT id FROM runs WHERE name = ? ORDER BY rowid DESC LIMIT 1", prefix):
             prefix = named[0][0]
         if prefix is None:
@@ -99,7 +103,7 @@ class StoreReader:
         return self._whole_id("attempt", prefix)
 
     def attempts(self, run_id: str) -> list[AttemptSummary]:
-        """In starting order."""
+        """Return the run's attempts in starting order."""
         return self.changed_attempts(run_id, 0)[0]
 
     def summaries(self, where: str, *parameters: object) -> list[AttemptSummary]:
@@ -126,7 +130,7 @@ class StoreReader:
         return view
 
     def passwords(self, view: AttemptView) -> set[str]:
-        """The attempt's own, the credentials in its suite, and those that other attempts typed.
+        """Return the attempt's own passwords, the credentials in its suite, and what other attempts typed.
 
         A plain word counts only from its origin or from a pass of its task, since a model may type anything.
         """
@@ -145,7 +149,9 @@ class StoreReader:
         return passwords_in(view) | shared | of_task | set(filter(credentials.is_value, typed))
 
     def credentials(self, run_id: str) -> set[str]:
-        """Those in the run's suite apart from its tasks, also if `resume` has since replaced them."""
+        """Return the credentials in the run's suite apart from its tasks, also those that `resume`
+        replaced.
+        """
         suites = [json.loads(self.read(self.start(run_id).resolved))]
         suites += ({"models": resumed.models} for resumed in self.run_events(run_id, ev.RunResumed))
         return {value for suite in suites for value in credentials.in_suite(suite)}
@@ -159,7 +165,7 @@ class StoreReader:
     def attempt_events(
         self, attempt_id: str, after: int = 0, *, film: bool = True
     ) -> tuple[list[ev.AttemptEvent], int]:
-        """Its events past the cursor `after`, and the new cursor."""
+        """Return an attempt's events past the cursor `after`, and the new cursor."""
         sql = (
             "SELECT seq, type, CAST(data AS BLOB) FROM events INDEXED BY events_by_attempt"
             " WHERE attempt_id = ? AND run_id = (SELECT run_id FROM attempts WHERE id = ?)"
@@ -249,14 +255,14 @@ class StoreReader:
 
     def bookmarks(self, run_id: str) -> dict[tuple[str, int], str]:
         """Notes by attempt and step."""
-        sql = (  # CROSS: the few bookmarks lead, and not the run's many attempts
+        sql = (  # CROSS JOIN starts from the few bookmarks, and not from the run's many attempts
             "SELECT attempt_id, step, note FROM bookmarks CROSS JOIN attempts ON id = attempt_id"
             " WHERE run_id = ?"
         )
         return {(attempt_id, step): note for attempt_id, step, note in self._rows(sql, run_id)}
 
     def bookmark(self, attempt_id: str, step: int, note: str | None) -> None:
-        """None removes it."""
+        """Set a step's bookmark. A note of None removes it."""
         if note is None:
             self.db.execute("DELETE FROM bookmarks WHERE attempt_id = ? AND step = ?", [attempt_id, step])
         else:
@@ -293,7 +299,7 @@ class StoreReader:
         if found:
             raise BadInput(f"{prefix!r} is the start of several {what} ids: {', '.join(found)}")
         recent = [row[0] for row in self._rows(f"SELECT id FROM {what}s ORDER BY rowid DESC LIMIT 2000")]
-        # Like with like: a short id against the starts of ids, and against the names of runs.
+        # A short id is compared with id prefixes of its own length, and with the names of runs.
         known = {whole[: len(prefix)]: whole for whole in reversed(recent)}
         if what == "run":
             known |= {name: name for (name,) in self._rows("SELECT name FROM runs WHERE name IS NOT NULL")}

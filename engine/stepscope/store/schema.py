@@ -1,4 +1,4 @@
-"""The store's migrations. A released one is never edited: add another."""
+"""This module holds the store's migrations. A released one is never edited: add another."""
 
 from sqlite_utils import Database, Migrations
 

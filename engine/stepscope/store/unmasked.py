@@ -25,7 +25,7 @@ _MASKED = "this is a copy, in which passwords are masked; use the store that the
 
 
 def without_headers(suite: Suite) -> Suite:
-    """The suite to store. The engine reads the values of headers from the suite's file again."""
+    """Return the suite to store. The engine reads the values of headers from the suite's file again."""
     models = dict(suite.models)
     for name, config in suite.models.items():
         if headers := headers_of(config):
@@ -35,7 +35,10 @@ def without_headers(suite: Suite) -> Suite:
 
 
 class Restored:
-    """Whatever cannot be put back exactly raises `BadInput`, which says what is missing."""
+    """`Restored` reads a stored run with its keys put back.
+
+    Whatever cannot be put back exactly raises `BadInput`, which says what is missing.
+    """
 
     def __init__(self, store: StoreReader, run_id: str) -> None:
         self._store, self._run_id, self._start = store, run_id, store.start(run_id)
@@ -119,7 +122,7 @@ class Restored:
         return rewritten(event, text, note) if event.removed or event.masked else event
 
     def refuse_masked(self, attempt_id: str) -> None:
-        """For a fork, which repeats what the attempt did."""
+        """Refuse to fork a masked attempt, since a fork repeats what the attempt did."""
         if any(event.masked for event in self._store.attempt_events(attempt_id, film=False)[0]):
             raise BadInput(f"attempt {attempt_id}: {_MASKED}")
 
@@ -141,7 +144,7 @@ class Restored:
 
     @cached_property
     def _file(self) -> Source | None:
-        """The suite's file as it is now. A run that needs nothing of it goes on without."""
+        """Return the suite's file as it is now, or None. A run that needs nothing of it goes on without."""
         try:
             return read_file(Path(self._start.suite_file)) if self._start.suite_file else None
         except BadInput:

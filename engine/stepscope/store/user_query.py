@@ -19,5 +19,5 @@ def rows(store: StoreReader, query: str, parameters: Sequence[object]) -> list[J
 
 
 def _distinct(names: list[str]) -> list[str]:
-    """As SQLite names the columns of a subquery, so that a join loses none."""
+    """Number repeated column names as SQLite does for a subquery, so that a join loses none."""
     return [f"{name}:{n}" if (n := names[:at].count(name)) else name for at, name in enumerate(names)]

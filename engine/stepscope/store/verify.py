@@ -17,6 +17,8 @@ from stepscope.store.reader import StoreReader
 
 @dataclass
 class Findings:
+    """`Findings` says how much of a store was verified, and what damage was found."""
+
     blobs: int = 0
     events: int = 0
     attempts: int = 0

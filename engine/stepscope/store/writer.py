@@ -66,7 +66,8 @@ class Log(StoreEditor):
     def _transaction(self) -> Iterator[None]:
         connection = self.db.conn
         try:
-            # Immediate: a deferred transaction that reads first fails at once beside another writer.
+            # The transaction is immediate, since a deferred one that reads first fails at once beside another
+            # writer.
             connection.execute("BEGIN IMMEDIATE")
             with connection:
                 yield

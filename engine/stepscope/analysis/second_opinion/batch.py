@@ -18,7 +18,7 @@ from stepscope.models.services import Services
 from stepscope.models.spending import reached
 from stepscope.suite.load import api_of
 
-# Rebuilt ahead, so that reading the store is not timed as the server's slowness.
+# This many questions are rebuilt ahead, so that reading the store is not timed as the server's slowness.
 _BATCH = 2000
 _MAX_UNANSWERED = 3
 
@@ -30,7 +30,7 @@ def ask_all(
     max_cost: float | None,
     on_progress: Callable[[int, int], None],
 ) -> OpinionResults:
-    """One model after the other, since they may share a server. `max_cost` is for them all."""
+    """Ask one model after the other, since they may share a server. `max_cost` is for them all."""
     for second in seconds:
         if not selection.about(second.kinds):
             raise BadInput(f"--model: {second.name!r} plays only {' and '.join(second.kinds)} tasks")
@@ -106,7 +106,7 @@ class _Passes:
                 tally.busy_seconds += max(instants) - min(instants)
 
     def _room(self, jobs: int) -> int:
-        """Under a money limit, no more at once than the rest of it pays for."""
+        """Return how many requests may run at once: no more than the rest of a money limit pays for."""
         spent = self._spent.known_cost_usd
         if self._max_cost is None or (self._paid_for and not spent):
             return jobs

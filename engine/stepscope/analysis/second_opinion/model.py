@@ -1,4 +1,4 @@
-"""The second model: found by its name, and asked one stored question at a time."""
+"""This module finds the second model by its name, and asks it one stored question at a time."""
 
 import re
 import time
@@ -29,7 +29,7 @@ from stepscope.suite.schema import Task
 from stepscope.suite.secrets import Secrets
 from stepscope.suite.source import Source
 
-# Our own limits, and how the model APIs word theirs.
+# These match our own limits, and how the model APIs word theirs.
 _TOO_LARGE = re.compile(
     r"max_(bytes|options) is|HTTP 413|max_tokens_exceeded|too (long|large|big|many (options|choices|tokens))"
     r"|context[ _](length|window|size)|maximum context|at most \d+ (options|choices|items)",
@@ -42,6 +42,8 @@ _NEVER_PLAYED = {"id": "ask", "kind": "browser", "url": "http://localhost/", "go
 
 @dataclass(frozen=True)
 class SecondModel:
+    """`SecondModel` is a model that is asked about decisions that another model made."""
+
     name: str
     config: ModelConfig
     keys: Keys
@@ -57,7 +59,7 @@ class SecondModel:
         suite: Source | None = None,
         usd_per_hour: float | None = None,
     ) -> "SecondModel":
-        """From `suite`, else from the run's, else as a short form; ready to be asked. Raises `BadInput`."""
+        """Find the model in `suite`, else in the run's suite, else as a short form. Raises `BadInput`."""
         own = start.stored_source(store, run_id)
         source = suite if suite and name in _models(suite) else own
         entry = _models(source).get(name)

@@ -1,4 +1,4 @@
-"""What a second model made of one stored decision."""
+"""This module defines a second model's answer to one stored decision."""
 
 from typing import Literal
 
@@ -9,6 +9,8 @@ Trouble = Literal["refused", "too_large", "malformed", "unavailable"]
 
 
 class Opinion(Data):
+    """An opinion is a second model's decision, or why there is none, with what it cost."""
+
     model: str
     decided: Decided | None = None
     trouble: Trouble | None = None

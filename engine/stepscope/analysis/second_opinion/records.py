@@ -1,4 +1,4 @@
-"""What `ask` reports. Shares are from 0 to 1, and None where there is nothing to share."""
+"""This module defines what `ask` reports. Shares are from 0 to 1, and None where nothing was counted."""
 
 from typing import Literal
 
@@ -9,6 +9,8 @@ Stop = Literal["cost_limit", "cost_unknown", "unavailable", "interrupted"]
 
 
 class Agreement(Data):
+    """`Agreement` counts how often a second model decided as the stored one did."""
+
     asked: int
     read: int
     """Answered soundly. The next four are the rest."""
@@ -33,7 +35,7 @@ class Agreement(Data):
 
 
 class Against(Agreement):
-    """On the decisions of one contestant in one kind of task."""
+    """`Against` is the agreement on the decisions of one contestant in one kind of task."""
 
     stored_model: str
     scripted: bool
@@ -41,7 +43,7 @@ class Against(Agreement):
 
 
 class Load(Data):
-    """One pass over the decisions."""
+    """`Load` holds the speed of one pass over the decisions, at one number of jobs."""
 
     jobs: int
     asked: int
@@ -56,6 +58,8 @@ class Load(Data):
 
 
 class Disagreement(Data):
+    """A disagreement is one step at which the second model decided otherwise."""
+
     attempt: str
     step: int
     stored: str
@@ -64,13 +68,18 @@ class Disagreement(Data):
 
 
 class Problem(Data):
+    """`Problem` counts the decisions that went unanswered for one cause, and gives an example."""
+
     trouble: Trouble
     count: int
     example: str
 
 
 class OpinionResult(Agreement):
-    """Agreement, latency and cost per decision are of the first pass. Totals are of all."""
+    """`OpinionResult` holds all that is reported of one second model.
+
+    Agreement, latency and cost per decision are of the first pass. Totals are of all passes.
+    """
 
     model: str
     scripted: bool
@@ -95,6 +104,8 @@ class OpinionResult(Agreement):
 
 
 class OpinionResults(Data):
+    """`OpinionResults` holds the result of each second model that `ask` was given."""
+
     run: str
     attempt: str | None
     rows: list[OpinionResult]

@@ -1,4 +1,4 @@
-"""Which stored decisions are put to a second model."""
+"""This module selects which stored decisions are put to a second model."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ from stepscope.store.reader import StoreReader
 
 @dataclass(frozen=True)
 class Selection:
+    """A selection is the stored decisions of a run or an attempt that are to be asked again."""
+
     store: StoreReader
     run_id: str
     attempt_id: str | None
@@ -50,12 +52,12 @@ class Selection:
         return selection
 
     def about(self, kinds: Sequence[str]) -> int:
-        """How many decisions there are at most, without reading them."""
+        """Return how many decisions there are at most, without reading them."""
         steps = sum(each.steps for each in self.attempts if each.kind in kinds)
         return min(steps, self.limit or steps) * self.times
 
     def decisions(self, kinds: Sequence[str]) -> Iterator[StoredQuestion]:
-        """In starting order."""
+        """Yield the decisions in starting order."""
         chosen = islice(self._all(kinds), self.limit)
         return chain.from_iterable(repeat(each, self.times) for each in chosen)
 

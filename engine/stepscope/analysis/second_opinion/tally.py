@@ -18,7 +18,7 @@ _SHARES = {
 
 
 class OpinionTally:
-    """Of one pass."""
+    """`OpinionTally` adds up the opinions of one pass over the decisions."""
 
     def __init__(self, jobs: int) -> None:
         self.jobs = jobs

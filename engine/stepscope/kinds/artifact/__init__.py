@@ -1,1 +1,1 @@
-"""Artifact tasks: one reply that holds one HTML file."""
+"""This package defines artifact tasks, in which a model's one reply holds one HTML file."""

@@ -12,7 +12,7 @@ _END_OF_THOUGHT = re.compile(r"^</think>|</think>[ \t\r]*$", _FLAGS)
 _FENCE = re.compile(
     r"(?<![`~])(`{3,9}|~{3,9})(?![`~])[^\n`]{0,80}\n(.*?)(?:(?:^[ \t]*|(?<=>))\1+[ \t\r]*$|\Z)", _FLAGS
 )
-# After a quote it is only mentioned, in prose or in a script's string.
+# A tag after a quote is only mentioned, in prose or in a script's string.
 _START = re.compile(r"""(?<![`'"])(?:<!doctype\s+html[^<>]*>(?:\s*<html\b)?|<html[\s>])""", _FLAGS)
 _TO_THE_END = re.compile(r".*</html\s*>(?:\s*<script\b.*?</script\s*>)*", _FLAGS)
 _FRAGMENT = re.compile(
@@ -50,7 +50,9 @@ def _unindented(block: str) -> str:
 
 
 def _documents(text: str) -> Iterator[str]:
-    """From each start of a document to the next. A start in mid-line, in an open document, is its content."""
+    """Yield the text from each start of a document to the next. A mid-line start in an open one is
+    content.
+    """
     begin = None
     for start in _START.finditer(text):
         if begin is None:

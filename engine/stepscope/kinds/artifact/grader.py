@@ -15,7 +15,7 @@ _MAX_NAMED = 5
 
 
 def feature_checks(task: ArtifactTask, page: bytes) -> list[Check]:
-    """One per feature. It counts as passed only with full points."""
+    """Return one check per feature. It counts as passed only with full points."""
     best: dict[str, Mention] = {}
     for mention in sorted(mentions(page), key=lambda mention: not mention.computes):
         best.setdefault(mention.identifier, mention)
@@ -38,10 +38,10 @@ def _feature(task: ArtifactTask, name: str, best_first: list[Mention]) -> Check:
     return Check(text=name, passed=False, detail=detail, points=0)
 
 
-def page_checks(showing: RenderResult) -> list[Check]:
-    trouble = HALTED + showing.halted if showing.halted else showing.error
-    moved = showing.moved and not showing.halted
-    still = "it could not be watched" if showing.halted else "its picture stands still"
+def page_checks(rendered: RenderResult) -> list[Check]:
+    trouble = HALTED + rendered.halted if rendered.halted else rendered.error
+    moved = rendered.moved and not rendered.halted
+    still = "it could not be watched" if rendered.halted else "its picture stands still"
     return [
         Check(text=LOADS, passed=trouble is None, detail=trouble or ""),
         Check(text=ANIMATES, passed=moved, detail="" if moved else still),

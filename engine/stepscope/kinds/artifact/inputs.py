@@ -12,7 +12,7 @@ _EMPTY = {b"0", b"null", b"undefined", b"false", b"true"}
 
 
 def controls(roots: Sequence[Node]) -> set[str]:
-    """`dragSlider` in `ui.dragSlider.value`."""
+    """Return the names of controls, such as `dragSlider` in `ui.dragSlider.value`."""
     owners = (_owner(node, {"value", "valueAsNumber"}) for node in syntax.descendants(*roots))
     return {text_of(name) for owner in owners if owner and (name := syntax.last_name(owner))}
 
@@ -38,7 +38,7 @@ def pointer_names(roots: Sequence[Node]) -> set[str]:
 
 
 def _owner(node: Node, properties: set[str]) -> Node | None:
-    """`a` in `a.b`, if `b` is one of `properties`."""
+    """Return `a` in `a.b`, if `b` is one of `properties`."""
     name = node.child_by_field_name("property") if node.type == "member_expression" else None
     return node.child_by_field_name("object") if name and text_of(name) in properties else None
 

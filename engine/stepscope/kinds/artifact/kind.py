@@ -1,4 +1,4 @@
-"""Artifact tasks as a task kind."""
+"""This module defines the artifact task kind."""
 
 import asyncio
 from collections.abc import Sequence
@@ -29,9 +29,9 @@ SYSTEM = (
 _PAGE_CHECKS = (grader.LOADS, grader.ANIMATES)
 
 
-def _stage() -> type[ArtifactRunner]:
-    stage: type[ArtifactRunner] = plugins.load("environments", "stage")
-    return stage
+def _runner() -> type[ArtifactRunner]:
+    runner: type[ArtifactRunner] = plugins.load("environments", "stage")
+    return runner
 
 
 class ArtifactKind(Kind):
@@ -47,7 +47,7 @@ class ArtifactKind(Kind):
 
     @staticmethod
     def prepare(suite: Suite, plan: Sequence[ev.Planned], host: SandboxPolicy) -> dict[str, str]:
-        return {"browser": _stage().prepare()}
+        return {"browser": _runner().prepare()}
 
     @staticmethod
     async def play(attempt: AttemptContext) -> AttemptResult:
@@ -88,8 +88,8 @@ async def _grade(attempt: AttemptContext, page: bytes) -> AttemptResult:
     assert isinstance(task, ArtifactTask)
     with attempt.grading():
         checks = await asyncio.to_thread(grader.feature_checks, task, page)
-        showing = await _stage().show(page) if page else RenderResult(error="the reply holds no HTML")
-        checks += grader.page_checks(showing)
+        rendered = await _runner().show(page) if page else RenderResult(error="the reply holds no HTML")
+        checks += grader.page_checks(rendered)
         if page:
             checks += await run_graders(attempt, Submission(task, html=page.decode(errors="replace")))
     attempt.emit(ev.Graded(checks=checks, evidence=Blob(page) if page else None))

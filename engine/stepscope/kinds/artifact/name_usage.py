@@ -17,7 +17,7 @@ from stepscope.kinds.artifact.syntax import text_of
 
 @dataclass(frozen=True)
 class Mention:
-    """One use of a name in a page's scripts, and whether it takes part in a computation."""
+    """A mention is one use of a name in a page's scripts, which may take part in a computation."""
 
     identifier: str
     line: int
@@ -43,7 +43,7 @@ class _Place:
     written: bool = False
 
     def apart(self) -> "_Place":
-        """For a node whose value does not become its parent's."""
+        """Return the context of a child whose value does not become its parent's."""
         return replace(self, operand=False, into=None, written=False)
 
 

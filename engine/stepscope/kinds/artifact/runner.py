@@ -1,4 +1,4 @@
-"""The interface to where an artifact is run: the entry point `stage` in `stepscope.environments`."""
+"""This module defines how an artifact is run. The entry point is `stage` in `stepscope.environments`."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -6,7 +6,7 @@ from typing import Protocol
 
 @dataclass(frozen=True)
 class RenderResult:
-    """What a page did while it was watched."""
+    """`RenderResult` says what a page did while it was watched."""
 
     error: str | None = None
     """The first one."""

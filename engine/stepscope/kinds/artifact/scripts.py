@@ -18,7 +18,7 @@ _INERT = {"template", "noscript", "textarea", "title", "xmp", "noembed", "nofram
 
 @dataclass(frozen=True)
 class PageScript:
-    """The code of one script, and the line of the HTML file on which it starts."""
+    """`PageScript` is the code of one script, and the line of the HTML file on which it starts."""
 
     code: str
     line: int

@@ -1,4 +1,4 @@
-"""What the grader needs to know of JavaScript's grammar."""
+"""This module holds what the grader needs to know of JavaScript's grammar."""
 
 import tree_sitter_javascript
 from tree_sitter import Language, Node, Parser
@@ -45,7 +45,8 @@ _OPERATORS = {"+", "-", "*", "/", "%", "**"}
 _ARITHMETIC = _OPERATORS | {f"{operator}=" for operator in _OPERATORS} | {"++", "--", "<", "<=", ">", ">="}
 _MAKE_TEXT = {"toFixed", "toPrecision", "toExponential", "toString", "toLocaleString", "String", "join"}
 _TEXT_LITERALS = ("string", "template_string")
-# Arithmetic on vectors and lists. Not `add` or `scale`, which sets, class lists and canvases also have.
+# These do arithmetic on vectors and lists. `add` and `scale` are left out, since sets, class lists and
+# canvases also have them.
 _SUMS = {"mult", "mul", "multiply", "multiplyScalar", "div", "divide", "sub", "subtract", "reduce"}
 _CONVERSIONS = {"Number", "parseFloat", "parseInt"}
 # These tidy a number for display as often as they compute with it.
@@ -61,7 +62,7 @@ def text_of(node: Node) -> str:
 
 
 def descendants(*roots: Node) -> list[Node]:
-    """With the roots, and parents before their children."""
+    """Return the roots and all below them, with parents before their children."""
     nodes = list(roots)
     for node in nodes:
         nodes += node.named_children
@@ -103,7 +104,7 @@ def binding(node: Node) -> tuple[Node, Node | None] | None:
 
 
 def last_name(node: Node) -> Node | None:
-    """`c` in `a.b.c`."""
+    """Return `c` in `a.b.c`."""
     return node if node.type in NAMES else node.child_by_field_name("property")
 
 
@@ -145,7 +146,7 @@ def _is_text(node: Node) -> bool:
 
 
 def _formats(node: Node) -> bool:
-    """`(share * 100).toFixed(1)`, unless it is turned back into a number."""
+    """Say whether a node formats a number, as `(share * 100).toFixed(1)` does unless it is converted back."""
     name = last_name(call_parts(node)[0]) if node.type == "call_expression" else None
     numeric = node.parent is not None and node.parent.type in ("unary_expression", "arguments")
     return name is not None and text_of(name) in ("toFixed", "toPrecision") and not numeric

@@ -1,4 +1,4 @@
-"""The keys of an artifact task."""
+"""This module defines the keys of an artifact task."""
 
 from pathlib import Path
 from typing import Annotated
@@ -22,7 +22,7 @@ Terms = Annotated[list[Annotated[str, AfterValidator(_could_be_a_name)]], Field(
 
 
 class Controls(Section):
-    """HTML files whose grade is known."""
+    """`Controls` names the HTML files whose grade is known, by which the grader is proved."""
 
     passing: File | None = Field(default=None, alias="pass")
     failing: File | None = Field(default=None, alias="fail")
@@ -32,6 +32,8 @@ class Controls(Section):
 
 
 class ArtifactTask(TaskWithGraders):
+    """`ArtifactTask` holds the keys of an artifact task in a suite file."""
+
     prompt: Text
     features: dict[Text, Terms] = Field(default_factory=dict)
     """Synonyms, by the name of what they stand for."""

@@ -8,7 +8,8 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import accumulate, takewhile
 
-# Digits; an acronym, up to the capital that starts the next word; a word; letters of another script.
+# A word is digits, an acronym up to the capital that starts the next word, a plain word, or letters of
+# another script.
 _WORD = re.compile(r"\d+|[A-Z]+(?![a-zß-ÿ])|[A-Z]?[a-zß-ÿ]+|[^\W\d_A-Za-z]+")
 
 
@@ -16,7 +17,7 @@ def _listed(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# Words for a measure, a part or a state of a quantity.
+# These words name a measure, a part or a state of a quantity.
 _QUANTITY = _listed("""
     force acceleration accel acc impulse torque moment pressure energy power field pull push thrust weight
     mass volume vol area depth density momentum speed velocity vel steer steering
@@ -50,7 +51,7 @@ _INTERFACE = _listed("""
     mouse pointer cursor touch click hover scroll wheel drop event evt listener handler
     draw render paint show hide display
 """)
-# As in `isDrag`, `onDrag` and `startDrag`. `startAngle` is still an angle.
+# These make `drag` a gesture, as in `isDrag`, `onDrag` and `startDrag`. `startAngle` is still an angle.
 _ASKS = _listed("is has can should use enable disable on")
 _BODIES = _listed("bird boid dot ball bob planet star sun body")
 # Before these terms, such a word makes them something else: a gesture, a line's width, a size or a count.

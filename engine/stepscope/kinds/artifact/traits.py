@@ -1,4 +1,4 @@
-"""The traits of artifact tasks."""
+"""This module defines the traits of artifact tasks."""
 
 from stepscope.kinds.traits import Traits
 

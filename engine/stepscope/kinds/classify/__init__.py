@@ -1,1 +1,1 @@
-"""Classify tasks: one label for each item of a file."""
+"""This package defines classify tasks, in which a model gives one label to each item of a file."""

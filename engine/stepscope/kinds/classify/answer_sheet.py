@@ -1,4 +1,4 @@
-"""An attempt's answers beside the right ones. It is the evidence that is graded, and that reports read."""
+"""This module defines the answer sheet, which is the evidence that is graded and that reports read."""
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from stepscope.kinds.classify.items import Item
 
 @dataclass(frozen=True, slots=True)
 class Truth:
-    """An item without its text."""
+    """`Truth` is an item's right label and group, with a hash in place of its text."""
 
     text_hash: str
     label: str
@@ -29,7 +29,7 @@ KEY = TypeAdapter(list[Truth])
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """One item's right label, beside the answers of the model and of the baselines."""
+    """A mark holds one item's right label, beside the answers of the model and of the baselines."""
 
     truth: Truth
     chosen: str | None = None
@@ -44,7 +44,7 @@ class Mark:
 
 
 class AnswerSheet(Data):
-    """The marks of all of an attempt's items, in their order."""
+    """`AnswerSheet` holds the marks of all of an attempt's items, in their order."""
 
     labels: list[str]
     marks: list[Mark]
@@ -53,7 +53,9 @@ class AnswerSheet(Data):
         return AnswerSheet(labels=self.labels, marks=[Mark(m.truth, m.baselines[name]) for m in self.marks])
 
     def against(self, key: Sequence[Truth]) -> "AnswerSheet":
-        """The same answers to items that may have been relabelled, regrouped, moved or removed since."""
+        """Match the same answers to items that may have been relabelled, regrouped, moved or removed
+        since.
+        """
         given: dict[str, deque[Mark]] = defaultdict(deque)
         for mark in self.marks:
             given[mark.truth.text_hash].append(mark)

@@ -29,7 +29,7 @@ class Baselines:
 
     @classmethod
     async def of(cls, task: ClassifyTask, services: Services) -> "Baselines":
-        """Trained once for all attempts at the task."""
+        """Return the task's baselines, which are trained once for all of its attempts."""
 
         @asynccontextmanager
         async def trained() -> AsyncIterator[Baselines]:

@@ -20,7 +20,7 @@ MAX_BYTES = 256 * 2**20
 
 _COLUMNS = ("text", "label", "group")
 _DELIMITERS = ",;\t|"
-_LATEST_HEADER = 20
+_MAX_HEADER_LINE = 20
 
 # A row's number, as a spreadsheet or an editor shows it, and its cells by column.
 _Row = tuple[int, dict[str, str]]
@@ -28,7 +28,7 @@ _Row = tuple[int, dict[str, str]]
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """One text to classify, with its right label."""
+    """An item is one text to classify, with its right label."""
 
     text: str
     label: str
@@ -144,7 +144,7 @@ def _header(lines: Iterator[str]) -> tuple[int, list[str], str]:
     """Read up to the header, past any title. The delimiter is the one that sets its columns apart."""
     first = ""
     filled = ((n, line) for n, line in enumerate(lines, 1) if line.strip().strip(f'{_DELIMITERS} "'))
-    for number, line in islice(filled, _LATEST_HEADER):
+    for number, line in islice(filled, _MAX_HEADER_LINE):
         first = first or line.strip()
         for delimiter in _DELIMITERS:
             names = _names(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))

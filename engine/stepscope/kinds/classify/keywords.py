@@ -20,7 +20,7 @@ _INVERSE_PENALTY = 10
 
 
 class KeywordClassifier:
-    """A classifier that is trained on the examples when it is made. Every label weighs the same."""
+    """`KeywordClassifier` is trained on the examples when it is made. Every label weighs the same."""
 
     def __init__(self, examples: Sequence[Item]) -> None:
         texts = [_word_counts(item.text) for item in examples]

@@ -1,4 +1,4 @@
-"""Classify tasks as a task kind."""
+"""This module defines the classify task kind."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -59,7 +59,8 @@ class ClassifyKind(Kind):
 
     @staticmethod
     def reuse_answers(planned: Planned, earlier: Iterable[AttemptView]) -> Planned:
-        # From all of them: the latest may have been stopped before it had repeated what it was given.
+        # Answers are taken from all earlier attempts, since the latest may have been stopped before it had
+        # repeated what it was given.
         paid: dict[int, PastItem] = {}
         for view in earlier:
             if view.summary.reason is Reason.CONTEXT_DROPPED:  # any answer so far may rest on half a text
@@ -101,12 +102,13 @@ class ClassifyKind(Kind):
 
     @staticmethod
     def grader(task: ClassifyTask) -> Json:
-        """With the labels themselves, since their file may change again."""
+        """Store the labels themselves with the grader, since their file may change again."""
         return Kind.grader(task) | {"key": KEY.dump_python(_key(task), mode="json")}
 
     @staticmethod
     def controls(task: ClassifyTask) -> list[Control]:
-        # Not cheap: a mark that anything passes, or nothing, is no reason to refuse a measurement.
+        # These controls are not marked cheap, so no run waits for them: a pass mark that anything passes, or
+        # nothing, is no reason to refuse a measurement.
         task = task.model_copy(update={"train": None})
         return [
             Control("the right labels pass", task, passes, cheap=False),

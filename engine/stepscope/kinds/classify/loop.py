@@ -16,9 +16,9 @@ from stepscope.models import decisions
 from stepscope.models.base import Question
 
 AT_ONCE = 8
-# Items in a row that get no answer, after which the trouble is taken to be the server's and not theirs.
+# After this many items in a row get no answer, the trouble is taken to be the server's and not theirs.
 _MAX_UNANSWERED = 3
-# How long a stop waits for answers that are on their way: twice the slowest so far, within these seconds.
+# A stop waits for answers that are on their way: twice as long as the slowest so far, within these seconds.
 _MIN_GRACE, _MAX_GRACE = 5, 30
 _CARRIED_AT_ONCE = 200
 _COST_ONE_ITEM = (Reason.REQUEST_REFUSED, Reason.API_ERROR, Reason.CONTEXT_FULL, Reason.TRUNCATED)
@@ -31,7 +31,7 @@ UNFINISHED = ev.Acted(result="stale", at=0)
 
 @dataclass(frozen=True)
 class ItemReply:
-    """The decision on one item, or why the model refused it."""
+    """`ItemReply` holds the decision on one item, or why the model refused it."""
 
     decided: ev.Decided | None
     refusal: str = ""
@@ -64,7 +64,7 @@ class ClassifyLoop:
         clock = self._attempt.clock
         try:
             async with clock.limit(self._task.limits.seconds):
-                with clock.paused():  # it then runs while any item's does
+                with clock.paused():  # the clock then runs while any item's clock does
                     await self._start_all()
         except BaseException as cause:
             with clock.paused():
@@ -192,7 +192,7 @@ class ClassifyLoop:
                 await attempt.pace()
 
     async def _ask(self, state: Json, questions: dict[str, Question], *, escalated: bool) -> ItemReply | None:
-        """None if the server gave no answer, which leaves the item to `resume`."""
+        """Return None if the server gave no answer, which leaves the item to `resume`."""
         try:
             return ItemReply(await self._decide(state, questions, escalated=escalated))
         except StopAttempt as ended:

@@ -1,4 +1,4 @@
-"""Balanced accuracy from 0 to 100, and its interval over groups of items. NumPy is imported late.
+"""This module computes balanced accuracy from 0 to 100, and its interval. NumPy is imported late.
 
 The interval is a Bayesian bootstrap of the groups plus one unseen group, as heavy as the heaviest, that is
 all wrong for the lower end and all right for the upper end (Gaffke's bound). On a few ungrouped items with
@@ -26,7 +26,10 @@ _FEW_GROUPS = 5
 
 @dataclass(frozen=True)
 class Score:
-    """A weighted mean over items, or a mean or difference of such. The arrays have one entry per answer."""
+    """A score is a weighted mean over items, or a mean or difference of such.
+
+    The arrays have one entry per answer.
+    """
 
     value: float
     bounds: tuple[float, float]
@@ -38,7 +41,7 @@ class Score:
 
     @cached_property
     def interval(self) -> tuple[float, float]:
-        """At 95%. It holds the score, and always has a width."""
+        """Return the 95% interval. It holds the score, and always has a width."""
         import numpy
 
         group = numpy.unique(self.groups, return_inverse=True)[1]
@@ -80,7 +83,7 @@ class Score:
         return effects[label]
 
     def __sub__(self, other: "Score") -> "Score":
-        """Of two scores on the same items."""
+        """Subtract two scores on the same items."""
         bounds = self.bounds[0] - other.bounds[1], self.bounds[1] - other.bounds[0]
         return _pooled(self.value - other.value, bounds, [self, other], [2, -2])
 
@@ -106,7 +109,7 @@ def _pooled(value: float, bounds: tuple[float, float], parts: Sequence[Score], f
 
 
 def chance(sheet: AnswerSheet) -> float:
-    """What one answer to everything scores, or a random one where all items have the same label."""
+    """Return what one answer to everything scores, or a random one if all items have the same label."""
     occurring = len({mark.truth.label for mark in sheet.marks})
     return 100 / (occurring if occurring > 1 else len(sheet.labels))
 
@@ -121,7 +124,7 @@ def groups(marks: Sequence[Mark]) -> list[int]:
 
 
 def _number(texts: Iterable[str]) -> int:
-    """The same for the same texts, in any order and any process."""
+    """Return a number that is the same for the same texts, in any order and any process."""
     return int(sha256("\n".join(sorted(texts)).encode(errors="replace"))[:15], 16)
 
 

@@ -12,7 +12,7 @@ from stepscope.store.reader import StoreReader
 
 
 class ItemQuestion(StoredQuestion):
-    """The question of which label one item has."""
+    """`ItemQuestion` is the stored question of which label one item has."""
 
     @property
     def is_reused(self) -> bool:

@@ -1,4 +1,4 @@
-"""The keys of a classify task, and the question that it puts for each item."""
+"""This module defines the keys of a classify task, and the question that it puts for each item."""
 
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ MAX_OPTIONS = 1000
 
 
 class ClassifyTask(Task):
-    """A file of labelled items, with the question and the labels that a model is offered."""
+    """`ClassifyTask` holds the keys of a classify task in a suite file: its items, question and labels."""
 
     items: File
     question: Text
@@ -53,7 +53,7 @@ class ClassifyTask(Task):
         return items.read(self.items, list(self.options))
 
     def read_train(self) -> list[Item]:
-        """Less any text that is also among the items, which would give its answer away."""
+        """Read the training items, less any that is also among the items and would give its answer away."""
         if self.train is None:
             return []
         asked = {item.text for item in self.read_items()}

@@ -1,4 +1,4 @@
-"""The traits of classify tasks."""
+"""This module defines the traits of classify tasks."""
 
 from stepscope.kinds.traits import Traits
 

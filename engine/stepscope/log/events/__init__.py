@@ -1,4 +1,4 @@
-"""The typed, immutable events that make up the log. Fields may be added, but never changed or removed."""
+"""This package defines the log's immutable events. Fields may be added, but never changed or removed."""
 
 from stepscope.log.events.attempts import AttemptEnded, AttemptStarted, Check, Graded, Imported, Regraded
 from stepscope.log.events.base import AttemptEvent, Event

@@ -1,4 +1,4 @@
-"""The events of an attempt as a whole: its start, its grades and its end."""
+"""This module defines the events of an attempt as a whole: its start, its grades and its end."""
 
 from pydantic import Field
 
@@ -9,7 +9,9 @@ from stepscope.log.outcomes import Outcome, Reason
 
 
 class AttemptStarted(AttemptEvent):
-    """The first event of an attempt, with its place in the plan, its goal and its limits."""
+    """An attempt has started. This is its first event, with its entry in the plan, its goal and its
+    limits.
+    """
 
     type = "attempt_started"
     planned: Planned
@@ -19,7 +21,7 @@ class AttemptStarted(AttemptEvent):
 
 
 class Check(Data):
-    """One condition that a grader examined, and whether it was met."""
+    """A check is one condition that a grader examined, and whether it was met."""
 
     text: str
     passed: bool
@@ -29,12 +31,12 @@ class Check(Data):
 
 
 class Graded(AttemptEvent):
-    """The grader's checks, with the evidence that they were made on."""
+    """The grader has made its checks, on the evidence that this event names."""
 
     type = "graded"
     checks: list[Check]
     evidence: Blob | None = None
-    """What was graded: a `FinalPage` or a classify `Sheet` as JSON, the diff, or the artifact."""
+    """What was graded: a `FinalPage` or a classify `AnswerSheet` as JSON, the diff, or the artifact."""
     workspace: Blob | None = None
     """A snapshot of a coding attempt's workspace, which holds what a diff cannot."""
     final: bool = True
@@ -42,7 +44,7 @@ class Graded(AttemptEvent):
 
 
 class AttemptEnded(AttemptEvent):
-    """The last event of an attempt as it was played, with its outcome."""
+    """An attempt has ended with this outcome. Only a regrade may follow."""
 
     type = "attempt_ended"
     outcome: Outcome | None
@@ -54,7 +56,7 @@ class AttemptEnded(AttemptEvent):
 
 
 class Regraded(AttemptEnded):
-    """A later grade of an attempt that has ended. The earlier ones stay in the log."""
+    """An attempt that had ended was graded again. The earlier grades stay in the log."""
 
     type = "regraded"
     checks: list[Check]
@@ -64,7 +66,7 @@ class Regraded(AttemptEnded):
 
 
 class Imported(AttemptEvent):
-    """What another tool's file says of the whole attempt. Its totals replace the sums of the steps."""
+    """`Imported` holds what another tool's file says of an attempt. Its totals replace the steps' sums."""
 
     type = "imported"
     format: str

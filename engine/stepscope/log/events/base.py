@@ -1,4 +1,4 @@
-"""The base classes of events."""
+"""This module defines the base classes of events."""
 
 import re
 import time
@@ -13,7 +13,7 @@ BUILT_IN: dict[str, type["Event"]] = {}
 
 
 class Event(Data):
-    """One immutable entry in a run's log."""
+    """An event is one immutable entry in a run's log."""
 
     type: ClassVar[str]
     at: float = Field(default_factory=time.time)
@@ -38,7 +38,7 @@ class Event(Data):
 
 
 class AttemptEvent(Event):
-    """An event of one attempt. `AttemptContext.emit` fills in these three fields."""
+    """`AttemptEvent` is an event of one attempt. `AttemptContext.emit` fills in these three fields."""
 
     attempt_id: str = ""
     step: int = 0

@@ -1,4 +1,4 @@
-"""The records of a run's plan, which events hold."""
+"""This module defines the records of a run's plan, which events hold."""
 
 from pydantic import Field
 
@@ -7,7 +7,7 @@ from stepscope.log.events.steps import Acted, Decided
 
 
 class Choice(Data):
-    """A person's decision for a browser step."""
+    """A choice is a person's decision for a browser step."""
 
     operation: str
     target_key: str | None = None
@@ -16,6 +16,8 @@ class Choice(Data):
 
 
 class PastStep(Data):
+    """`PastStep` is a step before a fork, with what is needed to repeat it."""
+
     decided: Decided
     done: bool
     page: str | None = None
@@ -27,7 +29,7 @@ class PastStep(Data):
 
 
 class Fork(Data):
-    """All that an attempt needs to go on from another one's step."""
+    """`Fork` holds all that an attempt needs to go on from another one's step."""
 
     origin: str
     step: int
@@ -39,7 +41,7 @@ class Fork(Data):
 
 
 class PastItem(Data):
-    """An item that an earlier attempt for the same place has paid for."""
+    """`PastItem` is an item whose answer an earlier try of the same planned attempt has paid for."""
 
     item: int
     attempt_id: str
@@ -49,7 +51,7 @@ class PastItem(Data):
 
 
 class Planned(Data):
-    """One place in a run's plan. A resumed run may make several attempts for it."""
+    """`Planned` is one entry in a run's plan. A resumed run may make several attempts for it."""
 
     task: str
     kind: str

@@ -1,4 +1,4 @@
-"""The events of a run that belong to none of its attempts."""
+"""This module defines the events of a run that belong to none of its attempts."""
 
 from typing import Literal
 
@@ -11,7 +11,7 @@ from stepscope.log.outcomes import RunStatus
 
 
 class RunStarted(Event):
-    """The first event of a run, with its resolved suite and its plan."""
+    """A run has started. This is its first event, with its resolved suite and its plan."""
 
     type = "run_started"
     suite: str
@@ -42,7 +42,7 @@ class RunResumed(Event):
 
 
 class Noticed(Event):
-    """Something about the whole run that the user is told once."""
+    """The user was told something about the whole run, once."""
 
     type = "noticed"
     text: str

@@ -1,4 +1,4 @@
-"""The events of an attempt's steps."""
+"""This module defines the events of an attempt's steps."""
 
 from typing import Literal
 
@@ -10,19 +10,23 @@ from stepscope.log.outcomes import Reason
 
 
 class GoalRead(AttemptEvent):
-    """The goal, where the page states it."""
+    """The goal was read from the page, for a task whose page states it."""
 
     type = "briefed"
     goal: str
 
 
 class StepStarted(AttemptEvent):
+    """A new step has begun."""
+
     type = "step_started"
     timed: bool = Field(default=True, exclude_if=lambda timed: timed)
     """False where an imported file times other steps, but not this one."""
 
 
 class Observed(AttemptEvent):
+    """The page was read, at the start of a browser step."""
+
     type = "observed"
     url: str
     page: Blob
@@ -30,7 +34,7 @@ class Observed(AttemptEvent):
 
 
 class ItemShown(AttemptEvent):
-    """One item of a classify task. Its step ends with `Acted`, after `Decided` unless it was refused."""
+    """A classify item was shown. Its step ends with `Acted`, after `Decided` unless it was refused."""
 
     type = "posed"
     item: int
@@ -45,6 +49,8 @@ class ItemShown(AttemptEvent):
 
 
 class ScreenshotTaken(AttemptEvent):
+    """A screenshot of the observed page was taken."""
+
     type = "pictured"
     screenshot: Blob
     """A JPEG of the page as it was observed."""
@@ -55,7 +61,7 @@ DECIDING: tuple[Role, ...] = ("player", "escalation", "teacher")
 
 
 class Called(AttemptEvent):
-    """One request to a model, answered or not. Every try and every round is its own event."""
+    """A request to a model has ended, answered or not. Every try and every round is its own event."""
 
     type = "called"
     role: Role
@@ -77,7 +83,7 @@ class Called(AttemptEvent):
 
 
 class Requested(AttemptEvent):
-    """Committed before a request that may cost money is sent. The `Called` of its number ends it."""
+    """A request that may cost money is about to be sent. The `Called` of its number ends it."""
 
     type = "requested"
     role: Role
@@ -89,7 +95,7 @@ class Requested(AttemptEvent):
     """What a money limit charges for it if its cost stays unknown."""
 
     def lost(self, cause: str) -> Called:
-        """The record of this request where nobody is left to read its reply."""
+        """Return the record of this request for when nobody is left to read its reply."""
         same = {name: getattr(self, name) for name in ("attempt_id", "step", "role", "model", "number")}
         return Called(**same, request=self.request, continues=self.continues, error=cause, seconds=None)
 
@@ -104,7 +110,7 @@ class Waiting(AttemptEvent):
 
 
 class Streamed(AttemptEvent):
-    """The next part of a slow reply. The `Called` that follows holds all of it."""
+    """The next part of a slow reply has arrived. The `Called` that follows holds all of it."""
 
     type = "streamed"
     role: Role
@@ -112,7 +118,7 @@ class Streamed(AttemptEvent):
 
 
 class Decided(AttemptEvent):
-    """Committed before its action runs."""
+    """A decision was made. This event is committed before its action runs."""
 
     type = "decided"
     operation: str
@@ -136,7 +142,7 @@ class Decided(AttemptEvent):
 
     @property
     def probability(self) -> float | None:
-        """Of the chosen operation."""
+        """Return the probability of the chosen operation."""
         return (self.probabilities or {}).get(self.operation)
 
     @property
@@ -168,11 +174,13 @@ class Held(AttemptEvent):
 
 
 class Released(AttemptEvent):
+    """A held attempt was allowed to go on."""
+
     type = "released"
 
 
 class MessageSent(AttemptEvent):
-    """A further message to a coding agent."""
+    """A further message was sent to a coding agent."""
 
     type = "told"
     text: str
@@ -188,14 +196,14 @@ class Diverged(AttemptEvent):
 
 
 class Filmed(AttemptEvent):
-    """One frame of a screencast, as a JPEG. `at` is when it was on screen."""
+    """One frame of a screencast was captured, as a JPEG. `at` is when it was on screen."""
 
     type = "filmed"
     frame: Blob
 
 
 class Acted(AttemptEvent):
-    """What came of a browser decision, or of an item."""
+    """`Acted` says what came of a browser decision, or of an item."""
 
     type = "acted"
     result: Literal["done", "stale", "refused"]
@@ -203,7 +211,7 @@ class Acted(AttemptEvent):
 
 
 class Ran(AttemptEvent):
-    """One tool call of a coding agent, with what the agent was told in return."""
+    """A coding agent's tool call has run, and this is what the agent was told in return."""
 
     type = "ran"
     tool: str
@@ -217,14 +225,14 @@ class Ran(AttemptEvent):
 
 
 class Changed(AttemptEvent):
-    """The workspace's whole diff against the repo, whenever it differs from the last one."""
+    """The workspace has changed. This holds its whole diff against the repo."""
 
     type = "changed"
     diff: Blob
 
 
 class HookVerdict(AttemptEvent):
-    """A hook's verdict."""
+    """A hook has given its verdict."""
 
     type = "judged"
     hook: str
@@ -245,7 +253,7 @@ class HookVerdict(AttemptEvent):
 
 
 class VerifierTurn(AttemptEvent):
-    """One turn of a verifier, nested in the author's step."""
+    """A verifier has made one turn, within the step of the agent whose change it verifies."""
 
     type = "examined"
     hook: str

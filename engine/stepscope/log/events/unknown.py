@@ -1,4 +1,4 @@
-"""Events whose type is not built in: a task kind's own, or one from a newer version.
+"""This module defines events whose type is not built in: a task kind's own, or a newer version's.
 
 They are always read as plain data, so a store reads the same whichever plug-ins are installed.
 """
@@ -13,7 +13,7 @@ from stepscope.log.events.base import AttemptEvent, Event
 
 
 class UnknownEvent(Event):
-    """An event of a type that is not built in, with all of its fields."""
+    """`UnknownEvent` is an event of a type that is not built in, with all of its fields."""
 
     stored_type: str
     fields: dict[str, Any] = Field(default_factory=dict)
@@ -25,11 +25,13 @@ class UnknownEvent(Event):
 
 
 class UnknownAttemptEvent(UnknownEvent, AttemptEvent):
-    """An event of a type that is not built in, which belongs to an attempt."""
+    """`UnknownAttemptEvent` is an `UnknownEvent` that belongs to an attempt."""
 
 
 class CustomEvent(AttemptEvent):
-    """An event of a task kind's own. A subclass sets `type`, and declares fields that JSON can hold."""
+    """`CustomEvent` is the base of a task kind's own events. A subclass sets `type` and declares JSON
+    fields.
+    """
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: object) -> None:
@@ -40,6 +42,6 @@ class CustomEvent(AttemptEvent):
             raise TypeError(f"{cls.__name__}.{taken[0]}: stepscope fills in this field; choose another name")
 
     def as_stored(self) -> UnknownAttemptEvent:
-        """As every reader will see it. Raises `ValueError` if JSON cannot hold a field."""
+        """Return the event as every reader will see it. Raises `ValueError` if JSON cannot hold a field."""
         fields = json.loads(self.model_dump_json(exclude=set(AttemptEvent.model_fields)))
         return UnknownAttemptEvent(stored_type=self.type, fields=fields, at=self.at)

@@ -9,7 +9,7 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 import stepscope
-from stepscope.analysis.classify_scores import Classifying
+from stepscope.analysis.classify_scores import ClassifyScores
 from stepscope.analysis.contestants import entries
 from stepscope.analysis.report import report
 from stepscope.analysis.task_identity import TaskIdentity
@@ -141,9 +141,9 @@ def test_means_over_other_tasks_are_flagged_and_the_baseline_covers_all(tmp_path
     ids = [store_run(tmp_path / "runs.db", each) for each in (both, [graded("t", "majority", sheet(1))])]
     with StoreReader(tmp_path / "runs.db") as store:
         a, majority = entries(store, [store.run(run_id) for run_id in ids])
-        classifying = Classifying(store, [a, replace(majority, api="majority")], TaskIdentity(store))
-    assert [each.name for each in classifying.classifiers()] == ["a", "majority", "majority (baseline)"]
-    assert any("different tasks" in warning for warning in classifying.warnings())
+        scores = ClassifyScores(store, [a, replace(majority, api="majority")], TaskIdentity(store))
+    assert [each.name for each in scores.classifiers()] == ["a", "majority", "majority (baseline)"]
+    assert any("different tasks" in warning for warning in scores.warnings())
 
 
 def test_repeats_add_no_evidence_and_other_items_are_not_paired(tmp_path):
