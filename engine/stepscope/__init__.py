@@ -20,6 +20,7 @@ __all__ = [
     "CustomEvent",
     "DecisionModel",
     "Fault",
+    "Format",
     "Grader",
     "GraderConfig",
     "HookConfig",
@@ -41,6 +42,10 @@ __all__ = [
     "Task",
     "Tool",
     "ToolCall",
+    "Trajectory",
+    "TrajectoryToolCall",
+    "TrajectoryUsage",
+    "Turn",
     "Verdict",
     "check",
     "fork",
@@ -66,6 +71,8 @@ if TYPE_CHECKING:
     from stepscope.api.store import Store
     from stepscope.attempt.context import AttemptContext, AttemptResult
     from stepscope.errors import BadInput, Fault, NothingToRun
+    from stepscope.exchange.import_format import Format
+    from stepscope.exchange.trajectory import Trajectory, TrajectoryToolCall, TrajectoryUsage, Turn
     from stepscope.graders.base import Grader, Submission
     from stepscope.hooks.base import Claim, StopHook, Verdict
     from stepscope.kinds.base import Control, Kind
@@ -95,6 +102,8 @@ else:
         "api.runs": ("fork", "resume", "run"),
         "api.grading": ("check", "regrade"),
         "errors": ("BadInput", "Fault", "NothingToRun"),
+        "exchange.import_format": ("Format",),
+        "exchange.trajectory": ("Trajectory", "TrajectoryToolCall", "TrajectoryUsage", "Turn"),
         "attempt.context": ("AttemptContext", "AttemptResult"),
         "graders.base": ("Grader", "Submission"),
         "hooks.base": ("Claim", "StopHook", "Verdict"),

@@ -77,6 +77,14 @@ FOR_KINDS = {
     "Control": "passing failing",
     "CustomEvent": "",
 }
+FOR_FORMATS = {
+    "Format": "name recognises read",
+    "Trajectory": "format agent turns task goal system model agent_version setup repeat session usage"
+    " model_calls started_at seconds diff notes claim reason",
+    "Turn": "said reasoning calls usage model seconds model_seconds claims_done",
+    "TrajectoryToolCall": "tool command arguments output exit_code",
+    "TrajectoryUsage": "input_tokens cache_read_tokens cache_write_tokens output_tokens cost_usd",
+}
 THE_ENGINES = {"raw", "model_config", "abilities", "decide"}
 
 
@@ -99,9 +107,9 @@ def parameters(method):
 
 
 def test_the_public_names_are_these_and_all_are_documented():
-    whole = set(stepscope.__all__) - {*FOR_KINDS, *FOR_HOOKS, *TABLES}
+    whole = set(stepscope.__all__) - {*FOR_KINDS, *FOR_HOOKS, *FOR_FORMATS, *TABLES}
     assert {name: " ".join(members(getattr(stepscope, name))) for name in whole} == PUBLIC
-    assert dir(stepscope) == sorted(PUBLIC | FOR_KINDS | FOR_HOOKS | TABLES)
+    assert dir(stepscope) == sorted(PUBLIC | FOR_KINDS | FOR_HOOKS | FOR_FORMATS | TABLES)
     assert not hasattr(stepscope, "Runner")
     in_code = " ".join(re.findall(r"`[^`\n]+`", PAGE))
     assert set(re.findall(r"\w+", " ".join([*PUBLIC, *PUBLIC.values()]))) <= set(re.findall(r"\w+", in_code))
@@ -115,9 +123,10 @@ def test_the_names_for_hooks_and_graders_are_these_and_all_are_documented():
     assert set(re.findall(r"\w+", names)) <= set(re.findall(r"\w+", in_code))
 
 
-def test_the_names_for_task_kinds_exist_and_are_documented():
-    documented = set(re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", page("docs/task-kinds.md")))))
-    for name, wanted in FOR_KINDS.items():
+@pytest.mark.parametrize(("names", "manual"), [(FOR_KINDS, "task-kinds"), (FOR_FORMATS, "trajectories")])
+def test_the_names_for_task_kinds_and_formats_exist_and_are_documented(names, manual):
+    documented = set(re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", page(f"docs/{manual}.md")))))
+    for name, wanted in names.items():
         public = getattr(stepscope, name)
         assert set(wanted.split()) <= {*dir(public), *public.__annotations__}
         assert {name, *wanted.split()} <= documented

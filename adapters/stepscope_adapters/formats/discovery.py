@@ -3,52 +3,25 @@
 import os
 import re
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
 
-from stepscope.data import Json
 from stepscope.errors import BadInput
+from stepscope.exchange import import_format
+from stepscope.exchange.import_format import Format
 from stepscope.exchange.trajectory import Trajectory
-from stepscope_adapters.formats import (
-    atif,
-    claude_code,
-    codex,
-    inspect_ai,
-    mini_swe_agent,
-    partial_json,
-    zip_archive,
-)
+from stepscope_adapters.formats import inspect_ai, partial_json, zip_archive
 from stepscope_adapters.formats.partial_json import NoTrajectory
-
-
-class Format(Protocol):
-    name: str
-
-    def recognises(self, row: Json) -> bool:
-        """Whether a file with this object in it is of the format."""
-
-    def read(self, rows: list[Json]) -> Iterator[Trajectory]: ...
-
-
-FORMATS: tuple[Format, ...] = (
-    atif.AtifFormat(),
-    claude_code.ClaudeCodeFormat(),
-    codex.CodexFormat(),
-    mini_swe_agent.MiniSweAgentFormat(),
-    inspect_ai.InspectFormat(),
-)
-KNOWN = ", ".join(known.name for known in FORMATS)
 
 _HEAD_BYTES = 65_536
 _OPENS_JSON = re.compile(r"^[ \t]*[{\[]", re.MULTILINE)
 
 
 class Search:
-    """Goes on past a bad file, so that it does not cost the good ones."""
+    """A search yields the trajectories under some paths. It goes on past a bad file, and notes why."""
 
-    def __init__(self, paths: Iterable[Path]) -> None:
-        self._paths = paths
+    def __init__(self, paths: Iterable[Path], formats: Sequence[Format] = ()) -> None:
+        self._paths, self._formats = paths, formats or import_format.installed()
         self.refusals: list[str] = []
         self.skipped = 0
 
@@ -57,7 +30,7 @@ class Search:
             folder, found, refused = os.path.isdir(path), 0, len(self.refusals)  # noqa: PTH112 (never raises)
             for file in self._files(path) if folder else [path]:
                 try:
-                    for trajectory in read(file):
+                    for trajectory in read(file, self._formats):
                         found += 1
                         yield file, trajectory
                 except BadInput as error:
@@ -66,7 +39,7 @@ class Search:
                     else:
                         self.refusals.append(f"{file}: {error}")
             if not found and len(self.refusals) == refused:
-                self.refusals.append(f"{path}: holds no trajectory; the known formats are {KNOWN}")
+                self.refusals.append(f"{path}: {_unknown('holds no trajectory', self._formats)}")
 
     def _files(self, folder: Path) -> Iterator[Path]:
         def refuse(error: OSError) -> None:
@@ -81,37 +54,38 @@ class Search:
                     self.skipped += 1  # a pipe would never end
 
 
-def read(file: Path) -> Iterator[Trajectory]:
-    """Raises `BadInput`, whose message follows the file's name."""
+def read(file: Path, formats: Sequence[Format] = ()) -> Iterator[Trajectory]:
+    """Raises `BadInput`, whose message follows the file's name. By default every format is tried."""
+    formats = formats or import_format.installed()
     try:
         with file.open("rb") as stream:
             head = stream.read(_HEAD_BYTES)
             if head.startswith(b"PK\x03\x04"):
-                yield from _of_archive(file, head)
+                yield from _of_archive(file, head, formats)
                 return
             is_json = bool(_OPENS_JSON.search(partial_json.text_of(head)))
             too_large = f"is larger than {partial_json.MAX_BYTES // 2**20} MB, the limit"
             if os.fstat(stream.fileno()).st_size > partial_json.MAX_BYTES:
                 raise BadInput(too_large) if is_json else NoTrajectory(too_large)
             if not is_json:
-                raise _unknown("is not in a known format" if head else "is empty")
+                raise _unknown("is not in a known format" if head else "is empty", formats)
             data = head + stream.read(partial_json.MAX_BYTES + 1 - len(head))
     except OSError as error:
         raise BadInput(error.strerror or str(error)) from error
     if len(data) > partial_json.MAX_BYTES:  # a pipe has no size to ask for
         raise BadInput(too_large)
-    yield from of_bytes(data)
+    yield from of_bytes(data, formats)
 
 
-def of_bytes(data: bytes) -> list[Trajectory]:
+def of_bytes(data: bytes, formats: Sequence[Format] = ()) -> list[Trajectory]:
     """Of any format but an archive."""
+    formats = formats or import_format.installed()
     text = partial_json.text_of(data)
     content = partial_json.content_of(text)
-    form = next((form for row in content.rows for form in FORMATS if form.recognises(row)), None)
+    form = next((form for row in content.rows for form in formats if form.recognises(row)), None)
     if form is None:
-        raise _unknown(
-            "is cut off too early to tell its format" if content.cut_off else "is not in a known format"
-        )
+        what = "is cut off too early to tell its format" if content.cut_off else "is not in a known format"
+        raise _unknown(what, formats)
     if content.damage:
         raise BadInput(f"looks like {form.name}, but is not valid JSON: {content.damage}")
     found = [trajectory for trajectory in form.read(content.rows) if trajectory.turns or trajectory.claim]
@@ -125,11 +99,13 @@ def of_bytes(data: bytes) -> list[Trajectory]:
     return found
 
 
-def _of_archive(file: Path, head: bytes) -> Iterator[Trajectory]:
+def _of_archive(file: Path, head: bytes, formats: Sequence[Format]) -> Iterator[Trajectory]:
+    if not any(isinstance(form, inspect_ai.InspectFormat) for form in formats):
+        raise _unknown("is a zip file", formats)
     try:
         with zipfile.ZipFile(file) as log:
             if (header := inspect_ai.header_of(log)) is None:
-                raise _unknown("is a zip file, but no Inspect log")
+                raise _unknown("is a zip file, but no Inspect log", formats)
             yield from inspect_ai.read_archive(log, header)
     except zip_archive.DAMAGE as error:
         ours = file.suffix == ".eval" or b"_journal/" in head
@@ -138,5 +114,5 @@ def _of_archive(file: Path, head: bytes) -> Iterator[Trajectory]:
         ) from error
 
 
-def _unknown(what: str) -> NoTrajectory:
-    return NoTrajectory(f"{what}; the known formats are {KNOWN}")
+def _unknown(what: str, formats: Sequence[Format]) -> NoTrajectory:
+    return NoTrajectory(f"{what}; the known formats are {', '.join(form.name for form in formats)}")

@@ -3,14 +3,14 @@
 from typing import Literal
 
 from stepscope.errors import BadInput
-from stepscope.exchange.trajectory import Trajectory, TrajectoryToolCall, TrajectoryUsage, Turn
+from stepscope.exchange.trajectory import MAX_STEPS, Trajectory, TrajectoryToolCall, TrajectoryUsage, Turn
 from stepscope.log import events as ev
 from stepscope.log.fold import total
 
-MAX_STEPS = 100_000
-
 
 class Draft:
+    """A draft is a trajectory that is still being read. It keeps the time and the open tool calls."""
+
     def __init__(self, trajectory: Trajectory) -> None:
         self.trajectory = trajectory
         self.turns = trajectory.turns

@@ -1,26 +1,35 @@
-"""An attempt as another tool's file tells it. None is whatever the file does not say."""
+"""Defines the records of an attempt as another tool's file tells it. What the file does not say is None."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from stepscope.data import Json, sha256
 from stepscope.log import events as ev
 from stepscope.log.fold import N, total
 from stepscope.log.outcomes import Reason
 
+MAX_STEPS = 100_000
 _MAX_SIZE = 2**62  # SQLite's integers end soon after
+
+# What an outside format gives is checked against these bounds.
+Count = Annotated[int, Field(ge=0, lt=_MAX_SIZE)]
+Amount = Annotated[float, Field(ge=0, lt=_MAX_SIZE)]
 
 
 @dataclass(frozen=True)
 class TrajectoryUsage:
-    input_tokens: int | None = None
+    """The usage of a turn or a trajectory is its tokens and its cost."""
+
+    input_tokens: Count | None = None
     """Cached tokens included."""
-    cache_read_tokens: int | None = None
-    cache_write_tokens: int | None = None
-    output_tokens: int | None = None
-    cost_usd: float | None = None
+    cache_read_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cost_usd: Amount | None = None
 
     @classmethod
     def sum(cls, parts: Sequence["TrajectoryUsage"]) -> "TrajectoryUsage":
@@ -53,25 +62,27 @@ def _given(parts: Sequence[int | None]) -> int | None:
 
 @dataclass
 class TrajectoryToolCall:
+    """A tool call is what the agent asked for, and the result if the file has it."""
+
     tool: str
     command: str
-    arguments: Json
+    arguments: Json = field(default_factory=dict)
     output: str | None = None
-    exit_code: int | None = None
+    exit_code: Annotated[int, Field(gt=-_MAX_SIZE, lt=_MAX_SIZE)] | None = None
 
 
 @dataclass
 class Turn:
-    """One model call, with all that followed it."""
+    """A turn is one model call with all that followed it. It becomes one step."""
 
     said: str = ""
     reasoning: str = ""
     calls: list[TrajectoryToolCall] = field(default_factory=list)
     usage: TrajectoryUsage = TrajectoryUsage()
     model: str | None = None
-    seconds: float | None = None
-    model_seconds: float | None = None
-    answered_after: float | None = None
+    seconds: Amount | None = None
+    model_seconds: Amount | None = None
+    answered_after: Amount | None = None
     """Seconds into the turn at which the reply was written down."""
     claims_done: bool = False
     decided: ev.Decided | None = None
@@ -85,6 +96,8 @@ class Turn:
 
 @dataclass
 class Trajectory:
+    """A trajectory is one attempt of an agent at a task, as its file tells it."""
+
     format: str
     agent: str
     agent_version: str | None = None
@@ -93,16 +106,16 @@ class Trajectory:
     scripted: bool = False
     session: str | None = None
     task: str | None = None
-    repeat: int = 1
+    repeat: Annotated[int, Field(ge=1, lt=_MAX_SIZE)] = 1
     system: str = ""
     goal: str = ""
     turns: list[Turn] = field(default_factory=list)
     usage: TrajectoryUsage = TrajectoryUsage()
     counts_cache_apart: bool = False
     """The file's own count of input tokens leaves out the cached ones."""
-    model_calls: int | None = None
-    started_at: float | None = None
-    seconds: float | None = None
+    model_calls: Count | None = None
+    started_at: Amount | None = None
+    seconds: Amount | None = None
     diff: str | None = None
     claim: str | None = None
     reason: Reason = Reason.INTERRUPTED

@@ -108,7 +108,7 @@ def test_a_document_that_is_damaged_in_the_middle_is_refused_with_its_line():
 @pytest.mark.parametrize("data", [b"", b"a,b\n1,2\n", b'{"steps": [1]}', b"[]", bytes(range(256))])
 def test_an_unknown_format_names_those_known(tmp_path, data):
     (tmp_path / "file").write_bytes(data)
-    with pytest.raises(discovery.NoTrajectory, match=r"ATIF, Claude Code.*Codex.*mini-swe-agent, Inspect"):
+    with pytest.raises(discovery.NoTrajectory, match=r"ATIF, Claude Code.*Codex.*Inspect.*, mini-swe-agent"):
         list(discovery.read(tmp_path / "file"))
 
 

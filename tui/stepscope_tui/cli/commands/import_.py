@@ -11,7 +11,7 @@ from stepscope_tui.cli import options
 from stepscope_tui.cli.deferred import deferred_imports
 
 with deferred_imports():
-    from stepscope.exchange import import_run
+    from stepscope.exchange import import_format, import_run
     from stepscope.exchange.import_run import ImportResult
     from stepscope.exchange.trajectory import TrajectoryUsage
     from stepscope.log.fold import total
@@ -26,14 +26,21 @@ _MAX_LISTED = 10
 @click.argument(
     "paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)
 )
+@click.option(
+    "--format",
+    "format_name",
+    metavar="NAME",
+    help="Read only this format: an installed one, or my_module:Name for a class in the working folder.",
+)
 @options.common
-def command(paths: tuple[Path, ...], db: Path) -> int:
+def command(paths: tuple[Path, ...], format_name: str | None, db: Path) -> int:
     """Read other tools' trajectories into the store.
 
     FILE is a file or a folder of them: ATIF, a Claude Code stream or saved transcript, Codex exec --json,
     mini-swe-agent, or an Inspect .eval log. What the store already holds is not added again.
     """
-    keys, search = import_run.environment_keys(), Search(paths)
+    formats = [import_format.load(format_name)] if format_name else import_format.installed()
+    keys, search = import_run.environment_keys(), Search(paths, formats)
 
     def show(line: str, indent: str = "", *, err: bool = False) -> None:
         click.echo(indent + one_line(keys.scrub_text(line), 1000), err=err)
