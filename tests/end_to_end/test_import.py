@@ -12,6 +12,7 @@ from stepscope.exchange import import_run
 from stepscope.kinds.browser.page import Page
 from stepscope.log import events as ev
 from stepscope.masking.passwords import MASK
+from stepscope.runs import imported
 from stepscope.store.reader import StoreReader
 from stepscope.store.verify import verify
 from stepscope_adapters.formats.atif_export import write_atif
@@ -79,7 +80,7 @@ def test_a_transcript_that_has_grown_is_a_new_attempt_that_names_the_earlier(pro
     file.write_bytes(whole + b'{"type": "last-prompt", "sessionId": "s-1"}\n')
     assert import_run.store(project.db, Search([file]))[0] is None
     with StoreReader(project.db) as store, pytest.raises(BadInput, match="was imported, so"):
-        import_run.refuse(store, run_id, "resumed")
+        imported.refuse(store, run_id, "resumed")
 
 
 def test_files_of_one_name_are_repeats_and_each_step_keeps_what_was_spent_so_far(project):
