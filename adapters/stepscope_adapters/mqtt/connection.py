@@ -27,7 +27,7 @@ _CONNECT_SECONDS = 1.8
 _KEEPALIVE_SECONDS = 10
 _GATHER_SECONDS = 0.01
 _MAX_WAITING = 500
-"""Messages. More are let go, and asked for again like any that the broker loses."""
+"""Messages beyond this many are dropped, and asked for again like any that the broker loses."""
 _BAD_LOGIN = (134, 135)
 
 

@@ -11,7 +11,7 @@ from stepscope.log.outcomes import RunStatus
 from stepscope.store.reader import Logged
 
 MIN_BYTES, USUAL_BYTES, MAX_BYTES = 4096, 16_384, 262_144
-"""Of one payload. Whatever arrives with more than the most is dropped."""
+"""These are sizes of one payload. Whatever arrives with more than `MAX_BYTES` is dropped."""
 
 HASH = "^[0-9a-f]{64}$"
 
@@ -115,7 +115,7 @@ class Ask(Payload):
     n: Count
     have: Count
     sha256: Hash | None = None
-    """Of event `have`."""
+    """The hash of event number `have`."""
     after: Count | None = None
     """Send the events past this one."""
     wants: list[Want] = Field(default_factory=list)

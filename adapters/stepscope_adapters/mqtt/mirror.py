@@ -16,7 +16,7 @@ from stepscope_adapters.mqtt.run_selector import RunSelector
 
 _POLL_SECONDS = 0.05
 _COUNT_SECONDS = 5.0
-"""Between two reports of dropped messages."""
+"""Dropped messages are reported at most this often."""
 
 
 def mirror(

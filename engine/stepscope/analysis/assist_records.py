@@ -58,7 +58,7 @@ class DoneCheckRecord(Data):
     rescued: int
     """Attempts that passed, unassisted, after a right block."""
     cost_usd: float | None
-    """Of all the contestant's hook calls."""
+    """The cost of all the contestant's hook calls."""
 
 
 class TakeoverRecord(Data):

@@ -63,7 +63,7 @@ class Calibration(Data):
     brier: float | None
     """Summed over the options, from 0 to 2."""
     brier_chosen: float | None
-    """Of the confidence alone, from 0 to 1."""
+    """The Brier score of the confidence alone, from 0 to 1."""
     bins: list[Bin]
     thresholds: list[Threshold]
 

@@ -10,7 +10,7 @@ from stepscope_adapters.models.local.encoder import Encoder, Floats
 SHARPNESS = 15
 """Turns cosines into scores. An option that is nearer by 0.1 gets about four times the odds."""
 PASSAGE = 80
-"""In words: about as many as the encoder reads."""
+"""A passage has this many words, which is about as many as the encoder reads."""
 
 
 def meanings(options: dict[str, str]) -> list[str]:

@@ -17,7 +17,7 @@ class Opinion(Data):
     """Why there is no decision. With neither, the model has yet to answer."""
     detail: str = ""
     seconds: float | None = None
-    """Of the requests that were answered; None if none was."""
+    """The time of the requests that were answered; None if none was."""
     requests: int = 0
     known_cost_usd: float = 0
     unknown_costs: int = 0

@@ -20,7 +20,7 @@ class Agreement(Data):
     unavailable: int
     same_operation: int
     operation_agreement: float | None
-    """Of those read. An item's label counts as its operation."""
+    """The share of those read with the same operation. An item's label counts as its operation."""
     targets: int
     """Decisions where both chose the same operation, and it has a target."""
     same_target: int

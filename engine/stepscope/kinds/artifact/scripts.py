@@ -22,7 +22,7 @@ class PageScript:
 
     code: str
     line: int
-    """Of its start in the file, from 1."""
+    """Lines count from 1."""
 
 
 def scripts_in(page: bytes) -> list[PageScript]:

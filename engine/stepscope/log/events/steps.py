@@ -243,9 +243,9 @@ class HookVerdict(AttemptEvent):
     opinion: Literal["PASS", "FAIL"] | None = None
     """What a model that verified the change concluded."""
     fingerprint: str | None = None
-    """Of the change and the failure, on a block. These make up the retry ledger."""
+    """A hash of the change and the failure, on a block. These make up the retry ledger."""
     probabilities: dict[str, float] | None = None
-    """Of `done` and `not_done`, where a decision model read the page."""
+    """The probabilities of `done` and `not_done`, where a decision model read the page."""
     page: Blob | None = None
     """That page, a `browser.page.FinalPage` as JSON."""
     grader_passed: bool | None = None

@@ -12,7 +12,7 @@ from stepscope_tui.kinds.wording import event_line
 from stepscope_tui.monitor.state.step_view import StepView
 
 PAGE = 20_000
-"""Characters: few enough to lay out within a keystroke."""
+"""A page has this many characters, which are few enough to lay out within a keystroke."""
 _MAX_TO_INDENT = 300_000
 
 

@@ -17,7 +17,7 @@ from stepscope_tui.monitor.state.attempt_pages import PAGE, AttemptPages
 from stepscope_tui.monitor.state.totals import Totals
 
 LARGE = 5000
-"""Planned attempts. The plan of a larger run is read only for a view that shows it."""
+"""A plan with more attempts than this is read only for a view that shows it."""
 _MAX_STEPS_TO_REPORT = 50_000
 
 Contestant = tuple[str, str]

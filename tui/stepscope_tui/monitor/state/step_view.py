@@ -18,7 +18,7 @@ from stepscope.masking.passwords import Passwords
 from stepscope_tui import text
 
 _MAX_CHARACTERS, _MAX_LINES = 40_000, 4000
-"""Of one text in a tab. The reader pages through the whole."""
+"""A tab shows at most this much of one text. The reader pages through the whole."""
 
 
 def steps_to_show(view: AttemptView, running: bool) -> list[StepState]:

@@ -29,7 +29,7 @@ _STATUSES = {
 }
 _SPINNER = "◐◓◑◒"
 TURNS = 5
-"""Of the spinner, in a second."""
+"""The spinner moves this many times a second."""
 
 
 def status(run: StoredRun) -> tuple[str, str]:

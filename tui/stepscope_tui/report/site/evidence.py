@@ -33,7 +33,7 @@ class Exhibit:
 
     text: str
     checksum: Markup | None
-    """Of the stored bytes. None where they hold a password, which could be guessed from it."""
+    """The hash of the stored bytes. None where they hold a password, which could be guessed from it."""
 
 
 @dataclass(frozen=True)
