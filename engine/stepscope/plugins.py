@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import EntryPoint, EntryPoints, distributions
 from pathlib import Path
@@ -203,7 +203,8 @@ def _keep(scope: Scope, target: object) -> PluginName:
         raise BadPlugin("must be text, in quotes")
     scope.objects = scope.objects or secrets.token_hex(8)
     kept = _objects.setdefault(scope.objects, {})
-    code: Any = target if inspect.isclass(target) or inspect.isroutine(target) else type(target)
+    code: Any = target.func if isinstance(target, partial) else target
+    code = code if inspect.isclass(code) or inspect.isroutine(code) else type(code)
     label = code.__name__.strip("<>")
     with suppress(OSError, TypeError):  # Code that was typed at a prompt has no source.
         label += f" {hashlib.sha256(inspect.getsource(code).encode()).hexdigest()[:6]}"

@@ -3,6 +3,7 @@
 import importlib.util
 import random
 import sys
+from functools import partial
 
 import pytest
 
@@ -111,3 +112,14 @@ def test_objects_are_found_by_their_names_in_their_own_scope_alone():
         plugins.supply("of another process", [first, second])
         assert plugins.load("apis", plugins.find("apis", names[1])) is second
     assert scope.objects and not scope.files
+
+
+def test_a_partial_is_named_and_hashed_by_its_function():
+    def first(given, most):
+        return len(given) < most
+
+    names = []
+    for target in (first, partial(first, most=3)):
+        with plugins.within(plugins.Scope(None)):
+            names.append(plugins.find("graders", target))
+    assert names[0] == names[1] and names[0].startswith("<first ")
