@@ -20,6 +20,11 @@ async def halves(submission):
     status, _ = await submission.run_async("python -m hidden.odd")
     return status == 0 and "+def half" in submission.diff
 
+def writes(submission):
+    for name in ("to-new", "to-program"):
+        (submission.workspace / name).write_text("input")
+    return submission.run("env/bin/python -c pass")[0] == 0
+
 def titled(submission):
     return "<title>Wave</title>" in submission.html
 
@@ -82,7 +87,7 @@ def test_the_agent_can_neither_read_a_grader_nor_link_to_its_files(project):
         coding("honest", "echo 42 > answer.txt", repo="."),
         coding("copies", f"cat key.txt {key} checks.py > answer.txt; ls", repo="."),
         coding("links", f"ln -s {key} answer.txt"),
-        coding("links inside", "echo 42 > mine; ln -s mine answer.txt"),
+        coding("links inside", "echo 42 > mine; ln -s mine near; ln -s $PWD/near answer.txt"),
     )
     outcomes = {task: outcome for task, (outcome, _) in project.endings().items()}
     assert outcomes == {"honest": "passed", "copies": "failed", "links": "failed", "links inside": "passed"}
@@ -91,6 +96,15 @@ def test_the_agent_can_neither_read_a_grader_nor_link_to_its_files(project):
     sql = "SELECT json_extract(data, '$.output') FROM events WHERE type = 'ran' AND attempt_id = ?"
     output = store.blob(project.sql(sql, copies.id)[0][0]).decode()
     assert output.count("No such file") == 3 and "repo" in output
+
+
+def test_a_link_cannot_make_a_grader_write_outside_the_copy(project):
+    new, program = project.folder / "new", project.write("program", "#!/bin/sh\n")
+    program.chmod(0o755)
+    command = f"ln -s {new} to-new; ln -s {program} to-program; python -m venv --without-pip env"
+    run(project, coding("t", command, ["checks:writes"]))
+    assert project.endings() == {"t": ("passed", "done")}
+    assert not new.exists() and program.read_text() == "#!/bin/sh\n"
 
 
 def test_a_grader_runs_commands_beside_the_other_checks(project):

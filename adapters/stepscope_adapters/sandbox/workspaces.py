@@ -68,6 +68,10 @@ class Folder:
         self._added: set[str] = set()
 
     @property
+    def path_in_sandbox(self) -> Path:
+        return bubblewrap.WORKSPACE if self._ground.confined else self.path
+
+    @property
     def programs(self) -> str:
         system = _PATH if self._ground.confined else os.environ.get("PATH", _PATH)
         return f"{self._ground.environment / 'bin'}:{system}"
@@ -113,7 +117,7 @@ class Folder:
 
     async def _observe(self, command: str, seconds: float, stale: Collection[str]) -> ObservedCommand:
         ground, folder = self._ground, Path(tempfile.mkdtemp(dir=self._home, prefix="probe-"))
-        places = (Path("/run/probe"), bubblewrap.WORKSPACE) if ground.confined else (folder, self.path)
+        places = Path("/run/probe") if ground.confined else folder, self.path_in_sandbox
         try:
             observer = await in_thread(
                 lambda: check_observer.Observer(

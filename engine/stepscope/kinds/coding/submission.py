@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from stepscope.graders.base import Submission
@@ -36,19 +37,37 @@ class _WorkspaceShell:
         return result.exit_code, result.output
 
     async def remove_links_out(self) -> None:
-        await asyncio.to_thread(_remove_links_out, self.path.resolve(), self._private)
+        root = self.path.resolve()
+        await asyncio.to_thread(_make_links_relative, root, self._copy.path_in_sandbox)
+        await asyncio.to_thread(_remove_links_out, root, self._private)
+
+
+def _links(root: Path) -> Iterator[Path]:
+    for folder, folders, files in os.walk(root):
+        yield from filter(Path.is_symlink, (Path(folder, name) for name in (*folders, *files)))
+
+
+def _make_links_relative(root: Path, in_sandbox: Path) -> None:
+    """A link that the agent made with `$PWD` then leads to the same file outside the sandbox."""
+    for link in _links(root):
+        if (target := link.readlink()).is_relative_to(in_sandbox):
+            link.unlink()
+            link.symlink_to(os.path.relpath(root / target.relative_to(in_sandbox), link.parent))
 
 
 def _remove_links_out(root: Path, private: Collection[Path]) -> None:
-    """Otherwise an agent could link its answer to the expected one, and a grader would follow the link.
+    """A grader follows links outside the sandbox, so one could make it read an answer or overwrite a file.
 
-    A link to a program stays, since a virtual environment needs it.
+    A virtual environment keeps the link to its interpreter.
     """
-    for folder, folders, files in os.walk(root):
-        for link in filter(Path.is_symlink, (Path(folder, name) for name in (*folders, *files))):
-            target = Path(os.path.realpath(link))
-            if target.is_relative_to(root) or not os.access(target, os.F_OK):
-                continue
-            is_program = target.is_file() and os.access(target, os.X_OK)
-            if not is_program or any(map(target.is_relative_to, private)):
-                link.unlink()
+    for link in _links(root):
+        target = Path(os.path.realpath(link))
+        needed = _is_interpreter(link) and not any(map(target.is_relative_to, private))
+        if not (target.is_relative_to(root) or needed):
+            link.unlink()
+
+
+def _is_interpreter(link: Path) -> bool:
+    in_environment = link.parent.name == "bin" and os.access(link.parents[1] / "pyvenv.cfg", os.F_OK)
+    named = re.fullmatch(r"python[\d.]*", link.name) is not None
+    return in_environment and named and os.access(link, os.X_OK) and link.is_file()

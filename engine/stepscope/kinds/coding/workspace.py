@@ -77,6 +77,10 @@ class Workspace(Protocol):
         """Where it is on this machine."""
 
     @property
+    def path_in_sandbox(self) -> Path:
+        """Where its commands see it."""
+
+    @property
     def programs(self) -> str:
         """The PATH of its commands."""
 
