@@ -12,6 +12,7 @@ from stepscope.graders.runner import refuse_live, run_graders
 from stepscope.kinds.artifact import grader
 from stepscope.kinds.artifact.extract_html import html_in
 from stepscope.kinds.artifact.runner import ArtifactRunner, RenderResult
+from stepscope.kinds.artifact.solution import ArtifactSolution
 from stepscope.kinds.artifact.task import ArtifactTask
 from stepscope.kinds.base import Control, Earlier, Kind, passes
 from stepscope.log import events as ev
@@ -38,6 +39,7 @@ class ArtifactKind(Kind):
     """A model writes one HTML page, which is read for features and run in a browser."""
 
     task_type = ArtifactTask
+    solution_type = ArtifactSolution
     budgets = ("seconds", "cost_usd")
     played_by = frozenset({"chat"})
 

@@ -12,6 +12,7 @@ from stepscope.kinds.browser import choices, grader, questions, stored_page, sto
 from stepscope.kinds.browser.attempt import play
 from stepscope.kinds.browser.page import FinalPage, Page
 from stepscope.kinds.browser.session import driver, shared_browser
+from stepscope.kinds.browser.solution import BrowserSolution
 from stepscope.kinds.browser.task import BrowserTask
 from stepscope.log.events import Check, Fork, Graded, Planned, Role
 from stepscope.suite.hooks import ModelHookConfig
@@ -23,6 +24,7 @@ class BrowserKind(Kind):
     """A model reaches a goal on a web page, and the final page is graded."""
 
     task_type = BrowserTask
+    solution_type = BrowserSolution
     budgets = ("seconds", "actions", "decisions", "cost_usd")
     played_by = frozenset({"decide"})
     graded_live = ("episode",)

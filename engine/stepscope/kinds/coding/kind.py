@@ -13,6 +13,7 @@ from stepscope.kinds.base import Control, Earlier, Kind, is_false_done, passes
 from stepscope.kinds.coding import agent, grader, patch_evidence
 from stepscope.kinds.coding.job import Job
 from stepscope.kinds.coding.outside_agent import OutsideAgent
+from stepscope.kinds.coding.solution import CodingSolution
 from stepscope.kinds.coding.task import CodingTask, ScriptedTurn
 from stepscope.kinds.coding.workspace import Workspaces
 from stepscope.log import events as ev
@@ -29,6 +30,7 @@ _CANNOT_FAIL = "not graded: the untouched repo passes the checks too"
 
 class CodingKind(Kind):
     task_type = CodingTask
+    solution_type = CodingSolution
     budgets = ("seconds", "turns", "cost_usd")
     played_by = frozenset({"chat", "work"})
     takes_setups = True
