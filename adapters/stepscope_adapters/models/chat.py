@@ -12,6 +12,7 @@ from stepscope.models.base import Answer, Conversation, Message, ModelContext, Q
 from stepscope.models.decisions import Malformed, Sampled
 from stepscope_adapters.json_access import last_object, parsed, string
 from stepscope_adapters.models.config import ChatApiConfig
+from stepscope_adapters.models.error_replies import BrokenToolCall
 from stepscope_adapters.models.http_model import HttpModel
 from stepscope_adapters.models.logprobs import FEWER_LOGPROBS, Token, option_probabilities
 from stepscope_adapters.models.truncation_check import ContextCheck
@@ -117,7 +118,13 @@ class HttpChatModel(HttpModel):
         return text
 
     async def chat(self, conversation: Conversation) -> Message:
-        return (await self._complete(self.chat_body(conversation), conversation)).message
+        try:
+            return (await self._complete(self.chat_body(conversation), conversation)).message
+        except BrokenToolCall:
+            if not conversation.tools:
+                raise
+            # Other servers pass such a call on, and the model is told to mend it.
+            return Message("assistant", "", (tool_call(None, conversation.tools[0].name, None),))
 
     def recall(self, reply: Json) -> Message | None:
         try:

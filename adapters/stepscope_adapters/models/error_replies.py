@@ -89,6 +89,13 @@ class Rejected(StopAttempt):
         super().__init__(Reason.UNAVAILABLE, cause)
 
 
+class BrokenToolCall(StopAttempt):
+    """The model wrote a tool call that the server could not parse. Groq sends an error in its place."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(Reason.API_ERROR, cause)
+
+
 @dataclass(frozen=True)
 class Failure:
     """A failure is an error reply of a model API, whatever shape it came in."""
@@ -149,6 +156,8 @@ def in_words(error: Exception) -> str:
 def classify_failure(failure: Failure, context: ModelContext[ServerConfig]) -> Retryable | StopAttempt:
     """Only a refusal that is known to depend on the request's content counts against the model."""
     status, said, wait = failure.status, str(failure), _wait_hint(failure)
+    if status in (None, 400) and "tool_use_failed" in failure.error:
+        return BrokenToolCall(said)
     if status == 402 and wait is not None:  # OpenRouter holds credit back for the requests in flight
         return Retryable(said, wait, "overload")
     if advice := _permanent_cause(failure, context):

@@ -51,6 +51,8 @@ class Exchange:
         """The reply as it came. Of a stream only the start, unless `keep_stream` is set."""
         self.events = 0
         self._closed = False
+        self._data: list[bytes] = []
+        """The lines so far of an event that has several."""
 
     @property
     def body(self) -> bytes:
@@ -91,7 +93,7 @@ class Exchange:
                 raise Rejected(f"the reply is larger than {MAX_REPLY >> 20} MiB")
         # Some gateways pass a stream on under the content type of JSON or of plain text.
         if self._assembler and self.response.is_success and _EVENTS.match(self.received):
-            for line in bytes(self.received).split(b"\n"):
+            for line in [*bytes(self.received).split(b"\n"), b""]:
                 self._take(self._assembler, line)
             self._check_end(self._assembler)
 
@@ -112,7 +114,8 @@ class Exchange:
             line += rest
             if self._seconds and self.events > before and not deadline.expired():
                 deadline.reschedule(loop.time() + self._seconds)
-        self._take(assembler, bytes(line))
+        for last in (bytes(line), b""):
+            self._take(assembler, last)
         # Others send plain JSON, such as an error, under the content type of a stream.
         if self.events or not isinstance(parsed(bytes(self.received)), dict):
             self._check_end(assembler)
@@ -122,11 +125,24 @@ class Exchange:
             raise Retryable(f"{self._where}: the stream broke off before its end")
 
     def _take(self, assembler: Assembler, line: bytes) -> None:
+        """A blank line ends an event, but some servers send none, so a line that is whole counts at once."""
         field, _, value = line.partition(b":")
-        if field != b"data":
+        if not line.strip():
+            lines, self._data = self._data, []
+            joined = parsed(b"\n".join(lines)) if lines else None
+            for event in [joined] if isinstance(joined, dict) else map(parsed, lines):
+                self._add(assembler, event)
+        elif field != b"data":
             return
-        self._closed |= value.strip() == b"[DONE]"
-        if isinstance(event := parsed(value), dict):
+        elif value.strip() == b"[DONE]":
+            self._closed = True
+        elif not self._data and isinstance(event := parsed(value), dict):
+            self._add(assembler, event)
+        else:
+            self._data.append(value)
+
+    def _add(self, assembler: Assembler, event: Any) -> None:
+        if isinstance(event, dict):
             self.events += 1
             if text := assembler.add(event):
                 self._on_text(text)

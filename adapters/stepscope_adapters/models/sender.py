@@ -18,6 +18,7 @@ from stepscope.suite.api_keys import key_in
 from stepscope.suite.models import ServerConfig
 from stepscope_adapters.json_access import dig, parsed, string
 from stepscope_adapters.models.error_replies import (
+    BrokenToolCall,
     Failure,
     Rejected,
     Retryable,
@@ -107,8 +108,9 @@ class Sender:
             response.status_code, response.headers, data, reply, key, *context.config.hidden
         ):
             cause = classify_failure(failure, context)
-            context.record(meter.failed(failure, cause, data, begun=exchange.events > 1))
-            if further := dialect.fallback(failure, body, changes):
+            answered = isinstance(cause, BrokenToolCall)
+            context.record(meter.failed(failure, cause, data, begun=answered or exchange.events > 1))
+            if not answered and (further := dialect.fallback(failure, body, changes)):
                 self._adjust(further, f"the server refused it ({failure})")
                 raise _Adjusted
             raise cause

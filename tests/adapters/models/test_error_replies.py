@@ -11,6 +11,7 @@ import pytest
 from stepscope.errors import ModelDown, StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope_adapters.models import retries
+from support.chatting import conversation
 from support.model_server import ModelServer, Reply, error, system_one
 
 
@@ -296,3 +297,17 @@ async def test_no_message_quotes_the_key(bench, monkeypatch, key):
     monkeypatch.setenv("MY_KEY", key)
     ended = await ending(bench("systemone", error(401, f"Incorrect key: {key}"), api_key_env="MY_KEY"))
     assert "MY_KEY" in ended.detail and "sk-se" not in ended.detail
+
+
+@pytest.mark.parametrize("status", [400, 200])
+async def test_a_broken_tool_call_that_the_server_withholds_is_the_models_turn(bench, status):
+    said = {
+        "message": "Failed to call a function.",
+        "type": "invalid_request_error",
+        "code": "tool_use_failed",
+    }
+    b = bench("openai", *[Reply({"error": said}, status)] * 4, price={"input": 1, "output": 1})
+    for _ in range(4):  # Three refusals in a row would put the model down.
+        (call,) = (await b.model.chat(conversation())).calls
+        assert (call.name, call.arguments) == ("bash", None)
+    assert [call.cost_usd for call in b.calls] == [None] * 4

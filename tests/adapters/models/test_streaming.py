@@ -44,6 +44,12 @@ ODD_STREAMS = {
     "no space": lambda events, _: streamed(events.replace(b"data: ", b"data:")),
     "no DONE": lambda events, _: streamed(events.replace(b"data: [DONE]", b"").rstrip()),
     "byte by byte": lambda events, _: streamed(bytes([byte]) for byte in events),
+    "several lines": lambda events, _: streamed(events.replace(b', "', b',\r\ndata: "')),
+    "several lines, called JSON": lambda events, _: Reply(events.replace(b"data: {", b"data: {\ndata:")),
+    "no blank lines": lambda events, _: streamed(events.replace(b"\n\n", b"\n")),
+    "no blank lines, and plain data": lambda events, _: streamed(
+        b"data: ping\n" + events.replace(b"\n\n", b"\n")
+    ),
     "called JSON": lambda events, _: Reply(events),
     "JSON called a stream": lambda _, reply: streamed(json.dumps(reply, indent=1).encode()),
 }
