@@ -35,6 +35,17 @@ _URL_PARAMETER = re.compile(r"[?&#;]([\w.%\[\]-]{1,60})=([^\s&#;\"<>]+)")
 _REAL_LOGIN = re.compile(r"""https?://[\w.%+-]{0,100}:([^\s/?#@"'<>\\{}$•\[\]]{6,500})@""")
 _REAL_PARAMETER = re.compile(r"[?&#;]([\w.-]{1,60})=([\w.~+/%-]{12,}+=*)(?!\()", re.ASCII)
 _RANDOM_PART = re.compile(r"(?=.*\d)(?=.*[A-Za-z\d]{16})[\w:-]{20,200}", re.ASCII)
+_URL_PATH = re.compile(r"https?://([\w.@:%-]{1,300})(/[\w./:%~=@+-]{16,2000})", re.ASCII)
+_TELLING_SEGMENT = re.compile(
+    r"(?:^|[_.-])(?:tokens?|(?:api|access)?keys?|secrets?|reset|password|invit(?:e|ation)s?|verif(?:y|ication)"
+    r"|confirm(?:ation)?|activat(?:e|ion)|magic|login|signin|auth|otp|unsubscribe|sessions?|recover[y]?"
+    r"|(?:web|incomingweb)?hooks?(?:b2)?|trigger|ping)(?:$|[_.-])"
+)
+_HOOK_HOST = re.compile(
+    r"(?:^|\.)(?:(?:web)?hooks?\.|hc-ping\.com|infura\.io|alchemy\.com|quiknode\.pro)", re.IGNORECASE
+)
+_BOT_TOKEN = re.compile(r"(?:bot)?(\d{5,}(?::|%3[Aa])[\w-]{20,})|(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})")
+_UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
 _SETTING = re.compile(r"""(?<![\w-])(?:--([\w-]+)[= ]|([A-Za-z_]\w*)=)("[^"]*"|'[^']*'|[^\s;&|"']+)""")
 _CURL_LOGIN = re.compile(r"""(?<!\S)(?:-u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)""")
 _QUOTED_HEADER = re.compile(r"""["']([\w-]+): ?([^"']+)["']""")
@@ -66,8 +77,8 @@ def in_setting(name: str, value: str) -> set[str]:
 
 
 def in_urls(text: str) -> set[str]:
-    """The logins and the secret parameters of the URLs in a text."""
-    found = set()
+    """The logins, the secret parameters and the tokens in the paths of the URLs in a text."""
+    found = {unquote(text[start:end]) for start, end in _spans_in_paths(text)}
     for user, password in _URL_LOGIN.findall(text):
         found.add(unquote(password or (user if len(user) >= 12 else "")))
     for name, value in _URL_PARAMETER.findall(text):
@@ -93,6 +104,34 @@ def spans_in_urls(text: str) -> Iterator[tuple[int, int]]:
     for parameter in _REAL_PARAMETER.finditer(text) if "=" in text else ():
         if is_secret_name(parameter[1]) and re.search(r"\d", parameter[2]):
             yield parameter.span(2)
+    yield from _spans_in_paths(text)
+
+
+def _spans_in_paths(text: str) -> Iterator[tuple[int, int]]:
+    """A random segment is an id, unless its shape, its host or the last word before it says otherwise."""
+    for url in _URL_PATH.finditer(text) if "://" in text else ():
+        is_hook = is_told = bool(_HOOK_HOST.search(url[1]))
+        for segment in re.finditer(r"[^/]*[^/.:]", url[2]):
+            at, word = url.start(2) + segment.start(), segment[0]
+            if shaped := _BOT_TOKEN.fullmatch(word):
+                start, end = shaped.span(1 if shaped[1] else 2)
+                yield at + start, at + end
+            elif _is_random(word):
+                yield from [(at, at + len(word))] if is_told else []
+            elif len(word) <= 30 and _TELLING_SEGMENT.search(_snake_case(word)):
+                is_told, is_hook = True, is_hook or "hook" in word.lower()
+            elif re.fullmatch(r"[a-z_-]{3,}", word):  # Such as `commit`, and not a short id.
+                is_told = is_hook
+
+
+def _is_random(segment: str) -> bool:
+    """Not a title with hyphens, a file's name or a number."""
+    if len(segment) < 16 or re.search(r"\.[a-z]{2,4}$", segment):
+        return False
+    changes = len(re.findall(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])|[A-Z](?=[A-Z][a-z])|[a-z](?=[A-Z]{2})", segment))
+    has_no_words = not re.search(r"[a-z]{3}[-_][a-z]{3}.*[-_]|[-_][a-z]{3,}[-_]", segment)
+    is_solid = bool(re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z\d]+|X{16,}", segment))
+    return bool(_UUID.fullmatch(segment)) or is_solid or changes >= (2 if has_no_words else 6)
 
 
 def in_goal(goal: str, *, about_code: bool = False) -> set[str]:

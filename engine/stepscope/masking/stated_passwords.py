@@ -35,6 +35,11 @@ _BEFORE = re.compile(
     rf"(?i)(?:\b(?P<verb>[a-z]+) +)?(?<!\S)(?P<value>{_QUOTED}|\S+),? +(?P<link>as|for|is|in|into) +"
     r"(?:both +)?(?:(?:the|your|my|a|an|her|his|their|its) +)?(?:\w+ +|field \w+ +)?[\"'“‘]?$"
 )
+_SET_OFF_BEFORE = re.compile(
+    rf"(?i)\b(?:enter|type|use|with) (?:\S+ and (?=\S+ (?:as|for) ))?(?P<value>{_QUOTED}|[^\s,]+)"
+    r"(?:(?:, which is| \(| [–—] ?|,) ?(?:the|your|my|her|his) "
+    r"| (?:as|for) (?:the |your )?(?:user ?name|user|e-?mail|login) and (?:the )?)$"
+)
 _USER, _VALUE = r"""(?P<user>[\w.@+"'`-]{1,80})""", rf"(?P<value>{_QUOTED}|\S+)"
 _LISTED_PAIR = re.compile(
     r"(?i)\b(?:(?:user ?name|user|e-?mail|login) ?(?:and|/|&) ?password(?: are:?| is|:)"
@@ -62,7 +67,22 @@ _DESCRIBING = re.compile(r"[a-z]{3,}(?:ed|ing|ly|ble)|read|sent|kept|short|long|
 _IN_CODE = re.compile(rf"[\w.]+[\[(].*|{_DESCRIBING.pattern}|str(?:ing)?|bytes|int|bool|password")
 
 _STATING = frozenset({":", ":**", "=", "：", "|", "'s", "’s", "it's", "is", "are", "was", "be"})
-_STATING |= {"->", "=>", "equals", "ist", "est", "es", "是", "为", "は"}
+_STATING |= {
+    "->",
+    "=>",
+    "→",
+    "equals",
+    "namely",
+    "i.e.",
+    "reads",
+    "remains",
+    "ist",
+    "est",
+    "es",
+    "是",
+    "为",
+    "は",
+}
 _TYPING = frozenset({"use", "enter", "type", "put", "try", "input"})
 _LINKING = _STATING | _TYPING | {"to", "of", "from", "as", "with", "being"}
 _FILLERS = frozenset({"now", "just", "both", "simply", "still", "currently", "should", "will", "which"})
@@ -80,6 +100,22 @@ _ORDINARY = frozenset(
     the their them then there these this those to too twice under unless until up using valid validation
     value via visible was we what when where which while will with without written wrong you your""".split()  # noqa: SIM905
 )
+# As in "the password, swordfish, and", or in "the password. It is swordfish."
+_SET_OFF = re.compile(
+    rf"(?i)(?: field| box)?(?: for \S+?)?(?:(?: ?, ?| ?[–—] ?| --? )(?:(?:namely|i\.e\.|that is),? )?"
+    rf"(?P<aside>{_QUOTED}|[^\s,;–—]+?|(?-i:[a-z]+(?: [a-z]+){{3,5}}))"
+    r"(?: ?[,;–—]| --? |[.!]?\s*$|[.!]\s|\n)"
+    rf"|[^.?!;\n]{{0,40}}[.?!;]\s+(?:(?:it|that|mine|hers|his|yours|ours)(?: is|['’]s)|use|type|enter|try):? "
+    rf"(?P<stated>{_QUOTED}|\S+)(?:(?<=[.,;!])|\s*$| and | then ))"
+)
+_A_CERTAIN_ONE = re.compile(r"(?i)\b(?:the|your|my|her|his|their|our|its|this|with|and|\w+['’]s)(?: \w+)? $")
+# What a list of steps or of fields has after "the password,".
+_STEPS_AND_FIELDS = frozenset(
+    """address age birthday cancel captcha city click close code confirm continue country date done e-mail
+    exit finish first go however log logout mail name next note obviously ok okay phone pin press proceed quit
+    register repeat retry role save search send sign signin stop submit surname thanks title user username
+    verify wait""".split()  # noqa: SIM905
+)
 _WORDS_AHEAD = 14
 _WINDOW = 4096
 
@@ -92,6 +128,7 @@ def given_in(text: str, *, about_code: bool) -> set[str]:
         if after.startswith("(") and _CHECKING_FUNCTION.search(before):
             continue
         given = {*_named_before(before, about_code), *_named_after(before, after, about_code)}
+        given |= set(_set_off(before, after, about_code))
         # These words mean many things, so what goes with them must look the part.
         if re.fullmatch(r"(?i)(?:token|secret)s?\W*", word[0]):
             given = {it for it in given if len(it) >= 8 and not it.isdigit() and looks_secret(it)}
@@ -173,6 +210,8 @@ def _is_logging_in(text: str, pair: re.Match[str]) -> bool:
 
 def _named_before(before: str, about_code: bool) -> Iterator[str]:
     """As in "use hunter2 as the password"."""
+    if (set_off := _SET_OFF_BEFORE.search(before)) and _may_be_one(value := unwrapped(set_off["value"])):
+        yield from [] if about_code or value.lower() in _STEPS_AND_FIELDS else _forms(value, set_off["value"])
     if not (named := _BEFORE.search(before)):
         return
     value, verb = unwrapped(named["value"]), (named["verb"] or "").lower()
@@ -246,6 +285,29 @@ def _named_after(before: str, text: str, about_code: bool) -> Iterator[str]:
         if bare.endswith((".", ";", "?")) or (topic and bare.endswith(",")):
             return
         link, stated, others = ":" * bare.endswith(":"), bare.endswith(":") and not about_code, others + 1
+
+
+def _set_off(before: str, after: str, about_code: bool) -> Iterator[str]:
+    """One word that commas or dashes set off, or that the next sentence gives."""
+    if not (found := _SET_OFF.match(after)):
+        return
+    written = found["aside"] or found["stated"]
+    value = unwrapped(written)
+    is_topic = any(word["topic"] for word in list(_STEERING.finditer(before))[-1:]) and found["aside"]
+    usual = _STEPS_AND_FIELDS | _FILLERS | _ORDINARY - {"correct"}
+    is_word = (
+        not usual.isdisjoint(value.lower().split()) or _DESCRIBING.fullmatch(value) or _is_address(value)
+    )
+    is_used = not about_code or LOGIN.search(before) or _INTRODUCED.search(before)
+    # As in a list of what to log in with.
+    is_label = not before.rpartition("\n")[2].strip(" -*") and after.startswith((" - ", " – ", " — "))
+    if (
+        (found["stated"] or is_label or _A_CERTAIN_ONE.search(before))
+        and is_used
+        and _may_be_one(value)
+        and not (is_topic or is_word)
+    ):
+        yield from _forms(value, written)
 
 
 def _is_introduced(before: str, word: re.Match[str]) -> bool:

@@ -4,6 +4,8 @@ import pytest
 
 from stepscope.masking import credentials
 
+RANDOM, UUID = "k3Jd9Xq2LmZ8vB1nR7tY5wPa", "3f2b8c1e-7a4d-4e9b-b1c6-5d8e2f7a9c30"
+
 
 @pytest.mark.parametrize(
     ("goal", "password"),
@@ -48,6 +50,26 @@ from stepscope.masking import credentials
         ("Type hunter2 into the field labelled 'Password'", "hunter2"),
         ("Open the account protected by the password swordfish", "swordfish"),
         ("The password is set to swordfish", "swordfish"),
+        ("Enter the password, swordfish, and press Log in.", "swordfish"),
+        ("Log in as ada with her password, swordfish.", "swordfish"),
+        ("Type the admin password — swordfish — and go on", "swordfish"),
+        ("Type the password—swordfish—and go on", "swordfish"),
+        ("Use the password for ada, swordfish, to log in", "swordfish"),
+        ("Give the password, namely swordfish, when asked", "swordfish"),
+        ("Enter the password, which is swordfish, and go on", "swordfish"),
+        ("Enter the password (swordfish) and go on", "swordfish"),
+        ("The site asks for a password. It is swordfish.", "swordfish"),
+        ("You will need the password; it's swordfish", "swordfish"),
+        ("If asked for a password, use swordfish", "swordfish"),
+        ("Need the password? Use swordfish.", "swordfish"),
+        ("Enter swordfish, the password, and go on", "swordfish"),
+        ("Enter swordfish (the password) and go on", "swordfish"),
+        ("Log in as ada, whose password is swordfish", "swordfish"),
+        ("Enter ada and swordfish as username and password", "swordfish"),
+        ("Password → swordfish", "swordfish"),
+        ("Password - swordfish", "swordfish"),
+        ("Log in as ada, password swordfish", "swordfish"),
+        ("Enter the password, correct horse battery staple, and go on", "correct horse battery staple"),
         ("密码是hunter2，然后登录", "hunter2"),
         ("Log in.\nuser: ada\npass: hunter2\n", "hunter2"),
     ],
@@ -70,6 +92,12 @@ def test_a_goal_gives_a_password(goal, password):
         "Log in and set the theme as dark/light",
         "Log in and filter by date as 01/02/2024",
         "Find books by the author known as AC/DC",
+        "Enter the password, submit, and wait",
+        "Enter the password, click Log in, and wait",
+        "Enter the password, open the orders, and wait",
+        "Fill in the name, the password, email, and phone",
+        "Change the password. It is required.",
+        "Find the article on the password, history, and law",
         "Pin Dune to the top of the list",
         "Buy the book The Secret Garden",
         "Log in with the password {{password}}",
@@ -115,11 +143,26 @@ def test_a_request_about_code_may_speak_of_passwords(request_, found):
         ("https://ada@corp.test:basic-1234@shop.test/", {"basic-1234"}),
         ("https://shop.test/?sessiontoken=joined-1234&appid=weather-1234", {"joined-1234", "weather-1234"}),
         ("https://shop.test/?sort_key=created_at&auth=login&product_code=B07XJ8C8F5", set()),
+        (f"https://hooks.slack.com/services/T0001/B0002/{RANDOM}", {RANDOM}),
+        (f"https://discord.com/api/webhooks/123456789012345678/{RANDOM}-x_1", {f"{RANDOM}-x_1"}),
+        (f"https://api.telegram.org/bot123456:{RANDOM}/getMe", {f"123456:{RANDOM}"}),
+        (f"Open https://shop.test/reset/MQ/{RANDOM}.", {RANDOM}),
+        (f"https://shop.test/reset-password/{UUID}/?next=1", {UUID}),
+        (f"https://maker.test/trigger/door/with/key/{RANDOM}", {RANDOM}),
+        (f"https://shop.test/orders/{UUID}", set()),
+        (f"https://git.test/ada/auth/commit/{'0a1b' * 10}", set()),
+        ("https://shop.test/password/how-to-choose-one-in-2024", set()),
+        ("https://shop.test/auth/OAuth2CallbackHandler.html", set()),
         ("https://shop.test/?key=price&code=DE&page=2", set()),
     ],
 )
 def test_a_url_gives_its_credentials(url, found):
     assert credentials.in_urls(url) == found
+
+
+def test_a_token_in_the_path_of_any_url_is_found_in_any_text():
+    text = f"curl https://shop.test/orders/{UUID} https://shop.test/api/token/{RANDOM}/use"
+    assert [text[start:end] for start, end in credentials.spans_in_urls(text)] == [RANDOM]
 
 
 def test_a_label_marks_a_field_that_shows_its_password():

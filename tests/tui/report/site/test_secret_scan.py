@@ -13,7 +13,7 @@ from stepscope.errors import BadInput
 from stepscope.log import events as ev
 from stepscope.store.reader import StoreReader
 from stepscope_tui import text
-from stepscope_tui.report.site import pages
+from stepscope_tui.report.site import pages, secret_scan
 from support.logins import HARMLESS, login
 from support.stored import attempt, store_run
 
@@ -107,3 +107,20 @@ def test_the_samples_in_a_test_of_password_rules_are_no_finds(tmp_path):
 def test_a_screenshot_that_shows_a_password_is_left_out(tmp_path):
     assert "horse" not in publish(tmp_path, login())
     assert [file.read_bytes() for file in (tmp_path / "site/screenshots").iterdir()] == [HARMLESS]
+
+
+@pytest.mark.parametrize(
+    ("line", "is_find"),
+    [
+        ("password = Password2024!", True),
+        ('DB_PASSWORD = "MySecure123!"', True),
+        ("password: Welcome1", True),
+        ('def test_login():\n    password = "Password2024!"', True),
+        ('def test_rule():\n    pass\n\npassword = "ValidPass123"', True),
+        ('def test_rule():\n    password = "ValidPass123"', False),
+        ("password = new_password2", False),
+    ],
+)
+def test_a_password_of_sample_words_is_a_find_outside_a_test(tmp_path, line, is_find):
+    (tmp_path / "page.html").write_text(line)
+    assert bool(secret_scan.scan(tmp_path, lambda _: False)) == is_find

@@ -29,9 +29,9 @@ rules:
     pattern: |
       (?xi)
       (?:password|passwd|passphrase)
-      (?:["']?[\x20\t]{0,3}[:=][\x20\t]{0,3}["']|=|:\x20)
-      ([a-z0-9!\#%*+/@^_~-]{10,})(?:["'\s,;&]|$)
-    min_entropy: 3.2
+      ["']?[\x20\t]{0,3}[:=][\x20\t]{0,3}["']?
+      ([a-z0-9!\#$%*+/?@^_~-]{8,})(?:["'\s,;&]|$)
+    min_entropy: 2.7
     confidence: medium
     pattern_requirements: { min_digits: 1, min_lowercase: 1 }
 

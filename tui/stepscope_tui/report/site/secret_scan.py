@@ -24,6 +24,15 @@ _SAMPLE = re.compile(
     r"(?:out)?|upper|lower|case|special|chars?|symbols?|digits?|numbers?|letters?|abc(?:d(?:e(?:f(?:g"
     r"(?:h(?:i(?:jk?)?)?)?)?)?)?)?|\d{1,6}+(?!\d)|12345678?9?0?|[\W_])++"
 )
+# As in `password = new_password2` and `password=$SECRET_1`.
+_VARIABLE = re.compile(r"(?:[a-z]+_)*(?:pass(?:word|wd)|pwd?)_?\d|[a-z]+(?:Password|Pwd)\d|\$[A-Z_\d]+")
+_ASSERTION = re.compile(r"\b(?:assert\w*|expect)\b")
+# The start of a test, and then only indented lines. A diff has a sign before each.
+_IN_A_TEST = re.compile(
+    r"\b(?:def test|func Test|(?:it|test)\(['\"]).*(?:\n(?>[+ -]?[ \t]{2}.*|\t.*|[+-]?))*+\Z"
+)
+_A_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+_TEST_CHARACTERS = 600
 
 
 @dataclass(frozen=True)
@@ -54,13 +63,29 @@ def scan(folder: Path, is_ours: Callable[[str], bool]) -> list[Find]:
     finds: dict[str, Find] = {}
     for page in sorted(folder.rglob("*.html")):
         # The other findings are parts of a credential that are harmless alone, such as a host.
-        found = [it for it in _scanner().scan(_text_of(page)) if it.visible]
-        found = [it for it in found if not (it.rule_id == _NAMED_PASSWORD and _SAMPLE.fullmatch(it.secret))]
+        text = _text_of(page)
+        found = [it for it in _scanner().scan(text) if it.visible]
+        found = [it for it in found if not (it.rule_id == _NAMED_PASSWORD and _is_sample(it.secret, text))]
         # A provider's own rule names a key better than one of ours.
         for it in sorted(found, key=lambda it: it.rule_id.startswith("stepscope.")):
             if it.secret not in finds and not (_MASKED.search(it.secret) or is_ours(it.secret)):
                 finds[it.secret] = Find(it.rule_name, str(page.relative_to(folder)), it.secret)
     return list(finds.values())
+
+
+def _is_sample(password: str, text: str) -> bool:
+    """People really use such passwords, so it must also stand only in assertions or in tests."""
+    if _VARIABLE.fullmatch(password) and not re.search(rf"[\"']{re.escape(password)}", text):
+        return True
+    if not _SAMPLE.fullmatch(password):
+        return False
+    for place in re.finditer(re.escape(password), text):
+        before = text[max(0, place.start() - _TEST_CHARACTERS) : place.start()]
+        line = before.rpartition("\n")[2] + text[place.start() : place.end() + 200].partition("\n")[0]
+        in_a_test = before.endswith(("'", '"')) and _IN_A_TEST.search(before) and not _A_YEAR.search(password)
+        if not (in_a_test or _ASSERTION.search(line)):
+            return False
+    return True
 
 
 def _text_of(page: Path) -> str:
