@@ -33,12 +33,24 @@ _QUANTITY = _listed("""
     deceleration decel efficiency retention retained reduction damp dampening central solar
     air water fluid liquid ground floor wall surface earth sun moon body object obj particle
     damping friction resistance behavior behaviour rule fn func model calc
+    applied computed calculated exerted resultant combined accumulated weighted limited capped smoothed
+    relative rel absolute actual desired natural critical static kinetic dynamic rolling sliding viscous
+    local global world physical phys real true exact approx estimate est instant instantaneous terminal
+    ang rot rotational translational lateral transverse parallel perp perpendicular tangent tan axial
+    mu nu rho eta zeta beta gamma alpha lambda theta omega phi cd xy xyz xx yy zz dx dy dz dv
+    sec secs second seconds frame tick meter metre newton joules grams kgs cm mm km liters litres
+    degree radian coefficent coefs koeff konst modifier mod scaling scaler product prod accum accumulator vect
+    derivative deriv ddot gradient potential work stiffness viscosity inertia buoyancy gravity resist
+    liq oil atmosphere atm aero aerodynamic hydro hydrodynamic medium pivot hinge ceiling bottom
+    contact impact tmp temp pred predicted guess zero orig original before after pre post
 """)
 # A pointer's drag has these too, so they do not make `drag` a force.
-_GEOMETRY = _listed("distance dist radius range length len height angle delta diff change correction")
+_GEOMETRY = _listed("""
+    distance dist radius range length len height angle delta diff change correction displacement disp
+""")
 _OF_A_DRAG = _GEOMETRY | _listed("""
     speed velocity vel vx vy dir direction heading threshold area last prev previous current step
-    body object obj particle block ball bob
+    body object obj particle block ball bob dx dy dz xy orig original pivot
 """)
 # In `massOfStar`, the compound ends before these.
 _PREPOSITIONS = _listed("of to on from in at per for by due under between with")
@@ -51,6 +63,12 @@ _INTERFACE = _listed("""
     mouse pointer cursor touch click hover scroll wheel drop event evt listener handler
     draw render paint show hide display
 """)
+# These are things of the world where the prompt speaks of them.
+_ALSO_THINGS = _listed("wheel drop bar arrow card window camera marker handle knob")
+# As in `Fdrag` and `kdamp`: a force, a constant, a coefficient, an acceleration, a mass or a volume.
+_SYMBOLS = frozenset("fkcamv")
+_AXES = frozenset("xyz")
+_SHORTEST_STEM = 3
 # These make `drag` a gesture, as in `isDrag`, `onDrag` and `startDrag`. `startAngle` is still an angle.
 _ASKS = _listed("is has can should use enable disable on")
 _BODIES = _listed("bird boid dot ball bob planet star sun body")
@@ -75,7 +93,7 @@ def words(name: str) -> list[str]:
 
 def holds(identifier: str, term: str) -> bool:
     """Whether adjacent words of `identifier` spell `term`: `F_b` is in `netFb`, `drag` not in `dragon`."""
-    return any(_around(words(identifier), term))
+    return any(_around(_words_around(identifier, term), term))
 
 
 def means(identifier: str, term: str, subject: Collection[str] = (), *, control: bool = False) -> bool:
@@ -84,10 +102,28 @@ def means(identifier: str, term: str, subject: Collection[str] = (), *, control:
     `subject` has further words that may follow the term, as `star` does in `massStar`. A `control` is an
     input whose value is read, so that `dragSlider` stands for the drag.
     """
-    parts = words(identifier)
+    parts = _words_around(identifier, term)
     while control and len(parts) > 1 and parts[-1] in _CONTROLS and not holds(term, parts[-1]):
         parts.pop()
     return any(_is_quantity(before, term, after, subject) for before, after in _around(parts, term))
+
+
+def _words_around(identifier: str, term: str) -> list[str]:
+    """The identifier's words, where a plural counts as the term and `dragforce` as two words."""
+    stem = "".join(words(term))
+    return [part for word in words(identifier) for part in _split(word, stem)]
+
+
+def _split(word: str, stem: str) -> list[str]:
+    if len(stem) < _SHORTEST_STEM:
+        return [word]
+    if word in (f"{stem}s", f"{stem}es" if stem.endswith("s") else "", f"{stem.removesuffix('y')}ies"):
+        return [stem]
+    before, found, after = word.partition(stem)
+    # A short word could be the start of any other, as `on` is in `dragon`.
+    fits_before = not before or before in _SYMBOLS or (len(before) > 2 and _is_known(before, _BODIES))
+    fits_after = not after or after in _AXES or (len(after) > 2 and _is_known(after, ()))
+    return list(filter(None, (before, stem, after))) if found and fits_before and fits_after else [word]
 
 
 def _around(parts: list[str], term: str) -> Iterator[tuple[list[str], list[str]]]:
@@ -100,7 +136,8 @@ def _around(parts: list[str], term: str) -> Iterator[tuple[list[str], list[str]]
 
 
 def _is_quantity(before: list[str], term: str, after: list[str], subject: Collection[str]) -> bool:
-    if _INTERFACE.intersection(before + after) or _ASKS.intersection(before[:1]):
+    interface = _INTERFACE - {word for word in _ALSO_THINGS if word in subject or f"{word}s" in subject}
+    if interface.intersection(before + after) or _ASKS.intersection(before[:1]):
         return False
     head = list(takewhile(lambda word: word not in _PREPOSITIONS, after))
     if not _OTHER_SENSE.get(" ".join(words(term)), frozenset()).isdisjoint(before):

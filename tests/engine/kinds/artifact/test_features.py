@@ -62,6 +62,9 @@ def test_a_term_is_whole_words_of_an_identifier(term, matches, others):
         ("distance", "distanceSq distanceToStar", "scrollDistance distanceBarWidth"),
         ("separation", "separationWeight SEPARATION_RADIUS separationDist", "labelSeparation"),
         ("label", "label labelX", "labelColor"),
+        ("drag", "Fdrag dragforce DRAGCOEFF airdrag dragCd dragApplied dragRotational", "dragDx dragOrig"),
+        ("mass", "masses sunmass massKgs", "massesLabel wheelMass"),
+        ("velocity", "velocities velocityx velocityXY velocityTangent", "velocitiesChart"),
     ],
 )
 def test_a_name_must_mean_the_quantity(term, quantities, others):
@@ -84,6 +87,10 @@ def test_a_name_must_mean_the_quantity(term, quantities, others):
 def test_no_points_for_a_name_that_means_something_else(code):
     (check,) = grader.feature_checks(task(drag=["drag"]), f"<script>{code}</script>".encode())
     assert check.points == 0 and "mean something else hold a term: dra" in check.detail
+
+
+def test_a_word_of_the_interface_is_a_thing_where_the_prompt_names_it():
+    assert terms.means("wheelMass", "mass", {"wheels"}) and not terms.means("massLabel", "mass", {"label"})
 
 
 def test_the_prompts_words_and_a_longer_term_widen_what_counts():
