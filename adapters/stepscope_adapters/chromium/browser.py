@@ -12,6 +12,7 @@ from playwright.async_api import Browser, BrowserContext, Error, Playwright, asy
 from stepscope.errors import Fault
 from stepscope_adapters.chromium import executable, profiles
 from stepscope_adapters.chromium.allowed_hosts import HostGuard, Hosts
+from stepscope_adapters.chromium.page_memory import PageMemoryLimit
 from stepscope_adapters.chromium.page_scripts import INSTRUMENTATION
 from stepscope_adapters.chromium.tab import ChromiumTab
 from stepscope_adapters.chromium.window import HEIGHT, WIDTH, first_line
@@ -28,6 +29,8 @@ CLOSE_SECONDS = 5
 _FLAGS = (
     # All frames of a page share its process, so one session reaches them. Attempts still share none.
     "--disable-site-isolation-trials",
+    # The GPU process is stopped when WebGL eats memory, and the browser must outlive that.
+    "--disable-gpu-process-crash-limit",
     "--disable-smooth-scrolling",
     "--disable-domain-reliability",
     "--disable-sync",
@@ -42,6 +45,7 @@ class Chromium:
         self._playwright: Playwright | None = None
         self._running: tuple[Browser, HostGuard] | None = None
         self._starting = asyncio.Lock()
+        self._memory = PageMemoryLimit()
         self._profile = AsyncExitStack()
         self._sites: dict[Path, FileServer] = {}
         self._chores: set[asyncio.Task[Any]] = set()
@@ -82,6 +86,10 @@ class Chromium:
             tab = ChromiumTab(await asyncio.shield(opening), ignore)
             await tab.start(url)
             yield tab
+        except Fault as fault:
+            if "crashed" in str(fault) and (cause := self._memory.cause):
+                raise Fault(f"the page was stopped: {cause}") from fault
+            raise
         finally:
             await asyncio.wait([self._chore(_discard(opening))], timeout=CLOSE_SECONDS)
 
@@ -127,6 +135,9 @@ class Chromium:
                 )
                 session = await browser.new_browser_cdp_session()
                 await self._profile.enter_async_context(profiles.removed_afterwards(session))
+                watching = asyncio.create_task(self._memory.watch(session))
+                watching.add_done_callback(lambda done: done.cancelled() or done.exception())
+                self._profile.callback(watching.cancel)
                 return browser, HostGuard(session)
         except Exception as error:  # a driver that dies raises a bare Exception
             raise Fault(f"the browser did not start: {first_line(error)}") from error

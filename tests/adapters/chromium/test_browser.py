@@ -11,7 +11,7 @@ import pytest
 
 from stepscope.errors import Fault
 from stepscope.kinds.browser.page import Action, Operation
-from stepscope_adapters.chromium import window
+from stepscope_adapters.chromium import page_memory, window
 from stepscope_adapters.chromium.browser import Chromium
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -103,6 +103,19 @@ async def test_a_page_in_an_endless_loop_ends_only_its_own_attempt(visit, monkey
                 patch.setattr(window, "ANSWER_SECONDS", 0.5)
                 await v.tab.act(CLICK)
         assert (await other.look()).text == "Fine"
+
+
+async def test_a_page_that_eats_memory_ends_only_its_own_attempt(visit, browser, monkeypatch):
+    async with visit("<p>Fine") as other:
+        usual = max(psutil.Process(pid).memory_info().rss for pid in await processes(browser, "renderer"))
+        monkeypatch.setattr(page_memory, "MAX_BYTES", usual + 100 * 2**20)
+        with pytest.raises(Fault, match=r"the page was stopped: it took more than \d+ MB of memory"):
+            async with visit("<button onclick='kept = new Uint8Array(17e7).fill(1)'>Go</button>") as v:
+                await v.tab.act(CLICK)
+                async with asyncio.timeout(30):
+                    while True:
+                        await v.look()
+        assert (await other.look()).text == "Fine" and await other.tab.screenshot()
 
 
 async def test_cancelling_at_any_moment_leaves_no_context(browser, web):
