@@ -79,3 +79,20 @@ def test_only_the_failed_tasks_run_again_and_a_run_can_be_deleted_by_name(projec
     assert project.sql("SELECT task FROM attempts") == [("b[a]d",)]
     project.stepscope("export", "--format", "sqlite", "-o", "one.db")
     assert "1 attempt," in project.stepscope("verify", "--db", "one.db").stdout
+
+
+def test_a_coding_fork_has_what_a_diff_lacks_or_is_refused(project):
+    makes = (
+        r"mkdir empty; chmod 600 calc.py; echo out > .gitignore; printf '\\\xe9' > out; ln out same;"
+        " git add -A; git commit -qm first; echo plan > /tmp/notes"
+    )
+    look = "stat -c '%n %a %h' calc.py empty out; od -c out; git log --oneline; cat /tmp/notes"
+    with ModelServer(calc.plays(half=[makes, look, "head -c 9000000 /dev/zero > out"])) as server:
+        project.suite(models={"coder": calc.author(server)}, tasks=[calc.task(project)])
+        project.run()
+        ((origin,),) = project.sql("SELECT id FROM attempts")
+        project.stepscope("fork", origin, "--step", 2)
+
+    first, again = (it.json["messages"][-1]["content"] for it in server.requests if calc.turn_of(it) == 2)
+    assert first == again and "calc.py 600" in first and "plan" in first
+    assert "over 8 MB" in project.refusal("fork", origin, "--step", 4)

@@ -76,7 +76,9 @@ class Packer:
         if root.is_dir():
             includes = self._includes(tree, root)
             files = dict.fromkeys(
-                path for include in includes for path in task_files(root, self._left_out[tree], include)
+                path
+                for include in includes
+                for path in task_files(root, self._left_out[tree], include, empty_folders=True)
             )
         return (path for path in files if (tree, path) not in self._files)
 

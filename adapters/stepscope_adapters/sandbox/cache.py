@@ -33,10 +33,10 @@ def repo(task: CodingTask) -> Path:
 
 
 def repo_files(task: CodingTask, private: Collection[Path]) -> list[Path]:
-    """The files of `repo` that a workspace gets. Raises `BadInput`."""
+    """The files and empty folders of `repo` that a workspace gets. Raises `BadInput`."""
     source = repo(task)
     try:
-        return list(task_files(source, private, task.includes(source)))
+        return list(task_files(source, private, task.includes(source), empty_folders=True))
     except OSError as error:
         raise BadInput(f"{error.filename}: {error.strerror}") from error
 
@@ -57,7 +57,10 @@ def environment(task: CodingTask, private: Collection[Path]) -> Path:
         _call("prepare", ["sh", "-c", command], copy, env)
         shutil.rmtree(copy)  # an editable install must not import the untouched code from here
 
-    content = [(str(path.relative_to(source)), file_hash(path)) for path in files]
+    content = [
+        (str(path.relative_to(source)), file_hash(path) if path.is_symlink() or path.is_file() else "")
+        for path in files
+    ]
     return _built("env", [str(INTERPRETER), command, content, LOADER], build) / "venv"
 
 

@@ -32,7 +32,7 @@ _NOT_HISTORY = (".git/index", ".git/info/exclude")
 @dataclass
 class _Entry:
     name: str
-    kind: Literal["removed", "folder", "link", "file", "object", "touched"]
+    kind: Literal["removed", "folder", "link", "hard link", "pipe", "file", "object", "touched"]
     """An `object` is one of git's, inflated. A `touched` file has only a new mode or time."""
     mode: int = 0
     time: int = 0
@@ -58,9 +58,26 @@ class _TooLarge(Exception):
 def take(original: Path, tree: Path, excluded: str) -> bytes:
     entries: list[_Entry] | None
     try:
-        entries, contents = _changes(original, tree)
+        entries, contents = _changes(original, tree, MAX_BYTES)
     except _TooLarge:
         entries, contents = None, []
+    return _packed(original, excluded, entries, contents)
+
+
+def take_within(
+    room: int, original: Path, tree: Path, excluded: str, left_out: tuple[str, ...] = (), copied_ns: int = 0
+) -> bytes | None:
+    """As `take`, without the paths that start with `left_out`. None if the change is larger than `room`.
+
+    A file that has not been touched since the tree was copied, at `copied_ns`, is not read.
+    """
+    try:
+        return _packed(original, excluded, *_changes(original, tree, room, left_out, copied_ns))
+    except _TooLarge:
+        return None
+
+
+def _packed(original: Path, excluded: str, entries: list[_Entry] | None, contents: list[bytes]) -> bytes:
     header = json.dumps(asdict(_Header(_commit(original), excluded, entries)), separators=(",", ":"))
     body = b"".join([header.encode(), b"\n", *contents])
     return b"\n".join([sha256(body).encode(), body])
@@ -81,6 +98,7 @@ def apply(snapshot: bytes, tree: Path) -> str:
     if not same_history:
         _refuse_conflicts(entries, tree, before)
     folders = {"", *(name for name, status in before.items() if stat.S_ISDIR(status.st_mode))}
+    filled = []
     for entry in entries:
         content, offset = body[offset : offset + entry.size], offset + entry.size
         parent, _, last = entry.name.rpartition("/")
@@ -91,16 +109,27 @@ def apply(snapshot: bytes, tree: Path) -> str:
             raise Fault(f"the repo no longer has the folder of {_shown(entry.name)}, which the agent wrote")
         if entry.name in folders and entry.kind not in ("folder", "touched"):
             folders = {name for name in folders if not f"{name}/".startswith(f"{entry.name}/")}
-        if same_history or entry.name != ".git/index":
+        if entry.kind == "hard link":
+            _link(tree, os.fsdecode(content), entry.name, folders)
+        elif same_history or entry.name != ".git/index":
             _make(entry, tree / entry.name, content)
         if entry.kind == "folder":
             folders.add(entry.name)
+            filled.append(entry)
+    for entry in reversed(filled):  # Only now, since a folder may be read-only.
+        if entry.name in folders:
+            (tree / entry.name).chmod(entry.mode)
     return str(header["excluded"])
 
 
-def _changes(original: Path, tree: Path) -> tuple[list[_Entry], list[bytes]]:
-    before, entries, contents, room = dict(safe_trees.walk(original)), [], [], MAX_BYTES
-    for name, now in safe_trees.walk(tree):
+def _changes(
+    original: Path, tree: Path, room: int, left_out: tuple[str, ...] = (), copied_ns: int = 0
+) -> tuple[list[_Entry], list[bytes]]:
+    before, entries, contents = dict(safe_trees.walk(original)), [], []
+    first_names: dict[int, str] = {}
+    for name, now in safe_trees.walk(tree, pipes=True):
+        if name.startswith(left_out):
+            continue
         then = before.pop(name, None)
         alike = then is not None and then.st_mode == now.st_mode
         entry, content = _Entry(name, "folder", stat.S_IMODE(now.st_mode)), b""
@@ -109,7 +138,13 @@ def _changes(original: Path, tree: Path) -> tuple[list[_Entry], list[bytes]]:
                 continue
         else:
             is_link = stat.S_ISLNK(now.st_mode)
-            if then and _same_content(f"{original}/{name}", then, f"{tree}/{name}", now):
+            if safe_trees.is_pipe(now):
+                entry.kind, entry.mode = "pipe", now.st_mode
+            elif safe_trees.is_hard_link(now) and first_names.setdefault(now.st_ino, name) != name:
+                entry.kind, content = "hard link", os.fsencode(first_names[now.st_ino])
+            elif then and alike and now.st_ctime_ns < copied_ns and now.st_mtime_ns == then.st_mtime_ns:
+                continue
+            elif then and _same_content(f"{original}/{name}", then, f"{tree}/{name}", now):
                 if alike and (is_link or _in_git(name) or then.st_mtime_ns == now.st_mtime_ns):
                     continue
                 entry.kind, entry.time = "touched", now.st_mtime_ns
@@ -183,15 +218,30 @@ def _make(entry: _Entry, path: Path, content: bytes) -> None:
             return
         case "folder":
             path.mkdir(exist_ok=True)
+            return
+        case "pipe":
+            if stat.S_ISFIFO(entry.mode) or stat.S_ISSOCK(entry.mode):
+                safe_trees.make_pipe(path, entry.mode)
+            return
         case "file" | "object":
             path.write_bytes(zlib.compress(content, 1) if entry.kind == "object" else content)
     path.chmod(entry.mode)
-    if entry.kind != "folder":
-        os.utime(path, ns=(entry.time, entry.time))
+    os.utime(path, ns=(entry.time, entry.time))
+
+
+def _link(tree: Path, first: str, name: str, folders: set[str]) -> None:
+    source = tree / first
+    is_inside = not first.startswith("/") and first.rpartition("/")[0] in folders
+    if not is_inside or source.is_symlink() or not source.is_file():
+        raise Fault(f"the repo no longer has {_shown(first)}, to which the agent made a hard link")
+    safe_trees.remove(tree / name)
+    (tree / name).hardlink_to(source)
 
 
 def _commit(tree: Path) -> str:
-    return (tree / ".git/refs/heads/main").read_text().strip()
+    """A scratch folder has none."""
+    head = tree / ".git/refs/heads/main"
+    return head.read_text().strip() if head.exists() else ""
 
 
 def _in_git(name: str) -> bool:

@@ -7,8 +7,9 @@ import shlex
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import AsyncIterator, Collection, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -31,6 +32,8 @@ _PREFIX = "stepscope-workspaces-"
 _MAX_NEW_FILES = 500_000
 _GIT_SECONDS = 300
 _MAX_DIFF_BYTES = 8 * 2**20
+# In the temp folder, which is also the home. Their tools make them again.
+_CACHES = (".cache/", ".npm/", "node-compile-cache/", "pytest-of-")
 _PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
 _FIRST_COMMIT = (
@@ -66,6 +69,7 @@ class Folder:
         self._ground, self._share, self._home = ground, share, share.home
         self.path = share.home / "work"
         self._added: set[str] = set()
+        self._copied_ns = time.time_ns()
 
     @property
     def path_in_sandbox(self) -> Path:
@@ -196,7 +200,24 @@ class Folder:
         excluded = (self._home / "git/info/exclude").read_text(encoding="utf-8")
         return await in_thread(partial(snapshots.take, self._ground.original, self._cwd(), excluded))
 
-    async def rebuild(self, snapshot: bytes) -> None:
+    async def checkpoint(self, room: int) -> tuple[bytes, bytes] | None:
+        excluded = (self._home / "git/info/exclude").read_text(encoding="utf-8")
+
+        def take() -> tuple[bytes, bytes] | None:
+            # A program that is still running may remove a file while it is read.
+            with suppress(OSError), tempfile.TemporaryDirectory(dir=self._home) as empty:
+                original = self._ground.original
+                work = snapshots.take_within(room, original, self._cwd(), excluded, copied_ns=self._copied_ns)
+                rest = room - len(work or b"")
+                scratch = work and snapshots.take_within(rest, Path(empty), self._home / "tmp", "", _CACHES)
+                return (work, scratch) if work and scratch else None
+            return None
+
+        return await in_thread(take)
+
+    async def rebuild(self, snapshot: bytes, scratch: bytes | None = None) -> None:
+        if scratch:
+            await in_thread(partial(snapshots.apply, scratch, self._home / "tmp"))
         excluded = await in_thread(partial(snapshots.apply, snapshot, self._cwd()))
         (self._home / "git/info/exclude").write_text(excluded, encoding="utf-8")
 
@@ -236,7 +257,7 @@ class Folder:
     async def add(self, folder: Path, name: str) -> None:
         def replace() -> None:
             safe_trees.remove(self.path / name)
-            safe_trees.copy_files(folder, task_files(folder), self.path / name)
+            safe_trees.copy_files(folder, task_files(folder, empty_folders=True), self.path / name)
 
         await self._share.retrying(partial(in_thread, replace))
         self._added.add(name)

@@ -9,6 +9,7 @@ import shutil
 import stat
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 # The system opens no path beyond 4,096 bytes, or 1,024 on macOS, and the workspace's own place takes some.
@@ -16,27 +17,76 @@ _MAX_PATH = 3500 if sys.platform == "linux" else 700
 _BLOCK_BYTES = 4096
 
 
-def walk(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
+def walk(folder: Path, *, pipes: bool = False) -> Iterator[tuple[str, os.stat_result]]:
     """The folders, files and links below `folder` by relative path, each folder before its content.
 
-    All are made readable. Compiled Python is left out, so that only source is ever graded.
+    Each is readable until the walk ends, and then gets its mode back. With `pipes`, pipes and sockets are
+    visited too. Compiled Python is left out, so that only source is ever graded.
     """
     open_up(folder)
     # A stack and not recursion, since folders can be nested deeper than Python's calls.
     waiting = sorted(os.listdir(folder), reverse=True)
-    while waiting:
-        name = waiting.pop()
-        if len(os.fsencode(name)) > _MAX_PATH:
-            continue
-        path = f"{folder}/{name}"
-        status = os.lstat(path)
-        if stat.S_ISDIR(status.st_mode) and os.path.basename(name) != "__pycache__":
-            yield name, _with_mode(path, status, stat.S_IRWXU)
-            waiting += (f"{name}/{child}" for child in sorted(os.listdir(path), reverse=True))
-        elif stat.S_ISREG(status.st_mode):
-            yield name, _with_mode(path, status, stat.S_IRUSR)
-        elif stat.S_ISLNK(status.st_mode):
-            yield name, status
+    with ExitStack() as modes:
+        while waiting:
+            name = waiting.pop()
+            if len(os.fsencode(name)) > _MAX_PATH:
+                continue
+            path = f"{folder}/{name}"
+            status = os.lstat(path)
+            if stat.S_ISDIR(status.st_mode) and os.path.basename(name) != "__pycache__":
+                _allow(modes, path, status, stat.S_IRUSR | stat.S_IXUSR)
+                yield name, status
+                waiting += (f"{name}/{child}" for child in sorted(os.listdir(path), reverse=True))
+            elif stat.S_ISREG(status.st_mode):
+                _allow(modes, path, status, stat.S_IRUSR)
+                yield name, status
+            elif stat.S_ISLNK(status.st_mode) or (pipes and is_pipe(status)):
+                yield name, status
+
+
+def is_pipe(status: os.stat_result) -> bool:
+    """A pipe or a socket. Neither has content, and opening one may wait for ever."""
+    return stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode)
+
+
+def is_hard_link(status: os.stat_result) -> bool:
+    return stat.S_ISREG(status.st_mode) and status.st_nlink > 1
+
+
+def make_pipe(path: str | Path, mode: int) -> None:
+    """Only Linux can make a socket's file without binding it."""
+    if stat.S_ISFIFO(mode) or sys.platform == "linux":
+        os.mknod(path, mode)
+        os.chmod(path, stat.S_IMODE(mode))
+
+
+@contextmanager
+def writable(root: Path, names: Iterable[str]) -> Iterator[None]:
+    """The owner may write in the folders that lead to `names` within the block, and read them after it."""
+    with ExitStack() as modes:
+        for name in names:
+            path = str(root)
+            for part in name.split("/")[:-1]:
+                path = f"{path}/{part}"
+                if not (os.path.lexists(path) and stat.S_ISDIR((status := os.lstat(path)).st_mode)):
+                    break
+                os.chmod(path, status.st_mode | stat.S_IRUSR | stat.S_IXUSR)
+                _allow(modes, path, os.lstat(path), stat.S_IWUSR)
+        yield
+
+
+def _allow(modes: ExitStack, path: str, status: os.stat_result, wanted: int) -> None:
+    """Give the owner the `wanted` rights until `modes` is closed."""
+
+    def put_back() -> None:
+        with suppress(OSError):
+            now = os.lstat(path)
+            if (now.st_ino, now.st_mode) == (status.st_ino, status.st_mode | wanted):
+                os.chmod(path, stat.S_IMODE(status.st_mode))
+
+    if status.st_mode & wanted != wanted:
+        os.chmod(path, status.st_mode | wanted)
+        modes.callback(put_back)
 
 
 def entries(folder: Path) -> Iterator[Path]:
@@ -53,7 +103,7 @@ def extent(folder: Path) -> tuple[int, int]:
 
 
 def copy_files(source: Path, files: Iterable[Path], target: Path) -> None:
-    """Copy `files`, which lie below `source`, in place of whatever is in their way."""
+    """Copy `files` and empty folders, which lie below `source`, in place of whatever is in their way."""
     target.mkdir(exist_ok=True)
     made: set[tuple[str, ...]] = set()
     for path in files:
@@ -67,19 +117,28 @@ def copy_files(source: Path, files: Iterable[Path], target: Path) -> None:
         new, status = "/".join([str(target), *parts]), path.lstat()
         if os.path.lexists(new):
             remove(Path(new))
-        _copy(str(path), new, status, stat.S_IRUSR | stat.S_IWUSR)
+        if stat.S_ISDIR(status.st_mode):
+            os.mkdir(new)
+        else:
+            _copy(str(path), new, status, stat.S_IRUSR | stat.S_IWUSR)
 
 
 def copy_tree(source: Path, target: Path) -> None:
-    """Copy what `walk` finds to a new folder, with its modes and the times of its files."""
+    """Copy what `walk` finds to a new folder, with its modes, hard links, pipes and the times of files."""
     target.mkdir()
-    for name, status in walk(source):
-        old, new = f"{source}/{name}", f"{target}/{name}"
-        if stat.S_ISDIR(status.st_mode):
-            os.mkdir(new)
-            os.chmod(new, stat.S_IMODE(status.st_mode))
-        else:
-            _copy(old, new, status)
+    first_names: dict[int, str] = {}
+    with ExitStack() as modes:
+        for name, status in walk(source, pipes=True):
+            old, new = f"{source}/{name}", f"{target}/{name}"
+            if stat.S_ISDIR(status.st_mode):
+                os.mkdir(new)
+                modes.callback(os.chmod, new, stat.S_IMODE(status.st_mode))  # Once it has been filled.
+            elif is_pipe(status):
+                make_pipe(new, status.st_mode)
+            elif is_hard_link(status) and first_names.setdefault(status.st_ino, new) != new:
+                os.link(first_names[status.st_ino], new)
+            else:
+                _copy(old, new, status)
 
 
 def _copy(old: str, new: str, status: os.stat_result, also: int = 0) -> None:
@@ -107,19 +166,13 @@ def remove(path: Path) -> None:
             if not stat.S_ISDIR((status := os.lstat(child)).st_mode):
                 os.unlink(child)
                 continue
-            _with_mode(child, status, stat.S_IRWXU)
+            if status.st_mode & stat.S_IRWXU != stat.S_IRWXU:
+                os.chmod(child, stat.S_IRWXU)
             if len(os.fsencode(child)) > _MAX_PATH:  # Moved to the top, its content can be named again.
                 os.rename(child, child := f"{path}/{secrets.token_hex(8)}")
             waiting.append(child)
         if len(waiting) == depth:
             os.rmdir(waiting.pop())
-
-
-def _with_mode(path: str, status: os.stat_result, wanted: int) -> os.stat_result:
-    if status.st_mode & wanted == wanted:
-        return status
-    os.chmod(path, status.st_mode | wanted)
-    return os.lstat(path)
 
 
 def open_up(path: Path) -> Path:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from stepscope.errors import BadInput
 from stepscope.kinds.base import kind_of
+from stepscope.kinds.coding import saved_turns
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView, StepState
 from stepscope.runs import imported, start
@@ -50,6 +51,9 @@ def begin(
             step=step,
             past=[_past(restored, s, replies.get(s.n)) for s in view.steps[: step - 1] if s.decided],
             state=_state(restored, view, step),
+            snapshots=saved_turns.before(
+                step, store.attempt_events(attempt_id, film=False)[0], restored.read
+            ),
             choice=choice,
             message=message,
         )

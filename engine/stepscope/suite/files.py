@@ -22,13 +22,18 @@ _LEFT_OUT = {
 
 
 def task_files(
-    folder: Path, private: Collection[Path] = (), include: Sequence[str] | None = None
+    folder: Path,
+    private: Collection[Path] = (),
+    include: Sequence[str] | None = None,
+    *,
+    empty_folders: bool = False,
 ) -> Iterator[Path]:
     """The files and links below `folder`, less caches, virtual environments and the `private` paths.
 
     With `include` it is a repo, which lacks what git ignores and credential files unless they are named.
     """
-    return (path for path, kept in _sorted_out(folder, private, include) if kept)
+    paths = (path for path, kept in _sorted_out(folder, private, include) if kept)
+    return (path for path in paths if empty_folders or path.is_symlink() or not path.is_dir())
 
 
 def left_out(task: Task, private: Collection[Path] = ()) -> list[str]:
@@ -45,7 +50,7 @@ def left_out(task: Task, private: Collection[Path] = ()) -> list[str]:
 def _sorted_out(
     folder: Path, private: Collection[Path], include: Sequence[str] | None
 ) -> Iterator[tuple[Path, bool]]:
-    """Each file with whether it is kept. A folder that is left out as a whole stands for its content."""
+    """Each file and empty folder, with whether it is kept. One left out stands for its content."""
     rules = None if include is None else ignored_files.Rules(folder, include)
     # A store comes with NAME-wal, NAME-shm and its locks.
     hidden, companions = set(private), tuple(f"{path}-" for path in private if path.is_file())
@@ -57,10 +62,22 @@ def _sorted_out(
         if path.is_symlink() or path.is_file():
             yield path, rules.keeps_file(path) if rules else path.name != ".env"
         elif path.is_dir() and not (path / "pyvenv.cfg").exists():
-            if rules is None or rules.enters(path):
-                waiting += sorted(path.iterdir(), reverse=True)
-            else:
+            # git does not list a folder without files.
+            if not (rules is None or rules.enters(path) or _holds_no_file(path)):
                 yield path, False
+            elif children := sorted(path.iterdir(), reverse=True):
+                waiting += children
+            else:
+                yield path, True
+
+
+def _holds_no_file(folder: Path) -> bool:
+    unreadable: list[OSError] = []
+    has_any = any(
+        files or any(Path(place, name).is_symlink() for name in folders)
+        for place, folders, files in os.walk(folder, onerror=unreadable.append)
+    )
+    return not (has_any or unreadable)
 
 
 def file_hash(path: Path) -> str:

@@ -18,11 +18,12 @@ echo '* text=auto' > .gitattributes; printf 'a\r\n' > w.bat; printf '\xe9' > $'c
 mkdir lib; (cd lib; echo 1 > x; git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm x)
 echo out > .gitignore; head -c 9000000 /dev/urandom > out; ln -s /etc/passwd link
 rm -r gone; rm -r was_folder; echo file > was_folder; rm was_file; mkdir was_file; touch -d 2020-01-01 c.txt
+echo 1 > one; ln one two; ln b.txt b2.txt; mkfifo -m 640 pipe; mkdir fixed; echo 1 > fixed/x; chmod 555 fixed
 mkdir -p $(printf 'd/%.0s' $(seq 1100))
 """
 LOOK = r"""
-find . -name .git -prune -o -type d -printf '%p %m\n' -o -type l -printf '%p %l\n' -o -printf '%p %m %T@\n' \
-    | sort | md5sum
+find . -name .git -prune -o -type d -printf '%p %m\n' -o -type l -printf '%p %l\n' \
+    -o -type p -printf '%p %m\n' -o -printf '%p %m %n %T@\n' | sort | md5sum
 find . -name .git -prune -o -type f -exec md5sum {} + | sort
 git log --all --decorate --stat; git status --short; git fsck; git -C lib log
 """
@@ -96,3 +97,11 @@ async def test_a_workspace_whose_top_folder_was_locked_is_still_read(repo):
     async with workspace(repo) as left:
         await left.run("echo mended > a.txt; chmod 0 .", 60)
         assert "+mended" in await left.diff()
+
+
+async def test_a_copy_for_grading_shows_a_check_the_same(repo):
+    (repo / "spool/in").mkdir(parents=True)
+    async with workspace(repo) as left:
+        assert (await left.run(f"test -d spool/in || exit 1; {WORK}", 60)).exit_code == 0
+        async with left.copy() as copy:
+            assert await copy.run(LOOK, 60) == await left.run(LOOK, 60)

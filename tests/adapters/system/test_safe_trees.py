@@ -39,7 +39,9 @@ def test_a_copy_has_modes_links_and_empty_folders_and_follows_nothing(tmp_path):
         f"{made}; ln -s ../outside out; mkdir shut; chmod 0 shut", shell=True, cwd=tmp_path, check=True
     )
     safe_trees.copy_tree(work, copy)
-    assert sorted(path.name for path in copy.iterdir()) == ["empty", "key", "out", "shut"]
+    assert sorted(path.name for path in copy.iterdir()) == ["empty", "key", "out", "pipe", "shut"]
+    assert (copy / "pipe").is_fifo()
+    assert [stat.S_IMODE((tree / "shut").stat().st_mode) for tree in (work, copy)] == [0, 0]
     assert stat.S_IMODE((copy / "key").stat().st_mode) == 0o400
     safe_trees.remove(copy)
     assert (tmp_path / "outside/x").exists()

@@ -1,7 +1,7 @@
 """The built-in coding agent: any chat model, with a shell."""
 
 from stepscope.data import Blob, from_json
-from stepscope.kinds.coding import tools
+from stepscope.kinds.coding import saved_turns, tools
 from stepscope.kinds.coding.job import DONE, Job
 from stepscope.log import events as ev
 from stepscope.models.base import Conversation, Message, Model, ToolCall
@@ -22,7 +22,10 @@ async def work(job: Job, model: Model) -> None:
     )
     if attempt.planned.fork:
         conversation.messages += await _retrace(job, model, attempt.planned.fork)
+    saver = saved_turns.TurnSaver(attempt, job.workspace)
     while True:
+        if attempt.step:
+            await saver.save()
         job.begin_turn()
         reply = await model.chat(conversation)
         conversation.messages.append(reply)
@@ -58,7 +61,9 @@ async def _retrace(job: Job, model: Model, fork: ev.Fork) -> list[Message]:
             attempt.emit(ev.MessageSent(text=text, by="fork"))
             messages.append(Message("user", text))
         job.stops += past.decided.operation == DONE
-    await job.apply(fork.state)
+    if fork.snapshots:
+        await saved_turns.restore(job.workspace, fork.snapshots)
+    await job.apply("" if fork.snapshots else fork.state)
     if fork.message:
         attempt.emit(ev.MessageSent(text=fork.message, by="person"))
         messages.append(Message("user", fork.message))

@@ -109,7 +109,10 @@ class Workspace(Protocol):
     async def snapshot(self) -> bytes:
         """All that differs from the repo, with modes, empty folders, nested repos and commits."""
 
-    async def rebuild(self, snapshot: bytes) -> None:
+    async def checkpoint(self, room: int) -> tuple[bytes, bytes] | None:
+        """Snapshots of the workspace and of its temp folder. None if they hold more than `room` bytes."""
+
+    async def rebuild(self, snapshot: bytes, scratch: bytes | None = None) -> None:
         """Turn the untouched workspace into the one of a snapshot. Raises `Fault` if it cannot be exact."""
 
     def copy(self) -> AbstractAsyncContextManager["Workspace"]:

@@ -29,6 +29,7 @@ from stepscope.log.events.steps import (
     TookOver,
     VerifierTurn,
     Waiting,
+    WorkspaceSaved,
 )
 from stepscope.log.events.unknown import CustomEvent, UnknownAttemptEvent, UnknownEvent
 
@@ -78,6 +79,7 @@ __all__ = [
     "UnknownEvent",
     "VerifierTurn",
     "Waiting",
+    "WorkspaceSaved",
     "dump",
     "parse",
 ]

@@ -36,6 +36,8 @@ class Fork(Data):
     past: list[PastStep]
     state: str
     """The page as JSON at that step, or the diff before it."""
+    snapshots: tuple[str, str] | None = None
+    """Of a coding agent's workspace and temp folder, as text. Without them there is only the diff."""
     choice: Choice | None = None
     message: str | None = None
 

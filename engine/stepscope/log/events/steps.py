@@ -231,6 +231,15 @@ class Changed(AttemptEvent):
     diff: Blob
 
 
+class WorkspaceSaved(AttemptEvent):
+    """Snapshots of a coding agent's workspace and temp folder after a turn, for a fork to start from."""
+
+    type = "workspace_saved"
+    workspace: Blob | None
+    """Both are None if they were too large to keep."""
+    scratch: Blob | None
+
+
 class HookVerdict(AttemptEvent):
     """A hook has given its verdict."""
 
