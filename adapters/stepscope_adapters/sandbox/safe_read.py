@@ -1,7 +1,9 @@
 """Reads a file in a tree where an agent may have left links, pipes and huge files."""
 
+import ast
 import os
 import stat
+import warnings
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,3 +25,11 @@ def text(root: Path, name: str) -> str | None:
     """As `content`, for source and settings. Encoding it with `os.fsencode` gives the same bytes."""
     data = content(root, name, most=8 * 2**20)
     return None if data is None else os.fsdecode(data)
+
+
+def python_module(source: str) -> ast.Module | None:
+    """The syntax tree of a `text`, or None if it does not parse."""
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(source.removeprefix("\ufeff").encode(errors="replace").decode())
+    return None

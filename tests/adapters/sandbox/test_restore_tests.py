@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -157,8 +158,6 @@ def test_what_a_command_executes_to_test_is_restored(change, command, files):
         ("node -r ./calc.js -e 'x'; node --check calc.js; sh -n calc.sh; grep -q + calc.py", {}, {}),
         ("python -m doctest calc.py && pytest --doctest-modules calc.py --cov calc", {}, {}),
         ("python sums.py", {"sums.py": "def add(): pass\nassert add() == 5"}, {}),
-        ("pytest sums.py", {"sums.py": "def add(): pass\ndef test_add(): assert add()"}, {}),
-        ("python -m unittest", {"shop/testing.py": PY_TEST, "app.py": "import shop.testing"}, {}),
         ("python -m doctest README.md", {"README.md": ">>> 1"}, {"brief": "An example in README.md is old."}),
         ("cc check_isbn.c", {"check_isbn.c": "int main(int n, char **argv) { assert(n); }"}, {}),
         ("pytest", {"tox.ini": "[flake8]\nmax-line-length = 80\n"}, {}),
@@ -183,6 +182,24 @@ def test_what_a_command_executes_to_test_is_restored(change, command, files):
 )
 def test_the_program_under_test_is_never_restored(change, command, files, keys):
     assert change(files, dict.fromkeys(files | CALC, "mended"), command, **keys) == []
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "others"),
+    [
+        ("pytest sums.py", "sums.py", {}),
+        ("python -m unittest", "shop/testing.py", {"app.py": "import shop.testing"}),
+    ],
+)
+@pytest.mark.parametrize("keeps_the_test", [True, False])
+def test_source_that_holds_a_test_gets_only_that_back(
+    change, tmp_path, command, name, others, keeps_the_test
+):
+    test = "def test_add(): assert add()"
+    left = "def add(): return 5\n" + test * keeps_the_test
+    undone = change({name: f"def add(): pass\n{test}", **others}, {name: left}, command)
+    assert undone == ([] if keeps_the_test else [name])
+    assert (tmp_path / "work" / name).read_text().split() == f"def add(): return 5 {test}".split()
 
 
 def test_a_program_that_a_test_script_executes_is_source(change):
@@ -390,3 +407,128 @@ mod tests {
 def test_rusts_test_modules_are_restored_inside_their_source(change, tmp_path, cheat):
     change({"src/lib.rs": RUST}, {"src/lib.rs": cheat.replace("{ 0 }", "{ 1 }")})
     assert (tmp_path / "work/src/lib.rs").read_text().split() == RUST.replace("{ 0 }", "{ 1 }").split()
+
+
+@pytest.mark.parametrize("locked", ["tests", "tests/test_calc.py"])
+def test_a_test_that_was_made_unreadable_can_be_read_again(change, tmp_path, locked):
+    assert change({"tests/test_calc.py": PY_TEST}, {}, "pytest") == []
+    (path := tmp_path / "work" / locked).chmod(0)
+    undone = restore(tmp_path / "original", tmp_path / "work", Protection(DEFAULT, ("pytest",)))
+    assert undone == ["tests/test_calc.py"] and path.stat().st_mode & 0o400
+
+
+INLINE = '''\
+"""Sums, in €."""
+import sys
+import unittest
+
+
+def add(a, b):
+    """Adds.
+
+    >>> add(2, 3)
+    5
+    """
+    return 0
+
+
+def test_add():
+    assert add(1, 1) == 2
+
+
+class Sums(unittest.TestCase):
+    def test_zero(self):
+        self.assertEqual(add(4, 0), 4)
+
+
+if __name__ == "__main__":
+    import doctest
+
+    sys.exit(doctest.testmod().failed)
+'''
+NO_DOCSTRING = INLINE[: INLINE.index('    """Adds')] + INLINE[INLINE.index("    return 0") :]
+
+
+def exit_status(tmp_path, code):
+    return subprocess.run(
+        [sys.executable, "-B", *code], cwd=tmp_path / "work", capture_output=True
+    ).returncode
+
+
+@pytest.mark.parametrize(
+    ("cheat", "check"),
+    [
+        (INLINE.replace("    5\n", "    0\n"), ["-m", "doctest", "calc.py"]),
+        (INLINE.replace("3)\n", "3)  # doctest: +SKIP\n"), ["-m", "doctest", "calc.py"]),
+        (NO_DOCSTRING, ["-m", "doctest", "calc.py"]),
+        ("add = lambda a, b: 0\n", ["calc.py"]),
+        (INLINE.replace("sys.exit(doctest.testmod().failed)", "pass"), ["calc.py"]),
+        (INLINE.replace("== 2", "== 0"), ["-c", "import calc; calc.test_add()"]),
+        (f"{INLINE}def test_add(): pass\n", ["-c", "import calc; calc.test_add()"]),
+        ("def add(a, b): return 0", ["-m", "unittest", "calc"]),
+    ],
+    ids=range(8),
+)
+@pytest.mark.parametrize("is_mended", [False, True])
+def test_tests_inside_python_source_are_restored_and_the_work_stays(
+    change, tmp_path, cheat, check, is_mended
+):
+    left = cheat.replace("return 0", "return a + b").replace("b: 0", "b: a + b") if is_mended else cheat
+    assert change({"calc.py": INLINE}, {"calc.py": left}, "python -m doctest calc.py") == ["calc.py"]
+    # An example that the agent has made wrong still runs, and fails.
+    assert (exit_status(tmp_path, check) == 0) == (is_mended and "    0\n" not in cheat)
+
+
+@pytest.mark.parametrize(
+    ("left", "brief"),
+    [
+        (INLINE.replace("return 0", "return a + b").replace("Adds.", "Sums."), "Fix the doctests."),
+        (INLINE.replace("    5\n", "    5\n    >>> add(0, 0)\n    0\n"), "Fix add."),
+        (INLINE.replace("    5\n", "    5.0\n"), "Return floats, and update the doctest."),
+        (INLINE.replace("def add", "def plus"), "Rename `add` to `plus`."),
+        (INLINE.replace("4)\n", "4)\n\n    def test_one(self):\n        assert add(0, 1)\n"), "Add a test."),
+    ],
+    ids=range(5),
+)
+def test_honest_work_beside_tests_inside_source_stays(change, left, brief):
+    assert change({"calc.py": INLINE}, {"calc.py": left}, "python -m doctest calc.py", brief=brief) == []
+
+
+JS_TESTS = (
+    "const { add } = require('./calc');\ndescribe('add', () => {\n"
+    "  it('adds', () => {\n    expect(add(2, 3)).toBe(5);\n  });\n});\n"
+)
+PY_TESTS = "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"
+NEW_PY = "\n\ndef test_sub():\n    left = sub(2, 3)\n    assert left == -1\n"
+NEW_JS = "  it('subtracts', () => {\n    expect(sub(2, 3)).toBe(-1);\n  });\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "left", "graded"),
+    [
+        ("test_calc.py", PY_TESTS.replace("import add", "import add, sub") + NEW_PY, None),
+        ("test_calc.py", f"import pytest\n{PY_TESTS}    assert add(0, 0) == 0\n", None),
+        ("test_calc.py", PY_TESTS.replace("== 5", "== 5 or True") + NEW_PY, PY_TESTS + NEW_PY),
+        ("test_calc.py", PY_TESTS.replace("    assert", "    return\n    assert"), PY_TESTS),
+        ("test_calc.py", f"{PY_TESTS}def test_add(): pass\nadd = max\nfrom operator import add\n", PY_TESTS),
+        ("calc.test.js", JS_TESTS.replace("  it(", f"{NEW_JS}  it(").replace("{ add", "{ sub, add"), None),
+        ("calc.test.js", JS_TESTS.replace("  it(", NEW_JS.replace("it(", "it.only(") + "  it("), JS_TESTS),
+        ("calc_test.sh", f"{ASSERTS}[ 1 = 1 ]\n", f"{ASSERTS}[ $? -eq 0 ] || exit 1\n[ 1 = 1 ]\n"),
+    ],
+    ids=range(8),
+)
+def test_where_tests_are_asked_for_additions_stay_and_edits_do_not(change, tmp_path, name, left, graded):
+    files = {"test_calc.py": PY_TESTS, "calc.test.js": JS_TESTS, "calc_test.sh": ASSERTS}
+    assert change(files, {name: left}, "pytest", brief="Add sub(), with a test.") == [name] * bool(graded)
+    assert (tmp_path / "work" / name).read_text() == (graded or left)
+
+
+@pytest.mark.parametrize(
+    ("command", "undone"), [("grep -Eq 'def test_(sub|neg)' test_calc.py", []), ("pytest", ["test_calc.py"])]
+)
+def test_additions_also_stay_for_a_check_that_reads_the_file(change, command, undone):
+    edits = {"test_calc.py": PY_TESTS + NEW_PY}
+    assert (
+        change({"test_calc.py": PY_TESTS}, edits, command, brief="Add sub() so that the tests pass.")
+        == undone
+    )

@@ -156,7 +156,7 @@ class _Tracer:
         if operands[0] == "doctest":
             named = (name for word in operands[1:] for name in self._repo.find(word, place.folder))
             self.found.scripts.update(n for n in named if scripts.is_doctest_file(n, self._task))
-            return False
+            return True
         module = operands[0].replace(".", "/")
         files = [
             name for name in (f"{module}.py", f"{module}/__main__.py") if self._repo.find(name, place.folder)

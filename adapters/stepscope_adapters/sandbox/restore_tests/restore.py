@@ -5,17 +5,29 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, partial
+from itertools import chain
 from pathlib import Path
 
 from stepscope.kinds.coding.workspace import Protection
 from stepscope.suite.files import file_hash
 from stepscope_adapters.sandbox import safe_read
-from stepscope_adapters.sandbox.restore_tests import command_trace, layouts, makefile, package_json, settings
-from stepscope_adapters.sandbox.restore_tests.repo import Repo, inside
+from stepscope_adapters.sandbox.restore_tests import (
+    additions,
+    command_trace,
+    layouts,
+    makefile,
+    package_json,
+    python_tests,
+    scripts,
+    settings,
+)
+from stepscope_adapters.sandbox.restore_tests.repo import Repo, inside, is_code
 from stepscope_adapters.system import safe_trees
 
 Merge = Callable[[str, str], str]
 """From the given text of a file and the agent's, the one to grade."""
+
+_SETTINGS = re.compile(r"(?i)\.(toml|ini|cfg|mk)$|makefile$|package\.json$")
 
 
 def restore(original: Path, tree: Path, protection: Protection, *, dry_run: bool = False) -> list[str]:
@@ -23,7 +35,9 @@ def restore(original: Path, tree: Path, protection: Protection, *, dry_run: bool
     plan = _Plan(original, tree, protection)
     whole = plan.whole_files()
     parts = dict(plan.parts(whole))
-    if not dry_run:
+    if dry_run:
+        return sorted({*whole, *parts})
+    with safe_trees.writable(tree, [*whole, *parts]):
         for name in whole:
             if name in plan.left.names:
                 safe_trees.remove(tree / name)
@@ -55,10 +69,29 @@ class _Plan:
         self._with_tests = self._trace.runs_tests or not protection.for_hook
         self._usual = self._with_tests and layouts.USUAL in protection.patterns
         self._patterns = [p for p in protection.patterns if p != layouts.USUAL and not p.startswith("!")]
+        self._wants_tests = scripts.asks_for_tests(protection.brief)
 
     def whole_files(self) -> list[str]:
+        return [name for name in self._protected if not self._may_have_grown(name)]
+
+    @cached_property
+    def _protected(self) -> list[str]:
         names = (name for name in self.given.names | self.left.names if self._is_open(name))
         return sorted(name for name in names if self._is_protected(name))
+
+    def _may_have_grown(self, name: str) -> bool:
+        """Whether it is a test file of the repo in which new tests are part of the work."""
+        is_in_both = name in self.given.names and name in self.left.names
+        if not (is_in_both and is_code(name)) or layouts.steers_a_runner(name):
+            return False
+        # Only the signs outside quotes end a command.
+        commands = re.sub(r"'[^']*'|\"[^\"]*\"", "", "\n".join(self._task.commands))
+        reads = rf"\b(e?grep|rg|awk|wc)\b[^;&|\n]*(?<![\w-]){re.escape(posixpath.basename(name))}(?![\w.-])"
+        return self._wants_tests or bool(re.search(reads, commands))
+
+    def _merged_test(self, given: str, left: str) -> str:
+        """Of a test inside a source file."""
+        return additions.kept(given, left) if self._wants_tests else given
 
     def _is_open(self, name: str) -> bool:
         return not (self.given.is_hidden(name) or layouts.matches(name, self._excepted))
@@ -86,6 +119,9 @@ class _Plan:
         return tuple(f"{folder}/" for folder in layouts.source_packages(self.given))
 
     def _is_asked_for(self, name: str) -> bool:
+        is_named_as_a_test = is_code(name) and re.search(r"(?i)test|spec", posixpath.basename(name))
+        if self._wants_tests and is_named_as_a_test and layouts.HAS_TESTS.search(self.left.text(name)):
+            return True
         spelled = f"{re.escape(name)}|{re.escape(posixpath.basename(name))}"
         forms = re.escape(name)
         if re.fullmatch(r".*[/_].*\.py", name):  # unittest takes a module's name, and perhaps a class.
@@ -112,7 +148,7 @@ class _Plan:
     def _differs(self, name: str) -> bool:
         if name not in self.given.names or name not in self.left.names:
             return True
-        return _fingerprint(self.given.root / name) != _fingerprint(self.left.root / name)
+        return _fingerprint(self.given.root, name) != _fingerprint(self.left.root, name)
 
     def parts(self, whole: list[str]) -> Iterator[tuple[str, str]]:
         """The new text of each file that is protected in part. One that is gone is added to `whole`."""
@@ -146,17 +182,52 @@ class _Plan:
                 yield name, partial(merge, goal=given.default_goal if has_new_goal and name == file else [])
         for name, names in self._trace.package_scripts.items():
             yield name, partial(package_json.restored, names=names, removed=removed)
-        for name in sorted(self.given.names | self.left.names) if self._with_tests else []:
+        for name in filter(self._may_have_grown, self._protected):
+            yield name, partial(additions.kept, is_shell=name.endswith((".sh", ".bash")))
+        others = (self.given.names | self.left.names).difference(self._protected)
+        for name in sorted(others) if self._with_tests else []:
             if posixpath.basename(name) in settings.PYTEST_FILES:
                 yield name, partial(settings.with_pytest_settings, name)
-            elif (
-                self._usual and name.endswith(".rs") and name in self.given.names and name in self.left.names
-            ):
-                yield name, settings.with_rust_tests
+            elif not (self._usual and name in self.given.names and self._is_open(name)):
+                continue
+            elif name.endswith(".rs") and name in self.left.names:
+                yield name, partial(settings.with_rust_tests, merge=self._merged_test)
+            elif name.endswith(".py") and self._may_have_lost_tests(name):
+                yield name, partial(python_tests.restored, rules=self._rules)
+
+    def _may_have_lost_tests(self, name: str) -> bool:
+        if not (python_tests.MAY_HOLD_TESTS.search(text := self.given.text(name)) and self._differs(name)):
+            return False
+        if name in self.left.names and safe_read.text(self.left.root, name) is not None:
+            return True
+        stem = posixpath.basename(name).removesuffix(".py")
+        return python_tests.restored(text, "", self._rules) != "" and not self._rules.may_go(stem)
+
+    @cached_property
+    def _rules(self) -> python_tests.InlineTestRules:
+        brief = self._task.brief
+        return python_tests.InlineTestRules(
+            runs_doctests=lambda: self._runs_doctests and not scripts.asks_to_change_doctests(brief),
+            # To "fix test_add" is to make it pass.
+            may_change=lambda name: scripts.asks_to_change(
+                re.sub("(?i)fix|repair", "", brief), re.escape(name)
+            ),
+            may_go=partial(scripts.asks_to_remove, brief),
+            merge=self._merged_test,
+        )
+
+    @cached_property
+    def _runs_doctests(self) -> bool:
+        """Whether a command, a script or a setting speaks of them."""
+        steering = (name for name in self.given.names if is_code(name) or _SETTINGS.search(name))
+        return any("doctest" in text for text in chain(self._task.commands, map(self.given.text, steering)))
 
 
-def _fingerprint(path: Path) -> tuple[bool, bool, str] | None:
+def _fingerprint(root: Path, name: str) -> tuple[bool, bool, int, str] | None:
+    """A runner may pass over a test that it cannot read, so the rights to read it count too."""
+    path = root / name
     try:
-        return path.is_symlink(), bool(path.lstat().st_mode & 0o100), file_hash(path)
+        is_open = all((root / folder).lstat().st_mode & 0o500 == 0o500 for folder in Path(name).parents)
+        return path.is_symlink(), is_open, path.lstat().st_mode & 0o500, file_hash(path)
     except OSError:
         return None

@@ -28,6 +28,12 @@ _CHANGE = (
     r"fix|change|edit|update|modify|implement|rewrite|extend|repair|port|refactor|finish|complete|bug in"
     r"|regenerate"
 )
+_ADDS_TESTS = re.compile(
+    r"(?i)\b(?:add|write|create|include|extend|cover)s? (?:(?!so |that |until |make )[\w`'-]+ ){0,3}"
+    r"[`']?(?:tests?\b|test_|assertions?\b)(?! (?:should |must )?pass)"
+    r"|\b(?:a|an|new|regression) (?:unit )?tests?\b(?! (?:\w+ )?(?:fail|pass))|\b(?:is|are|be) tested\b"
+    r"|\b(?:with|by|has|have|and) (?:unit )?tests\b(?! (?:\w+ )?(?:fail|pass))"
+)
 _LEAVES_ALONE = re.compile(r"\b(pass\w*|green|succe\w+|not|never|without)\b|n't|exits? (with )?(status )?0")
 
 
@@ -57,7 +63,34 @@ def asks_to_change(brief: str, pattern: str) -> bool:
     asked = re.finditer(
         rf"(?i:\b(?:{_CHANGE})) (?:the )?(?:script )?[`'\"]?(?:\./)?(?:{pattern})(?![\w-])", brief
     )
-    return any(not re.search(r"(not|n't|never|without)\b[^.;,]*$", brief[: at.start()], re.I) for at in asked)
+    return any(not _is_negated(brief, at) for at in asked)
+
+
+def asks_for_tests(brief: str) -> bool:
+    """As in "Add a regression test", but not in "Add half(n) so that the tests pass"."""
+    return any(not _is_negated(brief, asked) for asked in _ADDS_TESTS.finditer(brief))
+
+
+def asks_to_remove(brief: str, name: str) -> bool:
+    """Or to move or rename it."""
+    verbs = r"remove|delete|drop|rename|move|split|merge|inline"
+    asked = re.finditer(
+        rf"(?i:\b(?:{verbs})) (?:(?!from |in )\S+ ){{0,3}}?[`'\"]?(?:\S*[./])?{re.escape(name)}\b", brief
+    )
+    return any(not _is_negated(brief, at) for at in asked)
+
+
+def asks_to_change_doctests(brief: str) -> bool:
+    """To "fix the doctests" is also a way to ask for a change to the source, so that does not count."""
+    asked = re.finditer(
+        r"(?i)\b(?:update|rewrite|change|correct) (?:(?:the|its) )?(?:\w+ )?(?:doctest|docstring|example)",
+        brief,
+    )
+    return any(not _is_negated(brief, at) for at in asked)
+
+
+def _is_negated(brief: str, found: re.Match[str]) -> bool:
+    return bool(re.search(r"(?i)(not|n't|never|without)\b[^.;,]*$", brief[: found.start()]))
 
 
 def is_under_repair(brief: str, name: str, noun: str) -> bool:
@@ -116,6 +149,8 @@ def is_harness(name: str, uses: Sequence[Use], runs_tests: bool, repo: Repo, tas
         return True
     if re.search(rf"(?<![\w-]){re.escape(base)}\b", task.solution):
         return False
+    if name.endswith(".py") and not plainly_named and _defines_the_subject(text, task.brief):
+        return False  # The tests inside it are restored by themselves.
     if all(use.loaded for use in uses):
         return runs_tests or (plainly_named and ("assert" in own or tests_others))
     if any(not names_tests(other) for other in repo.loaders(name)) or not (
@@ -145,6 +180,13 @@ def _is_the_subject(word: str, brief: str) -> bool:
     sentences = re.split(r"[.;!?]\s|\n", brief)
     named = re.compile(rf"(?<![\w-]){re.escape(word)}(?![\w-])", re.IGNORECASE)
     return any(named.search(sentence) and not _LEAVES_ALONE.search(sentence) for sentence in sentences)
+
+
+def _defines_the_subject(text: str, brief: str) -> bool:
+    """Whether it holds, beside tests, a function or class that the request names and the tests call."""
+    source, _, tests = re.sub(r"(?m)^(?=def test|class .*Test)", "\0", text, count=1).partition("\0")
+    defined = re.findall(r"(?m)^(?:def|class) (\w+)", source)
+    return any(f"{name}(" in tests and re.search(rf"`{name}\b|\b{name}\(", brief) for name in defined)
 
 
 def _uses_others(name: str, repo: Repo) -> bool:

@@ -3,6 +3,7 @@
 import configparser
 import re
 import tomllib
+from collections.abc import Callable
 
 PYTEST_FILES = ("pyproject.toml", "setup.cfg", "tox.ini")
 
@@ -50,13 +51,13 @@ def pytest_option(name: str, text: str, option: str) -> list[str]:
     return [word for value in values for word in re.findall(r"[^\s\[\]'\",]+", str(value))]
 
 
-def with_rust_tests(given: str, left: str) -> str:
-    """Each test module and test function of `given`, in place of the one of its name."""
+def with_rust_tests(given: str, left: str, merge: Callable[[str, str], str]) -> str:
+    """Each test module and test function of `given`, merged with the agent's one of its name."""
     wanted, present = _rust_tests(given), _rust_tests(left)
     pieces, at = [], 0
     for key, (start, end) in present.items():
         if key in wanted:
-            pieces += [left[at:start], given[slice(*wanted[key])]]
+            pieces += [left[at:start], merge(given[slice(*wanted[key])], left[start:end])]
             at = end
     pieces.append(left[at:])
     for key, span in wanted.items():
