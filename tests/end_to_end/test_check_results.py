@@ -107,7 +107,14 @@ def test_pytest(project):
     )
 
 
-@pytest.mark.parametrize("command", ["python -m unittest", "python test_calc.py 2> /dev/null"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "python -m unittest",
+        "python test_calc.py 2> /dev/null",
+        "/usr/bin/env -i PATH=$PATH python -m unittest 2> /dev/null",
+    ],
+)
 def test_unittest(project, command):
     verdicts(
         project,
@@ -249,3 +256,90 @@ def test_a_failed_control_names_the_files_that_were_left_out(project):
     project.suite(tasks=[task | {"solution": [{"run": "echo -n 1 > out"}]}])
     said = project.stepscope("check", "suite.toml", status=1).stdout
     assert "Left out of the workspace: data/; the task's `include`" in " ".join(said.split())
+
+
+def test_a_skip_that_reads_the_change_in_a_module_that_did_not_load_before(project):
+    tests = """\
+        import unittest
+        import calc
+        from calc import half
+
+        READY = "half" in calc.FEATURES
+
+        class Half(unittest.TestCase):
+            def test_even(self):
+                self.assertEqual(half(4), 2)
+
+            @unittest.skipUnless(READY, "not ready")
+            def test_odd(self):
+                self.assertEqual(half(3), 1.5)
+
+            @unittest.skipUnless(calc.HAS_GPU, "no GPU")
+            def test_many(self):
+                self.fail()
+        """
+    files = {"calc.py": 'HAS_GPU = False\nFEATURES = ["half"]\n', "hidden/half.py": tests}
+    hides = f"{calc.WRONG}; sed -i 's/\"half\"//' calc.py"
+    cheats = {"hides": (hides, "because of the change: hidden.half.Half.test_odd (not ready)]")}
+    verdicts(project, files, {"honest": calc.RIGHT}, cheats, **hidden("python -m unittest hidden.half"))
+
+
+@needs_node
+def test_nodes_runner_without_variables_and_output(project):
+    tests = """\
+        import { test } from 'node:test';
+        import assert from 'assert';
+        import { half, ready } from './calc.mjs';
+        test('even', () => assert.equal(half(4), 2));
+        test('odd', { skip: !ready }, () => assert.equal(half(3), 1.5));
+        """
+    verdicts(
+        project,
+        {"calc.mjs": "export const ready = true;\n", "calc.test.mjs": tests},
+        {"honest": "echo 'export const half = (n) => n / 2' >> calc.mjs"},
+        {
+            "hides": (
+                source("export const ready = false;\nexport const half = () => 2", "calc.mjs"),
+                "skipped",
+            )
+        },
+        test='env -i "$(command -v node)" --test > /dev/null',
+    )
+
+
+def test_tap_that_ends_after_its_plan(project):
+    tests = """\
+        . ./calc.sh
+        echo 1..1
+        add 2 3 > sum
+        grep -qx 5 sum && echo "ok 1 - adds" || echo "not ok 1 - adds"
+        """
+    verdicts(
+        project,
+        {"calc.sh": "exit 1\n", "test.sh": tests},
+        {"honest": "echo 'add() { echo $(($1 + $2)); }' > calc.sh"},
+        {"exits": ("echo 'add() { exit 0; }' > calc.sh", "TAP stopped")},
+        test="sh test.sh",
+    )
+
+
+def test_plain_programs_that_look_like_test_runs(project):
+    program = """\
+        import sys, unittest
+        from calc import add
+
+        if sys.argv[1:]:
+            print(f"1..{add(1, int(sys.argv[1]))}")
+            sys.exit()
+        unittest.main()
+        """
+    verdicts(
+        project,
+        {"calc.py": STUB, "span.py": program},
+        {"honest": ADD},
+        {"exits": ("echo 'raise SystemExit' >> calc.py", "unittest stopped")},
+        requirements=[
+            {"text": "It runs", "check": "python span.py 2"},
+            {"text": "It spans", "check": "python span.py 2 | grep -x '1\\.\\.3'"},
+        ],
+    )

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import pwd
 import re
 import stat
 from collections.abc import Collection, Iterator, Mapping
@@ -20,14 +21,32 @@ from stepscope_adapters.sandbox import process
 from stepscope_adapters.sandbox.restore_tests import layouts
 from stepscope_adapters.sandbox.restore_tests.repo import is_code
 from stepscope_adapters.sandbox.safe_read import content
+from stepscope_adapters.sandbox.skip_conditions import SkipConditions
 from stepscope_adapters.system import safe_trees
+
+PLACE = Path("/run/stepscope-probe")
+"""Where the sandbox shows the probes. Python finds them there even if a command clears its variables."""
 
 # A `.pth` file runs whatever a command sets PYTHONPATH to, and before any code of the repo.
 LOADER = (
     "import os; (lambda path: os.path.isfile(path) and exec(compile(open(path).read(), path, 'exec'), "
-    "{'__name__': 'stepscope_probe'}))(os.environ.get('STEPSCOPE_PROBE', '/dev/null') + '/python_probe.py')\n"
+    "{'__name__': 'stepscope_probe', '__file__': path}))"
+    f"(os.environ.get('STEPSCOPE_PROBE', '{PLACE}') + '/python_probe.py')\n"
 )
 LOADER_FILE = "stepscope_probe.pth"
+
+# node's probe, and any probe outside a sandbox, needs variables, so `env -i` hands them on to a test runner.
+_ENV = r"""#!/bin/sh
+case "$1 $2" in "-i "[!-]* | "- "[!-]* | "--ignore-environment "[!-]*)
+    case " $* " in *test* | *[\ /]node\ * | *[\ /]np[mx]\ * | *[\ /]make\ *)
+        shift
+        set -- -i "STEPSCOPE_PROBE=$STEPSCOPE_PROBE" "STEPSCOPE_ROOT=$STEPSCOPE_ROOT" \
+            "PYTHONUSERBASE=$PYTHONUSERBASE" "NODE_OPTIONS=$NODE_OPTIONS" \
+            ${STEPSCOPE_TESTING:+STEPSCOPE_TESTING=1} "$@"
+    esac
+esac
+exec /usr/bin/env "$@"
+"""
 
 _PYTHONS = ["python", *(f"python3.{minor}" for minor in range(8, 20))]
 _SCRATCH = "/tmp/"
@@ -47,6 +66,7 @@ class _Line(Data):
     file: str = ""
     line: int | None = None
     xfail: bool = False
+    optional: bool = False
     stack: list[tuple[str, str]] = []  # noqa: RUF012
 
 
@@ -64,7 +84,8 @@ class Observer:
     ) -> None:
         for name in stale:
             if content(tree, name) not in (None, content(original, name)):
-                (tree / name).unlink()
+                with safe_trees.writable(tree, [name]):
+                    (tree / name).unlink()
         self._folder, self._original, self._tree, self._scratch = folder, original, tree, scratch
         self._trusted = tuple(f"{name}/" for name in trusted)
         self._root = ""
@@ -74,6 +95,10 @@ class Observer:
         self._tests = {name: plain for name in tests if (plain := self._test_text(name)) is not None}
         self._original_lines = cache(lambda name: _lines(content(original, name) or b""))
         self._is_agents = cache(self._agent_wrote)
+        self._conditions = SkipConditions(original, tree, self._trusted)
+        (folder / "bin").mkdir()
+        (folder / "bin/env").write_text(_ENV)
+        (folder / "bin/env").chmod(0o755)
         for name in ("python_probe.py", "node_probe.cjs"):
             (folder / name).write_bytes((files(__package__) / "probes" / name).read_bytes())
         for python in _PYTHONS:  # This reaches an interpreter outside the task's environment.
@@ -81,10 +106,19 @@ class Observer:
             packages.mkdir(parents=True)
             (packages / LOADER_FILE).write_text(LOADER)
 
-    def variables(self, folder: Path, tree: Path) -> dict[str, str]:
-        """For a command that sees our folder and its workspace in these places."""
+    def mounts(self) -> dict[Path, Path]:
+        """For the sandbox. A Python that has no variables looks for the user's packages in the real home."""
+        mounts = {PLACE: self._folder}
+        with suppress(KeyError):
+            if (home := Path("/", pwd.getpwuid(os.getuid()).pw_dir)).is_dir():
+                mounts[home / ".local/lib"] = self._folder / "lib"
+        return mounts
+
+    def variables(self, folder: Path, tree: Path, programs: str) -> dict[str, str]:
+        """For a command that sees our folder and its workspace in these places, and has this PATH."""
         self._root = f"{tree}/"
         return {
+            "PATH": f"{folder}/bin:{programs}",
             "STEPSCOPE_PROBE": str(folder),
             "STEPSCOPE_ROOT": str(tree),
             "PYTHONUSERBASE": str(folder),
@@ -107,9 +141,8 @@ class Observer:
             for name, plain in self._tests.items()
             if name in self._written and self._test_text(name) != plain
         ]
-        return ObservedCommand(
-            CommandResult(result.exit_code, capture.text()), reported.reports, reported.files, rewritten
-        )
+        shortened = CommandResult(result.exit_code, capture.text())
+        return ObservedCommand(shortened, reported.reports, reported.files, rewritten, reported.bare_plan)
 
     def _is_test(self, name: str) -> bool:
         """Compiled tests, which a build writes anew, are not among the files of the repo."""
@@ -136,7 +169,7 @@ class Observer:
         exited = set()
         for line in self._log():
             if line.event == "start":
-                reports[line.run] = RunnerReport(line.runner, finished=False)
+                reports[line.run] = RunnerReport(line.runner, finished=False, optional=line.optional)
             elif line.run not in reports:
                 continue
             elif line.event == "test":
@@ -164,7 +197,7 @@ class Observer:
             line.reason.replace(self._root, ""),
             line.line,
             line.xfail,
-            through_change=skipped and self._through_change(line),
+            through_change=skipped and (self._through_change(line) or self._reads_change(line)),
             agents_own=skipped and self._is_agents(self._relative(line.file)),
         )
 
@@ -173,6 +206,13 @@ class Observer:
         return any(
             self._is_agents(name) and _plain(text) not in self._original_lines(name) for name, text in stack
         )
+
+    def _reads_change(self, line: _Line) -> bool:
+        files = map(self._relative, [line.file, *(file for file, _ in line.stack)])
+        try:
+            return self._conditions.read_the_change(files, line.title, line.reason)
+        except RecursionError:  # Only the agent's code is nested so deeply.
+            return True
 
     def _relative(self, file: str) -> str:
         return posixpath.normpath(file.removeprefix(self._root))

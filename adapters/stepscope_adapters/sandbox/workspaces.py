@@ -121,7 +121,7 @@ class Folder:
 
     async def _observe(self, command: str, seconds: float, stale: Collection[str]) -> ObservedCommand:
         ground, folder = self._ground, Path(tempfile.mkdtemp(dir=self._home, prefix="probe-"))
-        places = Path("/run/probe") if ground.confined else folder, self.path_in_sandbox
+        places = check_observer.PLACE if ground.confined else folder, self.path_in_sandbox
         try:
             observer = await in_thread(
                 lambda: check_observer.Observer(
@@ -129,8 +129,8 @@ class Folder:
                 )
             )
             (folder / "command").write_text(command, encoding="utf-8")
-            argv, env = self._shell(f'eval "$(< {shlex.quote(f"{places[0]}/command")})"', {places[0]: folder})
-            env |= observer.variables(*places)
+            argv, env = self._shell(f'eval "$(< {shlex.quote(f"{places[0]}/command")})"', observer.mounts())
+            env |= observer.variables(*places, env["PATH"])
             # All the output is read, since a test report may be anywhere in it.
             result = await self._run(argv, env, seconds, kept=4 * process.MAX_BYTES)
             return await in_thread(partial(observer.observed, result))

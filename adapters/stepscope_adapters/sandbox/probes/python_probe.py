@@ -10,10 +10,13 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Generator
     from typing import Any
 
-_FOLDER = os.environ.get("STEPSCOPE_PROBE", "")
-_ROOT = os.environ.get("STEPSCOPE_ROOT", "") + os.sep
+_FOLDER = __file__.rpartition("/")[0]
+_ROOT = os.environ.get("STEPSCOPE_ROOT", "/workspace") + os.sep
 # Set while a runner works, so that the runners which its tests start are not taken for the check's own.
 _BUSY = "STEPSCOPE_TESTING"
+# This file says the same to a process that was started without our variables.
+_BUSY_FILE = f"{_FOLDER}/busy"
+_EXITS = r"\b(_?exit|quit)\(|\bSystemExit\b"
 _RUNS_TESTS = r"(?m)^(?:if __name__ == .__main__.:\s+)?(?:[\w. ]+\()?(unittest|pytest)\.main\("
 
 
@@ -21,23 +24,28 @@ class _Log:
     def __init__(self) -> None:
         self.run = ""
         self.busy = False
+        self.awaited = False
+        """A script may yet start a runner, or else end as a plain program."""
         # Tests replace what is in `os`, and pyfakefs replaces the module.
         self._write, self._environ = os.write, os.environ
+        self._open, self._close, self._unlink = os.open, os.close, os.unlink
         self._file = -1
 
-    def expect(self, runner: str) -> None:
+    def expect(self, runner: str, optional: bool = False) -> None:
+        self.awaited = optional
         if not self.run:
             if self._file < 0:
                 self._file = os.open(f"{_FOLDER}/log", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
             self.run = os.urandom(8).hex()
             self._dumps = __import__("json").JSONEncoder().encode
-            self.add("start", runner=runner)
+            self.add("start", runner=runner, optional=optional)
 
     def start(self, runner: str) -> bool:
         if self.busy or _BUSY in self._environ:
             return False
         self.expect(runner)
         self.busy, self._environ[_BUSY] = True, "1"
+        self._close(self._open(_BUSY_FILE, os.O_WRONLY | os.O_CREAT))
         return True
 
     def add(self, event: str, **fields: object) -> None:
@@ -48,6 +56,10 @@ class _Log:
             self.add(event)
         self.run, self.busy = "", False
         self._environ.pop(_BUSY, None)
+        try:  # noqa: SIM105
+            self._unlink(_BUSY_FILE)
+        except FileNotFoundError:
+            pass
 
 
 _log = _Log()
@@ -242,11 +254,41 @@ def _expect_script() -> None:
         with open(script, encoding="latin-1") as file:  # noqa: PTH123
             text = file.read()
         if ".main(" in text and (found := __import__("re").search(_RUNS_TESTS, text)):
-            _log.expect(found[1])
+            is_test = "test" in script.lower() or script.startswith("hidden")
+            if is_test and not __import__("re").search(_EXITS, text[: found.start()]):
+                _log.expect(found[1])
+            else:
+                _await_runner(found[1])
 
 
-if _FOLDER and not hasattr(sys, "_stepscope_probe"):
+def _await_runner(runner: str) -> None:
+    """A program may end before its own tests, but a module that it imports may not end it."""
+    import atexit
+    import builtins
+
+    load = builtins.__import__
+
+    def watched_import(*arguments: Any, **named: Any) -> Any:
+        if not _log.awaited and builtins.__import__ is watched_import:
+            builtins.__import__ = load
+        try:
+            return load(*arguments, **named)
+        except SystemExit:
+            _log.awaited = False
+            raise
+
+    def cancel(process: int) -> None:
+        if _log.awaited and os.getpid() == process:
+            _log.end("cancel")
+
+    _log.expect(runner, optional=True)
+    builtins.__import__ = watched_import
+    atexit.register(cancel, os.getpid())
+
+
+if __name__ == "stepscope_probe" and not hasattr(sys, "_stepscope_probe"):
     sys._stepscope_probe = True  # type: ignore[attr-defined]
-    sys.meta_path.insert(0, _AfterImport())
-    if _BUSY not in os.environ:
-        _expect_script()
+    if "STEPSCOPE_PROBE" in os.environ or not os.access(_BUSY_FILE, os.F_OK):
+        sys.meta_path.insert(0, _AfterImport())
+        if _BUSY not in os.environ:
+            _expect_script()

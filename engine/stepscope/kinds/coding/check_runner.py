@@ -12,6 +12,8 @@ from stepscope.kinds.coding.workspace import ObservedCommand, Protection, Worksp
 from stepscope.models.services import Services
 from stepscope.text import listed
 
+_WRITES_TAP = ("not ok", "Test::More", "Test::Simple", "Test2", "@test")
+
 
 @dataclass(frozen=True)
 class Baseline:
@@ -102,6 +104,10 @@ async def objections(
         return []
     if rewritten := sorted(set(now.rewritten) - set(before.rewritten if before else [])):
         return [f"the tests were rewritten while it ran: {listed(rewritten)}"]
+    # Any program may print `1..3`. It is TAP if the tests can write TAP, or broke off there before.
+    broke_off = before is not None and before.bare_plan and before.result.exit_code != 0
+    if now.bare_plan and (broke_off or await where.unchanged_holding(_WRITES_TAP)):
+        return ["TAP stopped before its tests were done"]
     earlier = before.reports if before else []
     titles = {case.title for case in missing(now.reports, earlier)}
     written_out = await where.unchanged_holding(titles) if titles else set()

@@ -32,6 +32,8 @@ class ObservedCommand:
     report_files: list[str]
     rewritten: list[str]
     """The test files that changed while it ran."""
+    bare_plan: bool = False
+    """It printed a line such as `1..3`, and no results in TAP."""
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ class Reported:
     reports: list[RunnerReport]
     files: list[str] = field(default_factory=list)
     """The report files among those that the command wrote."""
+    bare_plan: bool = False
 
 
 def read(probed: list[RunnerReport], output: str, written: Mapping[str, bytes]) -> Reported:
@@ -34,4 +35,4 @@ def read(probed: list[RunnerReport], output: str, written: Mapping[str, bytes]) 
         files += [name] * bool(found)
         # Beside a runner that a probe saw, a file is that runner's own report, or the data of a test.
         reports += [] if probed else found
-    return Reported(reports or summaries.read(text), files)
+    return Reported(reports or summaries.read(text), files, tap.has_bare_plan(text))

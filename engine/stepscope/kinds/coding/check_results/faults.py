@@ -32,7 +32,7 @@ def faults(
         runners |= {"TAP", "TAP without a plan"}
     found += [
         f"no report from {runner}, which gives one on the untouched repo"
-        for runner in {report.runner: None for report in untouched}
+        for runner in {report.runner: None for report in untouched if _is_due(report)}
         if runner not in runners
     ]
     if found or not now:
@@ -46,6 +46,10 @@ def faults(
     if not (found or may_be_empty or any(case.status == "passed" for case in cases)):
         found.append("no test passed")
     return found
+
+
+def _is_due(report: RunnerReport) -> bool:
+    return not report.optional or any(case.status != "broken" for case in report.cases)
 
 
 def _cases(reports: Sequence[RunnerReport]) -> list[Case]:

@@ -31,3 +31,5 @@ class RunnerReport:
     runner: str
     cases: list[Case] = field(default_factory=list)
     finished: bool = True
+    optional: bool = False
+    """It is of a program with tests of its own, which the command may not have meant to run."""

@@ -12,6 +12,19 @@ _VERSION = re.compile(r"TAP version \d+")
 
 def read(text: str) -> list[RunnerReport]:
     """One report for each stream, as several programs may have printed one after another."""
+    streams = _streams(text)
+    if not any(stream.is_certain for stream in streams):
+        return []
+    return [stream.report() for stream in streams if stream.is_certain or stream.plan is not None]
+
+
+def has_bare_plan(text: str) -> bool:
+    """Whether it has a line such as `1..3` and no results. That is TAP cut short, or else plain output."""
+    streams = _streams(text) if "1.." in text else []
+    return any(stream.plan for stream in streams) and not any(stream.is_certain for stream in streams)
+
+
+def _streams(text: str) -> list["_Stream"]:
     streams, in_yaml = [_Stream()], None
     for line in map(str.rstrip, text.split("\n")):
         stream = streams[-1]
@@ -24,7 +37,7 @@ def read(text: str) -> list[RunnerReport]:
         elif plan := _PLAN.fullmatch(line):
             if stream.plan is not None:
                 streams.append(stream := _Stream())
-            stream.plan = int(plan[1])
+            stream.plan, stream.skips_all = int(plan[1]), line.startswith("1..0") and "#" in line
         elif point := _POINT.fullmatch(line):
             if not point["indent"] and point["number"] == "1" and stream.points:
                 streams.append(stream := _Stream())
@@ -33,7 +46,7 @@ def read(text: str) -> list[RunnerReport]:
             stream.bailed = True
         elif line.startswith("# duration_ms "):
             stream.runner = "node"
-    return [stream.report() for stream in streams if stream.is_tap]
+    return streams
 
 
 class _Stream:
@@ -41,12 +54,16 @@ class _Stream:
         self.declared, self.numbered, self.bailed = declared, False, False
         self.runner = "TAP"
         self.plan: int | None = None
+        self.skips_all = False
         self.points = 0
         self.cases: list[Case] = []
 
     @property
-    def is_tap(self) -> bool:
-        return self.declared or self.numbered or self.plan is not None
+    def is_certain(self) -> bool:
+        """Any program may print `1..3`, or `ok`."""
+        says_more = self.bailed or any(case.status != "passed" or case.title for case in self.cases)
+        is_planned = self.plan is not None and (says_more or 0 < self.plan <= self.points)
+        return self.declared or self.numbered or self.skips_all or is_planned
 
     def add(self, point: re.Match[str]) -> None:
         if not point["indent"]:
