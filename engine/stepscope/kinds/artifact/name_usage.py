@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 
 from tree_sitter import Node
 
-from stepscope.kinds.artifact import inputs, syntax
-from stepscope.kinds.artifact.scripts import PageScript, scripts_in
+from stepscope.kinds.artifact import inputs, syntax, unused_functions
+from stepscope.kinds.artifact.scripts import scripts_in
 from stepscope.kinds.artifact.syntax import text_of
 
 
@@ -60,9 +60,11 @@ Children = Iterator[tuple[Node, _Place]]
 
 def mentions(page: bytes) -> list[Mention]:
     """Every identifier in the page's scripts, in order. Comments and strings hold none."""
-    reader = _Reader()
-    for script in scripts_in(page):
-        reader.read(script)
+    scripts = [(syntax.parse(script.code), script.line) for script in scripts_in(page)]
+    roots = [root for root, _ in scripts]
+    reader = _Reader(unused_functions.find(roots))
+    for root, first_line in scripts:
+        reader.read(root, first_line)
     reaching = _reaching_arithmetic(reader.seen)
     in_use = reader.calculated & {seen.name for seen in reader.seen if not seen.place.written}
 
@@ -71,7 +73,7 @@ def mentions(page: bytes) -> list[Mention]:
             return seen.name in in_use
         return seen.place.operand or seen.place.into in reaching
 
-    controls, pointers = inputs.controls(reader.roots), inputs.pointer_names(reader.roots)
+    controls, pointers = inputs.controls(roots), inputs.pointer_names(roots)
     return [
         Mention(name := seen.identifier, seen.line, computes(seen), name in controls, name in pointers)
         for seen in reader.seen
@@ -92,23 +94,26 @@ def _reaching_arithmetic(everything: list[_Seen]) -> set[str]:
 
 
 class _Reader:
-    def __init__(self) -> None:
-        self.roots: list[Node] = []
+    def __init__(self, unused: set[int]) -> None:
+        self._unused = unused
         self.seen: list[_Seen] = []
         self.calculated: set[str] = set()
         """The names whose definition holds arithmetic."""
 
-    def read(self, script: PageScript) -> None:
-        root = syntax.parse(script.code)
-        self.roots.append(root)
+    def read(self, root: Node, first_line: int) -> None:
         sums = syntax.arithmetic(root)
         # A stack, since generated code may nest deeper than Python recurses.
         stack = [(root, _Place())]
         while stack:
             node, place = stack.pop()
             if node.type in syntax.NAMES:
-                line = script.line + node.start_point[0]
+                line = first_line + node.start_point[0]
                 self.seen.append(_Seen(text_of(node), _name(node, place), line, place))
+            elif node.id in self._unused:  # Its names are only named, and no value passes through them.
+                names = (inner for inner in syntax.descendants(node) if inner.type in syntax.NAMES)
+                self.seen += (
+                    _Seen(text_of(it), "", first_line + it.start_point[0], _Place()) for it in names
+                )
             elif node.id in sums:
                 self.calculated |= place.defining
                 stack += reversed(list(_operands(node, place)))
