@@ -4,7 +4,7 @@ import socket
 
 from support import calc
 from support.model_server import ModelServer, in_turn, openai_chat
-from support.shop import decider, follows_goal
+from support.shop import PAGES, decider, follows_goal
 
 
 def test_a_failed_control_stops_the_run_before_any_model_is_paid(project, shop):
@@ -31,6 +31,16 @@ def test_controls_are_cached_by_content(project):
         assert cached() == [True, True]
         project.write("hidden/odd.py", "import a_library_that_is_missing")
         assert "No module named 'a_library_that_is_missing'" in project.run(status=1).stderr
+
+
+def test_a_remote_start_page_that_has_come_to_pass_stops_the_next_run(project, shop, monkeypatch):
+    project.controls = True
+    with ModelServer(follows_goal) as server:
+        task = shop.task("buy", "DONE", expect={"text": ["Order placed"]})
+        project.suite(models={"jev": decider(server)}, tasks=[task])
+        project.run()
+        monkeypatch.setitem(PAGES, "/", "<h1>Order placed</h1>")
+        assert "task buy: a control failed" in project.run(status=1).stderr
 
 
 def test_a_site_that_is_down_ends_only_its_own_attempt(project, shop):

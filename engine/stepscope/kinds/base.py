@@ -35,6 +35,8 @@ class Control:
     """Whether a run is also stopped when the control cannot be made, as on a site that is down."""
     unprovable: str | None = None
     """If set, a play that passes does not stop the run. The run says this, and the task is not graded."""
+    reusable: bool = True
+    """Whether its result stands for later runs. It does not on a site that may have changed since."""
 
     @classmethod
     def passing(cls, name: str, task: Task) -> Self:

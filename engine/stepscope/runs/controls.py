@@ -90,8 +90,13 @@ def before_run(
     hashes: dict[str, str],
     versions: dict[str, str],
     on_progress: Callable[[int, int], None] = lambda _made, _of: None,
+    *,
+    regrading: bool = False,
 ) -> list[ev.Event]:
-    """Make the cheap controls that the store has not seen hold. Raises `Unproved` if one does not."""
+    """Make the cheap controls that are not known to hold. Raises `Unproved` if one does not.
+
+    Stored evidence does not change with a site, so `regrading` reuses any control that has held.
+    """
     measured = {entry.task for entry in planned if suite.run.controls and not (entry.scripted or entry.fork)}
     tools = {name: version for name, version in versions.items() if not name.startswith("model:")}
     events: list[ev.Event] = []
@@ -105,7 +110,7 @@ def before_run(
                 continue
             key = sha256(to_json([control.name, control.task.model_dump(mode="json"), content, tools]))
             proved = ev.Proved(task=task.id, control=control.name, key=key)
-            if earlier := store.proved(key):
+            if (control.reusable or regrading) and (earlier := store.proved(key)):
                 events.append(proved.model_copy(update={"score": earlier.score, "cached": True}))
             else:
                 due[id(control)] = proved

@@ -75,7 +75,9 @@ def regrade(
         planned = [item.play.planned for item in due]
         versions = preflight(suite, planned, host)
         try:
-            log.append(run_id, controls.before_run(log, suite, planned, host, hashes, versions))
+            log.append(
+                run_id, controls.before_run(log, suite, planned, host, hashes, versions, regrading=True)
+            )
         except controls.Unproved as error:
             refused = f"a regrade changed no grade, since its grader is not proved: {error.cause}"
             log.append(run_id, [ev.Noticed(text=refused)])

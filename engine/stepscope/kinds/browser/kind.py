@@ -88,7 +88,14 @@ class BrowserKind(Kind):
         # A grader that raises on a wrong page would take every failure out of the pass rate.
         strict = bool(task.graders)
         controls = [
-            Control("the start page fails", idle, is_false_done, cheap=not task.episode, strict=strict)
+            Control(
+                "the start page fails",
+                idle,
+                is_false_done,
+                cheap=not task.episode,
+                strict=strict,
+                reusable=task.site is not None,
+            )
         ]
         if task.solution is not None:  # not cheap: it acts on what may be a real site
             controls.append(Control("the solution passes", task, passes, cheap=False))
