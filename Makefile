@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 # Where PYTHONDONTWRITEBYTECODE is set, each start would compile the source again. Task repos are data.
 COMPILE := $(BIN)/python -m compileall -q -x 'suites/[^/]+/' engine adapters tui
 
-.PHONY: demo test lint bench check-llama screenshots train-local rehearsal setup setup-dev pins
+.PHONY: demo test test-fast lint bench check-llama screenshots train-local rehearsal setup setup-dev pins
 
 demo: setup
 	@$(BIN)/stepscope demo $(ARGS)
@@ -12,6 +12,9 @@ demo: setup
 # Three workers, since tests spend some of their time waiting for other processes.
 test: setup-dev
 	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+
+test-fast: .venv/installed-dev
+	$(BIN)/pytest -n 2 -m "not slow" $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

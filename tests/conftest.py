@@ -5,6 +5,8 @@ import pytest
 from support.project import Project
 from support.shop import Shop
 
+pytest_plugins = ["support.fast_tier"]
+
 
 @pytest.fixture(scope="session", autouse=True)
 def signals_reach_children():

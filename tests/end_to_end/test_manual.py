@@ -12,7 +12,7 @@ from stepscope.store.reader import StoreReader
 from stepscope.suite.model_api import api_named
 from stepscope.suite.schema import BrowserOptions, Limits, RunOptions, Suite
 from stepscope_tui.cli.main import cli
-from support.manual import PAGES, blocks, page
+from support.manual import CHECKOUT, PAGES, blocks, page
 
 
 def missing(names, text):
@@ -69,6 +69,24 @@ def test_links_lead_somewhere(path):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings]
+
+
+def missing_files(text):
+    paths = re.findall(r"`((?:engine|adapters|tui|tests|examples|docs)/[\w/.-]*)`", text)
+    return [path for path in paths if not (CHECKOUT / path).exists()]
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_the_source_files_that_a_page_names_exist(path):
+    assert missing_files(path.read_text() + "`engine/gone.py`") == ["engine/gone.py"]
+
+
+def test_the_architecture_names_every_folder():
+    _, *sections = re.split(r"^### `(.*)`$", page("docs/architecture.md"), flags=re.MULTILINE)
+    assert len(sections) == 6
+    for package, text in zip(sections[::2], sections[1::2], strict=True):
+        folders = {path.parent.name for path in (CHECKOUT / package).glob("*/__init__.py")}
+        assert set(re.findall(r"^\| `(\w+)/` \|", text, re.MULTILINE)) == folders
 
 
 @pytest.mark.parametrize(("name", "attempts"), [("README.md", 1), ("docs/suites.md", 4)])
