@@ -108,15 +108,6 @@ def files_of(name: str) -> list[Path]:
     return list(name.files) if isinstance(name, PluginName) else []
 
 
-def refuse_other_than(name: str, target: object, base: type, *, function: bool = True) -> None:
-    """Raise `BadPlugin` unless `target` is a subclass or an instance of `base`, or else a function."""
-    if issubclass(target, base) if isinstance(target, type) else isinstance(target, base):
-        return
-    if isinstance(target, type) or not (function and callable(target)):
-        allowed = f"a subclass of stepscope.{base.__name__}{', or a function' * function}"
-        raise BadPlugin(f"{name} must be {allowed}")
-
-
 def supply(objects_key: str, objects: Iterable[object]) -> None:
     """Give a stored suite its Python objects again. Those of the same name must be in the suite's order."""
     _objects[objects_key] = {}

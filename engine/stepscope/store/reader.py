@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from pydantic import TypeAdapter
 
-from stepscope.attempt.steering import SteeringCommand
 from stepscope.data import Blob, Json, sha256
 from stepscope.errors import BadInput, Fault
 from stepscope.kinds.registry import traits_of
@@ -234,17 +233,6 @@ class StoreReader:
             raise Fault(f"{self.path}: blob {blob.sha256} is damaged; stepscope verify names its attempt")
         return bytes(data)
 
-    def ask_to_stop(self, run_id: str) -> None:
-        self.send(run_id, SteeringCommand(name="stop"))
-
-    def send(self, run_id: str, *commands: SteeringCommand) -> None:
-        """Ask something of the run's engine, from any process. It gets these together."""
-        with self.db.atomic():
-            self.db.conn.executemany(
-                "INSERT INTO commands (run_id, attempt_id, command, argument) VALUES (?, ?, ?, ?)",
-                [(run_id, sent.attempt_id, sent.name, sent.model_dump_json()) for sent in commands],
-            )
-
     def commands(self, run_id: str, after: int = 0) -> dict[int, SteeringCommand]:
         """What has been asked of the run's present engine, by number."""
         sql = "SELECT id, argument FROM commands WHERE id > ? AND run_id = ? ORDER BY id"
@@ -260,13 +248,6 @@ class StoreReader:
             " WHERE run_id = ?"
         )
         return {(attempt_id, step): note for attempt_id, step, note in self._rows(sql, run_id)}
-
-    def bookmark(self, attempt_id: str, step: int, note: str | None) -> None:
-        """Set a step's bookmark. A note of None removes it."""
-        if note is None:
-            self.db.execute("DELETE FROM bookmarks WHERE attempt_id = ? AND step = ?", [attempt_id, step])
-        else:
-            self.db.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?)", [attempt_id, step, note])
 
     def proved(self, key: str) -> ev.Proved | None:
         """The record of a control with this content having held, in any run."""
