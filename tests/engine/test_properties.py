@@ -155,15 +155,12 @@ async def played(limits, world):
             price = world.moves[world.asked - 1][0]
             return Reply({"operation": Answer("CLICK")}, cost_usd=None if price is None else price / 100)
 
-    class Clicking(AttemptContext):
-        def model(self, name, role):
-            return Clicker(super().model(name, role).context)
-
     task = {"id": "t", "kind": "browser", "url": "http://shop.test/", "goal": "Go on"}
-    suite = load(Source("", {"name": "s", "limits": limits, "tasks": [task]}, Path()), screenshots=False)
+    tables = {"name": "s", "limits": limits, "models": {"clicker": {"api": Clicker}}, "tasks": [task]}
+    suite = load(Source("", tables, Path()), screenshots=False)
     services = Services()
     await services.shared("browser", lambda: nullcontext(world))
-    await Clicking(plan(suite)[0], suite.tasks[0], suite, SandboxPolicy(), services, world).run()
+    await AttemptContext(plan(suite)[0], suite.tasks[0], suite, SandboxPolicy(), services, world).run()
     return folded("run", world.events).summary
 
 

@@ -17,6 +17,7 @@ SLOW_FOLDERS = [
     "scripts",
     "tui/monitor",
     "tui/recording",
+    "tui/report/site",
 ]
 SLOW_FIXTURES = {"bench", "project", "shop"}
 # Playwright starts browsers through its own copy of node.

@@ -49,6 +49,7 @@ async def test_typesafe_request_and_record(bench, monkeypatch):
     assert (call.cost_usd, call.cost_source) == (pytest.approx(340 * 0.042 / 1e6), "genai-prices")
 
 
+@pytest.mark.slow
 async def test_the_official_sdk_accepts_the_test_servers_replies():
     with ModelServer(lambda request: system_one(request, next="b")) as server:
         async with AsyncTypeSafeClient(api_key="dummy", base_url=server.url) as client:

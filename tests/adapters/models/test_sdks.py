@@ -26,6 +26,8 @@ from support.model_server import (
     openai_response,
 )
 
+pytestmark = pytest.mark.slow
+
 ASK = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
 REQUEST_TYPES = {
     "openai": completion_create_params.CompletionCreateParamsStreaming,

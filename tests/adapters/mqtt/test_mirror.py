@@ -130,7 +130,7 @@ def test_wrong_messages_are_dropped_and_counted_and_repeats_change_nothing(engin
             b"\xff not JSON",
             b"[" * 5000,
             event("noticed", {"text": "true"}).replace(b"true", b"lie"),
-            event("unheard_of", {}),
+            event("unheard_of", ["no fields"]),
             event("pictured", {"attempt_id": "a", "screenshot": 5}),
             event("pictured", {"attempt_id": "a", "screenshot": sha256(b"no such blob")}),
             event("step_started", {"attempt_id": "never started"}),

@@ -11,7 +11,7 @@ from stepscope.kinds.coding.task import CodingTask
 from stepscope_adapters.sandbox import disk_limit, memory_limit
 from stepscope_adapters.sandbox import workspaces as module
 
-pytestmark = pytest.mark.asyncio
+pytestmark = [pytest.mark.asyncio, pytest.mark.slow]
 
 
 def holding(megabytes, until="false"):

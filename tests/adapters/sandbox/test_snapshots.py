@@ -9,7 +9,7 @@ from stepscope.kinds.coding.task import CodingTask
 from stepscope_adapters.sandbox import snapshots
 from stepscope_adapters.sandbox.workspaces import Folders
 
-pytestmark = pytest.mark.asyncio
+pytestmark = [pytest.mark.asyncio, pytest.mark.slow]
 
 WORK = r"""set -e
 echo new >> a.txt; git commit -qam 'a fix'; git tag v1; git checkout -qb topic

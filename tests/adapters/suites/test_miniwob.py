@@ -24,6 +24,7 @@ def test_missing_pages_name_the_install_command(monkeypatch):
         miniwob.suite()
 
 
+@pytest.mark.slow
 async def test_the_seed_fixes_the_episode_and_the_page_grades_it():
     async def episode(seed, right):
         task = miniwob.task("click-option", seed)

@@ -19,6 +19,7 @@ def nest(folder, depth, name):
     os.close(descriptor)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("depth", "name", "named"), [(1100, "d", 1), (3000, "d", 0), (40, "é" * 127, 0)])
 def test_a_tree_of_any_depth_is_copied_and_removed(tmp_path, depth, name, named):
     work = tmp_path / "work"

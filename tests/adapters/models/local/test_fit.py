@@ -12,8 +12,7 @@ from click.testing import CliRunner
 from stepscope.errors import BadInput
 from stepscope.models.base import ModelContext, Question
 from stepscope.models.services import Services
-from stepscope.suite.models import ModelConfig
-from stepscope_adapters.models.local.model import HEAD, Local
+from stepscope_adapters.models.local.model import HEAD, Local, LocalConfig
 from stepscope_adapters.models.local.train import decisions, rehearsal
 from stepscope_tui.cli.commands import fit
 
@@ -51,7 +50,7 @@ async def test_labels_are_learnt_from_the_train_side_alone_and_heads_stay_apart(
     assert fitted(tmp_path, "b.json", train, "\r\n\r\n")[0].read_bytes() == head.read_bytes()
 
     services, calls, shares = Services(), [], []
-    configs = [ModelConfig(api="local", head=path) for path in (head, None)]
+    configs = [LocalConfig(api="local", head=path) for path in (head, None)]
     for config in configs:
         model = Local(ModelContext("local", config, None, services, calls.append, nullcontext))
         answers = await model.decide({"text": "An owl and a hawk"}, {"label": Question({}, OPTIONS)})
@@ -118,7 +117,7 @@ def test_a_file_that_is_no_head_of_today_is_refused(tmp_path, old, new, message)
     path = tmp_path / "mine.json"
     path.write_text(HEAD.read_text().replace(old, new, 1))
     with pytest.raises(BadInput, match=f"mine.json .*{message}"):
-        Local.prepare(ModelConfig(api="local", head=path))
+        Local.prepare(LocalConfig(api="local", head=path))
 
 
 def test_the_documented_sequence_teaches_a_site(project):
