@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from pydantic import TypeAdapter
 
+from stepscope.attempt.steering import SteeringCommand
 from stepscope.data import Blob, Json, sha256
 from stepscope.errors import BadInput, Fault
 from stepscope.kinds.registry import traits_of
