@@ -1,4 +1,4 @@
-"""A real llama.cpp server on loopback, with a small public chat model."""
+"""This module starts a real llama.cpp server on loopback, with a small public chat model."""
 
 import json
 import os

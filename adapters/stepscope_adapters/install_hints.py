@@ -16,7 +16,7 @@ from stepscope.errors import BadInput
 
 @dataclass(frozen=True)
 class PackageManager:
-    """A package manager's install command, and its packages for what goes by another name there."""
+    """`PackageManager` holds a package manager's install command, and its own names for some packages."""
 
     command: str
     unattended: str

@@ -1,4 +1,4 @@
-"""The plain values that events, suites and requests are made of."""
+"""This module defines the plain values that events, suites and requests are made of."""
 
 import hashlib
 import json
@@ -12,14 +12,14 @@ Json = dict[str, Any]
 
 
 class Data(BaseModel):
-    """An immutable record."""
+    """`Data` is the base class of immutable records."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 @dataclass(frozen=True, slots=True)
 class Blob:
-    """Large content in an event. A new one holds its data; one read from the log holds only its SHA-256.
+    """A blob is large content in an event. A new one holds its data; one from the log, only its SHA-256.
 
     Serialising an event needs a callable as context, which keeps the data and returns its hash.
     """

@@ -1,4 +1,4 @@
-"""Errors whose message is meant for the user."""
+"""This module defines the errors whose message is meant for the user."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ from stepscope.log.outcomes import Reason
 
 
 class BadInput(Exception):
-    """Something the user gave or must supply is wrong. Exit status 2."""
+    """Something that the user gave or must supply is wrong. The exit status is 2."""
 
     def __init__(self, *args: object) -> None:
         super().__init__(*args)
@@ -20,11 +20,11 @@ class NothingToRun(BadInput):
 
 
 class Fault(Exception):
-    """Something broke while working. Exit status 1, or `harness_error` inside an attempt."""
+    """Something broke while working. The exit status is 1; inside an attempt it is a `harness_error`."""
 
 
 class BadTask(BadInput, Fault):
-    """A mistake in a task that shows only when it is played, such as a selector that is not CSS."""
+    """A task has a mistake that shows only when it is played, such as a selector that is not CSS."""
 
 
 class StopAttempt(Exception):

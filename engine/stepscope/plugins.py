@@ -34,7 +34,7 @@ class BadPlugin(BadInput, ValueError):
 
 
 class PluginName(str):
-    """The name of a plug-in that is no entry point, together with what `find` found under it."""
+    """`PluginName` is the name of a plug-in that is no entry point, with what `find` found under it."""
 
     target: Any
     files: tuple[Path, ...] = ()
@@ -46,7 +46,7 @@ class PluginName(str):
 
 @dataclass
 class Scope:
-    """Where the plug-ins of one suite are looked for, and which of them have been found."""
+    """A scope says where the plug-ins of one suite are looked for, and which of them have been found."""
 
     folder: Path | None
     objects: str | None = None

@@ -1,4 +1,4 @@
-"""Forms of text that the engine's exports share with the terminal."""
+"""This module formats the text that the engine's exports share with the terminal."""
 
 import os
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def inert(cell: str) -> str:
-    """For CSV: a spreadsheet would run a cell that starts like a formula."""
+    """Make a CSV cell safe, since a spreadsheet would run one that starts like a formula."""
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
@@ -23,7 +23,7 @@ def listed(paths: Sequence[str]) -> str:
 
 
 def decimals(low: float, high: float, *, least: int = 0, reference: float | None = None) -> int:
-    """The fewest that keep an interval's ends apart, and off the `reference` that they are compared with."""
+    """Return the fewest decimals that keep an interval's ends apart, and off the `reference`."""
     ends = {low, high} if reference is None else {low, high, reference}
     enough = (n for n in range(least, _MAX_DECIMALS) if len({round(end, n) for end in ends}) == len(ends))
     return next(enough, _MAX_DECIMALS)

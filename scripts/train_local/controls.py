@@ -1,4 +1,6 @@
-"""Goals about single controls on made-up sites: dialogs, counters, switches, suggestions and codes."""
+"""This module makes goals about single controls on made-up sites: dialogs, counters, switches, suggestions
+and codes.
+"""
 
 from train_local import forms
 from train_local.plan import GoalPlan

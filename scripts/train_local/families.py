@@ -1,4 +1,4 @@
-"""Scripted teachers for the MiniWoB++ training families, played in the real browser.
+"""This module has scripted teachers for the MiniWoB++ training families, played in the real browser.
 
 A teacher knows its family. Only what any model would be sent is kept, and only of episodes that were won.
 """

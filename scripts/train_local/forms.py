@@ -1,4 +1,4 @@
-"""Forms on made-up sites, and goals that fill them in."""
+"""This module makes forms on made-up sites, and goals that fill them in."""
 
 from dataclasses import dataclass
 

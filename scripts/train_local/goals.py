@@ -1,4 +1,4 @@
-"""Goals on made-up sites, each with the teacher's way to it."""
+"""This module makes goals on made-up sites, each with the teacher's way to it."""
 
 from collections.abc import Callable, Iterator
 

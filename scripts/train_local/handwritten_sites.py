@@ -1,4 +1,4 @@
-"""The written sites in `sites/`: real pages with goals and solutions, as a suite.
+"""This module makes a suite of the real pages in `sites/`, with their goals and solutions.
 
 `python -m train_local.handwritten_sites FILE` writes that suite, and its pages in a folder beside it.
 """

@@ -1,4 +1,4 @@
-"""Goals that cross several pages of a made-up site: logging in first, checking out, drilling down."""
+"""This module makes goals that cross several pages of a made-up site, such as logging in first."""
 
 from train_local import forms
 from train_local.plan import GoalPlan

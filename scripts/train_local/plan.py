@@ -1,4 +1,4 @@
-"""A goal under construction: its clauses, and the teacher's moves."""
+"""This module holds a goal under construction: its clauses, and the teacher's moves."""
 
 from collections.abc import Callable
 

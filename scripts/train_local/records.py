@@ -1,4 +1,6 @@
-"""Goals on made-up lists of records: act on one row, tick one off, add one, or turn the page."""
+"""This module makes goals on made-up lists of records: act on a row, tick one off, add one, or turn the
+page.
+"""
 
 from functools import partial
 

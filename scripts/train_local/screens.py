@@ -1,4 +1,4 @@
-"""A stand-in for a browser: screens made of lines, seen through a window, as `Page`s."""
+"""This module stands in for a browser: it shows screens made of lines through a window, as `Page`s."""
 
 from collections import Counter
 from dataclasses import dataclass, field

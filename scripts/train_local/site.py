@@ -1,4 +1,4 @@
-"""A made-up small site: a catalogue, forms and pages of prose, in a random layout."""
+"""This module builds a made-up small site: a catalogue, forms and pages of prose, in a random layout."""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""A teacher's way through a made-up site. It slips now and then, so that recovery is taught too."""
+"""This module walks a teacher through a made-up site. It slips now and then, so recovery is taught too."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Random draws from wording.toml and goals.toml."""
+"""This module makes random draws from wording.toml and goals.toml."""
 
 import re
 import tomllib

@@ -1,1 +1,1 @@
-"""Chromium through Playwright: what is seen on a page, and how it is acted on."""
+"""This package drives Chromium through Playwright: it reads what is on a page, and acts on it."""

@@ -1,4 +1,4 @@
-"""Mouse and keys, on the node that was observed."""
+"""This module clicks, types and scrolls on the node that was observed."""
 
 from typing import Any
 

@@ -23,6 +23,8 @@ def scheme_refusal(url: str) -> str:
 
 @dataclass(frozen=True)
 class Hosts:
+    """`Hosts` holds the hosts that an attempt may visit."""
+
     patterns: Sequence[str]
     """Globs for a host name, with or without a port."""
     origins: Collection[str] = ()
@@ -39,6 +41,8 @@ class Hosts:
 
 
 class Guarded(Protocol):
+    """`Guarded` is what the `HostGuard` needs of the browser context that it guards."""
+
     hosts: Hosts | None
 
     def owns(self, frame: str) -> bool: ...
@@ -88,7 +92,7 @@ class HostGuard:
         with suppress(Error):  # only a top frame is a target
             target = await self.session.send("Target.getTargetInfo", {"targetId": frame})
             return self.tabs.get(target["targetInfo"]["browserContextId"])
-        for _ in range(100):  # the frames of a new pop-up are known a moment later
+        for _ in range(100):  # a new pop-up's frames are known only a little later
             for tab in list(self.tabs.values()):
                 if tab.owns(frame):
                     return tab

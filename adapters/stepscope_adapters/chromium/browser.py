@@ -1,4 +1,4 @@
-"""One browser for a run, with a fresh context for each attempt."""
+"""This module starts one browser for a run, with a fresh context for each attempt."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Sequence
@@ -39,7 +39,7 @@ _FLAGS = (
 
 
 class Chromium:
-    """The browser of a run. It is started again if it dies, and serves the tasks' own sites."""
+    """`Chromium` is the browser of a run. It is started again if it dies, and serves the tasks' own sites."""
 
     def __init__(self) -> None:
         self._playwright: Playwright | None = None
@@ -185,7 +185,7 @@ async def _discard(opening: Awaitable[Windows]) -> None:
 
 
 async def _tried(call: Callable[[], Awaitable[object]]) -> bool:
-    """For calls to a browser that may be dead or frozen."""
+    """Make a call to a browser that may be dead or frozen, and say whether it worked."""
     with suppress(Exception):
         await asyncio.wait_for(call(), CLOSE_SECONDS)
         return True

@@ -1,4 +1,4 @@
-"""A native alert, confirm or prompt, shown as a small page."""
+"""This module shows a native alert, confirm or prompt to the model as a small page."""
 
 from playwright.async_api import Dialog
 
@@ -7,6 +7,8 @@ from stepscope.kinds.browser.page import Action, Element, Operation, Page
 
 
 class DialogPage:
+    """`DialogPage` presents one open dialog as a page, and turns an action into its answer."""
+
     def __init__(self, dialog: Dialog, url: str, title: str) -> None:
         self.dialog = dialog
         self._url = url

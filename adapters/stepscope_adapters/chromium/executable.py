@@ -1,4 +1,4 @@
-"""Which browser to start, and how. Imports nothing heavy, since set-up asks too."""
+"""This module chooses which browser to start, and how. It imports nothing heavy, since set-up asks too."""
 
 import os
 import shlex
@@ -27,7 +27,7 @@ _DOWNLOADS = (
     "chromium-*/*/*.app/Contents/MacOS/*",
 )
 
-# All that the browser gets of our environment, so that no API key reaches it.
+# The browser gets only these of our variables, so that no API key reaches it.
 _PASSED_ON = frozenset(
     {"PATH", "HOME", "USER", "TMPDIR", "TZ", "LANG", "LD_LIBRARY_PATH", "CHROME_DEVEL_SANDBOX"}
     | {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"}
@@ -76,7 +76,7 @@ def environment() -> dict[str, str]:
 
 
 def version(path: Path) -> str:
-    """With its fonts. Raises `BadInput` if the program is no Chromium, or cannot have its sandbox."""
+    """Return the browser's version and fonts. Raises `BadInput` if it is no Chromium, or has no sandbox."""
     answer = _run(path, "--version")
     if answer.returncode or "chrom" not in answer.stdout.lower():
         cause = answer.stderr.strip().rpartition("\n")[2] or "it gives no Chromium version"

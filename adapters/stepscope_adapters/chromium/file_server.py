@@ -19,7 +19,7 @@ _CHUNK_BYTES = 2**18
 
 
 class FileServer(BackgroundServer):
-    """A server of the files inside one folder, less the `private` ones. It runs until `close`."""
+    """`FileServer` serves the files inside one folder, less the `private` ones, until `close`."""
 
     def __init__(self, folder: Path, private: Collection[Path] = ()) -> None:
         self._folder = folder.resolve()

@@ -1,4 +1,4 @@
-"""The browser's fonts. They decide where lines break, and so which text and elements are on the screen."""
+"""This module fixes the browser's fonts, which decide where lines break and so what is on the screen."""
 
 import hashlib
 import os
@@ -31,7 +31,7 @@ def environment() -> dict[str, str]:
 
 
 def description() -> str:
-    """For the record of a run. Two machines with other fonts give other descriptions."""
+    """Describe the fonts for a run's record. Machines with other fonts give other descriptions."""
     if fixed := _fixed():
         return f"the fonts {' and '.join(fixed)}"
     files = sorted((path.name, path.stat().st_size) for path in _installed())

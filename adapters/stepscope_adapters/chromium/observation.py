@@ -14,7 +14,7 @@ from stepscope_adapters.chromium.window import PageGone, Window
 
 @dataclass(frozen=True, slots=True)
 class FramePosition:
-    """A frame, and where it lies in the frame around it."""
+    """`FramePosition` is a frame, and where it lies in the frame around it."""
 
     frame: str
     parent: "FramePosition | None" = None
@@ -25,6 +25,8 @@ class FramePosition:
 
 @dataclass(frozen=True, slots=True)
 class Target:
+    """A target is the DOM node behind one of a page's numbered elements."""
+
     place: FramePosition
     document: str
     node: int
@@ -32,6 +34,8 @@ class Target:
 
 @dataclass(frozen=True, slots=True)
 class Seen:
+    """`Seen` is one observation: the page for the model, and the nodes and scroll areas behind it."""
+
     window: Window
     document: str
     page: Page

@@ -1,4 +1,4 @@
-"""The scripts that run in a page, linked from the ES modules in `js/`.
+"""This module links the ES modules in `js/` into the scripts that run in a page.
 
 Chromium's debugging protocol evaluates plain scripts, and a page's content security policy could forbid a
 dynamic import. So each module becomes a function that returns its exports. Only this much is supported:

@@ -18,6 +18,8 @@ _MAX_FAILURES = 300
 
 
 class Settler:
+    """`Settler` waits after an action until the page's navigation, requests and timers are done."""
+
     def __init__(self, windows: Windows) -> None:
         self._windows = windows
         self._endless: set[str] = set()

@@ -30,7 +30,7 @@ async def removed_afterwards(session: CDPSession) -> AsyncIterator[psutil.Proces
         try:
             yield browser
         finally:
-            # They outlive a killed browser for a moment, and would write its profile anew.
+            # Helper processes outlive a killed browser briefly, and would write its profile anew.
             for helper in helpers:
                 with suppress(psutil.Error):
                     helper.kill()

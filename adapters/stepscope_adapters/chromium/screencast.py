@@ -1,4 +1,4 @@
-"""A screencast of whichever page is in front. It has its own sessions, so it never holds up an action."""
+"""This module films whichever page is in front. It has its own sessions, so it never holds up an action."""
 
 import asyncio
 import base64

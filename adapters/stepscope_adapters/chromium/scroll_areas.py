@@ -1,4 +1,4 @@
-"""Which of a page's scroll areas one scroll moves.
+"""This module decides which of a page's scroll areas one scroll moves.
 
 The model only says up or down, so the order must reach everything: an area moves once the areas on screen
 inside it are at their end. Areas side by side move together, and so do pinned ones, which never leave.
@@ -16,6 +16,8 @@ _GROWTH = 4
 
 @dataclass(frozen=True, slots=True)
 class Room:
+    """`Room` says how far an area can scroll in one direction."""
+
     pixels: int
     edge_shown: bool
     """Whether the area's edge on this side is on screen, so that what scrolls in can be seen."""
@@ -23,6 +25,8 @@ class Room:
 
 @dataclass(slots=True)
 class Area:
+    """An area is a part of a page that scrolls, with the areas inside it."""
+
     frame: str
     node: int
     up: Room
@@ -46,7 +50,7 @@ class _Turn:
 
 
 class ScrollOrder:
-    """How far each inner area has come in its turn. Changing direction starts afresh."""
+    """`ScrollOrder` tracks how far each inner area has come in its turn. Changing direction starts afresh."""
 
     def __init__(self) -> None:
         self._down = True

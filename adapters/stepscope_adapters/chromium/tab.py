@@ -1,4 +1,4 @@
-"""One attempt's view of the browser: observe, act, and read the final page."""
+"""This module implements `Tab`, one attempt's view of the browser."""
 
 import asyncio
 import base64
@@ -25,6 +25,8 @@ _TRIES = 20
 
 
 class ChromiumTab:
+    """`ChromiumTab` observes the page in front, acts on it, and reads the final page for the grader."""
+
     def __init__(self, windows: Windows, ignore: Sequence[str]) -> None:
         self._windows = windows
         self._signals = windows.signals
@@ -197,7 +199,7 @@ class ChromiumTab:
             return
         elif self._signals.refusal:
             why = self._signals.refusal
-        elif url == "about:blank" and self._windows.in_popup:  # written by its opener
+        elif url == "about:blank" and self._windows.in_popup:  # its opener writes this page
             return
         else:
             why = scheme_refusal(url)

@@ -1,4 +1,4 @@
-"""One page of a context: calls into its frames, and what it is loading."""
+"""This module wraps one page of a browser context."""
 
 import asyncio
 import json
@@ -34,7 +34,7 @@ def first_line(error: BaseException) -> str:
 
 
 class Signals:
-    """What the windows of one context report, and what cuts a call to any of them short."""
+    """`Signals` holds what the windows of one context report, and cuts calls to them short on trouble."""
 
     def __init__(self) -> None:
         self.dialog: Dialog | None = None
@@ -83,6 +83,8 @@ class Signals:
 
 
 class Window:
+    """A window is one browser page. It makes calls into its frames, and tracks what they are loading."""
+
     def __init__(self, page: Page, session: CDPSession, signals: Signals) -> None:
         self.page = page
         self.signals = signals

@@ -1,4 +1,4 @@
-"""The pages of one context: the first, and the pop-ups and tabs opened over it."""
+"""This module tracks the pages of one context: the first, and the pop-ups and tabs opened over it."""
 
 import asyncio
 from contextlib import suppress
@@ -11,6 +11,8 @@ from stepscope_adapters.chromium.window import Signals, Window
 
 
 class Windows:
+    """`Windows` is the stack of one attempt's open pages. The newest is in front."""
+
     def __init__(self, context: BrowserContext, guard: HostGuard, hosts: Hosts | None) -> None:
         self.hosts = hosts
         self.signals = Signals()

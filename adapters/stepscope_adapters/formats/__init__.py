@@ -1,1 +1,1 @@
-"""Other tools' trajectory formats."""
+"""This package reads and writes other tools' trajectory formats."""

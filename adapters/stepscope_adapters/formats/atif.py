@@ -1,4 +1,4 @@
-"""Harbor's Agent Trajectory Interchange Format, with what our own export adds under `extra`."""
+"""This module reads Harbor's Agent Trajectory Interchange Format, with what our export adds to `extra`."""
 
 from collections.abc import Iterator
 from contextlib import suppress

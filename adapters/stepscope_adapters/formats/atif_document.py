@@ -1,4 +1,4 @@
-"""One attempt as an ATIF document. What ATIF has no field for goes under `extra`."""
+"""This module writes one attempt as an ATIF document. What ATIF has no field for goes under `extra`."""
 
 import json
 from collections.abc import Iterator
@@ -22,6 +22,8 @@ _PLACE = {"at", "attempt_id", "step", "clock"}
 
 
 class Description:
+    """`Description` builds the ATIF document of one attempt, with passwords masked."""
+
     def __init__(self, store: StoreReader, view: AttemptView, passwords: Passwords) -> None:
         self._store, self._view = store, view
         # Only content goes through this: a password such as `agent` must not change ATIF's own words.
@@ -52,7 +54,7 @@ class Description:
                 "version": version or "unknown",
                 "model_name": summary.model_version or summary.model,
             },
-            # Before the steps, so that a file that gets cut off still says what it is of.
+            # This comes before the steps, so that a file that gets cut off still says which attempt it is.
             "extra": {"exported_by": OURS, **own, **self._masked(extra)},
             "final_metrics": _known(
                 total_prompt_tokens=summary.input_tokens,

@@ -1,4 +1,4 @@
-"""Attempts as ATIF files."""
+"""This module exports attempts as ATIF files."""
 
 import json
 import os
@@ -16,7 +16,7 @@ from stepscope_adapters.formats.atif_document import Description
 
 
 def write_atif(store: StoreReader, run_ids: Sequence[str], target: Path) -> str:
-    """A folder with a file per attempt, or one file named *.json. Returns what to tell the user."""
+    """Write a file per attempt in a folder, or one file named *.json. Returns what to tell the user."""
     attempts = [attempt.id for run_id in run_ids for attempt in store.attempts(run_id)]
     one_file = target.suffix.lower() == ".json" and not target.is_dir()
     if not attempts:
@@ -34,7 +34,7 @@ def write_atif(store: StoreReader, run_ids: Sequence[str], target: Path) -> str:
             if os.path.lexists(path):
                 raise BadInput(f"{path}: already exists, and is left as it is; name a new place with -o")
         folder.mkdir(parents=True, exist_ok=True)
-        # Drafted apart, so that a failure leaves no half of an export.
+        # The files are drafted in another folder, so that a failure leaves no half of an export.
         with tempfile.TemporaryDirectory(dir=folder, prefix=".draft-") as draft:
             for attempt, name in zip(attempts, names, strict=True):
                 document = Description(store, store.view(attempt), passwords).document()

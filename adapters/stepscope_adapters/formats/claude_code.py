@@ -1,4 +1,4 @@
-"""Claude Code's `--output-format stream-json`, and the transcripts that it saves."""
+"""This module reads claude Code's `--output-format stream-json`, and the transcripts that it saves."""
 
 import re
 from collections import defaultdict

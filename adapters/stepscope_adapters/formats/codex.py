@@ -1,4 +1,4 @@
-"""The events of `codex exec --json`. They show items, but no model calls, prompt, times or cost."""
+"""This module reads the events of `codex exec --json`, which show no model calls, prompt, times or cost."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ class CodexFormat:
 def _trajectory(thread: str | None, rows: list[Json]) -> Trajectory:
     trajectory = Trajectory("codex", "codex", session=thread)
     draft, usage = Draft(trajectory), None
-    items: dict[object, Json] = {}  # of the turn under way; a resumed thread uses their ids again
+    items: dict[object, Json] = {}  # these are per turn, since a resumed thread reuses ids
     turns = distinct = 0
     for row in [*rows, {"type": None}]:
         kind = row.get("type", "")

@@ -78,7 +78,7 @@ def read(file: Path, formats: Sequence[Format] = ()) -> Iterator[Trajectory]:
 
 
 def of_bytes(data: bytes, formats: Sequence[Format] = ()) -> list[Trajectory]:
-    """Of any format but an archive."""
+    """Read the trajectories of any format but an archive."""
     formats = formats or import_format.installed()
     text = partial_json.text_of(data)
     content = partial_json.content_of(text)

@@ -19,7 +19,7 @@ class Draft:
         self._now: float | None = None
 
     def instructed(self, text: str) -> None:
-        """A system message."""
+        """Add a system message."""
         if self.turns:
             self.heard(text)
         else:
@@ -28,7 +28,7 @@ class Draft:
     def heard(
         self, text: str, by: Literal["hooks", "person", "harness"] = "harness", at: float | None = None
     ) -> None:
-        """A message to the agent. Those before its first reply are its goal."""
+        """Add a message to the agent. Those before its first reply are its goal."""
         self.passes(at)
         if not self.turns:
             self.trajectory.goal = joined(self.trajectory.goal, text)

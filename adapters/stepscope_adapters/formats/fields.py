@@ -1,4 +1,4 @@
-"""Values that several formats write alike, read from JSON of any shape."""
+"""This module reads the values that several formats write alike, from JSON of any shape."""
 
 import re
 from datetime import UTC, datetime
@@ -16,7 +16,7 @@ _LATEST = 4e9  # the year 2096
 
 
 def objects(value: Any, *path: str | int) -> list[Json]:
-    """Those in the list at `path`."""
+    """Return the objects in the list at `path`."""
     found = dig(value, *path)
     return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
 
@@ -41,7 +41,7 @@ def count(value: Any) -> int | None:
 
 
 def words(content: Any) -> str:
-    """Of a message, which is text or a list of parts. A picture or a sound is only named."""
+    """Return the text of a message, which may be a list of parts. A picture or a sound is only named."""
     if not isinstance(content, list):
         return content if isinstance(content, str) else "" if content is None else to_json(content).decode()
     return "\n".join(filter(None, map(_part, content)))
@@ -55,7 +55,7 @@ def _part(part: Any) -> str | None:
 
 
 def moment(value: Any) -> float | None:
-    """Unix time, from that in seconds or milliseconds, or from ISO 8601."""
+    """Return Unix time, from that in seconds or milliseconds, or from ISO 8601."""
     if isinstance(value, str) and amount(value) is None:
         try:
             written = datetime.fromisoformat(value)

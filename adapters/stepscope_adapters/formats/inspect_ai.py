@@ -1,4 +1,6 @@
-"""Inspect AI's logs: an `.eval` archive, or the same as one JSON file. Each sample is a trajectory."""
+"""This module reads Inspect AI's logs, as an `.eval` archive or one JSON file. Each sample is a
+trajectory.
+"""
 
 import re
 import zipfile
@@ -42,7 +44,7 @@ class InspectFormat:
 
 
 def header_of(log: zipfile.ZipFile) -> str | None:
-    """None for any other archive."""
+    """Return the name of an Inspect log's header, or None for any other archive."""
     return next((header for header in _HEADERS if header in log.namelist()), None)
 
 
@@ -142,7 +144,8 @@ def _is_truncated(event: Json) -> bool:
 
 def _from_events(draft: Draft, events: list[Json], messages: list[Json]) -> None:
     """Events have every call with its usage and time, but only `messages` has what was said in between."""
-    # What follows each reply. Old logs give messages no id, so those go by position.
+    # This maps each reply to the messages that follow it. Old logs give messages no id, so those go by
+    # position.
     following: dict[str | int, list[Json]] = {}
     since: list[Json] = []
     opening = since

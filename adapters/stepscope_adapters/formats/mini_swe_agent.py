@@ -1,4 +1,4 @@
-"""mini-swe-agent's `.traj.json`: chat messages, with or without the `info` around them."""
+"""This module reads mini-swe-agent's `.traj.json`: chat messages, with or without the `info` around them."""
 
 import re
 from collections.abc import Iterator

@@ -163,7 +163,7 @@ def _records(text: str) -> Iterator[tuple[int, str]]:
     """Each with its line number. An object that `jq` has spread over several lines is one record."""
     lines = enumerate(text.split("\n"), 1)
     for number, line in lines:
-        parts = [line.lstrip("\ufeff").strip().removesuffix(",")]  # each joined file has its mark
+        parts = [line.lstrip("\ufeff").strip().removesuffix(",")]  # each joined file may have a BOM
         if parts == ["{"]:
             for _, following in lines:
                 parts.append(following)

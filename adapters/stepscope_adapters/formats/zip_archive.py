@@ -1,4 +1,4 @@
-"""The JSON entries of a zip file, within limits on what they expand to."""
+"""This module reads the JSON entries of a zip file, within limits on what they expand to."""
 
 import copy
 import io
@@ -25,7 +25,7 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, zstd.ZstdError, EOFError, ValueError, 
 
 
 def check_limits(archive: zipfile.ZipFile) -> None:
-    """By the sizes that it states. `entry` reads no further than those."""
+    """Check the archive by the sizes that it states. `entry` reads no further than those."""
     entries = archive.infolist()
     if len(entries) > MAX_ENTRIES:
         raise BadInput(f"has more than {MAX_ENTRIES:,} entries, the limit")

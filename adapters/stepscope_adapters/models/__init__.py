@@ -1,1 +1,1 @@
-"""Model APIs."""
+"""This package calls the model APIs, with their retries, rate limits and prices."""

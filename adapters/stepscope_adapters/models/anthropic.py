@@ -1,4 +1,4 @@
-"""Anthropic's Messages API. It has no logprobs, so its decisions have no probabilities."""
+"""This module speaks Anthropic's Messages API. It has no logprobs, so its decisions have no probabilities."""
 
 import re
 from itertools import groupby

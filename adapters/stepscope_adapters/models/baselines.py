@@ -1,4 +1,4 @@
-"""The baselines of classify tasks as contestants. They need no key, and play nothing else."""
+"""This module offers the baselines of classify tasks as contestants, which need no key."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""What chat APIs have in common: a chat model as decider, as text helper and as coding agent."""
+"""This module has what chat APIs share: a chat model as decider, as text helper and as coding agent."""
 
 import re
 from dataclasses import dataclass
@@ -166,7 +166,7 @@ def answer_schema(questions: dict[str, Question]) -> Json:
 
 
 def tool_call(call_id: Any, name: Any, arguments: Any) -> ToolCall:
-    """From whatever a server sent as the three parts."""
+    """Make a tool call from whatever a server sent as its three parts."""
     if isinstance(arguments, str):
         arguments = parsed(arguments)
     return ToolCall(

@@ -1,4 +1,4 @@
-"""Cloudflare Workers AI: System One at an address of its own, inside an envelope."""
+"""This module speaks to Cloudflare Workers AI, which serves System One inside an envelope."""
 
 import os
 import re

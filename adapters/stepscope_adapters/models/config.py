@@ -1,4 +1,4 @@
-"""The keys of the `[models]` tables of the model APIs behind HTTP."""
+"""This module defines the keys of the `[models]` tables of the model APIs behind HTTP."""
 
 from stepscope.suite.models import ServerConfig
 from stepscope.suite.section import Amount, Count, Text

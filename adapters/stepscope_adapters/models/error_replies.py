@@ -1,4 +1,4 @@
-"""What an error reply means: try again, end the attempt, or stop asking this model."""
+"""This module decides what an error reply means: try again, end the attempt, or stop asking this model."""
 
 import re
 import time
@@ -59,7 +59,8 @@ _TOO_LARGE = re.compile(
     r"|string_above_max_length|max_tokens_exceeded",
     re.I,
 )
-# A setting that no request of the run can get past, although the message may also name the context.
+# This matches a setting that no request of the run can get past, although the message may also name the
+# context.
 _BAD_TOKEN_LIMIT = re.compile(
     r"max_(completion_|output_)?tokens'? (is too large|must be|\(\d+\) (exceeds|is))", re.I
 )
@@ -147,7 +148,7 @@ def find_failure(
 
 
 def in_words(error: Exception) -> str:
-    """For a request that got no whole reply. httpx reports a reset with no message at all."""
+    """Describe why a request got no whole reply. httpx reports a reset with no message at all."""
     cause = str(error) or type(error).__name__
     broke = isinstance(error, httpx.ReadError | httpx.WriteError | httpx.RemoteProtocolError)
     return f"the connection broke ({cause})" if broke else cause

@@ -1,4 +1,4 @@
-"""The base of every model behind HTTP: what its API is sent, and how its replies are read."""
+"""This module defines the base class of every model behind HTTP."""
 
 import json
 import os
@@ -127,7 +127,7 @@ class HttpModel(Model):
         return None
 
     def assembler(self) -> Assembler | None:
-        """For one streamed reply. None if this API has no streams."""
+        """Return an assembler for one streamed reply, or None if this API has no streams."""
         return None
 
     async def post(self, body: Json, *, show: bool = False) -> Json:
@@ -207,7 +207,7 @@ def ollama_address() -> str:
 
 
 def _is_ollama(url: str) -> bool:
-    """By its usual port, or by the address that OLLAMA_HOST gives."""
+    """Recognise Ollama by its usual port, or by the address that OLLAMA_HOST gives."""
     parts = urlsplit(url)
     try:
         return parts.port == OLLAMA_PORT or parts.netloc == urlsplit(ollama_address()).netloc

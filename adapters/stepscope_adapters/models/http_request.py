@@ -1,4 +1,4 @@
-"""One HTTP request to a model API and its reply, plain or streamed."""
+"""This module makes one HTTP request to a model API, and reads its reply, plain or streamed."""
 
 import asyncio
 import re
@@ -26,7 +26,7 @@ class Assembler(Protocol):
         """Take one event, and return the text that it adds for a reader."""
 
     def reply(self) -> Json:
-        """As the API would have sent it without streaming, or its error."""
+        """Return the reply as the API would have sent it without streaming, or its error."""
 
 
 class Exchange:

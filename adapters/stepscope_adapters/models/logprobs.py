@@ -51,7 +51,7 @@ def option_probabilities(
     if not starts:
         return None
     start = starts[-1]
-    # With the closing quote, so that "1" is told from "12".
+    # Each spelling includes the closing quote, so that "1" is told from "12".
     spellings = {option: _spelt(option)[1:] for option in options}
 
     found: dict[str, float] = {}

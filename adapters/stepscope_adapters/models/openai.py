@@ -1,4 +1,4 @@
-"""OpenAI's Chat Completions API, which OpenRouter, vLLM, llama.cpp and many others also serve."""
+"""This module speaks OpenAI's Chat Completions API, which OpenRouter, vLLM and many others also serve."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -96,7 +96,8 @@ class OpenAI(HttpChatModel):
     async def _by_either_api(self, tools: bool, ask: Callable[[HttpChatModel], Awaitable[T]]) -> T:
         """Uses Responses where Chat Completions cannot serve. Without reasoning it would be another model."""
         context, config = self.context, self.context.config
-        # The kinds of request, with tools or without, that this server has sent on during the run.
+        # This set holds the kinds of request, with tools or without, that this server has referred to
+        # Responses during the run.
         moved: set[bool] = await context.services.shared(
             ("responses", context.name), lambda: nullcontext(set())
         )

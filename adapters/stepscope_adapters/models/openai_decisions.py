@@ -1,4 +1,7 @@
-"""OpenAI's Decisions API, which has lists where System One has maps, and may refuse single questions."""
+"""This module speaks OpenAI's Decisions API, which has lists where System One has maps.
+
+It may refuse single questions.
+"""
 
 from typing import Any, ClassVar
 

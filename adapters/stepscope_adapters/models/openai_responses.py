@@ -1,4 +1,4 @@
-"""OpenAI's Responses API, the only one in which its newer models use tools while they reason."""
+"""This module speaks OpenAI's Responses API, the only one in which newer models use tools as they reason."""
 
 import re
 from typing import Any, ClassVar

@@ -1,4 +1,4 @@
-"""The cost of a call over HTTP: the engine's pricing rule, and after it the published price list."""
+"""This module prices a call over HTTP: by the engine's pricing rule, or else by the published price list."""
 
 import asyncio
 import re
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 # Nobody can host these themselves, so at an unknown address they are behind a proxy, at their maker's price.
 _CLOSED_MODELS = {"anthropic": r"claude-", "openai": r"gpt-[3-9]|o[1-9]\b", "typesafe": r"jev-"}
 _RELEASE = re.compile(r"(-\d{8}|-\d{4}-\d\d-\d\d|-latest|-0)+$")
-# Anthropic's surcharge for inference in the US alone, which the price list lacks.
+# This is Anthropic's surcharge for inference in the US alone, which the price list lacks.
 _REGION_FACTORS = {("anthropic", "us"): 1.1}
-# Tiers that are billed at the standard price, or paid for in advance and so valued at it.
+# These tiers are billed at the standard price, or paid for in advance and so valued at it.
 _STANDARD = (None, "default", "standard", "auto", "on_demand", "scale")
 
 
@@ -94,7 +94,8 @@ class Pricing:
             host = listed.find_provider(None, None, f"{self._config.base_url}/").id
             candidates = [(host, name) for name in (version, asked) if name]
         except LookupError:
-            # What the server says it ran: a self-hosted model may answer to a hosted one's name.
+            # The name that the server reports comes first, since a self-hosted model may answer to a hosted
+            # one's name.
             name = version or asked
             candidates = [(maker, name)] if (maker := _maker(name)) else []
         for seller, name in candidates:

@@ -1,4 +1,4 @@
-"""Short forms such as `--model typesafe/jev-latest`. Each gives the `[models]` table that it stands for."""
+"""This module turns short forms such as `--model typesafe/jev-latest` into `[models]` tables."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""What all attempts of one model share: its slots, its pace and its HTTP clients."""
+"""This module holds what all attempts of one model share: its rate limit, its slots and its HTTP clients."""
 
 import asyncio
 import ssl
@@ -41,7 +41,8 @@ class RateLimiter:
         self._interval = 60 / config.requests_per_minute if config.requests_per_minute else 0
         self._pace = asyncio.Lock()
         self._next_start = 0.0
-        # One client per request in flight: httpx's own pool slows down badly when it is shared.
+        # Each request in flight has its own client, since httpx's own pool slows down badly when it is
+        # shared.
         self._idle: list[httpx.AsyncClient] = []
         self._time = ServerTime()
 
@@ -94,7 +95,7 @@ class RateLimiter:
 
 def new_client(config: ServerConfig, tls: ssl.SSLContext) -> httpx.AsyncClient:
     proxy = proxy_for(config.base_url or "")
-    # No timeout here: httpx's is per read, which a dripping server never reaches.
+    # No timeout is set here, since httpx's is per read, which a dripping server never reaches.
     return httpx.AsyncClient(verify=tls, timeout=None, follow_redirects=False, proxy=proxy, trust_env=False)
 
 

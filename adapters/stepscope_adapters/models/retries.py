@@ -1,4 +1,4 @@
-"""When a request to a model is sent again, how long it waits, and when the model is given up."""
+"""This module retries a model's requests, such as after a 429, and decides when to give the model up."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

@@ -7,7 +7,7 @@ from stepscope.suite.models import ModelConfig
 
 
 class Script(Model):
-    """The `script` API, which plays the moves, turns or labels that a task gives as its solution."""
+    """`Script` is the `script` API, which plays the moves, turns or labels of a task's own solution."""
 
     abilities = frozenset({"decide", "write", "chat"})
     scripted = True

@@ -1,4 +1,6 @@
-"""The way out to a model API: waits for a slot, announces each try, retries, and records what it cost."""
+"""This module sends every request to a model API: it waits for a slot, retries, and records each try's
+cost.
+"""
 
 import asyncio
 from collections.abc import Callable

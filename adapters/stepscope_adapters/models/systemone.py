@@ -1,4 +1,4 @@
-"""The System One API: TypeSafe, OpenRouter, Ollama and any other server of `/v1/systemone`."""
+"""This module speaks the System One API of TypeSafe, OpenRouter, Ollama and any other `/v1/systemone`."""
 
 from typing import Any
 from urllib.parse import urlsplit

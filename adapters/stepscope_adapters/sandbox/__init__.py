@@ -1,1 +1,1 @@
-"""Private copies of a repo, and the sandbox that commands run in."""
+"""This package makes private copies of a repo, and the sandbox that commands run in."""

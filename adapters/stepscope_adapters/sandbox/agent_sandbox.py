@@ -26,7 +26,9 @@ os.execvp(sys.argv[2], sys.argv[2:])
 
 
 class BubblewrapAgentSandbox:
-    """The place where an outside agent runs. Without confinement its port is one of this machine's."""
+    """`BubblewrapAgentSandbox` starts an outside agent's process. Without confinement its port is this
+    machine's.
+    """
 
     def __init__(
         self,

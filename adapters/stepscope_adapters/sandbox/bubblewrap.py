@@ -1,4 +1,6 @@
-"""Bubblewrap: no network, none of the user's files, and only the workspace and its scratch to write in."""
+"""This module confines commands with bubblewrap: no network, no user files, and only the workspace to write
+in.
+"""
 
 import shutil
 import subprocess
@@ -46,7 +48,7 @@ def _probe() -> tuple[bool, str]:
 
 
 def version() -> str:
-    """Tried for real, since a host can forbid user namespaces. Raises `BadInput`."""
+    """Return the version after a real trial, since a host can forbid user namespaces. Raises `BadInput`."""
     works, said = _probe()
     if not works:
         raise BadInput(said)
@@ -61,7 +63,7 @@ def confined(
     network: bool = False,
 ) -> list[str]:
     """What to put before a command. `writable` maps a place in the sandbox to a folder outside it."""
-    # No --new-session: the caller starts one, and must be able to kill the whole group.
+    # --new-session is left out, since the caller starts one and must be able to kill the whole group.
     argv = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
     argv += ["--proc", "/proc", "--dev", "/dev", *(["--share-net"] if network else [])]
     for place, folder in writable.items():

@@ -1,4 +1,6 @@
-"""Fetched repos and the environments of tasks: built once, and kept in the user's cache folder."""
+"""This module fetches repos and builds tasks' environments once, and keeps them in the user's cache
+folder.
+"""
 
 import os
 import shutil

@@ -71,7 +71,10 @@ class _Line(Data):
 
 
 class Observer:
-    """Made before the command starts. `trusted` names the folders that the grader itself has added."""
+    """An observer is made before a command starts, and afterwards says what its test runners reported.
+
+    `trusted` names the folders that the grader itself has added.
+    """
 
     def __init__(
         self,
@@ -126,7 +129,9 @@ class Observer:
         }
 
     def observed(self, result: CommandResult) -> ObservedCommand:
-        """From the command's result with all its output, which is then shortened as any command's is."""
+        """Build the observation from the command's whole output, which is then shortened as any command's
+        is.
+        """
         stamps = self._stamps()
         self._written = {name for name, stamp in stamps.items() if self._before.get(name) != stamp}
         written = {}
@@ -155,7 +160,9 @@ class Observer:
         return None if b"generated" in data[:500].lower() else hash(_plain(data.decode("latin-1")))
 
     def _stamps(self) -> Mapping[str, tuple[int, int, int]]:
-        """By a file's name in the tree, or its full path in the scratch folder."""
+        """Return each file's inode, size and time, by its name in the tree or its path in the scratch
+        folder.
+        """
         return {
             prefix + name: (status.st_ino, status.st_size, status.st_mtime_ns)
             for root, prefix in ((self._tree, ""), (self._scratch, _SCRATCH))

@@ -1,4 +1,4 @@
-"""The limits on one command in a workspace, so that it cannot take what other attempts need."""
+"""This module limits one command in a workspace, so that it cannot take what other attempts need."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -10,6 +10,8 @@ from stepscope_adapters.sandbox.disk_limit import Share
 
 
 class CommandLimits:
+    """`CommandLimits` applies the disk and memory limits to one command while it runs."""
+
     def __init__(self, share: Share) -> None:
         self._share, self._watch = share, memory_limit.MemoryLimit()
 
@@ -20,7 +22,9 @@ class CommandLimits:
 
     @property
     def preamble(self) -> str:
-        """For bash. If memory runs out between two looks, the kernel takes a command and not the engine."""
+        """Return bash's limits. If memory runs out between two polls, the kernel kills a command, not the
+        engine.
+        """
         kilobytes = max(self._share.disk.most_file_bytes() // 1024, 1)
         return f"{{ ulimit -c 0; ulimit -f {kilobytes}; echo 1000 > /proc/self/oom_score_adj; }} 2>/dev/null"
 

@@ -26,7 +26,7 @@ _RETRIES = 3
 
 
 class Share:
-    """One workspace's folder on the disk."""
+    """A share is one workspace's folder on the disk."""
 
     def __init__(self, disk: "Disk", home: Path, template: Path) -> None:
         self.disk, self.home, self.template = disk, home, template
@@ -40,7 +40,7 @@ class Share:
             raise Fault(self.evicted)
 
     async def begin(self) -> int:
-        """Before something is written. The result is for `was_crowded`."""
+        """Make room before something is written. The result is for `was_crowded`."""
         await self.disk.make_room()
         self.check()
         return self.disk.evictions
@@ -76,7 +76,7 @@ class Share:
 
 
 class Disk:
-    """A reserve is kept free. When it is reached, the workspace that has grown the most is removed."""
+    """`Disk` keeps a reserve free. When that is reached, it removes the workspace that has grown the most."""
 
     def __init__(self, root: Path) -> None:
         self._root, self.place = root, root.parent
@@ -125,7 +125,7 @@ class Disk:
         return True
 
     async def admit(self, needed: int) -> None:
-        """Before a workspace is copied. Raises `Fault` if the copy would leave the others no room."""
+        """Make room before a workspace is copied. Raises `Fault` if the copy would leave the others none."""
         if not await self.make_room(needed) and self._free() - needed < self._reserve // 4:
             raise Fault(
                 f"{self.place} has {self._free() >> 20:,} MB free, too little for a workspace"

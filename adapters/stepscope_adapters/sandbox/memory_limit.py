@@ -13,12 +13,12 @@ MAX_PROCESSES = 2000
 
 _POLL_SECONDS = 0.1
 
-# What each command that is watched held at the last look.
+# This holds the memory that each watched command had at the last poll.
 _held: dict["MemoryLimit", int] = {}
 
 
 class MemoryLimit:
-    """Of the process that leads a command's group, and all that it starts."""
+    """`MemoryLimit` limits the memory and the number of processes of one command and all that it starts."""
 
     def __init__(self) -> None:
         self.stopped: str | None = None

@@ -82,7 +82,7 @@ def kill(process: asyncio.subprocess.Process) -> None:
 
 
 class Capture:
-    """The start and the end of a stream."""
+    """A capture keeps the start and the end of a stream."""
 
     def __init__(self, kept: int = KEPT_BYTES) -> None:
         self._half = kept // 2
@@ -125,7 +125,7 @@ async def run(
         reading = asyncio.gather(output.read(process.stdout), errors.read(process.stderr))
         try:
             async with asyncio.timeout(seconds):
-                # Not `process.wait()` alone: that also waits for background children that hold the pipes.
+                # `process.wait()` alone would also wait for background children that hold the pipes.
                 while process.returncode is None and max(output.size, errors.size) <= MAX_BYTES:
                     if guard.stopped:
                         break

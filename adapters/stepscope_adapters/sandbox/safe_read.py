@@ -11,7 +11,7 @@ _MAX_BYTES = 64 * 2**20
 
 
 def content(root: Path, name: str, most: int = _MAX_BYTES) -> bytes | None:
-    """Of an ordinary file below `root`, reached through no link, and no larger than `most`."""
+    """Read an ordinary file below `root` that is reached through no link and is within the size limit."""
     path = root.resolve() / name
     with suppress(OSError, ValueError):
         status = path.lstat()

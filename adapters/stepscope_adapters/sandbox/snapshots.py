@@ -1,4 +1,4 @@
-"""All that differs between a workspace and the untouched repo, so that the workspace can be made again.
+"""This module stores all that differs between a workspace and its repo, so that it can be made again.
 
 A snapshot is the SHA-256 of the rest on one line, a `_Header` as JSON on the next, and then the content of
 each file in turn. Nothing is compressed, so that the store can find keys in it.

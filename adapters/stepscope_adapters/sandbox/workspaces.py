@@ -1,4 +1,4 @@
-"""Workspaces as temporary folders, each a private copy of a repo."""
+"""This module implements workspaces as temporary folders, each a private copy of a repo."""
 
 import asyncio
 import os
@@ -63,7 +63,10 @@ class _Ground:
 
 
 class Folder:
-    """Holds the agent's `work`, its scratch `tmp`, and `git`: the history that diffs are taken against."""
+    """`Folder` is a workspace on disk.
+
+    It holds the agent's `work`, its scratch `tmp`, and `git`: the history that diffs are taken against.
+    """
 
     def __init__(self, ground: _Ground, share: Share) -> None:
         self._ground, self._share, self._home = ground, share, share.home
@@ -101,7 +104,7 @@ class Folder:
         self, command: str, seconds: float, *, stdin: str = "", apart: bool = False
     ) -> CommandResult:
         begun = await self._share.begin()
-        # From a file, since one argument may not be longer than 128 KB.
+        # The command is read from a file, since one argument may not be longer than 128 KB.
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=self._home, prefix="command-") as script:
             script.write(command)
             script.flush()
@@ -172,7 +175,8 @@ class Folder:
         return await self._share.retrying(partial(self._diff, whole), lambda _: True)
 
     async def _diff(self, whole: bool) -> str:
-        # Our own history, out of the agent's reach. Confined, as a nested repo's settings can run programs.
+        # Diffs use our own history, out of the agent's reach. git is confined, as a nested repo's settings
+        # can run programs.
         history = Path("/run/git") if self._ground.confined else self._home / "git"
         git = f"git --git-dir={shlex.quote(str(history))} --work-tree=."
 
@@ -293,6 +297,8 @@ class Folder:
 
 
 class Folders:
+    """`Folders` implements `Workspaces`. It prepares each repo once, and copies it for every attempt."""
+
     def __init__(self, root: Path, confined: bool, private: Collection[Path], disk: Disk) -> None:
         self._root, self._confined, self._private, self._disk = root, confined, private, disk
         self._templates: dict[tuple[str | None, ...], Folder] = {}

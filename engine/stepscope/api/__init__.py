@@ -1,1 +1,1 @@
-"""What `stepscope` exports: thin wrappers that keep their shape while the engine changes."""
+"""This package holds what `stepscope` exports: thin wrappers that stay the same while the engine changes."""

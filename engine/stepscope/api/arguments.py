@@ -92,7 +92,9 @@ def _model_table(model: object) -> object:
 
 
 def _as_toml_gives(value: Any) -> Any:
-    """A copy in dicts, lists and strings, so that the caller's own is never changed. Objects are kept."""
+    """Copy a value into dicts, lists and strings, so that the caller's own is never changed. Objects are
+    kept.
+    """
     if isinstance(value, Mapping):
         return {key: _as_toml_gives(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

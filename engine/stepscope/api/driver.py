@@ -1,4 +1,4 @@
-"""How a run is seen through to its end. The command line brings a driver of its own, which shows the run."""
+"""This module sees a run through to its end. The command line brings its own driver, which shows the run."""
 
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor

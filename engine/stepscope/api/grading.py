@@ -1,4 +1,4 @@
-"""The public functions that grade without a model: `check` and `regrade`. The commands call them too."""
+"""This module has the public functions that grade without a model: `check` and `regrade`."""
 
 import asyncio
 from collections.abc import Callable, Sequence

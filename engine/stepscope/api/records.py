@@ -1,4 +1,4 @@
-"""Plain, immutable copies of what a store holds. An unknown value is None, never 0."""
+"""This module defines plain, immutable copies of what a store holds. An unknown value is None, never 0."""
 
 from dataclasses import dataclass, fields
 from enum import Enum

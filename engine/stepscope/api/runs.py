@@ -1,4 +1,4 @@
-"""The public functions that make attempts: `run`, `resume` and `fork`. The commands call them too."""
+"""This module has the public functions that make attempts: `run`, `resume` and `fork`."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -215,7 +215,7 @@ def fork(
 
 
 def _chosen(db: Path, source: Source | None, only: str | None, from_run: str | None) -> Source:
-    """The suite, or with `only` or `from_run` those of its tasks that an earlier run picks out."""
+    """Return the suite, or with `only` or `from_run` those of its tasks that an earlier run picks out."""
     if only is None and from_run is None:
         if source is None:
             raise BadInput(_SUITE_OR_GOAL)

@@ -37,7 +37,7 @@ class Store:
         return f"Store({str(self.path)!r})"
 
     def runs(self) -> list[Run]:
-        """Newest first."""
+        """Return the runs, newest first."""
         with self._opened() as store:
             return [public_run(run) for run in store.runs()]
 
@@ -46,7 +46,7 @@ class Store:
             return public_run(store.run(id_of(run)))
 
     def attempts(self, run: Run | str | None = None) -> list[Attempt]:
-        """In starting order."""
+        """Return a run's attempts in starting order."""
         with self._opened() as store:
             found = store.run(id_of(run))
             attempts = store.attempts(found.id)
@@ -54,7 +54,7 @@ class Store:
         return [public_attempt(each, live=found.live, made_again=each.id not in latest) for each in attempts]
 
     def steps(self, attempt: Attempt | str) -> list[Step]:
-        """Of this attempt, or the one whose id starts so."""
+        """Return the steps of an attempt, which may be given by the start of its id."""
         with self._opened() as store:
             attempt_id = store.attempt_id(id_of(attempt) or "")
             verdicts = defaultdict(list)
@@ -67,7 +67,7 @@ class Store:
         return [Step(**row, verdicts=verdicts[row["n"]]) for row in rows]
 
     def report(self, *runs: Run | str) -> dict[str, Any]:
-        """What `stepscope report --format json` prints."""
+        """Return what `stepscope report --format json` prints."""
         from stepscope.analysis.report import report
 
         with self._opened() as store:
@@ -76,12 +76,14 @@ class Store:
             return report(store, list(chosen.values())).model_dump(mode="json")
 
     def sql(self, query: str, *parameters: str | float | bytes | None) -> list[dict[str, Any]]:
-        """The rows of one statement, which may only read. Each `?` takes a parameter."""
+        """Return the rows of one statement, which may only read. Each `?` takes a parameter."""
         with self._opened() as store:
             return user_query.rows(store, query, parameters)
 
     def blob(self, sha256: str) -> bytes:
-        """Content by its hash, such as a step's `screenshot`. Raises `Fault` if it is missing or damaged."""
+        """Return content by its hash, such as a step's `screenshot`. Raises `Fault` if it is missing or
+        damaged.
+        """
         with self._opened() as store:
             return store.read(Blob(sha256=sha256))
 

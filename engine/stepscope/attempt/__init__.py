@@ -1,1 +1,1 @@
-"""What one attempt works with: its clock, its model calls, its limits and its steering."""
+"""This package holds what one attempt works with: its clock, model calls, limits and steering."""

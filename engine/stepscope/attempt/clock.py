@@ -1,4 +1,4 @@
-"""An attempt's own time: it stands still while the waiting is ours and not the model's."""
+"""This module keeps an attempt's own time, which stands still while the waiting is the harness's."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
@@ -45,7 +45,9 @@ class Clock:
 
     @contextmanager
     def branch(self) -> Iterator["Clock"]:
-        """A clock for one of several things done at once. It starts at this one's reading and stops alone."""
+        """Yield a clock for one of several things done at once. It starts at this one's reading and stops
+        alone.
+        """
         self._change(branches=1)
         branch = Clock(self)
         try:

@@ -42,7 +42,7 @@ class Channel(Protocol):
 
 @dataclass(frozen=True)
 class SandboxPolicy:
-    """What the user, and never a suite, decides about this machine."""
+    """`SandboxPolicy` holds what the user, and never a suite, decides about this machine."""
 
     sandbox: bool = True
     private: tuple[Path, ...] = ()
@@ -53,7 +53,7 @@ class SandboxPolicy:
 
 @dataclass(frozen=True)
 class AttemptResult:
-    """How an attempt ended. `outcome` is None where nothing graded it."""
+    """`AttemptResult` says how an attempt ended. `outcome` is None where nothing graded it."""
 
     outcome: Outcome | None
     reason: Reason
@@ -87,7 +87,9 @@ _LANE: ContextVar[_Lane | None] = ContextVar("lane", default=None)
 
 
 class AttemptContext:
-    """What a task kind plays one attempt with: its task, log, clock, models and steering."""
+    """A task kind plays one attempt through its `AttemptContext`: the task, log, clock, models and
+    steering.
+    """
 
     def __init__(
         self,
@@ -239,7 +241,7 @@ class AttemptContext:
                 _LANE.reset(before)
 
     def check_money(self) -> None:
-        """Called before a model is, so the attempt's own limit is passed by one call at most."""
+        """This runs before each model call, so the attempt's own limit is passed by one call at most."""
         self.check_priced()
         if self.task.limits.cost_usd is not None:
             self.calls.check_limit(self.task.limits.cost_usd)

@@ -20,7 +20,9 @@ def models_used(suite: Suite, model: str) -> dict[str, ev.Role]:
 
 
 class EscalationModel:
-    """The second model of a contestant that has `escalate`, and the rule for when it is asked."""
+    """`EscalationModel` is the second model of a contestant that has `escalate`, with the rule for asking
+    it.
+    """
 
     def __init__(self, attempt: AttemptContext, to: str, below: float) -> None:
         self._attempt, self.to, self._below = attempt, to, below

@@ -1,4 +1,4 @@
-"""An attempt's model calls: each goes on record before it is sent, and is charged when it ends."""
+"""This module records an attempt's model calls before they are sent, and charges them when they end."""
 
 import asyncio
 from collections.abc import Callable
@@ -20,7 +20,7 @@ _WORTH_SHARING = 4096
 
 
 class AttemptLog(Protocol):
-    """What the calls need of their attempt."""
+    """`AttemptLog` is what the model calls need of their attempt: its clock and its log."""
 
     @property
     def clock(self) -> Clock: ...
@@ -99,7 +99,7 @@ class Calls:
         return number
 
     def streamed(self, role: ev.Role, piece: str) -> None:
-        """A key that was cut in two would not be recognised and removed."""
+        """Log streamed text in pieces that cut no key in two, since half a key would not be removed."""
         if text := self._arriving.setdefault(role, Pieces()).add(piece, self._keys.finder):
             self._log.emit(ev.Streamed(role=role, text=text))
 
@@ -135,7 +135,8 @@ class Calls:
     def _shorten(self, role: ev.Role, request: bytes) -> tuple[int, Blob, int]:
         """The request's number, what must be stored of it, and how much it shares with the one before."""
         self._count += 1
-        # Scrubbed here as well as in the writer, because removing a key later would shift `continues`.
+        # The request is scrubbed here as well as in the writer, because removing a key later would shift
+        # `continues`.
         request, continues = self._keys.scrub(request), 0
         if self._converses:
             continues = shared_start(self._last_requests.get(role, b""), request)

@@ -1,4 +1,4 @@
-"""What a person may ask of a live run, and how one attempt obeys."""
+"""This module defines what a person may ask of a live run, and how one attempt obeys."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -12,7 +12,7 @@ from stepscope.log.outcomes import Reason
 
 
 class SteeringCommand(Data):
-    """One row of the `commands` table.
+    """`SteeringCommand` is a person's request to a live run, and one row of the `commands` table.
 
     - `stop` ends the run, as Ctrl-C does.
     - `hold` makes an attempt wait between each decision and its action, until `release`.

@@ -1,4 +1,4 @@
-"""A monotonic clock, and an event loop on it, that stand still while this process is suspended."""
+"""This module has a clock and an event loop that stand still while this process is suspended."""
 
 import asyncio
 import os

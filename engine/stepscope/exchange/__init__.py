@@ -1,1 +1,1 @@
-"""Other tools' attempts in our log. The adapters read the files."""
+"""This package imports other tools' attempts into the log, and exports runs. Adapters read the files."""

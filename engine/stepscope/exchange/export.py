@@ -1,4 +1,4 @@
-"""The formats that `stepscope export` writes. ATIF is an outside format, so an adapter brings that one."""
+"""This module defines the formats that `stepscope export` writes, but for ATIF, which an adapter brings."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

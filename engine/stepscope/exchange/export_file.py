@@ -1,4 +1,4 @@
-"""The new file that an export is written to."""
+"""This module opens the new file that an export is written to."""
 
 import json
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from stepscope.errors import BadInput
 
 @contextmanager
 def new_file(target: Path) -> Iterator[TextIO]:
-    """Never one that exists, and gone again if writing fails."""
+    """Open a file that must not exist yet, and remove it again if writing fails."""
     try:
         file = target.open("x", encoding="utf-8", newline="")
     except FileExistsError:

@@ -32,7 +32,7 @@ _ID_LENGTH = 12
 
 @dataclass
 class ImportResult:
-    """What became of one trajectory."""
+    """`ImportResult` says what became of one imported trajectory."""
 
     file: Path
     attempt_id: str
@@ -46,7 +46,7 @@ class ImportResult:
 
 
 def environment_keys() -> Keys:
-    """No suite names the keys that another tool's agent may have printed, so their variables' names do."""
+    """Find keys by their variables' names, since no suite names those that another tool's agent had."""
     values = (value for name, value in os.environ.items() if _KEY_NAME.search(name))
     return Keys(value for value in values if not value.isdigit())  # a number would match inside others
 
@@ -107,14 +107,14 @@ def _storable(name: str) -> str:
 
 
 def _our_turn(db: Path) -> RunLock:
-    """Waits for other imports, which might be about to add the same attempts."""
+    """Wait for other imports, which might be about to add the same attempts."""
     while True:
         with suppress(BadInput):
             return RunLock.take(db, SUITE)
 
 
 def _sift(log: StoreReader, arrivals: Sequence[ImportResult]) -> list[ImportResult]:
-    """The new ones, each with a place of its own in the plan."""
+    """Return the new trajectories, each with an entry of its own in the plan."""
     imported = queries.imported_sessions(log)
     held = set(imported)
     sessions = {session: attempt_id for attempt_id, session in imported.items() if session}

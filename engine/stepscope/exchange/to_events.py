@@ -1,4 +1,4 @@
-"""A trajectory as the events that an attempt of ours would have logged."""
+"""This module turns a trajectory into the events that an attempt of ours would have logged."""
 
 import time
 from collections.abc import Iterator

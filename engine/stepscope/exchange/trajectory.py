@@ -127,7 +127,7 @@ class Trajectory:
         return [call for turn in self.turns for call in turn.calls]
 
     def fingerprint(self) -> str:
-        """Equal for equal content, whatever the file's name, layout or line ends."""
+        """Return a hash that is equal for equal content, whatever the file's name, layout or line ends."""
         return sha256(json.dumps(replace(self, notes=[]), sort_keys=True, default=_plain).encode())
 
 

@@ -1,4 +1,4 @@
-"""The classes that a user's grader is made of. The built-in checks are in each kind's `grader.py`."""
+"""This module defines what a user's grader is made of. Built-in checks are in each kind's `grader.py`."""
 
 import asyncio
 import threading
@@ -16,7 +16,7 @@ Grade = bool | Check | Sequence[Check]
 
 
 class GraderShell(Protocol):
-    """The folder that a grader examines, and the place where its commands run."""
+    """`GraderShell` is the folder that a grader examines, and the place where its commands run."""
 
     @property
     def path(self) -> Path: ...
@@ -25,7 +25,7 @@ class GraderShell(Protocol):
 
 
 class Submission:
-    """What an attempt left, for a grader to judge.
+    """A submission is what an attempt left, for a grader to judge.
 
     Reading a part that the task's kind does not have raises `Fault`, so that no grade rests on an empty one.
     """
@@ -97,7 +97,7 @@ class Submission:
 
 
 class Grader:
-    """A check of what an attempt left, which the agent cannot see. Each grading gets a new instance."""
+    """A grader checks what an attempt left, unseen by the agent. Each grading gets a new instance."""
 
     config_type: ClassVar[type[GraderConfig]] = ParamsGraderConfig
     """The model of its table in a suite."""

@@ -1,4 +1,4 @@
-"""The classes that every hook is made of, for tasks of any kind. The built-in hooks are in `kinds/`."""
+"""This module defines what every hook is made of. The built-in hooks are in `kinds/`."""
 
 from collections.abc import Awaitable, Collection
 from dataclasses import KW_ONLY, dataclass
@@ -12,7 +12,10 @@ from stepscope.suite.hooks import HookConfig, ParamsHookConfig
 
 @dataclass(frozen=True, kw_only=True)
 class Claim:
-    """An agent's claim that it is done. It holds nothing of the grader's. What a kind lacks is empty."""
+    """A claim is an agent's word that it is done. It holds nothing of the grader's.
+
+    The fields that a task kind lacks are empty.
+    """
 
     number: int
     """It counts from 1 within the attempt."""
@@ -31,7 +34,7 @@ class Claim:
 
 @dataclass(frozen=True)
 class Verdict:
-    """A hook's answer to a claim."""
+    """A verdict is a hook's answer to a claim."""
 
     verdict: Literal["allow", "block", "error"]
     reason: str = ""
@@ -49,7 +52,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class FollowUp:
-    """A further prompt for a coding agent, which `self-verify` gives in place of a verdict."""
+    """`FollowUp` is a further prompt for a coding agent, which `self-verify` gives in place of a verdict."""
 
     prompt: str
     claude_code: str | None = None
@@ -57,13 +60,13 @@ class FollowUp:
 
 
 class HookShell(Protocol):
-    """The place where a hook's commands run, for a kind of task that has one."""
+    """`HookShell` is where a hook's commands run, for a kind of task that has a workspace."""
 
     async def run_for_hook(self, command: str, seconds: float) -> tuple[int | None, str]: ...
 
 
 class StopHook:
-    """A check on an agent's claims of done, which may send it back. Each attempt gets a new instance."""
+    """A stop hook checks an agent's claims of done, and may send it back. Each attempt gets a new one."""
 
     kinds: ClassVar[Collection[str]] = ("coding",)
     """The kinds of task that it judges."""

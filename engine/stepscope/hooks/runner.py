@@ -30,7 +30,7 @@ Annotate = Callable[[str, Verdict], dict[str, Any]]
 
 @dataclass(frozen=True)
 class Feedback:
-    """Why the agent may not stop yet. It is false where the claim stands."""
+    """`Feedback` says why the agent may not stop yet. It is false where the claim stands."""
 
     blocks: list[ev.HookVerdict] = field(default_factory=list)
     follow_ups: list[FollowUp] = field(default_factory=list)
@@ -46,7 +46,7 @@ class Feedback:
 
 
 class HookRunner:
-    """The hooks of one attempt. It is false where the attempt's setup has none for its kind of task."""
+    """`HookRunner` asks the hooks of one attempt. It is false if the setup has none for this kind of task."""
 
     def __init__(self, attempt: AttemptContext, shell: HookShell | None = None) -> None:
         self._attempt = attempt

@@ -1,4 +1,4 @@
-"""The base class of task kinds, and how a suite's `kind` leads to one."""
+"""This module defines the base class of task kinds, and how a suite's `kind` leads to one."""
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -23,7 +23,7 @@ from stepscope.suite.schema import Suite, Task
 
 @dataclass(frozen=True)
 class Control:
-    """A scripted play whose result is known, which proves a task's grader."""
+    """A control is a scripted attempt whose result is known, which proves a task's grader."""
 
     name: str
     task: Task
@@ -51,7 +51,7 @@ class Control:
 
 @dataclass(frozen=True)
 class Earlier:
-    """An attempt that is to be regraded."""
+    """`Earlier` is an attempt that is to be regraded, with its task as it was in the run."""
 
     view: AttemptView
     """As it ended in the run, before any regrade."""
@@ -71,7 +71,7 @@ def is_false_done(view: AttemptView) -> bool:
 
 
 class Kind:
-    """A kind of task: its keys in a suite, how an attempt is played and graded, and its controls.
+    """A kind defines a task's keys in a suite, how an attempt is played and graded, and its controls.
 
     A subclass sets `task_type` and writes `play`. Its methods are static, since an attempt holds all state.
     """
@@ -118,7 +118,7 @@ class Kind:
 
     @staticmethod
     def reuse_answers(planned: Planned, earlier: Iterable[AttemptView]) -> Planned:
-        """The plan for a new attempt, with what it takes over from earlier ones for the same place."""
+        """Return the plan for a new try of an attempt, with the answers that it reuses from earlier tries."""
         return planned
 
     @staticmethod
@@ -136,7 +136,7 @@ class Kind:
 
     @staticmethod
     def grader(task: Any) -> Json:
-        """What is stored of a task that attempts were regraded by."""
+        """Return the form in which a task is stored when attempts are regraded by it."""
         return dict(task.model_dump(mode="json", exclude_none=True))
 
     @staticmethod

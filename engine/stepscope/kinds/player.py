@@ -18,7 +18,9 @@ _QUESTION = "choice"
 
 
 class Player:
-    """The contestant of one attempt, with the limits, holds and escalation that built-in kinds have."""
+    """`Player` is one attempt's contestant, with the limits, holds and escalation that built-in kinds
+    have.
+    """
 
     def __init__(self, attempt: AttemptContext) -> None:
         self._attempt = attempt

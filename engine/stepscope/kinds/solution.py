@@ -1,4 +1,4 @@
-"""The base class of what the `script` model plays: a task's own solution."""
+"""This module defines the base class of what the `script` model plays: a task's own solution."""
 
 from collections.abc import Callable
 

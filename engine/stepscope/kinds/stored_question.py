@@ -1,4 +1,4 @@
-"""What a model was asked at a stored step, rebuilt for second opinions and for training data."""
+"""This module defines what a model was asked at a stored step, for second opinions and training data."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,9 @@ from stepscope.models.base import Answer, Question, as_choice
 
 @dataclass(frozen=True)
 class StoredQuestion:
-    """The question of one step. It is rebuilt, since a stored request has its own API's shape."""
+    """`StoredQuestion` is the question of one step. It is rebuilt, since a stored request has its API's
+    shape.
+    """
 
     attempt: AttemptSummary
     step: StepState
@@ -19,7 +21,9 @@ class StoredQuestion:
 
     @property
     def answer(self) -> ev.Decided | None:
-        """The first that a model gave, whoever overruled it. A fork's repeats asked no model."""
+        """Return the first answer that a model gave, whoever overruled it. A fork's repeats asked no
+        model.
+        """
         first = self.step.escalated or self.step.overridden or self.step.decided
         return first if first and first.by in ("model", "teacher") else None
 
@@ -30,12 +34,12 @@ class StoredQuestion:
 
     @property
     def follow_ups(self) -> dict[str, str]:
-        """As `decisions.ask` takes them."""
+        """Return the follow-up questions, as `decisions.ask` takes them."""
         return {}
 
     @property
     def request(self) -> Json:
-        """As System One takes it."""
+        """Return the request in the System One shape."""
         questions = {name: as_choice(question) for name, question in self.questions.items()}
         return {"state": self.state, "questions": questions}
 
@@ -45,7 +49,7 @@ class StoredQuestion:
 
 @dataclass(frozen=True)
 class DecisionExample:
-    """A request with the answer that a model should learn to give."""
+    """`DecisionExample` is a request with the answer that a model should learn to give."""
 
     step: int
     request: Json

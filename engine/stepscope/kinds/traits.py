@@ -1,4 +1,4 @@
-"""What the rest of stepscope may know about a task kind, without importing its code."""
+"""This module defines what the rest of stepscope may know of a task kind, without importing its code."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,7 +6,7 @@ from typing import Literal
 
 @dataclass(frozen=True, kw_only=True)
 class Traits:
-    """The facts about a task kind that reports, exports and the monitor ask for.
+    """`Traits` holds the facts about a task kind that reports, exports and the monitor ask for.
 
     The defaults are those of a kind from outside the project, whether or not it is installed.
     """

@@ -97,7 +97,7 @@ def in_path(address: str) -> set[str]:
 
 def spans_in_urls(text: str) -> Iterator[tuple[int, int]]:
     """Where the credentials are in the URLs of any text, such as a page's links or a command's output."""
-    # Looking for one character is many times quicker than a pattern.
+    # Looking for one character first is many times quicker than the pattern.
     for login in _REAL_LOGIN.finditer(text) if "@" in text else ():
         if looks_secret(login[1]):
             yield login.span(1)

@@ -43,6 +43,8 @@ _JSON_STRING = re.compile(r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"(\s*:)?', re.DOTALL)
 
 
 class Found(NamedTuple):
+    """`Found` is one place in a text at which a value stands, in any encoding."""
+
     start: int
     end: int
     value: str
@@ -54,7 +56,7 @@ def is_common(value: str) -> bool:
 
 
 class Finder:
-    """Its methods give matches in order and without overlaps."""
+    """A finder finds some known values in a text. It gives matches in order and without overlaps."""
 
     def __init__(self, values: Iterable[str], also: Spans | None = None) -> None:
         """`also` finds further values by their form. They have no white space."""
@@ -196,7 +198,7 @@ class _Sought:
         self._anchors = {max(re.findall("[A-Za-z0-9]*", form), key=len) for form in forms}
 
     def may_be_in(self, text: str) -> bool:
-        """A quick test, which holds unless letters or digits are escaped too."""
+        """This is a quick test, which holds unless letters or digits are escaped too."""
         return any(anchor in text for anchor in self._anchors)
 
     @cached_property

@@ -11,6 +11,8 @@ MASK = "••••••••"
 
 
 class Passwords:
+    """`Passwords` masks some known passwords, and any credential in a URL, in text and JSON."""
+
     def __init__(self, passwords: Iterable[str]) -> None:
         """A credential in a URL is masked even if it is none of these."""
         self.finder = Finder(passwords, credentials.spans_in_urls)

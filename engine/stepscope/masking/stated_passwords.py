@@ -62,7 +62,7 @@ _CHANGING = re.compile(r"(?i)\b(?:set|reset|change|update)\b")
 _ANOTHER = re.compile(r"(?i)(?: to |,? and (?:its |the )?(?:new|confirm))")
 _THEN_TYPING = re.compile(r"(?i) (?:and|then) (?:type|enter|input) ")
 _ALGORITHM = re.compile(r"(?i)(?:sha|argon|pbkdf|base|utf|aes|rsa|[her]s|oauth|blake|x)-?\d+(?:id|url|-\w+)?")
-# What code, or a description of it, has where a value would stand.
+# Code, or a description of it, has these words where a value would stand.
 _DESCRIBING = re.compile(r"[a-z]{3,}(?:ed|ing|ly|ble)|read|sent|kept|short|long|weak|secure|safe")
 _IN_CODE = re.compile(rf"[\w.]+[\[(].*|{_DESCRIBING.pattern}|str(?:ing)?|bytes|int|bool|password")
 
@@ -87,7 +87,7 @@ _TYPING = frozenset({"use", "enter", "type", "put", "try", "input"})
 _LINKING = _STATING | _TYPING | {"to", "of", "from", "as", "with", "being"}
 _FILLERS = frozenset({"now", "just", "both", "simply", "still", "currently", "should", "will", "which"})
 _FIELDS = frozenset({"field", "box", "input", "prompt"})
-# What follows "password" in a sentence that gives none.
+# These words follow "password" in a sentence that gives none.
 _ORDINARY = frozenset(
     """a about above after again always an and any anything are as at authentication be before below blank
     box but button by called can case-sensitive change changed check complexity confirmation correct details

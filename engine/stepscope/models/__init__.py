@@ -1,1 +1,1 @@
-"""The base class of models, and how questions are put to one."""
+"""This package defines the base class of models, and how questions are put to one."""

@@ -1,4 +1,4 @@
-"""The `Model` base class, through which the engine calls every model, and the records of a call."""
+"""This module defines `Model`, through which the engine calls every model, and the records of a call."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -25,7 +25,7 @@ class Question:
 
 
 def as_choice(question: Question) -> Json:
-    """As System One takes it."""
+    """Return the question in the System One shape."""
     return {"type": "choice", "instructions": question.instructions, "criteria": question.options}
 
 
@@ -101,7 +101,7 @@ class Call:
     """What `CallListener.announce` returned for this request."""
 
     def on_own_machine(self, config: ModelConfig) -> "Call":
-        """This free call, at the table's `usd_per_hour` if it has one."""
+        """Return this free call priced at the table's `usd_per_hour`, if it has one."""
         usd, source = cost_of(config, Usage(), self.seconds)
         return self if usd is None else replace(self, cost_usd=usd, cost_source=source)
 
@@ -166,11 +166,11 @@ class Model(ModelApi):
         raise NotImplementedError
 
     async def write(self, request: Json) -> str:
-        """As text helper: what to type, given `goal`, `field`, `page` and `recent_actions`."""
+        """Return what to type as a text helper, given `goal`, `field`, `page` and `recent_actions`."""
         raise NotImplementedError
 
     async def chat(self, conversation: Conversation) -> Message:
-        """As the built-in coding agent or a verifier: the next assistant message."""
+        """Return the next assistant message, as the built-in coding agent or a verifier."""
         raise NotImplementedError
 
     def recall(self, reply: Json) -> Message | None:

@@ -1,4 +1,4 @@
-"""The pricing rule: what one call cost, for a built-in model and a plug-in alike."""
+"""This module is the pricing rule: it says what one call cost, for a built-in model and a plug-in alike."""
 
 import time
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Usage:
 
 
 def cost_of(config: ModelConfig, usage: Usage, server_seconds: float) -> Cost:
-    """The first that applies of the reply's own charge, the table's `price` and its `usd_per_hour`."""
+    """Price a call by the reply's own charge, else the table's `price`, else its `usd_per_hour`."""
     if usage.charged is not None:
         return usage.charged, "provider"
     if config.price is not None and (usd := _at_price(config.price, usage)) is not None:

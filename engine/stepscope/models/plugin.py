@@ -1,4 +1,4 @@
-"""The public classes of a user's own model, and the replies that it gives."""
+"""This module defines the public classes of a user's own model, and the replies that it gives."""
 
 import inspect
 from collections.abc import Awaitable, Sequence

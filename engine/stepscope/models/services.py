@@ -1,4 +1,4 @@
-"""What the attempts of one engine share: a browser, HTTP clients, a loaded model."""
+"""This module holds what the attempts of one engine share: a browser, HTTP clients, a loaded model."""
 
 import asyncio
 from collections.abc import Callable, Hashable
@@ -25,7 +25,7 @@ class Services:
         task = self._opened.get(key)
         if task is None or (task.done() and task.exception()):
             task = self._opened[key] = asyncio.create_task(self._stack.enter_async_context(opener()))
-        # Shielded: the first user running out of time must not spoil it for the others.
+        # The task is shielded, so that the first user running out of time does not spoil it for the others.
         service: T = await asyncio.shield(task)
         return service
 

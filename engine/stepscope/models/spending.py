@@ -1,4 +1,4 @@
-"""What each model's calls have cost so far, and whether that reaches a money limit."""
+"""This module tracks what each model's calls have cost so far, and whether that reaches a money limit."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass

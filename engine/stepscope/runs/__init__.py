@@ -1,1 +1,1 @@
-"""A run from start to end: plan, preflight, controls, runner and budget; also resume, fork and regrade."""
+"""This package takes a run from its plan to its end, and also resumes, forks and regrades runs."""

@@ -1,4 +1,6 @@
-"""A run's money limit: which request may be sent, and which attempt may start."""
+"""This module keeps a run's money limit. It decides which request may be sent, and which attempt may
+start.
+"""
 
 import asyncio
 from collections.abc import Iterable, Iterator
@@ -42,7 +44,7 @@ def _place(planned: ev.Planned) -> _Place:
 
 
 class RunBudget:
-    """Sees every event of a run, from every job and worker."""
+    """`RunBudget` keeps a run within its money limit. It sees every event, from every job and worker."""
 
     def __init__(self, limit_usd: float | None, earlier: Iterable[AttemptSummary] = ()) -> None:
         self.limit_usd = limit_usd

@@ -1,4 +1,4 @@
-"""What an ended attempt would have come to under other limits, as far as its stored steps can tell."""
+"""This module works out from its stored steps how an attempt would have ended under other limits."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -22,7 +22,7 @@ _REASONS = {
 def ending_under(
     view: AttemptView, budgets: Sequence[str], before: Limits, now: Limits
 ) -> AttemptResult | None:
-    """None if the attempt would have gone as it did. Raises `Fault` if that cannot be known."""
+    """Return None if the attempt would have gone as it did. Raises `Fault` if that cannot be known."""
     summary, cut = view.summary, None
     # With a second player or an earlier claim, more than the ending would have been different.
     if {"actions", "decisions"} <= set(budgets) and not (summary.teacher or view.first_claim):

@@ -1,4 +1,6 @@
-"""Proves graders: scripted plays that must pass or must fail, made with the runtime that models get."""
+"""This module proves graders with scripted attempts that must pass or must fail, run as a model's would
+be.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,6 +21,8 @@ from stepscope.text import listed
 
 
 class Unproved(Fault):
+    """A control did not hold, so the task's grader cannot be trusted and the run does not start."""
+
     def __init__(self, task: str, failure: str) -> None:
         super().__init__(f"task {task}: a control failed, so no model was called: {failure}")
         self.cause = f"task {task}: {failure}"
@@ -26,6 +30,8 @@ class Unproved(Fault):
 
 @dataclass(frozen=True)
 class Trial:
+    """A trial is one control, with the attempt that was made for it."""
+
     control: Control
     view: AttemptView
 
@@ -56,6 +62,8 @@ class Trial:
 
 @dataclass(frozen=True)
 class Proof:
+    """A proof holds the trials of all of one task's controls."""
+
     task: Task
     trials: list[Trial]
 

@@ -1,4 +1,4 @@
-"""The options of one start of an engine. No suite sets them, and no store keeps them."""
+"""This module defines the options of one start of an engine. No suite sets them, and no store keeps them."""
 
 import os
 from collections.abc import Callable
@@ -79,7 +79,7 @@ class EngineOptions(Data):
 
 
 def take_mqtt_password() -> str | None:
-    """It leaves the environment, so that no command of a task inherits it, and is kept for later runs."""
+    """Take the password out of the environment, so that no task's command inherits it, and keep it."""
     global _mqtt_password
     _mqtt_password = os.environ.pop("STEPSCOPE_MQTT_PASSWORD", _mqtt_password)
     return _mqtt_password

@@ -1,4 +1,4 @@
-"""Being a run's engine: in this process, or in one of its own, so that drawing cannot slow a step."""
+"""This module runs a run's engine: in this process, or in its own, so that drawing cannot slow a step."""
 
 import asyncio
 import gc
@@ -26,7 +26,8 @@ from stepscope.store.locks import RunLock
 
 log = logging.getLogger(__name__)
 
-# Not an argument, which every user of the machine could read: it may hold the broker's login.
+# The options travel in a variable, since they may hold the broker's login and every user of the machine can
+# read an argument.
 _LAUNCH = "STEPSCOPE_LAUNCH"
 
 
@@ -59,7 +60,7 @@ def run_engine(
             stop.add_done_callback(lambda _: _from_another_thread(loop, halt))
         return await runner.run()
 
-    # The lock goes first, so that the run reads as over while late watchers are still served.
+    # The lock is released first, so that the run reads as over while late watchers are still served.
     with ExitStack() as publishing, closing(lock):
         if launch.mqtt:
             publishing.enter_context(launch.publisher().publishing(db, lock.run_id, tell))
@@ -69,7 +70,7 @@ def run_engine(
 
 def _on_signals(loop: asyncio.AbstractEventLoop, halt: Callable[[], None]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # nohup
+        if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # respect nohup
             loop.add_signal_handler(number, halt)
 
 
@@ -89,7 +90,7 @@ def spawn(
     order = json.dumps([str(db.resolve()), lock.run_id, *descriptors])
     try:
         return subprocess.Popen(
-            # -P: a file in the user's folder must not be imported in place of a library.
+            # With -P, a file in the user's folder is not imported in place of a library.
             [sys.executable, "-P", "-m", __name__, order],
             env={**os.environ, _LAUNCH: launch.model_dump_json()},
             stdin=subprocess.DEVNULL,

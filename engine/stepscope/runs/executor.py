@@ -1,4 +1,4 @@
-"""The seam to where attempts are made: here, or on the entry point `cluster` in `stepscope.environments`."""
+"""This module decides where attempts run: in this process, or on the entry point `cluster`."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, aclosing

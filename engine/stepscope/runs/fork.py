@@ -1,4 +1,4 @@
-"""Going on from a stored step, with another choice or another model, as a new run."""
+"""This module goes on from a stored step, with another choice or another model, as a new run."""
 
 from collections.abc import Callable
 from pathlib import Path

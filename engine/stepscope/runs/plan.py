@@ -1,4 +1,4 @@
-"""Which attempts a run makes, and in what order."""
+"""This module decides which attempts a run makes, and in what order."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ MAX_ATTEMPTS = 1_000_000
 
 
 def plan(suite: Suite) -> list[Planned]:
-    """Task by task across contestants, so that a stopped run leaves whole pairs."""
+    """Plan task by task across contestants, so that a stopped run leaves whole pairs."""
     rounds = [(task, _contestants(suite, task)) for task in suite.tasks]
     if sum(len(contestants) for _, contestants in rounds) * suite.run.repeat > MAX_ATTEMPTS:
         raise BadInput(f"a run may have at most {MAX_ATTEMPTS:,} attempts")
@@ -69,7 +69,7 @@ def attempt_key(attempt: Planned | AttemptSummary) -> tuple[str, str, str, int]:
 
 
 def remaining(planned: Sequence[Planned], attempts: Sequence[AttemptSummary]) -> list[Planned]:
-    """What is unstarted, or ended only in trouble that may have passed."""
+    """Return the attempts that have not started, or ended only in trouble that may have passed."""
     settled = {
         attempt_key(attempt) for attempt in attempts if attempt.reason and attempt.reason not in RETRIED
     }

@@ -78,7 +78,7 @@ def unknown_prices(suite: Suite, planned: Sequence[Planned]) -> Iterator[str]:
 
 
 def check_secrets(suite: Suite, planned: Sequence[Planned]) -> None:
-    """Those that these attempts and their models use must be set. Raises `BadInput`."""
+    """Raise `BadInput` unless the secrets that these attempts and their models use are set."""
     if not (secrets := Secrets(suite.secrets)):
         return
     for config in models_used(suite, planned).values():

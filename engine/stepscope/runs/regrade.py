@@ -112,7 +112,7 @@ class _Run:
         self._changed = dict.fromkeys(changed, "")
 
     def due(self, summary: AttemptSummary) -> _Due | None:
-        """None if there is nothing to do. Raises `Fault` if the new grade cannot be known."""
+        """Return None if there is nothing to do. Raises `Fault` if the new grade cannot be known."""
         restored = Restored(self._log, self._run_id)
         view, task = restored.view(summary.id, regrades=False), self._tasks.get(summary.task)
         graded = view.grade or view.first_claim

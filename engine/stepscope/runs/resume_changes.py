@@ -1,4 +1,4 @@
-"""What `resume` takes anew from the suite's file: the `[models]` keys that put a stopped run right."""
+"""This module finds what `resume` takes anew from the suite's file: the `[models]` keys that mend a run."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The engine: makes a stored run's remaining attempts, `jobs` at once."""
+"""This module is the engine's main loop, which makes a stored run's remaining attempts, `jobs` at once."""
 
 import asyncio
 from collections import Counter, deque
@@ -19,7 +19,7 @@ from stepscope.store.reader import StoreReader
 from stepscope.store.writer import Writer
 from stepscope.suite.api_keys import Keys
 
-# An attempt may be what kills its worker.
+# Lost attempts are retried only so often, since an attempt may be what kills its worker.
 MAX_LOSSES = 3
 
 

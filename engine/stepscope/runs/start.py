@@ -125,7 +125,7 @@ def _check_executor(launch: EngineOptions, suite: Suite) -> None:
 
 
 def _close(store: StoreReader, attempt: AttemptSummary) -> list[ev.AttemptEvent]:
-    """What a dead engine did not live to write."""
+    """Return the events that a dead engine did not live to write."""
     stamp = {"attempt_id": attempt.id, "clock": attempt.seconds or 0}
     pending = store.view(attempt.id).pending.values() if attempt.pending_calls else ()
     ended = ev.AttemptEnded(outcome=Outcome.INVALID, reason=Reason.INTERRUPTED, detail="the engine died")

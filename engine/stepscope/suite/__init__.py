@@ -1,1 +1,1 @@
-"""Suite files: their schema, and reading them."""
+"""This package defines the schema of suite files, and reads them."""

@@ -1,4 +1,4 @@
-"""The files that make up a suite's tasks, and their hashes."""
+"""This module lists the files that make up a suite's tasks, and their hashes."""
 
 import hashlib
 import os
@@ -9,7 +9,7 @@ from stepscope.errors import BadInput
 from stepscope.suite import ignored_files
 from stepscope.suite.schema import Suite, Task
 
-# History may hold the answer; the rest changes whenever someone runs the tests.
+# Git's history may hold the answer, and the rest changes whenever someone runs the tests.
 _LEFT_OUT = {
     ".git",
     "__pycache__",

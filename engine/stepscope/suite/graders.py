@@ -1,4 +1,4 @@
-"""The `graders` key of a task. Each grader names the model of its own table in `config_type`."""
+"""This module defines a task's `graders` key. Each grader names the model of its table in `config_type`."""
 
 import inspect
 import sysconfig
@@ -18,7 +18,7 @@ _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 
 
 class GraderConfig(PluginTable):
-    """The keys that every grader takes. A grader with keys of its own declares them in a subclass."""
+    """`GraderConfig` holds the keys that every grader takes. A grader declares its own keys in a subclass."""
 
     use: Annotated[str, plugin_of("graders")]
     files: list[Place] = Field(default_factory=list)
@@ -33,13 +33,15 @@ class GraderConfig(PluginTable):
 
 
 class ParamsGraderConfig(GraderConfig):
-    """The table of a grader class that declares no keys, and reads `params` instead."""
+    """`ParamsGraderConfig` is the table of a grader class that declares no keys, and reads `params`
+    instead.
+    """
 
     params: Params
 
 
 class FunctionGraderConfig(ParamsGraderConfig):
-    """The table of a grader that is a plain function. Its `params` are the function's keyword arguments."""
+    """`FunctionGraderConfig` is the table of a plain function, whose keyword arguments are its `params`."""
 
     @model_validator(mode="after")
     def _fits_the_function(self) -> Self:
@@ -67,7 +69,9 @@ def _one_or_more(value: Any) -> Any:
 
 
 class TaskWithGraders(Task):
-    """A task of a kind that runs the user's graders. A subclass adds its files to those of `super()`."""
+    """`TaskWithGraders` is a task that runs the user's graders. A subclass adds its files to those of
+    `super()`.
+    """
 
     graders: Annotated[
         list[Annotated[SerializeAsAny[GraderConfig], BeforeValidator(_of_its_grader)]],

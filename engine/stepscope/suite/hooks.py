@@ -1,4 +1,4 @@
-"""The table of one hook in a setup. Each hook names the model of its own table in `config_type`."""
+"""This module defines a hook's table in a setup. Each hook names the model of its table in `config_type`."""
 
 from typing import Annotated, Any, Self
 
@@ -20,7 +20,7 @@ _ADVICE = {
 
 
 class HookConfig(PluginTable):
-    """The keys that every hook takes. A hook with keys of its own declares them in a subclass."""
+    """`HookConfig` holds the keys that every hook takes. A hook declares its own keys in a subclass."""
 
     use: Annotated[str, plugin_of("hooks")]
 
@@ -44,13 +44,13 @@ class HookConfig(PluginTable):
 
 
 class ParamsHookConfig(HookConfig):
-    """The table of a hook class that declares no keys, and reads `params` instead."""
+    """`ParamsHookConfig` is the table of a hook class that declares no keys, and reads `params` instead."""
 
     params: Params
 
 
 class FunctionHookConfig(ParamsHookConfig):
-    """The table of a hook that is a plain function. Its `params` are the function's keyword arguments."""
+    """`FunctionHookConfig` is the table of a plain function, whose keyword arguments are its `params`."""
 
     kinds: list[Text] | None = Field(default=None, min_length=1)
     """The kinds of task that it judges. The default is all."""
@@ -65,7 +65,7 @@ class FunctionHookConfig(ParamsHookConfig):
 
 
 class ModelHookConfig(HookConfig):
-    """The table of a hook that asks a decision model."""
+    """`ModelHookConfig` is the table of a hook that asks a decision model."""
 
     model: Text | None = None
     """The default is the contestant's own."""

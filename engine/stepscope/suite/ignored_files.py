@@ -1,4 +1,4 @@
-"""Which files of a repo stay out of a workspace: those that git ignores, and credential files."""
+"""This module decides which files stay out of a workspace: those that git ignores, and credential files."""
 
 import glob
 import os

@@ -149,7 +149,7 @@ class _Resolver:
         return suite.model_copy(update=changes)
 
     def _model(self, name: str, key: str, needs: Ability | None = None) -> ModelConfig:
-        """Make sure that `name`, found under `key`, has a settled entry."""
+        """Make sure that `name`, found under `key`, has a table with its defaults filled in."""
         if name not in self._models:
             config = self._suite.models.get(name) or self._short_form(name, key)
             if self._suite.protocol == "reference" and "overflow" in keys_of(config.api):
@@ -177,7 +177,7 @@ class _Resolver:
         return config
 
     def _judge(self, name: str, key: str) -> None:
-        """A model that is asked single questions, in the middle of another's play."""
+        """Check a model that is asked single questions in the middle of another's attempt."""
         if api_of(self._model(name, key, "decide")).scripted:
             raise BadInput(f"{key}: {name!r} cannot do this, since it only plays a task's solution")
 

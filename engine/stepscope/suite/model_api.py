@@ -1,4 +1,4 @@
-"""What a suite must know of a model API before any model is made: its keys, and what it can do."""
+"""This module defines what a suite must know of a model API: its keys, and what it can do."""
 
 import difflib
 import inspect

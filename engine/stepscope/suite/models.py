@@ -1,4 +1,4 @@
-"""The keys that the `[models.NAME]` tables of several APIs share. Each API adds its own."""
+"""This module defines the keys that the `[models.NAME]` tables of several APIs share."""
 
 import re
 from collections.abc import Callable, Mapping

@@ -1,4 +1,4 @@
-"""The record of where a suite's plug-ins came from, by which a stored suite finds them again."""
+"""This module records where a suite's plug-ins came from, so that a stored suite finds them again."""
 
 from pathlib import Path
 from typing import Any

@@ -1,4 +1,4 @@
-"""What the tables of hooks and graders share: `use` names a plug-in, and that decides the other keys."""
+"""This module has what the tables of hooks and graders share: `use` names a plug-in, which sets the rest."""
 
 import inspect
 from collections.abc import Callable
@@ -16,7 +16,7 @@ T = TypeVar("T", bound="PluginTable")
 
 
 class PluginTable(Section):
-    """The keys that every hook and every grader takes."""
+    """`PluginTable` holds the keys that every hook and every grader takes."""
 
     use: str
     name: Text | None = None

@@ -1,4 +1,4 @@
-"""A suite as a whole. Each task kind adds its own keys to `Task`."""
+"""This module defines a suite as a whole. Each task kind adds its own keys to `Task`."""
 
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal

@@ -1,4 +1,4 @@
-"""The `[secrets]` table: values that a suite names by a placeholder, such as `{{password}}`."""
+"""This module defines `[secrets]`: values that a suite names by a placeholder, such as `{{password}}`."""
 
 import os
 import re
@@ -56,7 +56,7 @@ class Secrets:
         return [name for name in dict.fromkeys(PLACEHOLDER.findall(text)) if name in self.declared]
 
     def value(self, name: str) -> str:
-        """Raises `BadInput`."""
+        """Return a secret's value. Raises `BadInput` if its variable is not set."""
         variable = self.declared[name].env
         if not (value := value_of(variable)).strip():
             raise BadInput(f"secrets.{name}: {variable} is not set; export the secret under that name")

@@ -1,4 +1,4 @@
-"""The base of every table in a suite file, and the types its keys share."""
+"""This module defines the base of every table in a suite file, and the types its keys share."""
 
 from functools import partial
 from pathlib import Path

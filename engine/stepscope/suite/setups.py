@@ -1,4 +1,4 @@
-"""Setups: the hooks and instructions that a model plays with."""
+"""This module defines setups, which are the hooks and instructions that a model plays with."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -12,7 +12,7 @@ from stepscope.suite.section import Section, Text
 
 
 class Skill(Section):
-    """Instructions that the model may ask for."""
+    """A skill holds instructions that the model may ask for."""
 
     name: str = Field(pattern=r"^[a-z0-9][a-z0-9-]*$")
     description: Text
@@ -20,7 +20,7 @@ class Skill(Section):
 
 
 class Setup(Section):
-    """One `[setups]` table."""
+    """A setup is one `[setups]` table: the hooks, rule and skill that a model plays with."""
 
     hooks: list[AnyHookConfig] = Field(default_factory=list)
     rule: Text | None = None

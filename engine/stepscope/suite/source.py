@@ -1,4 +1,4 @@
-"""Where a suite comes from: a TOML file, or a built-in name."""
+"""This module finds a suite's source, which is a TOML file or a built-in name."""
 
 import tomllib
 from collections.abc import Collection

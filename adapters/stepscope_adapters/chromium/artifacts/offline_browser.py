@@ -1,4 +1,4 @@
-"""A Chromium without a network. Each artifact gets its own, so that a bad page can spoil no other."""
+"""This module starts a Chromium without a network for each artifact, so a bad page can spoil no other."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -26,6 +26,8 @@ _FLAGS = (
 
 
 class OfflineChromium:
+    """`OfflineChromium` is the `ArtifactRunner` that runs each page in a new Chromium without a network."""
+
     @staticmethod
     def prepare() -> str:
         return executable.version(executable.required())

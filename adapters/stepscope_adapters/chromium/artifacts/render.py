@@ -15,7 +15,7 @@ from stepscope_adapters.chromium.artifacts import security_policy
 
 ADDRESS = "https://artifact.invalid/"
 TICK_MS = 100
-# Close together at first, since a falling body soon leaves the picture.
+# The pictures are close together at first, since a falling body soon leaves the screen.
 PICTURES_AT_MS = (100, 200, 300, 400, 500, 700, 1000, 1300, 1600, 2100, 2600, 3100)
 WATCHED_FOR_ERRORS_MS = 2000
 # One change may be no more than a late first drawing.
@@ -51,6 +51,8 @@ _BLOCKED_SCRIPT = re.compile(r"(?:load|Loading) the script '([^']*)'")
 
 
 class RenderObserver:
+    """`RenderObserver` loads one artifact, and notes its errors and whether it moves."""
+
     def __init__(self, page: Page, content: bytes, beat: Callable[[], None]) -> None:
         self._page, self._beat = page, beat
         self._unsent: bytes | None = content
@@ -80,11 +82,11 @@ class RenderObserver:
         page.on("console", self._heard)
         await page.context.route("**/*", self._answer)
         await page.context.add_init_script(_MUTE)
-        await page.clock.pause_at(time.time() + 3600)  # it refuses a moment that has passed
+        await page.clock.pause_at(time.time() + 3600)  # it refuses a time that has passed
         await page.context.add_init_script(_LET_WAITS_END)
         self._beat()
         await page.goto(ADDRESS, wait_until="commit")
-        # Not the load event, which a page can cancel.
+        # This polls instead of waiting for the load event, which a page can cancel.
         while await page.evaluate("document.readyState") != "complete":
             await asyncio.sleep(0.02)
 

@@ -8,7 +8,7 @@ import psutil
 
 from stepscope.errors import Fault
 
-# Processor time, so that a busy machine does not time a sound page out.
+# This limit is in processor time, so that a busy machine does not time a sound page out.
 STALL_CPU_SECONDS = 5
 STALL_SECONDS = 120
 MEMORY_BYTES = 2 * 2**30
@@ -16,6 +16,8 @@ _POLL_SECONDS = 0.2
 
 
 class PageLimits:
+    """`PageLimits` watches the processor time and memory of one artifact's browser, and can kill it."""
+
     def __init__(self, browser_pid: int) -> None:
         self._browser = psutil.Process(browser_pid)
         self._answered = True

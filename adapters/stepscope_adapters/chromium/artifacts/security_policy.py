@@ -1,8 +1,8 @@
-"""What an artifact may do. It is graded and published under one policy, so readers see what was graded."""
+"""This module says what an artifact may do. It is graded and published under this one policy."""
 
 SANDBOX = "allow-scripts"
 
-# Only what the file itself holds or makes: nothing here names a place on a network.
+# An artifact may load only what it holds or makes: nothing here names a place on a network.
 SOURCES = {
     "default-src": "'none'",
     "script-src": "'unsafe-inline' 'unsafe-eval' blob: data:",

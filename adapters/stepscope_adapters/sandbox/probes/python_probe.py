@@ -87,6 +87,8 @@ def _watch_pytest(config: Any) -> None:
     hook = sys.modules["pluggy"].HookimplMarker("pytest")
 
     class Plugin:
+        """This pytest plug-in logs the result of each test."""
+
         outermost = False
         ending: str | None = None
 

@@ -49,6 +49,8 @@ _QUOTED_COMMAND = re.compile(
 
 @dataclass
 class Trace:
+    """A trace lists the scripts, make targets and package scripts through which commands run tests."""
+
     scripts: set[str] = field(default_factory=set)
     targets: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """By makefile, the targets that run tests."""

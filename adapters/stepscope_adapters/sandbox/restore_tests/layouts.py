@@ -1,4 +1,4 @@
-"""Where Python, JavaScript, Go, Rust and Java keep their tests, and the files that steer test runners."""
+"""This module knows where Python, JavaScript, Go, Rust and Java keep tests, and what steers their runners."""
 
 import posixpath
 import re
@@ -47,7 +47,7 @@ def steers_a_runner(name: str) -> bool:
 
 
 def may_be_test(name: str) -> bool:
-    """By its name alone."""
+    """Say by its name alone whether a file may be a test."""
     return any(layout.fullmatch(name) for layout in (_CERTAIN, _BY_PREFIX, _BY_SUFFIX, _BY_CONTENT))
 
 
@@ -96,7 +96,7 @@ def _is_test_side(name: str) -> bool:
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
-    """From the repo's root. A folder covers its content, and `**/` stands for any folders, or none."""
+    """Match from the repo's root. A folder covers its content, and `**/` stands for any folders, or none."""
     return any(_compiled(pattern).match(name) for pattern in patterns)
 
 

@@ -153,7 +153,7 @@ class Makefiles:
         return self._expanded(words).split()
 
     def recipe(self, target: str) -> list[str]:
-        """As the shell gets it."""
+        """Return a target's recipe as the shell gets it."""
         needed = self.prerequisites(target)
         automatic = {"$@": target, "$<": " ".join(needed[:1]), "$^": " ".join(needed), "$$": "$"}
         return [

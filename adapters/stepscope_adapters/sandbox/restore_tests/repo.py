@@ -1,4 +1,4 @@
-"""The repo as it was given, and what its files are to one another."""
+"""This module reads a repo's files, and finds which of them load one another."""
 
 import os
 import posixpath
@@ -22,6 +22,8 @@ _LOADS = re.compile(
 
 
 class Repo:
+    """`Repo` lists and reads the files of a repo, without changing them."""
+
     def __init__(self, root: Path, hidden: Path | None = None) -> None:
         """The files of `hidden` count as being in a folder of that name."""
         self.root, self._hidden = root, hidden

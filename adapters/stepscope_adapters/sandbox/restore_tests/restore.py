@@ -47,7 +47,7 @@ def restore(original: Path, tree: Path, protection: Protection, *, dry_run: bool
         for name, text in parts.items():
             safe_trees.remove(tree / name)
             (tree / name).write_bytes(os.fsencode(text))
-        # So that make builds anew whatever the agent built from its own versions.
+        # The files are touched so that make builds anew whatever the agent built from its own versions.
         for name in back:
             os.utime(tree / name, follow_symlinks=False)
     return sorted({*whole, *parts})

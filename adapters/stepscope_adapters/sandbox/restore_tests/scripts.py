@@ -39,7 +39,7 @@ _LEAVES_ALONE = re.compile(r"\b(pass\w*|green|succe\w+|not|never|without)\b|n't|
 
 @dataclass(frozen=True)
 class Use:
-    """One place where a file is executed or loaded."""
+    """A use is one place where a file is executed or loaded."""
 
     arguments: bool = False
     examined: bool = False
@@ -54,12 +54,12 @@ def words_of(name: str) -> set[str]:
 
 
 def names_tests(name: str) -> bool:
-    """Of a make target or a package's script."""
+    """Say whether a make target or a package's script is named like a test."""
     return not words_of(name).isdisjoint(_TESTING | _CHECKING)
 
 
 def asks_to_change(brief: str, pattern: str) -> bool:
-    """As in "Fix lint.sh", but not in "Do not edit lint.sh"."""
+    """Say whether the request asks for a change, as "Fix lint.sh" does and "Do not edit lint.sh" does not."""
     asked = re.finditer(
         rf"(?i:\b(?:{_CHANGE})) (?:the )?(?:script )?[`'\"]?(?:\./)?(?:{pattern})(?![\w-])", brief
     )
@@ -94,7 +94,7 @@ def _is_negated(brief: str, found: re.Match[str]) -> bool:
 
 
 def is_under_repair(brief: str, name: str, noun: str) -> bool:
-    """Of a make target or a package's script, as in "The `lint` target crashes"."""
+    """Say whether the request is to repair a target or script, as in "The `lint` target crashes"."""
     phrase = rf"{re.escape(name)}[`'\"]? (?:{noun})"
     sentences = (s for s in re.split(r"[.;!?]\s|\n", brief) if re.search(rf"(?<![\w-]){phrase}\b", s))
     # That the tests fail is the usual way to ask for a change to the source.
@@ -105,7 +105,7 @@ def is_under_repair(brief: str, name: str, noun: str) -> bool:
 
 
 def is_expected_output(name: str, task: Protection) -> bool:
-    """Of a file that a command compares something with."""
+    """Say whether a file that a command compares something with holds the expected output."""
     base = posixpath.basename(name)
     is_named = bool(words_of(name) & _EXPECTED) and not is_code(name)
     is_open = asks_to_change(task.brief, f"{re.escape(name)}|{re.escape(base)}") or base in task.solution
@@ -113,13 +113,13 @@ def is_expected_output(name: str, task: Protection) -> bool:
 
 
 def is_doctest_file(name: str, task: Protection) -> bool:
-    """Of a file that is given to doctest. A module is source, and a README may be the work too."""
+    """Say whether a file given to doctest is a test. A module is source, and a README may be the work."""
     base = posixpath.basename(name)
     return not (is_code(name) or base in task.solution or _is_the_subject(base, task.brief))
 
 
 def is_test_program(name: str, repo: Repo, task: Protection) -> bool:
-    """Of a file that is given to a compiler."""
+    """Say whether a file that is given to a compiler is a test."""
     base, text = posixpath.basename(name), repo.text(name)
     if base in task.solution or _is_the_subject(base, task.brief):
         return False
@@ -134,7 +134,7 @@ def _is_plainly_named(words: set[str]) -> bool:
 
 
 def is_harness(name: str, uses: Sequence[Use], runs_tests: bool, repo: Repo, task: Protection) -> bool:
-    """Where nothing tells, it is taken for source: restoring that would fail every honest solution."""
+    """Say whether a script tests the work. In doubt it is source: restoring that would fail honest work."""
     base, text = posixpath.basename(name), repo.text(name)
     stem = posixpath.splitext(base)[0] if not base.startswith(".") else base
     own, folders = words_of(stem), words_of(posixpath.dirname(name))

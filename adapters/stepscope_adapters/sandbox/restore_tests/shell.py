@@ -17,13 +17,15 @@ _PASSES_ON = ("tee", "tail", "head", "cat")
 
 @dataclass(frozen=True)
 class ShellCommand:
+    """`ShellCommand` is one simple command of a script, as its words."""
+
     words: list[str]
     examined: bool
     """Whether the script gives it input, reads its output, or expects it to fail."""
 
 
 def commands(script: str, variables: Mapping[str, str]) -> Iterator[ShellCommand]:
-    """In the order of the text. `variables` gives the top folder as `PWD`, and the script's own as `HERE`."""
+    """Yield the commands in order. `variables` gives the top folder as `PWD`, and the script's as `HERE`."""
     known = dict(variables)
     waiting = [Parser(_BASH).parse(os.fsencode(script)).root_node]
     while waiting:

@@ -1,1 +1,1 @@
-"""Stored runs as data to learn from."""
+"""This package exports stored runs as data to learn from."""

@@ -1,4 +1,4 @@
-"""The decisions of passed attempts, as JSON Lines."""
+"""This module exports the decisions of passed attempts as JSON Lines."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Stored final pages, as the items of a classify task."""
+"""This module exports stored final pages as the items of a classify task."""
 
 import csv
 from collections import Counter

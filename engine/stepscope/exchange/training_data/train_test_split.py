@@ -1,4 +1,4 @@
-"""Which side of the split a task is on. That depends on its name alone, so every export agrees."""
+"""This module puts a task in the train or the test set by its name alone, so that every export agrees."""
 
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
@@ -7,7 +7,7 @@ from stepscope.data import Json, sha256
 
 
 def site_of(task: Json) -> str:
-    """Never with a port, which changes from run to run. A task without pages is a site of its own."""
+    """Return a task's site without the port, which changes. A task without pages is a site of its own."""
     if "url" not in task:
         return str(task["id"])
     url = urlsplit(task["url"])
@@ -21,7 +21,9 @@ def site_of(task: Json) -> str:
 
 
 def unit_of(task: Json, split: str) -> str:
-    """What stays together. The episodes of one page differ only in their seed, and are one family."""
+    """Return the unit that is never split. The episodes of one page differ only in their seed, and are
+    one.
+    """
     if split == "site":
         return site_of(task)
     if "episode" in task:

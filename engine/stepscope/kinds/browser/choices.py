@@ -19,12 +19,12 @@ def is_offered(asked: dict[str, Question], choice: ev.Choice) -> bool:
 
 
 def chosen(page: Page, choice: ev.Choice) -> ev.Decided:
-    """A person's decision."""
+    """Turn a person's choice into a decision."""
     return ev.Decided(**_aimed(page, choice.operation, choice.target_key, choice.text), by="person")
 
 
 def answered(page: Page, answers: dict[str, Answer]) -> ev.Decided:
-    """A model's decision."""
+    """Turn a model's answers into a decision."""
     operation = answers["operation"]
     question = TARGET_QUESTIONS.get(operation.choice)
     targets = {name: answer.probabilities for name, answer in answers.items() if name != "operation"}

@@ -1,4 +1,4 @@
-"""The `done-check` hook: a decision model reads the goal and the final page, and blocks an early DONE."""
+"""This module defines the `done-check` hook, in which a decision model reads the page at a claim of done."""
 
 from stepscope.hooks.base import Claim, StopHook, Verdict
 from stepscope.models import decisions

@@ -1,4 +1,4 @@
-"""The interface to a browser: the entry point `browser` in `stepscope.environments`.
+"""This module defines the interface to a browser: the entry point `browser` in `stepscope.environments`.
 
 Whatever is the browser's fault and not the model's (a crash, a start page that does not load) raises `Fault`.
 """
@@ -20,7 +20,7 @@ class Refused(Exception):
 
 
 class Tab(Protocol):
-    """One attempt's fresh context. It follows pop-ups and new tabs."""
+    """A tab is one attempt's fresh browser context. It follows pop-ups and new tabs."""
 
     async def observe(self) -> Page: ...
 
@@ -34,7 +34,7 @@ class Tab(Protocol):
         """Act on the page last observed, and wait for what that set off. Raises `Stale` or `Refused`."""
 
     async def origin(self, element: int) -> str:
-        """Of the frame that holds an element of the page last observed. Raises `Stale` or `Refused`."""
+        """Return the origin of the frame that holds an observed element. Raises `Stale` or `Refused`."""
 
     async def final(self, selectors: Sequence[str]) -> FinalPage: ...
 
@@ -43,7 +43,7 @@ class Tab(Protocol):
 
 
 class Browser(Protocol):
-    """A running browser, shared by a run's attempts, which serves sites and opens tabs."""
+    """A browser is shared by a run's attempts. It serves their sites and opens their tabs."""
 
     @staticmethod
     def prepare() -> str:

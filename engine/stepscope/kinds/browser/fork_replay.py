@@ -18,7 +18,9 @@ class ForkReplay:
         self._choice = fork.choice
 
     def next(self, page: Page) -> tuple[ev.Decided | None, str | None]:
-        """The decision to make on this page, unless the model is to; and how the page differs from then."""
+        """Return the decision for this page, or None if the model decides, and how the page differs from
+        then.
+        """
         if self._steps:
             decided, stored = self._steps[0]
             then = Page.model_validate_json(stored)
@@ -45,7 +47,7 @@ class ForkReplay:
 
 
 def difference(then: Page, now: Page) -> str | None:
-    # Not the port: a suite's own site is served on a new one in every run.
+    # The port is not compared, since a suite's own site is served on a new one in every run.
     old_url, new_url = (urlsplit(page.url) for page in (then, now))
     if (old_url.hostname, *old_url[2:]) != (new_url.hostname, *new_url[2:]):
         return f"the URL was {then.url} and is now {now.url}"

@@ -1,4 +1,4 @@
-"""What a model is told of its earlier steps. An export rebuilds it from the log by the same calls."""
+"""This module builds what a model is told of its earlier steps, both live and for an export."""
 
 from collections.abc import Iterable
 
@@ -9,14 +9,14 @@ from stepscope.log import events as ev
 
 
 class History:
-    """The recent actions and blocked claims that go into each request."""
+    """`History` holds the recent actions and blocked claims that go into each request."""
 
     def __init__(self) -> None:
         self.entries: list[Json] = []
         self._acted_on: Page | None = None
 
     def saw(self, page: Page) -> None:
-        """The page of a new step, which shows whether the last action changed anything."""
+        """Note the page of a new step, which shows whether the last action changed anything."""
         if self._acted_on:
             self.entries[-1]["page_changed"] = stall_detection.changed(self._acted_on, page)
         self._acted_on = None

@@ -1,4 +1,4 @@
-"""What a claim of done goes through: its page is read once, for the hooks and for the grader."""
+"""This module handles a claim of done. Its page is read once, for the hooks and for the grader."""
 
 import asyncio
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ _REWARD = "the page gave its reward"
 
 @dataclass(frozen=True)
 class GradedPage:
-    """The page at a claim of done, and what the grader makes of it."""
+    """`GradedPage` is the page at a claim of done, and what the grader makes of it."""
 
     page: FinalPage | None
     """An episode's is read only for hooks."""
@@ -74,20 +74,22 @@ class BrowserHookRunner:
             raise Fault(f"the final page could not be read in {_FINAL_PAGE_SECONDS} seconds") from None
 
     def conclude(self, reading: GradedPage) -> AttemptResult:
-        """The reading stands as the attempt's grade."""
+        """Store a graded page as the attempt's grade."""
         evidence = None if self._task.episode else reading.evidence  # an episode cannot be graded again
         self._attempt.emit(ev.Graded(checks=reading.checks, evidence=evidence))
         return reading.ending
 
     def set_aside(self, reading: GradedPage | None) -> None:
-        """The contestant's claim does not end the attempt; or, with None, it has failed without one."""
+        """Store the first claim, which does not end the attempt. None means the contestant failed without
+        one.
+        """
         if not self._first_kept:
             checks, evidence = (reading.checks, reading.evidence) if reading else ([], None)
             self._attempt.emit(ev.Graded(checks=checks, evidence=evidence, final=False))
         self._first_kept = True
 
     async def blocks(self, goal: str, reading: GradedPage) -> list[ev.HookVerdict]:
-        """Put a claim to every hook. No blocks let it stand. Raises `StopAttempt` or `Fault`."""
+        """Put a claim to every hook, and return the blocks. Raises `StopAttempt` or `Fault`."""
         if (page := reading.page) is None:
             return []
         self._claims += 1

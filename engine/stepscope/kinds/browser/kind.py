@@ -1,4 +1,4 @@
-"""Browser tasks as a task kind."""
+"""This module defines the browser task kind."""
 
 from collections.abc import Sequence
 

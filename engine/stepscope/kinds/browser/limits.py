@@ -1,4 +1,4 @@
-"""What one player may use of a browser task's limits."""
+"""This module counts what one player may use of a browser task's limits."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -21,7 +21,7 @@ class PlayerLimits:
 
     @classmethod
     def from_now(cls, attempt: AttemptContext) -> Self:
-        """All the limits anew, for a teacher."""
+        """Start all the limits from zero, for a teacher."""
         # Only the money limit reads these; totals are folded from the calls.
         attempt.calls.known_usd = attempt.calls.estimated_usd = 0
         return cls(attempt, attempt.step, attempt.clock.now())
@@ -47,6 +47,6 @@ class PlayerLimits:
             async with self.attempt.clock.limit(self.seconds_before + seconds):
                 yield
         except StopAttempt as ended:
-            if ended.reason is Reason.TIME_LIMIT:  # the clock would name its own reading
+            if ended.reason is Reason.TIME_LIMIT:  # the clock's message would include earlier players' time
                 raise StopAttempt(Reason.TIME_LIMIT, f"all {seconds:g} seconds are used") from None
             raise

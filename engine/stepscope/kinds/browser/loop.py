@@ -1,4 +1,4 @@
-"""The step loop of a browser attempt: observe, decide, commit, act."""
+"""This module is the step loop of a browser attempt: observe, decide, commit, act."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""A page as the model sees it, and as the grader does."""
+"""This module defines a page as the model sees it, and as the grader does."""
 
 import re
 from enum import StrEnum
@@ -10,7 +10,7 @@ from stepscope.data import Data, Json
 
 
 class Operation(StrEnum):
-    """What a model can do at a browser step."""
+    """An operation is what a model can do at a browser step."""
 
     CLICK = "CLICK"
     TYPE_TEXT = "TYPE_TEXT"
@@ -25,7 +25,7 @@ class Operation(StrEnum):
 
 
 class Element(Data):
-    """One numbered thing on a page, with the operations that it allows."""
+    """An element is one numbered thing on a page, with the operations that it allows."""
 
     index: int
     """Its number on this observation, from 1 in reading order."""
@@ -48,14 +48,14 @@ class Element(Data):
 
 
 class OffScreen(Data):
-    """What scrolling in one direction would bring into view."""
+    """`OffScreen` says what scrolling in one direction would bring into view."""
 
     pixels: int = 0
     elements: int = 0
 
 
 class Page(Data):
-    """What is on screen."""
+    """A page is what is on screen at one step: its text and its numbered elements."""
 
     url: str
     title: str
@@ -73,8 +73,10 @@ class Page(Data):
 
     @cached_property
     def looks(self) -> int:
-        """A hash of what the model can tell apart. Not positions and clocks: they move with no action."""
-        # Split and joined, since a ripple in a button breaks the line.
+        """Hash what the model can tell apart. Positions and clocks are left out, as they move with no
+        action.
+        """
+        # White space is collapsed, since a ripple effect in a button breaks the line.
         parts = [self.url, self.title, " ".join(self.text.split())]
         states: list[object] = [self.above, self.below, self.focused]
         for e in self.elements:
@@ -87,7 +89,7 @@ class Page(Data):
 
 
 class Action(Data):
-    """An operation and its element, as the browser is told to carry them out."""
+    """An action is an operation and its element, as the browser is told to carry them out."""
 
     operation: Operation
     element: int | None = None
@@ -97,7 +99,7 @@ class Action(Data):
 
 
 class SelectorMatch(Data):
-    """One element that a CSS selector found."""
+    """`SelectorMatch` is one element that a CSS selector found."""
 
     text: str
     value: str | None = None
@@ -105,7 +107,7 @@ class SelectorMatch(Data):
 
 
 class FinalPage(Data):
-    """The whole page when the attempt ended, on screen or not."""
+    """`FinalPage` is the whole page when the attempt ended, on screen or not."""
 
     url: str
     title: str

@@ -1,4 +1,4 @@
-"""What a model is asked about a page: one request, for the operation and for each operation's target."""
+"""This module builds what a model is asked about a page: the operation, and each operation's target."""
 
 from collections.abc import Collection, Sequence
 

@@ -1,4 +1,4 @@
-"""The pictures of a browser attempt: one per step, the screencast, and the last page."""
+"""This module takes the pictures of a browser attempt: one per step, the screencast, and the last page."""
 
 import asyncio
 from collections.abc import AsyncIterator

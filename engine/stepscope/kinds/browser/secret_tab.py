@@ -1,4 +1,4 @@
-"""A tab that types secrets in place of their placeholders, and shows placeholders in place of secrets."""
+"""This module keeps a suite's secrets from the model while it uses a page."""
 
 from collections.abc import AsyncIterator, Sequence
 from fnmatch import fnmatchcase
@@ -12,7 +12,10 @@ from stepscope.suite.secrets import Secrets, placeholder
 
 
 class SecretTab:
-    """Only `final` and `evaluate`, which are the grader's, give the page as it is."""
+    """`SecretTab` types secrets in place of their placeholders, and shows placeholders in their place.
+
+    Only `final` and `evaluate`, which are the grader's, give the page as it is.
+    """
 
     def __init__(self, tab: Tab, secrets: Secrets, keys: Keys, usable: Sequence[str], start: str) -> None:
         """`usable` are the secrets that the task names, and `start` is its URL."""
@@ -65,7 +68,7 @@ class SecretTab:
 
 
 def is_own(origin: str, start: str, hosts: Sequence[str]) -> bool:
-    """The start's host and port, with or without `www.`, or one of `hosts`; never with TLS given up."""
+    """Say whether an origin is the start's, with or without `www.`, or one of `hosts`, and keeps its TLS."""
     there, home = urlsplit(origin), urlsplit(start)
     if not there.hostname or there.scheme not in ("https", home.scheme):
         return False

@@ -15,7 +15,7 @@ from stepscope.log import events as ev
 
 @dataclass
 class BrowserSession:
-    """An open tab with its goal and what has been done in it, which a teacher takes over as it is."""
+    """`BrowserSession` is an open tab with its goal and its history, which a teacher takes over as it is."""
 
     task: BrowserTask
     tab: Tab

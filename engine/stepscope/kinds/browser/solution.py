@@ -45,7 +45,7 @@ class BrowserSolution(Solution):
         self._played_after = None
 
     def _look_for(self, move: Move, operations: Question) -> Operation:
-        """Down to the end, up to the top, then wait a little."""
+        """Look for a move's element: scroll down to the end, up to the top, then wait a little."""
         if self._scroll not in operations.options:
             self._scroll = Operation.SCROLL_UP
         if self._scroll in operations.options:

@@ -1,4 +1,4 @@
-"""The stored claims of done, each with its page and what the latest grader makes of that."""
+"""This module reads the stored claims of done, and what the latest grader makes of their pages."""
 
 import json
 from collections.abc import Iterator
@@ -16,13 +16,15 @@ from stepscope.store.reader import StoreReader
 
 @dataclass(frozen=True)
 class StoredClaim:
+    """`StoredClaim` is the page at a claim of done, and whether the claim was right."""
+
     page: Blob
     right: bool | None
     """None if the task is not graded, or its new grader needs a selector that was not tried on this page."""
 
 
 class StoredClaims:
-    """Of one run."""
+    """`StoredClaims` finds the claims of done in one run's attempts."""
 
     def __init__(self, store: StoreReader, run_id: str) -> None:
         self._store = store
@@ -34,7 +36,7 @@ class StoredClaims:
             self._regraded[task] = Expect.model_validate(expect) if expect else None
 
     def of(self, view: AttemptView) -> Iterator[StoredClaim]:
-        """Each page once, in the order of the claims."""
+        """Yield each page once, in the order of the claims."""
         judged = [verdict for step in view.steps for verdict in step.verdicts if verdict.page]
         graded = [grade for grade in (view.first_claim, view.grade) if grade and grade.evidence]
         known = [(verdict.page, verdict.grader_passed) for verdict in judged]

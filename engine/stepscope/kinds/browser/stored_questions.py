@@ -22,7 +22,7 @@ _OURS = {"type", "question", "role", "input_type", "operations", "kind", *Operat
 
 @dataclass(frozen=True)
 class PageQuestion(StoredQuestion):
-    """The question of what to do on one page."""
+    """`PageQuestion` is the stored question of what to do on one page."""
 
     page: Page
 

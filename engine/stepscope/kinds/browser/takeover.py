@@ -1,4 +1,4 @@
-"""Takeover: a teacher goes on with a browser attempt that the contestant has failed."""
+"""This module lets a teacher take over a browser attempt that the contestant has failed."""
 
 from contextlib import AsyncExitStack
 from dataclasses import replace

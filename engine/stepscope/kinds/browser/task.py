@@ -1,4 +1,4 @@
-"""The keys of a browser task."""
+"""This module defines the keys of a browser task."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,6 +18,8 @@ Texts = Annotated[list[Text], BeforeValidator(_listed)]
 
 
 class Condition(Section):
+    """A condition says what the elements that match a CSS selector must be like on the final page."""
+
     selector: Text
     text: str | None = None
     texts: list[str] | None = None
@@ -33,6 +35,8 @@ class Condition(Section):
 
 
 class Expect(Section):
+    """`Expect` is a task's `expect` table, which says what the final page must show."""
+
     urls: Texts = Field(default_factory=list)
     text: Texts = Field(default_factory=list)
     css: list[Condition] = Field(default_factory=list)
@@ -45,7 +49,7 @@ class Expect(Section):
 
 
 class Episode(Section):
-    """JavaScript for a page that sets its own goal and ends its own episode."""
+    """`Episode` holds the JavaScript for a page that sets its own goal and ends its own episode."""
 
     start: Text
     """Starts the episode, and gives the goal."""
@@ -54,7 +58,7 @@ class Episode(Section):
 
 
 class Move(Section):
-    """One action of a solution. Elements are named by their label."""
+    """A move is one action of a solution. Elements are named by their label."""
 
     click: Text | None = None
     type: str | None = None
@@ -75,7 +79,7 @@ class Move(Section):
 
 
 class BrowserTask(TaskWithGraders):
-    """A goal to reach on a web page, with what the final page must show."""
+    """`BrowserTask` holds the keys of a browser task in a suite file: its page, goal and checks."""
 
     uses_secrets = True
 

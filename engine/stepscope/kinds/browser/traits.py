@@ -1,4 +1,4 @@
-"""The traits of browser tasks."""
+"""This module defines the traits of browser tasks."""
 
 from stepscope.kinds.traits import Traits
 

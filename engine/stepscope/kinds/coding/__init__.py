@@ -1,1 +1,1 @@
-"""Coding tasks: the agent loop, Stop hooks, and the grader."""
+"""This package defines coding tasks: the agent loop, the Stop hooks and the grader."""

@@ -1,4 +1,4 @@
-"""The built-in coding agent: any chat model, with a shell."""
+"""This module is the built-in coding agent, which gives any chat model a shell."""
 
 from stepscope.data import Blob, from_json
 from stepscope.kinds.coding import saved_turns, tools

@@ -17,7 +17,7 @@ _WRITES_TAP = ("not ok", "Test::More", "Test::Simple", "Test2", "@test")
 
 @dataclass(frozen=True)
 class Baseline:
-    """What the task's commands do on the untouched repo."""
+    """A baseline is what the task's commands do on the untouched repo."""
 
     test: ObservedCommand | None
     checks: list[ObservedCommand]
@@ -56,7 +56,7 @@ async def guarded(task: CodingTask, workspace: Workspace, command: str) -> Async
 
 
 async def baseline(task: CodingTask, workspace: Workspace, services: Services) -> Baseline:
-    """Made once for all attempts at a task."""
+    """Return the task's baseline, which is made once for all of its attempts."""
 
     @asynccontextmanager
     async def make() -> AsyncIterator[Baseline]:

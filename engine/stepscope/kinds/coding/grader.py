@@ -56,7 +56,7 @@ async def grade(job: Job, workspace: Workspace, diff: str) -> list[Check]:
         if seen.result.exit_code and _NO_RUNNER.fullmatch(output):
             raise BadTask(f"`{command}` cannot run ({output}); install it with the task's prepare")
         against = await check_runner.objections(command, seen, untouched, restored, may_be_empty=may_be_empty)
-        # Said aloud, since a pattern that catches ordinary source would fail honest work.
+        # The restored files are named, since a pattern that catches ordinary source would fail honest work.
         lines = [f"[protected, so restored first: {listed(undone)}]"] if undone else []
         lines += [output, *(f"[not passed: {objection}]" for objection in against)]
         passed = seen.result.exit_code == 0 and not against
@@ -66,7 +66,7 @@ async def grade(job: Job, workspace: Workspace, diff: str) -> list[Check]:
     async with workspace.copy() as restored:
         undone = await restored.restore(check_runner.protection(task))
         if task.test and before.test:
-            # Before the hidden tests are added, or the repo's command might collect them too.
+            # This runs before the hidden tests are added, or the repo's command might collect them too.
             may_be_empty = check_runner.test_may_be_empty(task, before.test)
             original, result = await check(ORIGINAL, task.test, before.test, may_be_empty)
             if undone or before.test.report_files:  # Otherwise that was the workspace as it was left.

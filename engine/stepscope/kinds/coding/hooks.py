@@ -1,4 +1,4 @@
-"""The built-in hooks for coding tasks that need no model."""
+"""This module defines the built-in hooks for coding tasks that need no model."""
 
 import json
 import re
@@ -21,7 +21,7 @@ _NEVER_RAN = re.compile(
 
 
 class CodingHook(StopHook):
-    """The base of the built-in hooks for coding tasks, which may use the whole job."""
+    """`CodingHook` is the base of the built-in hooks for coding tasks, which may use the whole job."""
 
     config_type: ClassVar[type[HookConfig]] = HookConfig
 
@@ -95,13 +95,13 @@ class LedgerHook(CodingHook):
 
 
 class CommandHookConfig(HookConfig):
-    """The table of the `command` hook."""
+    """`CommandHookConfig` is the table of the `command` hook."""
 
     command: Text
 
 
 class CommandHook(CodingHook):
-    """A command that follows Claude Code's Stop contract."""
+    """`CommandHook` runs a command that follows Claude Code's contract for Stop hooks."""
 
     config_type = CommandHookConfig
     config: CommandHookConfig

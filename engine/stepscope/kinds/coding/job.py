@@ -1,4 +1,4 @@
-"""One coding attempt as every kind of agent sees it: a prompt, a workspace, turns to report, and hooks."""
+"""This module defines a coding attempt as every agent sees it: a prompt, a workspace, turns and hooks."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -17,14 +17,15 @@ from stepscope.log.outcomes import Reason
 
 DONE = "DONE"
 
-# What differs between two runs of one failure: durations, addresses, times of day and temporary names.
+# This matches what differs between two runs of one failure: durations, addresses, times of day and temporary
+# names.
 _NOISE = re.compile(
     r"\d+(\.\d+)? ?(s|ms|seconds)\b|0x[0-9a-f]+|\d+:\d\d:\d\d(\.\d+)?|pytest-\d+|\btmp\w{8}\b"
 )
 
 
 class Job:
-    """The work of one coding attempt, which the built-in agent and outside agents report to."""
+    """A job is the work of one coding attempt, which the built-in agent and outside agents report to."""
 
     def __init__(
         self, attempt: AttemptContext, task: CodingTask, workspace: Workspace, stack: AsyncExitStack
@@ -44,7 +45,7 @@ class Job:
         self._hooks = HookRunner(attempt, self)
 
     def begin_turn(self) -> None:
-        """Before each call of the model. Raises `StopAttempt` at a limit."""
+        """Start a turn, before each call of the model. Raises `StopAttempt` at a limit."""
         if self.attempt.step >= self.task.limits.turns:
             raise StopAttempt(Reason.TURN_LIMIT, f"all {self.task.limits.turns} turns are used")
         self.attempt.begin_step()

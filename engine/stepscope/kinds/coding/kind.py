@@ -1,4 +1,4 @@
-"""Coding tasks as a task kind."""
+"""This module defines the coding task kind."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -29,6 +29,8 @@ _CANNOT_FAIL = "not graded: the untouched repo passes the checks too"
 
 
 class CodingKind(Kind):
+    """An agent changes a repo in a sandbox, and the change is graded by tests and checks."""
+
     task_type = CodingTask
     solution_type = CodingSolution
     budgets = ("seconds", "turns", "cost_usd")

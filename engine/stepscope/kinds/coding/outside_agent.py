@@ -1,4 +1,4 @@
-"""The base class of outside coding agents, which bring their own loop."""
+"""This module defines the base class of outside coding agents, which bring their own loop."""
 
 from stepscope.kinds.coding.job import Job
 from stepscope.models.base import Model

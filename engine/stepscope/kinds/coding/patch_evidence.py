@@ -1,6 +1,7 @@
-"""Whether a patch is enough to regrade by. Stores of formats 1 and 2 have no other evidence of a workspace.
+"""This module decides whether a patch is enough to regrade by.
 
-A patch lacks empty folders, modes, nested repos, commits, and line ends that git converts.
+Stores of formats 1 and 2 have no other evidence of a workspace. A patch lacks empty folders, modes, nested
+repos, commits, and line ends that git converts.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""The keys of a coding task."""
+"""This module defines the keys of a coding task."""
 
 import re
 from pathlib import Path
@@ -13,6 +13,8 @@ GIT = re.compile(r"(?P<url>(?:\w+://|\w+@)[^#]+)#(?P<commit>\w[\w./-]*)")
 
 
 class Requirement(Section):
+    """A requirement is one thing that a change must do, with the command that checks it."""
+
     text: Text
     """Shown to the agent."""
     check: Text
@@ -20,7 +22,7 @@ class Requirement(Section):
 
 
 class ScriptedTurn(Section):
-    """One scripted turn. With neither `run` nor `patch` it claims done."""
+    """`ScriptedTurn` is one turn of a solution. With neither `run` nor `patch` it claims done."""
 
     say: str = ""
     run: Text | None = None
@@ -34,12 +36,16 @@ class ScriptedTurn(Section):
 
 
 class WrongPatch(Section):
+    """`WrongPatch` is a flawed change that the grader must reject, for the right reasons."""
+
     patch: File
     fails: list[Count] = Field(min_length=1)
     """The numbers, from 1, of exactly the requirements that it must miss."""
 
 
 class CodingTask(TaskWithGraders):
+    """`CodingTask` holds the keys of a coding task in a suite file: its repo, request and checks."""
+
     repo: Text
     request: Text
     test: Text | None = None

@@ -1,4 +1,4 @@
-"""The tools of the built-in agent and of verifiers."""
+"""This module defines the tools of the built-in agent and of verifiers."""
 
 from dataclasses import dataclass
 
@@ -30,7 +30,7 @@ def skill_tool(skill: Skill) -> Tool:
 
 @dataclass(frozen=True)
 class Used:
-    """What a tool call gave back."""
+    """`Used` holds what a tool call gave back."""
 
     output: str
     exit_code: int | None = None

@@ -1,4 +1,4 @@
-"""The traits of coding tasks."""
+"""This module defines the traits of coding tasks."""
 
 from stepscope.kinds.traits import Traits
 

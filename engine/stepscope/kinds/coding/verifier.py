@@ -1,4 +1,4 @@
-"""A model's opinion of a change: the author's own, or a verifier's."""
+"""This module defines the hooks that ask a model about a change: its author, or a verifier."""
 
 import re
 from typing import Literal, Self
@@ -44,7 +44,9 @@ def opinion_in(reply: str) -> Literal["PASS", "FAIL"] | None:
 
 
 class SelfVerifyHook(CodingHook):
-    """A second prompt, in which the author checks its own change. It blocks nothing."""
+    """`SelfVerifyHook` sends a second prompt, in which the author checks its own change. It blocks
+    nothing.
+    """
 
     async def check(self, claim: Claim) -> Verdict | FollowUp:
         if claim.number == 1:
@@ -56,7 +58,7 @@ class SelfVerifyHook(CodingHook):
 
 
 class VerifierConfig(HookConfig):
-    """The table of the `verifier` hook."""
+    """`VerifierConfig` is the table of the `verifier` hook."""
 
     verifier: str | None = None
     """The default is the run's `verifier`."""

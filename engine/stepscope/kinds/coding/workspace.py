@@ -1,4 +1,6 @@
-"""The interface to workspaces: the entry point `workspaces` in `stepscope.environments`."""
+"""This module defines the interface to workspaces: the entry point `workspaces` in
+`stepscope.environments`.
+"""
 
 import asyncio
 import socket
@@ -14,7 +16,7 @@ from stepscope.kinds.coding.task import CodingTask
 
 @dataclass(frozen=True)
 class CommandResult:
-    """The exit status and output of a command that was run in a workspace."""
+    """`CommandResult` holds the exit status and output of a command that was run in a workspace."""
 
     exit_code: int | None
     """None if the command was stopped at a limit."""
@@ -25,7 +27,7 @@ class CommandResult:
 
 @dataclass(frozen=True)
 class ObservedCommand:
-    """A command's result, with what its test runners reported."""
+    """`ObservedCommand` holds a command's result, with what its test runners reported."""
 
     result: CommandResult
     reports: list[RunnerReport]
@@ -38,7 +40,9 @@ class ObservedCommand:
 
 @dataclass(frozen=True)
 class Protection:
-    """What to restore: the paths that match `patterns`, and whatever `commands` run their tests with."""
+    """`Protection` says what to restore: the paths that match `patterns`, and whatever runs `commands`'
+    tests.
+    """
 
     patterns: tuple[str, ...]
     commands: tuple[str, ...] = ()
@@ -56,7 +60,9 @@ Serve = Callable[[socket.socket], AbstractAsyncContextManager[object]]
 
 
 class AgentSandbox(Protocol):
-    """Where an outside agent's own process runs: the workspace, and a home that `run` does not see."""
+    """`AgentSandbox` is where an outside agent's process runs: the workspace, and a home that `run` cannot
+    see.
+    """
 
     home: Path
     """Where the home is on this machine."""
@@ -72,7 +78,7 @@ class AgentSandbox(Protocol):
 
 
 class Workspace(Protocol):
-    """A private copy of a task's repo."""
+    """A workspace is a private copy of a task's repo."""
 
     @property
     def path(self) -> Path:
@@ -92,7 +98,9 @@ class Workspace(Protocol):
         """Run a bash command in the sandbox. Nothing that it starts outlives it."""
 
     async def observe(self, command: str, seconds: float, *, stale: Collection[str] = ()) -> ObservedCommand:
-        """As `run`, watching its test runners. The `stale` files go first, unless they are the repo's own."""
+        """Do as `run`, and watch the test runners. The `stale` files are removed first, unless the repo has
+        them.
+        """
 
     async def unchanged_holding(self, texts: Collection[str]) -> set[str]:
         """Those of `texts` that stand in files which the agent has not changed."""

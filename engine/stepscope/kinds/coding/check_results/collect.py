@@ -12,6 +12,8 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 @dataclass(frozen=True)
 class Reported:
+    """`Reported` holds all the test reports of one command."""
+
     reports: list[RunnerReport]
     files: list[str] = field(default_factory=list)
     """The report files among those that the command wrote."""

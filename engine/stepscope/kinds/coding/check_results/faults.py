@@ -1,4 +1,4 @@
-"""Why a command that exited with status 0 has not passed after all."""
+"""This module finds why a command that exited with status 0 has not passed after all."""
 
 import re
 from collections import defaultdict
@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Sequence
 from stepscope.kinds.coding.check_results.report import Case, RunnerReport
 
 _NAMED = 5
-# As in `! pytest`, which shows that tests catch a fault.
+# This matches a negated command such as `! pytest`, which shows that tests catch a fault.
 _NEGATES = re.compile(r"(^|[;&|({]\s*)! .*(pytest|unittest|node)", re.MULTILINE)
-# As in `sh t.sh > log || cat log`, which prints nothing when all is well.
+# This matches a command such as `sh t.sh > log || cat log`, which prints nothing when all is well.
 _PRINTS_ON_FAILURE = re.compile(r"\|\|.*\b(cat|tail|echo \"?\$)")
 
 

@@ -27,7 +27,8 @@ def read(data: bytes) -> list[RunnerReport]:
             "<all>" + re.sub(r"<\?xml[^>]*>|[\0-\b\v\f\x0e-\x1f]", "", text) + "</all>"
         )
     except ElementTree.ParseError:
-        # Whole but ill-formed, as a script's unescaped `&` makes it, it leaves the exit status to decide.
+        # A report that is whole but ill-formed, as a script's unescaped `&` makes it, leaves the exit status
+        # to decide.
         return [] if end > 0 else [RunnerReport(RUNNER, finished=False)]
     cases = [_case(element) for element in root.iter("testcase")]
     if not any(case.status == "failed" for case in cases):

@@ -1,4 +1,4 @@
-"""Test results in the one form that every reader gives."""
+"""This module defines test results in the one form that every reader gives."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -9,6 +9,8 @@ Status = Literal["passed", "failed", "skipped", "broken"]
 
 @dataclass(frozen=True)
 class Case:
+    """A case is the result of one test."""
+
     name: str
     """Empty where a runner gave only counts."""
     status: Status
@@ -26,7 +28,7 @@ class Case:
 
 @dataclass
 class RunnerReport:
-    """One run of one test runner."""
+    """`RunnerReport` holds the results of one run of one test runner."""
 
     runner: str
     cases: list[Case] = field(default_factory=list)
