@@ -16,11 +16,11 @@ from stepscope_adapters.formats.fields import (
     amount,
     count,
     exit_code,
-    moment,
     name,
     objects,
     table,
     tool_call,
+    unix_time,
     words,
 )
 from stepscope_adapters.json_access import dig, string
@@ -67,7 +67,9 @@ def _trajectory(root: Json) -> Trajectory:
     draft, steps = Draft(trajectory), objects(root, "steps")
     for step in steps:
         message = words(step.get("message"))
-        at = None if ours and draft.turns else moment(step.get("timestamp"))  # our steps state their seconds
+        at = (
+            None if ours and draft.turns else unix_time(step.get("timestamp"))
+        )  # our steps state their seconds
         if step.get("source") == "agent" and not step.get("is_copied_context"):
             _reply(draft, step, bool(ours))
         elif step.get("source") == "system" and not draft.turns:
@@ -101,7 +103,7 @@ def _reply(draft: Draft, step: Json, ours: bool) -> None:
         model=string(step.get("model_name")),
         claims_done=not calls,
     )
-    draft.replied(turn, moment(step.get("timestamp")))
+    draft.replied(turn, unix_time(step.get("timestamp")))
     made = count(step.get("llm_call_count"))
     draft.trajectory.model_calls = (draft.trajectory.model_calls or 0) + (1 if made is None else made)
     for given in calls:

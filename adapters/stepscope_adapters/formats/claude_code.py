@@ -12,7 +12,7 @@ from stepscope.log import events as ev
 from stepscope.log.outcomes import Reason
 from stepscope_adapters.formats import claude_code_prompts
 from stepscope_adapters.formats.draft import Draft, joined
-from stepscope_adapters.formats.fields import amount, count, moment, name, objects, table, tool_call, words
+from stepscope_adapters.formats.fields import amount, count, name, objects, table, tool_call, unix_time, words
 from stepscope_adapters.json_access import dig, parsed, string
 
 _FEEDBACK = "Stop hook feedback:"
@@ -102,7 +102,7 @@ class _Session:
         return new
 
     def _take(self, row: Json) -> None:
-        trajectory, at = self._trajectory, moment(row.get("timestamp") or row.get("written_at"))
+        trajectory, at = self._trajectory, unix_time(row.get("timestamp") or row.get("written_at"))
         if not trajectory.session and (session := name(row.get("sessionId") or row.get("session_id"))):
             trajectory.session = "/".join(filter(None, [session, name(row.get("agentId"))]))
         version = string(row.get("claude_code_version")) or string(row.get("version"))

@@ -12,7 +12,7 @@ from stepscope_adapters.json_access import dig, string
 
 _MAIN_ARGUMENTS = ("command", "cmd", "keystrokes", "code", "file_path", "notebook_path", "skill", "query")
 _NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
-_LATEST = 4e9  # the year 2096
+_MAX_UNIX_TIME = 4e9  # the year 2096
 
 
 def objects(value: Any, *path: str | int) -> list[Json]:
@@ -54,7 +54,7 @@ def _part(part: Any) -> str | None:
     return string(part) or string(dig(part, "text"))
 
 
-def moment(value: Any) -> float | None:
+def unix_time(value: Any) -> float | None:
     """Return Unix time, from that in seconds or milliseconds, or from ISO 8601."""
     if isinstance(value, str) and amount(value) is None:
         try:
@@ -63,7 +63,7 @@ def moment(value: Any) -> float | None:
         except (ValueError, OverflowError):
             return None
     seconds = amount(value) or 0
-    return next((found for found in (seconds, seconds / 1000) if 0 < found < _LATEST), None)
+    return next((found for found in (seconds, seconds / 1000) if 0 < found < _MAX_UNIX_TIME), None)
 
 
 def exit_code(value: Any) -> int | None:

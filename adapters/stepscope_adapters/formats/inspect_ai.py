@@ -13,7 +13,7 @@ from stepscope.exchange.trajectory import Trajectory, TrajectoryUsage, Turn
 from stepscope.log.outcomes import Reason
 from stepscope_adapters.formats import zip_archive
 from stepscope_adapters.formats.draft import Draft, joined
-from stepscope_adapters.formats.fields import amount, count, moment, name, objects, table, tool_call, words
+from stepscope_adapters.formats.fields import amount, count, name, objects, table, tool_call, unix_time, words
 from stepscope_adapters.formats.partial_json import NoTrajectory
 from stepscope_adapters.json_access import dig, string
 
@@ -95,7 +95,7 @@ def _trajectory(header: Json, sample: Json) -> Trajectory:
     draft = Draft(trajectory)
     messages = _resolved(objects(sample, "messages"), attachments)
     shown = _resolved(_not_grading(_solving(objects(sample, "events")), messages), attachments)
-    draft.passes(moment(sample.get("started_at") or dig(shown, 0, "timestamp")))
+    draft.passes(unix_time(sample.get("started_at") or dig(shown, 0, "timestamp")))
     if any(event["event"] == "model" for event in shown):
         _from_events(draft, shown, messages)
     else:
@@ -160,18 +160,18 @@ def _from_events(draft: Draft, events: list[Json], messages: list[Json]) -> None
     results = {name(message.get("tool_call_id")) for message in messages if message.get("role") == "tool"}
     tool_ends: list[float] = []  # a tool that is a subagent ends only after that one's steps
     for event in events:
-        ended = moment(event.get("completed"))
+        ended = unix_time(event.get("completed"))
         if event["event"] == "tool":
             if name(event.get("id")) not in results:
                 draft.answered(name(event.get("id")), _result(event, "result"))
             tool_ends += [ended] if ended else []
             continue
-        output, began = table(event, "output"), moment(event.get("timestamp"))
+        output, began = table(event, "output"), unix_time(event.get("timestamp"))
         reply, seconds = table(output, "choices", 0, "message"), amount(output.get("time"))
         draft.passes(max((end for end in tool_ends if not began or end <= began), default=None))
         tool_ends = [end for end in tool_ends if began and end > began]
         after = following.pop(name(reply.get("id")) or len(draft.turns), None)
-        turn = _reply(draft, reply, ended or moment(began + seconds if began and seconds else None))
+        turn = _reply(draft, reply, ended or unix_time(began + seconds if began and seconds else None))
         turn.usage, turn.model_seconds = _usage(table(output, "usage")), seconds
         if event.get("cache") == "read":  # the reply keeps the usage of the call that first paid for it
             turn.usage = TrajectoryUsage(0, output_tokens=0, cost_usd=turn.usage.cost_usd and 0.0)

@@ -11,11 +11,11 @@ from stepscope_adapters.formats.fields import (
     amount,
     count,
     exit_code,
-    moment,
     name,
     objects,
     table,
     tool_call,
+    unix_time,
     words,
 )
 from stepscope_adapters.json_access import dig, string
@@ -90,7 +90,7 @@ def _reply(draft: Draft, message: Json) -> None:
     extra = table(message, "extra")
     response = table(extra, "response") or message
     if not draft.turns:
-        draft.passes(moment(response.get("created")))
+        draft.passes(unix_time(response.get("created")))
     said = [
         words(part.get("content")) for part in objects(message, "output") if part.get("type") == "message"
     ]
@@ -100,7 +100,7 @@ def _reply(draft: Draft, message: Json) -> None:
         usage=_usage(table(response, "usage"), amount(extra.get("cost")) or None),
         model=string(response.get("model")),
     )
-    draft.replied(turn, moment(extra.get("timestamp") or message.get("timestamp")))
+    draft.replied(turn, unix_time(extra.get("timestamp") or message.get("timestamp")))
     if given := objects(message, "tool_calls"):
         for call in given:
             function = table(call, "function")
@@ -122,7 +122,7 @@ def _commands(said: str) -> list[str]:
 def _observation(draft: Draft, message: Json) -> None:
     extra, text = table(message, "extra"), words(message.get("content") or message.get("output"))
     at, status = (
-        moment(extra.get("timestamp") or message.get("timestamp")),
+        unix_time(extra.get("timestamp") or message.get("timestamp")),
         exit_code(extra.get("returncode")),
     )
     output = text

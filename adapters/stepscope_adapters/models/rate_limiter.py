@@ -49,13 +49,13 @@ class RateLimiter:
     @classmethod
     @asynccontextmanager
     async def open(cls, config: ServerConfig, tls: ssl.SSLContext) -> AsyncIterator["RateLimiter"]:
-        gate = cls(config, tls)
+        limiter = cls(config, tls)
         # The first client imports httpcore, which is too slow for the event loop.
-        gate._idle.append(await asyncio.to_thread(gate._new_client))
+        limiter._idle.append(await asyncio.to_thread(limiter._new_client))
         try:
-            yield gate
+            yield limiter
         finally:
-            for client in gate._idle:
+            for client in limiter._idle:
                 await client.aclose()
 
     async def enter(self) -> Slot:

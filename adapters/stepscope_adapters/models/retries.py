@@ -25,7 +25,7 @@ _BACKOFF = wait_exponential(multiplier=0.5, max=20) + wait_random(0, 0.25)
 
 async def with_retries(
     context: ModelContext[ServerConfig],
-    gate: RateLimiter,
+    limiter: RateLimiter,
     send: Callable[[Slot], Awaitable[T]],
     *,
     rejected_before: bool = False,
@@ -34,7 +34,7 @@ async def with_retries(
 
     A request that was `rejected_before` is no further sign that the server rejects all of them.
     """
-    policy, answers_before = _Policy(context), gate.answers
+    policy, answers_before = _Policy(context), limiter.answers
     retrying = AsyncRetrying(
         retry=retry_if_exception_type(Retryable),
         stop=policy.stop,
@@ -44,41 +44,43 @@ async def with_retries(
     )
     try:
         try:
-            return await retrying(_try, context, gate, send, rejected_before)
+            return await retrying(_try, context, limiter, send, rejected_before)
         except Retryable as busy:
             detail = f"no answer in {policy.tries} tries: {busy}"
-            if policy.waited >= MAX_WAIT and gate.answers == answers_before:
+            if policy.waited >= MAX_WAIT and limiter.answers == answers_before:
                 raise ModelDown(context.name, f"{detail}; resume when the server is back") from None
             raise StopAttempt(Reason.UNAVAILABLE, detail) from None
     except ModelDown as down:
-        gate.down = gate.down or down.detail
+        limiter.down = limiter.down or down.detail
         raise
 
 
 async def _try(
     context: ModelContext[ServerConfig],
-    gate: RateLimiter,
+    limiter: RateLimiter,
     send: Callable[[Slot], Awaitable[T]],
     rejected_before: bool,
 ) -> T:
     with context.paused():
-        slot = await gate.enter()
+        slot = await limiter.enter()
     try:
-        if cause := gate.down or context.services.down.get(context.name):
+        if cause := limiter.down or context.services.down.get(context.name):
             raise ModelDown(context.name, cause)
         reply = await send(slot)
     except Rejected as rejected:
-        gate.rejections += not rejected_before
-        if gate.rejections < REJECTIONS_UNTIL_DOWN:
+        limiter.rejections += not rejected_before
+        if limiter.rejections < REJECTIONS_UNTIL_DOWN:
             raise
-        gate.down = gate.down or f"its server rejects every request ({rejected}); put that right, then resume"
-        raise ModelDown(context.name, gate.down) from None
+        limiter.down = (
+            limiter.down or f"its server rejects every request ({rejected}); put that right, then resume"
+        )
+        raise ModelDown(context.name, limiter.down) from None
     except ModelDown as down:
-        gate.down = gate.down or down.detail
+        limiter.down = limiter.down or down.detail
         raise
     finally:
-        gate.leave(slot)
-    gate.answers, gate.rejections = gate.answers + 1, 0
+        limiter.leave(slot)
+    limiter.answers, limiter.rejections = limiter.answers + 1, 0
     return reply
 
 

@@ -47,8 +47,8 @@ class Trouble(NamedTuple):
     """The login or the certificate is at fault, so waiting will hardly help."""
 
 
-class Connection:
-    """`Connection` sends and receives MQTT messages. Its calls raise `MqttError` once it is broken."""
+class BrokerConnection:
+    """`BrokerConnection` sends and receives MQTT messages. Its calls raise `MqttError` once it is broken."""
 
     def __init__(self, client: aiomqtt.Client, oversized: Callable[[], None]) -> None:
         self._client, self._oversized = client, oversized
@@ -108,7 +108,7 @@ class Peer(Protocol):
 
     def will(self) -> aiomqtt.Will | None: ...
 
-    async def talk(self, link: Connection) -> None:
+    async def talk(self, link: BrokerConnection) -> None:
         """Use the connection until the peer is done."""
 
     def drop(self) -> None:
@@ -147,7 +147,7 @@ async def _connect(broker: Broker, peer: Peer) -> None:
     paho.connect_timeout = _CONNECT_SECONDS
     try:
         async with client:
-            link = Connection(client, peer.drop)
+            link = BrokerConnection(client, peer.drop)
             try:
                 await peer.talk(link)
             finally:

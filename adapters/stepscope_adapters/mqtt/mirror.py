@@ -9,7 +9,7 @@ from stepscope.errors import BadInput
 from stepscope.store.editor import StoreEditor
 from stepscope_adapters.mqtt import connection as links
 from stepscope_adapters.mqtt.broker import Broker
-from stepscope_adapters.mqtt.connection import BrokerMessage, Connection, Trouble
+from stepscope_adapters.mqtt.connection import BrokerConnection, BrokerMessage, Trouble
 from stepscope_adapters.mqtt.follower import Follower, Notice
 from stepscope_adapters.mqtt.messages import Ask, Status
 from stepscope_adapters.mqtt.run_selector import RunSelector
@@ -70,7 +70,7 @@ class _Watcher:
             self._is_cut_off = True
             self._note(f"No connection to {self._broker.url} ({trouble.text}). Trying on.")
 
-    async def talk(self, link: Connection) -> None:
+    async def talk(self, link: BrokerConnection) -> None:
         if self._is_cut_off:
             self._note(f"Connected to {self._broker.url}.")
         self._was_connected, self._is_cut_off = True, False
@@ -83,7 +83,7 @@ class _Watcher:
         if self._following:
             await self._follow(link, self._following)
 
-    async def _choose(self, link: Connection) -> None:
+    async def _choose(self, link: BrokerConnection) -> None:
         choosing = RunSelector(self._store, self._wanted)
         while not self.done:
             for message in await self._receive(link):
@@ -102,7 +102,7 @@ class _Watcher:
                 what = f"run {self._wanted}" if self._wanted else "a run"
                 self._note(f"Waiting for {what} on {self._broker.url}.{choosing.others()}")
 
-    async def _follow(self, link: Connection, following: Follower) -> None:
+    async def _follow(self, link: BrokerConnection, following: Follower) -> None:
         run = self._broker.topic(following.run_id)
         await link.subscribe(f"{run}/events", f"{run}/to/{self.id}/+")
         while not self.done:
@@ -140,7 +140,7 @@ class _Watcher:
         self.drop()
         return None
 
-    async def _receive(self, link: Connection) -> list[BrokerMessage]:
+    async def _receive(self, link: BrokerConnection) -> list[BrokerMessage]:
         if time.monotonic() >= self._report_due:
             self._report_dropped()
         return await link.receive(_POLL_SECONDS)

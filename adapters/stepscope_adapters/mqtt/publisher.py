@@ -18,7 +18,7 @@ from stepscope.store.masked_copy import MaskedCopy
 from stepscope_adapters.mqtt import connection as links
 from stepscope_adapters.mqtt.broker import Broker
 from stepscope_adapters.mqtt.catch_up import CatchUp
-from stepscope_adapters.mqtt.connection import BrokerMessage, Connection, Trouble
+from stepscope_adapters.mqtt.connection import BrokerConnection, BrokerMessage, Trouble
 from stepscope_adapters.mqtt.messages import Ask, CatchUpReply, Order, Receipt, Status
 
 SERVE_SECONDS = 9.0
@@ -131,7 +131,7 @@ class _Publisher:
             cause = f"no connection to {self._broker.url} ({trouble.text})"
             self._tell(f"{cause}. Trying on; the run is not affected")
 
-    async def talk(self, link: Connection) -> None:
+    async def talk(self, link: BrokerConnection) -> None:
         await link.subscribe(self._topic("asks"), self._topic("commands"))
         self._connected, self._refused = True, False
         status_due, serving = 0.0, False
@@ -149,7 +149,7 @@ class _Publisher:
             offline = self._status().model_copy(update={"engine": "offline"})
             await link.send(self._topic("status"), offline, retain=True)
 
-    async def _hear(self, link: Connection, messages: list[BrokerMessage]) -> None:
+    async def _hear(self, link: BrokerConnection, messages: list[BrokerMessage]) -> None:
         asks: dict[str, Ask] = {}
         for message in messages:
             try:
@@ -164,7 +164,7 @@ class _Publisher:
         for ask in asks.values():
             await self._answer(link, ask)
 
-    async def _answer(self, link: Connection, ask: Ask) -> None:
+    async def _answer(self, link: BrokerConnection, ask: Ask) -> None:
         if ask.leaving:
             self._watchers.pop(ask.watcher, None)
             return
@@ -178,7 +178,7 @@ class _Publisher:
         answer = CatchUpReply(n=ask.n, status=self._status(), agrees=agrees)
         await link.send(self._topic("to", ask.watcher, "answer"), answer)
 
-    async def _obey(self, link: Connection, order: Order) -> None:
+    async def _obey(self, link: BrokerConnection, order: Order) -> None:
         room = order.watcher in self._obeyed or len(self._obeyed) < _MAX_WATCHERS
         allowed = self._steering and order.engine_id == self.id and room and not self._ended.is_set()
         if allowed and order.n > self._obeyed.get(order.watcher, -1):

@@ -25,7 +25,7 @@ class CommandLimits:
         """Return bash's limits. If memory runs out between two polls, the kernel kills a command, not the
         engine.
         """
-        kilobytes = max(self._share.disk.most_file_bytes() // 1024, 1)
+        kilobytes = max(self._share.disk.max_file_bytes() // 1024, 1)
         return f"{{ ulimit -c 0; ulimit -f {kilobytes}; echo 1000 > /proc/self/oom_score_adj; }} 2>/dev/null"
 
     @asynccontextmanager

@@ -105,7 +105,7 @@ class Disk:
         finally:
             self._shares.discard(share)
 
-    def most_file_bytes(self) -> int:
+    def max_file_bytes(self) -> int:
         """The system enforces this at once, so no single file fills the disk between two looks at it."""
         return min(max(self._free(), self._reserve) // 2, MAX_FILE_BYTES)
 

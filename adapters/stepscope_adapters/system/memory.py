@@ -1,4 +1,4 @@
-"""How much memory this process and its children may use."""
+"""This module finds how much memory this process and its children may use."""
 
 from contextlib import suppress
 from functools import cache

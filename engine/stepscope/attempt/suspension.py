@@ -19,21 +19,21 @@ class _Heartbeat:
         self._cpu = 0.0
 
     def now(self) -> float:
-        seen, moment = self._seen, time.monotonic()
+        seen, instant = self._seen, time.monotonic()
         # After a pause any thread may wake first, so each reader checks for one.
-        if seen is None or moment - seen > _MIN_PAUSE:
-            moment = self._look()
-        return moment - self._paused
+        if seen is None or instant - seen > _MIN_PAUSE:
+            instant = self._look()
+        return instant - self._paused
 
     def _look(self) -> float:
         with self._lock:
-            moment, cpu = time.monotonic(), time.process_time()
+            instant, cpu = time.monotonic(), time.process_time()
             if self._seen is None:
                 threading.Thread(target=self._keep_looking, name="heartbeat", daemon=True).start()
-            elif (idle := moment - self._seen - (cpu - self._cpu)) > _MIN_PAUSE:
+            elif (idle := instant - self._seen - (cpu - self._cpu)) > _MIN_PAUSE:
                 self._paused += idle - 2 * _HEARTBEAT_SECONDS  # the margin keeps the clock from going back
-            self._seen, self._cpu = moment, cpu
-            return moment
+            self._seen, self._cpu = instant, cpu
+            return instant
 
     def _keep_looking(self) -> None:
         while True:

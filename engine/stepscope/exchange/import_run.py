@@ -54,31 +54,31 @@ def environment_keys() -> Keys:
 def store(db: Path, found: Iterable[tuple[Path, Trajectory]]) -> tuple[str | None, list[ImportResult]]:
     """Returns the new run, or None if the store held everything. An attempt's id is a hash of its content."""
     connect.check(db, write=True)
-    arrivals = []
+    results = []
     # A run starts with its whole plan, and a folder may not fit in memory.
     with tempfile.TemporaryFile() as waiting:
         for file, trajectory in found:
-            arrivals.append(_arrival(file, trajectory))
+            results.append(_result_of(file, trajectory))
             pickle.dump(trajectory, waiting)
-        if not arrivals:
+        if not results:
             return None, []
         waiting.seek(0)
         with Log(db, environment_keys()) as log, closing(_our_turn(db)):
-            if not (new := _sift(log, arrivals)):
-                return None, arrivals
+            if not (new := _new_results(log, results)):
+                return None, results
             run_id = secrets.token_hex(4)
             with closing(RunLock.take(db, run_id)):
                 log.append(run_id, [_start(new)])
-                for arrival in arrivals:
+                for result in results:
                     trajectory = pickle.load(waiting)
-                    if arrival.new:
-                        told = arrival.attempt_id, arrival.planned, arrival.stated
+                    if result.new:
+                        told = result.attempt_id, result.planned, result.stated
                         log.append(run_id, list(to_events.events(trajectory, *told)))
                 log.append(run_id, [ev.RunEnded(status=RunStatus.FINISHED)])
-    return run_id, arrivals
+    return run_id, results
 
 
-def _arrival(file: Path, trajectory: Trajectory) -> ImportResult:
+def _result_of(file: Path, trajectory: Trajectory) -> ImportResult:
     planned = ev.Planned(
         task=trajectory.task or _task_name(file),
         kind="coding",
@@ -113,37 +113,37 @@ def _our_turn(db: Path) -> RunLock:
             return RunLock.take(db, SUITE)
 
 
-def _sift(log: StoreReader, arrivals: Sequence[ImportResult]) -> list[ImportResult]:
+def _new_results(log: StoreReader, results: Sequence[ImportResult]) -> list[ImportResult]:
     """Return the new trajectories, each with an entry of its own in the plan."""
     imported = queries.imported_sessions(log)
     held = set(imported)
     sessions = {session: attempt_id for attempt_id, session in imported.items() if session}
-    arrived: dict[str, ImportResult] = {}
+    first_of_session: dict[str, ImportResult] = {}
     taken: set[tuple[str, str, str, int]] = set()
     highest: dict[tuple[str, str, str], int] = {}
-    for arrival in arrivals:
-        arrival.new = arrival.attempt_id not in held
-        if not arrival.new:
+    for result in results:
+        result.new = result.attempt_id not in held
+        if not result.new:
             continue
-        held.add(arrival.attempt_id)
-        if session := arrival.stated.session:
+        held.add(result.attempt_id)
+        if session := result.stated.session:
             # Files of one format may share a session, as an agent's and its subagents' do in ATIF.
-            first = arrived.setdefault(session, arrival)
-            retold = first.stated.format != arrival.stated.format
-            arrival.earlier = first.attempt_id if retold else sessions.get(session)
-        planned = arrival.planned
+            first = first_of_session.setdefault(session, result)
+            retold = first.stated.format != result.stated.format
+            result.earlier = first.attempt_id if retold else sessions.get(session)
+        planned = result.planned
         contest = planned.task, planned.model, planned.setup
         repeat = highest[contest] + 1 if (*contest, planned.repeat) in taken else planned.repeat
-        arrival.planned = planned.model_copy(update={"repeat": repeat})
+        result.planned = planned.model_copy(update={"repeat": repeat})
         taken.add((*contest, repeat))
         highest[contest] = max(repeat, highest.get(contest, 0))
-    return [arrival for arrival in arrivals if arrival.new]
+    return [result for result in results if result.new]
 
 
-def _start(arrivals: Sequence[ImportResult]) -> ev.RunStarted:
-    plan = [arrival.planned for arrival in arrivals]
+def _start(results: Sequence[ImportResult]) -> ev.RunStarted:
+    plan = [result.planned for result in results]
     tasks = [{"id": task, "kind": "coding"} for task in dict.fromkeys(planned.task for planned in plan)]
-    agents = {arrival.stated.agent: arrival.stated.agent_version for arrival in arrivals}
+    agents = {result.stated.agent: result.stated.agent_version for result in results}
     return ev.RunStarted(
         suite=SUITE,
         resolved=Blob(to_json({"name": SUITE, "run": {}, "models": {}, "setups": {}, "tasks": tasks})),

@@ -21,10 +21,10 @@ _BLIND_SHARE = 0.05
 
 @dataclass
 class _Running:
-    most_usd: float | None
+    max_usd: float | None
     """The attempt's own money limit."""
     scripted: bool = False
-    most_steps: float = 1
+    max_steps: float = 1
     spent_usd: float = 0
     steps: int = 0
     calls: int = 0
@@ -114,7 +114,7 @@ class RunBudget:
         running = (place and self._running.get(place)) or _Running(None)
         match event:
             case ev.AttemptStarted():
-                running.most_steps = next((event.limits[n] for n in _STEP_LIMITS if n in event.limits), 1)
+                running.max_steps = next((event.limits[n] for n in _STEP_LIMITS if n in event.limits), 1)
             case ev.Requested():
                 self._pending[event.attempt_id, event.number] = event
                 running.first_estimate_usd = running.first_estimate_usd or event.estimate_usd
@@ -149,33 +149,33 @@ class RunBudget:
         self._changed.clear()
         await self._changed.wait()
 
-    async def wait_for_room(self, planned: ev.Planned, most_usd: float | None) -> None:
+    async def wait_for_room(self, planned: ev.Planned, max_usd: float | None) -> None:
         """Return once this attempt and those under way can all probably finish, or none is under way."""
-        while self._running and not self.exhausted and not self._fits(planned, most_usd):
+        while self._running and not self.exhausted and not self._fits(planned, max_usd):
             await self._next_change()
 
     @contextmanager
-    def reserved(self, planned: ev.Planned, most_usd: float | None) -> Iterator[None]:
+    def reserved(self, planned: ev.Planned, max_usd: float | None) -> Iterator[None]:
         """Count the attempt as under way."""
-        self._running[_place(planned)] = _Running(most_usd, planned.scripted)
+        self._running[_place(planned)] = _Running(max_usd, planned.scripted)
         try:
             yield
         finally:
             del self._running[_place(planned)]
             self._changed.set()
 
-    def _fits(self, planned: ev.Planned, most_usd: float | None) -> bool:
+    def _fits(self, planned: ev.Planned, max_usd: float | None) -> bool:
         if self.limit_usd is None or planned.scripted:
             return True
         expected = self._expected()
         # A classify attempt that is cut off keeps its answers, so an early start wastes nothing.
         untried = 0.0 if traits_of(planned.kind).itemized else self._like_others(expected)
-        mine = _least(expected.get(_contestant(planned), untried), most_usd)
+        mine = _min_known(expected.get(_contestant(planned), untried), max_usd)
         if mine is None:
             return False
         needed = mine
         for (_, _, contestant), running in self._running.items():
-            whole = _least(expected[contestant], running.most_usd) or 0
+            whole = _min_known(expected[contestant], running.max_usd) or 0
             needed += max(whole - running.spent_usd, running.spent_usd / max(running.steps, 1))
         return not mine or round(self.spent_usd + needed, 12) <= self.limit_usd
 
@@ -198,7 +198,7 @@ class RunBudget:
             step_usd = running.first_estimate_usd and running.first_estimate_usd * _MARGIN
             if running.steps:
                 step_usd = running.spent_usd / running.steps
-            guess = None if step_usd is None else step_usd * running.most_steps
+            guess = None if step_usd is None else step_usd * running.max_steps
             known = [usd for usd in (guess, guesses.get(contestant)) if usd is not None]
             guesses[contestant] = max(known, default=None)
         return guesses | self._dearest
@@ -207,5 +207,5 @@ class RunBudget:
 _STEP_LIMITS = ("actions", "turns", "items")
 
 
-def _least(*amounts: float | None) -> float | None:
+def _min_known(*amounts: float | None) -> float | None:
     return min((usd for usd in amounts if usd is not None), default=None)

@@ -6,7 +6,7 @@ import { attributeOf, matches } from "./dom.js";
 import { delegations, hasLikeSibling, likeSiblings, reported } from "./interactivity.js";
 
 const PART_TAGS = new Set(["div", "span", "a", "img", "article", "i", "b", "svg"]);
-const DEEPEST_PART = 4;
+const MAX_PART_DEPTH = 4;
 const PICKS_INLINE = /\btarget\.(dataset|textContent|innerText|getAttribute|id|cellIndex)\b/;
 
 // Whether the listener looks at which element was clicked.
@@ -33,7 +33,7 @@ export function isPart(element, tag, scope, bodyListens) {
   const isHeader = tag === "th" || role === "columnheader";
   if (isHeader && element.hasAttribute("aria-sort")) return true;
   if (role === "gridcell" && matches(element, "[tabindex], [aria-selected]")) return true;
-  if (scope.delegate > DEEPEST_PART) return false;
+  if (scope.delegate > MAX_PART_DEPTH) return false;
   // A listener that names what it looks for has said which parts count.
   if (!picks && delegations.has(host)) return false;
   if (isHeader) return hasLikeSibling(element) && (picks || hasOwnData(element));

@@ -1,4 +1,4 @@
-"""Code that is loaded into a check's Python and node processes, to log what their test runners do.
+"""This package is loaded into a check's Python and node processes, to log what their test runners do.
 
 Each line of the log is a JSON object with a `run` and an `event`:
 

@@ -13,7 +13,7 @@ from stepscope_adapters.sandbox.restore_tests.repo import Repo, inside, is_code
 from stepscope_adapters.sandbox.restore_tests.scripts import Use
 
 _TOP = "/workspace"
-_DEEPEST = 30
+_MAX_DEPTH = 30
 _WRAPPERS = {
     *("env", "exec", "time", "timeout", "nice", "nohup", "command", "xargs", "xvfb-run", "stdbuf", "eval"),
     *("npx", "c8", "nyc", "cross-env", "uv", "poetry", "pipenv", "bundle"),
@@ -92,7 +92,7 @@ class _Tracer:
         self.found = Trace()
 
     def script(self, text: str, place: _Place) -> bool:
-        if len(place.within) > _DEEPEST:
+        if len(place.within) > _MAX_DEPTH:
             return False
         here = f"{_TOP}/{posixpath.dirname(place.file)}"
         variables = {"PWD": f"{_TOP}/{place.folder}", "CLAUDE_PROJECT_DIR": _TOP, "HERE": here}
@@ -232,7 +232,7 @@ class _Tracer:
 
     def _other_language(self, text: str, place: _Place) -> bool:
         """Follows the files and commands that its strings name."""
-        if len(place.within) > _DEEPEST:
+        if len(place.within) > _MAX_DEPTH:
             return False
         starts = bool(_STARTS_A_PROGRAM.search(text))
         runs_tests = bool(_STARTS_A_RUNNER.search(text))
@@ -261,7 +261,7 @@ class _Tracer:
 
     def _target(self, rules: makefile.Makefiles, target: str, place: _Place) -> bool:
         key = f"{rules.name}:{target}"
-        if key not in self._known and len(place.within) <= _DEEPEST:
+        if key not in self._known and len(place.within) <= _MAX_DEPTH:
             self._known[key], inner = False, place.entering(key, file="")
             needed = [self._target(rules, other, inner) for other in rules.prerequisites(target)]
             lines = rules.recipe(target)

@@ -27,7 +27,7 @@ _TEST_IMPORT = re.compile(r"(import|from) (unittest|pytest|doctest|sys)\b")
 
 @dataclass(frozen=True)
 class InlineTestRules:
-    """What the task says about the tests inside source files."""
+    """`InlineTestRules` holds what the task says about the tests inside source files."""
 
     runs_doctests: Callable[[], bool]
     may_change: Callable[[str], bool]

@@ -232,7 +232,9 @@ class Changed(AttemptEvent):
 
 
 class WorkspaceSaved(AttemptEvent):
-    """Snapshots of a coding agent's workspace and temp folder after a turn, for a fork to start from."""
+    """`WorkspaceSaved` holds snapshots of a coding agent's workspace and temp folder after a turn, for a fork
+    to start from.
+    """
 
     type = "workspace_saved"
     workspace: Blob | None
