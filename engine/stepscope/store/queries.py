@@ -98,6 +98,10 @@ def held_attempts(store: StoreReader, run_id: str) -> list[AttemptSummary]:
     return store.summaries("run_id = ? AND held", run_id)
 
 
+def has_attempt(store: StoreReader, attempt_id: str) -> bool:
+    return _exists(store, "attempts WHERE id = ?", attempt_id)
+
+
 def has_attempt_starting(store: StoreReader, prefix: str) -> bool:
     return _exists(store, "attempts WHERE id >= ?1 AND id < ?1 || 'z'", prefix)
 

@@ -23,7 +23,9 @@ def uses_of_sql(source):
                 yield text
             case ast.Attribute(attr="conn" | "execute" | "query" | "atomic", value=ast.Attribute(attr="db")):
                 yield ast.unparse(node)
-            case ast.Attribute(attr="summaries" | "_rows", value=owner) if "store" in ast.unparse(owner):
+            case ast.Attribute(attr="db" | "summaries" | "_rows", value=owner) if "store" in ast.unparse(
+                owner
+            ):
                 yield ast.unparse(node)
             case (
                 ast.alias(name="sqlite3" | "sqlite_utils") | ast.ImportFrom(module="sqlite3" | "sqlite_utils")
@@ -44,6 +46,7 @@ def test_no_other_folder_holds_sql():
         "import sqlite3",
         "from sqlite_utils import Database",
         "store.db.conn.execute(query)",
+        "state.store.db['attempts'].count_where('id = ?', [one])",
         "self._store.summaries('held')",
         "query = 'SELECT n FROM steps'",
     ],
