@@ -1,7 +1,7 @@
 """Turns what a Python caller gives, such as a dict, a model's class or a lone name, into a suite's data."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -52,20 +52,23 @@ class ExtraTables:
     def model_names(self, given: object) -> list[str]:
         """A dict gives each model its name."""
         if not isinstance(given, Mapping):
-            return [self.model_name(model) for model in listed(given)]
+            models = listed(given)
+            return [self.model_name(model, taken=_names_among(models)) for model in models]
         self.models |= {name: _model_table(_as_toml_gives(model)) for name, model in given.items()}
         return list(given)
 
-    def model_name(self, model: object) -> str:
+    def model_name(self, model: object, *, taken: Container[str] = ()) -> str:
         if isinstance(model, str | os.PathLike):
             return os.fspath(model)
-        return _add(self.models, model, _model_table(model))
+        return _add(self.models, model, _model_table(model), taken)
 
     def setup_names(self, given: object) -> list[str]:
         """A hook stands for a setup with that one hook."""
+        setups = listed(given)
+        taken = {"plain", *_names_among(setups)}
         return [
-            each if isinstance(each, str) else _add(self._setups, each, {"hooks": [{"use": each}]})
-            for each in listed(given)
+            each if isinstance(each, str) else _add(self._setups, each, {"hooks": [{"use": each}]}, taken)
+            for each in setups
         ]
 
     def added_to(self, source: Source) -> Source:
@@ -76,13 +79,17 @@ class ExtraTables:
         return replace(source, data=data)
 
 
-def _add(tables: Json, given: object, table: object) -> str:
+def _names_among(given: list[Any]) -> set[str]:
+    return {each for each in given if isinstance(each, str)}
+
+
+def _add(tables: Json, given: object, table: object, taken: Container[str]) -> str:
     """An object is named after its class or function, with a number if another has that name."""
     if given is None or isinstance(given, int | float | Mapping | list | tuple):
         raise BadInput(f"expected a name, a class, a function or an instance, and not {type(given).__name__}")
     name = first = getattr(given, "__name__", type(given).__name__).strip("<>")
     number = 1
-    while tables.setdefault(name, table) != table:
+    while name in taken or tables.setdefault(name, table) != table:
         name = f"{first}-{(number := number + 1)}"
     return name
 

@@ -36,14 +36,18 @@ class Setup(Section):
 
 def refuse_unused_hooks(setups: Mapping[str, Setup], chosen: Collection[str], kinds: Collection[str]) -> None:
     """Raise `BadInput` for a chosen setup whose hooks would never run, although one is the user's own."""
+    with_hooks = sorted(kind for kind in kinds if plugins.load("kinds", kind).takes_setups)
     for name, setup in setups.items():
-        if name in chosen and not any(map(setup.hooks_for, kinds)):
+        if name in chosen and not any(map(setup.hooks_for, with_hooks)):
             for position, hook in enumerate(setup.hooks):
                 if hook.use not in plugins.installed("hooks"):
-                    have = " or ".join(sorted(kinds))
+                    why = (
+                        f"its `kinds` does not name {' or '.join(with_hooks)}"
+                        if with_hooks
+                        else f"{' and '.join(sorted(kinds))} tasks take no hooks"
+                    )
                     raise BadInput(
-                        f"setups.{name}.hooks[{position}]: {hook.use} would never run, "
-                        f"since its `kinds` does not name {have}"
+                        f"setups.{name}.hooks[{position}]: {hook.use} would never run, since {why}"
                     )
 
 

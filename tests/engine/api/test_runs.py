@@ -82,6 +82,23 @@ def test_two_objects_of_one_name_are_two_contestants(project):
     assert [each.model for each in plan.attempts] == ["FirstWord", "FirstWord-2"]
 
 
+def test_an_object_does_not_replace_a_model_or_setup_that_is_named_beside_it(project):
+    def guarded(claim): ...
+
+    majority = type("majority", (FirstWord,), {})
+    plan = stepscope.run(colours(project), models=[majority, "majority"], dry_run=True)
+    assert [each.model for each in plan.attempts] == ["majority-2", "majority"]
+    plan = stepscope.run("tinydb", models="script", setups=[guarded, "guarded"], dry_run=True)
+    assert {each.setup for each in plan.attempts} == {"guarded-2", "guarded"}
+
+
+def test_a_hook_is_refused_where_no_task_takes_hooks(project):
+    def never_asked(claim): ...
+
+    with pytest.raises(stepscope.BadInput, match="would never run, since classify tasks take no hooks"):
+        stepscope.run(colours(project), models=FirstWord, setups=never_asked)
+
+
 def test_resume_needs_the_objects_again_only_in_a_new_process(project, monkeypatch):
     class Flaky(FirstWord):
         down = True
