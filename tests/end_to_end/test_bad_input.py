@@ -87,4 +87,4 @@ def test_help_imports_nothing_heavy():
         [sys.executable, "-c", "import sys, stepscope_tui.cli.main; print(*sys.modules)"], text=True
     ).split()
     assert "click" in loaded
-    assert not {"textual", "rich", "pydantic", "playwright", "httpx", "sqlite_utils"} & set(loaded)
+    assert not {"textual", "rich", "pydantic", "playwright", "httpx", "numpy"} & set(loaded)

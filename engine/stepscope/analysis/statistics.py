@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from math import fsum, sqrt
-from statistics import NormalDist, fmean
+from statistics import NormalDist, fmean, quantiles
 
 ALPHA = 0.05
 _Z = NormalDist().inv_cdf(1 - ALPHA / 2)
@@ -22,12 +22,11 @@ def sign(value: float) -> int:
     return int(value > _ROUNDING) - int(value < -_ROUNDING)
 
 
-def percentile(values: Sequence[float], percent: float) -> float | None:
+def percentile(values: Sequence[float], percent: int) -> float | None:
+    """Interpolate between the nearest two values. `percent` is from 1 to 99."""
     if not values:
         return None
-    import numpy
-
-    return float(numpy.percentile(values, percent))
+    return float(quantiles(values, n=100, method="inclusive")[percent - 1] if values[1:] else values[0])
 
 
 def wilson(passed: float, counted: int) -> tuple[float, float] | None:

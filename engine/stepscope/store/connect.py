@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from sqlite_utils import Database
-
 from stepscope.errors import BadInput, Fault
 from stepscope.store import locks, schema
 
@@ -52,23 +50,22 @@ def check(path: Path, *, write: bool = False) -> int:
     return found
 
 
-def connect(path: Path, *, write: bool = False, create: bool = False) -> Database:
-    """Return a connection for the calling thread, migrated to the current format."""
+def connect(path: Path, *, write: bool = False, create: bool = False) -> sqlite3.Connection:
+    """Return a connection for the calling thread, migrated to the current format. It autocommits."""
     writing = write or create
     check(path, write=writing)
     with locks.exclusively(path.parent), _explained(path), ExitStack() as on_failure:
         found = _version(path)
         if not found and not create:
             raise BadInput(f"{path}: no store here yet; make one with: stepscope demo")
-        db = on_failure.enter_context(closing(Database(_connection(path, writing), execute_plugins=False)))
+        db = on_failure.enter_context(closing(_connection(path, writing)))
         if found < schema.VERSION and not writing and _only_readable(path):
             db = _temporary_copy(db)
         if found < schema.VERSION:
-            db.begin()  # one transaction, so that a kill cannot leave a file that is half ours
-            schema.migrations.apply(db)
-            db.commit()
+            schema.migrate(db, found)
         if writing:
-            db.enable_wal()
+            db.execute("PRAGMA journal_mode = WAL").fetchall()
+        db.execute("PRAGMA recursive_triggers = ON")  # A REPLACE then fires the log's triggers too.
         db.execute("PRAGMA synchronous = NORMAL")
         on_failure.pop_all()
     return db
@@ -85,12 +82,12 @@ def _explained(path: Path) -> Iterator[None]:
         raise Fault(f"{path}: the store is damaged ({error}); if it is a copy, copy it again") from error
 
 
-def _temporary_copy(db: Database) -> Database:
+def _temporary_copy(db: sqlite3.Connection) -> sqlite3.Connection:
     """An older store that cannot be written is migrated in a file that SQLite deletes on closing."""
-    copy = sqlite3.connect("", uri=True)
+    copy = sqlite3.connect("", uri=True, isolation_level=None)
     with closing(db):
-        db.conn.backup(copy)
-    return Database(copy, execute_plugins=False)
+        db.backup(copy)
+    return copy
 
 
 def _writable(path: Path) -> bool:
@@ -111,7 +108,7 @@ def _connection(path: Path, writing: bool = False) -> sqlite3.Connection:
     log = Path(f"{path.resolve()}-wal")
     frozen = not writing and _only_readable(path) and not _holds_commits(log)
     uri = path.resolve().as_uri() + ("?immutable=1" if frozen else "")
-    return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS)
+    return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)
 
 
 def _holds_commits(log: Path) -> bool:

@@ -36,7 +36,7 @@ _EVENTS_AT_ONCE = 200
 def delete(db: Path, run_id: str) -> None:
     """Blobs that another run also uses stay. A live run is refused."""
     with StoreEditor(db) as store, closing(RunLock.take(db, run_id)):
-        connection, run = store.db.conn, {"run": run_id}
+        connection, run = store.db, {"run": run_id}
         connection.execute("PRAGMA secure_delete = ON")
         connection.execute("BEGIN IMMEDIATE")
         with connection:
@@ -61,17 +61,16 @@ def export(db: Path, run_id: str, target: Path) -> None:
         with Log(draft) as new:
             if masked.needed:
                 _copy_masked(store, run_id, masked, new)
-            new.db.disable_wal()  # one file, to be passed around
-        connection = store.db.conn
+            new.db.execute("PRAGMA journal_mode = DELETE").fetchall()  # one file, to be passed around
+        connection = store.db
         connection.execute("ATTACH ? AS new", [draft.resolve().as_uri()])
+        connection.execute("BEGIN")
         with connection:
             tables = {} if masked.needed else {**_ROWS, "blobs": _ITS_BLOBS}
             for table, where in tables.items():
                 order = "" if table == "blob_uses" else " ORDER BY rowid"
                 rows = f"SELECT * FROM main.{table} WHERE {where.format('main')}{order}"
                 connection.execute(f"INSERT INTO new.{table} {rows}", {"run": run_id})
-            # With no date of its own, an unchanged run is exported as the same bytes every time.
-            connection.execute("UPDATE new._sqlite_migrations SET applied_at = ''")
         connection.execute("VACUUM new")
         connection.execute("DETACH new")
         with StoreReader(draft) as copy:

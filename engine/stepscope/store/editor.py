@@ -14,8 +14,9 @@ class StoreEditor(StoreReader):
 
     def send(self, run_id: str, *commands: SteeringCommand) -> None:
         """Ask something of the run's engine, from any process. It gets these together."""
-        with self.db.atomic():
-            self.db.conn.executemany(
+        self.db.execute("BEGIN IMMEDIATE")
+        with self.db:
+            self.db.executemany(
                 "INSERT INTO commands (run_id, attempt_id, command, argument) VALUES (?, ?, ?, ?)",
                 [(run_id, sent.attempt_id, sent.name, sent.model_dump_json()) for sent in commands],
             )

@@ -40,7 +40,7 @@ class MaskedCopy:
         stored = "SELECT blobs.rowid FROM blobs JOIN blob_uses USING (sha256) WHERE sha256 = ? AND run_id = ?"
         for connection, sql, values in (
             (self._changed, "SELECT rowid FROM blobs WHERE sha256 = ?", [name]),
-            (self._store.db.conn, stored, [name, self._run_id]),
+            (self._store.db, stored, [name, self._run_id]),
         ):
             if rows := connection.execute(sql, values).fetchall():
                 with connection.blobopen("blobs", "data", rows[0][0], readonly=True) as blob:

@@ -65,7 +65,7 @@ def passwords_of(store: StoreReader, run_id: str) -> set[str]:
     """Return the passwords of all of a run's attempts, and of its suite."""
     found = _known_at_start(store, run_id)
     sql = f"SELECT type, data FROM events WHERE run_id = ? AND type IN ({', '.join('?' * len(_TELLING))})"
-    for name, data in store.db.conn.execute(sql, [run_id, *_TELLING]):
+    for name, data in store.db.execute(sql, [run_id, *_TELLING]):
         found |= _told_by(name, data)
     return found | _of_its_tasks(store, run_id, "")
 
@@ -136,14 +136,12 @@ class MaskedLog:
             self.passwords = Passwords(self._known)
         if not self.needed:
             blobs = (
-                data
-                for name in _HASH.findall(logged.data)
-                for data in self._store.db.conn.execute(_BLOB, [name])
+                data for name in _HASH.findall(logged.data) for data in self._store.db.execute(_BLOB, [name])
             )
             self.needed = bool(self._known) or _any_url_credential(chain([(logged.data.encode(),)], blobs))
 
     def _next(self, sql: str, attempt_id: str, seq: int) -> tuple[str, str]:
-        rows = self._store.db.conn.execute(sql, [attempt_id, self._run_id, seq]).fetchall()
+        rows = self._store.db.execute(sql, [attempt_id, self._run_id, seq]).fetchall()
         if rows:
             return rows[0][0], rows[0][1]
         if self._live and self._store.run(self._run_id).live:
@@ -199,7 +197,7 @@ class MaskedLog:
             " AND seq < ? AND type IN ('requested', 'called') ORDER BY seq"
         )
         body = b""
-        for (data,) in self._store.db.conn.execute(sql, [event.attempt_id, self._run_id, seq]).fetchall():
+        for (data,) in self._store.db.execute(sql, [event.attempt_id, self._run_id, seq]).fetchall():
             if (sent := json.loads(data))["role"] == event.role:
                 body = body[: sent.get("continues", 0)] + self._store.read(Blob(sha256=sent["request"]))
         return body
@@ -216,7 +214,7 @@ class MaskedLog:
 
 
 def _has_url_credentials(store: StoreReader, run_id: str) -> bool:
-    return _any_url_credential(store.db.conn.execute(_CONTENT_OF_RUN, {"run": run_id}))
+    return _any_url_credential(store.db.execute(_CONTENT_OF_RUN, {"run": run_id}))
 
 
 def _any_url_credential(rows: Iterable[tuple[bytes]]) -> bool:
@@ -243,7 +241,7 @@ def _of_its_tasks(store: StoreReader, run_id: str, when: str) -> set[str]:
         JOIN attempts ON id = attempt_id WHERE secret AND text IS NOT NULL AND run_id != :run {when}
     """
     values = {"run": run_id, "began": store.start(run_id).at}
-    if not (rows := store.db.conn.execute(sql, values).fetchall()):
+    if not (rows := store.db.execute(sql, values).fetchall()):
         return set()
     plan = store.plan(run_id)
     tasks, origins = {it.task for it in plan}, {it.fork.origin for it in plan if it.fork}

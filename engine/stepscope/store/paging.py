@@ -32,23 +32,21 @@ class Group(NamedTuple):
 @contextmanager
 def snapshot(store: StoreReader, run_id: str) -> Iterator[int]:
     """The block reads the store as of one instant. Gives the cursor for `StoreReader.changed_attempts`."""
-    store.db.conn.execute("BEGIN")
+    store.db.execute("BEGIN")
     try:
         sql = "SELECT coalesce(max(last_seq), 0) FROM attempts WHERE run_id = ?"
-        yield store.db.conn.execute(sql, [run_id]).fetchone()[0]
+        yield store.db.execute(sql, [run_id]).fetchone()[0]
     finally:
-        store.db.conn.rollback()
+        store.db.rollback()
 
 
 def count(store: StoreReader, run_id: str) -> int:
-    return int(
-        store.db.conn.execute("SELECT count(*) FROM attempts WHERE run_id = ?", [run_id]).fetchone()[0]
-    )
+    return int(store.db.execute("SELECT count(*) FROM attempts WHERE run_id = ?", [run_id]).fetchone()[0])
 
 
 def steps(store: StoreReader, run_id: str) -> int:
     sql = "SELECT total(steps) FROM attempts WHERE run_id = ?"
-    return int(store.db.conn.execute(sql, [run_id]).fetchone()[0])
+    return int(store.db.execute(sql, [run_id]).fetchone()[0])
 
 
 def groups(store: StoreReader, run_id: str) -> list[Group]:
@@ -60,7 +58,7 @@ def groups(store: StoreReader, run_id: str) -> list[Group]:
         FROM attempts WHERE run_id = ? AND ended_at IS NOT NULL
         GROUP BY model, setup, outcome, reason, student_reason, assisted ORDER BY min(rowid)
     """
-    return [Group(*row) for row in store.db.conn.execute(sql, [run_id])]
+    return [Group(*row) for row in store.db.execute(sql, [run_id])]
 
 
 def unended(store: StoreReader, run_id: str) -> list[AttemptSummary]:
@@ -89,11 +87,11 @@ def invalid(store: StoreReader, run_id: str) -> Iterator[InvalidAttempt]:
             GROUP BY {_PLACE}
         ) FROM invalid
     """
-    return (InvalidAttempt(row[:4], *row[4:]) for row in store.db.conn.execute(sql, {"run": run_id}))
+    return (InvalidAttempt(row[:4], *row[4:]) for row in store.db.execute(sql, {"run": run_id}))
 
 
 def places(store: StoreReader, run_id: str) -> Iterator[Place]:
-    return store.db.conn.execute(f"SELECT {_PLACE} FROM attempts WHERE run_id = ?", [run_id])
+    return store.db.execute(f"SELECT {_PLACE} FROM attempts WHERE run_id = ?", [run_id])
 
 
 def page(store: StoreReader, run_id: str, first: int, most: int) -> list[AttemptSummary]:
@@ -108,4 +106,4 @@ def position(store: StoreReader, run_id: str, attempt_id: str) -> int:
         "SELECT count(*) - 1 FROM attempts"
         " WHERE run_id = ? AND rowid <= (SELECT rowid FROM attempts WHERE id = ?)"
     )
-    return int(store.db.conn.execute(sql, [run_id, attempt_id]).fetchone()[0])
+    return int(store.db.execute(sql, [run_id, attempt_id]).fetchone()[0])

@@ -26,13 +26,13 @@ def events_of_types(
 ) -> Generator[ev.Event, None, None]:
     """An attempt's events in order, each read only when it is asked for. Close it after use."""
     sql = f"SELECT type, data {_OF_ATTEMPT} AND type IN ({', '.join('?' * len(types))}) ORDER BY seq"
-    with closing(store.db.conn.execute(sql, [attempt_id, run_id, *(each.type for each in types)])) as rows:
+    with closing(store.db.execute(sql, [attempt_id, run_id, *(each.type for each in types)])) as rows:
         yield from (ev.parse(*row) for row in rows)
 
 
 def step_rows(store: StoreReader, attempt_id: str, columns: Sequence[str]) -> list[Json]:
     sql = f"SELECT {', '.join(columns)} FROM steps WHERE attempt_id = ? ORDER BY n"
-    return list(store.db.query(sql, [attempt_id]))
+    return store.records(sql, attempt_id)
 
 
 def verdicts(store: StoreReader, attempt_id: str) -> list[Any]:
@@ -98,10 +98,6 @@ def held_attempts(store: StoreReader, run_id: str) -> list[AttemptSummary]:
     return store.summaries("run_id = ? AND held", run_id)
 
 
-def has_attempt(store: StoreReader, attempt_id: str) -> bool:
-    return _exists(store, "attempts WHERE id = ?", attempt_id)
-
-
 def has_attempt_starting(store: StoreReader, prefix: str) -> bool:
     return _exists(store, "attempts WHERE id >= ?1 AND id < ?1 || 'z'", prefix)
 
@@ -120,4 +116,4 @@ def change_counter(store: StoreReader) -> int:
 
 
 def _exists(store: StoreReader, rows: str, *parameters: str) -> bool:
-    return bool(store.db.conn.execute(f"SELECT 1 FROM {rows} LIMIT 1", parameters).fetchall())
+    return bool(store.db.execute(f"SELECT 1 FROM {rows} LIMIT 1", parameters).fetchall())

@@ -79,7 +79,7 @@ class StoreReader:
 
     def runs(self) -> list[StoredRun]:
         """Return the runs, newest first."""
-        return [self._run(row) for row in self.db.query(f"SELECT {_RUN} FROM runs ORDER BY rowid DESC")]
+        return [self._run(row) for row in self.records(f"SELECT {_RUN} FROM runs ORDER BY rowid DESC")]
 
     def run(self, prefix: str | None = None) -> StoredRun:
         """Return the latest run with that name, else the one with that id prefix, or by default the
@@ -96,7 +96,7 @@ class StoreReader:
 
     def refreshed(self, run: StoredRun) -> StoredRun:
         """The run as it is now. Unlike `run`, this searches nothing, and so suits polling."""
-        rows = list(self.db.query(f"SELECT {_RUN} FROM runs WHERE id = ?", [run.id]))
+        rows = self.records(f"SELECT {_RUN} FROM runs WHERE id = ?", run.id)
         return self._run(rows[0]) if rows else self.run(run.id)
 
     def attempt_id(self, prefix: str) -> str:
@@ -109,7 +109,7 @@ class StoreReader:
     def summaries(self, where: str, *parameters: object) -> list[AttemptSummary]:
         """The rows of `attempts` that meet an SQL condition, in starting order. Only `store/` calls this."""
         sql = f"SELECT {_SUMMARY} FROM attempts WHERE {where} ORDER BY rowid"
-        return [_summary(row) for row in self.db.conn.execute(sql, parameters)]
+        return [_summary(row) for row in self.db.execute(sql, parameters)]
 
     def changed_attempts(self, run_id: str, after: int) -> tuple[list[AttemptSummary], int]:
         """The attempts with an event past the cursor `after`, in starting order, and the new cursor."""
@@ -258,11 +258,20 @@ class StoreReader:
     def is_stopping(self, run_id: str) -> bool:
         return bool(self._rows("SELECT 1 FROM commands WHERE run_id = ? AND command = 'stop'", run_id))
 
+    def has_attempt(self, attempt_id: str) -> bool:
+        return bool(self._rows("SELECT 1 FROM attempts WHERE id = ?", attempt_id))
+
+    def records(self, sql: str, *parameters: object) -> list[Json]:
+        """Return a query's rows with their column names, for the other modules of this folder."""
+        cursor = self.db.execute(sql, parameters)
+        names = [column[0] for column in cursor.description]
+        return [dict(zip(names, row, strict=True)) for row in cursor]
+
     def _rows(self, sql: str, *parameters: object) -> list[Any]:
-        return self.db.conn.execute(sql, parameters).fetchall()
+        return self.db.execute(sql, parameters).fetchall()
 
     def _run_row(self, run_id: str) -> Json:
-        return next(iter(list(self.db.query(f"SELECT {_RUN} FROM runs WHERE id = ?", [run_id]))))
+        return self.records(f"SELECT {_RUN} FROM runs WHERE id = ?", run_id)[0]
 
     def _run(self, row: Json) -> StoredRun:
         dead = row["status"] == RunStatus.RUNNING and not locks.is_held(self.path, row["id"])

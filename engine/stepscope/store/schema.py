@@ -1,18 +1,11 @@
 """This module holds the store's migrations. A released one is never edited: add another."""
 
-from sqlite_utils import Database, Migrations
+import sqlite3
 
 APPLICATION_ID = 0x53747053  # "StpS", in the file's header
 
-migrations = Migrations("stepscope")
-
-VERSION = 3
-"""`PRAGMA user_version` after the last migration."""
-
-
-@migrations(name="0001_log_and_projections")
-def _version_1(db: Database) -> None:
-    db.executescript(f"""
+MIGRATIONS = {
+    1: f"""
         PRAGMA application_id = {APPLICATION_ID};
         PRAGMA user_version = 1;
 
@@ -144,12 +137,8 @@ def _version_1(db: Database) -> None:
             command TEXT NOT NULL,
             argument TEXT
         );
-    """)
-
-
-@migrations(name="0002_classify_escalate_import")
-def _version_2(db: Database) -> None:
-    db.executescript("""
+    """,
+    2: """
         PRAGMA user_version = 2;
 
         ALTER TABLE attempts ADD COLUMN escalated INTEGER NOT NULL DEFAULT 0;
@@ -157,12 +146,8 @@ def _version_2(db: Database) -> None:
         ALTER TABLE attempts ADD COLUMN imported_from TEXT;
         ALTER TABLE steps ADD COLUMN expected TEXT;
         ALTER TABLE verdicts ADD COLUMN grader_passed INTEGER;
-    """)
-
-
-@migrations(name="0003_requests_and_grading_time")
-def _version_3(db: Database) -> None:
-    db.executescript("""
+    """,
+    3: """
         PRAGMA user_version = 3;
 
         ALTER TABLE attempts ADD COLUMN grading_seconds REAL;
@@ -178,4 +163,15 @@ def _version_3(db: Database) -> None:
                 type = 'took_over' OR (type IN ('decided', 'told') AND json_extract(data, '$.by') = 'person')
             ) ORDER BY seq LIMIT 1
         ) WHERE teacher IS NOT NULL AND forked_from IS NULL;
-    """)
+    """,
+}
+"""The script that leads to each format, from the one before."""
+
+VERSION = max(MIGRATIONS)
+
+
+def migrate(db: sqlite3.Connection, found: int) -> None:
+    """Bring a store up from the format `found`. One transaction keeps a kill from leaving it half done."""
+    scripts = "".join(MIGRATIONS[version] for version in range(found + 1, VERSION + 1))
+    with db:
+        db.executescript(f"BEGIN; {scripts}")

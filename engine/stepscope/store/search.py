@@ -27,8 +27,8 @@ def search(store: StoreReader, run_id: str, wanted: str) -> dict[str, list[int]]
     """Return step numbers by attempt. It looks in decisions, pages, items, output, diffs, verdicts and
     traces.
     """
-    store.db.conn.create_function("folded", 1, str.casefold, deterministic=True)
+    store.db.create_function("folded", 1, str.casefold, deterministic=True)
     found: dict[str, list[int]] = {}
-    for attempt_id, step in store.db.conn.execute(_SQL, {"run": run_id, "wanted": wanted.casefold()}):
+    for attempt_id, step in store.db.execute(_SQL, {"run": run_id, "wanted": wanted.casefold()}):
         found.setdefault(attempt_id, []).append(step)
     return found

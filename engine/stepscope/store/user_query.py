@@ -11,7 +11,7 @@ from stepscope.store.reader import StoreReader
 def rows(store: StoreReader, query: str, parameters: Sequence[object]) -> list[Json]:
     store.db.execute("PRAGMA query_only = ON")
     try:
-        cursor = store.db.conn.execute(query, parameters)
+        cursor = store.db.execute(query, parameters)
         names = _distinct([column[0] for column in cursor.description or ()])
         return [dict(zip(names, row, strict=True)) for row in cursor]
     except (sqlite3.OperationalError, sqlite3.ProgrammingError) as error:

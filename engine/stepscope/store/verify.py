@@ -27,7 +27,7 @@ class Findings:
 
 def verify(store: StoreReader) -> Findings:
     findings = Findings()
-    connection = store.db.conn
+    connection = store.db
     connection.execute("BEGIN")  # one snapshot, so that a live run does not read as damage
     try:
         findings.damage += [
@@ -56,7 +56,7 @@ def blobs_in(value: object) -> Iterator[Blob]:
 class _Verifier:
     def __init__(self, store: StoreReader, findings: Findings) -> None:
         self._store, self._findings = store, findings
-        self._connection: sqlite3.Connection = store.db.conn
+        self._connection: sqlite3.Connection = store.db
         self._sound: dict[str, bool] = {}
         self._blamed: set[str] = set()
 
@@ -124,7 +124,7 @@ class _Verifier:
                 self._findings.damage.append(f"{owner}: blob {blob.sha256}, of its {event.type} event, {how}")
 
     def _compare(self, owner: str, table: str, where: str, key: str, logged: list[Json]) -> None:
-        stored = list(self._store.db.query(f"SELECT * FROM {table} WHERE {where}", [key]))
+        stored = self._store.records(f"SELECT * FROM {table} WHERE {where}", key)
         for theirs, ours in zip_longest(stored, logged):
             if theirs is None or ours is None:
                 self._findings.damage.append(

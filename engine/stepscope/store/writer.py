@@ -33,8 +33,8 @@ class Log(StoreEditor):
         self._running: dict[str, AttemptView] = {}
 
     def close(self) -> None:
-        if self.db.conn.total_changes:
-            checkpoint(self.db.conn, self.path)
+        if self.db.total_changes:
+            checkpoint(self.db, self.path)
         super().close()
 
     def append(self, run_id: str, events: Sequence[ev.Event]) -> None:
@@ -60,11 +60,11 @@ class Log(StoreEditor):
                 self._keep(run_id, data)
             self._append(run_id, logged)
         if logged and logged[-1].type == ev.RunEnded.type:  # A mirror stays open after its run has ended.
-            checkpoint(self.db.conn, self.path)
+            checkpoint(self.db, self.path)
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
-        connection = self.db.conn
+        connection = self.db
         try:
             # The transaction is immediate, since a deferred one that reads first fails at once beside another
             # writer.
@@ -78,7 +78,7 @@ class Log(StoreEditor):
             raise
 
     def _append(self, run_id: str, logged: Iterable[Logged]) -> None:
-        connection = self.db.conn
+        connection = self.db
         attempts: dict[str, int] = {}
         steps: dict[tuple[str, int], None] = {}
         for seq, name, data in logged:
@@ -115,7 +115,7 @@ class Log(StoreEditor):
         attempt_id = event.attempt_id
         view = self._running.get(attempt_id)
         unfolded = view is None or 0 < event.step <= view.forgotten
-        if unfolded and self._rows("SELECT 1 FROM attempts WHERE id = ?", attempt_id):
+        if unfolded and self.has_attempt(attempt_id):
             view = self._running[attempt_id] = self.view(attempt_id)
         if isinstance(event, ev.AttemptStarted):
             if view:
@@ -128,12 +128,12 @@ class Log(StoreEditor):
         else:
             view.apply(event)
             if isinstance(event, ev.HookVerdict):
-                projections.insert(self.db.conn, "verdicts", projections.verdict_row(event))
+                projections.insert(self.db, "verdicts", projections.verdict_row(event))
 
     def _keep(self, run_id: str, data: bytes) -> str:
         name = sha256(data)
-        self.db.conn.execute("INSERT OR IGNORE INTO blobs (sha256, data) VALUES (?, ?)", [name, data])
-        self.db.conn.execute("INSERT OR IGNORE INTO blob_uses (sha256, run_id) VALUES (?, ?)", [name, run_id])
+        self.db.execute("INSERT OR IGNORE INTO blobs (sha256, data) VALUES (?, ?)", [name, data])
+        self.db.execute("INSERT OR IGNORE INTO blob_uses (sha256, run_id) VALUES (?, ?)", [name, run_id])
         return name
 
 

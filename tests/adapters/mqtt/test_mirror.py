@@ -181,7 +181,9 @@ def test_a_damaged_blob_or_a_copy_that_went_its_own_way_is_an_error(engines, wat
     engine.write(attempt("a", "m", target="evidence"))
     with StoreEditor(engine.db) as store, StoreEditor(astray.db) as copy:
         store.db.execute("UPDATE blobs SET data = x'00' WHERE sha256 = ?", [sha256(b"evidence")])
-        copy.db["events"].insert({"run_id": engine.run_id, "seq": 2, "type": "noticed", "data": "{}"})
+        copy.db.execute(
+            "INSERT INTO events (run_id, seq, type, data) VALUES (?, 2, 'noticed', '{}')", [engine.run_id]
+        )
     monkeypatch.setattr(follower, "STUCK_SECONDS", 1)
     astray, stuck = watchers("astray"), watchers()
     assert "has other events than the engine's" in str(until(lambda: astray.error))

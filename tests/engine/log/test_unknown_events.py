@@ -61,7 +61,7 @@ def test_a_migration_keeps_it(tmp_path, version):
         )
     with StoreReader(db) as store:
         assert verify(store).damage == []
-        assert store.db.conn.execute("SELECT data FROM events WHERE type = 'mine'").fetchall() == [(data,)]
+        assert store.db.execute("SELECT data FROM events WHERE type = 'mine'").fetchall() == [(data,)]
 
 
 @pytest.mark.parametrize("data", ["[]", "{", '{"attempt_id": "a", "step": "first"}'])

@@ -21,15 +21,12 @@ def uses_of_sql(source):
         match node:
             case ast.Constant(value=str(text)) if SQL.search(text):
                 yield text
-            case ast.Attribute(attr="conn" | "execute" | "query" | "atomic", value=ast.Attribute(attr="db")):
+            case ast.Attribute(attr="execute", value=ast.Attribute(attr="db")):
                 yield ast.unparse(node)
-            case ast.Attribute(attr="db" | "summaries" | "_rows", value=owner) if "store" in ast.unparse(
-                owner
-            ):
-                yield ast.unparse(node)
-            case (
-                ast.alias(name="sqlite3" | "sqlite_utils") | ast.ImportFrom(module="sqlite3" | "sqlite_utils")
-            ):
+            case ast.Attribute(attr="db" | "records" | "summaries" | "_rows", value=owner):
+                if ast.unparse(owner).endswith(("store", "log")):
+                    yield ast.unparse(node)
+            case ast.alias(name="sqlite3") | ast.ImportFrom(module="sqlite3"):
                 yield ast.unparse(node)
 
 
@@ -44,9 +41,9 @@ def test_no_other_folder_holds_sql():
     "source",
     [
         "import sqlite3",
-        "from sqlite_utils import Database",
-        "store.db.conn.execute(query)",
-        "state.store.db['attempts'].count_where('id = ?', [one])",
+        "from sqlite3 import connect",
+        "reader.db.execute(query)",
+        "count(state.store.db)",
         "self._store.summaries('held')",
         "query = 'SELECT n FROM steps'",
     ],

@@ -11,7 +11,7 @@ from stepscope.store.writer import Log
 from stepscope_tui.cli.deferred import DeferredName
 from stepscope_tui.cli.main import cli
 
-HEAVY = {"textual", "rich", "pydantic", "playwright", "httpx", "aiohttp", "numpy", "sqlite_utils"}
+HEAVY = {"textual", "rich", "pydantic", "playwright", "httpx", "aiohttp", "numpy"}
 
 PROBE = """
 import json, sys

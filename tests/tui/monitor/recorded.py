@@ -64,11 +64,11 @@ class Recording:
         self.die()
 
     def commands(self):
-        return [row["command"] for row in self.log.db.query("SELECT command FROM commands")]
+        return [row["command"] for row in self.log.records("SELECT command FROM commands")]
 
     def last_command(self):
         return SteeringCommand.model_validate_json(
-            list(self.log.db.query("SELECT argument FROM commands"))[-1]["argument"]
+            self.log.records("SELECT argument FROM commands")[-1]["argument"]
         )
 
     def die(self):

@@ -51,7 +51,7 @@ class AttemptListKeys(KeyGroup):
             ids = state.picked if len(state.picked) > 1 else [*state.picked, shown.id]
         else:
             ids = [each.id for each in queries.attempts_at_task(state.store, shown.run_id, shown.task)]
-            if shown.forked_from and queries.has_attempt(state.store, shown.forked_from):
+            if shown.forked_from and state.store.has_attempt(shown.forked_from):
                 ids.insert(0, shown.forked_from)
         state.playing = False
         self.session.navigator.compare(ids, state.at_hand)
