@@ -1,7 +1,7 @@
 """One browser for a run, with a fresh context for each attempt."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from importlib import import_module
 from pathlib import Path
@@ -59,14 +59,14 @@ class Chromium:
         finally:
             await asyncio.shield(chromium._close())
 
-    async def serve(self, folder: Path) -> str:
+    async def serve(self, folder: Path, private: Collection[Path] = ()) -> str:
         # Importing aiohttp is slow. Only a run with a site pays for it, and other attempts go on meanwhile.
         file_server = await asyncio.to_thread(import_module, "stepscope_adapters.chromium.file_server")
         folder = folder.resolve()
         if folder not in self._sites:
             if not folder.is_dir():
                 raise Fault(f"cannot serve {folder}: no such folder")
-            self._sites[folder] = file_server.FileServer(folder)
+            self._sites[folder] = file_server.FileServer(folder, private)
         return self._sites[folder].origin
 
     @asynccontextmanager

@@ -4,12 +4,14 @@ import html
 import mimetypes
 import os
 import posixpath
+from collections.abc import Collection
 from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from aiohttp import web
 
+from stepscope.suite.ignored_files import is_credential
 from stepscope_adapters.system.http_server import BackgroundServer
 
 _INDEXES = ("index.html", "index.htm")
@@ -20,9 +22,20 @@ _CHUNK_BYTES = 2**18
 class FileServer(BackgroundServer):
     """A server of the files inside one folder, and of no others. It runs until `close`."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, private: Collection[Path] = ()) -> None:
+        """An outside agent can ask for any path, so `private` ones, credentials and `.git` are not served."""
         self._folder = folder.resolve()
+        # SQLite keeps a store's latest rows beside it.
+        self._private = {Path(f"{path.resolve()}{end}") for path in private for end in ("", "-wal", "-shm")}
         super().__init__(self._answer)
+
+    def _is_served(self, path: Path) -> bool:
+        real = path.resolve()
+        if not real.is_relative_to(self._folder):
+            return False
+        inside = real.relative_to(self._folder)
+        is_private = any(self._folder / part in self._private for part in (inside, *inside.parents[:-1]))
+        return not (is_private or ".git" in inside.parts or is_credential(real, self._folder))
 
     async def _answer(self, request: web.BaseRequest) -> web.StreamResponse:
         if request.method not in ("GET", "HEAD", "POST"):  # A form that posts to a page gets that page.
@@ -33,7 +46,7 @@ class FileServer(BackgroundServer):
         path = self._folder / name
         try:
             indexes = [path / index for index in _INDEXES]
-            if not all(file.resolve().is_relative_to(self._folder) for file in (path, *indexes)):
+            if not all(map(self._is_served, (path, *indexes))):
                 return _error(HTTPStatus.NOT_FOUND)
             if path.is_dir() and not slash:
                 place = request.rel_url.with_path(f"/{name}/" if name else "/", keep_query=True)

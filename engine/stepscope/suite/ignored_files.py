@@ -48,7 +48,7 @@ class Rules:
         return folder in self._folders or self._is_included(folder)
 
     def keeps_file(self, path: Path) -> bool:
-        if self._is_credential(path):
+        if is_credential(path, self._root):
             # Neither its folder nor a bare `*` brings it in, since that could be an oversight.
             names = (name for pattern in self._include if (name := Path(pattern).name).strip("*"))
             return path in self._included and any(fnmatchcase(path.name, name) for name in names)
@@ -57,13 +57,15 @@ class Rules:
     def _is_included(self, path: Path) -> bool:
         return bool(self._included) and not self._included.isdisjoint((path, *path.parents))
 
-    def _is_credential(self, path: Path) -> bool:
-        if _CREDENTIAL.fullmatch("/" + "/".join(path.parts[len(self._root.parts) :][-2:])):
-            return not _TEMPLATE.search(path.name)
-        if path.suffix in (".pem", ".key") and not path.is_symlink():
-            with path.open("rb") as file:
-                return b"PRIVATE KEY" in file.read(_KEY_BYTES)
-        return False
+
+def is_credential(path: Path, root: Path) -> bool:
+    """Whether a file below `root` looks like one that holds keys. Raises OSError."""
+    if _CREDENTIAL.fullmatch("/" + "/".join(path.parts[len(root.parts) :][-2:])):
+        return not _TEMPLATE.search(path.name)
+    if path.suffix in (".pem", ".key") and not path.is_symlink():
+        with path.open("rb") as file:
+            return b"PRIVATE KEY" in file.read(_KEY_BYTES)
+    return False
 
 
 def named_by(pattern: str, root: Path) -> list[Path]:

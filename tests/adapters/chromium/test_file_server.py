@@ -46,6 +46,26 @@ def test_nothing_outside_the_folder_is_served(ask, folder):
         assert ask(path)[0] == 404
 
 
+def test_private_paths_and_credentials_in_the_folder_are_not_served(folder):
+    hidden = ["suite.toml", "runs.db", "runs.db-wal", "answers/a.txt", ".env", ".git/config"]
+    for name in [*hidden, "app.toml"]:
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text("content")
+    (folder / "link.txt").symlink_to(folder / "suite.toml")
+    site = FileServer(folder, [folder / "suite.toml", folder / "runs.db", folder / "answers"])
+
+    def status(name):
+        connection = HTTPConnection(*site.server_address)
+        connection.request("GET", f"/{name}")
+        return connection.getresponse().status
+
+    try:
+        assert {status(name) for name in [*hidden, "link.txt", "answers/", "answers/../suite.toml"]} == {404}
+        assert status("app.toml") == 200
+    finally:
+        site.close()
+
+
 async def test_one_server_for_each_folder_until_the_browser_closes(folder):
     async with Chromium.launch() as browser:
         origin = await browser.serve(folder)
