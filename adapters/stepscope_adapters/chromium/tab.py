@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from stepscope.data import from_json, to_json
+from stepscope.data import Json, from_json, to_json
 from stepscope.errors import Fault
 from stepscope.kinds.browser.driver import Refused, Stale
 from stepscope.kinds.browser.page import Action, FinalPage, Operation, Page
@@ -150,6 +150,16 @@ class ChromiumTab:
         with suppress(Blocked):
             return await self._steadily(run)
         return None
+
+    async def login_state(self) -> Json:
+        context = self._windows.current.page.context
+        try:
+            stored = await self._signals.race(context.storage_state(indexed_db=True))
+        except Blocked:
+            raise Fault("the page shows a dialog, so its login cannot be read") from None
+        except PageGone as error:
+            raise Fault(f"the page's cookies and storage cannot be read: {error}") from error
+        return {**stored, "session": await self.evaluate("() => ({ ...sessionStorage })")}
 
     async def _do(self, action: Action) -> None:
         if (seen := self._seen) is None:

@@ -3,11 +3,12 @@
 Whatever is the browser's fault and not the model's (a crash, a start page that does not load) raises `Fault`.
 """
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any, Protocol
 
+from stepscope.data import Json
 from stepscope.kinds.browser.page import Action, FinalPage, Page
 
 
@@ -41,6 +42,9 @@ class Tab(Protocol):
     async def evaluate(self, expression: str) -> Any:
         """The JSON value of a task's own JavaScript, awaited."""
 
+    async def login_state(self) -> Json:
+        """The cookies and the storage, in a form that is the driver's own. It is never stored."""
+
 
 class Browser(Protocol):
     """A running browser, shared by a run's attempts, which serves sites and opens tabs."""
@@ -52,8 +56,11 @@ class Browser(Protocol):
     @classmethod
     def launch(cls) -> AbstractAsyncContextManager["Browser"]: ...
 
-    async def serve(self, folder: Path) -> str:
-        """Serve a folder on loopback until the browser is closed; returns its origin, with no final slash."""
+    async def serve(self, folder: Path, private: Collection[Path] = ()) -> str:
+        """Serve a folder on loopback until the browser is closed; returns its origin, with no final slash.
+
+        The `private` paths in it are left out, and so are credential files and `.git`.
+        """
 
     def open(
         self, url: str, *, allowed_hosts: Sequence[str] | None = None, ignore: Sequence[str] = ()

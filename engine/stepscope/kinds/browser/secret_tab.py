@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import urlsplit
 
+from stepscope.data import Json
 from stepscope.kinds.browser.driver import Refused, Stale, Tab
 from stepscope.kinds.browser.page import Action, FinalPage, Page
 from stepscope.suite.api_keys import Keys
@@ -56,6 +57,9 @@ class SecretTab:
 
     async def evaluate(self, expression: str) -> Any:
         return await self._tab.evaluate(expression)
+
+    async def login_state(self) -> Json:
+        return await self._tab.login_state()
 
     def _check(self, name: str, origin: str) -> None:
         if name not in self._usable:

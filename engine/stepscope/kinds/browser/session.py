@@ -8,6 +8,7 @@ from stepscope import plugins
 from stepscope.attempt.context import AttemptContext
 from stepscope.kinds.browser.driver import Browser, Tab
 from stepscope.kinds.browser.history import History
+from stepscope.kinds.browser.login import log_in
 from stepscope.kinds.browser.secret_tab import SecretTab
 from stepscope.kinds.browser.task import BrowserTask
 from stepscope.log import events as ev
@@ -33,20 +34,51 @@ async def shared_browser(attempt: AttemptContext) -> Browser:
     return await attempt.services.shared("browser", driver().launch)
 
 
+async def start_url(attempt: AttemptContext, task: BrowserTask) -> str:
+    """The task's `url`, with its site served and its secrets filled in."""
+    url = task.url
+    if task.site:
+        with attempt.clock.paused():
+            browser, private = await shared_browser(attempt), {*attempt.host.private, *attempt.suite.private}
+            url = f"{await browser.serve(task.site, private)}/{url.lstrip('/')}"
+    return attempt.secrets.in_url(url)
+
+
 @asynccontextmanager
-async def open_session(attempt: AttemptContext, task: BrowserTask) -> AsyncIterator[BrowserSession]:
+async def open_tab(attempt: AttemptContext, task: BrowserTask, url: str) -> AsyncIterator[Tab]:
+    """The start page, after any login. The tab shows secrets as they are."""
     with attempt.clock.paused():
         browser = await shared_browser(attempt)
-        url = f"{await browser.serve(task.site)}/{task.url.lstrip('/')}" if task.site else task.url
-    secrets, unseen, allowed = attempt.secrets, attempt.unseen, attempt.suite.browser.allowed_hosts
-    url = secrets.in_url(url)
-    async with browser.open(url, allowed_hosts=allowed, ignore=task.ignore) as tab:
-        if secrets:
-            usable = secrets.named_in(unseen.scrub_record(task).model_dump_json())
-            tab = SecretTab(tab, secrets, unseen, usable, url)
-        goal = task.brief
-        if task.episode:
-            stated = await tab.evaluate(task.episode.start)
-            goal = task.goal or str(stated)
-            attempt.emit(ev.GoalRead(goal=goal))
-        yield BrowserSession(task, tab, unseen.scrub_text(goal))
+    async with browser.open(
+        url, allowed_hosts=attempt.suite.browser.allowed_hosts, ignore=task.ignore
+    ) as tab:
+        if task.login:
+            with attempt.clock.paused():
+                await log_in(with_secrets(attempt, tab, url, task.model_dump_json(include={"login"})), task)
+        yield tab
+
+
+def with_secrets(attempt: AttemptContext, tab: Tab, url: str, usable_in: str = "") -> Tab:
+    """A tab that shows no secret, and types those that `usable_in` names."""
+    secrets = attempt.secrets
+    return SecretTab(tab, secrets, attempt.unseen, secrets.named_in(usable_in), url) if secrets else tab
+
+
+async def read_goal(attempt: AttemptContext, task: BrowserTask, tab: Tab) -> str:
+    """Starts the episode, if the task has one."""
+    goal = task.brief
+    if task.episode:
+        stated = await tab.evaluate(task.episode.start)
+        goal = task.goal or str(stated)
+        attempt.emit(ev.GoalRead(goal=goal))
+    return attempt.unseen.scrub_text(goal)
+
+
+@asynccontextmanager
+async def open_session(attempt: AttemptContext, task: BrowserTask) -> AsyncIterator[BrowserSession]:
+    url = await start_url(attempt, task)
+    async with open_tab(attempt, task, url) as opened:
+        # A secret that only the login names is not the model's to type.
+        named = attempt.unseen.scrub_record(task).model_dump_json(exclude={"login"})
+        tab = with_secrets(attempt, opened, url, named)
+        yield BrowserSession(task, tab, await read_goal(attempt, task, tab))

@@ -17,8 +17,8 @@ _MAX_WAITS = 3
 class BrowserSolution(Solution):
     """Makes each move once its element is offered, and scrolls or waits until it is."""
 
-    def __init__(self, task: BrowserTask) -> None:
-        self._moves = task.solution or []
+    def __init__(self, task: BrowserTask, name: str = "solution") -> None:
+        self._moves, self._name = task.solution or [], name
         self._begun = False
         self._position = 0
         self._played_after: list[Json] | None = None
@@ -54,7 +54,7 @@ class BrowserSolution(Solution):
         if self._waits > _MAX_WAITS:
             wanted = move.model_dump_json(exclude_none=True)
             raise StopAttempt(
-                Reason.BLOCKED, f"move {self._position + 1} of the solution is not offered: {wanted}"
+                Reason.BLOCKED, f"move {self._position + 1} of the {self._name} is not offered: {wanted}"
             )
         return Operation.WAIT
 
@@ -69,7 +69,9 @@ class BrowserSolution(Solution):
             ):
                 self._position, self._played_after = position, recent
                 return move.type
-        raise StopAttempt(Reason.HELPER_ERROR, f"the solution has no text for the field {field['label']!r}")
+        raise StopAttempt(
+            Reason.HELPER_ERROR, f"the {self._name} has no text for the field {field['label']!r}"
+        )
 
 
 def _moves_made(moves: list[Move], recent: list[Json]) -> int:

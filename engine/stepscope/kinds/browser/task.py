@@ -54,7 +54,7 @@ class Episode(Section):
 
 
 class Move(Section):
-    """One action of a solution. Elements are named by their label."""
+    """One action of a solution or a login. Elements are named by their label."""
 
     click: Text | None = None
     type: str | None = None
@@ -84,6 +84,8 @@ class BrowserTask(Task):
     site: Folder | None = None
     """A folder of pages to serve; `url` is then a path in it."""
     ignore: Texts = Field(default_factory=list)
+    login: Annotated[list[Move], Field(min_length=1)] | None = None
+    """Moves that are made on the start page before the attempt begins."""
     expect: Expect | None = None
     episode: Episode | None = None
     solution: list[Move] | None = None
