@@ -1,5 +1,8 @@
+import re
+from contextlib import closing
 from http.client import HTTPConnection
 
+import httpx
 import pytest
 
 from stepscope.errors import Fault
@@ -46,24 +49,19 @@ def test_nothing_outside_the_folder_is_served(ask, folder):
         assert ask(path)[0] == 404
 
 
-def test_private_paths_and_credentials_in_the_folder_are_not_served(folder):
-    hidden = ["suite.toml", "runs.db", "runs.db-wal", "answers/a.txt", ".env", ".git/config"]
-    for name in [*hidden, "app.toml"]:
+def test_private_files_are_neither_served_nor_listed(folder):
+    for name in ("in/checks.py", "in/run.db", "in/run.db-wal", "in/keys/a.txt", "in/page.html"):
         (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text("content")
-    (folder / "link.txt").symlink_to(folder / "suite.toml")
-    site = FileServer(folder, [folder / "suite.toml", folder / "runs.db", folder / "answers"])
-
-    def status(name):
-        connection = HTTPConnection(*site.server_address)
-        connection.request("GET", f"/{name}")
-        return connection.getresponse().status
-
-    try:
-        assert {status(name) for name in [*hidden, "link.txt", "answers/", "answers/../suite.toml"]} == {404}
-        assert status("app.toml") == 200
-    finally:
-        site.close()
+        (folder / name).write_text(name)
+    (folder / "in/.env").write_text("KEY=1")
+    (folder / "in/.git").mkdir()
+    (folder / "alias").symlink_to(folder / "in/checks.py")
+    private = [folder.parent, *(folder / "in" / name for name in ("checks.py", "run.db", "keys"))]
+    with closing(FileServer(folder, private)) as site, httpx.Client(trust_env=False) as client:
+        for path in ("in/checks.py", "in/run.db", "in/run.db-wal", "in/keys/", "in/keys/a.txt", "alias"):
+            assert client.get(f"{site.origin}/{path}").status_code == 404
+        assert {client.get(f"{site.origin}/in/{path}").status_code for path in (".env", ".git/")} == {404}
+        assert re.findall('href="(.*?)"', client.get(f"{site.origin}/in/").text) == ["page.html"]
 
 
 async def test_one_server_for_each_folder_until_the_browser_closes(folder):

@@ -57,9 +57,9 @@ class Browser(Protocol):
     def launch(cls) -> AbstractAsyncContextManager["Browser"]: ...
 
     async def serve(self, folder: Path, private: Collection[Path] = ()) -> str:
-        """Serve a folder on loopback until the browser is closed; returns its origin, with no final slash.
+        """Serve a folder, less credentials and the `private` paths, on loopback until the browser is closed.
 
-        The `private` paths in it are left out, and so are credential files and `.git`.
+        Returns its origin, with no final slash.
         """
 
     def open(

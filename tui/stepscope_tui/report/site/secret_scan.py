@@ -10,7 +10,7 @@ from pathlib import Path
 from kingfisher_sdk import Rules, Scanner
 
 from stepscope.data import sha256
-from stepscope_tui.report.site.artifact_wrapper import uncase
+from stepscope_tui.report.site.artifact_wrapper import unwrap_artifact
 
 _NAMED_PASSWORD = "stepscope.named-password"
 _TAG = re.compile(r"<[^<>]*>")
@@ -28,6 +28,8 @@ _SAMPLE = re.compile(
 
 @dataclass(frozen=True)
 class Find:
+    """`Find` is one secret that the scan found."""
+
     kind: str
     page: str
     """The first that holds it."""
@@ -35,12 +37,12 @@ class Find:
 
     @property
     def id(self) -> str:
-        """Names it on the command line, and stays the same from run to run."""
+        """This id names the secret on the command line, and stays the same from run to run."""
         return sha256(self.value.encode(errors="replace"))[:8]
 
     @property
     def parts(self) -> list[str]:
-        """What to mask. A diff shows each line of a private key apart, after a sign."""
+        """Return the parts to mask. A diff shows each line of a private key apart, after a sign."""
         return [line.strip(" +") for line in self.value.splitlines() if line.strip(" +")]
 
     def __str__(self) -> str:
@@ -48,7 +50,7 @@ class Find:
 
 
 def scan(folder: Path, is_ours: Callable[[str], bool]) -> list[Find]:
-    """Each value once. `is_ours` tells stepscope's own hashes."""
+    """Return each secret once. `is_ours` recognises stepscope's own hashes."""
     finds: dict[str, Find] = {}
     for page in sorted(folder.rglob("*.html")):
         # The other findings are parts of a credential that are harmless alone, such as a host.
@@ -62,10 +64,10 @@ def scan(folder: Path, is_ours: Callable[[str], bool]) -> list[Find]:
 
 
 def _text_of(page: Path) -> str:
-    """The text that a reader sees, with the escapes in requests and replies undone."""
+    """Return the text that a reader sees, with the escapes in requests and replies undone."""
     content = page.read_bytes()
     if page.parent.name == "artifacts":
-        text = (uncase(content) or content).decode(errors="replace")
+        text = (unwrap_artifact(content) or content).decode(errors="replace")
     else:
         text = html.unescape(_TAG.sub(" ", content.decode(errors="replace")))
     return _JSON_ESCAPE.sub(lambda escape: _ESCAPED.get(escape[1], escape[1]), text)

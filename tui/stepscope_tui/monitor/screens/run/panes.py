@@ -1,4 +1,4 @@
-"""The panes of the run screen. `RunPanes` draws the run as a whole, and `AttemptPanes` the attempt shown."""
+"""This module defines the panes that draw a whole run, and those that draw the attempt shown."""
 
 from functools import partial
 
