@@ -13,8 +13,8 @@ from stepscope.log.outcomes import Reason
 from stepscope.models.base import Call, ModelContext
 from stepscope.models.cost import Usage
 from stepscope_adapters.agents.claude_code.config import ClaudeCodeConfig
-from stepscope_adapters.agents.claude_code.server import Request, Response
 from stepscope_adapters.agents.claude_code.turns import Turns
+from stepscope_adapters.gateway.server import Request, Response
 from stepscope_adapters.json_access import amount, count, dig, parsed
 from stepscope_adapters.models.anthropic import Anthropic
 from stepscope_adapters.models.error_replies import Rejected, Retryable, classify_failure, find_failure

@@ -17,10 +17,10 @@ from stepscope.models.base import ModelContext
 from stepscope_adapters.agents.claude_code import command_line
 from stepscope_adapters.agents.claude_code.api_proxy import ApiProxy
 from stepscope_adapters.agents.claude_code.config import ClaudeCodeConfig
-from stepscope_adapters.agents.claude_code.server import ProxyServer, Request, Response
 from stepscope_adapters.agents.claude_code.stop_hook import StopHookBridge
 from stepscope_adapters.agents.claude_code.turns import Turns
 from stepscope_adapters.agents.program import Program
+from stepscope_adapters.gateway.server import ProxyServer, Request, Response
 from stepscope_adapters.json_access import dig, parsed
 from stepscope_adapters.models.pricing import Pricing
 from stepscope_adapters.models.rate_limiter import RateLimiter

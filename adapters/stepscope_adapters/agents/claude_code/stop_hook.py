@@ -6,8 +6,8 @@ from stepscope.hooks.base import FollowUp
 from stepscope.hooks.runner import Feedback
 from stepscope.kinds.coding.job import Job
 from stepscope.log import events as ev
-from stepscope_adapters.agents.claude_code.server import Request, Response
 from stepscope_adapters.agents.claude_code.turns import Turns
+from stepscope_adapters.gateway.server import Request, Response
 
 
 class StopHookBridge:

@@ -4,8 +4,8 @@ import gzip
 import httpx
 import pytest
 
-from stepscope_adapters.agents.claude_code import server
-from stepscope_adapters.agents.claude_code.server import ProxyServer, Response
+from stepscope_adapters.gateway import server
+from stepscope_adapters.gateway.server import ProxyServer, Response
 from stepscope_adapters.system import http_server
 
 

@@ -1,0 +1,1 @@
+"""The gateway passes an outside agent's model calls on, and records each as a step."""
