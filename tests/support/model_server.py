@@ -107,6 +107,9 @@ class _Handler(BaseHTTPRequestHandler):
             reply = error(400, f"the script raised {fault!r}")
         self._send(reply if isinstance(reply, Reply) else _as_asked(request, reply))
 
+    def do_GET(self):
+        self.do_POST()
+
     def _send(self, reply):
         if reply.body is None:
             self.close_connection = True

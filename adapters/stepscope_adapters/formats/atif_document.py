@@ -152,6 +152,9 @@ class Description:
                 _fields(turn, "output") | _known(output=self._text(turn.output)) for turn in step.examined
             ]
             or None,
+            printed="".join(self._text(part.output) or "" for part in step.printed) or None,
+            exit_status=step.exited and step.exited.status,
+            asked_for=next((call.asked_for for call in step.calls if call.role == "player"), None),
             diverged=step.diverged and step.diverged.detail,
             seconds=step.seconds,
             model_seconds=step.model_seconds,

@@ -41,14 +41,16 @@ class Exchange:
         assembler: Assembler | None,
         on_text: Callable[[str], None],
         *,
-        keep_stream: bool = False,
+        method: str = "POST",
+        on_event: Callable[[bytes, Json | None], None] | None = None,
     ) -> None:
-        self._keep_stream = keep_stream
+        """`on_event` gets each event of a stream: as it would be sent on, and its JSON if it has any."""
+        self._method, self._on_event, self._event_name = method, on_event, b""
         self._where, self._seconds, self._assembler, self._on_text = where, seconds, assembler, on_text
         self.sent = False
         """Whether the server may have the request, and so may bill it."""
         self.received = bytearray()
-        """The reply as it came. Of a stream only the start, unless `keep_stream` is set."""
+        """The reply as it came. Of a stream only the start."""
         self.events = 0
         self._closed = False
 
@@ -65,7 +67,9 @@ class Exchange:
         try:
             async with (
                 asyncio.timeout(self._seconds) as deadline,
-                client.stream("POST", url, content=request, headers=headers, extensions=trace) as response,
+                client.stream(
+                    self._method, url, content=request, headers=headers, extensions=trace
+                ) as response,
             ):
                 self.response = response
                 streamed = response.is_success and "event-stream" in response.headers.get("content-type", "")
@@ -103,7 +107,7 @@ class Exchange:
             if size > MAX_STREAM or len(line) > MAX_REPLY:
                 self.events, self.received = 0, bytearray()
                 raise Rejected(f"the reply is larger than {min(size, MAX_STREAM) >> 20} MiB")
-            if self._keep_stream or (not self.events and size <= MAX_REPLY):
+            if not self.events and size <= MAX_REPLY:
                 self.received += piece
             before, (*ends, rest) = self.events, piece.split(b"\n")
             for end in ends:
@@ -123,6 +127,8 @@ class Exchange:
 
     def _take(self, assembler: Assembler, line: bytes) -> None:
         field, _, value = line.partition(b":")
+        if field == b"event":
+            self._event_name = line.rstrip() + b"\n"
         if field != b"data":
             return
         self._closed |= value.strip() == b"[DONE]"
@@ -130,3 +136,6 @@ class Exchange:
             self.events += 1
             if text := assembler.add(event):
                 self._on_text(text)
+        if self._on_event:
+            name, self._event_name = self._event_name, b""
+            self._on_event(name + line.rstrip() + b"\n\n", event if isinstance(event, dict) else None)

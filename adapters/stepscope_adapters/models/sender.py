@@ -64,7 +64,7 @@ class Sender:
     def __init__(
         self, context: ModelContext[ServerConfig], dialect: Dialect, gate: RateLimiter, pricing: Pricing
     ) -> None:
-        self._context, self._dialect, self._gate, self._pricing = context, dialect, gate, pricing
+        self._context, self._dialect, self.limiter, self.pricing = context, dialect, gate, pricing
 
     @classmethod
     async def open(cls, context: ModelContext[ServerConfig], dialect: Dialect) -> "Sender":
@@ -81,13 +81,15 @@ class Sender:
         """Send a request until it is answered, recording every try. Raises `StopAttempt`."""
         while True:
             try:
-                return await with_retries(self._context, self._gate, lambda slot: self._try(slot, body, show))
+                return await with_retries(
+                    self._context, self.limiter, lambda slot: self._try(slot, body, show)
+                )
             except _Adjusted:
                 continue
 
     async def _try(self, slot: Slot, body: Json, show: bool) -> Json:
-        context, dialect, key = self._context, self._dialect, self._key()
-        changes = dict(self._gate.changes)
+        context, dialect, key = self._context, self._dialect, self.key()
+        changes = dict(self.limiter.changes)
         request = context.listener.without_secrets(dialect.encode(body, changes))
         if (limit := context.config.max_bytes) and len(request) > limit:
             detail = f"the request has {len(request)} bytes, and max_bytes is {limit}"
@@ -99,47 +101,68 @@ class Sender:
             context.config.address, context.config.timeout_seconds, dialect.assembler(), on_text
         )
 
-        meter = await Meter.start(context, self._gate, slot, self._pricing, request)
-        await meter.send(exchange, slot, dialect.endpoint(), headers, request)
-        response, data = exchange.response, exchange.body
-        reply = parsed(data)
-        if failure := find_failure(
-            response.status_code, response.headers, data, reply, key, *context.config.hidden
-        ):
-            cause = classify_failure(failure, context)
-            context.record(meter.failed(failure, cause, data, begun=exchange.events > 1))
+        def adjust(failure: Failure) -> None:
             if further := dialect.fallback(failure, body, changes):
                 self._adjust(further, f"the server refused it ({failure})")
                 raise _Adjusted
-            raise cause
-        reply = dialect.unwrap(reply)
-        if not isinstance(reply, dict):
-            context.record(meter.unanswered("the reply is not a JSON object", billable=True, reply=data))
-            raise Rejected("the reply is not a JSON object")
-        call = meter.answered(dialect, reply, data)
+
+        meter = await self.announce(slot, request)
+        reply = await self.exchange(meter, exchange, slot, dialect.endpoint(), headers, adjust)
+        call = meter.answered(dialect, reply, exchange.body)
         if meter.priced and exchange.events and "stream" not in changes and self._never_counted(call):
             self._adjust({"stream": None}, "the server's streams have no token counts")
             call = replace(call, cost_source=UNCOUNTED)
         context.record(call)
         return reply
 
+    async def announce(self, slot: Slot, request: bytes, asked_for: str | None = None) -> "Meter":
+        """Returns once the request is on record. Raises `StopAttempt` if it must not be sent."""
+        return await Meter.start(self._context, self.limiter, slot, self.pricing, request, asked_for)
+
+    async def exchange(
+        self,
+        meter: "Meter",
+        exchange: Exchange,
+        slot: Slot,
+        url: str,
+        headers: dict[str, str],
+        on_failure: Callable[[Failure], None],
+    ) -> Json:
+        """Send an announced request once, and return its reply. A try without one is recorded, and raises."""
+        context = self._context
+        await meter.send(exchange, slot, url, headers)
+        response, data = exchange.response, exchange.body
+        reply = parsed(data)
+        if failure := find_failure(
+            response.status_code, response.headers, data, reply, self.key(), *context.config.hidden
+        ):
+            cause = classify_failure(failure, context)
+            context.record(meter.failed(failure, cause, data, begun=exchange.events > 1))
+            on_failure(failure)
+            raise cause
+        reply = self._dialect.unwrap(reply)
+        if not isinstance(reply, dict):
+            context.record(meter.unanswered("the reply is not a JSON object", billable=True, reply=data))
+            raise Rejected("the reply is not a JSON object")
+        return reply
+
     def _never_counted(self, call: Call) -> bool:
         """Servers that ignore `stream_options` still count the tokens of a plain reply."""
-        first = not self._gate.answers or "stream" in self._gate.changes
+        first = not self.limiter.answers or "stream" in self.limiter.changes
         return first and call.cost_usd is None and call.input_tokens is None
 
     def _adjust(self, changes: Json, cause: str) -> None:
         news = {
             field: value
             for field, value in changes.items()
-            if (field, value) not in self._gate.changes.items()
+            if (field, value) not in self.limiter.changes.items()
         }
-        self._gate.changes |= news
+        self.limiter.changes |= news
         for field, value in news.items():
             now = "is left out" if value is None else f"is set to {value}"
             self._context.listener.adjusted(f"{field} {now}, since {cause}")
 
-    def _key(self) -> str:
+    def key(self) -> str:
         try:
             return key_in(self._context.config.api_key_env)
         except BadInput as error:
@@ -158,7 +181,7 @@ class Meter:
         server_seconds: Callable[[], float],
     ) -> None:
         self._context, self._pricing, self._call, self._free = context, pricing, call, estimate_usd == 0
-        self.priced = estimate_usd is not None
+        self.request, self.priced = call.request, estimate_usd is not None
         self._server_seconds, self._began = server_seconds, monotonic()
 
     @classmethod
@@ -169,22 +192,22 @@ class Meter:
         slot: Slot,
         pricing: Pricing,
         request: bytes,
+        asked_for: str | None = None,
     ) -> "Meter":
         """Returns once the request is on record. Raises `StopAttempt` if it must not be sent."""
         estimate, _ = pricing.cost(usual_usage(context.config, request), None, USUAL_SECONDS)
-        call = Call(request, 0, number=await context.listener.announce(request, estimate))
+        number = await context.listener.announce(request, estimate)
+        call = Call(request, 0, number=number, asked_for=asked_for)
         if cause := gate.down:  # it went down while this request waited for the budget
             context.record(Call.free(request, 0, error="not sent", number=call.number))
             raise ModelDown(context.name, cause)
         gate.start(slot)
         return cls(context, pricing, call, estimate, lambda: gate.server_seconds(slot))
 
-    async def send(
-        self, exchange: Exchange, slot: Slot, url: str, headers: dict[str, str], request: bytes
-    ) -> None:
+    async def send(self, exchange: Exchange, slot: Slot, url: str, headers: dict[str, str]) -> None:
         """Records the call if no whole reply comes."""
         try:
-            await exchange.send(slot.client, url, headers, request)
+            await exchange.send(slot.client, url, headers, self.request)
         except httpx.InvalidURL as error:
             self._context.record(self.unanswered(str(error), billable=False))
             raise ModelDown(

@@ -1,4 +1,4 @@
-"""Starts an outside agent's own process beside a workspace, with the machine's network or with one port."""
+"""Starts an outside agent's own process beside a workspace, with loopback ports that lead to the engine."""
 
 import asyncio
 import socket
@@ -12,21 +12,22 @@ from stepscope_adapters.sandbox import cache, process
 from stepscope_adapters.sandbox.command_limits import CommandLimits
 from stepscope_adapters.sandbox.disk_limit import Share
 
-_PORT_INSIDE = 4810  # each sandbox has a loopback of its own, so it is always free
+_FIRST_PORT = 4810  # Each sandbox has a loopback of its own, so this port and the next are always free.
 
-# A socket stays in the network that it was made in. This one is made inside and handed out to the engine.
-_LISTEN = f"""
+# A socket stays in the network that it was made in. These are made inside and handed out to the engine.
+_LISTEN = """
 import os, signal, socket, sys
 with socket.socket(fileno=int(sys.argv[1])) as engine:
-    socket.send_fds(engine, [b"."], [(port := socket.create_server(("127.0.0.1", {_PORT_INSIDE}))).fileno()])
+    ports = [socket.create_server(("127.0.0.1", int(port))) for port in sys.argv[2].split()]
+    socket.send_fds(engine, [b"."], [port.fileno() for port in ports])
 for number in signal.SIGPIPE, signal.SIGXFSZ:
     signal.signal(number, signal.SIG_DFL)
-os.execvp(sys.argv[2], sys.argv[2:])
+os.execvp(sys.argv[3], sys.argv[3:])
 """
 
 
 class BubblewrapAgentSandbox:
-    """The place where an outside agent runs. Without confinement its port is one of this machine's."""
+    """The place where an outside agent runs. With this machine's network, its ports are the machine's."""
 
     def __init__(
         self,
@@ -34,19 +35,24 @@ class BubblewrapAgentSandbox:
         cwd: Callable[[], Path],
         home: Path,
         variables: dict[str, str],
-        serve: Serve | None,
+        ports: Sequence[Serve],
         share: Share,
+        *,
+        network: bool = False,
     ) -> None:
-        self._confinement, self._cwd, self._serve, self._share = confinement, cwd, serve, share
+        self._confinement, self._cwd, self._share = confinement, cwd, share
+        own_network = bool(confinement) and not network
+        self._inside = ports if own_network else ()
+        self._outside = () if own_network else ports
         self._serving = AsyncExitStack()
         self.home, self.variables = home, variables
-        self.port = _PORT_INSIDE if serve else None
+        self.ports = [_FIRST_PORT + position for position in range(len(self._inside))]
 
     async def __aenter__(self) -> "BubblewrapAgentSandbox":
-        if self._serve and not self._confinement:
+        for serve in self._outside:
             listener = socket.create_server(("127.0.0.1", 0))
-            self.port = listener.getsockname()[1]
-            await self._serving.enter_async_context(self._serve(listener))
+            self.ports.append(listener.getsockname()[1])
+            await self._serving.enter_async_context(serve(listener))
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -57,34 +63,34 @@ class BubblewrapAgentSandbox:
         self, command: str, variables: Mapping[str, str], *, apart: bool = False
     ) -> AsyncIterator[asyncio.subprocess.Process]:
         argv, fds = ["bash", "--norc", "-c", command], []
-        serve = self._serve if self._confinement else None
         await self._share.begin()
         guard = CommandLimits(self._share)
         async with AsyncExitStack() as stack:
-            if serve:
+            if self._inside:
                 ours, theirs = map(stack.enter_context, socket.socketpair())
                 fds = [theirs.fileno()]
-                argv = [str(cache.INTERPRETER), "-I", "-S", "-c", _LISTEN, str(fds[0]), *argv]
+                ports = " ".join(map(str, self.ports))
+                argv = [str(cache.INTERPRETER), "-I", "-S", "-c", _LISTEN, str(fds[0]), ports, *argv]
             running = await stack.enter_async_context(
                 process.started(
                     [*self._confinement, *argv], self._cwd(), variables, apart=apart, fds=fds, guard=guard
                 )
             )
-            if serve:
+            if self._inside:
                 theirs.close()
                 # None arrives if the sandbox cannot start, and then the process says why.
-                for fd in await _handed_out(ours):
+                for serve, fd in zip(self._inside, await _handed_out(ours, len(self._inside)), strict=False):
                     await stack.enter_async_context(serve(socket.socket(fileno=fd)))
             yield running
             if guard.stopped and running.returncode:
                 raise Fault(f"the agent was stopped {guard.stopped}")
 
 
-async def _handed_out(channel: socket.socket) -> list[int]:
+async def _handed_out(channel: socket.socket, count: int) -> list[int]:
     loop, arrived = asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(channel, arrived.set)
     try:
         await arrived.wait()
     finally:
         loop.remove_reader(channel)
-    return socket.recv_fds(channel, 1, 1)[1]
+    return socket.recv_fds(channel, 1, count)[1]

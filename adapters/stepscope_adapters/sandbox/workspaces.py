@@ -7,7 +7,7 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -136,15 +136,15 @@ class Folder:
 
     @asynccontextmanager
     async def agent_sandbox(
-        self, readable: Collection[Path], door: Serve | None
+        self, readable: Collection[Path], ports: Sequence[Serve], *, network: bool = False
     ) -> AsyncIterator[BubblewrapAgentSandbox]:
         home = Path(tempfile.mkdtemp(dir=self._home, prefix="agent-"))
         seen_at = Path("/run/agent") if self._ground.confined else home
         # A file that is named outright is bound by itself, where no mask would cover it.
         shown = [p for p in readable if not any(p.resolve().is_relative_to(o) for o in self._ground.private)]
-        prefix, env = self._confinement({seen_at: home}, shown, network=door is None)
+        prefix, env = self._confinement({seen_at: home}, shown, network=network)
         async with BubblewrapAgentSandbox(
-            prefix, self._cwd, home, {**env, "HOME": str(seen_at)}, door, self._share
+            prefix, self._cwd, home, {**env, "HOME": str(seen_at)}, ports, self._share, network=network
         ) as housing:
             yield housing
 

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from stepscope import plugins
 from stepscope.attempt.clock import Clock
@@ -25,10 +25,13 @@ from stepscope.models.services import Services
 from stepscope.models.spending import Refusal
 from stepscope.suite.api_keys import Keys
 from stepscope.suite.model_api import api_named
+from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Suite, Task
 from stepscope.suite.secrets import Secrets
 
 log = logging.getLogger(__name__)
+
+C = TypeVar("C", bound=ModelConfig)
 
 
 class Channel(Protocol):
@@ -238,6 +241,19 @@ class AttemptContext:
             finally:
                 _LANE.reset(before)
 
+    @contextmanager
+    def in_step(self, step: int) -> Iterator[None]:
+        """In the block, this asyncio task works in a step that has begun, and has its own `clock`.
+
+        The attempt's clock stands still while all such blocks have paused theirs.
+        """
+        with self._clock.branch() as clock, self._clock.paused():
+            before = _LANE.set(_Lane(self.id, step, clock))
+            try:
+                yield
+            finally:
+                _LANE.reset(before)
+
     def check_money(self) -> None:
         """Called before a model is, so the attempt's own limit is passed by one call at most."""
         self.check_priced()
@@ -267,6 +283,12 @@ class AttemptContext:
         return new_model(
             ModelContext(name, config, task, self.services, record, lambda: self.clock.paused(), listener)
         )
+
+    def context_for(self, name: str, config: C, role: ev.Role) -> ModelContext[C]:
+        """What the calls of an outside agent are sent with. `name` need not be in the suite."""
+        record = partial(self.calls.record, name, role)
+        listener = Listener(self, self.calls, self.check_money, name, role, self.unseen)
+        return ModelContext(name, config, None, self.services, record, lambda: self.clock.paused(), listener)
 
     def _stamped(self, event: ev.AttemptEvent) -> ev.AttemptEvent:
         if isinstance(event, ev.CustomEvent):  # Its class may be missing wherever it goes from here.

@@ -1,11 +1,13 @@
 """An attempt's model calls: each goes on record before it is sent, and is charged when it ends."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 from stepscope.attempt.clock import Clock
+from stepscope.attempt.conversations import Conversations, StoredRequest
 from stepscope.data import Blob
 from stepscope.errors import ModelDown, StopAttempt
 from stepscope.log import events as ev
@@ -15,15 +17,15 @@ from stepscope.models.base import Call, CallListener
 from stepscope.models.spending import Prices, reached
 from stepscope.suite.api_keys import Keys
 
-# A short request is stored whole, which is easier to query, and costs little.
-_WORTH_SHARING = 4096
-
 
 class AttemptLog(Protocol):
     """What the calls need of their attempt."""
 
     @property
     def clock(self) -> Clock: ...
+
+    @property
+    def step(self) -> int: ...
 
     def emit(self, event: ev.AttemptEvent) -> None: ...
 
@@ -32,20 +34,32 @@ class AttemptLog(Protocol):
     def notice(self, text: str, *, changes_results: bool = False) -> None: ...
 
 
+@dataclass
+class CallTotals:
+    """These are the known tokens and cost of some calls."""
+
+    input: int = 0
+    output: int = 0
+    usd: float = 0
+
+
 class Calls:
     """Logs one attempt's model calls, and adds up their cost for its money limit."""
 
     def __init__(self, log: AttemptLog, keys: Keys, prices: Prices, *, converses: bool) -> None:
-        self._log, self._keys, self._prices, self._converses = log, keys, prices, converses
+        self._log, self._keys, self._prices = log, keys, prices
+        self.converses = converses
+        """Requests repeat earlier ones, so only what is new in each is stored."""
         self.known_usd = 0.0
+        self.used = defaultdict[ev.Role, CallTotals](CallTotals)
         self.estimated_usd = 0.0
         """What a money limit charges for the calls whose cost is unknown."""
         self.unpriced: str | None = None
         """A model that has answered, and whose cost cannot even be estimated."""
         self._count = 0
         self._pending: dict[int, ev.Requested] = {}
-        self._last_requests: dict[ev.Role, bytes] = {}
-        self._arriving: dict[ev.Role, Pieces] = {}
+        self._conversations = defaultdict[ev.Role, Conversations](Conversations)
+        self._arriving: dict[tuple[ev.Role, int], Pieces] = {}
         self._in_order = asyncio.Lock()
 
     def check_limit(self, limit_usd: float) -> None:
@@ -72,19 +86,20 @@ class Calls:
             self.unpriced = model
 
     async def announce(self, model: str, role: ev.Role, request: bytes, estimate_usd: float | None) -> int:
-        if not self._converses:
+        if not self.converses:
             return await self._announce(model, role, request, estimate_usd)
         async with self._in_order:  # a request that the run refuses must not be continued by the next
             return await self._announce(model, role, request, estimate_usd)
 
     async def _announce(self, model: str, role: ev.Role, request: bytes, estimate_usd: float | None) -> int:
-        number, rest, continues = self._shorten(role, request)
+        number, stored = self._shorten(role, request)
         self._pending[number] = requested = ev.Requested(
             role=role,
             model=model,
             number=number,
-            request=rest,
-            continues=continues,
+            request=stored.request,
+            continues=stored.continues,
+            conversation=stored.conversation,
             estimate_usd=self._prices.estimate(model, estimate_usd),
         )
         try:
@@ -94,28 +109,31 @@ class Calls:
             raise
         except BaseException:
             del self._pending[number]
-            self._last_requests.pop(role, None)
+            self._conversations[role].forget(stored.conversation)
             raise
         return number
 
     def streamed(self, role: ev.Role, piece: str) -> None:
         """A key that was cut in two would not be recognised and removed."""
-        if text := self._arriving.setdefault(role, Pieces()).add(piece, self._keys.finder):
+        if text := self._arriving.setdefault((role, self._log.step), Pieces()).add(piece, self._keys.finder):
             self._log.emit(ev.Streamed(role=role, text=text))
 
     def record(self, model: str, role: ev.Role, call: Call) -> None:
-        self._arriving.pop(role, None)
+        self._arriving.pop((role, self._log.step), None)
+        stored: ev.Requested | StoredRequest
         if requested := self._pending.pop(call.number or 0, None):
-            number, rest, continues = requested.number, requested.request, requested.continues
+            number, stored = requested.number, requested
         else:
-            number, rest, continues = self._shorten(role, call.request)
+            number, stored = self._shorten(role, call.request)
         called = ev.Called(
             role=role,
             model=model,
             model_version=call.model_version,
+            asked_for=call.asked_for,
             number=number,
-            request=rest,
-            continues=continues,
+            request=stored.request,
+            continues=stored.continues,
+            conversation=stored.conversation,
             reply=None if call.reply is None else Blob(call.reply),
             reasoning=Blob.of(call.reasoning) if call.reasoning else None,
             error=call.error,
@@ -127,20 +145,21 @@ class Calls:
         )
         self._prices.learn(called)
         self.known_usd += call.cost_usd or 0
+        self.used[role].input += call.input_tokens or 0
+        self.used[role].output += call.output_tokens or 0
+        self.used[role].usd += call.cost_usd or 0
         if call.cost_usd is None:
             self.estimated_usd += (requested and requested.estimate_usd) or 0
         self.note_price(model)
         self._log.emit(called)
 
-    def _shorten(self, role: ev.Role, request: bytes) -> tuple[int, Blob, int]:
-        """The request's number, what must be stored of it, and how much it shares with the one before."""
+    def _shorten(self, role: ev.Role, request: bytes) -> tuple[int, StoredRequest]:
+        """The request's number, and what must be stored of it."""
         self._count += 1
         # Scrubbed here as well as in the writer, because removing a key later would shift `continues`.
-        request, continues = self._keys.scrub(request), 0
-        if self._converses:
-            continues = shared_start(self._last_requests.get(role, b""), request)
-            self._last_requests[role] = request
-        return self._count, Blob(request[continues:]), continues
+        request = self._keys.scrub(request)
+        stored = self._conversations[role].add(request) if self.converses else StoredRequest(Blob(request))
+        return self._count, stored
 
 
 @dataclass(frozen=True)
@@ -173,11 +192,3 @@ class Listener(CallListener):
 
     def adjusted(self, text: str) -> None:
         self.log.notice(f"{self.model}: {text}", changes_results=True)
-
-
-def shared_start(earlier: bytes, later: bytes) -> int:
-    low, high = 0, min(len(earlier), len(later))
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if earlier[low:middle] == later[low:middle] else (low, middle - 1)
-    return low if low >= _WORTH_SHARING else 0

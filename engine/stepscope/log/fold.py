@@ -120,6 +120,8 @@ class StepState:
     told: list[ev.MessageSent] = field(default_factory=list)
     acted: ev.Acted | None = None
     ran: list[ev.Ran] = field(default_factory=list)
+    printed: list[ev.Printed] = field(default_factory=list)
+    exited: ev.Exited | None = None
     examined: list[ev.VerifierTurn] = field(default_factory=list)
     verdicts: list[ev.HookVerdict] = field(default_factory=list)
     arriving: str = ""
@@ -131,6 +133,12 @@ class StepState:
     def expected(self) -> str | None:
         """The right answer, where the log holds one for the step."""
         return self.posed.expected if self.posed else None
+
+    @property
+    def claims_done(self) -> bool:
+        if self.exited and self.exited.status == 0:
+            return True
+        return self.decided is not None and self.decided.operation == "DONE"
 
     @property
     def is_right(self) -> bool | None:
@@ -181,8 +189,8 @@ class _Trail:
         trail._list = self._list.copy()
         for step in steps:
             trail.chose |= bool(step.observed or step.posed)
+            trail.claimed |= step.claims_done
             if made := step.decided:
-                trail.claimed |= made.operation == "DONE"
                 trail._list.update(trail._comma + to_json([made.operation, made.target_key, made.text]))
                 trail._comma = b","
         return trail
@@ -342,8 +350,15 @@ class AttemptView:
                 step.ran.append(event)
                 summary.used_skill |= event.tool == "skill" and event.exit_code == 0
                 summary.actions += 1
+            case ev.Printed():
+                step.printed.append(event)
+            case ev.Exited():
+                step.exited = event
             case ev.Changed():
-                step.diff, summary.opinion = event.diff, None
+                summary.opinion = None
+                # An outside agent's diff is taken while its next step is already under way.
+                for since in self.steps[step.n - 1 - self.forgotten :]:
+                    since.diff = event.diff
             case ev.VerifierTurn():
                 step.examined.append(event)
             case ev.HookVerdict():
@@ -405,9 +420,7 @@ class AttemptView:
             summary.cost_sources = "; ".join(filter(None, [summary.cost_sources, call.cost_source]))
 
     def _first_claim_passed(self) -> bool | None:
-        claimed = self._trail.claimed or any(
-            step.decided and step.decided.operation == "DONE" for step in self.steps
-        )
+        claimed = self._trail.claimed or any(step.claims_done for step in self.steps)
         grade = self.first_claim or self.grade
         return all(check.passed for check in grade.checks) if claimed and grade and grade.checks else None
 
@@ -421,7 +434,10 @@ class AttemptView:
         """The exact bytes of a request, joined from the parts that a conversation is stored in."""
         sent: list[ev.Called | ev.Requested] = [other for step in self.steps for other in step.calls]
         sent += self.pending.values()
-        calls = sorted((other for other in sent if other.role == call.role), key=lambda o: o.number or 0)
+        calls = [
+            other for other in sent if (other.role, other.conversation) == (call.role, call.conversation)
+        ]
+        calls.sort(key=lambda other: other.number or 0)
         last = next(position for position, other in enumerate(calls) if other is call)
         first = next(position for position in range(last, -1, -1) if not calls[position].continues)
         body = bytearray()

@@ -92,6 +92,8 @@ class Call:
     error: str | None = None
     """Set where the server refused the request or never answered."""
     model_version: str | None = None
+    asked_for: str | None = None
+    """The model that an outside agent named."""
     input_tokens: int | None = None
     """Cached tokens included."""
     output_tokens: int | None = None

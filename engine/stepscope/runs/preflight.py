@@ -32,6 +32,7 @@ def models_used(suite: Suite, planned: Sequence[Planned]) -> dict[str, ModelConf
     names = dict.fromkeys(
         name for entry in planned for name in kind_of(entry.kind, suite).models_used(suite, entry)
     )
+    names |= dict.fromkeys(filter(None, [suite.models[name].upstream for name in names]))
     # The default helper is only downloaded once something has to be typed.
     return {name: suite.models[name] for name in names if name != LOCAL_HELPER}
 

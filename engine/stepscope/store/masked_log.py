@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-from stepscope.attempt.model_calls import shared_start
+from stepscope.attempt.conversations import shared_start
 from stepscope.data import Blob, sha256
 from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
@@ -81,8 +81,8 @@ class MaskedLog:
         """Whether there is anything to mask; for a live one, so far. Most runs have nothing."""
         self.seq = 0
         self._pictures: dict[str, Pictures] = defaultdict(lambda: Pictures(store.read))
-        self._arriving: dict[tuple[str, str], Pieces] = defaultdict(Pieces)
-        self._requests: dict[tuple[str, str], tuple[bytes, bytes]] = {}
+        self._arriving: dict[tuple[str, str, int], Pieces] = defaultdict(Pieces)
+        self._requests: dict[tuple[str, str, int], tuple[bytes, bytes]] = {}
         """The last request of each attempt and role, as it was and as it goes out."""
         self._announced: dict[tuple[str, int], dict[str, object]] = {}
 
@@ -154,10 +154,12 @@ class MaskedLog:
         if isinstance(event, ev.Filmed) and self._may_show_one(event.attempt_id, seq):
             return event.model_copy(update={"frame": Blob(BLANK)})
         if isinstance(event, ev.Streamed):
-            text = self._arriving[event.attempt_id, event.role].add(event.text, self.passwords.finder)
+            text = self._arriving[event.attempt_id, event.role, event.step].add(
+                event.text, self.passwords.finder
+            )
             event = event if text == event.text else event.model_copy(update={"text": text})
         if isinstance(event, ev.Called):
-            self._arriving.pop((event.attempt_id, event.role), None)
+            self._arriving.pop((event.attempt_id, event.role, event.step), None)
         sent = event.request if isinstance(event, ev.Requested | ev.Called) else None
         changed = rewritten(event, self.passwords.masked, lambda it: it if it is sent else self._blob(it))
         if isinstance(event, ev.Requested | ev.Called) and (request := self._request(event, seq)):
@@ -171,7 +173,8 @@ class MaskedLog:
 
     def _request(self, event: ev.Requested | ev.Called, seq: int) -> dict[str, object]:
         """A request may be stored as the end of a longer one, so it is joined, masked and cut again."""
-        place, number = (event.attempt_id, event.role), (event.attempt_id, event.number or 0)
+        place = event.attempt_id, event.role, event.conversation
+        number = event.attempt_id, event.number or 0
         if isinstance(event, ev.Called) and number in self._announced:
             return self._announced.pop(number)
         if event.continues and place not in self._requests:
@@ -196,7 +199,8 @@ class MaskedLog:
         )
         body = b""
         for (data,) in self._store.db.conn.execute(sql, [event.attempt_id, self._run_id, seq]).fetchall():
-            if (sent := json.loads(data))["role"] == event.role:
+            sent = json.loads(data)
+            if (sent["role"], sent.get("conversation", 0)) == (event.role, event.conversation):
                 body = body[: sent.get("continues", 0)] + self._store.read(Blob(sha256=sent["request"]))
         return body
 

@@ -17,7 +17,7 @@ _SQL = """
                 json_extract(e.data, '$.output'), json_extract(e.data, '$.reasoning'),
                 json_extract(e.data, CASE type WHEN 'posed' THEN '$.text' ELSE '$.arguments' END))))
         FROM events e WHERE run_id = :run AND json_extract(e.data, '$.step') > 0
-            AND type IN ('ran', 'examined', 'judged', 'called', 'posed', 'told')
+            AND type IN ('ran', 'examined', 'judged', 'called', 'posed', 'told', 'printed')
     )
     SELECT DISTINCT attempt_id, step FROM texts WHERE instr(folded(text), :wanted) ORDER BY attempt_id, step
 """

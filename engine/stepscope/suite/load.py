@@ -160,6 +160,10 @@ class _Resolver:
                 self._models[name] = _settled(config)
             if config.text_helper:
                 self._model(config.text_helper, f"models.{name}.text_helper", "write")
+            if config.upstream:
+                upstream = self._model(config.upstream, f"models.{name}.via")
+                with error_context(f"models.{name}.via"):
+                    api_of(config).check_upstream(upstream)
             if config.escalate:
                 if not api_of(config).abilities & {"decide", "classify"}:
                     raise BadInput(
@@ -246,7 +250,7 @@ class _Resolver:
         hooks = [hook for setup in self._suite.setups.values() for hook in setup.hooks]
         aides |= {name for hook in hooks for name in hook.named_models()}
         aides |= {config.escalate.to for config in self._models.values() if config.escalate}
-        aides |= {config.takeover for config in self._models.values()}
+        aides |= {name for config in self._models.values() for name in (config.takeover, config.upstream)}
         aides |= {self._run.verifier, self._run.takeover}
         entries = [name for name in self._suite.models if name not in aides] or [DEFAULT_MODEL]
         return list(dict.fromkeys([*entries, *(name for task in tasks for name in task.models or [])]))

@@ -50,6 +50,10 @@ class ModelApi:
         return config
 
     @classmethod
+    def check_upstream(cls, upstream: ModelConfig) -> None:
+        """Raises `BadInput` if calls cannot be passed on to the entry that a table names as `upstream`."""
+
+    @classmethod
     def prepare(cls, config: Any) -> str:
         """Get ready before a run starts, and return the model's version. Raises `BadInput`."""
         return str(config.model or config.api)

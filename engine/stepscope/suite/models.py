@@ -70,6 +70,11 @@ class ModelConfig(Section):
         """The user's variables, beside `api_key_env`, that the model is given. They may hold keys."""
         return []
 
+    @property
+    def upstream(self) -> str | None:
+        """The `[models]` entry that an outside agent's calls are passed on to."""
+        return None
+
     def files(self) -> list[Path]:
         """The files and folders that the table names, which a cluster's workers are sent."""
         return []

@@ -105,7 +105,7 @@ def test_programs_and_files_beside_the_suite_are_found(lab, flags):
     assert lab.endings("model") == dict.fromkeys(models, ("passed", "done"))
 
 
-def test_it_has_its_key_and_the_network_but_no_hidden_tests_and_no_other_variables(lab):
+def test_without_the_gateway_it_has_its_key_and_the_network_but_no_hidden_tests_and_no_other_variables(lab):
     lab.write("notes.txt", "beside the suite")
     with ModelServer(lambda request: {"heard": True}) as server:
         call = f"import urllib.request as u; print(u.urlopen('{server.url}', b'x').read())"

@@ -1,11 +1,11 @@
 import asyncio
-import gzip
 
 import httpx
 import pytest
 
 from stepscope_adapters.gateway import server
-from stepscope_adapters.gateway.server import ProxyServer, Response
+from stepscope_adapters.gateway.response import Response
+from stepscope_adapters.gateway.server import TokenServer
 from stepscope_adapters.system import http_server
 
 
@@ -13,12 +13,12 @@ class Served:
     def __init__(self, port):
         self.port, self.requests = port, []
         self.began, self.cancelled = asyncio.Event(), asyncio.Event()
-        self.proxy = ProxyServer({"/echo": self.echo, "/wait": self.wait, "/fail": self.fail})
-        self.url = f"http://127.0.0.1:{port}{self.proxy.secret}"
+        self.proxy = TokenServer(lambda request: getattr(self, request.path[1:])(request))
+        self.url = f"http://127.0.0.1:{port}/{self.proxy.token}"
 
     async def echo(self, request):
         self.requests.append(request)
-        return Response(request.body, 201, {"request-id": "7"})
+        return Response.of(request.body, 201, {"request-id": "7"})
 
     async def wait(self, _):
         self.began.set()
@@ -32,7 +32,7 @@ class Served:
 
     async def send(self, head, body=b""):
         reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
-        writer.write(f"POST {self.proxy.secret}{head}\r\nHost: x\r\n\r\n".encode() + body)
+        writer.write(f"POST /{self.proxy.token}{head}\r\nHost: x\r\n\r\n".encode() + body)
         return reader, writer
 
 
@@ -45,24 +45,27 @@ async def served():
 
 
 async def test_a_request_reaches_its_handler_as_it_was_sent(served):
-    body = gzip.compress(b"x" * 1000) + bytes(2**21)
-    reply = await served.client.post(
-        f"{served.url}/echo?a=%2F", content=body, headers={"Content-Encoding": "gzip"}
-    )
+    body = bytes(2**21)
+    reply = await served.client.post(f"{served.url}/echo?a=%2F", content=body, headers={"X-Mine": "1"})
     assert (reply.status_code, reply.content, reply.headers["request-id"]) == (201, body, "7")
     (request,) = served.requests
-    assert (request.target, request.headers["content-encoding"]) == ("/echo?a=%2F", "gzip")
+    assert (request.target, request.headers["x-mine"]) == ("/echo?a=%2F", "1")
 
 
-async def test_only_a_post_with_the_secret_to_a_known_path_is_served(served):
-    wrong = served.url[:-1] + "."
-    for method, url in (
-        ("POST", f"{wrong}/echo"),
-        ("POST", f"{served.url}/other"),
-        ("GET", f"{served.url}/echo"),
+async def test_only_a_request_with_the_token_is_served_and_the_token_goes_no_further(served):
+    origin, token = served.url.rpartition("/")[::2]
+    another = TokenServer(served.echo).token
+    for url, headers in (
+        (f"{origin}/echo", {}),
+        (f"{origin}/{another}/echo", {}),
+        (f"{origin}/echo", {"authorization": f"Bearer {another}"}),
+        (f"{origin}/echo", {"x-api-key": token[:-1]}),
     ):
-        assert (await served.client.request(method, url)).status_code == 404
+        assert (await served.client.post(url, headers=headers)).status_code == 401
     assert served.requests == []
+    for headers in {"authorization": f"Bearer {token}"}, {"x-api-key": token}:
+        assert (await served.client.post(f"{origin}/echo", headers=headers)).status_code == 201
+    assert token not in repr(served.requests)
 
 
 async def test_a_body_past_the_limit_is_refused(served, monkeypatch):

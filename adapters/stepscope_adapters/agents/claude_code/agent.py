@@ -15,8 +15,6 @@ from stepscope_adapters.agents.claude_code.config import ClaudeCodeConfig
 from stepscope_adapters.agents.claude_code.session import Session
 from stepscope_adapters.models.anthropic import Anthropic
 from stepscope_adapters.models.config import ChatApiConfig
-from stepscope_adapters.models.pricing import Pricing
-from stepscope_adapters.models.rate_limiter import RateLimiter, open_tls
 
 _VERSION_SECONDS = 60
 _STALL_SECONDS = 300
@@ -86,16 +84,7 @@ class ClaudeCode(OutsideAgent):
         return True if config.price is not None or config.usd_per_hour is not None else None
 
     async def work(self, job: Job) -> None:
-        context, config = self.context, self.context.config
-        with context.paused():
-            tls = await context.services.shared("tls", open_tls)
-            gate = await context.services.shared(
-                ("gate", context.name), lambda: RateLimiter.open(config, tls)
-            )
-            # `model` may be unset or an alias, so the price list is loaded and the replies name the model.
-            priced = config.model_copy(update={"model": "claude-"})
-            pricing = await context.services.shared(("pricing", context.name), lambda: Pricing.open(priced))
-        await Session(context, job, gate, pricing).run()
+        await Session(self.context, job).run()
 
 
 def _as_anthropic(config: ClaudeCodeConfig, model: str) -> ChatApiConfig:

@@ -9,6 +9,7 @@ from stepscope.kinds.coding.job import Job
 from stepscope.kinds.coding.workspace import AgentSandbox
 from stepscope_adapters.agents.claude_code.config import ClaudeCodeConfig
 from stepscope_adapters.agents.program import Program, skill_file
+from stepscope_adapters.gateway.dialects import ANTHROPIC
 from stepscope_adapters.sandbox.cache import INTERPRETER
 
 SHELL_SHIM = Path(__file__).with_name("shell_shim.py").resolve()
@@ -40,12 +41,12 @@ def project_files(job: Job) -> dict[str, str]:
 
 class CommandLine:
     def __init__(
-        self, config: ClaudeCodeConfig, job: Job, program: Program, housing: AgentSandbox, secret: str
+        self, config: ClaudeCodeConfig, job: Job, program: Program, housing: AgentSandbox, token: str
     ) -> None:
         self._config, self._program, self._housing = config, program, housing
         self._home = Path(housing.variables["HOME"])
         self._session = str(uuid.uuid4())
-        self._door = f"http://127.0.0.1:{housing.port}{secret}"
+        self._door = f"http://127.0.0.1:{housing.ports[0]}/{token}"
         command_ms = str(round((job.task.limits.command_seconds + 30) * 1000))
         adjustable = {
             "CLAUDE_CODE_MAX_RETRIES": "0",  # the engine retries, off the clock
@@ -63,10 +64,10 @@ class CommandLine:
             **QUIET,
             **adjustable,
             **(config.env or {}),
-            "ANTHROPIC_BASE_URL": self._door,
-            "ANTHROPIC_API_KEY": "added-by-stepscope",
+            "ANTHROPIC_BASE_URL": self._door + ANTHROPIC.path,
+            "ANTHROPIC_API_KEY": token,
             "CLAUDE_CODE_SHELL_PREFIX": str(self._home / "shell"),
-            "STEPSCOPE_SHELL": f"{housing.port}{secret}/shell",
+            "STEPSCOPE_SHELL": f"{housing.ports[0]}/{token}/shell",
         }
 
     def variables(self) -> dict[str, str]:

@@ -14,16 +14,18 @@ from stepscope.kinds.coding.job import Job
 from stepscope.kinds.coding.workspace import AgentSandbox
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import ModelContext
+from stepscope.suite.models import ServerConfig
 from stepscope_adapters.agents.claude_code import command_line
-from stepscope_adapters.agents.claude_code.api_proxy import ApiProxy
 from stepscope_adapters.agents.claude_code.config import ClaudeCodeConfig
 from stepscope_adapters.agents.claude_code.stop_hook import StopHookBridge
-from stepscope_adapters.agents.claude_code.turns import Turns
+from stepscope_adapters.agents.claude_code.turns import ChangeObserver, Turns
+from stepscope_adapters.agents.claude_code.unmetered import unmetered
 from stepscope_adapters.agents.program import Program
-from stepscope_adapters.gateway.server import ProxyServer, Request, Response
+from stepscope_adapters.gateway.dialects import ANTHROPIC, MESSAGES
+from stepscope_adapters.gateway.gateway import Gateway
+from stepscope_adapters.gateway.response import Request, Response
+from stepscope_adapters.gateway.upstream import Upstream
 from stepscope_adapters.json_access import dig, parsed
-from stepscope_adapters.models.pricing import Pricing
-from stepscope_adapters.models.rate_limiter import RateLimiter
 from stepscope_adapters.sandbox import process
 
 _LINGER_SECONDS = 3
@@ -48,47 +50,37 @@ class _Heard:
 
 
 class Session:
-    def __init__(
-        self, context: ModelContext[ClaudeCodeConfig], job: Job, gate: RateLimiter, pricing: Pricing
-    ) -> None:
+    def __init__(self, context: ModelContext[ClaudeCodeConfig], job: Job) -> None:
         self._context, self._job = context, job
-        self._turns = Turns(job, context)
-        self._relay = ApiProxy(context, self._turns, gate, pricing)
+        observer = ChangeObserver(job)
+        self._turns = Turns(job, observer)
         self._gate = StopHookBridge(job, self._turns)
-        self._door = ProxyServer(
-            {
-                "/v1/messages": self._relay.messages,
-                "/v1/messages/count_tokens": self._relay.count_tokens,
-                "/stop": self._gate.stop,
-                "/shell": self._shell,
-            }
+        upstream = Upstream(
+            job.attempt, ANTHROPIC, context.name, _server(context.config), choose_model=True, one_table=True
         )
+        # A stream that breaks off can be tried again only while Claude Code has had none of it.
+        self._gateway = Gateway(observer, [upstream], steps=self._turns, streams=False)
+        self._gateway.handlers = {"/stop": self._gate.stop, "/shell": self._shell}
 
     async def run(self) -> None:
-        job, config = self._job, self._context.config
+        job, config, gateway = self._job, self._context.config, self._gateway
         program = Program(config)
         await job.workspace.add_untracked(command_line.project_files(job))
-        async with job.workspace.agent_sandbox(
-            [*program.readable, command_line.SHELL_SHIM], self._door.serve
-        ) as housing:
-            start = command_line.CommandLine(config, job, program, housing, self._door.secret)
+        readable = [*program.readable, command_line.SHELL_SHIM]
+        async with job.workspace.agent_sandbox(readable, [gateway.serve]) as housing, gateway:
+            start = command_line.CommandLine(config, job, program, housing, gateway.token)
             start.write_home()
             # A request that starts with a slash would be taken for one of Claude Code's commands.
             prompts = [f"Request: {job.prompt}" if job.prompt.lstrip().startswith("/") else job.prompt]
-            try:
-                while prompts:
-                    command = start.command(resume=bool(job.stops))
-                    heard = await self._prompt(housing, command, start.variables(), "\n\n".join(prompts))
-                    assert heard.result is not None
-                    prompts = [
-                        own
-                        if (own := more.claude_code) and own[1:].split()[0] in heard.commands
-                        else more.prompt
-                        for more in await self._gate.conclude(heard.result)
-                    ]
-            finally:
-                await self._door.aclose()
-                self._turns.flush()
+            while prompts:
+                self._turns.reserve()
+                command = start.command(resume=bool(job.stops))
+                heard = await self._prompt(housing, command, start.variables(), "\n\n".join(prompts))
+                assert heard.result is not None
+                prompts = [
+                    own if (own := more.claude_code) and own[1:].split()[0] in heard.commands else more.prompt
+                    for more in await self._gate.conclude(heard.result)
+                ]
 
     async def _prompt(
         self, housing: AgentSandbox, command: str, variables: dict[str, str], prompt: str
@@ -125,7 +117,7 @@ class Session:
                 case "system", "init":
                     heard.commands = event.get("slash_commands") or ()
                 case "user", _:
-                    self._turns.ran(event.get("message"))
+                    self._turns.see(MESSAGES.news({"messages": [event.get("message")]}))
                 case "result", _:
                     heard.result = event
 
@@ -134,9 +126,9 @@ class Session:
         stall = self._context.config.stall_seconds
         assert stall is not None
         while True:
-            if self._door.trouble:
-                raise self._door.trouble
-            silence = min(monotonic() - heard.at, self._door.idle_seconds)
+            if self._gateway.trouble:
+                raise self._gateway.trouble
+            silence = min(monotonic() - heard.at, self._gateway.idle_seconds)
             if running.returncode is not None or (heard.result and silence > min(stall, _LINGER_SECONDS)):
                 return
             if silence > stall:
@@ -146,10 +138,8 @@ class Session:
     def _take(self, result: Json) -> None:
         """Neither the exit status nor `subtype` tells success from failure."""
         attempt = self._job.attempt
-        if unmetered := self._relay.unmetered(result):
-            if not attempt.step:
-                self._job.begin_turn()
-            self._context.record(unmetered)
+        if unseen := unmetered(result, attempt.calls, self._context.config):
+            self._context.record(unseen)
         for denial in result.get("permission_denials") or []:
             attempt.notice(f"{self._context.name}: Claude Code denied a use of {dig(denial, 'tool_name')}")
         if not result.get("is_error"):
@@ -160,11 +150,12 @@ class Session:
             raise StopAttempt(_LIMITS[ending], said)
         if ending.startswith("aborted"):
             raise StopAttempt(Reason.INTERRUPTED, said)
-        if failure := self._relay.failure:
+        if failure := self._gateway.failure:
             raise failure
         if not self._turns.answered:
             raise Fault(said)
-        raise StopAttempt(_BY_STOP_REASON.get(self._turns.stop_reason or "", Reason.API_ERROR), said)
+        stop_reason = str(self._gateway.last_answer.get("stop_reason"))
+        raise StopAttempt(_BY_STOP_REASON.get(stop_reason, Reason.API_ERROR), said)
 
     async def _shell(self, request: Request) -> Response:
         """Run a command of Claude Code's where the built-in agent's would run."""
@@ -176,7 +167,15 @@ class Session:
         seconds = self._job.task.limits.command_seconds
         result = await self._job.workspace.run(script, seconds, stdin=str(stdin or ""), apart=is_hook)
         status = _TIMED_OUT if result.exit_code is None else result.exit_code
-        return Response(to_json({"output": result.output, "errors": result.errors, "status": status}))
+        return Response.of(to_json({"output": result.output, "errors": result.errors, "status": status}))
+
+
+def _server(config: ClaudeCodeConfig) -> ServerConfig:
+    """The table's settings reach the model through Claude Code's own flags, so none is laid over them."""
+    keys = {key: value for key, value in config if key in ServerConfig.model_fields}
+    # `model` may be unset or an alias, so the price list is loaded and the replies name the model.
+    own: Json = {"model": "claude-", "timeout_seconds": config.timeout_seconds or config.stall_seconds}
+    return ServerConfig.model_construct(**keys | own)
 
 
 async def _lines(stream: asyncio.StreamReader) -> AsyncIterator[bytes]:

@@ -7,7 +7,7 @@ from stepscope.hooks.runner import Feedback
 from stepscope.kinds.coding.job import Job
 from stepscope.log import events as ev
 from stepscope_adapters.agents.claude_code.turns import Turns
-from stepscope_adapters.gateway.server import Request, Response
+from stepscope_adapters.gateway.response import Request, Response
 
 
 class StopHookBridge:
@@ -20,20 +20,19 @@ class StopHookBridge:
 
     async def stop(self, _: Request) -> Response:
         """The request only rings the bell: what was said comes from the model's own reply."""
-        if (said := await self._turns.claim()) is None:
+        if (said := self._turns.claim()) is None:
             return Response.error(409, "the model has not stopped")
         self._asked_at, self._judged = self._turns.answered, False
         self._feedback = feedback = await self._job.run_stop_hooks(said)
         self._judged = True
         if feedback is None or not feedback.blocks:
-            return Response(b"{}")
-        await self._job.attempt.pace()
-        return Response(to_json({"decision": "block", "reason": feedback.text}))
+            return Response.of(b"{}")
+        return Response.of(to_json({"decision": "block", "reason": feedback.text}))
 
     async def conclude(self, result: Json) -> list[FollowUp]:
         """After Claude Code reported success: the prompts that are still to come. Raises `Fault`."""
         if self._asked_at != self._turns.answered:
-            claimed = await self._turns.claim() is not None
+            claimed = self._turns.claim() is not None
             if claimed and not self._job.setup.hooks:
                 return []
             cause = "Claude Code ended without calling the Stop hook"

@@ -81,11 +81,13 @@ class Job:
             patch_evidence.refuse_broken(patch)
             await self.apply(patch)
 
-    async def note_change(self) -> None:
+    async def note_change(self, step: int | None = None) -> None:
+        """Record the diff if it has changed, by default in the step under way."""
         diff = await self.workspace.diff()
         if diff != self.diff:
             self.diff = diff
-            self.attempt.emit(ev.Changed(diff=Blob.of(diff)))
+            with self.attempt.in_step(step or self.attempt.step):
+                self.attempt.emit(ev.Changed(diff=Blob.of(diff)))
 
     async def run_stop_hooks(self, said: str) -> Feedback | None:
         """Put a claim of done to every hook. None lets it stand. Raises `StopAttempt` or `Fault`."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,8 +60,8 @@ class AgentSandbox(Protocol):
     """Where the home is on this machine."""
     variables: dict[str, str]
     """Those that every command gets. `HOME` and `TMPDIR` are as the agent sees them."""
-    port: int | None
-    """Of the loopback door, if there is one."""
+    ports: list[int]
+    """The numbers of the loopback ports that lead to the engine, in the order in which they were given."""
 
     def start(
         self, command: str, variables: Mapping[str, str], *, apart: bool = False
@@ -92,9 +92,9 @@ class Workspace(Protocol):
         """Those of `texts` that stand in files which the agent has not changed."""
 
     def agent_sandbox(
-        self, readable: Collection[Path], door: Serve | None
+        self, readable: Collection[Path], ports: Sequence[Serve], *, network: bool = False
     ) -> AbstractAsyncContextManager[AgentSandbox]:
-        """With a `door`, its only network is a loopback port that this serves; else the machine's."""
+        """Each of `ports` serves a loopback port. Without `network`, those are all that the agent reaches."""
 
     async def add_untracked(self, files: Mapping[str, str]) -> None:
         """Add files, as text by relative path, that are no part of the change. Raises `Fault`."""

@@ -61,11 +61,15 @@ class Called(AttemptEvent):
     role: Role
     model: str
     model_version: str | None = None
+    asked_for: str | None = Field(default=None, exclude_if=lambda name: name is None)
+    """The model that an outside agent named in its request, whichever one answered."""
     number: int | None = None
     """Its place among the attempt's requests, in the order in which they were sent."""
     request: Blob
     continues: int = 0
-    """The request starts with this many bytes of the role's previous one; the blob holds the rest."""
+    """The request starts with this many bytes of the previous one; the blob holds the rest."""
+    conversation: int = Field(default=0, exclude_if=lambda number: not number)
+    """The previous request is the latest with this number and this role."""
     reply: Blob | None = None
     reasoning: Blob | None = None
     error: str | None = None
@@ -85,13 +89,15 @@ class Requested(AttemptEvent):
     number: int
     request: Blob
     continues: int = 0
+    conversation: int = Field(default=0, exclude_if=lambda number: not number)
     estimate_usd: float | None = None
     """What a money limit charges for it if its cost stays unknown."""
 
     def lost(self, cause: str) -> Called:
         """The record of this request where nobody is left to read its reply."""
         same = {name: getattr(self, name) for name in ("attempt_id", "step", "role", "model", "number")}
-        return Called(**same, request=self.request, continues=self.continues, error=cause, seconds=None)
+        same |= {name: getattr(self, name) for name in ("request", "continues", "conversation")}
+        return Called(**same, error=cause, seconds=None)
 
 
 class Waiting(AttemptEvent):
@@ -211,9 +217,23 @@ class Ran(AttemptEvent):
     output: Blob
     exit_code: int | None = None
     arguments: Blob | None = Field(default=None, exclude_if=lambda arguments: arguments is None)
-    """As JSON, for an imported call that had more than its command."""
+    """As JSON, for another agent's call that had more than its command."""
     answered: bool = Field(default=True, exclude_if=lambda answered: answered)
-    """False where an imported file holds no result."""
+    """False where no result is known: an imported file holds none, or no later request showed one."""
+
+
+class Printed(AttemptEvent):
+    """An outside agent's program has printed these further lines."""
+
+    type = "printed"
+    output: Blob
+
+
+class Exited(AttemptEvent):
+    """A program whose model calls are the steps has exited. Status 0 is its claim of done."""
+
+    type = "exited"
+    status: int
 
 
 class Changed(AttemptEvent):

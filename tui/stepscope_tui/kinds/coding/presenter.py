@@ -28,7 +28,11 @@ class CodingPresenter(Presenter):
         self, moment: StepView, step: StepState, width: int, options: int, prose: int
     ) -> list[Section]:
         begun = step.decided or step.ran
-        return [(decision.turn if begun else decision.awaited)(moment, step, width, prose)]
+        return [
+            (decision.turn if begun else decision.awaited)(moment, step, width, prose),
+            *decision.answers(moment, step, width, options),
+            *decision.printed(moment, step, width, prose),
+        ]
 
     def video_panel(self, take: RecordedAttempt, width: int, height: int) -> list[Text]:
         steps = take.so_far.steps
@@ -49,7 +53,8 @@ class CodingPresenter(Presenter):
         for step in reversed(steps):
             if len(output) >= room:
                 break
-            if step.ran or step.verdicts or step.examined or (step.decided and step.decided.text):
+            said = step.decided and step.decided.text
+            if said or step.ran or step.printed or step.verdicts or step.examined:
                 sheet = output_tab(take.moment(step), width, room)
                 output = [*window(sheet, sheet.length, room), Text(), *output]
         return rows + output[:-1][-room:]

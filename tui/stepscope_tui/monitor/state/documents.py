@@ -99,6 +99,7 @@ def _output(moment: StepView) -> Iterator[str | None]:
     for ran in step.ran:
         yield f"{ran.tool} {indented(moment.content(ran.arguments))}" if ran.arguments else None
         yield f"$ {ran.command}\n{moment.content(ran.output)}"
+    yield moment.printed(step)
     yield from map(event_line, step.unknown_events)
     for turn in step.examined:
         yield f"{turn.hook}: {turn.said}"

@@ -30,7 +30,8 @@ def steps_to_show(view: AttemptView, running: bool) -> list[StepState]:
     elif end > 1 and not view.imported:
         last = steps[-1]
         answered = any(call.error or not running for call in last.calls)
-        end -= not (last.decided or last.ran or last.verdicts or last.took_over or last.arriving or answered)
+        shown = last.decided or last.ran or last.printed or last.verdicts or last.took_over or last.arriving
+        end -= not (shown or answered)
     return steps[:end]
 
 
@@ -118,6 +119,15 @@ class StepView:
             return self._contents[blob.sha256]
         except Fault:
             return f"(blob {blob.sha256} is missing from the store, or damaged)"
+
+    def printed(self, step: StepState, parts: int = 0) -> str:
+        """Like `content`: what an agent's program printed in the step, or the last `parts` of that.
+
+        It is empty once the step holds the same as its command's output.
+        """
+        if step.exited is None and any(ran.tool == "command" for ran in step.ran):
+            return ""
+        return "".join(self.content(part.output) for part in step.printed[-parts:])
 
     def request(self, call: ev.Called) -> str:
         """Return a call's whole request. Pass it through `line` or `block` before showing it."""

@@ -12,6 +12,8 @@ from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import probability_bars
 from stepscope_tui.monitor.views.rows import bar, cell, excerpt, paragraph, spread
 
+_MOST_QUESTIONS = 3
+
 
 def awaited(moment: StepView, step: StepState, width: int, prose: int) -> tuple[str, list[Text]]:
     """Draw the section of a step that has no decision."""
@@ -81,24 +83,51 @@ def turn(moment: StepView, step: StepState, width: int, prose: int) -> tuple[str
     prompt = Text("$ ", "accent.bold")
     for ran in step.ran[:prose]:
         rows += excerpt(moment.lines(ran.command), width, min(prose, 4), "accent", prompt)
-        output = text.clean(moment.masked(moment.content(ran.output))[-width * prose * 2 :]).strip("\n")
-        ending = [line for line in output.split("\n") if line.strip(" -=_")][-prose:]
-        rows += [Text("│ ", "faint") + cell(line, width - 2, "muted") for line in ending]
+        rows += _ending(moment, moment.content(ran.output), width, prose)
         if not ran.answered:
-            rows.append(Text("the file holds no result", "muted"))
+            absent = "the file holds no result" if moment.view.imported else "no request showed its result"
+            rows.append(Text(absent, "muted"))
         if ran.exit_code:
             rows.append(Text(f"✗ exit {ran.exit_code}", "bad"))
     if len(step.ran) > prose:
         rows.append(Text(f"and {len(step.ran) - prose} more, under Output", "muted"))
     if decided and decided.operation == "DONE":
         rows.append(Text.assemble(("▶ DONE", "accent.bold"), ("  claims that the work is finished", "muted")))
-    elif decided and not step.ran:
+    elif decided and not step.ran and (decided.target or decided.operation != "reply"):
         command = moment.lines(decided.target or decided.operation)
         rows += excerpt(command, width, min(prose, 4), "accent", prompt)
+    if step.exited and step.exited.status:
+        rows.append(Text(f"✗ the program exited with status {step.exited.status}", "bad"))
+    elif step.exited and not (decided and decided.operation == "DONE"):
+        rows.append(Text.assemble(("▶ DONE", "accent.bold"), ("  the program exited with status 0", "muted")))
     if step.examined:
         last = step.examined[-1]
         rows.append(Text(f"↳ {moment.line(last.hook, 24)}: round {last.round}, turn {last.turn}", "rival"))
     return "TURN", rows + _arriving(moment, step, width, prose) + trouble(moment, step, width, prose)
+
+
+def printed(moment: StepView, step: StepState, width: int, prose: int) -> list[tuple[str, list[Text]]]:
+    """A section with the last lines that an agent's program has printed, if there are any."""
+    rows = _ending(moment, moment.printed(step, prose), width, prose)
+    return [("PRINTED", rows)] if rows else []
+
+
+def answers(moment: StepView, step: StepState, width: int, most: int) -> list[tuple[str, list[Text]]]:
+    """A section of bars for each question that an agent put to a decision model."""
+    if not (decided := step.decided):
+        return []
+    sections = [("OPTIONS", operation_bars(moment, step, width, most))] if decided.probabilities else []
+    for name, shares in list(decided.target_probabilities.items())[:_MOST_QUESTIONS]:
+        group = probability_bars.BarGroup("", max(shares, key=shares.__getitem__, default=None), shares)
+        bars = probability_bars.rows([group], lambda option: Text(moment.line(option, 60)), width, most)
+        sections.append((moment.line(name, 40).replace("_", " ").upper(), bars))
+    return sections
+
+
+def _ending(moment: StepView, output: str, width: int, prose: int) -> list[Text]:
+    output = text.clean(moment.masked(output)[-width * prose * 2 :]).strip("\n")
+    lines = [line for line in output.split("\n") if line.strip(" -=_")][-prose:]
+    return [Text("│ ", "faint") + cell(line, width - 2, "muted") for line in lines]
 
 
 def trouble(moment: StepView, step: StepState, width: int, prose: int) -> list[Text]:

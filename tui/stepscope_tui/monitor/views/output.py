@@ -21,8 +21,8 @@ def output_tab(moment: StepView, width: int, height: int) -> Rows:
         sections.append([heading("ASKED", width), *paragraph(moment.block(moment.view.goal), width)])
     if step and step.decided and step.decided.text:
         sections.append([heading("SAID", width), *paragraph(moment.block(step.decided.text), width)])
-    for call in step.calls if step and moment.view.imported else []:
-        if call.reasoning:
+    for call in step.calls if step else []:
+        if call.reasoning and (moment.view.imported or call.asked_for):
             thought = paragraph(moment.block(moment.content(call.reasoning)), width, "italic")
             sections.append([heading("REASONING", width), *thought])
     for ran in step.ran if step else []:
@@ -33,6 +33,9 @@ def output_tab(moment: StepView, width: int, height: int) -> Rows:
         if ran.arguments:
             given = moment.block(indented(moment.content(ran.arguments)))
             sections.append([heading("ARGUMENTS", width), *_quoted(given, width)])
+    if step and (printed := moment.printed(step)):
+        title = heading("PRINTED", width, _exit(step.exited.status if step.exited else None))
+        sections.append([title, *_quoted(moment.block(printed), width)])
     for event in step.unknown_events if step else []:
         fields = "\n".join(f"{name}: {value}" for name, value in event_fields(event))
         sections.append(

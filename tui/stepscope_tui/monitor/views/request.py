@@ -57,6 +57,7 @@ def _facts(moment: StepView, call: ev.Called, width: int) -> list[Text]:
         f"tokens {text.number(call.input_tokens)} in, {text.number(call.output_tokens)} out",
         f"{text.money(call.cost_usd)} ({call.cost_source or 'unknown'})",
         *filter(None, [call.model_version]),
+        *([f"asked for as {call.asked_for}"] if call.asked_for not in (None, call.model_version) else []),
     ]
     title = paragraph(name, width, "accent.bold", lead=Text(f"{call.role} ", "muted"), most=2)
     return title + paragraph(moment.line(" · ".join(facts)), width, "muted")

@@ -1,0 +1,70 @@
+"""The keys of a `command` table."""
+
+from typing import Self
+
+from stepscope.errors import BadInput
+from stepscope.suite.models import ServerConfig
+from stepscope.suite.section import Text
+from stepscope_adapters.agents.program import ProgramConfig
+from stepscope_adapters.gateway.dialects import ANTHROPIC, OPENAI, Provider
+from stepscope_adapters.models.http_model import address, checked_address
+
+
+class CommandConfig(ProgramConfig):
+    """A command's calls go through the gateway: to `via`, or to the provider whose key its table names."""
+
+    via: Text | None = None
+    choose_model: bool | None = None
+    """The agent may call any model of `via`'s server."""
+    network: bool | None = None
+    gateway: bool | None = None
+    """False hands a provider's key to the program itself."""
+
+    @property
+    def upstream(self) -> str | None:
+        return self.via
+
+    @property
+    def named_providers(self) -> list[Provider]:
+        names = {self.api_key_env, *self.passed_variables}
+        return [provider for provider in (OPENAI, ANTHROPIC) if provider.api.key_variable in names]
+
+    def settled(self) -> Self:
+        """The table with `gateway` and `network` filled in. Raises `BadInput("key: cause")`."""
+        possible = bool(self.via or self.named_providers)
+        gateway = possible if self.gateway is None else self.gateway
+        if gateway and not possible:
+            raise BadInput("gateway: needs `via`, which names the model that the calls go to")
+        if self.via and not gateway:
+            raise BadInput("gateway: cannot be false with `via`")
+        if self.choose_model is not None and not self.via:
+            raise BadInput("choose_model: has an effect only with `via`")
+        for key in ("price", "usd_per_hour"):
+            if getattr(self, key) is not None and (self.via or not gateway):
+                raise BadInput(f"{key}: belongs in the table of the model that `via` names")
+        network = not gateway if self.network is None else self.network
+        settled = self.model_copy(update={"gateway": gateway, "network": network})
+        for provider in self.named_providers if gateway and not self.via else []:
+            settled.server_of(provider)
+        return settled
+
+    def server_of(self, provider: Provider) -> ServerConfig:
+        """Where the program would have sent that provider's key by itself."""
+        api, env = provider.api, self.env or {}
+        variables = (api.url_variable, other_url_variable(provider))
+        url = next((checked_address(name, env[name]) for name in variables if env.get(name)), None)
+        passed = next((name for name in variables if name in self.passed_variables), api.url_variable)
+        url = url or address(passed, api.url)
+        return ServerConfig(
+            api=provider.apis[0],
+            base_url=url,
+            api_key_env=api.key_variable,
+            price=self.price,
+            usd_per_hour=self.usd_per_hour,
+            timeout_seconds=api.defaults(url)["timeout_seconds"],
+        )
+
+
+def other_url_variable(provider: Provider) -> str:
+    """LiteLLM and LangChain also read the address under this name."""
+    return provider.api.url_variable.replace("BASE_URL", "API_BASE")

@@ -1,0 +1,177 @@
+"""The gateway of one attempt: it takes an agent's requests, and makes a step of each model call."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+from stepscope.data import Json
+from stepscope.errors import StopAttempt
+from stepscope.kinds.agent_host import StepObserver
+from stepscope.log.outcomes import Reason
+from stepscope_adapters.gateway.dialects import PROVIDERS, Provider, WireFormat
+from stepscope_adapters.gateway.response import Request, Response
+from stepscope_adapters.gateway.server import TokenServer
+from stepscope_adapters.gateway.steps import Steps
+from stepscope_adapters.gateway.upstream import AgentCall, Unanswered, Upstream
+
+Handler = Callable[[Request], Awaitable[Response]]
+
+_FORMATS = [each for provider in PROVIDERS for each in provider.formats]
+_LAST_REPLIES_SECONDS = 10
+_POLL_SECONDS = 0.02
+_KEPT_FOR_RETRIES = 64
+
+
+class Gateway(TokenServer):
+    """A gateway passes one attempt's calls on to its upstreams. Leaving its block records those under way."""
+
+    def __init__(
+        self,
+        observer: StepObserver,
+        upstreams: Sequence[Upstream],
+        *,
+        steps: Steps | None = None,
+        streams: bool = True,
+    ) -> None:
+        """Without `streams`, the agent gets no part of a reply until it is whole."""
+        super().__init__(self._route)
+        self._observer, self._attempt, self._streams = observer, observer.attempt, streams
+        self._upstreams = {upstream.provider: upstream for upstream in upstreams}
+        self._calls: list[tuple[Request, Response]] = []
+        """The calls under way, and those whose client left before it had the reply."""
+        self._attempt.calls.converses = True
+        self.steps = steps or Steps(observer)
+        self.handlers: dict[str, Handler] = {}
+        """An agent's adapter may serve more paths."""
+        self.asked = 0
+        """How many model calls the agent has made."""
+        self.failure: StopAttempt | None = None
+        """Why the last call got no answer, if it got none."""
+        self.last_answer: Json = {}
+
+    async def __aenter__(self) -> Self:
+        for upstream in self._upstreams.values():
+            await upstream.prepare()
+        return self
+
+    async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self.stopped.set()
+        await self.end_calls(patient=kind is None or issubclass(kind, Exception))
+
+    async def end_calls(self, *, patient: bool = True) -> None:
+        """Once the program has gone, end what it left. Replies that are being paid for get a little time."""
+        try:
+            with self._attempt.clock.paused():
+                for _ in range(round(_LAST_REPLIES_SECONDS / _POLL_SECONDS) if patient else 0):
+                    if not any(reply.in_flight for _, reply in self._calls):
+                        break
+                    await asyncio.sleep(_POLL_SECONDS)
+        finally:
+            await self.cancel_work()
+            self._calls.clear()
+            self.steps.close()
+
+    def addresses(self, port: int, *, with_token: bool = False) -> dict[str, str]:
+        """The variables that lead each provider's SDK here."""
+        origin = f"http://127.0.0.1:{port}" + (f"/{self.token}" if with_token else "")
+        return {provider.api.url_variable: origin + provider.path for provider in PROVIDERS}
+
+    def variables(self, port: int) -> dict[str, str]:
+        """The addresses, and the token in place of each key."""
+        return self.addresses(port) | {provider.api.key_variable: self.token for provider in PROVIDERS}
+
+    async def _route(self, request: Request) -> Response:
+        if request.method == "POST" and (handler := self.handlers.get(request.path)):
+            return await handler(request)
+        provider = next((each for each in PROVIDERS if request.path.startswith(f"{each.path}/")), None)
+        if provider is None:
+            return Response.error(404, f"there is nothing at {request.path[:200]}; use the base URL as it is")
+        request = replace(request, target=request.target.removeprefix(provider.path))
+        upstream, wire = self._upstreams.get(provider), _format_of(request)
+        if upstream is None or (wire and wire not in provider.formats):
+            return self._not_spoken(provider, wire)
+        if wire is None:
+            with self._attempt.in_step(self._attempt.step):
+                return await upstream.other(request)
+        if reply := self._asked_before(request):
+            return reply
+        if (body := _object(request.body)) is None or not body.keys() & {wire.history, "prompt"}:
+            return Response.error(400, f"the request must be a JSON object with {wire.history}")
+        await self.steps.wait_for_person()
+        self.steps.see(wire.news(body))
+        self.asked += 1
+        step, reply = self.steps.open(), Response()
+        call = AgentCall(
+            replace(request, target=_target(request, wire)), wire, body, self.asked, self._may_pass
+        )
+        self._calls.append((request, reply))
+        self.start(self._call(upstream, call, step, reply)).add_done_callback(lambda _: self._ended(reply))
+        return reply
+
+    async def _call(self, upstream: Upstream, call: AgentCall, step: int, reply: Response) -> None:
+        """It goes on if the client hangs up, since the server may bill the whole reply all the same."""
+        with self._attempt.in_step(step):
+            await self._observer.before_call(self.steps.acting if self.steps.answered else 0)
+            try:
+                answer = await upstream.call(call, reply)
+            except Unanswered as refused:
+                self.failure = refused.cause
+                self.steps.give_back(step)
+                reply.end_as(refused.reply)
+                return
+            self.failure, self.last_answer = None, answer
+            await self.steps.decide(call.format.said(answer), reply, reads_text=not call.body.get("tools"))
+            reply.end()
+
+    def _may_pass(self) -> bool:
+        return self._streams and not self._attempt.steering.held
+
+    def _ended(self, reply: Response) -> None:
+        reply.break_off()
+        if not (reply.is_owed and reply.ended and reply.status < 300):
+            self._calls = [call for call in self._calls if call[1] is not reply]
+        for done in [call for call in self._calls if call[1].ended][:-_KEPT_FOR_RETRIES]:
+            self._calls.remove(done)
+
+    def _asked_before(self, request: Request) -> Response | None:
+        """A client that timed out while we kept it waiting gets the same reply, and does not pay twice."""
+        for earlier, reply in self._calls:
+            if reply.is_owed and (earlier.target, earlier.body) == (request.target, request.body):
+                reply.abandoned = reply.is_owed = False
+                if reply.ended:
+                    self._ended(reply)
+                return reply
+        return None
+
+    def _not_spoken(self, provider: Provider, wire: WireFormat | None) -> Response:
+        spoken = "; ".join(
+            f"{upstream.name} speaks {' and '.join(each.name for each in upstream.provider.formats)} "
+            f"at {upstream.provider.api.url_variable}"
+            for upstream in self._upstreams.values()
+        )
+        called = (wire or provider.formats[0]).name
+        detail = f"the agent called the {called} API, but {spoken}, and the gateway does not translate"
+        if wire:
+            self.failure = StopAttempt(Reason.HARNESS_ERROR, detail)
+            self._attempt.notice(f"{self._attempt.planned.model}: {detail}")
+        return Response.error(400, detail)
+
+
+def _format_of(request: Request) -> WireFormat | None:
+    """Clients differ in whether they add `/v1` to a base URL."""
+    path = request.path.removeprefix("/v1").rstrip("/") if request.method == "POST" else None
+    return next((each for each in _FORMATS if each.api.path.removeprefix("/v1") == path), None)
+
+
+def _target(request: Request, wire: WireFormat) -> str:
+    return wire.api.path + request.target.removeprefix(request.path)
+
+
+def _object(data: bytes) -> Json | None:
+    try:
+        body: Any = json.loads(data)
+    except (ValueError, RecursionError):
+        return None
+    return body if isinstance(body, dict) else None
