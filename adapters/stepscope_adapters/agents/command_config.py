@@ -7,6 +7,7 @@ from stepscope.suite.models import ServerConfig
 from stepscope.suite.section import Text
 from stepscope_adapters.agents.program import ProgramConfig
 from stepscope_adapters.gateway.dialects import ANTHROPIC, OPENAI, Provider
+from stepscope_adapters.models.config import ChatCompletionsConfig
 from stepscope_adapters.models.http_model import address, checked_address
 
 
@@ -55,7 +56,7 @@ class CommandConfig(ProgramConfig):
         url = next((checked_address(name, env[name]) for name in variables if env.get(name)), None)
         passed = next((name for name in variables if name in self.passed_variables), api.url_variable)
         url = url or address(passed, api.url)
-        return ServerConfig(
+        return ChatCompletionsConfig(
             api=provider.apis[0],
             base_url=url,
             api_key_env=api.key_variable,
