@@ -96,8 +96,9 @@ def test_a_blocked_claim_starts_it_again_and_a_named_key_goes_through_the_gatewa
         lab.run("--setup", "stop-hook", "--max-cost", 100, **env)
     views = lab.views("model")
     assert ending(views["named"]) == ("passed", "done", 4, 0.04)
-    assert (views["named"].summary.blocks, views["named"].summary.first_claim_passed) == (1, False)
-    assert ending(views["silent"]) == ("passed", "done", 1, None)
+    assert lab.sql("SELECT step FROM verdicts WHERE hook = 'tests' AND verdict = 'block'") == [(2,)]
+    assert views["named"].summary.first_claim_passed is False
+    assert ending(views["silent"]) == ("passed", "done", 2, None)
     sent = {(request.json["model"], request.headers["authorization"]) for request in server.requests}
     assert sent == {("mine", f"Bearer {lab.key}")}
 
