@@ -17,6 +17,7 @@ class CommandAgent(OutsideAgent):
 
     context: ModelContext[CommandConfig]
     config_type = CommandConfig
+    abilities = frozenset({"work", "browse"})
     unused_keys = frozenset({"params", "concurrency"})
 
     @classmethod

@@ -31,7 +31,7 @@ class CommandConfig(ProgramConfig):
         return [provider for provider in (OPENAI, ANTHROPIC) if provider.api.key_variable in names]
 
     def settled(self) -> Self:
-        """The table with `gateway` and `network` filled in. Raises `BadInput("key: cause")`."""
+        """The table with `gateway` filled in. Raises `BadInput("key: cause")`."""
         possible = bool(self.via or self.named_providers)
         gateway = possible if self.gateway is None else self.gateway
         if gateway and not possible:
@@ -43,8 +43,7 @@ class CommandConfig(ProgramConfig):
         for key in ("price", "usd_per_hour"):
             if getattr(self, key) is not None and (self.via or not gateway):
                 raise BadInput(f"{key}: belongs in the table of the model that `via` names")
-        network = not gateway if self.network is None else self.network
-        settled = self.model_copy(update={"gateway": gateway, "network": network})
+        settled = self.model_copy(update={"gateway": gateway})
         for provider in self.named_providers if gateway and not self.via else []:
             settled.server_of(provider)
         return settled

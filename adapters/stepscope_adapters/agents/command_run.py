@@ -43,11 +43,22 @@ class CommandRun:
         host, gateway = self._host, self._gateway
         ports = [*host.ports, *([gateway.serve] if self._upstreams else [])]
         prompt: str | None = await host.prompt()
-        network = self._config.network is not False
-        async with gateway, host.sandbox(self._program.readable, ports, network=network) as sandbox:
+        host.calls_are_steps = bool(self._upstreams)
+        async with gateway, host.sandbox(self._program.readable, ports, network=self._network()) as sandbox:
             while prompt is not None:
                 output = await self._start(sandbox, prompt.replace("\0", "").encode(errors="replace"))
                 prompt = await host.claimed(output.text.strip(), output.answer)
+
+    def _network(self) -> bool:
+        config = self._config
+        if config.network is not None or self._upstreams:
+            return bool(config.network)
+        if config.api_key_env and not self._host.network_by_default:
+            raise Fault(
+                f"{self._context.name} has a key but, on this kind of task, no network to use it on;"
+                " give it `via`, or network = true"
+            )
+        return self._host.network_by_default
 
     def _find_upstreams(self) -> list[Upstream]:
         attempt, config = self._attempt, self._config
@@ -71,7 +82,7 @@ class CommandRun:
         if not self._upstreams:
             await attempt.commit_decision(ev.Decided(operation=TOOL, target=self._config.command))
             await attempt.pace()
-        output = Output(attempt, lambda: gateway.steps.acting)
+        output = Output(attempt, lambda: gateway.steps.acting if self._upstreams else attempt.step)
         asked, began, status = gateway.asked, monotonic(), None
         try:
             async with (
@@ -136,7 +147,7 @@ class CommandRun:
                     raise StopAttempt(
                         Reason.STUCK, f"the command printed more than {process.MAX_BYTES >> 20} MB"
                     )
-                silence = min(monotonic() - output.heard_at, gateway.idle_seconds)
+                silence = min(monotonic() - output.heard_at, gateway.idle_seconds, self._host.idle_seconds)
                 if stall and running.returncode is None and silence > stall:
                     raise Fault(f"the command stalled: it printed nothing for {stall:g} seconds")
                 if monotonic() - shown_at > _SHOW_EVERY_SECONDS:

@@ -1,6 +1,7 @@
 """Keeps attempts on http(s) and on their allowed hosts."""
 
 import asyncio
+import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -36,6 +37,31 @@ class Hosts:
         if any(fnmatchcase(name, pattern.lower()) for name in names for pattern in self.patterns):
             return None
         return f"{address} is not among the allowed hosts"
+
+    def allows(self, host: str, port: int) -> bool:
+        """For a connection, which has no scheme. The host is in lower case."""
+        if (host, port) in map(_address, self.origins):
+            return True
+        names = (host, f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
+        return any(fnmatchcase(name, pattern.lower()) for name in names for pattern in self.patterns)
+
+    def allows_origin(self, origin: str) -> bool:
+        return self.allows(*_address(origin))
+
+    def gets_cookies_of(self, domain: str) -> bool:
+        """Whether an allowed host is sent this domain's cookies, on whatever port."""
+        bare = domain.removeprefix(".")
+        globs = [re.sub(r":[^:\]]*$", "", pattern.lower()) for pattern in self.patterns]
+        names = [*globs, *(_address(origin)[0] for origin in self.origins)]
+        return any(fnmatchcase(bare, name) or (domain != bare and name.endswith(domain)) for name in names)
+
+
+def _address(origin: str) -> tuple[str, int]:
+    """The host and the port, as a browser asks a proxy for them."""
+    parts = urlsplit(origin)
+    host = parts.hostname or ""
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    return host if host.isascii() else host.encode("idna").decode(), port
 
 
 class Guarded(Protocol):

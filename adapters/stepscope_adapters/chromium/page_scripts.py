@@ -11,7 +11,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 FOLDER = Path(__file__).parent / "js"
-ENTRIES = ("instrumentation.js", "reader.js")
+ENTRIES = ("instrumentation.js", "reader.js", "script_actions.js", "script_origin.js")
 
 _IMPORT = re.compile(r'^import (\{[\w\s,]+\}) from "\./([\w.]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:const|(?:async )?function|class) (\w+))", re.MULTILINE)
@@ -47,3 +47,5 @@ INSTRUMENTATION = f"{link(FOLDER / 'instrumentation.js')};"
 """This runs among the page's own scripts, before them."""
 READER = f"globalThis.stepscope ??= {link(FOLDER / 'reader.js')}; 0"
 """This runs in an isolated world, which shares the page's nodes but none of its JavaScript."""
+SCRIPT_ACTIONS, SCRIPT_ORIGIN = (f"{link(FOLDER / f'script_{name}.js')};" for name in ("actions", "origin"))
+"""These report what an outside agent's scripts click. They run in an isolated world and in the page's."""

@@ -4,7 +4,7 @@ import asyncio
 import json
 import math
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from playwright.async_api import CDPSession, Dialog, Page, Request
@@ -125,6 +125,9 @@ class Window:
         for branch in branches:
             self.frames.add(branch["frame"]["id"])
             branches.extend(branch.get("childFrames", []))
+
+    def on(self, event: str, handler: Callable[[Json], None]) -> None:
+        self._session.on(event, handler)
 
     async def send(self, method: str, params: Json | None = None, seconds: float | None = None) -> Json:
         self.signals.check()

@@ -41,11 +41,16 @@ def repo_files(task: CodingTask, private: Collection[Path]) -> list[Path]:
         raise BadInput(f"{error.filename}: {error.strerror}") from error
 
 
+def plain_environment() -> Path:
+    """A virtual environment with the interpreter's own packages."""
+    key = [str(INTERPRETER), _AS_IT_IS, LOADER]
+    return _built("env", key, lambda folder: _venv(folder / "venv", *_AS_IT_IS)) / "venv"
+
+
 def environment(task: CodingTask, private: Collection[Path]) -> Path:
     """A virtual environment with what the task's `prepare` installed, or else the interpreter's packages."""
     if (command := task.prepare) is None:
-        key = [str(INTERPRETER), _AS_IT_IS, LOADER]
-        return _built("env", key, lambda folder: _venv(folder / "venv", *_AS_IT_IS)) / "venv"
+        return plain_environment()
     source = repo(task)
     files = repo_files(task, private)
 

@@ -68,6 +68,10 @@ class Folder:
         self._added: set[str] = set()
 
     @property
+    def confined(self) -> bool:
+        return self._ground.confined
+
+    @property
     def programs(self) -> str:
         system = _PATH if self._ground.confined else os.environ.get("PATH", _PATH)
         return f"{self._ground.environment / 'bin'}:{system}"
@@ -300,6 +304,21 @@ class Folders:
                 self._templates[key] = await self._template(task)
         async with self._templates[key].copy() as workspace:
             yield workspace
+
+    @asynccontextmanager
+    async def empty(self) -> AsyncIterator[Folder]:
+        home, python = self._root / secrets.token_hex(8), await asyncio.to_thread(cache.plain_environment)
+        ground = _Ground(
+            self._root, home / "work", python, False, self._confined, self._private, self._disk, 0
+        )
+        # Its growth is measured against a folder that does not exist, and so has no size.
+        with self._disk.share(home, self._root / "nothing") as share:
+            try:
+                _make_home(home)
+                ground.original.mkdir()
+                yield Folder(ground, share)
+            finally:
+                await in_thread(share.remove)
 
     async def _template(self, task: CodingTask) -> Folder:
         home = self._root / secrets.token_hex(8)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from stepscope.analysis.contestants import ContestantAttempts
 from stepscope.kinds.registry import traits_of
 from stepscope.log.events import Noticed
+from stepscope.log.outcomes import Outcome
 from stepscope.store.reader import StoredRun, StoreReader
 
 _MIN_ATTEMPTS = 3
@@ -16,6 +17,21 @@ def weak_helpers(entries: Sequence[ContestantAttempts]) -> Iterator[str]:
     for entry in entries:
         if entry.hosted and entry.helper_identity and entry.helper_identity[0] == "local":
             yield f"{entry.name} types with the weak local helper, which can cost it tasks; set text_helper"
+
+
+def passes_on_the_page_alone(store: StoreReader, entries: Sequence[ContestantAttempts]) -> Iterator[str]:
+    """An outside agent can write into the page what a grader looks for. Only a live grader sees more."""
+    for entry in entries:
+        if not (traits_of(entry.kind).has_pages and entry.planned[0].outside):
+            continue
+        tasks = store.suite(entry.run)["tasks"]
+        live = {task["id"] for task in tasks if any(each.get("live") for each in task.get("graders", []))}
+        passes = [attempt for attempt in entry.counted if attempt.outcome is Outcome.PASSED]
+        if alone := sum(attempt.regraded or attempt.task not in live for attempt in passes):
+            yield (
+                f"{entry.name} can run scripts in the page, and {alone} of its {len(passes)} passes rest on"
+                " the page alone; a grader with live = true can ask the site's backend"
+            )
 
 
 def unlike(a: ContestantAttempts, b: ContestantAttempts) -> Iterator[str]:

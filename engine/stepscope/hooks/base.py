@@ -19,7 +19,7 @@ class Claim:
     request: str
     """What the agent was asked: a coding task's request with its requirements, or a browser task's goal."""
     said: str = ""
-    """A coding agent's last words."""
+    """A coding agent's last words, or what an outside agent printed."""
     diff: str = ""
     """The whole change so far, as a patch against the repo."""
     url: str = ""

@@ -1,5 +1,6 @@
 """What a task kind gives an outside agent's program, and what it is told of that program's steps."""
 
+import math
 from collections.abc import Collection, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
@@ -49,6 +50,15 @@ class AgentHost(StepObserver):
     """More loopback ports for the program, beside the gateway's."""
     takes_answer = True
     """If False, the program's two output streams are read as one, which keeps their exact order."""
+    network_by_default = True
+    """Whether a program whose calls do not pass the gateway has the machine's network unless it says so."""
+    calls_are_steps = False
+    """Set before the program starts: whether its model calls pass the gateway."""
+
+    @property
+    def idle_seconds(self) -> float:
+        """For how long the program has given the host no sign of life."""
+        return math.inf
 
     async def prompt(self) -> str:
         return self.attempt.task.brief

@@ -88,6 +88,8 @@ class AttemptSummary:
     """The server's error, while the attempt waits to send a request again."""
     student_reason: Reason | None = None
     """Why the contestant had failed when a teacher took over. None if it had been helped before that."""
+    answer: str | None = None
+    """What came with its last claim of done: an outside agent's last line on standard output."""
 
 
 @dataclass(slots=True)
@@ -119,6 +121,7 @@ class StepState:
     diverged: ev.Diverged | None = None
     told: list[ev.MessageSent] = field(default_factory=list)
     acted: ev.Acted | None = None
+    interacted: list[ev.Interacted] = field(default_factory=list)
     ran: list[ev.Ran] = field(default_factory=list)
     printed: list[ev.Printed] = field(default_factory=list)
     exited: ev.Exited | None = None
@@ -153,6 +156,12 @@ class StepState:
         if self.posed:
             return self.acted is not None
         return self.decided is not None or any(call.error is None for call in self.calls)
+
+    @property
+    def target_key(self) -> str | None:
+        """The option that was chosen, or else the first element that an outside agent was seen to act on."""
+        keys = (made.target_key for made in (self.decided, *self.interacted) if made)
+        return next(filter(None, keys), None)
 
     @property
     def seconds(self) -> float | None:
@@ -226,6 +235,7 @@ class AttemptView:
         )
         self.goal = start.goal
         self.limits = start.limits
+        self.is_outside_agent = planned.outside
         self.steps: list[StepState] = []
         self.frames: list[ev.Filmed] = []
         self.grade: ev.Graded | None = None
@@ -239,7 +249,7 @@ class AttemptView:
         self.unknown_events: list[ev.UnknownAttemptEvent] = []
         """Those of a type that is not built in, from before the first step or after the end."""
         self.forgotten = 0
-        self._trail = _Trail()
+        self._trail, self._has_page = _Trail(), False
 
     def step(self, n: int) -> StepState:
         return self.steps[n - 1 - self.forgotten]
@@ -274,6 +284,8 @@ class AttemptView:
                 self.grade = event
             case ev.Graded():
                 self.first_claim = event
+            case ev.Answered():
+                summary.answer = event.text
             case ev.Filmed():
                 self.frames.append(event)
             case ev.Regraded():
@@ -314,7 +326,7 @@ class AttemptView:
         summary = self.summary
         match event:
             case ev.Observed():
-                step.observed = event
+                step.observed, self._has_page = event, True
             case ev.ItemShown():
                 step.posed = event
             case ev.TookOver():
@@ -346,10 +358,13 @@ class AttemptView:
                 if step.posed and step.decided and event.result == "refused":  # by the model it was handed to
                     step.escalated, step.decided = step.decided, None
                     summary.escalated += 1
+            case ev.Interacted():
+                step.interacted.append(event)
+                summary.actions += 1
             case ev.Ran():
                 step.ran.append(event)
                 summary.used_skill |= event.tool == "skill" and event.exit_code == 0
-                summary.actions += 1
+                summary.actions += not self._has_page  # On a page, only what is done to it counts.
             case ev.Printed():
                 step.printed.append(event)
             case ev.Exited():

@@ -27,6 +27,7 @@ def plan(suite: Suite) -> list[Planned]:
             repeat=repeat,
             group=task.group,
             scripted=api_of(suite.models[model]).scripted,
+            outside="work" in api_of(suite.models[model]).abilities,
         )
         for task, contestants in rounds
         for repeat in range(1, suite.run.repeat + 1)

@@ -26,7 +26,7 @@ BLANK = base64.b64decode(
 )
 
 _PAGE = 500
-_TELLING = ("attempt_started", "briefed", "observed", "decided")
+_TELLING = ("attempt_started", "briefed", "observed", "decided", "interacted")
 _HASH = re.compile(r'"([0-9a-f]{64})"')
 _BLOB = "SELECT CAST(data AS BLOB) FROM blobs WHERE sha256 = ?"
 _CONTENT_OF_RUN = """
@@ -100,10 +100,10 @@ class MaskedLog:
     def _masked(self, logged: Logged) -> Masked:
         if self._live:
             self._learn(logged)
-        if not self.needed and logged.type not in ("observed", "decided", "attempt_ended"):
+        if not self.needed and logged.type not in ("observed", "decided", "interacted", "attempt_ended"):
             return Masked(logged, {})
         event = ev.parse(logged.type, logged.data)
-        if isinstance(event, ev.Observed | ev.Decided):
+        if isinstance(event, ev.Observed | ev.Decided | ev.Interacted):
             self._pictures[event.attempt_id].follow(event)
         changed = self._event(event, logged.seq) if self.needed else event
         if isinstance(event, ev.AttemptEnded):
@@ -256,7 +256,7 @@ def _told_by(name: str, data: str, live: bool = False) -> set[str]:
     if name not in _TELLING:
         return set()
     event = json.loads(data)
-    if name == "decided":
+    if name in ("decided", "interacted"):
         return {event["text"]} if event.get("secret") and credentials.is_value(event.get("text")) else set()
     if name == "observed":
         return credentials.in_urls(event["url"])

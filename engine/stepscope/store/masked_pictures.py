@@ -21,7 +21,7 @@ class Pictures:
     def follow(self, event: ev.Event) -> None:
         if isinstance(event, ev.Observed):
             self._page, self._acted = event.page, False
-        elif isinstance(event, ev.Decided) and event.operation not in ("DONE", "BLOCKED"):
+        elif isinstance(event, ev.Decided | ev.Interacted) and event.operation not in ("DONE", "BLOCKED"):
             self._acted = True
             self._typed.add(event.text or "")
 

@@ -169,6 +169,7 @@ def _version_3(db: Database) -> None:
         ALTER TABLE attempts ADD COLUMN pending_calls INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE attempts ADD COLUMN estimated_cost_usd REAL NOT NULL DEFAULT 0;
         ALTER TABLE attempts ADD COLUMN retry_cause TEXT;
+        ALTER TABLE attempts ADD COLUMN answer TEXT;
 
         ALTER TABLE attempts ADD COLUMN student_reason TEXT;
         UPDATE attempts SET student_reason = (

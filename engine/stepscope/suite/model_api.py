@@ -12,7 +12,7 @@ from stepscope.data import Json
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.section import wrong
 
-Ability = Literal["decide", "write", "chat", "work", "classify"]
+Ability = Literal["decide", "write", "chat", "work", "browse", "classify"]
 
 _DECISION_KEYS = {"max_options", "max_bytes", "overflow"}
 

@@ -93,6 +93,8 @@ class RecordedAttempt:
             case ev.Decided():
                 self._decided = event.step
                 self.aim = self._aim(self.so_far.steps[event.step - 1], event.target_key or "")
+            case ev.Interacted():
+                self.aim = self._aim(self.so_far.steps[event.step - 1], event.target_key or "")
 
     def _is_left_out(self, filmed: ev.Filmed) -> bool:
         """Say whether a frame may show a password, or stands for such a frame in a masked copy of the run."""

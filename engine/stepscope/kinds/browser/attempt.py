@@ -4,14 +4,19 @@ from contextlib import AsyncExitStack
 
 from stepscope.attempt.context import AttemptContext, AttemptResult
 from stepscope.errors import StopAttempt
-from stepscope.kinds.browser import takeover
+from stepscope.kinds.browser import agent_host, agent_session, takeover
 from stepscope.kinds.browser.hook_runner import BrowserHookRunner, GradedPage
 from stepscope.kinds.browser.loop import BrowserLoop
 from stepscope.kinds.browser.session import open_session
 from stepscope.kinds.browser.task import BrowserTask
+from stepscope.kinds.coding.outside_agent import OutsideAgent
 
 
 async def play(attempt: AttemptContext, task: BrowserTask) -> AttemptResult:
+    if agent_session.is_outside(attempt.suite, attempt.planned.model):
+        agent = attempt.model(attempt.planned.model, "player")
+        assert isinstance(agent, OutsideAgent)
+        return await agent_host.play(attempt, task, agent)
     hooks, teacher = BrowserHookRunner(attempt, task), takeover.teacher_of(attempt)
     async with AsyncExitStack() as tabs:
         session = await tabs.enter_async_context(open_session(attempt, task))

@@ -86,14 +86,20 @@ class BrowserHookRunner:
             self._attempt.emit(ev.Graded(checks=checks, evidence=evidence, final=False))
         self._first_kept = True
 
-    async def blocks(self, goal: str, reading: GradedPage) -> list[ev.HookVerdict]:
+    async def blocks(self, goal: str, reading: GradedPage, said: str = "") -> list[ev.HookVerdict]:
         """Put a claim to every hook. No blocks let it stand. Raises `StopAttempt` or `Fault`."""
         if (page := reading.page) is None:
             return []
         self._claims += 1
         page = self._attempt.unseen.scrub_record(page)
         claim = Claim(
-            number=self._claims, request=goal, url=page.url, title=page.title, text=page.text, html=page.html
+            number=self._claims,
+            request=goal,
+            said=said,
+            url=page.url,
+            title=page.title,
+            text=page.text,
+            html=page.html,
         )
         passed = all(check.passed for check in reading.checks) if reading.checks else None
         feedback = await self._hooks.judge(

@@ -8,9 +8,9 @@ from stepscope.data import Blob
 from stepscope.errors import BadInput
 from stepscope.graders.runner import refuse_live
 from stepscope.kinds.base import Control, Earlier, Kind, is_false_done, passes
-from stepscope.kinds.browser import choices, grader, questions, stored_page, stored_questions
+from stepscope.kinds.browser import agent_session, choices, grader, questions, stored_page, stored_questions
 from stepscope.kinds.browser.attempt import play
-from stepscope.kinds.browser.page import FinalPage, Page
+from stepscope.kinds.browser.page import FinalPage, Operation, Page
 from stepscope.kinds.browser.session import driver, shared_browser
 from stepscope.kinds.browser.task import BrowserTask
 from stepscope.log.events import Check, Fork, Graded, Planned, Role
@@ -24,7 +24,7 @@ class BrowserKind(Kind):
 
     task_type = BrowserTask
     budgets = ("seconds", "actions", "decisions", "cost_usd")
-    played_by = frozenset({"decide"})
+    played_by = frozenset({"decide", "browse"})
     graded_live = ("episode",)
     takes_setups = True
     training_examples = staticmethod(stored_questions.training_examples)
@@ -46,10 +46,11 @@ class BrowserKind(Kind):
         for model, setup in dict.fromkeys((entry.model, entry.setup) for entry in plan):
             for hook in suite.setups[setup].hooks_for("browser"):
                 asks_player = isinstance(hook, ModelHookConfig) and not hook.model
-                if asks_player and api_of(suite.models[model]).scripted:
+                is_outside = agent_session.is_outside(suite, model)
+                if asks_player and (is_outside or api_of(suite.models[model]).scripted):
                     advice = f'give the hook a model, as in {{ use = "{hook.use}", model = "local" }}'
                     raise BadInput(f"setups.{setup}: {model} cannot judge its own claims; {advice}")
-        return {"browser": driver().prepare()}
+        return agent_session.prepare(suite, plan, host) | {"browser": driver().prepare()}
 
     @staticmethod
     async def play(attempt: AttemptContext) -> AttemptResult:
@@ -94,6 +95,10 @@ class BrowserKind(Kind):
 
     @staticmethod
     def check_fork(suite: Suite, fork: Fork) -> None:
+        if any(agent_session.is_outside(suite, name) for name in suite.run.models):
+            raise BadInput("an outside agent cannot take up a browser attempt; run it again instead")
+        if any(past.decided.operation not in Operation.__members__ for past in fork.past):
+            raise BadInput("an outside agent's steps cannot be repeated by a model; fork from step 1")
         if fork.message:
             raise BadInput("a message is for a coding agent; a browser fork takes another choice or model")
         if not fork.state:

@@ -34,6 +34,8 @@ class PageQuestion(StoredQuestion):
 
 
 def of_attempt(store: StoreReader, suite: Json, view: AttemptView, first: int) -> Iterator[PageQuestion]:
+    if view.is_outside_agent:  # It was asked none of our questions.
+        return
     left_out = questions.switched_off(BrowserOptions.model_validate(suite.get("browser", {})))
     history = History()
     for step in view.steps:

@@ -77,6 +77,10 @@ class Workspace(Protocol):
         """Where it is on this machine."""
 
     @property
+    def confined(self) -> bool:
+        """Whether its commands run in a sandbox."""
+
+    @property
     def programs(self) -> str:
         """The PATH of its commands."""
 
@@ -137,3 +141,6 @@ class Workspaces(Protocol):
         """No workspace holds or can reach the `private` paths."""
 
     def create(self, task: CodingTask) -> AbstractAsyncContextManager[Workspace]: ...
+
+    def empty(self) -> AbstractAsyncContextManager[Workspace]:
+        """A workspace with no repo, which is good only for `agent_sandbox`."""

@@ -1,6 +1,14 @@
 """The typed, immutable events that make up the log. Fields may be added, but never changed or removed."""
 
-from stepscope.log.events.attempts import AttemptEnded, AttemptStarted, Check, Graded, Imported, Regraded
+from stepscope.log.events.attempts import (
+    Answered,
+    AttemptEnded,
+    AttemptStarted,
+    Check,
+    Graded,
+    Imported,
+    Regraded,
+)
 from stepscope.log.events.base import AttemptEvent, Event
 from stepscope.log.events.planning import Choice, Fork, PastItem, PastStep, Planned
 from stepscope.log.events.runs import Asked, Noticed, Proved, RunEnded, RunResumed, RunStarted
@@ -17,6 +25,7 @@ from stepscope.log.events.steps import (
     GoalRead,
     Held,
     HookVerdict,
+    Interacted,
     ItemShown,
     MessageSent,
     Observed,
@@ -37,6 +46,7 @@ from stepscope.log.events.unknown import CustomEvent, UnknownAttemptEvent, Unkno
 __all__ = [
     "DECIDING",
     "Acted",
+    "Answered",
     "Asked",
     "AttemptEnded",
     "AttemptEvent",
@@ -57,6 +67,7 @@ __all__ = [
     "Held",
     "HookVerdict",
     "Imported",
+    "Interacted",
     "ItemShown",
     "MessageSent",
     "Noticed",

@@ -28,6 +28,13 @@ class Check(Data):
     """Its part of the score, for a feature of an artifact."""
 
 
+class Answered(AttemptEvent):
+    """The answer that comes with a claim of done. A later claim's replaces it."""
+
+    type = "answered"
+    text: str | None
+
+
 class Graded(AttemptEvent):
     """The grader's checks, with the evidence that they were made on."""
 

@@ -58,6 +58,8 @@ class Planned(Data):
     repeat: int
     group: str | None = None
     scripted: bool = False
+    outside: bool = Field(default=False, exclude_if=lambda outside: not outside)
+    """The contestant is an outside agent, which brings its own loop."""
     fork: Fork | None = None
     carried: list[PastItem] = Field(default_factory=list, exclude_if=lambda items: not items)
     """Filled in for a new attempt at a classify task, and never stored."""

@@ -208,6 +208,20 @@ class Acted(AttemptEvent):
     detail: str = ""
 
 
+class Interacted(AttemptEvent):
+    """An action that an outside agent was seen to make in its browser, after the step's model call."""
+
+    type = "interacted"
+    operation: str
+    target: str | None = None
+    """The element's label, an address or a key."""
+    target_key: str | None = None
+    """The element's number, if the step's page has it."""
+    text: str | None = None
+    secret: bool = False
+    """`text` is a password."""
+
+
 class Ran(AttemptEvent):
     """One tool call of a coding agent, with what the agent was told in return."""
 

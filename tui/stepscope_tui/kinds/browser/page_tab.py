@@ -20,7 +20,7 @@ def page_tab(moment: StepView, width: int, height: int) -> Rows:
     step, page = moment.step, moment.page
     if step is None or page is None:
         return message(width, height, "No page yet" if moment.running else "No page was stored for this step")
-    chosen = (step.decided.target_key or "").partition(":")[0] if step.decided else ""
+    chosen = (step.target_key or "").partition(":")[0]
     shares: dict[str, float] = {}
     for key, share in step.target_probabilities.items():
         index = key.partition(":")[0]  # a dropdown has an option per entry

@@ -5,14 +5,14 @@ from typing import ClassVar
 
 from rich.text import Text
 
-from stepscope.kinds.browser.page import Page
+from stepscope.kinds.browser.page import Operation, Page
 from stepscope.log import events as ev
 from stepscope.log.fold import StepState
 from stepscope_tui.kinds.base import Presenter, Section, Source, View
 from stepscope_tui.kinds.browser.page_tab import page_tab
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import decision, probability_bars
-from stepscope_tui.monitor.views.rows import message, paragraph
+from stepscope_tui.monitor.views.rows import cell, message, paragraph
 from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 from stepscope_tui.recording.text_panel import window
 
@@ -28,6 +28,9 @@ class BrowserPresenter(Presenter):
     def sections(
         self, moment: StepView, step: StepState, width: int, options: int, prose: int
     ) -> list[Section]:
+        if moment.view.is_outside_agent and not step.acted and (step.decided or step.interacted):
+            seen = [cell(_seen(moment, action), width) for action in step.interacted[-options:]]
+            return [decision.turn(moment, step, width, prose), *([("IN THE BROWSER", seen)] if seen else [])]
         if (decided := step.decided) is None:
             return [decision.awaited(moment, step, width, prose)]
         operations = decision.operation_bars(moment, step, width, options)
@@ -41,17 +44,22 @@ class BrowserPresenter(Presenter):
         return [("OPERATION", operations), ("TARGET", targets + trouble)]
 
     def typed(self, moment: StepView, step: StepState) -> Text:
-        typed = step.decided and step.decided.text
+        typed = step.decided and step.decided.operation == Operation.TYPE_TEXT and step.decided.text
         return Text.assemble((f" “{moment.line(typed, 200)}”", "warn")) if typed else Text()
 
     def transcript_facts(self, moment: StepView, step: StepState) -> Iterator[str]:
         if step.observed:
             yield moment.line(step.observed.url, 2000)
+        yield from (_seen(moment, action).plain for action in step.interacted)
 
     def step_source(self, moment: StepView, step: StepState) -> Source | None:
         if (page := moment.page) is None:
             return None
         return "Page", lambda: f"{page.title}\n{page.url}\n\n{page.text}"
+
+    def attempt_sources(self, moment: StepView) -> Iterator[Source]:
+        if printed := [lines for step in moment.steps for lines in step.printed]:
+            yield "Output", lambda: "".join(moment.content(lines.output) for lines in printed)
 
     def video_panel(self, take: RecordedAttempt, width: int, height: int) -> list[Text]:
         if take.observed is None:
@@ -63,6 +71,15 @@ class BrowserPresenter(Presenter):
 
 
 PRESENTER = BrowserPresenter()
+
+
+def _seen(moment: StepView, action: ev.Interacted) -> Text:
+    return Text.assemble(
+        (moment.line(action.operation, 30), "text.bold"),
+        (f" [{moment.line(action.target_key, 12)}]" if action.target_key else "", "muted"),
+        f" {moment.line(action.target, 200)}" if action.target else "",
+        (f" “{moment.line(action.text, 200)}”" if action.text else "", "warn"),
+    )
 
 
 def _targets(moment: StepView, voices: list[tuple[str, ev.Decided]], width: int, most: int) -> list[Text]:

@@ -46,7 +46,7 @@ def picture(moment: StepView) -> Image.Image | None:
         image = Image.open(io.BytesIO(moment.read(step.screenshot))).convert("RGB")
     except (Fault, OSError, Image.DecompressionBombError):
         return None
-    chosen = (step.decided.target_key or "").partition(":")[0] if step.decided else ""
+    chosen = (step.target_key or "").partition(":")[0]
     for element in moment.page.elements if moment.page else []:
         if str(element.index) == chosen and element.box:
             left, top, width, height = element.box

@@ -60,6 +60,9 @@ class SteeringKeys(KeyGroup):
         if self.traits.steered_by == "message":
             await self._message(attempt)
             return
+        if self.moment.view.is_outside_agent:
+            self.screen.say("An outside agent can be held, but takes no other choice.", "warning")
+            return
         ours = not (attempt.held or self.state.poller.holding(attempt.id))
         if ours and not self._send(SteeringCommand(name="hold", attempt_id=attempt.id)):
             return

@@ -1,0 +1,1 @@
+"""The browser of an outside agent, which drives it over the Chrome DevTools Protocol (CDP)."""

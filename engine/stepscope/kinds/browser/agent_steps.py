@@ -1,0 +1,182 @@
+"""Records what an outside agent does in its browser, in the steps of the attempt."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from stepscope.attempt.context import AttemptContext
+from stepscope.attempt.suspension import monotonic
+from stepscope.data import Blob
+from stepscope.errors import BadTask, Fault
+from stepscope.kinds.browser.agent_actions import AgentAction
+from stepscope.kinds.browser.agent_browser import AgentBrowser, Input
+from stepscope.kinds.browser.driver import Tab
+from stepscope.kinds.browser.hook_runner import GradedPage, finished_episode
+from stepscope.kinds.browser.limits import PlayerLimits
+from stepscope.kinds.browser.page import Page
+from stepscope.kinds.browser.screenshots import Screenshots
+from stepscope.kinds.browser.task import BrowserTask
+from stepscope.log import events as ev
+
+# The agent waits meanwhile, and Playwright gives up after 30 seconds.
+_READ_SECONDS = 15
+_MAX_NOTICES = 5
+
+
+class AgentSteps:
+    """Where the agent's model calls are the steps, its actions are added to them. Else each is a step."""
+
+    def __init__(self, attempt: AttemptContext, task: BrowserTask) -> None:
+        self._attempt, self._task = attempt, task
+        self.limits = PlayerLimits(attempt)
+        self.acting: int | None = None
+        """The step whose reply the agent is acting on. None where its model calls are not seen."""
+        self.was_held = False
+        self.ended: asyncio.Future[GradedPage | Exception] = asyncio.get_running_loop().create_future()
+        """The end of the episode, or the limit or fault for which the agent has to be stopped."""
+        self._in_order = asyncio.Lock()
+        self._pages: dict[int, Page] = {}
+        """By step, for the latest ones."""
+        self._growing: tuple[AgentAction, int] | None = None
+        self._reports: set[asyncio.Task[None]] = set()
+        self._refused: set[str] = set()
+        self._heard_at = monotonic()
+
+    def watch(self, browser: AgentBrowser, tab: Tab) -> None:
+        """`tab` is the browser's, with secrets taken out."""
+        self._browser, self._tab, self.screenshots = browser, tab, Screenshots(self._attempt, tab)
+
+    @property
+    def idle_seconds(self) -> float:
+        return 0 if self._in_order.locked() else monotonic() - self._heard_at
+
+    async def observe(self) -> None:
+        """Record the page and its screenshot in the step under way."""
+        with self._attempt.clock.paused():
+            async with self._in_order:
+                self.flush()
+                await self._show(await self._read())
+        await self._halt_if_ended()
+
+    async def before(self, made: Input) -> None:
+        await self._guarded(lambda: self._record(made, done=False))
+        await self._halt_if_ended()
+
+    def after(self, made: Input) -> None:
+        report = asyncio.create_task(self._guarded(lambda: self._record(made, done=True)))
+        self._reports.add(report)
+        report.add_done_callback(self._reports.discard)
+
+    async def before_closing(self, keep: Callable[[], Awaitable[None]]) -> None:
+        async def last_look() -> None:
+            await keep()
+            await self._read()  # An episode may have ended.
+
+        await self._guarded(last_look)
+
+    def host_refused(self, address: str) -> None:
+        if address not in self._refused and len(self._refused) < _MAX_NOTICES:
+            self._refused.add(address)
+            name = self._attempt.planned.model
+            self._attempt.notice(f"the browser of {name} was kept from {address}, which allowed_hosts lacks")
+
+    async def catch_up(self) -> None:
+        """The agent has exited. Waits for the reports of what its scripts did last."""
+        if self._reports:
+            await asyncio.wait(self._reports)
+        await self._halt_if_ended()
+
+    def close(self) -> None:
+        for report in self._reports:
+            report.cancel()
+        self.flush()
+
+    def flush(self) -> None:
+        """Record the action that was still growing."""
+        if self._growing is None:
+            return
+        (action, step), self._growing = self._growing, None
+        fields = action.fields(self._pages.get(step))
+        with self._attempt.in_step(step):
+            if self.acting is not None:
+                self._attempt.emit(ev.Interacted(**fields))
+                return
+            if action.is_typing and action.may_grow:
+                self._attempt.emit(ev.Decided(**fields))
+            self._attempt.emit(ev.Acted(result="done"))
+
+    async def _guarded(self, work: Callable[[], Awaitable[None]]) -> None:
+        """The work runs in a task of the browser's, from where an error would reach nobody."""
+        with self._attempt.clock.paused():
+            async with self._in_order:
+                try:
+                    if not self.ended.done():
+                        await work()
+                except Exception as error:
+                    self._end(error)
+                self._heard_at = monotonic()
+
+    def _end(self, cause: GradedPage | Exception) -> None:
+        if not self.ended.done():
+            self.ended.set_result(cause)
+
+    async def _halt_if_ended(self) -> None:
+        """Nothing more may reach the page or the model. The caller is cancelled when the agent is stopped."""
+        if self.ended.done():
+            await asyncio.Future()
+
+    async def _record(self, made: Input, *, done: bool) -> None:
+        self.screenshots.up_to_date = False
+        if self._growing and self._growing[0].goes_on_with(made):
+            self._growing[0].add(made)
+            return
+        self.flush()
+        page = await self._read()
+        if self.ended.done() and not done:
+            return
+        self.limits.check_actions()
+        action = AgentAction.of(made, page)
+        if self.acting is None:
+            await self._own_step(action, page, done=done)
+        self.limits.actions += 1
+        self._growing = action, self.acting or self._attempt.step
+        self.screenshots.up_to_date = False
+        if not action.may_grow:
+            self.flush()
+
+    async def _own_step(self, action: AgentAction, page: Page | None, *, done: bool) -> None:
+        attempt = self._attempt
+        self.limits.begin_step()
+        await self._show(page)
+        await attempt.commit(ev.Decided(**action.fields(page, whole=not action.may_grow)))
+        if not done:
+            self.was_held |= attempt.steering.held
+            try:
+                await attempt.hold(None)
+            except asyncio.CancelledError:  # The agent has hung up.
+                attempt.emit(ev.Released())
+                raise
+            await attempt.pace()
+
+    async def _read(self) -> Page | None:
+        """None if the agent keeps the page from being read just now, which must not end the attempt."""
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_READ_SECONDS):
+                    if graded := await finished_episode(self._task, self._tab):
+                        self._end(graded)
+                    return await self._tab.observe()
+        except BadTask:
+            raise
+        except Fault:
+            self._browser.check()
+        return None
+
+    async def _show(self, page: Page | None) -> None:
+        if page:
+            step = self._attempt.step
+            self._pages = {n: kept for n, kept in self._pages.items() if n >= (self.acting or step)}
+            self._pages[step] = page
+            self._attempt.emit(ev.Observed(url=page.url, page=Blob.of(page)))
+            async with self.screenshots.taking():
+                pass
