@@ -71,6 +71,7 @@ def test_each_action_of_a_script_is_a_step_and_its_claim_is_hooked_graded_and_re
         ("DONE", None, 0),
     ]
     assert decisions(view)[0] == ("TYPE_TEXT", "Title", "Dune")
+    assert view.steps[3].target_key == "3"
     assert all(step.observed and step.screenshot for step in view.steps)
     assert (view.steps[-2].observed.url, view.steps[-2].target_key) == (f"{shop.url}/form", "4")
     assert view.frames

@@ -10,7 +10,7 @@ let labelled = null;
 addEventListener(
   "click",
   (event) => {
-    const element = event.composedPath()[0];
+    const element = /** @type {HTMLInputElement} */ (event.composedPath()[0]);
     const passedOnByLabel = element === labelled;
     labelled = element.closest?.("label")?.control;
     if (labelled === element) labelled = null;

@@ -1,7 +1,7 @@
 // Tells `script_actions.js` whether one of the page's own scripts is running, which only this world's stack
 // shows. The page's scripts have an address, and those that an agent evaluates have none.
 
-const { Error } = globalThis;
+const Error = /** @type {ErrorConstructor & { stackTraceLimit?: number }} */ (globalThis.Error);
 addEventListener("stepscope:is-agent?", (question) => {
   const limit = Error.stackTraceLimit;
   Error.stackTraceLimit = 200;

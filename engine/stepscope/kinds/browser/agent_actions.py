@@ -46,7 +46,7 @@ class AgentAction:
         fields: Json = {"operation": str(self.first.operation), "target": self.first.target}
         if element:
             same = (each.index for each in (shown.elements if shown else []) if _is_same(each, element))
-            fields |= {"target": element.label, "target_key": next(map(str, same), None)}
+            fields |= {"target": self.first.target or element.label, "target_key": next(map(str, same), None)}
         if self.is_typing and whole:
             secret = element and (
                 element.input_type == "password" or credentials.is_password_label(element.label)
@@ -61,7 +61,14 @@ def _element_of(made: Input, page: Page) -> Element | None:
         return min(under, key=_area, default=None)
     if made.operation in (Operation.TYPE_TEXT, Operation.PRESS_ENTER):
         return next((element for element in page.elements if element.index == page.focused), None)
-    return None
+    named = [element for element in page.elements if made.target and _is_named(element, made)]
+    return named[0] if len(named) == 1 else None
+
+
+def _is_named(element: Element, made: Input) -> bool:
+    if made.operation == Operation.SELECT:
+        return made.target in (element.options or [])
+    return made.operation == Operation.CLICK and element.label == made.target
 
 
 def _holds(box: tuple[int, int, int, int], x: float, y: float) -> bool:
