@@ -197,9 +197,12 @@ class MaskedLog:
             "SELECT data FROM events INDEXED BY events_by_attempt WHERE attempt_id = ? AND run_id = ?"
             " AND seq < ? AND type IN ('requested', 'called') ORDER BY seq"
         )
-        body = b""
+        body, seen = b"", set[int]()
         for (data,) in self._store.db.conn.execute(sql, [event.attempt_id, self._run_id, seq]).fetchall():
             sent = json.loads(data)
+            if sent.get("number") in seen:  # Its reply may have come after a later request.
+                continue
+            seen |= {sent.get("number")} - {None}
             if (sent["role"], sent.get("conversation", 0)) == (event.role, event.conversation):
                 body = body[: sent.get("continues", 0)] + self._store.read(Blob(sha256=sent["request"]))
         return body

@@ -2,7 +2,9 @@
 
 import pytest
 
+from stepscope.data import Blob
 from stepscope.errors import BadInput
+from stepscope.log import events as ev
 from stepscope.masking.passwords import MASK
 from stepscope.store import delete_and_copy
 from stepscope.store.masked_log import MaskedLog
@@ -52,3 +54,24 @@ def test_a_video_shows_no_picture_with_a_password(tmp_path):
             take.wind(event.clock)
             shown.add(take.picture and store.read(take.picture))
     assert shown == {None, HARMLESS}
+
+
+def test_conversations_side_by_side_are_each_masked_and_whole(tmp_path):
+    *events, ended = login()
+    starts = [f"{word} {PASSWORD}. " + "So on. " * 700 for word in ("One", "Another")]
+    for number, (conversation, more) in enumerate([(1, ""), (2, ""), (1, PASSWORD), (2, "Bye")], 4):
+        start = starts[conversation - 1]
+        sent = {"attempt_id": ended.attempt_id, "step": 2, "role": "player", "model": "m", "number": number}
+        sent |= {"conversation": conversation, "request": Blob.of(more or start)}
+        sent["continues"] = len(start) if more else 0
+        events += ev.Requested(**sent), ev.Called(**sent, seconds=0.1, cost_usd=0)
+    run_id = store_run(tmp_path / "own.db", [[*events, ended]])
+    delete_and_copy.export(tmp_path / "own.db", run_id, tmp_path / "copy.db")
+    assert leaks(tmp_path / "copy.db") == []
+    with StoreReader(tmp_path / "copy.db") as store:
+        view = store.view(ended.attempt_id)
+        requests = [view.request(call, store.read).decode() for call in view.steps[1].calls[-2:]]
+    assert requests == [
+        (starts[0] + PASSWORD).replace(PASSWORD, MASK),
+        starts[1].replace(PASSWORD, MASK) + "Bye",
+    ]
