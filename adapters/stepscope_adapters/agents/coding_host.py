@@ -13,8 +13,8 @@ from stepscope.kinds.coding.workspace import AgentSandbox, Serve
 from stepscope_adapters.agents import program
 
 _SOONEST_SECONDS, _LATEST_SECONDS = 1.0, 15.0
-_REST_PER_SECOND = 4
-"""After a diff, none is taken for this many times as long as it took."""
+_REST_PER_SECOND, _LEAST_REST_SECONDS = 4, 0.5
+"""After a diff, none is taken for this many times as long as it took, so that calls keep the processor."""
 
 
 class CodingHost(AgentHost):
@@ -85,7 +85,7 @@ class CodingHost(AgentHost):
             with suppress(Fault):
                 await job.note_change(step)
             patience = _SOONEST_SECONDS if job.diff != before else min(2 * patience, _LATEST_SECONDS)
-            await _at_most((monotonic() - began) * _REST_PER_SECOND, ended)
+            await _at_most(max((monotonic() - began) * _REST_PER_SECOND, _LEAST_REST_SECONDS), ended)
 
 
 async def _at_most(seconds: float, event: asyncio.Event) -> None:

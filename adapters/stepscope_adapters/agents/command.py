@@ -1,5 +1,6 @@
 """Any program that takes a prompt, as an agent."""
 
+from stepscope.data import Json
 from stepscope.errors import BadInput
 from stepscope.kinds.agent_host import AgentHost
 from stepscope.kinds.coding.job import Job
@@ -26,6 +27,13 @@ class CommandAgent(OutsideAgent):
             raise BadInput("command: is required with api = 'command'")
         program.check(config)
         return config.settled()
+
+    @classmethod
+    def upgraded(cls, table: Json) -> Json:
+        """A run that began without the gateway goes on without it, so that its attempts stay comparable."""
+        if table.get("gateway") is not None:
+            return table
+        return table | {"gateway": False, "price": None, "usd_per_hour": None}
 
     @classmethod
     def check_upstream(cls, upstream: ModelConfig) -> None:

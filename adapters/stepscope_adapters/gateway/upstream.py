@@ -90,6 +90,7 @@ class Upstream:
         self.provider, self.name, self.config = provider, name, config.with_secrets(attempt.secrets)
         self._attempt, self._choose_model, self._any_endpoint = attempt, choose_model, any_endpoint
         self._rejected = False
+        self._opened: dict[object, tuple[HttpModel, Sender]] = {}
 
     async def prepare(self) -> None:
         """Load what the first call would otherwise wait for."""
@@ -187,8 +188,10 @@ class Upstream:
         return {name: body[name] for name in first} | body
 
     async def _open(self, api: type[HttpModel], model: str | None, role: ev.Role) -> tuple[HttpModel, Sender]:
-        route = api(self._context(model, role))
-        return route, await Sender.open(route.context, route)
+        if (key := (api, model, role)) not in self._opened:
+            route = api(self._context(model, role))
+            self._opened[key] = route, await Sender.open(route.context, route)
+        return self._opened[key]
 
     def _context(self, model: str | None, role: ev.Role) -> ModelContext[ServerConfig]:
         """Another model than the table's has a name of its own, and with it its own prices and errors."""

@@ -186,6 +186,11 @@ class StepState:
         return self.decided.targets if self.decided else {}
 
 
+def _may_come_late(event: ev.AttemptEvent) -> bool:
+    """It can be recorded long after its step, and must not add to that step's time."""
+    return isinstance(event, ev.Changed | ev.Printed) or (isinstance(event, ev.Ran) and not event.answered)
+
+
 class _Trail:
     """What an attempt's summary needs of its steps, in constant space."""
 
@@ -382,6 +387,8 @@ class AttemptView:
                 summary.blocks += event.verdict == "block"
             case ev.UnknownAttemptEvent():
                 step.unknown_events += (event,)
+        if step is not self.steps[-1] and _may_come_late(event):
+            return
         step.clock, step.actions = event.clock, summary.actions
         step.known_cost_usd, step.unknown_costs = summary.known_cost_usd, summary.unknown_costs
         if step.posed:  # items end in any order

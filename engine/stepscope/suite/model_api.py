@@ -50,6 +50,11 @@ class ModelApi:
         return config
 
     @classmethod
+    def upgraded(cls, table: Json) -> Json:
+        """A stored table, which an earlier release may have written, as one that means the same today."""
+        return table
+
+    @classmethod
     def check_upstream(cls, upstream: ModelConfig) -> None:
         """Raises `BadInput` if calls cannot be passed on to the entry that a table names as `upstream`."""
 

@@ -5,7 +5,7 @@ from typing import Any
 from stepscope import plugins
 from stepscope.data import Json
 from stepscope.suite.hooks import FunctionHookConfig, hook_named_by
-from stepscope.suite.model_api import keys_of
+from stepscope.suite.model_api import api_named, keys_of
 
 # Every `[models]` table once took all of these keys, whatever its API.
 _ONCE_SHARED = frozenset(
@@ -21,7 +21,7 @@ _ONCE_SHARED_BY_HOOKS = frozenset({"command", "verifier", "model", "rounds", "pa
 
 def upgraded(suite: Json) -> Json:
     """A stored suite without the keys that its models and hooks ignored, which are now refused."""
-    models = {name: without_ignored_keys(table) for name, table in suite.get("models", {}).items()}
+    models = {name: _model(table) for name, table in suite.get("models", {}).items()}
     return without_ignored_hook_keys({**suite, "models": models})
 
 
@@ -48,6 +48,11 @@ def ignored_keys(table: Any) -> set[str]:
 def without_ignored_keys(table: Any) -> Any:
     ignored = ignored_keys(table)
     return {key: value for key, value in table.items() if key not in ignored} if ignored else table
+
+
+def _model(table: Json) -> Json:
+    table = without_ignored_keys(table)
+    return api_named(table["api"]).upgraded(table) if table.get("api") in plugins.installed("apis") else table
 
 
 def _hook(table: Any) -> Any:

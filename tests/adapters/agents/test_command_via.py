@@ -13,6 +13,7 @@ from stepscope.errors import BadInput
 from stepscope.store.editor import StoreEditor
 from stepscope.suite.load import load
 from stepscope.suite.source import Source
+from stepscope.suite.stored import upgraded
 from support.calc import BREAK, HIDDEN_MARK, MEND, RIGHT, author, plays
 from support.model_server import ModelServer, error, in_turn, openai_chat
 from support.project import processes_with, until
@@ -157,6 +158,14 @@ def test_a_killed_engine_leaves_the_request_on_record_and_no_process(lab):
     assert lab.sql("SELECT cost_usd, pending_calls FROM attempts") == [(None, 1)]
 
 
+def test_the_doctor_probes_the_model_behind_it(lab):
+    with ModelServer(lambda _: openai_chat("Ready")) as server:
+        lab.suite(models=models(lab, server), tasks=lab.tasks("half"))
+        said = lab.start("doctor", "suite.toml", "--probe").communicate(timeout=120)[0]
+    assert "probe real" in said and "probe mine" not in said
+    assert [request.path for request in server.requests if request.body] == ["/v1/chat/completions"]
+
+
 @pytest.mark.parametrize(
     ("keys", "complaint"),
     [
@@ -176,3 +185,10 @@ def test_a_table_that_cannot_work_is_refused(lab, keys, complaint):
     }
     with pytest.raises(BadInput, match=complaint):
         load(Source("suite", {"name": "s", "models": tables, "tasks": lab.tasks("half")}, lab.folder))
+
+
+@pytest.mark.parametrize("settled", [{}, {"gateway": True}])
+def test_a_run_that_began_before_the_gateway_goes_on_without_it(lab, settled):
+    table = {"api": "command", "command": "true", "api_key_env": "OPENAI_API_KEY", "usd_per_hour": 1}
+    stored = {"name": "s", "models": {"mine": table | settled}, "tasks": lab.tasks("half")}
+    assert load(Source("suite", upgraded(stored), lab.folder)).models["mine"].gateway is bool(settled)

@@ -1,5 +1,7 @@
 """The steps of an agent whose calls went through the gateway."""
 
+import pytest
+
 from stepscope.data import Blob
 from stepscope.log import events as ev
 from stepscope.store.reader import StoreReader
@@ -22,9 +24,11 @@ async def test_its_output_its_options_and_its_exit_show(db):
         half.begin()
         half.call("{}")
         half.emit(ev.Decided, operation="bash", target="submit")
-        run.add(ev.Changed(attempt_id=half.id, step=1, diff=Blob.of(DIFF)))
+        run.add(ev.Changed(attempt_id=half.id, step=1, clock=9, diff=Blob.of(DIFF)))
         half.emit(ev.Ran, tool="bash", command="submit", output=Blob.of(""), answered=False)
         half.emit(ev.Exited, status=0)
+        await user.sees("step 1/2")
+        await user.does(("l", "step 2/2"))
         await user.sees(
             "$ submit", "no request showed its result", "exited with status 0", "round(sum(items)"
         )
@@ -32,3 +36,5 @@ async def test_its_output_its_options_and_its_exit_show(db):
     run.end()
     with StoreReader(db) as store:
         assert search(store, run.id, "warming") == {half.id: [1]}
+        first, second = store.view(half.id).steps
+    assert first.diff == second.diff and first.seconds == pytest.approx(0.3)

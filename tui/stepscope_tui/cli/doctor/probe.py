@@ -44,6 +44,8 @@ class Prober:
         config = self._suite.models[name].with_secrets(Secrets(self._suite.secrets))
         if isinstance(config, ClaudeCodeConfig):
             config = ClaudeCode.model_behind(config) or config
+        if config.upstream:  # That model is probed under its own name.
+            return
         if "work" in api_of(config).abilities:
             yield Finding(
                 f"probe {name}", "note", "not made, since only the agent knows which model it calls"
@@ -95,7 +97,9 @@ def _probes(suite: Suite, planned: Sequence[Planned]) -> dict[str, dict[Probe, N
     for entry in planned:
         kind = kind_of(entry.kind, suite)
         for name, role in kind.models_used(suite, entry).items():
-            if role == "helper":
+            if via := suite.models[name].upstream:
+                probes[via][_reply if "chat" in api_of(suite.models[via]).abilities else _decision] = None
+            elif role == "helper":
                 probes[name][_text] = None
             elif "decide" in kind.played_by:
                 probes[name][_decision] = None

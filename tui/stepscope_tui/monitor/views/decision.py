@@ -93,7 +93,7 @@ def turn(moment: StepView, step: StepState, width: int, prose: int) -> tuple[str
         rows.append(Text(f"and {len(step.ran) - prose} more, under Output", "muted"))
     if decided and decided.operation == "DONE":
         rows.append(Text.assemble(("▶ DONE", "accent.bold"), ("  claims that the work is finished", "muted")))
-    elif decided and not step.ran and (decided.target or decided.operation != "reply"):
+    elif decided and not step.ran and (decided.target or _is_a_tool(decided)):
         command = moment.lines(decided.target or decided.operation)
         rows += excerpt(command, width, min(prose, 4), "accent", prompt)
     if step.exited and step.exited.status:
@@ -122,6 +122,10 @@ def answers(moment: StepView, step: StepState, width: int, most: int) -> list[tu
         bars = probability_bars.rows([group], lambda option: Text(moment.line(option, 60)), width, most)
         sections.append((moment.line(name, 40).replace("_", " ").upper(), bars))
     return sections
+
+
+def _is_a_tool(decided: ev.Decided) -> bool:
+    return decided.operation != "reply" and not decided.probabilities
 
 
 def _ending(moment: StepView, output: str, width: int, prose: int) -> list[Text]:
