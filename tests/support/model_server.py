@@ -62,6 +62,8 @@ class Reply:
 
 class ModelServer(ThreadingHTTPServer):
     request_queue_size = 256
+    listing = None
+    """What a GET is answered with, if it is set."""
 
     def __init__(self, script):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -108,7 +110,11 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(reply if isinstance(reply, Reply) else _as_asked(request, reply))
 
     def do_GET(self):
-        self.do_POST()
+        if self.server.listing is None:
+            self.send_error(501)
+        else:
+            self.server.requests.append(Request(self.path, dict(self.headers), b"", self.client_address[1]))
+            self._send(Reply(self.server.listing))
 
     def _send(self, reply):
         if reply.body is None:

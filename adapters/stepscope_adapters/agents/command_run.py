@@ -129,6 +129,8 @@ class CommandRun:
         detail = f"the command exited with status {status}: {last_words}".removesuffix(": ")
         if status in _CANNOT_START or not 0 < status <= 128:
             raise Fault(detail)
+        if self._gateway.gave_up:
+            raise StopAttempt(Reason.UNAVAILABLE, f"it stopped waiting for the model, and {detail}")
         raise StopAttempt(Reason.BLOCKED, detail)
 
     async def _finish(self, running: asyncio.subprocess.Process, output: Output) -> int:

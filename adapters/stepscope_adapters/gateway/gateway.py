@@ -50,6 +50,12 @@ class Gateway(TokenServer):
         self.failure: StopAttempt | None = None
         """Why the last call got no answer, if it got none."""
         self.last_answer: Json = {}
+        self._last_reply = Response()
+
+    @property
+    def gave_up(self) -> bool:
+        """Whether the agent stopped waiting for the reply to its last call."""
+        return self._last_reply.abandoned
 
     async def __aenter__(self) -> Self:
         for upstream in self._upstreams.values():
@@ -96,6 +102,7 @@ class Gateway(TokenServer):
             with self._attempt.in_step(self._attempt.step):
                 return await upstream.other(request)
         if reply := self._asked_before(request):
+            self._last_reply = reply
             return reply
         if (body := _object(request.body)) is None or not body.keys() & {wire.history, "prompt"}:
             return Response.error(400, f"the request must be a JSON object with {wire.history}")
@@ -107,6 +114,7 @@ class Gateway(TokenServer):
             replace(request, target=_target(request, wire)), wire, body, self.asked, self._may_pass
         )
         self._calls.append((request, reply))
+        self._last_reply = reply
         self.start(self._call(upstream, call, step, reply)).add_done_callback(lambda _: self._ended(reply))
         return reply
 

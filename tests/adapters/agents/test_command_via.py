@@ -158,6 +158,17 @@ def test_a_killed_engine_leaves_the_request_on_record_and_no_process(lab):
     assert lab.sql("SELECT cost_usd, pending_calls FROM attempts") == [(None, 1)]
 
 
+def test_an_agent_that_gives_up_while_the_server_is_busy_has_not_failed(lab):
+    with ModelServer(lambda _: error(429, headers={"retry-after": "60"})) as server:
+        tables = models(lab, server)
+        lab.write("agent.py", AGENT.replace("urlopen(request)", "urlopen(request, timeout=2)"))
+        lab.suite(models=tables, tasks=lab.tasks("half"))
+        lab.run()
+    summary = lab.views()["half"].summary
+    assert (summary.outcome, summary.reason) == ("invalid", "unavailable")
+    assert summary.detail.startswith("it stopped waiting for the model")
+
+
 def test_the_doctor_probes_the_model_behind_it(lab):
     with ModelServer(lambda _: openai_chat("Ready")) as server:
         lab.suite(models=models(lab, server), tasks=lab.tasks("half"))

@@ -198,6 +198,17 @@ async def test_a_held_reply_waits_for_longer_than_its_clients_timeout_and_is_pai
     assert released.clock == held.clock
 
 
+async def test_a_cancelled_attempt_never_lets_its_held_reply_go(wired):
+    async with wired("openai", openai_chat(bash="ls")) as it:
+        it.steer("hold")
+        asking = asyncio.create_task(ask(it, max_retries=0))
+        await it.until(lambda: it.view.summary.held)
+        it.steer("cancel")
+        with pytest.raises(openai.APIConnectionError):
+            await asking
+    assert (it.view.summary.reason, it.view.summary.cost_usd) == ("cancelled", pytest.approx(CALL_USD))
+
+
 async def test_a_client_that_gives_up_on_a_held_reply_gets_it_when_it_asks_again(wired):
     async with wired("openai", openai_chat("First."), openai_chat("Second.")) as it:
         it.steer("hold")
@@ -342,7 +353,8 @@ async def test_other_endpoints_are_passed_on_and_priced_or_marked_unknown(wired)
         usage = {"prompt_tokens": 5, "total_tokens": 5, **cost}
         return Reply({"data": [{"index": 0, "embedding": [0.5]}], "model": "small", "usage": usage})
 
-    async with wired("openai", Reply({"data": [{"id": "scripted"}]}), vectors(cost=0.25), vectors()) as it:
+    async with wired("openai", vectors(cost=0.25), vectors()) as it:
+        it.server.listing = {"data": [{"id": "scripted"}]}
         assert [model.id async for model in it.openai().models.list()] == ["scripted"]
         assert it.calls == []
         assert (await it.openai().embeddings.create(model="small", input="a")).data[0].embedding == [0.5]

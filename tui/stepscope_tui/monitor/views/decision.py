@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from stepscope.analysis.second_opinion.opinion import Opinion
+from stepscope.log import events as ev
 from stepscope.log.fold import StepState
 from stepscope_tui import text
 from stepscope_tui.kinds.wording import event_fields
