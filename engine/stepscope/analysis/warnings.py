@@ -35,6 +35,8 @@ def passes_on_the_page_alone(store: StoreReader, entries: Sequence[ContestantAtt
 
 
 def unlike(a: ContestantAttempts, b: ContestantAttempts) -> Iterator[str]:
+    if a.planned[0].outside or b.planned[0].outside:  # Neither key applies to a program with its own loop.
+        return
     if a.protocol != b.protocol:
         yield f"{a.name} and {b.name} differ in protocol: {a.protocol} and {b.protocol}"
     if a.helper_identity != b.helper_identity:

@@ -129,6 +129,9 @@ async def test_inputs_and_a_scripts_clicks_are_seen_but_not_the_pages_own(web):
         page.once("dialog", lambda dialog: dialog.accept())
         await page.click("text=Ask")
         assert (await ours.browser.tab.observe()).title == "true"
+        with pytest.raises(Error, match="No dialog"):
+            session = await page.context.new_cdp_session(page)
+            await session.send("Page.handleJavaScriptDialog", {"accept": True})
     seen = [(made.operation, made.text or made.target, made.same_focus) for made in ours.heard.inputs]
     assert seen == [
         ("CLICK", None, False),

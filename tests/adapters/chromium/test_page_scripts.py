@@ -8,7 +8,7 @@ from check_page_scripts import problems
 from stepscope_adapters.chromium import page_scripts
 
 MODULES = {
-    "instrumentation.js": 'document.title = "instrumented";\n',
+    **dict.fromkeys(page_scripts.ENTRIES, 'document.title = "instrumented";\n'),
     "reader.js": 'import { double } from "./maths.js";\n\nconst factor = 21;\n'
     "export const n = double(factor);\n",
     "maths.js": "const factor = 2;\nexport function double(n) {\n  return n * factor;\n}\n",

@@ -64,6 +64,7 @@ class AgentChromium:
         self._pipe, self._listener = pipe, listener
         self._only_keys = False
         """Whether nothing but key events has come since the last input."""
+        self._dialog_answered = False
 
     @classmethod
     @asynccontextmanager
@@ -140,7 +141,9 @@ class AgentChromium:
         """On the pipe itself, so that the report comes before the agent hears that its script has run."""
 
         def receive(message: bytes | None) -> None:
-            if message and message.startswith(b'{"method":"Runtime.bindingCalled"'):
+            if message and message.startswith(b'{"method":"Page.javascriptDialogOpening"'):
+                self._dialog_answered = False
+            elif message and message.startswith(b'{"method":"Runtime.bindingCalled"'):
                 with suppress(ValueError, TypeError):  # An agent can get at the binding if it tries.
                     operation, label = json.loads(json.loads(message)["params"]["payload"])
                     if operation in ("CLICK", "SELECT"):
@@ -164,6 +167,10 @@ class AgentChromium:
             raise CdpError(why)
         is_key, windows = method == "Input.dispatchKeyEvent", self.tab.windows
         self._only_keys &= is_key
+        if method == "Page.handleJavaScriptDialog":
+            if self._dialog_answered:  # A framework may answer on several sessions, to be sure.
+                return None
+            self._dialog_answered = True
         if made := commands.input_of(method, params):
             await windows.wait_for(target)
             self._use(target)

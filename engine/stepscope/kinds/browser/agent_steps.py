@@ -13,13 +13,13 @@ from stepscope.kinds.browser.agent_browser import AgentBrowser, Input
 from stepscope.kinds.browser.driver import Tab
 from stepscope.kinds.browser.hook_runner import GradedPage, finished_episode
 from stepscope.kinds.browser.limits import PlayerLimits
-from stepscope.kinds.browser.page import Page
+from stepscope.kinds.browser.page import Operation, Page
 from stepscope.kinds.browser.screenshots import Screenshots
 from stepscope.kinds.browser.task import BrowserTask
 from stepscope.log import events as ev
 
-# The agent waits meanwhile, and Playwright gives up after 30 seconds.
-_READ_SECONDS = 15
+# The agent waits meanwhile. Playwright gives up after 30 seconds, and browser-use on a click after 3.
+_READ_SECONDS, _CLICK_SECONDS = 15, 2
 _MAX_NOTICES = 5
 
 
@@ -131,7 +131,7 @@ class AgentSteps:
             self._growing[0].add(made)
             return
         self.flush()
-        page = await self._read()
+        page = await (self._read() if self.acting is None else self._page_under(made))
         if self.ended.done() and not done:
             return
         self.limits.check_actions()
@@ -158,11 +158,22 @@ class AgentSteps:
                 raise
             await attempt.pace()
 
-    async def _read(self) -> Page | None:
+    async def _page_under(self, made: Input) -> Page | None:
+        """Between model calls the page is read only to name an element, since frameworks wait but briefly."""
+        shown = self._pages.get(self.acting or 0)
+        if made.point:
+            # A page with nothing to scroll to has most likely stayed as it was.
+            is_fixed = shown and not (shown.above.pixels or shown.below.pixels)
+            return await self._read(_CLICK_SECONDS) or (shown if is_fixed else None)
+        if made.operation in (Operation.TYPE_TEXT, Operation.PRESS_ENTER) or self._task.episode:
+            return await self._read()
+        return shown
+
+    async def _read(self, seconds: float = _READ_SECONDS) -> Page | None:
         """None if the agent keeps the page from being read just now, which must not end the attempt."""
         try:
             with suppress(TimeoutError):
-                async with asyncio.timeout(_READ_SECONDS):
+                async with asyncio.timeout(seconds):
                     if graded := await finished_episode(self._task, self._tab):
                         self._end(graded)
                     return await self._tab.observe()

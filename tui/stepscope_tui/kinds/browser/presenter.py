@@ -43,6 +43,10 @@ class BrowserPresenter(Presenter):
             return [("OPERATION", operations + trouble)]
         return [("OPERATION", operations), ("TARGET", targets + trouble)]
 
+    def summary_sections(self, moment: StepView, width: int) -> list[Section]:
+        answer = moment.attempt.answer if moment.at_end else None
+        return [("ANSWER", paragraph(moment.line(answer, 2000), width, most=3))] if answer else []
+
     def typed(self, moment: StepView, step: StepState) -> Text:
         typed = step.decided and step.decided.operation == Operation.TYPE_TEXT and step.decided.text
         return Text.assemble((f" “{moment.line(typed, 200)}”", "warn")) if typed else Text()
