@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import EntryPoint, EntryPoints, distributions
 from pathlib import Path
@@ -108,15 +108,6 @@ def files_of(name: str) -> list[Path]:
     return list(name.files) if isinstance(name, PluginName) else []
 
 
-def refuse_other_than(name: str, target: object, base: type, *, function: bool = True) -> None:
-    """Raise `BadPlugin` unless `target` is a subclass or an instance of `base`, or else a function."""
-    if issubclass(target, base) if isinstance(target, type) else isinstance(target, base):
-        return
-    if isinstance(target, type) or not (function and callable(target)):
-        allowed = f"a subclass of stepscope.{base.__name__}{', or a function' * function}"
-        raise BadPlugin(f"{name} must be {allowed}")
-
-
 def supply(objects_key: str, objects: Iterable[object]) -> None:
     """Give a stored suite its Python objects again. Those of the same name must be in the suite's order."""
     _objects[objects_key] = {}
@@ -203,7 +194,8 @@ def _keep(scope: Scope, target: object) -> PluginName:
         raise BadPlugin("must be text, in quotes")
     scope.objects = scope.objects or secrets.token_hex(8)
     kept = _objects.setdefault(scope.objects, {})
-    code: Any = target if inspect.isclass(target) or inspect.isroutine(target) else type(target)
+    code: Any = target.func if isinstance(target, partial) else target
+    code = code if inspect.isclass(code) or inspect.isroutine(code) else type(code)
     label = code.__name__.strip("<>")
     with suppress(OSError, TypeError):  # Code that was typed at a prompt has no source.
         label += f" {hashlib.sha256(inspect.getsource(code).encode()).hexdigest()[:6]}"

@@ -18,6 +18,7 @@ from stepscope.suite.api_keys import key_in
 from stepscope.suite.models import ServerConfig
 from stepscope_adapters.json_access import dig, parsed, string
 from stepscope_adapters.models.error_replies import (
+    BrokenToolCall,
     Failure,
     Rejected,
     Retryable,
@@ -102,6 +103,8 @@ class Sender:
         )
 
         def adjust(failure: Failure) -> None:
+            if isinstance(classify_failure(failure, context), BrokenToolCall):
+                return
             if further := dialect.fallback(failure, body, changes):
                 self._adjust(further, f"the server refused it ({failure})")
                 raise _Adjusted
@@ -137,7 +140,8 @@ class Sender:
             response.status_code, response.headers, data, reply, self.key(), *context.config.hidden
         ):
             cause = classify_failure(failure, context)
-            context.record(meter.failed(failure, cause, data, begun=exchange.events > 1))
+            answered = isinstance(cause, BrokenToolCall)
+            context.record(meter.failed(failure, cause, data, begun=answered or exchange.events > 1))
             on_failure(failure)
             raise cause
         reply = self._dialect.unwrap(reply)

@@ -1,4 +1,4 @@
-"""A watcher on the broker: finds a run, and mirrors it into a store."""
+"""This module finds a run on the broker, and mirrors it into a store."""
 
 import secrets
 import time
@@ -16,7 +16,7 @@ from stepscope_adapters.mqtt.run_selector import RunSelector
 
 _POLL_SECONDS = 0.05
 _COUNT_SECONDS = 5.0
-"""Between two reports of dropped messages."""
+"""Dropped messages are reported at most this often."""
 
 
 def mirror(
@@ -129,7 +129,7 @@ class _Watcher:
             self.drop()
 
     def _status(self, message: BrokerMessage) -> Status | None:
-        if not message.payload:  # how a retained status is removed
+        if not message.payload:  # this is how a retained status is removed
             return None
         try:
             status = Status.decode(message.payload)

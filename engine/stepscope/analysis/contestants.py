@@ -11,9 +11,10 @@ from stepscope.kinds.registry import traits_of
 from stepscope.log.events import Planned
 from stepscope.log.fold import AttemptSummary, AttemptView, total
 from stepscope.log.outcomes import Outcome, Reason
-from stepscope.plugins import installed, load
+from stepscope.plugins import installed
 from stepscope.runs.plan import attempt_key
 from stepscope.store.reader import StoredRun, StoreReader
+from stepscope.suite.model_api import DEFAULT_API, SCRIPT_API, api_named
 
 
 @dataclass
@@ -40,7 +41,7 @@ class ContestantAttempts:
 
     @property
     def results(self) -> list[AttemptSummary]:
-        """One for each planned attempt that has passed, has failed or is invalid."""
+        """Return the latest try of each planned attempt that has passed, has failed or is invalid."""
         latest = latest_attempts(self.own)
         return [each for each in latest if counts(each) or result_of(each) is Result.INVALID]
 
@@ -74,7 +75,7 @@ class ContestantAttempts:
 def per_task(
     attempts: Sequence[AttemptSummary], value: Callable[[AttemptSummary], float | None]
 ) -> dict[str, float | None]:
-    """The mean over each task's counted attempts; unknown if any part is."""
+    """Return the mean over each task's counted attempts, which is unknown if any part is."""
     values = defaultdict(list)
     for attempt in filter(counts, attempts):
         values[attempt.task].append(value(attempt))
@@ -82,13 +83,13 @@ def per_task(
 
 
 def pass_rates(attempts: Sequence[AttemptSummary]) -> dict[str, float]:
-    """By task. Repeats of one task are not independent, so they are averaged first."""
+    """Return the pass rate by task. Repeats of one task are not independent, so they are averaged first."""
     rates = per_task(attempts, lambda attempt: result_of(attempt) is Result.PASSED)
     return {task: rate or 0 for task, rate in rates.items()}
 
 
 def counts(attempt: AttemptSummary) -> bool:
-    """Whether it is in the pass rate."""
+    """Say whether the attempt counts in the pass rate."""
     return result_of(attempt) in (Result.PASSED, Result.FAILED)
 
 
@@ -127,7 +128,7 @@ def _of_run(store: StoreReader, run: StoredRun) -> list[ContestantAttempts]:
             ):
                 entry.protocol, entry.text_helper = suite["protocol"], helper
                 entry.helper_identity = models[helper]["api"], models[helper].get("model")
-                entry.hosted = models[planned.model]["api"] not in ("local", "script")
+                entry.hosted = models[planned.model]["api"] not in (DEFAULT_API, SCRIPT_API)
         found[key].planned.append(planned)
     attempts = store.attempts(run.id)
     latest = {attempt.id for attempt in latest_attempts(attempts)}
@@ -149,7 +150,7 @@ def _of_run(store: StoreReader, run: StoredRun) -> list[ContestantAttempts]:
 
 
 def _before_takeover(view: AttemptView) -> AttemptSummary:
-    """The attempt as it stood when the contestant had failed, and a teacher was to go on."""
+    """Return the attempt as it stood when the contestant had failed, and a teacher was to go on."""
     last, took_over = next((step, step.took_over) for step in view.steps if step.took_over)
     own = view.steps[: last.n]
     return replace(
@@ -167,4 +168,4 @@ def _before_takeover(view: AttemptView) -> AttemptSummary:
 
 def is_scripted(suite: Json, model: str) -> bool:
     api = suite["models"][model]["api"]
-    return api in installed("apis") and bool(load("apis", api).scripted)
+    return api in installed("apis") and api_named(api).scripted

@@ -1,4 +1,4 @@
-"""Reasons to distrust a report's numbers."""
+"""This module finds reasons to distrust a report's numbers."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,7 @@ from stepscope.kinds.registry import traits_of
 from stepscope.log.events import Noticed
 from stepscope.log.outcomes import Outcome
 from stepscope.store.reader import StoredRun, StoreReader
+from stepscope.suite.model_api import DEFAULT_API
 
 _MIN_ATTEMPTS = 3
 _NEARLY_ALWAYS = 0.9
@@ -15,7 +16,7 @@ _NEARLY_ALWAYS = 0.9
 
 def weak_helpers(entries: Sequence[ContestantAttempts]) -> Iterator[str]:
     for entry in entries:
-        if entry.hosted and entry.helper_identity and entry.helper_identity[0] == "local":
+        if entry.hosted and entry.helper_identity and entry.helper_identity[0] == DEFAULT_API:
             yield f"{entry.name} types with the weak local helper, which can cost it tasks; set text_helper"
 
 
@@ -52,7 +53,9 @@ def unproved(store: StoreReader, runs: Sequence[StoredRun]) -> Iterator[str]:
 
 
 def changed_measurements(store: StoreReader, runs: Sequence[StoredRun]) -> Iterator[str]:
-    """Such as a request field that was dropped: the run then measured something else than its suite says."""
+    """Warn of a change, such as a dropped request field, by which a run measured other than its suite
+    says.
+    """
     for run in runs:
         notices = store.run_events(run.id, Noticed)
         for text in dict.fromkeys(notice.text for notice in notices if notice.changes_results):

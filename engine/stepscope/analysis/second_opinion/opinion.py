@@ -1,4 +1,4 @@
-"""What a second model made of one stored decision."""
+"""This module defines a second model's answer to one stored decision."""
 
 from typing import Literal
 
@@ -9,13 +9,15 @@ Trouble = Literal["refused", "too_large", "malformed", "unavailable"]
 
 
 class Opinion(Data):
+    """An opinion is a second model's decision, or why there is none, with what it cost."""
+
     model: str
     decided: Decided | None = None
     trouble: Trouble | None = None
     """Why there is no decision. With neither, the model has yet to answer."""
     detail: str = ""
     seconds: float | None = None
-    """Of the requests that were answered; None if none was."""
+    """The time of the requests that were answered; None if none was."""
     requests: int = 0
     known_cost_usd: float = 0
     unknown_costs: int = 0

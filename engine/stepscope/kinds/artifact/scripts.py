@@ -18,11 +18,11 @@ _INERT = {"template", "noscript", "textarea", "title", "xmp", "noembed", "nofram
 
 @dataclass(frozen=True)
 class PageScript:
-    """The code of one script, and the line of the HTML file on which it starts."""
+    """`PageScript` is the code of one script, and the line of the HTML file on which it starts."""
 
     code: str
     line: int
-    """Of its start in the file, from 1."""
+    """Lines count from 1."""
 
 
 def scripts_in(page: bytes) -> list[PageScript]:

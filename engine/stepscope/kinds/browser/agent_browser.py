@@ -68,7 +68,7 @@ class AgentListener(Protocol):
 
 
 class AgentBrowser(Protocol):
-    """A browser process for one attempt: the entry point `agent-browser` in `stepscope.environments`."""
+    """A browser process for one attempt: the entry point `agent_browser` in `stepscope.environments`."""
 
     @classmethod
     def launch(

@@ -66,7 +66,7 @@ async def open_browser(
             landed, state = await tab.observe(), await tab.login_state()
         page = replace(page, url=_without_secrets(attempt, landed.url) or url, login=state)
         asked = password_fields(landed)
-    driver: type[AgentBrowser] = plugins.load("environments", "agent-browser")
+    driver: type[AgentBrowser] = plugins.load("environments", "agent_browser")
     async with empty_workspace(attempt) as folder, driver.launch(folder, page, listener) as browser:
         if task.login and password_fields(await browser.tab.observe()) - asked:
             # The page after the login may have been the answer to a form, which its address does not give.

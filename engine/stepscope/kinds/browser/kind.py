@@ -12,6 +12,7 @@ from stepscope.kinds.browser import agent_session, choices, grader, questions, s
 from stepscope.kinds.browser.attempt import play
 from stepscope.kinds.browser.page import FinalPage, Operation, Page
 from stepscope.kinds.browser.session import driver, shared_browser
+from stepscope.kinds.browser.solution import BrowserSolution
 from stepscope.kinds.browser.task import BrowserTask
 from stepscope.log.events import Check, Fork, Graded, Planned, Role
 from stepscope.suite.hooks import ModelHookConfig
@@ -23,6 +24,7 @@ class BrowserKind(Kind):
     """A model reaches a goal on a web page, and the final page is graded."""
 
     task_type = BrowserTask
+    solution_type = BrowserSolution
     budgets = ("seconds", "actions", "decisions", "cost_usd")
     played_by = frozenset({"decide", "browse"})
     graded_live = ("episode",)
@@ -87,7 +89,14 @@ class BrowserKind(Kind):
         # A grader that raises on a wrong page would take every failure out of the pass rate.
         strict = bool(task.graders)
         controls = [
-            Control("the start page fails", idle, is_false_done, cheap=not task.episode, strict=strict)
+            Control(
+                "the start page fails",
+                idle,
+                is_false_done,
+                cheap=not task.episode,
+                strict=strict,
+                reusable=task.site is not None,
+            )
         ]
         if task.solution is not None:  # not cheap: it acts on what may be a real site
             controls.append(Control("the solution passes", task, passes, cheap=False))

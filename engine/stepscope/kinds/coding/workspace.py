@@ -32,6 +32,8 @@ class ObservedCommand:
     report_files: list[str]
     rewritten: list[str]
     """The test files that changed while it ran."""
+    bare_plan: bool = False
+    """It printed a line such as `1..3`, and no results in TAP."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,10 @@ class Workspace(Protocol):
         """Whether its commands run in a sandbox."""
 
     @property
+    def path_in_sandbox(self) -> Path:
+        """Where its commands see it."""
+
+    @property
     def programs(self) -> str:
         """The PATH of its commands."""
 
@@ -109,7 +115,10 @@ class Workspace(Protocol):
     async def snapshot(self) -> bytes:
         """All that differs from the repo, with modes, empty folders, nested repos and commits."""
 
-    async def rebuild(self, snapshot: bytes) -> None:
+    async def checkpoint(self, room: int) -> tuple[bytes, bytes] | None:
+        """Snapshots of the workspace and of its temp folder. None if they hold more than `room` bytes."""
+
+    async def rebuild(self, snapshot: bytes, scratch: bytes | None = None) -> None:
         """Turn the untouched workspace into the one of a snapshot. Raises `Fault` if it cannot be exact."""
 
     def copy(self) -> AbstractAsyncContextManager["Workspace"]:

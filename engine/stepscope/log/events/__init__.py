@@ -1,4 +1,4 @@
-"""The typed, immutable events that make up the log. Fields may be added, but never changed or removed."""
+"""This package defines the log's immutable events. Fields may be added, but never changed or removed."""
 
 from stepscope.log.events.attempts import (
     Answered,
@@ -40,6 +40,7 @@ from stepscope.log.events.steps import (
     TookOver,
     VerifierTurn,
     Waiting,
+    WorkspaceSaved,
 )
 from stepscope.log.events.unknown import CustomEvent, UnknownAttemptEvent, UnknownEvent
 
@@ -93,6 +94,7 @@ __all__ = [
     "UnknownEvent",
     "VerifierTurn",
     "Waiting",
+    "WorkspaceSaved",
     "dump",
     "parse",
 ]

@@ -62,6 +62,9 @@ def test_a_term_is_whole_words_of_an_identifier(term, matches, others):
         ("distance", "distanceSq distanceToStar", "scrollDistance distanceBarWidth"),
         ("separation", "separationWeight SEPARATION_RADIUS separationDist", "labelSeparation"),
         ("label", "label labelX", "labelColor"),
+        ("drag", "Fdrag dragforce DRAGCOEFF airdrag dragCd dragApplied dragRotational", "dragDx dragOrig"),
+        ("mass", "masses sunmass massKgs", "massesLabel wheelMass"),
+        ("velocity", "velocities velocityx velocityXY velocityTangent", "velocitiesChart"),
     ],
 )
 def test_a_name_must_mean_the_quantity(term, quantities, others):
@@ -84,6 +87,10 @@ def test_a_name_must_mean_the_quantity(term, quantities, others):
 def test_no_points_for_a_name_that_means_something_else(code):
     (check,) = grader.feature_checks(task(drag=["drag"]), f"<script>{code}</script>".encode())
     assert check.points == 0 and "mean something else hold a term: dra" in check.detail
+
+
+def test_a_word_of_the_interface_is_a_thing_where_the_prompt_names_it():
+    assert terms.means("wheelMass", "mass", {"wheels"}) and not terms.means("massLabel", "mass", {"label"})
 
 
 def test_the_prompts_words_and_a_longer_term_widen_what_counts():
@@ -124,6 +131,9 @@ def test_the_prompts_words_and_a_longer_term_widen_what_counts():
         "function k() { return drag } v *= k()",
         "class Ball { #drag = 1; step() { v *= this.#drag } }",
         "v *= airResistance",
+        "function slow() { v *= drag } const step = () => slow(); requestAnimationFrame(step)",
+        "function step() { v *= drag } setInterval('step()', 20)",
+        "function step1() { v *= drag } window['step' + 1]()",
         "a = " + "(" * 3000 + "drag" + ")" * 3000 + " * v",
     ],
     ids=lambda code: code[:50],
@@ -144,6 +154,8 @@ def test_two_points_for_taking_part_in_a_computation(code):
         "const options = { drag: 0.5, mass: 2 * 3 }; use(options)",
         "function applyDrag(b) { b.v *= 0.99 }",
         "function drag() {} drag()",
+        "function step() { v -= drag * v; requestAnimationFrame(step) } // step()",
+        "const drag = 0.5; function slow() { v *= drag } const step = () => slow()",
         "function step(drag) { v *= 2 } step(k * 2)",
         "label = 'Drag: ' + drag + ' N'",
         "label = name + drag.toFixed(1)",
@@ -187,6 +199,7 @@ def test_no_points_outside_code(page):
         "<SCRIPT TYPE='Text/JavaScript'>v *= drag</SCRIPT>",
         "<input oninput='v = a &lt; 1 ? v * drag : 0'>",
         "<svg onload=v*=drag></svg>",
+        "<script>function step() { v *= drag }</script><body onload='step()'>",
         "<![odd]><svg><title/></svg><script>v *= drag</script>",
         "<script>const drag = k * v</script><p>1 < 2<script>push(drag)</script>",
         "<script>url = 'http://x'; v *= drag</script>",
