@@ -270,9 +270,12 @@ def _use(call_id: Any, call: Any) -> ToolUse:
 
 def _since_reply(request: Json) -> tuple[Json, list[Json]]:
     """The last message of the model, and those after it."""
-    messages = [message for message in reversed(listed(request.get("messages"))) if isinstance(message, dict)]
-    since = list(takewhile(lambda message: message.get("role") != "assistant", messages))
-    return dig(messages, len(since)) or {}, since[::-1]
+    since: list[Json] = []
+    for message in reversed(listed(request.get("messages"))):
+        if dig(message, "role") == "assistant":
+            return message, since[::-1]
+        since += [message] if isinstance(message, dict) else []
+    return {}, since[::-1]
 
 
 def _from_user(messages: Iterable[Json]) -> str:
