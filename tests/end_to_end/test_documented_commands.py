@@ -12,7 +12,7 @@ from support.manual import CHECKOUT, PAGES, blocks
 
 # Each of these has tests of its own, with a server on loopback.
 NEEDS_MORE = re.compile(
-    r"(--model|--verifier) (\w+/|claude|kev)|://|^serve|--cluster|--film|--probe|--dry-run"
+    r"(--model|--verifier) (\w+/|claude|kev)|://|^serve|^exec|--cluster|--film|--probe|--dry-run"
 )
 # Whole suites take minutes, so a command that names no task gets one.
 ONE_TASK = {"practice": "mail-star"}

@@ -43,13 +43,16 @@ class Output:
 
     async def read(self, stream: asyncio.StreamReader | None, *, is_stdout: bool) -> None:
         while stream and self.size <= process.MAX_BYTES and (chunk := await stream.read(2**20)):
-            if self._current() != self._step:
-                self.flush()
-            self._step, self.heard_at = self._current(), monotonic()
-            self._new += self._decode(chunk[: max(0, _HALF - self.size)])
-            self._all.add(chunk)
-            if is_stdout:
-                self._answer.add(chunk)
+            self.add(chunk, is_stdout=is_stdout)
+
+    def add(self, chunk: bytes, *, is_stdout: bool) -> None:
+        if self._current() != self._step:
+            self.flush()
+        self._step, self.heard_at = self._current(), monotonic()
+        self._new += self._decode(chunk[: max(0, _HALF - self.size)])
+        self._all.add(chunk)
+        if is_stdout:
+            self._answer.add(chunk)
 
     def flush(self) -> None:
         end = max(self._new.rfind("\n"), self._new.rfind("\r")) + 1

@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 MAX_REQUEST_BYTES = 64 * 2**20
 _FILL_EVERY_SECONDS = 0.2
-_KEY_HEADERS = ("authorization", "x-api-key", "api-key")
+KEY_HEADERS = ("authorization", "x-api-key", "api-key")
 # TypeSafe's SDK compresses by default.
 _UNPACKERS: dict[str, Callable[[io.BytesIO], io.BufferedIOBase]] = {"gzip": gzip.open, "zstd": zstd.ZstdFile}
 
@@ -78,7 +78,7 @@ class TokenServer:
         headers = {name.decode().lower(): value.decode("latin-1") for name, value in request.raw_headers}
         _, first, *rest = request.raw_path.split("/", 2) if "/" in request.raw_path else ("", "")
         in_path = self._is_token(first)
-        keys = [name for name in _KEY_HEADERS if self._is_token(headers.get(name, "").rpartition(" ")[2])]
+        keys = [name for name in KEY_HEADERS if self._is_token(headers.get(name, "").rpartition(" ")[2])]
         if not (in_path or keys):
             return Response.error(
                 401, "the key is not this attempt's token; send the one in the key's variable"

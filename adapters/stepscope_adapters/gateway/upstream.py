@@ -81,12 +81,14 @@ class Upstream:
         choose_model: bool = False,
         one_table: bool = False,
         any_endpoint: bool = False,
+        gives_up: bool = True,
     ) -> None:
         """With `choose_model`, a call goes to the model that the agent names, and not to the table's.
 
         With `one_table`, all such models share the table's name, price and rate limits.
+        Without `gives_up`, even a bad key or an unknown model is the agent's to deal with.
         """
-        self._one_table = one_table
+        self._one_table, self._gives_up = one_table, gives_up
         self.provider, self.name, self.config = provider, name, config.with_secrets(attempt.secrets)
         self._attempt, self._choose_model, self._any_endpoint = attempt, choose_model, any_endpoint
         self._rejected = False
@@ -114,8 +116,10 @@ class Upstream:
                 self._rejected = False
                 return answer
         except StopAttempt as ended:
-            if not tries.is_from_server(ended):
-                raise
+            if not tries.at_server or (isinstance(ended, ModelDown) and self._gives_up):
+                raise  # A limit, or a model that is down, ends the attempt at once.
+            if not self._gives_up:
+                sender.limiter.down, sender.limiter.rejections = None, 0
             self._rejected = isinstance(ended, Rejected)
             raise Unanswered(ended, tries.refusal or Response.error(502, ended.detail)) from None
 
@@ -225,18 +229,14 @@ class _Tries:
         self._adds_usage = (
             self._streams and call.format is CHAT and not dig(body, "stream_options", "include_usage")
         )
-        self._is_prose = self._has_words = self._at_server = False
+        self._is_prose = self._has_words = self.at_server = False
         self._key = sender.key()
         self.refusal: Response | None = None
         """The server's own reply to the last try, if that was an error."""
 
-    def is_from_server(self, ended: StopAttempt) -> bool:
-        """The others are limits, and a model that is down, which end the attempt at once."""
-        return self._at_server and not isinstance(ended, ModelDown)
-
     async def once(self, slot: Slot) -> Json:
         route, sender, reply, context = self._route, self._sender, self._reply, self._route.context
-        body, self.refusal, self._at_server = self._body, None, False
+        body, self.refusal, self.at_server = self._body, None, False
         if self._adds_usage and "stream_options" not in sender.limiter.changes:
             options = body["stream_options"] if isinstance(body.get("stream_options"), dict) else {}
             body = body | {"stream_options": options | {"include_usage": True}}
@@ -272,7 +272,7 @@ class _Tries:
         url, headers = self._upstream.address(self._call.request, route, self._key)
         meter = await sender.announce(slot, request, string(self._call.body.get("model")))
         reply.pieces, reply.in_flight = [], True
-        self._is_prose, self._has_words, self._at_server = True, False, True
+        self._is_prose, self._has_words, self.at_server = True, False, True
         try:
             answer = await sender.exchange(meter, exchange, slot, url, headers | JSON, on_failure)
         except Retryable as cause:

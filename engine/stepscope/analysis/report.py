@@ -96,8 +96,8 @@ def _row(entry: ContestantAttempts, others: Sequence[ContestantAttempts], identi
     groups = Counter(planned.group for planned in entry.planned if planned.group)
     sources = {source for attempt in attempts for source in attempt.cost_sources.split("; ") if source}
     outputs = _repeated_outputs(counted)
-    # Imports are never graded, but their effort is worth comparing.
-    measured = counted or [attempt for attempt in attempts if attempt.imported_from]
+    # Imports and programs under `exec` are never graded, but their effort is worth comparing.
+    measured = counted or [each for each in attempts if each.imported_from or not traits_of(each.kind).graded]
     return Row(
         **dict(tally),
         run=entry.run,

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -110,7 +110,7 @@ class AttemptContext:
         self._grading_seconds = 0.0
         self._channel = channel
         self._kind = plugins.load("kinds", task.kind)
-        self._keys = Keys.of(suite)
+        self._keys, self._hides = Keys.of(suite), False
         self.secrets, self.unseen = Secrets(suite.secrets), Keys.declared(suite)
         """`unseen` takes the secrets out of what a model is shown."""
         self.calls = Calls(self, self._keys, services.prices, converses=self._kind.converses)
@@ -175,6 +175,11 @@ class AttemptContext:
             explained = isinstance(error, Fault | BadInput)
             detail = str(error) if explained else f"{type(error).__name__}: {error}"
             return AttemptResult.without_pass(Reason.HARNESS_ERROR, detail)
+
+    def hide(self, keys: Iterable[str]) -> None:
+        """Keep these out of every later event. It is for keys that the suite, and so the writer, lacks."""
+        self._keys.add(keys)
+        self._hides = True
 
     def emit(self, event: ev.AttemptEvent) -> None:
         """Add an event to the step under way, without waiting for it to be stored."""
@@ -293,6 +298,8 @@ class AttemptContext:
     def _stamped(self, event: ev.AttemptEvent) -> ev.AttemptEvent:
         if isinstance(event, ev.CustomEvent):  # Its class may be missing wherever it goes from here.
             event = event.as_stored()
+        if self._hides:
+            event = self._keys.scrub_event(event)
         return event.model_copy(update={"attempt_id": self.id, "step": self.step, "clock": self.clock.now()})
 
 

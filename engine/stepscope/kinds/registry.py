@@ -4,9 +4,16 @@ from stepscope.kinds.artifact.traits import TRAITS as ARTIFACT
 from stepscope.kinds.browser.traits import TRAITS as BROWSER
 from stepscope.kinds.classify.traits import TRAITS as CLASSIFY
 from stepscope.kinds.coding.traits import TRAITS as CODING
+from stepscope.kinds.exec.traits import TRAITS as EXEC
 from stepscope.kinds.traits import Traits
 
-BUILT_IN_TRAITS = {"browser": BROWSER, "coding": CODING, "artifact": ARTIFACT, "classify": CLASSIFY}
+BUILT_IN_TRAITS = {
+    "browser": BROWSER,
+    "coding": CODING,
+    "artifact": ARTIFACT,
+    "classify": CLASSIFY,
+    "exec": EXEC,
+}
 _OUTSIDE = Traits()
 
 

@@ -14,6 +14,8 @@ class Traits:
     step_noun: str = "step"
     report_noun: str = "step"
     """What a report calls the steps whose median it gives."""
+    graded: bool = True
+    """If False, no attempt has an outcome, and reports give the effort of them all."""
     scored: bool = False
     """An attempt's score says more about it than its number of steps."""
     itemized: bool = False

@@ -238,6 +238,9 @@ class AttemptView:
             assisted=planned.fork is not None,
             forked_from=planned.fork.origin if planned.fork else None,
         )
+        self._awaits_first_call = planned.has_own_key
+        if self._awaits_first_call:
+            self.summary.cost_usd, self.summary.unknown_costs = None, 1
         self.goal = start.goal
         self.limits = start.limits
         self.is_outside_agent = planned.outside
@@ -428,7 +431,8 @@ class AttemptView:
     def _charge(self, call: ev.Called) -> None:
         summary = self.summary
         summary.known_cost_usd += call.cost_usd or 0
-        summary.unknown_costs += call.cost_usd is None
+        summary.unknown_costs += (call.cost_usd is None) - self._awaits_first_call
+        self._awaits_first_call = False
         request = self.pending.pop(call.number or 0, None)
         if request and call.cost_usd is None:
             summary.estimated_cost_usd += request.estimate_usd or 0

@@ -11,6 +11,7 @@ from pydantic import Field
 from stepscope import plugins
 from stepscope.data import Data
 from stepscope.errors import BadInput
+from stepscope.suite.models import Price
 
 MAX_WORKERS = 256
 
@@ -29,6 +30,24 @@ class Publisher(Protocol):
         """Publish the run during the block."""
 
 
+class ExecOptions(Data):
+    """These options say what `stepscope exec` runs, and for which run."""
+
+    arguments: list[str] = Field(repr=False)
+    """In hex, since they need not be text. They may hold a key."""
+    attached: bool
+    """The program has the engine's own streams and terminal."""
+    price: Price | None
+    added_variables: list[str]
+    """The engine's variables that the user did not set."""
+    db: Path
+    run_id: str
+
+    @property
+    def argv(self) -> list[str]:
+        return [os.fsdecode(bytes.fromhex(word)) for word in self.arguments]
+
+
 class EngineOptions(Data):
     """These options say where an engine makes its attempts, and where it publishes them."""
 
@@ -43,6 +62,8 @@ class EngineOptions(Data):
     """For a URL that holds none."""
     remote_steering: bool = False
     """Whether watchers on the broker may hold and override."""
+    program: ExecOptions | None = None
+    """It plays the run's one attempt."""
 
     @classmethod
     def checked(

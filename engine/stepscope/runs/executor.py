@@ -116,6 +116,9 @@ def check(launch: EngineOptions) -> None:
 def open_executor(
     launch: EngineOptions, suite: Suite, host: SandboxPolicy
 ) -> AbstractAsyncContextManager[Executor]:
+    if program := launch.program:
+        attempt_type = plugins.load("environments", "exec")
+        return aclosing(LocalExecutor(suite, host, lambda attempt: attempt_type(program, attempt).play()))
     return (
         aclosing(LocalExecutor(suite, host))
         if launch.cluster is None

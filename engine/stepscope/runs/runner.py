@@ -151,11 +151,14 @@ class Runner:
             return ev.RunEnded(status=RunStatus.FAILED, detail=detail)
         if interrupted:
             return ev.RunEnded(status=RunStatus.INTERRUPTED)
+        is_exec = self._launch.program is not None
         if self._budget.cut_short or (self._waiting and self._budget.exhausted):
-            detail = f"{self._budget}; {len(self._waiting)} not started"
+            detail = str(self._budget) + ("" if is_exec else f"; {len(self._waiting)} not started")
             return ev.RunEnded(status=RunStatus.COST_LIMIT, detail=detail)
         if self._budget.limit_usd is not None and (unpriced := sorted(self._budget.prices.unknown)):
-            return ev.RunEnded(status=RunStatus.COST_LIMIT, detail=Prices.advice(", ".join(unpriced)))
+            names = ", ".join(unpriced)
+            detail = f"the cost of {names} is unknown; give --price" if is_exec else Prices.advice(names)
+            return ev.RunEnded(status=RunStatus.COST_LIMIT, detail=detail)
         if self._waiting:
             return ev.RunEnded(status=RunStatus.FAILED, detail=f"{len(self._waiting)} attempts never started")
         return ev.RunEnded(status=RunStatus.FINISHED)

@@ -76,7 +76,7 @@ def begin(
     with Log(db, Keys.of(suite)) as log:
         with error_context(source.label):
             proofs = controls.before_run(log, suite, planned, host, hashes, versions, on_control)
-        with _locked(db, secrets.token_hex(4)) as lock:
+        with locked(db, secrets.token_hex(4)) as lock:
             log.append(lock.run_id, [start.now(), *proofs, *(notice.now() for notice in unpriced)])
     return lock
 
@@ -85,7 +85,7 @@ def resume(
     db: Path, run_id: str, *, max_cost: float | None = None, launch: EngineOptions = HERE
 ) -> RunLock | None:
     """Close the attempts that a dead engine left open. None if nothing is left to run."""
-    with Log(db) as log, _locked(db, run_id) as lock:
+    with Log(db) as log, locked(db, run_id) as lock:
         imported.refuse(log, run_id, "resumed")
         start, attempts, run = log.start(run_id), log.attempts(run_id), log.run(run_id)
         left = remaining(log.plan(run_id), attempts)
@@ -104,7 +104,7 @@ def resume(
             check_secrets(suite, [] if executor.is_elsewhere(launch) else left)
             versions = preflight(suite, [] if executor.is_elsewhere(launch) else left, host)
         log.clear_commands(run_id)  # they were meant for the last engine
-        closed = [event for attempt in attempts if attempt.ended_at is None for event in _close(log, attempt)]
+        closed = closing_events(log, attempts)
         changed = [
             ev.Noticed(text=f"{name} was {start.versions[name]} when this run began, and is {now} now")
             for name, now in versions.items()
@@ -124,8 +124,12 @@ def _check_executor(launch: EngineOptions, suite: Suite) -> None:
     executor.check(launch)
 
 
-def _close(store: StoreReader, attempt: AttemptSummary) -> list[ev.AttemptEvent]:
+def closing_events(store: StoreReader, attempts: list[AttemptSummary]) -> list[ev.AttemptEvent]:
     """What a dead engine did not live to write."""
+    return [event for attempt in attempts if attempt.ended_at is None for event in _close(store, attempt)]
+
+
+def _close(store: StoreReader, attempt: AttemptSummary) -> list[ev.AttemptEvent]:
     stamp = {"attempt_id": attempt.id, "clock": attempt.seconds or 0}
     pending = store.view(attempt.id).pending.values() if attempt.pending_calls else ()
     ended = ev.AttemptEnded(outcome=Outcome.INVALID, reason=Reason.INTERRUPTED, detail="the engine died")
@@ -211,7 +215,7 @@ def _ready_for_controls(suite: Suite, planned: list[ev.Planned], host: SandboxPo
 
 
 @contextmanager
-def _locked(db: Path, run_id: str) -> Iterator[RunLock]:
+def locked(db: Path, run_id: str) -> Iterator[RunLock]:
     """The lock outlives the block, unless the block fails."""
     lock = RunLock.take(db, run_id)
     try:

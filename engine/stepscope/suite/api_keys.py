@@ -89,6 +89,13 @@ class Keys:
         origins = (_Origin(secret.env, placeholder(name)) for name, secret in suite.secrets.items())
         return cls(named={value_of(origin.name): origin for origin in origins})
 
+    def add(self, values: Iterable[str]) -> None:
+        """Take in keys that no suite names. They cannot be put back."""
+        keys = (value for value in values if len(value) >= _MIN_LENGTH and not _DUMMY.fullmatch(value))
+        if new := {value: _Origin("") for value in keys if value not in self._origins}:
+            self._origins |= new
+            self.finder = Finder(self._origins)
+
     def __bool__(self) -> bool:
         return bool(self.finder)
 

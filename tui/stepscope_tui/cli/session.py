@@ -75,7 +75,7 @@ def conclude(db: Path, run_id: str, *, mirrored: bool = False) -> int:
             )
             return 0
         print_tables(report(store, [run]))
-        left = not store.start(run.id).imported and len(remaining(store.plan(run.id), store.attempts(run.id)))
+        left = store.start(run.id).is_resumable and len(remaining(store.plan(run.id), store.attempts(run.id)))
     console.print(clean(f"\nTo step through it: {command_line(db, 'watch', run.id)}"))
     if left and not mirrored:  # a mirrored run is resumed where its engine was
         more = ["--max-cost", "USD"] if run.status is RunStatus.COST_LIMIT else []

@@ -77,7 +77,8 @@ class StackNavigator:
                 store.ask_to_stop(run_id)
 
         held = len(queries.held_attempts(self._session.store, run_id))
-        self._app.push_screen(LeaveDialog(run_id, held), answered)
+        resumable = self._session.store.start(run_id).is_resumable
+        self._app.push_screen(LeaveDialog(run_id, held, resumable=resumable), answered)
 
     @property
     def _current(self) -> StoreScreen:

@@ -64,6 +64,8 @@ class Planned(Data):
     scripted: bool = False
     outside: bool = Field(default=False, exclude_if=lambda outside: not outside)
     """The contestant is an outside agent, which brings its own loop."""
+    has_own_key: bool = Field(default=False, exclude_if=lambda has: not has)
+    """It can call a model past the gateway, so its cost is unknown until a call is on record."""
     fork: Fork | None = None
     carried: list[PastItem] = Field(default_factory=list, exclude_if=lambda items: not items)
     """Filled in for a new attempt at a classify task, and never stored."""

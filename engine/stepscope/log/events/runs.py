@@ -29,6 +29,12 @@ class RunStarted(Event):
     pace: float = 0
     imported: bool = False
     """Its attempts come from other tools' files, so its suite only names them and cannot be run."""
+    from_exec: bool = Field(default=False, exclude_if=lambda from_exec: not from_exec)
+    """`stepscope exec` made it. What its program did was real, so it cannot be run again."""
+
+    @property
+    def is_resumable(self) -> bool:
+        return not (self.imported or self.from_exec)
 
 
 class RunResumed(Event):

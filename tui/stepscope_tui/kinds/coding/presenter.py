@@ -1,6 +1,7 @@
 """This module defines the presenter of coding tasks."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 from rich.text import Text
 
@@ -21,7 +22,7 @@ class CodingPresenter(Presenter):
     """Shows each step as a turn with its commands, beside the change so far."""
 
     short_name, color = "code", "rival"
-    tabs = ("Diff", "Output", "Request", "Ledger")
+    tabs: ClassVar[tuple[str, ...]] = ("Diff", "Output", "Request", "Ledger")
     evidence_format = "diff"
 
     def sections(
@@ -34,13 +35,12 @@ class CodingPresenter(Presenter):
             *decision.printed(step_view, step, width, prose),
         ]
 
+    def shows_diff(self, recorded: RecordedAttempt) -> bool:
+        return not recorded.whole.imported or bool(recorded.whole.steps and recorded.whole.steps[-1].diff)
+
     def video_panel(self, recorded: RecordedAttempt, width: int, height: int) -> list[Text]:
         steps = recorded.so_far.steps
-        upper = (
-            0
-            if recorded.whole.imported and not (recorded.whole.steps and recorded.whole.steps[-1].diff)
-            else height * 3 // 5
-        )
+        upper = height * 3 // 5 if self.shows_diff(recorded) else 0
         step_view = recorded.step_view(steps[-1] if steps else None)
         if step_view.step and step_view.step.diff:
             diff = diff_tab(step_view, width, upper)

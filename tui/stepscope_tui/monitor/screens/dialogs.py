@@ -92,10 +92,11 @@ class LeaveDialog(ModalScreen[LeaveAnswer | None], inherit_bindings=False):
 
     BINDINGS = bindings("leaving")
 
-    def __init__(self, run_id: str, held: int) -> None:
+    def __init__(self, run_id: str, held: int, *, resumable: bool) -> None:
         super().__init__()
         run_id = text.one_line(run_id)
-        later = {"leave": f"later: stepscope watch {run_id}", "stop": f"later: stepscope resume {run_id}"}
+        after_stop = f"later: stepscope resume {run_id}" if resumable else "it cannot be resumed"
+        later = {"leave": f"later: stepscope watch {run_id}", "stop": after_stop}
         detail = f"Left running, {text.counted(held, 'held attempt')} will go on waiting." if held else ""
         question = f"Run {run_id} is still going. What should become of it?"
         self._box = _box("QUIT", question, detail, _answers("leaving", later))

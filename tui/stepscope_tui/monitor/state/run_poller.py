@@ -72,6 +72,10 @@ class RunPoller:
         return self._holds.get(attempt_id, self._holds.get(None, False))
 
     @cached_property
+    def is_resumable(self) -> bool:
+        return self._store.start(self.run.id).is_resumable
+
+    @cached_property
     def plan(self) -> list[ev.Planned]:
         return self._store.plan(self.run.id)
 

@@ -109,7 +109,7 @@ def tab_strip(names: Sequence[str], open_tab: int, width: int = 1000) -> Text:
 def ending(poller: RunPoller, width: int, *, reports: bool) -> Text:
     """`reports` says that the command prints the report once the monitor has closed."""
     run = poller.run
-    command = "report" if run.status is RunStatus.FINISHED else "resume"
+    command = "report" if run.status is RunStatus.FINISHED or not poller.is_resumable else "resume"
     advice = "q prints the report" if reports else f"stepscope {command} {run.id}"
     detail = f": {text.one_line(run.detail)}" if run.detail else "."
     line = spread(Text(f" {_ENDINGS[run.status]}{detail}"), Text(f"{text.one_line(advice)} "), width)

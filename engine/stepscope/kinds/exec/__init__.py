@@ -1,0 +1,1 @@
+"""The kind of the one task that `stepscope exec` makes."""

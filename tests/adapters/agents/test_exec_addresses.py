@@ -1,0 +1,74 @@
+"""Which address a program's key is sent to. Nothing is sent here."""
+
+import pytest
+
+from stepscope.errors import BadInput
+from stepscope_adapters.agents.exec.addresses import Addresses
+from stepscope_adapters.agents.exec.settings import Settings, Variables
+from stepscope_adapters.gateway.dialects import OPENAI
+
+URL, OTHER_URL, KEY = "OPENAI_BASE_URL", "OPENAI_API_BASE", "OPENAI_API_KEY"
+A, B, DEFAULT = "https://a.example/v1", "https://b.example/v1", OPENAI.api.url
+ONE, TWO, OPENAIS, ROUTERS = "dummy-key-1", "dummy-key-2", "sk-proj-dummy-3", "sk-or-dummy-4"
+
+
+def addresses(shell, *files):
+    return Addresses(OPENAI, Settings(Variables("the shell", shell), [Variables(".env", it) for it in files]))
+
+
+@pytest.mark.parametrize(
+    ("shell", "files", "sent", "address"),
+    [
+        ({KEY: ONE}, [], [ONE], DEFAULT),
+        ({}, [{KEY: ONE}], [ONE], DEFAULT),
+        ({}, [], [OPENAIS], DEFAULT),
+        ({URL: A, KEY: ONE}, [{URL: B, KEY: TWO}], [ONE], A),
+        ({}, [{URL: B, KEY: TWO}], [TWO], B),
+        ({KEY: TWO}, [{URL: B, KEY: TWO}], [TWO], B),
+        ({}, [{OTHER_URL: B, "MY_TOKEN": TWO}], [TWO], B),
+        ({OTHER_URL: A, KEY: ONE}, [{URL: B, KEY: TWO}], [TWO], B),
+        ({}, [{URL: A, KEY: ONE}, {URL: B, KEY: TWO}], [TWO], B),
+        ({}, [{KEY: ONE}, {URL: B, KEY: TWO}], [ONE], DEFAULT),
+        ({KEY: ONE}, [{URL: f"{DEFAULT}/"}], [ONE], DEFAULT),
+        ({}, [{URL: B}], ["EMPTY"], B),
+        ({}, [{URL: B}], [], B),
+        ({KEY: ONE}, [{URL: B}], [ONE], None),
+        ({KEY: ONE}, [{URL: B, KEY: TWO}], [ONE], None),
+        ({}, [{KEY: ONE}, {URL: B}], [ONE], None),
+        ({}, [{URL: A, KEY: ONE}, {URL: B, KEY: ONE}], [ONE], None),
+        ({}, [{URL: A, KEY: ONE}, {URL: B, KEY: TWO}], [ONE, TWO], None),
+        ({}, [{URL: B}], [OPENAIS], None),
+        ({}, [{URL: B, KEY: TWO}], [ONE], None),
+        ({}, [], [ONE], None),
+        ({}, [], [], None),
+        ({KEY: ROUTERS}, [], [ROUTERS], None),
+        ({"OTHER_API_KEY": ONE}, [], [ONE], None),
+    ],
+)
+def test_a_key_goes_to_its_own_address_or_nowhere(shell, files, sent, address):
+    if address:
+        assert addresses(shell, *files).of(sent) == address
+    else:
+        with pytest.raises(BadInput, match=f"was not sent on.*export {URL}"):
+            addresses(shell, *files).of(sent)
+
+
+def test_the_second_name_for_the_address_leads_to_the_gateway_only_where_it_means_the_same():
+    def names(*places):
+        return set(addresses(*places).variables({URL: "gateway"}))
+
+    assert names({}, {OTHER_URL: A}) == names({URL: A, OTHER_URL: A}) == {URL, OTHER_URL}
+    assert names({}) == names({URL: A}, {OTHER_URL: B}) == names({}, {URL: A, OTHER_URL: B}) == {URL}
+
+
+def test_files_are_found_where_loaders_look_and_their_keys_are_known(tmp_path, monkeypatch):
+    names = [".env", "work/.env.local", "work/src/.env", "work/pkg/.env", "work/conf/prod.env"]
+    for number, name in enumerate([*names, "work/.env.example", "work/other/.env"]):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(f"not a line\r\n{KEY}='dummy-key-{number}' # mine\r\n", "utf-8-sig")
+    for name in ("src/agent.py", "pkg/main.py"):
+        (tmp_path / "work" / name).touch()
+    monkeypatch.chdir(tmp_path / "work")
+    argv = ["run", "--env-file=conf/prod.env", "python src/agent.py", "-m", "pkg.main", "x" * 5000]
+    found = Settings.near(argv, {"PWD": str(tmp_path), "MODEL": "some-model-5"}).credentials(argv)
+    assert found == {f"dummy-key-{number}" for number in range(len(names))}

@@ -1,0 +1,45 @@
+"""`stepscope exec` runs any program as it is, and records its model calls."""
+
+from pathlib import Path
+
+import click
+
+from stepscope_tui.cli import options
+from stepscope_tui.cli.deferred import deferred_imports
+
+with deferred_imports():
+    from stepscope_tui.cli import exec_driver
+
+
+def _price(context: click.Context, option: click.Parameter, given: str | None) -> list[float] | None:
+    if given is None:
+        return None
+    if given.count(",") != 1:
+        raise click.BadParameter("give two numbers, USD per million input and output tokens, as in 2.5,10")
+    return [options.AMOUNT.convert(part, option, context) for part in given.split(",")]
+
+
+@click.command("exec", context_settings={"allow_interspersed_args": False})
+@click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
+@click.option("--name", help="A name for the run, usable in place of its id.")
+@click.option("--max-cost", type=options.AMOUNT, metavar="USD", help="Stop the program once this is spent.")
+@click.option("--price", metavar="INPUT,OUTPUT", callback=_price, help="USD per million tokens.")
+@click.option(
+    "--plain", is_flag=True, help="Leave the streams and the exit status to the program. Implied in a pipe."
+)
+@options.common
+def command(
+    argv: tuple[str, ...],
+    name: str | None,
+    max_cost: float | None,
+    price: list[float] | None,
+    plain: bool,
+    db: Path,
+) -> int:
+    """Run any program as it is, with each model call as a step.
+
+    It runs here, with your variables and its own key, and in no sandbox.
+    """
+    return exec_driver.run(
+        db, argv, name=name, max_cost=max_cost, price=price, plain=plain or not options.has_terminal()
+    )

@@ -1,0 +1,1 @@
+"""The presenter of a program under `stepscope exec`."""
