@@ -2,7 +2,9 @@
 
 import json
 import os
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from stepscope.attempt.steering import SteeringCommand
@@ -160,6 +162,7 @@ print(page.inner_text("h1"))
         done = project.run(SHOP_PASSWORD=members.PASSWORD)
     assert other.visits == []
     assert f"was kept from {other.url.removeprefix('http://')}" in done.stdout + done.stderr
+    assert "mine could reach only each task's own host" in "".join(project.report()["warnings"])
     found = views(project)
     looked, inside = (found[task].steps[-1].decided.text for task in ("looks", "inside"))
     for expected in ("only web pages", "ERR_SOCKS", "404 Not Found", "directly: <urlopen error"):
@@ -183,6 +186,24 @@ def test_limits_and_an_episodes_end_stop_it(project, shop):
     project.run()
     assert project.endings() == {"actions": ("failed", "action_limit"), "episode": ("passed", "done")}
     assert sorted(visit[-1] for visit in shop.visits) == ["0", "0", "1", "1", "2", "2"]
+
+
+def test_without_a_sandbox_it_plays_too_and_a_browser_that_dies_is_not_its_fault(project, shop):
+    def kill_the_browser(path):
+        if path == "/emma":
+            for process in psutil.Process(engine.pid).children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    if "--remote-debugging-pipe" in process.cmdline():
+                        process.kill()
+
+    shop.on_visit = kill_the_browser
+    tasks = [
+        shop.task(name, f"page.click('text={name}'); page.inner_text('h1')") for name in ("Dune", "Emma")
+    ]
+    project.suite(models={"mine": agent(project, "mine", RUNS_GOAL)}, tasks=tasks)
+    engine = project.start("run", "suite.toml", "--no-sandbox", "--jobs", 1)
+    project.finish(engine)
+    assert project.endings() == {"Dune": ("passed", "done"), "Emma": ("invalid", "harness_error")}
 
 
 def test_a_held_click_waits_and_a_killed_engine_leaves_no_browser(project, shop):
