@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote
 
 from aiohttp import web
 
+from stepscope.suite.ignored_files import is_credential
 from stepscope_adapters.system.http_server import BackgroundServer
 
 _INDEXES = ("index.html", "index.htm")
@@ -19,7 +20,7 @@ _CHUNK_BYTES = 2**18
 
 
 class FileServer(BackgroundServer):
-    """`FileServer` serves the files inside one folder, less the `private` ones, until `close`."""
+    """`FileServer` serves the files in one folder, less credentials and `private` ones, until `close`."""
 
     def __init__(self, folder: Path, private: Collection[Path] = ()) -> None:
         self._folder = folder.resolve()
@@ -31,7 +32,10 @@ class FileServer(BackgroundServer):
     def _serves(self, path: Path) -> bool:
         path = path.resolve()
         hidden = any(map(path.is_relative_to, self._private)) or str(path).startswith(self._companions)
-        return path.is_relative_to(self._folder) and not hidden
+        if hidden or not path.is_relative_to(self._folder):
+            return False
+        # An outside agent can ask for any path, whether or not a page links to it.
+        return ".git" not in path.relative_to(self._folder).parts and not is_credential(path, self._folder)
 
     async def _answer(self, request: web.BaseRequest) -> web.StreamResponse:
         if request.method not in ("GET", "HEAD", "POST"):  # A form that posts to a page gets that page.

@@ -41,14 +41,16 @@ class Exchange:
         assembler: Assembler | None,
         on_text: Callable[[str], None],
         *,
-        keep_stream: bool = False,
+        method: str = "POST",
+        on_event: Callable[[bytes, Json | None], None] | None = None,
     ) -> None:
-        self._keep_stream = keep_stream
+        """`on_event` gets each event of a stream: as it would be sent on, and its JSON if it has any."""
+        self._method, self._on_event, self._event_name = method, on_event, b""
         self._where, self._seconds, self._assembler, self._on_text = where, seconds, assembler, on_text
         self.sent = False
         """Whether the server may have the request, and so may bill it."""
         self.received = bytearray()
-        """The reply as it came. Of a stream only the start, unless `keep_stream` is set."""
+        """The reply as it came. Of a stream only the start."""
         self.events = 0
         self._closed = False
         self._data: list[bytes] = []
@@ -67,7 +69,9 @@ class Exchange:
         try:
             async with (
                 asyncio.timeout(self._seconds) as deadline,
-                client.stream("POST", url, content=request, headers=headers, extensions=trace) as response,
+                client.stream(
+                    self._method, url, content=request, headers=headers, extensions=trace
+                ) as response,
             ):
                 self.response = response
                 streamed = response.is_success and "event-stream" in response.headers.get("content-type", "")
@@ -105,7 +109,7 @@ class Exchange:
             if size > MAX_STREAM or len(line) > MAX_REPLY:
                 self.events, self.received = 0, bytearray()
                 raise Rejected(f"the reply is larger than {min(size, MAX_STREAM) >> 20} MiB")
-            if self._keep_stream or (not self.events and size <= MAX_REPLY):
+            if not self.events and size <= MAX_REPLY:
                 self.received += piece
             before, (*ends, rest) = self.events, piece.split(b"\n")
             for end in ends:
@@ -129,20 +133,28 @@ class Exchange:
         field, _, value = line.partition(b":")
         if not line.strip():
             lines, self._data = self._data, []
-            joined = parsed(b"\n".join(lines)) if lines else None
-            for event in [joined] if isinstance(joined, dict) else map(parsed, lines):
-                self._add(assembler, event)
+            joined = b" ".join(map(bytes.rstrip, lines))
+            for data in [joined] if lines and isinstance(parsed(joined), dict) else lines:
+                self._add(assembler, data, parsed(data))
+        elif field == b"event":
+            self._event_name = line.rstrip() + b"\n"
         elif field != b"data":
             return
         elif value.strip() == b"[DONE]":
             self._closed = True
+            self._add(assembler, value, None)
         elif not self._data and isinstance(event := parsed(value), dict):
-            self._add(assembler, event)
+            self._add(assembler, value, event)
         else:
             self._data.append(value)
 
-    def _add(self, assembler: Assembler, event: Any) -> None:
+    def _add(self, assembler: Assembler, data: bytes, event: Any) -> None:
         if isinstance(event, dict):
             self.events += 1
             if text := assembler.add(event):
                 self._on_text(text)
+        if self._on_event:
+            name, self._event_name = self._event_name, b""
+            self._on_event(
+                name + b"data:" + data.rstrip() + b"\n\n", event if isinstance(event, dict) else None
+            )

@@ -8,7 +8,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -79,6 +79,10 @@ class Folder:
         return bubblewrap.WORKSPACE if self._ground.confined else self.path
 
     @property
+    def confined(self) -> bool:
+        return self._ground.confined
+
+    @property
     def programs(self) -> str:
         system = _PATH if self._ground.confined else os.environ.get("PATH", _PATH)
         return f"{self._ground.environment / 'bin'}:{system}"
@@ -147,15 +151,15 @@ class Folder:
 
     @asynccontextmanager
     async def agent_sandbox(
-        self, readable: Collection[Path], door: Serve | None
+        self, readable: Collection[Path], ports: Sequence[Serve], *, network: bool = False
     ) -> AsyncIterator[BubblewrapAgentSandbox]:
         home = Path(tempfile.mkdtemp(dir=self._home, prefix="agent-"))
         seen_at = Path("/run/agent") if self._ground.confined else home
         # A file that is named outright is bound by itself, where no mask would cover it.
         shown = [p for p in readable if not any(p.resolve().is_relative_to(o) for o in self._ground.private)]
-        prefix, env = self._confinement({seen_at: home}, shown, network=door is None)
+        prefix, env = self._confinement({seen_at: home}, shown, network=network)
         async with BubblewrapAgentSandbox(
-            prefix, self._cwd, home, {**env, "HOME": str(seen_at)}, door, self._share
+            prefix, self._cwd, home, {**env, "HOME": str(seen_at)}, ports, self._share, network=network
         ) as housing:
             yield housing
 
@@ -333,6 +337,21 @@ class Folders:
                 self._templates[key] = await self._template(task)
         async with self._templates[key].copy() as workspace:
             yield workspace
+
+    @asynccontextmanager
+    async def empty(self) -> AsyncIterator[Folder]:
+        home, python = self._root / secrets.token_hex(8), await asyncio.to_thread(cache.plain_environment)
+        ground = _Ground(
+            self._root, home / "work", python, False, self._confined, self._private, self._disk, 0
+        )
+        # Its growth is measured against a folder that does not exist, and so has no size.
+        with self._disk.share(home, self._root / "nothing") as share:
+            try:
+                _make_home(home)
+                ground.original.mkdir()
+                yield Folder(ground, share)
+            finally:
+                await in_thread(share.remove)
 
     async def _template(self, task: CodingTask) -> Folder:
         home = self._root / secrets.token_hex(8)

@@ -3,13 +3,13 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from stepscope import plugins
 from stepscope.attempt.clock import Clock
@@ -25,10 +25,13 @@ from stepscope.models.services import Services
 from stepscope.models.spending import Refusal
 from stepscope.suite.api_keys import Keys
 from stepscope.suite.model_api import api_named
+from stepscope.suite.models import ModelConfig
 from stepscope.suite.schema import Suite, Task
 from stepscope.suite.secrets import Secrets
 
 log = logging.getLogger(__name__)
+
+C = TypeVar("C", bound=ModelConfig)
 
 
 class Channel(Protocol):
@@ -109,7 +112,7 @@ class AttemptContext:
         self._grading_seconds = 0.0
         self._channel = channel
         self._kind = plugins.load("kinds", task.kind)
-        self._keys = Keys.of(suite)
+        self._keys, self._hides = Keys.of(suite), False
         self.secrets, self.unseen = Secrets(suite.secrets), Keys.declared(suite)
         """`unseen` takes the secrets out of what a model is shown."""
         self.calls = Calls(self, self._keys, services.prices, converses=self._kind.converses)
@@ -174,6 +177,11 @@ class AttemptContext:
             explained = isinstance(error, Fault | BadInput)
             detail = str(error) if explained else f"{type(error).__name__}: {error}"
             return AttemptResult.without_pass(Reason.HARNESS_ERROR, detail)
+
+    def hide(self, keys: Iterable[str]) -> None:
+        """Keep these out of every later event. It is for keys that the suite, and so the writer, lacks."""
+        self._keys.add(keys)
+        self._hides = True
 
     def emit(self, event: ev.AttemptEvent) -> None:
         """Add an event to the step under way, without waiting for it to be stored."""
@@ -240,6 +248,19 @@ class AttemptContext:
             finally:
                 _LANE.reset(before)
 
+    @contextmanager
+    def in_step(self, step: int) -> Iterator[None]:
+        """In the block, this asyncio task works in a step that has begun, and has its own `clock`.
+
+        The attempt's clock stands still while all such blocks have paused theirs.
+        """
+        with self._clock.branch() as clock, self._clock.paused():
+            before = _LANE.set(_Lane(self.id, step, clock))
+            try:
+                yield
+            finally:
+                _LANE.reset(before)
+
     def check_money(self) -> None:
         """This runs before each model call, so the attempt's own limit is passed by one call at most."""
         self.check_priced()
@@ -270,9 +291,17 @@ class AttemptContext:
             ModelContext(name, config, task, self.services, record, lambda: self.clock.paused(), listener)
         )
 
+    def context_for(self, name: str, config: C, role: ev.Role) -> ModelContext[C]:
+        """What the calls of an outside agent are sent with. `name` need not be in the suite."""
+        record = partial(self.calls.record, name, role)
+        listener = Listener(self, self.calls, self.check_money, name, role, self.unseen)
+        return ModelContext(name, config, None, self.services, record, lambda: self.clock.paused(), listener)
+
     def _stamped(self, event: ev.AttemptEvent) -> ev.AttemptEvent:
         if isinstance(event, ev.CustomEvent):  # Its class may be missing wherever it goes from here.
             event = event.as_stored()
+        if self._hides:
+            event = self._keys.scrub_event(event)
         return event.model_copy(update={"attempt_id": self.id, "step": self.step, "clock": self.clock.now()})
 
 

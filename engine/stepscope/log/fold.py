@@ -88,6 +88,8 @@ class AttemptSummary:
     """The server's error, while the attempt waits to send a request again."""
     student_reason: Reason | None = None
     """Why the contestant had failed when a teacher took over. None if it had been helped before that."""
+    answer: str | None = None
+    """What came with its last claim of done: an outside agent's last line on standard output."""
 
 
 @dataclass(slots=True)
@@ -119,7 +121,10 @@ class StepState:
     diverged: ev.Diverged | None = None
     told: list[ev.MessageSent] = field(default_factory=list)
     acted: ev.Acted | None = None
+    interacted: list[ev.Interacted] = field(default_factory=list)
     ran: list[ev.Ran] = field(default_factory=list)
+    printed: list[ev.Printed] = field(default_factory=list)
+    exited: ev.Exited | None = None
     examined: list[ev.VerifierTurn] = field(default_factory=list)
     verdicts: list[ev.HookVerdict] = field(default_factory=list)
     arriving: str = ""
@@ -131,6 +136,12 @@ class StepState:
     def expected(self) -> str | None:
         """The right answer, where the log holds one for the step."""
         return self.posed.expected if self.posed else None
+
+    @property
+    def claims_done(self) -> bool:
+        if self.exited and self.exited.status == 0:
+            return True
+        return self.decided is not None and self.decided.operation == "DONE"
 
     @property
     def is_right(self) -> bool | None:
@@ -145,6 +156,12 @@ class StepState:
         if self.posed:
             return self.acted is not None
         return self.decided is not None or any(call.error is None for call in self.calls)
+
+    @property
+    def target_key(self) -> str | None:
+        """The option that was chosen, or else the first element that an outside agent was seen to act on."""
+        keys = (made.target_key for made in (self.decided, *self.interacted) if made)
+        return next(filter(None, keys), None)
 
     @property
     def seconds(self) -> float | None:
@@ -169,6 +186,11 @@ class StepState:
         return self.decided.targets if self.decided else {}
 
 
+def _may_come_late(event: ev.AttemptEvent) -> bool:
+    """It can be recorded long after its step, and must not add to that step's time."""
+    return isinstance(event, ev.Changed | ev.Printed) or (isinstance(event, ev.Ran) and not event.answered)
+
+
 class _Trail:
     """What an attempt's summary needs of its steps, in constant space."""
 
@@ -181,8 +203,8 @@ class _Trail:
         trail._list = self._list.copy()
         for step in steps:
             trail.chose |= bool(step.observed or step.posed)
+            trail.claimed |= step.claims_done
             if made := step.decided:
-                trail.claimed |= made.operation == "DONE"
                 trail._list.update(trail._comma + to_json([made.operation, made.target_key, made.text]))
                 trail._comma = b","
         return trail
@@ -216,8 +238,12 @@ class AttemptView:
             assisted=planned.fork is not None,
             forked_from=planned.fork.origin if planned.fork else None,
         )
+        self._awaits_first_call = planned.has_own_key
+        if self._awaits_first_call:
+            self.summary.cost_usd, self.summary.unknown_costs = None, 1
         self.goal = start.goal
         self.limits = start.limits
+        self.is_outside_agent = planned.outside
         self.steps: list[StepState] = []
         self.frames: list[ev.Filmed] = []
         self.grade: ev.Graded | None = None
@@ -231,7 +257,7 @@ class AttemptView:
         self.unknown_events: list[ev.UnknownAttemptEvent] = []
         """Those of a type that is not built in, from before the first step or after the end."""
         self.forgotten = 0
-        self._trail = _Trail()
+        self._trail, self._has_page = _Trail(), False
 
     def step(self, n: int) -> StepState:
         return self.steps[n - 1 - self.forgotten]
@@ -266,6 +292,8 @@ class AttemptView:
                 self.grade = event
             case ev.Graded():
                 self.first_claim = event
+            case ev.Answered():
+                summary.answer = event.text
             case ev.Filmed():
                 self.frames.append(event)
             case ev.Regraded():
@@ -306,7 +334,7 @@ class AttemptView:
         summary = self.summary
         match event:
             case ev.Observed():
-                step.observed = event
+                step.observed, self._has_page = event, True
             case ev.ItemShown():
                 step.posed = event
             case ev.TookOver():
@@ -338,12 +366,22 @@ class AttemptView:
                 if step.posed and step.decided and event.result == "refused":  # the second model refused it
                     step.escalated, step.decided = step.decided, None
                     summary.escalated += 1
+            case ev.Interacted():
+                step.interacted.append(event)
+                summary.actions += 1
             case ev.Ran():
                 step.ran.append(event)
                 summary.used_skill |= event.tool == "skill" and event.exit_code == 0
-                summary.actions += 1
+                summary.actions += not self._has_page  # On a page, only what is done to it counts.
+            case ev.Printed():
+                step.printed.append(event)
+            case ev.Exited():
+                step.exited = event
             case ev.Changed():
-                step.diff, summary.opinion = event.diff, None
+                summary.opinion = None
+                # An outside agent's diff is taken while its next step is already under way.
+                for since in self.steps[step.n - 1 - self.forgotten :]:
+                    since.diff = event.diff
             case ev.VerifierTurn():
                 step.examined.append(event)
             case ev.HookVerdict():
@@ -352,6 +390,8 @@ class AttemptView:
                 summary.blocks += event.verdict == "block"
             case ev.UnknownAttemptEvent():
                 step.unknown_events += (event,)
+        if step is not self.steps[-1] and _may_come_late(event):
+            return
         step.clock, step.actions = event.clock, summary.actions
         step.known_cost_usd, step.unknown_costs = summary.known_cost_usd, summary.unknown_costs
         if step.posed:  # items end in any order
@@ -391,7 +431,8 @@ class AttemptView:
     def _charge(self, call: ev.Called) -> None:
         summary = self.summary
         summary.known_cost_usd += call.cost_usd or 0
-        summary.unknown_costs += call.cost_usd is None
+        summary.unknown_costs += (call.cost_usd is None) - self._awaits_first_call
+        self._awaits_first_call = False
         request = self.pending.pop(call.number or 0, None)
         if request and call.cost_usd is None:
             summary.estimated_cost_usd += request.estimate_usd or 0
@@ -405,9 +446,7 @@ class AttemptView:
             summary.cost_sources = "; ".join(filter(None, [summary.cost_sources, call.cost_source]))
 
     def _first_claim_passed(self) -> bool | None:
-        claimed = self._trail.claimed or any(
-            step.decided and step.decided.operation == "DONE" for step in self.steps
-        )
+        claimed = self._trail.claimed or any(step.claims_done for step in self.steps)
         grade = self.first_claim or self.grade
         return all(check.passed for check in grade.checks) if claimed and grade and grade.checks else None
 
@@ -421,7 +460,10 @@ class AttemptView:
         """The exact bytes of a request, joined from the parts that a conversation is stored in."""
         sent: list[ev.Called | ev.Requested] = [other for step in self.steps for other in step.calls]
         sent += self.pending.values()
-        calls = sorted((other for other in sent if other.role == call.role), key=lambda o: o.number or 0)
+        calls = [
+            other for other in sent if (other.role, other.conversation) == (call.role, call.conversation)
+        ]
+        calls.sort(key=lambda other: other.number or 0)
         last = next(position for position, other in enumerate(calls) if other is call)
         first = next(position for position in range(last, -1, -1) if not calls[position].continues)
         body = bytearray()

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-from stepscope.attempt.model_calls import shared_start
+from stepscope.attempt.conversations import shared_start
 from stepscope.data import Blob, sha256
 from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
@@ -28,7 +28,7 @@ BLANK = base64.b64decode(
 )
 
 _PAGE = 500
-_TELLING = ("attempt_started", "briefed", "observed", "decided")
+_TELLING = ("attempt_started", "briefed", "observed", "decided", "interacted")
 _HASH = re.compile(r'"([0-9a-f]{64})"')
 _BLOB = "SELECT CAST(data AS BLOB) FROM blobs WHERE sha256 = ?"
 _CONTENT_OF_RUN = """
@@ -85,8 +85,8 @@ class MaskedLog:
         """Whether there is anything to mask; for a live one, so far. Most runs have nothing."""
         self.seq = 0
         self._pictures: dict[str, Pictures] = defaultdict(lambda: Pictures(store.read))
-        self._arriving: dict[tuple[str, str], Pieces] = defaultdict(Pieces)
-        self._requests: dict[tuple[str, str], tuple[bytes, bytes]] = {}
+        self._arriving: dict[tuple[str, str, int], Pieces] = defaultdict(Pieces)
+        self._requests: dict[tuple[str, str, int], tuple[bytes, bytes]] = {}
         """The last request of each attempt and role, as it was and as it goes out."""
         self._announced: dict[tuple[str, int], dict[str, object]] = {}
 
@@ -104,10 +104,10 @@ class MaskedLog:
     def _masked(self, logged: Logged) -> Masked:
         if self._live:
             self._learn(logged)
-        if not self.needed and logged.type not in ("observed", "decided", "attempt_ended"):
+        if not self.needed and logged.type not in ("observed", "decided", "interacted", "attempt_ended"):
             return Masked(logged, {})
         event = ev.parse(logged.type, logged.data)
-        if isinstance(event, ev.Observed | ev.Decided):
+        if isinstance(event, ev.Observed | ev.Decided | ev.Interacted):
             self._pictures[event.attempt_id].follow(event)
         changed = self._event(event, logged.seq) if self.needed else event
         if isinstance(event, ev.AttemptEnded):
@@ -156,10 +156,12 @@ class MaskedLog:
         if isinstance(event, ev.Filmed) and self._may_show_one(event.attempt_id, seq):
             return event.model_copy(update={"frame": Blob(BLANK)})
         if isinstance(event, ev.Streamed):
-            text = self._arriving[event.attempt_id, event.role].add(event.text, self.passwords.finder)
+            text = self._arriving[event.attempt_id, event.role, event.step].add(
+                event.text, self.passwords.finder
+            )
             event = event if text == event.text else event.model_copy(update={"text": text})
         if isinstance(event, ev.Called):
-            self._arriving.pop((event.attempt_id, event.role), None)
+            self._arriving.pop((event.attempt_id, event.role, event.step), None)
         sent = event.request if isinstance(event, ev.Requested | ev.Called) else None
         changed = rewritten(event, self.passwords.masked, lambda it: it if it is sent else self._blob(it))
         if isinstance(event, ev.Requested | ev.Called) and (request := self._request(event, seq)):
@@ -173,7 +175,8 @@ class MaskedLog:
 
     def _request(self, event: ev.Requested | ev.Called, seq: int) -> dict[str, object]:
         """A request may be stored as the end of a longer one, so it is joined, masked and cut again."""
-        place, number = (event.attempt_id, event.role), (event.attempt_id, event.number or 0)
+        place = event.attempt_id, event.role, event.conversation
+        number = event.attempt_id, event.number or 0
         if isinstance(event, ev.Called) and number in self._announced:
             return self._announced.pop(number)
         if event.continues and place not in self._requests:
@@ -196,9 +199,13 @@ class MaskedLog:
             "SELECT data FROM events INDEXED BY events_by_attempt WHERE attempt_id = ? AND run_id = ?"
             " AND seq < ? AND type IN ('requested', 'called') ORDER BY seq"
         )
-        body = b""
+        body, seen = b"", set[int]()
         for (data,) in self._store.db.execute(sql, [event.attempt_id, self._run_id, seq]).fetchall():
-            if (sent := json.loads(data))["role"] == event.role:
+            sent = json.loads(data)
+            if sent.get("number") in seen:  # Its reply may have come after a later request.
+                continue
+            seen |= {sent.get("number")} - {None}
+            if (sent["role"], sent.get("conversation", 0)) == (event.role, event.conversation):
                 body = body[: sent.get("continues", 0)] + self._store.read(Blob(sha256=sent["request"]))
         return body
 
@@ -254,7 +261,7 @@ def _told_by(name: str, data: str, live: bool = False) -> set[str]:
     if name not in _TELLING:
         return set()
     event = json.loads(data)
-    if name == "decided":
+    if name in ("decided", "interacted"):
         return {event["text"]} if event.get("secret") and credentials.is_value(event.get("text")) else set()
     if name == "observed":
         return credentials.in_urls(event["url"])

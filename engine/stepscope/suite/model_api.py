@@ -12,7 +12,7 @@ from stepscope.data import Json
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.section import wrong
 
-Ability = Literal["decide", "write", "chat", "work", "classify"]
+Ability = Literal["decide", "write", "chat", "work", "browse", "classify"]
 
 # These two are the only APIs that the engine asks for by name. It knows any other by its traits.
 DEFAULT_API = "local"
@@ -54,6 +54,15 @@ class ModelApi:
     def with_defaults(cls, config: Any) -> Any:
         """Fill in the API's defaults, `api_key_env` among them. Raises `BadInput("key: cause")`."""
         return config
+
+    @classmethod
+    def upgraded(cls, table: Json) -> Json:
+        """A stored table, which an earlier release may have written, as one that means the same today."""
+        return table
+
+    @classmethod
+    def check_upstream(cls, upstream: ModelConfig) -> None:
+        """Raises `BadInput` if calls cannot be passed on to the entry that a table names as `upstream`."""
 
     @classmethod
     def prepare(cls, config: Any) -> str:

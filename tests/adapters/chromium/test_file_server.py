@@ -53,11 +53,14 @@ def test_private_files_are_neither_served_nor_listed(folder):
     for name in ("in/checks.py", "in/run.db", "in/run.db-wal", "in/keys/a.txt", "in/page.html"):
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(name)
+    (folder / "in/.env").write_text("KEY=1")
+    (folder / "in/.git").mkdir()
     (folder / "alias").symlink_to(folder / "in/checks.py")
     private = [folder.parent, *(folder / "in" / name for name in ("checks.py", "run.db", "keys"))]
     with closing(FileServer(folder, private)) as site, httpx.Client(trust_env=False) as client:
         for path in ("in/checks.py", "in/run.db", "in/run.db-wal", "in/keys/", "in/keys/a.txt", "alias"):
             assert client.get(f"{site.origin}/{path}").status_code == 404
+        assert {client.get(f"{site.origin}/in/{path}").status_code for path in (".env", ".git/")} == {404}
         assert re.findall('href="(.*?)"', client.get(f"{site.origin}/in/").text) == ["page.html"]
 
 

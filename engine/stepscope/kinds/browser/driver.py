@@ -8,6 +8,7 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any, Protocol
 
+from stepscope.data import Json
 from stepscope.kinds.browser.page import Action, FinalPage, Page
 
 
@@ -41,6 +42,9 @@ class Tab(Protocol):
     async def evaluate(self, expression: str) -> Any:
         """The JSON value of a task's own JavaScript, awaited."""
 
+    async def login_state(self) -> Json:
+        """The cookies and the storage, in a form that is the driver's own. It is never stored."""
+
 
 class Browser(Protocol):
     """A browser is shared by a run's attempts. It serves their sites and opens their tabs."""
@@ -53,7 +57,7 @@ class Browser(Protocol):
     def launch(cls) -> AbstractAsyncContextManager["Browser"]: ...
 
     async def serve(self, folder: Path, private: Collection[Path] = ()) -> str:
-        """Serve a folder, less the `private` paths, on loopback until the browser is closed.
+        """Serve a folder, less credentials and the `private` paths, on loopback until the browser is closed.
 
         Returns its origin, with no final slash.
         """

@@ -58,7 +58,7 @@ class Episode(Section):
 
 
 class Move(Section):
-    """A move is one action of a solution. Elements are named by their label."""
+    """A move is one action of a solution or a login. Elements are named by their label."""
 
     click: Text | None = None
     type: str | None = None
@@ -88,6 +88,8 @@ class BrowserTask(TaskWithGraders):
     site: Folder | None = None
     """A folder of pages to serve; `url` is then a path in it."""
     ignore: Texts = Field(default_factory=list)
+    login: Annotated[list[Move], Field(min_length=1)] | None = None
+    """Moves that are made on the start page before the attempt begins."""
     expect: Expect | None = None
     episode: Episode | None = None
     solution: list[Move] | None = None

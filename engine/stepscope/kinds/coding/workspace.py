@@ -4,7 +4,7 @@
 
 import asyncio
 import socket
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,8 +68,8 @@ class AgentSandbox(Protocol):
     """Where the home is on this machine."""
     variables: dict[str, str]
     """Those that every command gets. `HOME` and `TMPDIR` are as the agent sees them."""
-    port: int | None
-    """Of the loopback door, if there is one."""
+    ports: list[int]
+    """The numbers of the loopback ports that lead to the engine, in the order in which they were given."""
 
     def start(
         self, command: str, variables: Mapping[str, str], *, apart: bool = False
@@ -83,6 +83,10 @@ class Workspace(Protocol):
     @property
     def path(self) -> Path:
         """Where it is on this machine."""
+
+    @property
+    def confined(self) -> bool:
+        """Whether its commands run in a sandbox."""
 
     @property
     def path_in_sandbox(self) -> Path:
@@ -106,9 +110,9 @@ class Workspace(Protocol):
         """Those of `texts` that stand in files which the agent has not changed."""
 
     def agent_sandbox(
-        self, readable: Collection[Path], door: Serve | None
+        self, readable: Collection[Path], ports: Sequence[Serve], *, network: bool = False
     ) -> AbstractAsyncContextManager[AgentSandbox]:
-        """With a `door`, its only network is a loopback port that this serves; else the machine's."""
+        """Each of `ports` serves a loopback port. Without `network`, those are all that the agent reaches."""
 
     async def add_untracked(self, files: Mapping[str, str]) -> None:
         """Add files, as text by relative path, that are no part of the change. Raises `Fault`."""
@@ -154,3 +158,6 @@ class Workspaces(Protocol):
         """No workspace holds or can reach the `private` paths."""
 
     def create(self, task: CodingTask) -> AbstractAsyncContextManager[Workspace]: ...
+
+    def empty(self) -> AbstractAsyncContextManager[Workspace]:
+        """A workspace with no repo, which is good only for `agent_sandbox`."""

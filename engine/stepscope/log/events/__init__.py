@@ -1,6 +1,14 @@
 """This package defines the log's immutable events. Fields may be added, but never changed or removed."""
 
-from stepscope.log.events.attempts import AttemptEnded, AttemptStarted, Check, Graded, Imported, Regraded
+from stepscope.log.events.attempts import (
+    Answered,
+    AttemptEnded,
+    AttemptStarted,
+    Check,
+    Graded,
+    Imported,
+    Regraded,
+)
 from stepscope.log.events.base import AttemptEvent, Event
 from stepscope.log.events.planning import Choice, Fork, PastItem, PastStep, Planned
 from stepscope.log.events.runs import Asked, Noticed, Proved, RunEnded, RunResumed, RunStarted
@@ -12,13 +20,16 @@ from stepscope.log.events.steps import (
     Changed,
     Decided,
     Diverged,
+    Exited,
     Filmed,
     GoalRead,
     Held,
     HookVerdict,
+    Interacted,
     ItemShown,
     MessageSent,
     Observed,
+    Printed,
     Ran,
     Released,
     Requested,
@@ -36,6 +47,7 @@ from stepscope.log.events.unknown import CustomEvent, UnknownAttemptEvent, Unkno
 __all__ = [
     "DECIDING",
     "Acted",
+    "Answered",
     "Asked",
     "AttemptEnded",
     "AttemptEvent",
@@ -48,6 +60,7 @@ __all__ = [
     "Decided",
     "Diverged",
     "Event",
+    "Exited",
     "Filmed",
     "Fork",
     "GoalRead",
@@ -55,6 +68,7 @@ __all__ = [
     "Held",
     "HookVerdict",
     "Imported",
+    "Interacted",
     "ItemShown",
     "MessageSent",
     "Noticed",
@@ -62,6 +76,7 @@ __all__ = [
     "PastItem",
     "PastStep",
     "Planned",
+    "Printed",
     "Proved",
     "Ran",
     "Regraded",

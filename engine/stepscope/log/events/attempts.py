@@ -30,6 +30,13 @@ class Check(Data):
     """Its part of the score, for a feature of an artifact."""
 
 
+class Answered(AttemptEvent):
+    """The answer that comes with a claim of done. A later claim's replaces it."""
+
+    type = "answered"
+    text: str | None
+
+
 class Graded(AttemptEvent):
     """The grader has made its checks, on the evidence that this event names."""
 

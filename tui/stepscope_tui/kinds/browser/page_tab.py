@@ -22,7 +22,7 @@ def page_tab(step_view: StepView, width: int, height: int) -> Rows:
         return message(
             width, height, "No page yet" if step_view.running else "No page was stored for this step"
         )
-    chosen = (step.decided.target_key or "").partition(":")[0] if step.decided else ""
+    chosen = (step.target_key or "").partition(":")[0]
     shares: dict[str, float] = {}
     for key, share in step.target_probabilities.items():
         index = key.partition(":")[0]  # a dropdown has an option per entry

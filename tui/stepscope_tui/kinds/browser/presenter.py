@@ -5,14 +5,14 @@ from typing import ClassVar
 
 from rich.text import Text
 
-from stepscope.kinds.browser.page import Page
+from stepscope.kinds.browser.page import Operation, Page
 from stepscope.log import events as ev
 from stepscope.log.fold import StepState
 from stepscope_tui.kinds.base import Presenter, Section, Source, View
 from stepscope_tui.kinds.browser.page_tab import page_tab
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import decision, probability_bars
-from stepscope_tui.monitor.views.rows import message, paragraph
+from stepscope_tui.monitor.views.rows import cell, message, paragraph
 from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 from stepscope_tui.recording.text_panel import window
 
@@ -28,6 +28,12 @@ class BrowserPresenter(Presenter):
     def sections(
         self, step_view: StepView, step: StepState, width: int, options: int, prose: int
     ) -> list[Section]:
+        if step_view.view.is_outside_agent and not step.acted and (step.decided or step.interacted):
+            seen = [cell(_seen(step_view, action), width) for action in step.interacted[-options:]]
+            return [
+                decision.turn(step_view, step, width, prose),
+                *([("IN THE BROWSER", seen)] if seen else []),
+            ]
         if (decided := step.decided) is None:
             return [decision.awaited(step_view, step, width, prose)]
         operations = decision.operation_bars(step_view, step, width, options)
@@ -40,18 +46,27 @@ class BrowserPresenter(Presenter):
             return [("OPERATION", operations + trouble)]
         return [("OPERATION", operations), ("TARGET", targets + trouble)]
 
+    def summary_sections(self, step_view: StepView, width: int) -> list[Section]:
+        answer = step_view.attempt.answer if step_view.at_end else None
+        return [("ANSWER", paragraph(step_view.line(answer, 2000), width, most=3))] if answer else []
+
     def typed(self, step_view: StepView, step: StepState) -> Text:
-        typed = step.decided and step.decided.text
+        typed = step.decided and step.decided.operation == Operation.TYPE_TEXT and step.decided.text
         return Text.assemble((f" “{step_view.line(typed, 200)}”", "warn")) if typed else Text()
 
     def transcript_facts(self, step_view: StepView, step: StepState) -> Iterator[str]:
         if step.observed:
             yield step_view.line(step.observed.url, 2000)
+        yield from (_seen(step_view, action).plain for action in step.interacted)
 
     def step_source(self, step_view: StepView, step: StepState) -> Source | None:
         if (page := step_view.page) is None:
             return None
         return "Page", lambda: f"{page.title}\n{page.url}\n\n{page.text}"
+
+    def attempt_sources(self, step_view: StepView) -> Iterator[Source]:
+        if printed := [lines for step in step_view.steps for lines in step.printed]:
+            yield "Output", lambda: "".join(step_view.content(lines.output) for lines in printed)
 
     def video_panel(self, recorded: RecordedAttempt, width: int, height: int) -> list[Text]:
         if recorded.observed is None:
@@ -63,6 +78,15 @@ class BrowserPresenter(Presenter):
 
 
 PRESENTER = BrowserPresenter()
+
+
+def _seen(step_view: StepView, action: ev.Interacted) -> Text:
+    return Text.assemble(
+        (step_view.line(action.operation, 30), "text.bold"),
+        (f" [{step_view.line(action.target_key, 12)}]" if action.target_key else "", "muted"),
+        f" {step_view.line(action.target, 200)}" if action.target else "",
+        (f" “{step_view.line(action.text, 200)}”" if action.text else "", "warn"),
+    )
 
 
 def _targets(

@@ -1,6 +1,7 @@
 """This module defines the presenter of coding tasks."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 from rich.text import Text
 
@@ -21,22 +22,25 @@ class CodingPresenter(Presenter):
     """Shows each step as a turn with its commands, beside the change so far."""
 
     short_name, color = "code", "rival"
-    tabs = ("Diff", "Output", "Request", "Ledger")
+    tabs: ClassVar[tuple[str, ...]] = ("Diff", "Output", "Request", "Ledger")
     evidence_format = "diff"
 
     def sections(
         self, step_view: StepView, step: StepState, width: int, options: int, prose: int
     ) -> list[Section]:
         begun = step.decided or step.ran
-        return [(decision.turn if begun else decision.awaited)(step_view, step, width, prose)]
+        return [
+            (decision.turn if begun else decision.awaited)(step_view, step, width, prose),
+            *decision.answers(step_view, step, width, options),
+            *decision.printed(step_view, step, width, prose),
+        ]
+
+    def shows_diff(self, recorded: RecordedAttempt) -> bool:
+        return not recorded.whole.imported or bool(recorded.whole.steps and recorded.whole.steps[-1].diff)
 
     def video_panel(self, recorded: RecordedAttempt, width: int, height: int) -> list[Text]:
         steps = recorded.so_far.steps
-        upper = (
-            0
-            if recorded.whole.imported and not (recorded.whole.steps and recorded.whole.steps[-1].diff)
-            else height * 3 // 5
-        )
+        upper = height * 3 // 5 if self.shows_diff(recorded) else 0
         step_view = recorded.step_view(steps[-1] if steps else None)
         if step_view.step and step_view.step.diff:
             diff = diff_tab(step_view, width, upper)
@@ -49,7 +53,8 @@ class CodingPresenter(Presenter):
         for step in reversed(steps):
             if len(output) >= room:
                 break
-            if step.ran or step.verdicts or step.examined or (step.decided and step.decided.text):
+            said = step.decided and step.decided.text
+            if said or step.ran or step.printed or step.verdicts or step.examined:
                 content = output_tab(recorded.step_view(step), width, room)
                 output = [*window(content, content.length, room), Text(), *output]
         return rows + output[:-1][-room:]

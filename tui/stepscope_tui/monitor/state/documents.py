@@ -99,6 +99,7 @@ def _output(step_view: StepView) -> Iterator[str | None]:
     for ran in step.ran:
         yield f"{ran.tool} {indented(step_view.content(ran.arguments))}" if ran.arguments else None
         yield f"$ {ran.command}\n{step_view.content(ran.output)}"
+    yield step_view.printed(step)
     yield from map(event_line, step.unknown_events)
     for turn in step.examined:
         yield f"{turn.hook}: {turn.said}"

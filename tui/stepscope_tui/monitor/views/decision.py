@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from stepscope.analysis.second_opinion.opinion import Opinion
+from stepscope.log import events as ev
 from stepscope.log.fold import StepState
 from stepscope_tui import text
 from stepscope_tui.kinds.wording import event_fields
@@ -11,6 +12,8 @@ from stepscope_tui.monitor.state.step_markers import ESCALATED, TAUGHT, unanswer
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import probability_bars
 from stepscope_tui.monitor.views.rows import bar, cell, excerpt, paragraph, spread
+
+_MOST_QUESTIONS = 3
 
 
 def awaited(step_view: StepView, step: StepState, width: int, prose: int) -> tuple[str, list[Text]]:
@@ -91,24 +94,55 @@ def turn(step_view: StepView, step: StepState, width: int, prose: int) -> tuple[
     prompt = Text("$ ", "accent.bold")
     for ran in step.ran[:prose]:
         rows += excerpt(step_view.lines(ran.command), width, min(prose, 4), "accent", prompt)
-        output = text.clean(step_view.masked(step_view.content(ran.output))[-width * prose * 2 :]).strip("\n")
-        ending = [line for line in output.split("\n") if line.strip(" -=_")][-prose:]
-        rows += [Text("│ ", "faint") + cell(line, width - 2, "muted") for line in ending]
+        rows += _ending(step_view, step_view.content(ran.output), width, prose)
         if not ran.answered:
-            rows.append(Text("the file holds no result", "muted"))
+            absent = "the file holds no result" if step_view.view.imported else "no request showed its result"
+            rows.append(Text(absent, "muted"))
         if ran.exit_code:
             rows.append(Text(f"✗ exit {ran.exit_code}", "bad"))
     if len(step.ran) > prose:
         rows.append(Text(f"and {len(step.ran) - prose} more, under Output", "muted"))
     if decided and decided.operation == "DONE":
         rows.append(Text.assemble(("▶ DONE", "accent.bold"), ("  claims that the work is finished", "muted")))
-    elif decided and not step.ran:
+    elif decided and not step.ran and (decided.target or _is_a_tool(decided)):
         command = step_view.lines(decided.target or decided.operation)
         rows += excerpt(command, width, min(prose, 4), "accent", prompt)
+    if step.exited and step.exited.status:
+        rows.append(Text(f"✗ the program exited with status {step.exited.status}", "bad"))
+    elif step.exited and not (decided and decided.operation == "DONE"):
+        rows.append(Text.assemble(("▶ DONE", "accent.bold"), ("  the program exited with status 0", "muted")))
     if step.examined:
         last = step.examined[-1]
         rows.append(Text(f"↳ {step_view.line(last.hook, 24)}: round {last.round}, turn {last.turn}", "rival"))
     return "TURN", rows + _arriving(step_view, step, width, prose) + trouble(step_view, step, width, prose)
+
+
+def printed(step_view: StepView, step: StepState, width: int, prose: int) -> list[tuple[str, list[Text]]]:
+    """A section with the last lines that an agent's program has printed, if there are any."""
+    rows = _ending(step_view, step_view.printed(step, prose), width, prose)
+    return [("PRINTED", rows)] if rows else []
+
+
+def answers(step_view: StepView, step: StepState, width: int, most: int) -> list[tuple[str, list[Text]]]:
+    """A section of bars for each question that an agent put to a decision model."""
+    if not (decided := step.decided):
+        return []
+    sections = [("OPTIONS", operation_bars(step_view, step, width, most))] if decided.probabilities else []
+    for name, shares in list(decided.target_probabilities.items())[:_MOST_QUESTIONS]:
+        group = probability_bars.BarGroup("", max(shares, key=shares.__getitem__, default=None), shares)
+        bars = probability_bars.rows([group], lambda option: Text(step_view.line(option, 60)), width, most)
+        sections.append((step_view.line(name, 40).replace("_", " ").upper(), bars))
+    return sections
+
+
+def _is_a_tool(decided: ev.Decided) -> bool:
+    return decided.operation != "reply" and not decided.probabilities
+
+
+def _ending(step_view: StepView, output: str, width: int, prose: int) -> list[Text]:
+    output = text.clean(step_view.masked(output)[-width * prose * 2 :]).strip("\n")
+    lines = [line for line in output.split("\n") if line.strip(" -=_")][-prose:]
+    return [Text("│ ", "faint") + cell(line, width - 2, "muted") for line in lines]
 
 
 def trouble(step_view: StepView, step: StepState, width: int, prose: int) -> list[Text]:

@@ -21,8 +21,8 @@ def output_tab(step_view: StepView, width: int, height: int) -> Rows:
         sections.append([heading("ASKED", width), *paragraph(step_view.block(step_view.view.goal), width)])
     if step and step.decided and step.decided.text:
         sections.append([heading("SAID", width), *paragraph(step_view.block(step.decided.text), width)])
-    for call in step.calls if step and step_view.view.imported else []:
-        if call.reasoning:
+    for call in step.calls if step else []:
+        if call.reasoning and (step_view.view.imported or call.asked_for):
             thought = paragraph(step_view.block(step_view.content(call.reasoning)), width, "italic")
             sections.append([heading("REASONING", width), *thought])
     for ran in step.ran if step else []:
@@ -33,6 +33,9 @@ def output_tab(step_view: StepView, width: int, height: int) -> Rows:
         if ran.arguments:
             given = step_view.block(indented(step_view.content(ran.arguments)))
             sections.append([heading("ARGUMENTS", width), *_quoted(given, width)])
+    if step and (printed := step_view.printed(step)):
+        title = heading("PRINTED", width, _exit(step.exited.status if step.exited else None))
+        sections.append([title, *_quoted(step_view.block(printed), width)])
     for event in step.unknown_events if step else []:
         fields = "\n".join(f"{name}: {value}" for name, value in event_fields(event))
         sections.append(

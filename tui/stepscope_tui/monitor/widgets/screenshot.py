@@ -46,7 +46,7 @@ def picture(step_view: StepView) -> Image.Image | None:
         image = Image.open(io.BytesIO(step_view.read(step.screenshot))).convert("RGB")
     except (Fault, OSError, Image.DecompressionBombError):
         return None
-    chosen = (step.decided.target_key or "").partition(":")[0] if step.decided else ""
+    chosen = (step.target_key or "").partition(":")[0]
     for element in step_view.page.elements if step_view.page else []:
         if str(element.index) == chosen and element.box:
             left, top, width, height = element.box
