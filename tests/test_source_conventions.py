@@ -10,8 +10,6 @@ ROOT = Path(__file__).parents[1]
 PACKAGES = ("engine/stepscope", "adapters/stepscope_adapters", "tui/stepscope_tui")
 # Each folder in here is a built-in suite, whose repos and hidden tests are data.
 SUITES = ROOT / "adapters/stepscope_adapters/suites"
-# These classes of the Claude Code adapter still lack a docstring. Add none to this list.
-UNDOCUMENTED = {"ApiProxy", "CommandLine", "Session", "StopHookBridge", "Turns"}
 
 
 def public_classes(scope):
@@ -33,7 +31,7 @@ def violations(sources):
             found.append(f"{file}: the module has no docstring")
         for node in public_classes(module):
             files_by_class[node.name].append(file)
-            if not ast.get_docstring(node) and not ("claude_code" in file and node.name in UNDOCUMENTED):
+            if not ast.get_docstring(node):
                 found.append(f"{file}: {node.name} has no docstring")
     return found + [
         f"{name} is defined in {' and '.join(files)}" for name, files in files_by_class.items() if files[1:]

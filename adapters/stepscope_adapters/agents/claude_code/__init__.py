@@ -1,1 +1,1 @@
-"""The parts of the api `claude-code`."""
+"""This package implements the API `claude-code`."""

@@ -1,4 +1,4 @@
-"""The user's own `claude -p`. Its model calls, its commands and its stops all pass through the engine."""
+"""Runs the user's own `claude -p`. Its model calls, commands and stops all pass through the engine."""
 
 import os
 import re

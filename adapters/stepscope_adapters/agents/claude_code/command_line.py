@@ -1,4 +1,4 @@
-"""The flags, settings and variables that Claude Code is started with."""
+"""Builds the flags, settings and variables that Claude Code is started with."""
 
 import shlex
 import uuid
@@ -40,13 +40,15 @@ def project_files(job: Job) -> dict[str, str]:
 
 
 class CommandLine:
+    """`CommandLine` gives the command and the variables of one attempt's Claude Code."""
+
     def __init__(
-        self, config: ClaudeCodeConfig, job: Job, program: Program, housing: AgentSandbox, token: str
+        self, config: ClaudeCodeConfig, job: Job, program: Program, sandbox: AgentSandbox, token: str
     ) -> None:
-        self._config, self._program, self._housing = config, program, housing
-        self._home = Path(housing.variables["HOME"])
+        self._config, self._program, self._sandbox = config, program, sandbox
+        self._home = Path(sandbox.variables["HOME"])
         self._session = str(uuid.uuid4())
-        self._door = f"http://127.0.0.1:{housing.ports[0]}/{token}"
+        self._server_url = f"http://127.0.0.1:{sandbox.ports[0]}/{token}"
         command_ms = str(round((job.task.limits.command_seconds + 30) * 1000))
         adjustable = {
             "CLAUDE_CODE_MAX_RETRIES": "0",  # the engine retries, off the clock
@@ -64,18 +66,18 @@ class CommandLine:
             **QUIET,
             **adjustable,
             **(config.env or {}),
-            "ANTHROPIC_BASE_URL": self._door + ANTHROPIC.path,
+            "ANTHROPIC_BASE_URL": self._server_url + ANTHROPIC.path,
             "ANTHROPIC_API_KEY": token,
             "CLAUDE_CODE_SHELL_PREFIX": str(self._home / "shell"),
-            "STEPSCOPE_SHELL": f"{housing.ports[0]}/{token}/shell",
+            "STEPSCOPE_SHELL": f"{sandbox.ports[0]}/{token}/shell",
         }
 
     def variables(self) -> dict[str, str]:
         own = {"CLAUDE_CONFIG_DIR": str(self._home / "config"), "SHELL": "/bin/bash"}
-        return self._program.variables(self._housing.variables) | self._pinned | own
+        return self._program.variables(self._sandbox.variables) | self._pinned | own
 
     def write_home(self) -> None:
-        stop = {"type": "http", "url": f"{self._door}/stop", "timeout": _NEVER_SECONDS}
+        stop = {"type": "http", "url": f"{self._server_url}/stop", "timeout": _NEVER_SECONDS}
         # All of these outrank the workspace's own settings, which the agent can write.
         settings = {
             "disableAllHooks": False,
@@ -83,8 +85,8 @@ class CommandLine:
             "hooks": {"Stop": [{"hooks": [stop]}]},
             "env": self._pinned,
         }
-        (self._housing.home / "settings.json").write_bytes(to_json(settings))
-        shell = self._housing.home / "shell"
+        (self._sandbox.home / "settings.json").write_bytes(to_json(settings))
+        shell = self._sandbox.home / "shell"
         shell.write_text(
             f'#!/bin/sh\nexec {shlex.join([str(INTERPRETER), "-I", "-S", str(SHELL_SHIM)])} "$@"\n'
         )
@@ -96,7 +98,7 @@ class CommandLine:
             *("-p", "--output-format", "stream-json", "--verbose"),
             *("--resume" if resume else "--session-id", self._session),
             *("--settings", str(self._home / "settings.json"), "--setting-sources", "project"),
-            *("--strict-mcp-config", "--add-dir", self._housing.variables["TMPDIR"]),
+            *("--strict-mcp-config", "--add-dir", self._sandbox.variables["TMPDIR"]),
             *("--permission-mode", "acceptEdits", "--allowedTools", "Bash,Read,Skill"),
             *("--disallowedTools", _NO_TOOLS),
             *(["--model", config.model] if config.model else []),

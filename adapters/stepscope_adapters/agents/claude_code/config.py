@@ -1,4 +1,4 @@
-"""The keys of a `claude-code` table."""
+"""This module defines the keys of a `claude-code` table."""
 
 from stepscope.suite.models import ServerConfig
 from stepscope.suite.section import Count, Text

@@ -1,4 +1,4 @@
-"""One attempt's conversation with Claude Code: a process per prompt, watched until it ends."""
+"""Runs one attempt's conversation with Claude Code."""
 
 import asyncio
 import shlex
@@ -50,6 +50,8 @@ class _Heard:
 
 
 class Session:
+    """A session starts a Claude Code process for each prompt, and watches it until it ends."""
+
     def __init__(self, context: ModelContext[ClaudeCodeConfig], job: Job) -> None:
         self._context, self._job = context, job
         observer = ChangeObserver(job)
@@ -67,15 +69,15 @@ class Session:
         program = Program(config)
         await job.workspace.add_untracked(command_line.project_files(job))
         readable = [*program.readable, command_line.SHELL_SHIM]
-        async with job.workspace.agent_sandbox(readable, [gateway.serve]) as housing, gateway:
-            start = command_line.CommandLine(config, job, program, housing, gateway.token)
+        async with job.workspace.agent_sandbox(readable, [gateway.serve]) as sandbox, gateway:
+            start = command_line.CommandLine(config, job, program, sandbox, gateway.token)
             start.write_home()
             # A request that starts with a slash would be taken for one of Claude Code's commands.
             prompts = [f"Request: {job.prompt}" if job.prompt.lstrip().startswith("/") else job.prompt]
             while prompts:
                 self._turns.reserve()
                 command = start.command(resume=bool(job.stops))
-                heard = await self._prompt(housing, command, start.variables(), "\n\n".join(prompts))
+                heard = await self._prompt(sandbox, command, start.variables(), "\n\n".join(prompts))
                 assert heard.result is not None
                 prompts = [
                     own if (own := more.claude_code) and own[1:].split()[0] in heard.commands else more.prompt
@@ -83,11 +85,11 @@ class Session:
                 ]
 
     async def _prompt(
-        self, housing: AgentSandbox, command: str, variables: dict[str, str], prompt: str
+        self, sandbox: AgentSandbox, command: str, variables: dict[str, str], prompt: str
     ) -> _Heard:
         """Raises unless the process ends by reporting success."""
         heard, errors = _Heard(monotonic()), process.Capture()
-        async with housing.start(command, variables, apart=True) as running:
+        async with sandbox.start(command, variables, apart=True) as running:
             assert running.stdin and running.stdout
             running.stdin.write(prompt.encode(errors="replace"))
             running.stdin.close()

@@ -1,4 +1,4 @@
-"""Claude Code's Stop hook. Its hooks fail open, so the engine keeps the verdict and checks it after exit."""
+"""Answers Claude Code's Stop hook with the verdicts of the setup's hooks."""
 
 from stepscope.data import Json, to_json
 from stepscope.errors import Fault
@@ -11,6 +11,8 @@ from stepscope_adapters.gateway.response import Request, Response
 
 
 class StopHookBridge:
+    """The bridge keeps each verdict and checks it after exit, since Claude Code's own hooks fail open."""
+
     def __init__(self, job: Job, turns: Turns) -> None:
         self._job, self._turns = job, turns
         self._asked_at: int | None = None

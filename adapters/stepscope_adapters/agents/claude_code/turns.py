@@ -1,4 +1,4 @@
-"""What is particular to Claude Code's steps."""
+"""This module has what is particular to Claude Code's steps."""
 
 import asyncio
 from dataclasses import replace

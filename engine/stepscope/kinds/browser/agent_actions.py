@@ -11,7 +11,7 @@ _REPEATED = (Operation.SCROLL_UP, Operation.SCROLL_DOWN, AgentOperation.KEY)
 
 
 @dataclass
-class AgentAction:
+class SeenAction:
     """One action, which may grow while the agent goes on typing, scrolling or pressing one key."""
 
     first: Input
@@ -19,7 +19,7 @@ class AgentAction:
     text: str = ""
 
     @classmethod
-    def of(cls, made: Input, page: Page | None) -> "AgentAction":
+    def of(cls, made: Input, page: Page | None) -> "SeenAction":
         action = cls(made, _element_of(made, page) if page else None)
         action.add(made)
         return action

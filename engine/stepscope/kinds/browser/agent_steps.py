@@ -8,7 +8,7 @@ from stepscope.attempt.context import AttemptContext
 from stepscope.attempt.suspension import monotonic
 from stepscope.data import Blob
 from stepscope.errors import BadTask, Fault
-from stepscope.kinds.browser.agent_actions import AgentAction
+from stepscope.kinds.browser.agent_actions import SeenAction
 from stepscope.kinds.browser.agent_browser import AgentBrowser, Input
 from stepscope.kinds.browser.driver import Tab
 from stepscope.kinds.browser.hook_runner import GradedPage, finished_episode
@@ -37,7 +37,7 @@ class AgentSteps:
         self._in_order = asyncio.Lock()
         self._pages: dict[int, Page] = {}
         """By step, for the latest ones."""
-        self._growing: tuple[AgentAction, int] | None = None
+        self._growing: tuple[SeenAction, int] | None = None
         self._reports: set[asyncio.Task[None]] = set()
         self._refused: set[str] = set()
         self._heard_at = monotonic()
@@ -141,7 +141,7 @@ class AgentSteps:
         if self.ended.done() and not done:
             return
         self.limits.check_actions()
-        action = AgentAction.of(made, page)
+        action = SeenAction.of(made, page)
         if self.acting is None:
             await self._own_step(action, page, done=done)
         self.limits.actions += 1
@@ -150,7 +150,7 @@ class AgentSteps:
         if not action.may_grow:
             self.flush()
 
-    async def _own_step(self, action: AgentAction, page: Page | None, *, done: bool) -> None:
+    async def _own_step(self, action: SeenAction, page: Page | None, *, done: bool) -> None:
         attempt = self._attempt
         self.limits.begin_step()
         await self._show(page)
