@@ -1,5 +1,7 @@
 """Any program that takes a prompt, as an agent."""
 
+from collections.abc import Mapping
+
 from stepscope.data import Json
 from stepscope.errors import BadInput
 from stepscope.kinds.agent_host import AgentHost
@@ -40,6 +42,12 @@ class CommandAgent(OutsideAgent):
         apis = [api for provider in PROVIDERS for api in provider.apis]
         if upstream.api not in apis:
             raise BadInput(f"must name a model whose api is one of {', '.join(apis)}, not {upstream.api!r}")
+
+    @classmethod
+    def gateway_apis(cls, config: CommandConfig, models: Mapping[str, ModelConfig]) -> set[str]:
+        if config.via:
+            return {api for each in PROVIDERS if models[config.via].api in each.apis for api in each.apis}
+        return {api for each in config.named_providers if config.gateway for api in each.apis}
 
     @classmethod
     def has_price(cls, config: CommandConfig) -> bool | None:

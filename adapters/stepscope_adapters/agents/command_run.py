@@ -48,6 +48,8 @@ class CommandRun:
             while prompt is not None:
                 output = await self._start(sandbox, prompt.replace("\0", "").encode(errors="replace"))
                 prompt = await host.claimed(output.text.strip(), output.answer)
+        if gateway.replay:
+            gateway.replay.check_reached()
 
     def _network(self) -> bool:
         config = self._config
@@ -125,6 +127,8 @@ class CommandRun:
             raise failure
         if status == 0:
             return
+        if self._gateway.replay:
+            self._gateway.replay.check_reached()
         last_words = said.strip().rpartition("\n")[2][:300]
         detail = f"the command exited with status {status}: {last_words}".removesuffix(": ")
         if status in _CANNOT_START or not 0 < status <= 128:

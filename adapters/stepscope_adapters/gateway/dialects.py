@@ -126,8 +126,8 @@ class ResponsesFormat(WireFormat):
 
     def news(self, request: Json) -> News:
         items = [item for item in reversed(listed(request.get("input"))) if isinstance(item, dict)]
-        since = list(takewhile(lambda item: not self._is_models(item), items))[::-1]
-        last = list(takewhile(self._is_models, items[len(since) :]))[::-1]
+        since = list(takewhile(lambda item: not self.is_models(item), items))[::-1]
+        last = list(takewhile(self.is_models, items[len(since) :]))[::-1]
         results = [
             ToolResult(str(item.get("call_id")), _result_text(item.get("output")))
             for item in since
@@ -155,7 +155,7 @@ class ResponsesFormat(WireFormat):
         return Said("\n".join(filter(None, texts)), uses)
 
     @staticmethod
-    def _is_models(item: Json) -> bool:
+    def is_models(item: Json) -> bool:
         return item.get("role") == "assistant" or str(item.get("type")).endswith(("_call", "reasoning"))
 
 

@@ -11,6 +11,7 @@ from stepscope.errors import StopAttempt
 from stepscope.kinds.agent_host import StepObserver
 from stepscope.log.outcomes import Reason
 from stepscope_adapters.gateway.dialects import PROVIDERS, Provider, WireFormat
+from stepscope_adapters.gateway.replay import Replay
 from stepscope_adapters.gateway.response import Request, Response
 from stepscope_adapters.gateway.server import TokenServer
 from stepscope_adapters.gateway.steps import Steps
@@ -43,6 +44,8 @@ class Gateway(TokenServer):
         """The calls under way, and those whose client left before it had the reply."""
         self._attempt.calls.converses = True
         self.steps = steps or Steps(observer)
+        fork = self._attempt.planned.fork
+        self.replay = Replay(observer, fork) if fork and fork.calls is not None else None
         self.handlers: dict[str, Handler] = {}
         """An agent's adapter may serve more paths."""
         self.asked = 0
@@ -121,16 +124,21 @@ class Gateway(TokenServer):
     async def _call(self, upstream: Upstream, call: AgentCall, step: int, reply: Response) -> None:
         """It goes on if the client hangs up, since the server may bill the whole reply all the same."""
         with self._attempt.in_step(step):
+            call, past = self.replay.take(call) if self.replay else (call, None)
             await self._observer.before_call(self.steps.acting if self.steps.answered else 0)
             try:
-                answer = await upstream.call(call, reply)
+                if self.replay and past:
+                    answer = self.replay.answer(call, past, reply)
+                else:
+                    answer = await upstream.call(call, reply)
             except Unanswered as refused:
                 self.failure = refused.cause
                 self.steps.give_back(step)
                 reply.end_as(refused.reply)
                 return
             self.failure, self.last_answer = None, answer
-            await self.steps.decide(call.format.said(answer), reply, reads_text=not call.body.get("tools"))
+            said, reads_text = call.format.said(answer), not call.body.get("tools")
+            await self.steps.decide(said, reply, reads_text=reads_text, repeated=past is not None)
             reply.end()
 
     def _may_pass(self) -> bool:

@@ -61,11 +61,13 @@ class Steps:
             async with self._one_held:
                 pass
 
-    async def decide(self, said: Said, reply: Response, *, reads_text: bool) -> None:
+    async def decide(self, said: Said, reply: Response, *, reads_text: bool, repeated: bool = False) -> None:
         """Commit a reply in the step under way, and return once the agent may have it."""
         attempt, (text, found) = self._attempt, actions.found_in(said, reads_text=reads_text)
         found = list(map(self.named, found))
         decided = self._observer.decision(actions.decision(said, text, found))
+        if repeated:
+            decided = decided.model_copy(update={"by": "fork"})
         self.answered += 1
         await attempt.commit(decided)
         attempt.check_priced()
@@ -107,7 +109,7 @@ class Steps:
         if last is None or last.operation != REPLY:
             return None
         with self._attempt.in_step(self.acting):
-            self._attempt.emit(ev.Decided(operation="DONE", text=last.text))
+            self._attempt.emit(ev.Decided(operation="DONE", text=last.text, by=last.by))
         return last.text or ""
 
     async def _hold(self, decided: ev.Decided, reply: Response) -> None:

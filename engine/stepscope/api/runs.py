@@ -189,7 +189,8 @@ def fork(
     """Go on from a stored step with another choice or model, as a new run of one attempt.
 
     `choose` is a browser operation, such as `CLICK:12`. `text` is what to type, or a message to a coding
-    agent. `objects` are as for `resume`.
+    or outside agent. An outside agent is started again, and `model` answers its calls from `step` on.
+    `objects` are as for `resume`.
     """
     path, extra = store_path(db), ExtraTables()
     with StoreReader(path) as store:

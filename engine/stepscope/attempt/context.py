@@ -135,7 +135,8 @@ class AttemptContext:
         limits = self._kind.limits(self.task)
         planned, fork = self.planned.model_copy(update={"carried": []}), self.planned.fork
         if fork:  # its steps are in the run's plan, and need not be in the log twice
-            planned = planned.model_copy(update={"fork": fork.model_copy(update={"past": [], "state": ""})})
+            bare = fork.model_copy(update={"past": [], "state": "", "calls": None})
+            planned = planned.model_copy(update={"fork": bare})
         ending = AttemptResult.without_pass(Reason.INTERRUPTED, "the run was stopped")
         try:
             await self.commit(ev.AttemptStarted(planned=planned, goal=self.task.brief, limits=limits))

@@ -15,6 +15,9 @@ from stepscope.log.outcomes import Reason
 class StepObserver:
     """The gateway calls these methods around each model call of an agent. Calls may be made side by side."""
 
+    start_url = ""
+    """In a fork, the address of the agent's first page, if it has one."""
+
     def __init__(self, attempt: AttemptContext) -> None:
         self.attempt = attempt
 

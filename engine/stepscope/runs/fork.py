@@ -8,7 +8,7 @@ from stepscope.kinds.base import kind_of
 from stepscope.kinds.coding import saved_turns
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView, StepState
-from stepscope.runs import imported, start
+from stepscope.runs import agent_fork, imported, start
 from stepscope.runs.engine_options import EngineOptions
 from stepscope.runs.plan import plan
 from stepscope.store.locks import RunLock
@@ -45,18 +45,16 @@ def begin(
             raise BadInput(f"step {step} is the teacher's; fork from step {last} or an earlier one")
         start.refuse_changed_files(store, summary.run_id, summary.task)
         source = amend(start.stored_source(store, summary.run_id, summary.task))
-        replies = _replies(restored, view) if model in (None, summary.model) else {}
-        fork = ev.Fork(
-            origin=attempt_id,
-            step=step,
-            past=[_past(restored, s, replies.get(s.n)) for s in view.steps[: step - 1] if s.decided],
-            state=_state(restored, view, step),
-            snapshots=saved_turns.before(
-                step, store.attempt_events(attempt_id, film=False)[0], restored.read
-            ),
-            choice=choice,
-            message=message,
-        )
+        fork = ev.Fork(origin=attempt_id, step=step, past=[], state="", choice=choice, message=message)
+        if view.is_outside_agent and (again := agent_fork.contestant(source, summary.model, model)):
+            source, model = again
+            fork = agent_fork.with_calls(fork, restored, view)
+        else:
+            replies = _replies(restored, view) if model in (None, summary.model) else {}
+            past = [_past(restored, s, replies.get(s.n)) for s in view.steps[: step - 1] if s.decided]
+            state, events = _state(restored, view, step), store.attempt_events(attempt_id, film=False)[0]
+            snapshots = saved_turns.before(step, events, restored.read)
+            fork = fork.model_copy(update={"past": past, "state": state, "snapshots": snapshots})
     suite = load(source, models=[model or summary.model], setups=[summary.setup], repeat=1)
     kind_of(summary.kind, suite).check_fork(suite, fork)
     planned = [entry.model_copy(update={"fork": fork}) for entry in plan(suite)]

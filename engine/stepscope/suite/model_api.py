@@ -2,7 +2,7 @@
 
 import difflib
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Literal
 
 from pydantic import ValidationInfo
@@ -63,6 +63,11 @@ class ModelApi:
     @classmethod
     def check_upstream(cls, upstream: ModelConfig) -> None:
         """Raises `BadInput` if calls cannot be passed on to the entry that a table names as `upstream`."""
+
+    @classmethod
+    def gateway_apis(cls, config: Any, models: Mapping[str, ModelConfig]) -> set[str]:
+        """For an agent that a fork can start again: each `api` whose server could answer its calls."""
+        return set()
 
     @classmethod
     def prepare(cls, config: Any) -> str:

@@ -91,7 +91,7 @@ def wired(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
     @asynccontextmanager
-    async def build(api, *replies, limits=None, upstream=None, **keys):
+    async def build(api, *replies, limits=None, upstream=None, fork=None, **keys):
         it = Wired(servers.enter_context(ModelServer(in_turn(*replies))))
         table = {
             "api": api,
@@ -103,7 +103,7 @@ def wired(tmp_path, monkeypatch):
         models = {"real": table | keys, "mine": {"api": "command", "command": "true", "via": "real"}}
         task = {"id": "t", "kind": "coding", "repo": ".", "request": "Go.", "limits": limits or {}}
         suite = load(Source("suite", {"name": "s", "models": models, "tasks": [task]}, tmp_path))
-        (planned,) = plan(suite)
+        (planned,) = (entry.model_copy(update={"fork": fork}) for entry in plan(suite))
         services, ready, done = Services(), asyncio.Event(), asyncio.Event()
         it.attempt = AttemptContext(planned, suite.tasks[0], suite, SandboxPolicy(), services, it)
 

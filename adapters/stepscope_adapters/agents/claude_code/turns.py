@@ -33,8 +33,8 @@ class Turns(Steps):
         super().__init__(observer)
         self._skill = job.setup.skill
 
-    async def decide(self, said: Said, reply: Response, *, reads_text: bool) -> None:
-        await super().decide(said, reply, reads_text=False)
+    async def decide(self, said: Said, reply: Response, *, reads_text: bool, repeated: bool = False) -> None:
+        await super().decide(said, reply, reads_text=False, repeated=repeated)
 
     def named(self, action: AgentAction) -> AgentAction:
         is_setups = self._skill and action.command.removeprefix("/") == self._skill.name

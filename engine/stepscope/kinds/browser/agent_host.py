@@ -68,6 +68,8 @@ class BrowserHost(AgentHost):
 
     async def play(self, agent: OutsideAgent) -> AttemptResult:
         steps = self._steps
+        if self.attempt.planned.fork:
+            self.start_url = (await self._tab.observe()).url
         try:
             async with steps.screenshots.filming(), steps.limits.in_time():
                 await self._until_stopped(agent)

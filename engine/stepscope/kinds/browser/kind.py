@@ -104,8 +104,13 @@ class BrowserKind(Kind):
 
     @staticmethod
     def check_fork(suite: Suite, fork: Fork) -> None:
+        if fork.calls is not None:
+            return
         if any(agent_session.is_outside(suite, name) for name in suite.run.models):
-            raise BadInput("an outside agent cannot take up a browser attempt; run it again instead")
+            raise BadInput(
+                "an outside agent cannot take up a browser attempt, unless it is its own through the gateway;"
+                " run it again instead"
+            )
         if any(past.decided.operation not in Operation.__members__ for past in fork.past):
             raise BadInput("an outside agent's steps cannot be repeated by a model; fork from step 1")
         if fork.message:

@@ -135,9 +135,11 @@ class CodingKind(Kind):
     def check_fork(suite: Suite, fork: ev.Fork) -> None:
         if fork.choice:
             raise BadInput("a choice is for a browser step; a coding fork takes a message or another model")
-        if any("chat" not in api_of(suite.models[name]).abilities for name in suite.run.models):
+        chats = all("chat" in api_of(suite.models[name]).abilities for name in suite.run.models)
+        if fork.calls is None and not chats:
             raise BadInput(
-                "an outside agent cannot take up a conversation; fork with a chat model in --model"
+                "an outside agent cannot take up a conversation, unless it is a command's own through the"
+                " gateway; fork with a chat model in --model"
             )
 
 

@@ -10,7 +10,7 @@ from stepscope.log.events.attempts import (
     Regraded,
 )
 from stepscope.log.events.base import AttemptEvent, Event
-from stepscope.log.events.planning import Choice, Fork, PastItem, PastStep, Planned
+from stepscope.log.events.planning import Choice, Fork, PastCall, PastItem, PastStep, Planned
 from stepscope.log.events.runs import Asked, Noticed, Proved, RunEnded, RunResumed, RunStarted
 from stepscope.log.events.serialization import dump, parse
 from stepscope.log.events.steps import (
@@ -73,6 +73,7 @@ __all__ = [
     "MessageSent",
     "Noticed",
     "Observed",
+    "PastCall",
     "PastItem",
     "PastStep",
     "Planned",

@@ -28,6 +28,25 @@ class PastStep(Data):
     """A coding turn as the API sent it, with its reasoning. Only a fork with the same model has it."""
 
 
+class PastCall(Data):
+    """A model call of an outside agent, which its fork answers from the store."""
+
+    group: int
+    """Calls that were under way side by side have the same."""
+    sha256: str
+    """Of the request's parts."""
+    step: int = 0
+    parts: dict[str, str] = Field(default_factory=dict)
+    """What was new in the request."""
+    reply: str | None = None
+    """None for a call from the fork's step on, which goes to the model."""
+    status: int = 200
+    message: str | None = None
+    """What an earlier fork added to the conversation here."""
+    told: list[str] = Field(default_factory=list)
+    """What a person sent to the agent, which was started again with it."""
+
+
 class Fork(Data):
     """`Fork` holds all that an attempt needs to go on from another one's step."""
 
@@ -35,7 +54,9 @@ class Fork(Data):
     step: int
     past: list[PastStep]
     state: str
-    """The page as JSON at that step, or the diff before it."""
+    """The page as JSON at that step, or the diff before it. With `calls`, the first page's address."""
+    calls: list[PastCall] | None = Field(default=None, exclude_if=lambda calls: calls is None)
+    """Where an outside agent is started again, these take the place of `past`."""
     snapshots: tuple[str, str] | None = None
     """Of a coding agent's workspace and temp folder, as text. Without them there is only the diff."""
     choice: Choice | None = None

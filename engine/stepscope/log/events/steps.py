@@ -195,7 +195,7 @@ class MessageSent(AttemptEvent):
 
 
 class Diverged(AttemptEvent):
-    """A fork's page is not what its origin saw at this point."""
+    """A fork's page, or its outside agent's request, is not what its origin had at this point."""
 
     type = "diverged"
     detail: str

@@ -16,9 +16,9 @@ with deferred_imports():
 @click.command("fork")
 @click.argument("attempt_id", metavar="ATTEMPT")
 @click.option("--step", type=click.IntRange(1), required=True, metavar="N", help="The step to decide anew.")
-@click.option("--model", metavar="NAME", help="Who goes on. Default: the same model.")
+@click.option("--model", metavar="NAME", help="Who goes on, or answers an outside agent. Default: the same.")
 @click.option("--choose", metavar="OPERATION[:TARGET]", help="For a browser step, such as CLICK:12 or DONE.")
-@click.option("--text", help="What to type, or a message to a coding agent.")
+@click.option("--text", help="What to type, or a message to a coding or outside agent.")
 @options.sandbox
 @options.plain
 @options.common

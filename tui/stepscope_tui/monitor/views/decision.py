@@ -154,7 +154,7 @@ def trouble(step_view: StepView, step: StepState, width: int, prose: int) -> lis
     for sign, words in _help(step_view, step):
         rows += paragraph(words, width, lead=Text(sign, "rival.bold"), most=max(prose, 2))
     if step.diverged:
-        lead = Text("≠ the page differs: ", "warn.bold")
+        lead = Text("≠ " if step_view.view.is_outside_agent else "≠ the page differs: ", "warn.bold")
         rows += paragraph(step_view.line(step.diverged.detail), width, lead=lead, most=max(prose, 2))
     if step.acted and step.acted.result != "done":
         lead = Text("  " if step.expected is not None else f"~ {step.acted.result} ", "warn.bold")

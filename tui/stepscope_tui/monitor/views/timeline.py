@@ -130,7 +130,7 @@ def _result(step_view: StepView, step: StepState, *, brief: bool) -> Text:
             f"◆ {step_view.line(step_view.notes.get(step.n, ''), 80)}".strip(),
             "link",
         ),
-        (step.diverged is not None, "≠ page differs", "warn"),
+        (step.diverged is not None, "≠ differs", "warn"),
         (step.decided is not None and step.decided.by == "person", "✎ by a person", "rival"),
         (step.decided is not None and step.decided.by == "fork", "repeated", "muted"),
         (any(told.by == "person" for told in step.told), "✎ message", "rival"),

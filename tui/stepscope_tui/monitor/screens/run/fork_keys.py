@@ -28,7 +28,7 @@ class ForkKeys(KeyGroup):
         step_view, choice, message = self.step_view, None, None
         suite, own = self.state.store.suite(step_view.attempt.run_id), step_view.attempt.model
         title = f"FORK {text.one_line(step_view.attempt.task, 40)} AT STEP {step_view.n}"
-        if self.traits.steered_by == "choice":
+        if self.traits.steered_by == "choice" and not step_view.view.is_outside_agent:
             choice = await pick_choice(self.screen.app, step_view, suite, title, in_fork=True)
         else:
             message = await self.ask(Prompt(title, "a message to the agent, if you like"))
