@@ -98,6 +98,7 @@ def test_the_streams_the_variables_and_the_exit_status_are_the_commands_own(proj
     ours = {"OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "TYPESAFE_BASE_URL"}
     assert names - {"PWD", "SHLVL", "_"} == {*env, *ours}
     assert ending(project) == (None, "blocked", 0, None)
+    assert "$0.00" not in project.stepscope("report").stdout
 
 
 def test_a_reader_that_leaves_ends_the_program_as_it_would_without_us(project):
@@ -264,13 +265,19 @@ def test_an_interactive_program_keeps_its_terminal_and_its_ctrl_c(project):
 
 def test_the_monitor_opens_on_the_program(project):
     with ModelServer(in_turn(openai_chat("Marmalade."))) as server:
-        command = "exec", *PRICE, "--", *AGENT, "chat"
+        command = "exec", "--max-cost", "1", *PRICE, "--", *AGENT, "chat"
         with in_terminal(project, *command, **at(server)) as (process, exchange):
             exchange(b"", b"The run has ended")
-            exchange(b"", b"Marmalade.")
+            assert b"no limit" not in exchange(b"", b"Marmalade.")
             assert b"resume" not in exchange(b"q", b"To step through it")
             assert process.wait(60) == 0
     assert ending(project) == (None, "done", 1, pytest.approx(CALL_USD))
+
+
+def test_a_file_that_cannot_be_started_gets_one_line(project):
+    project.write("agent", "#!/no/such/interpreter\n").chmod(0o755)
+    (line,) = project.stepscope("exec", "--", "./agent", status=1).stderr.splitlines()
+    assert "could not be run: ./agent" in line and ending(project)[:2] == ("invalid", "harness_error")
 
 
 def test_bad_input_gets_one_line_and_stores_nothing(project):

@@ -21,7 +21,8 @@ for word in sys.argv[1:]:
 
         messages = [{"role": "user", "content": f"Hello. {key or os.environ['OPENAI_API_KEY']}"}]
         try:
-            reply = openai.OpenAI(api_key=key).chat.completions.create(model="scripted", messages=messages)
+            client = openai.OpenAI(api_key=key, max_retries=20)  # It waits to be stopped, however late.
+            reply = client.chat.completions.create(model="scripted", messages=messages)
             print(reply.choices[0].message.content, flush=True)
         except openai.APIStatusError as error:
             if word == "chat":

@@ -37,7 +37,7 @@ def spent(known_usd: float, unknown: int) -> str:
 
 def cost(attempt: AttemptSummary, *, running: bool = False) -> str:
     """Once an attempt no longer runs, a request without a reply has an unknown cost."""
-    if attempt.imported_from:
+    if attempt.imported_from or not (attempt.known_cost_usd or traits_of(attempt.kind).graded):
         return money(attempt.cost_usd)
     return spent(attempt.known_cost_usd, attempt.unknown_costs + (0 if running else attempt.pending_calls))
 

@@ -21,7 +21,7 @@ from stepscope.suite.load import reload
 def begin(db: Path, *, command: str, contestant: str, name: str | None, max_cost: float | None) -> RunLock:
     """Store the run's start. The texts must hold no key. The lock is for its engine."""
     connect.check(db, write=True)
-    task = {"id": NAME, "kind": NAME, "command": command}
+    task = {"id": NAME, "kind": NAME, "command": command, "max_cost": max_cost}
     suite = reload({"name": NAME, "run": {"max_cost": max_cost}, "tasks": [task]}, "the command line")
     planned = ev.Planned(
         task=NAME, kind=NAME, model=contestant, setup="plain", repeat=1, outside=True, has_own_key=True

@@ -81,7 +81,8 @@ def _results(kind: str, rows: Sequence[Row]) -> Table:
 
 
 def _cost(row: Row) -> str:
-    if row.imported and not row.known_cost_usd:  # a file that states no cost gives no lower bound either
+    # A file that states no cost, or a program whose calls were not seen, gives no lower bound either.
+    if (row.imported or not traits_of(row.kind).graded) and not row.known_cost_usd:
         return text.money(row.cost_usd)
     return text.spent(row.known_cost_usd, row.unknown_costs)
 

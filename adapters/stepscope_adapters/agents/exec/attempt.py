@@ -62,28 +62,35 @@ class ExecAttempt:
 
     async def _run(self, environment: dict[str, str]) -> int:
         """Returns the exit status. Raises whatever made the gateway stop."""
-        attempt, gateway, status, program = self._attempt, self._gateway, None, None
-        output = KeylessOutput(attempt, lambda: gateway.steps.acting, self._was_called)
+        gateway, status = self._gateway, None
+        output = KeylessOutput(self._attempt, lambda: gateway.steps.acting, self._was_called)
         streams = Streams(output, attached=self._options.attached)
-        try:
-            async with process.started(self._options, environment, streams) as program:
+        async with process.started(self._options, environment, streams) as program:
+            try:
                 polls = 0
                 while not (program.exit.done() or gateway.trouble):
                     await asyncio.wait([program.exit], timeout=_POLL_SECONDS)
                     if (polls := polls + 1) % _POLLS_PER_FLUSH == 0:
                         output.flush()
-            status = program.exit.result()
-        finally:
-            try:
-                await streams.close(patient=status is not None)
-                await gateway.end_calls(patient=status is not None and status not in _INTERRUPTED)
+                await program.stop()
+                status = program.exit.result()
             finally:
-                if program and program.exit.done() and not program.exit.exception():
-                    attempt.emit(ev.Exited(status=program.exit.result()))
-                    self._record_unseen_calls()
+                await program.stop()
+                await self._record_end(program, streams, patient=status is not None)
         if gateway.trouble:
             raise gateway.trouble
         return status
+
+    async def _record_end(self, program: process.RunningProgram, streams: Streams, *, patient: bool) -> None:
+        """After Ctrl-C nobody wants to wait for a reply, so its cost stays unknown."""
+        status = None if program.exit.exception() else program.exit.result()
+        try:
+            await streams.close(patient=patient)
+            await self._gateway.end_calls(patient=patient and status != 128 + signal.SIGINT)
+        finally:
+            if status is not None:
+                self._attempt.emit(ev.Exited(status=status))
+                self._record_unseen_calls()
 
     def _was_called(self) -> bool:
         return any(upstream.was_called for upstream in self._upstreams)

@@ -22,11 +22,22 @@ class RunningProgram:
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._writer = writer
+        self._modes = termios.tcgetattr(0) if _has_keyboard() else None
         self.exit = asyncio.create_task(self._status(reader))
         """Its status is as a shell gives it, with 128 added to a signal's number."""
 
     def tell(self, message: object) -> None:
         self._writer.write(json.dumps(message).encode() + b"\n")
+
+    async def stop(self) -> None:
+        """Return once the program has exited. One that had to be stopped may have left the terminal raw."""
+        if self.exit.done():
+            return
+        self.tell(supervisor.STOP)
+        await asyncio.wait([self.exit])
+        if self._modes and _has_keyboard():
+            with suppress(termios.error):
+                termios.tcsetattr(0, termios.TCSANOW, self._modes)
 
     def pass_on(self, number: int) -> None:
         """The terminal sends its keys to the whole foreground group, so the program has had those."""
@@ -45,11 +56,10 @@ class RunningProgram:
 async def started(
     options: ExecOptions, environment: Mapping[str, str], streams: Streams
 ) -> AsyncIterator[RunningProgram]:
-    """Leaving the block stops the program if it still runs, and waits for its exit."""
+    """Leaving the block stops the program. Until then, the supervisor closes a killed engine's record."""
     ours, theirs = socket.socketpair()
     # Only the foreground group may read the terminal. With one group, Ctrl-Z also stops both as one job.
     shares_terminal = options.attached and _foreground_group() is not None
-    modes = termios.tcgetattr(0) if shares_terminal and os.isatty(0) else None
     reader, writer = await asyncio.open_connection(sock=ours)
     with theirs:
         theirs.set_inheritable(True)
@@ -76,14 +86,13 @@ async def started(
         try:
             yield program
         finally:
-            if not program.exit.done():
-                program.tell(supervisor.STOP)
-                await asyncio.wait([program.exit])
-                if modes and _foreground_group() == os.getpgrp():  # It may have left the terminal raw.
-                    with suppress(termios.error):
-                        termios.tcsetattr(0, termios.TCSANOW, modes)
+            await program.stop()
             program.tell(supervisor.GOODBYE)
             await asyncio.to_thread(parent.wait)
+
+
+def _has_keyboard() -> bool:
+    return os.isatty(0) and _foreground_group() == os.getpgrp()
 
 
 def _foreground_group() -> int | None:

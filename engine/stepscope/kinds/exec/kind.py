@@ -15,6 +15,7 @@ class ExecTask(Task):
     """This task only shows the command, without its keys. The engine's options hold what is run."""
 
     command: str
+    max_cost: float | None = None
 
     @property
     def brief(self) -> str:
@@ -22,10 +23,14 @@ class ExecTask(Task):
 
 
 class ExecKind(Kind):
-    """This kind has no limits, models or grader of its own, and no suite can use it."""
+    """This kind has no models or grader of its own, and no suite can use it."""
 
     task_type = ExecTask
-    budgets = ()
+
+    @classmethod
+    def limits(cls, task: ExecTask) -> dict[str, float]:
+        """The run's money limit is shown as that of its one attempt."""
+        return {"cost_usd": task.max_cost} if task.max_cost else {}
 
     @staticmethod
     def models_used(suite: Suite, planned: Planned) -> dict[str, Role]:

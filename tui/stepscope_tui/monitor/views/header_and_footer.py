@@ -41,7 +41,10 @@ def counts(totals: Totals) -> Text:
 def header(poller: RunPoller, width: int) -> Text:
     run, totals = poller.run, poller.totals
     words, style = symbols.status(run)
-    cost = Text(text.UNKNOWN if totals.unpriced else text.spent(totals.known_cost_usd, totals.unknown_costs))
+    unseen = totals.unknown_costs and not totals.known_cost_usd and not poller.is_resumable
+    cost = Text(
+        text.UNKNOWN if totals.unpriced or unseen else text.spent(totals.known_cost_usd, totals.unknown_costs)
+    )
     if run.max_cost is not None:
         cost.append(f"/{text.money(run.max_cost)}", "muted")
     ended = totals.ended
