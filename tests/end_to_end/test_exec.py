@@ -248,10 +248,13 @@ def in_terminal(project, *arguments, **env):
 
 def test_an_interactive_program_keeps_its_terminal_and_its_ctrl_c(project):
     program = """
-        import os, signal, sys
+        import os, signal, sys, time
         presses = []
         signal.signal(signal.SIGINT, lambda *_: presses.append(os.write(1, b"caught")))
-        word = input(f"terminals {sum(map(os.isatty, range(3)))}> ")
+        print(f"terminals {sum(map(os.isatty, range(3)))}> ")
+        while not presses:  # Python would sit on a signal that comes just before a read.
+            time.sleep(0.01)
+        word = input()
         print("read", word.upper(), "after", len(presses))
         sys.exit(3)
     """
