@@ -16,7 +16,7 @@ from stepscope.suite.models import ServerConfig
 from stepscope_adapters.agents.command_config import CommandConfig, other_url_variable
 from stepscope_adapters.agents.output import Output
 from stepscope_adapters.agents.program import Program
-from stepscope_adapters.gateway.dialects import PROVIDERS, provider_of
+from stepscope_adapters.gateway.dialects import PROVIDERS, Provider, provider_of
 from stepscope_adapters.gateway.gateway import Gateway
 from stepscope_adapters.gateway.upstream import Upstream
 from stepscope_adapters.sandbox import process
@@ -133,6 +133,10 @@ class CommandRun:
         detail = f"the command exited with status {status}: {last_words}".removesuffix(": ")
         if status in _CANNOT_START or not 0 < status <= 128:
             raise Fault(detail)
+        if self._gateway.unserved:
+            raise Fault(f"its {self._gateway.unserved}, and {detail}")
+        if self._upstreams and not self._gateway.asked:  # It is broken, or looked for its model elsewhere.
+            raise Fault(f"it made no model call through the gateway, and {detail}")
         if self._gateway.gave_up:
             raise StopAttempt(Reason.UNAVAILABLE, f"it stopped waiting for the model, and {detail}")
         raise StopAttempt(Reason.BLOCKED, detail)
@@ -171,6 +175,7 @@ class CommandRun:
         variables = self._program.variables(sandbox.variables) | host.variables(
             sandbox.ports[: len(host.ports)]
         )
+        variables.setdefault("PYTHONUNBUFFERED", "1")  # Python would keep back what it prints to a pipe.
         if len(prompt) <= _MAX_VARIABLE_BYTES:
             variables["STEPSCOPE_PROMPT"] = prompt.decode()
         elif "STEPSCOPE_PROMPT" in self._program.command:
@@ -193,6 +198,11 @@ class CommandRun:
             for name, value in variables.items()
             if name in passed and value.strip() in keys
         }
-        ours = gateway.variables(port)
-        others = {other_url_variable(each): ours[each.api.url_variable] for each in PROVIDERS}
+        providers = PROVIDERS if self._config.via else self._with_keys(variables)
+        ours = gateway.variables(port, providers)
+        others = {other_url_variable(each): ours[each.api.url_variable] for each in providers}
         return {**variables, **tokens, **ours, **{name: others[name] for name in others.keys() & variables}}
+
+    def _with_keys(self, variables: Mapping[str, str]) -> list[Provider]:
+        """An agent may choose its provider by which key is set, so it gets no key that it would not have."""
+        return [each.provider for each in self._upstreams if variables.get(each.provider.api.key_variable)]

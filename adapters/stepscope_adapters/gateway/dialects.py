@@ -227,7 +227,7 @@ class Provider:
     """What its base URL at the gateway ends in. Each has its own, so that no key goes to another's server."""
     formats: tuple[WireFormat, ...]
     apis: tuple[str, ...]
-    """The values of `api` whose servers speak them."""
+    """The value of `api` for each of them."""
 
     @property
     def api(self) -> type[HttpModel]:

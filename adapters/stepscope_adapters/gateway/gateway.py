@@ -23,6 +23,7 @@ _FORMATS = [each for provider in PROVIDERS for each in provider.formats]
 _LAST_REPLIES_SECONDS = 10
 _POLL_SECONDS = 0.02
 _KEPT_FOR_RETRIES = 64
+_NOT_THE_AGENTS_FAULT = (401, 402, 403, 404, 408, 429)
 
 
 class Gateway(TokenServer):
@@ -52,6 +53,8 @@ class Gateway(TokenServer):
         """How many model calls the agent has made."""
         self.failure: StopAttempt | None = None
         """Why the last call got no answer, if it got none."""
+        self.unserved: str | None = None
+        """A request to another endpoint that has failed since the last call began."""
         self.last_answer: Json = {}
         self._last_reply = Response()
 
@@ -87,9 +90,11 @@ class Gateway(TokenServer):
         origin = f"http://127.0.0.1:{port}" + (f"/{self.token}" if with_token else "")
         return {provider.api.url_variable: origin + provider.path for provider in PROVIDERS}
 
-    def variables(self, port: int) -> dict[str, str]:
-        """The addresses, and the token in place of each key."""
-        return self.addresses(port) | {provider.api.key_variable: self.token for provider in PROVIDERS}
+    def variables(self, port: int, providers: Sequence[Provider] = PROVIDERS) -> dict[str, str]:
+        """These providers' addresses, and the token in place of each key."""
+        addresses = self.addresses(port)
+        ours = {each.api.url_variable: addresses[each.api.url_variable] for each in providers}
+        return ours | {each.api.key_variable: self.token for each in providers}
 
     async def _route(self, request: Request) -> Response:
         if request.method == "POST" and (handler := self.handlers.get(request.path)):
@@ -103,7 +108,10 @@ class Gateway(TokenServer):
             return self._not_spoken(provider, wire)
         if wire is None:
             with self._attempt.in_step(self._attempt.step):
-                return await upstream.other(request)
+                other = await upstream.other(request)
+            if other.status in _NOT_THE_AGENTS_FAULT or other.status >= 500:
+                self.unserved = f"{request.method} {request.path[:200]} got HTTP {other.status}"
+            return other
         if reply := self._asked_before(request):
             self._last_reply = reply
             return reply
@@ -111,7 +119,7 @@ class Gateway(TokenServer):
             return Response.error(400, f"the request must be a JSON object with {wire.history}")
         await self.steps.wait_for_person()
         self.steps.see(wire.news(body))
-        self.asked += 1
+        self.asked, self.unserved = self.asked + 1, None
         step, reply = self.steps.open(), Response()
         call = AgentCall(
             replace(request, target=_target(request, wire)), wire, body, self.asked, self._may_pass

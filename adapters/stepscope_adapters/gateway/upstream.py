@@ -20,6 +20,7 @@ from stepscope_adapters.json_access import dig, parsed, string
 from stepscope_adapters.models.error_replies import Failure, Rejected, Retryable
 from stepscope_adapters.models.http_model import HttpModel, with_path
 from stepscope_adapters.models.http_request import Exchange
+from stepscope_adapters.models.pricing import Pricing
 from stepscope_adapters.models.rate_limiter import Slot
 from stepscope_adapters.models.retries import with_retries
 from stepscope_adapters.models.sender import LiveText, Sender
@@ -30,6 +31,7 @@ _BETAS = "anthropic-beta"
 _SENT_BACK = re.compile(r"content-type|(x-[\w-]*)?request-id|retry-after(-ms)?")
 _COMMENT = b": waiting\n\n"
 _SHORTEST_KEY = 8
+_NOT_OFFERED = (404, 405, 501)
 # What stays the same goes before the conversation, so that 80 KB of tools and instructions are stored once.
 _FIRST = ("tools", "response_format", "text", "system", "instructions")
 
@@ -175,6 +177,16 @@ class Upstream:
             sent[_BETAS] = f"{betas},{sent[_BETAS]}"
         return with_path(self.config.base_url, request.target), sent
 
+    def check_spoken(self, called: WireFormat, failure: Failure) -> None:
+        """Many servers have only one of OpenAI's two APIs, and their model still serves other contestants."""
+        own = dict(zip(self.provider.apis, self.provider.formats, strict=True)).get(self.config.api, called)
+        if self.config.model and called is not own:
+            detail = (
+                f"the agent called the {called.name} API, which {self.config.address} refused ({failure}); "
+                f"{self.name} speaks {own.name}, and the gateway does not translate"
+            )
+            raise StopAttempt(Reason.HARNESS_ERROR, detail)
+
     def without_keys(self, data: bytes, key: str) -> bytes:
         """A server may quote a key, as in a complaint about it."""
         for hidden in (key, *self._hidden):
@@ -203,10 +215,13 @@ class Upstream:
         if model == config.model or self._one_table:
             return self._attempt.context_for(self.name, config.model_copy(update={"model": model}), role)
         is_free = config.price is not None and not (config.price.input or config.price.output)
-        is_for_all = config.model is None and role == "player"
-        other = config.model_copy(
-            update={"model": model, "price": config.price if is_free or is_for_all else None}
+        other = config.model_copy(update={"model": model, "price": None})
+        is_for_all = config.model is None and (
+            # An embedding costs far less than a chat model's tokens, so its list price comes first.
+            role == "player" or (self._any_endpoint and config.price and not Pricing.knows(other))
         )
+        if is_free or is_for_all:
+            other = other.model_copy(update={"price": config.price})
         return self._attempt.context_for(f"{self.name}/{model}"[:200], other, role)
 
 
@@ -261,6 +276,8 @@ class _Tries:
             if body is not self._body and failure.status in (400, 422) and "stream_options" in failure.error:
                 sender.limiter.changes["stream_options"] = None
                 raise _NoUsageOption
+            if failure.status in _NOT_OFFERED:
+                self._upstream.check_spoken(self._call.format, failure)
 
         exchange = Exchange(
             context.config.address,

@@ -115,7 +115,9 @@ class AttemptContext:
         self._keys, self._hides = Keys.of(suite), False
         self.secrets, self.unseen = Secrets(suite.secrets), Keys.declared(suite)
         """`unseen` takes the secrets out of what a model is shown."""
-        self.calls = Calls(self, self._keys, services.prices, converses=self._kind.converses)
+        self.calls = Calls(
+            self, self._keys, services.prices, converses=self._kind.converses, limit_usd=task.limits.cost_usd
+        )
 
     @property
     def step(self) -> int:

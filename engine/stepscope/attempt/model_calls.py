@@ -1,6 +1,7 @@
 """This module records an attempt's model calls before they are sent, and charges them when they end."""
 
 import asyncio
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from stepscope.log import events as ev
 from stepscope.log.outcomes import Reason
 from stepscope.masking.finder import Pieces
 from stepscope.models.base import Call, CallListener
-from stepscope.models.spending import Prices, reached
+from stepscope.models.spending import UNPROVED_MARGIN, Prices, reached
 from stepscope.suite.api_keys import Keys
 
 
@@ -46,8 +47,10 @@ class CallTotals:
 class Calls:
     """Logs one attempt's model calls, and adds up their cost for its money limit."""
 
-    def __init__(self, log: AttemptLog, keys: Keys, prices: Prices, *, converses: bool) -> None:
-        self._log, self._keys, self._prices = log, keys, prices
+    def __init__(
+        self, log: AttemptLog, keys: Keys, prices: Prices, *, converses: bool, limit_usd: float | None = None
+    ) -> None:
+        self._log, self._keys, self._prices, self._limit_usd = log, keys, prices, limit_usd
         self.converses = converses
         """Requests repeat earlier ones, so only what is new in each is stored."""
         self.known_usd = 0.0
@@ -61,6 +64,7 @@ class Calls:
         self._conversations = defaultdict[ev.Role, Conversations](Conversations)
         self._arriving: dict[tuple[ev.Role, int], Pieces] = {}
         self._in_order = asyncio.Lock()
+        self._one_ended = asyncio.Event()
 
     def check_limit(self, limit_usd: float) -> None:
         """Raises `StopAttempt` once the attempt's own money limit is reached."""
@@ -85,11 +89,36 @@ class Calls:
         if model in self._prices.unknown:
             self.unpriced = model
 
-    async def announce(self, model: str, role: ev.Role, request: bytes, estimate_usd: float | None) -> int:
+    async def announce(
+        self,
+        model: str,
+        role: ev.Role,
+        request: bytes,
+        estimate_usd: float | None,
+        check_money: Callable[[], None],
+    ) -> int:
         if not self.converses:
             return await self._announce(model, role, request, estimate_usd)
         async with self._in_order:  # a request that the run refuses must not be continued by the next
+            if self._limit_usd is not None:
+                await self._wait_for_room(self._limit_usd)
+                check_money()  # Other calls may have ended while this one waited.
             return await self._announce(model, role, request, estimate_usd)
+
+    async def _wait_for_room(self, limit_usd: float) -> None:
+        """An agent may make many calls at once, so each waits while those in flight may use up the limit."""
+        with self._log.clock.paused():
+            while self._pending and reached(
+                self.known_usd + self.estimated_usd + sum(map(self._expected_usd, self._pending.values())),
+                limit_usd,
+            ):
+                self._one_ended.clear()
+                await self._one_ended.wait()
+
+    def _expected_usd(self, request: ev.Requested) -> float:
+        if (usd := self._prices.estimate(request.model, request.estimate_usd)) is None:
+            return math.inf
+        return usd * UNPROVED_MARGIN if self._prices.mean(request.model) is None else usd
 
     async def _announce(self, model: str, role: ev.Role, request: bytes, estimate_usd: float | None) -> int:
         number, stored = self._shorten(role, request)
@@ -152,6 +181,7 @@ class Calls:
             self.estimated_usd += (requested and requested.estimate_usd) or 0
         self.note_price(model)
         self._log.emit(called)
+        self._one_ended.set()
 
     def _shorten(self, role: ev.Role, request: bytes) -> tuple[int, StoredRequest]:
         """The request's number, and what must be stored of it."""
@@ -180,7 +210,7 @@ class Listener(CallListener):
     async def announce(self, request: bytes, estimate_usd: float | None) -> int | None:
         self.calls.note_price(self.model)
         self.check_money()
-        return await self.calls.announce(self.model, self.role, request, estimate_usd)
+        return await self.calls.announce(self.model, self.role, request, estimate_usd, self.check_money)
 
     def turned_away(self, seconds: float) -> None:
         self.log.clock.turn_back(seconds)

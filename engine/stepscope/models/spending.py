@@ -8,6 +8,8 @@ from stepscope.log.outcomes import Reason
 
 UNCOUNTED = "stream without token counts"
 """The cost source of a reply that tells nothing of its model's price, since later ones are not streamed."""
+UNPROVED_MARGIN = 100
+"""A request's own estimate knows nothing of the reply, so it counts this many times until one has come."""
 
 
 def reached(spent_usd: float, limit_usd: float) -> bool:

@@ -11,10 +11,8 @@ from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import INVALID, Reason
-from stepscope.models.spending import Prices, Refusal, reached
+from stepscope.models.spending import UNPROVED_MARGIN, Prices, Refusal, reached
 
-# A request's own estimate knows nothing of the reply, so it counts this many times until one has come.
-_MARGIN = 100
 # With no price to go by, a lost reply takes this share of the limit, so that such losses cannot go on.
 _BLIND_SHARE = 0.05
 
@@ -97,7 +95,10 @@ class RunBudget:
     def _is_small(self, request: ev.Requested) -> bool:
         assert self.limit_usd is not None
         left = self.limit_usd - self.spent_usd
-        return request.estimate_usd is not None and request.estimate_usd * _MARGIN * len(self._pending) < left
+        return (
+            request.estimate_usd is not None
+            and request.estimate_usd * UNPROVED_MARGIN * len(self._pending) < left
+        )
 
     def _estimate(self, request: ev.Requested) -> float | None:
         return self.prices.estimate(request.model, request.estimate_usd)
@@ -195,7 +196,7 @@ class RunBudget:
         """
         guesses: dict[_Contestant, float | None] = {}
         for (_, _, contestant), running in self._running.items():
-            step_usd = running.first_estimate_usd and running.first_estimate_usd * _MARGIN
+            step_usd = running.first_estimate_usd and running.first_estimate_usd * UNPROVED_MARGIN
             if running.steps:
                 step_usd = running.spent_usd / running.steps
             guess = None if step_usd is None else step_usd * running.max_steps

@@ -27,7 +27,7 @@ AGENT = """\
         key = {"authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
         request = urllib.request.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, key)
         messages.append(reply := json.load(urllib.request.urlopen(request))["choices"][0]["message"])
-        print("heard", reply["content"], flush=True)
+        print("heard", reply["content"])
         for call in reply.get("tool_calls") or sys.exit():
             command = json.loads(call["function"]["arguments"])["command"]
             output = subprocess.getoutput(command)
@@ -79,6 +79,7 @@ def test_its_calls_are_its_steps_and_it_gets_no_key_no_network_and_no_hidden_tes
     # The server has the results as the agent sent them, before the store has removed anything.
     seen = next(r.json["messages"][-1]["content"] for r in server.requests if b"OPENAI_BASE" in r.body)
     assert "SAME=stepscope-" in seen and "Connection refused" in seen
+    assert "PYTHONUNBUFFERED=1" in seen  # Or else its output would show late, and be lost at a limit.
     assert lab.key not in seen and HIDDEN_MARK not in seen
     lab.stepscope("export", "--format", "atif", "-o", "out")
     steps = json.loads((lab.folder / f"out/{right.summary.id}.json").read_text())["steps"]
@@ -92,14 +93,19 @@ def test_a_blocked_claim_starts_it_again_and_a_named_key_goes_through_the_gatewa
         lab.write("agent.py", AGENT)
         named = {"api": "command", "api_key_env": "OPENAI_API_KEY", "price": {"input": 10, "output": 0}}
         tables = {"named": named | {"command": "python agent.py"}, "silent": named | {"command": RIGHT}}
+        tables["broken"] = named | {"command": "env; exit 1", "pass_env": ["TYPESAFE_API_KEY"]}
         lab.suite(models=tables, tasks=lab.tasks("half"))
-        env = {"OPENAI_API_KEY": lab.key, "OPENAI_BASE_URL": f"{server.url}/v1"}
+        env = {"OPENAI_API_KEY": lab.key, "OPENAI_BASE_URL": f"{server.url}/v1", "TYPESAFE_API_KEY": "own"}
         lab.run("--setup", "stop-hook", "--max-cost", 100, **env)
     views = lab.views("model")
     assert ending(views["named"]) == ("passed", "done", 4, 0.04)
     assert lab.sql("SELECT step FROM verdicts WHERE hook = 'tests' AND verdict = 'block'") == [(2,)]
     assert views["named"].summary.first_claim_passed is False
     assert ending(views["silent"]) == ("passed", "done", 2, None)
+    assert ending(views["broken"])[:2] == ("invalid", "harness_error")
+    given = printed(lab, views["broken"])
+    assert "OPENAI_BASE_URL=" in given and "TYPESAFE_API_KEY=own" in given
+    assert "ANTHROPIC" not in given and "TYPESAFE_BASE_URL" not in given
     sent = {(request.json["model"], request.headers["authorization"]) for request in server.requests}
     assert sent == {("mine", f"Bearer {lab.key}")}
 
@@ -167,6 +173,17 @@ def test_an_agent_that_gives_up_while_the_server_is_busy_has_not_failed(lab):
     summary = lab.views()["half"].summary
     assert (summary.outcome, summary.reason) == ("invalid", "unavailable")
     assert summary.detail.startswith("it stopped waiting for the model")
+
+
+def test_an_agent_that_crashes_on_an_endpoint_that_is_not_passed_on_has_not_failed(lab):
+    with ModelServer(lambda _: openai_chat("Done.")) as server:
+        tables = models(lab, server, command="python agent.py; python files.py")
+        lab.write("files.py", AGENT.replace("/chat/completions", "/files"))
+        lab.suite(models=tables, tasks=lab.tasks("half"))
+        lab.run()
+    (view,) = lab.views().values()
+    assert ending(view) == ("invalid", "harness_error", 1, 0.01)
+    assert "POST /files got HTTP 404" in view.summary.detail
 
 
 def test_the_doctor_probes_the_model_behind_it(lab):

@@ -240,6 +240,32 @@ async def test_a_limit_stops_it_before_another_call_is_paid_for(wired, limits, r
     assert summary.cost_usd == pytest.approx(3 * CALL_USD)
 
 
+async def test_calls_side_by_side_do_not_pass_the_attempts_money_limit_together(wired):
+    def script(_):
+        # Without the wait, every call would be sent before the first has a cost.
+        while it.gateway.asked < 8 and not it.server.closing.wait(0.01):
+            pass
+        return openai_chat("Done.")
+
+    async with wired("openai", script, limits={"cost_usd": 0.03}, concurrency=8) as it:
+        client = it.openai(max_retries=0)
+        asking = (client.chat.completions.create(model="mine", messages=HELLO) for _ in range(8))
+        await asyncio.gather(*asking, return_exceptions=True)
+    assert (it.view.summary.reason, len(it.server.requests)) == ("cost_limit", 3)
+    assert it.view.summary.cost_usd == pytest.approx(3 * CALL_USD)
+
+
+async def test_a_server_without_the_api_that_the_agent_calls_still_serves_its_own(wired):
+    async with wired("openai", error(404, "Not Found"), openai_chat("Here.")) as it:
+        with pytest.raises(openai.NotFoundError):
+            await responses_turn(it, [*HELLO], False)
+        assert it.gateway.failure.reason == "harness_error"
+        assert "Responses API" in it.gateway.failure.detail
+        assert "real speaks Chat Completions" in it.gateway.failure.detail
+        assert await chat_turn(it, [*HELLO], False) == "Here."
+    assert not it.attempt.services.down
+
+
 async def test_calls_side_by_side_keep_their_own_steps_and_the_store_grows_with_what_is_new(wired):
     agents, turns = 4, 10
     together = threading.Barrier(agents)
@@ -363,6 +389,16 @@ async def test_other_endpoints_are_passed_on_and_priced_or_marked_unknown(wired)
     assert (it.view.summary.cost_usd, it.decisions) == (None, [])
     assert [request.path for request in it.server.requests] == ["/v1/models", *["/v1/embeddings"] * 2]
     assert it.server.requests[1].json["model"] == "small"
+
+
+async def test_one_price_for_every_model_covers_embeddings_that_have_no_other(wired):
+    usage = {"prompt_tokens": 1000, "total_tokens": 1000}
+    vectors = Reply({"data": [{"index": 0, "embedding": [0.5]}], "model": "small", "usage": usage})
+    async with wired("openai", vectors, upstream={"choose_model": True, "any_endpoint": True}) as it:
+        (upstream,) = it.gateway._upstreams.values()
+        upstream.config = upstream.config.model_copy(update={"model": None})  # As under `exec`.
+        await it.openai().embeddings.create(model="small", input="a")
+    assert it.view.summary.cost_usd == pytest.approx(0.01)
 
 
 async def test_the_tables_settings_win_and_its_price_is_for_its_own_model_alone(wired):
