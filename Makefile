@@ -3,8 +3,9 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 # Where PYTHONDONTWRITEBYTECODE is set, each start would compile the source again. Task repos are data.
 COMPILE := $(BIN)/python -m compileall -q -x 'suites/[^/]+/' engine adapters tui
+AGENTS := $(basename $(notdir $(wildcard examples/agents/requirements/*.txt)))
 
-.PHONY: demo test test-fast lint bench check-llama screenshots train-local rehearsal setup setup-dev pins
+.PHONY: demo test test-fast lint bench check-llama check-agents screenshots train-local rehearsal setup setup-dev pins
 
 demo: setup
 	@$(BIN)/stepscope demo $(ARGS)
@@ -29,6 +30,20 @@ bench: setup-dev
 # Installs llama.cpp and a small model into build/, unless they are there.
 check-llama: setup-dev
 	$(BIN)/python scripts/check_llama_cpp.py
+
+# Plays examples/agents with the real frameworks, each in an environment of its own under build/.
+check-agents: setup-dev $(AGENTS:%=build/agents/venvs/%/installed)
+	$(BIN)/pytest -s tests/real_agents/check_examples.py $(ARGS)
+
+build/agents/uv/bin/uv: | $(BIN)/pip
+	@$(INSTALL) --target build/agents/uv uv==0.14.0
+
+# The sandbox shows an environment read-only, so without bytecode each start would compile it again.
+build/agents/venvs/%/installed: examples/agents/requirements/%.txt | build/agents/uv/bin/uv
+	@echo "Installing $* into $(@D)"
+	@$| venv --quiet --clear --python $(BIN)/python $(@D)
+	@$| pip install --quiet --compile-bytecode --python $(@D) -r $<
+	@touch $@
 
 screenshots: setup
 	$(BIN)/python scripts/screenshots.py

@@ -1,0 +1,3 @@
+def fare(age):
+    """The price of one crossing, in cents."""
+    return 800
