@@ -1,5 +1,7 @@
 """A command is started again on its stored replies, in the real engine and sandbox."""
 
+import re
+
 import pytest
 
 import stepscope
@@ -98,7 +100,12 @@ async def test_the_monitor_forks_a_browser_agent_whose_site_now_has_another_port
             await user.type("Turn right")
             await user.sees("Which model goes on?")
             await user.does(("enter", "a fork of", "PASSED"))
-    forked = latest(project)
+        forked = latest(project)
+        program = project.folder / "mine.py"
+        program.write_text(program.read_text().replace("(address)", "(address.replace('hall', 'right'))"))
+        project.stepscope("fork", origin.id, "--step", 2)
+    astray = latest(project)
     assert origin.outcome == "failed"
     assert story(forked) == ("passed", [("fork", 0), ("model", 0.01), ("model", 0.01)])
-    assert forked.summary.cost_usd == pytest.approx(0.02) and not forked.steps[0].diverged
+    assert forked.summary.cost_usd == pytest.approx(0.02) and not any(s.diverged for s in forked.steps)
+    assert re.fullmatch(r"the page is \S+/right.html, and was \S+/hall.html", astray.steps[1].diverged.detail)

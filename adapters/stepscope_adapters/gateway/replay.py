@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from urllib.parse import urlsplit
 
 from stepscope.attempt.steering import SteeringCommand
 from stepscope.data import Json, to_json
@@ -28,7 +27,7 @@ class Replay:
         self._observer, self._attempt, self._fork = observer, observer.attempt, fork
         self._left = list(fork.calls or [])
         self._parts = RequestParts()
-        self._message = fork.message
+        self._message, self._differed = fork.message, False
         self._added: list[tuple[int, str]] = []
         """Each message that the agent knows nothing of, and its place in the agent's own conversation."""
 
@@ -49,14 +48,17 @@ class Replay:
 
     def answer(self, call: AgentCall, past: ev.PastCall, reply: Response) -> Json:
         """As `Upstream.call` does, at no cost."""
-        attempt, data = self._attempt, self._at_this_site(past.reply or "").encode()
+        attempt, data = self._attempt, self._observer.from_origin(past.reply or "").encode()
         request, error = self._request(call), None if past.status == 200 else f"HTTP {past.status}"
         answer: Json = {} if error else json.loads(data)
         if not error and _REPLY_FIELDS[call.format] not in answer:
             raise Fault(f"the agent now calls the {call.format.name} API, so the stored reply does not fit")
-        if differs := difference(self._moved(past.parts), self._parts.add(json.loads(request))[1]):
+        then = {name: self._observer.from_origin(text) for name, text in past.parts.items()}
+        if differs := difference(then, self._parts.add(json.loads(request))[1]):
             attempt.emit(ev.Diverged(detail=differs))
-            attempt.notice(f"at step {attempt.step} of the fork the request now differs: {differs}")
+            if not self._differed:  # Some agents put a random id into every request.
+                attempt.notice(f"the fork first differs at step {attempt.step}: {differs}")
+            self._differed = True
         asked_for = string(call.body.get("model"))
         made = Call.free(request, 0, reply=data, error=error, asked_for=asked_for)
         attempt.calls.record(f"fork of {self._fork.origin}", "player", made)
@@ -104,16 +106,6 @@ class Replay:
         for place, text in [(_fitting(history, place), text) for place, text in reversed(self._added)]:
             history.insert(place, {"role": "user", "content": text})
         return replace(call, body=call.body | {call.format.history: history})
-
-    def _moved(self, parts: dict[str, str]) -> dict[str, str]:
-        return {name: self._at_this_site(text) for name, text in parts.items()}
-
-    def _at_this_site(self, text: str) -> str:
-        """A task's own site has another port in each run."""
-        then, now = urlsplit(self._fork.state), urlsplit(self._observer.start_url)
-        if then.port and now.port and then.hostname == now.hostname:
-            return text.replace(f"{then.hostname}:{then.port}", f"{now.hostname}:{now.port}")
-        return text
 
 
 def _history(call: AgentCall) -> list[Json]:

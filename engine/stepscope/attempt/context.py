@@ -137,7 +137,7 @@ class AttemptContext:
         limits = self._kind.limits(self.task)
         planned, fork = self.planned.model_copy(update={"carried": []}), self.planned.fork
         if fork:  # its steps are in the run's plan, and need not be in the log twice
-            bare = fork.model_copy(update={"past": [], "state": "", "calls": None})
+            bare = fork.model_copy(update={"past": [], "state": "", "calls": None, "urls": {}})
             planned = planned.model_copy(update={"fork": bare})
         ending = AttemptResult.without_pass(Reason.INTERRUPTED, "the run was stopped")
         try:

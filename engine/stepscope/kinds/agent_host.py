@@ -15,9 +15,6 @@ from stepscope.log.outcomes import Reason
 class StepObserver:
     """The gateway calls these methods around each model call of an agent. Calls may be made side by side."""
 
-    start_url = ""
-    """In a fork, the address of the agent's first page, if it has one."""
-
     def __init__(self, attempt: AttemptContext) -> None:
         self.attempt = attempt
 
@@ -30,6 +27,10 @@ class StepObserver:
 
     async def before_call(self, previous: int) -> None:
         """The step's request waits for this. `previous` is the last step whose reply went out, or 0."""
+
+    def from_origin(self, text: str) -> str:
+        """In a fork, a text of its origin as it would read in this attempt."""
+        return text
 
     def decision(self, decided: ev.Decided) -> ev.Decided:
         """What is committed for a reply."""

@@ -359,7 +359,7 @@ class AttemptView:
                 step.told.append(event)
                 summary.assisted |= event.by == "person"
             case ev.Diverged():
-                step.diverged = event
+                step.diverged = step.diverged or event  # Another page explains another request.
             case ev.Acted():
                 step.acted = event
                 summary.actions += event.result == "done"

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
@@ -34,21 +35,35 @@ class RequestParts:
 
 
 def difference(then: dict[str, str], now: dict[str, str]) -> str | None:
-    """Says where the new parts of two requests first differ."""
-    names = [name for name in then | now if then.get(name) != now.get(name)]
-    if not names:
+    """Says where the new parts of two requests differ most, so that a random id hides no real change."""
+    changes = [
+        (name, old, new)
+        for name in then | now
+        for old, new in _changed_lines(then.get(name, "").splitlines(), now.get(name, "").splitlines())
+    ]
+    if not changes:
         return None
-    name, more = names[0], f" (and {len(names) - 1} more)" if names[1:] else ""
-    if name not in then or name not in now:
-        return f"{name} {'was' if name in then else 'is'} new at this step, and {_rest(name in then)}{more}"
-    pairs = enumerate(zip_longest(then[name], now[name]))
-    start = max(0, next(place for place, (old, new) in pairs if old != new) - _SHOWN_BEFORE)
-    was, has = (parts[name][start : start + _SHOWN] for parts in (then, now))
-    return f"{name} of the request has {has!r}, and had {was!r}{more}"
+    name, old, new = max(changes, key=lambda change: _changed_length(*change[1:]))
+    start = max(0, _shared(old, new) - _SHOWN_BEFORE)
+    was, has = (repr(line[start : start + _SHOWN]) if line else "nothing" for line in (old, new))
+    count = f"; {len(changes)} lines differ" if changes[1:] else ""
+    return f"{name} of the request has {has}, and had {was}{count}"
 
 
-def _rest(was_new: bool) -> str:
-    return "is now missing or unchanged" if was_new else "was missing or unchanged in the origin"
+def _changed_lines(then: list[str], now: list[str]) -> Iterator[tuple[str, str]]:
+    gone, come = Counter(then) - Counter(now), Counter(now) - Counter(then)
+    if gone or come:
+        return zip_longest(gone.elements(), come.elements(), fillvalue="")
+    return (pair for pair in zip(then, now, strict=True) if pair[0] != pair[1])  # They are in another order.
+
+
+def _changed_length(old: str, new: str) -> int:
+    return max(len(old), len(new)) - _shared(old, new) - _shared(old[::-1], new[::-1])
+
+
+def _shared(old: str, new: str) -> int:
+    """How many characters two lines start with alike."""
+    return next((place for place, (one, other) in enumerate(zip_longest(old, new)) if one != other), 0)
 
 
 def _parts(request: Json) -> Iterator[tuple[str, str]]:

@@ -54,8 +54,8 @@ def with_calls(fork: ev.Fork, store: Restored, view: AttemptView) -> ev.Fork:
     asked = next((call for step in view.steps for call in _heard_by_agent(store, view, step)), None)
     if fork.message and asked and "questions" in json.loads(view.request(asked, store.output)):
         raise BadInput("the agent asks System One questions, which have no place for a message")
-    start_url = next((step.observed.url for step in view.steps if step.observed), "")
-    return fork.model_copy(update={"calls": _past_calls(store, view, fork.step), "state": start_url})
+    urls = {step.n: step.observed.url for step in view.steps[: fork.step] if step.observed}
+    return fork.model_copy(update={"calls": _past_calls(store, view, fork.step), "urls": urls})
 
 
 def _past_calls(store: Restored, view: AttemptView, step: int) -> list[ev.PastCall]:

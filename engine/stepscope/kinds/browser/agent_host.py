@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from stepscope.attempt.context import AttemptContext, AttemptResult
 from stepscope.errors import Fault, StopAttempt
@@ -64,12 +65,15 @@ class BrowserHost(AgentHost):
         )
         self._hooks = BrowserHookRunner(attempt, task)
         self._standing: GradedPage | None = None
+        self._moved: tuple[str, str] | None = None
         self.workspace, self.programs, self.ports = workspace.path, workspace.programs, [browser.serve]
 
     async def play(self, agent: OutsideAgent) -> AttemptResult:
         steps = self._steps
-        if self.attempt.planned.fork:
-            self.start_url = (await self._tab.observe()).url
+        if (fork := self.attempt.planned.fork) and 1 in fork.urls:
+            then, now = urlsplit(fork.urls[1]), urlsplit((await self._tab.observe()).url)
+            if then.port and now.port and then.hostname == now.hostname:
+                self._moved = f"{then.hostname}:{then.port}", f"{now.hostname}:{now.port}"
         try:
             async with steps.screenshots.filming(), steps.limits.in_time():
                 await self._until_stopped(agent)
@@ -130,6 +134,15 @@ class BrowserHost(AgentHost):
 
     async def before_call(self, previous: int) -> None:
         await self._steps.observe()
+        attempt, fork = self.attempt, self.attempt.planned.fork
+        page, then = self._steps.page_in(attempt.step), fork.urls.get(attempt.step) if fork else None
+        if page and then and page.url != self.from_origin(then):
+            attempt.emit(ev.Diverged(detail=(differs := f"the page is {page.url}, and was {then}")))
+            attempt.notice(f"at step {attempt.step} of the fork {differs}")
+
+    def from_origin(self, text: str) -> str:
+        """A task's own site has another port in each run."""
+        return text.replace(*self._moved) if self._moved else text
 
     async def before_action(self, decided: ev.Decided) -> None:
         self._steps.acting = self.attempt.step

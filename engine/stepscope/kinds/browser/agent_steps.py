@@ -58,6 +58,9 @@ class AgentSteps:
                 await self._show(await self._read())
         await self._halt_if_ended()
 
+    def page_in(self, step: int) -> Page | None:
+        return self._pages.get(step)
+
     async def before(self, made: Input) -> None:
         await self._guarded(lambda: self._record(made, done=False))
         await self._halt_if_ended()

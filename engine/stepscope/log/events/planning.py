@@ -54,9 +54,11 @@ class Fork(Data):
     step: int
     past: list[PastStep]
     state: str
-    """The page as JSON at that step, or the diff before it. With `calls`, the first page's address."""
+    """The page as JSON at that step, or the diff before it."""
     calls: list[PastCall] | None = Field(default=None, exclude_if=lambda calls: calls is None)
     """Where an outside agent is started again, these take the place of `past`."""
+    urls: dict[int, str] = Field(default_factory=dict, exclude_if=lambda urls: not urls)
+    """The address of an outside agent's page by step, up to that of the fork."""
     snapshots: tuple[str, str] | None = None
     """Of a coding agent's workspace and temp folder, as text. Without them there is only the diff."""
     choice: Choice | None = None
