@@ -72,6 +72,10 @@ class WireFormat:
         """Whether an event of a stream is no part of a tool call or of the end, so that none acts on it."""
         return False
 
+    def paid_tools(self, request: Json, reply: Json) -> set[str]:
+        """The tools that the provider ran for this reply, and bills apart from its tokens."""
+        return set()
+
     def with_settings(self, request: Json, config: ServerConfig) -> Json:
         """The request with what the upstream's table sets, which wins over the agent's own."""
         return request
@@ -99,6 +103,9 @@ class ChatCompletionsFormat(WireFormat):
             dig(choice, "finish_reason") or dig(choice, "delta", "tool_calls")
             for choice in listed(event.get("choices"))
         )
+
+    def paid_tools(self, request: Json, reply: Json) -> set[str]:
+        return set() if request.get("web_search_options") is None else {"web_search"}
 
     def with_settings(self, request: Json, config: ServerConfig) -> Json:
         keys = dict(config)
@@ -140,6 +147,10 @@ class ResponsesFormat(WireFormat):
             return dig(event, "item", "type") in ("message", "reasoning")
         return str(event.get("type")).removeprefix("response.").startswith(self._PROSE)
 
+    def paid_tools(self, request: Json, reply: Json) -> set[str]:
+        ran = {str(dig(item, "type")).removesuffix("_call") for item in listed(reply.get("output"))}
+        return ran & {"web_search", "file_search", "code_interpreter", "image_generation"}
+
     def with_settings(self, request: Json, config: ServerConfig) -> Json:
         keys, params = dict(config), dict(config.params)
         effort = params.pop("reasoning_effort", keys.get("reasoning_effort"))
@@ -179,6 +190,10 @@ class MessagesFormat(WireFormat):
     def is_prose(self, event: Json) -> bool:
         ends = event.get("type") in ("message_delta", "message_stop", "error")
         return not ends and dig(event, "content_block", "type") != "tool_use"
+
+    def paid_tools(self, request: Json, reply: Json) -> set[str]:
+        ran = (str(block.get("name")) for block in _blocks(reply, "server_tool_use"))
+        return {name for name in ran if name.endswith(("web_search", "code_execution"))}
 
     def with_settings(self, request: Json, config: ServerConfig) -> Json:
         keys = dict(config)

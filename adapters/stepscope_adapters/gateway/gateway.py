@@ -10,12 +10,14 @@ from stepscope.data import Json
 from stepscope.errors import StopAttempt
 from stepscope.kinds.agent_host import StepObserver
 from stepscope.log.outcomes import Reason
+from stepscope.models.base import Call
 from stepscope_adapters.gateway.dialects import PROVIDERS, Provider, WireFormat
 from stepscope_adapters.gateway.replay import Replay
 from stepscope_adapters.gateway.response import Request, Response
 from stepscope_adapters.gateway.server import TokenServer
 from stepscope_adapters.gateway.steps import Steps
 from stepscope_adapters.gateway.upstream import AgentCall, Unanswered, Upstream
+from stepscope_adapters.models.pricing import charged
 
 Handler = Callable[[Request], Awaitable[Response]]
 
@@ -139,6 +141,7 @@ class Gateway(TokenServer):
                     answer = self.replay.answer(call, past, reply)
                 else:
                     answer = await upstream.call(call, reply)
+                    self._record_tool_fees(upstream, call, answer)
             except Unanswered as refused:
                 self.failure = refused.cause
                 self.steps.give_back(step)
@@ -148,6 +151,16 @@ class Gateway(TokenServer):
             said, reads_text = call.format.said(answer), not call.body.get("tools")
             await self.steps.decide(said, reply, reads_text=reads_text, repeated=past is not None)
             reply.end()
+
+    def _record_tool_fees(self, upstream: Upstream, call: AgentCall, answer: Json) -> None:
+        """A price per token leaves such fees out, so the attempt's known cost is only a lower bound."""
+        tools, price = call.format.paid_tools(call.body, answer), upstream.config.price
+        is_free = price is not None and not (price.input or price.output)
+        if tools and not is_free and charged(answer.get("usage")) is None:
+            cause = f"the provider ran {' and '.join(sorted(tools))}, which it bills apart from the tokens"
+            context = self._attempt.context_for(f"{upstream.name}/tools", upstream.config, "helper")
+            context.record(Call(b"", 0, error=cause, input_tokens=0, output_tokens=0))
+            self._attempt.notice(f"{upstream.name}: the cost is unknown, since {cause}")
 
     def _may_pass(self) -> bool:
         return self._streams and not self._attempt.steering.held

@@ -391,6 +391,38 @@ async def test_other_endpoints_are_passed_on_and_priced_or_marked_unknown(wired)
     assert it.server.requests[1].json["model"] == "small"
 
 
+def _searched(reply, field, item):
+    return reply | {field: [item, *reply[field]]}
+
+
+@pytest.mark.parametrize(
+    ("api", "turn", "reply"),
+    [
+        (
+            "openai",
+            responses_turn,
+            _searched(openai_response("Found."), "output", {"type": "web_search_call", "id": "ws_1"}),
+        ),
+        (
+            "anthropic",
+            messages_turn,
+            _searched(
+                anthropic_message("Found."),
+                "content",
+                {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}},
+            ),
+        ),
+    ],
+)
+async def test_the_fee_for_a_tool_that_the_provider_ran_is_unknown_and_not_zero(wired, api, turn, reply):
+    async with wired(api, reply, limits={"cost_usd": 1}) as it:
+        for _ in range(2):
+            assert await turn(it, [*HELLO], False) == "Found."
+    summary = it.view.summary
+    assert (summary.steps, summary.cost_usd, summary.input_tokens) == (2, None, 2000)
+    assert summary.known_cost_usd == pytest.approx(2 * CALL_USD)
+
+
 async def test_one_price_for_every_model_covers_embeddings_that_have_no_other(wired):
     usage = {"prompt_tokens": 1000, "total_tokens": 1000}
     vectors = Reply({"data": [{"index": 0, "embedding": [0.5]}], "model": "small", "usage": usage})
