@@ -8,7 +8,7 @@ from functools import cached_property
 import httpx
 
 from stepscope.attempt.context import AttemptContext
-from stepscope.data import Json, to_json
+from stepscope.data import Json, to_json, to_large_json
 from stepscope.errors import ModelDown, StopAttempt
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Reason
@@ -255,7 +255,7 @@ class _Tries:
         if self._adds_usage and "stream_options" not in sender.limiter.changes:
             options = body["stream_options"] if isinstance(body.get("stream_options"), dict) else {}
             body = body | {"stream_options": options | {"include_usage": True}}
-        request = context.listener.without_secrets(to_json(body))
+        request = context.listener.without_secrets(to_large_json(body))
         live = LiveText(context.listener.streamed)
 
         def on_text(text: str) -> None:

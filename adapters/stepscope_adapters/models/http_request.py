@@ -10,6 +10,7 @@ import httpx
 from stepscope.data import Json, to_json
 from stepscope_adapters.json_access import parsed
 from stepscope_adapters.models.error_replies import Rejected, Retryable, in_words
+from stepscope_adapters.models.http_client import HttpClient
 
 MAX_REPLY = 16 * 2**20
 # Each token of a stream comes in an envelope of some hundred bytes.
@@ -61,17 +62,12 @@ class Exchange:
         """The reply, or what has come of it."""
         return to_json(self._assembler.reply()) if self._assembler and self.events else bytes(self.received)
 
-    async def send(
-        self, client: httpx.AsyncClient, url: str, headers: dict[str, str], request: bytes
-    ) -> None:
+    async def send(self, client: HttpClient, url: str, headers: dict[str, str], request: bytes) -> None:
         """Raises `Retryable` or `Rejected` unless a whole reply comes, and `httpx.InvalidURL`."""
-        trace = {"trace": self._trace}
         try:
             async with (
                 asyncio.timeout(self._seconds) as deadline,
-                client.stream(
-                    self._method, url, content=request, headers=headers, extensions=trace
-                ) as response,
+                client.stream(self._method, url, headers, request, self._trace) as response,
             ):
                 self.response = response
                 streamed = response.is_success and "event-stream" in response.headers.get("content-type", "")

@@ -13,14 +13,14 @@ import httpx
 from stepscope.data import Json
 from stepscope.models.cost import ServerTime
 from stepscope.suite.models import ServerConfig
-from stepscope_adapters.system.proxies import proxy_for
+from stepscope_adapters.models.http_client import HttpClient
 
 
 @dataclass
 class Slot:
     """A slot is the right to have one request in flight, with the HTTP client for it."""
 
-    client: httpx.AsyncClient
+    client: HttpClient
     in_flight: bool = False
     share_at_start: float = 0
 
@@ -36,14 +36,14 @@ class RateLimiter:
         self.answers = 0
         self.rejections = 0
         """Since the last answer."""
-        self._new_client = partial(new_client, config, tls)
+        self._new_client = partial(HttpClient, config.base_url or "", tls)
         self._slots = asyncio.Semaphore(config.concurrency) if config.concurrency else None
         self._interval = 60 / config.requests_per_minute if config.requests_per_minute else 0
         self._pace = asyncio.Lock()
         self._next_start = 0.0
         # Each request in flight has its own client, since httpx's own pool slows down badly when it is
         # shared.
-        self._idle: list[httpx.AsyncClient] = []
+        self._idle: list[HttpClient] = []
         self._time = ServerTime()
 
     @classmethod
@@ -91,12 +91,6 @@ class RateLimiter:
             if not self.down:
                 await asyncio.sleep(self._next_start - time.monotonic())
             self._next_start = time.monotonic() + self._interval
-
-
-def new_client(config: ServerConfig, tls: ssl.SSLContext) -> httpx.AsyncClient:
-    proxy = proxy_for(config.base_url or "")
-    # No timeout is set here, since httpx's is per read, which a dripping server never reaches.
-    return httpx.AsyncClient(verify=tls, timeout=None, follow_redirects=False, proxy=proxy, trust_env=False)
 
 
 @asynccontextmanager

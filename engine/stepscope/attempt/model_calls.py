@@ -9,6 +9,7 @@ from typing import Protocol
 
 from stepscope.attempt.clock import Clock
 from stepscope.attempt.conversations import Conversations, StoredRequest
+from stepscope.attempt.request_scrubber import RequestScrubber
 from stepscope.data import Blob
 from stepscope.errors import ModelDown, StopAttempt
 from stepscope.log import events as ev
@@ -62,6 +63,7 @@ class Calls:
         self._count = 0
         self._pending: dict[int, ev.Requested] = {}
         self._conversations = defaultdict[ev.Role, Conversations](Conversations)
+        self._scrubber = RequestScrubber(keys)
         self._arriving: dict[tuple[ev.Role, int], Pieces] = {}
         self._in_order = asyncio.Lock()
         self._one_ended = asyncio.Event()
@@ -188,7 +190,7 @@ class Calls:
         self._count += 1
         # The request is scrubbed here as well as in the writer, because removing a key later would shift
         # `continues`.
-        request = self._keys.scrub(request)
+        request = self._scrubber.scrub(request)
         stored = self._conversations[role].add(request) if self.converses else StoredRequest(Blob(request))
         return self._count, stored
 

@@ -68,12 +68,13 @@ class Finder:
             self.reach = max(self.reach, _MAX_URL)
         self.gaps = max((len(_GAP.findall(sought.value)) for sought in self._sought), default=0)
         """No match has more runs of white space."""
+        self._shortest = 0 if also else min((sought.shortest for sought in self._sought), default=0)
 
     def __bool__(self) -> bool:
         return bool(self._sought or self._also)
 
     def in_text(self, text: str, *, common: bool = True) -> list[Found]:
-        if not self:
+        if len(text) < self._shortest or not self:
             return []
         escaped = self._sought and any(pattern.search(text) for pattern in _ESCAPED_ALNUM)
         matches = [
@@ -155,6 +156,8 @@ def rewritten(
 
     `text` is also told whether the text is in a field of ids or fixed words.
     """
+    if value is None or type(value) in (int, float, bool):  # Most fields of an event are such.
+        return value
     result: Any = value
     if type(value) is str:
         result = text(cast(str, value), own)
@@ -195,6 +198,7 @@ class _Sought:
             self._shown |= {value.upper(), value.lower()}
         self._encoded = set(_encodings(value)) if len(value) >= _SHORT else set()
         forms = self._shown | self._encoded
+        self.shortest = min(map(len, forms))
         self._anchors = {max(re.findall("[A-Za-z0-9]*", form), key=len) for form in forms}
 
     def may_be_in(self, text: str) -> bool:

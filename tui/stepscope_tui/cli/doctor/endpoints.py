@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from contextlib import nullcontext
+from contextlib import aclosing, nullcontext
 
 import httpx
 
@@ -19,9 +19,9 @@ from stepscope_adapters.json_access import dig, parsed, string
 from stepscope_adapters.models.anthropic import Anthropic
 from stepscope_adapters.models.cloudflare import Cloudflare
 from stepscope_adapters.models.error_replies import in_words
+from stepscope_adapters.models.http_client import HttpClient
 from stepscope_adapters.models.http_model import HttpModel, with_path
 from stepscope_adapters.models.http_request import MAX_REPLY
-from stepscope_adapters.models.rate_limiter import new_client
 from stepscope_tui.cli.doctor.finding import Doubt
 
 SECONDS = 10
@@ -104,7 +104,7 @@ def _listing(model: HttpModel) -> str:
 async def _get(config: ServerConfig, url: str, headers: dict[str, str]) -> tuple[int, bytes]:
     body = bytearray()
     async with (
-        new_client(config, httpx.create_ssl_context()) as client,
+        aclosing(HttpClient(config.base_url or "", httpx.create_ssl_context())) as client,
         asyncio.timeout(SECONDS),
         client.stream(
             "GET", url, headers=config.sent_headers({"user-agent": "stepscope"} | headers)
