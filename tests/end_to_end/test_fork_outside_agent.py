@@ -1,5 +1,6 @@
 """A command is started again on its stored replies, in the real engine and sandbox."""
 
+import asyncio
 import re
 
 import pytest
@@ -11,6 +12,7 @@ from support import calc
 from support.calc import BREAK, MEND, RIGHT, WRONG
 from support.model_server import ModelServer, in_turn, openai_chat
 from support.playwright_agent import agent
+from support.project import until
 from support.shop import FILLER
 from tui.monitor.driving import monitor
 
@@ -99,7 +101,10 @@ async def test_the_monitor_forks_a_browser_agent_whose_site_now_has_another_port
             await user.does(("G", "STEP 2"), ("F", "AT STEP 2", "a message to the agent"))
             await user.type("Turn right")
             await user.sees("Which model goes on?")
-            await user.does(("enter", "a fork of", "PASSED"))
+            await user.does(("enter", "a fork of"))
+            # A browser and an agent start meanwhile, which takes longer than a screen may.
+            await asyncio.to_thread(until, lambda: latest(project).summary.ended_at, 180)
+            await user.sees("a fork of", "PASSED")
         forked = latest(project)
         program = project.folder / "mine.py"
         program.write_text(program.read_text().replace("(address)", "(address.replace('hall', 'right'))"))
