@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 
 import psutil
 
@@ -12,6 +14,7 @@ from stepscope_adapters.system.memory import total
 MAX_PROCESSES = 2000
 
 _POLL_SECONDS = 0.1
+_FRESH_SECONDS = _POLL_SECONDS / 4
 
 # This holds the memory that each watched command had at the last poll.
 _held: dict["MemoryLimit", int] = {}
@@ -33,14 +36,14 @@ class MemoryLimit:
             while leader.ppid() == os.getpid():
                 await asyncio.sleep(_POLL_SECONDS)
                 # Listing a command's processes is slow, and needless while the whole machine uses little.
-                machine = psutil.virtual_memory()
-                if machine.total - machine.available < total() // 2 and len(psutil.pids()) < MAX_PROCESSES:
+                used, available, processes = _machine(time.monotonic() // _FRESH_SECONDS)
+                if used < total() // 2 and processes < MAX_PROCESSES:
                     _held.pop(self, None)
                 elif len(sizes := await asyncio.to_thread(_measure, leader)) > MAX_PROCESSES:
                     self.stopped = f"at {MAX_PROCESSES:,} processes"
                     kill_group()
                 else:
-                    self._judge(sizes, machine.available)
+                    self._judge(sizes, available)
         except psutil.Error:
             pass  # The command has ended.
         finally:
@@ -63,6 +66,13 @@ class MemoryLimit:
             _held[self] -= sizes[process]
             if _held[self] <= held // 2:
                 break
+
+
+@lru_cache(maxsize=1)
+def _machine(_moment: float) -> tuple[int, int, int]:
+    """The bytes used and available, and the number of processes. Commands that poll together share it."""
+    memory = psutil.virtual_memory()
+    return memory.total - memory.available, memory.available, len(psutil.pids())
 
 
 def _measure(leader: psutil.Process) -> dict[psutil.Process, int]:
