@@ -49,6 +49,7 @@ class HttpClient:
             yield response
         finally:
             await response.aclose()
+            request.extensions.clear()  # The trace may lead back here, and a cycle would keep the body.
 
     async def aclose(self) -> None:
         await self._transport.aclose()

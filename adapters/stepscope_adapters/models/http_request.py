@@ -81,6 +81,8 @@ class Exchange:
         except httpx.HTTPError as error:
             self.sent &= not isinstance(error, httpx.ConnectError | httpx.ProxyError)
             raise Retryable(f"{self._where}: {in_words(error)}") from None
+        finally:
+            self._on_event = None  # It may refer to this exchange, and a cycle would keep the request.
 
     async def _trace(self, event: str, _details: Any) -> None:
         self.sent |= event.endswith("send_request_body.started")
