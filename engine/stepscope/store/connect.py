@@ -65,6 +65,8 @@ def connect(path: Path, *, write: bool = False, create: bool = False) -> sqlite3
             schema.migrate(db, found)
         if writing:
             db.execute("PRAGMA journal_mode = WAL").fetchall()
+        else:
+            db.execute("PRAGMA cache_size = -512")  # in kB; a reader mostly scans, and the system caches too
         db.execute("PRAGMA recursive_triggers = ON")  # A REPLACE then fires the log's triggers too.
         db.execute("PRAGMA synchronous = NORMAL")
         on_failure.pop_all()

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from sys import intern
 from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from pydantic import TypeAdapter
@@ -301,6 +302,11 @@ class StoreReader:
 
 def _summary(row: tuple[Any, ...]) -> AttemptSummary:
     summary = AttemptSummary(*row)
+    # A report holds every attempt of a run, and these names repeat.
+    names = summary.run_id, summary.task, summary.kind, summary.model, summary.setup, summary.cost_sources
+    summary.run_id, summary.task, summary.kind, summary.model, summary.setup, summary.cost_sources = map(
+        intern, names
+    )
     summary.outcome = summary.outcome and Outcome(summary.outcome)
     summary.reason = summary.reason and Reason(summary.reason)
     summary.scripted, summary.assisted = bool(summary.scripted), bool(summary.assisted)
