@@ -64,6 +64,14 @@ def to_large_json(value: Json) -> bytes:
         return to_json(value)
 
 
+def from_large_json(data: bytes) -> Any:
+    """Like `json.loads`, and faster."""
+    try:
+        return pydantic_core.from_json(data, cache_strings="keys")
+    except ValueError:  # It takes neither half an emoji nor deep nesting.
+        return json.loads(data)
+
+
 def from_json(text: str | bytes) -> Any:
     """Parse JSON from outside into values that can be stored. Raises ValueError."""
     return json.loads(to_json(json.loads(text)))

@@ -1,12 +1,11 @@
 """The gateway of one attempt: it takes an agent's requests, and makes a step of each model call."""
 
 import asyncio
-import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-from stepscope.data import Json
+from stepscope.data import Json, from_large_json
 from stepscope.errors import StopAttempt
 from stepscope.kinds.agent_host import StepObserver
 from stepscope.log.outcomes import Reason
@@ -208,7 +207,7 @@ def _target(request: Request, wire: WireFormat) -> str:
 
 def _object(data: bytes) -> Json | None:
     try:
-        body: Any = json.loads(data)
+        body: Any = from_large_json(data)
     except (ValueError, RecursionError):
         return None
     return body if isinstance(body, dict) else None
