@@ -82,7 +82,7 @@ def test_a_cluster_that_cannot_take_the_run_is_refused_before_anything_is_stored
         source = read_file(project.suite(tasks=[sorting(project, "t")]))
         with pytest.raises(BadInput) as refused:
             start.begin(
-                project.db, source, load(source, models=["script"]), launch=EngineOptions(cluster=address)
+                project.db, source, load(source, models=["script"]), options=EngineOptions(cluster=address)
             )
         return str(refused.value)
 
@@ -315,8 +315,10 @@ def test_a_frozen_worker_is_given_up_and_used_again_once_it_wakes(project, apart
         for worker in apart.workers:
             thaw.callback(worker.send_signal, signal.SIGCONT)
         source = read_file(project.suite(models={"jev": decider(server)}, tasks=[sorting(project, "a")]))
-        launch = EngineOptions(cluster=apart.address)
-        run_engine(project.db, start.begin(project.db, source, load(source), launch=launch), launch, Future())
+        options = EngineOptions(cluster=apart.address)
+        run_engine(
+            project.db, start.begin(project.db, source, load(source), options=options), options, Future()
+        )
 
     assert project.sql("SELECT reason FROM attempts ORDER BY rowid") == [("interrupted",)] * 2 + [("done",)]
     assert asked[0] is asked[2] is not asked[1]

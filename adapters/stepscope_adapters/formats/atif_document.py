@@ -162,7 +162,7 @@ class Description:
             model_seconds=step.model_seconds,
             url=step.observed and step.observed.url,
             page=self._json(step.observed.page if step.observed else None),
-            item=self._text(step.posed.text if step.posed else None),
+            item=self._text(step.item_shown.text if step.item_shown else None),
             expected=step.expected,
             events=[_unknown_event(event) for event in step.unknown_events] or None,
         )

@@ -136,7 +136,7 @@ def run(
         return _plan(source, resolved)
 
     def begin(on_control: Callable[[int, int], None]) -> RunLock:
-        return start.begin(path, source, resolved, name=name, launch=options, on_control=on_control)
+        return start.begin(path, source, resolved, name=name, options=options, on_control=on_control)
 
     return (_driver or ThreadDriver()).drive(path, options, begin)
 
@@ -169,7 +169,7 @@ def resume(
         sandbox=sandbox, mqtt=mqtt, remote_steering=remote_steering, cluster=cluster, workers=workers
     )
     return (_driver or ThreadDriver()).drive(
-        path, options, lambda _: start.resume(path, run_id, max_cost=max_cost, launch=options) or run_id
+        path, options, lambda _: start.resume(path, run_id, max_cost=max_cost, options=options) or run_id
     )
 
 

@@ -108,7 +108,7 @@ class StepState:
     diff: Blob | None
     timed: bool = True
     observed: ev.Observed | None = None
-    posed: ev.ItemShown | None = None
+    item_shown: ev.ItemShown | None = None
     screenshot: Blob | None = None
     calls: list[ev.Called] = field(default_factory=list)
     decided: ev.Decided | None = None
@@ -135,7 +135,7 @@ class StepState:
     @property
     def expected(self) -> str | None:
         """The right answer, where the log holds one for the step."""
-        return self.posed.expected if self.posed else None
+        return self.item_shown.expected if self.item_shown else None
 
     @property
     def claims_done(self) -> bool:
@@ -146,14 +146,14 @@ class StepState:
     @property
     def is_right(self) -> bool | None:
         """Whether a step with a right answer got it, once the step has ended. A refusal is wrong."""
-        if self.posed is None or self.acted is None:
+        if self.item_shown is None or self.acted is None:
             return None
         return self.acted.result == "done" and bool(self.decided and self.decided.operation == self.expected)
 
     @property
     def counts(self) -> bool:
         """A step counts once the model has answered, even with something unusable."""
-        if self.posed:
+        if self.item_shown:
             return self.acted is not None
         return self.decided is not None or any(call.error is None for call in self.calls)
 
@@ -202,7 +202,7 @@ class _Trail:
         trail = copy(self)
         trail._list = self._list.copy()
         for step in steps:
-            trail.chose |= bool(step.observed or step.posed)
+            trail.chose |= bool(step.observed or step.item_shown)
             trail.claimed |= step.claims_done
             if made := step.decided:
                 trail._list.update(trail._comma + to_json([made.operation, made.target_key, made.text]))
@@ -266,7 +266,7 @@ class AttemptView:
         """Keep only the latest steps, for a reader that needs just the summary and stays for long."""
         self.frames.clear()
         if len(self.steps) > 2 * _REMEMBERED:
-            old = list(takewhile(lambda step: step.counts or not step.posed, self.steps[:-_REMEMBERED]))
+            old = list(takewhile(lambda step: step.counts or not step.item_shown, self.steps[:-_REMEMBERED]))
             self._trail, self.forgotten = self._trail.after(old), self.forgotten + len(old)
             del self.steps[: len(old)]
 
@@ -336,7 +336,7 @@ class AttemptView:
             case ev.Observed():
                 step.observed, self._has_page = event, True
             case ev.ItemShown():
-                step.posed = event
+                step.item_shown = event
             case ev.TookOver():
                 if not summary.assisted:
                     summary.student_reason = event.reason
@@ -363,7 +363,7 @@ class AttemptView:
             case ev.Acted():
                 step.acted = event
                 summary.actions += event.result == "done"
-                if step.posed and step.decided and event.result == "refused":  # the second model refused it
+                if step.item_shown and step.decided and event.result == "refused":  # by the second model
                     step.escalated, step.decided = step.decided, None
                     summary.escalated += 1
             case ev.Interacted():
@@ -394,7 +394,7 @@ class AttemptView:
             return
         step.clock, step.actions = event.clock, summary.actions
         step.known_cost_usd, step.unknown_costs = summary.known_cost_usd, summary.unknown_costs
-        if step.posed:  # items end in any order
+        if step.item_shown:  # items end in any order
             summary.steps += isinstance(event, ev.Acted)
         elif step.counts:
             summary.steps = max(summary.steps, step.n)

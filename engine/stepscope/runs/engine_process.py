@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 # The options travel in a variable, since they may hold the broker's login and every user of the machine can
 # read an argument.
-_LAUNCH = "STEPSCOPE_LAUNCH"
+_OPTIONS_VARIABLE = "STEPSCOPE_ENGINE_OPTIONS"
 
 
 def _print_notice(notice: str) -> None:
@@ -39,7 +39,7 @@ def _print_notice(notice: str) -> None:
 def run_engine(
     db: Path,
     lock: RunLock,
-    launch: EngineOptions,
+    options: EngineOptions,
     stop: Future[None] | None = None,
     tell: Callable[[str], None] = _print_notice,
 ) -> RunStatus:
@@ -50,7 +50,7 @@ def run_engine(
     """
 
     async def main() -> RunStatus:
-        runner, loop = Runner(db, lock.run_id, launch), asyncio.get_running_loop()
+        runner, loop = Runner(db, lock.run_id, options), asyncio.get_running_loop()
         halt = partial(runner.obey, SteeringCommand(name="stop"))
         # A signal to the whole group also ends a library's subprocesses, whose complaints help no user.
         loop.set_exception_handler(lambda _, context: log.debug("%s", context))
@@ -62,8 +62,8 @@ def run_engine(
 
     # The lock is released first, so that the run reads as over while late watchers are still served.
     with ExitStack() as publishing, closing(lock):
-        if launch.mqtt:
-            publishing.enter_context(launch.publisher().publishing(db, lock.run_id, tell))
+        if options.mqtt:
+            publishing.enter_context(options.publisher().publishing(db, lock.run_id, tell))
         with asyncio.Runner(loop_factory=suspension.EventLoop) as runner:
             return runner.run(main())
 
@@ -80,7 +80,7 @@ def _from_another_thread(loop: asyncio.AbstractEventLoop, halt: Callable[[], Non
 
 
 def spawn(
-    db: Path, lock: RunLock, errors: IO[bytes], launch: EngineOptions, notices: Connection | None = None
+    db: Path, lock: RunLock, errors: IO[bytes], options: EngineOptions, notices: Connection | None = None
 ) -> subprocess.Popen[bytes]:
     """Hand the run to a process that outlives this one and its terminal.
 
@@ -92,7 +92,7 @@ def spawn(
         return subprocess.Popen(
             # With -P, a file in the user's folder is not imported in place of a library.
             [sys.executable, "-P", "-m", __name__, order],
-            env={**os.environ, _LAUNCH: launch.model_dump_json()},
+            env={**os.environ, _OPTIONS_VARIABLE: options.model_dump_json()},
             stdin=subprocess.DEVNULL,
             stdout=errors,
             stderr=errors,
@@ -111,10 +111,10 @@ def _send_notice(pipe: Connection, notice: str) -> None:
 def _main() -> None:
     gc.set_threshold(20_000, 20, 50)  # as under `--plain`, so that step times compare
     db, run_id, descriptor, *pipe = json.loads(sys.argv[1])
-    launch = EngineOptions.model_validate_json(os.environ.pop(_LAUNCH))
+    options = EngineOptions.model_validate_json(os.environ.pop(_OPTIONS_VARIABLE))
     tell = partial(_send_notice, Connection(pipe[0], readable=False)) if pipe else _print_notice
     try:
-        run_engine(Path(db), RunLock(Path(db), run_id, descriptor), launch, tell=tell)
+        run_engine(Path(db), RunLock(Path(db), run_id, descriptor), options, tell=tell)
     except (BadInput, Fault) as error:
         sys.exit(str(error))
 

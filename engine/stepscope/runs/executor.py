@@ -47,12 +47,12 @@ class RemoteExecutor(Executor, Protocol):
     """A remote executor runs attempts on workers, and is found by entry point."""
 
     @staticmethod
-    def check(launch: EngineOptions) -> None:
+    def check(options: EngineOptions) -> None:
         """Raise `BadInput` unless it could take a run now."""
 
     @classmethod
     def open(
-        cls, launch: EngineOptions, suite: Suite, host: SandboxPolicy
+        cls, options: EngineOptions, suite: Suite, host: SandboxPolicy
     ) -> AbstractAsyncContextManager[Executor]: ...
 
 
@@ -103,26 +103,26 @@ class LocalExecutor:
         await self.services.aclose()
 
 
-def is_elsewhere(launch: EngineOptions) -> bool:
+def is_elsewhere(options: EngineOptions) -> bool:
     """Whether the attempts have other keys, tools and files than this process."""
-    return launch.cluster not in (None, LOCAL_CLUSTER)
+    return options.cluster not in (None, LOCAL_CLUSTER)
 
 
-def check(launch: EngineOptions) -> None:
-    if launch.cluster is not None:
-        _cluster().check(launch)
+def check(options: EngineOptions) -> None:
+    if options.cluster is not None:
+        _cluster().check(options)
 
 
 def open_executor(
-    launch: EngineOptions, suite: Suite, host: SandboxPolicy
+    options: EngineOptions, suite: Suite, host: SandboxPolicy
 ) -> AbstractAsyncContextManager[Executor]:
     if program := launch.program:
         attempt_type = plugins.load("environments", "exec")
         return aclosing(LocalExecutor(suite, host, lambda attempt: attempt_type(program, attempt).play()))
     return (
         aclosing(LocalExecutor(suite, host))
-        if launch.cluster is None
-        else _cluster().open(launch, suite, host)
+        if options.cluster is None
+        else _cluster().open(options, suite, host)
     )
 
 

@@ -58,7 +58,7 @@ def begin(
     suite = load(source, models=[model or summary.model], setups=[summary.setup], repeat=1)
     kind_of(summary.kind, suite).check_fork(suite, fork)
     planned = [entry.model_copy(update={"fork": fork}) for entry in plan(suite)]
-    return start.begin(db, source, suite, launch=EngineOptions(sandbox=sandbox), planned=planned)
+    return start.begin(db, source, suite, options=EngineOptions(sandbox=sandbox), planned=planned)
 
 
 def _replies(store: Restored, view: AttemptView) -> dict[int, str | None]:

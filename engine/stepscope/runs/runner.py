@@ -62,12 +62,12 @@ class _RunChannel:
 class Runner:
     """A runner makes what is left of a stored run, within its money limit, and stores how it ended."""
 
-    def __init__(self, db: Path, run_id: str, launch: EngineOptions) -> None:
-        self._db, self._run_id, self._launch = db, run_id, launch
+    def __init__(self, db: Path, run_id: str, options: EngineOptions) -> None:
+        self._db, self._run_id, self._options = db, run_id, options
         with StoreReader(db) as store:
             attempts = store.attempts(run_id)
             self._suite = stored_suite(store, run_id)
-            self._host = host_for(db, store.start(run_id).suite_file, launch.sandbox)
+            self._host = host_for(db, store.start(run_id).suite_file, options.sandbox)
             self._waiting = deque(left_to_run(store, run_id))
         self._budget = RunBudget(self._suite.run.max_cost, attempts)
         self._run_channel = _RunChannel(self._budget)
@@ -107,7 +107,7 @@ class Runner:
 
     async def _work(self, opened: AsyncExitStack) -> None:
         try:
-            executor = await opened.enter_async_context(open_executor(self._launch, self._suite, self._host))
+            executor = await opened.enter_async_context(open_executor(self._options, self._suite, self._host))
         except Exception as error:
             self._errors.append(error)
             return

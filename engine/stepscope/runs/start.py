@@ -46,16 +46,16 @@ def begin(
     *,
     planned: list[ev.Planned] | None = None,
     name: str | None = None,
-    launch: EngineOptions = HERE,
+    options: EngineOptions = HERE,
     on_control: Callable[[int, int], None] = lambda _made, _of: None,
 ) -> RunLock:
     """Check that the run can be made, prove its graders, and store its start. The lock is for its engine."""
     connect.check(db, write=True)
-    host, planned = host_for(db, source.file, launch.sandbox), planned or planned_for(source, suite)
-    _check_executor(launch, suite)
+    host, planned = host_for(db, source.file, options.sandbox), planned or planned_for(source, suite)
+    _check_executor(options, suite)
     with error_context(source.label):
         unpriced = [ev.Noticed(text=warning) for warning in check_prices(suite, planned)]
-        if executor.is_elsewhere(launch):
+        if executor.is_elsewhere(options):
             versions = _ready_for_controls(suite, planned, host)
         else:
             check_secrets(suite, planned)
@@ -82,7 +82,7 @@ def begin(
 
 
 def resume(
-    db: Path, run_id: str, *, max_cost: float | None = None, launch: EngineOptions = HERE
+    db: Path, run_id: str, *, max_cost: float | None = None, options: EngineOptions = HERE
 ) -> RunLock | None:
     """Close the attempts that a dead engine left open. None if nothing is left to run."""
     with Log(db) as log, locked(db, run_id) as lock:
@@ -93,16 +93,16 @@ def resume(
             lock.close()
             return None
         refuse_changed_files(log, run_id)
-        host = host_for(db, start.suite_file, launch.sandbox)
+        host = host_for(db, start.suite_file, options.sandbox)
         revised, notices = resume_changes.revise(log, run_id, stored_suite(log, run_id))
         max_cost = run.max_cost if max_cost is None else max_cost
         suite = _revised(log, run_id, revised, max_cost)
-        _check_executor(launch, suite)
+        _check_executor(options, suite)
         log.keys = Keys.of(suite)
         with error_context(start.suite_file or start.suite):
             check_prices(suite, left)
-            check_secrets(suite, [] if executor.is_elsewhere(launch) else left)
-            versions = preflight(suite, [] if executor.is_elsewhere(launch) else left, host)
+            check_secrets(suite, [] if executor.is_elsewhere(options) else left)
+            versions = preflight(suite, [] if executor.is_elsewhere(options) else left, host)
         log.clear_commands(run_id)  # they were meant for the last engine
         closed = closing_events(log, attempts)
         changed = [
@@ -115,13 +115,13 @@ def resume(
     return lock
 
 
-def _check_executor(launch: EngineOptions, suite: Suite) -> None:
-    if launch.cluster is not None and suite.plugin_scope and suite.plugin_scope.objects:
+def _check_executor(options: EngineOptions, suite: Suite) -> None:
+    if options.cluster is not None and suite.plugin_scope and suite.plugin_scope.objects:
         raise BadInput(
             "a cluster's workers cannot be given Python objects; "
             'put each in a file beside the suite, and name it as "my_module:Name"'
         )
-    executor.check(launch)
+    executor.check(options)
 
 
 def closing_events(store: StoreReader, attempts: list[AttemptSummary]) -> list[ev.AttemptEvent]:

@@ -31,9 +31,9 @@ class Engine:
         self._locked, self._publishing = ExitStack(), ExitStack()
         self._locked.callback(RunLock.take(db, self.run_id).close)
         self.write([ev.RunResumed(versions={}) if resume else start])
-        launch = EngineOptions(mqtt=url, remote_steering=steering)
+        options = EngineOptions(mqtt=url, remote_steering=steering)
         self._publishing.enter_context(
-            publisher.MqttPublisher(launch).publishing(db, self.run_id, partial(print, file=sys.stderr))
+            publisher.MqttPublisher(options).publishing(db, self.run_id, partial(print, file=sys.stderr))
         )
         self.serving = threading.Thread(target=self._publishing.close)
 

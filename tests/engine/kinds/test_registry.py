@@ -12,7 +12,7 @@ from support.manual import CHECKOUT
 
 NAMES = set(BUILT_IN_TRAITS)
 ROOTS = ["engine/stepscope", "adapters/stepscope_adapters", "tui/stepscope_tui"]
-# The fold fills in `posed`, and the export to ATIF writes out every field of a step.
+# The fold fills in `item_shown`, and the export to ATIF writes out every field of a step.
 MAY_READ_ITEMS = {"engine/stepscope/log/fold.py", "adapters/stepscope_adapters/formats/atif_document.py"}
 # Here "browser" is one of Chromium's own process types, and "exec" is the shell's word.
 NOT_ABOUT_KINDS = {
@@ -47,7 +47,7 @@ def branches_on_kind(node, may_read_items):
             return bool(names_in(node.value))
         case ast.Call(func=ast.Name(id="isinstance" | "issubclass"), args=[_, classes]):
             return any(map(is_kind_class, ast.walk(classes)))
-        case ast.Attribute(attr="posed"):
+        case ast.Attribute(attr="item_shown"):
             return not may_read_items
     return False
 
@@ -62,7 +62,7 @@ def in_python(source, may_read_items=False):
 
 
 def in_template(source):
-    pattern = rf"""["']({"|".join(NAMES)})["']|\.posed\b"""
+    pattern = rf"""["']({"|".join(NAMES)})["']|\.item_shown\b"""
     return [tag for tag in re.findall(r"\{[{%].*?[%}]\}", source) if re.search(pattern, tag)]
 
 
@@ -92,7 +92,7 @@ def test_no_code_outside_the_kinds_folders_names_a_kind_to_branch_on_it():
         'use(["browser", "classify"])',
         'KIND = "classify"',
         "isinstance(task, int | ClassifyTask)",
-        "if step.posed: pass",
+        "if step.item_shown: pass",
     ],
 )
 def test_the_scan_finds_each_form_of_branch(source):
@@ -100,7 +100,7 @@ def test_the_scan_finds_each_form_of_branch(source):
 
 
 def test_the_scan_reads_templates_and_passes_a_task_that_only_states_its_kind():
-    assert in_template('{% if attempt.kind == "coding" %}') and in_template("{{ step.posed.text }}")
+    assert in_template('{% if attempt.kind == "coding" %}') and in_template("{{ step.item_shown.text }}")
     assert not in_python('task = {"id": "a", "kind": "browser"}; isinstance(it, Browser)')
 
 

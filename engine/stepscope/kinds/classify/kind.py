@@ -68,10 +68,14 @@ class ClassifyKind(Kind):
                 continue
             for step in view.steps:
                 known = paid.get(step.n)
-                if step.posed and (step.acted or step.decided) and (not known or known.acted == UNFINISHED):
+                if (
+                    step.item_shown
+                    and (step.acted or step.decided)
+                    and (not known or known.acted == UNFINISHED)
+                ):
                     paid[step.n] = PastItem(
                         item=step.n,
-                        attempt_id=step.posed.carried_from or view.summary.id,
+                        attempt_id=step.item_shown.carried_from or view.summary.id,
                         decided=[decided for decided in (step.escalated, step.decided) if decided],
                         acted=step.acted or UNFINISHED,
                     )

@@ -16,7 +16,7 @@ class ItemQuestion(StoredQuestion):
 
     @property
     def is_reused(self) -> bool:
-        return bool(self.step.posed and self.step.posed.carried_from)
+        return bool(self.step.item_shown and self.step.item_shown.carried_from)
 
     def decision(self, answers: dict[str, Answer]) -> ev.Decided:
         return decision_of(answers)
@@ -25,16 +25,16 @@ class ItemQuestion(StoredQuestion):
 def of_attempt(store: StoreReader, suite: Json, view: AttemptView, first: int) -> Iterator[ItemQuestion]:
     task = next(task for task in suite["tasks"] if task["id"] == view.summary.task)
     for step in view.steps[first - 1 :]:
-        if posed := step.posed:
-            options = {label: task["options"][label] for label in posed.options}
+        if shown := step.item_shown:
+            options = {label: task["options"][label] for label in shown.options}
             asked = {QUESTION: Question({"question": task["question"]}, options)}
-            yield ItemQuestion(view.summary, step, {"text": store.read(posed.text).decode()}, asked)
+            yield ItemQuestion(view.summary, step, {"text": store.read(shown.text).decode()}, asked)
 
 
 def training_examples(store: StoreReader, suite: Json, view: AttemptView) -> Iterator[DecisionExample]:
     """The items that were answered rightly."""
     for asked in of_attempt(store, suite, view, 1):
         step = asked.step
-        if step.posed and step.decided and step.decided.operation == step.posed.expected:
+        if step.item_shown and step.decided and step.decided.operation == step.item_shown.expected:
             answer = {"label": step.decided.operation}
             yield DecisionExample(step.n, asked.request, answer, step.decided.model or view.summary.model)

@@ -19,19 +19,19 @@ from stepscope_tui.recording.text_panel import decision_and_steps, window
 
 def item_tab(step_view: StepView, width: int, height: int) -> Rows:
     step = step_view.step
-    if step is None or (posed := step.posed) is None:
+    if step is None or (shown := step.item_shown) is None:
         return message(width, height, "No item yet" if step_view.running else "No item was posed")
-    group = f"group {step_view.line(posed.group, 30)}" if posed.group else ""
-    rows = [heading(f"ITEM {posed.item:,}", width, group)]
-    rows += paragraph(step_view.block(step_view.content(posed.text)), width)
+    group = f"group {step_view.line(shown.group, 30)}" if shown.group else ""
+    rows = [heading(f"ITEM {shown.item:,}", width, group)]
+    rows += paragraph(step_view.block(step_view.content(shown.text)), width)
     rows += [Text(), heading("OPTIONS", width, "in the order shown")]
     shares = (step.decided and step.decided.probabilities) or {}
-    for name in posed.options:
-        label = _label(step_view, posed, name)
+    for name in shown.options:
+        label = _label(step_view, shown, name)
         chosen = step.decided is not None and step.decided.operation == name
         rows.append(probability_bars.option(label, shares.get(name), chosen, width))
-    if posed.carried_from:
-        carried = f"Paid for by attempt {text.one_line(posed.carried_from)}, which holds its request."
+    if shown.carried_from:
+        carried = f"Paid for by attempt {text.one_line(shown.carried_from)}, which holds its request."
         rows += [Text(), *paragraph(carried, width, "muted")]
     return Rows.of(rows)
 
@@ -49,14 +49,14 @@ class ClassifyPresenter(Presenter):
     def sections(
         self, step_view: StepView, step: StepState, width: int, options: int, prose: int
     ) -> list[Section]:
-        if (posed := step.posed) is None:
+        if (shown := step.item_shown) is None:
             return [decision.awaited(step_view, step, width, prose)]
         given = decision.bar_groups(step_view, step)
-        label = partial(_label, step_view, posed)
-        rows = probability_bars.rows(given, label, width, options, posed.expected) if given else []
+        label = partial(_label, step_view, shown)
+        rows = probability_bars.rows(given, label, width, options, shown.expected) if given else []
         rows.append(cell(self.result(step_view, step) or decision.no_decision(step_view), width))
         return [
-            (f"ITEM {posed.item:,}", paragraph(_words(step_view, posed, 2000), width, most=max(prose, 2))),
+            (f"ITEM {shown.item:,}", paragraph(_words(step_view, shown, 2000), width, most=max(prose, 2))),
             ("LABEL", rows + decision.trouble(step_view, step, width, prose)),
         ]
 
@@ -69,24 +69,24 @@ class ClassifyPresenter(Presenter):
         return [("SO FAR", [squeeze(parts, width)])] if ended else []
 
     def target(self, step_view: StepView, step: StepState) -> Text:
-        return Text(_words(step_view, step.posed, 200) if step.posed else "")
+        return Text(_words(step_view, step.item_shown, 200) if step.item_shown else "")
 
     def result(self, step_view: StepView, step: StepState) -> Text:
         """It is empty until the item has ended."""
-        if step.posed is None or step.acted is None:
+        if step.item_shown is None or step.acted is None:
             return Text()
         if step.is_right:
             return Text.assemble(("✓ right", "good.bold"))
         mark = ("✗ wrong", "bad.bold") if step.acted.result == "done" else ("~ refused", "warn.bold")
-        return Text.assemble(mark, (": it is ", "muted"), step_view.line(step.posed.expected, 60))
+        return Text.assemble(mark, (": it is ", "muted"), step_view.line(step.item_shown.expected, 60))
 
     def transcript_facts(self, step_view: StepView, step: StepState) -> Iterator[str]:
-        if step.posed:
+        if step.item_shown:
             yield self.result(step_view, step).plain
-            yield _words(step_view, step.posed, 120)
+            yield _words(step_view, step.item_shown, 120)
 
     def step_source(self, step_view: StepView, step: StepState) -> Source | None:
-        return ("Item", partial(step_view.content, step.posed.text)) if step.posed else None
+        return ("Item", partial(step_view.content, step.item_shown.text)) if step.item_shown else None
 
     def video_panel(self, recorded: RecordedAttempt, width: int, height: int) -> list[Text]:
         if recorded.decided is None:
@@ -102,9 +102,9 @@ class ClassifyPresenter(Presenter):
 PRESENTER = ClassifyPresenter()
 
 
-def _words(step_view: StepView, posed: ev.ItemShown, most: int) -> str:
-    return step_view.line(step_view.content(posed.text), most)
+def _words(step_view: StepView, shown: ev.ItemShown, most: int) -> str:
+    return step_view.line(step_view.content(shown.text), most)
 
 
-def _label(step_view: StepView, posed: ev.ItemShown, name: str) -> Text:
-    return Text.assemble(step_view.line(name, 60), (" ✓" if name == posed.expected else "", "good.bold"))
+def _label(step_view: StepView, shown: ev.ItemShown, name: str) -> Text:
+    return Text.assemble(step_view.line(name, 60), (" ✓" if name == shown.expected else "", "good.bold"))

@@ -80,9 +80,9 @@ class StepView:
     def standing(self) -> tuple[int, int, float | None]:
         """Return how many items up to this one have ended, how many are right, and the score so far."""
         ended = [step for step in self.steps[: self.n] if step.acted]
-        posed = Counter([step.expected for step in ended if step.expected])
+        expected = Counter([step.expected for step in ended if step.expected])
         right = Counter([step.expected for step in ended if step.expected and step.is_right])
-        return len(ended), right.total(), balanced_accuracy(posed, right) if posed else None
+        return len(ended), right.total(), balanced_accuracy(expected, right) if expected else None
 
     @cached_property
     def handover(self) -> StepState | None:
