@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from stepscope_adapters.chromium.browser import Chromium
     from stepscope_adapters.dask.executor import DaskExecutor
     from stepscope_adapters.mqtt.publisher import MqttPublisher
-    from stepscope_adapters.sandbox.workspaces import Folders
+    from stepscope_adapters.sandbox.workspaces import FolderWorkspaces
 
     agent_browser: type[AgentBrowser] = AgentChromium
     browser: type[Browser] = Chromium
     cluster: type[RemoteExecutor] = DaskExecutor
     mqtt: type[Publisher] = MqttPublisher
-    stage: type[ArtifactRunner] = OfflineChromium
-    workspaces: type[Workspaces] = Folders
+    artifact_runner: type[ArtifactRunner] = OfflineChromium
+    workspaces: type[Workspaces] = FolderWorkspaces

@@ -65,20 +65,20 @@ class Sender:
     """A sender sends one model's requests over HTTP, and puts every try on record."""
 
     def __init__(
-        self, context: ModelContext[ServerConfig], dialect: Dialect, gate: RateLimiter, pricing: Pricing
+        self, context: ModelContext[ServerConfig], dialect: Dialect, limiter: RateLimiter, pricing: Pricing
     ) -> None:
-        self._context, self._dialect, self.limiter, self.pricing = context, dialect, gate, pricing
+        self._context, self._dialect, self.limiter, self.pricing = context, dialect, limiter, pricing
 
     @classmethod
     async def open(cls, context: ModelContext[ServerConfig], dialect: Dialect) -> "Sender":
         config = context.config
         with context.paused():
             tls = await context.services.shared("tls", open_tls)
-            gate = await context.services.shared(
-                ("gate", context.name), lambda: RateLimiter.open(config, tls)
+            limiter = await context.services.shared(
+                ("limiter", context.name), lambda: RateLimiter.open(config, tls)
             )
             pricing = await context.services.shared(("pricing", context.name), lambda: Pricing.open(config))
-        return cls(context, dialect, gate, pricing)
+        return cls(context, dialect, limiter, pricing)
 
     async def post(self, body: Json, *, show: bool) -> Json:
         """Send a request until it is answered, recording every try. Raises `StopAttempt`."""
@@ -194,7 +194,7 @@ class Meter:
     async def start(
         cls,
         context: ModelContext[ServerConfig],
-        gate: RateLimiter,
+        limiter: RateLimiter,
         slot: Slot,
         pricing: Pricing,
         request: bytes,
@@ -204,11 +204,11 @@ class Meter:
         estimate, _ = pricing.cost(usual_usage(context.config, request), None, USUAL_SECONDS)
         number = await context.listener.announce(request, estimate)
         call = Call(request, 0, number=number, asked_for=asked_for)
-        if cause := gate.down:  # it went down while this request waited for the budget
+        if cause := limiter.down:  # it went down while this request waited for the budget
             context.record(Call.free(request, 0, error="not sent", number=call.number))
             raise ModelDown(context.name, cause)
-        gate.start(slot)
-        return cls(context, pricing, call, estimate, lambda: gate.server_seconds(slot))
+        limiter.start(slot)
+        return cls(context, pricing, call, estimate, lambda: limiter.server_seconds(slot))
 
     async def send(self, exchange: Exchange, slot: Slot, url: str, headers: dict[str, str]) -> None:
         """Records the call if no whole reply comes."""

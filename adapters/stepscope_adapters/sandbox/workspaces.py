@@ -160,8 +160,8 @@ class Folder:
         prefix, env = self._confinement({seen_at: home}, shown, network=network)
         async with BubblewrapAgentSandbox(
             prefix, self._cwd, home, {**env, "HOME": str(seen_at)}, ports, self._share, network=network
-        ) as housing:
-            yield housing
+        ) as started:
+            yield started
 
     async def add_untracked(self, files: Mapping[str, str]) -> None:
         for name, text in files.items():
@@ -300,8 +300,8 @@ class Folder:
         return prefix, self.environment(bubblewrap.WORKSPACE, Path("/tmp"))
 
 
-class Folders:
-    """`Folders` implements `Workspaces`. It prepares each repo once, and copies it for every attempt."""
+class FolderWorkspaces:
+    """`FolderWorkspaces` prepares each repo once, and copies it for every attempt."""
 
     def __init__(self, root: Path, confined: bool, private: Collection[Path], disk: Disk) -> None:
         self._root, self._confined, self._private, self._disk = root, confined, private, disk
@@ -325,7 +325,7 @@ class Folders:
 
     @classmethod
     @asynccontextmanager
-    async def launch(cls, *, sandbox: bool, private: Collection[Path]) -> AsyncIterator["Folders"]:
+    async def launch(cls, *, sandbox: bool, private: Collection[Path]) -> AsyncIterator["FolderWorkspaces"]:
         async with temporary_folders.folder(_PREFIX) as root, Disk.watched(root) as disk:
             yield cls(root, sandbox, private, disk)
 

@@ -116,7 +116,7 @@ def check(options: EngineOptions) -> None:
 def open_executor(
     options: EngineOptions, suite: Suite, host: SandboxPolicy
 ) -> AbstractAsyncContextManager[Executor]:
-    if program := launch.program:
+    if program := options.program:
         attempt_type = plugins.load("environments", "exec")
         return aclosing(LocalExecutor(suite, host, lambda attempt: attempt_type(program, attempt).play()))
     return (

@@ -151,7 +151,7 @@ class Runner:
             return ev.RunEnded(status=RunStatus.FAILED, detail=detail)
         if interrupted:
             return ev.RunEnded(status=RunStatus.INTERRUPTED)
-        is_exec = self._launch.program is not None
+        is_exec = self._options.program is not None
         if self._budget.cut_short or (self._waiting and self._budget.exhausted):
             detail = str(self._budget) + ("" if is_exec else f"; {len(self._waiting)} not started")
             return ev.RunEnded(status=RunStatus.COST_LIMIT, detail=detail)

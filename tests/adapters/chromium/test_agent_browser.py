@@ -14,7 +14,7 @@ from stepscope.kinds.browser.agent_browser import AgentPage
 from stepscope_adapters.chromium.agent import browser as agent_browser
 from stepscope_adapters.chromium.agent import commands
 from stepscope_adapters.chromium.agent.browser import AgentChromium
-from stepscope_adapters.sandbox.workspaces import Folders
+from stepscope_adapters.sandbox.workspaces import FolderWorkspaces
 from stepscope_adapters.system import http_server
 
 MARK = "planted-content-4417"
@@ -43,7 +43,7 @@ async def launched(url, origin, allowed=()):
     address = f"http://127.0.0.1:{listener.getsockname()[1]}"
     async with AsyncExitStack() as stack:
         stack.enter_context(listener)
-        folders = await stack.enter_async_context(Folders.launch(sandbox=True, private=()))
+        folders = await stack.enter_async_context(FolderWorkspaces.launch(sandbox=True, private=()))
         folder = await stack.enter_async_context(folders.empty())
         start = AgentPage(url, allowed, [origin], [], ["h1"])
         browser = await stack.enter_async_context(AgentChromium.launch(folder, start, heard))

@@ -23,7 +23,7 @@ def holding(megabytes, until="false"):
 async def workspaces(repo, count=1, sandbox=True):
     task = CodingTask.model_construct(id="t", kind="coding", repo=str(repo), request="r")
     async with (
-        module.Folders.launch(sandbox=sandbox, private=[]) as made,
+        module.FolderWorkspaces.launch(sandbox=sandbox, private=[]) as made,
         made.create(task) as first,
         first.copy() as second,
         first.copy() as third,

@@ -7,7 +7,7 @@ import pytest
 from stepscope.errors import Fault
 from stepscope.kinds.coding.task import CodingTask
 from stepscope_adapters.sandbox import snapshots
-from stepscope_adapters.sandbox.workspaces import Folders
+from stepscope_adapters.sandbox.workspaces import FolderWorkspaces
 
 pytestmark = [pytest.mark.asyncio, pytest.mark.slow]
 
@@ -40,7 +40,7 @@ def repo(tmp_path):
 @asynccontextmanager
 async def workspace(repo):
     task = CodingTask.model_construct(id="t", kind="coding", repo=str(repo), request="r")
-    async with Folders.launch(sandbox=True, private=[]) as folders, folders.create(task) as made:
+    async with FolderWorkspaces.launch(sandbox=True, private=[]) as folders, folders.create(task) as made:
         yield made
 
 

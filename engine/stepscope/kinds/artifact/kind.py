@@ -31,7 +31,7 @@ _PAGE_CHECKS = (grader.LOADS, grader.ANIMATES)
 
 
 def _runner() -> type[ArtifactRunner]:
-    runner: type[ArtifactRunner] = plugins.load("environments", "stage")
+    runner: type[ArtifactRunner] = plugins.load("environments", "artifact_runner")
     return runner
 
 

@@ -1,4 +1,4 @@
-"""This module defines how an artifact is run. The entry point is `stage` in `stepscope.environments`."""
+"""This module defines how an artifact is run, by the environment `artifact_runner`."""
 
 from dataclasses import dataclass
 from typing import Protocol
