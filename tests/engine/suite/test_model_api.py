@@ -8,7 +8,7 @@ from stepscope import BadInput, ChatModel, DecisionModel, ModelConfig
 from stepscope.suite.load import load, model_in
 from stepscope.suite.schema import Suite
 from stepscope.suite.source import Source
-from stepscope.suite.stored import without_ignored_keys
+from stepscope.suite.stored import upgraded, without_ignored_keys
 
 TASK = {"id": "t", "kind": "browser", "url": "http://localhost/", "goal": "none"}
 REQUIRED = {"command": {"command": "true"}} | {
@@ -33,7 +33,7 @@ IGNORED = [
     ("majority", "text_helper", "local"),
     ("command", "headers", {"a": "b"}),
     ("command", "max_options", 5),
-    ("command", "usd_per_hour", 1),
+    ("command", "requests_per_minute", 1),
     ("claude-code", "temperature", 0),
     ("claude-code", "max_bytes", 100),
 ]
@@ -46,6 +46,13 @@ def test_a_key_that_would_be_ignored_is_refused_but_dropped_for_a_run_that_has_b
         load(source(m=table | {key: value}))
     assert without_ignored_keys(table | {key: value}) == table
     assert model_in(source(m=table | {key: value}), "m") == model_in(source(m=table), "m")
+
+
+def test_a_command_without_the_gateway_takes_no_price():
+    table = {"api": "command", **REQUIRED["command"], "usd_per_hour": 1}
+    with pytest.raises(BadInput, match="usd_per_hour: belongs in the table of the model that `via` names"):
+        load(source(m=table))
+    assert upgraded({"models": {"m": table}})["models"]["m"]["usd_per_hour"] is None
 
 
 def test_a_misspelt_key_is_refused_also_for_a_run_that_has_begun():
