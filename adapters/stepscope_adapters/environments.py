@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from stepscope.kinds.browser.driver import Browser
     from stepscope.kinds.coding.workspace import Workspaces
     from stepscope.runs.engine_options import Publisher
-    from stepscope.runs.executor import RemoteExecutor
+    from stepscope.runs.executor import ProgramAttempt, RemoteExecutor
+    from stepscope_adapters.agents.exec.attempt import ExecAttempt
     from stepscope_adapters.chromium.agent.browser import AgentChromium
     from stepscope_adapters.chromium.artifacts.offline_browser import OfflineChromium
     from stepscope_adapters.chromium.browser import Chromium
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     agent_browser: type[AgentBrowser] = AgentChromium
     browser: type[Browser] = Chromium
     cluster: type[RemoteExecutor] = DaskExecutor
+    exec: type[ProgramAttempt] = ExecAttempt
     mqtt: type[Publisher] = MqttPublisher
     artifact_runner: type[ArtifactRunner] = OfflineChromium
     workspaces: type[Workspaces] = FolderWorkspaces

@@ -9,7 +9,7 @@ from stepscope.attempt.context import AttemptContext, AttemptResult, Channel, Sa
 from stepscope.attempt.steering import SteeringCommand
 from stepscope.log import events as ev
 from stepscope.models.services import Services
-from stepscope.runs.engine_options import EngineOptions
+from stepscope.runs.engine_options import EngineOptions, ExecOptions
 from stepscope.suite.schema import Suite, Task
 
 LOCAL_CLUSTER = "local"
@@ -41,6 +41,14 @@ class Executor(Protocol):
 
     def deliver(self, command: SteeringCommand) -> None:
         """Pass a command to the running attempts that it is meant for, before any later commit returns."""
+
+
+class ProgramAttempt(Protocol):
+    """This runs the program of `stepscope exec`, and is found by entry point."""
+
+    def __init__(self, options: ExecOptions, attempt: AttemptContext) -> None: ...
+
+    async def play(self) -> AttemptResult: ...
 
 
 class RemoteExecutor(Executor, Protocol):
@@ -117,7 +125,7 @@ def open_executor(
     options: EngineOptions, suite: Suite, host: SandboxPolicy
 ) -> AbstractAsyncContextManager[Executor]:
     if program := options.program:
-        attempt_type = plugins.load("environments", "exec")
+        attempt_type: type[ProgramAttempt] = plugins.load("environments", "exec")
         return aclosing(LocalExecutor(suite, host, lambda attempt: attempt_type(program, attempt).play()))
     return (
         aclosing(LocalExecutor(suite, host))
