@@ -34,6 +34,8 @@ class ContestantAttempts:
     """The helper's api and model, which compare across suites where names do not."""
     hosted: bool = False
     planned: list[Planned] = field(default_factory=list)
+    """One for each planned attempt. The repeats of a task share the first one's record, to save memory."""
+    repeated: bool = False
     attempts: list[AttemptSummary] = field(default_factory=list)
     """As they are stored."""
     own: list[AttemptSummary] = field(default_factory=list)
@@ -66,10 +68,6 @@ class ContestantAttempts:
             )
             for attempt in counted
         ]
-
-    @property
-    def repeated(self) -> bool:
-        return any(planned.repeat > 1 for planned in self.planned)
 
 
 def per_task(
@@ -117,6 +115,7 @@ def _of_run(store: StoreReader, run: StoredRun) -> list[ContestantAttempts]:
     suite = store.suite(run.id)
     models = suite.get("models", {})
     found: dict[tuple[str, str, str], ContestantAttempts] = {}
+    firsts: dict[object, Planned] = {}
     for planned in store.plan(run.id):
         key = planned.model, planned.setup, planned.kind
         if key not in found:
@@ -129,7 +128,8 @@ def _of_run(store: StoreReader, run: StoredRun) -> list[ContestantAttempts]:
                 entry.protocol, entry.text_helper = suite["protocol"], helper
                 entry.helper_identity = models[helper]["api"], models[helper].get("model")
                 entry.hosted = models[planned.model]["api"] not in (DEFAULT_API, SCRIPT_API)
-        found[key].planned.append(planned)
+        found[key].planned.append(firsts.setdefault((key, planned.task, planned.group), planned))
+        found[key].repeated |= planned.repeat > 1
     attempts = store.attempts(run.id)
     latest = {attempt.id for attempt in latest_attempts(attempts)}
     for attempt in attempts:

@@ -71,7 +71,10 @@ def attempt_key(attempt: Planned | AttemptSummary) -> tuple[str, str, str, int]:
 
 def remaining(planned: Sequence[Planned], attempts: Sequence[AttemptSummary]) -> list[Planned]:
     """Return the attempts that have not started, or ended only in trouble that may have passed."""
-    settled = {
-        attempt_key(attempt) for attempt in attempts if attempt.reason and attempt.reason not in RETRIED
-    }
-    return [entry for entry in planned if attempt_key(entry) not in settled]
+    done = settled(attempts)
+    return [entry for entry in planned if attempt_key(entry) not in done]
+
+
+def settled(attempts: Sequence[AttemptSummary]) -> set[tuple[str, str, str, int]]:
+    """Return the keys of the planned attempts that `resume` would not make again."""
+    return {attempt_key(each) for each in attempts if each.reason and each.reason not in RETRIED}

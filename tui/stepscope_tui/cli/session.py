@@ -9,7 +9,7 @@ from rich.console import Console
 
 from stepscope.analysis.report import report
 from stepscope.log.outcomes import RunStatus
-from stepscope.runs.plan import remaining
+from stepscope.runs.plan import settled
 from stepscope.store.reader import StoreReader
 from stepscope_tui.cli import listings, options
 from stepscope_tui.cli.options import command_line
@@ -75,7 +75,7 @@ def conclude(db: Path, run_id: str, *, mirrored: bool = False) -> int:
             )
             return 0
         print_tables(report(store, [run]))
-        left = store.start(run.id).is_resumable and len(remaining(store.plan(run.id), store.attempts(run.id)))
+        left = store.start(run.id).is_resumable and run.planned - len(settled(store.attempts(run.id)))
     console.print(clean(f"\nTo step through it: {command_line(db, 'watch', run.id)}"))
     if left and not mirrored:  # a mirrored run is resumed where its engine was
         more = ["--max-cost", "USD"] if run.status is RunStatus.COST_LIMIT else []
