@@ -43,7 +43,8 @@ class Totals:
             unknown_costs=lost + sum(attempt.unknown_costs for attempt in attempts),
             imported=sum(attempt.imported_from is not None for attempt in attempts),
         )
-        return sum((cls.of_result(result_of(attempt, live=live)) for attempt in attempts), spent)
+        results = Counter(result_of(attempt, live=live) for attempt in attempts)
+        return sum((cls.of_result(result, count) for result, count in results.items()), spent)
 
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(
