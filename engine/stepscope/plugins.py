@@ -24,7 +24,9 @@ from typing import Any, Literal, Self
 from stepscope import plugin_files
 from stepscope.errors import BadInput
 
-Group = Literal["apis", "providers", "kinds", "hooks", "graders", "formats", "environments", "suites"]
+Group = Literal[
+    "apis", "providers", "kinds", "hooks", "graders", "formats", "environments", "suites", "benchmarks"
+]
 
 _MODULE_AND_NAME = re.compile(r"(?:\./)?([\w-]+(?:[./][\w-]+)*?)(?:\.py)?:(\w+(?:\.\w+)*)")
 

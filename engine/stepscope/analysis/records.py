@@ -171,10 +171,20 @@ class ControlResult(Data):
     cached: bool
 
 
+class Sample(Data):
+    """A run had only some of its suite's tasks, drawn by `--sample`."""
+
+    run: str
+    tasks: int
+    of: int
+    seed: int
+
+
 class Report(Data):
     """A report holds all the numbers and warnings of one or more runs."""
 
     runs: list[StoredRun]
+    samples: list[Sample]
     rows: list[Row]
     pairs: list[Pair]
     classifiers: list[Classifier]

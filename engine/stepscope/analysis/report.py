@@ -17,7 +17,7 @@ from stepscope.analysis.contestants import (
 )
 from stepscope.analysis.done_checks import done_checks
 from stepscope.analysis.escalations import escalations
-from stepscope.analysis.records import ClaimCounts, ControlResult, OutcomeCounts, Report, Row
+from stepscope.analysis.records import ClaimCounts, ControlResult, OutcomeCounts, Report, Row, Sample
 from stepscope.analysis.results import Result, result_of
 from stepscope.analysis.takeovers import takeovers
 from stepscope.analysis.task_identity import TaskIdentity
@@ -35,6 +35,7 @@ def report(store: StoreReader, runs: Sequence[StoredRun]) -> Report:
     checks, of_checks = done_checks(store, found)
     return Report(
         runs=list(runs),
+        samples=[sample for run in runs if (sample := _sample(store, run))],
         rows=comparisons.ranked([_row(entry, found, identity) for entry in found]),
         pairs=comparisons.pairs(),
         classifiers=classifying.classifiers(),
@@ -56,6 +57,13 @@ def report(store: StoreReader, runs: Sequence[StoredRun]) -> Report:
             *identity.warnings(),
         ],
     )
+
+
+def _sample(store: StoreReader, run: StoredRun) -> Sample | None:
+    suite = store.suite(run.id)
+    if not suite.get("sampled_from"):
+        return None
+    return Sample(run=run.id, tasks=len(suite["tasks"]), of=suite["sampled_from"], seed=suite["run"]["seed"])
 
 
 def _controls(store: StoreReader, run: StoredRun) -> list[ControlResult]:

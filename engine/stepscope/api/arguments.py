@@ -14,7 +14,7 @@ from stepscope.suite.source import Source, find
 PathLike = str | os.PathLike[str]
 
 SuiteLike = PathLike | Mapping[str, Any] | Source
-"""A suite is a TOML file, a built-in name, or a dict with the keys of that file."""
+"""A suite is a TOML file, a built-in name, `FORMAT:FOLDER`, or a dict with the keys of that file."""
 
 
 def store_path(db: PathLike | None) -> Path:
@@ -33,6 +33,10 @@ def source_of(suite: SuiteLike) -> Source:
     if isinstance(data.get("models"), dict):
         data["models"] = {name: _model_table(model) for name, model in data["models"].items()}
     return Source("the suite", data, Path.cwd())
+
+
+def adding(source: Source, with_file: PathLike | None) -> Source:
+    return source if with_file is None else source.adding(Path(with_file).expanduser())
 
 
 def listed(given: object) -> list[Any]:
@@ -72,6 +76,8 @@ class ExtraTables:
         ]
 
     def added_to(self, source: Source) -> Source:
+        if source.added:  # The objects win over the file's tables too.
+            return replace(source, added=self.added_to(source.added))
         data = dict(source.data)
         for key, tables in (("models", self.models), ("setups", self._setups)):
             if tables and isinstance(own := data.get(key, {}), dict):  # anything else is refused on loading

@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
-from stepscope.api.arguments import PathLike, SuiteLike, listed, source_of, store_path
+from stepscope.api.arguments import PathLike, SuiteLike, adding, listed, source_of, store_path
 from stepscope.api.driver import in_own_thread, raise_if_done
 from stepscope.api.messages import with_keywords_in_errors
 from stepscope.api.records import (
@@ -32,7 +33,10 @@ def check(
     suite: SuiteLike,
     *,
     db: PathLike | None = None,
+    with_file: PathLike | None = None,
     tasks: Sequence[str] = (),
+    sample: int | None = None,
+    seed: int | None = None,
     jobs: int | None = None,
     sandbox: bool = True,
     on_task: Callable[[CheckedTask], object] | None = None,
@@ -41,8 +45,8 @@ def check(
 
     `on_task` is given each task that has controls, as soon as they are made. `db` is only hidden from them.
     """
-    source = source_of(suite)
-    resolved = load(source, tasks=listed(tasks), jobs=jobs)
+    source = adding(source_of(suite), with_file)
+    resolved = load(source, tasks=listed(tasks), sample=sample, seed=seed, jobs=jobs)
     host = start.host_for(store_path(db), source.file, sandbox)
 
     def work(stop: Future[None]) -> list[controls.Proof]:
@@ -53,7 +57,8 @@ def check(
 
         return controls.check(resolved, host, on_proof)
 
-    return CheckedSuite(tasks=[_checked(proof) for proof in _outside_event_loop(work)])
+    checked = [_checked(proof) for proof in _outside_event_loop(work)]
+    return CheckedSuite(tasks=checked, warnings=[notice.text for notice in source.notices])
 
 
 @with_keywords_in_errors
@@ -62,6 +67,7 @@ def regrade(
     *,
     db: PathLike | None = None,
     suite: SuiteLike | None = None,
+    with_file: PathLike | None = None,
     sandbox: bool = True,
 ) -> list[RegradedAttempt]:
     """Grade a stored run again by `suite`, or else by its suite's file as it is now. It calls no model."""
@@ -69,9 +75,12 @@ def regrade(
     with StoreReader(path) as store:
         run_id = store.run(id_of(run)).id
     source = None if suite is None else source_of(suite)
+    added = None if with_file is None else Path(with_file).expanduser()
 
     def work(stop: Future[None]) -> list[Regrade]:
-        return regrade_run(path, run_id, source, sandbox=sandbox, on_attempt=lambda: raise_if_done(stop))
+        return regrade_run(
+            path, run_id, source, with_file=added, sandbox=sandbox, on_attempt=lambda: raise_if_done(stop)
+        )
 
     return [_regraded(each) for each in _outside_event_loop(work)]
 

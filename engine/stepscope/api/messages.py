@@ -12,7 +12,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]*[a-z])")
-_RENAMED = {"model": "models", "setup": "setups", "task": "tasks", "from": "from_run"}
+_RENAMED = {"model": "models", "setup": "setups", "task": "tasks", "from": "from_run", "with": "with_file"}
 
 
 def with_keywords_in_errors(function: Callable[P, R]) -> Callable[P, R]:

@@ -1,5 +1,6 @@
 """This module defines plain, immutable copies of what a store holds. An unknown value is None, never 0."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from enum import Enum
 from typing import Any, Literal
@@ -92,7 +93,7 @@ class Plan:
     left_out: list[str]
     """The tasks that none of the models plays."""
     warnings: list[str]
-    """A line for each model whose price is unknown."""
+    """What a benchmark's reader has to say, and a line for each model whose price is unknown."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,6 +124,8 @@ class CheckedSuite:
     """A checked suite is what `check` gives. It is true only if every control holds."""
 
     tasks: list[CheckedTask]
+    warnings: Sequence[str] = ()
+    """What a benchmark's reader has to say."""
 
     @property
     def holds(self) -> bool:

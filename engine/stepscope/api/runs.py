@@ -8,7 +8,7 @@ from typing import Any, Literal, overload
 
 from stepscope import plugins
 from stepscope.analysis.results import tasks_with
-from stepscope.api.arguments import ExtraTables, PathLike, SuiteLike, listed, source_of, store_path
+from stepscope.api.arguments import ExtraTables, PathLike, SuiteLike, adding, listed, source_of, store_path
 from stepscope.api.driver import Driver, ThreadDriver
 from stepscope.api.messages import with_keywords_in_errors
 from stepscope.api.records import Attempt, Plan, PlannedAttempt, Run, id_of
@@ -39,7 +39,10 @@ def run(
     db: PathLike | None = None,
     models: Sequence[object] | Mapping[str, object] = (),
     setups: Sequence[object] = (),
+    with_file: PathLike | None = None,
     tasks: Sequence[str] = (),
+    sample: int | None = None,
+    seed: int | None = None,
     repeat: int | None = None,
     jobs: int | None = None,
     max_cost: float | None = None,
@@ -72,7 +75,10 @@ def run(
     db: PathLike | None = None,
     models: Sequence[object] | Mapping[str, object] = (),
     setups: Sequence[object] = (),
+    with_file: PathLike | None = None,
     tasks: Sequence[str] = (),
+    sample: int | None = None,
+    seed: int | None = None,
     repeat: int | None = None,
     jobs: int | None = None,
     max_cost: float | None = None,
@@ -118,11 +124,13 @@ def run(
         "verifier": None if verifier is None else extra.model_name(verifier),
         "takeover": None if takeover is None else extra.model_name(takeover),
     }
-    source = extra.added_to(source)
+    source = extra.added_to(adding(source, with_file))
     resolved = load(
         source,
         **names,
         tasks=listed(tasks),
+        sample=sample,
+        seed=seed,
         repeat=repeat,
         jobs=jobs,
         max_cost=max_cost,
@@ -241,7 +249,7 @@ def _plan(source: Source, suite: Suite) -> Plan:
         attempts=[PlannedAttempt(**each.model_dump(include=_PLANNED_FIELDS)) for each in planned],
         jobs=suite.run.jobs,
         left_out=[task.id for task in suite.tasks if task.id not in played],
-        warnings=list(preflight.unknown_prices(suite, planned)),
+        warnings=[*(notice.text for notice in source.notices), *preflight.unknown_prices(suite, planned)],
     )
 
 

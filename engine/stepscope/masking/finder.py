@@ -25,7 +25,8 @@ _OWN_FIELDS = frozenset(
     | {"overflow", "pass_env", "protocol", "role", "setup", "setups", "sha256", "target_key", "task"}
     | {"teacher", "text_helper", "tool", "type", "use"}
 )
-_OWN_IN_EVENTS = _OWN_FIELDS | {"key", "options", "fingerprint", "suite_file", "versions"}
+_OWN_IN_EVENTS = _OWN_FIELDS | {"key", "options", "fingerprint", "versions"}
+_OWN_IN_EVENTS |= {"suite_file", "with_file", "benchmark"}
 
 # A shorter value counts only as a whole word or number, and its Base64 would match by chance.
 _SHORT = 6

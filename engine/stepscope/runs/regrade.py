@@ -24,7 +24,7 @@ from stepscope.suite import files
 from stepscope.suite.api_keys import Keys
 from stepscope.suite.load import load
 from stepscope.suite.schema import Suite
-from stepscope.suite.source import Source, built_in, read_file
+from stepscope.suite.source import Source, built_in, read_benchmark, read_file
 from stepscope.suite.stored import without_ignored_hook_keys, without_ignored_keys
 
 
@@ -47,6 +47,7 @@ def regrade(
     run_id: str,
     source: Source | None,
     *,
+    with_file: Path | None = None,
     sandbox: bool = True,
     on_attempt: Callable[[], None] = lambda: None,
 ) -> list[Regrade]:
@@ -56,7 +57,14 @@ def regrade(
     """
     with Log(db) as log, closing(RunLock.take(db, run_id)):
         imported.refuse(log, run_id, "regraded")
-        source = source or _as_it_is_now(log.start(run_id))
+        start = log.start(run_id)
+        source = source or _as_it_is_now(start)
+        if with_file:
+            source = source.adding(with_file)
+        elif start.with_file:
+            if not Path(start.with_file).is_file():
+                raise BadInput(f"{start.with_file}: is gone; name the run's added tables with --with")
+            source = source.adding(Path(start.with_file))
         suite = load(_without_obstacles(source))
         log.keys, suite = Keys.of(suite), unstored.for_script(suite)
         ended = [a for a in log.attempts(run_id) if a.ended_at and a.outcome is not Outcome.INVALID]
@@ -150,7 +158,10 @@ async def _end_as(ending: AttemptResult, grade: ev.Graded | None, attempt: Attem
 
 def _without_obstacles(source: Source) -> Source:
     """No model is called, so a price or an ignored key that a new run would refuse does not matter."""
-    source = replace(source, data=without_ignored_hook_keys(source.data))
+    added = source.added and _without_obstacles(source.added)
+    source = replace(source, data=dict(without_ignored_hook_keys(source.data)), added=added)
+    if isinstance(run := source.data.get("run"), dict):  # The run may have drawn another sample.
+        source.data["run"] = run | {"sample": None, "seed": None}
     if not isinstance(models := source.data.get("models"), dict):
         return source
     tables = {name: without_ignored_keys(table) for name, table in models.items()}
@@ -159,6 +170,8 @@ def _without_obstacles(source: Source) -> Source:
 
 
 def _as_it_is_now(start: ev.RunStarted) -> Source:
+    if start.benchmark:
+        return read_benchmark(start.benchmark)
     if start.suite_file and Path(start.suite_file).is_file():
         return read_file(Path(start.suite_file))
     # A built-in suite's file moves with the package. A dict that only has the same name has no file.

@@ -1,7 +1,5 @@
 """This module finds what `resume` takes anew from the suite's file: the `[models]` keys that mend a run."""
 
-from pathlib import Path
-
 from stepscope.data import Json
 from stepscope.errors import BadInput
 from stepscope.log import events as ev
@@ -9,7 +7,7 @@ from stepscope.log.outcomes import Reason
 from stepscope.store.reader import StoreReader
 from stepscope.suite.load import model_in
 from stepscope.suite.schema import Suite
-from stepscope.suite.source import read_file
+from stepscope.suite.source import files_of_run
 from stepscope.suite.stored import ignored_keys
 
 # These say what a call costs and how it travels, and leave the answers as they are.
@@ -20,11 +18,9 @@ _SAMPLING = {"max_tokens", "temperature", "seed", "reasoning_effort", "params"}
 
 def revise(store: StoreReader, run_id: str, suite: Suite) -> tuple[dict[str, Json], list[ev.Noticed]]:
     """The keys that the file now gives other values, by model, and what to tell the user."""
-    file = store.start(run_id).suite_file
-    if file is None or not Path(file).is_file():
-        return {}, []
+    start = store.start(run_id)
     try:
-        source = read_file(Path(file))
+        source = files_of_run(start.suite_file, start.with_file)
         tables = {name: model_in(source, name) for name in suite.models}
     except BadInput as error:
         return {}, [ev.Noticed(text=f"the run goes on with its stored suite alone, because of {error}")]
@@ -35,7 +31,7 @@ def revise(store: StoreReader, run_id: str, suite: Suite) -> tuple[dict[str, Jso
         if new is None or (new.api, new.model) != (old.api, old.model):
             continue
         was, now = old.model_dump(mode="json"), new.model_dump(mode="json")
-        for key in sorted(ignored_keys(source.data["models"][name])):
+        for key in sorted(ignored_keys(source.tables("models")[name])):
             notices.append(ev.Noticed(text=f"models.{name}.{key} is ignored by api {old.api!r}; remove it"))
         keys = set(_NEUTRAL if name in answered else _NEUTRAL | _SAMPLING)
         if cut_off and (now.get("max_tokens") or 0) > (was.get("max_tokens") or 0):

@@ -4,6 +4,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from stepscope.attempt.context import SandboxPolicy
@@ -27,7 +28,7 @@ from stepscope.suite import files
 from stepscope.suite.api_keys import Keys
 from stepscope.suite.load import reload
 from stepscope.suite.schema import Suite
-from stepscope.suite.source import Source, read_file
+from stepscope.suite.source import Source, files_of_run
 
 
 def host_for(db: Path, suite_file: str | Path | None, sandbox: bool) -> SandboxPolicy:
@@ -54,7 +55,7 @@ def begin(
     host, planned = host_for(db, source.file, options.sandbox), planned or planned_for(source, suite)
     _check_executor(options, suite)
     with error_context(source.label):
-        unpriced = [ev.Noticed(text=warning) for warning in check_prices(suite, planned)]
+        notices = [*source.notices, *(ev.Noticed(text=warning) for warning in check_prices(suite, planned))]
         if executor.is_elsewhere(options):
             versions = _ready_for_controls(suite, planned, host)
         else:
@@ -65,6 +66,8 @@ def begin(
         suite=suite.name,
         name=name,
         suite_file=str(source.file) if source.file else None,
+        with_file=str(source.added.file) if source.added else None,
+        benchmark=source.benchmark,
         resolved=Blob.of(without_headers(suite).model_dump_json(exclude_none=True)),
         plan=Blob(PLAN.dump_json(planned)),
         files=Blob(to_json(hashes)),
@@ -77,7 +80,7 @@ def begin(
         with error_context(source.label):
             proofs = controls.before_run(log, suite, planned, host, hashes, versions, on_control)
         with locked(db, secrets.token_hex(4)) as lock:
-            log.append(lock.run_id, [start.now(), *proofs, *(notice.now() for notice in unpriced)])
+            log.append(lock.run_id, [start.now(), *proofs, *(notice.now() for notice in notices)])
     return lock
 
 
@@ -182,12 +185,18 @@ def stored_source(store: StoreReader, run_id: str, task: str | None = None) -> S
     imported.refuse(store, run_id, "run again")
     data, start = Restored(store, run_id).suite(), store.start(run_id)
     file = Path(start.suite_file) if start.suite_file else None
-    if file and file.is_file():
-        data["models"] = read_file(file).data.get("models", {}) | data["models"]
-    data["run"]["tasks"] = []
+    now, added = files_of_run(start.suite_file, start.with_file), None
+    if now.added:
+        new = {
+            name: table for name, table in now.added.tables("models").items() if name not in data["models"]
+        }
+        added = replace(now.added, data={"models": new, "run": {"models": data["run"]["models"]}})
+    data["models"] = now.data.get("models", {}) | data["models"]
+    data["run"] |= {"tasks": [], "sample": None, "seed": None}
     if task is not None:
         data["tasks"] = [{**other, "models": None} for other in data["tasks"] if other["id"] == task]
-    return Source(f"run {run_id}", data, file.parent if file else Path.cwd(), file)
+    folder = file.parent if file else Path.cwd()
+    return Source(f"run {run_id}", data, folder, file, benchmark=start.benchmark, added=added)
 
 
 def refuse_changed_files(store: StoreReader, run_id: str, task: str | None = None) -> None:

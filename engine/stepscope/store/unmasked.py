@@ -2,7 +2,6 @@
 
 import json
 from functools import cached_property
-from pathlib import Path
 from typing import TypeVar
 
 from stepscope.data import Blob, Json
@@ -16,7 +15,7 @@ from stepscope.suite.load import model_in
 from stepscope.suite.models import ServerConfig, headers_of
 from stepscope.suite.schema import Suite
 from stepscope.suite.secrets import PLACEHOLDER, value_of
-from stepscope.suite.source import Source, read_file
+from stepscope.suite.source import Source, files_of_run
 from stepscope.suite.stored import upgraded
 
 E = TypeVar("E", bound=ev.Event)
@@ -69,7 +68,7 @@ class Restored:
                 config["headers"] = now.headers
             for header, value in (config.get("headers") or {}).items():
                 if value == api_keys.MASK:
-                    file = self._start.suite_file or "a suite file"
+                    file = self._start.with_file or self._start.suite_file or "a suite file"
                     place = f"{file} does not give it for the same server"
                     raise BadInput(f"{api_keys.header_key(name, header)}: is never stored, and {place}")
                 for secret in PLACEHOLDER.findall(value):
@@ -138,15 +137,13 @@ class Restored:
         }
 
     def _tables(self, key: str) -> dict[str, Json]:
-        tables = self._file.data.get(key) if self._file else None
-        named = tables.items() if isinstance(tables, dict) else ()
-        return {name: table for name, table in named if isinstance(table, dict)}
+        return self._file.tables(key) if self._file else {}
 
     @cached_property
     def _file(self) -> Source | None:
         """Return the suite's file as it is now, or None. A run that needs nothing of it goes on without."""
         try:
-            return read_file(Path(self._start.suite_file)) if self._start.suite_file else None
+            return files_of_run(self._start.suite_file, self._start.with_file)
         except BadInput:
             return None
 

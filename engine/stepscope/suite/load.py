@@ -12,7 +12,8 @@ from pydantic_core import PydanticCustomError
 from stepscope import plugin_files, plugins
 from stepscope.data import Json
 from stepscope.errors import BadInput, error_context
-from stepscope.suite import setups
+from stepscope.suite import sample, setups
+from stepscope.suite.added import merged
 from stepscope.suite.graders import defining_files
 from stepscope.suite.model_api import DEFAULT_API, Ability, ModelApi, api_named, config_for, keys_of
 from stepscope.suite.models import ModelConfig
@@ -44,11 +45,22 @@ def api_of(config: ModelConfig) -> type[ModelApi]:
 
 def load(source: Source, **flags: Any) -> Suite:
     """Flags are keys of `[run]`; None and empty ones are not given. Raises `BadInput("file: key: cause")`."""
+    data, added = source.data, source.added
+    added_files: list[Path] = []
+    if added:
+        with _validating(added.label):
+            data, added_files = merged(data, added)
     with _validating(source.label):
-        suite = Suite.model_validate(source.data, context={"folder": source.folder})
+        suite = Suite.model_validate(data, context={"folder": source.folder})
         given = {key: value for key, value in flags.items() if value not in (None, (), [])}
         run = RunOptions.model_validate({**suite.run.model_dump(), **given})
-        answers = (path for task in suite.tasks for path in (*task.answers(), *defining_files(task)))
+        if run.seed is not None and run.sample is None:
+            raise BadInput("run.seed: only draws a sample, so it needs --sample")
+        answers = [path for task in suite.tasks for path in (*task.answers(), *defining_files(task))]
+        answers += [added.file] if added and added.file else []
+        # Whoever adds models wants to see those play, and not the ones that a built-in suite came with.
+        named = "models" in given or (added and "models" in added.data.get("run", {}))
+        preferred = list(added.data.get("models", {})) if added and not named else []
         suite = suite.model_copy(update={"private": list(dict.fromkeys([*suite.private, *answers]))})
         setups.refuse_unused_hooks(suite.setups, run.setups, {task.kind for task in suite.tasks})
         if source.only is not None:
@@ -57,10 +69,10 @@ def load(source: Source, **flags: Any) -> Suite:
             )
             if not suite.tasks:
                 raise BadInput(f"tasks: has none of {', '.join(sorted(source.only))}")
-        scope = scope_for(suite.plugin_scope, source.folder)
-        scope.files = dict.fromkeys(suite.plugin_scope.files if suite.plugin_scope else [])
+        scope = scope_for(suite.plugin_scope or (added and data.get("plugin_scope")), source.folder)
+        scope.files = dict.fromkeys([*(suite.plugin_scope.files if suite.plugin_scope else []), *added_files])
         with plugins.within(scope):
-            resolved = _Resolver(suite, run, scope).resolved()
+            resolved = _Resolver(suite, run, scope).resolved(preferred)
         if "takeover" in given and resolved.run.models == [run.takeover]:
             raise BadInput(
                 f"run.takeover: {run.takeover!r} is the only player, and cannot be its own teacher"
@@ -79,6 +91,8 @@ def model_in(source: Source, name: str) -> ModelConfig | None:
 
     It is for a run that has begun, so keys that the API ignored when that was allowed are left out.
     """
+    if source.added and name in source.added.tables("models"):
+        source = source.added
     tables = source.data.get("models")
     if not isinstance(tables, dict) or name not in tables:
         return None
@@ -120,7 +134,8 @@ class _Resolver:
         self._suite, self._run, self._scope = suite, run, scope
         self._models: dict[str, ModelConfig] = {}
 
-    def resolved(self) -> Suite:
+    def resolved(self, preferred: list[str]) -> Suite:
+        """Those of the `preferred` models that serve no other play in place of `run.models`."""
         suite = self._suite
         for name in suite.models:
             self._model(name, "models")
@@ -128,8 +143,15 @@ class _Resolver:
         for position, task in enumerate(suite.tasks):
             for name in task.models or []:
                 self._model(name, f"tasks[{position}].models")
-        tasks = [self._with_limits(task) for task in self._chosen_tasks()]
-        players = list(dict.fromkeys(self._run.models)) or self._default_players(tasks)
+        tasks, sampled_from = self._chosen_tasks(), None
+        if size := self._run.sample:
+            seed = self._run.seed or 0
+            tasks, sampled_from = sample.drawn(tasks, size, seed), len(tasks)
+            self._run = self._run.model_copy(update={"seed": seed})
+        tasks = [self._with_limits(task) for task in tasks]
+        aides = self._aides()
+        players = [name for name in preferred if name not in aides] or list(dict.fromkeys(self._run.models))
+        players = players or self._default_players(tasks)
         if self._run.takeover is not None:
             self._model(self._run.takeover, "run.takeover", "decide")
         for name in players:
@@ -142,6 +164,7 @@ class _Resolver:
             "models": self._models,
             "setups": {"plain": Setup(), **chosen},
             "tasks": tasks,
+            "sampled_from": sampled_from,
             "plugin_scope": record_of(self._scope),
         }
         if suite.protocol == "reference":
@@ -243,13 +266,16 @@ class _Resolver:
         if config.takeover is not None:
             self._give_helper(config.takeover)
 
-    def _default_players(self, tasks: list[Task]) -> list[str]:
+    def _aides(self) -> set[str | None]:
         aides = {config.text_helper for name, config in self._models.items() if config.text_helper != name}
         hooks = [hook for setup in self._suite.setups.values() for hook in setup.hooks]
         aides |= {name for hook in hooks for name in hook.named_models()}
         aides |= {config.escalate.to for config in self._models.values() if config.escalate}
         aides |= {name for config in self._models.values() for name in (config.takeover, config.upstream)}
-        aides |= {self._run.verifier, self._run.takeover}
+        return aides | {self._run.verifier, self._run.takeover}
+
+    def _default_players(self, tasks: list[Task]) -> list[str]:
+        aides = self._aides()
         entries = [name for name in self._suite.models if name not in aides] or [DEFAULT_API]
         return list(dict.fromkeys([*entries, *(name for task in tasks for name in task.models or [])]))
 

@@ -8,6 +8,7 @@ from pydantic import (
     Field,
     ModelWrapValidatorHandler,
     SerializeAsAny,
+    Strict,
     ValidationInfo,
     model_validator,
 )
@@ -38,6 +39,8 @@ class RunOptions(Section):
     models: list[str] = Field(default_factory=list)
     setups: list[str] = Field(default=["plain"], min_length=1)
     tasks: list[str] = Field(default_factory=list)
+    sample: Count | None = None
+    seed: Annotated[int, Strict()] | None = None
     verifier: str | None = None
     takeover: str | None = None
     repeat: Count = Field(default=1, le=10_000)
@@ -122,6 +125,8 @@ class Suite(Section):
     """What no agent may see. The resolved suite adds every task's answers, also of tasks left out."""
     plugin_scope: PluginScope | None = None
     """Filled in by stepscope where the suite names a file beside it, or was given Python objects."""
+    sampled_from: Count | None = None
+    """Filled in by stepscope with the number of tasks that `run.sample` drew from."""
     run: RunOptions = RunOptions()
     limits: Limits = Limits()
     browser: BrowserOptions = BrowserOptions()

@@ -110,6 +110,8 @@ def print_checked_task(task: CheckedTask) -> None:
 
 
 def print_check_total(checked: CheckedSuite) -> None:
+    for warning in checked.warnings:
+        warn(warning)
     if unproved := [task.id for task in checked.tasks if not task.controls]:
         _say(f"○ No controls to make for: {text.one_line(', '.join(unproved))}", "dim")
     graded = [task for task in checked.tasks if task.controls]

@@ -92,11 +92,34 @@ sandbox = click.option(
     default=True,
     help="Let a model's commands run unconfined, where there is no sandbox.",
 )
-tasks = click.option("--task", "tasks", multiple=True, metavar="GLOB", help="Only these tasks. Repeatable.")
+with_file = click.option(
+    "--with",
+    "with_file",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FILE",
+    help="Add this TOML file's models, setups, limits and run options to the suite.",
+)
 jobs = click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Attempts at once. Default: 4.")
 max_cost = click.option(
     "--max-cost", type=AMOUNT, metavar="USD", help="Start nothing new once this is spent."
 )
+
+
+def tasks(command: F) -> F:
+    """Add the flags that choose among a suite's tasks."""
+    flags = [
+        click.option("--task", "tasks", multiple=True, metavar="GLOB", help="Only these tasks. Repeatable."),
+        click.option(
+            "--sample",
+            type=click.IntRange(min=1),
+            metavar="N",
+            help="Only N tasks, with each group's fair share.",
+        ),
+        click.option("--seed", type=int, metavar="S", help="Which sample to draw. Default: 0."),
+    ]
+    for flag in reversed(flags):
+        command = flag(command)
+    return command
 
 
 def engine_flags(command: F) -> F:
@@ -129,6 +152,7 @@ def run_flags(command: F) -> F:
             "--setup", "setups", multiple=True, metavar="NAME", help="Hooks and instructions. Repeatable."
         ),
         click.option("--verifier", metavar="NAME", help="The model of the verifier setup."),
+        with_file,
         tasks,
         click.option(
             "--repeat", type=click.IntRange(1, 10_000), metavar="N", help="Attempts per task and contestant."

@@ -11,8 +11,12 @@ from stepscope_tui.report.table import Table
 
 
 def headings(report: Report) -> list[str]:
+    samples = {
+        sample.run: f" (a sample of {sample.tasks:,} of {sample.of:,} tasks, seed {sample.seed})"
+        for sample in report.samples
+    }
     return [
-        f"Run {run.id} of {run.suite}: {run.status.replace('_', ' ')}"
+        f"Run {run.id} of {run.suite}{samples.get(run.id, '')}: {run.status.replace('_', ' ')}"
         + (f" ({run.detail})" if run.detail else "")
         for run in report.runs
     ]

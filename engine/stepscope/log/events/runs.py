@@ -17,6 +17,9 @@ class RunStarted(Event):
     suite: str
     name: str | None = None
     suite_file: str | None = None
+    with_file: str | None = Field(default=None, exclude_if=lambda file: file is None)
+    benchmark: str | None = Field(default=None, exclude_if=lambda name: name is None)
+    """The `FORMAT:FOLDER` that the suite was read from."""
     resolved: Blob
     """The suite as JSON, with flags, defaults and absolute paths filled in."""
     plan: Blob

@@ -1,6 +1,7 @@
 """`stepscope check` proves the graders of a suite."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,17 +15,16 @@ with deferred_imports():
 
 @click.command("check")
 @click.argument("suite")
+@options.with_file
 @options.tasks
 @options.jobs
 @options.sandbox
 @options.common
-def command(suite: str, tasks: tuple[str, ...], jobs: int | None, sandbox: bool, db: Path) -> int:
+def command(suite: str, db: Path, **flags: Any) -> int:
     """Prove each task: its start must fail, and its solution must pass.
 
     Calls no model and stores nothing.
     """
-    checked = stepscope.check(
-        suite, db=db, tasks=tasks, jobs=jobs, sandbox=sandbox, on_task=listings.print_checked_task
-    )
+    checked = stepscope.check(suite, db=db, on_task=listings.print_checked_task, **flags)
     listings.print_check_total(checked)
     return 0 if checked.holds else 1

@@ -15,10 +15,11 @@ with deferred_imports():
 @click.command("regrade")
 @click.argument("run_id", metavar="[RUN]", required=False)
 @click.option("--suite", metavar="SUITE", help="The graders to apply. Default: the run's suite as it is now.")
+@options.with_file
 @options.sandbox
 @options.common
-def command(run_id: str | None, suite: str | None, sandbox: bool, db: Path) -> int:
+def command(run_id: str | None, suite: str | None, with_file: Path | None, sandbox: bool, db: Path) -> int:
     """Grade a stored run again, with no model call, and show what flipped."""
-    regraded = stepscope.regrade(run_id, db=db, suite=suite, sandbox=sandbox)
+    regraded = stepscope.regrade(run_id, db=db, suite=suite, with_file=with_file, sandbox=sandbox)
     listings.print_regrades(regraded)
     return 0 if all(attempt.after for attempt in regraded) else 1

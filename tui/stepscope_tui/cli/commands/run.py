@@ -25,7 +25,7 @@ with deferred_imports():
 @click.option("--from", "from_run", metavar="RUN", help="The run that --only looks at. Default: the latest.")
 @options.run_flags
 def command(suite: str | None, dry_run: bool, plain: bool, db: Path, **flags: Any) -> int:
-    """Run a suite: a TOML file, or a built-in name.
+    """Run a suite: a TOML file, a built-in name, or a benchmark as FORMAT:FOLDER.
 
     Built in: demo, practice, miniwob, tinydb, simulations, tickets. --from needs no suite: it has that run's.
     """

@@ -189,7 +189,11 @@ def _labels(page: Page | None) -> dict[str, str]:
 
 def _folders(store: StoreReader, run: StoredRun) -> set[Path]:
     start = store.start(run.id)
-    used = {Path(file).parent for file in [*json.loads(store.read(start.files)), start.suite_file] if file}
+    used = {
+        Path(file).parent
+        for file in [*json.loads(store.read(start.files)), start.suite_file, start.with_file]
+        if file
+    }
     return {store.path.parent, *(folder for folder in used if used.isdisjoint(folder.parents))}
 
 

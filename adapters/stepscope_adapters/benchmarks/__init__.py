@@ -1,0 +1,1 @@
+"""This package reads public benchmarks as they lie on disk. Each is named under `stepscope.benchmarks`."""
