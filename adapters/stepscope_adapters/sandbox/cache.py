@@ -31,7 +31,9 @@ def repo(task: CodingTask) -> Path:
     """The folder that workspaces are copied from."""
     if task.folder:
         return task.folder
-    return _built("repo", [task.repo], lambda folder: _fetch(task.repo, folder)) / "source"
+    address = task.repo
+    assert address is not None
+    return _built("repo", [address], lambda folder: _fetch(address, folder)) / "source"
 
 
 def repo_files(task: CodingTask, private: Collection[Path]) -> list[Path]:

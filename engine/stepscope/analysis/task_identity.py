@@ -20,6 +20,7 @@ _IGNORED = frozenset(
 # A regrade cannot change what a contestant was given.
 _GIVEN = frozenset(
     {"goal", "url", "site", "episode", "request", "repo", "prepare", "prompt", "question", "options"}
+    | {"image", "workdir", "env", "network"}
 )
 _MAX_NAMED = 5
 

@@ -68,7 +68,7 @@ async def baseline(task: CodingTask, workspace: Workspace, services: Services) -
             checks = [await copy.observe(wanted.check, seconds) for wanted in task.requirements]
         yield Baseline(test, checks)
 
-    same = task.model_dump_json(include={"repo", "prepare", "include", "test", "hidden", "requirements"})
+    same = task.workspace_key, task.model_dump_json(include={"test", "hidden", "requirements"})
     return await services.shared(("baseline", same, task.limits.command_seconds), make)
 
 

@@ -52,6 +52,7 @@ def refuse_doubtful(earlier: Earlier, task: CodingTask, checks: Sequence[Check])
     same_files = (
         not earlier.changed_files
         and all(before.get(key) == now[key] for key in ("repo", "hidden", "prepare"))
+        and not (task.image or task.env or task.reads or task.network)
         and before["limits"]["command_seconds"] == task.limits.command_seconds
         # The default of `protect` was another one then.
         and ("protect" not in task.model_fields_set or before["protect"] == task.protect)

@@ -1,15 +1,25 @@
 """This module defines the keys of a coding task."""
 
 import re
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import Any
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from stepscope.errors import BadInput
 from stepscope.suite.graders import TaskWithGraders
 from stepscope.suite.section import Count, File, Folder, Section, Text, beside_suite, wrong
+from stepscope.text_files import read_text
 
 PYPI = re.compile(r"pypi:(?P<name>[A-Za-z0-9][\w.-]*)==(?P<version>\w[\w.!+-]*)")
 GIT = re.compile(r"(?P<url>(?:\w+://|\w+@)[^#]+)#(?P<commit>\w[\w./-]*)")
+REGISTRY_IMAGE = re.compile(r"docker://\w[\w.:/\[\]-]*(@sha256:[0-9a-f]{64})?")
+LOCAL_IMAGE = re.compile(r"(?P<transport>oci|oci-archive):(?P<path>[^:]+)(?P<tag>:.+)?")
+
+
+def _unset(value: object) -> bool:
+    """A key that is not set is not stored, so a task is the same as before the key existed."""
+    return not value
 
 
 class Requirement(Section):
@@ -46,10 +56,18 @@ class WrongPatch(Section):
 class CodingTask(TaskWithGraders):
     """`CodingTask` holds the keys of a coding task in a suite file: its repo, request and checks."""
 
-    repo: Text
+    repo: Text | None = None
+    """Without one the work is the whole file system of the `image`."""
     request: Text
     test: Text | None = None
     prepare: Text | None = None
+    image: Text | None = Field(default=None, exclude_if=_unset)
+    workdir: Text | None = Field(default=None, exclude_if=_unset)
+    """In place of the image's WORKDIR."""
+    reads: list[Path] = Field(default_factory=list, exclude_if=_unset)
+    """Files and folders of this machine that the sandbox also shows."""
+    env: dict[str, str] = Field(default_factory=dict, exclude_if=_unset)
+    network: bool = Field(default=False, exclude_if=_unset)
     protect: list[Text] = Field(default=["test*", "tests/**", "conftest.py"])
     include: list[Text] = Field(default_factory=list)
     """Paths or globs of what the task needs although git ignores it, or it looks like a credential file."""
@@ -60,9 +78,67 @@ class CodingTask(TaskWithGraders):
     """What `script` plays in place of the solution, to show a flawed attempt."""
     wrong: list[WrongPatch] = Field(default_factory=list)
 
+    @classmethod
+    def known_keys(cls) -> set[str]:
+        return {*super().known_keys(), "request_file"}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _request_from_its_file(cls, data: Any, info: ValidationInfo) -> Any:
+        """The text is stored with the run, so the file is not needed again."""
+        if not (isinstance(data, dict) and "request_file" in data):
+            return data
+        others = dict(data)
+        if not isinstance(name := others.pop("request_file"), str | Path):
+            raise wrong("request_file", "must be the path of a file")
+        if "request" in others:
+            raise wrong("request_file", "cannot go with request; keep one of them")
+        try:
+            request = read_text(beside_suite(Path(name), info, folder=False))
+        except (ValueError, OSError, BadInput) as error:
+            raise wrong("request_file", str(error)) from error
+        if not request.strip():
+            raise wrong("request_file", f"{name} is empty")
+        return {**others, "request": request}
+
+    @field_validator("image")
+    @classmethod
+    def _known_image(cls, image: str | None, info: ValidationInfo) -> str | None:
+        if image is None or REGISTRY_IMAGE.fullmatch(image):
+            return image
+        if not (local := LOCAL_IMAGE.fullmatch(image)):
+            raise ValueError("must be docker://NAME[:TAG], oci:FOLDER[:TAG] or oci-archive:FILE[:TAG]")
+        path = beside_suite(Path(local["path"]), info, folder=local["transport"] == "oci")
+        return f"{local['transport']}:{path}{local['tag'] or ''}"
+
+    @field_validator("workdir")
+    @classmethod
+    def _absolute(cls, workdir: str | None) -> str | None:
+        if workdir and (not workdir.startswith("/") or ".." in PurePosixPath(workdir).parts):
+            raise ValueError("must be an absolute path in the image, without ..")
+        return workdir
+
+    @field_validator("reads")
+    @classmethod
+    def _present(cls, paths: list[Path], info: ValidationInfo) -> list[Path]:
+        suite = Path(info.context["folder"] if info.context else "")
+        return [beside_suite(p, info, folder=(suite / p.expanduser()).is_dir()) for p in paths]
+
+    @field_validator("env")
+    @classmethod
+    def _variables(cls, env: dict[str, str]) -> dict[str, str]:
+        for name, value in env.items():
+            if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+                raise ValueError(f"{name!r} is no name of a variable: use letters, digits and _")
+            if "\0" in value:
+                raise ValueError(f"{name} cannot hold a NUL character")
+        return env
+
     @field_validator("repo")
     @classmethod
-    def _known_source(cls, repo: str, info: ValidationInfo) -> str:
+    def _known_source(cls, repo: str | None, info: ValidationInfo) -> str | None:
+        if repo is None:
+            return None
         if re.match(r"https?://[^/]*@", repo):
             raise ValueError("holds a login, which would be stored; use git's credential helper instead")
         if PYPI.fullmatch(repo) or GIT.fullmatch(repo):
@@ -83,6 +159,10 @@ class CodingTask(TaskWithGraders):
 
     @model_validator(mode="after")
     def _consistent(self) -> "CodingTask":
+        if not (self.repo or self.image):
+            raise wrong("repo", "is required, unless the task has an image")
+        if self.workdir and not self.image:
+            raise wrong("workdir", "needs an image; without one, commands start in the repo")
         if self.hidden and not (self.requirements or self.graders):
             raise wrong("requirements", "is required with hidden, or nothing would run the hidden tests")
         if any(number > len(self.requirements) for patch in self.wrong for number in patch.fails):
@@ -92,7 +172,13 @@ class CodingTask(TaskWithGraders):
     @property
     def folder(self) -> Path | None:
         """The repo, where it is a folder and needs no fetching."""
-        return Path(self.repo) if Path(self.repo).is_absolute() else None
+        return Path(self.repo) if self.repo and Path(self.repo).is_absolute() else None
+
+    @property
+    def workspace_key(self) -> str:
+        """Tasks with the same key start from the same files, and their commands have the same environment."""
+        keys = {"repo", "prepare", "include", "image", "workdir", "reads", "env", "network"}
+        return self.model_dump_json(include=keys)
 
     @property
     def brief(self) -> str:
