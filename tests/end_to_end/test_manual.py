@@ -9,6 +9,7 @@ from stepscope.kinds.browser.task import BrowserTask, Condition, Expect
 from stepscope.kinds.coding.task import CodingTask
 from stepscope.log.outcomes import Reason
 from stepscope.store.reader import StoreReader
+from stepscope.suite.apps import App
 from stepscope.suite.model_api import api_named
 from stepscope.suite.schema import BrowserOptions, Limits, RunOptions, Suite
 from stepscope_tui.cli.main import cli
@@ -31,6 +32,7 @@ def test_every_command_flag_key_and_reason_is_documented():
     )
     tables = Suite, RunOptions, Limits, BrowserOptions, BrowserTask, Expect, Condition, CodingTask
     assert missing([key for table in tables for key in table.model_fields], page("docs/suites.md")) == []
+    assert missing(App.model_fields, page("docs/apps.md")) == []
     assert missing(Reason, page("docs/evidence.md")) == []
 
 

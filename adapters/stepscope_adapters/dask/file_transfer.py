@@ -44,7 +44,7 @@ class Packer:
         of_models = [
             root for config in models_used(self._suite, [planned]).values() for root in config.files()
         ]
-        roots = [(TASKS, root) for root in self._tasks[planned.task].files()]
+        roots = [(TASKS, root) for root in self._tasks[planned.task].sent_files()]
         roots += [(MODELS, root) for root in of_models if not any(map(root.is_relative_to, private))]
         return [root for root in dict.fromkeys(roots) if root not in self._roots]
 
@@ -84,7 +84,7 @@ class Packer:
 
     def _includes(self, tree: str, root: Path) -> set[tuple[str, ...] | None]:
         """A folder is sent once, with what each of its tasks needs."""
-        tasks = [task for task in self._suite.tasks if tree == TASKS and root in task.files()]
+        tasks = [task for task in self._suite.tasks if tree == TASKS and root in task.sent_files()]
         return {task.includes(root) for task in tasks} or {None}
 
     @staticmethod
@@ -147,7 +147,7 @@ def _moved(path: Path, tree: Path) -> Path:
 
 
 def _task(task: Task, tree: Path) -> Task:
-    roots = {str(root) for root in task.files()}
+    roots = {str(root) for root in task.sent_files()}
 
     def move(leaf: object) -> object:
         if isinstance(leaf, Path | str) and str(leaf) in roots:

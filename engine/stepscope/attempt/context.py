@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from stepscope import plugins
+from stepscope.attempt.apps import RunningApp
 from stepscope.attempt.clock import Clock
 from stepscope.attempt.model_calls import Calls, Listener
 from stepscope.attempt.steering import Steering
@@ -107,6 +108,8 @@ class AttemptContext:
         self.planned, self.task, self.suite, self.host, self.services = planned, task, suite, host, services
         self.steering = Steering()
         self.fault: Exception | None = None
+        self.app: RunningApp | None = None
+        """The task's app, from before the first step until the last grade."""
         self._clock = Clock()
         self._steps = 0
         self._grading_seconds = 0.0
@@ -185,6 +188,10 @@ class AttemptContext:
         """Keep these out of every later event. It is for keys that the suite, and so the writer, lacks."""
         self._keys.add(keys)
         self._hides = True
+
+    def without_keys(self, text: str) -> str:
+        """Do this before a text is cut short, since a part of a key is not recognised."""
+        return self._keys.scrub_text(text)
 
     def emit(self, event: ev.AttemptEvent) -> None:
         """Add an event to the step under way, without waiting for it to be stored."""

@@ -246,6 +246,7 @@ class AttemptView:
         self.is_outside_agent = planned.outside
         self.steps: list[StepState] = []
         self.frames: list[ev.Filmed] = []
+        self.app_logs: list[ev.AppLogged] = []
         self.grade: ev.Graded | None = None
         self.first_claim: ev.Graded | None = None
         """The grade of the first claim, where the work went on after it."""
@@ -294,6 +295,8 @@ class AttemptView:
                 self.first_claim = event
             case ev.Answered():
                 summary.answer = event.text
+            case ev.AppLogged():
+                self.app_logs.append(event)
             case ev.Filmed():
                 self.frames.append(event)
             case ev.Regraded():

@@ -13,6 +13,7 @@ from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
 from stepscope.log.outcomes import Outcome
 from stepscope.runs import unstored
+from stepscope.runs.app_check import check_apps
 from stepscope.runs.preflight import check_secrets, preflight
 from stepscope.store.reader import StoreReader
 from stepscope.suite import files
@@ -86,6 +87,7 @@ def check(suite: Suite, host: SandboxPolicy, on_proof: Callable[[Proof], None]) 
     planned = [unstored.TrialAttempt(task).planned for task in suite.tasks]
     check_secrets(unstored.for_script(suite), planned)
     preflight(unstored.for_script(suite), planned, host)
+    check_apps(suite, controls, host)
     _make(suite, host, [control for of_task in controls.values() for control in of_task], on_trial)
     return list(proofs.values())
 

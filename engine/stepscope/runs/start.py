@@ -16,6 +16,7 @@ from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import Outcome, Reason
 from stepscope.runs import controls, executor, imported, resume_changes, unstored
+from stepscope.runs.app_check import check_apps
 from stepscope.runs.engine_options import HERE, EngineOptions
 from stepscope.runs.plan import attempt_key, plan, remaining
 from stepscope.runs.preflight import check_prices, check_secrets, preflight
@@ -62,6 +63,8 @@ def begin(
             check_secrets(suite, planned)
             versions = preflight(suite, planned, host)
         hashes = files.hashes(suite, host.private)
+        if suite.run.controls or not executor.is_elsewhere(options):
+            check_apps(suite, [entry.task for entry in planned], host)
     start = ev.RunStarted(
         suite=suite.name,
         name=name,
@@ -106,6 +109,7 @@ def resume(
             check_prices(suite, left)
             check_secrets(suite, [] if executor.is_elsewhere(options) else left)
             versions = preflight(suite, [] if executor.is_elsewhere(options) else left, host)
+            check_apps(suite, [] if executor.is_elsewhere(options) else [it.task for it in left], host)
         log.clear_commands(run_id)  # they were meant for the last engine
         closed = closing_events(log, attempts)
         changed = [

@@ -18,7 +18,7 @@ from stepscope.suite.graders import defining_files
 from stepscope.suite.model_api import DEFAULT_API, Ability, ModelApi, api_named, config_for, keys_of
 from stepscope.suite.models import ModelConfig
 from stepscope.suite.plugin_scope import record_of, scope_for
-from stepscope.suite.schema import RunOptions, Suite, Task
+from stepscope.suite.schema import RunOptions, Suite, Task, TaskWithApp
 from stepscope.suite.setups import Setup
 from stepscope.suite.source import Source
 from stepscope.suite.stored import without_ignored_keys
@@ -52,6 +52,7 @@ def load(source: Source, **flags: Any) -> Suite:
             data, added_files = merged(data, added)
     with _validating(source.label):
         suite = Suite.model_validate(data, context={"folder": source.folder})
+        suite = suite.model_copy(update={"tasks": [_with_app(task, suite) for task in suite.tasks]})
         given = {key: value for key, value in flags.items() if value not in (None, (), [])}
         run = RunOptions.model_validate({**suite.run.model_dump(), **given})
         if run.seed is not None and run.sample is None:
@@ -98,6 +99,14 @@ def model_in(source: Source, name: str) -> ModelConfig | None:
         return None
     with _validating(f"{source.label}: models.{name}"), plugins.within(scope_for(None, source.folder)):
         return _settled(config_for(without_ignored_keys(tables[name]), {"folder": source.folder}))
+
+
+def _with_app(task: Task, suite: Suite) -> Task:
+    if not isinstance(task, TaskWithApp):
+        return task
+    if task.app is not None and task.app not in suite.apps:
+        raise BadInput(f"task {task.id}: app: {plugins.unknown('app', task.app, suite.apps)}")
+    return task.model_copy(update={"app_table": suite.apps.get(task.app or "")})
 
 
 def _settled(config: ModelConfig) -> ModelConfig:

@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from stepscope import plugins
+from stepscope.suite.apps import App
 from stepscope.suite.model_api import model_table
 from stepscope.suite.models import ModelConfig, headers_of
 from stepscope.suite.plugin_scope import PluginScope, record_of, scope_for
@@ -93,6 +94,10 @@ class Task(Section):
         """The files and folders that make up the task. `resume` refuses a change in them."""
         return []
 
+    def sent_files(self) -> list[Path]:
+        """What a cluster's worker needs for the task."""
+        return self.files()
+
     def includes(self, root: Path) -> tuple[str, ...] | None:
         """If this one of its folders is a repo, the ignored files that the task needs from it."""
         return None
@@ -100,6 +105,22 @@ class Task(Section):
     def answers(self) -> list[Path]:
         """Those of its files that no agent may see."""
         return []
+
+
+class TaskWithApp(Task):
+    """`TaskWithApp` is a task that may be played on an entry of `[apps]`."""
+
+    app: Text | None = None
+    app_table: App | None = None
+    """Filled in by stepscope, so that the task holds all that defines it."""
+
+    def files(self) -> list[Path]:
+        app = self.app_table
+        return [*([app.seed] if app and app.seed else []), *super().files()]
+
+    def sent_files(self) -> list[Path]:
+        app = self.app_table
+        return [*([app.folder] if app and (app.start or app.reset) else []), *super().sent_files()]
 
 
 def _of_its_kind(data: Any, info: ValidationInfo) -> Any:
@@ -135,6 +156,7 @@ class Suite(Section):
         default_factory=dict
     )
     setups: dict[str, Setup] = Field(default_factory=dict)
+    apps: dict[str, App] = Field(default_factory=dict, exclude_if=lambda apps: not apps)
     tasks: list[Annotated[SerializeAsAny[Task], BeforeValidator(_of_its_kind)]] = Field(min_length=1)
 
     @model_validator(mode="before")

@@ -79,6 +79,8 @@ def _not_blank(text: str) -> str:
 
 
 Folder = Annotated[Path, AfterValidator(_folder)]
+SuiteFolder = Annotated[Folder, Field(default=Path(), validate_default=True)]
+"""A folder that is the suite's own unless another is given."""
 File = Annotated[Path, AfterValidator(_file)]
 Place = Annotated[Path, AfterValidator(_place)]
 Text = Annotated[str, AfterValidator(_not_blank)]

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from stepscope.attempt.context import AttemptContext, AttemptResult
 from stepscope.errors import Fault, StopAttempt
 from stepscope.kinds.agent_host import AgentHost
+from stepscope.kinds.app_session import serving
 from stepscope.kinds.browser import session
 from stepscope.kinds.browser.agent_browser import AgentBrowser
 from stepscope.kinds.browser.agent_session import empty_workspace, open_browser
@@ -30,6 +31,7 @@ async def play(attempt: AttemptContext, task: BrowserTask, agent: OutsideAgent) 
         attempt.notice(f"no teacher takes over from {attempt.planned.model}, which is an outside agent")
     steps = AgentSteps(attempt, task)
     async with AsyncExitStack() as stack:
+        await stack.enter_async_context(serving(attempt, task))
         with attempt.clock.paused():
             workspace = await stack.enter_async_context(empty_workspace(attempt))
             browser = await stack.enter_async_context(open_browser(attempt, task, steps))

@@ -59,7 +59,11 @@ async def open_browser(
     """A login is made in the run's shared browser, so that nothing which was typed is ever in this one."""
     url, allowed = await session.start_url(attempt, task), attempt.suite.browser.allowed_hosts
     parts = urlsplit(url)
-    own = [f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"] if task.site or allowed is None else []
+    own = (
+        [f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"]
+        if task.site or task.app or allowed is None
+        else []
+    )
     page, asked = AgentPage(url, allowed or [], own, task.ignore, task.selectors), set[str]()
     if task.login:
         async with session.open_tab(attempt, task, url) as tab:

@@ -1,11 +1,14 @@
 """Opens a browser task's start page in a tab of the run's shared browser."""
 
+import glob
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from stepscope import plugins
 from stepscope.attempt.context import AttemptContext
+from stepscope.kinds.app_session import serving
 from stepscope.kinds.browser.driver import Browser, Tab
 from stepscope.kinds.browser.history import History
 from stepscope.kinds.browser.login import log_in
@@ -35,8 +38,10 @@ async def shared_browser(attempt: AttemptContext) -> Browser:
 
 
 async def start_url(attempt: AttemptContext, task: BrowserTask) -> str:
-    """The task's `url`, with its site served and its secrets filled in."""
+    """The task's `url`, in its site or app, and with its secrets filled in."""
     url = task.url
+    if attempt.app:
+        return f"{attempt.app.url}/{attempt.secrets.in_url(url).lstrip('/')}"
     if task.site:
         with attempt.clock.paused():
             browser, private = await shared_browser(attempt), {*attempt.host.private, *attempt.suite.private}
@@ -44,14 +49,20 @@ async def start_url(attempt: AttemptContext, task: BrowserTask) -> str:
     return attempt.secrets.in_url(url)
 
 
+def allowed_hosts(attempt: AttemptContext) -> list[str] | None:
+    """The task's app is always among them."""
+    allowed = attempt.suite.browser.allowed_hosts
+    if allowed is None or attempt.app is None:
+        return allowed
+    return [*allowed, glob.escape(urlsplit(attempt.app.url).netloc.rpartition("@")[2])]
+
+
 @asynccontextmanager
 async def open_tab(attempt: AttemptContext, task: BrowserTask, url: str) -> AsyncIterator[Tab]:
     """The start page, after any login. The tab shows secrets as they are."""
     with attempt.clock.paused():
         browser = await shared_browser(attempt)
-    async with browser.open(
-        url, allowed_hosts=attempt.suite.browser.allowed_hosts, ignore=task.ignore
-    ) as tab:
+    async with browser.open(url, allowed_hosts=allowed_hosts(attempt), ignore=task.ignore) as tab:
         if task.login:
             with attempt.clock.paused():
                 await log_in(with_secrets(attempt, tab, url, task.model_dump_json(include={"login"})), task)
@@ -76,8 +87,10 @@ async def read_goal(attempt: AttemptContext, task: BrowserTask, tab: Tab) -> str
 
 @asynccontextmanager
 async def open_session(attempt: AttemptContext, task: BrowserTask) -> AsyncIterator[BrowserSession]:
-    url = await start_url(attempt, task)
-    async with open_tab(attempt, task, url) as opened:
+    async with AsyncExitStack() as stack:
+        await stack.enter_async_context(serving(attempt, task))
+        url = await start_url(attempt, task)
+        opened = await stack.enter_async_context(open_tab(attempt, task, url))
         # A secret that only the login names is not the model's to type.
         named = attempt.unseen.scrub_record(task).model_dump_json(exclude={"login"})
         tab = with_secrets(attempt, opened, url, named)

@@ -6,7 +6,9 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, Strict, model_validator
 
+from stepscope.suite.apps import is_web_address
 from stepscope.suite.graders import TaskWithGraders
+from stepscope.suite.schema import TaskWithApp
 from stepscope.suite.section import Folder, Section, Text, wrong
 
 
@@ -78,7 +80,7 @@ class Move(Section):
         return self
 
 
-class BrowserTask(TaskWithGraders):
+class BrowserTask(TaskWithApp, TaskWithGraders):
     """`BrowserTask` holds the keys of a browser task in a suite file: its page, goal and checks."""
 
     uses_secrets = True
@@ -99,8 +101,10 @@ class BrowserTask(TaskWithGraders):
         parts = urlsplit(self.url)
         if self.site and parts.scheme:
             raise wrong("url", "must be a path in the site's folder, such as /index.html")
-        if not self.site and (parts.scheme not in ("http", "https") or not parts.hostname):
-            raise wrong("url", "must start with http:// or https://, or be a path with site = FOLDER")
+        if self.app and (self.site or parts.scheme):
+            raise wrong("site" if self.site else "url", "cannot go with app; give url as a path, such as /")
+        if not (self.site or self.app or is_web_address(self.url)):
+            raise wrong("url", "must start with http:// or https://, or be a path with site = FOLDER or app")
         if self.goal is None and self.episode is None:
             raise wrong("goal", "is required")
         if self.episode and (self.expect or self.graders):

@@ -2,6 +2,7 @@
 
 from stepscope.log.events.attempts import (
     Answered,
+    AppLogged,
     AttemptEnded,
     AttemptStarted,
     Check,
@@ -48,6 +49,7 @@ __all__ = [
     "DECIDING",
     "Acted",
     "Answered",
+    "AppLogged",
     "Asked",
     "AttemptEnded",
     "AttemptEvent",

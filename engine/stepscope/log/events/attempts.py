@@ -20,6 +20,14 @@ class AttemptStarted(AttemptEvent):
     """The budgets that apply to this kind of task, by their names under `[limits]`."""
 
 
+class AppLogged(AttemptEvent):
+    """The task's app, or its reset, printed this during the attempt."""
+
+    type = "app_logged"
+    app: str
+    log: Blob
+
+
 class Check(Data):
     """A check is one condition that a grader examined, and whether it was met."""
 

@@ -67,6 +67,8 @@ class BrowserPresenter(Presenter):
     def attempt_sources(self, step_view: StepView) -> Iterator[Source]:
         if printed := [lines for step in step_view.steps for lines in step.printed]:
             yield "Output", lambda: "".join(step_view.content(lines.output) for lines in printed)
+        if logs := step_view.view.app_logs:
+            yield "App log", lambda: "".join(step_view.content(logged.log) for logged in logs)
 
     def video_panel(self, recorded: RecordedAttempt, width: int, height: int) -> list[Text]:
         if recorded.observed is None:

@@ -1,0 +1,87 @@
+"""A ticket tracker with state. As a program it is an app, which serves `$STATE` on `$PORT`."""
+
+import os
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+CLOSED = {"text": "Ticket 3 is closed"}
+
+
+class Tracker(ThreadingHTTPServer):
+    """`/ticket/N` closes a ticket by a form. Each button of `/faults` makes the server fail in its way."""
+
+    def __init__(self, state, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
+        self.state, self.url = Path(state), f"http://127.0.0.1:{self.server_port}"
+        self.state.mkdir(exist_ok=True)
+        self.on_request = lambda method, path: None
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.on_request("GET", self.path)
+        number = self.path.rpartition("/")[2]
+        if self.path == "/broken":
+            self._send("Internal error", 500)
+        elif self.path == "/missing":
+            self._send("Not found", 404)
+        elif self.path == "/faults":
+            buttons = [
+                f'<form method=post action="/{name}"><button>{name}</button></form>'
+                for name in ("drop", "error", "exit")
+            ]
+            fetching = "<button onclick=\"fetch('/error', {method: 'PUT'})\">fetch</button>"
+            links = '<a href="/broken">broken</a> <a href="/missing">missing</a> <a href="/ticket/3">3</a>'
+            self._send("".join([*buttons, fetching, links, "<script>fetch('/broken')</script>"]))
+        elif self.path == "/whoami":
+            stored = "<script>document.write('Stored: ' + localStorage.user)</script>"
+            self._send(f'<p>Cookie: {self.headers["cookie"]}</p>{stored} <a href="/whoami#on">On</a>')
+        elif (self.server.state / f"{number}.closed").exists():
+            self._send(f'Ticket {number} is closed <a href="/home">Home</a>')
+        else:
+            self._send(f"Ticket {number} is open <form method=post><button>Close</button></form>")
+
+    def do_POST(self):
+        self.server.on_request("POST", self.path)
+        if self.path == "/exit":
+            print("the database is gone")
+            os._exit(7)
+        elif self.path == "/error":
+            self._send("Internal error", 500)
+        elif self.path != "/drop":
+            (self.server.state / f"{self.path.rpartition('/')[2]}.closed").touch()
+            print(f"closed {self.path}")
+            self._send("", 303)
+
+    def do_PUT(self):
+        self.do_POST()
+
+    def _send(self, body, status=200):
+        with suppress(ConnectionError):
+            self.send_response(status)
+            self.send_header("content-type", "text/html; charset=utf-8")
+            self.send_header("location", self.path)
+            self.end_headers()
+            self.wfile.write(f"<!doctype html><title>Tracker</title>{body}".encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def ticket(name, goal="Close", url="/ticket/3", **keys):
+    """A task for `follows_goal`, whose goal is the list of what to click."""
+    return {"id": name, "kind": "browser", "url": url, "goal": goal, "expect": CLOSED, **keys}
+
+
+if __name__ == "__main__":
+    Tracker(os.environ["STATE"], int(os.environ["PORT"])).serve_forever()
