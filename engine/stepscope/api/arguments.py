@@ -9,6 +9,7 @@ from typing import Any
 from stepscope.data import Json
 from stepscope.errors import BadInput
 from stepscope.store.location import default_path
+from stepscope.suite.expand import expanded
 from stepscope.suite.source import Source, find
 
 PathLike = str | os.PathLike[str]
@@ -35,8 +36,9 @@ def source_of(suite: SuiteLike) -> Source:
     return Source("the suite", data, Path.cwd())
 
 
-def adding(source: Source, with_file: PathLike | None) -> Source:
-    return source if with_file is None else source.adding(Path(with_file).expanduser())
+def completed(source: Source, with_file: PathLike | None) -> Source:
+    """The suite with the tables of `--with`, and written out, so that it has all its notices."""
+    return expanded(source if with_file is None else source.adding(Path(with_file).expanduser()))
 
 
 def listed(given: object) -> list[Any]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from stepscope.api.arguments import PathLike, SuiteLike, adding, listed, source_of, store_path
+from stepscope.api.arguments import PathLike, SuiteLike, completed, listed, source_of, store_path
 from stepscope.api.driver import in_own_thread, raise_if_done
 from stepscope.api.messages import with_keywords_in_errors
 from stepscope.api.records import (
@@ -45,7 +45,7 @@ def check(
 
     `on_task` is given each task that has controls, as soon as they are made. `db` is only hidden from them.
     """
-    source = adding(source_of(suite), with_file)
+    source = completed(source_of(suite), with_file)
     resolved = load(source, tasks=listed(tasks), sample=sample, seed=seed, jobs=jobs)
     host = start.host_for(store_path(db), source.file, sandbox)
 

@@ -93,7 +93,7 @@ class Plan:
     left_out: list[str]
     """The tasks that none of the models plays."""
     warnings: list[str]
-    """What a benchmark's reader has to say, and a line for each model whose price is unknown."""
+    """What was noticed in reading the suite, and a line for each model whose price is unknown."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,7 +125,7 @@ class CheckedSuite:
 
     tasks: list[CheckedTask]
     warnings: Sequence[str] = ()
-    """What a benchmark's reader has to say."""
+    """What was noticed in reading the suite."""
 
     @property
     def holds(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, Literal, overload
 
 from stepscope import plugins
 from stepscope.analysis.results import tasks_with
-from stepscope.api.arguments import ExtraTables, PathLike, SuiteLike, adding, listed, source_of, store_path
+from stepscope.api.arguments import ExtraTables, PathLike, SuiteLike, completed, listed, source_of, store_path
 from stepscope.api.driver import Driver, ThreadDriver
 from stepscope.api.messages import with_keywords_in_errors
 from stepscope.api.records import Attempt, Plan, PlannedAttempt, Run, id_of
@@ -124,7 +124,7 @@ def run(
         "verifier": None if verifier is None else extra.model_name(verifier),
         "takeover": None if takeover is None else extra.model_name(takeover),
     }
-    source = extra.added_to(adding(source, with_file))
+    source = extra.added_to(completed(source, with_file))
     resolved = load(
         source,
         **names,

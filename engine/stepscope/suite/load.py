@@ -14,6 +14,7 @@ from stepscope.data import Json
 from stepscope.errors import BadInput, error_context
 from stepscope.suite import sample, setups
 from stepscope.suite.added import merged
+from stepscope.suite.expand import errors_as_written, expanded
 from stepscope.suite.graders import defining_files
 from stepscope.suite.model_api import DEFAULT_API, Ability, ModelApi, api_named, config_for, keys_of
 from stepscope.suite.models import ModelConfig
@@ -45,12 +46,13 @@ def api_of(config: ModelConfig) -> type[ModelApi]:
 
 def load(source: Source, **flags: Any) -> Suite:
     """Flags are keys of `[run]`; None and empty ones are not given. Raises `BadInput("file: key: cause")`."""
+    source = expanded(source)
     data, added = source.data, source.added
     added_files: list[Path] = []
     if added:
         with _validating(added.label):
             data, added_files = merged(data, added)
-    with _validating(source.label):
+    with errors_as_written(source), _validating(source.label):
         suite = Suite.model_validate(data, context={"folder": source.folder})
         suite = suite.model_copy(update={"tasks": [_with_app(task, suite) for task in suite.tasks]})
         given = {key: value for key, value in flags.items() if value not in (None, (), [])}

@@ -1,5 +1,6 @@
 """This module defines a suite as a whole. Each task kind adds its own keys to `Task`."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -71,10 +72,20 @@ class Task(Section):
     """Reports give a pass rate per group."""
     models: list[str] | None = None
     limits: Limits = Limits()
+    row: dict[str, str] = Field(default_factory=dict, exclude_if=lambda row: not row)
+    """Filled in by stepscope for a task that `each` made."""
+    command_keys: ClassVar[Collection[str]] = ()
+    """Its keys that hold a shell command, besides any named `command`. A row's values are quoted in them."""
+    script_keys: ClassVar[Collection[str]] = ()
+    """Its keys that hold code in another language. They take only a row's values that need no quoting."""
     usual_limits: ClassVar[Limits] = Limits()
     """For the keys that neither the task nor its suite sets."""
     uses_secrets: ClassVar[bool] = False
     """Whether the placeholders of `[secrets]` are filled in for it."""
+
+    @classmethod
+    def known_keys(cls) -> set[str]:
+        return super().known_keys() | {"each"}
 
     @property
     def brief(self) -> str:
@@ -159,6 +170,10 @@ class Suite(Section):
     apps: dict[str, App] = Field(default_factory=dict, exclude_if=lambda apps: not apps)
     tasks: list[Annotated[SerializeAsAny[Task], BeforeValidator(_of_its_kind)]] = Field(min_length=1)
 
+    @classmethod
+    def known_keys(cls) -> set[str]:
+        return super().known_keys() | {"defaults"}
+
     @model_validator(mode="before")
     @classmethod
     def _secrets_by_variable(cls, data: Any) -> Any:
@@ -184,7 +199,8 @@ class Suite(Section):
         seen: set[str] = set()
         for position, task in enumerate(self.tasks):
             if task.id in seen:
-                raise wrong(f"tasks[{position}].id", f"{task.id!r} is used twice")
+                hint = '; name columns that tell the rows apart, as in "close-{order}"' if task.row else ""
+                raise wrong(f"tasks[{position}].id", f"{task.id!r} is used twice{hint}")
             seen.add(task.id)
         return self
 

@@ -16,6 +16,17 @@ ADDABLE = ("models", "setups", "limits", "run", "secrets", "browser")
 
 
 @dataclass(frozen=True)
+class TaskOrigin:
+    """This says where in the suite, as the user wrote it, a task came from."""
+
+    position: int
+    defaults: Collection[str]
+    """The keys that it took from `[defaults]`."""
+    row: str = ""
+    """Its file and row, if it has one."""
+
+
+@dataclass(frozen=True)
 class Source:
     """This is a suite before validation. An entry point in `stepscope.suites` returns one.
 
@@ -36,6 +47,8 @@ class Source:
     """The `FORMAT:FOLDER` that it can be read from again."""
     added: "Source | None" = None
     """The file of `--with`, whose tables win over these."""
+    origins: Sequence[TaskOrigin] = ()
+    """One for each task, once `defaults` and `each` are written out."""
 
     def with_only(self, tasks: Collection[str]) -> "Source":
         return replace(self, only=tasks)

@@ -84,6 +84,7 @@ class BrowserTask(TaskWithApp, TaskWithGraders):
     """`BrowserTask` holds the keys of a browser task in a suite file: its page, goal and checks."""
 
     uses_secrets = True
+    script_keys = ("episode.start", "episode.result")
 
     url: Text
     goal: Text | None = None

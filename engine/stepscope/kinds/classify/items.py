@@ -1,7 +1,5 @@
 """Reads a file of labelled items, as a program writes it or a spreadsheet saves it."""
 
-import csv
-import io
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,18 +7,13 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
-from stepscope.data import from_json, to_json
+from stepscope import table_files
 from stepscope.errors import BadInput, error_context
-from stepscope.kinds.classify import tsv
 from stepscope.plugins import unknown
-from stepscope.text_files import read_text
 
 MAX_ITEMS = 100_000
-MAX_BYTES = 256 * 2**20
 
 _COLUMNS = ("text", "label", "group")
-_DELIMITERS = ",;\t|"
-_MAX_HEADER_LINE = 20
 
 # A row's number, as a spreadsheet or an editor shows it, and its cells by column.
 _Row = tuple[int, dict[str, str]]
@@ -40,8 +33,6 @@ def read(path: Path, labels: Sequence[str]) -> tuple[Item, ...]:
     with error_context(str(path)):
         try:
             status = path.stat()
-            if status.st_size > MAX_BYTES:
-                raise BadInput(f"may be at most {MAX_BYTES >> 20} MB")
             return _read(path, tuple(labels), (status.st_mtime_ns, status.st_size))
         except OSError as error:
             raise BadInput(error.strerror) from error
@@ -49,9 +40,9 @@ def read(path: Path, labels: Sequence[str]) -> tuple[Item, ...]:
 
 @lru_cache(maxsize=64)
 def _read(path: Path, labels: tuple[str, ...], _version: tuple[int, int]) -> tuple[Item, ...]:
-    text = read_text(path)
+    text = table_files.text_of(path)
     spelt = _spellings(labels)
-    rows = _json_rows(text) if path.suffix.lower() in (".jsonl", ".ndjson") else _csv_rows(text, spelt)
+    rows = _json_rows(text) if table_files.is_json_lines(path) else _csv_rows(text, spelt)
     items = tuple(_item(number, cells, spelt, labels) for number, cells in islice(rows, MAX_ITEMS + 1))
     if not items:
         raise BadInput("has no items")
@@ -86,71 +77,33 @@ def _folded(label: str) -> str:
     return unicodedata.normalize("NFC", label.casefold())
 
 
-def _names(header: Sequence[str]) -> list[str]:
-    return [name.strip().casefold() for name in header]
-
-
 def _json_rows(text: str) -> Iterator[_Row]:
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            row = from_json(line)
-        except (ValueError, RecursionError):
-            row = None
-        if not isinstance(row, dict):
-            raise BadInput(f"row {number}: is not a JSON object; write each item on one line")
+    for number, row in table_files.json_rows(text):
         cells = {}
-        for name, value in zip(_names(list(row)), row.values(), strict=True):
+        for name, value in zip(table_files.folded(list(row)), row.values(), strict=True):
             if name in _COLUMNS and value is not None:
-                if isinstance(value, dict | list):
+                if not isinstance(value, str):
                     raise BadInput(f"row {number}: {name} must be text")
-                cells[name] = value if isinstance(value, str) else to_json(value).decode()
+                cells[name] = value
         yield number, cells
 
 
 def _csv_rows(text: str, spelt: dict[str, str]) -> Iterator[_Row]:
-    csv.field_size_limit(MAX_BYTES)
-    lines = io.StringIO(text)
-    header_row, header, delimiter = _header(lines)
-    if twice := [column for column in _COLUMNS if header.count(column) > 1]:
-        raise BadInput(f"row {header_row}: has two columns called {twice[0]}")
-    number, body, label_at = header_row, list(lines), header.index("label")
+    if (header := table_files.header_of(text, ("text", "label"))) is None:
+        return
+    names, first = table_files.folded(header.names), header.first_line
+    if "text" not in names or "label" not in names:
+        hint = "; JSON Lines must end in .jsonl" if first.startswith(("{", "[")) else ""
+        raise BadInput(
+            f"needs a header with the columns text and label, but starts with {first[:60]!r}{hint}"
+        )
+    if twice := [column for column in _COLUMNS if names.count(column) > 1]:
+        raise BadInput(f"row {header.number}: has two columns called {twice[0]}")
+    label_at = names.index("label")
 
     def is_row(cells: list[str]) -> bool:
-        whole = len(cells) > max(label_at, header.index("text"))
+        whole = len(cells) > max(label_at, names.index("text"))
         return whole and _label(cells[label_at].strip(), spelt) is not None
 
-    rows: Iterator[list[str]]
-    if delimiter == "\t" and not tsv.is_quoted(body, is_row):
-        rows = (line.removesuffix("\n").split("\t") for line in body)
-    else:
-        rows = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        for number, row in enumerate(rows, header_row + 1):
-            if "".join(row[len(header) :]).strip():
-                raise BadInput(
-                    f"row {number}: has more cells than the header; quote any text that holds {delimiter!r}"
-                )
-            if "".join(row).strip() and _names(row) != header:
-                yield number, dict(zip(header, row, strict=False))
-    except csv.Error as error:
-        raise BadInput(
-            f"row {number + 1}: its quotes do not pair up; write a quote inside text twice"
-        ) from error
-
-
-def _header(lines: Iterator[str]) -> tuple[int, list[str], str]:
-    """Read up to the header, past any title. The delimiter is the one that sets its columns apart."""
-    first = ""
-    filled = ((n, line) for n, line in enumerate(lines, 1) if line.strip().strip(f'{_DELIMITERS} "'))
-    for number, line in islice(filled, _MAX_HEADER_LINE):
-        first = first or line.strip()
-        for delimiter in _DELIMITERS:
-            names = _names(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
-            if "text" in names and "label" in names:
-                return number, names, delimiter
-    if not first:
-        raise BadInput("has no items")
-    hint = "; JSON Lines must end in .jsonl" if first.startswith(("{", "[")) else ""
-    raise BadInput(f"needs a header with the columns text and label, but starts with {first[:60]!r}{hint}")
+    for number, row in table_files.csv_rows(text, header, is_row):
+        yield number, dict(zip(names, row, strict=False))

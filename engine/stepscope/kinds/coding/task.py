@@ -56,6 +56,8 @@ class WrongPatch(Section):
 class CodingTask(TaskWithGraders):
     """`CodingTask` holds the keys of a coding task in a suite file: its repo, request and checks."""
 
+    command_keys = ("test", "prepare", "requirements.check", "solution.run", "script.run")
+
     repo: Text | None = None
     """Without one the work is the whole file system of the `image`."""
     request: Text
