@@ -51,6 +51,7 @@ class _Shown:
     raw: Json
     area: Area
     text: str = ""
+    text_boxes: list[list[int]] = field(default_factory=list)
     elements: list[tuple[Json, Target]] = field(default_factory=list)
     above: int = 0
     below: int = 0
@@ -66,6 +67,7 @@ async def observe(window: Window, ignore: Sequence[str], in_popup: bool) -> Seen
             "url": shown.raw["url"],
             "title": shown.raw["title"],
             "text": shown.text,
+            "text_boxes": shown.text_boxes,
             "clocks": shown.raw["clocks"],
             "styling": shown.raw["styling"],
             "elements": elements,
@@ -115,12 +117,14 @@ async def _read(window: Window, place: FramePosition, ignore: Sequence[str], vie
     shown = _Shown(raw, areas[0], above=raw["above"], below=raw["below"])
     own = [(element, Target(place, raw["document"], element["node"])) for element in raw["elements"]]
     texts, taken = raw["texts"][:1], 0
-    for holder, after in zip(raw["frames"], raw["texts"][1:], strict=True):
+    shown.text_boxes += raw["textBoxes"][0]
+    for holder, after, boxes in zip(raw["frames"], raw["texts"][1:], raw["textBoxes"][1:], strict=True):
         shown.elements += own[taken : holder["position"]]
         taken = holder["position"]
         with suppress(PageGone):
             if inner := await _read_inner(window, place, ignore, holder):
                 texts.append(inner.text)
+                shown.text_boxes += (_in_parent(box, *holder["origin"]) for box in inner.text_boxes)
                 raw["clocks"] += inner.raw["clocks"]
                 raw["styling"] += inner.raw["styling"]
                 shown.elements += inner.elements
@@ -131,6 +135,7 @@ async def _read(window: Window, place: FramePosition, ignore: Sequence[str], vie
                     inner.area.holder = place.frame, holder["node"]
                     areas[holder["area"]].inner.append(inner.area)
         texts.append(after)
+        shown.text_boxes += boxes
     shown.elements += own[taken:]
     shown.text = "\n".join(filter(None, texts))
     return shown
@@ -154,6 +159,11 @@ async def _read_inner(
             if spot
         ]
     return inner
+
+
+def _in_parent(box: list[int], x: float, y: float, scale: float) -> list[int]:
+    left, top, width, height, length = box
+    return [*map(round, (x + left * scale, y + top * scale, width * scale, height * scale)), length]
 
 
 def _tell_frames_apart(elements: list[tuple[Json, Target]]) -> None:

@@ -260,3 +260,15 @@ async def test_nothing_on_screen_is_dropped(visit):
     async with visit(f"<p>{links}</p><p style='font-size:9px'>{'word ' * 2000}end</p>") as v:
         assert v.labels == [str(n) for n in range(600)]
         assert v.page.text.count("word") == 2000
+
+
+async def test_each_part_of_the_text_has_its_place_also_in_a_frame(visit, web):
+    web.add("/inner", "<body style='margin:0'><p style='position:absolute;left:20px;top:10px;margin:0'>In 😀")
+    async with visit("""<style>body > * { position: absolute; margin: 0; border: 0 }</style><body>
+        <p style="left:100px;top:50px">One  two</p> <iframe src=/inner style="left:300px;top:200px"></iframe>
+        <input type=submit value=Go style="left:40px;top:400px"> <p style="top:5000px">Far below</p>
+    """) as v:
+        assert v.page.text == "One two\nIn 😀\nGo"
+        assert [box[4] for box in v.page.text_boxes] == [6, 3, 2]
+        places = [box[:2] for box in v.page.text_boxes]  # glyphs start a little below their line
+        assert places == [pytest.approx(each, abs=2) for each in ((100, 50), (320, 210), (40, 400))]

@@ -157,6 +157,7 @@ function describeFrame({ element, rect, view }, position, shown) {
   return {
     node: numberOf(element),
     position,
+    origin: [x, y, scale],
     title: givenName(element) || tidy(element.title),
     view: {
       left: (left - x) / scale,
@@ -235,6 +236,7 @@ export const observe = (ignore, view) => {
     url: location.href,
     title: document.title,
     texts,
+    textBoxes: walk.textBoxes,
     clocks: walk.clocks,
     styling: stylingOf(walk.marks),
     elements: items.map((item) => describe(item, active)),

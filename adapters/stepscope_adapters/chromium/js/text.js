@@ -58,8 +58,7 @@ export function textRect(node, from = 0, to = node.length) {
 }
 
 // The lines of a text node that lie in `clip`. One node can be many screens long.
-export function textInside(node, clip) {
-  const rect = textRect(node);
+export function textInside(node, rect, clip) {
   if (!meets(rect, clip)) return "";
   if (rect.top >= clip.top && rect.bottom <= clip.bottom) return node.data;
   const words = [...node.data.matchAll(/\S{1,40}/gu)];

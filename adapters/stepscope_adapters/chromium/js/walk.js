@@ -18,7 +18,7 @@ import {
 import { delegatedTargets, hasLikeSibling, hoverTests, listens, reported } from "./interactivity.js";
 import { OffscreenSiblings } from "./offscreen_cache.js";
 import { markOf } from "./styling.js";
-import { flowed, isUnread, LEAVES, separatorFor, textInside, tidy } from "./text.js";
+import { flowed, isUnread, LEAVES, separatorFor, textInside, textRect, tidy } from "./text.js";
 
 const ROW_TAGS = new Set(["li", "tr", "dd"]);
 const PLAIN_TAGS = new Set(["div", "span", "p", "a", "img", "article"]);
@@ -48,6 +48,7 @@ function cardUnder(link) {
 export class Walk {
   constructor(view) {
     this.texts = [""];
+    this.textBoxes = [[]]; // where the parts of each text lie, for the monitor
     this.clocks = [];
     this.found = [];
     this.marks = [];
@@ -76,8 +77,12 @@ export class Walk {
     });
   }
 
-  write(text) {
+  write(text, rect, clip) {
     this.texts[this.texts.length - 1] += text;
+    const length = rect && [...text.replace(/\s+/g, "")].length;
+    if (!length) return;
+    const { left, top, right, bottom } = overlap(rect, clip);
+    this.textBoxes.at(-1).push([left, top, right - left, bottom - top, length].map(Math.round));
   }
 
   // `far` stands in for the rectangle of what flows on in a long list below the screen, and is only counted.
@@ -132,6 +137,7 @@ export class Walk {
       if (visible && !faded && meets(rect, view.reach)) {
         this.found.push({ element, rect, view, isFrame: true });
         this.texts.push("");
+        this.textBoxes.push([]);
       }
     } else if (
       item &&
@@ -141,16 +147,17 @@ export class Walk {
       isField(element) &&
       isDisabled(element)
     ) {
-      this.write(valueOf(element)); // it is not offered, so its value would go unseen
+      this.write(valueOf(element), rect, view.clip); // it is not offered, so its value would go unseen
     } else if (tag === "input") {
-      if (item && onScreen && item.role === "button" && element.type !== "file") this.write(element.value);
+      if (item && onScreen && item.role === "button" && element.type !== "file")
+        this.write(element.value, rect, view.clip);
     } else if (!LEAVES.has(tag) && (display === "inline" || style.contentVisibility !== "hidden")) {
       const [firstFound, firstWord] = [this.found.length, this.words];
       const { view: inner, outer } = far
         ? scope
         : this.views.under(element, style, position, rect, view, scope.outer);
       const mayShow = visible && !faded && !far && (onScreen || display !== "inline");
-      const whole = display === "inline" && hasArea(rect) && encloses(inner.band, rect);
+      const whole = display === "inline" && hasArea(rect) && encloses(inner.band, rect) && rect;
       this.children(childrenOf(element, tag), style, mayShow, whole, inner === view ? far : null, {
         view: inner,
         outer,
@@ -171,6 +178,7 @@ export class Walk {
     return far ?? (flowsBelow && hasArea(rect) && view.reach.bottom === Infinity ? rect : null);
   }
 
+  // `whole` is the rectangle of an inline element that is all on screen.
   children(children, style, mayShow, whole, inherited, scope) {
     const isLongList = children.length > LONG_LIST && flowsDownward(style);
     let [far, offscreen] = [inherited, null];
@@ -188,8 +196,10 @@ export class Walk {
         const blank = !/\S/.test(data);
         if (!blank) this.words++;
         if (!blank && mayShow && !far && reported.clock.has(child.parentNode)) this.clocks.push(tidy(data));
-        if (mayShow && !far)
-          this.write(flowed(blank || whole ? data : textInside(child, scope.view.band), style));
+        if (!mayShow || far) continue;
+        const rect = !blank && (whole && children.length === 1 ? whole : textRect(child));
+        const shown = blank || whole ? data : textInside(child, rect, scope.view.band);
+        this.write(flowed(shown, style), rect, scope.view.clip);
       }
     }
     offscreen?.keep();

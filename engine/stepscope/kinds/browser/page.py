@@ -70,6 +70,9 @@ class Page(Data):
     """The parts of the text that keep changing by themselves. Not sent to the model."""
     styling: int = 0
     """Changes with a look that text and elements do not show, such as a colour. Not sent to the model."""
+    text_boxes: list[tuple[int, int, int, int, int]] = Field(default_factory=list)
+    """Where each part of the text lies, in order: left, top, width, height, and how many characters it has
+    apart from white space. Not sent to the model."""
 
     @cached_property
     def looks(self) -> int:
