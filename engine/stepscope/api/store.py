@@ -54,7 +54,7 @@ class Store:
         return [public_attempt(each, live=found.live, made_again=each.id not in latest) for each in attempts]
 
     def steps(self, attempt: Attempt | str) -> list[Step]:
-        """Return the steps of an attempt, which may be given by the start of its id."""
+        """Return the steps of an attempt, which may be given by its name or the start of its id."""
         with self._opened() as store:
             attempt_id = store.attempt_id(id_of(attempt) or "")
             verdicts = defaultdict(list)

@@ -10,6 +10,7 @@ from pathlib import Path
 _MAX_COUNT = 100
 _RUNS = "SELECT id, suite, rowid AS age FROM runs UNION ALL SELECT name, suite, rowid FROM runs"
 _ATTEMPTS = "SELECT id, task || ' ' || model, rowid AS age FROM attempts"
+_TASKS = "SELECT task AS id, 'a task', max(rowid) AS age FROM attempts GROUP BY task"
 
 
 def runs(db: Path, start: str) -> dict[str, str]:
@@ -18,8 +19,8 @@ def runs(db: Path, start: str) -> dict[str, str]:
 
 
 def attempts(db: Path, start: str) -> dict[str, str]:
-    """Return the ids with this prefix, newest first, each with its task and model."""
-    return _starting_with(db, _ATTEMPTS, start)
+    """Return the ids with this prefix, newest first, each with its task and model, and then the tasks."""
+    return _starting_with(db, _ATTEMPTS, start) | (_starting_with(db, _TASKS, start) if start else {})
 
 
 def _starting_with(db: Path, rows: str, start: str) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import difflib
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from sys import intern
@@ -19,7 +20,7 @@ from stepscope.log.fold import AttemptSummary, AttemptView
 from stepscope.log.outcomes import Outcome, Reason, RunStatus
 from stepscope.masking import credentials
 from stepscope.masking.finder import is_common
-from stepscope.store import locks
+from stepscope.store import attempt_names, locks
 from stepscope.store.attempt_passwords import passwords_in
 from stepscope.store.connect import connect
 
@@ -100,8 +101,40 @@ class StoreReader:
         rows = self.records(f"SELECT {_RUN} FROM runs WHERE id = ?", run.id)
         return self._run(rows[0]) if rows else self.run(run.id)
 
-    def attempt_id(self, prefix: str) -> str:
-        return self._whole_id("attempt", prefix)
+    def attempt_id(self, name: str) -> str:
+        """Return the id of the one attempt with this name, or with an id that starts so."""
+        if not (named := self.attempts_named(name)):
+            return self._whole_id("attempt", name)
+        if named[1:]:
+            rivals = self.summaries("run_id = ? AND task = ?", named[0].run_id, named[0].task)
+            raise BadInput(attempt_names.ambiguity(name, named, rivals))
+        return named[0].id
+
+    def attempt_ids(self, name: str, most: int) -> list[str]:
+        """Like `attempt_id`, but a name may stand for several. Past `most`, repeats are left out."""
+        named = attempt_names.to_compare(self.attempts_named(name), most)
+        return [each.id for each in named] or [self._whole_id("attempt", name)]
+
+    def attempts_named(self, name: str) -> list[AttemptSummary]:
+        """Return the attempts with this name in the latest run that has any. Forks come last."""
+        if self.has_attempt(name):
+            return []
+        of_tasks = "task IN (SELECT value FROM json_each(?))"
+        sql = (
+            f"SELECT run_id FROM attempts WHERE {of_tasks} GROUP BY run_id"
+            " ORDER BY count(forked_from) > 0, max(rowid) DESC"
+        )
+        runs = self._rows(sql, json.dumps(attempt_names.possible_tasks(name)))
+        places = [(run_id, name) for (run_id,) in runs]
+        for run, rest in attempt_names.possible_runs(name):
+            with suppress(BadInput):
+                places.append((self.run(run).id, rest))
+        for run_id, rest in places:
+            tasks = json.dumps(attempt_names.possible_tasks(rest))
+            candidates = self.summaries(f"run_id = ? AND {of_tasks}", run_id, tasks)
+            if found := attempt_names.matching(rest, candidates):
+                return found
+        return []
 
     def attempts(self, run_id: str) -> list[AttemptSummary]:
         """Return the run's attempts in starting order."""
@@ -295,6 +328,10 @@ class StoreReader:
         known = {whole[: len(prefix)]: whole for whole in reversed(recent)}
         if what == "run":
             known |= {name: name for (name,) in self._rows("SELECT name FROM runs WHERE name IS NOT NULL")}
+        else:
+            latest = self.summaries("rowid > (SELECT max(rowid) - 200 FROM attempts)")
+            names = [attempt_names.name_of(each, latest) for each in latest]
+            known |= {name: name for name in (*names, *(each.task for each in latest))}
         near = [known[close] for close in difflib.get_close_matches(prefix, known, n=3, cutoff=0.6)]
         hint = f"near: {', '.join(near)}" if near else f"latest: {', '.join(recent[:3]) or 'none'}"
         raise BadInput(f"{self.path}: no {what} {prefix!r}; {hint}")

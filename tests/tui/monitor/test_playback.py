@@ -86,3 +86,10 @@ async def test_five_attempts_fit_a_small_screen_and_six_are_refused(db):
         assert user.screen().count("FAILED  stuck") == 4
         await user.does(("enter", "ATTEMPTS"), ("c", "These are 6 attempts, and 5 fit"))
         await user.does(("v j v j v j v j v j v", "5 picked", "At most 5 attempts"))
+
+
+async def test_with_repeats_one_attempt_of_each_contestant_is_compared(db):
+    contest(db, repeats=3)
+    async with monitor(db, run_id="7f3a") as user:
+        await user.does(("j c", "A · jev #2", "B · haiku #2", "C · local #2"))
+        await user.does(("escape r c", "A · jev", "B · haiku", "C · local"))

@@ -21,9 +21,9 @@ _LAYOUTS: dict[str, type[CardLayout | MonitorLayout]] = {"pages": CardLayout, "m
 
 def record(store: StoreReader, prefixes: Sequence[str], path: Path, speed: float, layout: str) -> float:
     """Returns the video's length in seconds."""
-    if len(prefixes) > MAX_ATTEMPTS:
-        raise BadInput(f"a video holds up to {MAX_ATTEMPTS} attempts, and {len(prefixes)} were given")
-    attempt_ids = [store.attempt_id(prefix) for prefix in prefixes]
+    attempt_ids = [found for name in prefixes for found in store.attempt_ids(name, MAX_ATTEMPTS)]
+    if len(attempt_ids) > MAX_ATTEMPTS:
+        raise BadInput(f"a video holds up to {MAX_ATTEMPTS} attempts, and {len(attempt_ids)} were given")
     longest = max(_seconds(store, attempt_id) for attempt_id in attempt_ids)
     moving = [frame * speed / video.FPS for frame in range(round(longest / speed * video.FPS))]
     clocks = moving + [longest] * (HOLD_SECONDS * video.FPS)

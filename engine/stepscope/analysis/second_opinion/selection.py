@@ -78,7 +78,7 @@ def _found(store: StoreReader, name: str | None) -> tuple[str, str | None]:
     except BadInput as no_run:
         if name is None:
             raise
-        if not queries.has_attempt_starting(store, name):
+        if not (queries.has_attempt_starting(store, name) or store.attempts_named(name)):
             raise BadInput(str(no_run).replace(": no run ", ": no run or attempt ", 1)) from no_run
     attempt_id = store.attempt_id(name)
     return store.run_of(attempt_id), attempt_id

@@ -8,6 +8,7 @@ from stepscope_tui.cli import options
 from stepscope_tui.cli.deferred import deferred_imports
 
 with deferred_imports():
+    from stepscope.store.attempt_names import MAX_COMPARED
     from stepscope.store.reader import StoreReader
     from stepscope_tui.cli import listings, session
 
@@ -20,7 +21,7 @@ with deferred_imports():
 def command(attempt_ids: tuple[str, ...], plain: bool, sandbox: bool, db: Path) -> None:
     """Step through stored attempts."""
     with StoreReader(db) as store:
-        whole_ids = [store.attempt_id(prefix) for prefix in attempt_ids]
+        whole_ids = [found for name in attempt_ids for found in store.attempt_ids(name, MAX_COMPARED)]
         if plain:
             for attempt_id in whole_ids:
                 listings.print_steps(store, attempt_id)

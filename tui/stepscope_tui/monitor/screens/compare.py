@@ -129,7 +129,8 @@ class CompareScreen(PlayingScreen):
             frame.set_class(lane == self._lane, "-selected")
             task = text.one_line(attempt.task, 60) if several_tasks else ""
             fork = " · fork" if attempt.forked_from else ""
-            set_title(frame, f"{compare.LETTERS[lane]} · {text.contestant(attempt)}{fork}", task)
+            repeat = f" #{attempt.repeat}" if any(each.attempt.repeat > 1 for each in step_views) else ""
+            set_title(frame, f"{compare.LETTERS[lane]} · {text.contestant(attempt)}{repeat}{fork}", task)
             caption = partial(compare.caption, step_view, difference, lane)
             self.pane(f"caption-{lane}").show(caption)
             drawn, name = self._drawn.get(lane), _tabs(step_view)[self._tab]

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from stepscope.log.fold import AttemptSummary
+from stepscope.store.attempt_names import MAX_COMPARED, to_compare
 from stepscope_tui import text
 from stepscope_tui.monitor.screens.base import StoreScreen, bindings, set_title
 from stepscope_tui.monitor.screens.input_dialogs import Option, Picker
@@ -95,7 +96,12 @@ class GridScreen(StoreScreen):
             self._opens(chosen)
 
     def action_compare(self) -> None:
-        self.session.navigator.compare([attempt.id for attempt in self._of_task()])
+        """Where too many contestants have played, the one selected and those after it are compared."""
+        attempts = to_compare(self._of_task(), MAX_COMPARED)
+        here = {(each.model, each.setup) for each in self._grid.cells.get(self._at, [])}
+        first = next((at for at, each in enumerate(attempts) if (each.model, each.setup) in here), 0)
+        first = max(0, min(first, len(attempts) - MAX_COMPARED))
+        self.session.navigator.compare([attempt.id for attempt in attempts[first : first + MAX_COMPARED]])
 
     def _of_task(self) -> list[AttemptSummary]:
         columns = range(len(self._grid.contestants))

@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from stepscope.errors import BadInput
 from stepscope.kinds.registry import traits_of
 from stepscope.log.fold import AttemptView
+from stepscope.store.attempt_names import MAX_COMPARED
 from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
 from stepscope_tui.monitor.state.playback import Playback
 
-MAX_COUNT = 5
+MAX_COUNT = MAX_COMPARED
 
 
 class Comparison(Playback):

@@ -1,6 +1,7 @@
 """This module defines the keys of the list of attempts."""
 
 from stepscope.store import queries
+from stepscope.store.attempt_names import to_compare
 from stepscope_tui.monitor.screens.input_dialogs import Prompt
 from stepscope_tui.monitor.screens.run.key_group import KeyGroup
 from stepscope_tui.monitor.state import filters
@@ -50,7 +51,8 @@ class AttemptListKeys(KeyGroup):
         if state.picked:
             ids = state.picked if len(state.picked) > 1 else [*state.picked, shown.id]
         else:
-            ids = [each.id for each in queries.attempts_at_task(state.store, shown.run_id, shown.task)]
+            rivals = queries.attempts_at_task(state.store, shown.run_id, shown.task)
+            ids = [each.id for each in to_compare(rivals, MAX_COUNT, shown)]
             if shown.forked_from and state.store.has_attempt(shown.forked_from):
                 ids.insert(0, shown.forked_from)
         state.playing = False
