@@ -149,7 +149,7 @@ async def test_the_documented_example_runs_in_a_running_loop_and_leaves_signals_
 
     monkeypatch.chdir(project.folder)
     monkeypatch.delenv("STEPSCOPE_DB", raising=False)
-    starter.write(project.folder)
+    starter.write(project.folder / "suite.toml")
     before, names = handlers(), {}
     exec(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)[0], names)
     assert handlers() == before

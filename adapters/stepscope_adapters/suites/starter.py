@@ -9,9 +9,13 @@ _TEMPLATE = Path(__file__).with_suffix("")
 _FILES = "starter"
 
 
-def write(place: Path) -> list[Path]:
-    """`place` is a folder, or the suite's own name. Returns what was written, the suite first."""
-    suite = place if place.suffix.lower() == ".toml" else place / "suite.toml"
+def suite_path(place: Path) -> Path:
+    """`place` is a folder, or the suite's own name."""
+    return place if place.suffix.lower() == ".toml" else place / "suite.toml"
+
+
+def write(suite: Path) -> list[Path]:
+    """Return what was written, the suite first."""
     for path in (suite, suite.parent / _FILES):
         if os.path.lexists(path):
             raise BadInput(f"{path}: already exists, so nothing was written; name another folder")
@@ -25,5 +29,5 @@ def write(place: Path) -> list[Path]:
             with target.open("xb") as file:
                 file.write(source.read_bytes())
     except OSError as error:
-        raise BadInput(f"{error.filename or place}: cannot be written: {error.strerror}") from error
+        raise BadInput(f"{error.filename or suite}: cannot be written: {error.strerror}") from error
     return list(copies)

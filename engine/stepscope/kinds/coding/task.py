@@ -149,6 +149,11 @@ class CodingTask(TaskWithGraders):
             raise ValueError("must be pypi:NAME==VERSION")
         if re.match(r"\w+://|\w+@", repo):
             raise ValueError("a git URL must end in #COMMIT, so that every run starts from the same code")
+        folder, _, commit = repo.rpartition("#")
+        if folder and info.context and not Path(info.context["folder"], Path(repo).expanduser()).exists():
+            address = f"{beside_suite(Path(folder), info, folder=True).as_uri()}#{commit}"
+            if GIT.fullmatch(address):
+                return address
         return str(beside_suite(Path(repo), info, folder=True))
 
     @field_validator("include")
