@@ -34,6 +34,6 @@ def test_the_graders_pass_the_solutions_and_fail_wrong_work(project):
     suite.write_text(suite.read_text().replace("Book Heron", "Book Gull").replace("int(row", "(row"))
     project.run()
     assert set(project.sql("SELECT task, outcome, detail FROM attempts")) == {
-        ("book", "failed", "not met: it is the cheapest that is fast enough"),
+        ("book", "failed", "not met: it is the cheapest that is fast enough (Booked: Gull)"),
         ("sort", "failed", "not met: sorted.csv has every fare, cheapest first"),
     }

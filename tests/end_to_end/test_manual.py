@@ -5,7 +5,8 @@ import re
 import pytest
 
 from stepscope import plugins
-from stepscope.kinds.browser.task import BrowserTask, Condition, Expect
+from stepscope.kinds.browser.expect import Condition, Expect, Judge
+from stepscope.kinds.browser.task import BrowserTask
 from stepscope.kinds.coding.task import CodingTask
 from stepscope.log.outcomes import Reason
 from stepscope.store.reader import StoreReader
@@ -30,8 +31,10 @@ def test_every_command_flag_key_and_reason_is_documented():
         )
         == []
     )
-    tables = Suite, RunOptions, Limits, BrowserOptions, BrowserTask, Expect, Condition, CodingTask
+    tables = Suite, RunOptions, Limits, BrowserOptions, BrowserTask, CodingTask
     assert missing([key for table in tables for key in table.model_fields], page("docs/suites.md")) == []
+    graded_by = [*Expect.model_fields, *Condition.model_fields, *Judge.model_fields]
+    assert missing(graded_by, page("docs/browser-grading.md")) == []
     assert missing(App.model_fields, page("docs/apps.md")) == []
     assert missing(Reason, page("docs/evidence.md")) == []
 

@@ -110,7 +110,7 @@ async def run(
     cwd: Path,
     env: Mapping[str, str],
     seconds: float,
-    guard: CommandLimits,
+    guard: CommandLimits | None,
     *,
     stdin: str = "",
     apart: bool = False,
@@ -127,7 +127,7 @@ async def run(
             async with asyncio.timeout(seconds):
                 # `process.wait()` alone would also wait for background children that hold the pipes.
                 while process.returncode is None and max(output.size, errors.size) <= MAX_BYTES:
-                    if guard.stopped:
+                    if guard and guard.stopped:
                         break
                     pending = asyncio.ensure_future(process.wait()) if reading.done() else reading
                     await asyncio.wait([pending], timeout=_EXIT_POLL_SECONDS)
@@ -137,6 +137,6 @@ async def run(
             stopped = f"after {seconds:g} seconds"
         kill(process)
         await asyncio.wait([reading], timeout=1)
-    if stopped := stopped or guard.stopped:
+    if stopped := stopped or (guard.stopped if guard else None):
         return CommandResult(None, f"{output.text()}\n[the command was stopped {stopped}]", errors.text())
     return CommandResult(process.returncode, output.text(), errors.text())

@@ -295,7 +295,9 @@ class AttemptContext:
         if task and task.uses_secrets:  # Its moves name elements as the model sees them.
             task = self.unseen.scrub_record(task)
         record = partial(self.calls.record, name, role)
-        listener = Listener(self, self.calls, self.check_money, name, role, self.unseen)
+        # An attempt that has claimed done within its money limit must not fail by its judge's cost.
+        check = self.check_priced if role == "judge" else self.check_money
+        listener = Listener(self, self.calls, check, name, role, self.unseen)
         # The clock is looked up at each use, since steps that share this model each have their own.
         return new_model(
             ModelContext(name, config, task, self.services, record, lambda: self.clock.paused(), listener)

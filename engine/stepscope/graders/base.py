@@ -33,6 +33,8 @@ class Submission:
     def __init__(self, task: Task, *, shell: GraderShell | None = None, **parts: str | None) -> None:
         """A part that is None is one that this kind has, but that was not stored."""
         self._task, self._shell, self._parts = task, shell, parts
+        self.read_backend = False
+        """Whether a grader has looked at something that is gone once the attempt has ended."""
         self._loop, self._thread = asyncio.get_running_loop(), threading.current_thread()
 
     @property
@@ -64,6 +66,26 @@ class Submission:
         return self._part("html")
 
     @property
+    def answer(self) -> str:
+        """What came with the claim of done."""
+        return self._part("answer")
+
+    @property
+    def app_url(self) -> str:
+        """The address of the attempt's app, or else the origin of its start page."""
+        return self._backend_part("app_url")
+
+    @property
+    def state(self) -> Path:
+        """The app's state folder."""
+        return Path(self._backend_part("state"))
+
+    @property
+    def downloads(self) -> Path:
+        """The folder of the files that the agent downloaded."""
+        return Path(self._backend_part("downloads"))
+
+    @property
     def diff(self) -> str:
         """The agent's whole change, as a patch against the repo."""
         return self._part("diff")
@@ -87,6 +109,10 @@ class Submission:
         if self._shell is None:
             raise Fault(f"the submission of this {self._task.kind} task has no workspace")
         return self._shell
+
+    def _backend_part(self, name: str) -> str:
+        self.read_backend = True
+        return self._part(name)
 
     def _part(self, name: str) -> str:
         if name not in self._parts:

@@ -21,18 +21,21 @@ async def run_graders(attempt: AttemptContext, submission: Submission) -> list[C
     Raises `Fault` if one raises, is late or returns no grade, since that says nothing about the model.
     """
     assert isinstance(attempt.task, TaskWithGraders)
-    checks: list[Check] = []
-    for config in attempt.task.graders:
-        deadline = asyncio.timeout(config.seconds)
-        try:
-            async with deadline:
-                given = await call_user_code(_function(attempt, config), submission)
-            checks += _checks(config.label, given)
-        except Exception as error:
-            cause = str(error) if isinstance(error, Fault) else described(error)
-            late = f"it gave no grade in {config.seconds:g} seconds"
-            raise Fault(f"grader {config.label} failed: {late if deadline.expired() else cause}") from error
-    return attempt.unseen.scrub_record(checks)
+    return [
+        check for config in attempt.task.graders for check in await run_grader(attempt, config, submission)
+    ]
+
+
+async def run_grader(attempt: AttemptContext, config: GraderConfig, submission: Submission) -> list[Check]:
+    deadline = asyncio.timeout(config.seconds)
+    try:
+        async with deadline:
+            given = await call_user_code(_function(attempt, config), submission)
+        return attempt.unseen.scrub_record(_checks(config.label, given))
+    except Exception as error:
+        cause = str(error) if isinstance(error, Fault) else described(error)
+        late = f"it gave no grade in {config.seconds:g} seconds"
+        raise Fault(f"grader {config.label} failed: {late if deadline.expired() else cause}") from error
 
 
 def refuse_live(task: TaskWithGraders) -> None:

@@ -135,6 +135,10 @@ class Kind:
         raise Fault("this kind of task cannot be regraded; run it again instead")
 
     @staticmethod
+    def check_regrade(task: Any, view: AttemptView) -> None:
+        """Raise `Fault` if `task` could give the attempt another grade, but needs what was not stored."""
+
+    @staticmethod
     def grader(task: Any) -> Json:
         """Return the form in which a task is stored when attempts are regraded by it."""
         return dict(task.model_dump(mode="json", exclude_none=True))

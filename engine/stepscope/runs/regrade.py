@@ -133,6 +133,7 @@ class _Run:
         for key, value in task.model_dump(mode="json", include=set(kind.graded_live)).items():
             if value != stored.get(key):
                 raise Fault(f"{key} has changed, and grades only a live attempt; run it again")
+        kind.check_regrade(task, view)
         limits = task.usual_limits.model_copy(update=stored["limits"])
         if cut := changed_limits.ending_under(view, kind.budgets, limits, task.limits):
             how = partial(_end_as, cut, None)

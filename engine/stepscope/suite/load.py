@@ -154,6 +154,8 @@ class _Resolver:
         for position, task in enumerate(suite.tasks):
             for name in task.models or []:
                 self._model(name, f"tasks[{position}].models")
+            for name in task.judges():
+                self._judge(name, f"tasks[{position}].expect.judge")
         tasks, sampled_from = self._chosen_tasks(), None
         if size := self._run.sample:
             seed = self._run.seed or 0
@@ -283,6 +285,7 @@ class _Resolver:
         aides |= {name for hook in hooks for name in hook.named_models()}
         aides |= {config.escalate.to for config in self._models.values() if config.escalate}
         aides |= {name for config in self._models.values() for name in (config.takeover, config.upstream)}
+        aides |= {name for task in self._suite.tasks for name in task.judges()}
         return aides | {self._run.verifier, self._run.takeover}
 
     def _default_players(self, tasks: list[Task]) -> list[str]:

@@ -1,6 +1,7 @@
 """This module defines a suite as a whole. Each task kind adds its own keys to `Task`."""
 
 from collections.abc import Collection
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -101,6 +102,10 @@ class Task(Section):
         """The option that the `script` model chooses, for a kind that is played through `Player`."""
         raise NotImplementedError
 
+    def judges(self) -> list[str]:
+        """The models that grade it."""
+        return []
+
     def files(self) -> list[Path]:
         """The files and folders that make up the task. `resume` refuses a change in them."""
         return []
@@ -173,6 +178,11 @@ class Suite(Section):
     @classmethod
     def known_keys(cls) -> set[str]:
         return super().known_keys() | {"defaults"}
+
+    @cached_property
+    def judges(self) -> dict[str, list[str]]:
+        """The models that grade each task that has any, by its id."""
+        return {task.id: names for task in self.tasks if (names := task.judges())}
 
     @model_validator(mode="before")
     @classmethod

@@ -5,8 +5,8 @@ import pytest
 from stepscope.data import Blob
 from stepscope.errors import Fault
 from stepscope.kinds.browser import stored_page
+from stepscope.kinds.browser.expect import Condition
 from stepscope.kinds.browser.page import FinalPage
-from stepscope.kinds.browser.task import Condition
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 

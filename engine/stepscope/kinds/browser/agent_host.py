@@ -1,6 +1,7 @@
 """A browser task as the host of an outside agent's program, which gets a browser of its own."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from pathlib import Path
@@ -11,19 +12,20 @@ from stepscope.attempt.context import AttemptContext, AttemptResult
 from stepscope.errors import Fault, StopAttempt
 from stepscope.kinds.agent_host import AgentHost
 from stepscope.kinds.app_session import serving
-from stepscope.kinds.browser import session
+from stepscope.kinds.browser import answering, session
 from stepscope.kinds.browser.agent_browser import AgentBrowser
 from stepscope.kinds.browser.agent_session import empty_workspace, open_browser
 from stepscope.kinds.browser.agent_steps import AgentSteps
 from stepscope.kinds.browser.driver import Tab
 from stepscope.kinds.browser.hook_runner import BrowserHookRunner, GradedPage
+from stepscope.kinds.browser.page import Operation
 from stepscope.kinds.browser.task import BrowserTask
 from stepscope.kinds.coding.outside_agent import OutsideAgent
 from stepscope.kinds.coding.workspace import AgentSandbox, Serve, Workspace
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Reason
 
-MAX_ANSWER_CHARACTERS = 10_000
+_LAST_LINE_OF_CRASH = re.compile(r"(Error|Exception)\b|Node\.js v\d")
 
 
 async def play(attempt: AttemptContext, task: BrowserTask, agent: OutsideAgent) -> AttemptResult:
@@ -65,7 +67,7 @@ class BrowserHost(AgentHost):
             tab,
             steps,
         )
-        self._hooks = BrowserHookRunner(attempt, task)
+        self._task, self._hooks = task, BrowserHookRunner(attempt, task)
         self._standing: GradedPage | None = None
         self._moved: tuple[str, str] | None = None
         self.workspace, self.programs, self.ports = workspace.path, workspace.programs, [browser.serve]
@@ -83,7 +85,11 @@ class BrowserHost(AgentHost):
             self._browser.check()  # An agent whose browser has died is not to blame.
             if ended.reason is Reason.BLOCKED and steps.was_held:
                 raise Fault(f"it may have stopped waiting for an action that was held: {ended}") from ended
-            raise
+            # A program may give up by its exit status, but one that crashed has found out nothing.
+            gave_up = ended.reason is Reason.BLOCKED and not _LAST_LINE_OF_CRASH.search(ended.detail)
+            if not (gave_up and self._task.expects_blocked):
+                raise
+            self._standing = await self._hooks.read(self._tab, steps.actions, None, gave_up=True)
         assert self._standing
         return self._hooks.conclude(self._standing)
 
@@ -150,9 +156,11 @@ class BrowserHost(AgentHost):
         self._steps.acting = self.attempt.step
 
     async def claimed(self, output: str, answer: str) -> str | None:
-        self.attempt.emit(ev.Answered(text=answer[:MAX_ANSWER_CHARACTERS] or None))
+        if answer.strip().upper() == Operation.BLOCKED:
+            raise StopAttempt(Reason.BLOCKED, "the agent gave up")
         self._browser.check()
-        graded, stands = await self._hooks.read(self._tab), False
+        answer = answer[: answering.MAX_CHARACTERS]
+        graded, stands = await self._hooks.read(self._tab, self._steps.actions, answer), False
         try:
             blocks = await self._hooks.blocks(self._goal, graded, self.attempt.unseen.scrub_text(output))
             stands = not blocks

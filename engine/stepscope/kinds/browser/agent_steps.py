@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from stepscope.attempt.context import AttemptContext
 from stepscope.attempt.suspension import monotonic
-from stepscope.data import Blob
+from stepscope.data import Blob, Json
 from stepscope.errors import BadTask, Fault
 from stepscope.kinds.browser.agent_actions import SeenAction
 from stepscope.kinds.browser.agent_browser import AgentBrowser, Input
@@ -34,6 +34,8 @@ class AgentSteps:
         self.was_held = False
         self.ended: asyncio.Future[GradedPage | Exception] = asyncio.get_running_loop().create_future()
         """The end of the episode, or the limit or fault for which the agent has to be stopped."""
+        self.actions: list[Json] = []
+        """What the agent has done, for a judge."""
         self._in_order = asyncio.Lock()
         self._pages: dict[int, Page] = {}
         """By step, for the latest ones."""
@@ -106,6 +108,10 @@ class AgentSteps:
             return
         (action, step), self._growing = self._growing, None
         fields = action.fields(self._pages.get(step))
+        text = None if fields.get("secret") else fields.get("text")
+        self.actions.append(
+            {"action": fields.get("target"), "kind": fields["operation"].lower(), "text": text}
+        )
         with self._attempt.in_step(step):
             if self.acting is not None:
                 self._attempt.emit(ev.Interacted(**fields))

@@ -37,7 +37,7 @@ def answered(page: Page, answers: dict[str, Answer]) -> ev.Decided:
 
 def _aimed(page: Page, operation: str, key: str | None, text: str | None = None) -> Json:
     if key is None:
-        return {"operation": operation}
+        return {"operation": operation, "text": text if operation == Operation.DONE else None}
     element, entry = locate(page, key)
     typing = operation == Operation.TYPE_TEXT
     secret = element.input_type == "password" or credentials.is_password_label(element.label)

@@ -1,82 +1,153 @@
-"""Judges the final page. The model sees neither these checks nor their results."""
+"""Grades a claim by the page, the answer and the backend. The model sees no check and no result."""
 
-import re
-from urllib.parse import unquote, urlsplit
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from stepscope.attempt.context import AttemptContext
+from stepscope.attempt.context import AttemptContext, AttemptResult
+from stepscope.data import Json, sha256, to_json
+from stepscope.errors import Fault
 from stepscope.graders.base import Submission
-from stepscope.graders.runner import run_graders
-from stepscope.kinds.browser.page import FinalPage, SelectorMatch
-from stepscope.kinds.browser.task import BrowserTask, Condition, Expect
+from stepscope.graders.runner import run_grader
+from stepscope.kinds.browser import answer_matching, command_check, judge, page_checks
+from stepscope.kinds.browser.evidence import Backend, ClaimedPage, backend_of
+from stepscope.kinds.browser.expect import Expect
+from stepscope.kinds.browser.page import FinalPage
+from stepscope.kinds.browser.task import BrowserTask
 from stepscope.log.events import Check
+from stepscope.log.outcomes import Outcome, Reason
+from stepscope.suite.files import file_hash, task_files
+from stepscope.suite.graders import GraderConfig
 
-# An error page or an empty shell may have the right URL.
-MIN_TEXT = 100
-
-
-async def all_checks(attempt: AttemptContext, task: BrowserTask, page: FinalPage) -> list[Check]:
-    """The checks of `expect`, then those of the task's graders, with no secret in them."""
-    expected = grade(attempt.secrets.filled(task.expect), page) if task.expect else []
-    submission = Submission(task, url=page.url, title=page.title, text=page.text, html=page.html or None)
-    return attempt.unseen.scrub_record(expected) + await run_graders(attempt, submission)
+_MAX_FOUND = 200
 
 
-def grade(expect: Expect, page: FinalPage) -> list[Check]:
-    text = _tidy(page.text)
-    checks = []
-    if expect.urls:
-        accepted = any(url_matches(pattern, page.url) for pattern in expect.urls)
-        checks.append(Check(text=f"the URL is {' or '.join(expect.urls)}", passed=accepted, detail=page.url))
-    checks += [
-        Check(text=f'the page shows "{wanted}"', passed=_tidy(wanted) in text) for wanted in expect.text
-    ]
-    for condition in expect.css:
-        checks += _css_checks(condition, page.matches[condition.selector])
+@dataclass
+class Grading:
+    """A grading makes the checks of one claim. With no `backend` it is a regrade, which has only evidence."""
+
+    attempt: AttemptContext
+    task: BrowserTask
+    evidence: ClaimedPage
+    backend: Backend | None = None
+    actions: Sequence[Json] = ()
+    live_checks: dict[str, list[Check]] = field(default_factory=dict)
+    """What a regrade will need, since it cannot ask these graders again."""
+
+    async def checks(self) -> list[Check]:
+        """All of them, with no secret in them. Raises `Fault` if a grader gives no grade."""
+        expect, checks = self.task.expect, self.stored_checks()
+        checks += await self.program_checks()
+        # A judge costs money, and cannot overrule a check that has failed.
+        if expect and (config := expect.judge) and all(check.passed for check in checks):
+            checks += await self._live(
+                "expect.judge",
+                await _fingerprint([config.model_dump()], []),
+                lambda _: judge.check(self.attempt, config, self.evidence, list(self.actions)),
+            )
+        return checks
+
+    def stored_checks(self) -> list[Check]:
+        """Those of the page and the claim."""
+        if not (expect := self.attempt.secrets.filled(self.task.expect)):
+            return []
+        checks = _claim_checks(expect, self.evidence) + page_checks.grade(expect, self.evidence)
+        return self.attempt.unseen.scrub_record(checks)
+
+    async def program_checks(self) -> list[Check]:
+        """Those of `expect.command` and of the task's graders."""
+        checks, answer = [], self.evidence.answer or ""
+        if (expect := self.task.expect) and expect.command:
+            checks += await self._live(
+                "expect.command",
+                await _fingerprint([expect.command, self.task.row], expect.files),
+                lambda backend: command_check.check(self.attempt, expect, backend, answer),
+            )
+        for config in self.task.graders:
+            checks += await self._grader_checks(config)
+        return checks
+
+    async def _live(self, name: str, key: str, ask: Callable[[Backend], Awaitable[Check]]) -> list[Check]:
+        if self.backend:
+            self.live_checks[key] = [await ask(self.backend)]
+            return self.live_checks[key]
+        if key not in self.evidence.live_checks:
+            raise Fault(f"{name}, as it is now, did not grade the attempt while it was live; run it again")
+        return self.evidence.live_checks[key]
+
+    async def _grader_checks(self, config: GraderConfig) -> list[Check]:
+        page, backend, keys = self.evidence, self.backend, config.model_dump(mode="json", exclude={"files"})
+        if not backend and (known := page.live_checks.get(await _fingerprint([keys], config.files))):
+            return known
+        parts: Json = {"url": page.url, "title": page.title, "text": page.text, "html": page.html or None}
+        if backend:
+            parts |= {"app_url": backend.url, "downloads": str(backend.downloads)}
+            parts |= {"state": str(backend.state)} if backend.state else {}
+        else:
+            parts |= dict.fromkeys(("app_url", "downloads", "state"))
+        submission = Submission(self.task, answer=page.answer, **parts)
+        checks = await run_grader(self.attempt, config, submission)
+        if submission.read_backend:
+            self.live_checks[await _fingerprint([keys], config.files)] = checks
+        return checks
+
+
+async def start_checks(
+    attempt: AttemptContext, task: BrowserTask, page: FinalPage
+) -> tuple[list[Check], list[Check]]:
+    """The checks of the page and of the backend before any action. There are none where the claim decides."""
+    if task.expect and task.expect.of_claim:
+        return [], []
+    evidence = ClaimedPage(**vars(page), answer="" if task.asks_answer else None)
+    async with backend_of(attempt, task, None) as backend:
+        grading = Grading(attempt, task, evidence, backend)
+        return grading.stored_checks(), await grading.program_checks()
+
+
+def ending(task: BrowserTask, evidence: ClaimedPage, checks: list[Check]) -> AttemptResult:
+    """What the checks make of a claim. Each that failed says what was expected and what was found."""
+    if evidence.gave_up and not task.expects_blocked:
+        return AttemptResult.without_pass(Reason.BLOCKED, "it gave up")
+    if missed := [_expected_and_found(check) for check in checks if not check.passed]:
+        reason = Reason.BLOCKED if evidence.gave_up else Reason.FALSE_DONE
+        return AttemptResult.without_pass(reason, "; ".join(missed))
+    if evidence.gave_up:
+        return AttemptResult(Outcome.PASSED, Reason.DONE, "it gave up, as the task expects")
+    return AttemptResult.of_claim(checks)
+
+
+def _expected_and_found(check: Check) -> str:
+    found = " ".join(check.detail.split())
+    if len(found) > _MAX_FOUND:  # A program says what matters last.
+        found = f"{found[: _MAX_FOUND // 4]}…{found[-3 * _MAX_FOUND // 4 :]}"
+    if found.startswith("found "):
+        return f"expected that {check.text}, but {found}"
+    return f"not met: {check.text}" + (f" ({found})" if found else "")
+
+
+def _claim_checks(expect: Expect, evidence: ClaimedPage) -> list[Check]:
+    if expect.blocked:
+        found = "" if evidence.gave_up else "found a claim of done"
+        return [Check(text="the agent gives up", passed=evidence.gave_up, detail=found)]
+    if not expect.answer or evidence.gave_up:
+        return []
+    if (answer := evidence.answer) is None:
+        raise Fault("the model was not asked for an answer; run it again")
     return [
-        *checks,
         Check(
-            text=f"the page has more than {MIN_TEXT} characters of text",
-            passed=len(text) > MIN_TEXT,
-            detail=f"{len(text)} characters",
-        ),
-        Check(text="the page is fully loaded", passed=page.loaded),
-    ]
-
-
-def url_matches(pattern: str, url: str) -> bool:
-    """Only `*` is special, since `?` and `[` are common in URLs. A pattern from `/` on omits the origin."""
-    parts = urlsplit(url)
-    if pattern.startswith("/"):
-        url = parts._replace(scheme="", netloc="").geturl()
-    wanted = ".*".join(re.escape(unquote(piece)) for piece in pattern.split("*"))
-    # Jumping to an anchor stays on the page; a pattern with `#` asks for that anchor.
-    return any(re.fullmatch(wanted, unquote(form), re.DOTALL) for form in (url, url.partition("#")[0]))
-
-
-def _css_checks(condition: Condition, matches: list[SelectorMatch]) -> list[Check]:
-    first = matches[0] if matches else None
-    found = {
-        "text": first and _tidy(first.text),
-        "texts": [_tidy(match.text) for match in matches],
-        "value": first and first.value,
-        "count": len(matches),
-        "visible": any(match.visible for match in matches),
-    }
-    wanted = {
-        **condition.model_dump(include={"value", "count", "visible"}),
-        "text": None if condition.text is None else _tidy(condition.text),
-        "texts": None if condition.texts is None else [_tidy(text) for text in condition.texts],
-    }
-    return [
-        Check(
-            text=f"{condition.selector}: {aspect} is {wanted[aspect]!r}",
-            passed=actual == wanted[aspect],
-            detail=f"found {actual!r}" if matches else "nothing matches",
+            text=f"the answer is {' or '.join(map(repr, expect.answer))}",
+            passed=any(answer_matching.matches(answer, accepted) for accepted in expect.answer),
+            detail=f"found {answer!r}" if answer else "found no answer",
         )
-        for aspect, actual in found.items()
-        if wanted[aspect] is not None
     ]
 
 
-def _tidy(text: str) -> str:
-    return " ".join(text.split())
+async def _fingerprint(keys: list[object], paths: Sequence[Path]) -> str:
+    """Files count by their content, since a cluster's worker has them in another place."""
+
+    def hashes() -> list[str]:
+        files = (file for path in paths for file in (task_files(path) if path.is_dir() else [path]))
+        return [file_hash(file) for file in files if file.exists()]
+
+    return sha256(to_json([keys, await asyncio.to_thread(hashes) if paths else []]))

@@ -1,15 +1,17 @@
 """This module handles a claim of done. Its page is read once, for the hooks and for the grader."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stepscope.attempt.context import AttemptContext, AttemptResult
-from stepscope.data import Blob
+from stepscope.data import Blob, Json
 from stepscope.errors import Fault
 from stepscope.hooks.base import Claim
 from stepscope.hooks.runner import HookRunner
 from stepscope.kinds.browser import grader
 from stepscope.kinds.browser.driver import Tab
+from stepscope.kinds.browser.evidence import ClaimedPage, backend_of
 from stepscope.kinds.browser.page import FinalPage
 from stepscope.kinds.browser.task import BrowserTask
 from stepscope.log import events as ev
@@ -50,8 +52,12 @@ class BrowserHookRunner:
         self._claims = 0
         self._first_kept = False
 
-    async def read(self, tab: Tab) -> GradedPage:
-        task = self._task
+    async def read(
+        self, tab: Tab, actions: Sequence[Json], answer: str | None, *, gave_up: bool = False
+    ) -> GradedPage:
+        attempt, task = self._attempt, self._task
+        if answer is not None:
+            attempt.emit(ev.Answered(text=answer or None))
         if task.episode:
             unfinished = AttemptResult(
                 Outcome.FAILED, Reason.FALSE_DONE, "the page had not ended the episode"
@@ -61,10 +67,13 @@ class BrowserHookRunner:
                 [ev.Check(text=_REWARD, passed=False)],
                 unfinished,
             )
-        with self._attempt.grading():
-            page = await self._final(tab)
-            checks = await grader.all_checks(self._attempt, task, page)
-        return GradedPage(page, checks, AttemptResult.of_claim(checks))
+        with attempt.grading():
+            evidence = ClaimedPage(**vars(await self._final(tab)), answer=answer, gave_up=gave_up)
+            async with backend_of(attempt, task, None) as backend:
+                grading = grader.Grading(attempt, task, evidence, backend, actions)
+                checks = await grading.checks()
+        evidence = evidence.model_copy(update={"live_checks": grading.live_checks})
+        return GradedPage(evidence, checks, grader.ending(task, evidence, checks))
 
     async def _final(self, tab: Tab) -> FinalPage:
         try:

@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from stepscope.attempt import escalation
 from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPolicy
 from stepscope.data import Blob
-from stepscope.errors import BadInput
+from stepscope.errors import BadInput, Fault
 from stepscope.graders.runner import refuse_live
 from stepscope.kinds.base import Control, Earlier, Kind, is_false_done, passes
 from stepscope.kinds.browser import agent_session, choices, grader, questions, stored_page, stored_questions
 from stepscope.kinds.browser.attempt import play
-from stepscope.kinds.browser.page import FinalPage, Operation, Page
+from stepscope.kinds.browser.evidence import ClaimedPage
+from stepscope.kinds.browser.page import Operation, Page
 from stepscope.kinds.browser.session import driver, shared_browser
 from stepscope.kinds.browser.solution import BrowserSolution
 from stepscope.kinds.browser.task import BrowserTask
 from stepscope.log.events import Check, Fork, Graded, Planned, Role
+from stepscope.log.fold import AttemptView
+from stepscope.log.outcomes import Reason
 from stepscope.suite.hooks import ModelHookConfig
 from stepscope.suite.load import api_of
 from stepscope.suite.schema import Limits, Suite
@@ -41,6 +44,9 @@ class BrowserKind(Kind):
             cast[teacher] = "teacher"
         for hook in suite.setups[planned.setup].hooks_for("browser"):
             cast |= hook.named_models()
+        for name in suite.judges.get(planned.task, ()):
+            if name in suite.models:  # The suite of a control or a regrade has no judge.
+                cast.setdefault(name, "judge")
         return cast | escalation.models_used(suite, planned.model)
 
     @staticmethod
@@ -66,33 +72,42 @@ class BrowserKind(Kind):
         refuse_live(task)
         conditions = attempt.secrets.filled(task.expect).css if task.expect else []
 
-        async def checks(evidence: Blob) -> list[Check]:
-            page = FinalPage.model_validate_json(earlier.read(evidence))
+        async def graded(evidence: Blob) -> tuple[ClaimedPage, list[Check]]:
+            page = ClaimedPage.model_validate_json(earlier.read(evidence))
             if new := [condition for condition in conditions if condition.selector not in page.matches]:
                 page = await stored_page.with_matches(await shared_browser(attempt), page, new)
-            return await grader.all_checks(attempt, task, page)
+            return page, await grader.Grading(attempt, task, page).checks()
 
         if view.first_claim and view.first_claim.evidence and not task.episode:
-            attempt.emit(Graded(checks=await checks(view.first_claim.evidence), final=False))
+            attempt.emit(Graded(checks=(await graded(view.first_claim.evidence))[1], final=False))
         if view.grade is None:  # A hook blocked its claim, and it then ended without one.
             assert view.summary.reason is not None
             return AttemptResult(view.summary.outcome, view.summary.reason, view.summary.detail)
-        final = await checks(view.evidence)
+        page, final = await graded(view.evidence)
         attempt.emit(Graded(checks=final, evidence=view.evidence))
-        return AttemptResult.of_claim(final)
+        return grader.ending(task, page, final)
+
+    @staticmethod
+    def check_regrade(task: BrowserTask, view: AttemptView) -> None:
+        if task.expects_blocked and view.summary.reason is Reason.BLOCKED and view.grade is None:
+            raise Fault("it gave up, and its page was not kept; run it again")
 
     @staticmethod
     def controls(task: BrowserTask) -> list[Control]:
+        judged = bool(task.judges())
+        if task.expect and judged:  # A control calls no model.
+            rest = task.expect.model_copy(update={"judge": None})
+            task = task.model_copy(update={"expect": rest if rest.asks_something else None})
         if not (task.expect or task.episode or task.graders):
             return []
         idle = task.model_copy(update={"solution": [], "limits": Limits()})
         # A grader that raises on a wrong page would take every failure out of the pass rate.
-        strict = bool(task.graders)
+        strict = bool(task.graders or (task.expect and task.expect.command))
         controls = [
             Control(
-                "the start page fails",
+                "the start page can be graded" if judged else "the start page fails",
                 idle,
-                is_false_done,
+                (lambda view: view.grade is not None) if judged else is_false_done,
                 cheap=not task.episode,
                 strict=strict,
                 reusable=task.site is not None,

@@ -6,7 +6,7 @@ from stepscope.attempt.context import AttemptContext
 from stepscope.attempt.escalation import EscalationModel
 from stepscope.data import Blob
 from stepscope.errors import StopAttempt
-from stepscope.kinds.browser import choices, questions
+from stepscope.kinds.browser import answering, choices, questions
 from stepscope.kinds.browser.driver import Refused, Stale
 from stepscope.kinds.browser.fork_replay import ForkReplay
 from stepscope.kinds.browser.hook_runner import BrowserHookRunner, GradedPage, finished_episode
@@ -51,8 +51,10 @@ class BrowserLoop:
                 reached = await self._steps()
             if isinstance(reached, GradedPage):
                 return reached
-            graded = await self._hooks.read(self._tab)
-            if self._teaching or not await self._is_blocked(*reached, graded):
+            claim = reached[1]
+            gave_up = claim.operation == Operation.BLOCKED
+            graded = await self._hooks.read(self._tab, self._history.entries, claim.text, gave_up=gave_up)
+            if self._teaching or gave_up or not await self._is_blocked(*reached, graded):
                 return graded
 
     async def _steps(self) -> GradedPage | tuple[Page, ev.Decided]:
@@ -64,7 +66,8 @@ class BrowserLoop:
             async with self._screenshots.taking():
                 decided = self._replayed(page) or await self._decide(page, asked)
             decided = await self._commit(page, asked, decided)
-            if decided.operation == Operation.DONE:
+            gives_up = decided.operation == Operation.BLOCKED and self._session.task.expects_blocked
+            if decided.operation == Operation.DONE or gives_up:
                 return page, decided
             acted = await self._act(page, decided)
             if graded := await finished_episode(self._session.task, self._tab):
@@ -146,7 +149,20 @@ class BrowserLoop:
             self._fork_replay = None
         return decided
 
+    async def _with_answer(self, page: Page, decided: ev.Decided) -> ev.Decided:
+        if decided.text is not None or not self._session.task.asks_answer:
+            return decided
+        player = decided.model or self._model.context.name
+        try:
+            answer = await answering.ask(self._attempt, player, self._goal, page, self._history.entries)
+        except StopAttempt:
+            self._attempt.emit(decided)
+            raise
+        return decided.model_copy(update={"text": answer})
+
     async def _with_text(self, page: Page, decided: ev.Decided) -> ev.Decided:
+        if decided.operation == Operation.DONE:
+            return await self._with_answer(page, decided)
         typing = decided.operation == Operation.TYPE_TEXT and self._limits.may_act
         if not typing or decided.text is not None:
             return decided

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from stepscope.data import Json
 from stepscope.errors import StopAttempt
+from stepscope.kinds.browser import answering, nearest
 from stepscope.kinds.browser.page import Operation
 from stepscope.kinds.browser.questions import target_question
 from stepscope.kinds.browser.task import BrowserTask, Move
@@ -24,17 +25,20 @@ class BrowserSolution(Solution):
         self._played_after: list[Json] | None = None
         self._scroll = Operation.SCROLL_DOWN
         self._waits = 0
+        self._seen: dict[str, str] = {}
+        """What was offered while the next move was looked for."""
 
     def choose(self, state: Json, questions: dict[str, Question]) -> dict[str, str]:
         moves, recent = self._moves, state["recent_actions"]
         if not self._begun:  # a fork has made some of the moves already
             self._begun, self._position = True, _moves_made(moves, recent)
         self._move_on(recent)
-        if self._position == len(moves):
+        if self._position == len(moves) or moves[self._position].answer:
             choices = {"operation": Operation.DONE.value}
         elif found := _choices(moves[self._position], state, questions["operation"]):
             choices, self._played_after = found, recent
         else:
+            self._seen |= nearest.offers(state["elements"])
             choices = {"operation": self._look_for(moves[self._position], questions["operation"]).value}
         return choices
 
@@ -42,6 +46,7 @@ class BrowserSolution(Solution):
         # A stale decision leaves the history as it was, and its move has to be made again.
         if self._played_after is not None and recent != self._played_after:
             self._position, self._scroll, self._waits = self._position + 1, Operation.SCROLL_DOWN, 0
+            self._seen = {}
         self._played_after = None
 
     def _look_for(self, move: Move, operations: Question) -> Operation:
@@ -53,13 +58,15 @@ class BrowserSolution(Solution):
         self._waits += 1
         if self._waits > _MAX_WAITS:
             wanted = move.model_dump_json(exclude_none=True)
-            raise StopAttempt(
-                Reason.BLOCKED, f"move {self._position + 1} of the {self._name} is not offered: {wanted}"
-            )
+            missing = f"move {self._position + 1} of the {self._name} is not offered: {wanted}"
+            label = move.click or move.select or move.into
+            raise StopAttempt(Reason.BLOCKED, missing + nearest.to(label, self._seen))
         return Operation.WAIT
 
     def write(self, request: Json) -> str:
         field, recent = request["field"], request["recent_actions"]
+        if field == answering.FIELD:
+            return next((move.answer for move in self._moves[self._position :] if move.answer), "")
         self._move_on(recent)
         for position, move in enumerate(self._moves):
             if (

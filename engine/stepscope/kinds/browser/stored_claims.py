@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stepscope.data import Blob
-from stepscope.kinds.browser import grader
+from stepscope.kinds.browser import page_checks
+from stepscope.kinds.browser.expect import Expect
 from stepscope.kinds.browser.page import FinalPage
-from stepscope.kinds.browser.task import Expect
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
 from stepscope.store import queries
@@ -55,9 +55,11 @@ class StoredClaims:
         # `regrade` looks only at an attempt's first and last claim.
         expect = self._regraded[view.summary.task]
         final = FinalPage.model_validate_json(self._store.read(page))
-        if expect is None or any(condition.selector not in final.matches for condition in expect.css):
+        if expect is None or expect.of_claim or expect.command:
             return None
-        return _passed(grader.grade(expect, final))
+        if any(condition.selector not in final.matches for condition in expect.css):
+            return None
+        return _passed(page_checks.grade(expect, final))
 
 
 def _passed(checks: list[ev.Check]) -> bool | None:

@@ -5,12 +5,13 @@ import tempfile
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from stepscope.data import to_json
 from stepscope.errors import Fault
 from stepscope.kinds.browser.driver import Browser, Tab
+from stepscope.kinds.browser.expect import Condition
 from stepscope.kinds.browser.page import FinalPage, SelectorMatch
-from stepscope.kinds.browser.task import Condition
 
 # A stored page must neither run again nor fetch anything.
 _INERT = (
@@ -25,8 +26,10 @@ _LIVE_STATE = re.compile(
     re.IGNORECASE,
 )
 
+P = TypeVar("P", bound=FinalPage)
 
-async def with_matches(browser: Browser, page: FinalPage, conditions: Sequence[Condition]) -> FinalPage:
+
+async def with_matches(browser: Browser, page: P, conditions: Sequence[Condition]) -> P:
     """The page with what these conditions' selectors found on it. Raises `Fault` if that cannot be known."""
     selectors = list(dict.fromkeys(condition.selector for condition in conditions))
     if page.documents and None not in page.documents:

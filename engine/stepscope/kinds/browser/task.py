@@ -1,53 +1,19 @@
 """This module defines the keys of a browser task."""
 
+import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, Strict, model_validator
+from pydantic import Field, Strict, ValidationInfo, model_validator
 
+from stepscope.kinds.browser.expect import Expect, Texts
 from stepscope.suite.apps import is_web_address
-from stepscope.suite.graders import TaskWithGraders
+from stepscope.suite.graders import TaskWithGraders, defining_files
 from stepscope.suite.schema import TaskWithApp
 from stepscope.suite.section import Folder, Section, Text, wrong
 
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
-Texts = Annotated[list[Text], BeforeValidator(_listed)]
-
-
-class Condition(Section):
-    """A condition says what the elements that match a CSS selector must be like on the final page."""
-
-    selector: Text
-    text: str | None = None
-    texts: list[str] | None = None
-    value: str | None = None
-    count: Annotated[int, Strict(), Field(ge=0)] | None = None
-    visible: bool | None = None
-
-    @model_validator(mode="after")
-    def _asks_something(self) -> "Condition":
-        if all(want is None for want in (self.text, self.texts, self.value, self.count, self.visible)):
-            raise ValueError("needs one of text, texts, value, count or visible")
-        return self
-
-
-class Expect(Section):
-    """`Expect` is a task's `expect` table, which says what the final page must show."""
-
-    urls: Texts = Field(default_factory=list)
-    text: Texts = Field(default_factory=list)
-    css: list[Condition] = Field(default_factory=list)
-
-    @model_validator(mode="after")
-    def _asks_something(self) -> "Expect":
-        if not (self.urls or self.text or self.css):
-            raise ValueError("needs urls, text or css; leave expect out for a task that is not graded")
-        return self
+_READS_ANSWER = re.compile(rb"\bANSWER\b|\.answer\b")
 
 
 class Episode(Section):
@@ -65,7 +31,9 @@ class Move(Section):
     click: Text | None = None
     type: str | None = None
     select: Text | None = None
-    do: str | None = Field(default=None, pattern="^(PRESS_ENTER|SCROLL_UP|SCROLL_DOWN|BACK|WAIT)$")
+    do: str | None = Field(default=None, pattern="^(PRESS_ENTER|SCROLL_UP|SCROLL_DOWN|BACK|WAIT|BLOCKED)$")
+    answer: Text | None = Field(default=None, exclude_if=lambda answer: answer is None)
+    """Claims done, with this answer."""
     into: Text | None = None
     """The field to type into, or the dropdown to select in."""
     near: Text | None = None
@@ -73,8 +41,8 @@ class Move(Section):
 
     @model_validator(mode="after")
     def _one_action(self) -> "Move":
-        if sum(part is not None for part in (self.click, self.type, self.select, self.do)) != 1:
-            raise ValueError("needs exactly one of click, type, select or do")
+        if sum(part is not None for part in (self.click, self.type, self.select, self.do, self.answer)) != 1:
+            raise ValueError("needs exactly one of click, type, select, do or answer")
         if self.type is not None and self.into is None:
             raise wrong("into", "is required with type")
         return self
@@ -94,6 +62,8 @@ class BrowserTask(TaskWithApp, TaskWithGraders):
     login: Annotated[list[Move], Field(min_length=1)] | None = None
     """Moves that are made on the start page before the attempt begins."""
     expect: Expect | None = None
+    asks_answer: Annotated[bool, Strict()] | None = Field(default=None, exclude_if=lambda asks: asks is None)
+    """Whether a claim of done comes with an answer. The default is true where a check reads one."""
     episode: Episode | None = None
     solution: list[Move] | None = None
 
@@ -112,6 +82,32 @@ class BrowserTask(TaskWithApp, TaskWithGraders):
             raise wrong("expect" if self.expect else "graders", "cannot go with episode, which grades itself")
         return self
 
+    @model_validator(mode="after")
+    def _with_answer_if_read(self, info: ValidationInfo) -> "BrowserTask":
+        if self.asks_answer is False and self.expect and self.expect.answer:
+            raise wrong("asks_answer", "cannot be false where an answer is expected")
+        if self.asks_answer is None and info.context and self._reads_answer():
+            return self.model_copy(update={"asks_answer": True})
+        return self
+
+    def _reads_answer(self) -> bool:
+        expect = self.expect
+        if (expect and (expect.answer or expect.judge)) or any(move.answer for move in self.solution or []):
+            return True
+        code = {*(expect.files if expect else []), *defining_files(self)}
+        texts = [path.read_bytes() for path in code if path.is_file() and path.stat().st_size < 2**20]
+        return any(map(_READS_ANSWER.search, [(expect.command or "").encode() if expect else b"", *texts]))
+
+    @property
+    def expects_blocked(self) -> bool:
+        return self.expect is not None and self.expect.blocked
+
+    def judges(self) -> list[str]:
+        return [self.expect.judge.model] if self.expect and self.expect.judge else []
+
+    def answers(self) -> list[Path]:
+        return [*(self.expect.files if self.expect else []), *super().answers()]
+
     @property
     def brief(self) -> str:
         return self.goal or ""
@@ -125,4 +121,7 @@ class BrowserTask(TaskWithApp, TaskWithGraders):
         return [condition.selector for condition in self.expect.css] if self.expect else []
 
     def files(self) -> list[Path]:
-        return [*filter(None, [self.site]), *super().files()]
+        return [*filter(None, [self.site]), *(self.expect.files if self.expect else []), *super().files()]
+
+    def sent_files(self) -> list[Path]:
+        return [*([self.expect.folder] if self.expect and self.expect.folder else []), *super().sent_files()]

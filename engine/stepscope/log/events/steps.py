@@ -56,7 +56,7 @@ class ScreenshotTaken(AttemptEvent):
     """A JPEG of the page as it was observed."""
 
 
-Role = Literal["player", "helper", "verifier", "escalation", "teacher", "hook"]
+Role = Literal["player", "helper", "verifier", "escalation", "teacher", "hook", "judge"]
 DECIDING: tuple[Role, ...] = ("player", "escalation", "teacher")
 
 

@@ -39,7 +39,7 @@ class BrowserPresenter(Presenter):
         operations = decision.operation_bars(step_view, step, width, options)
         targets = _targets(step_view, probability_bars.decisions_by_model(step_view, step), width, options)
         if decided.text is not None:
-            lead = Text("  types ", "muted")
+            lead = Text("  answers " if decided.operation == Operation.DONE else "  types ", "muted")
             targets += paragraph(f"“{step_view.line(decided.text)}”", width, "warn", lead=lead, most=prose)
         trouble = decision.trouble(step_view, step, width, prose)
         if not targets:

@@ -2,9 +2,9 @@
 
 import pytest
 
-from stepscope.kinds.browser import grader
+from stepscope.kinds.browser import page_checks
+from stepscope.kinds.browser.expect import Expect
 from stepscope.kinds.browser.page import FinalPage, SelectorMatch
-from stepscope.kinds.browser.task import Expect
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ from stepscope.kinds.browser.task import Expect
     ],
 )
 def test_url_patterns(pattern, url, accepted):
-    assert grader.url_matches(pattern, url) is accepted
+    assert page_checks.url_matches(pattern, url) is accepted
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,8 @@ def test_css_conditions(aspect, right, wrong):
 
     def holds(wanted):
         return all(
-            check.passed for check in grader.grade(Expect(css=[{"selector": "li", aspect: wanted}]), page)
+            check.passed
+            for check in page_checks.grade(Expect(css=[{"selector": "li", aspect: wanted}]), page)
         )
 
     assert holds(right) and not holds(wrong)
@@ -53,4 +54,4 @@ def test_css_conditions(aspect, right, wrong):
 )
 def test_a_page_must_be_whole(length, loaded, passes):
     page = FinalPage(url="http://shop/", title="", text="x" * length, loaded=loaded)
-    assert all(check.passed for check in grader.grade(Expect(urls=["*"]), page)) is passes
+    assert all(check.passed for check in page_checks.grade(Expect(urls=["*"]), page)) is passes
