@@ -5,7 +5,7 @@ import pytest
 from stepscope.errors import BadInput
 from stepscope_adapters.agents.exec.addresses import Addresses
 from stepscope_adapters.agents.exec.settings import Settings, Variables
-from stepscope_adapters.gateway.dialects import OPENAI
+from stepscope_adapters.gateway.dialects import OPENAI, TYPESAFE
 
 URL, OTHER_URL, KEY = "OPENAI_BASE_URL", "OPENAI_API_BASE", "OPENAI_API_KEY"
 A, B, DEFAULT = "https://a.example/v1", "https://b.example/v1", OPENAI.api.url
@@ -19,8 +19,10 @@ def addresses(shell, *files):
 @pytest.mark.parametrize(
     ("shell", "files", "sent", "address"),
     [
-        ({KEY: ONE}, [], [ONE], DEFAULT),
-        ({}, [{KEY: ONE}], [ONE], DEFAULT),
+        ({KEY: OPENAIS}, [], [OPENAIS], DEFAULT),
+        ({}, [{KEY: OPENAIS}], [OPENAIS], DEFAULT),
+        ({KEY: ONE}, [], [ONE], None),
+        ({}, [{KEY: ONE}], [ONE], None),
         ({}, [], [OPENAIS], DEFAULT),
         ({URL: A, KEY: ONE}, [{URL: B, KEY: TWO}], [ONE], A),
         ({}, [{URL: B, KEY: TWO}], [TWO], B),
@@ -28,8 +30,8 @@ def addresses(shell, *files):
         ({}, [{OTHER_URL: B, "MY_TOKEN": TWO}], [TWO], B),
         ({OTHER_URL: A, KEY: ONE}, [{URL: B, KEY: TWO}], [TWO], B),
         ({}, [{URL: A, KEY: ONE}, {URL: B, KEY: TWO}], [TWO], B),
-        ({}, [{KEY: ONE}, {URL: B, KEY: TWO}], [ONE], DEFAULT),
-        ({KEY: ONE}, [{URL: f"{DEFAULT}/"}], [ONE], DEFAULT),
+        ({}, [{KEY: OPENAIS}, {URL: B, KEY: TWO}], [OPENAIS], DEFAULT),
+        ({KEY: OPENAIS}, [{URL: f"{DEFAULT}/"}], [OPENAIS], DEFAULT),
         ({}, [{URL: B}], ["EMPTY"], B),
         ({}, [{URL: B}], [], B),
         ({KEY: ONE}, [{URL: B}], [ONE], None),
@@ -51,6 +53,18 @@ def test_a_key_goes_to_its_own_address_or_nowhere(shell, files, sent, address):
     else:
         with pytest.raises(BadInput, match=f"was not sent on.*export {URL}"):
             addresses(shell, *files).of(sent)
+
+
+def test_a_key_of_no_known_form_stays_here_if_the_code_may_have_an_address_for_it(tmp_path):
+    def address():
+        settings = Settings.near(["python", str(tmp_path / "agent.py")], {"TYPESAFE_API_KEY": ONE})
+        return Addresses(TYPESAFE, settings).of([ONE])
+
+    (tmp_path / "agent.py").write_text("import client")
+    assert address() == TYPESAFE.api.url
+    (tmp_path / "client.py").write_text(f"url = os.getenv('TYPESAFE_BASE_URL', '{A}')")
+    with pytest.raises(BadInput, match="export TYPESAFE_BASE_URL"):
+        address()
 
 
 def test_the_second_name_for_the_address_leads_to_the_gateway_only_where_it_means_the_same():

@@ -10,7 +10,7 @@ from stepscope_adapters.gateway.dialects import ANTHROPIC, OPENAI, Provider
 
 # The keys that say whose they are. None stands for the providers that the gateway has no address of.
 _MAKERS: dict[str, Provider | None] = {
-    r"sk-(proj|svcacct|admin)-|sk-[\w-]*T3BlbkFJ": OPENAI,
+    r"sk-(proj|svcacct|admin|None)-|sk-[\w-]*T3BlbkFJ": OPENAI,
     r"sk-ant-": ANTHROPIC,
     r"sk-or-|gsk_|xai-|AIza|hf_|pplx-|nvapi-|sk-[0-9a-f]{32}$": None,
 }
@@ -76,6 +76,9 @@ class Addresses:
         for form, maker in _MAKERS.items():
             if re.match(form, key):
                 return maker is self._provider
+        # Other vendors' keys are often kept in a provider's variable, with their address in the code.
+        if self._provider in _MAKERS.values() or self._settings.code_names(self._variable):
+            return False
         return any(
             key and place.get(self._provider.api.key_variable) == key for place in self._settings.places
         )

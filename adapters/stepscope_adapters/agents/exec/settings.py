@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from dotenv import dotenv_values
@@ -18,6 +19,7 @@ from stepscope.text_files import read_text
 
 _ENV_FILE = re.compile(r"(?!.*\.(example|sample|template|dist|bak)$)(\.env([.-].+)?|.+\.env)")
 _MAX_BYTES = 2**20
+_SOURCE_SUFFIXES = (".py", ".js", ".mjs", ".ts", ".sh")
 
 # The library warns of a line that it cannot parse on standard error, which belongs to the program.
 logging.getLogger("dotenv").addHandler(logging.NullHandler())
@@ -43,6 +45,8 @@ class Settings:
 
     shell: Variables
     files: Sequence[Variables]
+    named: Sequence[Path] = ()
+    """The paths in the command."""
 
     @classmethod
     def near(cls, argv: Sequence[str], environment: Mapping[str, str]) -> "Settings":
@@ -53,11 +57,24 @@ class Settings:
                     values = dotenv_values(stream=io.StringIO(read_text(path)))
                     place = os.path.relpath(path)
                     files.append(Variables(place, {name: it for name, it in values.items() if it}))
-        return cls(Variables("the shell", environment), files)
+        return cls(Variables("the shell", environment), files, list(paths_in(argv)))
 
     @property
     def places(self) -> list[Variables]:
         return [self.shell, *self.files]
+
+    def code_names(self, variable: str) -> bool:
+        """Whether a source file in the command, or beside one, has this word."""
+        if variable not in self._in_code:
+            sources = {each for path in self.named for each in (path, *path.parent.glob("*"))}
+            self._in_code[variable] = any(
+                variable.encode() in _start_of(path) for path in sources if path.suffix in _SOURCE_SUFFIXES
+            )
+        return self._in_code[variable]
+
+    @cached_property
+    def _in_code(self) -> dict[str, bool]:
+        return {}
 
     def credentials(self, argv: Sequence[str]) -> set[str]:
         """What the variables and the command line hold that must not be stored."""
@@ -67,6 +84,14 @@ class Settings:
                 found |= credentials.in_setting(name, value) | credentials.in_path(value)
         # PWD is named like a password, and a number would match inside others.
         return {it for it in found if not (it.isdigit() or (it.startswith("/") and os.path.lexists(it)))}
+
+
+def _start_of(path: Path) -> bytes:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(_MAX_BYTES)
+    return b""
 
 
 def paths_in(argv: Sequence[str]) -> Iterator[Path]:
