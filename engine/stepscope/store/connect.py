@@ -10,7 +10,7 @@ from pathlib import Path
 from stepscope.errors import BadInput, Fault
 from stepscope.store import locks, schema
 
-_BUSY_SECONDS = 30
+BUSY_SECONDS = 30
 
 # With less, the index of the write-ahead log or a migration's own log may not fit.
 _ROOM_TO_OPEN = 2**18
@@ -110,7 +110,10 @@ def _connection(path: Path, writing: bool = False) -> sqlite3.Connection:
     log = Path(f"{path.resolve()}-wal")
     frozen = not writing and _only_readable(path) and not _holds_commits(log)
     uri = path.resolve().as_uri() + ("?immutable=1" if frozen else "")
-    return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)
+    # A run's writer uses its connection from two threads, in turns.
+    return sqlite3.connect(
+        uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=not writing
+    )
 
 
 def _holds_commits(log: Path) -> bool:

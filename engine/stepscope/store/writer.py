@@ -2,9 +2,10 @@
 
 import asyncio
 import sqlite3
+import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -15,24 +16,37 @@ from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
 from stepscope.store import projections
 from stepscope.store.checkpoint import checkpoint
+from stepscope.store.connect import BUSY_SECONDS
 from stepscope.store.editor import StoreEditor
 from stepscope.store.reader import Logged
 from stepscope.suite.api_keys import Keys
 
 _POLL_SECONDS = 0.05
+_CHECKPOINT_PAGES = 4000  # Each commit rewrites much the same pages.
+_QUICK_SECONDS, _QUICK_EVENTS = 0.003, 8
+_IN_LOOP_IN_A_ROW = 100  # Only a write in the thread may checkpoint.
 
 
 class Log(StoreEditor):
-    """This is a store that events can be appended to, from the thread that opened it."""
+    """This is a store that events can be appended to, from one thread at a time."""
 
     def __init__(self, path: Path, keys: Keys | None = None) -> None:
         super().__init__(path, create=True)
         self.db.execute("PRAGMA temp_store = MEMORY")  # an upsert's own journal needs no file
-        self.db.execute("PRAGMA wal_autocheckpoint = 4000")  # each commit rewrites much the same pages
+        self._waits = False
+        self.may_wait(True)
         self.keys = keys or Keys()
         self._running: dict[str, AttemptView] = {}
 
+    def may_wait(self, waits: bool) -> None:
+        """Say whether a write may wait for another writer, and for the disk in a checkpoint."""
+        if waits != self._waits:
+            self.db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000 * waits}")
+            self.db.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES * waits}")
+            self._waits = waits
+
     def close(self) -> None:
+        self.may_wait(True)
         if self.db.total_changes:
             checkpoint(self.db, self.path)
         super().close()
@@ -65,14 +79,17 @@ class Log(StoreEditor):
     @contextmanager
     def _transaction(self) -> Iterator[None]:
         connection = self.db
+        began = False
         try:
             # The transaction is immediate, since a deferred one that reads first fails at once beside another
             # writer.
             connection.execute("BEGIN IMMEDIATE")
+            began = True
             with connection:
                 yield
         except BaseException as error:
-            self._running.clear()  # they hold events that were rolled back
+            if began:
+                self._running.clear()  # They hold events that were rolled back.
             if isinstance(error, sqlite3.Error):
                 raise Fault(f"{self.path}: cannot write to the store: {error}") from error
             raise
@@ -138,7 +155,11 @@ class Log(StoreEditor):
 
 
 class Writer:
-    """This is a run's one writer. Whatever is queued goes in one transaction, off the event loop."""
+    """This is a run's one writer. Whatever is queued goes in one transaction.
+
+    A small one is written in the event loop, since the way to a thread and back takes nearly as long as the
+    write. All else goes to the thread, and so does everything while the store is busy or slow.
+    """
 
     def __init__(
         self, run_id: str, log: Log, thread: ThreadPoolExecutor, obey: Callable[[SteeringCommand], None]
@@ -148,7 +169,8 @@ class Writer:
         self._waiting: list[asyncio.Future[None]] = []
         self._wake = asyncio.Event()
         self._closing = False
-        self._last_command = 0
+        self._last_command = self._in_loop = 0
+        self._quick = True
         self._fault: Fault | None = None
 
     @classmethod
@@ -195,7 +217,7 @@ class Writer:
             self._wake.clear()
             batch, waiting, self._queued, self._waiting = self._queued, self._waiting, [], []
             try:
-                commands = await loop.run_in_executor(self._thread, self._write, batch)
+                commands = await self._store(batch)
             except Exception as error:
                 self._fault = (
                     error if isinstance(error, Fault) else Fault(f"cannot store an event: {error!r}")
@@ -208,9 +230,25 @@ class Writer:
                 if not stored.done():
                     stored.set_result(None)
 
-    def _write(self, batch: Sequence[ev.Event]) -> list[SteeringCommand]:
+    async def _store(self, batch: list[ev.Event]) -> list[SteeringCommand]:
+        if self._quick and 0 < len(batch) <= _QUICK_EVENTS and self._in_loop < _IN_LOOP_IN_A_ROW:
+            self._in_loop += 1
+            with suppress(
+                Fault, sqlite3.OperationalError
+            ):  # The thread tries what is left, and reports a fault that lasts.
+                return self._write(batch, waits=False)
         if batch:
+            self._in_loop = 0
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._write, batch)
+
+    def _write(self, batch: list[ev.Event], *, waits: bool = True) -> list[SteeringCommand]:
+        """The batch is emptied once it is stored."""
+        self._log.may_wait(waits)
+        if batch:
+            began = time.monotonic()
             self._log.append(self._run_id, batch)
+            self._quick = time.monotonic() - began < _QUICK_SECONDS
+            batch.clear()
         commands = self._log.commands(self._run_id, self._last_command)
         self._last_command = max(commands, default=self._last_command)
         return list(commands.values())

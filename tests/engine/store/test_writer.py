@@ -1,0 +1,39 @@
+import asyncio
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from stepscope.log import events as ev
+from stepscope.store import writer
+from stepscope.suite.api_keys import Keys
+from support.stored import attempt, store_run
+
+
+def opened(project):
+    run_id = store_run(project.db, [attempt("a", "m")], "first")
+    return writer.Writer.open(project.db, run_id, Keys(), lambda _: None)
+
+
+async def test_another_writer_holds_up_a_commit_but_not_the_event_loop(project):
+    async with opened(project) as log:
+        with closing(sqlite3.connect(project.db, isolation_level=None)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            committing = asyncio.create_task(log.commit(ev.Noticed(text="once")))
+            for _ in range(20):
+                await asyncio.sleep(0)
+            assert not committing.done()
+            other.execute("COMMIT")
+        await committing
+        assert project.sql("SELECT count(*) FROM events WHERE data LIKE '%once%'") == [(1,)]
+
+
+async def test_quick_commits_in_a_row_do_not_keep_checkpoints_away(project, monkeypatch):
+    monkeypatch.setattr(writer, "_CHECKPOINT_PAGES", 10)
+    monkeypatch.setattr(writer, "_QUICK_SECONDS", 60)
+    sizes = []
+    async with opened(project) as log:
+        for _ in range(4):
+            for number in range(writer._IN_LOOP_IN_A_ROW + 1):
+                await log.commit(ev.Noticed(text=str(number)))
+            sizes.append(Path(f"{project.db}-wal").stat().st_size)
+    assert sizes[-1] < 2 * sizes[0]
