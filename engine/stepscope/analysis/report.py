@@ -77,6 +77,7 @@ def _tally(planned: int, attempts: Sequence[AttemptSummary], repeated: bool) -> 
     results = Counter(map(result_of, attempts))
     passed, ungraded = results[Result.PASSED], results[Result.UNGRADED]
     rates = list(pass_rates(attempts).values())
+    never_graded = bool(attempts) and not any(traits_of(attempt.kind).graded for attempt in attempts)
     return OutcomeCounts(
         planned=planned,
         attempts=len(attempts),
@@ -92,7 +93,7 @@ def _tally(planned: int, attempts: Sequence[AttemptSummary], repeated: bool) -> 
         if repeated and rates
         else statistics.wilson(passed, len(counted)),
         interval_method="wilson_over_tasks" if repeated else "wilson",
-        strict_pass_rate=None if ungraded == planned else statistics.ratio(passed, planned),
+        strict_pass_rate=None if ungraded == planned or never_graded else statistics.ratio(passed, planned),
     )
 
 
