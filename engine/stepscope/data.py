@@ -5,7 +5,6 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-import pydantic_core
 from pydantic import BaseModel, ConfigDict
 from pydantic_core import core_schema
 
@@ -54,22 +53,6 @@ _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 def to_json(value: object) -> bytes:
     """Compact UTF-8 JSON. Half an emoji becomes `?`, since neither SQLite nor pydantic will take it."""
     return _COMPACT.encode(value).encode(errors="replace")
-
-
-def to_large_json(value: Json) -> bytes:
-    """Like `to_json`, and several times as fast. It may spell a float otherwise, so hash none of it."""
-    try:
-        return pydantic_core.to_json(value)
-    except pydantic_core.PydanticSerializationError:  # It takes neither half an emoji nor deep nesting.
-        return to_json(value)
-
-
-def from_large_json(data: bytes) -> Any:
-    """Like `json.loads`, and faster."""
-    try:
-        return pydantic_core.from_json(data, cache_strings="keys")
-    except ValueError:  # It takes neither half an emoji nor deep nesting.
-        return json.loads(data)
 
 
 def from_json(text: str | bytes) -> Any:

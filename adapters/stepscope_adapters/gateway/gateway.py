@@ -3,15 +3,16 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
-from stepscope.data import Json, from_large_json
+from stepscope.data import Json
 from stepscope.errors import StopAttempt
 from stepscope.kinds.agent_host import StepObserver
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Call
 from stepscope_adapters.gateway.dialects import PROVIDERS, Provider, WireFormat
 from stepscope_adapters.gateway.replay import Replay
+from stepscope_adapters.gateway.request_json import RequestJson
 from stepscope_adapters.gateway.response import Request, Response
 from stepscope_adapters.gateway.server import TokenServer
 from stepscope_adapters.gateway.steps import Steps
@@ -57,7 +58,7 @@ class Gateway(TokenServer):
         self.unserved: str | None = None
         """A request to another endpoint that has failed since the last call began."""
         self.last_answer: Json = {}
-        self._last_reply = Response()
+        self._last_reply, self._json = Response(), RequestJson()
 
     @property
     def gave_up(self) -> bool:
@@ -116,14 +117,19 @@ class Gateway(TokenServer):
         if reply := self._asked_before(request):
             self._last_reply = reply
             return reply
-        if (body := _object(request.body)) is None or not body.keys() & {wire.history, "prompt"}:
+        if (body := self._json.read(request.body)) is None or not body.keys() & {wire.history, "prompt"}:
             return Response.error(400, f"the request must be a JSON object with {wire.history}")
         await self.steps.wait_for_person()
         self.steps.see(wire.news(body))
         self.asked, self.unserved = self.asked + 1, None
         step, reply = self.steps.open(), Response()
         call = AgentCall(
-            replace(request, target=_target(request, wire)), wire, body, self.asked, self._may_pass
+            replace(request, target=_target(request, wire)),
+            wire,
+            body,
+            self._json,
+            self.asked,
+            self._may_pass,
         )
         self._calls.append((request, reply))
         self._last_reply = reply
@@ -203,11 +209,3 @@ def _format_of(request: Request) -> WireFormat | None:
 
 def _target(request: Request, wire: WireFormat) -> str:
     return wire.api.path + request.target.removeprefix(request.path)
-
-
-def _object(data: bytes) -> Json | None:
-    try:
-        body: Any = from_large_json(data)
-    except (ValueError, RecursionError):
-        return None
-    return body if isinstance(body, dict) else None

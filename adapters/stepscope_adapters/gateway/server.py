@@ -153,9 +153,9 @@ async def _body(request: web.BaseRequest) -> bytes | None:
     if request.headers.get("expect", "").lower() == "100-continue":  # curl waits a second for this.
         await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         request.writer.output_size = 0
-    body = bytearray()
+    chunks = []
     async for chunk in request.content.iter_any():
-        body += chunk
-        if len(body) > MAX_REQUEST_BYTES:
+        chunks.append(chunk)
+        if request.content.total_bytes > MAX_REQUEST_BYTES:
             return None
-    return bytes(body)
+    return b"".join(chunks)

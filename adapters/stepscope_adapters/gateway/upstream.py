@@ -2,22 +2,25 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import httpx
+import aiohttp
 
 from stepscope.attempt.context import AttemptContext
-from stepscope.data import Json, to_json, to_large_json
+from stepscope.data import Json, to_json
 from stepscope.errors import ModelDown, StopAttempt
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import ModelContext
 from stepscope.suite.models import ServerConfig
 from stepscope_adapters.gateway.dialects import CHAT, Provider, WireFormat
+from stepscope_adapters.gateway.request_json import RequestJson
 from stepscope_adapters.gateway.response import JSON, Request, Response
 from stepscope_adapters.json_access import dig, parsed, string
 from stepscope_adapters.models.error_replies import Failure, Rejected, Retryable
+from stepscope_adapters.models.http_client import in_words
 from stepscope_adapters.models.http_model import HttpModel, with_path
 from stepscope_adapters.models.http_request import Exchange
 from stepscope_adapters.models.pricing import Pricing
@@ -39,6 +42,11 @@ _NAME = r"\w[\w.:@%-]*"
 _FREE = re.compile(
     rf"GET (/v1)?/models(/{_NAME})*|POST (/v1/messages/count_tokens|/responses/input_tokens|/moderations)"
 )
+# These run no model. They reach the whole account, so only a program with its own key may call them.
+_NO_MODEL = re.compile(
+    rf"(GET|DELETE) .*|POST (/v1)?/(files|uploads|conversations)(/{_NAME})*"
+    rf"|POST /responses/{_NAME}/cancel|POST /traces/ingest"
+)
 _PAID = re.compile(
     r"POST (/v1)?/(embeddings|completions|decisions|rerank|responses/compact|(images|audio)/\w+)"
 )
@@ -52,6 +60,8 @@ class AgentCall:
     """Its target is relative to the provider's base URL."""
     format: WireFormat
     body: Json
+    json: RequestJson
+    """It has read the body, and writes it again."""
     position: int
     """Its place among the attempt's model calls, from 1."""
     may_pass: Callable[[], bool]
@@ -93,7 +103,6 @@ class Upstream:
         self._one_table, self._gives_up = one_table, gives_up
         self.provider, self.name, self.config = provider, name, config.with_secrets(attempt.secrets)
         self._attempt, self._choose_model, self._any_endpoint = attempt, choose_model, any_endpoint
-        self._rejected = False
         self._opened: dict[object, tuple[HttpModel, Sender]] = {}
 
     async def prepare(self) -> None:
@@ -109,26 +118,19 @@ class Upstream:
         tries = _Tries(self, route, sender, call, reply, body)
         try:
             while True:
-                try:
-                    answer = await with_retries(
-                        route.context, sender.limiter, tries.once, rejected_before=self._rejected
-                    )
-                except _NoUsageOption:
-                    continue
-                self._rejected = False
-                return answer
+                with suppress(_NoUsageOption):
+                    return await with_retries(route.context, sender.limiter, tries.once, from_agent=True)
         except StopAttempt as ended:
             if not tries.at_server or (isinstance(ended, ModelDown) and self._gives_up):
                 raise  # A limit, or a model that is down, ends the attempt at once.
             if not self._gives_up:
-                sender.limiter.down, sender.limiter.rejections = None, 0
-            self._rejected = isinstance(ended, Rejected)
+                sender.limiter.down = None
             raise Unanswered(ended, tries.refusal or Response.error(502, ended.detail)) from None
 
     async def other(self, request: Request) -> Response:
         """Pass on a request that is no step, once. One that may cost money is on record, as a helper's."""
         endpoint, body = f"{request.method} {request.path}", parsed(request.body)
-        free = bool(_FREE.fullmatch(endpoint)) or (self._any_endpoint and request.method == "GET")
+        free = bool(_FREE.fullmatch(endpoint)) or (self._any_endpoint and bool(_NO_MODEL.fullmatch(endpoint)))
         if not (free or self._any_endpoint or _PAID.fullmatch(endpoint)):
             return Response.error(404, f"the gateway does not pass on {endpoint[:200]}")
         asked = string(dig(body, "model"))
@@ -151,21 +153,21 @@ class Upstream:
             else:
                 meter = await sender.announce(slot, data, asked)
                 await meter.send(exchange, slot, *address)
-                status, answer = exchange.response.status_code, parsed(exchange.body)
+                status, answer = exchange.status, parsed(exchange.body)
                 usage = dig(answer, "usage")
                 if "embeddings" in request.path and isinstance(usage, dict):  # They have no output.
                     answer["usage"] = {"completion_tokens": 0} | usage
                 context.record(
                     meter.answered(route, answer, exchange.body)
-                    if exchange.response.is_success
+                    if exchange.succeeded
                     else meter.unanswered(f"HTTP {status}", billable=False, reply=exchange.body)
                 )
-        except (Retryable, Rejected, httpx.InvalidURL) as error:
-            return Response.error(502, str(error))
+        except (Retryable, Rejected, aiohttp.InvalidURL) as error:
+            return Response.error(502, in_words(error))
         finally:
             sender.limiter.leave(slot)
         whole = self.without_keys(exchange.body, sender.key())
-        return Response.of(whole, exchange.response.status_code, _sent_back(exchange))
+        return Response.of(whole, exchange.status, _sent_back(exchange))
 
     def address(self, request: Request, route: HttpModel, key: str) -> tuple[str, dict[str, str]]:
         """The URL and the headers to send a request with."""
@@ -255,7 +257,7 @@ class _Tries:
         if self._adds_usage and "stream_options" not in sender.limiter.changes:
             options = body["stream_options"] if isinstance(body.get("stream_options"), dict) else {}
             body = body | {"stream_options": options | {"include_usage": True}}
-        request = context.listener.without_secrets(to_large_json(body))
+        request = context.listener.without_secrets(self._call.json.write(body))
         live = LiveText(context.listener.streamed)
 
         def on_text(text: str) -> None:
@@ -272,7 +274,7 @@ class _Tries:
             if not exchange.events:
                 # The gateway has tried again already, so the client's own retries would multiply.
                 headers = _sent_back(exchange) | {"x-should-retry": "false"}
-                self.refusal = Response.of(self._clean(exchange.body), exchange.response.status_code, headers)
+                self.refusal = Response.of(self._clean(exchange.body), exchange.status, headers)
             if body is not self._body and failure.status in (400, 422) and "stream_options" in failure.error:
                 sender.limiter.changes["stream_options"] = None
                 raise _NoUsageOption
@@ -325,4 +327,4 @@ def _has_own_models(path: str) -> bool:
 
 
 def _sent_back(exchange: Exchange) -> dict[str, str]:
-    return {name: value for name, value in exchange.response.headers.items() if _SENT_BACK.fullmatch(name)}
+    return {name: value for name, value in exchange.headers.items() if _SENT_BACK.fullmatch(name)}

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
-import httpx
-
 from stepscope.data import to_json
 from stepscope.errors import ModelDown, StopAttempt
 from stepscope.log.outcomes import Reason
@@ -145,13 +143,6 @@ def find_failure(
     )
     shown = " ".join(message.split())[:MAX_MESSAGE]
     return Failure(known, shown, text, headers, " ".join([message[: 10 * MAX_MESSAGE], *labels]))
-
-
-def in_words(error: Exception) -> str:
-    """Describe why a request got no whole reply. httpx reports a reset with no message at all."""
-    cause = str(error) or type(error).__name__
-    broke = isinstance(error, httpx.ReadError | httpx.WriteError | httpx.RemoteProtocolError)
-    return f"the connection broke ({cause})" if broke else cause
 
 
 def classify_failure(failure: Failure, context: ModelContext[ServerConfig]) -> Retryable | StopAttempt:

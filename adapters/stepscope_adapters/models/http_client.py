@@ -1,55 +1,103 @@
 """This module has the HTTP client that requests to a model API leave through."""
 
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from functools import lru_cache
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from typing import Any
 
-import httpx
+import aiohttp
+import aiohttp_socks
+from aiohttp.abc import AbstractStreamWriter
 
 from stepscope_adapters.system.proxies import proxy_for
 
-Trace = Callable[[str, Any], Awaitable[None]]
+NO_REPLY = (
+    aiohttp.ClientError,
+    aiohttp_socks.ProxyError,
+    aiohttp_socks.ProxyConnectionError,
+    aiohttp_socks.ProxyTimeoutError,
+    OSError,
+)
+"""What a request raises if no whole reply comes."""
 
 _USUAL_HEADERS = {"accept": "*/*", "accept-encoding": "gzip, deflate", "user-agent": "stepscope"}
-_parsed_url = lru_cache(maxsize=64)(httpx.URL)
+# Many servers close an idle connection after five seconds, and a request that meets that may be billed.
+_KEEP_ALIVE_SECONDS = 4
+_MAX_HEADER_BYTES = 2**16
 
 
 class HttpClient:
-    """This client sends requests to one server, straight through httpx's transport.
-
-    `httpx.AsyncClient` would add much to the CPU time of a request, for redirects and logins that are not
-    wanted here. There is no timeout, since httpx's is per read, which a dripping server never reaches.
-    """
+    """This client sends requests to one server, and follows no redirect. Its caller sets the timeout."""
 
     def __init__(self, base_url: str, tls: ssl.SSLContext) -> None:
-        self._transport = httpx.AsyncHTTPTransport(verify=tls, proxy=proxy_for(base_url), trust_env=False)
-        self._cookies = httpx.Cookies()
-        """A load balancer may use one to keep a client with the machine that has its prompt cached."""
-
-    @asynccontextmanager
-    async def stream(
-        self, method: str, url: str, headers: dict[str, str], body: bytes = b"", trace: Trace | None = None
-    ) -> AsyncIterator[httpx.Response]:
-        """The headers have lower-case names. `trace` is told of each stage of the request."""
-        request = httpx.Request(
-            method,
-            _parsed_url(url),
-            headers=_USUAL_HEADERS | headers,
-            cookies=self._cookies,
-            content=body,
-            extensions={"trace": trace},
+        proxy, proxy_url = proxy_for(base_url), None
+        pool: dict[str, Any] = {"ssl": tls, "limit": 0, "keepalive_timeout": _KEEP_ALIVE_SECONDS}
+        user, password = (proxy and proxy.auth) or (None, None)
+        if proxy and proxy.url.scheme.startswith("socks"):
+            connector: aiohttp.TCPConnector = aiohttp_socks.ProxyConnector(
+                proxy.url.host, proxy.url.port or 1080, username=user, password=password, rdns=True, **pool
+            )
+        else:
+            connector = aiohttp.TCPConnector(**pool)
+            proxy_url = str(proxy.url.copy_with(username=user or "", password=password)) if proxy else None
+        self._session = aiohttp.ClientSession(
+            connector=connector,
+            proxy=proxy_url,
+            timeout=aiohttp.ClientTimeout(),
+            # A load balancer may use a cookie to keep a client with the machine that has its prompt cached.
+            cookie_jar=aiohttp.CookieJar(unsafe=True, quote_cookie=False),
+            max_line_size=_MAX_HEADER_BYTES,
+            max_field_size=_MAX_HEADER_BYTES,
         )
-        response = await self._transport.handle_async_request(request)
-        try:
-            response.request = request
-            if "set-cookie" in response.headers:
-                self._cookies.extract_cookies(response)
-            yield response
-        finally:
-            await response.aclose()
-            request.extensions.clear()  # The trace may lead back here, and a cycle would keep the body.
+
+    def stream(
+        self,
+        method: str,
+        url: str,
+        headers: dict[str, str],
+        body: bytes = b"",
+        on_send: Callable[[], None] = lambda: None,
+    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        """The headers have lower-case names. `on_send` is called when the body starts to leave."""
+        data = _Body(body, on_send) if body else None
+        return self._session.request(
+            method, url, headers=_USUAL_HEADERS | headers, data=data, allow_redirects=False
+        )
 
     async def aclose(self) -> None:
-        await self._transport.aclose()
+        await self._session.close()
+
+
+class _Body(aiohttp.Payload):
+    def __init__(self, body: bytes, on_send: Callable[[], None]) -> None:
+        super().__init__(body)
+        self._size, self._on_send = len(body), on_send
+
+    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
+        return str(self._value, encoding, errors)
+
+    async def write(self, writer: AbstractStreamWriter) -> None:
+        # The callback may lead back here, and a cycle would keep the body in memory.
+        on_send, self._on_send = self._on_send, lambda: None
+        on_send()
+        await writer.write(self._value)
+
+
+def in_words(error: Exception) -> str:
+    """Describe why a request got no whole reply, without the address, which may hold a password."""
+    match error:
+        case aiohttp.ClientHttpProxyError():
+            return f"the proxy answered HTTP {error.status}"
+        case aiohttp.ClientResponseError():
+            return "the reply is not HTTP"
+        case aiohttp.InvalidURL() | aiohttp.NonHttpUrlClientError():
+            return "it is no web address"
+        case aiohttp.ClientConnectorError():
+            return str(error)
+        case aiohttp.ClientPayloadError():
+            return "the connection broke (the reply is cut off or damaged)"
+        case aiohttp.ServerDisconnectedError():
+            return "the connection broke (the server hung up)"
+        case aiohttp.ClientError():
+            return f"the connection broke ({type(error.__cause__ or error).__name__})"
+    return str(error) or type(error).__name__

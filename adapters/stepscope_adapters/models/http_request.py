@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable
 from typing import Any, Protocol
 
-import httpx
+import aiohttp
 
 from stepscope.data import Json, to_json
 from stepscope_adapters.json_access import parsed
-from stepscope_adapters.models.error_replies import Rejected, Retryable, in_words
-from stepscope_adapters.models.http_client import HttpClient
+from stepscope_adapters.models.error_replies import Rejected, Retryable
+from stepscope_adapters.models.http_client import NO_REPLY, HttpClient, in_words
 
 MAX_REPLY = 16 * 2**20
 # Each token of a stream comes in an envelope of some hundred bytes.
@@ -33,7 +33,9 @@ class Assembler(Protocol):
 class Exchange:
     """An exchange is one HTTP request and its reply, which stays readable if `send` fails or is cancelled."""
 
-    response: httpx.Response
+    status: int
+    headers: dict[str, str]
+    """Those of the reply, with lower-case names."""
 
     def __init__(
         self,
@@ -62,47 +64,55 @@ class Exchange:
         """The reply, or what has come of it."""
         return to_json(self._assembler.reply()) if self._assembler and self.events else bytes(self.received)
 
+    @property
+    def succeeded(self) -> bool:
+        return 200 <= self.status < 300
+
     async def send(self, client: HttpClient, url: str, headers: dict[str, str], request: bytes) -> None:
-        """Raises `Retryable` or `Rejected` unless a whole reply comes, and `httpx.InvalidURL`."""
+        """Raises `Retryable` or `Rejected` unless a whole reply comes, and `aiohttp.InvalidURL`."""
         try:
             async with (
                 asyncio.timeout(self._seconds) as deadline,
-                client.stream(self._method, url, headers, request, self._trace) as response,
+                client.stream(self._method, url, headers, request, self._sending) as response,
             ):
-                self.response = response
-                streamed = response.is_success and "event-stream" in response.headers.get("content-type", "")
+                self.status = response.status
+                self.headers = {name.lower(): value for name, value in response.headers.items()}
+                streamed = self.succeeded and "event-stream" in self.headers.get("content-type", "")
                 if streamed and self._assembler:
-                    await self._read_events(self._assembler, deadline)
+                    await self._read_events(response.content, self._assembler, deadline)
                 else:
-                    await self._read_whole()
-        except TimeoutError:
+                    await self._read_whole(response.content)
+        except aiohttp.InvalidURL:
+            raise
+        except NO_REPLY as error:
+            if not deadline.expired():
+                raise Retryable(f"{self._where}: {in_words(error)}") from None
             what = "fell silent for" if self.events else "sent no whole reply in"
             raise Retryable(f"{self._where} {what} {self._seconds:g} s") from None
-        except httpx.HTTPError as error:
-            self.sent &= not isinstance(error, httpx.ConnectError | httpx.ProxyError)
-            raise Retryable(f"{self._where}: {in_words(error)}") from None
         finally:
             self._on_event = None  # It may refer to this exchange, and a cycle would keep the request.
 
-    async def _trace(self, event: str, _details: Any) -> None:
-        self.sent |= event.endswith("send_request_body.started")
+    def _sending(self) -> None:
+        self.sent = True
 
-    async def _read_whole(self) -> None:
-        async for piece in self.response.aiter_bytes():
+    async def _read_whole(self, content: aiohttp.StreamReader) -> None:
+        async for piece in content.iter_any():
             self.received += piece
             if len(self.received) > MAX_REPLY:
                 self.received.clear()
                 raise Rejected(f"the reply is larger than {MAX_REPLY >> 20} MiB")
         # Some gateways pass a stream on under the content type of JSON or of plain text.
-        if self._assembler and self.response.is_success and _EVENTS.match(self.received):
+        if self._assembler and self.succeeded and _EVENTS.match(self.received):
             for line in [*bytes(self.received).split(b"\n"), b""]:
                 self._take(self._assembler, line)
             self._check_end(self._assembler)
 
-    async def _read_events(self, assembler: Assembler, deadline: asyncio.Timeout) -> None:
+    async def _read_events(
+        self, content: aiohttp.StreamReader, assembler: Assembler, deadline: asyncio.Timeout
+    ) -> None:
         """The timeout starts anew with each event, so a long reply may take as long as it needs."""
         line, size, loop = bytearray(), 0, asyncio.get_running_loop()
-        async for piece in self.response.aiter_bytes():
+        async for piece in content.iter_any():
             size += len(piece)
             if size > MAX_STREAM or len(line) > MAX_REPLY:
                 self.events, self.received = 0, bytearray()

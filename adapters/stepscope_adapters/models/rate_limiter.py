@@ -1,4 +1,4 @@
-"""This module holds what all attempts of one model share: its rate limit, its slots and its HTTP clients."""
+"""This module holds what all attempts of one model share: its rate limit, its slots and its HTTP client."""
 
 import asyncio
 import ssl
@@ -6,7 +6,6 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
 
 import httpx
 
@@ -36,27 +35,21 @@ class RateLimiter:
         self.answers = 0
         self.rejections = 0
         """Since the last answer."""
-        self._new_client = partial(HttpClient, config.base_url or "", tls)
+        self._client = HttpClient(config.base_url or "", tls)
         self._slots = asyncio.Semaphore(config.concurrency) if config.concurrency else None
         self._interval = 60 / config.requests_per_minute if config.requests_per_minute else 0
         self._pace = asyncio.Lock()
         self._next_start = 0.0
-        # Each request in flight has its own client, since httpx's own pool slows down badly when it is
-        # shared.
-        self._idle: list[HttpClient] = []
         self._time = ServerTime()
 
     @classmethod
     @asynccontextmanager
     async def open(cls, config: ServerConfig, tls: ssl.SSLContext) -> AsyncIterator["RateLimiter"]:
         limiter = cls(config, tls)
-        # The first client imports httpcore, which is too slow for the event loop.
-        limiter._idle.append(await asyncio.to_thread(limiter._new_client))
         try:
             yield limiter
         finally:
-            for client in limiter._idle:
-                await client.aclose()
+            await limiter._client.aclose()
 
     async def enter(self) -> Slot:
         """Wait until a request may leave. The slot must be given back with `leave`."""
@@ -65,7 +58,7 @@ class RateLimiter:
         try:
             if self._interval:
                 await self._keep_pace()
-            return Slot(self._idle.pop() if self._idle else self._new_client())
+            return Slot(self._client)
         except BaseException:
             if self._slots:
                 self._slots.release()
@@ -78,7 +71,6 @@ class RateLimiter:
     def leave(self, slot: Slot) -> None:
         if slot.in_flight:
             self._time.end_call()
-        self._idle.append(slot.client)
         if self._slots:
             self._slots.release()
 

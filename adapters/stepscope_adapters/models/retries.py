@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential, wait_random
@@ -28,23 +29,16 @@ async def with_retries(
     limiter: RateLimiter,
     send: Callable[[Slot], Awaitable[T]],
     *,
-    rejected_before: bool = False,
+    from_agent: bool = False,
 ) -> T:
     """Call `send` with a slot until it returns. Raises `StopAttempt`, and `ModelDown` if the trouble lasts.
 
-    A request that was `rejected_before` is no further sign that the server rejects all of them.
+    That a request `from_agent` is rejected says nothing of the model, which may serve other contestants.
     """
     policy, answers_before = _Policy(context), limiter.answers
-    retrying = AsyncRetrying(
-        retry=retry_if_exception_type(Retryable),
-        stop=policy.stop,
-        wait=_wait,
-        sleep=policy.sleep,
-        reraise=True,
-    )
     try:
         try:
-            return await retrying(_try, context, limiter, send, rejected_before)
+            return await policy.until_answered(partial(_try, context, limiter, send, from_agent))
         except Retryable as busy:
             detail = f"no answer in {policy.tries} tries: {busy}"
             if policy.waited >= MAX_WAIT and limiter.answers == answers_before:
@@ -59,7 +53,7 @@ async def _try(
     context: ModelContext[ServerConfig],
     limiter: RateLimiter,
     send: Callable[[Slot], Awaitable[T]],
-    rejected_before: bool,
+    from_agent: bool,
 ) -> T:
     with context.paused():
         slot = await limiter.enter()
@@ -68,8 +62,8 @@ async def _try(
             raise ModelDown(context.name, cause)
         reply = await send(slot)
     except Rejected as rejected:
-        limiter.rejections += not rejected_before
-        if limiter.rejections < REJECTIONS_UNTIL_DOWN:
+        limiter.rejections += not from_agent
+        if from_agent or limiter.rejections < REJECTIONS_UNTIL_DOWN:
             raise
         limiter.down = (
             limiter.down or f"its server rejects every request ({rejected}); put that right, then resume"
@@ -93,6 +87,23 @@ class _Policy:
         self.tries, self.waited = 0, 0.0
         self._unanswered = 0
         self._cause = ""
+
+    async def until_answered(self, once: Callable[[], Awaitable[T]]) -> T:
+        """Nearly every first try is answered, so tenacity is set up only after one that was not."""
+        try:
+            return await once()
+        except Retryable as busy:
+            first = [busy]
+
+        async def each_try() -> T:
+            if first:
+                raise first.pop()
+            return await once()
+
+        retry = retry_if_exception_type(Retryable)
+        return await AsyncRetrying(retry=retry, stop=self.stop, wait=_wait, sleep=self.sleep, reraise=True)(
+            each_try
+        )
 
     def stop(self, state: RetryCallState) -> bool:
         busy = _last(state)

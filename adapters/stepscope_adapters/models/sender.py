@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Protocol
 
-import httpx
+import aiohttp
 
 from stepscope.attempt.suspension import monotonic
 from stepscope.data import Json
@@ -136,10 +136,10 @@ class Sender:
         """Send an announced request once, and return its reply. A try without one is recorded, and raises."""
         context = self._context
         await meter.send(exchange, slot, url, headers)
-        response, data = exchange.response, exchange.body
+        data = exchange.body
         reply = parsed(data)
         if failure := find_failure(
-            response.status_code, response.headers, data, reply, self.key(), *context.config.hidden
+            exchange.status, exchange.headers, data, reply, self.key(), *context.config.hidden
         ):
             cause = classify_failure(failure, context)
             answered = isinstance(cause, BrokenToolCall)
@@ -214,11 +214,9 @@ class Meter:
         """Records the call if no whole reply comes."""
         try:
             await exchange.send(slot.client, url, headers, self.request)
-        except httpx.InvalidURL as error:
-            self._context.record(self.unanswered(str(error), billable=False))
-            raise ModelDown(
-                self._context.name, f"base_url or model is not fit for an address: {error}"
-            ) from None
+        except aiohttp.InvalidURL:
+            self._context.record(self.unanswered("it is no web address", billable=False))
+            raise ModelDown(self._context.name, "base_url or model is not fit for an address") from None
         except BaseException as error:
             said = "cancelled" if isinstance(error, asyncio.CancelledError) else str(error)
             self._context.record(self.unanswered(said, billable=exchange.sent, reply=exchange.body))

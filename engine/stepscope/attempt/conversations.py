@@ -6,6 +6,7 @@ from stepscope.data import Blob
 
 # A short request is stored whole, which is easier to query, and costs little.
 _WORTH_SHARING = 4096
+_USUAL_END = 32  # Most requests differ from the last one only in its closing brackets.
 _SIDE_BY_SIDE = 32
 _KEPT_BYTES = 32 * 2**20
 # A conversation's next request drops a little of the last one, such as a closing bracket or a cache mark.
@@ -63,8 +64,10 @@ def shared_start(earlier: bytes, later: bytes) -> int:
     """How many bytes both start with, or 0 if that is too few to be worth sharing."""
     if earlier[:_WORTH_SHARING] != later[:_WORTH_SHARING]:
         return 0
-    low, high = 0, min(len(earlier), len(later))
+    low, high, view = 0, min(len(earlier), len(later)), memoryview(earlier)
+    if later.startswith(view[: (most := max(0, len(earlier) - _USUAL_END))]):
+        low = most
     while low < high:
         middle = (low + high + 1) // 2
-        low, high = (middle, high) if earlier[low:middle] == later[low:middle] else (low, middle - 1)
+        low, high = (middle, high) if later.startswith(view[low:middle], low) else (low, middle - 1)
     return low if low >= _WORTH_SHARING else 0

@@ -11,6 +11,8 @@ import pytest
 import typesafe_sdk
 
 from stepscope.log import events as ev
+from stepscope_adapters.gateway.dialects import OPENAI
+from stepscope_adapters.gateway.upstream import Upstream
 from support.model_server import (
     Reply,
     anthropic_message,
@@ -442,3 +444,25 @@ async def test_the_tables_settings_win_and_its_price_is_for_its_own_model_alone(
     sent = it.server.requests[1].json
     assert [sent[name] for name in ("model", "temperature", "top_k", "top_p")] == ["dearer", 0.5, 3, 0.1]
     assert not any(isinstance(each, ev.Noticed) for each in it.events)
+
+
+async def test_an_agents_own_bad_parameter_does_not_take_the_model_down(wired):
+    refusal = Reply({"error": {"message": "Unknown parameter: 'colour'."}}, 400)
+    async with wired("openai", *[refusal] * 4, openai_chat("Hi.")) as it:
+        asked = {"model": "any", "messages": [{"role": "user", "content": "Hello."}]}
+        for _ in range(4):
+            # Each stands for another attempt, and all share the model's count of rejections.
+            other = Upstream(it.attempt, OPENAI, "real", it.attempt.suite.models["real"])
+            it.gateway._upstreams[OPENAI] = other
+            with pytest.raises(openai.BadRequestError):
+                await it.openai().chat.completions.create(**asked)
+        assert (await it.openai().chat.completions.create(**asked)).choices[0].message.content == "Hi."
+
+
+async def test_a_request_that_runs_no_model_leaves_the_cost_known(wired):
+    async with wired("openai", {"id": "conv_1"}, {"id": "job_1"}, upstream={"any_endpoint": True}) as it:
+        async with it.http() as client:
+            assert (await client.post("/conversations", json={})).json() == {"id": "conv_1"}
+            assert not it.calls
+            await client.post("/fine_tuning/jobs", json={})
+        assert [call.cost_usd for call in it.calls] == [None]

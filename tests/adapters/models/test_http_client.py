@@ -14,7 +14,7 @@ async def test_it_keeps_its_connection_and_cookies_and_follows_no_redirect():
         client = HttpClient(server.url, ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
         for _ in range(2):
             async with client.stream("POST", f"{server.url}/a", {"accept": "x/y"}, b"{}") as response:
-                assert (response.status_code, await response.aread()) == (307, b"moved")
+                assert (response.status, await response.read()) == (307, b"moved")
         await client.aclose()
     first, second = server.requests
     assert (second.port, second.path, second.headers["accept"]) == (first.port, "/a", "x/y")

@@ -18,8 +18,7 @@ from stepscope.suite.secrets import Secrets
 from stepscope_adapters.json_access import dig, parsed, string
 from stepscope_adapters.models.anthropic import Anthropic
 from stepscope_adapters.models.cloudflare import Cloudflare
-from stepscope_adapters.models.error_replies import in_words
-from stepscope_adapters.models.http_client import HttpClient
+from stepscope_adapters.models.http_client import NO_REPLY, HttpClient, in_words
 from stepscope_adapters.models.http_model import HttpModel, with_path
 from stepscope_adapters.models.http_request import MAX_REPLY
 from stepscope_tui.cli.doctor.finding import Doubt
@@ -66,7 +65,7 @@ def _endpoint(model: HttpModel, key: str) -> str:
     url, variable = config.address, config.api_key_env
     try:
         status, body = asyncio.run(_get(config, _listing(model), model.headers(key)))
-    except (TimeoutError, httpx.HTTPError, httpx.InvalidURL) as error:
+    except NO_REPLY as error:
         cause = f"none in {SECONDS} s" if isinstance(error, TimeoutError) else in_words(error)
         raise BadInput(
             f"{url} gives no answer ({cause}); start the server, or check the address and the connection"
@@ -110,11 +109,11 @@ async def _get(config: ServerConfig, url: str, headers: dict[str, str]) -> tuple
             "GET", url, headers=config.sent_headers({"user-agent": "stepscope"} | headers)
         ) as response,
     ):
-        async for piece in response.aiter_bytes():
+        async for piece in response.content.iter_any():
             body += piece
             if len(body) > MAX_REPLY:
                 break
-    return response.status_code, bytes(body)
+    return response.status, bytes(body)
 
 
 def _lacks_scope(body: bytes) -> bool:
