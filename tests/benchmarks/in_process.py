@@ -18,6 +18,8 @@ _visits = count()
 class Counter:
     """A browser and its tab. The address ends in the number of steps to make."""
 
+    traffic = None
+
     def __init__(self, url=""):
         self._left = int(url.rpartition("/")[2] or 0) - 1
         self._url = f"{url}?visit={next(_visits)}"  # so that no two attempts share a blob
@@ -43,6 +45,9 @@ class Counter:
 
     async def act(self, _action):
         self._left -= 1
+
+    async def evaluate(self, _expression):
+        return True
 
     async def final(self, _selectors):
         return FinalPage(url=self._url, title="Counter", text=self._text(), loaded=True)

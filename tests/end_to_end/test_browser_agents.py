@@ -152,7 +152,7 @@ print(page.inner_text("h1"))
         expect = {"text": [members.INSIDE]}
         tasks = [
             {"id": "looks", "kind": "browser", "site": ".", "url": "/", "goal": looks},
-            shop.task("inside", inside, "/members", login=members.LOGIN, expect=expect),
+            shop.task("inside", inside, "/members", login=members.LOGIN, expect=expect, check_start=False),
             shop.task("in-memory", "pass", "/in-memory", login=members.LOGIN),
         ]
         tables = {"secrets": members.SECRETS, "models": {"mine": agent(project, "mine", RUNS_GOAL)}}

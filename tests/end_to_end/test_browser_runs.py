@@ -18,7 +18,7 @@ def test_each_way_to_end(project, shop):
         shop.task("wrong-price", "Dune", expect={"css": [{"selector": ".price", "text": "£5"}]}),
         shop.task("wrong-page", "Emma"),
         shop.task("hidden-text", "Emma", expect={"text": "Dune (Dune #1)"}),
-        shop.task("too-little-text", "Bare", expect={"text": "Dune (Dune #1)"}),
+        shop.task("short-page", "Bare", expect={"text": "Dune (Dune #1)"}),
         shop.task("right-page-no-claim", "Dune, BLOCKED"),
         shop.task("no-change", ", ".join(["Nothing"] * 10)),
         shop.task("cycle", looping),
@@ -46,7 +46,7 @@ def test_each_way_to_end(project, shop):
         "wrong-price": ("failed", "false_done"),
         "wrong-page": ("failed", "false_done"),
         "hidden-text": ("failed", "false_done"),
-        "too-little-text": ("failed", "false_done"),
+        "short-page": ("passed", "done"),
         "right-page-no-claim": ("failed", "blocked"),
         "no-change": ("failed", "stuck"),
         "cycle": ("failed", "stuck"),
@@ -63,16 +63,16 @@ def test_each_way_to_end(project, shop):
     assert (steps["no-change"], steps["decisions"], steps["cost"]) == (3, 3, 3)
     assert steps["cycle"] < 10
     assert "/walk/actions/2" in shop.visits and "/walk/actions/3" not in shop.visits
-    assert "2/14" in printed
+    assert "3/14" in printed
     (row,) = project.report()["rows"]
     assert (row["attempts"], row["passed"], row["failed"], row["invalid"], row["false_done"]) == (
         16,
-        2,
-        12,
+        3,
+        11,
         1,
-        4,
+        3,
     )
-    assert (row["pass_rate"], row["strict_pass_rate"]) == (2 / 14, 2 / 16)
+    assert (row["pass_rate"], row["strict_pass_rate"]) == (3 / 14, 3 / 16)
     assert (row["cost_usd"], row["unknown_costs"]) == (None, 1)
     assert row["known_cost_usd"] == pytest.approx(0.01 * (len(server.requests) - 1))
 

@@ -20,10 +20,11 @@ from stepscope.runs import start
 from stepscope.runs.engine_options import EngineOptions
 from stepscope.runs.engine_process import run_engine
 from stepscope.store.editor import StoreEditor
+from stepscope.store.reader import StoreReader
 from stepscope.suite.load import load
 from stepscope.suite.source import read_file
 from stepscope_adapters.dask import connect, heartbeat
-from support import calc
+from support import calc, tracker
 from support.dask_cluster import Apart, all_gone, children, sender
 from support.model_server import ModelServer, error, openai_chat, system_one
 from support.project import STEPSCOPE, until
@@ -375,3 +376,17 @@ def test_a_local_cluster_is_private_gives_up_on_a_killer_and_ends_with_the_engin
     attempts = project.sql("SELECT task, reason FROM attempts ORDER BY rowid")
     assert attempts == [*[("killer", "interrupted")] * 3, ("b", None)]
     assert project.sql("SELECT 1 FROM events WHERE data LIKE '%killer with jev lost its worker 3 times%'")
+
+
+def test_a_worker_starts_each_attempts_app_from_the_files_that_it_is_sent(project, apart):
+    shutil.copy(tracker.__file__, project.folder / "server.py")
+    project.write("seed/4.closed", "")
+    apps = {"tracker": {"start": "pwd; ls $STATE; python server.py", "seed": "seed"}}
+    with ModelServer(follows_goal) as server:
+        project.suite(apps=apps, models={"m": decider(server)}, tasks=[tracker.ticket("t", app="tracker")])
+        project.run("--cluster", apart.address, "--repeat", "2")
+    assert project.sql("SELECT outcome FROM attempts") == [("passed",)] * 2
+    with StoreReader(project.db) as store:
+        (logged,) = store.view(store.attempts(store.run().id)[0].id).app_logs
+        folder, *rest = store.read(logged.log).decode().splitlines()
+    assert folder != str(project.folder) and rest == ["4.closed", "closed /ticket/3"]

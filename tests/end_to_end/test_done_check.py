@@ -64,7 +64,7 @@ def checked(tmp_path_factory):
         project.models = {"m": decider(server), "judge": decider(server, model="judge")}
         project.tasks = [
             *(shop.task(goal, goal) for goal in goals),
-            shop.task("=doubted", "doubted", "/dune", limits={"decisions": 1}),
+            shop.task("=doubted", "doubted", "/dune", limits={"decisions": 1}, check_start=False),
             shop.task("poor", "poor", limits={"cost_usd": 0.01}),
         ]
         hooks = ["tests", {"use": "wary", "params": {"say": "Never."}}, {"done-check": "judge"}]

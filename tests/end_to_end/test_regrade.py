@@ -36,6 +36,7 @@ def test_a_new_selector_is_hidden_by_a_linked_style_sheet(project):
             "url": "/",
             "goal": "DONE",
             "expect": expect,
+            "check_start": False,
         }
         project.suite(models={"jev": decider(server)}, tasks=[task])
 

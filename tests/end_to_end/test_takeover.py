@@ -67,7 +67,7 @@ def taught(tmp_path_factory):
         login = {"id": "login", "kind": "browser", "site": "site", "url": "/login.html"}
         login |= {"goal": f"Log in as ada with {PASSWORD}", "expect": {"text": ["Welcome"]}}
         tasks = [
-            shop.task("time", "time", "/dune", limits={"seconds": 5}),
+            shop.task("time", "time", "/dune", limits={"seconds": 5}, check_start=False),
             *(shop.task(goal, goal) for goal in ("alone", "astray", "stuck", "hopeless")),
             shop.task("actions", "actions", "/walk/a/0", limits={"actions": 2, "decisions": 3}),
             shop.task("cost", "cost", "/walk/b/0", limits={"cost_usd": 0.03}),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from playwright.async_api import Browser, BrowserContext, Error, Playwright, async_playwright
 
+from stepscope.data import Json
 from stepscope.errors import Fault
 from stepscope_adapters.chromium import executable, profiles
 from stepscope_adapters.chromium.allowed_hosts import HostGuard, Hosts
@@ -76,7 +77,12 @@ class Chromium:
 
     @asynccontextmanager
     async def open(
-        self, url: str, *, allowed_hosts: Sequence[str] | None = None, ignore: Sequence[str] = ()
+        self,
+        url: str,
+        *,
+        allowed_hosts: Sequence[str] | None = None,
+        ignore: Sequence[str] = (),
+        storage_state: Json | None = None,
     ) -> AsyncIterator[ChromiumTab]:
         own = [site.origin for site in self._sites.values() if f"{url}/".startswith(f"{site.origin}/")]
         hosts = None if allowed_hosts is None else Hosts(allowed_hosts, own)
@@ -84,6 +90,8 @@ class Chromium:
         opening = self._chore(self._windows(hosts))
         try:
             tab = ChromiumTab(await asyncio.shield(opening), ignore)
+            if storage_state:
+                await tab.set_storage_state(storage_state)
             await tab.start(url)
             yield tab
         except Fault as fault:

@@ -4,8 +4,10 @@ import asyncio
 import base64
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
+
+from playwright.async_api import Error, StorageState
 
 from stepscope.data import Json, from_json, to_json
 from stepscope.errors import Fault
@@ -14,7 +16,7 @@ from stepscope.kinds.browser.page import Action, FinalPage, Operation, Page
 from stepscope_adapters.chromium import actions, observation, page_waits, screencast
 from stepscope_adapters.chromium.allowed_hosts import on_the_web, scheme_refusal
 from stepscope_adapters.chromium.dialogs import DialogPage
-from stepscope_adapters.chromium.window import Blocked, PageGone, Window, thrown
+from stepscope_adapters.chromium.window import Blocked, PageGone, Window, first_line, thrown
 from stepscope_adapters.chromium.windows import Windows
 
 T = TypeVar("T")
@@ -30,6 +32,7 @@ class ChromiumTab:
     def __init__(self, windows: Windows, ignore: Sequence[str]) -> None:
         self._windows = windows
         self._signals = windows.signals
+        self.traffic = windows.traffic
         self._ignore = list(ignore)
         self._settler = page_waits.Settler(windows)
         self._seen: observation.Seen | None = None
@@ -162,6 +165,12 @@ class ChromiumTab:
         except PageGone as error:
             raise Fault(f"the page's cookies and storage cannot be read: {error}") from error
         return {**stored, "session": await self.evaluate("() => ({ ...sessionStorage })")}
+
+    async def set_storage_state(self, state: Json) -> None:
+        try:
+            await self._windows.current.page.context.set_storage_state(cast(StorageState, state))
+        except Error as error:
+            raise Fault(f"the browser did not take the cookies and storage: {first_line(error)}") from error
 
     async def _do(self, action: Action) -> None:
         if (seen := self._seen) is None:

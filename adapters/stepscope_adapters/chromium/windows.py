@@ -7,6 +7,7 @@ from playwright.async_api import BrowserContext, Dialog, Error, Page, Request
 
 from stepscope.errors import Fault
 from stepscope_adapters.chromium.allowed_hosts import HostGuard, Hosts
+from stepscope_adapters.chromium.traffic import Traffic
 from stepscope_adapters.chromium.window import Signals, Window
 
 
@@ -16,6 +17,7 @@ class Windows:
     def __init__(self, context: BrowserContext, guard: HostGuard, hosts: Hosts | None) -> None:
         self.hosts = hosts
         self.signals = Signals()
+        self.traffic = Traffic(context)
         self._context = context
         self._guard = guard
         self._id = ""

@@ -48,6 +48,7 @@ def report(store: StoreReader, runs: Sequence[StoredRun]) -> Report:
         warnings=[
             *warnings.unproved(store, runs),
             *warnings.changed_measurements(store, runs),
+            *warnings.repeats_without_reset(store, runs),
             *warnings.failing_features(store, found),
             *warnings.passes_on_the_page_alone(store, found),
             *warnings.weak_helpers(found),

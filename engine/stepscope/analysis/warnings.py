@@ -1,14 +1,15 @@
 """This module finds reasons to distrust a report's numbers."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from stepscope.analysis.contestants import ContestantAttempts
 from stepscope.kinds.registry import traits_of
-from stepscope.log.events import Noticed
+from stepscope.log.events import Noticed, SiteChanged
 from stepscope.log.outcomes import Outcome
 from stepscope.store.reader import StoredRun, StoreReader
 from stepscope.suite.model_api import DEFAULT_API
+from stepscope.text import listed
 
 _MIN_ATTEMPTS = 3
 _NEARLY_ALWAYS = 0.9
@@ -60,6 +61,17 @@ def changed_measurements(store: StoreReader, runs: Sequence[StoredRun]) -> Itera
         notices = store.run_events(run.id, Noticed)
         for text in dict.fromkeys(notice.text for notice in notices if notice.changes_results):
             yield f"this changed what run {run.id} measures: {text}"
+
+
+def repeats_without_reset(store: StoreReader, runs: Sequence[StoredRun]) -> Iterator[str]:
+    sites = {change.task: change.site for run in runs for change in store.run_events(run.id, SiteChanged)}
+    played = Counter(attempt.task for run in runs if sites for attempt in store.attempts(run.id))
+    for site in dict.fromkeys(sites.values()):
+        if tasks := [task for task, changed in sites.items() if changed == site and played[task] > 1]:
+            yield (
+                f"{listed(tasks)} changed {site} and {'were' if tasks[1:] else 'was'} played more than once"
+                " with no reset, so the attempts did not start alike; give the site an entry in [apps]"
+            )
 
 
 def failing_features(store: StoreReader, entries: Sequence[ContestantAttempts]) -> Iterator[str]:

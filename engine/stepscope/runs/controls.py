@@ -150,7 +150,9 @@ def before_run(
 def _make(
     suite: Suite, host: SandboxPolicy, controls: Sequence[Control], on_trial: Callable[[Trial], None]
 ) -> None:
-    plays = [unstored.TrialAttempt(control.task) for control in controls]
+    # The cheap controls only look, and a solution may change its site under them.
+    in_turn = not (suite.browser.parallel or all(control.cheap for control in controls))
+    plays = [unstored.TrialAttempt(control.task, takes_turn=in_turn) for control in controls]
     unstored.play_all(
         unstored.for_script(suite), host, plays, lambda n, view: on_trial(Trial(controls[n], view))
     )

@@ -14,6 +14,7 @@ from stepscope.runs.budget import RunBudget
 from stepscope.runs.engine_options import EngineOptions
 from stepscope.runs.executor import Executor, NotStarted, WorkerLost, open_executor
 from stepscope.runs.plan import attempt_key
+from stepscope.runs.site_turns import SiteTurns
 from stepscope.runs.start import host_for, left_to_run, plan_retry, stored_suite
 from stepscope.store.reader import StoreReader
 from stepscope.store.writer import Writer
@@ -27,6 +28,7 @@ class _RunChannel:
     """This channel passes the attempts' events to the writer, and shows each to the run's budget."""
 
     writer: Writer
+    sites: SiteTurns
 
     def __init__(self, budget: RunBudget) -> None:
         self._noticed: set[str] = set()
@@ -42,12 +44,14 @@ class _RunChannel:
             if event.text in self._noticed:
                 return
             self._noticed.add(event.text)
+        event = self.sites.see(event)
         self._count(event)
         self.writer.emit(event)
 
     async def commit(self, event: ev.Event) -> Refusal | None:
         if isinstance(event, ev.Requested) and (refusal := await self._budget.permit(event)):
             return refusal
+        event = self.sites.see(event)
         self._count(event)
         await self.writer.commit(event)
         return None
@@ -69,8 +73,11 @@ class Runner:
             self._suite = stored_suite(store, run_id)
             self._host = host_for(db, store.start(run_id).suite_file, options.sandbox)
             self._waiting = deque(left_to_run(store, run_id))
+            changes = store.run_events(run_id, ev.SiteChanged)
         self._budget = RunBudget(self._suite.run.max_cost, attempts)
         self._run_channel = _RunChannel(self._budget)
+        self._sites = self._run_channel.sites = SiteTurns(self._suite, changes, self._run_channel.emit)
+        self._site_left = asyncio.Event()
         self._cost_limits = {task.id: task.limits.cost_usd for task in self._suite.tasks}
         self._choosing = asyncio.Lock()
         self._executor: Executor | None = None
@@ -117,19 +124,32 @@ class Runner:
     async def _job(self, executor: Executor) -> None:
         try:
             while planned := await self._next():
-                with self._budget.reserved(planned, self._cost_limits[planned.task]):
-                    await self._make(executor, planned)
+                try:
+                    with self._budget.reserved(planned, self._cost_limits[planned.task]):
+                        await self._make(executor, planned)
+                finally:
+                    self._waiting.extendleft(self._sites.leave(planned))
+                    self._site_left.set()
                 if (task := asyncio.current_task()) and task.cancelling():
                     return  # an error during clean-up took the place of the cancellation
         except Exception as error:
             self._errors.append(error)
 
     async def _next(self) -> ev.Planned | None:
-        """The next attempt, once there is money for it beside those under way."""
+        """The next attempt, once its site is free and there is money for it beside those under way."""
         async with self._choosing:
-            if self._waiting:
-                await self._budget.wait_for_room(self._waiting[0], self._cost_limits[self._waiting[0].task])
-            return self._waiting.popleft() if self._waiting and not self._budget.exhausted else None
+            while (self._waiting or self._sites.queued) and not self._budget.exhausted:
+                if not self._waiting:
+                    self._site_left.clear()
+                    await self._site_left.wait()
+                elif self._sites.must_wait(first := self._waiting[0]):
+                    self._sites.queue(self._waiting.popleft())
+                else:
+                    await self._budget.wait_for_room(first, self._cost_limits[first.task])
+                    if not (self._budget.exhausted or self._sites.must_wait(self._waiting[0])):
+                        self._sites.enter(self._waiting[0])
+                        return self._waiting.popleft()
+            return None
 
     async def _make(self, executor: Executor, planned: ev.Planned) -> None:
         try:
@@ -152,13 +172,14 @@ class Runner:
         if interrupted:
             return ev.RunEnded(status=RunStatus.INTERRUPTED)
         is_exec = self._options.program is not None
-        if self._budget.cut_short or (self._waiting and self._budget.exhausted):
-            detail = str(self._budget) + ("" if is_exec else f"; {len(self._waiting)} not started")
+        left = len(self._waiting) + self._sites.queued
+        if self._budget.cut_short or (left and self._budget.exhausted):
+            detail = str(self._budget) + ("" if is_exec else f"; {left} not started")
             return ev.RunEnded(status=RunStatus.COST_LIMIT, detail=detail)
         if self._budget.limit_usd is not None and (unpriced := sorted(self._budget.prices.unknown)):
             names = ", ".join(unpriced)
             detail = f"the cost of {names} is unknown; give --price" if is_exec else Prices.advice(names)
             return ev.RunEnded(status=RunStatus.COST_LIMIT, detail=detail)
-        if self._waiting:
-            return ev.RunEnded(status=RunStatus.FAILED, detail=f"{len(self._waiting)} attempts never started")
+        if left:
+            return ev.RunEnded(status=RunStatus.FAILED, detail=f"{left} attempts never started")
         return ev.RunEnded(status=RunStatus.FINISHED)

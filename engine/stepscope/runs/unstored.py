@@ -1,7 +1,9 @@
 """Makes the attempts that no store keeps: controls, regrading, and asking a verifier."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPolicy
@@ -26,6 +28,8 @@ class TrialAttempt:
     model: str = SCRIPT
     how: Callable[[AttemptContext], Awaitable[AttemptResult]] | None = None
     """In place of the task kind's own loop."""
+    takes_turn: bool = False
+    """It does not run beside another that does, on a site that they share."""
 
     @property
     def planned(self) -> ev.Planned:
@@ -71,10 +75,12 @@ def play_all(
 
     async def main() -> None:
         executor, slots = LocalExecutor(suite, host), asyncio.Semaphore(suite.run.jobs)
+        turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
         async def make(play: TrialAttempt) -> AttemptView:
             memory = _Memory()
-            async with slots:
+            site = play.task.shared_site if play.takes_turn else None
+            async with turns[site.name] if site else nullcontext(), slots:
                 attempt = await executor.run_task(play.planned, play.task, memory, play.how)
             if isinstance(attempt.fault, BadTask):
                 raise BadInput(f"task {play.task.id}: {attempt.fault}")

@@ -1,5 +1,6 @@
 """This module defines `[apps]`: the web apps that tasks are played on."""
 
+from dataclasses import dataclass
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
@@ -43,6 +44,15 @@ class App(Section):
         for name in set(_GIVEN) & self.env.keys():
             raise wrong(f"env.{name}", "is set by stepscope")
         return self
+
+
+@dataclass(frozen=True)
+class SharedSite:
+    """A shared site outlives an attempt, so what one attempt does to it can reach another."""
+
+    name: str
+    is_app: bool = False
+    is_reset: bool = False
 
 
 def is_web_address(url: str) -> bool:

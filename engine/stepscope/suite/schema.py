@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from stepscope import plugins
-from stepscope.suite.apps import App
+from stepscope.suite.apps import App, SharedSite, site_of
 from stepscope.suite.model_api import model_table
 from stepscope.suite.models import ModelConfig, headers_of
 from stepscope.suite.plugin_scope import PluginScope, record_of, scope_for
@@ -62,6 +62,8 @@ class BrowserOptions(Section):
     allowed_hosts: list[Text] | None = None
     press_enter: bool = True
     back: bool = True
+    parallel: bool = Field(default=False, exclude_if=lambda parallel: not parallel)
+    """Attempts stay side by side on a site that one of them has changed."""
 
 
 class Task(Section):
@@ -98,6 +100,10 @@ class Task(Section):
         """Whether the `script` model can play it."""
         return type(self).solve is not Task.solve
 
+    @property
+    def shared_site(self) -> SharedSite | None:
+        return None
+
     def solve(self, state: dict[str, Any], options: list[str]) -> str:
         """The option that the `script` model chooses, for a kind that is played through `Player`."""
         raise NotImplementedError
@@ -129,6 +135,11 @@ class TaskWithApp(Task):
     app: Text | None = None
     app_table: App | None = None
     """Filled in by stepscope, so that the task holds all that defines it."""
+
+    @property
+    def shared_site(self) -> SharedSite | None:
+        app = self.app_table
+        return SharedSite(site_of(app.url), True, app.reset is not None) if app and app.url else None
 
     def files(self) -> list[Path]:
         app = self.app_table

@@ -1,10 +1,7 @@
 """Puts a login that was made in another browser into an agent's: the cookies and storage of allowed hosts."""
 
 import json
-from typing import cast
 from urllib.parse import urlsplit
-
-from playwright.async_api import Error, StorageState
 
 from stepscope.data import Json
 from stepscope.errors import Fault
@@ -28,9 +25,9 @@ async def open_logged_in(tab: AgentTab, url: str, state: Json, hosts: Hosts) -> 
         host=json.dumps(host), stored=json.dumps(json.dumps(state["session"] or {}))
     )
     try:
-        await window.page.context.set_storage_state(cast(StorageState, kept))
+        await tab.set_storage_state(kept)
         script = await window.send("Page.addScriptToEvaluateOnNewDocument", {"source": source})
         await tab.start(url)
         await window.send("Page.removeScriptToEvaluateOnNewDocument", script)
-    except (Error, PageGone) as error:
+    except PageGone as error:
         raise Fault(f"the login could not be put into the agent's browser: {first_line(error)}") from error

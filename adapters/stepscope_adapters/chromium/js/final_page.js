@@ -3,6 +3,7 @@
 import { isInput, isTextField, isToggle, valueOf } from "./controls.js";
 import { documentRecord } from "./document_record.js";
 import { firstChildOf, isSelector } from "./dom.js";
+import { status } from "./settle.js";
 import { tidy } from "./text.js";
 import { isVisible, matchedValue, resetVisibility, visibleText } from "./visibility.js";
 
@@ -64,7 +65,8 @@ export const final = (selectors, withHtml) => {
     title: document.title,
     texts,
     frames,
-    loaded: document.readyState === "complete",
+    loaded: document.readyState !== "loading",
+    status: status(),
     matches: Object.fromEntries(selectors.map((selector) => [selector, matching(selector)])),
     html: withHtml ? staticHtml() : "",
     documents: [record],

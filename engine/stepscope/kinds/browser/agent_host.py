@@ -19,6 +19,8 @@ from stepscope.kinds.browser.agent_steps import AgentSteps
 from stepscope.kinds.browser.driver import Tab
 from stepscope.kinds.browser.hook_runner import BrowserHookRunner, GradedPage
 from stepscope.kinds.browser.page import Operation
+from stepscope.kinds.browser.site_watch import SiteWatch
+from stepscope.kinds.browser.start_check import check_start
 from stepscope.kinds.browser.task import BrowserTask
 from stepscope.kinds.coding.outside_agent import OutsideAgent
 from stepscope.kinds.coding.workspace import AgentSandbox, Serve, Workspace
@@ -36,12 +38,15 @@ async def play(attempt: AttemptContext, task: BrowserTask, agent: OutsideAgent) 
         await stack.enter_async_context(serving(attempt, task))
         with attempt.clock.paused():
             workspace = await stack.enter_async_context(empty_workspace(attempt))
-            browser = await stack.enter_async_context(open_browser(attempt, task, steps))
+            url = await session.start_url(attempt, task)
+            browser = await stack.enter_async_context(open_browser(attempt, task, url, steps))
         tab = session.with_secrets(attempt, browser.tab, task.url)
+        await check_start(attempt, task, tab, url)
         steps.watch(browser, tab)
         stack.callback(steps.close)
         goal = await session.read_goal(attempt, task, tab)
-        return await BrowserHost(attempt, task, goal, workspace, browser, tab, steps).play(agent)
+        host = BrowserHost(attempt, task, goal, workspace, browser, tab, steps)
+        return await SiteWatch(attempt, task, tab, url).over(host.play(agent), lambda ending: ending)
 
 
 class BrowserHost(AgentHost):

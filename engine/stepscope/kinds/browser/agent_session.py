@@ -54,10 +54,10 @@ async def empty_workspace(attempt: AttemptContext) -> AsyncIterator[Workspace]:
 
 @asynccontextmanager
 async def open_browser(
-    attempt: AttemptContext, task: BrowserTask, listener: AgentListener
+    attempt: AttemptContext, task: BrowserTask, url: str, listener: AgentListener
 ) -> AsyncIterator[AgentBrowser]:
     """A login is made in the run's shared browser, so that nothing which was typed is ever in this one."""
-    url, allowed = await session.start_url(attempt, task), attempt.suite.browser.allowed_hosts
+    allowed = attempt.suite.browser.allowed_hosts
     parts = urlsplit(url)
     own = (
         [f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"]
@@ -70,6 +70,8 @@ async def open_browser(
             landed, state = await tab.observe(), await tab.login_state()
         page = replace(page, url=_without_secrets(attempt, landed.url) or url, login=state)
         asked = password_fields(landed)
+    elif saved := session.saved_login(attempt, task, url):
+        page = replace(page, login={**saved, "session": None})
     driver: type[AgentBrowser] = plugins.load("environments", "agent_browser")
     async with empty_workspace(attempt) as folder, driver.launch(folder, page, listener) as browser:
         if task.login and password_fields(await browser.tab.observe()) - asked:

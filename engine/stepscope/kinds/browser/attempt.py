@@ -7,7 +7,8 @@ from stepscope.errors import StopAttempt
 from stepscope.kinds.browser import agent_host, agent_session, takeover
 from stepscope.kinds.browser.hook_runner import BrowserHookRunner, GradedPage
 from stepscope.kinds.browser.loop import BrowserLoop
-from stepscope.kinds.browser.session import open_session
+from stepscope.kinds.browser.session import BrowserSession, open_session
+from stepscope.kinds.browser.start_check import check_start
 from stepscope.kinds.browser.task import BrowserTask
 from stepscope.kinds.coding.outside_agent import OutsideAgent
 
@@ -20,9 +21,10 @@ async def play(attempt: AttemptContext, task: BrowserTask) -> AttemptResult:
     hooks, teacher = BrowserHookRunner(attempt, task), takeover.teacher_of(attempt)
     async with AsyncExitStack() as tabs:
         session = await tabs.enter_async_context(open_session(attempt, task))
+        await check_start(attempt, task, session.tab, session.url)
         graded: GradedPage | None = None
         try:
-            graded = await BrowserLoop(attempt, session, hooks).play()
+            graded = await _played(BrowserLoop(attempt, session, hooks), session)
             if teacher is None or graded.ending.reason not in takeover.REASONS:
                 return hooks.conclude(graded)
             failure = graded.ending
@@ -32,4 +34,8 @@ async def play(attempt: AttemptContext, task: BrowserTask) -> AttemptResult:
             failure = AttemptResult.without_pass(ended.reason, ended.detail)
         hooks.set_aside(graded)
         session = await takeover.begin(attempt, teacher, failure, session, tabs)
-        return hooks.conclude(await BrowserLoop(attempt, session, hooks, teacher).play())
+        return hooks.conclude(await _played(BrowserLoop(attempt, session, hooks, teacher), session))
+
+
+async def _played(loop: BrowserLoop, session: BrowserSession) -> GradedPage:
+    return await session.site.over(loop.play(), lambda graded: graded.ending)

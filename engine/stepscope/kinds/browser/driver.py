@@ -3,7 +3,7 @@
 Whatever is the browser's fault and not the model's (a crash, a start page that does not load) raises `Fault`.
 """
 
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any, Protocol
@@ -20,8 +20,21 @@ class Refused(Exception):
     """The action cannot or may not be done on this page. The message, shown to the model, says why."""
 
 
+class SiteTraffic(Protocol):
+    """`SiteTraffic` tells what a tab's requests to its site have come to."""
+
+    def watch(self, start: str, on_change: Callable[[str], None]) -> None:
+        """Begin, on the site of this address. `on_change` gets the name of each request that may write."""
+
+    def failure(self) -> str | None:
+        """The first request since then at which the server failed, and how."""
+
+
 class Tab(Protocol):
     """A tab is one attempt's fresh browser context. It follows pop-ups and new tabs."""
+
+    @property
+    def traffic(self) -> SiteTraffic: ...
 
     async def observe(self) -> Page: ...
 
@@ -63,6 +76,11 @@ class Browser(Protocol):
         """
 
     def open(
-        self, url: str, *, allowed_hosts: Sequence[str] | None = None, ignore: Sequence[str] = ()
+        self,
+        url: str,
+        *,
+        allowed_hosts: Sequence[str] | None = None,
+        ignore: Sequence[str] = (),
+        storage_state: Json | None = None,
     ) -> AbstractAsyncContextManager[Tab]:
         """Load `url` in a fresh context. Elements matching the `ignore` selectors are not observed."""

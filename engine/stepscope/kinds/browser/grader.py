@@ -11,9 +11,8 @@ from stepscope.errors import Fault
 from stepscope.graders.base import Submission
 from stepscope.graders.runner import run_grader
 from stepscope.kinds.browser import answer_matching, command_check, judge, page_checks
-from stepscope.kinds.browser.evidence import Backend, ClaimedPage, backend_of
+from stepscope.kinds.browser.evidence import Backend, ClaimedPage
 from stepscope.kinds.browser.expect import Expect
-from stepscope.kinds.browser.page import FinalPage
 from stepscope.kinds.browser.task import BrowserTask
 from stepscope.log.events import Check
 from stepscope.log.outcomes import Outcome, Reason
@@ -91,18 +90,6 @@ class Grading:
         if submission.read_backend:
             self.live_checks[await _fingerprint([keys], config.files)] = checks
         return checks
-
-
-async def start_checks(
-    attempt: AttemptContext, task: BrowserTask, page: FinalPage
-) -> tuple[list[Check], list[Check]]:
-    """The checks of the page and of the backend before any action. There are none where the claim decides."""
-    if task.expect and task.expect.of_claim:
-        return [], []
-    evidence = ClaimedPage(**vars(page), answer="" if task.asks_answer else None)
-    async with backend_of(attempt, task, None) as backend:
-        grading = Grading(attempt, task, evidence, backend)
-        return grading.stored_checks(), await grading.program_checks()
 
 
 def ending(task: BrowserTask, evidence: ClaimedPage, checks: list[Check]) -> AttemptResult:

@@ -8,7 +8,15 @@ from stepscope.data import Blob
 from stepscope.errors import BadInput, Fault
 from stepscope.graders.runner import refuse_live
 from stepscope.kinds.base import Control, Earlier, Kind, is_false_done, passes
-from stepscope.kinds.browser import agent_session, choices, grader, questions, stored_page, stored_questions
+from stepscope.kinds.browser import (
+    agent_session,
+    choices,
+    grader,
+    questions,
+    storage_state,
+    stored_page,
+    stored_questions,
+)
 from stepscope.kinds.browser.attempt import play
 from stepscope.kinds.browser.evidence import ClaimedPage
 from stepscope.kinds.browser.page import Operation, Page
@@ -58,6 +66,9 @@ class BrowserKind(Kind):
                 if asks_player and (is_outside or api_of(suite.models[model]).scripted):
                     advice = f'give the hook a model, as in {{ use = "{hook.use}", model = "local" }}'
                     raise BadInput(f"setups.{setup}: {model} cannot judge its own claims; {advice}")
+        for path in {task.storage_state for task in suite.tasks if isinstance(task, BrowserTask)}:
+            if path and path.exists():  # A cluster's worker is sent it later.
+                storage_state.read(path)
         return agent_session.prepare(suite, plan, host) | {"browser": driver().prepare()}
 
     @staticmethod
@@ -100,19 +111,20 @@ class BrowserKind(Kind):
             task = task.model_copy(update={"expect": rest if rest.asks_something else None})
         if not (task.expect or task.episode or task.graders):
             return []
+        starts_undone = task.check_start
+        task = task.model_copy(update={"check_start": False})  # The first control is that check.
         idle = task.model_copy(update={"solution": [], "limits": Limits()})
         # A grader that raises on a wrong page would take every failure out of the pass rate.
         strict = bool(task.graders or (task.expect and task.expect.command))
-        controls = [
-            Control(
-                "the start page can be graded" if judged else "the start page fails",
-                idle,
-                (lambda view: view.grade is not None) if judged else is_false_done,
-                cheap=not task.episode,
-                strict=strict,
-                reusable=task.site is not None,
-            )
-        ]
+        at_start = Control(
+            "the start page can be graded" if judged else "the start page fails",
+            idle,
+            (lambda view: view.grade is not None) if judged else is_false_done,
+            cheap=not task.episode,
+            strict=strict,
+            reusable=task.site is not None,
+        )
+        controls = [at_start] if starts_undone else []
         if task.solution is not None:  # not cheap: it acts on what may be a real site
             controls.append(Control("the solution passes", task, passes, cheap=False))
         return controls

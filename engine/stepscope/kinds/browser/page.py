@@ -116,6 +116,9 @@ class FinalPage(Data):
     title: str
     text: str
     loaded: bool
+    """Whether the document itself has arrived. Its frames and pictures may still be loading."""
+    status: int = 0
+    """Of the HTTP answer that it came in, or 0 if that is not known."""
     matches: dict[str, list[SelectorMatch]] = Field(default_factory=dict)
     """By selector."""
     html: str = ""

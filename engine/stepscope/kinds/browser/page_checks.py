@@ -8,9 +8,8 @@ from stepscope.kinds.browser.expect import Condition, Expect
 from stepscope.kinds.browser.page import FinalPage, SelectorMatch
 from stepscope.log.events import Check
 
-# An error page or an empty shell may have the right URL.
-MIN_TEXT = 100
-
+# Some hosts answer 404 with an app that routes by itself, and that has more to say than an error page.
+_MAX_ERROR_TEXT = 100
 _MAX_COMPARED_LINES = 2000
 _MAX_LINE = 200
 _ASPECTS = {
@@ -37,15 +36,21 @@ def grade(expect: Expect, page: FinalPage) -> list[Check]:
         checks.append(Check(text=f'the page shows "{wanted}"', passed=shown, detail=detail))
     for condition in expect.css:
         checks += _css_checks(condition, page.matches[condition.selector])
-    return [
-        *checks,
-        Check(
-            text=f"the page has more than {MIN_TEXT} characters of text",
-            passed=len(text) > MIN_TEXT,
-            detail=f"found {len(text)} characters",
-        ),
-        Check(text="the page is fully loaded", passed=page.loaded),
-    ]
+    if found := _error_page(expect, page):
+        checks.append(Check(text="the page is no error page", passed=False, detail=f"found {found}"))
+    return checks
+
+
+def _error_page(expect: Expect, page: FinalPage) -> str | None:
+    """An error page may have the right URL, and lack what must be gone. It shows nothing that is wanted."""
+    if expect.text or any(page.matches[condition.selector] for condition in expect.css):
+        return None
+    text = page.text.strip()
+    if page.status >= 500 or (page.status >= 400 and len(text) <= _MAX_ERROR_TEXT):
+        return f"HTTP {page.status}"
+    if page.url.startswith(("about:", "chrome-error:")) or not (text or expect.css):
+        return "a page that is blank, or did not load"
+    return "a page that has not arrived in full" if expect.css and not page.loaded else None
 
 
 def url_matches(pattern: str, url: str) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from stepscope.data import Json
-from stepscope.kinds.browser.driver import Refused, Stale, Tab
+from stepscope.kinds.browser.driver import Refused, SiteTraffic, Stale, Tab
 from stepscope.kinds.browser.page import Action, FinalPage, Page
 from stepscope.suite.api_keys import Keys
 from stepscope.suite.secrets import Secrets, placeholder
@@ -23,6 +23,10 @@ class SecretTab:
         self._tab, self._secrets, self._keys, self._usable, self._start = tab, secrets, keys, usable, start
         self._shows_secret = True
         self._has_typed = False
+
+    @property
+    def traffic(self) -> SiteTraffic:
+        return self._tab.traffic
 
     async def observe(self) -> Page:
         page = await self._tab.observe()

@@ -8,11 +8,14 @@ from urllib.parse import urlsplit
 
 from stepscope import plugins
 from stepscope.attempt.context import AttemptContext
+from stepscope.data import Json
 from stepscope.kinds.app_session import serving
+from stepscope.kinds.browser import storage_state
 from stepscope.kinds.browser.driver import Browser, Tab
 from stepscope.kinds.browser.history import History
 from stepscope.kinds.browser.login import log_in
 from stepscope.kinds.browser.secret_tab import SecretTab
+from stepscope.kinds.browser.site_watch import SiteWatch
 from stepscope.kinds.browser.task import BrowserTask
 from stepscope.log import events as ev
 
@@ -23,7 +26,9 @@ class BrowserSession:
 
     task: BrowserTask
     tab: Tab
+    url: str
     goal: str
+    site: SiteWatch
     history: History = field(default_factory=History)
     has_acted: bool = False
 
@@ -57,12 +62,22 @@ def allowed_hosts(attempt: AttemptContext) -> list[str] | None:
     return [*allowed, glob.escape(urlsplit(attempt.app.url).netloc.rpartition("@")[2])]
 
 
+def saved_login(attempt: AttemptContext, task: BrowserTask, url: str) -> Json | None:
+    path = task.storage_state
+    return storage_state.for_start(attempt, path, url, served=task.shared_site is None) if path else None
+
+
 @asynccontextmanager
 async def open_tab(attempt: AttemptContext, task: BrowserTask, url: str) -> AsyncIterator[Tab]:
     """The start page, after any login. The tab shows secrets as they are."""
     with attempt.clock.paused():
         browser = await shared_browser(attempt)
-    async with browser.open(url, allowed_hosts=allowed_hosts(attempt), ignore=task.ignore) as tab:
+    async with browser.open(
+        url,
+        allowed_hosts=allowed_hosts(attempt),
+        ignore=task.ignore,
+        storage_state=saved_login(attempt, task, url),
+    ) as tab:
         if task.login:
             with attempt.clock.paused():
                 await log_in(with_secrets(attempt, tab, url, task.model_dump_json(include={"login"})), task)
@@ -94,4 +109,5 @@ async def open_session(attempt: AttemptContext, task: BrowserTask) -> AsyncItera
         # A secret that only the login names is not the model's to type.
         named = attempt.unseen.scrub_record(task).model_dump_json(exclude={"login"})
         tab = with_secrets(attempt, opened, url, named)
-        yield BrowserSession(task, tab, await read_goal(attempt, task, tab))
+        goal = await read_goal(attempt, task, tab)
+        yield BrowserSession(task, tab, url, goal, SiteWatch(attempt, task, tab, url))

@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 from pydantic import Field, Strict, ValidationInfo, model_validator
 
 from stepscope.kinds.browser.expect import Expect, Texts
-from stepscope.suite.apps import is_web_address
+from stepscope.suite.apps import SharedSite, is_web_address, site_of
 from stepscope.suite.graders import TaskWithGraders, defining_files
 from stepscope.suite.schema import TaskWithApp
-from stepscope.suite.section import Folder, Section, Text, wrong
+from stepscope.suite.section import File, Folder, Section, Text, wrong
 
 _READS_ANSWER = re.compile(rb"\bANSWER\b|\.answer\b")
 
@@ -61,6 +61,10 @@ class BrowserTask(TaskWithApp, TaskWithGraders):
     ignore: Texts = Field(default_factory=list)
     login: Annotated[list[Move], Field(min_length=1)] | None = None
     """Moves that are made on the start page before the attempt begins."""
+    storage_state: File | None = None
+    """The cookies and storage that the browser starts with."""
+    check_start: bool = Field(default=True, exclude_if=lambda check: check)
+    """Whether it is an error that the task's checks hold before anything is done."""
     expect: Expect | None = None
     asks_answer: Annotated[bool, Strict()] | None = Field(default=None, exclude_if=lambda asks: asks is None)
     """Whether a claim of done comes with an answer. The default is true where a check reads one."""
@@ -106,7 +110,8 @@ class BrowserTask(TaskWithApp, TaskWithGraders):
         return [self.expect.judge.model] if self.expect and self.expect.judge else []
 
     def answers(self) -> list[Path]:
-        return [*(self.expect.files if self.expect else []), *super().answers()]
+        graded_by = self.expect.files if self.expect else []
+        return [*filter(None, [self.storage_state]), *graded_by, *super().answers()]
 
     @property
     def brief(self) -> str:
@@ -117,6 +122,10 @@ class BrowserTask(TaskWithApp, TaskWithGraders):
         return self.solution is not None
 
     @property
+    def shared_site(self) -> SharedSite | None:
+        return super().shared_site if self.site or self.app else SharedSite(site_of(self.url))
+
+    @property
     def selectors(self) -> list[str]:
         return [condition.selector for condition in self.expect.css] if self.expect else []
 
@@ -124,4 +133,6 @@ class BrowserTask(TaskWithApp, TaskWithGraders):
         return [*filter(None, [self.site]), *(self.expect.files if self.expect else []), *super().files()]
 
     def sent_files(self) -> list[Path]:
-        return [*([self.expect.folder] if self.expect and self.expect.folder else []), *super().sent_files()]
+        # A login that has expired may be saved anew before a resume, so it is not among `files`.
+        own = self.storage_state, self.expect.folder if self.expect else None
+        return [*filter(None, own), *super().sent_files()]

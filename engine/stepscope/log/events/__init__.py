@@ -9,10 +9,11 @@ from stepscope.log.events.attempts import (
     Graded,
     Imported,
     Regraded,
+    Submitted,
 )
 from stepscope.log.events.base import AttemptEvent, Event
 from stepscope.log.events.planning import Choice, Fork, PastCall, PastItem, PastStep, Planned
-from stepscope.log.events.runs import Asked, Noticed, Proved, RunEnded, RunResumed, RunStarted
+from stepscope.log.events.runs import Asked, Noticed, Proved, RunEnded, RunResumed, RunStarted, SiteChanged
 from stepscope.log.events.serialization import dump, parse
 from stepscope.log.events.steps import (
     DECIDING,
@@ -90,8 +91,10 @@ __all__ = [
     "RunResumed",
     "RunStarted",
     "ScreenshotTaken",
+    "SiteChanged",
     "StepStarted",
     "Streamed",
+    "Submitted",
     "TookOver",
     "UnknownAttemptEvent",
     "UnknownEvent",

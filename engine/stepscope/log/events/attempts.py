@@ -28,6 +28,13 @@ class AppLogged(AttemptEvent):
     log: Blob
 
 
+class Submitted(AttemptEvent):
+    """The attempt has sent its first change to a site that nothing resets."""
+
+    type = "submitted"
+    request: str
+
+
 class Check(Data):
     """A check is one condition that a grader examined, and whether it was met."""
 

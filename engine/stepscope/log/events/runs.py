@@ -59,6 +59,14 @@ class Noticed(Event):
     """It bears on what the run measures, so reports repeat it."""
 
 
+class SiteChanged(Event):
+    """An attempt at this task has changed a site that nothing resets. It is logged once for each task."""
+
+    type = "site_changed"
+    site: str
+    task: str
+
+
 class RunEnded(Event):
     """The engine has stopped. `resume` may add further events."""
 

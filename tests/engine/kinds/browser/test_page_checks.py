@@ -49,9 +49,26 @@ def test_css_conditions(aspect, right, wrong):
     assert holds(right) and not holds(wrong)
 
 
+ANY_URL, NO_ROWS = {"urls": "*"}, {"css": [{"selector": "li", "count": 0}]}
+
+
 @pytest.mark.parametrize(
-    ("length", "loaded", "passes"), [(101, True, True), (100, True, False), (101, False, False)]
+    ("expect", "page", "passes"),
+    [
+        (ANY_URL, {"loaded": False}, True),
+        (ANY_URL, {"text": ""}, False),
+        (ANY_URL, {"status": 404}, False),
+        (ANY_URL, {"status": 404, "text": "x" * 101}, True),
+        (ANY_URL, {"status": 500, "text": "x" * 101}, False),
+        (NO_ROWS, {"text": ""}, True),
+        (NO_ROWS, {"loaded": False}, False),
+        (NO_ROWS, {"url": "chrome-error://chromewebdata/"}, False),
+        ({"text": "ok"}, {"status": 404, "loaded": False}, True),
+    ],
 )
-def test_a_page_must_be_whole(length, loaded, passes):
-    page = FinalPage(url="http://shop/", title="", text="x" * length, loaded=loaded)
-    assert all(check.passed for check in page_checks.grade(Expect(urls=["*"]), page)) is passes
+def test_a_short_page_passes_and_an_error_page_does_not(expect, page, passes):
+    usual = {"url": "http://shop/", "title": "", "text": "ok", "loaded": True, "matches": {"li": []}}
+    assert (
+        all(check.passed for check in page_checks.grade(Expect(**expect), FinalPage(**usual | page)))
+        is passes
+    )

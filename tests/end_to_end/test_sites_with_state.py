@@ -1,0 +1,110 @@
+"""Tasks with a plain `url` on a site that has state, and that fails. Only the model is scripted."""
+
+import threading
+
+import pytest
+
+from support.model_server import ModelServer, system_one
+from support.project import until
+from support.shop import PAGES, decider, follows_goal, goal_of
+from support.tracker import Tracker, ticket
+
+
+@pytest.fixture
+def site(tmp_path):
+    with Tracker(tmp_path / "state") as site:
+        yield site
+
+
+def test_work_that_check_or_an_earlier_repeat_has_done_is_not_graded(project, site):
+    tasks = [
+        ticket("idle", "DONE", f"{site.url}/ticket/3", solution=[{"click": "Close"}]),
+        ticket("twice", url=f"{site.url}/ticket/4", expect={"text": "is closed"}),
+    ]
+    with ModelServer(follows_goal) as server:
+        project.suite(models={"m": decider(server)}, tasks=tasks)
+        project.stepscope("check", "suite.toml", "--task", "idle")
+        project.run("--repeat", "2", "--jobs", "1")
+    rows = project.sql("SELECT task, outcome, detail FROM attempts ORDER BY rowid")
+    assert [outcome for _, outcome, _ in rows] == ["invalid", "invalid", "passed", "invalid"]
+    assert "already holds at the start" in rows[0][2] and len(server.requests) == 2
+    (warning,) = (text for text in project.report()["warnings"] if "no reset" in text)
+    assert warning.startswith("twice changed 127.0.0.1")
+
+
+def test_attempts_take_turns_after_a_change_and_one_that_it_disturbed_is_made_again(project, site):
+    both_began, asked = threading.Barrier(2, timeout=60), set()
+
+    def script(request):
+        goal = goal_of(request)
+        is_first = goal not in asked and len(asked) < 2
+        asked.add(goal)
+        if is_first:
+            both_began.wait()
+        if is_first and goal == "3, Close":
+            until((site.state / "1.closed").exists)
+            return system_one(request, operation="DONE")
+        return follows_goal(request)
+
+    def closing(number):
+        return ticket(f"close-{number}", url=f"{site.url}/ticket/{number}", expect={"text": "is closed"})
+
+    tasks = [closing(1), ticket("disturbed", "3, Close", f"{site.url}/faults"), closing(4), closing(5)]
+    with ModelServer(script) as server:
+        project.suite(models={"m": decider(server)}, tasks=tasks)
+        project.run("--jobs", "2")
+    rows = project.sql("SELECT task, outcome, started_at, ended_at FROM attempts ORDER BY started_at")
+    assert [row[:2] for row in rows if row[1] != "passed"] == [("disturbed", "invalid")]
+    assert len(rows) == 5
+    assert all(row[2] >= max(earlier[3] for earlier in rows[:n]) for n, row in enumerate(rows) if n >= 2)
+    assert not any("no reset" in text and "close-" in text for text in project.report()["warnings"])
+
+
+def test_a_servers_failure_is_not_the_models_and_a_small_page_is_graded_as_it_is(
+    project, site, shop, monkeypatch
+):
+    loading = "<iframe id=f></iframe><script>f.contentDocument.write('<p>an advert')</script>"
+    monkeypatch.setitem(PAGES, "/advert", f"<button onclick=\"this.append('ne')\">Go</button>{loading}")
+    faults = f"{site.url}/faults"
+    tasks = [
+        *(ticket(button, button, faults) for button in ("drop", "error", "fetch")),
+        ticket("gives-up", "error, BLOCKED", faults),
+        ticket("error-page", "broken", faults, expect={"urls": "/broken"}),
+        ticket("missing-page", "missing", faults, expect={"urls": "/missing"}),
+        ticket("broken-widget", "missing, BACK", faults),
+        ticket("recovers", "broken, BACK, 3, Close", faults),
+        shop.task("still-loading", "Go", "/advert", expect={"text": "Gone"}),
+    ]
+    with ModelServer(follows_goal) as server:
+        project.suite(models={"m": decider(server)}, browser={"parallel": True}, tasks=tasks)
+        project.run()
+    assert dict(project.sql("SELECT task, outcome FROM attempts")) == {
+        **dict.fromkeys(["drop", "error", "fetch", "gives-up", "error-page"], "invalid"),
+        **dict.fromkeys(["missing-page", "broken-widget"], "failed"),
+        **dict.fromkeys(["recovers", "still-loading"], "passed"),
+    }
+    details = dict(project.sql("SELECT task, detail FROM attempts"))
+    assert "POST /drop got no answer" in details["drop"] and "PUT /error got HTTP 500" in details["fetch"]
+
+
+def test_the_backend_decides_where_the_page_cannot(project, site):
+    def task(name, goal, number, **expect):
+        command = f"test -e state/{number}.closed"
+        return ticket(name, goal, f"{site.url}/ticket/{number}", expect={"command": command, **expect})
+
+    (site.state / "6.closed").touch()
+    tasks = [
+        task("moves-on", "Close, Home", 3),
+        task("stays", "Close", 4, urls="/ticket/4"),
+        task("banner-only", "DONE", 5, text="Ticket 5"),
+        task("done-before", "Home", 6, urls="/home"),
+    ]
+    with ModelServer(follows_goal) as server:
+        project.suite(models={"m": decider(server)}, browser={"parallel": True}, tasks=tasks)
+        project.run()
+    assert dict(project.sql("SELECT task, outcome FROM attempts")) == {
+        "moves-on": "passed",
+        "stays": "passed",
+        "banner-only": "failed",
+        "done-before": "invalid",
+    }
