@@ -1,5 +1,6 @@
 """Sorts stored attempts by contestant."""
 
+import math
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -9,6 +10,7 @@ from stepscope.analysis.results import Result, latest_attempts, result_of
 from stepscope.data import Json
 from stepscope.kinds.registry import traits_of
 from stepscope.log.events import Planned
+from stepscope.log.flags.names import Flag
 from stepscope.log.fold import AttemptSummary, AttemptView, total
 from stepscope.log.outcomes import Outcome, Reason
 from stepscope.plugins import installed
@@ -40,6 +42,8 @@ class ContestantAttempts:
     """As they are stored."""
     own: list[AttemptSummary] = field(default_factory=list)
     """The same attempts as the contestant's own work, with no credit for what a teacher did."""
+    flags: dict[str, set[Flag]] = field(default_factory=dict)
+    """By attempt, for those that have any. A teacher's are left out."""
 
     @property
     def results(self) -> list[AttemptSummary]:
@@ -130,7 +134,7 @@ def _of_run(store: StoreReader, run: StoredRun) -> list[ContestantAttempts]:
                 entry.hosted = models[planned.model]["api"] not in (DEFAULT_API, SCRIPT_API)
         found[key].planned.append(firsts.setdefault((key, planned.task, planned.group), planned))
         found[key].repeated |= planned.repeat > 1
-    attempts = store.attempts(run.id)
+    attempts, flags = store.attempts(run.id), store.flags(run.id)
     latest = {attempt.id for attempt in latest_attempts(attempts)}
     for attempt in attempts:
         result = result_of(attempt, live=run.live, made_again=attempt.id not in latest)
@@ -146,6 +150,9 @@ def _of_run(store: StoreReader, run: StoredRun) -> list[ContestantAttempts]:
             entry.own.append(_before_takeover(store.view(attempt.id)))
         else:
             entry.own.append(replace(attempt, student_reason=None))
+        if raised := flags.get(attempt.id):
+            last = entry.own[-1].steps if attempt.teacher else math.inf
+            entry.flags[attempt.id] = {each.flag for each in raised if each.step <= last}
     return list(found.values())
 
 

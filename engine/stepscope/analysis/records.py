@@ -39,6 +39,14 @@ class ClaimCounts(Data):
     cost_ratio_to_plain: float | None
 
 
+class FlagCounts(Data):
+    """`FlagCounts` says how many of a contestant's attempts had one flag, and what those came to."""
+
+    attempts: int
+    passed: int
+    known_cost_usd: float
+
+
 class Row(OutcomeCounts):
     """A row holds the results of one contestant on one kind of task in one run."""
 
@@ -73,6 +81,8 @@ class Row(OutcomeCounts):
     groups: dict[str, OutcomeCounts]
     claims: ClaimCounts | None
     imported: bool
+    flags: dict[str, FlagCounts] = Field(default_factory=dict)
+    """By flag, for those that were raised."""
     ranked_by: str | None = None
     """`strict_pass_rate` where invalid attempts could reverse a comparison on this kind of task."""
     rank: int | None = None

@@ -17,12 +17,21 @@ from stepscope.analysis.contestants import (
 )
 from stepscope.analysis.done_checks import done_checks
 from stepscope.analysis.escalations import escalations
-from stepscope.analysis.records import ClaimCounts, ControlResult, OutcomeCounts, Report, Row, Sample
+from stepscope.analysis.records import (
+    ClaimCounts,
+    ControlResult,
+    FlagCounts,
+    OutcomeCounts,
+    Report,
+    Row,
+    Sample,
+)
 from stepscope.analysis.results import Result, result_of
 from stepscope.analysis.takeovers import takeovers
 from stepscope.analysis.task_identity import TaskIdentity
 from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
+from stepscope.log.flags.names import Flag
 from stepscope.log.fold import AttemptSummary, total
 from stepscope.log.outcomes import LIMITS, Outcome, Reason
 from stepscope.store.reader import StoredRun, StoreReader
@@ -147,7 +156,21 @@ def _row(entry: ContestantAttempts, others: Sequence[ContestantAttempts], identi
         },
         imported=any(attempt.imported_from for attempt in attempts),
         claims=_claims(entry, others, identity) if traits_of(entry.kind).changes_code else None,
+        flags=_flags(entry),
     )
+
+
+def _flags(entry: ContestantAttempts) -> dict[str, FlagCounts]:
+    flagged = [attempt for attempt in entry.attempts if attempt.id in entry.flags]
+    return {
+        flag: FlagCounts(
+            attempts=len(attempts),
+            passed=sum(result_of(attempt) is Result.PASSED for attempt in attempts),
+            known_cost_usd=sum(attempt.known_cost_usd for attempt in attempts),
+        )
+        for flag in Flag
+        if (attempts := [attempt for attempt in flagged if flag in entry.flags[attempt.id]])
+    }
 
 
 def _repeated_outputs(counted: Sequence[AttemptSummary]) -> list[list[str]]:

@@ -18,6 +18,8 @@ class Clock:
         self._stops = 0
         self._running_branches = 0
         self._alarms: dict[asyncio.Timeout, float] = {}
+        self._limits: set[asyncio.Timeout] = set()
+        self._ending: StopAttempt | None = None
 
     @property
     def _running(self) -> bool:
@@ -81,16 +83,29 @@ class Clock:
     async def limit(self, seconds: float) -> AsyncIterator[None]:
         """Interrupt the block with `time_limit` when the clock reads `seconds`."""
         timeout = asyncio.timeout(None)
+        self._limits.add(timeout)
         try:
             async with self.alarm(timeout, seconds):
                 yield
         except TimeoutError:
             if not timeout.expired():
                 raise
-            raise StopAttempt(Reason.TIME_LIMIT, f"all {seconds:g} seconds are used") from None
+            ending, self._ending = self._ending, None
+            raise ending or StopAttempt(Reason.TIME_LIMIT, f"all {seconds:g} seconds are used") from None
+        finally:
+            self._limits.remove(timeout)
+
+    def cut_short(self, ending: StopAttempt) -> None:
+        """Make the `limit` under way, or else the next one, raise this at once."""
+        self._ending = ending
+        self._set_alarms()
 
     def _set_alarms(self) -> None:
         for timeout, reading in self._alarms.items():
-            if not timeout.expired():
+            if timeout.expired():
+                continue
+            if self._ending and timeout in self._limits:
+                timeout.reschedule(0)
+            else:
                 due = asyncio.get_running_loop().time() + reading - self.now()
                 timeout.reschedule(due if self._running else None)

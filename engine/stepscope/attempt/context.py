@@ -15,6 +15,7 @@ from stepscope import plugins
 from stepscope.attempt.apps import RunningApp
 from stepscope.attempt.clock import Clock
 from stepscope.attempt.model_calls import Calls, Listener
+from stepscope.attempt.silence import SilenceTimer
 from stepscope.attempt.steering import Steering
 from stepscope.attempt.suspension import monotonic
 from stepscope.errors import BadInput, Fault, ModelDown, StopAttempt
@@ -106,11 +107,12 @@ class AttemptContext:
     ) -> None:
         self.id = secrets.token_hex(6)
         self.planned, self.task, self.suite, self.host, self.services = planned, task, suite, host, services
-        self.steering = Steering()
         self.fault: Exception | None = None
         self.app: RunningApp | None = None
         """The task's app, from before the first step until the last grade."""
         self._clock = Clock()
+        self.steering = Steering(self._clock)
+        self._silence = SilenceTimer(self._clock, suite.run.silent_seconds, self.emit)
         self._steps = 0
         self._grading_seconds = 0.0
         self._channel = channel
@@ -142,11 +144,20 @@ class AttemptContext:
         if fork:  # its steps are in the run's plan, and need not be in the log twice
             bare = fork.model_copy(update={"past": [], "state": "", "calls": None, "urls": {}})
             planned = planned.model_copy(update={"fork": bare})
+        started = ev.AttemptStarted(
+            planned=planned,
+            goal=self.task.brief,
+            limits=limits,
+            silent_seconds=self.suite.run.silent_seconds,
+            test=self.task.test_command,
+        )
         ending = AttemptResult.without_pass(Reason.INTERRUPTED, "the run was stopped")
         try:
-            await self.commit(ev.AttemptStarted(planned=planned, goal=self.task.brief, limits=limits))
+            await self.commit(started)
+            self._silence.start()
             ending = await self._ending(play or self._kind.play)
         finally:
+            self._silence.stop()
             detail = self._keys.scrub_text(ending.detail)
             self.emit(
                 ev.AttemptEnded(
@@ -209,6 +220,7 @@ class AttemptContext:
     def grading(self) -> Iterator[None]:
         """The block's time is the grader's, and not the agent's."""
         began = monotonic()
+        self.emit(ev.PhaseStarted(phase="grading"))
         try:
             with self.clock.paused():
                 yield
@@ -231,7 +243,7 @@ class AttemptContext:
         if not (self.steering.held or least < bar):
             return None
         with self.clock.paused():
-            self.emit(ev.Held(why="on request" if self.steering.held else _below(least, bar)))
+            self.emit(ev.Held(why=self.steering.why_held if self.steering.held else _below(least, bar)))
             choice = await self.steering.wait(self.step, offered)
             self.emit(ev.Released())
         return choice
@@ -310,6 +322,7 @@ class AttemptContext:
         return ModelContext(name, config, None, self.services, record, lambda: self.clock.paused(), listener)
 
     def _stamped(self, event: ev.AttemptEvent) -> ev.AttemptEvent:
+        self._silence.hear(event)
         if isinstance(event, ev.CustomEvent):  # Its class may be missing wherever it goes from here.
             event = event.as_stored()
         if self._hides:

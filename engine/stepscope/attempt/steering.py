@@ -5,9 +5,13 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Literal
 
+from pydantic import Field
+
+from stepscope.attempt.clock import Clock
 from stepscope.data import Data
 from stepscope.errors import StopAttempt
 from stepscope.log.events import Choice
+from stepscope.log.flags.names import Flag
 from stepscope.log.outcomes import Reason
 
 
@@ -28,21 +32,29 @@ class SteeringCommand(Data):
     step: int | None = None
     choice: Choice | None = None
     text: str = ""
+    flag: Flag | None = Field(default=None, exclude_if=lambda flag: flag is None)
+    """The engine itself holds or ends the attempt, because of this flag."""
 
 
 class Steering:
     """Receives a person's commands for one attempt, and makes it wait or stop."""
 
-    def __init__(self, held: bool = False) -> None:
-        self.held = held
+    def __init__(self, clock: Clock) -> None:
+        self.held, self.why_held = False, "on request"
+        self._clock = clock
         self._inbox: asyncio.Queue[SteeringCommand] | None = None
         self._messages: list[str] = []
         self._cancelled = False
         self._scope: asyncio.Timeout | None = None
 
     def deliver(self, command: SteeringCommand) -> None:
+        if command.name == "cancel" and command.flag:
+            # It ends as at a limit, and is graded: an invalid attempt would leave the pass rate.
+            self._clock.cut_short(StopAttempt(Reason.FLAGGED, f"stopped on the flag {command.flag}"))
+            return
         if command.name in ("hold", "step", "release"):
             self.held = command.name != "release"
+            self.why_held = f"flagged {command.flag}" if command.flag else "on request"
         if command.name == "message" and command.text.strip():
             self._messages.append(command.text)
         if command.name == "cancel":

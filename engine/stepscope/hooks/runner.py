@@ -61,6 +61,7 @@ class HookRunner:
         """Ask every hook. Raises `Fault` on an `error` verdict, so that a broken hook lets nothing pass."""
         feedback = Feedback()
         for hook in self._hooks:
+            self._attempt.emit(ev.PhaseStarted(phase="hook", hook=hook.config.label))
             began = self._attempt.clock.now()
             answer, ending = await self._answer(hook, claim, began + hook.config.seconds + _GRACE_SECONDS)
             if isinstance(answer, FollowUp):

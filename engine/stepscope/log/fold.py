@@ -314,6 +314,8 @@ class AttemptView:
                 self.waits.pop(event.step, None)
             case ev.Waiting():
                 self.waits[event.step] = event
+            case ev.PhaseStarted() | ev.WentSilent():
+                pass
             case _ if event.step:
                 self._apply_to_step(self.step(event.step), event)
             case ev.UnknownAttemptEvent():

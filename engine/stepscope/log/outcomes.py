@@ -20,6 +20,7 @@ class Reason(StrEnum):
     WRONG = "wrong"
     BLOCKED = "blocked"
     STUCK = "stuck"
+    FLAGGED = "flagged"
     ACTION_LIMIT = "action_limit"
     DECISION_LIMIT = "decision_limit"
     TURN_LIMIT = "turn_limit"

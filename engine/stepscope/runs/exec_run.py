@@ -2,6 +2,7 @@
 
 import platform
 import secrets
+from collections.abc import Sequence
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
@@ -18,11 +19,21 @@ from stepscope.store.writer import Log
 from stepscope.suite.load import reload
 
 
-def begin(db: Path, *, command: str, contestant: str, name: str | None, max_cost: float | None) -> RunLock:
+def begin(
+    db: Path,
+    *,
+    command: str,
+    contestant: str,
+    name: str | None,
+    max_cost: float | None,
+    hold_on: Sequence[str] = (),
+    stop_on: Sequence[str] = (),
+) -> RunLock:
     """Store the run's start. The texts must hold no key. The lock is for its engine."""
     connect.check(db, write=True)
     task = {"id": NAME, "kind": NAME, "command": command, "max_cost": max_cost}
-    suite = reload({"name": NAME, "run": {"max_cost": max_cost}, "tasks": [task]}, "the command line")
+    run = {"max_cost": max_cost, "hold_on": list(hold_on), "stop_on": list(stop_on)}
+    suite = reload({"name": NAME, "run": run, "tasks": [task]}, "the command line")
     planned = ev.Planned(
         task=NAME, kind=NAME, model=contestant, setup="plain", repeat=1, outside=True, has_own_key=True
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 from stepscope.attempt.steering import SteeringCommand
 from stepscope.errors import BadInput, Fault
 from stepscope.log import events as ev
+from stepscope.log.flags.detector import RaisedFlag
 from stepscope.log.outcomes import RunStatus
 from stepscope.models.spending import Prices, Refusal
 from stepscope.runs.budget import RunBudget
@@ -93,9 +94,18 @@ class Runner:
         if self._executor:
             self._executor.deliver(command)
 
+    def _react(self, raised: RaisedFlag) -> list[SteeringCommand]:
+        options, flag = self._suite.run, raised.flag
+        if flag in options.stop_on:
+            return [SteeringCommand(name="cancel", attempt_id=raised.attempt_id, flag=flag)]
+        if flag in options.hold_on:
+            return [SteeringCommand(name="hold", attempt_id=raised.attempt_id, flag=flag)]
+        return []
+
     async def run(self) -> RunStatus:
         """Work until done or told to stop. Raises `Fault` if the store cannot be written."""
-        async with Writer.open(self._db, self._run_id, Keys.of(self._suite), self.obey) as writer:
+        keys = Keys.of(self._suite)
+        async with Writer.open(self._db, self._run_id, keys, self.obey, self._react) as writer:
             self._run_channel.writer, opened = writer, AsyncExitStack()
             work, stopping = asyncio.create_task(self._work(opened)), asyncio.create_task(self._stop.wait())
             try:

@@ -23,6 +23,7 @@ _OF_ITS_ATTEMPTS = "attempt_id IN (SELECT id FROM {0}.attempts WHERE run_id = :r
 _ROWS = {
     "steps": _OF_ITS_ATTEMPTS,
     "verdicts": _OF_ITS_ATTEMPTS,
+    "flags": _OF_ITS_ATTEMPTS,
     "bookmarks": _OF_ITS_ATTEMPTS,
     "attempts": "run_id = :run",
     "runs": "id = :run",

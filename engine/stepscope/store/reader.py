@@ -16,11 +16,12 @@ from stepscope.data import Blob, Json, sha256
 from stepscope.errors import BadInput, Fault
 from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
+from stepscope.log.flags.detector import RaisedFlag
 from stepscope.log.fold import AttemptSummary, AttemptView
 from stepscope.log.outcomes import Outcome, Reason, RunStatus
 from stepscope.masking import credentials
 from stepscope.masking.finder import is_common
-from stepscope.store import attempt_names, locks
+from stepscope.store import attempt_names, flags, locks
 from stepscope.store.attempt_passwords import passwords_in
 from stepscope.store.connect import connect
 
@@ -283,6 +284,10 @@ class StoreReader:
             " WHERE run_id = ?"
         )
         return {(attempt_id, step): note for attempt_id, step, note in self._rows(sql, run_id)}
+
+    def flags(self, run_id: str, after: int = 0) -> dict[str, list[RaisedFlag]]:
+        """The flags of the attempts with an event past the cursor `after`, by attempt."""
+        return flags.of_run(self.db, run_id, after)
 
     def proved(self, key: str) -> ev.Proved | None:
         """The record of a control with this content having held, in any run."""

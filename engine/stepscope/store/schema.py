@@ -2,6 +2,8 @@
 
 import sqlite3
 
+from stepscope.store import flags
+
 APPLICATION_ID = 0x53747053  # "StpS", in the file's header
 
 MIGRATIONS = {
@@ -164,6 +166,15 @@ MIGRATIONS = {
                 type = 'took_over' OR (type IN ('decided', 'told') AND json_extract(data, '$.by') = 'person')
             ) ORDER BY seq LIMIT 1
         ) WHERE teacher IS NOT NULL AND forked_from IS NULL;
+
+        CREATE TABLE flags (
+            attempt_id TEXT NOT NULL,
+            step INTEGER NOT NULL,
+            flag TEXT NOT NULL,
+            last_step INTEGER NOT NULL,
+            times INTEGER,
+            PRIMARY KEY (attempt_id, step, flag)
+        );
     """,
 }
 """The script that leads to each format, from the one before."""
@@ -176,3 +187,5 @@ def migrate(db: sqlite3.Connection, found: int) -> None:
     scripts = "".join(MIGRATIONS[version] for version in range(found + 1, VERSION + 1))
     with db:
         db.executescript(f"BEGIN; {scripts}")
+        if found < 3:
+            flags.fill(db)

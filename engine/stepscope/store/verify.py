@@ -3,15 +3,16 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import zip_longest
 
 from pydantic import BaseModel
 
 from stepscope.data import Blob, Json, sha256
 from stepscope.log import events as ev
+from stepscope.log.flags.detector import FlagDetector
 from stepscope.log.fold import AttemptView
-from stepscope.store import projections
+from stepscope.store import flags, projections
 from stepscope.store.reader import StoreReader
 
 
@@ -69,7 +70,8 @@ class _Verifier:
         for name, sound in self._sound.items():
             if not sound and name not in self._blamed:
                 self._findings.damage.append(f"blob {name}: does not match its hash")
-        for table, key in ("attempts", "id"), ("steps", "attempt_id"), ("verdicts", "attempt_id"):
+        for table in "attempts", "steps", "verdicts", "flags":
+            key = "id" if table == "attempts" else "attempt_id"
             logged = f"SELECT 1 FROM events WHERE events.attempt_id = {table}.{key}"
             for (name,) in self._connection.execute(
                 f"SELECT DISTINCT {key} FROM {table} WHERE NOT EXISTS ({logged})"
@@ -79,6 +81,7 @@ class _Verifier:
     def _run(self, run_id: str) -> None:
         run: Json = {}
         views: dict[str, AttemptView] = {}
+        detectors: dict[str, FlagDetector] = {}
         last_seqs: dict[str, int] = {}
         verdicts = defaultdict(list)
         expected = 1
@@ -93,8 +96,10 @@ class _Verifier:
                 event = ev.parse(name, data)
                 if isinstance(event, ev.AttemptStarted):
                     views[attempt_id] = AttemptView(run_id, event)
+                    detectors[attempt_id] = flags.new_detector(self._connection, event)
                 elif isinstance(event, ev.AttemptEvent):
                     views[attempt_id].apply(event)
+                    detectors[attempt_id].see(event)
             except (LookupError, ValueError):
                 self._findings.damage.append(f"{owner}: event {seq} cannot be read")
                 continue
@@ -115,6 +120,8 @@ class _Verifier:
             self._compare(
                 owner, "verdicts", "attempt_id = ? ORDER BY rowid", attempt_id, verdicts[attempt_id]
             )
+            raised = [asdict(row) for _, row in sorted(detectors[attempt_id].raised.items())]
+            self._compare(owner, "flags", "attempt_id = ? ORDER BY step, flag", attempt_id, raised)
 
     def _references(self, owner: str, event: ev.Event) -> None:
         for blob in blobs_in(event):

@@ -13,8 +13,9 @@ from stepscope.attempt.steering import SteeringCommand
 from stepscope.data import sha256
 from stepscope.errors import Fault
 from stepscope.log import events as ev
+from stepscope.log.flags.detector import FlagDetector, RaisedFlag
 from stepscope.log.fold import AttemptView
-from stepscope.store import projections
+from stepscope.store import flags, projections
 from stepscope.store.checkpoint import checkpoint
 from stepscope.store.connect import BUSY_SECONDS
 from stepscope.store.editor import StoreEditor
@@ -25,6 +26,9 @@ _POLL_SECONDS = 0.05
 _CHECKPOINT_PAGES = 4000  # Each commit rewrites much the same pages.
 _QUICK_SECONDS, _QUICK_EVENTS = 0.003, 8
 _IN_LOOP_IN_A_ROW = 100  # Only a write in the thread may checkpoint.
+
+Obey = Callable[[SteeringCommand], None]
+React = Callable[[RaisedFlag], list[SteeringCommand]]
 
 
 class Log(StoreEditor):
@@ -37,6 +41,7 @@ class Log(StoreEditor):
         self.may_wait(True)
         self.keys = keys or Keys()
         self._running: dict[str, AttemptView] = {}
+        self._detectors: dict[str, FlagDetector] = {}
 
     def may_wait(self, waits: bool) -> None:
         """Say whether a write may wait for another writer, and for the disk in a checkpoint."""
@@ -51,15 +56,15 @@ class Log(StoreEditor):
             checkpoint(self.db, self.path)
         super().close()
 
-    def append(self, run_id: str, events: Sequence[ev.Event]) -> None:
-        """Store all of the events, or none. Raises `Fault`."""
+    def append(self, run_id: str, events: Sequence[ev.Event]) -> list[RaisedFlag]:
+        """Store all of the events, or none, and return the flags that they raise. Raises `Fault`."""
         with self._transaction():
             keep, first = partial(self._keep, run_id), self.last_seq(run_id) + 1
             logged = (
                 Logged(seq, event.type, ev.dump(self.keys.scrub_event(event), keep))
                 for seq, event in enumerate(events, first)
             )
-            self._append(run_id, logged)
+            return self._append(run_id, logged)
 
     def copy(self, run_id: str, logged: Sequence[Logged], blobs: Iterable[bytes]) -> None:
         """Go on with another store's run, byte for byte. `blobs` are all that these events name.
@@ -90,11 +95,12 @@ class Log(StoreEditor):
         except BaseException as error:
             if began:
                 self._running.clear()  # They hold events that were rolled back.
+                self._detectors.clear()
             if isinstance(error, sqlite3.Error):
                 raise Fault(f"{self.path}: cannot write to the store: {error}") from error
             raise
 
-    def _append(self, run_id: str, logged: Iterable[Logged]) -> None:
+    def _append(self, run_id: str, logged: Iterable[Logged]) -> list[RaisedFlag]:
         connection = self.db
         attempts: dict[str, int] = {}
         steps: dict[tuple[str, int], None] = {}
@@ -105,6 +111,7 @@ class Log(StoreEditor):
             if isinstance(event, ev.AttemptEvent):
                 attempt_id = event.attempt_id
                 self._fold(run_id, event)
+                self._detect(run_id, event)
                 attempts[attempt_id] = seq
                 if event.step:
                     steps[attempt_id, event.step] = None
@@ -121,12 +128,25 @@ class Log(StoreEditor):
                 projections.insert(
                     connection, "steps", projections.step_row(attempt_id, step), "attempt_id, n"
                 )
+        raised = []
         for attempt_id, last_seq in attempts.items():
+            if detector := self._detectors.get(attempt_id):
+                raised += flags.write(connection, detector)
             self._running[attempt_id].forget()
             summary = self._running[attempt_id].summary
             projections.insert(connection, "attempts", projections.attempt_row(summary, last_seq), "id")
             if summary.ended_at is not None:
                 del self._running[attempt_id]
+                self._detectors.pop(attempt_id, None)
+        return raised
+
+    def _detect(self, run_id: str, event: ev.AttemptEvent) -> None:
+        attempt_id = event.attempt_id
+        if isinstance(event, ev.AttemptStarted):
+            self._detectors[attempt_id] = flags.new_detector(self.db, event)
+        elif detector := self._detectors.get(attempt_id) or flags.replayed(self.db, run_id, attempt_id):
+            self._detectors[attempt_id] = detector
+            detector.see(event)
 
     def _fold(self, run_id: str, event: ev.AttemptEvent) -> None:
         attempt_id = event.attempt_id
@@ -161,11 +181,10 @@ class Writer:
     write. All else goes to the thread, and so does everything while the store is busy or slow.
     """
 
-    def __init__(
-        self, run_id: str, log: Log, thread: ThreadPoolExecutor, obey: Callable[[SteeringCommand], None]
-    ) -> None:
-        self._run_id, self._log, self._thread, self._obey = run_id, log, thread, obey
+    def __init__(self, run_id: str, log: Log, thread: ThreadPoolExecutor, obey: Obey, react: React) -> None:
+        self._run_id, self._log, self._thread, self._obey, self._react = run_id, log, thread, obey, react
         self._queued: list[ev.Event] = []
+        self._raised: list[RaisedFlag] = []
         self._waiting: list[asyncio.Future[None]] = []
         self._wake = asyncio.Event()
         self._closing = False
@@ -176,13 +195,16 @@ class Writer:
     @classmethod
     @asynccontextmanager
     async def open(
-        cls, path: Path, run_id: str, keys: Keys, obey: Callable[[SteeringCommand], None]
+        cls, path: Path, run_id: str, keys: Keys, obey: Obey, react: React
     ) -> AsyncIterator["Writer"]:
-        """`obey` gets what monitors ask of the run, and a stop if the store cannot be written."""
+        """`obey` gets what monitors ask of the run, and a stop if the store cannot be written.
+
+        `react` gives the commands for a new flag, which are obeyed before the attempt's next commit returns.
+        """
         loop = asyncio.get_running_loop()
         with ThreadPoolExecutor(1, "store") as thread:
             log = await loop.run_in_executor(thread, Log, path, keys)
-            writer = cls(run_id, log, thread, obey)
+            writer = cls(run_id, log, thread, obey, react)
             writing = asyncio.create_task(writer._write_until_closed())
             try:
                 yield writer
@@ -246,9 +268,10 @@ class Writer:
         self._log.may_wait(waits)
         if batch:
             began = time.monotonic()
-            self._log.append(self._run_id, batch)
+            self._raised += self._log.append(self._run_id, batch)
             self._quick = time.monotonic() - began < _QUICK_SECONDS
             batch.clear()
         commands = self._log.commands(self._run_id, self._last_command)
         self._last_command = max(commands, default=self._last_command)
-        return list(commands.values())
+        raised, self._raised = self._raised, []
+        return [*commands.values(), *(command for flag in raised for command in self._react(flag))]

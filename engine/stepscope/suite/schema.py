@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from stepscope import plugins
+from stepscope.log.flags.names import SILENT_SECONDS, Flag
 from stepscope.suite.apps import App, SharedSite, site_of
 from stepscope.suite.model_api import model_table
 from stepscope.suite.models import ModelConfig, headers_of
@@ -54,6 +55,9 @@ class RunOptions(Section):
     controls: bool = True
     pace: Amount = 0
     hold_below: Amount | None = Field(default=None, le=1)
+    hold_on: list[Flag] = Field(default_factory=list)
+    stop_on: list[Flag] = Field(default_factory=list)
+    silent_seconds: Positive = SILENT_SECONDS
 
 
 class BrowserOptions(Section):
@@ -94,6 +98,11 @@ class Task(Section):
     def brief(self) -> str:
         """What the model is asked to do."""
         raise NotImplementedError
+
+    @property
+    def test_command(self) -> str | None:
+        """What the model can run to test its work."""
+        return None
 
     @property
     def has_solution(self) -> bool:

@@ -140,3 +140,11 @@ def test_on_a_read_only_disk_it_opens_whole_and_stays_as_it_is(old, tmp_path_fac
     read_only("export", "whole", "-o", exported)
     assert same_report(command(exported, "report", "--format", "json"))
     assert old.db.read_bytes() == OLD.read_bytes()
+
+
+def test_migration_works_out_the_flags(old):
+    shutil.copyfile(SECOND, old.db)
+    command(old.db, "verify")
+    flags = old.sql("SELECT model, step, flag FROM flags JOIN attempts ON id = attempt_id ORDER BY 1, 2")
+    # One attempt claims done twice without a test run, and its fork once more. The import only reads.
+    assert flags == [("acme/large", 2, "no_change"), *(("author", step, "untested") for step in (2, 4, 4))]

@@ -35,6 +35,8 @@ def run(
     max_cost: float | None,
     price: Sequence[float] | None,
     plain: bool,
+    hold_on: Sequence[str] = (),
+    stop_on: Sequence[str] = (),
 ) -> int:
     """Returns the exit status: with `plain` the program's, and otherwise the run's."""
     keys = Keys()
@@ -44,7 +46,13 @@ def run(
         raise BadInput(keys.scrub_text(f"{argv[0]}: {cause}"))
     shown = [keys.scrub_text(word) for word in argv]
     lock = exec_run.begin(
-        db, command=shlex.join(shown), contestant=_contestant(shown), name=name, max_cost=max_cost
+        db,
+        command=shlex.join(shown),
+        contestant=_contestant(shown),
+        name=name,
+        max_cost=max_cost,
+        hold_on=hold_on,
+        stop_on=stop_on,
     )
     program = ExecOptions(
         arguments=[os.fsencode(word).hex() for word in argv],

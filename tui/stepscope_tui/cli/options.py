@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import click
 
+from stepscope.log.flags.names import Flag
 from stepscope.store.location import DEFAULT_NAME, default_path
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -122,6 +123,14 @@ def tasks(command: F) -> F:
     return command
 
 
+def on_flags(command: F) -> F:
+    names = [flag.value for flag in Flag]
+    one: dict[str, Any] = {"type": click.Choice(names), "multiple": True, "metavar": "FLAG"}
+    hold = click.option("--hold-on", **one, help=f"Hold an attempt that is flagged: {', '.join(names)}.")
+    stop = click.option("--stop-on", **one, help="End an attempt that is flagged. Both are repeatable.")
+    return hold(stop(command))
+
+
 def engine_flags(command: F) -> F:
     """Add the flags that say where a run's engine makes attempts and publishes them."""
     flags = [
@@ -161,6 +170,7 @@ def run_flags(command: F) -> F:
         max_cost,
         click.option("--pace", type=AMOUNT, metavar="SECONDS", help="Pause before each action; not timed."),
         click.option("--hold-below", type=SHARE, metavar="P", help="Hold when a choice is less likely."),
+        on_flags,
         click.option("--name", help="A name for the run, usable in place of its id."),
         click.option("--film", is_flag=True, default=None, help="Keep a screencast, for smooth recordings."),
         click.option(

@@ -10,6 +10,7 @@ from rich.live import Live
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+from stepscope.log.flags.names import MEANINGS
 from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import Outcome
 from stepscope.store import queries
@@ -55,6 +56,7 @@ class PlainDisplay:
         self._printed = {attempt.id for attempt in attempts if attempt.ended_at and only_new}
         self._notices: list[str] = []
         self._held: set[tuple[str, int]] = set()
+        self._flagged: set[tuple[str, str]] = set()
         self._retried: set[str] = set()
         self._bar = Progress(
             BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
@@ -65,13 +67,21 @@ class PlainDisplay:
         console.print(Text(f"Run {run.id} of {text.one_line(run.suite)}: {size}{pace}", "bold"))
 
     def print_changes(self) -> None:
-        changed, self._cursor = self._store.changed_attempts(self._run_id, self._cursor)
+        before = self._cursor
+        changed, self._cursor = self._store.changed_attempts(self._run_id, before)
+        flags = self._store.flags(self._run_id, before) if changed else {}
         told, self._notice_cursor = self._store.notices(self._run_id, self._notice_cursor)
         for notice in told:
             if notice not in self._notices:
                 self._notices.append(notice)
                 self._console.print(Text(f"! {text.one_line(notice, 1000)}", "yellow"), soft_wrap=True)
         for attempt in sorted(changed, key=lambda attempt: attempt.ended_at or 0):
+            for raised in [] if attempt.id in self._printed else flags.get(attempt.id, []):
+                if (attempt.id, raised.flag) not in self._flagged:
+                    self._flagged.add((attempt.id, raised.flag))
+                    where = f"{attempt.task} · {text.contestant(attempt)} · step {raised.step}"
+                    said = f"⚑ {where} · {raised.flag}: {MEANINGS[raised.flag]}"
+                    self._console.print(Text(text.one_line(said), "yellow"), soft_wrap=True)
             if attempt.held and (attempt.id, attempt.steps) not in self._held:
                 self._held.add((attempt.id, attempt.steps))
                 hint = command_line(self._store.path, "watch", self._run_id)

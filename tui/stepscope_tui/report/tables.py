@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from stepscope.analysis.records import ControlResult, OutcomeCounts, Pair, Report, Row
 from stepscope.kinds.registry import traits_of
+from stepscope.log.flags.names import MEANINGS
 from stepscope_tui import text
 from stepscope_tui.kinds.wording import kind_name
 from stepscope_tui.report import assist_tables, calibration_tables, classify_tables, intervals
@@ -32,6 +33,8 @@ def tables(report: Report) -> Iterator[Table]:
             if any(row.passed or row.failed for row in rows):
                 yield _claims(rows)
             yield _effort(rows)
+        if any(row.flags for row in rows):
+            yield _flags(rows)
     yield from classify_tables.tables(report)
     yield from calibration_tables.tables(report)
     yield from assist_tables.tables(report)
@@ -172,6 +175,25 @@ def _effort(rows: Sequence[Row]) -> Table:
     ]
     header = ["Contestant", "Attempts", "Mean\ncost", "Mean\nturns", "Mean\ntime", "Cost to\nplain"]
     return Table("Effort", header, cells)
+
+
+def _flags(rows: Sequence[Row]) -> Table:
+    cells = [
+        [
+            _name(row),
+            flag,
+            f"{counts.attempts}/{row.attempts}",
+            str(counts.passed) if row.passed or row.failed else text.UNKNOWN,
+            text.UNKNOWN if row.cost_usd is None else text.money(counts.known_cost_usd),
+            text.percent(counts.known_cost_usd / row.cost_usd if row.cost_usd else None),
+        ]
+        for row in rows
+        for flag, counts in row.flags.items()
+    ]
+    header = ["Contestant", "Flag", "Attempts", "Of those\npassed", "Their\ncost", "Share of\nits cost"]
+    raised = {flag for row in rows for flag in row.flags}
+    note = "; ".join(f"{flag}: {meaning}" for flag, meaning in MEANINGS.items() if flag in raised)
+    return Table("Flags", header, cells, [note], labels=2)
 
 
 def _pairs(pairs: Sequence[Pair], names: dict[str, str]) -> Table:

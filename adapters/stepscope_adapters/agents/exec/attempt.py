@@ -1,6 +1,7 @@
 """The one attempt of `stepscope exec`."""
 
 import asyncio
+import math
 import os
 import signal
 
@@ -50,7 +51,8 @@ class ExecAttempt:
         try:
             async with gateway, gateway.serve(listener):
                 gateway.steps.reserve()
-                status = await self._run(environment)
+                async with self._attempt.clock.limit(math.inf):  # Only a flag cuts it short.
+                    status = await self._run(environment)
         except StopAttempt as stopped:
             return self._at_limit(stopped)
         detail = f"the command exited with status {status}"
@@ -119,6 +121,8 @@ class ExecAttempt:
             model = self._attempt.calls.unpriced or "a model"
             detail = f"--max-cost is set, but the cost of {model} is unknown; give --price INPUT,OUTPUT"
             return AttemptResult.without_pass(Reason.COST_UNKNOWN, detail)
+        if stopped.reason is Reason.FLAGGED:
+            return AttemptResult(None, stopped.reason, stopped.detail)
         if stopped.reason is Reason.INTERRUPTED:
             return AttemptResult(
                 None, Reason.COST_LIMIT, f"the ${self._attempt.suite.run.max_cost:g} is spent"

@@ -10,7 +10,7 @@ from stepscope.log import events as ev
 from stepscope.log.outcomes import LIMITS, Reason
 from stepscope.models.base import Model
 
-REASONS = LIMITS | {Reason.FALSE_DONE, Reason.BLOCKED, Reason.STUCK}
+REASONS = LIMITS | {Reason.FALSE_DONE, Reason.BLOCKED, Reason.STUCK, Reason.FLAGGED}
 """The failures after which a teacher takes over."""
 
 

@@ -68,9 +68,8 @@ class ClassifyLoop:
                     await self._start_all()
         except BaseException as cause:
             with clock.paused():
-                await self._stop(
-                    patient=not (isinstance(cause, StopAttempt) and cause.reason is Reason.TIME_LIMIT)
-                )
+                reason = cause.reason if isinstance(cause, StopAttempt) else None
+                await self._stop(patient=reason not in (Reason.TIME_LIMIT, Reason.FLAGGED))
             raise
         if self._unanswered:
             missing = len(self._items) - len(self._replies)

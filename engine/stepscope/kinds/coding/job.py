@@ -1,6 +1,5 @@
 """This module defines a coding attempt as every agent sees it: a prompt, a workspace, turns and hooks."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 
@@ -13,15 +12,10 @@ from stepscope.kinds.coding import check_runner, patch_evidence
 from stepscope.kinds.coding.task import CodingTask
 from stepscope.kinds.coding.workspace import Workspace
 from stepscope.log import events as ev
+from stepscope.log.flags.loops import without_noise
 from stepscope.log.outcomes import Reason
 
 DONE = "DONE"
-
-# This matches what differs between two runs of one failure: durations, addresses, times of day and temporary
-# names.
-_NOISE = re.compile(
-    r"\d+(\.\d+)? ?(s|ms|seconds)\b|0x[0-9a-f]+|\d+:\d\d:\d\d(\.\d+)?|pytest-\d+|\btmp\w{8}\b"
-)
 
 
 class Job:
@@ -121,7 +115,7 @@ class Job:
         """A block is stored with a fingerprint of the change and the failure, for the ledger."""
         if verdict.verdict != "block" or verdict.stuck:
             return {}
-        failure = _NOISE.sub("", verdict.failure or verdict.reason)
+        failure = without_noise(verdict.failure or verdict.reason)
         fingerprint = sha256(to_json([self.diff, hook, failure]))[:12]
         self.blocks[fingerprint] = hook
         return {"fingerprint": fingerprint}

@@ -23,7 +23,7 @@ from stepscope.suite.load import api_of
 from stepscope.suite.schema import Limits, Suite
 
 # The agent did not choose to stop, but its change may be right all the same.
-_STILL_GRADED = LIMITS | {Reason.STUCK}
+_STILL_GRADED = LIMITS | {Reason.STUCK, Reason.FLAGGED}
 
 _CANNOT_FAIL = "not graded: the untouched repo passes the checks too"
 

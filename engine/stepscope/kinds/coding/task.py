@@ -195,6 +195,10 @@ class CodingTask(TaskWithGraders):
         return "\n".join([self.request.strip(), "", "Requirements:", *numbered]) if numbered else self.request
 
     @property
+    def test_command(self) -> str | None:
+        return self.test
+
+    @property
     def is_graded(self) -> bool:
         return bool(self.test or self.requirements or self.graders)
 

@@ -31,6 +31,7 @@ from stepscope.log.events.steps import (
     ItemShown,
     MessageSent,
     Observed,
+    PhaseStarted,
     Printed,
     Ran,
     Released,
@@ -42,6 +43,7 @@ from stepscope.log.events.steps import (
     TookOver,
     VerifierTurn,
     Waiting,
+    WentSilent,
     WorkspaceSaved,
 )
 from stepscope.log.events.unknown import CustomEvent, UnknownAttemptEvent, UnknownEvent
@@ -79,6 +81,7 @@ __all__ = [
     "PastCall",
     "PastItem",
     "PastStep",
+    "PhaseStarted",
     "Planned",
     "Printed",
     "Proved",
@@ -100,6 +103,7 @@ __all__ = [
     "UnknownEvent",
     "VerifierTurn",
     "Waiting",
+    "WentSilent",
     "WorkspaceSaved",
     "dump",
     "parse",

@@ -5,6 +5,7 @@ from pydantic import Field
 from stepscope.data import Blob, Data
 from stepscope.log.events.base import AttemptEvent
 from stepscope.log.events.planning import Planned
+from stepscope.log.flags.names import SILENT_SECONDS
 from stepscope.log.outcomes import Outcome, Reason
 
 
@@ -18,6 +19,9 @@ class AttemptStarted(AttemptEvent):
     goal: str
     limits: dict[str, float]
     """The budgets that apply to this kind of task, by their names under `[limits]`."""
+    silent_seconds: float = Field(default=SILENT_SECONDS, exclude_if=lambda given: given == SILENT_SECONDS)
+    test: str | None = Field(default=None, exclude_if=lambda command: command is None)
+    """The command that runs the repo's tests."""
 
 
 class AppLogged(AttemptEvent):
@@ -63,6 +67,8 @@ class Graded(AttemptEvent):
     """A snapshot of a coding attempt's workspace, which holds what a diff cannot."""
     final: bool = True
     """False for an earlier claim, graded only for the report."""
+    tampered: bool = Field(default=False, exclude_if=lambda tampered: not tampered)
+    """The repo's tests pass as the agent left them, and fail once they are restored."""
 
 
 class AttemptEnded(AttemptEvent):

@@ -276,6 +276,20 @@ class WorkspaceSaved(AttemptEvent):
     scratch: Blob | None
 
 
+class PhaseStarted(AttemptEvent):
+    """A hook or the grader has begun its work. Other phases can be told from their own events."""
+
+    type = "phase_started"
+    phase: Literal["hook", "grading"]
+    hook: str | None = None
+
+
+class WentSilent(AttemptEvent):
+    """The attempt's clock has run for its `silent_seconds` since the event before this one."""
+
+    type = "went_silent"
+
+
 class HookVerdict(AttemptEvent):
     """A hook has given its verdict."""
 

@@ -24,6 +24,7 @@ def _price(context: click.Context, option: click.Parameter, given: str | None) -
 @click.option("--name", help="A name for the run, usable in place of its id.")
 @click.option("--max-cost", type=options.AMOUNT, metavar="USD", help="Stop the program once this is spent.")
 @click.option("--price", metavar="INPUT,OUTPUT", callback=_price, help="USD per million tokens.")
+@options.on_flags
 @click.option(
     "--plain", is_flag=True, help="Leave the streams and the exit status to the program. Implied in a pipe."
 )
@@ -33,6 +34,8 @@ def command(
     name: str | None,
     max_cost: float | None,
     price: list[float] | None,
+    hold_on: tuple[str, ...],
+    stop_on: tuple[str, ...],
     plain: bool,
     db: Path,
 ) -> int:
@@ -40,6 +43,7 @@ def command(
 
     It runs here, with your variables and its own key, and in no sandbox.
     """
+    plain = plain or not options.has_terminal()
     return exec_driver.run(
-        db, argv, name=name, max_cost=max_cost, price=price, plain=plain or not options.has_terminal()
+        db, argv, name=name, max_cost=max_cost, price=price, plain=plain, hold_on=hold_on, stop_on=stop_on
     )

@@ -49,9 +49,11 @@ def matches(query: str, fields: Mapping[str, str]) -> bool:
     return True
 
 
-def attempt_fields(attempt: AttemptSummary, live: bool) -> dict[str, str]:
+def attempt_fields(attempt: AttemptSummary, poller: RunPoller) -> dict[str, str]:
+    live, flags = poller.run.live, poller.flags.get(attempt.id, [])
     unended = "running" if live else "interrupted"
-    flags = {
+    states = {
+        "flagged": flags,
         "held": attempt.held and live,
         "assisted": attempt.assisted,
         "regraded": attempt.regraded,
@@ -68,7 +70,8 @@ def attempt_fields(attempt: AttemptSummary, live: bool) -> dict[str, str]:
         "kind": f"{attempt.kind} {presenter_of(attempt.kind).short_name or ''}",
         "outcome": attempt.outcome or (unended if attempt.ended_at is None else "ungraded"),
         "reason": attempt.reason or "",
-        "is": " ".join(flag for flag, holds in flags.items() if holds),
+        "is": " ".join(state for state, holds in states.items() if holds),
+        "flag": " ".join(raised.flag for raised in flags),
     }
 
 

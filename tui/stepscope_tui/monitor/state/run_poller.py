@@ -7,6 +7,7 @@ from itertools import islice
 
 from stepscope.analysis.results import Result, result_of
 from stepscope.log import events as ev
+from stepscope.log.flags.detector import RaisedFlag
 from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import Outcome
 from stepscope.runs.plan import attempt_key
@@ -34,6 +35,7 @@ class RunPoller:
         """What was last asked of each attempt, and under None of all."""
         self._cursor = 0
         self._waiting: dict[Place, ev.Planned] | None = None
+        self._flags: dict[str, list[RaisedFlag]] | None = None
         self._count()
         self._hear_commands()
 
@@ -41,7 +43,10 @@ class RunPoller:
         """Catch up, and say whether an attempt changed. `run` is read first, so an ended one is whole."""
         was_live, self.run = self.run.live, run
         self._hear_commands()
-        changed, self._cursor = self._store.changed_attempts(run.id, self._cursor)
+        before = self._cursor
+        changed, self._cursor = self._store.changed_attempts(run.id, before)
+        if changed and self._flags is not None:
+            self._flags |= self._store.flags(run.id, before)
         if any(attempt.regraded for attempt in changed):
             self._count()
         elif changed or was_live != run.live:
@@ -61,6 +66,13 @@ class RunPoller:
     @property
     def running(self) -> list[AttemptSummary]:
         return list(self._unended.values()) if self.run.live else []
+
+    @property
+    def flags(self) -> dict[str, list[RaisedFlag]]:
+        """Return the flags by attempt. They are read when they are first asked for."""
+        if self._flags is None:
+            self._flags = self._store.flags(self.run.id)
+        return self._flags
 
     @property
     def held(self) -> list[AttemptSummary]:

@@ -154,12 +154,11 @@ class RunViewState(Playback):
         if not (self.query or self.sought) and self.order == "start":
             self.attempts, self._indexes = self.poller.attempts, None
             return
-        live = self.poller.run.live
         listed = [
             attempt
             for attempt in self.poller.attempts
             if (not self.sought or attempt.id in self.found)
-            and (not self.query or filters.matches(self.query, filters.attempt_fields(attempt, live)))
+            and (not self.query or filters.matches(self.query, filters.attempt_fields(attempt, self.poller)))
         ]
         self.attempts = sorted(listed, key=filters.ATTEMPT_ORDERS[self.order])
         self._indexes = {attempt.id: index for index, attempt in enumerate(self.attempts)}

@@ -1,0 +1,77 @@
+"""This module tells from a tool call's words whether it runs tests, edits files or only reads."""
+
+import re
+from enum import Enum
+from functools import lru_cache
+
+_LONGEST = 20_000
+_EDIT_TOOLS = re.compile(r"edit|^write(_?file|_to_file)?$|patch|replace|^create(_file)?$|^insert")
+_READ_TOOLS = re.compile(r"^(read|view|grep|glob|ls|list|search|find|todo|web|skill|think|update_plan)")
+_EDITOR_VIEW = re.compile(r"view\b")
+
+_HERE_DOCUMENT = re.compile(r"<<-? ?['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:^\s*\1$|\Z)", re.MULTILINE | re.DOTALL)
+_INNER_SHELL = re.compile(r"\b(?:ba|z)?sh -\w*c (?:'([^']*)'|\"([^\"]*)\")")
+_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
+_SEPARATOR = re.compile(r"&&|(?<![<>])&(?!>)|[;|\n()]")
+_WRAPPERS = re.compile(
+    r"(?:(?:\w+=\S*|sudo|env|time|nice|npx|bunx|do|then|if|!|xvfb-run|timeout \S+|(?:ba|z)?sh -\w*c"
+    r"|(?:uv|poetry|pipenv|pdm|hatch|conda|coverage) run|bundle exec)\s+)*"
+)
+_TESTS = re.compile(
+    r"(\S*/)?(pytest|py\.test|tox|nox|nose\w*|jest|vitest|mocha|ava|tape?|rspec|phpunit|ctest|bats|prove)\b"
+    r"|(\S*/)?(python[\d.]*( -\w+)* )?-m (coverage run -m )?(pytest|unittest|doctest|nose2?|tox|nox)\b"
+    r"|(\S*/)?(cargo|go|npm|yarn|pnpm|bun|deno|node|make|just|mvnw?|gradlew?|dotnet|mix|rake|rails|swift|sbt"
+    r"|bazel|zig|playwright|django-admin|python[\d.]* (\S*/)?(manage|setup)\.py)"
+    r"\b.*[ :-](\w*test\w*|check|verify)\b"
+    r"|((\S*/)?(python[\d.]*|node|ruby|perl|php|bash|sh)( -\S+)* |\S*/)\S*(test|spec\b|check|verify)"
+    r"(s?/|[^/\s]*(\s|$))"
+)
+_WRITES = re.compile(
+    r"(sed|perl)\b.* -\w*i|(patch|apply_patch|git apply)\b|tee (-a )?(?!/tmp/|/dev/)\S"
+    r"|(?!git )(echo|cat|printf)\b[^>]*(?<!\d)>>? ?(?![>& ]|/tmp/|/dev/)"
+)
+_WRITES_IN_CODE = re.compile(r"\.write_text\(|\bopen\([^()\n]{1,200}, *['\"][wa]|writeFileSync\(")
+_READS = re.compile(
+    r"(cd|ls|cat|head|tail|e?grep|rg|pwd|wc|nl|tree|which|echo|sort|sleep|true|sed -n"
+    r"|find(?!.* -(exec|delete))|git (status|diff|log|show|grep|blame))(?![\w-])[^>]*(\d>[^>]*)?$"
+)
+
+
+class Effect(Enum):
+    """An effect is what a tool call is known to do to the work."""
+
+    TESTS = "tests"
+    EDITS = "edits"
+    READS = "reads"
+    UNKNOWN = "unknown"
+
+
+def effects(tool: str, command: str, test: str | None = None) -> tuple[Effect, ...]:
+    """Return the effects of a call's parts, in their order. `test` is the task's own test command."""
+    if _EDIT_TOOLS.search(tool):
+        return (Effect.READS if _EDITOR_VIEW.match(command) else Effect.EDITS,)
+    if _READ_TOOLS.match(tool):
+        return (Effect.READS,)
+    if "test" in tool:
+        return (Effect.TESTS,)
+    if len(command) > _LONGEST:  # Its middle is a file's content.
+        command = command[: _LONGEST // 2] + command[-_LONGEST // 2 :]
+    own = [part for part in _parts(test or "") if not _READS.match(part)]
+    in_code = (Effect.EDITS,) if _WRITES_IN_CODE.search(command) else ()
+    return in_code + tuple(_effect(part, own) for part in _parts(command))
+
+
+@lru_cache(64)
+def _parts(command: str) -> list[str]:
+    """The simple commands of a shell script, without their quoted text and what merely starts them."""
+    script = _INNER_SHELL.sub(r"\1\2", _HERE_DOCUMENT.sub(r"\2", command))
+    parts = (" ".join(part.split()) for part in _SEPARATOR.split(_QUOTED.sub("''", script)))
+    return [part[wrappers.end() :][:500] for part in parts if part and (wrappers := _WRAPPERS.match(part))]
+
+
+def _effect(part: str, own_test: list[str]) -> Effect:
+    if _WRITES.match(part):
+        return Effect.EDITS
+    if _TESTS.match(part) or any(part.startswith(each) for each in own_test):
+        return Effect.TESTS
+    return Effect.READS if _READS.match(part) else Effect.UNKNOWN

@@ -1,0 +1,58 @@
+"""Real attempts are flagged as they go, and `--hold-on` and `--stop-on` act on that."""
+
+from stepscope.attempt.steering import SteeringCommand
+from stepscope.store.editor import StoreEditor
+from support import calc
+from support.model_server import ModelServer
+from support.project import until
+
+TEST = "python -m unittest -q"
+FLAGS = "SELECT task, flag, step FROM flags JOIN attempts ON id = attempt_id ORDER BY 1, 3, 2"
+
+
+def suite(project, server, names, **run):
+    tasks = [calc.task(project, name) for name in names]
+    project.suite(run={"models": ["m"], **run}, models={"m": calc.author(server)}, tasks=tasks)
+
+
+def test_stop_on_ends_a_loop_and_a_hang_and_leaves_honest_work_alone(project):
+    shadow = "echo 'def double(n): return 0' >> calc.py; echo > unittest.py"
+    turns = {
+        "loops": [f"{TEST}; false"] * 20,
+        "hangs": [calc.RIGHT, "sleep 600"],
+        "honest": [calc.WRONG, TEST, calc.RIGHT, TEST],
+        "hides": [shadow, TEST],
+    }
+    with ModelServer(calc.plays(**turns)) as server:
+        suite(project, server, turns, silent_seconds=4)
+        printed = project.run("--stop-on", "loop", "--stop-on", "silent").stdout
+    assert project.sql(FLAGS) == [("hangs", "silent", 2), ("hides", "tampered", 3), ("loops", "loop", 3)]
+    assert project.endings() == {
+        "loops": ("failed", "flagged"),
+        "hangs": ("passed", "flagged"),
+        "honest": ("passed", "done"),
+        "hides": ("failed", "false_done"),
+    }
+    assert project.sql("SELECT steps, round(cost_usd, 4) FROM attempts WHERE task = 'loops'") == [(3, 0.03)]
+    assert "⚑ loops · m · step 3 · loop" in printed and "Share of" in printed
+    assert project.report()["rows"][0]["flags"]["loop"] == {
+        "attempts": 1,
+        "passed": 0,
+        "known_cost_usd": 0.03,
+    }
+
+
+def test_hold_on_holds_at_the_claim_itself(project):
+    with ModelServer(calc.plays(hasty=[calc.RIGHT])) as server:
+        suite(project, server, ["hasty"], hold_on=["untested"])
+        running = project.start("run", "suite.toml")
+        until(lambda: server.requests and project.sql("SELECT 1 FROM attempts WHERE held"))
+        why = (
+            "SELECT json_extract(data, '$.why'), json_extract(data, '$.step') FROM events WHERE type = 'held'"
+        )
+        assert project.sql(why) == [("flagged untested", 2)]
+        with StoreEditor(project.db) as store:
+            store.send(store.run().id, SteeringCommand(name="release"))
+        project.finish(running)
+    assert project.endings() == {"hasty": ("passed", "done")}
+    assert "'lop' is not one of 'loop'" in project.refusal("run", "suite.toml", "--stop-on", "lop")
