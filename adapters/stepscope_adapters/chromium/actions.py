@@ -1,16 +1,21 @@
-"""This module clicks, types and scrolls on the node that was observed."""
+"""This module clicks, presses keys and scrolls on the node that was observed."""
 
+import re
 from typing import Any
 
 from stepscope.kinds.browser.driver import Refused, Stale
+from stepscope.kinds.browser.keys import key_name
 from stepscope.kinds.browser.page import Action, Operation
 from stepscope_adapters.chromium.allowed_hosts import on_the_web, scheme_refusal
 from stepscope_adapters.chromium.observation import FramePosition, Seen, Target
 from stepscope_adapters.chromium.scroll_areas import Area
 from stepscope_adapters.chromium.window import PageGone, Window
 
-KEYED_CHARACTERS = 80
-"""Of a longer text, the start is pasted and only this much is typed."""
+_ON_ELEMENTS = {
+    *(Operation.CLICK, Operation.DOUBLE_CLICK, Operation.RIGHT_CLICK, Operation.TYPE_TEXT, Operation.SELECT),
+    *(Operation.SELECT_TEXT, Operation.DRAG, Operation.DROP, Operation.UPLOAD),
+}
+_PASTES = re.compile(r".*(Control|Meta)\+(.*\+)?[vV]|(.*\+)?Shift\+(.*\+)?Insert")
 
 
 def target_of(seen: Seen, action: Action) -> Target | None:
@@ -19,8 +24,10 @@ def target_of(seen: Seen, action: Action) -> Target | None:
         if seen.page.focused is None:
             raise Refused("no field has the keyboard")
         return seen.targets[seen.page.focused - 1]
-    if action.operation not in (Operation.CLICK, Operation.TYPE_TEXT, Operation.SELECT):
+    if action.operation not in _ON_ELEMENTS:
         return None
+    if action.operation is Operation.SELECT_TEXT and action.element is None:
+        return _whole_page(seen)
     if action.element is None or not 1 <= action.element <= len(seen.targets):
         raise Refused(f"there is no element {action.element}")
     element = seen.page.elements[action.element - 1]
@@ -33,48 +40,48 @@ def target_of(seen: Seen, action: Action) -> Target | None:
 
 
 async def click(window: Window, target: Target) -> None:
-    aim = await _ask(window, target, "aim")
+    aim = await ask(window, target, "aim")
     if (link := aim.get("link")) and not on_the_web(link) and not link.startswith("javascript:"):
         raise Refused(scheme_refusal(link))
-    await _press(window, await _on_screen(window, target, aim["point"]))
+    await press(window, await on_screen(window, target, aim["point"]))
 
 
-async def type_text(window: Window, target: Target, text: str) -> None:
-    text = text.encode(errors="replace").decode().replace("\r\n", "\n")
-    aim = await _ask(window, target, "aim", text)
-    point = await _on_screen(window, target, aim["point"])
-    if "value" in aim:
-        await _ask(window, target, "setValue", aim["value"])
-        return
-    if not aim["focused"]:
-        await _press(window, point)
-    field = await _ask(window, target, "takeKeyboard")
-    keyboard, race = window.page.keyboard, window.signals.race
-    if not field["empty"]:
-        await race(keyboard.press("ControlOrMeta+a"))
-    if not (text := aim["text"]):
-        await race(keyboard.press("Delete"))
-    # As keys, Enter and Tab would submit the field or leave it.
-    pasted = max(len(text) - KEYED_CHARACTERS, text.rfind("\n") + 1, text.rfind("\t") + 1)
-    if pasted:
-        await race(keyboard.insert_text(text[:pasted]))
-    await race(keyboard.type(text[pasted:]))
+async def other_click(window: Window, target: Target, double: bool) -> None:
+    """A double click, or else a right click."""
+    point, mouse = (
+        await on_screen(window, target, (await ask(window, target, "aim"))["point"]),
+        window.page.mouse,
+    )
+    await window.signals.race(mouse.dblclick(*point) if double else mouse.click(*point, button="right"))
+
+
+async def press_key(seen: Seen, written: str) -> None:
+    try:
+        key = key_name(written)
+    except ValueError as error:
+        raise Refused(str(error)) from None
+    if _PASTES.fullmatch(key):
+        raise Refused("nothing can be pasted, since attempts share the clipboard; type the text")
+    await check_document(seen)
+    await seen.window.signals.race(
+        seen.window.page.keyboard.press("ControlOrMeta+a" if key == "Control+a" else key)
+    )
 
 
 async def origin(window: Window, target: Target) -> str:
     try:
-        return str((await _ask(window, target, "origin"))["origin"])
+        return str((await ask(window, target, "origin"))["origin"])
     except PageGone as error:
         raise Stale("another page has loaded") from error
 
 
 async def select(window: Window, target: Target, option: int) -> None:
-    await _on_screen(window, target, (await _ask(window, target, "aim"))["point"])
-    await _ask(window, target, "choose", option - 1)
+    await on_screen(window, target, (await ask(window, target, "aim"))["point"])
+    await ask(window, target, "choose", option - 1)
 
 
 async def press_enter(window: Window, target: Target) -> None:
-    await _ask(window, target, "hasKeyboard")
+    await ask(window, target, "hasKeyboard")
     await window.signals.race(window.page.keyboard.press("Enter"))
 
 
@@ -86,7 +93,11 @@ async def scroll(seen: Seen, down: bool) -> None:
     if not (areas := window.turns.take(seen.area, down)):
         raise Refused(f"there is nothing more {'below' if down else 'above'}")
     for area in areas:
-        await window.call(area.frame, "scroll", area.node, area.step if down else -area.step)
+        pixels = area.step if down else -area.step
+        if point := await window.call(area.frame, "scroll", area.node, pixels):
+            point = await on_screen(window, Target(seen.places[area.frame], "", area.node), point)
+            await window.signals.race(window.page.mouse.move(*point))
+            await window.signals.race(window.page.mouse.wheel(0, pixels))
 
 
 async def _bring_back(window: Window, way: list[Area]) -> bool:
@@ -100,19 +111,23 @@ async def _bring_back(window: Window, way: list[Area]) -> bool:
 
 
 async def check_document(seen: Seen) -> None:
-    await _ask(seen.window, Target(FramePosition(seen.window.top), seen.document, 0), "begin")
+    await ask(seen.window, _whole_page(seen), "begin")
 
 
-async def _press(window: Window, point: list[float]) -> None:
+def _whole_page(seen: Seen) -> Target:
+    return Target(FramePosition(seen.window.top), seen.document, 0)
+
+
+async def press(window: Window, point: list[float]) -> None:
     await window.signals.race(window.page.mouse.click(*point))
 
 
-async def _on_screen(window: Window, target: Target, point: list[float]) -> list[float]:
-    """Carries a point out through the frames around it, any of which may cover it."""
+async def on_screen(window: Window, target: Target, point: list[float], covered: bool = False) -> list[float]:
+    """Carries a point out through the frames around it. Unless it may be `covered`, none may cover it."""
     place = target.place
     while place.parent:
         [spot] = await window.call(
-            place.parent.frame, "toParentFrame", place.holder, [{"point": point}], True
+            place.parent.frame, "toParentFrame", place.holder, [{"point": point}], True, covered
         )
         if not spot:
             raise Stale("something now covers the element")
@@ -120,13 +135,13 @@ async def _on_screen(window: Window, target: Target, point: list[float]) -> list
     return point
 
 
-async def _ask(window: Window, target: Target, function: str, *arguments: object) -> Any:
+async def ask(window: Window, target: Target, function: str, *arguments: object) -> Any:
     try:
         reply = await window.call(
             target.place.frame, "act", target.document, function, target.node, *arguments
         )
     except PageGone as error:
-        if function in ("aim", "begin", "hasKeyboard"):
+        if function in ("aim", "aimFile", "begin", "check", "grab", "hasKeyboard", "pickUp", "selectText"):
             raise Stale("another page has loaded") from error
         raise
     if "stale" in reply:

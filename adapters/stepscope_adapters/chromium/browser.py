@@ -1,6 +1,8 @@
 """This module starts one browser for a run, with a fresh context for each attempt."""
 
 import asyncio
+import shutil
+import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from importlib import import_module
@@ -11,6 +13,7 @@ from playwright.async_api import Browser, BrowserContext, Error, Playwright, asy
 
 from stepscope.data import Json
 from stepscope.errors import Fault
+from stepscope.kinds.browser.driver import MoreActions
 from stepscope_adapters.chromium import executable, profiles
 from stepscope_adapters.chromium.allowed_hosts import HostGuard, Hosts
 from stepscope_adapters.chromium.page_memory import PageMemoryLimit
@@ -18,6 +21,7 @@ from stepscope_adapters.chromium.page_scripts import INSTRUMENTATION
 from stepscope_adapters.chromium.tab import ChromiumTab
 from stepscope_adapters.chromium.window import HEIGHT, WIDTH, first_line
 from stepscope_adapters.chromium.windows import Windows
+from stepscope_adapters.system import temporary_folders
 
 if TYPE_CHECKING:
     from stepscope_adapters.chromium.file_server import FileServer
@@ -42,7 +46,9 @@ _FLAGS = (
 class Chromium:
     """`Chromium` is the browser of a run. It is started again if it dies, and serves the tasks' own sites."""
 
-    def __init__(self) -> None:
+    def __init__(self, downloads: Path) -> None:
+        """Each attempt's downloads get a folder in `downloads`."""
+        self._downloads = downloads
         self._playwright: Playwright | None = None
         self._running: tuple[Browser, HostGuard] | None = None
         self._starting = asyncio.Lock()
@@ -58,12 +64,13 @@ class Chromium:
     @classmethod
     @asynccontextmanager
     async def launch(cls) -> AsyncIterator["Chromium"]:
-        chromium = cls()
-        try:
-            await asyncio.shield(chromium._chore(chromium._browser()))
-            yield chromium
-        finally:
-            await asyncio.shield(chromium._close())
+        async with temporary_folders.folder("stepscope-downloads-") as downloads:
+            chromium = cls(downloads)
+            try:
+                await asyncio.shield(chromium._chore(chromium._browser()))
+                yield chromium
+            finally:
+                await asyncio.shield(chromium._close())
 
     async def serve(self, folder: Path, private: Collection[Path] = ()) -> str:
         # Importing aiohttp is slow. Only a run with a site pays for it, and other attempts go on meanwhile.
@@ -83,13 +90,15 @@ class Chromium:
         allowed_hosts: Sequence[str] | None = None,
         ignore: Sequence[str] = (),
         storage_state: Json | None = None,
+        more: MoreActions | None = None,
     ) -> AsyncIterator[ChromiumTab]:
         own = [site.origin for site in self._sites.values() if f"{url}/".startswith(f"{site.origin}/")]
         hosts = None if allowed_hosts is None else Hosts(allowed_hosts, own)
+        downloads = Path(tempfile.mkdtemp(dir=self._downloads)) if more else None
         # Cancelling the attempt must not cancel this, or a context could be made that nobody closes.
-        opening = self._chore(self._windows(hosts))
+        opening = self._chore(self._windows(hosts, downloads))
         try:
-            tab = ChromiumTab(await asyncio.shield(opening), ignore)
+            tab = ChromiumTab(await asyncio.shield(opening), ignore, more)
             if storage_state:
                 await tab.set_storage_state(storage_state)
             await tab.start(url)
@@ -99,7 +108,7 @@ class Chromium:
                 raise Fault(f"the page was stopped: {cause}") from fault
             raise
         finally:
-            await asyncio.wait([self._chore(_discard(opening))], timeout=CLOSE_SECONDS)
+            await asyncio.wait([self._chore(_discard(opening, downloads))], timeout=CLOSE_SECONDS)
 
     def _chore(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
@@ -108,12 +117,12 @@ class Chromium:
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
         return task
 
-    async def _windows(self, hosts: Hosts | None) -> Windows:
+    async def _windows(self, hosts: Hosts | None, downloads: Path | None) -> Windows:
         """A second try is for a browser that has died without our hearing of it yet."""
         running = await self._browser()
         with suppress(Fault):
-            return await _fresh(*running, hosts)
-        return await _fresh(*await self._browser(suspect=running[0]), hosts)
+            return await _fresh(*running, hosts, downloads)
+        return await _fresh(*await self._browser(suspect=running[0]), hosts, downloads)
 
     async def _browser(self, suspect: Browser | None = None) -> tuple[Browser, HostGuard]:
         async with self._starting:
@@ -167,18 +176,18 @@ class Chromium:
         await asyncio.gather(self._stop(), *(asyncio.to_thread(site.close) for site in self._sites.values()))
 
 
-async def _fresh(browser: Browser, guard: HostGuard, hosts: Hosts | None) -> Windows:
+async def _fresh(browser: Browser, guard: HostGuard, hosts: Hosts | None, downloads: Path | None) -> Windows:
     context: BrowserContext | None = None
     try:
         async with asyncio.timeout(START_SECONDS):
             context = await browser.new_context(
                 viewport={"width": WIDTH, "height": HEIGHT},
                 locale="en-US",
-                accept_downloads=False,
+                accept_downloads=downloads is not None,
                 service_workers="block" if hosts else "allow",  # their requests belong to no frame
             )
             await context.add_init_script(INSTRUMENTATION)
-            windows = Windows(context, guard, hosts)
+            windows = Windows(context, guard, hosts, downloads)
             await windows.open_first()
             return windows
     except Exception as error:
@@ -187,9 +196,11 @@ async def _fresh(browser: Browser, guard: HostGuard, hosts: Hosts | None) -> Win
         raise Fault(f"the browser opened no page: {first_line(error)}") from error
 
 
-async def _discard(opening: Awaitable[Windows]) -> None:
+async def _discard(opening: Awaitable[Windows], downloads: Path | None) -> None:
     with suppress(Fault, Error):
         await _tried((await opening).close)
+    if downloads:
+        shutil.rmtree(downloads, ignore_errors=True)
 
 
 async def _tried(call: Callable[[], Awaitable[object]]) -> bool:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 from stepscope.data import Json
 from stepscope.errors import BadTask
@@ -42,6 +42,19 @@ class Seen:
     targets: list[Target]
     """One for each of the page's elements."""
     area: Area
+    places: dict[str, FramePosition]
+    """By frame."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """`Reading` says how a page is to be read."""
+
+    ignore: Sequence[str] = ()
+    more: bool = False
+    """Whether to look for what gives cause for more than the basic operations."""
+    uploads: bool = False
+    dragging: bool = False
 
 
 @dataclass(slots=True)
@@ -55,10 +68,12 @@ class _Shown:
     elements: list[tuple[Json, Target]] = field(default_factory=list)
     above: int = 0
     below: int = 0
+    places: dict[str, FramePosition] = field(default_factory=dict)
 
 
-async def observe(window: Window, ignore: Sequence[str], in_popup: bool) -> Seen:
-    shown = await _read(window, FramePosition(window.top), ignore, None)
+async def observe(window: Window, reading: Reading, in_popup: bool) -> Seen:
+    shown = await _read(window, FramePosition(window.top), asdict(reading), None)
+    window.title = shown.raw["title"]
     if len(window.frames) > 1:
         _tell_frames_apart(shown.elements)
     elements = [{**element, "index": index} for index, (element, _) in enumerate(shown.elements, 1)]
@@ -75,9 +90,13 @@ async def observe(window: Window, ignore: Sequence[str], in_popup: bool) -> Seen
             "below": _off_screen(window.turns.pixels(shown.area, down=True), shown.below),
             "focused": next((element["index"] for element in elements if element.get("focused")), None),
             "can_go_back": in_popup or await window.previous() is not None,
+            "keys": list(dict.fromkeys(shown.raw["keys"])),
+            "selectable": shown.raw["selectable"],
+            "selection": shown.raw["selection"] or None,
         }
     )
-    return Seen(window, shown.raw["document"], page, [target for _, target in shown.elements], shown.area)
+    targets = [target for _, target in shown.elements]
+    return Seen(window, shown.raw["document"], page, targets, shown.area, shown.places)
 
 
 async def final(window: Window, frame: str, selectors: Sequence[str]) -> FinalPage:
@@ -96,8 +115,8 @@ async def final(window: Window, frame: str, selectors: Sequence[str]) -> FinalPa
     return FinalPage.model_validate({**raw, "text": "\n".join(filter(None, texts))})
 
 
-async def _read(window: Window, place: FramePosition, ignore: Sequence[str], view: Json | None) -> _Shown:
-    raw = await window.call(place.frame, "observe", ignore, view)
+async def _read(window: Window, place: FramePosition, reading: Json, view: Json | None) -> _Shown:
+    raw = await window.call(place.frame, "observe", reading, view)
     _check_selectors(raw)
     areas: list[Area] = []
     for area in raw["areas"]:
@@ -114,7 +133,9 @@ async def _read(window: Window, place: FramePosition, ignore: Sequence[str], vie
         )
         if area["parent"] is not None:
             areas[area["parent"]].inner.append(areas[-1])
-    shown = _Shown(raw, areas[0], above=raw["above"], below=raw["below"])
+    if not areas:  # A document that has been opened and not yet written has no root element.
+        areas.append(Area(place.frame, 0, Room(0, True), Room(0, True), 0, False))
+    shown = _Shown(raw, areas[0], above=raw["above"], below=raw["below"], places={place.frame: place})
     own = [(element, Target(place, raw["document"], element["node"])) for element in raw["elements"]]
     texts, taken = raw["texts"][:1], 0
     shown.text_boxes += raw["textBoxes"][0]
@@ -122,11 +143,14 @@ async def _read(window: Window, place: FramePosition, ignore: Sequence[str], vie
         shown.elements += own[taken : holder["position"]]
         taken = holder["position"]
         with suppress(PageGone):
-            if inner := await _read_inner(window, place, ignore, holder):
+            if inner := await _read_inner(window, place, reading, holder):
                 texts.append(inner.text)
                 shown.text_boxes += (_in_parent(box, *holder["origin"]) for box in inner.text_boxes)
                 raw["clocks"] += inner.raw["clocks"]
                 raw["styling"] += inner.raw["styling"]
+                raw["keys"] += inner.raw["keys"]
+                raw["selection"] = raw["selection"] or inner.raw["selection"]
+                shown.places |= inner.places
                 shown.elements += inner.elements
                 shown.above += inner.above
                 shown.below += inner.below
@@ -141,14 +165,12 @@ async def _read(window: Window, place: FramePosition, ignore: Sequence[str], vie
     return shown
 
 
-async def _read_inner(
-    window: Window, place: FramePosition, ignore: Sequence[str], holder: Json
-) -> _Shown | None:
+async def _read_inner(window: Window, place: FramePosition, reading: Json, holder: Json) -> _Shown | None:
     child = await window.child(place.frame, holder["node"])
     if child is None or child in window.navigating:
         return None
     inner = await _read(
-        window, FramePosition(child, place, holder["node"], holder["title"]), ignore, holder["view"]
+        window, FramePosition(child, place, holder["node"], holder["title"]), reading, holder["view"]
     )
     if inner.elements:
         spots = [{"point": element.get("point"), "box": element.get("box")} for element, _ in inner.elements]

@@ -87,6 +87,8 @@ class Settler:
         pending |= {f"GET {request.url.partition('?')[0]}" for request in window.fetching}
         if not window.signals.refusal and time.monotonic() - window.dropped_at < _DOWNLOAD_SECONDS:
             pending.add("download")
+        if window.signals.downloaded:
+            pending.discard("download")
         return pending - self._endless, any(reply["missed"] for reply in replies)
 
     async def _give_up(self, window: Window) -> None:

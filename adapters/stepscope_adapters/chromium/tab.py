@@ -4,6 +4,8 @@ import asyncio
 import base64
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
 
@@ -11,9 +13,18 @@ from playwright.async_api import Error, StorageState
 
 from stepscope.data import Json, from_json, to_json
 from stepscope.errors import Fault
-from stepscope.kinds.browser.driver import Refused, Stale
+from stepscope.kinds.browser.driver import MoreActions, Refused, Stale
 from stepscope.kinds.browser.page import Action, FinalPage, Operation, Page
-from stepscope_adapters.chromium import actions, observation, page_waits, screencast
+from stepscope_adapters.chromium import (
+    actions,
+    dragging,
+    observation,
+    page_waits,
+    screencast,
+    text_entry,
+    uploads,
+)
+from stepscope_adapters.chromium.address_bar import AddressBar
 from stepscope_adapters.chromium.allowed_hosts import on_the_web, scheme_refusal
 from stepscope_adapters.chromium.dialogs import DialogPage
 from stepscope_adapters.chromium.window import Blocked, PageGone, Window, first_line, thrown
@@ -29,16 +40,28 @@ _TRIES = 20
 class ChromiumTab:
     """`ChromiumTab` observes the page in front, acts on it, and reads the final page for the grader."""
 
-    def __init__(self, windows: Windows, ignore: Sequence[str]) -> None:
+    def __init__(self, windows: Windows, ignore: Sequence[str], more: MoreActions | None = None) -> None:
         self._windows = windows
         self._signals = windows.signals
         self.traffic = windows.traffic
-        self._ignore = list(ignore)
+        self._more = more
+        self._files = more.files if more else ()
+        self._reading = observation.Reading(list(ignore), more is not None, bool(self._files))
         self._settler = page_waits.Settler(windows)
         self._seen: observation.Seen | None = None
         self._dialog: DialogPage | None = None
+        self._chooser: uploads.FileChooser | None = None
+        self._addresses: AddressBar | None = None
+        self._tabs: list[Window] = []
+        self._dragged: tuple[observation.Seen, observation.Target, str] | None = None
+        """What has been picked up: the page that it was on, its node and its label."""
+
+    @property
+    def downloads(self) -> Path | None:
+        return self._windows.downloads.folder
 
     async def start(self, url: str) -> None:
+        self._addresses = AddressBar(url, self._more, self._windows.hosts) if self._more else None
         problem = None if on_the_web(url.lower()) else scheme_refusal(url)
         window = self._windows.current
         try:
@@ -69,13 +92,33 @@ class ChromiumTab:
         return None
 
     async def observe(self) -> Page:
+        if self._chooser:
+            return self._chooser.page()
         try:
-            self._seen = await self._steadily(
-                lambda window: observation.observe(window, self._ignore, self._windows.in_popup)
-            )
+            self._seen = await self._steadily(self._read)
         except Blocked:
             return self._shown_dialog().page()
         return self._seen.page
+
+    async def _read(self, window: Window) -> observation.Seen:
+        reading = replace(self._reading, dragging=True) if self._dragged else self._reading
+        seen = await observation.observe(window, reading, self._windows.in_popup)
+        if self._dragged and self._dragged[0].document != seen.document:
+            self._dragged = None
+            return await self._read(window)
+        if self._addresses is None:
+            return seen
+        self._tabs = [] if self._dragged else self._windows.others
+        takes_files = any(Operation.UPLOAD in element.operations for element in seen.page.elements)
+        more: Json = {
+            "files": [file.name for file in self._files if takes_files],
+            "tabs": [f"{tab.title} ({tab.page.url})".lstrip() for tab in self._tabs],
+            "addresses": [] if self._dragged else self._addresses.offered(seen.page),
+            "downloads": list(self._windows.downloads.names),
+        }
+        if self._dragged:
+            more |= {"dragging": self._dragged[2], "keys": ["Escape"], "can_go_back": False}
+        return replace(seen, page=seen.page.model_copy(update=more))
 
     async def screenshot(self) -> bytes | None:
         options = {"format": "jpeg", "quality": 60, "optimizeForSpeed": True}
@@ -96,15 +139,27 @@ class ChromiumTab:
         elif self._signals.dialog:
             raise Stale("a dialog has opened")
         else:
+            chooser, self._chooser = self._chooser, None
             # An action that opens a dialog, or ends its own document, has had its effect.
             with suppress(Blocked, PageGone):
-                await self._do(action)
+                await (chooser.answer(action) if chooser else self._do(action))
         missed = await self._settler.settle()
+        await self._windows.downloads.finished()
         await self._leave_dead_end()
+        self._note_chooser()
         if missed:
             raise Stale("something moved over the element as it was clicked")
         if self._signals.refusal and action.operation is not Operation.WAIT:
             raise Refused(self._signals.refusal)
+
+    def _note_chooser(self) -> None:
+        if (opened := self._signals.chooser) is None:
+            return
+        if self._files and self._seen and "backendNodeId" in opened:
+            self._chooser = uploads.FileChooser(self._seen, opened["backendNodeId"], self._files)
+        else:
+            has_none = self._more and not self._files
+            self._signals.refuse("the task has no file to upload" if has_none else "files cannot be uploaded")
 
     async def origin(self, element: int) -> str:
         if self._dialog:
@@ -112,7 +167,7 @@ class ChromiumTab:
             return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
         if self._seen is None:
             raise Stale("the page has not been observed")
-        target = actions.target_of(self._seen, Action(operation=Operation.TYPE_TEXT, element=element))
+        target = actions.target_of(self._seen, Action(operation=Operation.CLICK, element=element))
         assert target
         try:
             return await actions.origin(self._seen.window, target)
@@ -122,6 +177,7 @@ class ChromiumTab:
     async def final(self, selectors: Sequence[str]) -> FinalPage:
         """An open dialog is cancelled, since nothing can be read behind it; its message counts as text."""
         messages: list[str] = []
+        await self._windows.downloads.finished()
         for _ in range(_TRIES):
             try:
                 page = await self._steadily(
@@ -185,7 +241,7 @@ class ChromiumTab:
             case Operation.CLICK if target:
                 await actions.click(window, target)
             case Operation.TYPE_TEXT if target:
-                await actions.type_text(window, target, action.text or "")
+                await text_entry.type_text(window, target, action.text or "")
             case Operation.SELECT if target and action.option:
                 await actions.select(window, target, action.option)
             case Operation.PRESS_ENTER if target:
@@ -197,7 +253,41 @@ class ChromiumTab:
                 if not await self._back(window):
                     raise Refused("there is no earlier page")
             case _:
+                await self._do_more(seen, action, target)
+
+    async def _do_more(
+        self, seen: observation.Seen, action: Action, target: observation.Target | None
+    ) -> None:
+        window, position = seen.window, action.option or 0
+        dragged, self._dragged = self._dragged, None
+        match action.operation if self._more else None:
+            case Operation.DOUBLE_CLICK | Operation.RIGHT_CLICK if target:
+                await actions.other_click(window, target, double=action.operation is Operation.DOUBLE_CLICK)
+            case Operation.PRESS_KEY:
+                if not dragged:  # The page knows nothing yet of a drag, so Escape only lets go.
+                    await actions.press_key(seen, action.text or "")
+            case Operation.SELECT_TEXT if target:
+                await actions.ask(window, target, "selectText", action.text or "")
+            case Operation.DRAG if target:
+                label = (await actions.ask(window, target, "pickUp"))["label"]
+                self._dragged = seen, target, label or "an element"
+            case Operation.DROP if target and dragged:
+                await dragging.drag(window, dragged[1], target)
+            case Operation.UPLOAD if target:
+                await uploads.upload(window, target, uploads.chosen_file(self._files, action), self._files)
+            case Operation.SWITCH_TAB if 1 <= position <= len(self._tabs):
+                if self._tabs[position - 1].page.is_closed():
+                    raise Stale("that tab has closed")
+                await self._windows.switch_to(self._tabs[position - 1])
+            case Operation.GO_TO if self._addresses and position <= len(seen.page.addresses):
+                written = seen.page.addresses[position - 1] if position else action.text or ""
+                await self._go_to(window, self._addresses.resolve(written, seen.page.url))
+            case _:
                 raise Refused(f"{action.operation} is not done in the browser")
+
+    async def _go_to(self, window: Window, url: str) -> None:
+        with suppress(TimeoutError):  # The wait that follows gives up on it.
+            await window.send("Page.navigate", {"url": url}, WAIT_SECONDS)
 
     async def _back(self, window: Window) -> bool:
         if (entry := await window.previous()) is not None:

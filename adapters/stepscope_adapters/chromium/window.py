@@ -41,6 +41,10 @@ class Signals:
         self.fault: str | None = None
         self.refusal: str | None = None
         self.popups_due = 0
+        self.downloaded = False
+        """A download has begun since the last action."""
+        self.chooser: Json | None = None
+        """The file chooser that has opened since then."""
         self._alarm: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     def show(self, dialog: Dialog) -> None:
@@ -90,6 +94,8 @@ class Window:
         self.signals = signals
         self.top = ""
         """The id of the top frame."""
+        self.title = ""
+        """As it was last observed."""
         self.frames: set[str] = set()
         self.navigating: set[str] = set()
         """Frames whose next document has not arrived."""
@@ -114,7 +120,7 @@ class Window:
         on("Page.frameNavigated", lambda event: self._arrived(event["frame"]))
         on("Page.navigatedWithinDocument", self._moved)
         on("Page.windowOpen", self._opens)
-        on("Page.fileChooserOpened", lambda _: self.signals.refuse("files cannot be uploaded"))
+        on("Page.fileChooserOpened", lambda event: setattr(self.signals, "chooser", event))
         self.page.on("request", self._sent)
         self.page.on("requestfinished", lambda request: self.fetching.discard(request))
         self.page.on("requestfailed", lambda request: self.fetching.discard(request))
@@ -140,12 +146,15 @@ class Window:
         reply = await self._run(frame, f"stepscope.call({json.dumps(function)}, {json.dumps(arguments)})")
         return json.loads(reply["value"])
 
+    async def handle(self, frame: str, node: int) -> str | None:
+        """The id by which the debugging protocol knows an observed node."""
+        return (await self._run(frame, f"stepscope.node({node})")).get("objectId")
+
     async def child(self, frame: str, node: int) -> str | None:
         """The id of the frame that an iframe holds."""
-        handle = await self._run(frame, f"stepscope.node({node})")
-        if "objectId" not in handle:
+        if (handle := await self.handle(frame, node)) is None:
             return None
-        described = await self.send("DOM.describeNode", {"objectId": handle["objectId"]})
+        described = await self.send("DOM.describeNode", {"objectId": handle})
         child: str | None = described["node"].get("frameId")
         return child
 

@@ -2,26 +2,32 @@
 
 import asyncio
 from contextlib import suppress
+from pathlib import Path
 
 from playwright.async_api import BrowserContext, Dialog, Error, Page, Request
 
 from stepscope.errors import Fault
 from stepscope_adapters.chromium.allowed_hosts import HostGuard, Hosts
+from stepscope_adapters.chromium.downloads import Downloads
 from stepscope_adapters.chromium.traffic import Traffic
 from stepscope_adapters.chromium.window import Signals, Window
 
 
 class Windows:
-    """`Windows` is the stack of one attempt's open pages. The newest is in front."""
+    """`Windows` is the stack of one attempt's open pages. The newest, or the one switched to, is in front."""
 
-    def __init__(self, context: BrowserContext, guard: HostGuard, hosts: Hosts | None) -> None:
+    def __init__(
+        self, context: BrowserContext, guard: HostGuard, hosts: Hosts | None, downloads: Path | None = None
+    ) -> None:
         self.hosts = hosts
         self.signals = Signals()
         self.traffic = Traffic(context)
+        self.downloads = Downloads(downloads, self.signals)
         self._context = context
         self._guard = guard
         self._id = ""
         self._stack: list[Window] = []
+        self._opened_order: list[Window] = []
         self._attaching: set[Page] = set()
         self._known: set[str] = set()
         self._closing: set[asyncio.Task[None]] = set()
@@ -50,7 +56,17 @@ class Windows:
 
     @property
     def in_popup(self) -> bool:
-        return self.current is not self._stack[0]
+        return self.current is not next(window for window in self._opened_order if window in self._stack)
+
+    @property
+    def others(self) -> list[Window]:
+        """The tabs behind the one in front, in the order in which they were opened."""
+        current = self.current
+        return [window for window in self._opened_order if window in self._stack and window is not current]
+
+    async def switch_to(self, window: Window) -> None:
+        self._stack.sort(key=lambda each: each is window)
+        await window.send("Page.bringToFront")
 
     @property
     def opening(self) -> bool:
@@ -60,6 +76,7 @@ class Windows:
         """Forget what happened before this action."""
         self.signals.refusal = None
         self.signals.popups_due = 0
+        self.signals.downloaded, self.signals.chooser = False, None
         self._known = {frame for window in self._stack for frame in window.frames}
         self.current.fetching.clear()
 
@@ -83,10 +100,11 @@ class Windows:
 
     async def _attach(self, page: Page) -> Window:
         page.on("crash", lambda _: self.signals.fail("the page crashed"))
-        page.on("download", lambda _: self._downloads())
+        page.on("download", self.downloads.begin)
         window = Window(page, await self._context.new_cdp_session(page), self.signals)
         await window.attach()
         self._stack.append(window)
+        self._opened_order.append(window)
         return window
 
     async def _opened(self, page: Page) -> None:
@@ -110,7 +128,3 @@ class Windows:
             return
         with suppress(Error):  # the model has already chosen to leave
             await dialog.accept()
-
-    def _downloads(self) -> None:
-        self.signals.popups_due = 0
-        self.signals.refuse("it starts a download, and files are not downloaded")

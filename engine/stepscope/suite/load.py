@@ -181,7 +181,8 @@ class _Resolver:
             "plugin_scope": record_of(self._scope),
         }
         if suite.protocol == "reference":
-            changes["browser"] = suite.browser.model_copy(update={"press_enter": False, "back": False})
+            off = dict.fromkeys(("press_enter", "back", "more_actions"), False)
+            changes["browser"] = suite.browser.model_copy(update=off)
         return suite.model_copy(update=changes)
 
     def _model(self, name: str, key: str, needs: Ability | None = None) -> ModelConfig:

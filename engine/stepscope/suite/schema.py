@@ -68,6 +68,9 @@ class BrowserOptions(Section):
     back: bool = True
     parallel: bool = Field(default=False, exclude_if=lambda parallel: not parallel)
     """Attempts stay side by side on a site that one of them has changed."""
+    more_actions: bool = True
+    """Keys, dragging, uploads and the other operations that are offered only where a page gives cause."""
+    address_bar: bool = False
 
 
 class Task(Section):

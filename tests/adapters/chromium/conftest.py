@@ -8,7 +8,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import pytest_asyncio
 
+from stepscope.kinds.browser import questions
+from stepscope.kinds.browser.driver import MoreActions
+from stepscope.kinds.browser.login import log_in
+from stepscope.kinds.browser.move import Move
 from stepscope.kinds.browser.page import Action, Operation
+from stepscope.kinds.browser.task import BrowserTask
 from stepscope_adapters.chromium.browser import Chromium
 
 
@@ -81,6 +86,16 @@ class Visitor:
     async def select(self, label, entry):
         return await self.do("SELECT", self.find(label), option=self.find(label).options.index(entry) + 1)
 
+    @property
+    def offered(self):
+        return list(questions.questions("", self.page)["operation"].options)
+
+    async def play(self, *moves):
+        """Make a solution's moves through the questions that a model is asked. Returns the text of #out."""
+        await log_in(self.tab, BrowserTask.model_construct(login=[Move(**move) for move in moves]))
+        await self.look()
+        return await self.tab.evaluate("window.out?.textContent")
+
     async def scroll_through(self, direction="SCROLL_DOWN"):
         """Every page seen on the way to the end."""
         pages = [self.page]
@@ -114,7 +129,7 @@ def web():
 def visit(browser, web):
     @asynccontextmanager
     async def visit(html, **options):
-        async with browser.open(web.add("/", html), **options) as tab:
+        async with browser.open(web.add("/", html), **{"more": MoreActions(), **options}) as tab:
             yield Visitor(tab, await tab.observe())
 
     return visit

@@ -223,10 +223,13 @@ async def test_dialogs_while_loading_and_leaving(visit, web):
         assert (await v.click("Leave")).text == "Left"
 
 
-async def test_downloads_and_file_choosers_do_not_hang(visit, web):
+async def test_with_basic_operations_downloads_and_file_choosers_are_refused(visit, web):
     web.add("/file", "data", Content_Disposition="attachment")
-    async with visit("""<a href=/file>Get</a> <a href=/file target=_blank>Get in a tab</a>
-        <label>Photo <input type=file></label><button onclick="document.title = 'alive'">Go</button>""") as v:
+    async with visit(
+        """<a href=/file>Get</a> <a href=/file target=_blank>Get in a tab</a>
+        <label>Photo <input type=file></label><button onclick="document.title = 'alive'">Go</button>""",
+        more=None,
+    ) as v:
         for label, why in {"Get": "download", "Get in a tab": "download", "Photo": "upload"}.items():
             with pytest.raises(Refused, match=why):
                 await v.click(label)

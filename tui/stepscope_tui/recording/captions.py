@@ -50,7 +50,7 @@ def caption(recorded: RecordedAttempt, width: int) -> Text:
     step, step_view = recorded.decided, recorded.step_view()
     if step is None or (decided := step.decided) is None:
         return Text()
-    typed = decided.text if decided.operation == "TYPE_TEXT" else None
+    typed = decided.typed
     result = presenter_of(step_view.attempt.kind).result(step_view, step)
     left = Text.assemble(
         (f"{step.n} ", "muted"),

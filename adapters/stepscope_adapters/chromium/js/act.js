@@ -1,21 +1,42 @@
 // This module makes the checks just before an action, and does the few actions that no key or click can do.
 
-import { entriesOf, entryLabels, isDisabled, isField, isTextField } from "./controls.js";
-import { activeElement, DOCUMENT, elementAt, numbered, parentOf, rectOf, screenRect, within } from "./dom.js";
-import { entryFor } from "./field_values.js";
+import { entriesOf, entryLabels, isDisabled, isField, isSlider, isTextField } from "./controls.js";
+import {
+  activeElement,
+  DOCUMENT,
+  elementAt,
+  findPoint,
+  numbered,
+  parentOf,
+  rectOf,
+  screenRect,
+  within,
+} from "./dom.js";
+import { entryFor, sliderEntry } from "./field_values.js";
 import { collectReports, reported } from "./interactivity.js";
 import { labelOf, placeholderOf, placeholderRotates } from "./labels.js";
 import { begin, lastAction } from "./last_action.js";
-import { everScrolled, offered, pointOn, reaches } from "./observe.js";
+import { firstActs, laterActs } from "./more_acts.js";
+import { everScrolled, offered, pointOn, reaches, wheeled } from "./observe.js";
 import { contextOf } from "./row_context.js";
+import { nextFrame } from "./settle.js";
+import { editorFrames, isCodeEditor } from "./stand_ins.js";
 import { rememberPress } from "./styling.js";
+import { noteTurn } from "./wheel.js";
 
-const acts = {};
+/** @type {Record<string, Function>} */
+const acts = { ...laterActs };
 const stale = (why) => ({ stale: why });
 
 export const act = (documentId, name, number, ...args) =>
   documentId === DOCUMENT ? acts[name](offered.get(number), ...args) : stale("another page has loaded");
 
+for (const [name, first] of Object.entries(firstActs)) {
+  acts[name] = (item, ...args) => {
+    const change = item && changeIn(item);
+    return change ? stale(change) : first(item, ...args);
+  };
+}
 acts.begin = begin;
 acts.origin = () => ({ origin: self.origin });
 
@@ -59,14 +80,16 @@ function pointNow(item) {
 acts.aim = (item, text) => {
   const change = changeIn(item);
   if (change) return stale(change);
-  const entry = text === undefined ? {} : entryFor(item.element, text);
+  const entry = text === undefined
+    ? {}
+    : (isSlider(item.element) ? sliderEntry : entryFor)(item.element, text);
   if (entry.refused) return entry;
   begin();
   if (!item.point)
     item.surfaces.at(-1).element.scrollIntoView({ block: "nearest", inline: "center", behavior: "instant" });
   const point = (item.point && stillAt(item)) || pointNow(item);
   if (!point) return stale("the element is now covered or out of view");
-  guardPress(item);
+  if (!("slide" in entry)) guardPress(item);
   rememberPress(item);
   const link = item.element.closest("a[href]:not([download])")?.href;
   return {
@@ -111,7 +134,8 @@ acts.takeKeyboard = ({ element }) => {
   const field = active && active !== focusedBefore && isTextField(active) ? active : element;
   field.focus({ preventScroll: true });
   if (activeElement() !== field) return { refused: "the field does not take the keyboard" };
-  return { empty: field.value === "" && !field.validity?.badInput };
+  const empty = field.value === "" && !field.validity?.badInput && !editorFrames.has(field);
+  return { empty, code: isCodeEditor(field) };
 };
 
 acts.hasKeyboard = ({ element }) =>
@@ -123,10 +147,23 @@ function announce(element) {
   return {};
 }
 
-acts.setValue = ({ element }, value) => {
+// A slider that the page draws may commit only after a key, so the last step is left to one.
+acts.setValue = ({ element, standsIn }, value) => {
   element.focus({ preventScroll: true });
   element.value = value;
-  return announce(element);
+  if (!standsIn || element.step === "any") return announce(element);
+  const wanted = element.value;
+  element.stepDown();
+  const key = element.value === wanted ? "ArrowDown" : "ArrowUp";
+  if (key === "ArrowDown") element.stepUp();
+  return { ...announce(element), key };
+};
+
+acts.confirmValue = async ({ element }, value) => {
+  await nextFrame();
+  const held = element.value;
+  element.value = value;
+  return element.value === held ? {} : announce(element);
 };
 
 // By the entry itself, since two may share a value. In a list of many choices, choosing again unchooses.
@@ -140,12 +177,17 @@ acts.choose = ({ element, entries, options }, position) => {
   return announce(element);
 };
 
+// Gives the point at which to turn the wheel, for an area that moves only by that.
 export const scroll = (number, pixels) => {
   begin();
   lastAction.scrolled = true;
   const element = numbered.get(number);
   if (!element) return;
   everScrolled.add(element);
+  if (wheeled.has(element)) {
+    noteTurn(element, pixels > 0);
+    return findPoint([rectOf(element)], wheeled.get(element).clip, (hit) => within(hit, element));
+  }
   element.scrollBy({ top: pixels, behavior: "instant" });
 };
 

@@ -7,6 +7,7 @@
 // that are not positioned.
 
 import { hasArea, matches, overlap, screenRect } from "./dom.js";
+import { wheelRoom } from "./wheel.js";
 
 const SCROLLS = new Set(["auto", "scroll"]);
 const NOWHERE = { left: 0, top: 0, right: 0, bottom: 0 };
@@ -63,17 +64,18 @@ export class Views {
   }
 
   clipped(element, style, rect, view) {
-    if (style.overflow === "visible" || element === this.viewport || element === document.documentElement)
-      return view;
+    if (element === this.viewport || element === document.documentElement) return view;
+    const wheel = wheelRoom(element, rect, style);
+    if (!wheel && style.overflow === "visible") return view;
     const { overflowX, overflowY, display } = style;
     if (display === "inline" || display === "contents" || display.startsWith("table-row")) return view;
     const edge = { ...rect };
     if (overflowX === "visible") Object.assign(edge, { left: -Infinity, right: Infinity });
     if (overflowY === "visible") Object.assign(edge, { top: -Infinity, bottom: Infinity });
-    const upright = SCROLLS.has(overflowY) && element.scrollHeight > element.clientHeight + 1;
+    const upright = !!wheel || (SCROLLS.has(overflowY) && element.scrollHeight > element.clientHeight + 1);
     const inner = { ...view, ...scrolledView(view, element, edge, SCROLLS.has(overflowX), upright) };
     if (upright) {
-      inner.area = { element, rect, clip: inner.clip, parent: view.area, pinned: view.pinned };
+      inner.area = { element, rect, clip: inner.clip, parent: view.area, pinned: view.pinned, wheel };
       inner.pinned = false;
       this.areas.push(inner.area);
     }

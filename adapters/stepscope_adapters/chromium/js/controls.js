@@ -1,7 +1,9 @@
 // This module says what kind of control an element is, and what state it is in.
 
+import { reading } from "./causes.js";
 import { attributeOf, matches, parentOf, tagOf } from "./dom.js";
 import { listens, reported } from "./interactivity.js";
+import { editorFrames, editorText } from "./stand_ins.js";
 import { accessibleText, tidy } from "./text.js";
 
 const ROLES = new Set([
@@ -46,7 +48,15 @@ export const isEditor = (element) =>
   element !== document.documentElement &&
   (element === document.body || !parentOf(element)?.isContentEditable);
 export const isTextField = (element) =>
-  isInput(element) ? !UNTYPED.has(element.type) : element instanceof HTMLTextAreaElement || isEditor(element);
+  isInput(element)
+    ? !UNTYPED.has(element.type)
+    : element instanceof HTMLTextAreaElement || isEditor(element) || hasEditContext(element);
+const hasEditContext = (element) => reading.more && !!element.editContext;
+export const isFileField = (element) => isInput(element) && element.type === "file";
+// This is one that is drawn by the page, and has no range field.
+export const isSlider = (element) =>
+  element.role === "slider" && !isInput(element) && element.ariaValueNow !== null &&
+  element.ariaReadOnly !== "true";
 export const isField = (element) => isTextField(element) || isSelect(element) || isToggle(element);
 
 function nativeRole(element, tag) {
@@ -63,6 +73,7 @@ function nativeRole(element, tag) {
     case "textarea":
       return "textbox";
     default:
+      if ((tag === "div" || tag === "canvas") && hasEditContext(element)) return "textbox";
       if (tag !== "body" && !element.hasAttribute("contenteditable")) return null;
       return isEditor(element) ? "textbox" : null;
   }
@@ -99,7 +110,7 @@ const opensOnClick = (field) =>
   reported.focus.has(field) ||
   matches(field, "[onfocus], [role=combobox], [role=combobox] *, [aria-haspopup]:not([aria-haspopup=false])");
 
-export function operationsOf(element) {
+export function basicOperationsOf(element) {
   if (isSelect(element)) return ["SELECT"];
   if (!isTextField(element) || element.readOnly) return ["CLICK"];
   return opensOnClick(element) ? ["TYPE_TEXT", "CLICK"] : ["TYPE_TEXT"];
@@ -109,7 +120,9 @@ const bullets = (text) => "•".repeat([...text].length);
 
 export function valueOf(element, role) {
   if (isSelect(element)) return [...element.selectedOptions].map((option) => tidy(option.label)).join(", ");
+  if (editorFrames.has(element) || hasEditContext(element)) return editorText(element);
   if (isEditor(element)) return element.innerText.trim();
+  if (isFileField(element)) return [...element.files].map((file) => file.name).join(", ") || undefined;
   if (isTextField(element)) return element.type === "password" ? bullets(element.value) : element.value;
   if (role === "combobox" || role === "textbox") return accessibleText(element);
   return element.ariaValueText ?? element.ariaValueNow ?? undefined;

@@ -54,6 +54,17 @@ const READERS = {
 
 const isNumber = (text) => /^-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text);
 
+// Gives the number to `slide` to, for a slider that has no range field.
+export function sliderEntry(slider, text) {
+  const [least, most, trimmed] = [
+    +(slider.ariaValueMin ?? -Infinity),
+    +(slider.ariaValueMax ?? Infinity),
+    text.trim(),
+  ];
+  if (isNumber(trimmed) && trimmed >= least && trimmed <= most) return { slide: +trimmed };
+  return { refused: `the slider takes a number${isFinite(most - least) ? ` from ${least} to ${most}` : ""}` };
+}
+
 // Gives `text` to be typed, a `value` to be set, or why the field would not take it.
 export function entryFor(field, text) {
   if (!isInput(field)) return { text };

@@ -2,6 +2,8 @@
 // which timers and requests the last action set off, and what caused a change. It runs in the page's own
 // world, before the page's scripts. The reader lives in another world, so the two talk through DOM events.
 
+import { CLUE_TYPES, cluesIn, givesClues } from "./listener_clues.js";
+
 const { apply, getOwnPropertyDescriptor, defineProperty } = Reflect;
 const unbound = (method) => (self, ...args) => apply(method, self, args);
 const listen = unbound(EventTarget.prototype.addEventListener);
@@ -69,6 +71,89 @@ function delegated(listener) {
   return selectors;
 }
 
+// By node, the listeners that give clues, by their event.
+const clueListeners = new WeakMap();
+const cluesSent = new WeakMap();
+const cluesKnown = new Map();
+
+function track(target, type, listener, added) {
+  // A window is also told when it loses the focus itself.
+  if (target === window && type === "blur") return;
+  const node = target === window ? document : target;
+  if (!(node instanceof Node)) return;
+  if (!clueListeners.has(node)) clueListeners.set(node, new Map());
+  const types = clueListeners.get(node);
+  if (!types.has(type)) types.set(type, new Set());
+  types.get(type)[added ? "add" : "delete"](listener);
+  if (!types.unreported) note(node, "clues");
+  types.unreported = true;
+}
+
+function cluesOf(type, listener) {
+  const source = typeof listener === "function" ? sourceOf(listener) : "";
+  const key = `${type} ${source}`;
+  if (!cluesKnown.has(key)) cluesKnown.set(key, cluesIn(type, source).map((clue) => `\n${clue}`).join(""));
+  return cluesKnown.get(key);
+}
+
+const isReactRoot = (node) => keys(node).some((key) => key.startsWith("_reactListening"));
+
+function listenerClues(node) {
+  const types = clueListeners.get(node);
+  if (!types) return "";
+  let clues = keys(node).some((key) => /^Sortable\d/.test(key)) ? "\nsorts" : "";
+  const isRoot = isReactRoot(node);
+  types.forEach((listeners, type) => {
+    const property = node[`on${type}`] ?? (node === document && window[`on${type}`]);
+    // jQuery has one listener for all its handlers of an event.
+    const handlers = quietly(() => window["jQuery"]._data(node, "events")[type]) ?? [];
+    for (const { handler, selector } of handlers) {
+      const own = cluesOf(type, handler);
+      clues += selector && !type.startsWith("key")
+        ? own.replace(/\n\w+(?=\n|$)/g, (clue) => `${clue} ${selector}`)
+        : own;
+    }
+    listeners.forEach((listener) => {
+      const source = typeof listener === "function" ? sourceOf(listener) : "";
+      const isShared = (isRoot && source.includes("[native code]")) ||
+        (handlers.length && source.includes(".event.dispatch"));
+      if (!isShared && (listener !== PROPERTY || property))
+        clues += cluesOf(type, listener === PROPERTY ? property : listener);
+    });
+  });
+  return clues;
+}
+
+const PROPERTY = {};
+const REACT_EVENTS = [
+  ["onDoubleClick", "dblclick"],
+  ..."ContextMenu DragStart DragOver Drop Wheel Blur KeyDown KeyUp Select MouseUp".split(" ").map((
+    name,
+  ) => [`on${name}`, name.toLowerCase()]),
+  ..."MouseDown PointerDown MouseMove PointerMove".split(" ").map((
+    name,
+  ) => [`on${name}`, name.toLowerCase()]),
+];
+const reactClues = new WeakMap();
+
+function sendClues(node) {
+  const clues = listenerClues(node) + (reactClues.get(node) ?? "");
+  if (clues || cluesSent.get(node))
+    send(node.host && !node.tagName ? node.host : node, "report", `clues${clues}`);
+  cluesSent.set(node, clues);
+}
+
+function reportReactClues(element, props) {
+  let clues = "";
+  for (let i = 0; i < REACT_EVENTS.length; i++) {
+    const handler = props[REACT_EVENTS[i][0]];
+    if (handler) clues += cluesOf(REACT_EVENTS[i][1], handler);
+  }
+  if (clues === (reactClues.get(element) ?? "")) return;
+  reactClues.set(element, clues);
+  sendClues(element);
+}
+
 const jQueryHosts = new Set();
 const reactRoots = new Set();
 
@@ -80,6 +165,7 @@ function reportReactHandlers(root) {
     const props = key && element[key];
     if (props?.onMouseDown || props?.onPointerDown || props?.onMouseUp) send(element, "report", "click");
     if (props?.onFocus) send(element, "report", "focus");
+    if (props) reportReactClues(element, props);
   }
 }
 
@@ -89,7 +175,11 @@ function sendReports() {
     if (node && !node.isConnected) return;
     unreported.delete(entry);
     if (!node) return;
-    if (keys(node).some((key) => key.startsWith("_reactListening"))) return void reactRoots.add(node);
+    if (entry.kind === "clues") {
+      clueListeners.get(node).unreported = false;
+      return void quietly(() => sendClues(node));
+    }
+    if (isReactRoot(node)) return void reactRoots.add(node);
     const click = entry.kind === "click";
     const element = node.host && !node.tagName ? node.host : node;
     const selectors = (click && quietly(() => delegated(entry.listener))) || "";
@@ -109,14 +199,22 @@ function sendReports() {
 
 wrap(EventTarget.prototype, "addEventListener", (real, self, args) => {
   quietly(() => LISTENER_KINDS[args[0]] && args[1] && note(self ?? window, LISTENER_KINDS[args[0]], args[1]));
+  quietly(() => givesClues(args[0]) && args[1] && track(self ?? window, args[0], args[1], true));
   return apply(real, self, args);
 });
-for (const owner of [HTMLElement.prototype, SVGElement.prototype, Document.prototype]) {
-  for (const type in LISTENER_KINDS) {
+wrap(EventTarget.prototype, "removeEventListener", (real, self, args) => {
+  quietly(() => givesClues(args[0]) && args[1] && track(self ?? window, args[0], args[1], false));
+  return apply(real, self, args);
+});
+for (const owner of [HTMLElement.prototype, SVGElement.prototype, Document.prototype, window]) {
+  for (const type of new window.Set([...keys(LISTENER_KINDS), ...CLUE_TYPES])) {
     const property = getOwnPropertyDescriptor(owner, `on${type}`);
     if (!property) continue;
     wrap(property, "set", (real, self, args) => {
-      quietly(() => args[0] && note(self, LISTENER_KINDS[type], args[0]));
+      quietly(() =>
+        args[0] && owner !== window && LISTENER_KINDS[type] && note(self, LISTENER_KINDS[type], args[0])
+      );
+      quietly(() => givesClues(type) && track(self ?? window, type, PROPERTY, true));
       return apply(real, self, args);
     });
     defineProperty(owner, `on${type}`, property);
@@ -367,15 +465,16 @@ function connect() {
   listen(window, "stepscope:alive?", sendAlive);
   listen(window, "stepscope:reports?", sendReports);
   listen(window, "stepscope:work?", sendWork);
-  for (const type of ["pointerdown", "click", "keydown", "input", "scroll"])
-    listen(window, type, input, true);
+  for (const type of ["pointerdown", "pointerup", "click", "keydown", "input", "scroll", "wheel", "drop"])
+    listen(window, type, input, { capture: true, passive: true });
 }
 connect();
 
-if (window === top && window.navigation) {
+if (window.navigation) {
   listen(navigation, "navigate", (event) => {
     const { url } = event.destination;
-    if (/^https?:/.test(url) || event.downloadRequest !== null || event.destination.sameDocument) return;
+    if (event.downloadRequest !== null) return void start("download", "download");
+    if (window !== top || /^https?:/.test(url) || event.destination.sameDocument) return;
     if (event.cancelable && /^https?:/.test(location.href)) {
       event.preventDefault();
       stopped = url;

@@ -1,6 +1,7 @@
 // This module gathers the evidence that a plain element reacts to the mouse: the listeners that
 // instrumentation.js reports, and :hover rules. It also keeps what is reported about changes to nodes.
 
+import { setClues } from "./causes.js";
 import { isSelector, matches, tagOf } from "./dom.js";
 import { askInstrumentation } from "./instrumentation_client.js";
 
@@ -18,6 +19,7 @@ export function collectReports() {
     report(event) {
       const [node] = event.composedPath();
       const [kind, ...details] = String(event.detail).split("\n");
+      if (kind === "clues") return void setClues(node, details);
       if (kind === "volatile")
         return void volatile.set(node, (volatile.get(node) ?? new Set()).add(details[0]));
       if ((kind === "click" || kind === "hover") && !reported[kind].has(node)) listeners++;

@@ -3,6 +3,8 @@
 import { isField, isInput, isToggle } from "./controls.js";
 import { attributeOf, hasArea, matches, parentOf, rectOf, tagOf } from "./dom.js";
 import { volatile } from "./interactivity.js";
+import { editorFrames, isCodeEditor } from "./stand_ins.js";
+import { cellOf, columnOf } from "./table_cells.js";
 import { accessibleText, brief, generated, isUnread, tidy } from "./text.js";
 
 const NEARBY_LIMIT = 80;
@@ -25,8 +27,12 @@ function labelledBy(element) {
 export const givenName = (element) => labelledBy(element) || tidy(element.ariaLabel ?? "");
 
 // A wrapper that listens for clicks can hold a whole article, which is in the page's text already.
-export function labelOf({ element, role, reason }) {
-  const name = nameOf(element, role);
+export function labelOf({ element, role, reason, draggable, placeName }) {
+  if (placeName) return placeName;
+  const name = isCodeEditor(element) ? editorName(element) : nameOf(element, role);
+  // A handle is known by the row that it moves.
+  if (draggable && reason && !/[\p{L}\p{N}]/u.test(givenName(element) || accessibleText(element)))
+    return brief(accessibleText(parentOf(element), { skip: element, limit: MAX_GUESS }), MAX_GUESS) || name;
   const isSymbol = reason === "part" && !/[\p{L}\p{N}]/u.test(name);
   if (isSymbol) return tidy(attributeOf(element, "title") ?? "") || name;
   return reason ? brief(name, MAX_GUESS) : name;
@@ -52,10 +58,47 @@ function swatchName(toggle, labels) {
   return (picture && hint(picture)) || (value && `${toggle.name} ${value}`);
 }
 
+const labelText = (field) =>
+  tidy([...(field.labels ?? [])].map((label) => accessibleText(label, { skip: field })).join(" "));
+
+// A widget that is drawn after a hidden field has the name of that field.
+function replacedName(widget) {
+  for (let node = widget, level = 0; node && level < 3; node = parentOf(node), level++) {
+    const field = node.previousElementSibling;
+    if (
+      field && matches(field, "select, textarea") && (field.ariaHidden === "true" || !hasArea(rectOf(field)))
+    )
+      return givenName(field) || labelText(field).replace(/\s*:$/, "");
+  }
+  return "";
+}
+
+function editorName(field) {
+  const frame = editorFrames.get(field) ?? field.closest(".cm-editor") ?? field;
+  // Ace names its text area after the place of the caret.
+  const own = (!matches(frame, ".ace_editor") && givenName(field)) || labelText(field);
+  return own || givenName(frame) || givenName(parentOf(frame)) || replacedName(frame) ||
+    placeholderOf(field) ||
+    nearbyText(frame) || "Code editor";
+}
+
+// In a table with headings, the text in the cell beside a field is another column's value.
+function cellName(field) {
+  const cell = cellOf(field);
+  if (!cell || /[\p{L}\p{N}]/u.test(accessibleText(cell, { limit: NEARBY_LIMIT }))) return "";
+  const isAlone = isToggle(field) && parentOf(cell).querySelectorAll(`input[type=${field.type}]`).length < 2;
+  return isAlone ? "" : columnOf(cell);
+}
+
+function innerTitle(element) {
+  const titled = [...element.querySelectorAll("[title]")].filter((inner) => inner.checkVisibility());
+  return tidy(titled.map((inner) => attributeOf(inner, "title")).join(" "));
+}
+
 function nameOf(element, role) {
   const labels = element.labels?.length ? [...element.labels] : null;
-  const named = givenName(element) ||
-    (labels && tidy(labels.map((label) => accessibleText(label, { skip: element })).join(" ")));
+  const named = (role === "combobox" && !isField(element) && replacedName(element)) || givenName(element) ||
+    (labels && labelText(element));
   if (named) return named;
   const attribute = (name) => tidy(attributeOf(element, name) ?? "");
   if (isInput(element) && !isField(element)) {
@@ -69,6 +112,7 @@ function nameOf(element, role) {
       placeholderOf(element) ||
       (isToggle(element) && swatchName(element, labels ?? [])) ||
       (element === document.body && tidy(window.frameElement?.getAttribute("title") ?? "")) ||
+      cellName(element) ||
       nearbyText(element) ||
       attribute("name") ||
       hint(element)
@@ -77,6 +121,7 @@ function nameOf(element, role) {
   return (
     accessibleText(element, { skip: role === "treeitem" ? element.querySelector("[role=group]") : null }) ||
     attribute("title") ||
+    innerTitle(element) ||
     accessibleText(element, { evenHidden: true }) ||
     tidy(generated(element, "::before") + generated(element, "::after")) ||
     (["checkbox", "radio", "switch", "slider"].includes(role) && nearbyText(element)) ||
@@ -119,6 +164,12 @@ function textBeside(node, side) {
   return "";
 }
 
+// A word such as "as" or "to" goes on from the label before it, as in "resolve as".
+function withLead(node, text) {
+  const lead = /^\p{Ll}{1,4}$/u.test(text) && node.previousElementSibling;
+  return lead && tagOf(lead) === "label" && lead.control ? `${accessibleText(lead)} ${text}` : text;
+}
+
 // A box to tick is named by what follows it, and other fields by what comes before.
 function nearbyText(field) {
   const sides = isToggle(field) || field.ariaChecked
@@ -130,7 +181,7 @@ function nearbyText(field) {
       break;
     const texts = sides.map((side) => textBeside(node, side));
     const text = texts.find(Boolean);
-    if (text) return text.replace(/\s*:$/, "");
+    if (text) return withLead(node, text).replace(/\s*:$/, "");
   }
   return columnHeading(field);
 }

@@ -1,15 +1,7 @@
 // This module turns a walk of the page into an observation, and remembers it for the action that follows.
 
-import {
-  entriesOf,
-  entryLabels,
-  isDisabled,
-  isSelect,
-  isTextField,
-  operationsOf,
-  roleOf,
-  stateOf,
-} from "./controls.js";
+import { gatherClues, reading } from "./causes.js";
+import { entriesOf, entryLabels, isDisabled, isSelect, isTextField, roleOf, stateOf } from "./controls.js";
 import {
   activeElement,
   childrenOf,
@@ -30,10 +22,14 @@ import {
   tagOf,
   within,
 } from "./dom.js";
+import { drag, zoneLabel } from "./drags.js";
 import { collectReports, listens } from "./interactivity.js";
+import { keysFor, takesEnter } from "./keys.js";
 import { givenName, labelOf, placeholderOf, placeholderRotates } from "./labels.js";
 import { begin } from "./last_action.js";
+import { operationsOf } from "./operations.js";
 import { addContexts } from "./row_context.js";
+import { isPageSelectable, selectedText } from "./selection.js";
 import { isPicked, learnPicks, stylingOf } from "./styling.js";
 import { accessibleText, setIgnored, tidy, tidyLines } from "./text.js";
 import { Walk } from "./walk.js";
@@ -42,6 +38,8 @@ const MAX_STEP = 560;
 
 export const offered = new Map();
 export const everScrolled = new WeakSet();
+// By element, the areas that move only by the wheel.
+export const wheeled = new Map();
 
 // Whether a click on `hit` reaches the item, and not another item inside it.
 export function reaches(item, hit, others) {
@@ -87,7 +85,9 @@ function locate(item, others) {
       // The middle is nearly always right, and spares asking for each line's box.
       const accepts = (hit) => reaches(item, hit, others);
       item.point = findPoint([rect], view.clip, accepts, MIDDLE) ?? pointOn(item, element, view.clip, others);
-      if (!item.point && isTextField(element) && (item.cover = floatingLabel(element, rect)))
+      if (
+        !item.point && !item.standsIn && isTextField(element) && (item.cover = floatingLabel(element, rect))
+      )
         item.point = pointOn(item, element, view.clip, others);
       if (item.point) {
         const { left, top, right, bottom } = overlap(rect, view.clip);
@@ -131,11 +131,12 @@ function stepFor({ element, clip }, bars) {
 }
 
 function describeArea(area, shown, bars) {
-  const { element, rect, clip } = area;
-  const spare = area.still ? 0 : element.scrollHeight - element.clientHeight;
+  const { element, rect, clip, wheel } = area;
+  if (wheel) wheeled.set(element, area);
+  const spare = wheel ? wheel.up + wheel.down : area.still ? 0 : element.scrollHeight - element.clientHeight;
   // A reversed column, as in a chat, counts from its end.
   const reversed = area.parent && getComputedStyle(element).flexDirection === "column-reverse";
-  const up = area.still ? 0 : element.scrollTop + (reversed ? spare : 0);
+  const up = wheel ? wheel.up : area.still ? 0 : element.scrollTop + (reversed ? spare : 0);
   const pixels = (amount) => (amount > 1 ? Math.round(amount) : 0);
   return {
     node: numberOf(element),
@@ -174,12 +175,13 @@ function describeFrame({ element, rect, view }, position, shown) {
 
 function describe(item, active) {
   const { element, role, label, context, point, box } = item;
-  const operations = operationsOf(element);
+  const operations = operationsOf(item);
   if (isSelect(element)) {
     item.entries = entriesOf(element);
     item.options = entryLabels(item.entries);
   }
-  const focused = (element === active && operations[0] === "TYPE_TEXT") || undefined;
+  const focused = (element === active && !reading.dragging &&
+    (isTextField(element) && !element.readOnly || takesEnter(element))) || undefined;
   const node = numberOf(element);
   offered.set(node, item);
   const state = stateOf(element, role);
@@ -198,17 +200,43 @@ function describe(item, active) {
   };
 }
 
+// What is drawn for a hidden field is that field, and no button.
+function withoutDrawings(items) {
+  const drawings = items.filter((item) => item.standsIn).map((item) => item.cover);
+  const isDrawn = (item) => item.reason && drawings.some((drawing) => within(item.element, drawing));
+  return drawings.length ? items.filter((item) => !isDrawn(item)) : items;
+}
+
+// While something is dragged, zones and plain text are places for it too. A zone stands for the text that
+// names it, and comes first.
+function withPlaces(items, places) {
+  const draggables = items.filter((item) => item.draggable).map((item) => item.element);
+  const zones = places.filter((place) => place.zone && !draggables.includes(place.element));
+  for (const zone of zones) zone.placeName = zoneLabel(zone.element, draggables);
+  const names = new Set(zones.map((zone) => zone.placeName));
+  const taken = new Set([drag.item?.element, ...zones.map((zone) => zone.element)]);
+  const texts = places.filter((place) =>
+    !place.zone && !names.has(accessibleText(place.element, { limit: 200 }))
+  );
+  return [...zones, ...[...items, ...texts].filter((item) => !taken.has(item.element))];
+}
+
 // `view` is the part of this frame that its parent shows.
-export const observe = (ignore, view) => {
+export const observe = ({ ignore, ...options }, view) => {
   const invalid = ignore.find((selector) => !isSelector(selector));
   if (invalid !== undefined) return { invalid };
   setIgnored(ignore);
+  Object.assign(reading, options);
+  if (!reading.dragging) drag.item = null;
   collectReports();
+  gatherClues();
+  wheeled.clear();
   numbered.clear();
   offered.clear();
   const walk = new Walk(view);
-  const found = walk.found.filter((item) => !item.dropped);
-  const others = new Set(found.map((item) => item.element));
+  let found = withoutDrawings(walk.found.filter((item) => !item.dropped));
+  if (reading.dragging) found = withPlaces(found, walk.places);
+  const others = new Set(reading.dragging ? [] : found.map((item) => item.element));
   const areas = walk.areas.filter((area) => isExposed(area) || isAway(area));
   const counts = { above: 0, below: 0, hidden: 0 };
   const [items, frames, covers] = [[], [], new Set()];
@@ -231,6 +259,9 @@ export const observe = (ignore, view) => {
   const texts = walk.texts.map(tidyLines);
   learnPicks(items, texts);
   const active = activeElement();
+  const elements = items.map((item) => describe(item, active));
+  const selectable = !reading.dragging && isPageSelectable(items);
+  const selects = selectable || elements.some((element) => element.operations.includes("SELECT_TEXT"));
   return {
     document: DOCUMENT,
     url: location.href,
@@ -239,7 +270,10 @@ export const observe = (ignore, view) => {
     textBoxes: walk.textBoxes,
     clocks: walk.clocks,
     styling: stylingOf(walk.marks),
-    elements: items.map((item) => describe(item, active)),
+    elements,
+    keys: keysFor(active, elements.some((element) => element.focused)),
+    selectable,
+    selection: selects ? selectedText() : "",
     areas: areas.map((area) => describeArea(area, areas, walk.bars)),
     frames,
     above: counts.above,
@@ -248,7 +282,7 @@ export const observe = (ignore, view) => {
 };
 
 // Moves points and boxes from a frame's pixels into ours. One that we cover becomes null.
-export const toParentFrame = (number, spots, acting) => {
+export const toParentFrame = (number, spots, acting, mayBeCovered) => {
   const holder = numbered.get(number);
   if (!holder?.isConnected) return spots.map(() => null);
   if (acting) begin();
@@ -257,6 +291,6 @@ export const toParentFrame = (number, spots, acting) => {
     if (!point) return { point };
     point = [x + point[0] * scale, y + point[1] * scale];
     box &&= [x + box[0] * scale, y + box[1] * scale, box[2] * scale, box[3] * scale].map(Math.round);
-    return elementAt(...point) === holder ? { point, box } : null;
+    return mayBeCovered || elementAt(...point) === holder ? { point, box } : null;
   });
 };

@@ -4,6 +4,7 @@ import { isField, isTextField } from "./controls.js";
 import { matches, parentOf, tagOf, within } from "./dom.js";
 import { hasLikeSibling } from "./interactivity.js";
 import { givenName } from "./labels.js";
+import { cellOf, columnOf, placeOf } from "./table_cells.js";
 import { accessibleText, brief, isUnread, tidy } from "./text.js";
 
 const CONTEXT_LIMIT = 160;
@@ -49,9 +50,19 @@ export function contextOf(item, top, wide) {
   return textBefore(top, item.label);
 }
 
+// A cell, and a field that is named after its column, always say where they are.
+function cellPlace({ element, label, reason }) {
+  const cell = (reason || isField(element)) && cellOf(element);
+  return cell && (cell === element || (label && columnOf(cell) === label)) ? placeOf(cell, label) : "";
+}
+
 export function addContexts(items) {
   for (const [label, namesakes] of Map.groupBy(items, (item) => item.label)) {
-    if (label && namesakes.length === 1) continue;
+    const places = namesakes.map(cellPlace);
+    if (label && namesakes.length === 1) {
+      namesakes[0].context = places[0] || undefined;
+      continue;
+    }
     const holds = new Map();
     for (const { element } of namesakes) {
       for (let node = element; node; node = parentOf(node)) holds.set(node, (holds.get(node) ?? 0) + 1);
@@ -66,7 +77,7 @@ export function addContexts(items) {
       if (alike.length === 1) continue;
       for (const item of alike) item.around = contextOf(item, item.top, item.wide = true);
     }
-    for (const [around, alike] of Map.groupBy(namesakes, (item) => item.around)) {
+    for (const [around, alike] of Map.groupBy(namesakes, (item, at) => places[at] || item.around)) {
       alike.forEach((item, at) => {
         const place = alike.length > 1 ? `${at + 1} of ${alike.length}` : "";
         item.context = [around, place].filter(Boolean).join(", ") || undefined;

@@ -8,7 +8,7 @@ const MAX_ANIMATION = 1000;
 
 // Observers of visibility report in a task that the frame queues, so behind the first timer.
 // A window in the background may draw no frame.
-const nextFrame = () =>
+export const nextFrame = () =>
   new Promise((done) => {
     const late = setTimeout(done, 500);
     requestAnimationFrame(() => setTimeout(() => setTimeout(() => done(clearTimeout(late)))));

@@ -1,8 +1,9 @@
 // This module makes one pass over the document, for the text on screen, whatever can be acted on, scroll
 // areas and frames.
 
+import { has, reading, takesOtherClicks } from "./causes.js";
 import { Views } from "./clipping.js";
-import { isDisabled, isField, isTextField, isToggle, roleOf, valueOf } from "./controls.js";
+import { isDisabled, isField, isFileField, isTextField, isToggle, roleOf, valueOf } from "./controls.js";
 import { isPart, picksTarget } from "./delegated_parts.js";
 import {
   childrenOf,
@@ -15,14 +16,24 @@ import {
   screenRect,
   tagOf,
 } from "./dom.js";
-import { delegatedTargets, hasLikeSibling, hoverTests, listens, reported } from "./interactivity.js";
+import { isZone, looksDraggable } from "./drags.js";
+import {
+  delegatedTargets,
+  hasLikeSibling,
+  hoverTests,
+  likeSiblings,
+  listens,
+  reported,
+} from "./interactivity.js";
 import { OffscreenSiblings } from "./offscreen_cache.js";
+import { standInFor } from "./stand_ins.js";
 import { markOf } from "./styling.js";
 import { flowed, isUnread, LEAVES, separatorFor, textInside, textRect, tidy } from "./text.js";
 
 const ROW_TAGS = new Set(["li", "tr", "dd"]);
 const PLAIN_TAGS = new Set(["div", "span", "p", "a", "img", "article"]);
 const DELEGATED = new Set(["row", "named", "part"]);
+const CONTROLS = "input, select, textarea, button";
 const TALLEST_ROW = 300;
 const FLOWING = new Set(["inline", "block", "list-item", "table-row", "table-cell"]);
 const LONG_LIST = 100;
@@ -43,6 +54,25 @@ function cardUnder(link) {
   return stretches("::after") || stretches("::before") ? link.offsetParent : null;
 }
 
+// Why an element that seems to take no click is offered all the same.
+function otherReason(element, tag, scope, draggable) {
+  if (draggable || has(element, "grabs")) return "drag";
+  if (reading.uploads && has(element, "drop") && !has(element, "sorts")) return "files";
+  // A click gives it the keyboard.
+  const takesKeys = has(element, "shortcut") || has(element, "key Enter");
+  if (takesKeys && element.hasAttribute("tabindex")) return "listener";
+  return tag === "td" && scope.picks && takesOtherClicks(scope.host) ? "part" : null;
+}
+
+// The head, body and foot of a dialog or a form look like rows under its listener.
+const isSection = (element) =>
+  PLAIN_TAGS.has(tagOf(element)) &&
+  !element.querySelector(CONTROLS) &&
+  likeSiblings(element).some((other) =>
+    other.className !== element.className && other.querySelector(CONTROLS)
+  ) &&
+  !!element.closest("dialog, form, [role=dialog], [role=alertdialog]");
+
 // A scope is what an element inherits: its views, and what is known of the elements around it.
 
 export class Walk {
@@ -53,12 +83,14 @@ export class Walk {
     this.found = [];
     this.marks = [];
     this.bars = [];
+    this.places = []; // holds where something that is being dragged could be dropped
     this.words = 0; // counts text outside controls, on screen or not
     this.irregular = 0; // counts elements that are hidden, have a place of their own or a shadow root
     this.toggles = new Map();
     this.targets = delegatedTargets();
     this.hover = hoverTests();
-    this.bodyListens = reported.click.has(document) || (!!document.body && listens(document.body));
+    this.bodyListens = reported.click.has(document) || (!!document.body && listens(document.body)) ||
+      takesOtherClicks(document);
     this.views = document.documentElement && new Views(view ? overlap(view, screenRect()) : screenRect());
     this.areas = this.views?.areas ?? [];
     if (!this.views) return;
@@ -119,14 +151,26 @@ export class Walk {
       ((onScreen || !hasArea(rect)) &&
         style.opacity === "0" &&
         !isField(element) &&
+        !isFileField(element) &&
         !this.hover.fadesIn(element));
     const role = roleOf(element, tag);
-    const pointer = role === "link" || style.cursor === "pointer";
-    const listening = role !== "link" && tag !== "body" && tag !== "html" && listens(element);
+    const cursor = role === "link" ? "pointer" : style.cursor;
+    const pointer = cursor === "pointer";
+    const listening = role !== "link" && tag !== "body" && tag !== "html" &&
+      (listens(element) || takesOtherClicks(element));
+    /** @type {any} */
     let item = null;
-    if (visible && !faded)
-      item = role ? { element, role } : this.candidate(element, tag, scope, pointer, listening);
+    if (visible && !faded) {
+      const draggable = onScreen && tag !== "body" && tag !== "html" &&
+        looksDraggable(element, cursor, scope.cursor);
+      item = role ? { element, role } : this.candidate(element, tag, scope, pointer, listening, draggable);
+      if (item && draggable) item.draggable = true;
+      if (reading.dragging && onScreen) this.addPlace(element, tag, rect, view, !!item || scope.inItem);
+    }
     if (item) this.add(item, tag, rect, view);
+    const standIn = item && (role === "textbox" || tag === "textarea" || tag === "input") &&
+      standInFor(element, tag, rect, view, style, scope);
+    if (standIn) Object.assign(item, { surfaces: [standIn], cover: standIn.element, standsIn: true });
     const isMarked = (onScreen && visible && !faded) || tag === "body" || tag === "html";
     const mark = isMarked ? markOf(element, tag, style, scope.mark) : null;
     if (mark) this.marks.push(mark);
@@ -159,9 +203,14 @@ export class Walk {
       const mayShow = visible && !faded && !far && (onScreen || display !== "inline");
       const whole = display === "inline" && hasArea(rect) && encloses(inner.band, rect) && rect;
       this.children(childrenOf(element, tag), style, mayShow, whole, inner === view ? far : null, {
+        element,
+        own: view,
+        around: scope,
         view: inner,
         outer,
         pointer,
+        cursor,
+        inItem: scope.inItem || (!!item && (!item.reason || !!item.draggable)),
         control: item && !item.reason ? item : scope.control,
         host: listening ? element : scope.host,
         picks: listening ? picksTarget(element) : scope.picks,
@@ -206,7 +255,7 @@ export class Walk {
   }
 
   // For an element that is no control. `reason` says why it may take a click all the same.
-  candidate(element, tag, scope, pointer, listening) {
+  candidate(element, tag, scope, pointer, listening, draggable) {
     if (tag === "label" && element.control) {
       const { control } = element;
       return isToggle(control) || control.type === "file"
@@ -216,10 +265,31 @@ export class Walk {
     if (tag === "body" || tag === "html" || tag === "form") return null;
     // What is inside a link or button is part of it. A row of a tree or list may hold more.
     if (scope.control && (!listening || ["link", "button"].includes(scope.control.role))) return null;
-    const reason = this.clickReason(element, tag, scope, pointer, listening);
-    return reason && !element.closest("label")?.control
-      ? { element, role: tag === "a" ? "link" : "button", reason }
-      : null;
+    const reason = this.clickReason(element, tag, scope, pointer, listening) ??
+      otherReason(element, tag, scope, draggable);
+    if (!reason || element.closest("label")?.control) return null;
+    return {
+      element,
+      role: tag === "a" ? "link" : element.role === "gridcell" ? "gridcell" : "button",
+      reason,
+    };
+  }
+
+  // Any text may name a place, since a list that follows the mouse has no listener where things are dropped.
+  addPlace(element, tag, rect, view, inItem) {
+    if (tag === "body" || tag === "html" || !hasArea(rect)) return;
+    const zone = isZone(element);
+    const isNamed = () =>
+      !!element.ariaLabel ||
+      childrenOf(element, tag).some((child) => child instanceof Text && /\S/.test(child.data));
+    if (zone || (!inItem && isNamed()))
+      this.places.push({
+        element,
+        role: "region",
+        reason: "place",
+        zone,
+        surfaces: [{ element, rect, view }],
+      });
   }
 
   clickReason(element, tag, scope, pointer, listening) {
@@ -271,6 +341,11 @@ export class Walk {
       // A tab that holds nothing but its link is one thing.
       if (inner.length === 1 && !ownWords && !inner[0].isFrame)
         (isField(inner[0].element) ? item : inner[0]).dropped = true;
+    } else if (item.reason === "files") {
+      return;
+    } else if (item.draggable && (ownWords || !inner.some((other) => other.draggable))) {
+      // A card is one thing to drag, with its lines and its handle.
+      for (const other of inner) other.dropped = other.reason === "row" && !other.draggable;
     } else if (
       inner.length &&
       item.reason === "pointer" &&
@@ -287,7 +362,8 @@ export class Walk {
     } else if (item.reason === "row") {
       item.dropped =
         (!ownWords && tagOf(item.element) !== "img" && !item.element.querySelector("img, svg")) ||
-        !!item.element.querySelector(":scope > th:first-child + th");
+        !!item.element.querySelector(":scope > th:first-child + th") ||
+        isSection(item.element);
     }
     if (!item.dropped) this.words = firstWord;
   }

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stepscope.data import Json
-from stepscope.kinds.browser.page import Operation
+from stepscope.kinds.browser.page import BASIC_OPERATIONS, Operation
 from stepscope_adapters.models.local import words
 from stepscope_adapters.models.local.head import FeatureTable
 from stepscope_adapters.models.local.layout import TextPosition
@@ -56,7 +56,7 @@ class _Target:
 
 
 def options(progress: GoalProgress, suggest: Suggest) -> tuple[list[ActionOption], FeatureTable]:
-    """All operations are listed, offered or not, so that scores never depend on which options were asked."""
+    """All basic operations are listed, offered or not, so that scores never depend on what was asked."""
     targets = _targets(progress)
     labels = [target.label for target in targets]
     own = naming(
@@ -81,8 +81,8 @@ def options(progress: GoalProgress, suggest: Suggest) -> tuple[list[ActionOption
     shared = progress.features() | {f"best_{name}": value for name, value in best.items()}
 
     listed = [target.option for target in targets]
-    listed += [ActionOption(operation) for operation in Operation if operation not in _TARGETED]
-    kinds = [f"is_{operation}" for operation in Operation]
+    listed += [ActionOption(operation) for operation in BASIC_OPERATIONS if operation not in _TARGETED]
+    kinds = [f"is_{operation}" for operation in BASIC_OPERATIONS]
     values = np.zeros((len(listed), len(own) + len(kinds) + len(shared)), np.float32)
     values[: len(targets), : len(own)] = np.array(list(own.values()), np.float32).T
     values[range(len(listed)), [len(own) + kinds.index(f"is_{option.operation}") for option in listed]] = 1

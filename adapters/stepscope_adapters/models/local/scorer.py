@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from stepscope.data import Json
-from stepscope.kinds.browser.page import Operation
+from stepscope.kinds.browser.page import BASIC_OPERATIONS, Operation
 from stepscope.kinds.browser.questions import target_question
 from stepscope.models.base import Answer, Question
 from stepscope_adapters.models.local import features, labels
@@ -17,10 +17,19 @@ from stepscope_adapters.models.local.head import FeatureTable, Head, Ranker, sof
 from stepscope_adapters.models.local.progress_features import GoalProgress
 
 _STEP_QUESTIONS = {"operation", *map(target_question, Operation)}
+_MORE_OPERATIONS = set(Operation) - set(BASIC_OPERATIONS)
+_UNTRAINED_SCORE = -1000.0
+"""The head knows only the basic operations, so it gives the others no chance."""
 
 
 def is_about_step(name: str, instructions: Json, state: Json) -> bool:
     return name in _STEP_QUESTIONS and "goal" in instructions and "elements" in state
+
+
+def _untrained(name: str, question: Question) -> list[str]:
+    if name in map(target_question, _MORE_OPERATIONS):
+        return list(question.options)
+    return [option for option in question.options if option in _MORE_OPERATIONS]
 
 
 class Reader:
@@ -67,6 +76,8 @@ class Scorer:
             known = scores.get(name, {})
             if not is_about_step(name, question.instructions, state):
                 known = self._label_scores(state, question.options)
+            else:
+                known = dict.fromkeys(_untrained(name, question), _UNTRAINED_SCORE) | known
             if question.options and known.keys() >= question.options.keys():
                 shares = softmax(np.array([known[option] for option in question.options], np.float32))
                 probabilities = dict(zip(question.options, shares, strict=True))

@@ -2,7 +2,13 @@
 
 from stepscope.data import Json
 from stepscope.kinds.browser.page import Action, Operation, Page
-from stepscope.kinds.browser.questions import label, locate, target_question
+from stepscope.kinds.browser.questions import (
+    element_of,
+    needs_text,
+    position_of,
+    target_label,
+    target_question,
+)
 from stepscope.log import events as ev
 from stepscope.masking import credentials
 from stepscope.models.base import Answer, Question
@@ -38,23 +44,24 @@ def answered(page: Page, answers: dict[str, Answer]) -> ev.Decided:
 def _aimed(page: Page, operation: str, key: str | None, text: str | None = None) -> Json:
     if key is None:
         return {"operation": operation, "text": text if operation == Operation.DONE else None}
-    element, entry = locate(page, key)
-    typing = operation == Operation.TYPE_TEXT
-    secret = element.input_type == "password" or credentials.is_password_label(element.label)
-    typed = {"text": text, "secret": secret} if typing else {}
-    return {"operation": operation, "target": label(element, entry), "target_key": key, **typed}
+    aimed: Json = {"operation": operation, "target": target_label(page, operation, key), "target_key": key}
+    if operation == Operation.TYPE_TEXT and (field := element_of(page, key)):
+        aimed["secret"] = field.input_type == "password" or credentials.is_password_label(field.label)
+    return aimed | ({"text": text} if needs_text(operation, key) else {})
 
 
 def action(page: Page, decided: ev.Decided) -> Action:
     operation = Operation(decided.operation)
     if decided.target_key is None:
         return Action(operation=operation)
-    element, entry = locate(page, decided.target_key)
-    return Action(operation=operation, element=element.index, option=entry, text=decided.text)
+    key, element = decided.target_key, element_of(page, decided.target_key)
+    text = key if operation is Operation.PRESS_KEY and not needs_text(operation, key) else decided.text
+    index = element.index if element else None
+    return Action(operation=operation, element=index, option=position_of(key), text=text)
 
 
 def history_entry(page: Page, decided: ev.Decided) -> Json:
     entry: Json = {"action": decided.target, "kind": decided.operation.lower(), "text": decided.text}
-    if decided.target_key and (context := locate(page, decided.target_key)[0].context):
-        entry["context"] = context
+    if (element := element_of(page, decided.target_key)) and element.context:
+        entry["context"] = element.context
     return entry

@@ -5,6 +5,7 @@ Whatever is the browser's fault and not the model's (a crash, a start page that 
 
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -30,11 +31,27 @@ class SiteTraffic(Protocol):
         """The first request since then at which the server failed, and how."""
 
 
+@dataclass(frozen=True)
+class MoreActions:
+    """`MoreActions` is what a tab needs in order to offer more than the basic operations."""
+
+    files: Sequence[Path] = ()
+    """What may be uploaded."""
+    goal: str = ""
+    """The addresses that it names may be opened."""
+    address_bar: bool = False
+    """So may any address that the model writes, on the hosts that it may visit."""
+
+
 class Tab(Protocol):
     """A tab is one attempt's fresh browser context. It follows pop-ups and new tabs."""
 
     @property
     def traffic(self) -> SiteTraffic: ...
+
+    @property
+    def downloads(self) -> Path | None:
+        """The folder of the finished downloads, under their own names. None where none are kept."""
 
     async def observe(self) -> Page: ...
 
@@ -82,5 +99,6 @@ class Browser(Protocol):
         allowed_hosts: Sequence[str] | None = None,
         ignore: Sequence[str] = (),
         storage_state: Json | None = None,
+        more: MoreActions | None = None,
     ) -> AbstractAsyncContextManager[Tab]:
         """Load `url` in a fresh context. Elements matching the `ignore` selectors are not observed."""

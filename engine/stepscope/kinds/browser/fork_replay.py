@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from stepscope.errors import Fault
 from stepscope.kinds.browser import choices, questions
-from stepscope.kinds.browser.page import Element, Page
+from stepscope.kinds.browser.page import Element, Operation, Page
 from stepscope.log import events as ev
 
 
@@ -24,7 +24,7 @@ class ForkReplay:
         if self._steps:
             decided, stored = self._steps[0]
             then = Page.model_validate_json(stored)
-            changes = {"by": "fork", "target_key": _same_target(decided.target_key, then, page)}
+            changes = {"by": "fork", "target_key": _same_target(decided, then, page)}
             unscored = decided.model_dump(include={"operation", "target", "text", "secret"})
             return ev.Decided.model_validate(unscored | changes), difference(then, page)
         if self._last_page is None:
@@ -33,9 +33,7 @@ class ForkReplay:
         if self._choice is None:
             self._last_page = None
             return None, difference(then, page)
-        choice = self._choice.model_copy(
-            update={"target_key": _same_target(self._choice.target_key, then, page)}
-        )
+        choice = self._choice.model_copy(update={"target_key": _same_target(self._choice, then, page)})
         return choices.chosen(page, choice), difference(then, page)
 
     def made(self) -> None:
@@ -57,16 +55,24 @@ def difference(then: Page, now: Page) -> str | None:
     return "its text is not the same as in the original attempt" if then.text != now.text else None
 
 
-def _same_target(key: str | None, then: Page, now: Page) -> str | None:
+def _same_target(made: ev.Decided | ev.Choice, then: Page, now: Page) -> str | None:
     """Elements are found again by what they are, since their numbers may have moved."""
-    if key is None:
+    if (key := made.target_key) is None:
         return None
-    wanted, entry = questions.locate(then, key)
-    label = questions.label(wanted, entry)
+    label, entry = questions.target_label(then, made.operation, key), questions.position_of(key)
+    gone = Fault(f"the page now differs: {label!r} is no longer offered, so the fork cannot get there")
+    if (wanted := questions.element_of(then, key)) is None:
+        if not choices.is_offered(
+            questions.questions("", now), ev.Choice(operation=made.operation, target_key=key)
+        ):
+            raise gone
+        return key
     alike = [element for element in now.elements if _identity(element) == _identity(wanted)]
     found = min(alike, key=lambda element: abs(element.index - wanted.index), default=None)
+    if found and made.operation == Operation.UPLOAD and then.files == now.files:
+        return f"{found.index}:{entry}"
     if found is None or (entry and label not in (found.options or [])):
-        raise Fault(f"the page now differs: {label!r} is no longer offered, so the fork cannot get there")
+        raise gone
     if entry is None or found.options is None:
         return str(found.index)
     return f"{found.index}:{entry if found.options == wanted.options else found.options.index(label) + 1}"

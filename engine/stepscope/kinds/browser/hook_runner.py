@@ -69,7 +69,7 @@ class BrowserHookRunner:
             )
         with attempt.grading():
             evidence = ClaimedPage(**vars(await self._final(tab)), answer=answer, gave_up=gave_up)
-            async with backend_of(attempt, task, None) as backend:
+            async with backend_of(attempt, task, tab.downloads) as backend:
                 grading = grader.Grading(attempt, task, evidence, backend, actions)
                 checks = await grading.checks()
         evidence = evidence.model_copy(update={"live_checks": grading.live_checks})

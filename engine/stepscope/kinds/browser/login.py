@@ -42,9 +42,9 @@ async def _play(tab: Tab, task: BrowserTask) -> tuple[Page, set[str]]:
         decided = choices.answered(page, {name: Answer(choice) for name, choice in chosen.items()})
         if decided.operation == Operation.DONE:
             return page, {field.label for field in fields if field.input_type == "password"}
-        if decided.operation == Operation.TYPE_TEXT:
-            fields.append(questions.locate(page, decided.target_key or "")[0])
-            text = moves.write(questions.helper_request("", fields[-1], page, history.entries))
+        if questions.needs_text(decided.operation, key := decided.target_key or ""):
+            fields += filter(None, [questions.element_of(page, key)])
+            text = moves.write(questions.text_request("", decided.operation, key, page, history.entries))
             decided = decided.model_copy(update={"text": text})
         try:
             await tab.act(choices.action(page, decided))

@@ -163,16 +163,16 @@ class BrowserLoop:
     async def _with_text(self, page: Page, decided: ev.Decided) -> ev.Decided:
         if decided.operation == Operation.DONE:
             return await self._with_answer(page, decided)
-        typing = decided.operation == Operation.TYPE_TEXT and self._limits.may_act
+        typing = questions.needs_text(decided.operation, decided.target_key) and self._limits.may_act
         if not typing or decided.text is not None:
             return decided
-        field, _ = questions.locate(page, decided.target_key or "")
+        request = questions.text_request(
+            self._goal, decided.operation, decided.target_key or "", page, self._history.entries
+        )
         helper = self._helper
         try:
             self._attempt.check_priced()
-            text = await helper.write(
-                questions.helper_request(self._goal, field, page, self._history.entries)
-            )
+            text = await helper.write(request)
         except StopAttempt as ended:
             self._attempt.emit(decided)  # the player did decide, and its probabilities are kept
             if ended.reason in INVALID:

@@ -22,6 +22,25 @@ class Operation(StrEnum):
     WAIT = "WAIT"
     DONE = "DONE"
     BLOCKED = "BLOCKED"
+    DOUBLE_CLICK = "DOUBLE_CLICK"
+    RIGHT_CLICK = "RIGHT_CLICK"
+    PRESS_KEY = "PRESS_KEY"
+    SELECT_TEXT = "SELECT_TEXT"
+    DRAG = "DRAG"
+    DROP = "DROP"
+    UPLOAD = "UPLOAD"
+    SWITCH_TAB = "SWITCH_TAB"
+    GO_TO = "GO_TO"
+
+
+BASIC_OPERATIONS = tuple(Operation)[: list(Operation).index(Operation.DOUBLE_CLICK)]
+"""The others are offered only where the page gives cause, and never under the reference protocol."""
+
+OTHER = "other"
+"""Among keys or addresses, this stands for one that the text helper writes."""
+
+FILE_CHOOSER = "filechooser"
+"""The role of the element that stands for an open file chooser."""
 
 
 class Element(Data):
@@ -32,7 +51,6 @@ class Element(Data):
     role: str
     label: str
     operations: list[Operation]
-    """Among CLICK, TYPE_TEXT and SELECT."""
     context: str | None = None
     """The row or group that tells it apart from others with its label."""
     input_type: str | None = None
@@ -64,8 +82,23 @@ class Page(Data):
     above: OffScreen = OffScreen()
     below: OffScreen = OffScreen()
     focused: int | None = None
-    """The index of the text field that has the keyboard, where Enter would go."""
+    """The index of the field or cell that has the keyboard, where Enter would go."""
     can_go_back: bool = False
+    keys: list[str] = Field(default_factory=list)
+    """The keys that may do something here."""
+    files: list[str] = Field(default_factory=list)
+    """The names of the task's files, where an element takes one."""
+    tabs: list[str] = Field(default_factory=list)
+    """The other open tabs, each by its title and address."""
+    addresses: list[str] = Field(default_factory=list)
+    """Those that the goal or the text names, and that may be opened."""
+    downloads: list[str] = Field(default_factory=list)
+    """The names of the files that have been downloaded."""
+    dragging: str | None = None
+    """The label of what has been picked up. The elements are then the places to drop it."""
+    selectable: bool = False
+    """The page reacts when its plain text is selected."""
+    selection: str | None = None
     clocks: list[str] = Field(default_factory=list)
     """The parts of the text that keep changing by themselves. Not sent to the model."""
     styling: int = 0
@@ -81,7 +114,8 @@ class Page(Data):
         """
         # White space is collapsed, since a ripple effect in a button breaks the line.
         parts = [self.url, self.title, " ".join(self.text.split())]
-        states: list[object] = [self.above, self.below, self.focused]
+        states: list[object] = [self.above, self.below, self.focused, self.dragging, self.selection]
+        states += self.downloads
         for e in self.elements:
             parts += e.label, e.context or "", e.value or "", *(e.options or ())
             states += e.role, e.input_type, e.checked, e.selected, e.expanded, *e.operations
@@ -97,8 +131,9 @@ class Action(Data):
     operation: Operation
     element: int | None = None
     option: int | None = None
-    """For SELECT: a position in `Element.options`, from 1."""
+    """A position, from 1, in the element's `options` or in the page's `files`, `tabs` or `addresses`."""
     text: str | None = None
+    """What to type or to select, the key to press, or an address that the page does not list."""
 
 
 class SelectorMatch(Data):

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -27,6 +28,10 @@ class SecretTab:
     @property
     def traffic(self) -> SiteTraffic:
         return self._tab.traffic
+
+    @property
+    def downloads(self) -> Path | None:
+        return self._tab.downloads
 
     async def observe(self) -> Page:
         page = await self._tab.observe()

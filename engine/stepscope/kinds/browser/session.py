@@ -11,7 +11,7 @@ from stepscope.attempt.context import AttemptContext
 from stepscope.data import Json
 from stepscope.kinds.app_session import serving
 from stepscope.kinds.browser import storage_state
-from stepscope.kinds.browser.driver import Browser, Tab
+from stepscope.kinds.browser.driver import Browser, MoreActions, Tab
 from stepscope.kinds.browser.history import History
 from stepscope.kinds.browser.login import log_in
 from stepscope.kinds.browser.secret_tab import SecretTab
@@ -72,11 +72,13 @@ async def open_tab(attempt: AttemptContext, task: BrowserTask, url: str) -> Asyn
     """The start page, after any login. The tab shows secrets as they are."""
     with attempt.clock.paused():
         browser = await shared_browser(attempt)
+    options = attempt.suite.browser
     async with browser.open(
         url,
         allowed_hosts=allowed_hosts(attempt),
         ignore=task.ignore,
         storage_state=saved_login(attempt, task, url),
+        more=MoreActions(task.uploads, task.brief, options.address_bar) if options.more_actions else None,
     ) as tab:
         if task.login:
             with attempt.clock.paused():

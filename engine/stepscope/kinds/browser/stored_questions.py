@@ -87,6 +87,6 @@ def _of_step(view: AttemptView, asked: PageQuestion) -> Iterator[DecisionExample
         # Before the hold, the helper wrote for the decision that a person then replaced.
         since = step.held.at if step.held and step.overridden else 0
         helper = next((call.model for call in step.calls if call.role == "helper" and call.at >= since), None)
-        field, _ = questions.locate(page, decided.target_key)
-        request = questions.helper_request(view.goal, field, page, asked.state["recent_actions"])
+        recent = asked.state["recent_actions"]
+        request = questions.text_request(view.goal, decided.operation, decided.target_key, page, recent)
         yield DecisionExample(step.n, request, {"text": decided.text}, helper)

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, Strict, ValidationInfo, model_validator
 
 from stepscope.kinds.browser.expect import Expect, Texts
+from stepscope.kinds.browser.move import Move
 from stepscope.suite.apps import SharedSite, is_web_address, site_of
 from stepscope.suite.graders import TaskWithGraders, defining_files
 from stepscope.suite.schema import TaskWithApp
@@ -25,29 +26,6 @@ class Episode(Section):
     """Gives null while it goes on, then whether it was won."""
 
 
-class Move(Section):
-    """A move is one action of a solution or a login. Elements are named by their label."""
-
-    click: Text | None = None
-    type: str | None = None
-    select: Text | None = None
-    do: str | None = Field(default=None, pattern="^(PRESS_ENTER|SCROLL_UP|SCROLL_DOWN|BACK|WAIT|BLOCKED)$")
-    answer: Text | None = Field(default=None, exclude_if=lambda answer: answer is None)
-    """Claims done, with this answer."""
-    into: Text | None = None
-    """The field to type into, or the dropdown to select in."""
-    near: Text | None = None
-    """Part of the row or group, where labels repeat."""
-
-    @model_validator(mode="after")
-    def _one_action(self) -> "Move":
-        if sum(part is not None for part in (self.click, self.type, self.select, self.do, self.answer)) != 1:
-            raise ValueError("needs exactly one of click, type, select, do or answer")
-        if self.type is not None and self.into is None:
-            raise wrong("into", "is required with type")
-        return self
-
-
 class BrowserTask(TaskWithApp, TaskWithGraders):
     """`BrowserTask` holds the keys of a browser task in a suite file: its page, goal and checks."""
 
@@ -59,6 +37,8 @@ class BrowserTask(TaskWithApp, TaskWithGraders):
     site: Folder | None = None
     """A folder of pages to serve; `url` is then a path in it."""
     ignore: Texts = Field(default_factory=list)
+    uploads: list[File] = Field(default_factory=list, alias="files", exclude_if=lambda files: not files)
+    """What may be uploaded. The model knows each by its name."""
     login: Annotated[list[Move], Field(min_length=1)] | None = None
     """Moves that are made on the start page before the attempt begins."""
     storage_state: File | None = None
@@ -113,6 +93,16 @@ class BrowserTask(TaskWithApp, TaskWithGraders):
         graded_by = self.expect.files if self.expect else []
         return [*filter(None, [self.storage_state]), *graded_by, *super().answers()]
 
+    @model_validator(mode="after")
+    def _uploads_known(self) -> "BrowserTask":
+        names = [file.name for file in self.uploads]
+        if len(set(names)) < len(names):
+            raise wrong("files", "must have different names, since the model chooses by name")
+        for move in (*(self.login or ()), *(self.solution or ())):
+            if move.upload and Path(move.upload).name not in names:
+                raise wrong("files", f"must list {move.upload}, which a move uploads")
+        return self
+
     @property
     def brief(self) -> str:
         return self.goal or ""
@@ -130,7 +120,12 @@ class BrowserTask(TaskWithApp, TaskWithGraders):
         return [condition.selector for condition in self.expect.css] if self.expect else []
 
     def files(self) -> list[Path]:
-        return [*filter(None, [self.site]), *(self.expect.files if self.expect else []), *super().files()]
+        return [
+            *filter(None, [self.site]),
+            *self.uploads,
+            *(self.expect.files if self.expect else []),
+            *super().files(),
+        ]
 
     def sent_files(self) -> list[Path]:
         # A login that has expired may be saved anew before a resume, so it is not among `files`.

@@ -147,6 +147,11 @@ class Decided(AttemptEvent):
     """Who made it, where that is a model other than the contestant's."""
 
     @property
+    def typed(self) -> str | None:
+        """The text that goes with a browser action, as opposed to what an agent said."""
+        return self.text if self.operation in ("TYPE_TEXT", "SELECT_TEXT", "PRESS_KEY", "GO_TO") else None
+
+    @property
     def probability(self) -> float | None:
         """Return the probability of the chosen operation."""
         return (self.probabilities or {}).get(self.operation)

@@ -1,10 +1,12 @@
 """This module defines the presenter of browser tasks."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
 
+from stepscope.kinds.browser import questions
 from stepscope.kinds.browser.page import Operation, Page
 from stepscope.log import events as ev
 from stepscope.log.fold import StepState
@@ -39,7 +41,8 @@ class BrowserPresenter(Presenter):
         operations = decision.operation_bars(step_view, step, width, options)
         targets = _targets(step_view, probability_bars.decisions_by_model(step_view, step), width, options)
         if decided.text is not None:
-            lead = Text("  answers " if decided.operation == Operation.DONE else "  types ", "muted")
+            verb = {"DONE": "answers", "TYPE_TEXT": "types"}.get(decided.operation, "with")
+            lead = Text(f"  {verb} ", "muted")
             targets += paragraph(f"“{step_view.line(decided.text)}”", width, "warn", lead=lead, most=prose)
         trouble = decision.trouble(step_view, step, width, prose)
         if not targets:
@@ -51,7 +54,7 @@ class BrowserPresenter(Presenter):
         return [("ANSWER", paragraph(step_view.line(answer, 2000), width, most=3))] if answer else []
 
     def typed(self, step_view: StepView, step: StepState) -> Text:
-        typed = step.decided and step.decided.operation == Operation.TYPE_TEXT and step.decided.text
+        typed = step.decided and step.decided.typed
         return Text.assemble((f" “{step_view.line(typed, 200)}”", "warn")) if typed else Text()
 
     def transcript_facts(self, step_view: StepView, step: StepState) -> Iterator[str]:
@@ -99,8 +102,8 @@ def _targets(
     """
     named = {made.target_key: made.target for _, made in decisions_by_model}
 
-    def label(key: str) -> Text:
-        name = _label(step_view.page, key) or named.get(key) or ""
+    def label(operation: str, key: str) -> Text:
+        name = _label(step_view.page, operation, key) or named.get(key) or ""
         return Text.assemble((f"[{step_view.line(key, 12)}] ", "muted"), step_view.line(name, 120))
 
     rows: list[Text] = []
@@ -116,7 +119,9 @@ def _targets(
             )
             for who, made in decisions_by_model
         ]
-        drawn = probability_bars.rows(given, label, width, max(2, most // len(operations)))
+        drawn = probability_bars.rows(
+            given, partial(label, operation), width, max(2, most // len(operations))
+        )
         if len(decisions_by_model) > 1:  # the names stand above the operations already
             drawn[:1] = [Text(f"to {step_view.line(operation, 30)}", "muted")] * (len(operations) > 1)
         rows += drawn
@@ -125,7 +130,9 @@ def _targets(
     return rows
 
 
-def _label(page: Page | None, key: str) -> str | None:
+def _label(page: Page | None, operation: str, key: str) -> str | None:
+    if page and operation in (Operation.UPLOAD, Operation.PRESS_KEY, Operation.SWITCH_TAB, Operation.GO_TO):
+        return questions.targets(page, Operation(operation)).get(key)
     index, _, entry = key.partition(":")
     element = next((each for each in page.elements if str(each.index) == index), None) if page else None
     if element is None:

@@ -38,7 +38,7 @@ def offers(step_view: StepView, suite: Json) -> list[Offer]:
             if decided and share is not None and name and key and len(targets) > 1:
                 of_target = decided.target_probabilities.get(name, {}).get(key)
                 share = None if of_target is None else share * of_target
-            element = questions.locate(page, key)[0] if key else None
+            element = questions.element_of(page, key)
             chosen = decided is not None and (decided.operation, decided.target_key) == (operation, key)
             choice = ev.Choice(operation=operation, target_key=key)
             found.append(Offer(choice, str(description), element, share, chosen))

@@ -69,7 +69,7 @@ def offer_row(step_view: StepView, offer: Offer, width: int) -> Text:
     style, key = "accent" if offer.chosen else "rival", offer.choice.target_key
     left = Text.assemble(
         ("▶ " if offer.chosen else "  ", "accent.bold"),
-        cell(offer.choice.operation, 12, "text.bold"),
+        cell(offer.choice.operation, max(12, len(offer.choice.operation) + 1), "text.bold"),
         (f"[{key}] " if key else "", "muted"),
         (step_view.line(offer.description, 160), "" if key else "muted"),
     )

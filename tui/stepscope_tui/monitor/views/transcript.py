@@ -34,7 +34,7 @@ def lines(step_view: StepView) -> Iterator[str]:
 
 
 def _what(step_view: StepView, decided: ev.Decided) -> str:
-    typed = f' "{step_view.line(decided.text or "", 2000)}"' if decided.operation == "TYPE_TEXT" else ""
+    typed = f' "{step_view.line(decided.typed, 2000)}"' if decided.typed is not None else ""
     return f"{step_view.line(decided.operation)} {step_view.line(decided.target or '', 120)}".strip() + typed
 
 

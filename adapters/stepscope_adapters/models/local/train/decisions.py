@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from stepscope.data import Json, from_json, to_json
 from stepscope.errors import BadInput, error_context
-from stepscope.kinds.browser.page import Element, OffScreen, Operation
+from stepscope.kinds.browser.page import BASIC_OPERATIONS, Element, OffScreen, Operation
 from stepscope.kinds.browser.questions import target_question
 from stepscope_adapters.models.local.train.examples import Example
 
@@ -86,8 +86,15 @@ def read(paths: Iterable[Path]) -> dict[Split, list[Example]]:
             if line.strip():
                 with error_context(f"{path}, line {number}"):
                     split, example = _parse(line)
-                splits[split].append(example)
+                if _is_basic(example):
+                    splits[split].append(example)
     return splits
+
+
+def _is_basic(example: Example) -> bool:
+    """The head has no features for the other operations, or for their texts."""
+    is_step = example.kind == "step"
+    return example.answer["operation"] in BASIC_OPERATIONS if is_step else "wanted" not in example.request
 
 
 def _parse(text: str) -> tuple[Split, Example]:
@@ -120,6 +127,8 @@ def _step_answer(example: Example) -> Json:
     if not isinstance(request["questions"].get("operation", {}).get("instructions", {}).get("goal"), str):
         raise BadInput("request.questions.operation.instructions.goal: is required")
     if (name := target_question(Operation(operation))) is None:
+        return {"operation": operation}
+    if operation not in BASIC_OPERATIONS:
         return {"operation": operation}
     targets = []
     for element in request["state"]["elements"]:

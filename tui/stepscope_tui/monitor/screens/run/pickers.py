@@ -8,6 +8,7 @@ from rich.text import Text
 from textual.app import App
 
 from stepscope.data import Json
+from stepscope.kinds.browser import questions
 from stepscope.log.events import Choice
 from stepscope_tui import text
 from stepscope_tui.monitor.screens.input_dialogs import Option, Picker, Prompt
@@ -47,10 +48,11 @@ async def pick_choice(
     choice = await app.push_screen_wait(
         Picker(title, step_view.line(step_view.view.goal), options, while_=while_)
     )
-    if choice is None or choice.operation != "TYPE_TEXT":
+    if choice is None or not questions.needs_text(choice.operation, choice.target_key):
         return choice
     field = next(offer.element for offer in offered if offer.choice is choice)
-    assert field
-    title, secret = f"TYPE INTO {step_view.line(field.label, 40)}", field.input_type == "password"
+    verb = "TYPE INTO" if choice.operation == "TYPE_TEXT" else choice.operation.replace("_", " ")
+    title = f"{verb} {step_view.line(field.label, 40)}" if field else verb
+    secret = field is not None and field.input_type == "password"
     typed = await app.push_screen_wait(Prompt(title, "empty leaves it to the text helper", secret=secret))
     return None if typed is None else choice.model_copy(update={"text": typed or None})

@@ -1,0 +1,70 @@
+// This module finds what is drawn in place of a field that is hidden: a code editor around its text area, and
+// a slider's thumb around its range field.
+
+import { has, reading } from "./causes.js";
+import { elementAt, hasArea, matches, meets, overlap, rectOf, within } from "./dom.js";
+
+const EDITORS = ".CodeMirror, .monaco-editor, .ace_editor";
+const LINES = ".CodeMirror-line, .view-line, .ace_line";
+const EDITOR_LEVELS = 4;
+const THUMB_LEVELS = 3;
+const CARET_WIDTH = 12;
+
+// By field, the editor that is drawn for it.
+export const editorFrames = new WeakMap();
+
+export const isCodeEditor = (field) =>
+  editorFrames.has(field) || !!field.editContext || matches(field, ".cm-content");
+
+const surfaceOf = ({ element, own }) => ({ element, rect: rectOf(element), view: own });
+
+function editorAround(field, rect, view, style, scope) {
+  if (field.readOnly || field.ariaHidden === "true") return null;
+  const known = field.closest(EDITORS);
+  const isCaret = style.opacity === "0" || rect.right - rect.left <= CARET_WIDTH || !hasArea(rect) ||
+    view.reach.right - view.reach.left <= CARET_WIDTH;
+  const shown = overlap(rect, view.clip);
+  const hit = hasArea(shown)
+    ? elementAt((shown.left + shown.right) / 2, (shown.top + shown.bottom) / 2)
+    : field;
+  if (!known && !isCaret && hit === field) return null;
+  for (let level = 0; scope.element && (known || level < EDITOR_LEVELS); level++, scope = scope.around) {
+    const { element } = scope;
+    if (element === document.body) break;
+    const surface = surfaceOf(scope);
+    const takesPress = scope.cursor === "text" || has(element, "press") ||
+      (isCaret && scope.host === element);
+    const isEditor = takesPress && surface.rect.bottom - surface.rect.top > CARET_WIDTH &&
+      surface.rect.right - surface.rect.left > CARET_WIDTH && (isCaret || within(hit, element)) &&
+      element.querySelectorAll("textarea, input").length <= 1;
+    if (known ? element === known : isEditor) {
+      editorFrames.set(field, element);
+      return surface;
+    }
+  }
+  return null;
+}
+
+function thumbAround(rect, view, scope) {
+  if (hasArea(rect) && (view.reach.right || view.reach.bottom)) return null;
+  for (let level = 0; scope.element && level < THUMB_LEVELS; level++, scope = scope.around) {
+    const surface = surfaceOf(scope);
+    if (scope.element !== document.body && meets(surface.rect, surface.view.reach)) return surface;
+  }
+  return null;
+}
+
+// Gives the surface to click, or null for a field that stands for itself.
+export function standInFor(field, tag, rect, view, style, scope) {
+  if (!reading.more) return null;
+  if (tag === "input") return field.type === "range" ? thumbAround(rect, view, scope) : null;
+  return tag === "textarea" || field.editContext ? editorAround(field, rect, view, style, scope) : null;
+}
+
+// An editor draws only the lines in view, and not always in their order.
+export function editorText(field) {
+  const frame = editorFrames.get(field) ?? field;
+  const lines = [...frame.querySelectorAll(LINES)].sort((a, b) => rectOf(a).top - rectOf(b).top);
+  const text = lines.length ? lines.map((line) => line.textContent).join("\n") : frame.innerText;
+  return text.replaceAll("\u200b", "").replaceAll("\u00a0", " ").trim();
+}

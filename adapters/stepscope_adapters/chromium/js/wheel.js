@@ -1,0 +1,45 @@
+// This module finds lists that hide their overflow and move only by the wheel, and how far they can go.
+
+import { has, nearestWith } from "./causes.js";
+import { rectOf } from "./dom.js";
+
+const MIN_LINES = 3;
+const MIN_ROOM = 8;
+
+// By list: how it looked at the last turn of the wheel, and the ends at which a turn moved nothing.
+const turns = new WeakMap();
+
+const lookOf = (list) =>
+  [
+    list.scrollTop,
+    list.scrollHeight,
+    list.firstElementChild && rectOf(list.firstElementChild).top - rectOf(list).top,
+    list.textContent,
+  ].join();
+
+export function noteTurn(list, down) {
+  turns.set(list, { look: lookOf(list), down });
+}
+
+// Gives the pixels above and below, or null for an element that is no such list.
+export function wheelRoom(element, rect, style) {
+  if (!nearestWith(element, "wheel", 2) || !element.firstElementChild) return null;
+  // A map or a picture zooms with the wheel.
+  if (/auto|scroll/.test(style.overflowY) || /grab|move|zoom/.test(style.cursor)) return null;
+  const clips = style.overflowY !== "visible";
+  // A list may move its rows by a transform, and then has no scroll position.
+  let up = clips ? Math.max(element.scrollTop, rect.top - rectOf(element.firstElementChild).top) : 0;
+  let down = clips ? element.scrollHeight - element.clientHeight - element.scrollTop : 0;
+  const turn = turns.get(element);
+  if (up + down < MIN_ROOM) {
+    // One that draws only the rows in view tells nothing, until a turn changes nothing.
+    const rows = element.children.length === 1 ? element.firstElementChild.children : element.children;
+    const isList = rows.length >= MIN_LINES && rows[0].localName === rows[rows.length - 1].localName &&
+      rows[0].classList[0] === rows[1].classList[0];
+    if (!has(element, "wheel") || !isList) return null;
+    [up, down] = [turn ? element.clientHeight : 0, element.clientHeight];
+  }
+  if (!turn && (element.innerText ?? "").trim().split(/\n+/).length < MIN_LINES) return null;
+  if (turn?.look !== lookOf(element)) return { up, down };
+  return turn.down ? { up, down: 0 } : { up: 0, down };
+}
