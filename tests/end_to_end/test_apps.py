@@ -26,12 +26,14 @@ def model(project):
 
 
 def test_an_app_that_never_comes_up_stops_the_run_before_any_spend(project, model):
-    apps = APPS | {"broken": {"start": 'echo "no table for $PASSWORD" >&2; exit 3'}}
+    apps = APPS | {"broken": {"start": 'echo "no table for $PASSWORD$MODEL_KEY." >&2; exit 3'}}
     tasks = [ticket("fine", app="tracker"), ticket("late", app="broken")]
     declared = {"password": {"env": "PASSWORD"}}
-    project.suite(apps=apps, secrets=declared, models={"m": decider(model)}, tasks=tasks)
-    said = project.run(status=2, PASSWORD="Dummy-4-tests").stderr
-    assert "app broken exited with status 3" in said and "no table for {{password}}" in said
+    project.suite(
+        apps=apps, secrets=declared, models={"m": decider(model, api_key_env="MODEL_KEY")}, tasks=tasks
+    )
+    said = project.run(status=2, PASSWORD="Dummy-4-tests", MODEL_KEY="Dummy-key-1234").stderr
+    assert "app broken exited with status 3" in said and "no table for {{password}}." in said
     assert model.requests == []
 
 
@@ -106,7 +108,7 @@ def test_a_model_and_an_outside_agent_start_logged_in_on_their_own_app(project, 
         ticket("exit", "exit", "/faults", app="tracker", models=["mine"]),
     ]
     models = {"m": decider(model), "mine": agent(project, "mine", "page.click(f'text=\"{goal}\"')")}
-    project.suite(apps=APPS, models=models, tasks=tasks)
+    project.suite(apps=APPS, models=models, browser={"allowed_hosts": ["shop.test"]}, tasks=tasks)
     project.run()
     assert sorted(project.sql("SELECT task, model, outcome FROM attempts")) == [
         ("On", "m", "passed"),

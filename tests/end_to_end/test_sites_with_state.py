@@ -65,9 +65,16 @@ def test_a_servers_failure_is_not_the_models_and_a_small_page_is_graded_as_it_is
 ):
     loading = "<iframe id=f></iframe><script>f.contentDocument.write('<p>an advert')</script>"
     monkeypatch.setitem(PAGES, "/advert", f"<button onclick=\"this.append('ne')\">Go</button>{loading}")
-    faults = f"{site.url}/faults"
+    faults, mortal = f"{site.url}/faults", Tracker(site.state).__enter__()
+
+    def script(request):
+        if goal_of(request) == "DONE":
+            mortal.__exit__()
+        return follows_goal(request)
+
     tasks = [
-        *(ticket(button, button, faults) for button in ("drop", "error", "fetch")),
+        *(ticket(button, button, faults) for button in ("drop", "error", "fetch", "hang")),
+        ticket("gone", "DONE", f"{mortal.url}/ticket/9"),
         ticket("gives-up", "error, BLOCKED", faults),
         ticket("error-page", "broken", faults, expect={"urls": "/broken"}),
         ticket("missing-page", "missing", faults, expect={"urls": "/missing"}),
@@ -75,11 +82,11 @@ def test_a_servers_failure_is_not_the_models_and_a_small_page_is_graded_as_it_is
         ticket("recovers", "broken, BACK, 3, Close", faults),
         shop.task("still-loading", "Go", "/advert", expect={"text": "Gone"}),
     ]
-    with ModelServer(follows_goal) as server:
+    with ModelServer(script) as server:
         project.suite(models={"m": decider(server)}, browser={"parallel": True}, tasks=tasks)
         project.run()
     assert dict(project.sql("SELECT task, outcome FROM attempts")) == {
-        **dict.fromkeys(["drop", "error", "fetch", "gives-up", "error-page"], "invalid"),
+        **dict.fromkeys(["drop", "error", "fetch", "hang", "gone", "gives-up", "error-page"], "invalid"),
         **dict.fromkeys(["missing-page", "broken-widget"], "failed"),
         **dict.fromkeys(["recovers", "still-loading"], "passed"),
     }

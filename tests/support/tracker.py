@@ -16,7 +16,6 @@ class Tracker(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), _Handler)
         self.state, self.url = Path(state), f"http://127.0.0.1:{self.server_port}"
         self.state.mkdir(exist_ok=True)
-        self.on_request = lambda method, path: None
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -29,7 +28,6 @@ class Tracker(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.on_request("GET", self.path)
         number = self.path.rpartition("/")[2]
         if self.path == "/broken":
             self._send("Internal error", 500)
@@ -41,6 +39,7 @@ class _Handler(BaseHTTPRequestHandler):
                 for name in ("drop", "error", "exit")
             ]
             fetching = "<button onclick=\"fetch('/error', {method: 'PUT'})\">fetch</button>"
+            fetching += "<button onclick=\"fetch('/hang', {method: 'PUT'})\">hang</button>"
             links = '<a href="/broken">broken</a> <a href="/missing">missing</a> <a href="/ticket/3">3</a>'
             self._send("".join([*buttons, fetching, links, "<script>fetch('/broken')</script>"]))
         elif self.path == "/whoami":
@@ -52,12 +51,13 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(f"Ticket {number} is open <form method=post><button>Close</button></form>")
 
     def do_POST(self):
-        self.server.on_request("POST", self.path)
         if self.path == "/exit":
             print("the database is gone")
             os._exit(7)
         elif self.path == "/error":
             self._send("Internal error", 500)
+        elif self.path == "/hang":
+            self.rfile.read(1)
         elif self.path != "/drop":
             (self.server.state / f"{self.path.rpartition('/')[2]}.closed").touch()
             print(f"closed {self.path}")

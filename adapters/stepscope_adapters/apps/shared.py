@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import platformdirs
 
@@ -50,13 +51,20 @@ async def _turn(url: str) -> AsyncIterator[None]:
     """The lock is a file's, so that a fork or a `check` cannot reset the app under another run's attempt."""
     folder = platformdirs.user_cache_path("stepscope") / "apps"
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / f"{sha256(site_of(url).encode())}.lock").open("w") as lock:
-        while True:
-            with suppress(BlockingIOError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            await asyncio.sleep(_POLL_SECONDS)
+    name = sha256(site_of(url).encode())
+    with (folder / f"{name}.lock").open("w") as turn:
+        # Whoever is next holds a second lock, or a long run would take every turn.
+        with (folder / f"{name}.next").open("w") as next_turn:
+            await _lock(next_turn)
+            await _lock(turn)
         yield
+
+
+async def _lock(file: IO[str]) -> None:
+    while True:
+        with suppress(BlockingIOError):
+            return fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        await asyncio.sleep(_POLL_SECONDS)
 
 
 async def _reset(

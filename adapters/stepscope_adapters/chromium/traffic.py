@@ -1,9 +1,12 @@
 """This module tells from a context's requests that its site was changed, or that its server failed."""
 
+import asyncio
 import re
+import socket
 import time
 from collections.abc import Callable
 from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 from playwright.async_api import BrowserContext, Request, Response
 
@@ -37,9 +40,12 @@ class Traffic:
         self._start, self._on_change = start, on_change
         self._usual |= {_named(request) for request in self._sent_at}
 
-    def failure(self) -> str | None:
+    async def failure(self) -> str | None:
         for request in list(self._sent_at):
             self._note_silence(request)
+        # A server that went away after the last action has failed the grader's request, and not the page's.
+        if not self._failure and await asyncio.to_thread(_refuses_connections, self._start):
+            return f"{_address(self._start)} takes no connections now"
         return self._failure
 
     def _sent(self, request: Request) -> None:
@@ -81,6 +87,18 @@ class Traffic:
 
     def _is_own(self, request: Request) -> bool:
         return _domain(request.url) == _domain(self._start)
+
+
+def _refuses_connections(url: str) -> bool:
+    parts = urlsplit(url)
+    host, port = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+    if host not in ("127.0.0.1", "localhost") and getproxies().keys() - {"no"} and not proxy_bypass(host):
+        return False  # Only the proxy could tell.
+    try:
+        socket.create_connection((host, port), SILENCE_SECONDS).close()
+    except OSError as error:
+        return isinstance(error, ConnectionRefusedError)
+    return False
 
 
 def _named(request: Request) -> str:

@@ -12,7 +12,7 @@ from stepscope.attempt.context import AttemptContext
 from stepscope.data import Blob
 from stepscope.errors import Fault
 from stepscope.log import events as ev
-from stepscope.suite.schema import Suite, TaskWithApp
+from stepscope.suite.schema import TaskWithApp
 
 KEPT_BYTES = 200_000
 _QUOTED_LINES, _QUOTED_CHARACTERS = 20, 2000
@@ -47,7 +47,7 @@ async def serving(attempt: AttemptContext, task: TaskWithApp) -> AsyncIterator[N
     log, stack = AppLog(), AsyncExitStack()
     try:
         with attempt.clock.paused():
-            opening = open_app(table, _environment(attempt.suite), log.add)
+            opening = open_app(table, _environment(attempt), log.add)
             attempt.app = await stack.enter_async_context(opening)
         yield
     except AppFailed as failed:
@@ -60,9 +60,12 @@ async def serving(attempt: AttemptContext, task: TaskWithApp) -> AsyncIterator[N
             attempt.emit(ev.AppLogged(app=task.app, log=Blob.of(text)))
 
 
-def _environment(suite: Suite) -> dict[str, str]:
+def _environment(attempt: AttemptContext) -> dict[str, str]:
     """An app may give the agent a terminal, so it gets no model's key."""
-    keys = {config.api_key_env for config in suite.models.values()}
+    models = attempt.suite.models.values()
+    passed = {name: os.environ.get(name, "") for config in models for name in config.passed_variables}
+    keys = {config.api_key_env for config in models}
+    keys |= {name for name, value in passed.items() if attempt.without_keys(value) != value}
     inherited = {name: value for name, value in os.environ.items() if name not in keys}
     # `python` is then found also where stepscope's own environment is not activated.
     path = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])

@@ -22,7 +22,10 @@ def check_apps(suite: Suite, tasks: Collection[str], host: SandboxPolicy) -> Non
 
     if users:
         plays = [unstored.TrialAttempt(task, how=_bring_up) for task in users.values()]
-        unstored.play_all(unstored.for_script(suite), host, plays, on_view)
+        # The models stay, so that the app lacks their keys now as it will later.
+        scripted = unstored.for_script(suite)
+        scripted = scripted.model_copy(update={"models": suite.models | scripted.models})
+        unstored.play_all(scripted, host, plays, on_view)
 
 
 async def _bring_up(attempt: AttemptContext) -> AttemptResult:

@@ -74,7 +74,7 @@ class Runner:
             self._suite = stored_suite(store, run_id)
             self._host = host_for(db, store.start(run_id).suite_file, options.sandbox)
             self._waiting = deque(left_to_run(store, run_id))
-            changes = store.run_events(run_id, ev.SiteChanged)
+            changes = store.site_changes()
         self._budget = RunBudget(self._suite.run.max_cost, attempts)
         self._run_channel = _RunChannel(self._budget)
         self._sites = self._run_channel.sites = SiteTurns(self._suite, changes, self._run_channel.emit)

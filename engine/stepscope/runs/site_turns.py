@@ -32,15 +32,16 @@ class SiteTurns:
     def __init__(
         self, suite: Suite, changes: Iterable[ev.SiteChanged], emit: Callable[[ev.Event], None]
     ) -> None:
-        """`changes` are those from before a resume."""
+        """`changes` are those on record. A task that has changed its site before will do so again."""
         shared = {task.id: site for task in suite.tasks if (site := task.shared_site)}
         self._sites = {task: site.name for task, site in shared.items()}
         self._parallel, self._emit = suite.browser.parallel, emit
-        self._changing = {change.task for change in changes}
+        self._changing: set[str] = set()
+        known = {(change.task, change.site) for change in changes}
         self._exclusive = {
             site.name
             for task, site in shared.items()
-            if site.is_app or (task in self._changing and not self._parallel)
+            if site.is_app or ((task, site.name) in known and not self._parallel)
         }
         self._users: Counter[str] = Counter()
         self._queues: dict[str, deque[ev.Planned]] = defaultdict(deque)

@@ -217,6 +217,11 @@ class StoreReader:
         )
         return [cast(E, ev.parse(*row)) for row in self._rows(sql, run_id, getattr(only, "type", None))]
 
+    def site_changes(self) -> list[ev.SiteChanged]:
+        """Those of every run."""
+        sql = "SELECT data FROM events INDEXED BY events_by_attempt WHERE attempt_id IS NULL AND type = ?"
+        return [ev.SiteChanged.model_validate_json(data) for (data,) in self._rows(sql, ev.SiteChanged.type)]
+
     def notices(self, run_id: str, after: int) -> tuple[list[str], int]:
         """What the run has told its user past the cursor `after`, and the new cursor."""
         sql = (

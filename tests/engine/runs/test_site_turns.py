@@ -50,7 +50,7 @@ def test_a_site_is_taken_in_turns_from_its_first_change(parallel, after):
     assert waiting(sites) == after
 
 
-def test_a_resumed_run_knows_the_change():
+def test_a_later_run_knows_that_a_task_changes_its_site():
     sites = turns([ev.SiteChanged(site="shop.test", task="a")])
     start(sites, "b", planned("b"))
     assert waiting(sites) == ["a", "b"]

@@ -27,8 +27,8 @@ class SiteTraffic(Protocol):
     def watch(self, start: str, on_change: Callable[[str], None]) -> None:
         """Begin, on the site of this address. `on_change` gets the name of each request that may write."""
 
-    def failure(self) -> str | None:
-        """The first request since then at which the server failed, and how."""
+    async def failure(self) -> str | None:
+        """How the server has failed since then, if it has."""
 
 
 @dataclass(frozen=True)

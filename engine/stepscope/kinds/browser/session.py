@@ -108,8 +108,8 @@ async def open_session(attempt: AttemptContext, task: BrowserTask) -> AsyncItera
         await stack.enter_async_context(serving(attempt, task))
         url = await start_url(attempt, task)
         opened = await stack.enter_async_context(open_tab(attempt, task, url))
-        # A secret that only the login names is not the model's to type.
-        named = attempt.unseen.scrub_record(task).model_dump_json(exclude={"login"})
+        # A secret that only the login or the app names is not the model's to type.
+        named = attempt.unseen.scrub_record(task).model_dump_json(exclude={"login", "app_table"})
         tab = with_secrets(attempt, opened, url, named)
         goal = await read_goal(attempt, task, tab)
         yield BrowserSession(task, tab, url, goal, SiteWatch(attempt, task, tab, url))

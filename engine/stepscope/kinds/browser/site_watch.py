@@ -39,8 +39,8 @@ class SiteWatch:
         with self._attempt.clock.paused():
             if self._attempt.app and (failure := await self._attempt.app.failure()):
                 raise Fault(f"app {self._task.app} {failure} during the attempt")
-        if self._traffic and (failure := self._traffic.failure()):
-            raise Fault(f"the site's server failed during the attempt: {failure}")
+            if self._traffic and (failure := await self._traffic.failure()):
+                raise Fault(f"the site's server failed during the attempt: {failure}")
 
     def _submitted(self, request: str) -> None:
         site = self._task.shared_site
