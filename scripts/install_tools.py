@@ -133,6 +133,8 @@ def main() -> None:
         ready.append(install_program("ffmpeg", "ffmpeg"))
     if wanted.servers:
         ready.append(install_program("mosquitto", "mosquitto"))
+        # The tests of images build small ones from BusyBox, and pull them from a real registry.
+        ready += [install_program(name, name) for name in ("skopeo", "umoci", "docker-registry", "busybox")]
         install_minio()
     sys.exit(0 if all(ready) else 1)
 

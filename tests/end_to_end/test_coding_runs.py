@@ -204,7 +204,9 @@ def test_prepare_runs_once_and_its_environment_is_read_only(project):
         tasks=[calc.task(project, prepare="echo no such wheel; exit 3")],
     )
     done = project.run(status=2, **env)
-    assert done.stderr.splitlines()[-1].endswith("task half: prepare: exit status 3: no such wheel")
+    said, _, log = done.stderr.splitlines()[-1].partition("; its log is ")
+    assert said.endswith("task half: prepare: exit status 3: no such wheel")
+    assert Path(log).read_text().endswith("exit 3\nno such wheel\n")
 
 
 def test_a_git_repo_is_taken_at_its_commit_without_its_history(project):

@@ -42,6 +42,9 @@ class CodingHost(AgentHost):
         self._request = "\n\n".join(parts)
         return self._request
 
+    def in_image(self, program: str) -> bool:
+        return self._job.workspace.in_image(program)
+
     def sandbox(
         self, readable: Collection[Path], ports: Sequence[Serve], *, network: bool
     ) -> AbstractAsyncContextManager[AgentSandbox]:

@@ -34,7 +34,7 @@ class CommandRun:
 
     def __init__(self, context: ModelContext[CommandConfig], host: AgentHost) -> None:
         self._context, self._config, self._host, self._attempt = context, context.config, host, host.attempt
-        self._program = Program(context.config, host.workspace, host.programs)
+        self._program = Program(context.config, host.workspace, host.programs, host.in_image)
         self._upstreams = self._find_upstreams()
         self._gateway = Gateway(host, self._upstreams)
 

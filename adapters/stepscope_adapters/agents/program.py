@@ -72,8 +72,15 @@ def check(config: ProgramConfig) -> None:
 class Program:
     """A command that runs in the workspace, although the files that it names are elsewhere."""
 
-    def __init__(self, config: ProgramConfig, workspace: Path | None = None, usual_path: str = "") -> None:
-        """What the `workspace` has, or the `usual_path` of its commands, comes before the user's own."""
+    def __init__(
+        self,
+        config: ProgramConfig,
+        workspace: Path | None = None,
+        usual_path: str = "",
+        in_image: Callable[[str], bool] = lambda _: False,
+    ) -> None:
+        """What the `workspace`, its image or the `usual_path` of its commands has comes before the user's."""
+        self._in_image = in_image
         self._config, self._workspace, self._usual_path = config, workspace, usual_path
         self._more_path: list[Path] = []
         self.readable = set(config.reads or [])
@@ -111,6 +118,8 @@ class Program:
         value = "".join(shlex.split(word))
         option = found[0] if (found := re.match(r"[\w-]+=", value)) else ""
         name = value.removeprefix(option)
+        if (name.startswith("/") or (is_program and "/" not in name)) and self._in_image(name):
+            return word
         if is_program and "/" not in name:
             if usual := shutil.which(name, path=self._usual_path):
                 self._show(Path(usual))  # it may be a link that leads out of the system's folders
@@ -151,6 +160,8 @@ class Program:
             return
         first_line = start[2:].partition("\n")[0].split()
         for word in [*first_line, *_WRAPPED.findall(start)]:
+            if self._in_image(word):
+                continue
             if word.startswith("/"):
                 needed = self._file(word)
             elif needed := None if shutil.which(word, path=self._usual_path) else _on_path(word):

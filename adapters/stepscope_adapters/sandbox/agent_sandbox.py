@@ -10,6 +10,7 @@ from stepscope.errors import Fault
 from stepscope.kinds.coding.workspace import Serve
 from stepscope_adapters.sandbox import cache, process
 from stepscope_adapters.sandbox.command_limits import CommandLimits
+from stepscope_adapters.sandbox.confinement import Confinement
 from stepscope_adapters.sandbox.disk_limit import Share
 
 _FIRST_PORT = 4810  # Each sandbox has a loopback of its own, so this port and the next are always free.
@@ -31,7 +32,7 @@ class BubblewrapAgentSandbox:
 
     def __init__(
         self,
-        confinement: Sequence[str],
+        confinement: Confinement,
         cwd: Callable[[], Path],
         home: Path,
         variables: dict[str, str],
@@ -41,7 +42,7 @@ class BubblewrapAgentSandbox:
         network: bool = False,
     ) -> None:
         self._confinement, self._cwd, self._share = confinement, cwd, share
-        own_network = bool(confinement) and not network
+        own_network = bool(confinement.sandbox) and not network
         self._inside = ports if own_network else ()
         self._outside = () if own_network else ports
         self._serving = AsyncExitStack()
@@ -62,7 +63,7 @@ class BubblewrapAgentSandbox:
     async def start(
         self, command: str, variables: Mapping[str, str], *, apart: bool = False
     ) -> AsyncIterator[asyncio.subprocess.Process]:
-        argv, fds = ["bash", "--norc", "-c", command], []
+        fds, first = [], []
         await self._share.begin()
         guard = CommandLimits(self._share)
         async with AsyncExitStack() as stack:
@@ -70,11 +71,10 @@ class BubblewrapAgentSandbox:
                 ours, theirs = map(stack.enter_context, socket.socketpair())
                 fds = [theirs.fileno()]
                 ports = " ".join(map(str, self.ports))
-                argv = [str(cache.INTERPRETER), "-I", "-S", "-c", _LISTEN, str(fds[0]), ports, *argv]
+                first = [str(cache.INTERPRETER), "-I", "-S", "-c", _LISTEN, str(fds[0]), ports]
+            argv, env = self._confinement.start(self._confinement.shell(command), variables, first=first)
             running = await stack.enter_async_context(
-                process.started(
-                    [*self._confinement, *argv], self._cwd(), variables, apart=apart, fds=fds, guard=guard
-                )
+                process.started(argv, self._cwd(), env, apart=apart, fds=fds, guard=guard)
             )
             if self._inside:
                 theirs.close()

@@ -2,23 +2,33 @@
 in.
 """
 
+import os
 import shutil
 import subprocess
 import sys
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import stepscope_adapters
 from stepscope.errors import BadInput
 from stepscope_adapters import install_hints
-from stepscope_adapters.system import namespaces
+from stepscope_adapters.system import namespaces, safe_trees
 
 WORKSPACE = Path("/workspace")
+COMMAND = Path("/run/command")
+PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+IMAGE_FOLDERS = (Path("/proc"), Path("/dev"), Path("/tmp"), WORKSPACE)
+NETWORK_FILES = (Path("/etc/hosts"), Path("/etc/resolv.conf"))
 
 _SYSTEM = [Path(name) for name in ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")]
 _SETTINGS = [
     Path("/etc", name) for name in ("alternatives", "ld.so.cache", "passwd", "group", "hosts", "localtime")
+]
+# Debian keeps parts of these toolchains in /etc.
+_SETTINGS += [
+    path for name in ("java-*", "maven/m2.conf", "maven/logging", "R") for path in Path("/etc").glob(name)
 ]
 _FOR_NETWORK = [
     Path("/etc", name)
@@ -29,6 +39,16 @@ _FOR_NETWORK = [
 _OURS = {Path(stepscope_adapters.__file__).resolve().parent} | (
     set() if sys.prefix == sys.base_prefix else {Path(sys.prefix).resolve()}
 )
+
+
+@dataclass(frozen=True)
+class Root:
+    """A root is an image's writable file system, which takes the place of this machine's system folders."""
+
+    mount: Path
+    """Where bubblewrap finds it."""
+    path: Path
+    """Where the engine does."""
 
 
 @cache
@@ -47,6 +67,10 @@ def _probe() -> tuple[bool, str]:
     ).stdout.strip()
 
 
+def works() -> bool:
+    return _probe()[0]
+
+
 def version() -> str:
     """Return the version after a real trial, since a host can forbid user namespaces. Raises `BadInput`."""
     works, said = _probe()
@@ -61,31 +85,71 @@ def confined(
     private: Collection[Path],
     *,
     network: bool = False,
+    root: Root | None = None,
+    cwd: Path | None = None,
 ) -> list[str]:
     """What to put before a command. `writable` maps a place in the sandbox to a folder outside it."""
-    # --new-session is left out, since the caller starts one and must be able to kill the whole group.
-    argv = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
-    argv += ["--proc", "/proc", "--dev", "/dev", *(["--share-net"] if network else [])]
-    for place, folder in writable.items():
-        argv += ["--bind", str(folder), str(place)]
-    visible = [*_SYSTEM, *_SETTINGS, *(_FOR_NETWORK if network else []), *readable]
-    for path in visible:
-        argv += ["--ro-bind-try", str(path), str(path)]
-    for path in sorted(_masks(visible, {*private, *_OURS})):
-        argv += (
-            ["--tmpfs", str(path), "--remount-ro", str(path)]
-            if path.is_dir()
-            else ["--ro-bind", "/dev/null", str(path)]
+
+    def at(place: Path, like: Path = Path("/")) -> str:
+        # bubblewrap would follow a link in an image while it can still see this machine's files.
+        is_inside = any(place != other and place.is_relative_to(other) for other in (Path("/dev"), *writable))
+        return str(
+            safe_trees.make_within(root.path, place, folder=like.is_dir())
+            if root and not is_inside
+            else place
         )
-    return [
-        *argv,
-        "--remount-ro",
-        "/",
-        "--remount-ro",
-        "/dev",
-        "--chdir",
-        str(WORKSPACE if WORKSPACE in writable else "/"),
-    ]
+
+    # --new-session is left out, since the caller starts one and must be able to kill the whole group.
+    argv = [_program(), "--unshare-all", "--unshare-user", "--die-with-parent", "--cap-drop", "ALL"]
+    user, group = (0, 0) if root else (os.getuid(), os.getgid())
+    argv += ["--uid", str(user), "--gid", str(group), *(["--share-net"] if network else [])]
+    argv += ["--bind", str(root.mount), "/"] if root else []
+    argv += ["--proc", at(Path("/proc")), "--dev", (devices := at(Path("/dev")))]
+    for place, folder in writable.items():
+        argv += ["--bind", str(folder), at(place, folder)]
+    system = NETWORK_FILES[: 1 + network] if root else [*_SYSTEM, *_SETTINGS, *(_FOR_NETWORK * network)]
+    visible = {path: Path(at(path, path)) for path in (*system, *readable) if path.exists()}
+    for path, place in visible.items():
+        argv += ["--ro-bind-try", str(path), str(place)]
+    for place, path in sorted(_masks(visible, {*private, *_OURS}).items()):
+        argv += (
+            ["--tmpfs", str(place), "--remount-ro", str(place)]
+            if path.is_dir()
+            else ["--ro-bind", "/dev/null", str(place)]
+        )
+    start = cwd or (WORKSPACE if WORKSPACE in writable else "/")
+    return [*argv, *([] if root else ["--remount-ro", "/"]), "--remount-ro", devices, "--chdir", str(start)]
+
+
+def setting(variables: Mapping[str, str]) -> list[str]:
+    """More arguments for `confined`, which set variables only inside the sandbox."""
+    return [word for name, value in variables.items() for word in ("--setenv", name, value)]
+
+
+def own_network() -> list[str]:
+    """What to put before a command that sees this whole machine, but has only a loopback of its own."""
+    return [_program(), "--dev-bind", "/", "/", "--unshare-user", "--unshare-net", "--die-with-parent"]
+
+
+def writing_only(folder: Path) -> list[str]:
+    """What to put before a command that may read this whole machine, and change only one folder."""
+    argv = [_program(), "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--ro-bind", "/", "/"]
+    return [*argv, "--proc", "/proc", "--dev", "/dev", "--bind", str(folder), str(folder)]
+
+
+def with_folders(folders: Mapping[Path, Path]) -> list[str]:
+    """What to put before an unconfined command that also sees these top folders, and starts in the first."""
+    argv = [_program(), "--unshare-pid", "--die-with-parent", "--proc", "/proc"]
+    for path in sorted(set(Path("/").iterdir()) - {*folders, Path("/proc")}):
+        argv += ["--symlink", str(path.readlink())] if path.is_symlink() else ["--dev-bind-try", str(path)]
+        argv.append(str(path))
+    for place, folder in folders.items():
+        argv += ["--bind", str(folder), str(place)]
+    return [*argv, "--chdir", str(next(iter(folders)))]
+
+
+def _program() -> str:
+    return shutil.which("bwrap") or "bwrap"
 
 
 def is_system(path: Path) -> bool:
@@ -97,13 +161,13 @@ def is_ours(path: Path) -> bool:
     return path.resolve() in _OURS
 
 
-def _masks(visible: Collection[Path], private: Collection[Path]) -> set[Path]:
-    """Private paths that happen to lie in a visible folder, such as a project in /usr/src."""
-    companions = {Path(f"{path}{ending}") for path in private for ending in ("", "-wal", "-shm")}
+def _masks(visible: Mapping[Path, Path], private: Collection[Path]) -> dict[Path, Path]:
+    """Private paths that happen to lie in a visible folder, such as a project in /usr/src, by their place."""
+    companions = {f"{path}{ending}" for path in private for ending in ("", "-wal", "-shm")}
     exposed = {
-        root / path.relative_to(real)
-        for root, real in ((root, root.resolve()) for root in visible)
+        place / Path(path).relative_to(real): Path(path)
+        for place, real in ((place, str(shown.resolve())) for shown, place in visible.items())
         for path in companions
-        if path.is_relative_to(real) and path.exists()
+        if f"{path}/".startswith(f"{real.rstrip('/')}/") and os.path.exists(path)  # noqa: PTH110
     }
-    return {path for path in exposed if exposed.isdisjoint(path.parents)}
+    return {place: path for place, path in exposed.items() if exposed.keys().isdisjoint(place.parents)}

@@ -1,29 +1,28 @@
-"""This module fetches repos and builds tasks' environments once, and keeps them in the user's cache
-folder.
-"""
+"""This module keeps what is fetched or built once in the user's cache folder: repos and environments."""
 
-import os
 import shutil
-import subprocess
 import sys
 import tarfile
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import platformdirs
 
 from stepscope.data import sha256, to_json
-from stepscope.errors import BadInput
+from stepscope.errors import BadInput, Fault
 from stepscope.kinds.coding.task import GIT, PYPI, CodingTask
 from stepscope.store.locks import exclusively
-from stepscope.suite.files import file_hash, task_files
+from stepscope.suite.files import task_files
+from stepscope_adapters.sandbox import logged
 from stepscope_adapters.sandbox.check_observer import LOADER, LOADER_FILE
-from stepscope_adapters.system.safe_trees import copy_files
+from stepscope_adapters.system import safe_trees
 
 INTERPRETER = Path(sys.executable).resolve()
 """The interpreter itself, and not the virtual environment that stepscope is in."""
 
-_MAX_SECONDS = 1800
+LOG = "log"
+"""The name of the log in each folder of the cache."""
+
 _AS_IT_IS = ("--without-pip", "--system-site-packages")
 
 
@@ -33,7 +32,7 @@ def repo(task: CodingTask) -> Path:
         return task.folder
     address = task.repo
     assert address is not None
-    return _built("repo", [address], lambda folder: _fetch(address, folder)) / "source"
+    return built("repo", [address], lambda folder: _fetch(address, folder)) / "source"
 
 
 def repo_files(task: CodingTask, private: Collection[Path]) -> list[Path]:
@@ -48,92 +47,66 @@ def repo_files(task: CodingTask, private: Collection[Path]) -> list[Path]:
 def plain_environment() -> Path:
     """A virtual environment with the interpreter's own packages."""
     key = [str(INTERPRETER), _AS_IT_IS, LOADER]
-    return _built("env", key, lambda folder: _venv(folder / "venv", *_AS_IT_IS)) / "venv"
+    return built("env", key, lambda folder: make_venv(folder / "venv", *_AS_IT_IS)) / "venv"
 
 
-def environment(task: CodingTask, private: Collection[Path]) -> Path:
-    """A virtual environment with what the task's `prepare` installed, or else the interpreter's packages."""
-    if (command := task.prepare) is None:
-        return plain_environment()
-    source = repo(task)
-    files = repo_files(task, private)
-
-    def build(folder: Path) -> None:
-        _say(f"Preparing, once: {command}")
-        venv, copy = _venv(folder / "venv"), folder / "source"
-        copy_files(source, files, copy)
-        env = {"VIRTUAL_ENV": str(venv), "PATH": f"{venv / 'bin'}{os.pathsep}{os.environ['PATH']}"}
-        _call("prepare", ["sh", "-c", command], copy, env)
-        shutil.rmtree(copy)  # an editable install must not import the untouched code from here
-
-    content = [
-        (str(path.relative_to(source)), file_hash(path) if path.is_symlink() or path.is_file() else "")
-        for path in files
-    ]
-    return _built("env", [str(INTERPRETER), command, content, LOADER], build) / "venv"
+def place(kind: str, key: object) -> Path:
+    return platformdirs.user_cache_path().resolve() / "stepscope" / f"{kind}-{sha256(to_json(key))[:16]}"
 
 
-def _built(kind: str, key: object, build: Callable[[Path], object]) -> Path:
-    home = platformdirs.user_cache_path().resolve() / "stepscope"
-    folder = home / f"{kind}-{sha256(to_json(key))[:16]}"
+def built(kind: str, key: object, build: Callable[[Path], object]) -> Path:
+    """The folder for this key, which `build` fills unless it has done so before. Raises `BadInput`."""
+    folder = place(kind, key)
     complete = folder / "complete"
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with exclusively(folder):
             if not complete.exists():
                 for left_over in folder.iterdir():
-                    shutil.rmtree(left_over)
+                    safe_trees.remove(left_over)
                 build(folder)
                 complete.touch()
-    except (OSError, tarfile.TarError) as error:
+    except BadInput:
+        raise
+    except (OSError, tarfile.TarError, Fault) as error:
         raise BadInput(f"cannot fill the cache at {folder}: {error}") from error
     return folder
 
 
-def _venv(folder: Path, *flags: str) -> Path:
-    _call("python -m venv", [str(INTERPRETER), "-m", "venv", *flags, str(folder)], folder.parent)
+def new_log(key: object, text: str = "") -> Path:
+    """A log of something that builds nothing. It replaces the last one with this key. Raises `BadInput`."""
+    log = place("log", key)
+    try:
+        log.parent.mkdir(parents=True, exist_ok=True)
+        log.write_text(text, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise BadInput(f"cannot write to the cache at {log.parent}: {error}") from error
+    return log
+
+
+def make_venv(folder: Path, *flags: str) -> Path:
+    argv = [str(INTERPRETER), "-m", "venv", *flags, str(folder)]
+    logged.call("python -m venv", argv, folder.parent, folder.parent / LOG)
     for packages in folder.glob("lib/*/site-packages"):
         (packages / LOADER_FILE).write_text(LOADER)
     return folder
 
 
 def _fetch(address: str, folder: Path) -> None:
-    _say(f"Fetching, once: {address}")
+    logged.say(f"Fetching, once: {address}")
+    log = folder / LOG
     if git := GIT.fullmatch(address):
-        _call("repo", ["git", "clone", "--quiet", "--no-checkout", "--", git["url"], "source"], folder)
-        _call("repo", ["git", "checkout", "--quiet", git["commit"], "--"], folder / "source")
+        logged.call(
+            "repo", ["git", "clone", "--quiet", "--no-checkout", "--", git["url"], "source"], folder, log
+        )
+        logged.call("repo", ["git", "checkout", "--quiet", git["commit"], "--"], folder / "source", log)
         return
     release = PYPI.fullmatch(address)
     assert release is not None
-    pip = _venv(folder / "scratch") / "bin" / "pip"
+    pip = make_venv(folder / "scratch") / "bin" / "pip"
     wanted = ["--no-deps", "--no-binary", release["name"], f"{release['name']}=={release['version']}"]
-    _call("repo", [str(pip), "download", "--dest", "scratch/archive", *wanted], folder)
+    logged.call("repo", [str(pip), "download", "--dest", "scratch/archive", *wanted], folder, log)
     with tarfile.open(next((folder / "scratch/archive").iterdir())) as archive:
         archive.extractall(folder / "scratch/unpacked", filter="data")
     next((folder / "scratch/unpacked").iterdir()).rename(folder / "source")
     shutil.rmtree(folder / "scratch")
-
-
-def _call(what: str, argv: list[str], cwd: Path, env: Mapping[str, str] | None = None) -> None:
-    try:
-        done = subprocess.run(
-            argv,
-            cwd=cwd,
-            env={**os.environ, **(env or {})},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-            timeout=_MAX_SECONDS,
-            check=False,
-        )
-    except subprocess.TimeoutExpired as error:
-        raise BadInput(f"{what}: did not finish in {_MAX_SECONDS // 60} minutes") from error
-    if done.returncode:
-        last_lines = " ".join(done.stdout.strip().splitlines()[-2:])
-        raise BadInput(f"{what}: exit status {done.returncode}: {last_lines}")
-
-
-def _say(text: str) -> None:
-    print(text.encode("unicode_escape").decode(), file=sys.stderr)

@@ -22,6 +22,7 @@ from stepscope_adapters.sandbox.restore_tests import layouts
 from stepscope_adapters.sandbox.restore_tests.repo import is_code
 from stepscope_adapters.sandbox.safe_read import content
 from stepscope_adapters.sandbox.skip_conditions import SkipConditions
+from stepscope_adapters.sandbox.trees import Tree
 from stepscope_adapters.system import safe_trees
 
 PLACE = Path("/run/stepscope-probe")
@@ -49,6 +50,7 @@ exec /usr/bin/env "$@"
 """
 
 _PYTHONS = ["python", *(f"python3.{minor}" for minor in range(8, 20))]
+_PACKAGES = re.compile(r"/python3\.([89]|\d\d)/(site|dist)-packages$")
 _SCRATCH = "/tmp/"
 _MAX_LOG_BYTES = 512 * 2**20
 
@@ -79,12 +81,12 @@ class Observer:
     def __init__(
         self,
         folder: Path,
-        original: Path,
-        tree: Path,
+        work: Tree,
         scratch: Path,
         trusted: Collection[str],
         stale: Collection[str],
     ) -> None:
+        self._work, original, tree = work, work.original.path, work.path
         for name in stale:
             if content(tree, name) not in (None, content(original, name)):
                 with safe_trees.writable(tree, [name]):
@@ -94,8 +96,7 @@ class Observer:
         self._root = ""
         self._written: set[str] = set()
         self._before = self._stamps()
-        tests = (n for n in self._before if not n.startswith(_SCRATCH) and is_code(n) and self._is_test(n))
-        self._tests = {name: plain for name in tests if (plain := self._test_text(name)) is not None}
+        self._tests = {name: _test_text(tree, name) for name in self._before if self._is_test(name)}
         self._original_lines = cache(lambda name: _lines(content(original, name) or b""))
         self._is_agents = cache(self._agent_wrote)
         self._conditions = SkipConditions(original, tree, self._trusted)
@@ -109,23 +110,24 @@ class Observer:
             packages.mkdir(parents=True)
             (packages / LOADER_FILE).write_text(LOADER)
 
-    def mounts(self) -> dict[Path, Path]:
+    def mounts(self, in_image: bool) -> dict[Path, Path]:
         """For the sandbox. A Python that has no variables looks for the user's packages in the real home."""
         mounts = {PLACE: self._folder}
         with suppress(KeyError):
-            if (home := Path("/", pwd.getpwuid(os.getuid()).pw_dir)).is_dir():
+            if not in_image and (home := Path("/", pwd.getpwuid(os.getuid()).pw_dir)).is_dir():
                 mounts[home / ".local/lib"] = self._folder / "lib"
         return mounts
 
-    def variables(self, folder: Path, tree: Path, programs: str) -> dict[str, str]:
-        """For a command that sees our folder and its workspace in these places, and has this PATH."""
+    def variables(self, folder: Path, tree: Path, usual: Mapping[str, str], in_image: bool) -> dict[str, str]:
+        """For a command that sees our folder and its workspace in these places."""
         self._root = f"{tree}/"
         return {
-            "PATH": f"{folder}/bin:{programs}",
+            "PATH": f"{folder}/bin:{usual['PATH']}",
             "STEPSCOPE_PROBE": str(folder),
             "STEPSCOPE_ROOT": str(tree),
-            "PYTHONUSERBASE": str(folder),
-            "NODE_OPTIONS": f'--require "{folder}/node_probe.cjs"',
+            # Each Python of an image has the loader, and may have packages of the user's.
+            **({} if in_image else {"PYTHONUSERBASE": str(folder)}),
+            "NODE_OPTIONS": f'--require "{folder}/node_probe.cjs" {usual.get("NODE_OPTIONS", "")}'.strip(),
         }
 
     def observed(self, result: CommandResult) -> ObservedCommand:
@@ -133,7 +135,7 @@ class Observer:
         is.
         """
         stamps = self._stamps()
-        self._written = {name for name, stamp in stamps.items() if self._before.get(name) != stamp}
+        self._written = {name for name, stamp in stamps.items() if stamp and self._before.get(name) != stamp}
         written = {}
         for name in sorted(name for name in self._written if name.endswith((".xml", ".tap"))):
             root = self._scratch if name.startswith(_SCRATCH) else self._tree
@@ -141,34 +143,37 @@ class Observer:
         reported = collect.read(self._probed(), result.output, written)
         capture = process.Capture()
         capture.add(result.output.encode(errors="replace"))
-        rewritten = [
-            name
-            for name, plain in self._tests.items()
-            if name in self._written and self._test_text(name) != plain
-        ]
+        rewritten = sorted(filter(self._was_rewritten, self._written))
         shortened = CommandResult(result.exit_code, capture.text())
         return ObservedCommand(shortened, reported.reports, reported.files, rewritten, reported.bare_plan)
 
     def _is_test(self, name: str) -> bool:
         """Compiled tests, which a build writes anew, are not among the files of the repo."""
-        given = layouts.may_be_test(name) and os.path.lexists(self._original / name)
-        return given or name.startswith(self._trusted)
+        if name.startswith(_SCRATCH) or not is_code(name):
+            return False
+        return name.startswith(self._trusted) or (
+            layouts.may_be_test(name) and name in self._work.original.files
+        )
 
-    def _test_text(self, name: str) -> int | None:
-        """A hash that a formatter does not change. A generated test has none."""
-        data = content(self._tree, name) or b""
-        return None if b"generated" in data[:500].lower() else hash(_plain(data.decode("latin-1")))
+    def _was_rewritten(self, name: str) -> bool:
+        if not self._is_test(name):
+            return False
+        before = self._tests[name] if name in self._tests else _test_text(self._original, name)
+        return before is not None and before != _test_text(self._tree, name)
 
-    def _stamps(self) -> Mapping[str, tuple[int, int, int]]:
-        """Return each file's inode, size and time, by its name in the tree or its path in the scratch
-        folder.
+    def _stamps(self) -> Mapping[str, tuple[int, int, int] | None]:
+        """Return the inode, size and time of each file that may not be the original's, or None for a removed
+        one, by its name in the tree or its path in the scratch folder.
         """
+        found = (
+            [(name, now) for name, now, _ in self._work.changes(built=True)] if _is_folder(self._tree) else []
+        )
+        if _is_folder(self._scratch):
+            found += [(_SCRATCH + name, status) for name, status in safe_trees.walk(self._scratch)]
         return {
-            prefix + name: (status.st_ino, status.st_size, status.st_mtime_ns)
-            for root, prefix in ((self._tree, ""), (self._scratch, _SCRATCH))
-            if root.is_dir() and not root.is_symlink()
-            for name, status in safe_trees.walk(root)
-            if not stat.S_ISDIR(status.st_mode)
+            name: status and (status.st_ino, status.st_size, status.st_mtime_ns)
+            for name, status in found
+            if not (status and stat.S_ISDIR(status.st_mode))
         }
 
     def _probed(self) -> list[RunnerReport]:
@@ -231,11 +236,22 @@ class Observer:
         return content(self._tree, name) != content(self._original, name)
 
 
-def held(original: Path, tree: Path, trusted: Collection[str], texts: Collection[str]) -> set[str]:
+def install_loader(root: Path, spared: Collection[str] = ()) -> None:
+    """Put the loader in each Python below `root` that can run the probe, other than in `spared` folders."""
+    for folder, folders, _ in os.walk(root):
+        if _PACKAGES.search(folder):
+            folders.clear()
+            if os.path.relpath(folder, root) not in spared:
+                safe_trees.remove(Path(folder, LOADER_FILE))
+                Path(folder, LOADER_FILE).write_text(LOADER)
+
+
+def held(work: Tree, trusted: Collection[str], texts: Collection[str]) -> set[str]:
     """Those of `texts` that stand, as whole words, in files which the agent has not changed."""
     left = {text: text.encode(errors="replace") for text in texts}
-    for path in safe_trees.entries(tree):
-        name = path.relative_to(tree)
+    original, tree = work.original.path, work.path
+    for path, _ in safe_trees.walk(tree, only=lambda name: name not in work.original.built):
+        name = Path(path)
         data = content(tree, str(name), most=2**21) or b""
         found = [
             text
@@ -245,6 +261,18 @@ def held(original: Path, tree: Path, trusted: Collection[str], texts: Collection
         if found and (name.parts[0] in trusted or data == content(original, str(name))):
             left = {text: word for text, word in left.items() if text not in found}
     return set(texts) - set(left)
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _test_text(root: Path, name: str) -> int | None:
+    """A hash that a formatter does not change. A missing or generated test has none."""
+    data = content(root, name)
+    return (
+        None if data is None or b"generated" in data[:500].lower() else hash(_plain(data.decode("latin-1")))
+    )
 
 
 def _lines(data: bytes) -> set[str]:

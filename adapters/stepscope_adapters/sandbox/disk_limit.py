@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import threading
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -28,10 +28,11 @@ _RETRIES = 3
 class Share:
     """A share is one workspace's folder on the disk."""
 
-    def __init__(self, disk: "Disk", home: Path, template: Path) -> None:
-        self.disk, self.home, self.template = disk, home, template
+    def __init__(self, disk: "Disk", home: Path, copied: Sequence[Path] = ()) -> None:
+        self.disk, self.home, self.copied = disk, home, copied
+        """The originals that it holds a copy of, which are not its growth."""
         self.killers: set[Callable[[], None]] = set()
-        """One for each command that runs in it."""
+        """One for each command that runs in it, and one for its overlays."""
         self.evicted: str | None = None
         self._removing = threading.Lock()
 
@@ -98,8 +99,8 @@ class Disk:
             await asyncio.wait([watching])
 
     @contextmanager
-    def share(self, home: Path, template: Path) -> Iterator[Share]:
-        self._shares.add(share := Share(self, home, template))
+    def share(self, home: Path, copied: Sequence[Path] = ()) -> Iterator[Share]:
+        self._shares.add(share := Share(self, home, copied))
         try:
             yield share
         finally:
@@ -162,5 +163,5 @@ def _growth(shares: list[Share], by_bytes: bool) -> dict[Share, int]:
         words = subprocess.run(argv, capture_output=True, check=False).stdout.split()
         return int(words[0]) * (1024 if by_bytes else 1) if words else 0
 
-    templates = {template: size(template) for template in {share.template for share in shares}}
-    return {share: size(share.home) - templates[share.template] for share in shares}
+    originals = {path: size(path) for path in {path for share in shares for path in share.copied}}
+    return {share: size(share.home) - sum(map(originals.__getitem__, share.copied)) for share in shares}

@@ -5,19 +5,22 @@ import os
 import stat
 import warnings
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+
+from stepscope_adapters.system import safe_trees
 
 _MAX_BYTES = 64 * 2**20
 
 
 def content(root: Path, name: str, most: int = _MAX_BYTES) -> bytes | None:
     """Read an ordinary file below `root` that is reached through no link and is within the size limit."""
-    path = root.resolve() / name
+    # The root is not resolved, since it may be an overlay's.
+    path, plain = root / name, PurePosixPath(name)
     with suppress(OSError, ValueError):
-        status = path.lstat()
-        inside = path.is_relative_to(root.resolve()) and os.path.realpath(path) == str(path)
-        if inside and stat.S_ISREG(status.st_mode) and status.st_size <= most:
-            return path.read_bytes()
+        if safe_trees.resolve(root, name) == str(plain):
+            status = path.lstat()
+            if stat.S_ISREG(status.st_mode) and status.st_size <= most:
+                return path.read_bytes()
     return None
 
 

@@ -4,7 +4,6 @@ A snapshot is the SHA-256 of the rest on one line, a `_Header` as JSON on the ne
 each file in turn. Nothing is compressed, so that the store can find keys in it.
 """
 
-import io
 import json
 import os
 import re
@@ -18,12 +17,12 @@ from typing import Literal
 from stepscope.data import sha256
 from stepscope.errors import Fault
 from stepscope.suite.files import file_hash
+from stepscope_adapters.sandbox.trees import Tree
 from stepscope_adapters.system import safe_trees
 
 MAX_BYTES = 64 * 2**20
 MAX_ENTRIES = 200_000
 
-_PIECE_BYTES = 2**16
 _LOOSE_OBJECT = re.compile(r"(^|/)objects/[0-9a-f]{2}/[0-9a-f]{38,62}$")
 # These change without any change to the history.
 _NOT_HISTORY = (".git/index", ".git/info/exclude")
@@ -55,24 +54,24 @@ class _TooLarge(Exception):
     pass
 
 
-def take(original: Path, tree: Path, excluded: str) -> bytes:
+def take(tree: Tree, excluded: str) -> bytes:
     entries: list[_Entry] | None
     try:
-        entries, contents = _changes(original, tree, MAX_BYTES)
+        entries, contents = _changes(tree, MAX_BYTES)
     except _TooLarge:
         entries, contents = None, []
-    return _packed(original, excluded, entries, contents)
+    return _packed(tree.original.path, excluded, entries, contents)
 
 
 def take_within(
-    room: int, original: Path, tree: Path, excluded: str, left_out: tuple[str, ...] = (), copied_ns: int = 0
+    room: int, tree: Tree, excluded: str, left_out: tuple[str, ...] = (), copied_ns: int = 0
 ) -> bytes | None:
     """As `take`, without the paths that start with `left_out`. None if the change is larger than `room`.
 
     A file that has not been touched since the tree was copied, at `copied_ns`, is not read.
     """
     try:
-        return _packed(original, excluded, *_changes(original, tree, room, left_out, copied_ns))
+        return _packed(tree.original.path, excluded, *_changes(tree, room, left_out, copied_ns))
     except _TooLarge:
         return None
 
@@ -123,14 +122,15 @@ def apply(snapshot: bytes, tree: Path) -> str:
 
 
 def _changes(
-    original: Path, tree: Path, room: int, left_out: tuple[str, ...] = (), copied_ns: int = 0
+    changed: Tree, room: int, left_out: tuple[str, ...] = (), copied_ns: int = 0
 ) -> tuple[list[_Entry], list[bytes]]:
-    before, entries, contents = dict(safe_trees.walk(original)), [], []
+    original, tree, removed, entries, contents = changed.original.path, changed.path, [], [], []
     first_names: dict[int, str] = {}
-    for name, now in safe_trees.walk(tree, pipes=True):
-        if name.startswith(left_out):
+    for name, now, then in changed.changes():
+        if now is None:
+            removed.append(_Entry(name, "removed"))
+        if now is None or name.startswith(left_out):
             continue
-        then = before.pop(name, None)
         alike = then is not None and then.st_mode == now.st_mode
         entry, content = _Entry(name, "folder", stat.S_IMODE(now.st_mode)), b""
         if stat.S_ISDIR(now.st_mode):
@@ -144,7 +144,7 @@ def _changes(
                 entry.kind, content = "hard link", os.fsencode(first_names[now.st_ino])
             elif then and alike and now.st_ctime_ns < copied_ns and now.st_mtime_ns == then.st_mtime_ns:
                 continue
-            elif then and _same_content(f"{original}/{name}", then, f"{tree}/{name}", now):
+            elif then and changed.has_same_content(name, now, then):
                 if alike and (is_link or _in_git(name) or then.st_mtime_ns == now.st_mtime_ns):
                     continue
                 entry.kind, entry.time = "touched", now.st_mtime_ns
@@ -160,18 +160,7 @@ def _changes(
         contents.append(content)
         if room < 0 or len(entries) > MAX_ENTRIES:
             raise _TooLarge
-    removed = [_Entry(name, "removed") for name in before if name.rpartition("/")[0] not in before]
     return [*removed, *entries], contents
-
-
-def _same_content(old: str, then: os.stat_result, new: str, now: os.stat_result) -> bool:
-    if (stat.S_IFMT(then.st_mode), then.st_size) != (stat.S_IFMT(now.st_mode), now.st_size):
-        return False
-    if stat.S_ISLNK(now.st_mode):
-        return os.readlink(old) == os.readlink(new)  # noqa: PTH115
-    with io.FileIO(old) as first, io.FileIO(new) as second:
-        pieces = range(0, now.st_size, _PIECE_BYTES)
-        return all(first.read(_PIECE_BYTES) == second.read(_PIECE_BYTES) for _ in pieces)
 
 
 def _content(path: Path, room: int) -> tuple[Literal["file", "object"], bytes]:

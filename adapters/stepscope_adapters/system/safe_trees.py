@@ -8,20 +8,24 @@ import secrets
 import shutil
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 # The system opens no path beyond 4,096 bytes, or 1,024 on macOS, and the workspace's own place takes some.
 _MAX_PATH = 3500 if sys.platform == "linux" else 700
 _BLOCK_BYTES = 4096
+_MAX_LINKS = 40
 
 
-def walk(folder: Path, *, pipes: bool = False) -> Iterator[tuple[str, os.stat_result]]:
+def walk(
+    folder: Path, *, pipes: bool = False, only: Callable[[str], bool] | None = None
+) -> Iterator[tuple[str, os.stat_result]]:
     """The folders, files and links below `folder` by relative path, each folder before its content.
 
     Each is readable until the walk ends, and then gets its mode back. With `pipes`, pipes and sockets are
-    visited too. Compiled Python is left out, so that only source is ever graded.
+    visited too. Compiled Python is left out, so that only source is ever graded. So is a name that `only`
+    refuses, with all below it.
     """
     open_up(folder)
     # A stack and not recursion, since folders can be nested deeper than Python's calls.
@@ -29,7 +33,7 @@ def walk(folder: Path, *, pipes: bool = False) -> Iterator[tuple[str, os.stat_re
     with ExitStack() as modes:
         while waiting:
             name = waiting.pop()
-            if len(os.fsencode(name)) > _MAX_PATH:
+            if (only and not only(name)) or len(os.fsencode(name)) > _MAX_PATH:
                 continue
             path = f"{folder}/{name}"
             status = os.lstat(path)
@@ -89,17 +93,68 @@ def _allow(modes: ExitStack, path: str, status: os.stat_result, wanted: int) -> 
         modes.callback(put_back)
 
 
-def entries(folder: Path) -> Iterator[Path]:
-    """The files and links that `walk` finds."""
-    return (folder / name for name, status in walk(folder) if not stat.S_ISDIR(status.st_mode))
+def extent(entries: Iterable[os.stat_result]) -> int:
+    """Roughly the bytes that these take on a disk."""
+    return sum(-(-status.st_size // _BLOCK_BYTES) * _BLOCK_BYTES for status in entries)
 
 
-def extent(folder: Path) -> tuple[int, int]:
-    """The number of entries that a copy would have, and roughly its bytes on a disk."""
-    count = size = 0
-    for _, status in walk(folder):
-        count, size = count + 1, size + -(-status.st_size // _BLOCK_BYTES) * _BLOCK_BYTES
-    return count, size
+def resolve(root: Path, name: str, *, as_root: bool = False) -> str | None:
+    """The path below `root`, with no link in it, that `name` leads to. None if it leads out, or in a circle.
+
+    With `as_root` nothing leads out, as for a program whose root folder it is.
+    """
+    done: list[str] = []
+    waiting, links = name.split("/")[::-1], 0
+    if name.startswith("/") and not as_root:
+        return None
+    while waiting:
+        if (part := waiting.pop()) == "..":
+            if not (done or as_root):
+                return None
+            del done[-1:]
+        elif part not in ("", "."):
+            try:
+                target = os.readlink("/".join([str(root), *done, part]))
+            except (OSError, ValueError):
+                done.append(part)
+                continue
+            if (links := links + 1) > _MAX_LINKS or (target.startswith("/") and not as_root):
+                return None
+            done = [] if target.startswith("/") else done
+            waiting += target.split("/")[::-1]
+    return "/".join(done)
+
+
+def make_within(root: Path, place: Path, *, folder: bool = True) -> Path:
+    """Make sure of a folder or a file at `place` in a root file system, in place of whatever is in its way.
+
+    Returns the place without links, which is safe to mount on.
+    """
+    parts = Path(resolve(root, str(place), as_root=True) or place.relative_to("/")).parts
+    for depth in range(1, len(parts) + 1):
+        path, is_folder = root.joinpath(*parts[:depth]), folder or depth < len(parts)
+        open_up(path.parent)
+        if path.is_symlink() or not (path.is_dir() if is_folder else path.is_file()):
+            remove(path)
+            (path.mkdir if is_folder else path.touch)()
+    return Path("/", *parts)
+
+
+def normalise(folder: Path) -> None:
+    """Let the owner read and change everything in it, and let no file lend the owner's rights."""
+    waiting = [str(open_up(folder))]
+    while waiting:
+        for entry in list(os.scandir(waiting.pop())):
+            mode = entry.stat(follow_symlinks=False).st_mode
+            if stat.S_ISDIR(mode):
+                waiting.append(entry.path)
+            elif not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
+                os.unlink(entry.path)
+                continue
+            rights = stat.S_IRWXU if stat.S_ISDIR(mode) else stat.S_IRUSR | stat.S_IWUSR
+            wanted = (mode | rights) & ~(stat.S_ISUID | stat.S_ISGID)
+            if wanted != mode and not stat.S_ISLNK(mode):
+                os.chmod(entry.path, stat.S_IMODE(wanted))
 
 
 def copy_files(source: Path, files: Iterable[Path], target: Path) -> None:
@@ -126,13 +181,27 @@ def copy_files(source: Path, files: Iterable[Path], target: Path) -> None:
 def copy_tree(source: Path, target: Path) -> None:
     """Copy what `walk` finds to a new folder, with its modes, hard links, pipes and the times of files."""
     target.mkdir()
+    copy_entries(source, walk(source, pipes=True), target)
+
+
+def copy_entries(source: Path, found: Iterable[tuple[str, os.stat_result | None]], target: Path) -> None:
+    """Copy entries, each folder before its content, over those of `target`. One with no status is removed."""
     first_names: dict[int, str] = {}
     with ExitStack() as modes:
-        for name, status in walk(source, pipes=True):
+        for name, status in found:
             old, new = f"{source}/{name}", f"{target}/{name}"
-            if stat.S_ISDIR(status.st_mode):
-                os.mkdir(new)
-                modes.callback(os.chmod, new, stat.S_IMODE(status.st_mode))  # Once it has been filled.
+            is_folder = status is not None and stat.S_ISDIR(status.st_mode)
+            is_there = os.path.lexists(new)
+            if is_there and not (is_folder and stat.S_ISDIR(os.lstat(new).st_mode)):
+                remove(Path(new))
+                is_there = False
+            if status is None:
+                continue
+            if is_folder:
+                if not is_there:
+                    os.mkdir(new)
+                if not is_there or os.lstat(new).st_mode != status.st_mode:
+                    modes.callback(os.chmod, new, stat.S_IMODE(status.st_mode))  # Once it has been filled.
             elif is_pipe(status):
                 make_pipe(new, status.st_mode)
             elif is_hard_link(status) and first_names.setdefault(status.st_ino, new) != new:

@@ -67,6 +67,10 @@ class AgentHost(StepObserver):
     async def prompt(self) -> str:
         return self.attempt.task.brief
 
+    def in_image(self, program: str) -> bool:
+        """Whether a word of the command names a program or a file of the task's image."""
+        return False
+
     def sandbox(
         self, readable: Collection[Path], ports: Sequence[Serve], *, network: bool
     ) -> AbstractAsyncContextManager[AgentSandbox]:

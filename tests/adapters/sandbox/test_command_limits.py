@@ -8,7 +8,7 @@ import pytest
 
 from stepscope.errors import Fault
 from stepscope.kinds.coding.task import CodingTask
-from stepscope_adapters.sandbox import disk_limit, memory_limit
+from stepscope_adapters.sandbox import disk_limit, folder, memory_limit
 from stepscope_adapters.sandbox import workspaces as module
 
 pytestmark = [pytest.mark.asyncio, pytest.mark.slow]
@@ -77,7 +77,7 @@ async def test_no_file_grows_without_end_and_none_lives_in_memory(tmp_path, monk
 
 async def test_a_workspace_with_too_many_files_is_not_copied(tmp_path, monkeypatch):
     async with workspaces(tmp_path) as (workspace,):
-        monkeypatch.setattr(module, "_MAX_NEW_FILES", 100)
+        monkeypatch.setattr(folder, "MAX_NEW_FILES", 100)
         await workspace.run("touch $(seq 101)", 60)
         with pytest.raises(Fault, match="over 100 new files"):
             async with workspace.copy():

@@ -5,6 +5,7 @@ import pytest
 from stepscope.kinds.coding.task import CodingTask
 from stepscope.kinds.coding.workspace import Protection
 from stepscope_adapters.sandbox.restore_tests.restore import restore
+from stepscope_adapters.sandbox.trees import Original, Tree
 
 FILES = {
     "test_a.py": "original",
@@ -39,6 +40,6 @@ def test_tests_are_restored_and_source_is_not(tmp_path, name, text, undone):
     (work / name).write_text(text)
 
     protection = Protection(tuple(CodingTask.model_fields["protect"].default))
-    assert restore(original, work, protection) == [name] * undone
+    assert restore(Tree(Original(original), work), protection) == [name] * undone
     now = (work / name).read_text() if (work / name).exists() else None
     assert now == (FILES.get(name) if undone else text)

@@ -11,6 +11,7 @@ import pytest
 from stepscope.kinds.coding.task import CodingTask
 from stepscope.kinds.coding.workspace import Protection
 from stepscope_adapters.sandbox.restore_tests.restore import restore
+from stepscope_adapters.sandbox.trees import Original, Tree
 
 DEFAULT = tuple(CodingTask.model_fields["protect"].default)
 CALC = {
@@ -41,7 +42,9 @@ def change(tmp_path):
         write(tmp_path / "original", CALC | files)
         shutil.copytree(tmp_path / "original", tmp_path / "work", symlinks=True)
         write(tmp_path / "work", edits)
-        return restore(tmp_path / "original", tmp_path / "work", Protection(patterns, commands, **keys))
+        return restore(
+            Tree(Original(tmp_path / "original"), tmp_path / "work"), Protection(patterns, commands, **keys)
+        )
 
     return change
 
@@ -239,7 +242,7 @@ def test_links_and_odd_names_in_the_way_are_not_followed(change, tmp_path):
     (work / "Makefile").symlink_to(outside / "check.sh")
     (work / os.fsdecode(b"test_caf\xe9.py")).touch()
 
-    assert len(restore(tmp_path / "original", work, Protection(DEFAULT, ("make test",)))) == 3
+    assert len(restore(Tree(Original(tmp_path / "original"), work), Protection(DEFAULT, ("make test",)))) == 3
     assert (outside / "check.sh").read_text() == "precious" and (work / "ci/check.sh").read_text() == ASSERTS
 
 
@@ -413,7 +416,9 @@ def test_rusts_test_modules_are_restored_inside_their_source(change, tmp_path, c
 def test_a_test_that_was_made_unreadable_can_be_read_again(change, tmp_path, locked):
     assert change({"tests/test_calc.py": PY_TEST}, {}, "pytest") == []
     (path := tmp_path / "work" / locked).chmod(0)
-    undone = restore(tmp_path / "original", tmp_path / "work", Protection(DEFAULT, ("pytest",)))
+    undone = restore(
+        Tree(Original(tmp_path / "original"), tmp_path / "work"), Protection(DEFAULT, ("pytest",))
+    )
     assert undone == ["tests/test_calc.py"] and path.stat().st_mode & 0o400
 
 

@@ -19,7 +19,8 @@ mkdir lib; (cd lib; echo 1 > x; git init -q; git add .; git -c user.name=a -c us
 echo out > .gitignore; head -c 9000000 /dev/urandom > out; ln -s /etc/passwd link
 rm -r gone; rm -r was_folder; echo file > was_folder; rm was_file; mkdir was_file; touch -d 2020-01-01 c.txt
 echo 1 > one; ln one two; ln b.txt b2.txt; mkfifo -m 640 pipe; mkdir fixed; echo 1 > fixed/x; chmod 555 fixed
-mkdir -p $(printf 'd/%.0s' $(seq 1100))
+# Deeper than Python's calls. An overlay is walked by the same code, and slowly at this depth.
+test $(stat -f -c %T .) = overlayfs || mkdir -p $(printf 'd/%.0s' $(seq 1100))
 """
 LOOK = r"""
 find . -name .git -prune -o -type d -printf '%p %m\n' -o -type l -printf '%p %l\n' \
@@ -30,7 +31,7 @@ git log --all --decorate --stat; git status --short; git fsck; git -C lib log
 
 
 @pytest.fixture
-def repo(tmp_path):
+def repo(tmp_path, layering):
     for name in ("a.txt", "b.txt", "c.txt", "gone/x", "was_folder/y", "was_file"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(name)

@@ -1,5 +1,6 @@
 import os
 import stat
+import stat
 import subprocess
 
 import pytest
@@ -27,7 +28,8 @@ def test_a_tree_of_any_depth_is_copied_and_removed(tmp_path, depth, name, named)
     (work / "kept").write_text("x")
     nest(work, depth, name)
     safe_trees.copy_tree(work, tmp_path / "copy")
-    assert sorted(path.name for path in safe_trees.entries(tmp_path / "copy")) == ["kept", *["last"] * named]
+    files = (path for path, status in safe_trees.walk(tmp_path / "copy") if not stat.S_ISDIR(status.st_mode))
+    assert sorted(path.rpartition("/")[2] for path in files) == ["kept", *["last"] * named]
     safe_trees.remove(work)
     safe_trees.remove(tmp_path / "copy")
     assert not list(tmp_path.iterdir())

@@ -69,7 +69,8 @@ class Session:
         program = Program(config)
         await job.workspace.add_untracked(command_line.project_files(job))
         readable = [*program.readable, command_line.SHELL_SHIM]
-        async with job.workspace.agent_sandbox(readable, [gateway.serve]) as sandbox, gateway:
+        place = job.workspace.agent_sandbox(readable, [gateway.serve], outside_image=True)
+        async with place as sandbox, gateway:
             start = command_line.CommandLine(config, job, program, sandbox, gateway.token)
             start.write_home()
             # A request that starts with a slash would be taken for one of Claude Code's commands.

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-import stat
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -24,17 +24,13 @@ _LOADS = re.compile(
 class Repo:
     """`Repo` lists and reads the files of a repo, without changing them."""
 
-    def __init__(self, root: Path, hidden: Path | None = None) -> None:
+    def __init__(self, root: Path, files: Iterable[str], hidden: Path | None = None) -> None:
         """The files of `hidden` count as being in a folder of that name."""
         self.root, self._hidden = root, hidden
-
-    @cached_property
-    def names(self) -> set[str]:
-        names = {name for name, status in safe_trees.walk(self.root) if not stat.S_ISDIR(status.st_mode)}
-        if self._hidden:
-            walked = (Path(folder, name) for folder, _, files in os.walk(self._hidden) for name in files)
-            names |= {f"hidden/{path.relative_to(self._hidden)}" for path in walked}
-        return {name for name in names if not name.startswith(".git/")}
+        self.names = {name for name in files if not name.startswith(".git/")}
+        if hidden:
+            walked = (Path(folder, name) for folder, _, names in os.walk(hidden) for name in names)
+            self.names |= {f"hidden/{path.relative_to(hidden)}" for path in walked}
 
     def is_hidden(self, name: str) -> bool:
         return self._hidden is not None and name.startswith("hidden/")
@@ -46,8 +42,7 @@ class Repo:
 
     def target(self, name: str) -> str:
         """Where a link in the repo leads."""
-        real, root = Path(os.path.realpath(self.root / name)), self.root.resolve()
-        return str(real.relative_to(root)) if real.is_relative_to(root) else name
+        return safe_trees.resolve(self.root, name) or name
 
     def find(self, word: str, folder: str) -> list[str]:
         """The files that a word of a command names, seen from `folder`. `/workspace` is the top."""

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import stat
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, partial
 from itertools import chain
@@ -22,6 +23,7 @@ from stepscope_adapters.sandbox.restore_tests import (
     settings,
 )
 from stepscope_adapters.sandbox.restore_tests.repo import Repo, inside, is_code
+from stepscope_adapters.sandbox.trees import Original, Tree
 from stepscope_adapters.system import safe_trees
 
 Merge = Callable[[str, str], str]
@@ -30,9 +32,9 @@ Merge = Callable[[str, str], str]
 _SETTINGS = re.compile(r"(?i)\.(toml|ini|cfg|mk)$|makefile$|package\.json$")
 
 
-def restore(original: Path, tree: Path, protection: Protection, *, dry_run: bool = False) -> list[str]:
+def restore(work: Tree, protection: Protection, *, dry_run: bool = False) -> list[str]:
     """Returns the paths that were not as they must be."""
-    plan = _Plan(original, tree, protection)
+    original, tree, plan = work.original.path, work.path, _Plan(work, protection)
     whole = plan.whole_files()
     parts = dict(plan.parts(whole))
     if dry_run:
@@ -54,15 +56,35 @@ def restore(original: Path, tree: Path, protection: Protection, *, dry_run: bool
 
 
 @lru_cache(maxsize=16)
-def _traced(original: Path, protection: Protection) -> tuple[Repo, command_trace.Trace]:
-    repo = Repo(original, protection.hidden)
+def _traced(original: Original, protection: Protection) -> tuple[Repo, command_trace.Trace]:
+    repo = Repo(original.path, original.files, protection.hidden)
     return repo, command_trace.trace(repo, protection) if protection.patterns else command_trace.Trace()
 
 
+def _files(tree: Tree) -> tuple[set[str], set[str]]:
+    """The files and links that the tree has, and all names that may differ from the original's."""
+    given, found, gone, doubted = tree.original.files, set[str](), set[str](), set[str]()
+    for name, now, then in tree.changes():
+        is_file = now is not None and (stat.S_ISREG(now.st_mode) or stat.S_ISLNK(now.st_mode))
+        (found if is_file else gone).add(name)
+        if then and stat.S_ISDIR(then.st_mode) and not (now and now.st_mode == then.st_mode):
+            # A folder's new mode may keep a runner from reading what is in it.
+            (doubted if now and stat.S_ISDIR(now.st_mode) else gone).add(f"{name}/")
+
+    def below(names: set[str]) -> set[str]:
+        folders = tuple(name for name in names if name.endswith("/"))
+        return {name for name in given if name.startswith(folders)} if folders else set()
+
+    gone = (gone & given) | below(gone)
+    return (given - gone) | found, found | gone | below(doubted)
+
+
 class _Plan:
-    def __init__(self, original: Path, tree: Path, protection: Protection) -> None:
-        self.given, self._trace = _traced(original, protection)
-        self.left = Repo(tree, protection.hidden)
+    def __init__(self, tree: Tree, protection: Protection) -> None:
+        self.given, self._trace = _traced(tree.original, protection)
+        files, touched = _files(tree)
+        self.left = Repo(tree.path, files, protection.hidden)
+        self._touched = {name for name in touched if not name.startswith(".git/")}
         self._task = protection
         self._excepted = [pattern[1:] for pattern in protection.patterns if pattern.startswith("!")]
         # A hook that runs no tests, such as one that asks for new ones, must see the agent's.
@@ -76,7 +98,7 @@ class _Plan:
 
     @cached_property
     def _protected(self) -> list[str]:
-        names = (name for name in self.given.names | self.left.names if self._is_open(name))
+        names = (name for name in self._touched if self._is_open(name))
         return sorted(name for name in names if self._is_protected(name))
 
     def _may_have_grown(self, name: str) -> bool:
@@ -156,6 +178,7 @@ class _Plan:
         for name, merge in self._shared_files(removed):
             if (
                 name in whole
+                or name not in self._touched
                 or not self._is_open(name)
                 or not (name in self.given.names or name in self.left.names)
             ):
@@ -184,7 +207,7 @@ class _Plan:
             yield name, partial(package_json.restored, names=names, removed=removed)
         for name in filter(self._may_have_grown, self._protected):
             yield name, partial(additions.kept, is_shell=name.endswith((".sh", ".bash")))
-        others = (self.given.names | self.left.names).difference(self._protected)
+        others = self._touched.difference(self._protected)
         for name in sorted(others) if self._with_tests else []:
             if posixpath.basename(name) in settings.PYTEST_FILES:
                 yield name, partial(settings.with_pytest_settings, name)

@@ -54,10 +54,11 @@ class CodingKind(Kind):
             if entry.setup in gated and tasks[entry.task].test is None:
                 raise BadInput(f"task {entry.task}: test: is required by the tests hook of {entry.setup}")
         sandbox = _sandbox(suite, plan, host)
+        versions = {"sandbox": sandbox or "none"}
         for task_id in dict.fromkeys(entry.task for entry in plan):
             with error_context(f"task {task_id}"):
-                _workspaces().prepare(tasks[task_id], _private(suite, host))
-        return {"sandbox": sandbox or "none"}
+                versions |= _workspaces().prepare(tasks[task_id], _private(suite, host))
+        return versions
 
     @staticmethod
     async def play(attempt: AttemptContext) -> AttemptResult:

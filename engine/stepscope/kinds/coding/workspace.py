@@ -82,7 +82,7 @@ class Workspace(Protocol):
 
     @property
     def path(self) -> Path:
-        """Where it is on this machine."""
+        """Where it is on this machine. It may be resolved only in a copy of a task that has graders."""
 
     @property
     def confined(self) -> bool:
@@ -94,12 +94,30 @@ class Workspace(Protocol):
 
     @property
     def programs(self) -> str:
-        """The PATH of its commands."""
+        """The PATH of its commands. It is empty in an image, whose folders are not this machine's."""
+
+    def in_image(self, program: str) -> bool:
+        """Whether the task's image has a program of this name, or a file at this absolute path."""
+
+    def keep_log(self, text: str) -> Path:
+        """Store what shows that the task cannot be run, after the log of its `prepare`."""
 
     async def run(
-        self, command: str, seconds: float, *, stdin: str = "", apart: bool = False
+        self,
+        command: str,
+        seconds: float,
+        *,
+        stdin: str = "",
+        apart: bool = False,
+        mounts: Mapping[Path, Path] | None = None,
+        env: Mapping[str, str] | None = None,
+        network: bool | None = None,
     ) -> CommandResult:
-        """Run a bash command in the sandbox. Nothing that it starts outlives it."""
+        """Run a bash command in the sandbox. Nothing that it starts outlives it.
+
+        `mounts` maps places in the sandbox to folders of this machine that it may write. `network` is by
+        default the task's.
+        """
 
     async def observe(self, command: str, seconds: float, *, stale: Collection[str] = ()) -> ObservedCommand:
         """Do as `run`, and watch the test runners. The `stale` files are removed first, unless the repo has
@@ -110,9 +128,17 @@ class Workspace(Protocol):
         """Those of `texts` that stand in files which the agent has not changed."""
 
     def agent_sandbox(
-        self, readable: Collection[Path], ports: Sequence[Serve], *, network: bool = False
+        self,
+        readable: Collection[Path],
+        ports: Sequence[Serve],
+        *,
+        network: bool = False,
+        outside_image: bool = False,
     ) -> AbstractAsyncContextManager[AgentSandbox]:
-        """Each of `ports` serves a loopback port. Without `network`, those are all that the agent reaches."""
+        """Each of `ports` serves a loopback port. Without `network`, those are all that the agent reaches.
+
+        An agent that leaves its commands to `run` may stay `outside_image`, on this machine's system.
+        """
 
     async def add_untracked(self, files: Mapping[str, str]) -> None:
         """Add files, as text by relative path, that are no part of the change. Raises `Fault`."""
@@ -130,7 +156,7 @@ class Workspace(Protocol):
         """Turn the untouched workspace into the one of a snapshot. Raises `Fault` if it cannot be exact."""
 
     def copy(self) -> AbstractAsyncContextManager["Workspace"]:
-        """A throwaway copy."""
+        """A throwaway copy, in which all that `prepare` or the image gave to a repo is as it was given."""
 
     def untouched(self) -> AbstractAsyncContextManager["Workspace"]:
         """A throwaway copy of the repo as it was given."""
@@ -150,8 +176,8 @@ class Workspaces(Protocol):
         """The sandbox's name and version. Raises `BadInput` with the cause if there is none that works."""
 
     @staticmethod
-    def prepare(task: CodingTask, private: Collection[Path]) -> None:
-        """Fetch the repo and build its environment, unless they are cached. Raises `BadInput`."""
+    def prepare(task: CodingTask, private: Collection[Path]) -> dict[str, str]:
+        """Fetch and build what is not cached, and return the versions of that. Raises `BadInput`."""
 
     @classmethod
     def launch(cls, *, sandbox: bool, private: Collection[Path]) -> AbstractAsyncContextManager["Workspaces"]:

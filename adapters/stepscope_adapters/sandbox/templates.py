@@ -1,0 +1,233 @@
+"""Builds what all workspaces of a task start from: its repo, its image, and what `prepare` made of them."""
+
+import json
+import os
+import shutil
+import stat
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from stepscope.errors import BadInput
+from stepscope.kinds.coding.task import CodingTask
+from stepscope.suite.files import file_hash
+from stepscope_adapters.sandbox import (
+    bubblewrap,
+    cache,
+    check_observer,
+    history,
+    images,
+    logged,
+    prepared_home,
+)
+from stepscope_adapters.sandbox.images import Image
+from stepscope_adapters.sandbox.trees import Original, clone
+from stepscope_adapters.system import safe_trees
+
+_PROXIES = ("http_proxy", "https_proxy", "no_proxy", "all_proxy")
+
+
+@dataclass(frozen=True)
+class Template:
+    """A template holds the originals that a workspace is made from."""
+
+    work: Original
+    history: Original | None = None
+    python: Path | None = None
+    """A virtual environment. An image has its own Python, or none."""
+    home: Original | None = None
+    """What `prepare` left in its home folder."""
+    image: Image | None = None
+    root: Original | None = None
+    place: Path = bubblewrap.WORKSPACE
+    """Where a sandbox shows the work."""
+    workdir: Path = bubblewrap.WORKSPACE
+    """Where a command starts in a sandbox."""
+    is_whole: bool = False
+    """There is no repo, so every change to the image is part of the work."""
+    log: Path | None = None
+    """That of `prepare`, if there is one."""
+
+    @property
+    def originals(self) -> dict[str, Original]:
+        """By the name of each one's folder in a workspace."""
+        work = None if self.is_whole else self.work
+        named = {"work": work, "git": self.history, "root": self.root, "home": self.home}
+        return {name: original for name, original in named.items() if original}
+
+
+def make(task: CodingTask, folder: Path, private: Collection[Path], *, confined: bool) -> Template:
+    """Blocks. Without `prepare` it is made in the new `folder`. Raises `BadInput`, `Fault` or `OSError`."""
+    if task.prepare:
+        return prepared(task, private)
+    image = images.get(task.image) if task.image else None
+    folder.mkdir()
+    given = _lay_out(task, image, folder, cache.repo_files(task, private) if task.repo else [])
+    _commit(task, image, folder, given, confined=confined)
+    return replace(_read(task, image, folder), python=None if image else cache.plain_environment())
+
+
+def prepared(task: CodingTask, private: Collection[Path]) -> Template:
+    """The template of a task that has `prepare`, which runs unless it is cached. Raises `BadInput`."""
+    image = images.get(task.image) if task.image else None
+    files = cache.repo_files(task, private) if task.repo else []
+    depth = len(cache.repo(task).parts) if task.repo else 0
+    content = [
+        ("/".join(path.parts[depth:]), *_identity(path))
+        for path in files
+        if path.is_symlink() or path.exists()
+    ]
+    system = [image.digest, task.workdir] if image else [str(cache.INTERPRETER), bubblewrap.works()]
+    key = [system, task.prepare, task.env, bool(task.repo), ascii(content), check_observer.LOADER]
+    folder = cache.built("prepared", key, partial(_prepare, task, image, files))
+    template = _read(task, image and replace(image, root=folder / "root"), folder)
+    has_home = not image and any((folder / "home").iterdir())
+    return replace(
+        template,
+        python=None if image else folder / "venv",
+        home=Original(folder / "home") if has_home else None,
+        log=folder / cache.LOG,
+    )
+
+
+def with_env(variables: dict[str, str], env: dict[str, str]) -> dict[str, str]:
+    """The variables with a task's `env` on top, whose PATH may name the one before it."""
+    merged = variables | env
+    if "PATH" in env:
+        merged["PATH"] = env["PATH"].replace("${PATH}", "$PATH").replace("$PATH", variables["PATH"])
+    return merged
+
+
+def _identity(path: Path) -> tuple[str, bool]:
+    mode = path.lstat().st_mode
+    return ("", False) if stat.S_ISDIR(mode) else (file_hash(path), bool(mode & stat.S_IXUSR))
+
+
+def _places(task: CodingTask, image: Image | None) -> tuple[Path, Path]:
+    """Where the work is shown, and where commands start."""
+    if image is None:
+        return bubblewrap.WORKSPACE, bubblewrap.WORKSPACE
+    wanted = task.workdir or str(image.workdir)
+    workdir = Path("/", safe_trees.resolve(image.root, wanted, as_root=True) or "")
+    if workdir.parts[1:2] in (("proc",), ("dev",)):
+        raise BadInput(f"workdir: commands cannot start in {workdir}")
+    if workdir != Path("/"):
+        return workdir, workdir
+    return bubblewrap.WORKSPACE, bubblewrap.WORKSPACE if task.repo else workdir
+
+
+def _in_the_image(task: CodingTask, image: Image) -> Path | None:
+    """The image's own folder at the place of the work."""
+    name = safe_trees.resolve(image.root, str(_places(task, image)[0]), as_root=True)
+    return image.root / name if name and (image.root / name).is_dir() else None
+
+
+def _lay_out(task: CodingTask, image: Image | None, folder: Path, files: list[Path]) -> set[str]:
+    """Put the repo in `work`, over what the image has there. Returns the names of its files and folders."""
+    if task.repo and image and (below := _in_the_image(task, image)):
+        clone(below, folder / "work")
+    if not task.repo:
+        (folder / "work").mkdir()
+        return set()
+    source = cache.repo(task)
+    safe_trees.copy_files(source, files, folder / "work")
+    given: set[str] = set()
+    for path in files:
+        name = "/".join(path.parts[len(source.parts) :])
+        while name and name not in given:
+            given.add(name)
+            name = name.rpartition("/")[0]
+    return given
+
+
+def _commit(task: CodingTask, image: Image | None, folder: Path, given: set[str], *, confined: bool) -> None:
+    built = sorted(_not_given(folder / "work", given)) if task.prepare or image else []
+    (folder / "built.json").write_text(json.dumps(built))
+    history.make(_work(task, image, folder), folder / "git", confined=confined, is_repo=bool(task.repo))
+
+
+def _not_given(work: Path, given: set[str]) -> Iterator[str]:
+    """The topmost entries that are not the repo's. Removes any git history, and compiled Python."""
+    safe_trees.remove(work / ".git")
+    waiting = [""]
+    while waiting:
+        prefix = waiting.pop()
+        safe_trees.remove(work / prefix / "__pycache__")
+        for entry in os.scandir(work / prefix):
+            if (name := prefix + entry.name) not in given:
+                yield name
+            elif entry.is_dir(follow_symlinks=False):
+                waiting.append(f"{name}/")
+
+
+def _work(task: CodingTask, image: Image | None, folder: Path) -> Original:
+    if image and not task.repo and (below := _in_the_image(task, image)):
+        return Original(below)
+    return Original(folder / "work", frozenset(json.loads((folder / "built.json").read_text())))
+
+
+def _read(task: CodingTask, image: Image | None, folder: Path) -> Template:
+    place, workdir = _places(task, image)
+    return Template(
+        _work(task, image, folder),
+        Original(folder / "git"),
+        image=image,
+        root=Original(image.root) if image else None,
+        place=place,
+        workdir=workdir,
+        is_whole=not task.repo,
+    )
+
+
+def _prepare(task: CodingTask, image: Image | None, files: list[Path], folder: Path) -> None:
+    assert task.prepare is not None
+    logged.say(f"Preparing, once: {task.prepare}")
+    logged.say(f"  Its log is {folder / cache.LOG}")
+    given = _lay_out(task, image, folder, files)
+    if image:
+        clone(image.root, folder / "root")
+        image = replace(image, root=folder / "root")
+        _prepare_in_image(task, task.prepare, image, folder)
+        images.settle(image.root)
+    else:
+        _prepare_on_this_machine(task, task.prepare, folder)
+        safe_trees.normalise(folder / "home")
+    safe_trees.normalise(folder / "work")
+    check_observer.install_loader(folder / "work", spared=given)
+    _commit(task, image, folder, given, confined=bubblewrap.works())
+
+
+def _prepare_on_this_machine(task: CodingTask, command: str, folder: Path) -> None:
+    venv, work, home = cache.make_venv(folder / "venv"), folder / "work", folder / "home"
+    if is_moved := bubblewrap.works():
+        prefix = bubblewrap.with_folders({bubblewrap.WORKSPACE: work, prepared_home.PLACE: home})
+    else:  # It runs under another name, since an editable install must not import the untouched code.
+        prefix, work = [], work.rename(folder / "preparing")
+    place = prepared_home.PLACE if is_moved else home
+    variables = {
+        **os.environ,
+        **prepared_home.shared_variables(),
+        **prepared_home.variables(place),
+        "HOME": str(place),
+        "VIRTUAL_ENV": str(venv),
+        "PATH": f"{venv / 'bin'}{os.pathsep}{os.environ['PATH']}",
+    }
+    argv = [*prefix, shutil.which("sh") or "sh", "-c", command]
+    with prepared_home.borrowing(home):
+        logged.call("prepare", argv, work, folder / cache.LOG, with_env(variables, task.env), title=command)
+    work.rename(folder / "work")
+
+
+def _prepare_in_image(task: CodingTask, command: str, image: Image, folder: Path) -> None:
+    place, workdir = _places(task, image)
+    safe_trees.make_within(image.root, place)
+    writable = {place: folder / "work"} if task.repo else {}
+    root = bubblewrap.Root(image.root, image.root)
+    prefix = bubblewrap.confined(
+        writable, task.reads, prepared_home.logins(), network=True, root=root, cwd=workdir
+    )
+    declared = with_env(image.variables, task.env)
+    proxies = {name: value for name, value in os.environ.items() if name.lower() in _PROXIES}
+    argv = [*prefix, *bubblewrap.setting(declared), "sh", "-c", command]
+    logged.call("prepare", argv, folder, folder / cache.LOG, proxies, title=command)
