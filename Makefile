@@ -24,7 +24,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/python scripts/check_page_scripts.py
 
-bench: setup-dev
+bench: setup-dev build/agents/venvs/mini-swe-agent/installed
 	PYTHONPATH=tests $(BIN)/python -m benchmarks $(ARGS)
 
 # Installs llama.cpp and a small model into build/, unless they are there.

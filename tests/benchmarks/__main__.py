@@ -7,7 +7,16 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-NAMES = ["browser_step", "engine_cost", "gateway", "watched", "monitor_load", "big_store", "sizes"]
+NAMES = [
+    "browser_step",
+    "engine_cost",
+    "gateway",
+    "watched",
+    "monitor_load",
+    "big_store",
+    "sizes",
+    "workspace_cost",
+]
 
 
 def cells(figure):

@@ -12,10 +12,17 @@ from support.project import Project
 
 # A process of its own, since a child's peak memory starts at its parent's.
 _METER = """
-import json, resource, subprocess, sys, time
+import ctypes, json, os, resource, subprocess, sys, time
+ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)  # As a subreaper it also counts what ran in a sandbox.
 began = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
-seconds, used = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
+seconds = time.perf_counter() - began
+try:
+    while os.waitpid(-1, os.WNOHANG)[0]:
+        pass
+except ChildProcessError:
+    pass
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(json.dumps([seconds, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024]))
 """
 

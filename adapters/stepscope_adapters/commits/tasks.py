@@ -16,6 +16,7 @@ from stepscope_adapters.commits.history import Commit
 from stepscope_adapters.commits.suite_file import SuiteFile
 from stepscope_adapters.sandbox.restore_tests import layouts
 from stepscope_adapters.sandbox.restore_tests.repo import Repo
+from stepscope_adapters.sandbox.trees import Original
 from stepscope_adapters.system import safe_trees
 
 # Test runners pass over a folder whose name starts with a dot, so the repo's own tests stay as they are.
@@ -104,7 +105,7 @@ class TaskMaker:
 
 def _test_files(commit: Commit, tree: Path) -> list[str]:
     """Those of the commit's files that the grader would restore, and that a solution so cannot change."""
-    repo, changed = Repo(tree), commit.changed_files()
+    repo, changed = Repo(tree, Original(tree).files), commit.changed_files()
     source = tuple(f"{folder}/" for folder in layouts.source_packages(repo))
     tests = [
         name

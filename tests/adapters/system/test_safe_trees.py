@@ -1,6 +1,5 @@
 import os
 import stat
-import stat
 import subprocess
 
 import pytest

@@ -1,6 +1,6 @@
 """This module defines the tools of the built-in agent and of verifiers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stepscope.data import Json, to_json
 from stepscope.kinds.coding.workspace import Workspace
@@ -12,6 +12,8 @@ BASH = Tool(
     "Run a command in a fresh bash shell at the root of the repository. There is no network.",
     {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]},
 )
+
+BASH_WITH_NETWORK = replace(BASH, description=BASH.description.removesuffix(" There is no network."))
 
 SKILL = "skill"
 

@@ -61,6 +61,15 @@ def _machine(db: Path, suite: Suite | None, planned: list[Planned], install: boo
     sandboxed = (by_kind[kind] for kind in by_kind if "sandbox" in traits_of(kind).needs)
     confines = any(not api_of(config).scripted for configs in sandboxed for config in configs.values())
     yield found("sandbox", machine.sandbox, None if confines else "needed only for a model's coding tasks")
+    if not suite or "sandbox" in needs:
+        yield found("workspaces", machine.workspaces)
+        planned_ids = {entry.task for entry in planned}
+        has_image = suite and any(
+            getattr(task, "image", None) for task in suite.tasks if task.id in planned_ids
+        )
+        yield found(
+            "images", machine.image_tools, None if has_image else "needed only for a task with an image"
+        )
     yield found("git", machine.git, None if not suite or "git" in needs else _NOT_FOR_THIS)
     yield found("ffmpeg", machine.ffmpeg, "needed only to record an MP4")
     local = not suite or any(config.api == "local" for config in models.values())

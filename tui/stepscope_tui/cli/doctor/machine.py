@@ -12,7 +12,7 @@ from stepscope.store import connect, schema
 from stepscope_adapters import install_hints
 from stepscope_adapters.chromium import executable, fonts
 from stepscope_adapters.models.local import download
-from stepscope_adapters.sandbox import bubblewrap
+from stepscope_adapters.sandbox import bubblewrap, images, overlays
 from stepscope_tui.cli.doctor.finding import Doubt
 
 _MODEL_FILES = (download.TOKENIZER, download.WEIGHTS)
@@ -61,6 +61,18 @@ def sandbox() -> str:
         return bubblewrap.version()
     except BadInput as error:
         raise BadInput(f"{error}; or let a model's commands run unconfined with --no-sandbox") from error
+
+
+def workspaces() -> str:
+    if cause := overlays.lacking() if bubblewrap.works() else "overlays need the sandbox":
+        raise Doubt(f"are copies, which is slow for a large repo or an image: {cause}")
+    return "are overlays where a repo or an image is large"
+
+
+def image_tools() -> str:
+    versions = images.tools()
+    bubblewrap.version()
+    return versions
 
 
 def git() -> str:
