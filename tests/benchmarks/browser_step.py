@@ -8,8 +8,8 @@ from playwright.sync_api import sync_playwright
 from benchmarks.clicking import PAGES, Clicker, all_passed
 from benchmarks.figure import Figure
 from benchmarks.spending import scratch_project
+from stepscope.suite.schema import USUAL_VIEWPORT
 from stepscope_adapters.chromium import executable
-from stepscope_adapters.chromium.window import HEIGHT, WIDTH
 
 STEPS = 30
 ROUNDS = 3
@@ -19,7 +19,7 @@ TARGETS = dict(zip(PAGES, (0.7, 0.25, 0.4), strict=True))
 def plain_loop(server, html):
     with sync_playwright() as playwright, httpx.Client() as client:
         browser = playwright.chromium.launch(executable_path=executable.required(), args=["--no-pings"])
-        page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
+        page = browser.new_page(viewport=USUAL_VIEWPORT.model_dump())
         page.set_content(html)
         for _ in range(STEPS):
             answer = client.post(server.url, json={"page": page.locator("body").aria_snapshot()}).json()

@@ -14,12 +14,13 @@ from playwright.async_api import Browser, BrowserContext, Error, Playwright, asy
 from stepscope.data import Json
 from stepscope.errors import Fault
 from stepscope.kinds.browser.driver import MoreActions
+from stepscope.suite.schema import USUAL_VIEWPORT, Viewport
 from stepscope_adapters.chromium import executable, profiles
 from stepscope_adapters.chromium.allowed_hosts import HostGuard, Hosts
 from stepscope_adapters.chromium.page_memory import PageMemoryLimit
 from stepscope_adapters.chromium.page_scripts import INSTRUMENTATION
 from stepscope_adapters.chromium.tab import ChromiumTab
-from stepscope_adapters.chromium.window import HEIGHT, WIDTH, first_line
+from stepscope_adapters.chromium.window import first_line
 from stepscope_adapters.chromium.windows import Windows
 from stepscope_adapters.system import temporary_folders
 
@@ -91,12 +92,13 @@ class Chromium:
         ignore: Sequence[str] = (),
         storage_state: Json | None = None,
         more: MoreActions | None = None,
+        viewport: Viewport = USUAL_VIEWPORT,
     ) -> AsyncIterator[ChromiumTab]:
         own = [site.origin for site in self._sites.values() if f"{url}/".startswith(f"{site.origin}/")]
         hosts = None if allowed_hosts is None else Hosts(allowed_hosts, own)
         downloads = Path(tempfile.mkdtemp(dir=self._downloads)) if more else None
         # Cancelling the attempt must not cancel this, or a context could be made that nobody closes.
-        opening = self._chore(self._windows(hosts, downloads))
+        opening = self._chore(self._windows(hosts, downloads, viewport))
         try:
             tab = ChromiumTab(await asyncio.shield(opening), ignore, more)
             if storage_state:
@@ -117,12 +119,12 @@ class Chromium:
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
         return task
 
-    async def _windows(self, hosts: Hosts | None, downloads: Path | None) -> Windows:
+    async def _windows(self, hosts: Hosts | None, downloads: Path | None, viewport: Viewport) -> Windows:
         """A second try is for a browser that has died without our hearing of it yet."""
         running = await self._browser()
         with suppress(Fault):
-            return await _fresh(*running, hosts, downloads)
-        return await _fresh(*await self._browser(suspect=running[0]), hosts, downloads)
+            return await _fresh(*running, hosts, downloads, viewport)
+        return await _fresh(*await self._browser(suspect=running[0]), hosts, downloads, viewport)
 
     async def _browser(self, suspect: Browser | None = None) -> tuple[Browser, HostGuard]:
         async with self._starting:
@@ -176,12 +178,14 @@ class Chromium:
         await asyncio.gather(self._stop(), *(asyncio.to_thread(site.close) for site in self._sites.values()))
 
 
-async def _fresh(browser: Browser, guard: HostGuard, hosts: Hosts | None, downloads: Path | None) -> Windows:
+async def _fresh(
+    browser: Browser, guard: HostGuard, hosts: Hosts | None, downloads: Path | None, viewport: Viewport
+) -> Windows:
     context: BrowserContext | None = None
     try:
         async with asyncio.timeout(START_SECONDS):
             context = await browser.new_context(
-                viewport={"width": WIDTH, "height": HEIGHT},
+                viewport={"width": viewport.width, "height": viewport.height},
                 locale="en-US",
                 accept_downloads=downloads is not None,
                 service_workers="block" if hosts else "allow",  # their requests belong to no frame

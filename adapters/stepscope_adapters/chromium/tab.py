@@ -33,6 +33,7 @@ from stepscope_adapters.chromium.windows import Windows
 T = TypeVar("T")
 
 WAIT_SECONDS = 0.5
+_INVISIBLE = "{ opacity: 0 !important; transition: none !important }"
 SCREENSHOT_SECONDS = 5.0
 _TRIES = 20
 
@@ -120,9 +121,13 @@ class ChromiumTab:
             more |= {"dragging": self._dragged[2], "keys": ["Escape"], "can_go_back": False}
         return replace(seen, page=seen.page.model_copy(update=more))
 
-    async def screenshot(self) -> bytes | None:
+    async def screenshot(self, *, for_model: bool = False) -> bytes | None:
         options = {"format": "jpeg", "quality": 60, "optimizeForSpeed": True}
         with suppress(Blocked, PageGone, Fault, TimeoutError):
+            if for_model and (ignored := self._reading.ignore):
+                style = "".join(f"{selector} {_INVISIBLE}" for selector in ignored)
+                taking = self._windows.current.page.screenshot(type="jpeg", caret="initial", style=style)
+                return await self._signals.race(taking, SCREENSHOT_SECONDS)
             reply = await self._windows.current.send("Page.captureScreenshot", options, SCREENSHOT_SECONDS)
             return base64.b64decode(reply["data"])
         return None

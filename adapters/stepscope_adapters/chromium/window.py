@@ -17,7 +17,6 @@ from stepscope_adapters.chromium.scroll_areas import ScrollOrder
 
 T = TypeVar("T")
 
-WIDTH, HEIGHT = 1120, 780
 ANSWER_SECONDS = 30.0
 
 

@@ -167,10 +167,17 @@ def _sent(messages: list[Message]) -> list[Json]:
             results = [{"type": "tool_result", "tool_use_id": m.answers, "content": m.text} for m in run]
             sent.append({"role": "user", "content": results})
         elif role == "user":
-            sent += [{"role": "user", "content": message.text} for message in run]
+            sent += [{"role": "user", "content": _asked(message)} for message in run]
         else:  # the API may answer with nothing, and refuses to be sent that
             sent += [{"role": "assistant", "content": blocks} for blocks in map(_said, run) if blocks]
     return sent
+
+
+def _asked(message: Message) -> str | list[Json]:
+    if message.screenshot is None:
+        return message.text
+    source = {"type": "base64", "media_type": "image/jpeg", "data": message.screenshot.reference}
+    return [{"type": "image", "source": source}, {"type": "text", "text": message.text}]
 
 
 def _without(blocks: list[Json], messages: list[Json]) -> list[Json]:

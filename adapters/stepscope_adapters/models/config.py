@@ -1,5 +1,9 @@
 """This module defines the keys of the `[models]` tables of the model APIs behind HTTP."""
 
+from typing import Annotated
+
+from pydantic import Strict
+
 from stepscope.suite.models import ServerConfig
 from stepscope.suite.section import Amount, Count, Text
 
@@ -17,6 +21,11 @@ class ChatApiConfig(ServerConfig):
     max_tokens: Count | None = None
     temperature: Amount | None = None
     reasoning_effort: Text | None = None
+    vision: Annotated[bool, Strict()] | None = None
+
+    @property
+    def sees(self) -> bool:
+        return bool(self.vision)
 
 
 class ChatCompletionsConfig(ChatApiConfig):

@@ -13,6 +13,7 @@ from stepscope.data import Json, to_json
 from stepscope.errors import BadInput
 from stepscope.models.base import Model, ModelContext, Question
 from stepscope.models.cost import Usage
+from stepscope.models.images import MarkedScreenshot
 from stepscope.suite.models import ServerConfig
 from stepscope_adapters.json_access import count, dig, string
 from stepscope_adapters.models.error_replies import Failure
@@ -130,13 +131,15 @@ class HttpModel(Model):
         """Return an assembler for one streamed reply, or None if this API has no streams."""
         return None
 
-    async def post(self, body: Json, *, show: bool = False) -> Json:
+    async def post(
+        self, body: Json, *, show: bool = False, screenshot: MarkedScreenshot | None = None
+    ) -> Json:
         """The reply to `body`. With `show`, the monitor gets its text as it arrives. Raises `StopAttempt`."""
-        return await (await Sender.open(self.context, self)).post(body, show=show)
+        return await (await Sender.open(self.context, self)).post(body, show=show, screenshot=screenshot)
 
-    async def post_alone(self, body: Json) -> Json:
+    async def post_alone(self, body: Json, screenshot: MarkedScreenshot | None = None) -> Json:
         """As `post`, for a request that is no part of a conversation."""
-        reply = await self.post(body)
+        reply = await self.post(body, screenshot=screenshot)
         if self.context.config.max_bytes is None:
             self._cuts.check(len(to_json(body)), self.billed(reply).input)
         return reply

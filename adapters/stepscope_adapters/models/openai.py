@@ -20,6 +20,7 @@ from stepscope_adapters.models.chat import (
     answer_schema,
     context_full,
     cut_off,
+    data_url,
     given,
     tool_call,
 )
@@ -188,6 +189,9 @@ class OpenAI(HttpChatModel):
     def _sent(self, message: Message) -> Json:
         if message.role == "tool":
             return {"role": "tool", "tool_call_id": message.answers, "content": message.text}
+        if message.screenshot:
+            image = {"type": "image_url", "image_url": {"url": data_url(message.screenshot)}}
+            return {"role": message.role, "content": [image, {"type": "text", "text": message.text}]}
         raw = message.raw or self._empty_trace(message)
         # Arguments are written anew: servers refuse a history with broken JSON, even their own model's.
         calls = [

@@ -15,6 +15,7 @@ from stepscope_adapters.models.chat import (
     Unfinished,
     answer_schema,
     cut_off,
+    data_url,
     given,
     tool_call,
 )
@@ -135,6 +136,10 @@ def _call(item: Json) -> ToolCall:
 def _sent(message: Message) -> list[Any]:
     if message.role == "tool":
         return [{"type": "function_call_output", "call_id": message.answers, "output": message.text}]
+    if message.screenshot:
+        image = {"type": "input_image", "image_url": data_url(message.screenshot), "detail": "auto"}
+        text = {"type": "input_text", "text": message.text}
+        return [{"type": "message", "role": message.role, "content": [image, text]}]
     # Arguments are written anew: servers refuse a history with broken JSON, even their own model's.
     calls = (
         {

@@ -15,6 +15,7 @@ from stepscope.errors import BadInput, ModelDown, StopAttempt
 from stepscope.log.outcomes import Reason
 from stepscope.models.base import Call, ModelContext
 from stepscope.models.cost import USUAL_SECONDS, Usage, usual_usage
+from stepscope.models.images import MarkedScreenshot
 from stepscope.models.spending import UNCOUNTED
 from stepscope.suite.api_keys import key_in
 from stepscope.suite.models import ServerConfig
@@ -80,17 +81,17 @@ class Sender:
             pricing = await context.services.shared(("pricing", context.name), lambda: Pricing.open(config))
         return cls(context, dialect, limiter, pricing)
 
-    async def post(self, body: Json, *, show: bool) -> Json:
+    async def post(self, body: Json, *, show: bool, screenshot: MarkedScreenshot | None = None) -> Json:
         """Send a request until it is answered, recording every try. Raises `StopAttempt`."""
         while True:
             try:
                 return await with_retries(
-                    self._context, self.limiter, lambda slot: self._try(slot, body, show)
+                    self._context, self.limiter, lambda slot: self._try(slot, body, show, screenshot)
                 )
             except _Adjusted:
                 continue
 
-    async def _try(self, slot: Slot, body: Json, show: bool) -> Json:
+    async def _try(self, slot: Slot, body: Json, show: bool, screenshot: MarkedScreenshot | None) -> Json:
         context, dialect, key = self._context, self._dialect, self.key()
         changes = dict(self.limiter.changes)
         request = context.listener.without_secrets(dialect.encode(body, changes))
@@ -112,6 +113,8 @@ class Sender:
                 raise _Adjusted
 
         meter = await self.announce(slot, request)
+        if screenshot:
+            meter.request = screenshot.put_into(request)
         reply = await self.exchange(meter, exchange, slot, dialect.endpoint(), headers, adjust)
         call = meter.answered(dialect, reply, exchange.body)
         if meter.priced and exchange.events and "stream" not in changes and self._never_counted(call):

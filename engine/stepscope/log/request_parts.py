@@ -13,7 +13,7 @@ from stepscope.data import Json
 # The other fields are settings, which the gateway may have changed in the stored request.
 _FIELDS = ("system", "instructions", "tools", "prompt", "state", "questions")
 _HISTORIES = ("messages", "input")
-_IMAGE = re.compile(r"data:image/|[A-Za-z0-9+/=]{1000}")
+_IMAGE = re.compile(r"data:image/|\[screenshot \d|[A-Za-z0-9+/=]{1000}")
 _SHOWN_BEFORE, _SHOWN = 20, 60
 
 

@@ -7,6 +7,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from stepscope.data import Json
 from stepscope.models.cost import Usage, cost_of
+from stepscope.models.images import MarkedScreenshot
 from stepscope.models.services import Services
 from stepscope.suite.model_api import ModelApi
 from stepscope.suite.models import ModelConfig
@@ -70,6 +71,7 @@ class Message:
     """For a tool message: the id of its call."""
     raw: Any = None
     """An assistant message as its API sent it, for APIs that want their reasoning back unchanged."""
+    screenshot: MarkedScreenshot | None = field(default=None, repr=False)
 
 
 @dataclass

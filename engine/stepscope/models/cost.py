@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 
+from stepscope.models.images import text_bytes_and_image_tokens
 from stepscope.suite.models import ModelConfig, Price
 
 Cost = tuple[float | None, str | None]
@@ -45,7 +46,8 @@ def cost_of(config: ModelConfig, usage: Usage, server_seconds: float) -> Cost:
 def usual_usage(config: ModelConfig, request: bytes) -> Usage:
     """What a request is expected to use, for the estimate that a money limit holds against it."""
     max_tokens = getattr(config, "max_tokens", None) or _USUAL_OUTPUT_TOKENS
-    return Usage(len(request) // _BYTES_PER_TOKEN, min(_USUAL_OUTPUT_TOKENS, max_tokens))
+    text_bytes, image_tokens = text_bytes_and_image_tokens(request)
+    return Usage(text_bytes // _BYTES_PER_TOKEN + image_tokens, min(_USUAL_OUTPUT_TOKENS, max_tokens))
 
 
 def _at_price(price: Price, usage: Usage) -> float | None:

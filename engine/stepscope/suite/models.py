@@ -78,6 +78,11 @@ class ModelConfig(Section):
         return self.usd_per_hour is not None or (self.price is not None and not self.price.output_unknown)
 
     @property
+    def sees(self) -> bool:
+        """Whether the model is sent a browser step's screenshot."""
+        return False
+
+    @property
     def passed_variables(self) -> list[str]:
         """The user's variables, beside `api_key_env`, that the model is given. They may hold keys."""
         return []

@@ -60,10 +60,27 @@ class RunOptions(Section):
     silent_seconds: Positive = SILENT_SECONDS
 
 
+class Viewport(Section):
+    """The viewport is the size of the browser's screen, in pixels."""
+
+    width: Count = Field(default=1120, ge=200, le=4096)
+    height: Count = Field(default=780, ge=200, le=4096)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_pair(cls, data: Any) -> Any:
+        is_pair = isinstance(data, list) and len(data) == 2
+        return dict(zip(("width", "height"), data, strict=True)) if is_pair else data
+
+
+USUAL_VIEWPORT = Viewport()
+
+
 class BrowserOptions(Section):
     """The `[browser]` table says where a browser may go, and which operations are offered."""
 
     allowed_hosts: list[Text] | None = None
+    viewport: Viewport = Field(default=USUAL_VIEWPORT, exclude_if=lambda size: size == USUAL_VIEWPORT)
     press_enter: bool = True
     back: bool = True
     parallel: bool = Field(default=False, exclude_if=lambda parallel: not parallel)

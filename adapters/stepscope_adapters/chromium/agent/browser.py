@@ -17,6 +17,7 @@ from stepscope.data import Json
 from stepscope.errors import Fault
 from stepscope.kinds.browser.agent_browser import AgentListener, AgentPage, Input
 from stepscope.kinds.coding.workspace import Workspace
+from stepscope.suite.schema import Viewport
 from stepscope_adapters.chromium import executable
 from stepscope_adapters.chromium.agent import commands, login_state
 from stepscope_adapters.chromium.agent.debugging_port import DebuggingPort
@@ -25,7 +26,7 @@ from stepscope_adapters.chromium.agent.pipe import CdpError, DebuggingPipe
 from stepscope_adapters.chromium.agent.tab import AgentTab, AgentWindows
 from stepscope_adapters.chromium.allowed_hosts import Hosts
 from stepscope_adapters.chromium.page_scripts import INSTRUMENTATION, SCRIPT_ACTIONS, SCRIPT_ORIGIN
-from stepscope_adapters.chromium.window import HEIGHT, WIDTH, first_line
+from stepscope_adapters.chromium.window import first_line
 from stepscope_adapters.sandbox import bubblewrap, process
 from stepscope_adapters.system import http_server
 
@@ -33,7 +34,7 @@ START_SECONDS = 90
 _STOP_SECONDS = 10
 
 _FLAGS = (
-    *("--headless", "--remote-debugging-pipe", f"--window-size={WIDTH},{HEIGHT}", "--hide-scrollbars"),
+    *("--headless", "--remote-debugging-pipe", "--hide-scrollbars"),
     *("--lang=en-US", "--accept-lang=en-US", "--force-color-profile=srgb", "--mute-audio"),
     "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
     # One session must reach all frames of a page, and a page in the background must keep running.
@@ -78,7 +79,7 @@ class AgentChromium:
             listener.host_refused(address)
 
         async with AsyncExitStack() as stack:
-            browser = cls(await _start(stack, folder, HostProxy(hosts, on_refusal)), listener)
+            browser = cls(await _start(stack, folder, HostProxy(hosts, on_refusal), page.viewport), listener)
             await browser._attach(stack, page)
             try:
                 if page.login:
@@ -203,7 +204,9 @@ class AgentChromium:
         return [each["targetId"] for each in targets if each.get("browserContextId") == context]
 
 
-async def _start(stack: AsyncExitStack, folder: Workspace, proxy: HostProxy) -> DebuggingPipe:
+async def _start(
+    stack: AsyncExitStack, folder: Workspace, proxy: HostProxy, viewport: Viewport
+) -> DebuggingPipe:
     program = executable.required()
     sandbox = await stack.enter_async_context(folder.agent_sandbox(set(_files_of(program)), [proxy.serve]))
     variables = dict(sandbox.variables)
@@ -213,6 +216,7 @@ async def _start(stack: AsyncExitStack, folder: Workspace, proxy: HostProxy) -> 
             variables["FONTCONFIG_FILE"] = f"{variables['HOME']}/fonts.conf"
     flags = [
         *_FLAGS,
+        f"--window-size={viewport.width},{viewport.height}",
         f"--proxy-server=socks5://127.0.0.1:{sandbox.ports[0]}",
         f"--user-data-dir={variables['HOME']}/profile",
         # Chromium's own sandbox cannot start inside bubblewrap on every host.

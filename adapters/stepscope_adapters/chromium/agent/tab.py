@@ -110,8 +110,8 @@ class AgentTab(ChromiumTab):
         self._dialog = None  # The agent may have answered the last one.
         return kept.page if (kept := self._kept) else await super().observe()
 
-    async def screenshot(self) -> bytes | None:
-        return kept.screenshot if (kept := self._kept) else await super().screenshot()
+    async def screenshot(self, *, for_model: bool = False) -> bytes | None:
+        return kept.screenshot if (kept := self._kept) else await super().screenshot(for_model=for_model)
 
     async def film(self) -> AsyncIterator[bytes]:
         """An agent may close its only page and open another."""

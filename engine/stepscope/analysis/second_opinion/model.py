@@ -11,7 +11,7 @@ from stepscope.data import Json
 from stepscope.errors import BadInput, ModelDown, StopAttempt
 from stepscope.kinds.base import kind_of
 from stepscope.kinds.classify.baselines import KEYWORDS
-from stepscope.kinds.registry import BUILT_IN_TRAITS
+from stepscope.kinds.registry import BUILT_IN_TRAITS, traits_of
 from stepscope.kinds.stored_question import StoredQuestion
 from stepscope.log.fold import total
 from stepscope.log.outcomes import Reason
@@ -140,6 +140,8 @@ class SecondModel:
     def _check_able(self, stored: StoredQuestion, task: Task | None) -> None:
         if stored.attempt.kind not in self.kinds:
             raise StopAttempt(Reason.REQUEST_REFUSED, f"it plays no {stored.attempt.kind} tasks")
+        if self.config.sees and traits_of(stored.attempt.kind).has_pages:
+            raise StopAttempt(Reason.REQUEST_REFUSED, "it has vision, and ask sends no screenshots")
         if task and api_of(self.config).scripted and not task.has_solution:
             raise StopAttempt(Reason.REQUEST_REFUSED, "the task has no solution")
         if self.config.api == KEYWORDS and not getattr(task, "train", None):

@@ -10,6 +10,7 @@ from typing import Protocol
 from stepscope.data import Json
 from stepscope.kinds.browser.driver import Tab
 from stepscope.kinds.coding.workspace import Workspace
+from stepscope.suite.schema import USUAL_VIEWPORT, Viewport
 
 BACKSPACE = "\b"
 
@@ -50,6 +51,7 @@ class AgentPage:
     """The grader's, for a page that has to be read before the agent closes it."""
     login: Json | None = None
     """What `Tab.login_state` gave in another browser."""
+    viewport: Viewport = USUAL_VIEWPORT
 
 
 class AgentListener(Protocol):

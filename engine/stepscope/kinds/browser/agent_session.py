@@ -64,7 +64,10 @@ async def open_browser(
         if task.site or task.app or allowed is None
         else []
     )
-    page, asked = AgentPage(url, allowed or [], own, task.ignore, task.selectors), set[str]()
+    page = AgentPage(
+        url, allowed or [], own, task.ignore, task.selectors, viewport=attempt.suite.browser.viewport
+    )
+    asked: set[str] = set()
     if task.login:
         async with session.open_tab(attempt, task, url) as tab:
             landed, state = await tab.observe(), await tab.login_state()

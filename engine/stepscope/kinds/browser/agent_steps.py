@@ -204,5 +204,5 @@ class AgentSteps:
             self._pages = {n: kept for n, kept in self._pages.items() if n >= (self.acting or step)}
             self._pages[step] = page
             self._attempt.emit(ev.Observed(url=page.url, page=Blob.of(page)))
-            async with self.screenshots.taking():
+            async with self.screenshots.taking(page):
                 pass

@@ -1,7 +1,7 @@
 """Gets the answer that goes with a claim of done, on a task that asks for one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from stepscope.attempt.context import AttemptContext
 from stepscope.data import Json
@@ -24,7 +24,14 @@ _BREAK = re.compile(r"\t|[:;,.] | [|·\u2013\u2014-] |[()]")
 _NUMBER = re.compile(r"(?<![\w.,-])-?[$€£¥₹]?\d(?:[\d.,:/-]*\d)?%?(?!\w)")
 
 
-async def ask(attempt: AttemptContext, player: str, goal: str, page: Page, history: Sequence[Json]) -> str:
+async def ask(
+    attempt: AttemptContext,
+    player: str,
+    goal: str,
+    page: Page,
+    history: Sequence[Json],
+    with_screenshot: Callable[[Json], Json],
+) -> str:
     """A model that can write does so. One that only decides has its helper write, or picks from the page."""
     models = attempt.suite.models
     request = {
@@ -41,7 +48,7 @@ async def ask(attempt: AttemptContext, player: str, goal: str, page: Page, histo
     if writer is None:
         return await _picked(attempt.model(player, "helper"), goal, page)
     try:
-        return (await attempt.model(writer, "helper").write(request))[:MAX_CHARACTERS]
+        return (await attempt.model(writer, "helper").write(with_screenshot(request)))[:MAX_CHARACTERS]
     except StopAttempt as ended:
         if writer == player and ended.reason is Reason.HELPER_ERROR:
             return ""  # It had nothing to say, which is its own failure.

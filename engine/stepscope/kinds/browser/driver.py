@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 from stepscope.data import Json
 from stepscope.kinds.browser.page import Action, FinalPage, Page
+from stepscope.suite.schema import USUAL_VIEWPORT, Viewport
 
 
 class Stale(Exception):
@@ -55,8 +56,8 @@ class Tab(Protocol):
 
     async def observe(self) -> Page: ...
 
-    async def screenshot(self) -> bytes | None:
-        """A JPEG of the screen, or None if none could be taken. Runs while the model thinks."""
+    async def screenshot(self, *, for_model: bool = False) -> bytes | None:
+        """A JPEG of the screen, or None if none could be taken. One `for_model` lacks what `ignore` names."""
 
     def film(self) -> AsyncIterator[bytes]:
         """JPEGs of the screen as it changes, at a bounded rate and no faster than they are taken."""
@@ -100,5 +101,6 @@ class Browser(Protocol):
         ignore: Sequence[str] = (),
         storage_state: Json | None = None,
         more: MoreActions | None = None,
+        viewport: Viewport = USUAL_VIEWPORT,
     ) -> AbstractAsyncContextManager[Tab]:
         """Load `url` in a fresh context. Elements matching the `ignore` selectors are not observed."""

@@ -42,7 +42,9 @@ class BrowserLoop:
         self._escalation = None if teacher else EscalationModel.of(attempt)
         self._limits = PlayerLimits.from_now(attempt) if teacher else PlayerLimits(attempt)
         self._switched_off = questions.switched_off(attempt.suite.browser)
-        self._stalls, self._screenshots = StallDetector(), Screenshots(attempt, session.tab)
+        asked = [name, self._helper.context.name, *([self._escalation.to] if self._escalation else [])]
+        sees = any(attempt.suite.models[each].sees for each in asked)
+        self._stalls, self._screenshots = StallDetector(), Screenshots(attempt, session.tab, for_model=sees)
 
     async def play(self) -> GradedPage:
         """Play until an episode ends, or a claim of done gets past the hooks. Raises `StopAttempt`."""
@@ -63,7 +65,7 @@ class BrowserLoop:
         page = await self._tab.observe()
         while True:
             asked = self._log_observation(page)
-            async with self._screenshots.taking():
+            async with self._screenshots.taking(page):
                 decided = self._replayed(page) or await self._decide(page, asked)
             decided = await self._commit(page, asked, decided)
             gives_up = decided.operation == Operation.BLOCKED and self._session.task.expects_blocked
@@ -83,7 +85,7 @@ class BrowserLoop:
         return questions.questions(self._goal, page, self._switched_off)
 
     async def _decide(self, page: Page, asked: dict[str, Question]) -> ev.Decided:
-        state = questions.state(page, self._history.entries)
+        state = self._screenshots.added_to(questions.state(page, self._history.entries))
         answers = await decisions.ask(self._model, state, asked, choices.TARGET_QUESTIONS)
         decided = choices.answered(page, answers)
         if self._teaching:
@@ -154,7 +156,9 @@ class BrowserLoop:
             return decided
         player = decided.model or self._model.context.name
         try:
-            answer = await answering.ask(self._attempt, player, self._goal, page, self._history.entries)
+            answer = await answering.ask(
+                self._attempt, player, self._goal, page, self._history.entries, self._screenshots.added_to
+            )
         except StopAttempt:
             self._attempt.emit(decided)
             raise
@@ -172,7 +176,7 @@ class BrowserLoop:
         helper = self._helper
         try:
             self._attempt.check_priced()
-            text = await helper.write(request)
+            text = await helper.write(self._screenshots.added_to(request))
         except StopAttempt as ended:
             self._attempt.emit(decided)  # the player did decide, and its probabilities are kept
             if ended.reason in INVALID:

@@ -39,8 +39,13 @@ class SecretTab:
         self._shows_secret = (seen.text, seen.elements) != (page.text, page.elements)
         return seen
 
-    async def screenshot(self) -> bytes | None:
-        return None if self._shows_secret else await self._tab.screenshot()
+    async def screenshot(self, *, for_model: bool = False) -> bytes | None:
+        jpeg = None if self._shows_secret else await self._tab.screenshot(for_model=for_model)
+        if jpeg and for_model:
+            # What a model is sent cannot be taken back, and the page may have changed since it was observed.
+            now = await self._tab.final([])
+            self._shows_secret = self._keys.scrub_text(now.text) != now.text
+        return None if self._shows_secret else jpeg
 
     async def film(self) -> AsyncIterator[bytes]:
         async for frame in self._tab.film():

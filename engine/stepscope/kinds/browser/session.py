@@ -77,6 +77,7 @@ async def open_tab(attempt: AttemptContext, task: BrowserTask, url: str) -> Asyn
         url,
         allowed_hosts=allowed_hosts(attempt),
         ignore=task.ignore,
+        viewport=attempt.suite.browser.viewport,
         storage_state=saved_login(attempt, task, url),
         more=MoreActions(task.uploads, task.brief, options.address_bar) if options.more_actions else None,
     ) as tab:

@@ -187,8 +187,13 @@ def _ways(move: Move, state: Json, questions: dict[str, Question]) -> Iterator[t
         yield from on_element(Operation.CLICK if move.click else others)
 
 
+def _words(label: str) -> list[str]:
+    """A form's colon after a label is no part of the name that a person would give."""
+    return (label.rstrip(": ") or label).casefold().split()
+
+
 def _is_named(element: Json, label: str | None, near: str | None) -> bool:
-    if label is not None and element["label"].casefold().split() != label.casefold().split():
+    if label is not None and _words(element["label"]) != _words(label):
         return False
     # A cell is named by parts of both its row and its column, with a comma between them.
     context = element.get("context", "").casefold()
