@@ -135,13 +135,14 @@ def liveliness(run_view: RunViewState) -> float:
     return unsure * len(kinds) * (1 + min(run_view.poller.totals.ended, 8))
 
 
-async def watch_live(db: Path, run_id: str, title: str) -> str:
+async def watch_live(db: Path, run_id: str, title: str, leave: int = 0) -> str:
+    """It stops watching when all but `leave` attempts have ended."""
     app, best, svg = Monitor(db, run_id=run_id, owner=True), 0.0, ""
     async with app.run_test(size=WIDE) as pilot:
         await pilot.pause()
         assert isinstance(app.screen, RunScreen)
         run_view = app.screen.state
-        while run_view.poller.run.live:
+        while run_view.poller.run.live and run_view.poller.totals.ended < run_view.poller.run.planned - leave:
             await pilot.pause(0.1)
             for attempt in run_view.under_way:
                 run_view.select(attempt.id)
@@ -174,10 +175,13 @@ def shot(
 
 def of_the_demo(db: Path) -> dict[str, str]:
     with running(db, "demo") as process:
-        live = asyncio.run(watch_live(db, live_run(db, process), "stepscope demo"))
+        run_id = live_run(db, process)
+        live = asyncio.run(watch_live(db, run_id, "stepscope demo", leave=12))
+        board = shot(Monitor(db, run_id=run_id), "stepscope demo", ["b"], (140, 32))
     demo = Scene.of_latest(db)
     return {
         "demo": live,
+        "board": board,
         "coding-hook": demo.replay(blocked),
         "false-done": demo.replay(false_done),
         "light": demo.replay(false_done, "t", "h"),

@@ -13,6 +13,7 @@ NAMES = [
     "gateway",
     "watched",
     "monitor_load",
+    "board",
     "big_store",
     "sizes",
     "workspace_cost",

@@ -5,6 +5,7 @@ import multiprocessing
 import random
 import tempfile
 import time
+from contextlib import contextmanager
 from itertools import count, islice
 from pathlib import Path
 
@@ -56,7 +57,7 @@ def _cpu_seconds(pid):
     return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
 
-def _p95_ms(seconds):
+def p95_ms(seconds):
     return 1000 * sorted(seconds)[math.ceil(0.95 * len(seconds)) - 1]
 
 
@@ -65,12 +66,18 @@ def _latencies(screen):
     chance = random.Random(2)
     for number in range(1, KEYS // 4 + 1):
         for key, painted in ("j", _id(number)), ("g", "shelf-1/"), ("l", "shelf-2/"), ("l", "shelf-3/"):
-            screen.idle(chance.uniform(0.05, 0.15))
-            before = _cpu_seconds(screen.program.pid)
-            yield screen.press(key, painted), _cpu_seconds(screen.program.pid) - before
+            yield timed(screen, key, painted, chance)
 
 
-def measure():
+def timed(screen, key, painted, chance):
+    """The seconds that a key took, on the clock and in CPU time."""
+    screen.idle(chance.uniform(0.05, 0.15))
+    before = _cpu_seconds(screen.program.pid)
+    return screen.press(key, painted), _cpu_seconds(screen.program.pid) - before
+
+
+@contextmanager
+def live_store():
     context = multiprocessing.get_context("fork")
     with tempfile.TemporaryDirectory() as folder:
         db, ready = Path(folder, "stepscope.db"), context.Event()
@@ -78,18 +85,26 @@ def measure():
         engine.start()
         try:
             assert ready.wait(120)
-            with terminal(STEPSCOPE, "replay", _id(0), "--db", db) as screen:
-                screen.press("", f"{LIVE} running")
-                waited, worked = zip(*_latencies(screen), strict=True)
-                screen.press("f", "following")
-                before, began = _cpu_seconds(screen.program.pid), time.monotonic()
-                screen.idle(SECONDS)
-                share = (_cpu_seconds(screen.program.pid) - before) / (time.monotonic() - began)
-                screen.quit()
+            yield db
             assert engine.is_alive()
         finally:
             engine.kill()
             engine.join()
+
+
+def share_of_a_core(screen):
+    before, began = _cpu_seconds(screen.program.pid), time.monotonic()
+    screen.idle(SECONDS)
+    return (_cpu_seconds(screen.program.pid) - before) / (time.monotonic() - began)
+
+
+def measure():
+    with live_store() as db, terminal(STEPSCOPE, "replay", _id(0), "--db", db) as screen:
+        screen.press("", f"{LIVE} running")
+        waited, worked = zip(*_latencies(screen), strict=True)
+        screen.press("f", "following")
+        share = share_of_a_core(screen)
+        screen.quit()
     return [
         Figure(
             f"Monitor, {LIVE} live attempts, {EVENTS_A_SECOND} events a second: CPU",
@@ -97,6 +112,6 @@ def measure():
             "% of a core",
             most=15,
         ),
-        Figure("The same: key to paint, p95", _p95_ms(waited), "ms", most=50),
-        Figure("The same in CPU time, which a busy machine inflates less", _p95_ms(worked), "ms"),
+        Figure("The same: key to paint, p95", p95_ms(waited), "ms", most=50),
+        Figure("The same in CPU time, which a busy machine inflates less", p95_ms(worked), "ms"),
     ]

@@ -63,6 +63,15 @@ def of_run(db: sqlite3.Connection, run_id: str, after: int = 0) -> dict[str, lis
         " WHERE run_id = ? AND last_seq > ? ORDER BY step"
     )
     found = defaultdict(list)
-    for attempt_id, step, flag, last_step, times in db.execute(sql, [run_id, after]):
-        found[attempt_id].append(RaisedFlag(attempt_id, step, Flag(flag), last_step, times))
+    for row in db.execute(sql, [run_id, after]):
+        found[row[0]].append(_raised(*row))
     return dict(found)
+
+
+def of_attempt(db: sqlite3.Connection, attempt_id: str) -> list[RaisedFlag]:
+    sql = "SELECT * FROM flags WHERE attempt_id = ? ORDER BY step"
+    return [_raised(*row) for row in db.execute(sql, [attempt_id])]
+
+
+def _raised(attempt_id: str, step: int, flag: str, last_step: int, times: int | None) -> RaisedFlag:
+    return RaisedFlag(attempt_id, step, Flag(flag), last_step, times)

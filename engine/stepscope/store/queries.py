@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from stepscope.data import Json
+from stepscope.errors import BadInput
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary
 from stepscope.store.reader import StoreReader
@@ -28,6 +29,60 @@ def events_of_types(
     sql = f"SELECT type, data {_OF_ATTEMPT} AND type IN ({', '.join('?' * len(types))}) ORDER BY seq"
     with closing(store.db.execute(sql, [attempt_id, run_id, *(each.type for each in types)])) as rows:
         yield from (ev.parse(*row) for row in rows)
+
+
+def attempt_start(store: StoreReader, attempt: AttemptSummary) -> ev.AttemptStarted:
+    sql = f"SELECT data {_OF_ATTEMPT} ORDER BY seq LIMIT 1"
+    if rows := store.db.execute(sql, [attempt.id, attempt.run_id]).fetchall():
+        return ev.AttemptStarted.model_validate_json(rows[0][0])
+    raise BadInput(f"run {attempt.run_id} has been deleted")
+
+
+def last_seq_of(store: StoreReader, attempt: AttemptSummary) -> int:
+    sql = "SELECT coalesce(max(last_seq), 0) FROM attempts WHERE id = ?"
+    return int(store.db.execute(sql, [attempt.id]).fetchone()[0])
+
+
+def newest_events(
+    store: StoreReader, attempt: AttemptSummary, after: int
+) -> Generator[ev.AttemptEvent, None, None]:
+    """An attempt's events past a cursor, last first, each read when it is asked for. Close it after use."""
+    sql = f"SELECT type, data {_OF_ATTEMPT} AND seq > ? AND type != 'filmed' ORDER BY seq DESC"
+    with closing(store.db.execute(sql, [attempt.id, attempt.run_id, after])) as rows:
+        yield from (cast(ev.AttemptEvent, ev.parse(*row)) for row in rows)
+
+
+class RecentStep(NamedTuple):
+    """This is a step in as few words and numbers as a list of attempts needs."""
+
+    operation: str | None
+    words: str | None
+    """Its target, or else what was said. Never what was typed."""
+    confidence: float | None
+    cost_usd: float | None
+    input_tokens: int | None
+    secret: bool | None
+
+
+def recent_steps(store: StoreReader, attempt_id: str, most: int) -> list[RecentStep]:
+    """Return an attempt's last steps, oldest first."""
+    sql = """
+        SELECT operation, substr(coalesce(target, iif(secret, NULL, text)), 1, 4000),
+            min(probability, coalesce((SELECT max(value) FROM json_each(target_probabilities)), 1)),
+            cost_usd, input_tokens, secret
+        FROM steps WHERE attempt_id = ? ORDER BY n DESC LIMIT ?
+    """
+    return [RecentStep(*row) for row in store.db.execute(sql, [attempt_id, most])][::-1]
+
+
+def typed_passwords(store: StoreReader, attempt_id: str) -> set[str]:
+    sql = "SELECT text FROM steps INDEXED BY steps_with_passwords WHERE attempt_id = ? AND secret"
+    return {typed for (typed,) in store.db.execute(sql, [attempt_id]) if typed}
+
+
+def last_false_done(store: StoreReader, run_id: str) -> str | None:
+    sql = "SELECT id FROM attempts WHERE run_id = ? AND reason = 'false_done' ORDER BY rowid DESC LIMIT 1"
+    return next((found for (found,) in store.db.execute(sql, [run_id]).fetchall()), None)
 
 
 def step_rows(store: StoreReader, attempt_id: str, columns: Sequence[str]) -> list[Json]:

@@ -294,6 +294,9 @@ class StoreReader:
         """The flags of the attempts with an event past the cursor `after`, by attempt."""
         return flags.of_run(self.db, run_id, after)
 
+    def flags_of(self, attempt_id: str) -> list[RaisedFlag]:
+        return flags.of_attempt(self.db, attempt_id)
+
     def proved(self, key: str) -> ev.Proved | None:
         """The record of a control with this content having held, in any run."""
         sql = "SELECT data FROM events WHERE type = 'proved' AND json_extract(data, '$.key') = ? LIMIT 1"

@@ -5,6 +5,7 @@ import pytest
 
 from stepscope_tui.monitor.actions import HEADINGS, within
 from stepscope_tui.monitor.app import Monitor
+from stepscope_tui.monitor.screens.board import BoardScreen
 from stepscope_tui.monitor.screens.compare import CompareScreen
 from stepscope_tui.monitor.screens.dialogs import Confirm, LeaveDialog
 from stepscope_tui.monitor.screens.grid import GridScreen
@@ -17,7 +18,16 @@ from stepscope_tui.monitor.screens.run_list import RunsScreen
 from stepscope_tui.monitor.screens.screenshot import PictureScreen
 
 MANUAL = Path(__file__).parents[3] / "docs" / "monitor.md"
-SCREENS = [RunScreen, RunsScreen, GridScreen, CompareScreen, ReaderScreen, PictureScreen, ReportScreen]
+SCREENS = [
+    BoardScreen,
+    RunScreen,
+    RunsScreen,
+    GridScreen,
+    CompareScreen,
+    ReaderScreen,
+    PictureScreen,
+    ReportScreen,
+]
 KEY_GROUPS = {RunScreen: KeyGroup.__subclasses__()}
 SCOPES = {screen: screen.scopes for screen in SCREENS} | {
     Picker: ["picking"],

@@ -194,7 +194,8 @@ async def steering(db):
         await user.does(
             ("f", "STEP 1 · basket", "following"), ("r", "RESULTS", "HELD"), ("r R", "REPORT", "1 HELD")
         )
-        await user.does(("R S", "1 held attempt will go on waiting"), ("b escape", "RUNS", "1 HELD"))
+        await user.does(("R b", "BOARD"), ("b S", "1 held attempt will go on waiting"))
+        await user.does(("b escape", "RUNS", "1 HELD"))
         assert run.commands() == [
             "hold",
             "override",
@@ -205,6 +206,39 @@ async def steering(db):
             "message",
             "cancel",
         ]
+        return user
+
+
+@tour("board")
+async def triage(db):
+    run = Recording(db)
+    dune, rounding, basket = (run.start(position) for position in range(3))
+    dune.click()
+    for _ in range(3):
+        rounding.bash("ls", "till.py")
+    async with monitor(db, THREE_PANES, run_id=run.id) as user:
+
+        async def sent(*commands):
+            def so_far():
+                return [(each.name, each.attempt_id) for each in run.log.commands(run.id).values()]
+
+            await user.until(lambda: so_far()[-len(commands) :] == list(commands), commands)
+
+        await user.does(("b", "⚑ 1 loop", "loop ×3", "rounding#1"), ("j", "dune#1"), ("down", "basket#1"))
+        await user.does(("k", "2/3"), ("up", "1/3"), ("J", "3/3"), ("K", "1/3"), ("pagedown", "3/3"))
+        await user.does(("pageup", "1/3"), ("G", "3/3"), ("home", "1/3"), ("end", "3/3"), ("g", "1/3"))
+        await user.does(("enter", "STEP 3 · rounding", "⚑ loop ×3"))
+        await user.does(("escape", "BOARD"), ("space v", "2 marked"), ("c", "B · jev"), ("escape p", "BOARD"))
+        await sent(("hold", rounding.id), ("hold", dune.id))
+        await user.press("p")
+        await sent(("release", rounding.id), ("release", dune.id))
+        await user.does(("escape slash", "FILTER"))
+        await user.type("-loop")
+        await user.does(("A", "2 marked · 2/3 -loop"), ("x", "Cancel 2 attempts: dune#1"), ("y", "BOARD"))
+        await sent(("cancel", dune.id), ("cancel", basket.id))
+        await user.does(("escape O", "by cost", "COST▾", "rounding#1"), ("P", "‖"))
+        await sent(("hold", None))
+        await user.does(("R", "REPORT"), ("R S", "Run 7f3a"), ("escape b", "ATTEMPTS"), ("escape", "RUNS"))
         return user
 
 

@@ -23,6 +23,7 @@ SCREENS = [
     ("compare", "escape c d", "≠ from step 2"),
     ("grid", "escape r", "RESULTS"),
     ("report", "escape R", "PASS RATE"),
+    ("board", "escape b", "by trouble"),
 ]
 
 

@@ -10,6 +10,7 @@ from stepscope.errors import BadInput
 from stepscope.store import queries
 from stepscope.store.editor import StoreEditor
 from stepscope_tui.monitor.screens.base import StoreScreen, store_screens
+from stepscope_tui.monitor.screens.board import BoardScreen
 from stepscope_tui.monitor.screens.compare import CompareScreen
 from stepscope_tui.monitor.screens.dialogs import LeaveAnswer, LeaveDialog
 from stepscope_tui.monitor.screens.run.screen import RunScreen
@@ -43,6 +44,10 @@ class StackNavigator:
     def open_run(self, run_id: str) -> None:
         with self._or_say_why():
             self._app.push_screen(RunScreen(self._session, RunViewState(self._session.store, run_id)))
+
+    def open_board(self, run_view: RunViewState) -> None:
+        with self._or_say_why():
+            self._app.push_screen(BoardScreen(self._session, run_view))
 
     def open_attempt(self, attempt_id: str, n: int | None = None) -> None:
         with self._or_say_why():

@@ -9,6 +9,7 @@ from typing import Protocol
 from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.engines import Engines
 from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
+from stepscope_tui.monitor.state.run_view import RunViewState
 
 
 class Navigator(Protocol):
@@ -20,6 +21,9 @@ class Navigator(Protocol):
 
     def open_run(self, run_id: str) -> None:
         """Open a run, following its action."""
+
+    def open_board(self, run_view: RunViewState) -> None:
+        """Lay the board over a run's screen."""
 
     def open_attempt(self, attempt_id: str, n: int | None = None) -> None:
         """Open an attempt at step `n`, or at its latest."""

@@ -1,10 +1,14 @@
 """This module replays one attempt's events, to show it at any step or as it was at any time."""
 
+import time
+
 from stepscope.analysis.second_opinion.opinion import Opinion
 from stepscope.log import events as ev
+from stepscope.log.flags.detector import RaisedFlag
 from stepscope.log.fold import AttemptView, StepState
 from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.state import step_markers
+from stepscope_tui.monitor.state.activity import Activity, Tick
 from stepscope_tui.monitor.state.playback_clock import paced
 from stepscope_tui.monitor.state.step_view import StepView, steps_to_show
 
@@ -25,11 +29,14 @@ class AttemptTimeline:
         self._events: list[ev.AttemptEvent] = []
         self._signed: set[int] = set()
         self._passwords = store.passwords(self.view)
+        self._activity: Activity | None = None
+        self.flags: list[RaisedFlag] = []
         self._apply(events)
         self._past, self._applied = AttemptView(self.run_id, start), 0
         self._shown: tuple[object, StepView] | None = None
         self.live = False
         """Whether the run's engine is alive."""
+        self.pace = 0.0
         self.notes: dict[int, str] = {}
         self.found: frozenset[int] = frozenset()
         self.opinions: dict[int, Opinion] = {}
@@ -37,6 +44,10 @@ class AttemptTimeline:
     @property
     def running(self) -> bool:
         return self.live and self.view.summary.ended_at is None
+
+    @property
+    def tick(self) -> Tick | None:
+        return self._activity.tick(time.time(), self.pace) if self.running and self._activity else None
 
     @property
     def timed(self) -> bool:
@@ -55,6 +66,10 @@ class AttemptTimeline:
         self._events += events
         for event in events:
             self.view.apply(event)
+        if events or self._activity is None:
+            imported, before = self.view.imported is not None, self._activity
+            self._activity = Activity.of(self._start, reversed(events), imported=imported, before=before)
+            self.flags = self._store.flags_of(self.id)
         for n in {event.step for event in events} - {0}:
             step = self.view.steps[n - 1]
             (self._signed.add if step_markers.of_step(step) else self._signed.discard)(n)
@@ -92,10 +107,13 @@ class AttemptTimeline:
     ) -> StepView:
         """Return the same object for as long as there is nothing new to draw."""
         wound = None if view is self.view else self._applied
-        key = wound, len(self._events), n, running, paused, self.notes, self.found, self.opinions.get(n)
+        tick = self.tick if wound is None else None
+        key = wound, tick, len(self._events), n, running, paused, self.notes, self.found, self.opinions.get(n)
         if self._shown is None or self._shown[0] != key:
             known = self.notes, self.found, self._passwords, self._signed, self.opinions.get(n)
-            step_view = StepView(view, steps, n, running, paused, self._store.read, *known)
+            step_view = StepView(
+                view, steps, n, running, paused, self._store.read, *known, tick=tick, flags=self.flags
+            )
             self._shown = key, step_view
         return self._shown[1]
 

@@ -48,6 +48,9 @@ class Playback:
             return self.playhead
         if all(step_view.at_end for step_view in self.step_views):
             return self.length
+        ticks = [step_view.tick.seconds for step_view in self.step_views if step_view.tick]
+        if ticks and self.position is None:
+            return max(ticks)
         n = self.n
         shown = zip(self.timelines, self.step_views, strict=True)
         return min(

@@ -144,6 +144,8 @@ class RunPoller:
         self.players: dict[Contestant, ev.Planned] = {}
         """One planned attempt for each contestant that has begun."""
         self._ended: dict[Contestant, Totals] = defaultdict(Totals)
+        self.endings: list[AttemptSummary] = []
+        """The attempts that have ended since the count, for a reader that keeps a list of its own."""
         self._retriable: dict[Place, Result] = {}
         """The results of the attempts that `resume` may still make again."""
         self._waiting, self._replaced, self._last_ending = None, 0, 0.0
@@ -180,6 +182,7 @@ class RunPoller:
         self._unended[attempt.id] = attempt
         if attempt.ended_at is not None:
             del self._unended[attempt.id]
+            self.endings.append(attempt)
             self._ended[attempt.model, attempt.setup] += Totals.of_attempts([attempt])
             self._last_ending = max(self._last_ending, attempt.ended_at)
             if attempt.outcome is Outcome.INVALID:

@@ -5,10 +5,12 @@ from collections.abc import Callable, Sequence
 
 from stepscope.analysis.second_opinion.opinion import Opinion
 from stepscope.log.fold import AttemptSummary
+from stepscope.store import queries
 from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.state import filters
 from stepscope_tui.monitor.state.attempt_pages import AttemptPages
 from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
+from stepscope_tui.monitor.state.board import Board
 from stepscope_tui.monitor.state.playback import Playback
 from stepscope_tui.monitor.state.run_poller import RunPoller
 from stepscope_tui.monitor.state.step_view import StepView
@@ -48,6 +50,10 @@ class RunViewState(Playback):
         self.picked: list[str] = []
         """For a comparison."""
         self.bookmarks = store.bookmarks(self.poller.run.id)
+        self.board = Board(store, self.poller)
+        self.is_under_board = self.returns_to_board = False
+        self.prints_report = False
+        """The command prints the report once the monitor has closed."""
         self._positions: dict[str, int | None] = {}
         self._ended_since: float | None = None
         self._told: set[str] = set()
@@ -106,7 +112,9 @@ class RunViewState(Playback):
                 timeline.catch_up()
             self.relist()
         self.advance()
-        if self.following:
+        if self.following and before.live and not self.poller.run.live:
+            self._end_on_false_done()
+        elif self.following and not self.is_under_board:
             self._follow()
         return changed or moving
 
@@ -166,6 +174,7 @@ class RunViewState(Playback):
     def _annotate(self) -> None:
         for timeline in self.timelines:
             timeline.live, timeline.found = self.poller.run.live, frozenset(self.found.get(timeline.id, ()))
+            timeline.pace = self.poller.run.pace
             timeline.opinions = self._opinions.setdefault(timeline.id, {})
             timeline.notes = {
                 n: note for (attempt_id, n), note in self.bookmarks.items() if attempt_id == timeline.id
@@ -194,6 +203,12 @@ class RunViewState(Playback):
                 self._turn_to(
                     max(running, key=lambda it: (it.steps > 0, it.kind != shown.kind, it.started_at))
                 )
+
+    def _end_on_false_done(self) -> None:
+        """Of all endings, this is the one that only the grader shows."""
+        if (found := queries.last_false_done(self.store, self.poller.run.id)) and self.index_of(found) >= 0:
+            self.select(found)
+            self.go_live()
 
     def _turn_to(self, attempt: AttemptSummary) -> None:
         self.select(attempt.id)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,9 +13,11 @@ from stepscope.kinds.browser.page import Page
 from stepscope.kinds.classify.scoring import balanced_accuracy
 from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
+from stepscope.log.flags.detector import RaisedFlag
 from stepscope.log.fold import AttemptSummary, AttemptView, StepState
 from stepscope.masking.passwords import Passwords
 from stepscope_tui import text
+from stepscope_tui.monitor.state.activity import Tick
 
 _MAX_CHARACTERS, _MAX_LINES = 40_000, 4000
 """A tab shows at most this much of one text. The reader pages through the whole."""
@@ -56,6 +58,9 @@ class StepView:
     """The steps that have a sign of their own."""
     opinion: Opinion | None = None
     """A second model's, on this step."""
+    tick: Tick | None = None
+    """None unless the attempt is running, and is shown as it is now."""
+    flags: Sequence[RaisedFlag] = ()
     _contents: dict[str, str] = field(default_factory=dict, init=False, compare=False)
 
     @property
@@ -65,6 +70,12 @@ class StepView:
     @property
     def step(self) -> StepState | None:
         return self.steps[self.n - 1] if self.n else None
+
+    def seconds_of(self, step: StepState) -> float | None:
+        """Return how long the step took, or has taken so far."""
+        if self.tick and step.timed and step is self.view.steps[-1] and not step.acted:
+            return max(step.clock, self.tick.seconds) - step.began
+        return step.seconds
 
     @property
     def at_end(self) -> bool:

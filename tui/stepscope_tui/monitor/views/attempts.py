@@ -13,7 +13,7 @@ from stepscope_tui.kinds.registry import presenter_of
 from stepscope_tui.kinds.wording import kind_name
 from stepscope_tui.monitor.state.run_poller import RunPoller
 from stepscope_tui.monitor.state.run_view import RunViewState
-from stepscope_tui.monitor.views import symbols
+from stepscope_tui.monitor.views import flags, symbols
 from stepscope_tui.monitor.views.compare import LETTERS
 from stepscope_tui.monitor.views.header_and_footer import counts
 from stepscope_tui.monitor.views.rows import Rows, cell, choice, message, spread
@@ -90,7 +90,10 @@ def attempt_list(run_view: RunViewState, columns: Columns, drawn: Drawn, width: 
         # Playback changes the selected attempt in place, so its row is never kept.
         source = None if index == selected else (attempt, running, part or mark.plain, letter, width)
         if source is None or y not in drawn or drawn[y][0] != source:
-            state = symbols.state(attempt, running, _STATE_WIDTH if tall == 1 else 11)
+            room, played_back = _STATE_WIDTH if tall == 1 else 11, index == selected and seconds is not None
+            raised = [] if played_back else flags.latest_of_each(run_view.store.flags_of(attempt.id))
+            sign = Text(f"{flags.SIGN} ", f"{flags.style_of(raised[0].flag)}.bold") if raised else Text()
+            state = Text.assemble(sign, symbols.state(attempt, running, room - len(sign)))
             content = _lines(attempt, mark, state, columns, width - 1)[part]
             line = choice(content, width, index == selected, f"screen.select({index})")
             drawn[y] = source, Text.assemble((letter, "accent.chip"), line[1:]) if letter else line

@@ -76,7 +76,8 @@ def clock(playback: Comparison, width: int, _height: int) -> Rows:
         name = Text.assemble(
             (f" {letter} ", "text.bold"), symbols.contestant(timeline.view.summary, _NAME_WIDTH - 5)
         )
-        length = cell(text.duration(timeline.view.summary.seconds), _LENGTH_WIDTH, "muted", right=True)
+        took = tick.seconds if (tick := timeline.tick) else timeline.view.summary.seconds
+        length = cell(text.duration(took), _LENGTH_WIDTH, "muted", right=True)
         rows.append(
             Text.assemble(cell(name, _NAME_WIDTH), _track(timeline, step_view, playback, room, scale), length)
         )

@@ -65,7 +65,7 @@ def repeat_row(attempt: AttemptSummary, live: bool, width: int) -> Text:
     )
     figures = [
         text.steps(attempt),
-        text.duration(attempt.seconds),
+        *([] if running else [text.duration(attempt.seconds)]),  # The stored time lags.
         text.cost(attempt, running=running),
     ]
     left = Text.assemble(f" #{attempt.repeat} ", state, "  ", (" · ".join(figures), "muted"))

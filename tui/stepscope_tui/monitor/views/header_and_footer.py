@@ -7,7 +7,7 @@ from itertools import groupby
 from rich.text import Text
 
 from stepscope.kinds.registry import traits_of
-from stepscope.log.outcomes import Outcome, RunStatus
+from stepscope.log.outcomes import Outcome, Reason, RunStatus
 from stepscope_tui import text
 from stepscope_tui.monitor.actions import KeyAction, within
 from stepscope_tui.monitor.state.run_poller import RunPoller
@@ -109,13 +109,18 @@ def tab_strip(names: Sequence[str], open_tab: int, width: int = 1000) -> Text:
     return squeeze(parts, width)
 
 
-def ending(poller: RunPoller, width: int, *, reports: bool) -> Text:
-    """`reports` says that the command prints the report once the monitor has closed."""
-    run = poller.run
+def ending(run_view: RunViewState, width: int) -> Text:
+    poller, run, shown = run_view.poller, run_view.poller.run, run_view.selected
     command = "report" if run.status is RunStatus.FINISHED or not poller.is_resumable else "resume"
-    advice = "q prints the report" if reports else f"stepscope {command} {run.id}"
+    advice = "q prints the report" if run_view.prints_report else f"stepscope {command} {run.id}"
     detail = f": {text.one_line(run.detail)}" if run.detail else "."
-    line = spread(Text(f" {_ENDINGS[run.status]}{detail}"), Text(f"{text.one_line(advice)} "), width)
+    left, hints = Text(f" {_ENDINGS[run.status]}{detail}"), [(0, Text(text.one_line(advice)))]
+    if run_view.following and not run_view.is_under_board and not run.detail:
+        if shown and shown.reason is Reason.FALSE_DONE:
+            left.append(" This is a false done.")
+            hints[:0] = [(2, Text("h steps back")), (3, Text("c compares"))]
+        hints[-1:-1] = [(1, Text("b board")), (4, Text("r results"))]
+    line = spread(left, squeeze(hints, width - left.cell_len - 3, " · ") + Text(" "), width)
     line.stylize(f"{symbols.status(run)[1]}.chip")
     return line
 

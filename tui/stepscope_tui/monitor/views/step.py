@@ -11,7 +11,7 @@ from stepscope_tui import text
 from stepscope_tui.kinds.registry import presenter_of
 from stepscope_tui.monitor.state.step_markers import ESCALATED, TAUGHT
 from stepscope_tui.monitor.state.step_view import StepView
-from stepscope_tui.monitor.views import decision, imported, symbols
+from stepscope_tui.monitor.views import decision, flags, imported, symbols
 from stepscope_tui.monitor.views.rows import Rows, cell, excerpt, gauge, heading, paragraph, spread, squeeze
 
 
@@ -54,6 +54,7 @@ def _rows(step_view: StepView, width: int, density: _Density) -> list[Text]:
     if step_view.n in step_view.notes:
         note = step_view.line(step_view.notes[step_view.n]) or "bookmarked"
         rows += paragraph(note, width, "link", lead=Text("◆ ", "link.bold"), most=prose)
+    rows += _status(step_view, width)
     rows += _retry_wait(step_view, width, prose)
     sections: list[tuple[str, list[Text]]] = []
     stated = step_view.view.imported
@@ -92,6 +93,17 @@ def _who(step_view: StepView, width: int) -> Text:
     return squeeze([(0, who), (1, Text(text.one_line(attempt.id), "muted"))], width, " · ")
 
 
+def _status(step_view: StepView, width: int) -> list[Text]:
+    """Draw what the attempt is doing now, and the flags that it had got by the step shown."""
+    raised = [each for each in step_view.flags if each.step <= step_view.n]
+    parts = [(1, flags.signed(each)) for each in flags.latest_of_each(raised)]
+    if (tick := step_view.tick) and not step_view.paused:
+        parts.insert(
+            0, (0, Text.assemble(("now: ", "muted"), flags.phase(tick.phase), f" {flags.age(tick.age)}"))
+        )
+    return [squeeze(parts, width)] if parts else []
+
+
 def _retry_wait(step_view: StepView, width: int, prose: int) -> list[Text]:
     if not (step_view.running and step_view.view.waits):
         return []
@@ -124,7 +136,8 @@ def _calls(step_view: StepView, step: StepState, width: int) -> list[Text]:
 
 
 def _budgets(step_view: StepView, step: StepState, width: int, *, gauges: bool) -> list[Text]:
-    limits = step_view.view.limits
+    limits, tick = step_view.view.limits, step_view.tick
+    ahead = max(0, tick.seconds - step.clock) if tick and step is step_view.steps[-1] else 0
     if before := step_view.handover:  # a teacher's limits start from zero
         step = replace(
             step,
@@ -145,7 +158,10 @@ def _budgets(step_view: StepView, step: StepState, width: int, *, gauges: bool) 
         if name in limits
     ]
     if (seconds := limits.get("seconds")) is not None:
-        budgets.append(("time", step.clock, seconds, f"{step.clock:.{step.clock < 10:d}f}/{seconds:g}s"))
+        used_seconds = step.clock + ahead
+        budgets.append(
+            ("time", used_seconds, seconds, f"{used_seconds:.{used_seconds < 10:d}f}/{seconds:g}s")
+        )
     spent, limit = symbols.spent_by(step_view.attempt, step), limits.get("cost_usd")
     budgets.append(("cost", step.known_cost_usd, limit, spent + (f"/{text.money(limit)}" if limit else "")))
     if not gauges:

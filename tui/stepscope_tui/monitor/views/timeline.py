@@ -12,6 +12,7 @@ from stepscope_tui.kinds.registry import presenter_of
 from stepscope_tui.monitor.state import step_markers
 from stepscope_tui.monitor.state.playback import Playback
 from stepscope_tui.monitor.state.step_view import StepView
+from stepscope_tui.monitor.views import flags as flag_views
 from stepscope_tui.monitor.views import symbols
 from stepscope_tui.monitor.views.rows import Rows, cell, choice, clickable, message, spread
 
@@ -101,7 +102,7 @@ def _line(step_view: StepView, step: StepState, width: int) -> Text:
         Text(step_view.line(decided.operation, 30) if decided else text.UNKNOWN, "text.bold"),
         presenter_of(step_view.attempt.kind).target(step_view, step),
         Text(text.percent(step.probability), "accent" if step.probability is not None else "muted"),
-        Text(text.duration(step.seconds), "muted"),
+        Text(text.duration(step_view.seconds_of(step)), "muted"),
         Text(text.step_cost(step_view.attempt, step), "muted"),
         _result(step_view, step, brief=width < 90),
     ]
@@ -123,6 +124,7 @@ def _result(step_view: StepView, step: StepState, *, brief: bool) -> Text:
     if any(call.error for call in step.calls):
         parts.append(Text("✗ error", "bad") if step_markers.unanswered(step) else Text("retried", "muted"))
     parts += [Text(f"exit {ran.exit_code}", "muted") for ran in step.ran if ran.exit_code]
+    parts += [flag_views.signed(raised) for raised in step_view.flags if raised.step == step.n]
     flags = [
         (step.n in step_view.found, "* found", "good"),
         (

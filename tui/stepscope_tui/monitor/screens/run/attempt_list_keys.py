@@ -27,7 +27,7 @@ class AttemptListKeys(KeyGroup):
 
     def action_filter(self) -> None:
         before = self.state.query
-        hint = "such as: failed   model:jev   reason:stuck   task:mail -passed"
+        hint = "such as: failed   model:jev   flag:loop   task:mail -passed"
         prompt = Prompt("FILTER", hint, before, on_change=self._filter)
         self.screen.app.push_screen(prompt, lambda query: self._filter(before if query is None else query))
 
@@ -63,6 +63,8 @@ class AttemptListKeys(KeyGroup):
         if state.query or state.sought or state.picked:
             state.query, state.sought, state.found, state.picked = "", "", {}, []
             self.relist()
+        elif state.returns_to_board:
+            self.session.navigator.open_board(state)
         else:
             self.session.navigator.go_back()
 

@@ -28,9 +28,8 @@ _FRAME = 3
 class RunPanes:
     """These are the header, the list of attempts, the contestants, and the banners of a hold and an end."""
 
-    def __init__(self, state: RunViewState, *, reports: bool) -> None:
-        """`reports` says that the command prints the report once the monitor has closed."""
-        self._state, self._reports = state, reports
+    def __init__(self, state: RunViewState) -> None:
+        self._state = state
         self.header, self.held = Pane("header", "bar"), Pane("held", "line")
         self.attempts, self.scores = Pane("attempts", "panel"), Pane("scores", "panel")
         self.ending = Pane("ending", "line")
@@ -59,11 +58,9 @@ class RunPanes:
         held = header_and_footer.held(state)
         self.held.set_class(held is not None, "-shown")
         self.held.show_line(held or (lambda _: Text()))
-        is_news = self._reports or state.was_live or poller.run.status is not RunStatus.FINISHED
+        is_news = state.prints_report or state.was_live or poller.run.status is not RunStatus.FINISHED
         self.ending.set_class(ended := is_news and not poller.run.live, "-shown")
-        self.ending.show_line(
-            partial(header_and_footer.ending, poller, reports=self._reports) if ended else lambda _: Text()
-        )
+        self.ending.show_line(partial(header_and_footer.ending, state) if ended else lambda _: Text())
 
 
 class AttemptPanes:

@@ -23,6 +23,8 @@ from stepscope_tui.monitor.widgets.pane import Pane
 
 _TALL = 32
 """The lines under the timeline show from this many rows."""
+_MANY = 40
+"""A live run of more attempts than this opens on the board."""
 _RUN_SECONDS = 0.18
 """Polling redraws the header and the lists every second time, and the step shown every time."""
 
@@ -39,8 +41,8 @@ class RunScreen(PlayingScreen):
     def __init__(self, session: MonitorSession, state: RunViewState, *, reports: bool = False) -> None:
         """`reports` says that the command prints the report once the monitor has closed."""
         super().__init__(session, state)
-        self.state = state
-        self._run, self._attempt = RunPanes(state, reports=reports), AttemptPanes(state)
+        self.state, state.prints_report = state, reports
+        self._run, self._attempt = RunPanes(state), AttemptPanes(state)
         self._run_drawn_at, self._run_stale = 0.0, False
         self._alerts = Alerts(self, state)
         self._second_opinion = SecondOpinionKeys(self, state)
@@ -73,6 +75,13 @@ class RunScreen(PlayingScreen):
         self._attempt.fit(self.app.size)
         self.draw()
 
+    @on(events.Mount)
+    def _start_on_the_board(self) -> None:
+        run = self.state.poller.run
+        self.session.last_run = run.id
+        if self.state.following and run.live and run.planned > _MANY:
+            self.session.navigator.open_board(self.state)
+
     def on_screen_resume(self) -> None:
         self.session.last_run = self.state.poller.run.id
 
@@ -85,6 +94,9 @@ class RunScreen(PlayingScreen):
     def poll(self) -> None:
         state = self.state
         if state.still:
+            return
+        if state.is_under_board:
+            self._alerts.announce()
             return
         shown = state.index
         self._run_stale |= state.poll() or state.poller.run.live

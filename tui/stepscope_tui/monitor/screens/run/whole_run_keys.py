@@ -6,7 +6,7 @@ from stepscope_tui.monitor.screens.run.key_group import KeyGroup
 
 
 class WholeRunKeys(KeyGroup):
-    """These keys follow a live run, stop it, and open its results grid and its report."""
+    """These keys follow a live run, stop it, and open its board, its results grid and its report."""
 
     @property
     def can_follow(self) -> bool:
@@ -15,6 +15,9 @@ class WholeRunKeys(KeyGroup):
     def action_live(self) -> None:
         self.state.follow()
         self.screen.draw()
+
+    def action_board(self) -> None:
+        self.session.navigator.open_board(self.state)
 
     def action_results(self) -> None:
         start = self.attempt.id if self.has_attempt else None
