@@ -37,6 +37,7 @@ def test_the_demo_runs_from_a_built_wheel(project):
         "b.kind = 'browser' AND c.kind = 'coding' AND b.started_at < c.ended_at AND c.started_at < b.ended_at"
     )
     assert project.sql(f"SELECT count(*) FROM attempts b, attempts c WHERE {overlap}")[0][0] > 0
-    rows = {row["kind"]: row for row in project.report()["rows"]}
-    assert (rows["coding"]["passed"], rows["coding"]["false_done"]) == (3, 1)
-    assert rows["browser"]["passed"] >= 9 and rows["browser"]["invalid"] == 0
+    rows = {(row["kind"], row["name"]): row for row in project.report()["rows"]}
+    hooked, local = rows["coding", "script+tests"], rows["browser", "local"]
+    assert (hooked["passed"], hooked["false_done"]) == (3, 1)
+    assert local["passed"] >= 9 and local["invalid"] == 0 and rows["browser", "script"]["passed"] == 12

@@ -28,7 +28,7 @@ def test_demo_starts_with_both_kinds():
     data = bundled.demo().data
     kinds = [task["kind"] for task in data["tasks"]]
     assert Counter(kinds) == {"browser": 12, "coding": 4}
-    assert set(kinds[: data["run"]["jobs"]]) == {"browser", "coding"}
+    assert set(kinds[: data["run"]["jobs"] // 2]) == {"browser", "coding"}
 
 
 def test_tinydb_has_a_check_of_its_own_for_each_requirement():
@@ -67,12 +67,25 @@ def test_a_near_miss_in_practice_is_a_false_done(project):
     assert project.endings() == dict.fromkeys(NEAR_MISSES, ("failed", "false_done"))
 
 
-def test_demo_shows_a_blocked_stop_and_a_false_done(project):
-    project.stepscope("run", "demo", "--task", "free-postage", "--task", "remove-copies", "--pace", 0)
-    assert project.endings() == {
-        "free-postage": ("passed", "done"),
-        "remove-copies": ("failed", "false_done"),
-    }
-    assert project.sql(
-        "SELECT task, verdict FROM verdicts JOIN attempts ON attempts.id = attempt_id ORDER BY task, step"
-    ) == [("free-postage", "block"), ("free-postage", "allow"), ("remove-copies", "allow")]
+def test_demo_is_a_race_with_a_close_call_a_block_a_loop_and_a_false_done(project):
+    tasks = ("opening-hours", "free-postage", "isbn-10", "remove-copies")
+    project.stepscope("run", "demo", *(f"--task={task}" for task in tasks), "--pace", 0, "--no-controls")
+    assert project.sql("SELECT task, model, setup, reason FROM attempts ORDER BY 1, 2, 3") == [
+        ("free-postage", "script", "plain", "false_done"),
+        ("free-postage", "script", "tests", "done"),
+        ("isbn-10", "script", "plain", "done"),
+        ("isbn-10", "script", "tests", "done"),
+        ("opening-hours", "local", "plain", "done"),
+        ("opening-hours", "script", "plain", "done"),
+        ("remove-copies", "script", "plain", "false_done"),
+        ("remove-copies", "script", "tests", "false_done"),
+    ]
+
+    def tasks_with(table, condition):
+        return project.sql(
+            f"SELECT DISTINCT task FROM {table} JOIN attempts ON id = attempt_id WHERE {condition}"
+        )
+
+    assert tasks_with("verdicts", "verdict = 'block'") == [("free-postage",)]
+    assert tasks_with("flags", "flag = 'loop'") == [("isbn-10",)]
+    assert tasks_with("steps", "probability < 0.6") == [("opening-hours",)]

@@ -16,6 +16,6 @@ with deferred_imports():
 @options.run_flags
 @click.pass_context
 def command(context: click.Context, /, **flags: Any) -> int:
-    """Watch a keyless run of browser and coding tasks."""
+    """Watch a race on browser and coding tasks, with no key."""
     # The suite is passed by its path, since the name could also mean a file called demo.
     return int(context.invoke(run.command, suite=built_in("demo"), **flags))
