@@ -15,7 +15,7 @@ from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.state import filters
 from stepscope_tui.monitor.state.activity import Phase
 from stepscope_tui.monitor.state.board_entry import BoardEntry
-from stepscope_tui.monitor.state.forecast import RunForecast, Forecaster
+from stepscope_tui.monitor.state.forecast import Forecaster, RunForecast
 from stepscope_tui.monitor.state.run_poller import RunPoller
 
 TROUBLE = "trouble"
