@@ -9,6 +9,7 @@ from rich.table import Table
 
 NAMES = [
     "browser_step",
+    "frames",
     "engine_cost",
     "gateway",
     "watched",

@@ -1,5 +1,6 @@
 """Joins what each frame shows into one page."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -44,6 +45,8 @@ class Seen:
     area: Area
     places: dict[str, FramePosition]
     """By frame."""
+    work: set[str]
+    """What its frames were still doing, if they were asked."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +58,8 @@ class Reading:
     """Whether to look for what gives cause for more than the basic operations."""
     uploads: bool = False
     dragging: bool = False
+    work: bool = False
+    """Whether to ask each frame what it is still doing."""
 
 
 @dataclass(slots=True)
@@ -96,7 +101,9 @@ async def observe(window: Window, reading: Reading, in_popup: bool) -> Seen:
         }
     )
     targets = [target for _, target in shown.elements]
-    return Seen(window, shown.raw["document"], page, targets, shown.area, shown.places)
+    return Seen(
+        window, shown.raw["document"], page, targets, shown.area, shown.places, set(shown.raw["work"])
+    )
 
 
 async def final(window: Window, frame: str, selectors: Sequence[str]) -> FinalPage:
@@ -139,25 +146,28 @@ async def _read(window: Window, place: FramePosition, reading: Json, view: Json 
     own = [(element, Target(place, raw["document"], element["node"])) for element in raw["elements"]]
     texts, taken = raw["texts"][:1], 0
     shown.text_boxes += raw["textBoxes"][0]
-    for holder, after, boxes in zip(raw["frames"], raw["texts"][1:], raw["textBoxes"][1:], strict=True):
+    inners = await _read_frames(window, place, reading, raw["frames"]) if raw["frames"] else []
+    for holder, inner, after, boxes in zip(
+        raw["frames"], inners, raw["texts"][1:], raw["textBoxes"][1:], strict=True
+    ):
         shown.elements += own[taken : holder["position"]]
         taken = holder["position"]
-        with suppress(PageGone):
-            if inner := await _read_inner(window, place, reading, holder):
-                texts.append(inner.text)
-                shown.text_boxes += (_in_parent(box, *holder["origin"]) for box in inner.text_boxes)
-                raw["clocks"] += inner.raw["clocks"]
-                raw["styling"] += inner.raw["styling"]
-                raw["keys"] += inner.raw["keys"]
-                raw["selection"] = raw["selection"] or inner.raw["selection"]
-                shown.places |= inner.places
-                shown.elements += inner.elements
-                shown.above += inner.above
-                shown.below += inner.below
-                if holder["exposed"] or not holder["whole"]:
-                    inner.area.pinned, inner.area.away = holder["pinned"], not holder["exposed"]
-                    inner.area.holder = place.frame, holder["node"]
-                    areas[holder["area"]].inner.append(inner.area)
+        if inner:
+            texts.append(inner.text)
+            shown.text_boxes += (_in_parent(box, *holder["origin"]) for box in inner.text_boxes)
+            raw["clocks"] += inner.raw["clocks"]
+            raw["styling"] += inner.raw["styling"]
+            raw["keys"] += inner.raw["keys"]
+            raw["work"] += inner.raw["work"]
+            raw["selection"] = raw["selection"] or inner.raw["selection"]
+            shown.places |= inner.places
+            shown.elements += inner.elements
+            shown.above += inner.above
+            shown.below += inner.below
+            if holder["exposed"] or not holder["whole"]:
+                inner.area.pinned, inner.area.away = holder["pinned"], not holder["exposed"]
+                inner.area.holder = place.frame, holder["node"]
+                areas[holder["area"]].inner.append(inner.area)
         texts.append(after)
         shown.text_boxes += boxes
     shown.elements += own[taken:]
@@ -165,22 +175,47 @@ async def _read(window: Window, place: FramePosition, reading: Json, view: Json 
     return shown
 
 
+async def _read_frames(
+    window: Window, place: FramePosition, reading: Json, holders: list[Json]
+) -> list[_Shown | None]:
+    """The frames are read side by side, and their elements are placed in one call."""
+    read = await asyncio.gather(
+        *(_read_inner(window, place, reading, holder) for holder in holders), return_exceptions=True
+    )
+    inners: list[_Shown | None] = []
+    for inner in read:
+        if isinstance(inner, BaseException) and not isinstance(inner, PageGone):
+            raise inner
+        inners.append(None if isinstance(inner, BaseException) else inner)
+    filled = [
+        (holder, inner) for holder, inner in zip(holders, inners, strict=True) if inner and inner.elements
+    ]
+    spots = [
+        (
+            holder["node"],
+            [{"point": element.get("point"), "box": element.get("box")} for element, _ in inner.elements],
+        )
+        for holder, inner in filled
+    ]
+    lifted = await window.call(place.frame, "fromFrames", spots) if spots else []
+    for (_, inner), placed in zip(filled, lifted, strict=True):
+        inner.elements = [
+            ({**element, **spot}, target)
+            for (element, target), spot in zip(inner.elements, placed, strict=True)
+            if spot
+        ]
+    return inners
+
+
 async def _read_inner(window: Window, place: FramePosition, reading: Json, holder: Json) -> _Shown | None:
     child = await window.child(place.frame, holder["node"])
     if child is None or child in window.navigating:
         return None
-    inner = await _read(
+    if not window.churn.steady({child}):
+        reading = {**reading, "work": False}
+    return await _read(
         window, FramePosition(child, place, holder["node"], holder["title"]), reading, holder["view"]
     )
-    if inner.elements:
-        spots = [{"point": element.get("point"), "box": element.get("box")} for element, _ in inner.elements]
-        lifted = await window.call(place.frame, "toParentFrame", holder["node"], spots)
-        inner.elements = [
-            ({**element, **spot}, target)
-            for (element, target), spot in zip(inner.elements, lifted, strict=True)
-            if spot
-        ]
-    return inner
 
 
 def _in_parent(box: list[int], x: float, y: float, scale: float) -> list[int]:

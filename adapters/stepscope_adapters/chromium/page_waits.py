@@ -15,6 +15,8 @@ WORK_SECONDS = 4.0
 _DOWNLOAD_SECONDS = 0.5
 _POLL_SECONDS = 0.01
 _MAX_FAILURES = 300
+MANY_FRAMES = 8
+"""Of more than these, only those that the action reached are asked. The others tell as they are observed."""
 
 
 class Settler:
@@ -25,7 +27,10 @@ class Settler:
         self._endless: set[str] = set()
         """Requests that once outlasted the cap, such as long polls. They are not waited for again."""
 
-    async def settle(self) -> bool:
+    def would_wait_for(self, work: set[str]) -> bool:
+        return not work <= self._endless
+
+    async def settle(self, every_frame: bool = False) -> bool:
         """Returns whether a click was stopped because it would have landed on something else."""
         missed, failures = False, 0
         began = working_since = time.monotonic()
@@ -41,7 +46,7 @@ class Settler:
                     working_since = time.monotonic()
                     continue
                 try:
-                    pending, miss = await self._pending(window)
+                    pending, miss = await self._pending(window, every_frame)
                 except TimeoutError:
                     continue
                 except PageGone:
@@ -64,7 +69,7 @@ class Settler:
     def _travelling(self, window: Window) -> bool:
         return window.top in window.navigating or self._windows.opening
 
-    async def _pending(self, window: Window) -> tuple[set[str], bool]:
+    async def _pending(self, window: Window, every_frame: bool) -> tuple[set[str], bool]:
         """Lets one frame be drawn, then names the work left. Names with an address hold a space."""
         asking = asyncio.ensure_future(window.call(window.top, "pending", True))
         asking.add_done_callback(lambda done: done.cancelled() or done.exception())
@@ -73,8 +78,12 @@ class Settler:
             if window.top in window.navigating:
                 asking.cancel()
                 raise TimeoutError
-        inner = window.frames - window.navigating - {window.top}
         replies = [asking.result()]
+        if window.churn.addresses:  # Such a frame keeps the page from ever being loaded.
+            replies[0]["work"] = [work for work in replies[0]["work"] if not work.startswith("load ")]
+        inner = window.churn.steady(window.frames - window.navigating - {window.top})
+        if len(window.frames) > MANY_FRAMES and not every_frame:
+            inner &= window.acted_in | window.churn.young
         for reply in await asyncio.gather(
             *(window.call(frame, "pending", False) for frame in inner), return_exceptions=True
         ):
@@ -83,8 +92,12 @@ class Settler:
         if url := replies[0]["stopped"]:
             window.signals.refuse(scheme_refusal(url))
         pending = {work for reply in replies for work in reply["work"]}
-        pending |= {f"frame {frame}" for frame in window.navigating}
-        pending |= {f"GET {request.url.partition('?')[0]}" for request in window.fetching}
+        pending |= {f"frame {frame}" for frame in window.churn.steady(window.navigating)}
+        pending |= {
+            f"GET {request.url.partition('?')[0]}"
+            for request in window.fetching
+            if not window.churns(request)
+        }
         if not window.signals.refusal and time.monotonic() - window.dropped_at < _DOWNLOAD_SECONDS:
             pending.add("download")
         if window.signals.downloaded:

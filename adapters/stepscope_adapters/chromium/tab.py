@@ -101,9 +101,13 @@ class ChromiumTab:
             return self._shown_dialog().page()
         return self._seen.page
 
-    async def _read(self, window: Window) -> observation.Seen:
-        reading = replace(self._reading, dragging=True) if self._dragged else self._reading
+    async def _read(self, window: Window, settled: bool = False) -> observation.Seen:
+        is_crowded = len(window.frames) > page_waits.MANY_FRAMES
+        reading = replace(self._reading, dragging=bool(self._dragged), work=is_crowded and not settled)
         seen = await observation.observe(window, reading, self._windows.in_popup)
+        if self._settler.would_wait_for(seen.work):
+            await self._settler.settle(every_frame=True)
+            return await self._read(self._windows.current, settled=True)
         if self._dragged and self._dragged[0].document != seen.document:
             self._dragged = None
             return await self._read(window)
@@ -311,8 +315,8 @@ class ChromiumTab:
             why = f"{window.unreachable} could not be loaded"
         elif on_the_web(url):
             return
-        elif self._signals.refusal:
-            why = self._signals.refusal
+        elif self._signals.refusal or self._signals.downloaded:  # A download may leave an empty tab.
+            why = self._signals.refusal or ""
         elif url == "about:blank" and self._windows.in_popup:  # its opener writes this page
             return
         else:
@@ -320,7 +324,8 @@ class ChromiumTab:
         with suppress(Blocked, PageGone):
             await self._back(window)
             await self._settler.settle()
-        self._signals.refuse(why)
+        if why:
+            self._signals.refuse(why)
 
     async def _steadily(self, read: Callable[[Window], Awaitable[T]]) -> T:
         """Reads again when the page moves on by itself in the middle."""

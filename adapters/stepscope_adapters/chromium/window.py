@@ -5,13 +5,15 @@ import json
 import math
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
-from playwright.async_api import CDPSession, Dialog, Page, Request
+from playwright.async_api import CDPSession, Dialog, Error, Page, Request
 
 from stepscope.data import Json
 from stepscope.errors import Fault
 from stepscope_adapters.chromium.allowed_hosts import on_the_web, scheme_refusal
+from stepscope_adapters.chromium.frame_churn import FrameChurn
 from stepscope_adapters.chromium.page_scripts import READER
 from stepscope_adapters.chromium.scroll_areas import ScrollOrder
 
@@ -105,13 +107,17 @@ class Window:
         self.dropped_at = -math.inf
         """When a navigation last ended without a document, as one does just before a download begins."""
         self.turns = ScrollOrder()
+        self.churn = FrameChurn()
+        self.acted_in: set[str] = set()
+        """The frames that the last action went to, or through."""
         self._session = session
+        self._children: dict[tuple[str, int], str] = {}
         self._worlds: dict[str, int] = {}
         self._previous: list[int] | None = None
 
     async def attach(self) -> None:
         on = self._session.on
-        on("Page.frameAttached", lambda event: self.frames.add(event["frameId"]))
+        on("Page.frameAttached", self._attached)
         on("Page.frameDetached", self._detached)
         on("Page.frameRequestedNavigation", self._requested)
         on("Page.frameStartedNavigating", self._started)
@@ -142,6 +148,8 @@ class Window:
 
     async def call(self, frame: str, function: str, *arguments: object) -> Any:
         """Run one of the reader's functions in a frame."""
+        if function in ("act", "scroll", "reveal", "toParentFrame"):
+            self.acted_in.add(frame)
         reply = await self._run(frame, f"stepscope.call({json.dumps(function)}, {json.dumps(arguments)})")
         return json.loads(reply["value"])
 
@@ -151,11 +159,23 @@ class Window:
 
     async def child(self, frame: str, node: int) -> str | None:
         """The id of the frame that an iframe holds."""
+        if (known := self._children.get((frame, node))) in self.frames:
+            return known
         if (handle := await self.handle(frame, node)) is None:
             return None
         described = await self.send("DOM.describeNode", {"objectId": handle})
         child: str | None = described["node"].get("frameId")
+        if child:
+            self._children = {key: it for key, it in self._children.items() if it in self.frames}
+            self._children[frame, node] = child
         return child
+
+    def churns(self, request: Request) -> bool:
+        """Whether a frame that keeps being replaced has made this request."""
+        with suppress(Error):  # A worker's request has no frame.
+            frame = request.frame
+            return bool(frame.parent_frame) and self.churn.has_address(frame.url)
+        return False
 
     async def previous(self) -> int | None:
         """The history entry before this one."""
@@ -193,7 +213,13 @@ class Window:
         elif frame == self.top and not url.startswith("javascript:"):
             self.signals.refuse(scheme_refusal(url))
 
+    def _attached(self, event: Json) -> None:
+        self.frames.add(event["frameId"])
+        self.churn.began(event["frameId"], "")
+
     def _started(self, event: Json) -> None:
+        if event["frameId"] != self.top:
+            self.churn.began(event["frameId"], event["url"])
         if on_the_web(event["url"]):
             self.navigating.add(event["frameId"])
 
@@ -210,7 +236,7 @@ class Window:
             self.frames = {frame["id"]}
             self.navigating.clear()
             self.fetching.clear()
-            self.turns = ScrollOrder()
+            self.turns, self.churn = ScrollOrder(), FrameChurn()
             self._worlds.clear()
 
     def _moved(self, event: Json) -> None:
@@ -219,6 +245,7 @@ class Window:
 
     def _detached(self, event: Json) -> None:
         self.frames.discard(event["frameId"])
+        self.churn.ended(event["frameId"])
         self.navigating.discard(event["frameId"])
         self._worlds.pop(event["frameId"], None)
 

@@ -79,6 +79,8 @@ class Windows:
         self.signals.downloaded, self.signals.chooser = False, None
         self._known = {frame for window in self._stack for frame in window.frames}
         self.current.fetching.clear()
+        self.current.acted_in.clear()
+        self.current.churn.begin_action()
 
     def owns(self, frame: str) -> bool:
         return any(frame in window.frames for window in self._stack)

@@ -130,7 +130,7 @@ class AgentTab(ChromiumTab):
         """A script may end right after its last click, with the page still at work."""
         with suppress(Blocked):
             self._signals.popups_due = 0
-            await self._settler.settle()
+            await self._settler.settle(every_frame=True)
         self._dialog = None
         return await super().final(selectors)
 

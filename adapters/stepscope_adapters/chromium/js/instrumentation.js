@@ -145,9 +145,12 @@ function sendClues(node) {
 
 function reportReactClues(element, props) {
   let clues = "";
+  // A button with a ripple listens to all these only to end it.
+  const ripples = props.onDragLeave && props.onTouchMove && props.onContextMenu;
   for (let i = 0; i < REACT_EVENTS.length; i++) {
     const handler = props[REACT_EVENTS[i][0]];
-    if (handler) clues += cluesOf(REACT_EVENTS[i][1], handler);
+    if (handler && !(ripples && /^on(ContextMenu|MouseDown|Blur)/.test(REACT_EVENTS[i][0])))
+      clues += cluesOf(REACT_EVENTS[i][1], handler);
   }
   if (clues === (reactClues.get(element) ?? "")) return;
   reactClues.set(element, clues);
@@ -370,6 +373,9 @@ wrap(XMLHttpRequest.prototype, "send", (real, self, args) => {
 
 const ticking = new WeakSet();
 const rewrites = new WeakMap();
+// A frame's load goes on with the work that put it there, so that a frame that replaces itself is a cycle.
+const insertedBy = new WeakMap();
+const frameLoaded = ({ target }) => insertedBy.has(target) && enter(insertedBy.get(target));
 let actions = 0;
 
 // A fast interval counts as animation, and so as awaited, but one that began at the load is no action's.
@@ -390,7 +396,8 @@ function countRewrite(node) {
 new MutationObserver((records) => {
   if (!running) changedAt = now(); // from a message or an observer: more may follow
   for (let i = 0; i < records.length; i++) {
-    const { target, type } = records[i];
+    const { target, type, addedNodes } = records[i];
+    if (running && addedNodes[0] instanceof HTMLIFrameElement) insertedBy.set(addedNodes[0], running);
     if (target === document) connect(); // document.open() drops every listener
     const node = type === "characterData" ? target.parentNode : target;
     if (!node || !isTicking()) continue;
@@ -462,6 +469,7 @@ function sendWork() {
 
 function connect() {
   listen(window, "stepscope:begin", begin);
+  listen(document, "load", frameLoaded, true);
   listen(window, "stepscope:alive?", sendAlive);
   listen(window, "stepscope:reports?", sendReports);
   listen(window, "stepscope:work?", sendWork);

@@ -53,7 +53,9 @@ export function keysFor(active, enters) {
   const isHere = window === top || document.hasFocus();
   if (!isHere || (active && tagOf(active) === "iframe")) return [...keys];
   const focus = hasFocus(active) ? active : null;
-  const [near, global] = [cluesAround(focus), cluesOf(document)];
+  // A button's own keys only press it.
+  const isButton = !!focus && matches(focus, "button:not([role]), a[href]:not([role])");
+  const [near, global] = [cluesAround(isButton ? parentOf(focus) : focus), cluesOf(document)];
   for (const clue of [...near, ...global]) if (clue.startsWith("key ")) add(clue.slice(4));
   const isField = !!focus && isTextField(focus);
   if (near.has("keys") || (focus && (focus.role === "gridcell" || roleOf(focus) === "slider")))
@@ -63,7 +65,7 @@ export function keysFor(active, enters) {
       "Tab",
       ...(isField ? [] : ["Enter", "Space", "Delete"]),
     );
-  if (global.has("keys")) add(...(isCovered() ? ["Escape"] : []), ...(isField ? [] : ARROWS));
+  if (global.has("keys") && isCovered()) add("Escape");
   if (focus && (isField || isSelect(focus))) {
     const commits = nearestWith(focus, "blur") || has(document, "blur") ||
       (isField && nearestWith(focus, "change", 0));

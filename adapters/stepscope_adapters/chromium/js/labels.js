@@ -27,12 +27,17 @@ function labelledBy(element) {
 export const givenName = (element) => labelledBy(element) || tidy(element.ariaLabel ?? "");
 
 // A wrapper that listens for clicks can hold a whole article, which is in the page's text already.
-export function labelOf({ element, role, reason, draggable, placeName }) {
+export function labelOf(item) {
+  const { element, role, reason, draggable, placeName } = item;
   if (placeName) return placeName;
   const name = isCodeEditor(element) ? editorName(element) : nameOf(element, role);
   // A handle is known by the row that it moves.
-  if (draggable && reason && !/[\p{L}\p{N}]/u.test(givenName(element) || accessibleText(element)))
-    return brief(accessibleText(parentOf(element), { skip: element, limit: MAX_GUESS }), MAX_GUESS) || name;
+  if (draggable && reason && !/[\p{L}\p{N}]/u.test(givenName(element) || accessibleText(element))) {
+    const row = parentOf(element);
+    const text = brief(accessibleText(row, { skip: element, limit: MAX_GUESS }), MAX_GUESS);
+    const isPlain = !item.others?.has(row) && !/resize/.test(getComputedStyle(element).cursor);
+    if (text && row !== document.body) return isPlain ? text : `handle of ${text}`;
+  }
   const isSymbol = reason === "part" && !/[\p{L}\p{N}]/u.test(name);
   if (isSymbol) return tidy(attributeOf(element, "title") ?? "") || name;
   return reason ? brief(name, MAX_GUESS) : name;
@@ -76,7 +81,7 @@ function replacedName(widget) {
 function editorName(field) {
   const frame = editorFrames.get(field) ?? field.closest(".cm-editor") ?? field;
   // Ace names its text area after the place of the caret.
-  const own = (!matches(frame, ".ace_editor") && givenName(field)) || labelText(field);
+  const own = givenName(field).replace(/(, )?Cursor at row \d+$/, "") || labelText(field);
   return own || givenName(frame) || givenName(parentOf(frame)) || replacedName(frame) ||
     placeholderOf(field) ||
     nearbyText(frame) || "Code editor";

@@ -53,13 +53,18 @@ const KEY_CODE = /(?:==\s*|case\s+)(\d+)\b|\b(\d+)\s*==/g;
 const SHORTCUT =
   /\b(ctrl|meta|alt|shift)Key\b|\.(key|code)\b[\w.()]*\s*[!=]==?\s*["'`](.|Key\w|Digit\d)["'`]/;
 
+// A listener that looks at the modifiers, and neither reads the key nor calls anything, only notes that the
+// keyboard is in use.
+const ONLY_NOTES =
+  /^function[^(]*\([^)]*\)\s*\{(?=.*metaKey)(?!.*\b(key|keyCode|which|code)\b)(?!.*[\w$]\()/s;
+
 function keyClues(source) {
   const names = [...source.matchAll(KEY_NAME)].map((match) => match[1] ?? match[2]);
   if (/\b(keyCode|which)\b/.test(source)) {
     for (const match of source.matchAll(KEY_CODE)) names.push(KEY_CODES[match[1] ?? match[2]]);
   }
   const clues = names.filter(Boolean).map((name) => `key ${name}`);
-  if (!clues.length) return ["keys", "shortcut"];
+  if (!clues.length) return ONLY_NOTES.test(source) ? [] : ["keys", "shortcut"];
   return SHORTCUT.test(source) || clues.some((clue) => clue !== "key Enter") ? [...clues, "shortcut"] : clues;
 }
 
@@ -73,6 +78,8 @@ export function cluesIn(type, source) {
     clues.push("double");
   if ((word === "press" || !word) && /\.button\s*===?\s*2|\b2\s*===?\s*\w+\.button/.test(source))
     clues.push("context");
+  if ((word === "double" || word === "context") && /\btarget\b(?!\)?\??\.(closest|matches))/.test(source))
+    clues.push("picks");
   if (!word && /getSelection/.test(source)) clues.push("selects");
   if (!word && /selectionStart/.test(source)) clues.push("caret");
   if (word === "double" || word === "context" || word === "press") {

@@ -71,7 +71,9 @@ function floatingLabel(field, rect) {
   const near = { left: rect.left - 40, top: rect.top - 30, right: rect.right + 40, bottom: rect.bottom + 30 };
   if (!encloses(near, rectOf(cover)) || !accessibleText(cover)) return null;
   const isClear = getComputedStyle(cover).backgroundColor === "rgba(0, 0, 0, 0)";
-  return tagOf(cover) === "label" || (isClear && listens(cover)) ? cover : null;
+  // A dropdown draws its choice over its field.
+  const passesOn = listens(cover) || field.role === "combobox";
+  return tagOf(cover) === "label" || (isClear && passesOn) ? cover : null;
 }
 
 // Sets the item's point and box if it is on screen and uncovered; else says where it is.
@@ -251,7 +253,8 @@ export const observe = ({ ignore, ...options }, view) => {
     }
   }
   for (const item of items) {
-    Object.assign(item, { others, label: labelOf(item) });
+    item.others = others;
+    item.label = labelOf(item);
     item.byPlaceholder = isTextField(item.element) && item.label === placeholderOf(item.element);
     if (item.byPlaceholder && placeholderRotates(item.element)) walk.clocks.push(item.label);
   }
@@ -294,3 +297,5 @@ export const toParentFrame = (number, spots, acting, mayBeCovered) => {
     return mayBeCovered || elementAt(...point) === holder ? { point, box } : null;
   });
 };
+
+export const fromFrames = (frames) => frames.map(([number, spots]) => toParentFrame(number, spots));

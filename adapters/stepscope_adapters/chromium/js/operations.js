@@ -5,6 +5,7 @@ import { basicOperationsOf, isEditor, isField, isFileField, isSlider, isTextFiel
 import { isDraggable } from "./drags.js";
 import { matches } from "./dom.js";
 import { takesSelection } from "./selection.js";
+import { isCodeEditor } from "./stand_ins.js";
 
 const PLAIN_CONTROLS =
   "a[href], button, summary, input, select, textarea, [role=button], [role=link], [role^=menuitem]";
@@ -12,7 +13,7 @@ const NEAR = 3;
 
 // A listener far above means the rows and cells under it, and not each link and button.
 function gets({ element }, clue) {
-  if (!isAnywhere(clue)) return false;
+  if (!isAnywhere(clue) || isCodeEditor(element)) return false;
   if (has(element, clue)) return true;
   if (isField(element)) return isTextField(element) && element.readOnly && !!nearestWith(element, clue, NEAR);
   if (matches(element, PLAIN_CONTROLS)) return !!nearestWith(element, clue, NEAR);

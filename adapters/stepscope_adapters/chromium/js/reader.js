@@ -4,10 +4,25 @@
 import { act, reveal, scroll } from "./act.js";
 import { numbered } from "./dom.js";
 import { final } from "./final_page.js";
-import { observe, toParentFrame } from "./observe.js";
+import { fromFrames, observe, toParentFrame } from "./observe.js";
 import { pending, status } from "./settle.js";
 
-const FUNCTIONS = { act, final, observe, pending, reveal, scroll, status, toParentFrame };
+async function observeWithWork(reading, view) {
+  const work = reading.work && view ? (await pending(false)).work : [];
+  return { ...observe(reading, view), work };
+}
+
+const FUNCTIONS = {
+  act,
+  final,
+  fromFrames,
+  observe: observeWithWork,
+  pending,
+  reveal,
+  scroll,
+  status,
+  toParentFrame,
+};
 
 export const call = async (name, args) =>
   JSON.stringify((await FUNCTIONS[name](...args)) ?? null).replace(

@@ -54,6 +54,6 @@ function rowOf(cell) {
 // Empty for a day in a calendar, whose row is only other numbers.
 export function placeOf(cell, label) {
   const [column, row] = [columnOf(cell), rowOf(cell)];
-  if (/^\d\d?( \d\d?)+$/.test(row)) return "";
+  if (/^\d\d?$/.test(label) && /^\d\d?( \d\d?){2,}$/.test(row)) return "";
   return [column && column !== label && `column ${column}`, row && `row ${row}`].filter(Boolean).join(", ");
 }

@@ -61,7 +61,7 @@ function otherReason(element, tag, scope, draggable) {
   // A click gives it the keyboard.
   const takesKeys = has(element, "shortcut") || has(element, "key Enter");
   if (takesKeys && element.hasAttribute("tabindex")) return "listener";
-  return tag === "td" && scope.picks && takesOtherClicks(scope.host) ? "part" : null;
+  return tag === "td" && has(scope.host, "picks") ? "part" : null;
 }
 
 // The head, body and foot of a dialog or a form look like rows under its listener.
@@ -358,12 +358,14 @@ export class Walk {
       const isList = item.reason === "listener" && inner.some((other) => DELEGATED.has(other.reason));
       const isRow = rect.bottom - rect.top <= TALLEST_ROW &&
         (item.reason !== "listener" || inner.length === 1 || hasLikeSibling(item.element));
-      item.dropped = !ownWords || holdsFields || isList || (item.reason !== "pointer" && !isRow);
+      const holdsSections = this.found.slice(firstFound).some((other) => other.isSection);
+      item.dropped = !ownWords || holdsFields || isList || holdsSections ||
+        (item.reason !== "pointer" && !isRow);
     } else if (item.reason === "row") {
       item.dropped =
         (!ownWords && tagOf(item.element) !== "img" && !item.element.querySelector("img, svg")) ||
         !!item.element.querySelector(":scope > th:first-child + th") ||
-        isSection(item.element);
+        (item.isSection = isSection(item.element));
     }
     if (!item.dropped) this.words = firstWord;
   }
