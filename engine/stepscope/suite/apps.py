@@ -41,6 +41,8 @@ class App(Section):
             raise wrong("seed", "goes with start; a shared app is put back by reset")
         if self.url and not is_web_address(self.url):
             raise wrong("url", "must start with http:// or https://")
+        if self.url and "{{" not in self.url:
+            _ = urlsplit(self.url).port  # It raises the error for a port that is no number.
         for name in set(_GIVEN) & self.env.keys():
             raise wrong(f"env.{name}", "is set by stepscope")
         return self
