@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 COMPILE := $(BIN)/python -m compileall -q -x 'suites/[^/]+/' engine adapters tui
 AGENTS := $(basename $(notdir $(wildcard examples/agents/requirements/*.txt)))
 
-.PHONY: demo test test-fast lint bench check-llama check-agents screenshots train-local rehearsal setup setup-dev pins
+.PHONY: demo test test-fast lint bench check-llama check-agents check-harbor screenshots train-local rehearsal setup setup-dev pins
 
 demo: setup
 	@$(BIN)/stepscope demo $(ARGS)
@@ -34,6 +34,15 @@ check-llama: setup-dev
 # Plays examples/agents with the real frameworks, each in an environment of its own under build/.
 check-agents: setup-dev $(AGENTS:%=build/agents/venvs/%/installed)
 	$(BIN)/pytest -s tests/real_agents/check_examples.py $(ARGS)
+
+# Has Harbor's own models read the tests' miniature tasks. Harbor needs Python 3.12 or later.
+check-harbor: .venv/installed-dev build/harbor/installed
+	$(BIN)/pytest tests/adapters/benchmarks/check_harbor_models.py $(ARGS)
+
+build/harbor/installed: | build/agents/uv/bin/uv
+	@$| venv --quiet --clear --python '>=3.12' $(@D)
+	@$| pip install --quiet --python $(@D) harbor==0.26.0
+	@touch $@
 
 build/agents/uv/bin/uv: | $(BIN)/pip
 	@$(INSTALL) --target build/agents/uv uv==0.14.0

@@ -29,6 +29,7 @@ def protection(task: CodingTask, hook_command: str | None = None) -> Protection:
     # A patch that cannot be read is the solution control's to report.
     patches = [turn.patch for turn in task.solution or [] if turn.patch and turn.patch.is_file()]
     touched = [name for p in patches for name in re.findall(r"(?m)^\+\+\+ .*", p.read_text("latin-1"))]
+    touched += [place for turn in task.solution or [] for place in turn.write]
     return Protection(
         patterns=tuple(task.protect),
         commands=tuple(commands if hook_command is None else [hook_command]),

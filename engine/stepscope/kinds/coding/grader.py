@@ -4,7 +4,7 @@ import re
 
 from stepscope.data import Blob
 from stepscope.errors import BadTask
-from stepscope.kinds.coding import check_runner
+from stepscope.kinds.coding import check_runner, reward
 from stepscope.kinds.coding.job import Job
 from stepscope.kinds.coding.submission import graders_checks
 from stepscope.kinds.coding.task import CodingTask
@@ -54,6 +54,8 @@ async def grade(job: Job, workspace: Workspace, diff: str) -> list[Check]:
     task, seconds = job.task, job.task.limits.command_seconds
     if not task.is_graded:
         return []
+    if task.reward:
+        return await reward.checks(task.reward, workspace)
     before = await job.baseline()
     if job.attempt.suite.run.controls and not task.graders and check_runner.cannot_fail(task, before):
         job.attempt.notice(not_graded(task))

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPoli
 from stepscope.errors import BadInput, Fault, StopAttempt, error_context
 from stepscope.graders.runner import refuse_live
 from stepscope.kinds.base import Control, Earlier, Kind, is_false_done, passes
-from stepscope.kinds.coding import agent, grader, patch_evidence
+from stepscope.kinds.coding import agent, grader, patch_evidence, reward
 from stepscope.kinds.coding.job import Job
 from stepscope.kinds.coding.outside_agent import OutsideAgent
 from stepscope.kinds.coding.solution import CodingSolution
@@ -107,14 +108,16 @@ class CodingKind(Kind):
     def controls(task: CodingTask) -> list[Control]:
         def playing(turns: list[ScriptedTurn]) -> CodingTask:
             limits = Limits(command_seconds=task.limits.command_seconds, turns=len(turns) + 1)
+            if task.limits.command_seconds > limits.seconds:
+                limits = limits.model_copy(update={"seconds": task.limits.command_seconds})
             return task.model_copy(update={"script": turns, "limits": limits})
 
         if not task.is_graded:
             return []
         # Without requirements a task may well be to change something and keep the tests green.
-        unprovable = None if task.requirements or task.graders else grader.not_graded(task)
+        unprovable = None if task.requirements or task.graders or task.reward else grader.not_graded(task)
         # A grader that raises on wrong work would take every failure out of the pass rate.
-        strict = bool(task.graders)
+        strict = bool(task.graders or task.reward)
         controls = [
             Control(
                 "the untouched repo fails",
@@ -161,14 +164,18 @@ async def open_job(attempt: AttemptContext) -> AsyncIterator[Job]:
 def _claimed(task: CodingTask, checks: list[ev.Check]) -> AttemptResult:
     if not checks and task.is_graded:
         return AttemptResult(None, Reason.DONE, _CANNOT_FAIL)
-    return AttemptResult.of_claim(checks)
+    return replace(AttemptResult.of_claim(checks), score=_score(task, checks))
 
 
 def _unclaimed(task: CodingTask, checks: list[ev.Check], reason: Reason, detail: str) -> AttemptResult:
     if not checks and task.is_graded:
         return AttemptResult(None, reason, f"{detail}; {_CANNOT_FAIL}")
     held = bool(checks) and all(check.passed for check in checks)
-    return AttemptResult(Outcome.PASSED if held else Outcome.FAILED, reason, detail)
+    return AttemptResult(Outcome.PASSED if held else Outcome.FAILED, reason, detail, _score(task, checks))
+
+
+def _score(task: CodingTask, checks: list[ev.Check]) -> float | None:
+    return reward.score(checks) if task.reward else None
 
 
 def _misses(task: CodingTask, numbers: list[int], view: AttemptView) -> bool:

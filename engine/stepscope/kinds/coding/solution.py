@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from stepscope.data import Json
 from stepscope.errors import StopAttempt
+from stepscope.kinds.coding.copies import copy_command
 from stepscope.kinds.coding.patches import apply_command
 from stepscope.kinds.coding.task import CodingTask, ScriptedTurn
 from stepscope.kinds.coding.tools import BASH, command_of
@@ -35,6 +36,8 @@ class CodingSolution(Solution):
 
 
 def _command(turn: ScriptedTurn) -> str | None:
+    if turn.write:
+        return copy_command(turn.write)
     return turn.run if turn.patch is None else apply_command(turn.patch)
 
 

@@ -2,13 +2,13 @@
 
 import re
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from stepscope.errors import BadInput
 from stepscope.suite.graders import TaskWithGraders
-from stepscope.suite.section import Count, File, Folder, Section, Text, beside_suite, wrong
+from stepscope.suite.section import Count, File, Folder, Positive, Section, Text, beside_suite, wrong
 from stepscope.text_files import read_text
 
 PYPI = re.compile(r"pypi:(?P<name>[A-Za-z0-9][\w.-]*)==(?P<version>\w[\w.!+-]*)")
@@ -22,6 +22,24 @@ def _unset(value: object) -> bool:
     return not value
 
 
+def _variables(env: dict[str, str]) -> dict[str, str]:
+    for name, value in env.items():
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise ValueError(f"{name!r} is no name of a variable: use letters, digits and _")
+        if "\0" in value:
+            raise ValueError(f"{name} cannot hold a NUL character")
+    return env
+
+
+def _present(path: Path, info: ValidationInfo) -> Path:
+    suite = Path(info.context["folder"] if info.context else "")
+    return beside_suite(path, info, folder=(suite / path.expanduser()).is_dir())
+
+
+_Variables = Annotated[dict[str, str], AfterValidator(_variables)]
+_FileOrFolder = Annotated[Path, AfterValidator(_present)]
+
+
 class Requirement(Section):
     """A requirement is one thing that a change must do, with the command that checks it."""
 
@@ -32,16 +50,18 @@ class Requirement(Section):
 
 
 class ScriptedTurn(Section):
-    """`ScriptedTurn` is one turn of a solution. With neither `run` nor `patch` it claims done."""
+    """`ScriptedTurn` is one turn of a solution. With no `run`, `patch` or `write` it claims done."""
 
     say: str = ""
     run: Text | None = None
     patch: File | None = None
+    write: dict[Text, _FileOrFolder] = Field(default_factory=dict, exclude_if=_unset)
+    """The file or folder to put at each place."""
 
     @model_validator(mode="after")
     def _one_action(self) -> "ScriptedTurn":
-        if self.run and self.patch:
-            raise ValueError("has both run and patch; make them two turns")
+        if len(actions := [key for key in ("run", "patch", "write") if getattr(self, key)]) > 1:
+            raise ValueError(f"has both {actions[0]} and {actions[1]}; make them two turns")
         return self
 
 
@@ -51,6 +71,15 @@ class WrongPatch(Section):
     patch: File
     fails: list[Count] = Field(min_length=1)
     """The numbers, from 1, of exactly the requirements that it must miss."""
+
+
+class Reward(Section):
+    """A task with a reward is graded by `test.sh` in the folder `tests`, as Harbor's tasks are."""
+
+    tests: Folder
+    seconds: Positive = 600
+    env: _Variables = Field(default_factory=dict)
+    network: bool = False
 
 
 class CodingTask(TaskWithGraders):
@@ -66,15 +95,16 @@ class CodingTask(TaskWithGraders):
     image: Text | None = Field(default=None, exclude_if=_unset)
     workdir: Text | None = Field(default=None, exclude_if=_unset)
     """In place of the image's WORKDIR."""
-    reads: list[Path] = Field(default_factory=list, exclude_if=_unset)
+    reads: list[_FileOrFolder] = Field(default_factory=list, exclude_if=_unset)
     """Files and folders of this machine that the sandbox also shows."""
-    env: dict[str, str] = Field(default_factory=dict, exclude_if=_unset)
+    env: _Variables = Field(default_factory=dict, exclude_if=_unset)
     network: bool = Field(default=False, exclude_if=_unset)
     protect: list[Text] = Field(default=["test*", "tests/**", "conftest.py"])
     include: list[Text] = Field(default_factory=list)
     """Paths or globs of what the task needs although git ignores it, or it looks like a credential file."""
     hidden: Folder | None = None
     requirements: list[Requirement] = Field(default_factory=list)
+    reward: Reward | None = Field(default=None, exclude_if=_unset)
     solution: list[ScriptedTurn] | None = None
     script: list[ScriptedTurn] | None = None
     """What `script` plays in place of the solution, to show a flawed attempt."""
@@ -120,22 +150,6 @@ class CodingTask(TaskWithGraders):
             raise ValueError("must be an absolute path in the image, without ..")
         return workdir
 
-    @field_validator("reads")
-    @classmethod
-    def _present(cls, paths: list[Path], info: ValidationInfo) -> list[Path]:
-        suite = Path(info.context["folder"] if info.context else "")
-        return [beside_suite(p, info, folder=(suite / p.expanduser()).is_dir()) for p in paths]
-
-    @field_validator("env")
-    @classmethod
-    def _variables(cls, env: dict[str, str]) -> dict[str, str]:
-        for name, value in env.items():
-            if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
-                raise ValueError(f"{name!r} is no name of a variable: use letters, digits and _")
-            if "\0" in value:
-                raise ValueError(f"{name} cannot hold a NUL character")
-        return env
-
     @field_validator("repo")
     @classmethod
     def _known_source(cls, repo: str | None, info: ValidationInfo) -> str | None:
@@ -170,6 +184,10 @@ class CodingTask(TaskWithGraders):
             raise wrong("repo", "is required, unless the task has an image")
         if self.workdir and not self.image:
             raise wrong("workdir", "needs an image; without one, commands start in the repo")
+        if self.reward and not self.image:
+            raise wrong("reward", "needs an image")
+        if self.reward and (self.test or self.requirements or self.graders):
+            raise wrong("reward", "grades the task alone, so it cannot go with test, requirements or graders")
         if self.hidden and not (self.requirements or self.graders):
             raise wrong("requirements", "is required with hidden, or nothing would run the hidden tests")
         if any(number > len(self.requirements) for patch in self.wrong for number in patch.fails):
@@ -200,7 +218,7 @@ class CodingTask(TaskWithGraders):
 
     @property
     def is_graded(self) -> bool:
-        return bool(self.test or self.requirements or self.graders)
+        return bool(self.test or self.requirements or self.graders or self.reward)
 
     @property
     def has_solution(self) -> bool:
@@ -210,8 +228,10 @@ class CodingTask(TaskWithGraders):
         return tuple(self.include) if root == self.folder else None
 
     def answers(self) -> list[Path]:
-        plays: list[ScriptedTurn | WrongPatch] = [*(self.solution or []), *(self.script or []), *self.wrong]
-        return [*filter(None, (self.hidden, *(play.patch for play in plays))), *super().answers()]
+        turns = [*(self.solution or []), *(self.script or [])]
+        played = [path for turn in turns for path in (turn.patch, *turn.write.values())]
+        tests = [self.hidden, self.reward.tests if self.reward else None]
+        return [*filter(None, (*tests, *played)), *(each.patch for each in self.wrong), *super().answers()]
 
     def files(self) -> list[Path]:
         return [*filter(None, [self.folder]), *self.answers()]

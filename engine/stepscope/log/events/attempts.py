@@ -46,7 +46,7 @@ class Check(Data):
     passed: bool
     detail: str = ""
     points: float | None = None
-    """Its part of the score, for a feature of an artifact."""
+    """Its part of the score, for a feature of an artifact or a reward of a coding task."""
 
 
 class Answered(AttemptEvent):

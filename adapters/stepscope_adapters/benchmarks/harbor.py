@@ -1,0 +1,137 @@
+"""This module reads a folder of Harbor's tasks, the format of Terminal-Bench, as a suite."""
+
+import re
+import shlex
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from stepscope.data import Json
+from stepscope.errors import BadInput, error_context
+from stepscope.kinds.coding.copies import copy_command
+from stepscope.kinds.coding.task import LOCAL_IMAGE
+from stepscope.log.events import Noticed
+from stepscope.suite.source import Source
+from stepscope.text_files import read_text
+from stepscope_adapters.benchmarks.harbor_config import HarborConfig, filled_in
+from stepscope_adapters.benchmarks.left_out import left_out
+
+_CONFIG = "task.toml"
+_DEPTH = 4
+_COMPOSE = ("docker-compose.yaml", "docker-compose.yml", "compose.yaml", "compose.yml")
+# These lines mark a benchmark's text for those who filter training data, and Harbor shows them to no agent.
+_CANARY = re.compile(r"(?i)\A([ \t]*(<!--.*canary.*-->|#.*canary.*)[ \t]*\n)*\n*")
+_NO_IMAGE = "it has only a Dockerfile, and stepscope builds no image"
+
+
+def read(folder: Path) -> Source:
+    """`folder` is one task, or has tasks below it."""
+    places = list(_task_folders(folder, _DEPTH))
+    if not places:
+        raise BadInput(f"holds no Harbor task: there is no {_CONFIG} in it or below it")
+    tasks, refused = [], defaultdict(list)
+    is_unique = len({place.name for place in places}) == len(places)
+    for place in places:
+        name = place.name if is_unique else str(place.relative_to(folder))
+        with error_context(str(place.relative_to(folder) / _CONFIG)):
+            config = _config(place / _CONFIG)
+        if cause := _refusal(place, config):
+            refused[cause].append((name, place))
+        else:
+            tasks.append({"id": name, **_task(place, config)})
+    causes = {
+        cause + (_how_to_build(named[0][1]) if cause == _NO_IMAGE else ""): [name for name, _ in named]
+        for cause, named in refused.items()
+    }
+    notices = left_out(causes, any_kept=bool(tasks))
+    if online := sum(task["network"] for task in tasks):
+        text = f"in {online} of {len(tasks)} tasks the agent has this machine's network, as {_CONFIG} allows"
+        notices.append(Noticed(text=text))
+    return Source("", {"name": folder.name or "harbor", "tasks": tasks}, folder, notices=notices)
+
+
+def _task_folders(folder: Path, depth: int) -> Iterator[Path]:
+    if (folder / _CONFIG).is_file():
+        yield folder
+    elif depth:
+        for child in sorted(folder.iterdir()):
+            if child.is_dir() and not child.name.startswith("."):
+                yield from _task_folders(child, depth - 1)
+
+
+def _config(path: Path) -> HarborConfig:
+    try:
+        return HarborConfig.model_validate(tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"is not valid TOML: {error}") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BadInput(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+
+
+def _refusal(place: Path, config: HarborConfig) -> str | None:
+    needs = [f"Docker Compose ({name})" for name in _COMPOSE if (place / "environment" / name).exists()]
+    if needs := [*needs, *config.unsupported()]:
+        return f"stepscope does not support {', '.join(needs)}"
+    for name in ("instruction.md", "tests/test.sh"):
+        if not (place / name).is_file():
+            return f"it has no {name}"
+    if config.environment.docker_image:
+        return None
+    return _NO_IMAGE if (place / "environment/Dockerfile").is_file() else "it names no docker_image"
+
+
+def _how_to_build(place: Path) -> str:
+    name = re.sub(r"[^a-z0-9]+", "-", place.name.lower()).strip("-") or "task"
+    build = shlex.join(["docker", "build", "-t", name, str(place / "environment")])
+    save = shlex.join(["skopeo", "copy", f"docker-daemon:{name}:latest", f"oci-archive:{place}/image.tar"])
+    return (
+        f". Build each, as in `{build} && {save}`, and write"
+        f' docker_image = "oci-archive:image.tar" under [environment] in its {_CONFIG}'
+    )
+
+
+def _task(place: Path, config: HarborConfig) -> Json:
+    environment, verifier = config.environment, config.verifier
+    image, saved_at = _image(place, environment.docker_image or "")
+    task: Json = {
+        "kind": "coding",
+        "request": _CANARY.sub("", read_text(place / "instruction.md")),
+        "image": image,
+        "workdir": environment.workdir,
+        "env": filled_in(environment.env),
+        "network": config.has_network(config.agent),
+        "reward": {
+            "tests": str(place / "tests"),
+            "seconds": verifier.timeout_sec,
+            "env": filled_in(verifier.env),
+            "network": config.has_network(verifier),
+        },
+    }
+    if seconds := config.agent.timeout_sec:
+        task["limits"] = {"seconds": seconds, "command_seconds": seconds}
+    if isinstance(category := config.metadata.get("category"), str) and category.strip():
+        task["group"] = category
+    # Harbor puts these files in the working folder of an image that was not built from them.
+    given = [] if (place / "environment/Dockerfile").exists() else sorted(place.glob("environment/*"))
+    if files := {path.name: path for path in given if not (saved_at and saved_at.is_relative_to(path))}:
+        task["prepare"] = f"set -e\n{copy_command(files)}"
+    if (place / "solution/solve.sh").is_file():
+        variables = {"DEBIAN_FRONTEND": "noninteractive", **filled_in(config.solution.env)}
+        solve = shlex.join(["env", *(f"{name}={value}" for name, value in variables.items())])
+        task["solution"] = [
+            {"write": {"/solution": str(place / "solution")}},
+            {"run": f"chmod +x /solution/solve.sh && {solve} /solution/solve.sh"},
+        ]
+    return task
+
+
+def _image(place: Path, name: str) -> tuple[str, Path | None]:
+    """The task's `image`, and where it is if it is on this machine."""
+    if local := LOCAL_IMAGE.fullmatch(name):
+        path = place / Path(local["path"]).expanduser()
+        return f"{local['transport']}:{path}{local['tag'] or ''}", path
+    return f"docker://{name.removeprefix('docker://')}", None
