@@ -18,7 +18,7 @@ from stepscope_tui.cli.progress import ending_line
 from stepscope_tui.monitor.state.run_poller import RunPoller
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.state.totals import Totals
-from stepscope_tui.monitor.views import transcript
+from stepscope_tui.monitor.views import plain_steps
 from stepscope_tui.monitor.views.header_and_footer import counts
 from stepscope_tui.report.formats import print_table
 from stepscope_tui.report.table import Table
@@ -92,7 +92,7 @@ def print_totals_if_large(db: Path, run_id: str) -> bool:
 def print_steps(store: StoreReader, attempt_id: str) -> None:
     view, console = store.view(attempt_id), Console()
     shown = StepView(view, view.steps, 0, False, True, store.read, passwords=store.passwords(view))
-    console.out("\n".join(transcript.lines(shown)), highlight=False)
+    console.out("\n".join(plain_steps.lines(shown)), highlight=False)
     if view.summary.ended_at and not view.imported:
         console.print(ending_line(view.summary), soft_wrap=True)
 
