@@ -107,6 +107,8 @@ class StepState:
     unknown_costs: int
     diff: Blob | None
     timed: bool = True
+    changed: bool = False
+    """The workspace changed in this step."""
     observed: ev.Observed | None = None
     item_shown: ev.ItemShown | None = None
     screenshot: Blob | None = None
@@ -383,7 +385,7 @@ class AttemptView:
             case ev.Exited():
                 step.exited = event
             case ev.Changed():
-                summary.opinion = None
+                summary.opinion, step.changed = None, True
                 # An outside agent's diff is taken while its next step is already under way.
                 for since in self.steps[step.n - 1 - self.forgotten :]:
                     since.diff = event.diff

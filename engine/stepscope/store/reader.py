@@ -198,15 +198,15 @@ class StoreReader:
         return str(rows[0][0])
 
     def attempt_events(
-        self, attempt_id: str, after: int = 0, *, film: bool = True
+        self, attempt_id: str, after: int = 0, *, film: bool = True, most: int = -1
     ) -> tuple[list[ev.AttemptEvent], int]:
         """Return an attempt's events past the cursor `after`, and the new cursor."""
         sql = (
             "SELECT seq, type, CAST(data AS BLOB) FROM events INDEXED BY events_by_attempt"
             " WHERE attempt_id = ? AND run_id = (SELECT run_id FROM attempts WHERE id = ?)"
-            " AND seq > ? AND (? OR type != 'filmed') ORDER BY seq"
+            " AND seq > ? AND (? OR type != 'filmed') ORDER BY seq LIMIT ?"
         )
-        rows = self._rows(sql, attempt_id, attempt_id, after, film)
+        rows = self._rows(sql, attempt_id, attempt_id, after, film, most)
         return [cast(ev.AttemptEvent, ev.parse(*row[1:])) for row in rows], rows[-1][0] if rows else after
 
     def run_events(self, run_id: str, only: type[E] = ev.Event) -> list[E]:  # type: ignore[assignment]

@@ -158,11 +158,11 @@ class Attempt:
         self.emit(ev.Released)
         self.emit(ev.Acted, result="done")
 
-    def bash(self, command, output, diff=None, said="Let me look."):
+    def bash(self, command, output, diff=None, said="Let me look.", status=0, thought=None):
         self.begin()
-        self.call('{"messages":[]}')
+        self.call('{"messages":[]}', reasoning=thought and Blob.of(thought))
         self.emit(ev.Decided, operation="bash", target=command, text=said)
-        self.emit(ev.Ran, tool="bash", command=command, output=Blob.of(output), exit_code=0)
+        self.emit(ev.Ran, tool="bash", command=command, output=Blob.of(output), exit_code=status)
         if diff:
             self.emit(ev.Changed, diff=Blob.of(diff))
 
@@ -198,6 +198,31 @@ def finished_run(db, **start):
     basket.end(Outcome.INVALID, Reason.TRUNCATED)
     run.end()
     return run, [dune.id, rounding.id, basket.id]
+
+
+def long_run(db, steps=200, edit=137, **start):
+    """A coding attempt that reads files, fails a command at every 40th step, and makes one edit."""
+    run = Recording(db, plan=PLAN[1:2], **start)
+    attempt = run.start(
+        0, "# Round totals\n\nTotals are off by a cent.\n" + "Keep the public API as it is. " * 9
+    )
+    events, add, run.add = [], run.add, lambda *more: events.extend(more)
+    for n in range(1, steps + 1):
+        if n == edit:
+            thought = "Floats add up to 0.30000000000000004, so `total` must round."
+            said = "## Plan\n- **Round** once, at the end\n- leave `__init__.py` alone"
+            attempt.bash(
+                "sed -i 's/sum(items)/round(sum(items), 2)/' till.py", "", DIFF, said, thought=thought
+            )
+        elif n % 40:
+            attempt.bash(f"cat part_{n}.py", "".join(f"line {row} of part {n}\n" for row in range(30)))
+        else:
+            attempt.bash("pytest -q", "F.\nAssertionError: 0.30000000000000004 != 0.3\n1 failed", status=1)
+    attempt.end(checks=[("totals are rounded", True)])
+    add(*events)
+    run.add = add
+    run.end()
+    return attempt.id
 
 
 def helped_run(db, **start):

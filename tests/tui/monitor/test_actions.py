@@ -15,7 +15,7 @@ from stepscope_tui.monitor.screens.report import ReportScreen
 from stepscope_tui.monitor.screens.run.key_group import KeyGroup
 from stepscope_tui.monitor.screens.run.screen import RunScreen
 from stepscope_tui.monitor.screens.run_list import RunsScreen
-from stepscope_tui.monitor.screens.screenshot import PictureScreen
+from stepscope_tui.monitor.screens.transcript import TranscriptScreen
 
 MANUAL = Path(__file__).parents[3] / "docs" / "monitor.md"
 SCREENS = [
@@ -25,7 +25,7 @@ SCREENS = [
     GridScreen,
     CompareScreen,
     ReaderScreen,
-    PictureScreen,
+    TranscriptScreen,
     ReportScreen,
 ]
 KEY_GROUPS = {RunScreen: KeyGroup.__subclasses__()}

@@ -8,7 +8,7 @@ from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor import theme
 from stepscope_tui.monitor.actions import ACTIONS, within
 from tui.monitor.driving import NARROW, monitor
-from tui.monitor.recorded import Recording, contest, finished_run
+from tui.monitor.recorded import Recording, contest, finished_run, long_run
 
 TOURS = {}
 THREE_PANES = (124, 32)
@@ -22,14 +22,20 @@ def tour(*scopes):
     return register
 
 
-@tour("steps", "step", "picture")
+@tour("jumps", "steps", "step")
 async def stepping(db):
     ids = finished_run(db)[1]
     async with monitor(db, THREE_PANES, attempt_ids=ids[:1]) as user:
         await user.does(("h", "step 1/3"), ("l", "step 2/3"), ("right", "step 3/3"), ("left", "step 2/3"))
         await user.does(
-            ("z", "▶ CLICK Dune 61%", "▀▀▀▀"), ("l", "page-3"), ("z", "STEP 3"), ("z escape", "ATTEMPTS")
+            ("z", "▶ CLICK Dune 61%"), ("l", "page-3"), ("z", "STEP 3"), ("Z Z Z Z z escape", "ATTEMPTS")
         )
+        await user.does(("left_curly_bracket", "step 1/3"), ("right_curly_bracket", "step 3/3"))
+        await user.does(
+            ("w T", "Open the details of Dune", "▶ CLICK Dune"), ("escape number_sign", "GO TO STEP")
+        )
+        await user.type("2")
+        await user.sees("STEP 2")
         await user.does(("home", "step 1/3"), ("minus minus minus", "0.25x"), ("space", "▶ 0.25x"))
         await user.does(("space", "paused 0.25x"), ("plus equals_sign plus plus plus plus plus", "16x"))
         await user.does(("space", "step 3/3", "PASSED"), ("Y", "Copied the id"))
@@ -40,12 +46,31 @@ async def stepping(db):
         await user.type("the fix")
         await user.does(("G", "step 5/5"), ("N", "step 4/5"), ("N", "step 3/5", "[◆]", "◆ the fix"))
         assert StoreReader(db).bookmarks("7f3a0001") == {(ids[1], 3): "the fix"}
-        await user.does(("y", "Copied the diff"), ("enter", "STEP 3 · rounding · Diff"), ("escape m", "[●]"))
+        await user.does(("y", "Copied the diff"), ("enter", "STEP 3 · rounding · Diff"), ("escape m", "[±]"))
+        await user.does(("g e", "step 3/5"), ("G E", "step 3/5"))
         assert user.app.clipboard.startswith("diff --git") and not StoreReader(db).bookmarks("7f3a0001")
         await user.does(("tab", "OUTPUT"), ("shift+tab", "DIFF"), ("k", "step 3/3"), ("j", "step 3/5"))
         await user.does(
             ("end", "step 5/5"), ("J K pagedown pageup right_square_bracket left_square_bracket", "FAILED")
         )
+        return user
+
+
+@tour("transcript")
+async def scrolling(db):
+    async with monitor(db, NARROW, attempt_ids=[long_run(db, 90, 50)]) as user:
+        await user.does(
+            ("T", "TASK", "25 more lines"), ("enter", "line 5 of part 1"), ("enter", "25 more lines")
+        )
+        await user.does(("o", "line 5 of part 1"), ("o J space pagedown", "part_8"), ("K pageup K K", "TASK"))
+        await user.press("j", "down")
+        await user.sees(no=["TASK"])
+        await user.does(("k up", "TASK"), ("x x", "step 80/90", "✗ exit 1"), ("X", "step 40/90"))
+        await user.does(("n", "step 50/90"), ("N", "step 40/90"), ("y", "Copied step 40"), ("slash", "FIND"))
+        assert "$ pytest -q" in user.app.clipboard
+        await user.type("LINE 17 of part 63")
+        await user.does(("", "step 63/90", "line 17 of part 63"), ("tab", "step 63/90", "TURN"))
+        await user.does(("T", "j/k scroll"), ("T", "TURN"), ("T", "j/k scroll"), ("escape", "TURN"))
         return user
 
 

@@ -39,12 +39,15 @@ def monitor(
     attempt_ids: Sequence[str] = (),
     owner: bool = False,
     sandbox: bool = True,
+    transcript: bool = False,
     notices: Callable[[], Iterable[str]] | None = None,
 ) -> str | None:
     """`notices` is asked, from another thread, for what to tell the user that is not in the store."""
     from stepscope_tui.monitor.app import Monitor, show
 
-    app = Monitor(db, run_id=run_id, attempt_ids=attempt_ids, owner=owner, sandbox=sandbox)
+    app = Monitor(
+        db, run_id=run_id, attempt_ids=attempt_ids, owner=owner, sandbox=sandbox, transcript=transcript
+    )
     over = threading.Event()
 
     def tell() -> None:

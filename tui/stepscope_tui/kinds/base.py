@@ -7,7 +7,7 @@ from rich.text import Text
 
 from stepscope.log.fold import StepState
 from stepscope_tui.monitor.state.step_view import StepView
-from stepscope_tui.monitor.views.rows import Rows
+from stepscope_tui.monitor.views.rows import Row, Rows
 from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 
 View = Callable[[StepView, int, int], Rows]
@@ -66,6 +66,12 @@ class Presenter:
     def result(self, step_view: StepView, step: StepState) -> Text | None:
         """Say whether a step was right, for a kind whose steps are marked one by one."""
         return None
+
+    def transcript_rows(
+        self, step_view: StepView, step: StepState, width: int, turn: Callable[[], list[Row]]
+    ) -> list[Row]:
+        """Return the decision's rows in the transcript. `turn` draws what an agent said and ran."""
+        return turn()
 
     def transcript_facts(self, step_view: StepView, step: StepState) -> Iterator[str]:
         """Yield what `replay --plain` adds to a step's line."""

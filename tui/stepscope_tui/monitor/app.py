@@ -21,6 +21,7 @@ from stepscope_tui.monitor.navigation import StackNavigator, first_screen
 from stepscope_tui.monitor.screens.base import StoreScreen
 from stepscope_tui.monitor.screens.dialogs import Help
 from stepscope_tui.monitor.screens.input_dialogs import Picker, Prompt, take_in_order
+from stepscope_tui.monitor.screens.transcript import TranscriptScreen
 from stepscope_tui.monitor.session import MonitorSession
 from stepscope_tui.monitor.widgets.screenshot import image_widget
 
@@ -63,14 +64,20 @@ class Monitor(App[Exception], inherit_bindings=False):
         attempt_ids: Sequence[str] = (),
         owner: bool = False,
         sandbox: bool = True,
+        transcript: bool = False,
     ) -> None:
         """Opens on `attempt_ids` paused at step 1, else on `run_id`, else on the list of runs.
 
         `owner` says that this command started the engine, so that quitting asks what should become of it.
+        `transcript` opens the first attempt's transcript.
         """
         super().__init__()
         self.session = MonitorSession(db, partial(StackNavigator, self), sandbox=sandbox)
-        self._first = first_screen(self.session, run_id, attempt_ids, owner=owner)
+        self._first = (
+            TranscriptScreen.of(self.session, attempt_ids[0])
+            if transcript
+            else first_screen(self.session, run_id, attempt_ids, owner=owner)
+        )
         image_widget()
         for name in (theme.DARK, theme.LIGHT):
             self.register_theme(theme.textual_theme(name))

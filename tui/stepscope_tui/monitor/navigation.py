@@ -15,6 +15,7 @@ from stepscope_tui.monitor.screens.compare import CompareScreen
 from stepscope_tui.monitor.screens.dialogs import LeaveAnswer, LeaveDialog
 from stepscope_tui.monitor.screens.run.screen import RunScreen
 from stepscope_tui.monitor.screens.run_list import RunsScreen
+from stepscope_tui.monitor.screens.transcript import TranscriptScreen
 from stepscope_tui.monitor.session import MonitorSession
 from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
 from stepscope_tui.monitor.state.comparison import MAX_COUNT, Comparison
@@ -54,6 +55,10 @@ class StackNavigator:
             state = RunViewState(self._session.store, replayed=[attempt_id])
             state.position = n or None
             self._app.push_screen(RunScreen(self._session, state))
+
+    def open_transcript(self, attempt_id: str) -> None:
+        with self._or_say_why():
+            self._app.push_screen(TranscriptScreen.of(self._session, attempt_id))
 
     def compare(self, attempt_ids: Sequence[str], read: Sequence[AttemptTimeline] = ()) -> None:
         ids, say = list(dict.fromkeys(attempt_ids)), self._current.say

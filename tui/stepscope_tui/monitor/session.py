@@ -28,6 +28,9 @@ class Navigator(Protocol):
     def open_attempt(self, attempt_id: str, n: int | None = None) -> None:
         """Open an attempt at step `n`, or at its latest."""
 
+    def open_transcript(self, attempt_id: str) -> None:
+        """Open an attempt's transcript: at its start, or following it while it runs."""
+
     def compare(self, attempt_ids: Sequence[str], read: Sequence[AttemptTimeline] = ()) -> None:
         """Open the attempts side by side, or say why not. Those among `read` are not read again."""
 

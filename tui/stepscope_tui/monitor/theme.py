@@ -75,4 +75,5 @@ def console(name: str) -> Console:
         styles[style] = colours[style]
         styles[f"{style}.bold"] = f"bold {colours[style]}"
         styles[f"{style}.chip"] = f"bold {colours['ground']} on {colours[style]}"
+    styles["thought"] = f"italic {colours['muted']}"
     return Console(theme=Styles(styles, inherit=False))

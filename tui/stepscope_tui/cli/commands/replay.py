@@ -15,15 +15,19 @@ with deferred_imports():
 
 @click.command("replay")
 @click.argument("attempt_ids", metavar="ATTEMPT...", nargs=-1, required=True)
+@click.option("--transcript", is_flag=True, help="Open one attempt as a scrolling text.")
 @options.plain
 @options.sandbox
 @options.common
-def command(attempt_ids: tuple[str, ...], plain: bool, sandbox: bool, db: Path) -> None:
+def command(attempt_ids: tuple[str, ...], transcript: bool, plain: bool, sandbox: bool, db: Path) -> None:
     """Step through stored attempts."""
     with StoreReader(db) as store:
         whole_ids = [found for name in attempt_ids for found in store.attempt_ids(name, MAX_COMPARED)]
+        if transcript and (plain or whole_ids[1:]):
+            store.attempt_id(attempt_ids[0])  # lists the attempts of a name that fits several
+            raise click.UsageError("--transcript takes one attempt, and does not go with --plain.")
         if plain:
             for attempt_id in whole_ids:
                 listings.print_steps(store, attempt_id)
             return
-    session.monitor(db, attempt_ids=whole_ids, sandbox=sandbox)
+    session.monitor(db, attempt_ids=whole_ids, sandbox=sandbox, transcript=transcript)

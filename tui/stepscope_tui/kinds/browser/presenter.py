@@ -1,6 +1,6 @@
 """This module defines the presenter of browser tasks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import ClassVar
 
@@ -10,13 +10,17 @@ from stepscope.kinds.browser import questions
 from stepscope.kinds.browser.page import Operation, Page
 from stepscope.log import events as ev
 from stepscope.log.fold import StepState
+from stepscope_tui import text
 from stepscope_tui.kinds.base import Presenter, Section, Source, View
 from stepscope_tui.kinds.browser.page_tab import page_tab
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import decision, probability_bars
-from stepscope_tui.monitor.views.rows import cell, message, paragraph
+from stepscope_tui.monitor.views.rows import Row, bar, cell, message, paragraph, spread
 from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 from stepscope_tui.recording.text_panel import window
+
+_LIKELY = 0.05
+"""The transcript names the rivals that had at least this."""
 
 
 class BrowserPresenter(Presenter):
@@ -56,6 +60,34 @@ class BrowserPresenter(Presenter):
     def typed(self, step_view: StepView, step: StepState) -> Text:
         typed = step.decided and step.decided.typed
         return Text.assemble((f" “{step_view.line(typed, 200)}”", "warn")) if typed else Text()
+
+    def transcript_rows(
+        self, step_view: StepView, step: StepState, width: int, turn: Callable[[], list[Row]]
+    ) -> list[Row]:
+        rows: list[Row] = (
+            [cell(step_view.line(step.observed.url, 2000), width, "link")] if step.observed else []
+        )
+        if step_view.view.imported or (step_view.view.is_outside_agent and not step.acted):
+            return [*rows, *turn(), *(cell(_seen(step_view, action), width) for action in step.interacted)]
+        if (decided := step.decided) is None:
+            return rows
+        page = step_view.at(step.n).page
+        rivals = {
+            name: share for name, share in (decided.probabilities or {}).items() if name != decided.operation
+        }
+        rivals |= {
+            _label(page, key) or key: share
+            for key, share in decided.targets.items()
+            if key != decided.target_key
+        }
+        rows.append(decision.chosen(step_view, step, width))
+        for name in sorted(rivals, key=lambda name: -rivals[name])[:2]:
+            if rivals[name] >= _LIKELY:
+                share = bar(rivals[name], 10, "rival") + cell(
+                    text.percent(rivals[name]), 12, "rival", right=True
+                )
+                rows.append(spread(Text(f"▷ {step_view.line(name, 200)}", "muted"), share, width))
+        return rows
 
     def transcript_facts(self, step_view: StepView, step: StepState) -> Iterator[str]:
         if step.observed:

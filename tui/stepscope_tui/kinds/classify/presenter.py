@@ -1,6 +1,6 @@
 """This module defines the presenter of classify tasks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import ClassVar
 
@@ -12,7 +12,7 @@ from stepscope_tui import text
 from stepscope_tui.kinds.base import Presenter, Section, Source, View
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import decision, probability_bars
-from stepscope_tui.monitor.views.rows import Rows, cell, heading, message, paragraph, squeeze
+from stepscope_tui.monitor.views.rows import Row, Rows, cell, heading, message, paragraph, squeeze
 from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 from stepscope_tui.recording.text_panel import decision_and_steps, window
 
@@ -79,6 +79,12 @@ class ClassifyPresenter(Presenter):
             return Text.assemble(("✓ right", "good.bold"))
         mark = ("✗ wrong", "bad.bold") if step.acted.result == "done" else ("~ refused", "warn.bold")
         return Text.assemble(mark, (": it is ", "muted"), step_view.line(step.item_shown.expected, 60))
+
+    def transcript_rows(
+        self, step_view: StepView, step: StepState, width: int, turn: Callable[[], list[Row]]
+    ) -> list[Row]:
+        item = paragraph(_words(step_view, step.item_shown, 2000), width, most=4) if step.item_shown else []
+        return [*item, decision.chosen(step_view, step, width), *filter(None, [self.result(step_view, step)])]
 
     def transcript_facts(self, step_view: StepView, step: StepState) -> Iterator[str]:
         if step.item_shown:

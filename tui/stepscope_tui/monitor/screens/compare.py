@@ -23,7 +23,7 @@ _MIN_LANE_WIDTH, _TALL = 26, 32
 class CompareScreen(PlayingScreen):
     """This screen gives each attempt of a comparison a lane."""
 
-    scopes = ("steps", "compare", "everywhere")
+    scopes = ("jumps", "steps", "compare", "everywhere")
     BINDINGS = bindings(*scopes)
     playback: Comparison
 

@@ -1,11 +1,12 @@
-"""This module defines the keys that step and play, on every screen that shows attempts in time."""
+"""This module defines the keys that play, on every screen that shows attempts in time."""
 
-from stepscope_tui.monitor.screens.base import StoreScreen
+from stepscope_tui.monitor.screens.stepping import SteppingScreen
 from stepscope_tui.monitor.session import MonitorSession
 from stepscope_tui.monitor.state.playback import Playback
+from stepscope_tui.monitor.state.step_view import StepView
 
 
-class PlayingScreen(StoreScreen):
+class PlayingScreen(SteppingScreen):
     """A playing screen shows the attempts of a `Playback`, and has the keys that move it."""
 
     def __init__(self, session: MonitorSession, playback: Playback) -> None:
@@ -13,8 +14,12 @@ class PlayingScreen(StoreScreen):
         self.playback = playback
 
     @property
-    def has_steps(self) -> bool:
-        return self.playback.steps > 0
+    def shown(self) -> list[StepView]:
+        return self.playback.step_views
+
+    @property
+    def n(self) -> int:
+        return self.playback.n
 
     def show_at(self, seconds: float, speed: float = 1) -> None:
         """Look as if playing at `speed`, but stand still at that time. Recordings use this."""
@@ -29,18 +34,6 @@ class PlayingScreen(StoreScreen):
     def action_go_to(self, n: int) -> None:
         self.playback.go_to(n)
         self.moved()
-
-    def action_next_step(self) -> None:
-        self.action_go_to(self.playback.n + 1)
-
-    def action_previous_step(self) -> None:
-        self.action_go_to(self.playback.n - 1)
-
-    def action_first_step(self) -> None:
-        self.action_go_to(1)
-
-    def action_last_step(self) -> None:
-        self.action_go_to(self.playback.steps)
 
     def action_play(self) -> None:
         self.playback.toggle()

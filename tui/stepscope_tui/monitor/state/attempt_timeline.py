@@ -3,13 +3,14 @@
 import time
 
 from stepscope.analysis.second_opinion.opinion import Opinion
+from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
 from stepscope.log.flags.detector import RaisedFlag
 from stepscope.log.fold import AttemptView, StepState
 from stepscope.store.reader import StoreReader
-from stepscope_tui.monitor.state import step_markers
 from stepscope_tui.monitor.state.activity import Activity, Tick
-from stepscope_tui.monitor.state.playback_clock import paced
+from stepscope_tui.monitor.state.playback_clock import is_timed, paced
+from stepscope_tui.monitor.state.step_markers import Marks
 from stepscope_tui.monitor.state.step_view import StepView, steps_to_show
 
 
@@ -19,15 +20,19 @@ class AttemptTimeline:
     Its times are on the attempt's own clock, which leaves out holds, pacing and our queueing.
     """
 
-    def __init__(self, store: StoreReader, attempt_id: str) -> None:
+    def __init__(self, store: StoreReader, attempt_id: str, most: int = -1) -> None:
+        """With `most`, it may read only that many events, and leave the rest to `catch_up`."""
         self._store, self._seq, self.id = store, 0, attempt_id
         self.run_id = store.run_of(attempt_id)
-        start, *events = paced(self._read())
+        start, *events = paced(self._read_start(most))
         assert isinstance(start, ev.AttemptStarted)
         self._start = start
         self.view = AttemptView(self.run_id, start)
         self._events: list[ev.AttemptEvent] = []
-        self._signed: set[int] = set()
+        self._marks = Marks()
+        self.versions: dict[int, int] = {}
+        """A number for each step, which changes whenever the step does."""
+        self._listed: tuple[object, list[StepState]] = None, []
         self._passwords = store.passwords(self.view)
         self._activity: Activity | None = None
         self.flags: list[RaisedFlag] = []
@@ -58,8 +63,12 @@ class AttemptTimeline:
     def length(self) -> float:
         return self._events[-1].clock if self._events else 0
 
-    def catch_up(self) -> None:
-        self._apply(self._read())
+    @property
+    def event_count(self) -> int:
+        return len(self._events)
+
+    def catch_up(self, most: int = -1) -> None:
+        self._apply(self._read(most))
 
     def _apply(self, events: list[ev.AttemptEvent]) -> None:
         """Looks only at the steps that the events touch, since an attempt may have very many."""
@@ -72,7 +81,8 @@ class AttemptTimeline:
             self.flags = self._store.flags_of(self.id)
         for n in {event.step for event in events} - {0}:
             step = self.view.steps[n - 1]
-            (self._signed.add if step_markers.of_step(step) else self._signed.discard)(n)
+            self.versions[n] = len(self._events)
+            self._marks.note(step)
             typed = (made for made in (step.decided, step.overridden, step.escalated) if made and made.secret)
             self._passwords.update(made.text for made in typed if made.text)
 
@@ -84,7 +94,9 @@ class AttemptTimeline:
 
     def on(self, n: int | None) -> StepView:
         """Return step `n` with all that happened in it. None means the latest step."""
-        steps = steps_to_show(self.view, self.running)
+        if self._listed[0] != (state := (len(self._events), self.running)):
+            self._listed = state, steps_to_show(self.view, self.running)
+        steps = self._listed[1]
         return self._step_view(
             self.view, steps, min(n or len(steps), len(steps)), self.running, n is not None
         )
@@ -110,13 +122,22 @@ class AttemptTimeline:
         tick = self.tick if wound is None else None
         key = wound, tick, len(self._events), n, running, paused, self.notes, self.found, self.opinions.get(n)
         if self._shown is None or self._shown[0] != key:
-            known = self.notes, self.found, self._passwords, self._signed, self.opinions.get(n)
+            known = self.notes, self.found, self._passwords, self._marks, self.opinions.get(n)
             step_view = StepView(
                 view, steps, n, running, paused, self._store.read, *known, tick=tick, flags=self.flags
             )
             self._shown = key, step_view
         return self._shown[1]
 
-    def _read(self) -> list[ev.AttemptEvent]:
-        events, self._seq = self._store.attempt_events(self.id, self._seq, film=False)
+    def _read_start(self, most: int) -> list[ev.AttemptEvent]:
+        """A later step on a page may type a password, which must be masked from the first."""
+        start, *_ = events = self._read(most)
+        assert isinstance(start, ev.AttemptStarted)
+        if not self.is_read and (traits_of(start.planned.kind).has_pages or not is_timed(events)):
+            events += self._read()
+        return events
+
+    def _read(self, most: int = -1) -> list[ev.AttemptEvent]:
+        events, self._seq = self._store.attempt_events(self.id, self._seq, film=False, most=most)
+        self.is_read = len(events) != most
         return events

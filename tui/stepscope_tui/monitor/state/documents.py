@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from stepscope.log import events as ev
+from stepscope.log.fold import StepState
 from stepscope_tui import text
 from stepscope_tui.kinds.registry import presenter_of
 from stepscope_tui.kinds.wording import event_line
@@ -67,12 +68,12 @@ def _sources(step_view: StepView) -> Iterator[tuple[str, Callable[[], str]]]:
         if call.reply or call.error:
             yield f"Reply{suffix}", partial(_reply, step_view, call)
         if call.reasoning:
-            yield f"Trace{suffix}", partial(step_view.content, call.reasoning)
+            yield f"Reasoning{suffix}", partial(step_view.content, call.reasoning)
     presenter = presenter_of(step_view.attempt.kind)
     if step:
         yield presenter.step_source(step_view, step) or (
             "Output",
-            lambda: "\n\n".join(filter(None, _output(step_view))),
+            lambda: "\n\n".join(filter(None, _output(step_view, step))),
         )
     if step and step.observed and step.verdicts:
         yield "Hooks", lambda: "\n\n".join(_readings(step_view, step.verdicts))
@@ -92,9 +93,15 @@ def _reply(step_view: StepView, call: ev.Called) -> str:
     return "\n\n".join(filter(None, [call.error, step_view.content(call.reply) if call.reply else None]))
 
 
-def _output(step_view: StepView) -> Iterator[str | None]:
-    step = step_view.step
-    assert step
+def step_text(step_view: StepView, step: StepState) -> str:
+    """Return all that the transcript has of a step. The caller must mask and clean it."""
+    chosen = step.decided.target if step.decided and not step.ran else None
+    facts = presenter_of(step_view.attempt.kind).transcript_facts(step_view, step)
+    parts = [*step_view.reasoning(step), *facts, chosen, *_output(step_view, step), step_view.own_diff(step)]
+    return "\n\n".join(filter(None, parts))
+
+
+def _output(step_view: StepView, step: StepState) -> Iterator[str | None]:
     yield step.decided.text if step.decided else None
     for ran in step.ran:
         yield f"{ran.tool} {indented(step_view.content(ran.arguments))}" if ran.arguments else None

@@ -49,6 +49,8 @@ class RunViewState(Playback):
         """The steps that hold the text sought, by attempt."""
         self.picked: list[str] = []
         """For a comparison."""
+        self.zoomed: str | None = None
+        """The pane that fills the screen."""
         self.bookmarks = store.bookmarks(self.poller.run.id)
         self.board = Board(store, self.poller)
         self.is_under_board = self.returns_to_board = False

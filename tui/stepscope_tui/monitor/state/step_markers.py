@@ -1,5 +1,6 @@
 """This module picks the steps that are worth jumping to, and gives each a sign and a style."""
 
+from stepscope.log.events import Ran
 from stepscope.log.fold import StepState
 
 Sign = tuple[str, str]
@@ -8,6 +9,33 @@ VERDICTS = {"allow": ("✓", "good"), "block": ("!", "warn"), "error": ("✗", "
 ESCALATED, TAUGHT = "↑", "»"
 CLOSE = 0.2
 """A choice is a close call if it leads its best rival by less."""
+EDIT, FAILED_COMMAND = ("±", "good"), ("$", "bad")
+_EDIT_TOOLS = {
+    "edit",
+    "multiedit",
+    "write",
+    "notebookedit",
+    "apply_patch",
+    "edit_file",
+    "write_file",
+    "replace",
+}
+_EDITOR_COMMANDS = ("create", "str_replace", "insert")
+
+
+def is_edit(ran: Ran) -> bool:
+    """Say whether a call is another agent's edit. An import has no diffs to tell that by."""
+    tool = ran.tool.lower()
+    writes = tool in _EDIT_TOOLS or ("_edit" in tool and ran.command.startswith(_EDITOR_COMMANDS))
+    return writes and not ran.exit_code
+
+
+def edits(step: StepState) -> bool:
+    return step.changed or any(map(is_edit, step.ran))
+
+
+def fails(step: StepState) -> bool:
+    return any(ran.exit_code for ran in step.ran)
 
 
 def unanswered(step: StepState) -> bool:
@@ -48,4 +76,17 @@ def of_step(step: StepState) -> Sign | None:
         return "✎", "rival"
     if step.escalated:
         return ESCALATED, "rival"
-    return ("≈", "rival") if close_call(step) else None
+    if close_call(step):
+        return "≈", "rival"
+    return EDIT if edits(step) else FAILED_COMMAND if fails(step) else None
+
+
+class Marks:
+    """`Marks` holds the numbers of an attempt's steps that have a sign, an edit or a failed command."""
+
+    def __init__(self) -> None:
+        self.signed, self.edits, self.failures = set[int](), set[int](), set[int]()
+
+    def note(self, step: StepState) -> None:
+        for steps, holds in ((self.signed, of_step), (self.edits, edits), (self.failures, fails)):
+            (steps.add if holds(step) else steps.discard)(step.n)

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from stepscope.analysis.second_opinion.opinion import Opinion
@@ -17,10 +17,13 @@ from stepscope.log.flags.detector import RaisedFlag
 from stepscope.log.fold import AttemptSummary, AttemptView, StepState
 from stepscope.masking.passwords import Passwords
 from stepscope_tui import text
+from stepscope_tui.monitor.state import step_diff
 from stepscope_tui.monitor.state.activity import Tick
+from stepscope_tui.monitor.state.step_markers import Marks, is_edit
 
 _MAX_CHARACTERS, _MAX_LINES = 40_000, 4000
 """A tab shows at most this much of one text. The reader pages through the whole."""
+_SAMPLE = 20
 
 
 def steps_to_show(view: AttemptView, running: bool) -> list[StepState]:
@@ -54,13 +57,14 @@ class StepView:
     """The steps that the search found."""
     passwords: set[str] = field(default_factory=set)
     """All that are known: also from later steps, and from other attempts."""
-    signed: Collection[int] = ()
-    """The steps that have a sign of their own."""
+    marks: Marks = field(default_factory=Marks)
     opinion: Opinion | None = None
     """A second model's, on this step."""
     tick: Tick | None = None
     """None unless the attempt is running, and is shown as it is now."""
     flags: Sequence[RaisedFlag] = ()
+    whole_goal: bool = False
+    """The user has asked for more than the first line of the task's text."""
     _contents: dict[str, str] = field(default_factory=dict, init=False, compare=False)
 
     @property
@@ -84,8 +88,33 @@ class StepView:
     @cached_property
     def marked(self) -> list[int]:
         """Return the steps worth jumping to, in order."""
-        marked = sorted({*self.signed, *self.notes, *self.found})
-        return marked[: bisect_right(marked, len(self.steps))]
+        return self._listed({*self.marks.signed, *self.notes, *self.found})
+
+    @cached_property
+    def edits(self) -> list[int]:
+        return self._listed(self.marks.edits)
+
+    @cached_property
+    def failures(self) -> list[int]:
+        """Return the steps in which a command failed."""
+        return self._listed(self.marks.failures)
+
+    def _listed(self, steps: Collection[int]) -> list[int]:
+        ordered = sorted(steps)
+        return ordered[: bisect_right(ordered, len(self.steps))]
+
+    @property
+    def may_edit(self) -> bool:
+        return bool(self.marks.edits) or traits_of(self.attempt.kind).changes_code
+
+    @cached_property
+    def has_probabilities(self) -> bool:
+        """Say whether the attempt's model gives any. Its first steps and the one shown tell."""
+        sample = [*self.steps[:_SAMPLE], *self.steps[self.n - 1 : self.n]]
+        return any(step.probability is not None for step in sample)
+
+    def at(self, n: int) -> "StepView":
+        return replace(self, n=n, opinion=None)
 
     @cached_property
     def standing(self) -> tuple[int, int, float | None]:
@@ -130,6 +159,25 @@ class StepView:
             return self._contents[blob.sha256]
         except Fault:
             return f"(blob {blob.sha256} is missing from the store, or damaged)"
+
+    def reasoning(self, step: StepState) -> list[str]:
+        """Like `content`: the reasoning behind the step's decision."""
+        thoughts = (call.reasoning for call in step.calls if call.role in ev.DECIDING)
+        return [thought for blob in thoughts if blob and (thought := self.content(blob).strip())]
+
+    def own_diff(self, step: StepState) -> str:
+        """Like `content`: what this step alone changed in the workspace."""
+        if not (step.changed and step.diff):
+            return ""
+        before = self.steps[step.n - 2].diff if step.n > 1 else None
+        return step_diff.between(self.content(before) if before else "", self.content(step.diff))
+
+    def asked_edit(self, ran: ev.Ran) -> str:
+        """Like `content`: the edit in a tool call's arguments, where nobody watched the files."""
+        watched = traits_of(self.attempt.kind).changes_code and not self.view.imported
+        if watched or not (ran.arguments and is_edit(ran)):
+            return ""
+        return step_diff.of_tool_call(ran.command, self.content(ran.arguments))
 
     def printed(self, step: StepState, parts: int = 0) -> str:
         """Like `content`: what an agent's program printed in the step, or the last `parts` of that.

@@ -10,9 +10,11 @@ from stepscope_tui.kinds.wording import event_fields
 from stepscope_tui.monitor.state.override_options import Offer
 from stepscope_tui.monitor.state.step_markers import ESCALATED, TAUGHT, unanswered
 from stepscope_tui.monitor.state.step_view import StepView
-from stepscope_tui.monitor.views import probability_bars
-from stepscope_tui.monitor.views.rows import bar, cell, excerpt, paragraph, spread
+from stepscope_tui.monitor.views import probability_bars, symbols
+from stepscope_tui.monitor.views.markdown import markdown
+from stepscope_tui.monitor.views.rows import bar, cell, excerpt, made, paragraph, spread
 
+CLAIM = Text.assemble(("▶ DONE", "accent.bold"), ("  claims that the work is finished", "muted"))
 _MOST_QUESTIONS = 3
 
 
@@ -88,11 +90,14 @@ def _arriving(step_view: StepView, step: StepState, width: int, prose: int) -> l
 def turn(step_view: StepView, step: StepState, width: int, prose: int) -> tuple[str, list[Text]]:
     """Draw the section of a step in which an agent spoke and ran commands."""
     decided = step.decided
-    rows = (
-        paragraph(step_view.line(decided.text, 2000), width, most=prose) if decided and decided.text else []
-    )
-    prompt = Text("$ ", "accent.bold")
+    rows = [
+        Text.assemble(("┆ ", "rival"), row)
+        for thought in step_view.reasoning(step)[-1:]
+        for row in _start(step_view, thought, width - 2, prose, "thought")
+    ]
+    rows += _start(step_view, decided.text, width, prose) if decided and decided.text else []
     for ran in step.ran[:prose]:
+        prompt = symbols.prompt(step_view, ran.tool)
         rows += excerpt(step_view.lines(ran.command), width, min(prose, 4), "accent", prompt)
         rows += _ending(step_view, step_view.content(ran.output), width, prose)
         if not ran.answered:
@@ -103,9 +108,12 @@ def turn(step_view: StepView, step: StepState, width: int, prose: int) -> tuple[
     if len(step.ran) > prose:
         rows.append(Text(f"and {len(step.ran) - prose} more, under Output", "muted"))
     if decided and decided.operation == "DONE":
-        rows.append(Text.assemble(("▶ DONE", "accent.bold"), ("  claims that the work is finished", "muted")))
+        rows.append(CLAIM)
     elif decided and not step.ran and (decided.target or _is_a_tool(decided)):
-        command = step_view.lines(decided.target or decided.operation)
+        command, prompt = (
+            step_view.lines(decided.target or "") or [""],
+            symbols.prompt(step_view, decided.operation),
+        )
         rows += excerpt(command, width, min(prose, 4), "accent", prompt)
     if step.exited and step.exited.status:
         rows.append(Text(f"✗ the program exited with status {step.exited.status}", "bad"))
@@ -115,6 +123,30 @@ def turn(step_view: StepView, step: StepState, width: int, prose: int) -> tuple[
         last = step.examined[-1]
         rows.append(Text(f"↳ {step_view.line(last.hook, 24)}: round {last.round}, turn {last.turn}", "rival"))
     return "TURN", rows + _arriving(step_view, step, width, prose) + trouble(step_view, step, width, prose)
+
+
+def chosen(step_view: StepView, step: StepState, width: int) -> Text:
+    """Draw a decision and its probabilities on one line."""
+    if (decided := step.decided) is None:
+        return no_decision(step_view)
+    left = Text.assemble(
+        (f"▶ {step_view.line(decided.operation, 40)} ", "accent.bold"),
+        (step_view.line(decided.target or "", 200), "text.bold"),
+        (f" “{step_view.line(decided.text, 200)}”" if decided.text and decided.target_key else "", "warn"),
+    )
+    shares = symbols.shares(decided)
+    return spread(
+        left,
+        bar(decided.confidence, 10, "accent") + cell(shares, 12, right=True) if shares else shares,
+        width,
+    )
+
+
+def _start(step_view: StepView, outside: str, width: int, most: int, style: str = "") -> list[Text]:
+    """Draw the first rows of some Markdown, without its blank lines."""
+    rows = markdown("\n".join(step_view.lines(outside, (most + 1) * width)), width, style)
+    shown = [made(row) for row in rows[:most]]
+    return shown if len(rows) <= most else [*shown[:-1], cell(shown[-1] + Text(" …", "muted"), width)]
 
 
 def printed(step_view: StepView, step: StepState, width: int, prose: int) -> list[tuple[str, list[Text]]]:
@@ -190,7 +222,7 @@ def _help(step_view: StepView, step: StepState) -> list[tuple[str, str]]:
         said.append((f"{TAUGHT} ", step_view.line(f"chosen by the teacher, {step.decided.model}")))
     elif step.decided and step.decided.by in ("person", "fork"):
         said.append(
-            ("✎ ", "chosen by a person" if step.decided.by == "person" else "repeated from the origin")
+            ("✎ ", "chosen by a person" if step.decided.by == "person" else "replayed from the origin")
         )
     if step.took_over:
         said.append((f"{TAUGHT} ", step_view.line(text.taking_over(step.took_over))))

@@ -31,7 +31,8 @@ _SIGNS = (
     ("▶", "accent", "what was chosen"),
     ("▷", "rival", "what else it weighed"),
     ("+", "good", "new on the page"),
-    ("±", "warn", "changed on the page"),
+    ("±", "warn", "an edit, or a change"),
+    ("$", "bad", "a command failed"),
     (text.UNKNOWN, "muted", "unknown, never zero"),
 )
 _SIGNS_WIDTH, _KEYS_WIDTH = 22, 52

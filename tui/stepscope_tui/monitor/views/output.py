@@ -1,5 +1,7 @@
 """This module draws the Output and Ledger tabs of an attempt that has no page."""
 
+from collections.abc import Sequence
+
 from rich.text import Span, Text
 
 from stepscope.log import events as ev
@@ -8,7 +10,8 @@ from stepscope_tui.kinds.wording import event_fields
 from stepscope_tui.monitor.state.documents import indented
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import symbols
-from stepscope_tui.monitor.views.rows import Rows, excerpt, heading, message, paragraph, spread, wrap
+from stepscope_tui.monitor.views.markdown import markdown
+from stepscope_tui.monitor.views.rows import Row, Rows, excerpt, heading, message, paragraph, spread, wrap
 
 _TELLERS = {"person": "by a person", "harness": "by the harness"}
 
@@ -16,32 +19,29 @@ _TELLERS = {"person": "by a person", "harness": "by the harness"}
 def output_tab(step_view: StepView, width: int, height: int) -> Rows:
     """Draw in full all that the step pane shortens, in the order in which it happened."""
     step = step_view.step
-    sections: list[list[Text]] = []
-    if step_view.n == 1:
-        sections.append([heading("ASKED", width), *paragraph(step_view.block(step_view.view.goal), width)])
-    if step and step.decided and step.decided.text:
-        sections.append([heading("SAID", width), *paragraph(step_view.block(step.decided.text), width)])
-    for call in step.calls if step else []:
-        if call.reasoning and (step_view.view.imported or call.asked_for):
-            thought = paragraph(step_view.block(step_view.content(call.reasoning)), width, "italic")
-            sections.append([heading("REASONING", width), *thought])
+    sections: list[Sequence[Row]] = []
+    for thought in step_view.reasoning(step) if step else []:
+        sections.append([heading("REASONING", width), *markdown(step_view.block(thought), width, "thought")])
+    if step and (said := step.arriving or (step.decided and step.decided.text)):
+        sections.append([heading("SAID", width), *markdown(step_view.block(said), width)])
     for ran in step.ran if step else []:
         title = heading(
             step_view.line(ran.tool, 30).upper(), width, _exit(ran.exit_code) if ran.answered else "no result"
         )
-        sections.append([title, *_command(step_view, ran.command, step_view.content(ran.output), width)])
+        output = step_view.content(ran.output)
+        sections.append([title, *_command(step_view, ran.tool, ran.command, output, width)])
         if ran.arguments:
             given = step_view.block(indented(step_view.content(ran.arguments)))
-            sections.append([heading("ARGUMENTS", width), *_quoted(given, width)])
+            sections.append([heading("ARGUMENTS", width), *quoted(given, width)])
     if step and (printed := step_view.printed(step)):
         title = heading("PRINTED", width, _exit(step.exited.status if step.exited else None))
-        sections.append([title, *_quoted(step_view.block(printed), width)])
+        sections.append([title, *quoted(step_view.block(printed), width)])
     for event in step.unknown_events if step else []:
         fields = "\n".join(f"{name}: {value}" for name, value in event_fields(event))
         sections.append(
-            [heading(step_view.line(event.type, 40).upper(), width), *_quoted(step_view.block(fields), width)]
+            [heading(step_view.line(event.type, 40).upper(), width), *quoted(step_view.block(fields), width)]
         )
-    sections += [_examined(step_view, turn, width) for turn in (step.examined if step else [])]
+    sections += [examined(step_view, turn, width) for turn in (step.examined if step else [])]
     for judged in step.verdicts if step else []:
         reason = paragraph(step_view.block(judged.reason), width) if judged.reason else []
         sections.append(
@@ -56,7 +56,7 @@ def output_tab(step_view: StepView, width: int, height: int) -> Rows:
             if not check.passed:
                 failed = paragraph(step_view.block(check.text), width, "bad", lead=Text("✗ ", "bad.bold"))
                 sections.append(
-                    [heading("CHECK", width), *failed, *_quoted(step_view.block(check.detail), width)]
+                    [heading("CHECK", width), *failed, *quoted(step_view.block(check.detail), width)]
                 )
     if not sections:
         return message(width, height, "No output in this step")
@@ -86,23 +86,22 @@ def _exit(code: int | None) -> str:
     return "" if code is None else f"{'✗' if code else '✓'} exit {code}"
 
 
-def _command(step_view: StepView, command: str, output: str, width: int) -> list[Text]:
-    rows = paragraph(step_view.block(command), width, "accent", lead=Text("$ ", "accent.bold"))
-    return rows + _quoted(step_view.block(output), width)
+def _command(step_view: StepView, tool: str, command: str, output: str, width: int) -> list[Text]:
+    rows = paragraph(step_view.block(command), width, "accent", lead=symbols.prompt(step_view, tool))
+    return rows + quoted(step_view.block(output), width)
 
 
-def _quoted(clean: str, width: int) -> list[Text]:
+def quoted(clean: str, width: int) -> list[Text]:
     rule = [Span(0, 1, "faint")]
     return [Text(f"│ {piece}", "muted", spans=rule[:]) for piece in wrap(clean, width - 2) if clean]
 
 
-def _examined(step_view: StepView, turn: ev.VerifierTurn, width: int) -> list[Text]:
+def examined(step_view: StepView, turn: ev.VerifierTurn, width: int) -> list[Text]:
     who = f"{step_view.line(turn.hook, 24)} · {step_view.line(turn.model, 30)}"
     rows = [heading(who, width - 2, f"round {turn.round}, turn {turn.turn}")]
     if turn.said:
         rows += paragraph(step_view.block(turn.said), width - 2)
     if turn.command is not None:
-        rows += _command(
-            step_view, turn.command, step_view.content(turn.output) if turn.output else "", width - 2
-        )
+        output = step_view.content(turn.output) if turn.output else ""
+        rows += _command(step_view, "bash", turn.command, output, width - 2)
     return [Text.assemble(("┃ ", "rival"), row) for row in rows]

@@ -7,11 +7,14 @@ from rich.text import Text
 
 from stepscope.log import events as ev
 from stepscope_tui import text
+from stepscope_tui.monitor.state import new_in_request
 from stepscope_tui.monitor.state.documents import Document, indented
 from stepscope_tui.monitor.state.step_view import StepView
-from stepscope_tui.monitor.views.rows import Row, Rows, heading, message, paragraph, wrap
+from stepscope_tui.monitor.views.markdown import markdown
+from stepscope_tui.monitor.views.rows import Row, Rows, cell, heading, message, paragraph, wrap
 
 _KEY = re.compile(r'^\s*"[^"]*"(?=:)')
+_FIELD = re.compile(r"^\w+:")
 _LITERAL = re.compile(r"(?<=\s)(-?\d[\d.e+-]*|true|false|null)(?=,?$)")
 
 
@@ -23,15 +26,36 @@ def request_tab(step_view: StepView, width: int, height: int) -> Rows:
         rows += [Text(), *_facts(step_view, call, width)]
         if call.error:
             rows += paragraph(step_view.block(call.error), width, lead=Text("✗ error ", "bad.bold"))
-        request = step_view.request(call)
-        size = text.counted(len(request), "character") if request else "not in the file"
-        rows += [Text(), heading("REQUEST", width, size), *_body(step_view, request, width)]
+        rows += [Text(), *_request(step_view, call, width)]
         if call.reasoning:
             rows += [Text(), heading("REASONING", width)]
-            rows += paragraph(step_view.block(step_view.content(call.reasoning)), width, "italic")
+            rows += markdown(step_view.block(step_view.content(call.reasoning)), width, "thought")
         if call.reply:
             rows += [Text(), heading("REPLY", width), *_body(step_view, step_view.content(call.reply), width)]
     return Rows.of(rows[1:])
+
+
+def _request(step_view: StepView, call: ev.Called, width: int) -> list[Row]:
+    """Of a conversation that goes on, only what the request before it did not have."""
+    request, before = step_view.request(call), new_in_request.call_before(step_view, call)
+    size = text.counted(len(request), "character") if request else "not in the file"
+    news = before and new_in_request.parts(step_view.request(before), request)
+    if not (before and news):
+        return [heading("REQUEST", width, size), *_body(step_view, request, width)]
+    rows: list[Row] = [heading(f"NEW SINCE STEP {before.step}", width, "enter shows all")]
+    if call.input_tokens is not None and before.input_tokens is not None:
+        size = f"{call.input_tokens - before.input_tokens:+,} tokens, now {size}"
+    rows += paragraph(size, width, "muted")
+    for name, part in news.items():
+        rows += [Text(), cell(name, width, "accent.bold")]
+        rows += (partial(_field, line) for line in _folded(step_view.block(part), width))
+    return rows
+
+
+def _field(line: str) -> Text:
+    row = Text(line)
+    row.highlight_regex(_FIELD, "link")
+    return row
 
 
 def reader_page(document: Document, index: int, found: int, width: int, height: int) -> Rows:

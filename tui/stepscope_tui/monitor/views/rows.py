@@ -12,6 +12,10 @@ Row = Text | Callable[[], Text]
 """A row that is costly to style is a function, called only if it comes into view."""
 
 
+def made(row: Row) -> Text:
+    return row if isinstance(row, Text) else row()
+
+
 @dataclass(frozen=True)
 class Rows:
     """`Rows` is the content of a pane: a number of rows, and a function that makes each one on demand."""
@@ -25,7 +29,7 @@ class Rows:
 
     @classmethod
     def of(cls, rows: Sequence[Row], focus: Sequence[int] = ()) -> "Rows":
-        return cls(len(rows), lambda index: row if isinstance(row := rows[index], Text) else row(), focus)
+        return cls(len(rows), lambda index: made(rows[index]), focus)
 
 
 def message(width: int, height: int, title: str, *advice: str) -> Rows:

@@ -12,7 +12,19 @@ from stepscope_tui.kinds.registry import presenter_of
 from stepscope_tui.monitor.state.step_markers import ESCALATED, TAUGHT
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import decision, flags, imported, symbols
-from stepscope_tui.monitor.views.rows import Rows, cell, excerpt, gauge, heading, paragraph, spread, squeeze
+from stepscope_tui.monitor.views.markdown import markdown
+from stepscope_tui.monitor.views.rows import (
+    Rows,
+    cell,
+    clickable,
+    excerpt,
+    gauge,
+    heading,
+    made,
+    paragraph,
+    spread,
+    squeeze,
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +60,7 @@ def step_pane(step_view: StepView, width: int, height: int) -> Rows:
 
 def _rows(step_view: StepView, width: int, density: _Density) -> list[Text]:
     step, prose = step_view.step, density.prose
-    rows = [_who(step_view, width), *excerpt(step_view.lines(step_view.view.goal), width, prose, "text.bold")]
+    rows = [_who(step_view, width), *_goal(step_view, width)]
     if origin := step_view.attempt.forked_from:
         rows.append(cell(f"a fork of {text.one_line(origin)}", width, "rival"))
     if step_view.n in step_view.notes:
@@ -75,7 +87,7 @@ def _rows(step_view: StepView, width: int, density: _Density) -> list[Text]:
     if stated:
         sections.append(("IMPORTED", imported.statement(step_view, stated, width, prose)))
     if step_view.at_end:
-        sections.append(("OUTCOME", _outcome(step_view, width, prose)))
+        sections.append(("OUTCOME", outcome_rows(step_view, width, prose)))
     for title, section in sections:
         if section:
             rows += [Text()] * density.gaps + [heading(title, width)] * density.headings + section
@@ -104,6 +116,14 @@ def _status(step_view: StepView, width: int) -> list[Text]:
     return [squeeze(parts, width)] if parts else []
 
 
+def _goal(step_view: StepView, width: int) -> list[Text]:
+    if step_view.whole_goal:
+        return [made(row) for row in markdown(step_view.block(step_view.view.goal), width, "text.bold")]
+    line = Text(step_view.line(step_view.view.goal, 2 * width).lstrip("# "), "text.bold")
+    more = clickable(Text.assemble(("w", "accent.bold"), (" more", "muted")), "screen.whole_goal")
+    return [line if line.cell_len <= width else spread(line, more, width)]
+
+
 def _retry_wait(step_view: StepView, width: int, prose: int) -> list[Text]:
     if not (step_view.running and step_view.view.waits):
         return []
@@ -125,14 +145,15 @@ def _calls(step_view: StepView, step: StepState, width: int) -> list[Text]:
     tokens = sum((call.input_tokens or 0) + (call.output_tokens or 0) for call in step.calls)
     counted = all(None not in (call.input_tokens, call.output_tokens) for call in step.calls)
     parts = [
-        (0, Text.assemble(("model ", "muted"), text.duration(step.model_seconds if answered else None))),
-        (
-            0,
-            Text.assemble(("cost ", "muted"), text.money(cost), (source and f" ({source})", "muted")),
-        ),
-        (1, Text(text.counted(tokens, "token") if tokens and counted else "", "muted")),
+        Text.assemble(("model ", "muted"), text.duration(step.model_seconds if answered else None)),
+        Text.assemble(("cost ", "muted"), text.money(cost), (source and f" ({source})", "muted")),
+        Text(text.counted(tokens, "token") if tokens and counted else "", "muted"),
     ]
-    return [squeeze(parts, width)]
+    rows = parts[:1]
+    for part in filter(None, parts[1:]):
+        fits = rows[-1].cell_len + 2 + part.cell_len <= width
+        rows[-1:] = [Text.assemble(rows[-1], "  ", part)] if fits else [rows[-1], cell(part, width)]
+    return rows
 
 
 def _budgets(step_view: StepView, step: StepState, width: int, *, gauges: bool) -> list[Text]:
@@ -200,7 +221,7 @@ def _hooks(step_view: StepView, width: int, prose: int) -> list[Text]:
     return rows
 
 
-def _outcome(step_view: StepView, width: int, prose: int) -> list[Text]:
+def outcome_rows(step_view: StepView, width: int, prose: int) -> list[Text]:
     attempt, grade = step_view.attempt, step_view.view.grade
     if attempt.ended_at is None:
         explained = paragraph("The engine stopped before this attempt ended.", width, "muted")

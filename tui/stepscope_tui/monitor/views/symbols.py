@@ -1,5 +1,6 @@
 """This module gives each state a sign and a word, so that none rests on colour alone."""
 
+import re
 import time
 
 from rich.cells import cell_len
@@ -27,6 +28,7 @@ _STATUSES = {
     RunStatus.COST_LIMIT: ("$", "COST LIMIT", "warn"),
     RunStatus.FAILED: ("✗", "FAILED", "bad"),
 }
+_SHELL = re.compile(r"bash|shell|command|terminal|exec|^(sh|run|)$", re.IGNORECASE)
 _SPINNER = "◐◓◑◒"
 TURNS = 5
 """The spinner moves this many times a second."""
@@ -116,6 +118,11 @@ def contestant(
     named, label = name(entry, setup=setup), SCRIPTED if entry.scripted else Text()
     room = min(cell_len(named), most - (label.cell_len + 1 if label else 0))
     return Text(" ").join(part for part in (label, cell(named, room, style)) if part)
+
+
+def prompt(step_view: StepView, tool: str) -> Text:
+    """Draw what stands before a call: a shell's prompt, or the name of any other tool."""
+    return Text("$ " if _SHELL.search(tool[:60]) else f"{step_view.line(tool, 16)} ", "accent.bold")
 
 
 def verdict(judged: ev.HookVerdict) -> Text:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from rich.text import Text
 
 from stepscope.kinds.registry import traits_of
+from stepscope.log.events import HookVerdict
 from stepscope.log.fold import StepState
 from stepscope_tui import text
 from stepscope_tui.kinds.base import Presenter
@@ -51,29 +52,36 @@ def timeline(playback: Playback, following: bool, width: int) -> Text:
     (step_view,) = playback.step_views
     here = where(step_view)
     left = cell(here, max(11, here.cell_len + 1))
-    return spread(left + _track(step_view, width - left.cell_len - 25), transport(playback, following), width)
+    return spread(left + track(step_view, width - left.cell_len - 25), transport(playback, following), width)
 
 
-def _track(step_view: StepView, width: int) -> Text:
-    """Draw a mark per step. If they do not fit, one stands for several and shows their first sign."""
-    steps = step_view.steps
+def track(step_view: StepView, width: int) -> Text:
+    """Draw a mark per step. If they do not fit, one stands for several and shows their rarest sign."""
+    steps, edits = step_view.steps, step_view.edits
     if not steps or width < 8:
         return Text()
     share = -(-len(steps) // (width - 4))
     firsts, marked = range(1, len(steps) + 1, share), step_view.marked
     stride = min(_MAX_STRIDE, (width - 4) // len(firsts))
-    track = Text()
+    common = step_view.marks.edits | step_view.marks.failures
+    rare = [n for n in marked if n not in common or n in step_view.notes or n in step_view.found]
+    drawn = Text()
     for first in firsts:
-        index = bisect_left(marked, first)
-        shown = steps[(marked[index] if index < len(marked) and marked[index] < first + share else first) - 1]
+        ahead = (n for ns in (rare, edits, marked) for n in _next(ns, first))
+        shown = steps[next((n for n in ahead if n < first + share), first) - 1]
         past = first <= step_view.n
         sign, style = symbols.sign(step_view, shown) or (("●", "accent") if past else ("○", "muted"))
         here = past and step_view.n < first + share
         mark = (f"[{sign}]", f"{style}.chip") if here else (sign, f"{style}.bold")
         rail = ("━" * (stride - 1), "accent") if past and not here else ("─" * (stride - 1), "faint")
-        track.append_text(clickable(Text.assemble(mark, rail), f"screen.go_to({shown.n})"))
+        drawn.append_text(clickable(Text.assemble(mark, rail), f"screen.go_to({shown.n})"))
     end = Text("▶", "accent") if step_view.running else symbols.attempt_mark(step_view.attempt, running=False)
-    return track + clickable(end, f"screen.go_to({len(steps)})")
+    return drawn + clickable(end, f"screen.go_to({len(steps)})")
+
+
+def _next(steps: list[int], first: int) -> list[int]:
+    index = bisect_left(steps, first)
+    return steps[index : index + 1]
 
 
 def step_list(step_view: StepView, width: int, height: int) -> Rows:
@@ -114,18 +122,18 @@ def _result(step_view: StepView, step: StepState, *, brief: bool) -> Text:
         return Text(
             *(symbols.sign(step_view, step) or ("✓" if step.verdicts or step.is_right else "", "good"))
         )
-    parts = [
-        symbols.verdict(judged) for judged in sorted(step.verdicts, key=lambda each: each.verdict == "allow")
-    ]
+    verdicts = sorted(step.verdicts, key=lambda each: each.verdict == "allow")
+    parts = [symbols.verdict(judged) if len(verdicts) == 1 else _signed(judged) for judged in verdicts]
     if (result := presenter_of(step_view.attempt.kind).result(step_view, step)) is not None:
         parts += filter(None, [result])
     elif step.acted and step.acted.result != "done":
         parts.append(Text(f"~ {step.acted.result}", "warn"))
     if any(call.error for call in step.calls):
         parts.append(Text("✗ error", "bad") if step_markers.unanswered(step) else Text("retried", "muted"))
-    parts += [Text(f"exit {ran.exit_code}", "muted") for ran in step.ran if ran.exit_code]
+    parts += [Text(f"exit {ran.exit_code}", "bad") for ran in step.ran if ran.exit_code]
     parts += [flag_views.signed(raised) for raised in step_view.flags if raised.step == step.n]
     flags = [
+        (step_markers.edits(step), "± edit", "good"),
         (step.n in step_view.found, "* found", "good"),
         (
             step.n in step_view.notes,
@@ -134,7 +142,7 @@ def _result(step_view: StepView, step: StepState, *, brief: bool) -> Text:
         ),
         (step.diverged is not None, "≠ differs", "warn"),
         (step.decided is not None and step.decided.by == "person", "✎ by a person", "rival"),
-        (step.decided is not None and step.decided.by == "fork", "repeated", "muted"),
+        (step.decided is not None and step.decided.by == "fork", "replayed", "muted"),
         (any(told.by == "person" for told in step.told), "✎ message", "rival"),
         (step.escalated is not None, f"{step_markers.ESCALATED} escalated", "rival"),
         (step.took_over is not None, f"{step_markers.TAUGHT} taken over", "rival"),
@@ -144,12 +152,20 @@ def _result(step_view: StepView, step: StepState, *, brief: bool) -> Text:
     return Text("  ").join(parts + [Text(words, style) for holds, words, style in flags if holds])
 
 
+def _signed(judged: HookVerdict) -> Text:
+    sign, style = step_markers.VERDICTS[judged.verdict]
+    return Text.assemble((f"{sign} ", f"{style}.bold"), text.one_line(judged.hook, 24))
+
+
 def _columns(cells: list[Text], width: int, step_view: StepView | None) -> Text:
     n, operation, target, probability, seconds, cost, result = cells
     named = cell(operation, 11) if width >= 45 else operation
     digits = max(3, len(str(len(step_view.steps)))) if step_view else 3
     left = Text.assemble(cell(n, digits, right=True), " ", named, " ", target)
-    right = cell(probability, 4, right=True)
+    shares = 4 if step_view is None or step_view.has_probabilities else 0
+    right = cell(probability, shares, right=True)
     if width >= 60:
         right += cell(seconds, 9, right=True) + cell(cost, 10, right=True)
-    return spread(left, Text.assemble(right, "  ", cell(result, width // 5 if width >= 90 else 1)), width)
+    return spread(
+        left, Text.assemble(right, "  ", cell(result, width // 5 + 4 - shares if width >= 90 else 1)), width
+    )

@@ -1,6 +1,7 @@
 """This module defines the widget for the parts of the screen that are redrawn often."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 from rich.segment import Segment
@@ -20,6 +21,7 @@ Draw = Callable[[int, int], Rows]
 """Given the width and the height."""
 
 _BLANK = Rows.of([])
+_GUTTER = " │┃┆▌▏↪"
 
 
 class Pane(ScrollView, can_focus=False, inherit_bindings=False):
@@ -97,7 +99,12 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
     def _keep(self, index: int, row: Text, width: int, ground: Style) -> None:
         marked = Text.assemble(row) if row.style or self._sought else row
         if self._sought:
-            marked.highlight_words([self._sought], "warn.chip", case_sensitive=False)
+            near = (
+                self._rows.row(at).plain if 0 <= at < self._rows.length else ""
+                for at in (index - 1, index + 1)
+            )
+            for start, end in _matches(self._sought, row.plain, *near):
+                marked.stylize("warn.chip", start, end)
         segments = Segment.adjust_line_length(list(marked.render(theme.console(self.app.theme))), width)
         self._drawn[index] = row, Strip(Segment.apply_style(segments, ground), width)  # each strip is costly
 
@@ -148,3 +155,14 @@ class Pane(ScrollView, can_focus=False, inherit_bindings=False):
         y = max(0, min(y, self._rows.length - self.size.height))
         if y != self.scroll_y:
             self.scroll_to(y=y, animate=False, force=True, immediate=True)
+
+
+def _matches(sought: str, row: str, above: str, below: str) -> Iterator[tuple[int, int]]:
+    """Yield where the text is in a row, also where wrapping has put a part of it in the next row."""
+    own, before = row.lstrip(_GUTTER).rstrip(), above.strip(_GUTTER) + "\n"
+    pattern = r"\s+".join("\n?".join(map(re.escape, word)) for word in sought.split())
+    shift = len(row) - len(row.lstrip(_GUTTER))
+    for match in re.finditer(pattern, f"{before}{own}\n{below.strip(_GUTTER)}", re.IGNORECASE):
+        start, end = max(match.start() - len(before), 0), min(match.end() - len(before), len(own))
+        if start < end:
+            yield start + shift, end + shift

@@ -9,6 +9,7 @@ from textual.content import Content
 from stepscope.log.fold import AttemptSummary
 from stepscope_tui.kinds.base import View
 from stepscope_tui.kinds.registry import own_tabs, presenter_of
+from stepscope_tui.monitor.state.step_markers import edits
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views.diff import diff_tab
 from stepscope_tui.monitor.views.output import ledger_tab, output_tab
@@ -43,6 +44,13 @@ def tab_names(attempt: AttemptSummary, *, narrow: bool) -> list[str]:
     return ["Step", *names, "All"] if narrow else names
 
 
+def is_empty(step_view: StepView, name: str) -> bool:
+    """Say whether a tab has nothing to show in any step so far."""
+    if name == "Diff":
+        return not step_view.marks.edits
+    return name == "Ledger" and not step_view.attempt.blocks
+
+
 class Tabs(Container):
     """`Tabs` is the right pane of a wide screen, and all but the attempt list on a narrow one."""
 
@@ -69,6 +77,7 @@ class Tabs(Container):
         if pictured != self._pictured:
             self._pictured, self._image.image = pictured, picture(step_view) if pictured else None
         self.set_class(self._image.image is not None, "-pictured")
-        # A diff grows from step to step, so the reader keeps their place in it.
-        subject = step_view.attempt.id, name, name in ("Diff", "All") or step_view.n
+        # The reader keeps their place in a diff until a step changes it.
+        stays = name == "All" or (name == "Diff" and not (step and edits(step)))
+        subject = step_view.attempt.id, name, stays or step_view.n
         self.pane.show(partial(VIEWS[name], step_view), subject)

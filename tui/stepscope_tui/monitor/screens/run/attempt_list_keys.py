@@ -60,7 +60,10 @@ class AttemptListKeys(KeyGroup):
 
     def action_back(self) -> None:
         state = self.state
-        if state.query or state.sought or state.picked:
+        if state.zoomed:
+            state.zoomed = None
+            self.screen.draw()
+        elif state.query or state.sought or state.picked:
             state.query, state.sought, state.found, state.picked = "", "", {}, []
             self.relist()
         elif state.returns_to_board:

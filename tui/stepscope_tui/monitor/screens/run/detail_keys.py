@@ -5,14 +5,14 @@ from stepscope_tui.monitor.screens.playback import PlayingScreen
 from stepscope_tui.monitor.screens.reader import ReaderScreen
 from stepscope_tui.monitor.screens.run.key_group import KeyGroup
 from stepscope_tui.monitor.screens.run.panes import AttemptPanes
-from stepscope_tui.monitor.screens.screenshot import PictureScreen
+from stepscope_tui.monitor.screens.transcript import TranscriptScreen
 from stepscope_tui.monitor.state.documents import Document, documents
 from stepscope_tui.monitor.state.run_view import RunViewState
 from stepscope_tui.monitor.widgets.pane import Pane
 
 
 class DetailKeys(KeyGroup):
-    """These keys switch and scroll the tabs, open the reader and the screenshot, and copy."""
+    """These keys switch and scroll the tabs, zoom, open the transcript and the reader, and copy."""
 
     def __init__(self, screen: PlayingScreen, state: RunViewState, panes: AttemptPanes) -> None:
         super().__init__(screen, state)
@@ -21,11 +21,6 @@ class DetailKeys(KeyGroup):
     @property
     def has_step_pane(self) -> bool:
         return self.has_attempt and not self._panes.narrow
-
-    @property
-    def has_screenshot(self) -> bool:
-        browses = self.has_attempt and self.traits.has_pages
-        return browses and any(step.screenshot for step in self.step_view.steps)
 
     def action_open_tab(self, name: str) -> None:
         self._panes.open_tab(self.step_view, name)
@@ -39,10 +34,10 @@ class DetailKeys(KeyGroup):
         self.action_next_tab(-1)
 
     def action_scroll_tab_down(self) -> None:
-        self._scroll(self._panes.tabs.pane, 1)
+        self._scroll(self._panes.scrolled, 1)
 
     def action_scroll_tab_up(self) -> None:
-        self._scroll(self._panes.tabs.pane, -1)
+        self._scroll(self._panes.scrolled, -1)
 
     def action_scroll_step_down(self) -> None:
         self._scroll(self._panes.step, 1)
@@ -59,9 +54,30 @@ class DetailKeys(KeyGroup):
         first = 0 if source and source[0] == self._open_tab else self._of_open_tab(texts)
         self.screen.app.push_screen(ReaderScreen(self.session, texts, first))
 
-    def action_enlarge(self) -> None:
+    def action_transcript(self) -> None:
+        state = self.state
+        n = None if state.position is None and self.step_view.running else self.step_view.n
+        state.playing = False
         self.screen.moved()
-        self.screen.app.push_screen(PictureScreen(self.session, self.state))
+        self.screen.app.push_screen(
+            TranscriptScreen(
+                self.session, state.timelines[0], n, sought=state.sought, on_close=self.screen.action_go_to
+            )
+        )
+
+    def action_whole_goal(self) -> None:
+        self._panes.toggle_goal(self.step_view)
+        self.screen.draw()
+
+    def action_zoom(self) -> None:
+        self.state.zoomed = None if self.state.zoomed else "tabs"
+        self.screen.draw()
+
+    def action_zoom_next(self) -> None:
+        panes = [None, *(["step"] if not self._panes.narrow else []), "steps", "attempts", None]
+        zoomed = self.state.zoomed
+        self.state.zoomed = panes[(panes.index(zoomed) if zoomed in panes else 0) + 1]
+        self.screen.draw()
 
     def action_copy(self) -> None:
         texts = documents(self.step_view)

@@ -4,6 +4,8 @@ import asyncio
 from functools import partial
 from threading import Event
 
+from stepscope import plugins
+from stepscope.data import Json
 from stepscope.log.events import Choice
 from stepscope_tui import text
 from stepscope_tui.monitor.screens.base import REFUSALS
@@ -35,8 +37,19 @@ class ForkKeys(KeyGroup):
         if choice is None and message is None:
             return
         note = "Which model goes on? Another can be typed, as for --model."
-        if model := await self.ask(model_picker(title, note, [own, *suite.get("models", {})], own)):
+        models = [name for name, table in suite.get("models", {}).items() if self._can_go_on(table)]
+        if model := await self.ask(model_picker(title, note, [own, *models], own)):
             await self._fork(step_view, model, None if choice is DECIDE_AGAIN else choice, message or None)
+
+    def _can_go_on(self, table: Json) -> bool:
+        """Only a chat model can take up a conversation, and no outside agent can take up another's steps."""
+        from stepscope.suite.model_api import api_named
+
+        if table.get("api") not in plugins.installed("apis"):  # a user's class is loaded only to run it
+            return True
+        return ("chat" if self.traits.steered_by == "message" else "decide") in api_named(
+            table["api"]
+        ).abilities
 
     async def _fork(
         self, step_view: StepView, model: str, choice: Choice | None, message: str | None

@@ -1,8 +1,10 @@
 """This module defines the panes that draw a whole run, and those that draw the attempt shown."""
 
+from dataclasses import replace
 from functools import partial
 
 from rich.text import Text
+from textual.content import Content
 from textual.geometry import Size
 
 from stepscope.log.outcomes import RunStatus
@@ -11,13 +13,13 @@ from stepscope_tui.monitor.screens.base import set_title
 from stepscope_tui.monitor.state.run_view import RunViewState
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.state.totals import Totals
-from stepscope_tui.monitor.views import header_and_footer
+from stepscope_tui.monitor.views import header_and_footer, symbols
 from stepscope_tui.monitor.views.attempts import Columns, Drawn, attempt_list, filter_summary, scores
 from stepscope_tui.monitor.views.rows import message
 from stepscope_tui.monitor.views.step import step_pane
 from stepscope_tui.monitor.views.timeline import step_columns, step_list, timeline
 from stepscope_tui.monitor.widgets.pane import Pane
-from stepscope_tui.monitor.widgets.tabs import Tabs, tab_names
+from stepscope_tui.monitor.widgets.tabs import Tabs, is_empty, tab_names
 
 _WIDE = 120
 """The step pane and the tabs stand side by side from this many columns."""
@@ -77,19 +79,33 @@ class AttemptPanes:
         """The open tab is remembered for each kind of task."""
         self._drawn: StepView | None = None
         self._drawn_playback: object = None
+        self._whole_goal = False
 
     def fit(self, screen: Size) -> None:
         self.narrow, self._drawn = screen.width < _WIDE, None
-        self.step.display = not self.narrow
+        zoomed = self._state.zoomed
+        self.step.display = zoomed == "step" or not (self.narrow or zoomed)
+        self.tabs.display = zoomed in (None, "tabs")
         self.columns.show_line(partial(step_columns, None))
 
     def tabs_of(self, step_view: StepView) -> tuple[list[str], str]:
         """Return the names of the tabs on offer, and that of the open one."""
-        names, wanted = (
-            tab_names(step_view.attempt, narrow=self.narrow),
-            self._open_tabs.get(step_view.attempt.kind),
-        )
-        return names, wanted if wanted in names else names[0]
+        wanted, step = self._open_tabs.get(step_view.attempt.kind), step_view.step
+        every = tab_names(step_view.attempt, narrow=self.narrow)
+        names = [name for name in every if name == wanted or not is_empty(step_view, name)]
+        # Until the user picks a tab, the diff gives way on the steps before the first edit.
+        first = names[names[0] == "Diff" and not (step and step.diff)]
+        return names, wanted if wanted in names else first
+
+    @property
+    def scrolled(self) -> Pane:
+        """The pane that the keys of the open tab scroll."""
+        return {"step": self.step, "steps": self.steps}.get(self._state.zoomed or "", self.tabs.pane)
+
+    def toggle_goal(self, step_view: StepView) -> None:
+        self._whole_goal, self._drawn = not self._whole_goal, None
+        if self.narrow:
+            self.open_tab(step_view, "Step")
 
     def open_tab(self, step_view: StepView, name: str) -> None:
         self._open_tabs[step_view.attempt.kind], self._drawn = name, None
@@ -109,8 +125,21 @@ class AttemptPanes:
             pane.highlight(state.sought)
         if step_view is not self._drawn:
             self._drawn, task = step_view, text.one_line(step_view.attempt.task, 60)
+            step_view = replace(step_view, whole_goal=True) if self._whole_goal else step_view
+            caption = Content(_caption(step_view) if state.zoomed else "")
+            if caption.markup != (self.tabs.border_subtitle or ""):  # setting it repaints the panel
+                self.tabs.border_subtitle = caption
             set_title(self.step, f"STEP {step_view.n} · {task}" if step_view.n else task)
             self.step.show(partial(step_pane, step_view), (step_view.attempt.id, step_view.n))
             self.columns.show_line(partial(step_columns, step_view))
             self.steps.show(partial(step_list, step_view), step_view.attempt.id)
             self.tabs.show(step_view, *self.tabs_of(step_view))
+
+
+def _caption(step_view: StepView) -> str:
+    """Name the task and the decision under a tab that has no step pane beside it."""
+    words = text.one_line(step_view.attempt.task, 40)
+    if step_view.step and (decided := step_view.step.decided):
+        words += f" · ▶ {step_view.line(decided.operation, 30)} {step_view.line(decided.target or '', 60)}"
+        words += f" {symbols.shares(decided)}"
+    return words.strip()

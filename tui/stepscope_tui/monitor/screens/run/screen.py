@@ -35,7 +35,7 @@ class RunScreen(PlayingScreen):
     The user's place is in `state`. Each group of keys changes that, and asks the screen to draw.
     """
 
-    scopes = ("attempts", "steps", "step", "steering", "run", "everywhere")
+    scopes = ("attempts", "jumps", "steps", "step", "steering", "run", "everywhere")
     BINDINGS = bindings(*scopes)
 
     def __init__(self, session: MonitorSession, state: RunViewState, *, reports: bool = False) -> None:
@@ -44,6 +44,7 @@ class RunScreen(PlayingScreen):
         self.state, state.prints_report = state, reports
         self._run, self._attempt = RunPanes(state), AttemptPanes(state)
         self._run_drawn_at, self._run_stale = 0.0, False
+        self._zoomed: str | None = None
         self._alerts = Alerts(self, state)
         self._second_opinion = SecondOpinionKeys(self, state)
         self.add_keys(
@@ -70,9 +71,18 @@ class RunScreen(PlayingScreen):
     @on(events.Mount)
     @on(events.Resize)
     def _fit(self) -> None:
-        self.set_class(self.app.size.height < _TALL, "-short")
-        self._run.fit(self.app.size)
-        self._attempt.fit(self.app.size)
+        size, zoomed = self.app.size, self.state.zoomed
+        self._zoomed = zoomed
+        self.set_class(zoomed != "steps" and (size.height < _TALL or zoomed is not None), "-short")
+        self.set_class(zoomed is not None, "-zoomed")
+        self.set_class(zoomed == "steps", "-steps-only")
+        self._run.fit(size)
+        self._attempt.fit(size)
+        # The list of a run's only attempt would say nothing that the other panes do not.
+        has_list = zoomed == "attempts" or (zoomed is None and self.state.poller.run.planned != 1)
+        self.get_widget_by_id("left").display = has_list
+        if zoomed == "attempts":
+            self._run.attempts.styles.width = self._run.scores.styles.width = size.width
         self.draw()
 
     @on(events.Mount)
@@ -117,6 +127,9 @@ class RunScreen(PlayingScreen):
         self._draw_attempt()
 
     def draw(self) -> None:
+        if self._zoomed != self.state.zoomed:
+            self._fit()
+            return
         self._draw_run()
         self._draw_attempt()
 
