@@ -111,7 +111,7 @@ class StoreReader:
             raise BadInput(attempt_names.ambiguity(name, named, rivals))
         return named[0].id
 
-    def attempt_ids(self, name: str, most: int) -> list[str]:
+    def attempt_ids(self, name: str, most: int = attempt_names.MAX_COMPARED) -> list[str]:
         """Like `attempt_id`, but a name may stand for several. Past `most`, repeats are left out."""
         named = attempt_names.to_compare(self.attempts_named(name), most)
         return [each.id for each in named] or [self._whole_id("attempt", name)]

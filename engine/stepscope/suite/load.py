@@ -168,7 +168,7 @@ class _Resolver:
         if self._run.takeover is not None:
             self._model(self._run.takeover, "run.takeover", "decide")
         for name in players:
-            self._model(name, "run.models")
+            self._model(name, "run.models" if name in suite.run.models else "--model")
             self._give_helper(name)
             self._give_teacher(name)
         chosen = {name: self._setup(name) for name in self._run.setups}

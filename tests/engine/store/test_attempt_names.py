@@ -1,9 +1,11 @@
 import pytest
+from click.testing import CliRunner
 
 from stepscope import Store
 from stepscope.errors import BadInput
 from stepscope.store.attempt_names import to_compare
 from stepscope.store.reader import StoreReader
+from stepscope_tui.cli.commands.replay import command
 from support.stored import attempt, store_run
 
 
@@ -39,6 +41,12 @@ def test_a_name_finds_its_attempt_in_the_latest_run_that_has_it(named):
     }.items():
         assert store.attempt_id(name) == ids[key], name
     assert len(Store(store.path).steps("post/haiku#2")) == 1
+
+
+def test_the_command_line_takes_names(named):
+    store, ids = named
+    done = CliRunner().invoke(command, ["post/jev", "--plain", "--db", str(store.path)])
+    assert [key for key, each in ids.items() if each in done.output] == ["v1", "v2", "v3"]
 
 
 def test_an_unclear_or_unknown_name_is_answered_with_names_that_work(named):

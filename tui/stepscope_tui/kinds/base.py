@@ -7,6 +7,7 @@ from rich.text import Text
 
 from stepscope.log.fold import StepState
 from stepscope_tui.monitor.state.step_view import StepView
+from stepscope_tui.monitor.views.markdown import flattened
 from stepscope_tui.monitor.views.rows import Row, Rows
 from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 
@@ -56,7 +57,7 @@ class Presenter:
         if typed := self.typed(step_view, step):
             target.append_text(typed)
         elif decided and decided.text:
-            target.append(("  " if target else "") + step_view.line(decided.text, 200), "muted")
+            target.append(("  " if target else "") + flattened(step_view.lines(decided.text, 200)), "muted")
         return target
 
     def typed(self, step_view: StepView, step: StepState) -> Text:

@@ -77,7 +77,7 @@ class SecondModel:
             resolved = load(replace(source, data=data, only=None), models=[name])
         except BadInput as error:
             known = ", ".join({**_models(own), **(_models(suite) if suite else {})})
-            cause = str(error).removeprefix(f"{source.label}: run.models: ")
+            cause = str(error).removeprefix(f"{source.label}: --model: ")
             raise BadInput(
                 f"--model: {cause}; the suite has {known}" if entry is None else str(error)
             ) from error

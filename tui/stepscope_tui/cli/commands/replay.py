@@ -8,7 +8,6 @@ from stepscope_tui.cli import options
 from stepscope_tui.cli.deferred import deferred_imports
 
 with deferred_imports():
-    from stepscope.store.attempt_names import MAX_COMPARED
     from stepscope.store.reader import StoreReader
     from stepscope_tui.cli import listings, session
 
@@ -22,7 +21,7 @@ with deferred_imports():
 def command(attempt_ids: tuple[str, ...], transcript: bool, plain: bool, sandbox: bool, db: Path) -> None:
     """Step through stored attempts."""
     with StoreReader(db) as store:
-        whole_ids = [found for name in attempt_ids for found in store.attempt_ids(name, MAX_COMPARED)]
+        whole_ids = [found for name in attempt_ids for found in store.attempt_ids(name)]
         if transcript and (plain or whole_ids[1:]):
             store.attempt_id(attempt_ids[0])  # lists the attempts of a name that fits several
             raise click.UsageError("--transcript takes one attempt, and does not go with --plain.")

@@ -6,6 +6,7 @@ from functools import partial
 from rich.text import Text
 
 from stepscope.kinds.browser.page import Element, OffScreen
+from stepscope.log.fold import StepState
 from stepscope_tui import text
 from stepscope_tui.kinds.browser.page_changes import Changes, changes
 from stepscope_tui.monitor.state.step_view import StepView
@@ -22,13 +23,7 @@ def page_tab(step_view: StepView, width: int, height: int) -> Rows:
         return message(
             width, height, "No page yet" if step_view.running else "No page was stored for this step"
         )
-    chosen = (step.target_key or "").partition(":")[0]
-    shares: dict[str, float] = {}
-    for key, share in step.target_probabilities.items():
-        index = key.partition(":")[0]  # a dropdown has an option per entry
-        shares[index] = shares.get(index, 0) + share
-    shares = {index: share for index, share in shares.items() if share >= RIVAL or index == chosen}
-
+    chosen, shares = weighed(step)
     rows: list[Row] = [cell(step_view.line(page.title) or "Untitled page", width, "text.bold")]
     rows += paragraph(step_view.line(page.url, 2000), width, "link", most=3)
     changed, summary = _changes(step_view)
@@ -71,6 +66,16 @@ def page_tab(step_view: StepView, width: int, height: int) -> Rows:
             rows += paragraph(line, width, "muted", lead=Text("  " if fresh else ""))
     marked = [chosen, *sorted(shares, key=lambda index: -shares[index])]
     return Rows.of(rows, [places[index] for index in marked if index in places])
+
+
+def weighed(step: StepState) -> tuple[str, dict[str, float]]:
+    """Return the number of the chosen element, and the probabilities of it and its rivals by number."""
+    chosen = (step.target_key or "").partition(":")[0]
+    shares: dict[str, float] = {}
+    for key, share in step.target_probabilities.items():
+        index = key.partition(":")[0]  # a dropdown has an option per entry
+        shares[index] = shares.get(index, 0) + share
+    return chosen, {index: share for index, share in shares.items() if share >= RIVAL or index == chosen}
 
 
 def _changes(step_view: StepView) -> tuple[Changes, str]:

@@ -12,6 +12,7 @@ from stepscope.log import events as ev
 from stepscope.log.fold import StepState
 from stepscope_tui import text
 from stepscope_tui.kinds.base import Presenter, Section, Source, View
+from stepscope_tui.kinds.browser.page_map import page_map
 from stepscope_tui.kinds.browser.page_tab import page_tab
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views import decision, probability_bars
@@ -28,7 +29,7 @@ class BrowserPresenter(Presenter):
 
     short_name, color = "web", "link"
     tabs = ("Page", "Screenshot", "Request")
-    own_tabs: ClassVar[Mapping[str, View]] = {"Page": page_tab}
+    own_tabs: ClassVar[Mapping[str, View]] = {"Page": page_tab, "Screenshot": page_map}
     evidence_format = "json"
 
     def sections(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from stepscope_tui.monitor.views.diff import highlighted
-from stepscope_tui.monitor.views.rows import Row, wrap
+from stepscope_tui.monitor.views.rows import Row, made, wrap, wrap_styled
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -32,6 +32,11 @@ def markdown(clean: str, width: int, style: str = "") -> list[Row]:
     return rows
 
 
+def flattened(clean_lines: list[str]) -> str:
+    """Return Markdown on one line, without its marks."""
+    return " ".join(made(row).plain.strip() for row in markdown("\n".join(clean_lines), _MAX_TO_PARSE))
+
+
 def _code(piece: str, language: str) -> Text:
     return Text.assemble(("▏ ", "faint"), highlighted(piece, language))
 
@@ -46,12 +51,9 @@ def _prose(line: str, width: int, style: str) -> Iterator[Text]:
         content.stylize("link.bold")
         mark = ""
     sign = "•" if mark in ("-", "*", "+") else "▏" if mark == ">" else mark
-    lead, at, plain = f"{indent}{sign} " if sign else indent, 0, content.plain
-    for row, piece in enumerate(wrap(plain, width - len(lead))):
-        at = plain.index(piece, at)
-        part = content if len(piece) == len(plain) else content[at : at + len(piece)]
+    lead = f"{indent}{sign} " if sign else indent
+    for row, part in enumerate(wrap_styled(content, width - len(lead))):
         yield Text.assemble((" " * len(lead) if row and mark != ">" else lead, "muted"), part)
-        at += len(piece)
 
 
 def _inline(line: str) -> Text:

@@ -94,6 +94,16 @@ def wrap(clean: str, width: int) -> Iterator[str]:
                 break
 
 
+def wrap_styled(content: Text, width: int) -> list[Text]:
+    """Like `wrap`, for one line with styles."""
+    plain, at, rows = content.plain, 0, []
+    for piece in wrap(plain, width):
+        at = plain.index(piece, at)
+        rows.append(content if len(piece) == len(plain) else content[at : at + len(piece)])
+        at += len(piece)
+    return rows
+
+
 def paragraph(
     clean: str, width: int, style: str = "", *, lead: Text | None = None, most: int | None = None
 ) -> list[Text]:

@@ -119,9 +119,10 @@ def _status(step_view: StepView, width: int) -> list[Text]:
 def _goal(step_view: StepView, width: int) -> list[Text]:
     if step_view.whole_goal:
         return [made(row) for row in markdown(step_view.block(step_view.view.goal), width, "text.bold")]
-    line = Text(step_view.line(step_view.view.goal, 2 * width).lstrip("# "), "text.bold")
+    first, *rest = step_view.lines(step_view.view.goal) or [""]
+    line = Text(first.lstrip("# "), "text.bold")
     more = clickable(Text.assemble(("w", "accent.bold"), (" more", "muted")), "screen.whole_goal")
-    return [line if line.cell_len <= width else spread(line, more, width)]
+    return [line if line.cell_len <= width and not rest else spread(line, more, width)]
 
 
 def _retry_wait(step_view: StepView, width: int, prose: int) -> list[Text]:

@@ -41,7 +41,7 @@ def part(step_view: StepView, n: int, unfolded: bool, width: int) -> list[Row]:
 
 
 def _folded(rows: Sequence[Row], head: int, tail: int) -> list[Row]:
-    if (hidden := len(rows) - head - tail) < 2:
+    if (hidden := len(rows) - head - tail) < 3:
         return list(rows)
     note = Text.assemble((f"⋯ {hidden:,} more lines", "link"), ("  enter unfolds", "faint"))
     return [*rows[:head], note, *rows[len(rows) - tail :]]

@@ -1,4 +1,4 @@
-"""The Screenshot tab shows real pixels where the terminal has them, and half cells elsewhere."""
+"""The Screenshot tab shows real pixels where the terminal has them."""
 
 import io
 import logging
@@ -37,20 +37,35 @@ def image_widget() -> "type[AutoImage | HalfcellImage | SixelImage]":
     return widget.Image if sys.__stdout__ and sys.__stdout__.isatty() else widget.HalfcellImage
 
 
-def picture(step_view: StepView) -> Image.Image | None:
-    """Return the step's screenshot with a box on the target."""
+def has_pixels() -> bool:
+    """Say whether the terminal has Sixel or Kitty graphics."""
+    widget = image_widget()
+    from textual_image import renderable
+    from textual_image.widget import HalfcellImage
+
+    return widget is not HalfcellImage and renderable.Image in (renderable.SixelImage, renderable.TGPImage)
+
+
+def screenshot(step_view: StepView) -> Image.Image | None:
+    """Return the step's screenshot, or None if it has none that can be read."""
     step = step_view.step
     if step is None or step.screenshot is None:
         return None
     try:
-        image = Image.open(io.BytesIO(step_view.read(step.screenshot))).convert("RGB")
+        return Image.open(io.BytesIO(step_view.read(step.screenshot))).convert("RGB")
     except (Fault, OSError, Image.DecompressionBombError):
+        return None
+
+
+def picture(step_view: StepView) -> Image.Image | None:
+    """Return the step's screenshot with a box on the target."""
+    if (step := step_view.step) is None or (image := screenshot(step_view)) is None:
         return None
     chosen = (step.target_key or "").partition(":")[0]
     for element in step_view.page.elements if step_view.page else []:
         if str(element.index) == chosen and element.box:
             left, top, width, height = element.box
-            # The line is thick enough to survive being shrunk to half cells.
+            # The line is thick enough to survive being shrunk.
             line = max(3, image.width // 90)
             corners = left - line, top - line, left + max(width, 0) + line, top + max(height, 0) + line
             ImageDraw.Draw(image).rectangle(corners, outline=_BOX, width=line)

@@ -14,21 +14,14 @@ from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.views.diff import diff_tab
 from stepscope_tui.monitor.views.output import ledger_tab, output_tab
 from stepscope_tui.monitor.views.request import request_tab
-from stepscope_tui.monitor.views.rows import Rows, message
 from stepscope_tui.monitor.views.step import step_pane
 from stepscope_tui.monitor.views.timeline import step_list
 from stepscope_tui.monitor.widgets.pane import Pane
-from stepscope_tui.monitor.widgets.screenshot import image_widget, picture
-
-
-def _no_screenshot(_step_view: StepView, width: int, height: int) -> Rows:
-    return message(width, height, "No screenshot of this step", "Page shows what the model saw.")
-
+from stepscope_tui.monitor.widgets.screenshot import has_pixels, image_widget, picture
 
 VIEWS: dict[str, View] = {
     "Step": step_pane,
     **own_tabs(),
-    "Screenshot": _no_screenshot,
     "Diff": diff_tab,
     "Output": output_tab,
     "Request": request_tab,
@@ -73,7 +66,7 @@ class Tabs(Container):
         if title != self._title:  # setting it repaints the whole panel
             self._title, self.border_title = title, Content.from_markup(title)
         step = step_view.step
-        pictured = (step.screenshot, step.decided) if step and name == "Screenshot" else None
+        pictured = (step.screenshot, step.decided) if step and name == "Screenshot" and has_pixels() else None
         if pictured != self._pictured:
             self._pictured, self._image.image = pictured, picture(step_view) if pictured else None
         self.set_class(self._image.image is not None, "-pictured")
