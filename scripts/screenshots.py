@@ -107,7 +107,7 @@ def changed_page(view: AttemptView, step: StepState) -> float:
 
 
 def in_the_shop(view: AttemptView, step: StepState) -> float:
-    """Its pages have pictures, which half cells can show."""
+    """Its pages have pictures, which show as blocks of colour."""
     return doubt(view, step) * view.summary.task.startswith("outfitter")
 
 
@@ -184,6 +184,7 @@ def of_the_demo(db: Path) -> dict[str, str]:
         "board": board,
         "coding-hook": demo.replay(blocked),
         "false-done": demo.replay(false_done),
+        "transcript": demo.replay(blocked, "T", "e", size=(110, 40)),
         "light": demo.replay(false_done, "t", "h"),
         "search": shot(
             Monitor(db, run_id=demo.views[0].summary.run_id),
@@ -216,7 +217,7 @@ def of_a_contest(db: Path) -> dict[str, str]:
         "page-changes": contest.replay(changed_page),
         "narrow": contest.replay(doubt, size=NARROW),
         "screenshot-tab": contest.replay(in_the_shop, "tab"),
-        "full-size": contest.replay(in_the_shop, "z"),
+        "full-size": contest.replay(in_the_shop, "tab", "z", size=MIDDLE),
         "reader": contest.replay(doubt, "enter", "tab", size=MIDDLE),
         "fork": contest.replay(doubt, "F"),
         "help": contest.replay(doubt, "question_mark"),

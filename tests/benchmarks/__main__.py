@@ -18,6 +18,7 @@ NAMES = [
     "big_store",
     "sizes",
     "workspace_cost",
+    "transcript",
 ]
 
 

@@ -47,12 +47,12 @@ async def test_the_monitor_shows_each_of_them(db, ids):
         )
         await user.sees("claims done", "the file holds no result")
         assert not user.working_actions() & {"fork", "override", "ask"}
-        assert user.line(" 2 bash ").split().count("–") == 3
+        assert user.line(" 2 bash ").split().count("–") == 2  # its time and cost; it has no column of p
         await user.does(("g space", "▶ 1x  –"), ("plus plus plus plus", "step 2/2"))
 
 
 async def test_a_teacher_has_the_budgets_anew(db):
-    run = Recording(db, plan=[ev.Planned(task="dune", kind="browser", model="jev", setup="plain", repeat=1)])
+    run = Recording(db)
     dune = run.start(0)
     dune.click()
     dune.click()
@@ -66,7 +66,8 @@ async def test_a_teacher_has_the_budgets_anew(db):
 
 
 async def test_live_items_end_in_any_order(db):
-    run = Recording(db, plan=[ev.Planned(task="team", kind="classify", model="jev", setup="plain", repeat=1)])
+    plan = [ev.Planned(task="team", kind="classify", model="jev", setup="plain", repeat=n) for n in (1, 2)]
+    run = Recording(db, plan=plan)
     team = run.start(0)
     for ticket in TICKETS:
         team.pose(*ticket)

@@ -62,7 +62,7 @@ async def scrolling(db):
         await user.does(
             ("T", "TASK", "25 more lines"), ("enter", "line 5 of part 1"), ("enter", "25 more lines")
         )
-        await user.does(("o", "line 5 of part 1"), ("o J space pagedown", "part_8"), ("K pageup K K", "TASK"))
+        await user.does(("o", "line 5 of part 1"), ("o J space pagedown", "part_7"), ("K pageup K K", "TASK"))
         await user.press("j", "down")
         await user.sees(no=["TASK"])
         await user.does(("k up", "TASK"), ("x x", "step 80/90", "✗ exit 1"), ("X", "step 40/90"))

@@ -34,14 +34,15 @@ async def test_tabs_show_page_picture_request_diff_output_and_ledger(db, ids, si
         assert "88%" in user.line("▶ [2] link")
         assert "12%" in user.line("▷ [3] link")
         await user.press("tab")
-        await user.sees("SCREENSHOT", "▀▀▀▀")
+        await user.sees("SCREENSHOT", "▶ Dune 88%", "▷ Add to basket 12%", "Science fiction shelf")
         await user.press("tab")
-        await user.sees('"asked": "step 3"', '"answer": 42', no=["▀"])
+        await user.sees('"asked": "step 3"', '"answer": 42', no=["▶ Dune"])
         await user.press("j", *past_step)
         await user.sees("DIFF", "till.py", "8 +     return round(sum(items), 2)", "+1 −1")
         await user.press("g")
-        await user.sees("Nothing has changed yet")
-        await user.press("tab")
+        if size == NARROW:  # there the tab was asked for, so it does not give way
+            await user.sees("Nothing has changed yet")
+            await user.press("tab")
         await user.sees("OUTPUT", "SAID", "│ def total(items): ...", "exit 0")
         await user.press("G", "tab", "tab")
         await user.sees("RETRY LEDGER", "c0ffee01", "↻ the same change")
@@ -98,7 +99,7 @@ async def test_help_palette_and_theme_offer_only_what_works(db, ids):
 async def test_without_colour_every_state_still_has_a_sign(db, ids, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     async with monitor(db, attempt_ids=ids[1:2]) as user:
-        await user.sees("▌✗ rounding", "✓ dune", "⊘ basket", "DIFF  Output", "[●]", "■ FINISHED")
+        await user.sees("▌✗ rounding", "✓ dune", "⊘ basket", "Diff  OUTPUT", "[●]", "■ FINISHED")
         assert user.app.no_color
 
 
@@ -147,7 +148,6 @@ async def test_verifier_turns_are_nested_and_a_continued_request_is_whole(db):
     )
     attempt.emit(ev.HookVerdict, hook="verifier", verdict="block", reason="Refunds are wrong", opinion="FAIL")
     async with monitor(db, run_id=run.id) as user:
-        await user.press("tab")
         await user.sees(
             "┃ verifier · opus", "┃ Trying a refund", "┃ $ python try.py", "┃ │ -0.1", "block (FAIL)"
         )

@@ -24,7 +24,7 @@ class Staged:
     def __init__(self, kind="browser", goal="Open Dune", **plan):
         self.id, self.step = secrets.token_hex(6), 0
         planned = ev.Planned(
-            **{"task": "dune", "model": "jev", "setup": "plain", **plan}, kind=kind, repeat=1
+            **{"task": "dune", "model": "jev", "setup": "plain", "repeat": 1, **plan}, kind=kind
         )
         self.events = [
             ev.AttemptStarted(attempt_id=self.id, planned=planned, goal=goal, limits={"actions": 9})

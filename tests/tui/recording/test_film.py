@@ -9,6 +9,7 @@ from PIL import Image
 from stepscope.store.reader import StoreReader
 from stepscope_adapters.chromium.screencast import FRAME_SECONDS
 from stepscope_tui.recording.card_layout import CardLayout
+from stepscope_tui.recording.options import ClipOptions
 from support.model_server import ModelServer
 from support.project import Project, until
 from support.shop import decider, follows_goal, goal_of
@@ -105,5 +106,5 @@ def test_the_last_page_is_kept_without_film_when_no_step_saw_it(project):
     with StoreReader(project.db) as store:
         for name, view in views(store).items():
             assert len(view.frames) == (name == "cut")
-            frame = CardLayout(store, [view.summary.id], 1).frame(view.summary.seconds)
+            frame = CardLayout(store, [view.summary.id], ClipOptions()).frame(view.summary.seconds)
             assert frame.getpixel((900, 700)) == pytest.approx(GREEN, abs=8)

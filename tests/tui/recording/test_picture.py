@@ -11,6 +11,7 @@ from stepscope.log.outcomes import Outcome, Reason
 from stepscope.store.reader import StoreReader
 from stepscope_tui.recording.card_layout import CardLayout
 from stepscope_tui.recording.cells import Cells
+from stepscope_tui.recording.options import ClipOptions
 from stepscope_tui.recording.page_panel import BOX
 from stepscope_tui.recording.record import record
 from support.stored import store_run
@@ -32,13 +33,13 @@ class Clip:
         return words
 
     def pixel(self, clock, x=900, y=600):
-        left, top = self.pages.corners[0]
-        return pytest.approx(
-            self.pages.frame(clock).getpixel((left + x, top + self.pages.plan.body[1] + y)), abs=4
-        )
+        (left, top), page = self.pages.corners[0], self.pages.plan.page
+        scale = (page[2] - page[0]) / 1120
+        place = left + page[0] + round(x * scale), top + page[1] + round(y * scale)
+        return pytest.approx(self.pages.frame(clock).getpixel(place), abs=4)
 
     def boxed(self, clock):
-        return self.pixel(clock, TARGET[0] - 4, TARGET[1] + 20) == BOX
+        return self.pixel(clock, TARGET[0] - 5, TARGET[1] + 20) == BOX
 
 
 @pytest.fixture
@@ -49,10 +50,12 @@ def clip(project, monkeypatch):
         drawn.append(row.plain)
         write(cells, canvas, x, y, row, *ground)
 
-    def clip(*attempts, speed=1):
+    def clip(*attempts, **options):
         store_run(project.db, [attempt.events for attempt in attempts])
         stores.append(StoreReader(project.db))
-        return Clip(CardLayout(stores[-1], [attempt.id for attempt in attempts], speed), drawn)
+        return Clip(
+            CardLayout(stores[-1], [attempt.id for attempt in attempts], ClipOptions(**options)), drawn
+        )
 
     monkeypatch.setattr(Cells, "write", noting)
     yield clip
@@ -80,6 +83,23 @@ def test_each_screenshot_shows_with_a_box_from_the_decision_on(clip):
     assert shown.boxed(0.55) and shown.boxed(0.79)
     assert shown.pixel(0.8) == YELLOW and not shown.boxed(1.2)
     assert shown.pixel(9) == BLUE
+
+
+@pytest.mark.parametrize("film", [False, True])
+def test_a_clip_opens_on_the_first_page_in_full_hd(clip, film):
+    attempt = Staged().emit(0.1, ev.Filmed, frame=jpeg((0, 0, 0))) if film else Staged()
+    shown = clip(attempt.look(0.9, YELLOW).decide(1).end(1.1))
+    assert shown.pixel(0) == YELLOW == shown.pixel(0.5) and shown.pages.frame(1).size == (1920, 1080)
+
+
+@pytest.mark.parametrize("size", [(640, 360), (360, 640), (1080, 1080)])
+def test_repeats_a_title_and_the_light_theme_fit_any_size(clip, size):
+    attempts = [Staged(repeat=repeat).look(0.1).decide(0.2).end(0.3) for repeat in range(1, 5)]
+    coding = Staged("coding", task="till").begin(0).emit(0.1, ev.Changed, diff=Blob.of(DIFF.format("x")))
+    shown = clip(*attempts, coding.end(0.3), size=size, title="Four [b]tries\x1b", light=True)
+    words = shown.words(0.3)
+    assert all(word in words for word in ("jev #1", "jev #4", "Four [b]tries␛"))
+    assert shown.pages.frame(1).size == size and min(shown.pages.frame(1).getpixel((0, 0))) > 240
 
 
 def test_film_frames_show_between_steps_and_the_box_leaves_with_its_page(clip):
@@ -110,7 +130,7 @@ def test_labels_unknowns_and_another_speed_are_written(clip):
         "✗ FAILED  false done · not met",
     ):
         assert wanted in words
-    assert next(line for line in words.split("\n") if "CLICK" in line).endswith(" –")
+    assert next(line for line in words.split("\n") if " CLICK  by" in line).endswith(" –")
     assert "1x" not in words
 
 
@@ -125,7 +145,7 @@ def test_coding_shows_its_diff_and_an_artifact_its_source_and_checks(clip):
     artifact.emit(0.4, ev.Graded, checks=[ev.Check(text="animates", passed=False, detail="it stands still")])
     shown = clip(coding, artifact.end(0.4, Outcome.FAILED, Reason.WRONG))
     early, middle, late = shown.words(0.1), shown.words(0.3), shown.words(0.5)
-    assert "Nothing has changed yet" in early and "Waiting for the reply" in early
+    assert "$ sed -i" in early and "new = 2" not in early and "Waiting for the reply" in early
     assert all(word in middle for word in ("+ new = 2", "all well", "tests ! block 2 failed", "<canvas>"))
     assert "animates" not in middle and "✗ animates  it stands still" in late
 
@@ -161,8 +181,8 @@ def test_a_gif_adds_up_to_the_frames_that_were_drawn(project):
     attempt, file = three_steps(), project.folder / "clip.gif"
     store_run(project.db, [attempt.events])
     with StoreReader(project.db) as store:
-        record(store, [attempt.id], file, 4, "pages")
-        wanted = CardLayout(store, [attempt.id], 4).frame(9)
+        record(store, [attempt.id], file, ClipOptions(4, size=(1280, 720)))
+        wanted = CardLayout(store, [attempt.id], ClipOptions(4, size=(1280, 720))).frame(9)
     with Image.open(file) as gif:
         frames = [frame.convert("RGB") for frame in ImageSequence.Iterator(gif)]
 

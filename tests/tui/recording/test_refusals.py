@@ -54,6 +54,14 @@ def test_bad_arguments(project, attempt, record):
         assert "cannot be written" in record(attempt.id, "-o", path)
     for speed in ("0", "-1", "nan", "inf", "fast"):
         assert "--speed" in record(attempt.id, "-o", "a.gif", "--speed", speed)
+    for flag, *values in (
+        ("--size", "big", "1921x1080", "20x20", "9000x9000"),
+        ("--from", "-1", "nan", "5"),
+        ("--to", "0", "inf"),
+        ("--hold", "-1", "1e9"),
+    ):
+        for value in values:
+            assert flag in record(attempt.id, "-o", "a.gif", flag, value)
 
 
 def test_a_running_attempt_is_refused_until_its_engine_is_gone(project, attempt, record):

@@ -7,9 +7,11 @@ from itertools import pairwise
 
 import numpy
 import pytest
+from PIL import Image
 
 from stepscope.store.reader import StoreReader
 from stepscope_tui.recording.card_layout import CardLayout
+from stepscope_tui.recording.options import ClipOptions, default_size
 from stepscope_tui.recording.record import record
 from stepscope_tui.recording.terminal import Terminal
 from stepscope_tui.recording.video import FPS, Mp4
@@ -48,7 +50,7 @@ def changes(file, left, top, right, bottom):
 
 def measure(db, file, ids, card=0):
     with StoreReader(db) as store:
-        pages = CardLayout(store, ids, 1)
+        pages = CardLayout(store, ids, ClipOptions(size=default_size(file)))
     x, y = pages.corners[card]
 
     def changed(band, inset):
@@ -91,6 +93,19 @@ def test_length_and_captions_keep_to_the_stored_clock(project, name, speed):
         assert measured.seconds == round(expected.seconds, 2)
 
 
+def test_a_trimmed_clip_keeps_the_clock_and_has_its_size_and_hold(project):
+    attempt = three_steps()
+    store_run(project.db, [attempt.events])
+    file, options = project.folder / "part.gif", ClipOptions(size=(1280, 720), start=0.8, end=1.9, hold=2)
+    with StoreReader(project.db) as store:
+        assert record(store, ["dune"], file, options) == pytest.approx(3.1)
+        pages = CardLayout(store, [attempt.id], options)
+    (x, y), (_, top, right, bottom) = pages.corners[0], pages.plan.caption
+    assert length(file) == pytest.approx(3.1) and Image.open(file).size == (1280, 720)
+    decisions = changes(file, x + 10, y + top + 4, x + right - 20, y + bottom - 4)
+    assert decisions == pytest.approx([1.07 - 0.8, 1.71 - 0.8], abs=TOLERANCE)
+
+
 def test_side_by_side_lasts_as_the_longest_and_each_card_keeps_its_own_times(project):
     short = Staged().look(0.1).decide(0.31, "DONE", None).end(0.5)
     long = Staged().look(0.1).decide(0.62).look(0.7).decide(0.93, "DONE", None).end(1.2)
@@ -125,7 +140,12 @@ def test_the_monitor_layout_leaves_out_pauses_too(project, monkeypatch, others):
     monkeypatch.setattr(Terminal, "show", reading)
     monkeypatch.setattr(Mp4, "add", counting)
     with StoreReader(project.db) as store:
-        record(store, [attempt.id for attempt in attempts], project.folder / "screen.mp4", 2, "monitor")
+        record(
+            store,
+            [attempt.id for attempt in attempts],
+            project.folder / "screen.mp4",
+            ClipOptions(2, "monitor"),
+        )
 
     expected = stored(project, attempts[0].id)
     decisions = [first(f"▶ {operation}") for operation in ("CLICK", "SCROLL_DOWN", "DONE")]

@@ -2,12 +2,14 @@
 
 from rich.text import Text
 
+from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
 from stepscope.log.fold import StepState
 from stepscope_tui import text
 from stepscope_tui.kinds.registry import presenter_of
 from stepscope_tui.monitor.state.step_markers import ESCALATED, TAUGHT
 from stepscope_tui.monitor.views import symbols
+from stepscope_tui.monitor.views.markdown import flattened
 from stepscope_tui.monitor.views.rows import cell, paragraph, spread
 from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 
@@ -19,14 +21,17 @@ def stopwatch(seconds: float) -> str:
     return f"{text.clock(tenths // 10)}.{tenths % 10}"
 
 
-def title(recorded: RecordedAttempt, width: int) -> Text:
+def title(recorded: RecordedAttempt, tag: str, width: int) -> Text:
     """The labels are never cut, since they say how far the result can be trusted."""
     attempt, so_far = recorded.whole.summary, recorded.so_far.summary
     labels = [name for name in ("scripted", "assisted") if getattr(attempt, name)]
     labels += ["imported"] if attempt.imported_from else []
     clock = stopwatch(recorded.clock) if recorded.timed else text.UNKNOWN
     right = Text.assemble((text.cost(so_far, running=True), "muted"), "  ", (clock, "text.bold"))
-    chips = Text.assemble(*(Text.assemble(" ", (f" {label} ", "warn.chip")) for label in labels))
+    chips = Text.assemble(
+        (f" {tag}" if tag else "", "text.bold"),
+        *(Text.assemble(" ", (f" {label} ", "warn.chip")) for label in labels),
+    )
     who = Text.assemble(
         (text.one_line(attempt.model), "accent.bold"),
         ("" if attempt.setup == "plain" else f" + {text.one_line(attempt.setup)}", "muted"),
@@ -36,8 +41,9 @@ def title(recorded: RecordedAttempt, width: int) -> Text:
 
 
 def goal(recorded: RecordedAttempt, width: int, rows: int) -> list[Text]:
-    lead = Text(f"{text.one_line(recorded.whole.summary.task, width // 3)}  ", "muted")
-    return paragraph(recorded.step_view().line(recorded.whole.goal), width, "text", lead=lead, most=rows)
+    lead = Text(f"{text.one_line(recorded.whole.summary.task, width // 2)}  ", "muted")
+    words = text.one_line(flattened(recorded.step_view().lines(recorded.whole.goal, 600)))
+    return paragraph(words, width, "text", lead=lead, most=rows)
 
 
 def address(recorded: RecordedAttempt, width: int) -> Text:
@@ -61,6 +67,8 @@ def caption(recorded: RecordedAttempt, width: int) -> Text:
         (f" “{step_view.line(typed, width)}”" if typed is not None else "", "warn"),
     )
     share = cell(text.percent(step.probability), 5, "accent.bold", right=True)
+    if step.probability is None and not traits_of(step_view.attempt.kind).rebuilds_questions:
+        return cell(left, width)
     if step.probability is None:
         return spread(left, share, width)
     filled = round(max(0, min(step.probability, 1)) * _BAR)

@@ -10,44 +10,44 @@ from stepscope_tui import text
 from stepscope_tui.monitor.views.header_and_footer import BRAND
 from stepscope_tui.monitor.views.rows import spread
 from stepscope_tui.recording.captions import speed_label
-from stepscope_tui.recording.cells import colour
+from stepscope_tui.recording.cells import Cells
+from stepscope_tui.recording.options import ClipOptions
 from stepscope_tui.recording.panel import Panel, PanelLayout
 from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 from stepscope_tui.recording.video import Video
 
-# For each number of attempts, this gives the cards in a row, a card's width and a cell's width.
-_GRIDS = {1: (1, 1120, 12), 2: (2, 840, 10), 3: (3, 612, 9), 4: (2, 612, 9), 5: (3, 612, 9)}
-_GAP = 20
+_CARD_SHAPE = 1.15
+"""The cards are arranged so that a rectangle of this shape is as large as it can be in each."""
 
 
 class CardLayout:
     """`CardLayout` draws a card for each attempt, side by side on one clock."""
 
-    def __init__(self, store: StoreReader, attempt_ids: Sequence[str], speed: float) -> None:
-        recorded_attempts = [RecordedAttempt(store, attempt_id) for attempt_id in attempt_ids]
-        across, width, cell_width = _GRIDS[len(recorded_attempts)]
-        self.plan = plan = PanelLayout(width, cell_width, recorded_attempts)
-        self._panels = [Panel(recorded, plan) for recorded in recorded_attempts]
-        rows = [
-            len(recorded_attempts[first : first + across])
-            for first in range(0, len(recorded_attempts), across)
-        ]
-        top, stride = plan.cells.height + _GAP + 4, width + _GAP
+    def __init__(self, store: StoreReader, attempt_ids: Sequence[str], options: ClipOptions) -> None:
+        attempts = [RecordedAttempt(store, attempt_id) for attempt_id in attempt_ids]
+        (width, height), count, gap = options.size, len(attempts), round(20 * options.scale)
+        heading = Cells(max(5, round((18 if options.title else 13) * options.scale)), theme=options.theme)
+        top = heading.height + gap + gap // 2
+
+        def card(across: int) -> tuple[int, int]:
+            return (width - gap) // across - gap, (height - top) // -(-count // across) - gap
+
+        across = max(range(1, count + 1), key=lambda n: min(card(n)[0] / _CARD_SHAPE, card(n)[1]))
+        self.plan = plan = PanelLayout(card(across), options, attempts)
+        self._panels = [Panel(each, plan, _tag(store, each, attempts)) for each in attempts]
+        rows, stride = [min(across, count - first) for first in range(0, count, across)], plan.width + gap
         self.corners = [
-            (_GAP + (across - count) * stride // 2 + column * stride, top + row * (plan.height + _GAP))
-            for row, count in enumerate(rows)
-            for column in range(count)
+            (gap + (across - in_row) * stride // 2 + column * stride, top + row * (plan.height + gap))
+            for row, in_row in enumerate(rows)
+            for column in range(in_row)
         ]
-        height = top + len(rows) * (plan.height + _GAP)
-        # H.264 takes only even sizes.
-        self._canvas = Image.new("RGB", (_GAP + across * stride, height + height % 2), colour("ground"))
-        suites = dict.fromkeys(
-            store.run(recorded.whole.summary.run_id).suite for recorded in recorded_attempts
-        )
+        self._canvas = Image.new("RGB", options.size, heading.colour("ground"))
+        suites = dict.fromkeys(store.run(each.whole.summary.run_id).suite for each in attempts)
         name = Text.assemble(BRAND, (f"  {text.one_line(', '.join(suites))}", "muted"))
-        columns = (self._canvas.width - 2 * (_GAP + plan.pad)) // cell_width
-        speed_is = speed_label(speed, all(recorded.timed for recorded in recorded_attempts))
-        plan.cells.write(self._canvas, _GAP + plan.pad, _GAP // 2, spread(name, speed_is, columns))
+        left = Text(text.one_line(options.title), "text.bold") if options.title else name
+        speed = speed_label(options.speed, all(each.timed for each in attempts))
+        columns = (width - 2 * (gap + plan.pad)) // heading.width
+        heading.write(self._canvas, gap + plan.pad, gap * 3 // 4, spread(left, speed, columns))
 
     def frame(self, clock: float) -> Image.Image:
         """`clock` never goes back."""
@@ -58,3 +58,22 @@ class CardLayout:
     def play(self, clocks: Iterable[float], video: Video) -> None:
         for clock in clocks:
             video.add(self.frame(clock))
+
+
+def _tag(store: StoreReader, recorded: RecordedAttempt, every: list[RecordedAttempt]) -> str:
+    """Return what tells an attempt from the others of its contestant at its task."""
+    own = recorded.whole.summary
+    alike = [
+        other
+        for other in (each.whole.summary for each in every)
+        if (other.task, other.model, other.setup) == (own.task, own.model, own.setup) and other.id != own.id
+    ]
+    if own.forked_from and alike:
+        return "fork" + f" {own.id[:4]}" * any(other.forked_from for other in alike)
+    alike = [other for other in alike if not other.forked_from]
+    repeat = f"#{own.repeat}" * any(other.repeat != own.repeat for other in alike)
+    if not (twins := [other for other in alike if other.repeat == own.repeat]):
+        return repeat
+    name = store.run(own.run_id).name
+    is_telling = name and all(store.run(other.run_id).name != name for other in twins)
+    return f"{repeat} {text.one_line(name or '', 12) if is_telling else own.id[:6]}".strip()

@@ -11,15 +11,13 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 
-from stepscope_tui.monitor import theme
+from stepscope_tui.monitor.theme import DARK, code_colours, console
 
 Colour = tuple[int, int, int]
 
 _FONTS = Path(__file__).parent / "fonts"
 _ADVANCE = 0.602
 """A glyph's width, in ems."""
-_CONSOLE = theme.console(theme.DARK)
-_TERMINAL = theme.code_colours(theme.DARK)
 # Left, top, right and bottom, in eighths of a cell. The font's own blocks leave seams between cells.
 _BLOCKS = {
     **{block: (0, 0, eighths, 8) for eighths, block in enumerate("▏▎▍▌▋▊▉█", 1)},
@@ -31,43 +29,41 @@ _BLOCKS = {
 }
 
 
-@cache
-def colour(name: str) -> Colour:
-    """Return one of the theme's text or background colours."""
-    style = _CONSOLE.get_style(name)
-    found = style.color or style.bgcolor
-    assert found
-    return found.get_truecolor()
-
-
 class Cells:
     """`Cells` paints rows of styled text onto an image, in character cells of one size."""
 
-    def __init__(self, width: int, leading: int = 0) -> None:
+    def __init__(self, width: int, leading: int = 0, *, theme: str = DARK) -> None:
         """Box lines meet only without `leading`."""
         self.width, self.height = width, width * 2 + leading
+        self._console, self._terminal = console(theme), code_colours(theme)
+
+    def colour(self, name: str) -> Colour:
+        """Return one of the theme's text or background colours."""
+        style = self._console.get_style(name)
+        found = style.color or style.bgcolor
+        assert found
+        return found.get_truecolor()
 
     def write(self, canvas: Image.Image, x: int, y: int, row: Text, ground: str = "ground") -> None:
         """`row` is already clean, and names the monitor's styles."""
         based = Text.assemble(row)
         based.stylize_before("text")
-        self.paint(canvas, x, y, based.render(_CONSOLE), colour(ground))
+        self.paint(canvas, x, y, based.render(self._console), self.colour(ground))
 
     def paint(self, canvas: Image.Image, x: int, y: int, row: Iterable[Segment], ground: Colour) -> None:
         for text, style, _ in row:
-            look = _look(style or Style.null(), ground)
+            look = self._look(style or Style.null(), ground)
             for character in unicodedata.normalize("NFC", text):
                 if span := cell_len(character):
                     canvas.paste(_tile(character, self.width, self.height, *look), (x, y))
                     x += span * self.width
 
-
-def _look(style: Style, ground: Colour) -> tuple[Colour, Colour, bool, bool]:
-    foreground = style.color.get_truecolor(_TERMINAL) if style.color else colour("text")
-    if style.bgcolor and not style.bgcolor.is_default:
-        ground = style.bgcolor.get_truecolor(_TERMINAL, foreground=False)
-    front, back = (ground, foreground) if style.reverse else (foreground, ground)
-    return front, back, bool(style.bold), bool(style.underline)
+    def _look(self, style: Style, ground: Colour) -> tuple[Colour, Colour, bool, bool]:
+        foreground = style.color.get_truecolor(self._terminal) if style.color else self.colour("text")
+        if style.bgcolor and not style.bgcolor.is_default:
+            ground = style.bgcolor.get_truecolor(self._terminal, foreground=False)
+        front, back = (ground, foreground) if style.reverse else (foreground, ground)
+        return front, back, bool(style.bold), bool(style.underline)
 
 
 @cache

@@ -8,7 +8,7 @@ from rich.text import Text
 from stepscope.data import Blob
 from stepscope.errors import Fault
 from stepscope_tui import text
-from stepscope_tui.recording.cells import Cells, colour
+from stepscope_tui.recording.cells import Cells
 from stepscope_tui.recording.recorded_attempt import Aim, RecordedAttempt
 
 BOX = (255, 45, 120)
@@ -21,7 +21,7 @@ def page_pixels(recorded: RecordedAttempt, size: tuple[int, int], cells: Cells) 
     """Return None if there is no picture, or it cannot be read."""
     if (page := _opened(recorded, recorded.picture)) is None:
         return None
-    fitted = ImageOps.pad(page, size, Image.Resampling.LANCZOS, colour("ground"), centering=(0, 0))
+    fitted = ImageOps.pad(page, size, Image.Resampling.LANCZOS, cells.colour("ground"), centering=(0, 0))
     aim = recorded.aim
     if aim and (aim.picture == recorded.picture or _still_there(aim, _opened(recorded, aim.picture), page)):
         _mark(fitted, aim, min(size[0] / page.width, size[1] / page.height), cells)

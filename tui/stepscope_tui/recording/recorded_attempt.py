@@ -41,6 +41,16 @@ class RecordedAttempt:
         self.aim: Aim | None = None
         self._filmed, self._decided = False, 0
         self._ahead = deque(event for event in rest if not isinstance(event, ev.Regraded))
+        self._first = next((step for step in self.whole.steps if step.observed), None)
+        # The first page stands in for the time that it took to open, so that no video starts on black.
+        if (
+            self._first
+            and self._first.observed
+            and not self._pictures.page_shows(self._first.observed.page, self._masks)
+        ):
+            frames = (each for each in self.whole.frames if not each.masked and each.step <= self._first.n)
+            before = [each.frame for each in frames if each.clock <= self._first.observed.clock]
+            self.picture = self._first.screenshot or next(reversed(before), None)
 
     @property
     def ended(self) -> bool:
@@ -58,6 +68,8 @@ class RecordedAttempt:
     def step_view(self, step: StepState | None = None) -> StepView:
         """Its `view` is the whole attempt, so a password is masked from the first frame on."""
         steps, n = self.so_far.steps, step.n if step else 0
+        if step and step.observed and (n > len(steps) or steps[n - 1].observed is None):
+            steps = [*steps[: n - 1], StepState(n, 0, 0, 0, 0, 0, 0, None, observed=step.observed)]
         return StepView(
             view=self.whole,
             steps=steps,
@@ -70,7 +82,8 @@ class RecordedAttempt:
 
     @property
     def observed(self) -> StepState | None:
-        return next((step for step in reversed(self.so_far.steps) if step.observed), None)
+        """Return the step of the latest page. Until that has opened, it is the first."""
+        return next((step for step in reversed(self.so_far.steps) if step.observed), self._first)
 
     @property
     def decided(self) -> StepState | None:
@@ -85,9 +98,12 @@ class RecordedAttempt:
                 if self._pictures.screenshot_shows(self._masks):
                     self.picture = None
                 elif not self._filmed:  # the screenshot is of this instant, although it arrives later
-                    self.picture = self.whole.steps[event.step - 1].screenshot
+                    is_first = self._first is not None and self._first.n == event.step
+                    self.picture = self.picture if is_first else self.whole.steps[event.step - 1].screenshot
             case ev.ScreenshotTaken() if not self._pictures.screenshot_shows(self._masks):
                 self.picture = event.screenshot
+            case ev.Filmed() if self._is_opening():
+                pass
             case ev.Filmed() if not self._is_left_out(event):
                 self.picture, self._filmed = event.frame, True
             case ev.Decided():
@@ -95,6 +111,10 @@ class RecordedAttempt:
                 self.aim = self._aim(self.so_far.steps[event.step - 1], event.target_key or "")
             case ev.Interacted():
                 self.aim = self._aim(self.so_far.steps[event.step - 1], event.target_key or "")
+
+    def _is_opening(self) -> bool:
+        """Say whether the first page is already shown, while the film still has the empty tab before it."""
+        return self.picture is not None and not any(step.observed for step in self.so_far.steps)
 
     def _is_left_out(self, filmed: ev.Filmed) -> bool:
         """Say whether a frame may show a password, or stands for such a frame in a masked copy of the run."""

@@ -4,7 +4,8 @@ from rich.text import Text
 
 from stepscope.log.fold import StepState
 from stepscope_tui.kinds.registry import presenter_of
-from stepscope_tui.monitor.views.rows import Rows, heading
+from stepscope_tui.monitor.views import transcript
+from stepscope_tui.monitor.views.rows import Row, Rows, heading, made, message
 from stepscope_tui.monitor.views.timeline import step_columns, step_list
 from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 
@@ -27,3 +28,31 @@ def decision_and_steps(recorded: RecordedAttempt, step: StepState, width: int, h
     rows += [Text()] * (upper - len(rows)) + [step_columns(step_view, width)]
     room = height - len(rows)
     return rows + window(step_list(step_view, width, room), step.n - room, room)
+
+
+def beside_page(recorded: RecordedAttempt, width: int, height: int) -> list[Text]:
+    """Draw the latest decision's probabilities, and under them as many of the steps as fit."""
+    if (step := recorded.decided) is None:
+        is_open = any(each.observed for each in recorded.so_far.steps)
+        title = "No decision was made" if recorded.ended else "Deciding…" if is_open else "Starting…"
+        return window(message(width, height, title), 0, height)
+    step_view, presenter = recorded.step_view(step), presenter_of(recorded.whole.summary.kind)
+    for options, headings in ((4, True), (3, True), (2, True), (2, False), (1, False)):
+        sections = presenter.sections(step_view, step, width, options, 2)
+        rows = [row for title, rows in sections for row in [heading(title, width)] * headings + rows]
+        if len(rows) <= height:
+            break
+    if (room := height - len(rows) - 2) < 2:
+        return rows
+    steps = window(step_list(step_view, width, room), step.n - room, min(room, step.n))
+    return [*rows, Text(), heading("STEPS", width), *steps]
+
+
+def latest_rows(recorded: RecordedAttempt, width: int, height: int) -> list[Text]:
+    """Draw the end of the transcript so far, like a terminal that scrolls."""
+    step_view, rows = recorded.step_view(), list[Row]()
+    for n in range(len(step_view.steps), -1, -1):
+        if len(rows) > height:
+            break
+        rows = transcript.part(step_view, n, False, width, hint="") + rows
+    return [made(row) for row in rows[:-1][-height:]] if height > 0 else []

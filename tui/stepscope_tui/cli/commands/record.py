@@ -1,6 +1,9 @@
 """`stepscope record` makes a video of stored attempts."""
 
+import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -10,16 +13,36 @@ from stepscope_tui.cli.deferred import deferred_imports
 with deferred_imports():
     from stepscope.store.reader import StoreReader
     from stepscope_tui import text
+    from stepscope_tui.recording.options import ClipOptions, default_size
     from stepscope_tui.recording.record import record
 
 
-_MIN_SPEED, _MAX_SPEED = 0.1, 100
+_MIN_SIZE, _MAX_SIDE = (360, 640), 7680
+_MAX_SECONDS = 10**7
 
 
-def _checked_speed(_context: click.Context, _option: click.Parameter, speed: float) -> float:
-    if not _MIN_SPEED <= speed <= _MAX_SPEED:  # unlike click's own range, this refuses nan
-        raise click.BadParameter(f"{speed:g} is not between {_MIN_SPEED} and {_MAX_SPEED}.")
-    return speed
+def _between(
+    low: float, high: float
+) -> Callable[[click.Context, click.Parameter, float | None], float | None]:
+    def checked(_context: click.Context, _option: click.Parameter, value: float | None) -> float | None:
+        if value is not None and not low <= value <= high:  # unlike click's own range, this refuses nan
+            raise click.BadParameter(f"{value:g} is not between {low:,} and {high:,}.")
+        return value
+
+    return checked
+
+
+def _size(_context: click.Context, _option: click.Parameter, typed: str | None) -> tuple[int, int] | None:
+    if typed is None:
+        return None
+    if not (sides := re.fullmatch(r"\s*(\d{1,5}) *[xX×] *(\d{1,5})\s*", typed)):
+        raise click.BadParameter(f"{typed!r} is not WIDTHxHEIGHT, such as 1280x720.")
+    size = int(sides[1]), int(sides[2])
+    if min(size) < _MIN_SIZE[0] or not _MIN_SIZE[1] <= max(size) <= _MAX_SIDE:
+        raise click.BadParameter(f"{typed} is smaller than 640x360, or has a side over {_MAX_SIDE}.")
+    if size[0] % 2 or size[1] % 2:
+        raise click.BadParameter(f"{typed} has an odd side, which H.264 does not take.")
+    return size
 
 
 @click.command("record")
@@ -33,7 +56,11 @@ def _checked_speed(_context: click.Context, _option: click.Parameter, speed: flo
     help="Ends in .mp4 or .gif.",
 )
 @click.option(
-    "--speed", default=1.0, metavar="N", callback=_checked_speed, help="Default: 1. Written on the picture."
+    "--speed",
+    default=1.0,
+    metavar="N",
+    callback=_between(0.1, 100),
+    help="Default: 1. Written on the picture.",
 )
 @click.option(
     "--layout",
@@ -41,9 +68,24 @@ def _checked_speed(_context: click.Context, _option: click.Parameter, speed: flo
     default="pages",
     help="The pages and diffs with a caption (the default), or the terminal screen.",
 )
+@click.option("--size", metavar="WxH", callback=_size, help="Default: 1920x1080, and 1280x720 for a GIF.")
+@click.option("--title", default="", help="A heading, in place of the suite's name.")
+@click.option(
+    "--from", "start", default=0.0, metavar="SECONDS", callback=_between(0, _MAX_SECONDS), help="Start there."
+)
+@click.option(
+    "--to", "end", type=float, metavar="SECONDS", callback=_between(0, _MAX_SECONDS), help="End there."
+)
+@click.option(
+    "--hold", default=1.0, metavar="SECONDS", callback=_between(0, 600), help="Of the last frame. Default: 1."
+)
+@click.option("--light", is_flag=True, help="Use the light theme.")
 @options.common
-def command(attempt_ids: tuple[str, ...], output: Path, speed: float, layout: str, db: Path) -> None:
+def command(
+    attempt_ids: tuple[str, ...], output: Path, size: tuple[int, int] | None, db: Path, **look: Any
+) -> None:
     """Make a video of up to five stored attempts, at exactly 1x."""
+    clip = ClipOptions(size=size or default_size(output), **look)
     with StoreReader(db) as store:
-        seconds = record(store, attempt_ids, output.expanduser(), speed, layout)
-    click.echo(f"{text.one_line(str(output))}: {seconds:.2f} s at {speed:g}x")
+        seconds = record(store, attempt_ids, output.expanduser(), clip)
+    click.echo(f"{text.one_line(str(output))}: {seconds:.2f} s at {clip.speed:g}x")

@@ -1,5 +1,7 @@
 """This module reads a page's colours from its screenshot."""
 
+from collections.abc import Iterable
+
 from PIL import Image, ImageStat
 from rich.text import Text
 
@@ -14,12 +16,7 @@ _SAMPLES = 3
 
 def style_of(image: Image.Image, box: Box) -> str:
     """Return the style of the text in a box: its commonest colour, and on that the one that differs most."""
-    left, top = max(0, min(box[0], image.width - 1)), max(0, min(box[1], image.height - 1))
-    right, bottom = (
-        min(left + max(1, min(box[2], 300)), image.width),
-        min(top + max(1, min(box[3], 60)), image.height),
-    )
-    area = image.crop((left, top, right, bottom))
+    area = image.crop(_inside(image, (*box[:2], min(box[2], 300), min(box[3], 60))))
     red, green, blue = ImageStat.Stat(area).median
     ground = red, green, blue
     # A few colours stand for all, so that neither the edge of a letter nor JPEG's noise is taken for the ink.
@@ -30,8 +27,19 @@ def style_of(image: Image.Image, box: Box) -> str:
     return f"{_hex(ink)} on {_hex(ground)}"
 
 
+def without_text(image: Image.Image, boxes: Iterable[Box]) -> Image.Image:
+    """Return the screenshot with each text painted over in the colour around it."""
+    bare = image.copy()
+    for box in boxes:
+        left, top, right, bottom = _inside(image, box)
+        bare.paste(
+            tuple(ImageStat.Stat(image.crop((left, top, right, bottom))).median), (left, top, right, bottom)
+        )
+    return bare
+
+
 def ground_row(image: Image.Image, y: float, width: int) -> Text:
-    """Return a row of blank cells in the colours that the page has around a height, without its text."""
+    """Return a row of blank cells in the colours that the page has around a height."""
     top = max(0, min(round(y) - 12, image.height - 24))
     strip = image.crop((0, top, image.width, min(top + 24, image.height)))
     pixels = _pixels(
@@ -49,6 +57,12 @@ def ground_row(image: Image.Image, y: float, width: int) -> Text:
         start, shown = x, colour
     row.stylize(f"on {_hex(shown or (255, 255, 255))}", start)
     return row
+
+
+def _inside(image: Image.Image, box: Box) -> tuple[int, int, int, int]:
+    """Return the corners of the part of a box that is on the picture, which is at least one pixel."""
+    left, top = max(0, min(box[0], image.width - 1)), max(0, min(box[1], image.height - 1))
+    return left, top, min(left + max(1, box[2]), image.width), min(top + max(1, box[3]), image.height)
 
 
 def _pixels(image: Image.Image) -> list[Rgb]:

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from stepscope.kinds.browser.page import Element, Operation, Page
 from stepscope_tui import text
-from stepscope_tui.kinds.browser.page_colours import ground_row, style_of
+from stepscope_tui.kinds.browser.page_colours import ground_row, style_of, without_text
 from stepscope_tui.kinds.browser.page_layout import Box, Phrase, place, text_parts
 from stepscope_tui.kinds.browser.page_tab import weighed
 from stepscope_tui.monitor.state.step_view import StepView
@@ -39,8 +39,9 @@ def page_map(step_view: StepView, width: int, height: int) -> Rows:
     for phrase in phrases:
         for row, line in enumerate(phrase.lines, phrase.row):
             lines[row].append((phrase.column, line))
+    bare = without_text(image, (box for _, _, box in parts))
     heights = _heights(phrases, length, image.height)
-    rows: list[Row] = [partial(_row, image, heights[row], lines[row], width) for row in range(length)]
+    rows: list[Row] = [partial(_row, bare, heights[row], lines[row], width) for row in range(length)]
     if not parts and page.text:
         rows += [Text(), heading("TEXT", width), *paragraph(step_view.block(page.text), width)]
     marked = sorted((each for each in phrases if each.rank is not None), key=lambda each: -(each.rank or 0))

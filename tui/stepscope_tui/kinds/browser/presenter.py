@@ -108,8 +108,7 @@ class BrowserPresenter(Presenter):
 
     def video_panel(self, recorded: RecordedAttempt, width: int, height: int) -> list[Text]:
         if recorded.observed is None:
-            title = "No page was stored" if recorded.ended else "Opening the page…"
-            return window(message(width, height, title), 0, height)
+            return window(message(width, height, "No page was stored"), 0, height)
         content = page_tab(recorded.step_view(recorded.observed), width, height)
         chosen = content.focus[0] if content.focus else 0
         return window(content, 0 if chosen < height else chosen - height // 2, height)

@@ -1,7 +1,6 @@
 """This module defines the presenter of a program under `stepscope exec`."""
 
 from stepscope_tui.kinds.coding.presenter import CodingPresenter
-from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 
 
 class ExecPresenter(CodingPresenter):
@@ -9,9 +8,6 @@ class ExecPresenter(CodingPresenter):
 
     short_name, color = "exec", "muted"
     tabs = ("Output", "Request")
-
-    def shows_diff(self, recorded: RecordedAttempt) -> bool:
-        return False
 
 
 PRESENTER = ExecPresenter()

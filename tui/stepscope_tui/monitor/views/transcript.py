@@ -27,9 +27,9 @@ _ALL = 1000
 """The step pane's parts are given this many rows for a text, which is no limit."""
 
 
-def part(step_view: StepView, n: int, unfolded: bool, width: int) -> list[Row]:
+def part(step_view: StepView, n: int, unfolded: bool, width: int, hint: str = "enter unfolds") -> list[Row]:
     """Draw step `n`. Part 0 is the task, and the part after the last step is the end."""
-    fold: Fold = (lambda rows, _head, _tail: list(rows)) if unfolded else _folded
+    fold: Fold = (lambda rows, _head, _tail: list(rows)) if unfolded else partial(_folded, hint)
     if n == 0:
         goal = markdown(step_view.block(step_view.view.goal), width)
         return [heading("TASK", width), *fold(goal, 5, 0), Text()]
@@ -40,10 +40,10 @@ def part(step_view: StepView, n: int, unfolded: bool, width: int) -> list[Row]:
     return [_title(step_view, step, width), *rows, Text()]
 
 
-def _folded(rows: Sequence[Row], head: int, tail: int) -> list[Row]:
+def _folded(hint: str, rows: Sequence[Row], head: int, tail: int) -> list[Row]:
     if (hidden := len(rows) - head - tail) < 3:
         return list(rows)
-    note = Text.assemble((f"⋯ {hidden:,} more lines", "link"), ("  enter unfolds", "faint"))
+    note = Text.assemble((f"⋯ {hidden:,} more lines", "link"), (f"  {hint}", "faint"))
     return [*rows[:head], note, *rows[len(rows) - tail :]]
 
 

@@ -44,7 +44,7 @@ class RunScreen(PlayingScreen):
         self.state, state.prints_report = state, reports
         self._run, self._attempt = RunPanes(state), AttemptPanes(state)
         self._run_drawn_at, self._run_stale = 0.0, False
-        self._zoomed: str | None = None
+        self._layout_shown = self._layout_wanted
         self._alerts = Alerts(self, state)
         self._second_opinion = SecondOpinionKeys(self, state)
         self.add_keys(
@@ -71,15 +71,14 @@ class RunScreen(PlayingScreen):
     @on(events.Mount)
     @on(events.Resize)
     def _fit(self) -> None:
-        size, zoomed = self.app.size, self.state.zoomed
-        self._zoomed = zoomed
+        size, (zoomed, is_alone) = self.app.size, self._layout_wanted
+        self._layout_shown = zoomed, is_alone
         self.set_class(zoomed != "steps" and (size.height < _TALL or zoomed is not None), "-short")
         self.set_class(zoomed is not None, "-zoomed")
         self.set_class(zoomed == "steps", "-steps-only")
         self._run.fit(size)
         self._attempt.fit(size)
-        # The list of a run's only attempt would say nothing that the other panes do not.
-        has_list = zoomed == "attempts" or (zoomed is None and self.state.poller.run.planned != 1)
+        has_list = zoomed == "attempts" or (zoomed is None and not is_alone)
         self.get_widget_by_id("left").display = has_list
         if zoomed == "attempts":
             self._run.attempts.styles.width = self._run.scores.styles.width = size.width
@@ -91,6 +90,12 @@ class RunScreen(PlayingScreen):
         self.session.last_run = run.id
         if self.state.following and run.live and run.planned > _MANY:
             self.session.navigator.open_board(self.state)
+
+    @property
+    def _layout_wanted(self) -> tuple[str | None, bool]:
+        """The zoomed pane, and whether the run has only one attempt, which needs no list."""
+        poller = self.state.poller
+        return self.state.zoomed, poller.run.planned == 1 and len(poller.attempts) <= 1
 
     def on_screen_resume(self) -> None:
         self.session.last_run = self.state.poller.run.id
@@ -127,13 +132,12 @@ class RunScreen(PlayingScreen):
         self._draw_attempt()
 
     def draw(self) -> None:
-        if self._zoomed != self.state.zoomed:
-            self._fit()
-            return
         self._draw_run()
         self._draw_attempt()
 
     def _draw_run(self) -> None:
+        if self._layout_shown != self._layout_wanted:
+            self._fit()
         self._run_drawn_at, self._run_stale = time.monotonic(), False
         self._run.draw()
 
