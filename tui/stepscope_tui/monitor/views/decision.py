@@ -132,7 +132,7 @@ def chosen(step_view: StepView, step: StepState, width: int) -> Text:
     left = Text.assemble(
         (f"▶ {step_view.line(decided.operation, 40)} ", "accent.bold"),
         (step_view.line(decided.target or "", 200), "text.bold"),
-        (f" “{step_view.line(decided.text, 200)}”" if decided.text and decided.target_key else "", "warn"),
+        (f" “{step_view.line(decided.typed, 200)}”" if decided.typed else "", "warn"),
     )
     shares = symbols.shares(decided)
     return spread(
