@@ -13,6 +13,7 @@ from stepscope_tui import text
 from stepscope_tui.cli import listings
 from stepscope_tui.recording import captions
 from stepscope_tui.recording.card_layout import CardLayout
+from stepscope_tui.recording.options import ClipOptions
 from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 from stepscope_tui.recording.text_panel import text_panel
 from stepscope_tui.report.site import pages as site_pages
@@ -143,10 +144,10 @@ def test_a_video_shows_items_as_they_end_and_invents_no_time(db, ids):
     assert captions.status(team, 80).plain.strip() == "1 of 4 items · 1 right"
     assert "Where is my parcel?" in [row.plain for row in text_panel(team, 60, 20)]
     fix.wind(2)
-    assert fix.ended and captions.title(fix, 40).plain.split() == ["jev", "imported", "–", "–"]
+    assert fix.ended and captions.title(fix, "", 40).plain.split() == ["jev", "imported", "–", "–"]
     assert "its claim: all green" in captions.outcome(fix, 80)[0].plain
     assert "times unknown" in captions.speed_label(1, fix.timed).plain
-    pages = CardLayout(store, ids, 1)
+    pages = CardLayout(store, ids, ClipOptions())
     assert pages.frame(0.5).tobytes() != pages.frame(9).tobytes()
 
 

@@ -1,7 +1,9 @@
 import io
 import random
 
+import pytest
 from PIL import Image, ImageDraw
+from rich.console import Console
 
 from stepscope.data import Blob
 from stepscope.kinds.browser.page import Element, Page
@@ -44,9 +46,9 @@ def test_text_and_controls_stand_in_their_places_and_colours(db):
     top, middle = rows[0].plain, rows[10].plain
     assert len(rows) == 20 and top.index("Shop") == 1 and top.endswith("▷ Basket 30%")
     assert middle.startswith(" [Ada___") and middle.index("▶ [Buy] 70%") == 40
-    assert {str(span.style).split(" on ")[-1].removeprefix("on ")[:5] for span in rows[0].spans[:2]} == {
-        "#0000"
-    }
+    for column in (1, 30):  # in the text, and beside it
+        style = rows[0].get_style_at_offset(Console(), column)
+        assert style.bgcolor.triplet == pytest.approx((0, 0, 128), abs=4)
     assert [str(span.style) for span in rows[15].spans] == ["on #ffffff"]
 
 

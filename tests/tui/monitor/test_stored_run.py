@@ -44,7 +44,11 @@ async def test_tabs_show_page_picture_request_diff_output_and_ledger(db, ids, si
             await user.sees("Nothing has changed yet")
             await user.press("tab")
         await user.sees("OUTPUT", "SAID", "│ def total(items): ...", "exit 0")
-        await user.press("G", "tab", "tab")
+        await user.press("G")
+        if size != NARROW:
+            await user.sees("DIFF")
+            await user.press("tab")
+        await user.press("tab", "tab")
         await user.sees("RETRY LEDGER", "c0ffee01", "↻ the same change")
         await user.press("shift+tab")
         await user.sees("REQUEST", '"messages": []')

@@ -111,6 +111,12 @@ def test_film_frames_show_between_steps_and_the_box_leaves_with_its_page(clip):
     assert shown.pixel(0.5) == BLUE and not shown.boxed(0.5)
 
 
+def test_an_outside_agents_action_is_captioned_with_the_elements_label(clip):
+    attempt = Staged(outside=True).look(0.1).decide(0.2, "click", '{"index":41}', None)
+    words = clip(attempt.emit(0.3, ev.Interacted, operation="CLICK", target="Checkout").end(0.4)).words(0.2)
+    assert " CLICK  Checkout" in words
+
+
 def test_without_a_readable_picture_the_page_is_text(clip):
     attempt = Staged().look(0.1, None, "Emma").decide(0.2, target="Emma").look(0.3, None, "Ulysses")
     shown = clip(attempt.emit(0.3, ev.ScreenshotTaken, screenshot=Blob(b"not a picture")).end(0.4))

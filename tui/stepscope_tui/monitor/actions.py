@@ -122,13 +122,13 @@ ACTIONS = (
     ),
     *_scope(
         "steps",
-        ("play", "space", "Play or pause", "has_steps", "play", 3),
+        ("play", "space", "Play or pause", "has_steps", "play", 5),
         ("faster", "plus equals_sign", "Play faster, up to 16x", "has_steps", "speed", 10),
         ("slower", "minus", "Play slower, down to 0.25x", "has_steps", "speed", 10),
     ),
     *_scope(
         "step",
-        ("transcript", "T", "The whole attempt as one text", "has_attempt", "transcript", 2),
+        ("transcript", "T", "The whole attempt as one text", "has_attempt", "transcript", 3),
         ("next_mark", "n", "Next marked step, or next match", "has_marks", "marks", 7),
         ("previous_mark", "N", "Previous marked step or match", "has_marks", "marks", 7),
         ("bookmark", "m", "Bookmark the step, or remove that", "has_step", "", 0),

@@ -56,14 +56,17 @@ def caption(recorded: RecordedAttempt, width: int) -> Text:
     step, step_view = recorded.decided, recorded.step_view()
     if step is None or (decided := step.decided) is None:
         return Text()
-    typed = decided.typed
+    operation, target, typed = decided.operation, decided.target, decided.typed
+    # An outside agent names an element by a number of its own, so what it was seen to do is shown.
+    if seen := next(iter(recorded.whole.step(step.n).interacted), None):
+        operation, target, typed = seen.operation, seen.target, seen.text
     result = presenter_of(step_view.attempt.kind).result(step_view, step)
     left = Text.assemble(
         (f"{step.n} ", "muted"),
-        (f" {step_view.line(decided.operation, 24)} ", "accent.chip"),
+        (f" {step_view.line(operation, 24)} ", "accent.chip"),
         (_by(decided), "warn"),
         "" if result is None else Text(" ") + result,
-        (f" {step_view.line(decided.target, width)}" if decided.target else "", "text.bold"),
+        (f" {step_view.line(target, width)}" if target else "", "text.bold"),
         (f" “{step_view.line(typed, width)}”" if typed is not None else "", "warn"),
     )
     share = cell(text.percent(step.probability), 5, "accent.bold", right=True)

@@ -20,6 +20,7 @@ from stepscope_tui.monitor.views.rows import Row, bar, cell, message, paragraph,
 from stepscope_tui.recording.recorded_attempt import RecordedAttempt
 from stepscope_tui.recording.text_panel import window
 
+_MOST_SEEN = 4
 _LIKELY = 0.05
 """The transcript names the rivals that had at least this."""
 
@@ -58,6 +59,11 @@ class BrowserPresenter(Presenter):
         answer = step_view.attempt.answer if step_view.at_end else None
         return [("ANSWER", paragraph(step_view.line(answer, 2000), width, most=3))] if answer else []
 
+    def target(self, step_view: StepView, step: StepState) -> Text:
+        """An outside agent names an element by a number of its own, so what it was seen to do is shown."""
+        seen = Text("; ").join(_seen(step_view, action) for action in step.interacted[:_MOST_SEEN])
+        return seen or super().target(step_view, step)
+
     def typed(self, step_view: StepView, step: StepState) -> Text:
         typed = step.decided and step.decided.typed
         return Text.assemble((f" “{step_view.line(typed, 200)}”", "warn")) if typed else Text()
@@ -77,7 +83,7 @@ class BrowserPresenter(Presenter):
             name: share for name, share in (decided.probabilities or {}).items() if name != decided.operation
         }
         rivals |= {
-            _label(page, key) or key: share
+            _label(page, decided.operation, key) or key: share
             for key, share in decided.targets.items()
             if key != decided.target_key
         }

@@ -18,7 +18,7 @@ from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
 from stepscope_tui.monitor.state.documents import step_text
 from stepscope_tui.monitor.state.step_view import StepView
 from stepscope_tui.monitor.state.transcript import Transcript
-from stepscope_tui.monitor.views import symbols, timeline, transcript
+from stepscope_tui.monitor.views import flags, symbols, timeline, transcript
 from stepscope_tui.monitor.views.header_and_footer import BRAND
 from stepscope_tui.monitor.views.rows import Row, Rows, cell, clickable, made, spread, squeeze
 from stepscope_tui.monitor.widgets.pane import Pane
@@ -218,6 +218,7 @@ class TranscriptScreen(SteppingScreen):
             (1, Text(f"#{attempt.repeat}" if attempt.repeat > 1 else "", "accent")),
             (2, Text(text.counted(len(step_view.edits), "edit") if step_view.edits else "", "good")),
             (2, Text(f"{len(step_view.failures):,} failed" if step_view.failures else "", "bad")),
+            *((2, flags.signed(each)) for each in flags.latest_of_each(step_view.flags)),
             (3, Text(text.cost(attempt, running=step_view.running), "muted")),
         ]
         return spread(squeeze(parts, width - right.cell_len - 2), right, width)

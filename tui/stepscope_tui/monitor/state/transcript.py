@@ -121,8 +121,9 @@ class Transcript(Generic[R]):
     def _part(self, n: int) -> Sequence[R]:
         step_view, timeline = self.step_view, self.timeline
         is_step = 0 < n <= len(step_view.steps)
-        version = timeline.versions.get(n) if is_step else (timeline.event_count, timeline.running)
-        known = len(step_view.passwords), step_view.notes.get(n), n in step_view.found
+        version = timeline.versions.get(n) if is_step else (timeline.event_count, step_view.tick)
+        flags = tuple((each.flag, each.times) for each in step_view.flags if each.step == n)
+        known = len(step_view.passwords), step_view.notes.get(n), n in step_view.found, flags
         return self._drawn(n, self.is_unfolded(n), self.width, (version, known))
 
     def _lay_out(self, n: int, unfolded: bool, width: int, _version: object) -> Sequence[R]:

@@ -75,7 +75,7 @@ def squeeze(parts: Sequence[tuple[int, Text]], width: int, gap: str = "  ") -> T
     return Text(gap).join(part for _, part in kept)
 
 
-def wrap(clean: str, width: int) -> Iterator[str]:
+def wrap(clean: str, width: int, *, whole_words: bool = False) -> Iterator[str]:
     """Break lines at spaces where there are any. This takes linear time; Rich's wrapping is too slow."""
     width = max(width, 4)
     for line in clean.split("\n"):
@@ -87,7 +87,7 @@ def wrap(clean: str, width: int) -> Iterator[str]:
             end = start + len(piece)
             if end < len(line) and line[end] == " ":
                 end += 1
-            elif end < len(line) and (space := piece.rfind(" ")) > width // 2:
+            elif end < len(line) and (space := piece.rfind(" ")) > (0 if whole_words else width // 2):
                 piece, end = piece[:space], start + space + 1
             yield piece
             if (start := end) >= len(line):
@@ -95,9 +95,9 @@ def wrap(clean: str, width: int) -> Iterator[str]:
 
 
 def wrap_styled(content: Text, width: int) -> list[Text]:
-    """Like `wrap`, for one line with styles."""
+    """Like `wrap`, for one line with styles. Only a word that is wider than a row is cut."""
     plain, at, rows = content.plain, 0, []
-    for piece in wrap(plain, width):
+    for piece in wrap(plain, width, whole_words=True):
         at = plain.index(piece, at)
         rows.append(content if len(piece) == len(plain) else content[at : at + len(piece)])
         at += len(piece)

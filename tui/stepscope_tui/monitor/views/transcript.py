@@ -13,7 +13,7 @@ from stepscope_tui.kinds.registry import presenter_of
 from stepscope_tui.kinds.wording import event_line
 from stepscope_tui.monitor.state.documents import indented
 from stepscope_tui.monitor.state.step_view import StepView
-from stepscope_tui.monitor.views import decision, imported, symbols
+from stepscope_tui.monitor.views import decision, flags, imported, symbols
 from stepscope_tui.monitor.views.diff import diff_rows
 from stepscope_tui.monitor.views.markdown import markdown
 from stepscope_tui.monitor.views.output import examined, quoted
@@ -96,6 +96,7 @@ def _sections(
     for told in step.told:
         if told.by == "harness":
             yield fold(paragraph(step_view.block(told.text), width, lead=Text("» told ", "rival.bold")), 4, 0)
+    yield [flags.signed(raised) for raised in step_view.flags if raised.step == step.n]
     yield decision.trouble(step_view, step, width, _ALL if unfolded else 4)
 
 
@@ -136,8 +137,9 @@ def _behind(sign: str, style: str, row: Row) -> Text:
 
 def _end(step_view: StepView, width: int) -> list[Row]:
     if step_view.running:
-        doing = "● waiting for the model" if step_view.view.pending else "● live"
-        return [symbols.HELD if step_view.attempt.held else Text(doing, "accent")]
+        if (tick := step_view.tick) is None:
+            return [Text("● live", "accent")]
+        return [Text.assemble(("● now: ", "muted"), flags.phase(tick.phase), f" {flags.age(tick.age)}")]
     stated = step_view.view.imported
     rows = imported.statement(step_view, stated, width, _ALL) if stated else []
     answer = step_view.attempt.answer
