@@ -59,7 +59,7 @@ class TaskMaker:
             commands = self._commands(tree, tests)
             kept = [name for name in tests if (tree / name).is_symlink() or (tree / name).is_file()]
             folder.mkdir(parents=True)
-            safe_trees.copy_files(tree, (tree / name for name in kept), folder / "hidden")
+            safe_trees.copy_files(tree, kept, folder / "hidden")
         (folder / "solution.patch").write_bytes(commit.patch(without=tests))
         place = folder.relative_to(self.suite.folder)
         words = re.findall(r"[a-z0-9]+", commit.subject.lower())[:5]

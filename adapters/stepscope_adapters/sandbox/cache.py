@@ -12,7 +12,7 @@ from stepscope.data import sha256, to_json
 from stepscope.errors import BadInput, Fault
 from stepscope.kinds.coding.task import GIT, PYPI, CodingTask
 from stepscope.store.locks import exclusively
-from stepscope.suite.files import task_files
+from stepscope.suite.files import task_names
 from stepscope_adapters.sandbox import logged
 from stepscope_adapters.sandbox.check_observer import LOADER, LOADER_FILE
 from stepscope_adapters.system import safe_trees
@@ -35,11 +35,11 @@ def repo(task: CodingTask) -> Path:
     return built("repo", [address], lambda folder: _fetch(address, folder)) / "source"
 
 
-def repo_files(task: CodingTask, private: Collection[Path]) -> list[Path]:
+def repo_files(task: CodingTask, private: Collection[Path]) -> list[str]:
     """The files and empty folders of `repo` that a workspace gets. Raises `BadInput`."""
     source = repo(task)
     try:
-        return list(task_files(source, private, task.includes(source), empty_folders=True))
+        return list(task_names(source, private, task.includes(source), empty_folders=True))
     except OSError as error:
         raise BadInput(f"{error.filename}: {error.strerror}") from error
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from stepscope.errors import Fault
 from stepscope.kinds.coding.workspace import CommandResult, ObservedCommand, Protection, Serve
-from stepscope.suite.files import task_files
+from stepscope.suite.files import task_names
 from stepscope_adapters.sandbox import (
     bubblewrap,
     cache,
@@ -319,7 +319,7 @@ class Folder:
     async def add(self, folder: Path, name: str) -> None:
         def put() -> None:
             safe_trees.remove(self._tree().path / name)
-            safe_trees.copy_files(folder, task_files(folder, empty_folders=True), self.path / name)
+            safe_trees.copy_files(folder, task_names(folder, (), None, empty_folders=True), self.path / name)
 
         await self._share.retrying(partial(in_thread, put))
         self._added.add(name)

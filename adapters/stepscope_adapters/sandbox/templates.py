@@ -72,12 +72,8 @@ def prepared(task: CodingTask, private: Collection[Path]) -> Template:
     """The template of a task that has `prepare`, which runs unless it is cached. Raises `BadInput`."""
     image = images.get(task.image) if task.image else None
     files = cache.repo_files(task, private) if task.repo else []
-    depth = len(cache.repo(task).parts) if task.repo else 0
-    content = [
-        ("/".join(path.parts[depth:]), *_identity(path))
-        for path in files
-        if path.is_symlink() or path.exists()
-    ]
+    source = cache.repo(task) if task.repo else None
+    content = [(name, *_identity(f"{source}/{name}")) for name in files]
     system = [image.digest, task.workdir] if image else [str(cache.INTERPRETER), bubblewrap.works()]
     key = [system, task.prepare, task.env, bool(task.repo), ascii(content), check_observer.LOADER]
     folder = cache.built("prepared", key, partial(_prepare, task, image, files))
@@ -99,8 +95,8 @@ def with_env(variables: dict[str, str], env: dict[str, str]) -> dict[str, str]:
     return merged
 
 
-def _identity(path: Path) -> tuple[str, bool]:
-    mode = path.lstat().st_mode
+def _identity(path: str) -> tuple[str, bool]:
+    mode = os.lstat(path).st_mode
     return ("", False) if stat.S_ISDIR(mode) else (file_hash(path), bool(mode & stat.S_IXUSR))
 
 
@@ -123,18 +119,16 @@ def _in_the_image(task: CodingTask, image: Image) -> Path | None:
     return image.root / name if name and (image.root / name).is_dir() else None
 
 
-def _lay_out(task: CodingTask, image: Image | None, folder: Path, files: list[Path]) -> set[str]:
+def _lay_out(task: CodingTask, image: Image | None, folder: Path, files: list[str]) -> set[str]:
     """Put the repo in `work`, over what the image has there. Returns the names of its files and folders."""
     if task.repo and image and (below := _in_the_image(task, image)):
         clone(below, folder / "work")
     if not task.repo:
         (folder / "work").mkdir()
         return set()
-    source = cache.repo(task)
-    safe_trees.copy_files(source, files, folder / "work")
+    safe_trees.copy_files(cache.repo(task), files, folder / "work")
     given: set[str] = set()
-    for path in files:
-        name = "/".join(path.parts[len(source.parts) :])
+    for name in files:
         while name and name not in given:
             given.add(name)
             name = name.rpartition("/")[0]
@@ -180,7 +174,7 @@ def _read(task: CodingTask, image: Image | None, folder: Path) -> Template:
     )
 
 
-def _prepare(task: CodingTask, image: Image | None, files: list[Path], folder: Path) -> None:
+def _prepare(task: CodingTask, image: Image | None, files: list[str], folder: Path) -> None:
     assert task.prepare is not None
     logged.say(f"Preparing, once: {task.prepare}")
     logged.say(f"  Its log is {folder / cache.LOG}")

@@ -1,11 +1,12 @@
 """This module walks, copies and removes trees that an agent has written, and never follows a link in them."""
 
 # A `Path` takes time for each of its parts, which adds up in a deep tree.
-# ruff: noqa: PTH101, PTH102, PTH104, PTH106, PTH108, PTH115, PTH119, PTH123, PTH208, PTH211
+# ruff: noqa: PTH101, PTH102, PTH104, PTH106, PTH108, PTH115, PTH119, PTH208, PTH211
 
+import fcntl
+import io
 import os
 import secrets
-import shutil
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -15,6 +16,8 @@ from pathlib import Path
 # The system opens no path beyond 4,096 bytes, or 1,024 on macOS, and the workspace's own place takes some.
 _MAX_PATH = 3500 if sys.platform == "linux" else 700
 _BLOCK_BYTES = 4096
+_PIECE_BYTES = 2**16
+_FICLONE = 0x40049409
 _MAX_LINKS = 40
 
 
@@ -157,25 +160,25 @@ def normalise(folder: Path) -> None:
                 os.chmod(entry.path, stat.S_IMODE(wanted))
 
 
-def copy_files(source: Path, files: Iterable[Path], target: Path) -> None:
-    """Copy `files` and empty folders, which lie below `source`, in place of whatever is in their way."""
+def copy_files(source: Path, names: Iterable[str], target: Path) -> None:
+    """Copy files and empty folders, by their path from `source`, in place of whatever is in their way."""
     target.mkdir(exist_ok=True)
-    made: set[tuple[str, ...]] = set()
-    for path in files:
-        parts = path.parts[len(source.parts) :]
-        for depth in range(1, len(parts)) if parts[:-1] not in made else ():
-            place = target.joinpath(*parts[:depth])
-            if place.is_symlink() or not place.is_dir():
-                remove(place)
-                place.mkdir()
-        made.add(parts[:-1])
-        new, status = "/".join([str(target), *parts]), path.lstat()
+    made: set[str] = set()
+    for name in names:
+        if (parent := name.rpartition("/")[0]) and parent not in made:
+            for place in (target / folder for folder in (*reversed(Path(parent).parents[:-1]), parent)):
+                if place.is_symlink() or not place.is_dir():
+                    remove(place)
+                    place.mkdir()
+            made.add(parent)
+        old, new = f"{source}/{name}", f"{target}/{name}"
+        status = os.lstat(old)
         if os.path.lexists(new):
             remove(Path(new))
         if stat.S_ISDIR(status.st_mode):
             os.mkdir(new)
         else:
-            _copy(str(path), new, status, stat.S_IRUSR | stat.S_IWUSR)
+            _copy(old, new, status, stat.S_IRUSR | stat.S_IWUSR)
 
 
 def copy_tree(source: Path, target: Path) -> None:
@@ -215,11 +218,20 @@ def _copy(old: str, new: str, status: os.stat_result, also: int = 0) -> None:
     if stat.S_ISLNK(status.st_mode):
         os.symlink(os.readlink(old), new)
         return
-    with open(old, "rb", buffering=0) as source, open(new, "xb", buffering=_BLOCK_BYTES) as target:
-        shutil.copyfileobj(source, target)
-        target.flush()
+    with io.FileIO(old) as source, io.FileIO(new, "x") as target:
+        if not (status.st_size > _BLOCK_BYTES and _reflinked(source, target)):
+            while piece := source.read(_PIECE_BYTES):
+                while piece:
+                    piece = piece[target.write(piece) :]
         os.chmod(target.fileno(), stat.S_IMODE(status.st_mode) | also)
         os.utime(target.fileno(), ns=(status.st_mtime_ns, status.st_mtime_ns))
+
+
+def _reflinked(source: io.FileIO, target: io.FileIO) -> bool:
+    """Whether the two now share their blocks, as they can on Btrfs and XFS."""
+    with suppress(OSError):
+        return sys.platform == "linux" and fcntl.ioctl(target, _FICLONE, source.fileno()) == 0
+    return False
 
 
 def remove(path: Path) -> None:

@@ -1,6 +1,7 @@
 """This module lists the files that make up a suite's tasks, and their hashes."""
 
 import hashlib
+import io
 import os
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -32,43 +33,54 @@ def task_files(
 
     With `include` it is a repo, which lacks what git ignores and credential files unless they are named.
     """
-    paths = (path for path, kept in _sorted_out(folder, private, include) if kept)
-    return (path for path in paths if empty_folders or path.is_symlink() or not path.is_dir())
+    return (folder / name for name in task_names(folder, private, include, empty_folders=empty_folders))
+
+
+def task_names(
+    folder: Path, private: Collection[Path], include: Sequence[str] | None, *, empty_folders: bool = False
+) -> Iterator[str]:
+    """As `task_files`, by their path from `folder`."""
+    names = (name for name, kept in _sorted_out(folder, private, include) if kept)
+    return (name.removesuffix("/") for name in names if empty_folders or not name.endswith("/"))
 
 
 def left_out(task: Task, private: Collection[Path] = ()) -> list[str]:
     """What `include` could bring into the task's workspace, by relative path. A folder ends in a slash."""
     return [
-        f"{path.relative_to(root)}{'/' * path.is_dir()}"
+        name
         for root in task.files()
         if (include := task.includes(root)) is not None
-        for path, kept in _sorted_out(root, private, include)
+        for name, kept in _sorted_out(root, private, include)
         if not kept
     ]
 
 
 def _sorted_out(
     folder: Path, private: Collection[Path], include: Sequence[str] | None
-) -> Iterator[tuple[Path, bool]]:
+) -> Iterator[tuple[str, bool]]:
     """Each file and empty folder, with whether it is kept. One left out stands for its content."""
+
+    def children(prefix: str) -> list[tuple[str, "os.DirEntry[str]"]]:
+        return sorted(((prefix + entry.name, entry) for entry in os.scandir(folder / prefix)), reverse=True)
+
     rules = None if include is None else ignored_files.Rules(folder, include)
     # A store comes with NAME-wal, NAME-shm and its locks.
-    hidden, companions = set(private), tuple(f"{path}-" for path in private if path.is_file())
-    waiting = sorted(folder.iterdir(), reverse=True)
+    hidden, companions = set(map(str, private)), tuple(f"{path}-" for path in private if path.is_file())
+    waiting = children("")
     while waiting:
-        path = waiting.pop()
-        if path.name in _LEFT_OUT or path in hidden or str(path).startswith(companions):
+        name, entry = waiting.pop()
+        if entry.name in _LEFT_OUT or entry.path in hidden or entry.path.startswith(companions):
             continue
-        if path.is_symlink() or path.is_file():
-            yield path, rules.keeps_file(path) if rules else path.name != ".env"
-        elif path.is_dir() and not (path / "pyvenv.cfg").exists():
+        if entry.is_symlink() or entry.is_file():
+            yield name, rules.keeps_file(name) if rules else entry.name != ".env"
+        elif entry.is_dir() and not (folder / name / "pyvenv.cfg").exists():
             # git does not list a folder without files.
-            if not (rules is None or rules.enters(path) or _holds_no_file(path)):
-                yield path, False
-            elif children := sorted(path.iterdir(), reverse=True):
-                waiting += children
+            if not (rules is None or rules.enters(name) or _holds_no_file(folder / name)):
+                yield f"{name}/", False
+            elif inside := children(f"{name}/"):
+                waiting += inside
             else:
-                yield path, True
+                yield f"{name}/", True
 
 
 def _holds_no_file(folder: Path) -> bool:
@@ -80,11 +92,14 @@ def _holds_no_file(folder: Path) -> bool:
     return not (has_any or unreadable)
 
 
-def file_hash(path: Path) -> str:
-    if path.is_symlink():
-        return hashlib.sha256(os.fsencode(path.readlink())).hexdigest()
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def file_hash(path: Path | str) -> str:
+    if os.path.islink(path):  # noqa: PTH114
+        return hashlib.sha256(os.fsencode(os.readlink(path))).hexdigest()  # noqa: PTH115
+    digest = hashlib.sha256()
+    with io.FileIO(path) as file:  # `hashlib.file_digest` clears 256 KB for each file, however small.
+        while piece := file.read(2**16):
+            digest.update(piece)
+    return digest.hexdigest()
 
 
 def hashes(suite: Suite, private: Collection[Path]) -> dict[str, str]:
@@ -94,8 +109,10 @@ def hashes(suite: Suite, private: Collection[Path]) -> dict[str, str]:
         roots = ((root, task.includes(root)) for task in suite.tasks for root in task.files())
         plugin_files = suite.plugin_scope.files if suite.plugin_scope else []
         for root, include in dict.fromkeys([*roots, *((file, None) for file in plugin_files)]):
-            files = task_files(root, private, include) if root.is_dir() else [root] if root.exists() else []
-            found |= {str(path).encode(errors="replace").decode(): file_hash(path) for path in files}
+            files = [str(root)] if root.exists() else []
+            if root.is_dir():
+                files = [os.path.join(root, name) for name in task_names(root, private, include)]  # noqa: PTH118
+            found |= {path.encode(errors="replace").decode(): file_hash(path) for path in files}
     except OSError as error:
         raise BadInput(f"{error.filename}: {error.strerror}") from error
     return found

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import posixpath
 import re
 import subprocess
 import tempfile
@@ -32,38 +33,52 @@ _KEY_BYTES = 2**16
 
 
 class Rules:
-    """These are the ignore rules for one walk through a repo, from the top down."""
+    """These are the ignore rules for one walk through a repo, from the top down.
+
+    They take paths from the root as text, since a `Path` for each file would be most of a large repo's cost.
+    """
 
     def __init__(self, root: Path, include: Sequence[str]) -> None:
         self._root, self._include = root, include
         self._visible = set(_not_ignored(root))
-        self._included = {path for pattern in include for path in named_by(pattern, root)}
-        self._folders = {
-            folder
-            for path in {p.parent for p in self._visible | self._included}
-            for folder in (path, *path.parents)
-        }
+        named = (path for pattern in include for path in named_by(pattern, root))
+        self._included = {"/".join(path.parts[len(root.parts) :]) for path in named}
+        parents = {name.rpartition("/")[0] for name in self._visible | self._included}
+        self._folders = {folder for parent in parents for folder in _with_parents(parent)}
 
-    def enters(self, folder: Path) -> bool:
+    def enters(self, folder: str) -> bool:
         return folder in self._folders or self._is_included(folder)
 
-    def keeps_file(self, path: Path) -> bool:
-        if is_credential(path, self._root):
+    def keeps_file(self, name: str) -> bool:
+        if _is_credential(name, self._root):
             # Neither its folder nor a bare `*` brings it in, since that could be an oversight.
-            names = (name for pattern in self._include if (name := Path(pattern).name).strip("*"))
-            return path in self._included and any(fnmatchcase(path.name, name) for name in names)
-        return path in self._visible or self._is_included(path)
+            patterns = (last for pattern in self._include if (last := Path(pattern).name).strip("*"))
+            return name in self._included and any(fnmatchcase(Path(name).name, each) for each in patterns)
+        return name in self._visible or self._is_included(name)
 
-    def _is_included(self, path: Path) -> bool:
-        return bool(self._included) and not self._included.isdisjoint((path, *path.parents))
+    def _is_included(self, name: str) -> bool:
+        return bool(self._included) and not self._included.isdisjoint(_with_parents(name))
+
+
+def _with_parents(name: str) -> Iterable[str]:
+    """The last is the root, which is empty."""
+    while name:
+        yield name
+        name = name.rpartition("/")[0]
+    yield ""
 
 
 def is_credential(path: Path, root: Path) -> bool:
     """Whether a file below `root` looks like one that holds keys. Raises OSError."""
-    if _CREDENTIAL.fullmatch("/" + "/".join(path.parts[len(root.parts) :][-2:])):
-        return not _TEMPLATE.search(path.name)
-    if path.suffix in (".pem", ".key") and not path.is_symlink():
-        with path.open("rb") as file:
+    return _is_credential("/".join(path.parts[len(root.parts) :]), root)
+
+
+def _is_credential(name: str, root: Path) -> bool:
+    ending = name.rsplit("/", 2)[-2:]
+    if _CREDENTIAL.fullmatch("/" + "/".join(ending)):
+        return not _TEMPLATE.search(ending[-1])
+    if name.endswith((".pem", ".key")) and not (root / name).is_symlink():
+        with (root / name).open("rb") as file:
             return b"PRIVATE KEY" in file.read(_KEY_BYTES)
     return False
 
@@ -79,21 +94,22 @@ def named_by(pattern: str, root: Path) -> list[Path]:
 
 def listing(root: Path) -> bytes:
     """The content of `LISTING`."""
-    return b"\0".join(os.fsencode(path.relative_to(root)) for path in _not_ignored(root))
+    return b"\0".join(map(os.fsencode, _not_ignored(root)))
 
 
-def _not_ignored(root: Path) -> Iterable[Path]:
-    """The files that git tracks or would add, also in repos nested in this one."""
+def _not_ignored(root: Path) -> Iterable[str]:
+    """The files that git tracks or would add, also in repos nested in this one, by their path from `root`."""
     if (root / LISTING).is_file():
-        yield from _paths(root, (root / LISTING).read_bytes())
+        yield from _names("", (root / LISTING).read_bytes())
         return
-    repos = [root]
+    repos = [""]
     for repo in repos:
-        for path in _paths(repo, _ls_files(repo)):
-            if path.is_symlink() or not path.is_dir():
-                yield path
-            elif path not in repos:
-                repos.append(path)
+        for name in _names(repo, _ls_files(root / repo)):
+            path = f"{root}/{name}"
+            if not os.path.isdir(path) or os.path.islink(path):  # noqa: PTH112, PTH114
+                yield name
+            elif name not in repos:
+                repos.append(name)
 
 
 def _ls_files(folder: Path) -> bytes:
@@ -123,5 +139,6 @@ def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
         raise BadInput("coding tasks need git, which is not installed") from error
 
 
-def _paths(folder: Path, names: bytes) -> list[Path]:
-    return [folder / os.fsdecode(name) for name in names.split(b"\0") if name]
+def _names(folder: str, listed: bytes) -> list[str]:
+    names = (posixpath.normpath(f"./{folder}/{name}") for name in os.fsdecode(listed).split("\0") if name)
+    return ["" if name == "." else name for name in names]

@@ -45,7 +45,7 @@ def restore(work: Tree, protection: Protection, *, dry_run: bool = False) -> lis
                 safe_trees.remove(tree / name)
         # A part goes into a fresh copy of the original, which takes the place of any link on the way.
         back = [name for name in (*whole, *parts) if name in plan.given.names]
-        safe_trees.copy_files(original, (original / name for name in back), tree)
+        safe_trees.copy_files(original, back, tree)
         for name, text in parts.items():
             safe_trees.remove(tree / name)
             (tree / name).write_bytes(os.fsencode(text))
