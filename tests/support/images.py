@@ -107,7 +107,7 @@ def registry(folder):
     }
     (file := Path(folder, "registry.yml")).write_text(json.dumps(settings))
     argv = [shutil.which("docker-registry") or shutil.which("registry") or "docker-registry", "serve", file]
-    with subprocess.Popen(argv, env={"OTEL_TRACES_EXPORTER": "none"}) as server:
+    with subprocess.Popen(argv, env={"OTEL_TRACES_EXPORTER": "none"}, stderr=subprocess.DEVNULL) as server:
         try:
             while not _answers(port):
                 assert server.poll() is None, "the registry did not start"

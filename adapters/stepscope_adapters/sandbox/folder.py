@@ -237,22 +237,12 @@ class Folder:
                     excluded.write(f"/{name}\n")
 
     async def diff(self, *, whole: bool = False) -> str:
-        state = await in_thread(self._state)
+        state = await in_thread(self._tree().stamps)
         if state is None or self._last_diff[0] != (state, whole):
             # git goes on past a file that it cannot add, so a full disk may leave no trace in the result.
             patch = await self._share.retrying(partial(self._diff, whole), lambda _: True)
             self._last_diff = (state, whole), patch
         return self._last_diff[1]
-
-    def _state(self) -> object:
-        """What changes with every write to an overlay, so that git need not look at each file again."""
-        with suppress(OSError):  # A program that is still running may remove a file meanwhile.
-            if self._work.upper:
-                changes = (
-                    (name, now) for name, now, _ in self._tree().changes() if not name.startswith(".git/")
-                )
-                return [(name, now and (now.st_ino, now.st_ctime_ns, now.st_size)) for name, now in changes]
-        return None
 
     async def _diff(self, whole: bool) -> str:
         # Diffs use our own history, out of the agent's reach. git is confined, as a nested repo's settings
@@ -261,8 +251,10 @@ class Folder:
         variables = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "LANG": "C.UTF-8"}
         where = Confinement({**variables, "PATH": os.environ.get("PATH", bubblewrap.PATH)})
         if ground.confined:
-            writable = {bubblewrap.WORKSPACE: self._work_mount(), history.PLACE: place}
-            sandbox = bubblewrap.confined(writable, [], ground.private)
+            # The way into an image is taken inside the sandbox, since a running agent may make it a link.
+            top = self._home / ("root" if self._template.is_whole else "work")
+            writable, start = {bubblewrap.WORKSPACE: top, history.PLACE: place}, bubblewrap.WORKSPACE / self._below
+            sandbox = bubblewrap.confined(writable, [], ground.private, cwd=start)
             where = Confinement({**variables, "PATH": bubblewrap.PATH}, sandbox, self._layers.enter)
         argv = where.shell(history.diff_command(history.PLACE if ground.confined else place, whole=whole))
 
@@ -397,7 +389,9 @@ class Folder:
             return templates.with_env(variables | template.image.variables, ground.env)
         scratch = str(_TMP if ground.confined else self._home / "tmp")
         system = bubblewrap.PATH if ground.confined else os.environ.get("PATH", bubblewrap.PATH)
-        programs = [*([template.python / "bin"] if template.python else []), *ground.toolchains.path, system]
+        installed = prepared_home.programs(self._home_place(), template.home.path) if template.home else []
+        python = [template.python / "bin"] if template.python else []
+        programs = [*python, *installed, *ground.toolchains.path, system]
         variables |= {"PATH": os.pathsep.join(map(str, programs)), "HOME": scratch, "TMPDIR": scratch}
         variables |= {"GIT_CONFIG_NOSYSTEM": "1", **ground.toolchains.variables}
         if template.image:

@@ -22,7 +22,9 @@ _SETTINGS_IN_CACHES = (
     *(".cargo/config.toml", ".cargo/config", ".cargo/credentials.toml", ".cargo/credentials"),
     *(".m2/settings.xml", ".m2/settings-security.xml", ".gradle/gradle.properties", ".gradle/init.gradle"),
     *(".gem/credentials", ".bundle/config", ".composer/auth.json", ".nuget/NuGet/NuGet.Config"),
+    *(".cargo/env", ".cache/huggingface/token"),
 )
+_PROGRAMS = (".local/bin", ".cargo/bin", "go/bin")
 _LOGIN = re.compile(rb"(?i)token|password|secret|key|://[^/\s]*@")
 _VARIABLES = {
     "XDG_CACHE_HOME": ".cache",
@@ -48,6 +50,11 @@ def variables(place: Path, kept: Path | None = None) -> dict[str, str]:
     return found
 
 
+def programs(place: Path, kept: Path) -> list[Path]:
+    """The folders at `place` in which `prepare` has installed programs."""
+    return [place / name for name in _PROGRAMS if (kept / name).is_dir()]
+
+
 def shared_variables() -> dict[str, str]:
     """What `prepare` still takes from the user's own home."""
     # An installed package needs nothing from pip's cache.
@@ -67,9 +74,11 @@ def borrowing(home: Path) -> Iterator[None]:
     home.mkdir()
     theirs = Path.home()
     links = {path.name: path for path in theirs.glob("*") if path.name not in _CACHES}
+    links |= {f"{name}/{path.name}": path for name in _PROGRAMS for path in (theirs / name).glob("*")}
     copies = [name for name in _SETTINGS_IN_CACHES if os.access(theirs / name, os.R_OK)]
     try:
         for name, path in links.items():
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
             (home / name).symlink_to(path)
         for name in copies:
             (home / name).parent.mkdir(parents=True, exist_ok=True)
@@ -78,9 +87,11 @@ def borrowing(home: Path) -> Iterator[None]:
     finally:
         # A tool that edits a setting may have put a file in the link's place, with the user's logins in it.
         for name in (*links, *(name for name in copies if not _is_needed_offline(home / name))):
-            if safe_trees.resolve(home, str(Path(name).parent)) is not None:
+            is_installed = name.startswith(_PROGRAMS) and not (home / name).is_symlink()
+            if not is_installed and safe_trees.resolve(home, str(Path(name).parent)) is not None:
                 safe_trees.remove(home / name)
-        for folder in {folder for name in copies for folder in (home / name).parents[: name.count("/")]}:
+        made = {folder for name in (*links, *copies) for folder in (home / name).parents[: name.count("/")]}
+        for folder in sorted(made, reverse=True):
             with suppress(OSError):
                 folder.rmdir()
 

@@ -3,10 +3,11 @@
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from stepscope.kinds.coding.task import CodingTask
 from stepscope_adapters.sandbox import bubblewrap, cache
 
 _BEFORE_A_PROGRAM = r"\w+=\S*|env|exec|time|command|nice|nohup|timeout|xvfb-run|if|then|else|do|!|-\S+|\d+\w?"
@@ -32,9 +33,10 @@ class Toolchains:
     variables: dict[str, str] = field(default_factory=dict)
 
 
-def named_in(commands: Iterable[str], repo: Path | None) -> Toolchains:
-    """Programs in the user's own checkout of the `repo` are passed over, since it may hold the answer."""
-    finder = _Finder(repo)
+def of_task(task: CodingTask) -> Toolchains:
+    """Programs in the user's own checkout of the repo are passed over, since it may hold the answer."""
+    finder, checks = _Finder(task.folder), (wanted.check for wanted in task.requirements)
+    commands = [] if task.image else [task.test or "", *checks, task.prepare or ""]
     for name in dict.fromkeys(name for command in commands for name in _PROGRAM.findall(command)):
         finder.add(name)
     finder.found.readable = {path for path in finder.found.readable if not bubblewrap.is_system(path)}

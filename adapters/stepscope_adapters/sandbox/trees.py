@@ -105,6 +105,25 @@ class Tree:
                 in_both.add(name)
                 yield from removed(f"{name}/")
 
+    def stamps(self) -> dict[str, tuple[int, int, int]] | None:
+        """What changes with every write to an overlay's own files. None for a copy, or if it cannot be read.
+
+        This changes nothing, so an agent may be at work meanwhile.
+        """
+        if self.upper is None:
+            return None
+        found, waiting = {}, [""] if os.path.lexists(self.upper) else []
+        try:
+            while waiting:
+                for entry in list(os.scandir(self.upper / (prefix := waiting.pop()))):
+                    if (name := prefix + entry.name) != ".git" and name not in self.original.built:
+                        status = entry.stat(follow_symlinks=False)
+                        found[name] = status.st_ino, status.st_ctime_ns, status.st_size
+                        waiting += [f"{name}/"] if stat.S_ISDIR(status.st_mode) else []
+        except OSError:
+            return None
+        return found
+
     def has_same_content(self, name: str, now: os.stat_result, then: os.stat_result) -> bool:
         """Of a file or a link."""
         old, new = f"{self.original.path}/{name}", f"{self.path}/{name}"

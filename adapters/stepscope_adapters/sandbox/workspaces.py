@@ -3,7 +3,6 @@
 import asyncio
 import secrets
 import shutil
-import subprocess
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from functools import partial
@@ -12,7 +11,15 @@ from pathlib import Path
 from stepscope.errors import BadInput, error_context
 from stepscope.kinds.coding.task import CodingTask
 from stepscope.suite import ignored_files
-from stepscope_adapters.sandbox import bubblewrap, cache, images, prepared_home, templates, toolchains
+from stepscope_adapters.sandbox import (
+    bubblewrap,
+    cache,
+    images,
+    prepared_home,
+    runner_check,
+    templates,
+    toolchains,
+)
 from stepscope_adapters.sandbox.disk_limit import Disk, Share
 from stepscope_adapters.sandbox.folder import Folder, Ground
 from stepscope_adapters.sandbox.trees import Original
@@ -50,11 +57,8 @@ class FolderWorkspaces:
             image = images.get(task.image, refresh=True)
             if not image.has("sh"):
                 raise BadInput(f"image: {task.image} has no shell: neither bash nor sh is on its PATH")
-        if task.prepare:
-            template = templates.prepared(task, private)
-            _require_test_program(task, template.image, template.python, template.log)
-        else:
-            _require_test_program(task, image, None if image else cache.plain_environment(), None)
+        prepared = templates.prepared(task, private) if task.prepare else None
+        runner_check.require(task, prepared.image if prepared else image, prepared)
         return {f"image {task.image}": image.digest} if image else {}
 
     @classmethod
@@ -77,7 +81,7 @@ class FolderWorkspaces:
             confined,
             {*self._private, *(hidden if task.reads else ())},
             self._disk,
-            _toolchains(task),
+            toolchains.of_task(task),
             task.reads,
             task.env,
             task.network,
@@ -106,32 +110,3 @@ class FolderWorkspaces:
 
         # The disk does not know this share, so it is never removed to make room.
         return await Share(self._disk, home).retrying(partial(in_thread, make))
-
-
-def _toolchains(task: CodingTask) -> toolchains.Toolchains:
-    commands = [task.test, *(wanted.check for wanted in task.requirements), task.prepare]
-    return toolchains.named_in([] if task.image else filter(None, commands), task.folder)
-
-
-def _require_test_program(
-    task: CodingTask, image: images.Image | None, python: Path | None, log: Path | None
-) -> None:
-    """Without its test runner every change would be red, and honest work would read as a false done."""
-    name = toolchains.first_program(task.test or "")
-    if name is None or "PATH" in task.env:
-        return
-    folders = [*([python / "bin"] if python else []), *_toolchains(task).path, bubblewrap.PATH]
-    search = image.variables["PATH"] if image else ":".join(map(str, folders))
-    if (image.has(name) if image else shutil.which(name, path=search)) or _is_the_shells_own(name):
-        return
-    text = f"$ {task.test}\n{name} is on none of: {search}{'' if image else ', nor on your own PATH'}\n"
-    kept = cache.new_log(text, (log.read_text(encoding="utf-8") if log else "") + text)
-    raise BadInput(
-        f"`{task.test}` cannot run ({name}: command not found); install it with the task's prepare;"
-        f" the log is {kept}"
-    )
-
-
-def _is_the_shells_own(name: str) -> bool:
-    argv = [shutil.which("bash") or "bash", "--norc", "-c", 'type -t -- "$0"', name]
-    return subprocess.run(argv, env={"PATH": "/nowhere"}, capture_output=True, check=False).returncode == 0

@@ -8,6 +8,7 @@ import pytest
 from stepscope.suite.setups import TESTS_FIRST, VERIFY_SKILL
 from support import calc
 from support.calc import BREAK, MEND, RIGHT, WRONG
+from support.images import small_image
 from support.messages_server import CALL_USD, bash, last_message, say, use
 from support.model_server import ModelServer, in_turn, openai_chat
 
@@ -141,3 +142,19 @@ def test_bad_input_gets_one_clear_line(lab, keys, complaint):
     with ModelServer(DONE) as server:
         lab.suite(models={"cc": lab.claude(server, **keys)}, tasks=lab.tasks("half"))
         assert complaint in lab.refusal("run", "suite.toml")
+
+
+def test_its_shell_commands_run_in_the_tasks_image(lab):
+    image = small_image(lab.folder / "image", {"/etc/name": "from the image\n"})
+    task = {"id": "t", "kind": "coding", "image": image, "request": "Copy the name."}
+    task["requirements"] = [{"text": "It is copied", "check": "cmp /etc/name /opt/name"}]
+    replies = (
+        bash("mkdir /opt; cp /etc/name /opt; cp /etc/name here"),
+        use("Read", file_path="/app/here"),
+        DONE,
+    )
+    with ModelServer(in_turn(*replies)) as server:
+        lab.suite(models={"cc": lab.claude(server)}, tasks=[task])
+        lab.run(XDG_CACHE_HOME=str(lab.folder / "cache"))
+    assert lab.views()["t"].summary.outcome == "passed"
+    assert "from the image" in last_message(server.requests[2])

@@ -90,6 +90,19 @@ async def test_the_users_settings_reach_it_and_no_later_command(tmp_path):
     assert (tmp_path / "user/.npmrc").read_text() == "token=1\n"
 
 
+async def test_it_runs_the_users_programs_and_installs_its_own_apart(tmp_path):
+    write(tmp_path / "user", {".local/bin/installer": '#!/bin/sh\ncp /bin/echo ~/.local/bin/runner\n'})
+    given = task(tmp_path, repo="repo", prepare="~/.local/bin/installer", test="runner")
+    async with workspace_of(given) as workspace:
+        assert await said(workspace, "runner ran; ls ~/.local/bin") == "ran\nrunner"
+    assert [path.name for path in (tmp_path / "user/.local/bin").iterdir()] == ["installer"]
+
+
+async def test_a_python_runner_that_nothing_installs_is_refused(tmp_path):
+    with pytest.raises(BadInput, match="No module named nose2"):
+        FolderWorkspaces.prepare(task(tmp_path, repo="repo", test="python -m nose2 -v"), [])
+
+
 async def test_a_failure_shows_progress_and_keeps_a_log_without_keys(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("SHOP_API_KEY", "sk-live-93hf82hfk20dk3")
     prepare = r"printf 'first \033]0;title\a\n'; echo $SHOP_API_KEY; seq 500; exit 4"
