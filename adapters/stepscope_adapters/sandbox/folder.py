@@ -253,7 +253,10 @@ class Folder:
         if ground.confined:
             # The way into an image is taken inside the sandbox, since a running agent may make it a link.
             top = self._home / ("root" if self._template.is_whole else "work")
-            writable, start = {bubblewrap.WORKSPACE: top, history.PLACE: place}, bubblewrap.WORKSPACE / self._below
+            writable, start = (
+                {bubblewrap.WORKSPACE: top, history.PLACE: place},
+                bubblewrap.WORKSPACE / self._below,
+            )
             sandbox = bubblewrap.confined(writable, [], ground.private, cwd=start)
             where = Confinement({**variables, "PATH": bubblewrap.PATH}, sandbox, self._layers.enter)
         argv = where.shell(history.diff_command(history.PLACE if ground.confined else place, whole=whole))

@@ -18,6 +18,7 @@ from stepscope.masking.finder import Finder, replaced
 MAX_SECONDS = 1800
 
 _SHOW_EVERY_SECONDS = 1.0
+_SILENT_SECONDS = 20
 _MAX_LINE_BYTES = 2**16
 _MAX_SHOWN = 200
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -76,14 +77,18 @@ def say(text: str) -> None:
 def _lines(running: "subprocess.Popen[bytes]") -> Iterator[str]:
     """Until the program has ended, although a child of it may keep the pipe open."""
     assert running.stdout is not None
-    deadline, rest, is_open = time.monotonic() + MAX_SECONDS, b"", True
+    began = heard = time.monotonic()
+    rest, is_open = b"", True
     while True:
         has_ended = running.poll() is not None
-        if time.monotonic() > deadline:
+        if (now := time.monotonic()) > began + MAX_SECONDS:
             raise TimeoutError
+        if now > heard + _SILENT_SECONDS:
+            heard = now
+            say(f"  Still running after {now - began:.0f} s")
         if is_open and select.select([running.stdout], [], [], 0 if has_ended else 0.2)[0]:
             chunk = os.read(running.stdout.fileno(), _MAX_LINE_BYTES)
-            is_open = bool(chunk)
+            is_open, heard = bool(chunk), now
             *whole, rest = re.split(rb"\r\n?|\n", rest + chunk)
             if len(rest) > _MAX_LINE_BYTES:
                 whole, rest = [*whole, rest], b""

@@ -22,7 +22,12 @@ def require(task: CodingTask, image: Image | None, prepared: Template | None) ->
         return
     python = prepared.python if prepared else None if image else cache.plain_environment()
     log, home = (prepared.log, prepared.home) if prepared else (None, None)
-    folders = [*(prepared_home.programs(home.path, home.path) if home else []), *([python / "bin"] if python else []), *toolchains.of_task(task).path, bubblewrap.PATH]
+    folders = [
+        *(prepared_home.programs(home.path, home.path) if home else []),
+        *([python / "bin"] if python else []),
+        *toolchains.of_task(task).path,
+        bubblewrap.PATH,
+    ]
     search = image.variables["PATH"] if image else ":".join(map(str, folders))
     if not ((image.has(name) if image else shutil.which(name, path=search)) or _is_the_shells_own(name)):
         cause, looked = f"{name}: command not found", f"{search}{'' if image else ', and on your own PATH'}"

@@ -74,7 +74,11 @@ def prepared(task: CodingTask, private: Collection[Path]) -> Template:
     files = cache.repo_files(task, private) if task.repo else []
     source = cache.repo(task) if task.repo else None
     content = [(name, *_identity(f"{source}/{name}")) for name in files]
-    system = [image.digest, task.workdir, *map(str, task.reads)] if image else [str(cache.INTERPRETER), bubblewrap.works()]
+    system = (
+        [image.digest, task.workdir, *map(str, task.reads)]
+        if image
+        else [str(cache.INTERPRETER), bubblewrap.works()]
+    )
     key = [system, task.prepare, task.env, bool(task.repo), ascii(content), check_observer.LOADER]
     folder = cache.built("prepared", key, partial(_prepare, task, image, files))
     template = _read(task, image and replace(image, root=folder / "root"), folder)

@@ -166,7 +166,7 @@ def copy_files(source: Path, names: Iterable[str], target: Path) -> None:
     made: set[str] = set()
     for name in names:
         if (parent := name.rpartition("/")[0]) and parent not in made:
-            for place in (target / folder for folder in (*reversed(Path(parent).parents[:-1]), parent)):
+            for place in (target / folder for folder in (*reversed(Path(parent).parents[:-1]), Path(parent))):
                 if place.is_symlink() or not place.is_dir():
                     remove(place)
                     place.mkdir()

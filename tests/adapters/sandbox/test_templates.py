@@ -91,7 +91,7 @@ async def test_the_users_settings_reach_it_and_no_later_command(tmp_path):
 
 
 async def test_it_runs_the_users_programs_and_installs_its_own_apart(tmp_path):
-    write(tmp_path / "user", {".local/bin/installer": '#!/bin/sh\ncp /bin/echo ~/.local/bin/runner\n'})
+    write(tmp_path / "user", {".local/bin/installer": "#!/bin/sh\ncp /bin/echo ~/.local/bin/runner\n"})
     given = task(tmp_path, repo="repo", prepare="~/.local/bin/installer", test="runner")
     async with workspace_of(given) as workspace:
         assert await said(workspace, "runner ran; ls ~/.local/bin") == "ran\nrunner"
