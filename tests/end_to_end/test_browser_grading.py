@@ -7,6 +7,7 @@ import pytest
 
 from support import tracker
 from support.model_server import ModelServer, error, openai_chat, system_one
+from support.playwright_agent import agent
 from support.shop import decider, follows_goal
 from support.tracker import ticket
 
@@ -110,6 +111,19 @@ def test_every_kind_of_contestant_can_answer(project):
     assert [name for name, (outcome, _) in project.endings("model").items() if outcome == "passed"] == [
         "outside"
     ]
+
+
+def test_downloads_reach_the_grader_whoever_plays(project):
+    project.write("site/index.html", "<a href=a.csv download='prices.csv'>Export</a>")
+    project.write("site/a.csv", "figs,7")
+    body = "with page.expect_download(): page.click('a')"
+    models = {"outside": agent(project, "outside", body), "idle": {"api": "command", "command": "true"}}
+    expect = {"command": 'grep -qs figs "$DOWNLOADS/prices.csv" || exit 1'}
+    task = on_site("export", expect=expect, solution=[{"click": "Export"}])
+    project.suite(run={"models": [*models, "script"]}, models=models, tasks=[task])
+    project.run()
+    outcomes = {name: outcome for name, (outcome, _) in project.endings("model").items()}
+    assert outcomes == {"outside": "passed", "script": "passed", "idle": "failed"}
 
 
 def test_only_giving_up_passes_a_task_that_cannot_be_done(project):

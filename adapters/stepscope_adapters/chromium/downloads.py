@@ -44,7 +44,7 @@ class Downloads:
             if failure:
                 self._signals.refuse(f"the download of {download.suggested_filename} failed")
                 return
-            name = _free_name(folder, download.suggested_filename)
+            name = free_name(folder, download.suggested_filename)
             await download.save_as(folder / name)
             self.names.append(name)
         except TimeoutError:
@@ -55,7 +55,7 @@ class Downloads:
             self._signals.fail(f"a download could not be kept: {error}")
 
 
-def _free_name(folder: Path, suggested: str) -> str:
+def free_name(folder: Path, suggested: str) -> str:
     """A second `a.csv` is `a (1).csv`. The name is taken at once, since downloads may end together."""
     first = Path(Path(suggested).name or "download")
     for number in count():

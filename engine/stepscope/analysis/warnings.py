@@ -28,11 +28,14 @@ def passes_on_the_page_alone(store: StoreReader, entries: Sequence[ContestantAtt
             continue
         tasks = store.suite(entry.run)["tasks"]
         live = {task["id"] for task in tasks if any(each.get("live") for each in task.get("graders", []))}
+        live |= {
+            task["id"] for task in tasks if {"command", "answer", "blocked"} & set(task.get("expect") or ())
+        }
         passes = [attempt for attempt in entry.counted if attempt.outcome is Outcome.PASSED]
         if alone := sum(attempt.regraded or attempt.task not in live for attempt in passes):
             yield (
                 f"{entry.name} can run scripts in the page, and {alone} of its {len(passes)} passes rest on"
-                " the page alone; a grader with live = true can ask the site's backend"
+                " the page alone; expect.command or a grader with live = true can ask the site's backend"
             )
 
 

@@ -16,11 +16,12 @@ from playwright.async_api import Playwright, async_playwright
 from stepscope.data import Json
 from stepscope.errors import Fault
 from stepscope.kinds.browser.agent_browser import AgentListener, AgentPage, Input
-from stepscope.kinds.coding.workspace import Workspace
+from stepscope.kinds.coding.workspace import AgentSandbox, Workspace
 from stepscope.suite.schema import Viewport
 from stepscope_adapters.chromium import executable
 from stepscope_adapters.chromium.agent import commands, login_state
 from stepscope_adapters.chromium.agent.debugging_port import DebuggingPort
+from stepscope_adapters.chromium.agent.downloads import AgentDownloads
 from stepscope_adapters.chromium.agent.host_proxy import HostProxy
 from stepscope_adapters.chromium.agent.pipe import CdpError, DebuggingPipe
 from stepscope_adapters.chromium.agent.tab import AgentTab, AgentWindows
@@ -28,7 +29,7 @@ from stepscope_adapters.chromium.allowed_hosts import Hosts
 from stepscope_adapters.chromium.page_scripts import INSTRUMENTATION, SCRIPT_ACTIONS, SCRIPT_ORIGIN
 from stepscope_adapters.chromium.window import first_line
 from stepscope_adapters.sandbox import bubblewrap, process
-from stepscope_adapters.system import http_server
+from stepscope_adapters.system import http_server, temporary_folders
 
 START_SECONDS = 90
 _STOP_SECONDS = 10
@@ -61,8 +62,8 @@ class AgentChromium:
 
     tab: AgentTab
 
-    def __init__(self, pipe: DebuggingPipe, listener: AgentListener) -> None:
-        self._pipe, self._listener = pipe, listener
+    def __init__(self, pipe: DebuggingPipe, downloads: AgentDownloads, listener: AgentListener) -> None:
+        self._pipe, self._downloads, self._listener = pipe, downloads, listener
         self._only_keys = False
         """Whether nothing but key events has come since the last input."""
         self._dialog_answered = False
@@ -79,7 +80,10 @@ class AgentChromium:
             listener.host_refused(address)
 
         async with AsyncExitStack() as stack:
-            browser = cls(await _start(stack, folder, HostProxy(hosts, on_refusal), page.viewport), listener)
+            pipe, sandbox = await _start(stack, folder, HostProxy(hosts, on_refusal), page.viewport)
+            kept = await stack.enter_async_context(temporary_folders.folder("stepscope-downloads-")) / "files"
+            kept.mkdir()
+            browser = cls(pipe, AgentDownloads(sandbox, kept), listener)
             await browser._attach(stack, page)
             try:
                 if page.login:
@@ -121,9 +125,10 @@ class AgentChromium:
                 windows = AgentWindows(context, await browser.new_browser_cdp_session(), self._watch_scripts)
                 stack.callback(windows.signals.fail, "the tab is closed")
                 await windows.open_first()
+                await self._downloads.watch(self._pipe)
         except Exception as error:  # a driver that dies raises a bare Exception
             raise Fault(f"the browser opened no page: {first_line(error)}") from error
-        self.tab = AgentTab(windows, page.ignore, page.selectors)
+        self.tab = AgentTab(windows, page.ignore, page.selectors, self._downloads)
 
     async def _refuse_files(self) -> None:
         """Fails every request for a `file:` address, whichever way it was made."""
@@ -180,6 +185,10 @@ class AgentChromium:
         match method:
             case "Browser.close":  # The grader has yet to read the page.
                 return {}
+            case "Browser.setDownloadBehavior":
+                params.update(self._downloads.behavior)
+            case "Page.setDownloadBehavior":  # This older command cannot name files as we need.
+                return {}
             case "Target.createBrowserContext":
                 for name in ("disposeOnDetach", "proxyServer", "proxyBypassList"):
                     params.pop(name, None)
@@ -206,7 +215,7 @@ class AgentChromium:
 
 async def _start(
     stack: AsyncExitStack, folder: Workspace, proxy: HostProxy, viewport: Viewport
-) -> DebuggingPipe:
+) -> tuple[DebuggingPipe, AgentSandbox]:
     program = executable.required()
     sandbox = await stack.enter_async_context(folder.agent_sandbox(set(_files_of(program)), [proxy.serve]))
     variables = dict(sandbox.variables)
@@ -239,7 +248,7 @@ async def _start(
             f"the agent's browser did not start: {cause}; a snap, a Flatpak or a script that leads elsewhere"
             " cannot start in the sandbox, so name the program itself in STEPSCOPE_BROWSER"
         ) from error
-    return pipe
+    return pipe, sandbox
 
 
 def _files_of(program: Path) -> Iterator[Path]:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from playwright.async_api import BrowserContext, CDPSession, Page
@@ -12,6 +13,7 @@ from stepscope.errors import Fault
 from stepscope.kinds.browser.page import FinalPage
 from stepscope.kinds.browser.page import Page as ObservedPage
 from stepscope_adapters.chromium import screencast
+from stepscope_adapters.chromium.agent.downloads import AgentDownloads
 from stepscope_adapters.chromium.allowed_hosts import HostGuard
 from stepscope_adapters.chromium.tab import ChromiumTab
 from stepscope_adapters.chromium.window import Blocked, Window
@@ -90,10 +92,20 @@ class _ClosedPage:
 class AgentTab(ChromiumTab):
     """A tab that also keeps the last page for the grader if the agent closes it, as many do when done."""
 
-    def __init__(self, windows: AgentWindows, ignore: Sequence[str], selectors: Sequence[str]) -> None:
+    def __init__(
+        self,
+        windows: AgentWindows,
+        ignore: Sequence[str],
+        selectors: Sequence[str],
+        downloads: AgentDownloads,
+    ) -> None:
         super().__init__(windows, ignore)
-        self.windows, self._selectors = windows, selectors
+        self.windows, self._selectors, self._downloads = windows, selectors, downloads
         self._closed: _ClosedPage | None = None
+
+    @property
+    def downloads(self) -> Path:
+        return self._downloads.folder
 
     @property
     def _kept(self) -> _ClosedPage | None:
@@ -124,7 +136,9 @@ class AgentTab(ChromiumTab):
         return await super().evaluate(expression) if self.windows.open else None
 
     async def final(self, selectors: Sequence[str]) -> FinalPage:
-        return kept.final if (kept := self._kept) else await self._settled_final(selectors)
+        final = kept.final if (kept := self._kept) else await self._settled_final(selectors)
+        await self._downloads.collect()
+        return final
 
     async def _settled_final(self, selectors: Sequence[str]) -> FinalPage:
         """A script may end right after its last click, with the page still at work."""
