@@ -14,6 +14,7 @@ from stepscope_adapters.chromium import page_scripts
 
 ROOT = Path(__file__).parent.parent
 STORED_PAGE = ROOT / "engine/stepscope/kinds/browser/stored_page.js"
+GUARD = ROOT / "adapters/stepscope_adapters/benchmarks/webarena_infinity/guard.js"
 # Deno asks no server for updates, and sends no telemetry.
 SETTINGS = {"DENO_NO_UPDATE_CHECK": "1", "OTEL_DENO": "false", "NO_COLOR": "1", "RUST_BACKTRACE": "0"}
 
@@ -31,4 +32,4 @@ def problems(folder: Path, *others: Path) -> list[str]:
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(problems(page_scripts.FOLDER, STORED_PAGE)) or 0)
+    sys.exit("\n".join(problems(page_scripts.FOLDER, STORED_PAGE, GUARD)) or 0)

@@ -43,8 +43,8 @@ def link(entry: Path) -> str:
     return f'(($modules) => {{\n{"".join(parts)}return $modules["{entry.name}"];\n}})({{ __proto__: null }})'
 
 
-INSTRUMENTATION = f"{link(FOLDER / 'instrumentation.js')};"
-"""This runs among the page's own scripts, before them."""
+INSTRUMENTATION = f"{link(FOLDER / 'instrumentation.js')};\n//# sourceURL=stepscope-instrumentation\n"
+"""This runs among the page's own scripts, before them. Its name tells it from an agent's in a stack trace."""
 READER = f"globalThis.stepscope ??= {link(FOLDER / 'reader.js')}; 0"
 """This runs in an isolated world, which shares the page's nodes but none of its JavaScript."""
 SCRIPT_ACTIONS, SCRIPT_ORIGIN = (f"{link(FOLDER / f'script_{name}.js')};" for name in ("actions", "origin"))

@@ -69,7 +69,7 @@ def _environment(attempt: AttemptContext) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in keys}
     # `python` is then found also where stepscope's own environment is not activated.
     path = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
-    return inherited | {"PATH": path}
+    return inherited | {"PATH": path, "STEPSCOPE_PYTHON": sys.executable}
 
 
 def _quoted(log: str) -> str:

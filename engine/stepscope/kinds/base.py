@@ -38,6 +38,9 @@ class Control:
     reusable: bool = True
     """Whether its result stands for later runs. It does not on a site that may have changed since."""
 
+    start: str | None = None
+    """Controls with the same value only look at one and the same start, and `Kind.share_start` makes them."""
+
     @classmethod
     def passing(cls, name: str, task: Task) -> Self:
         """A control in which the solution of `task` must pass."""
@@ -147,6 +150,13 @@ class Kind:
     def controls(task: Any) -> list[Control]:
         """The scripted plays that prove the task's grader."""
         return []
+
+    @staticmethod
+    async def share_start(
+        attempt: AttemptContext, tasks: Sequence[Any], on_holding: Callable[[int], None]
+    ) -> AttemptResult:
+        """Make the controls of one `start` at once. Gives the result of those that `on_holding` hears of."""
+        raise NotImplementedError
 
     @staticmethod
     def check_fork(suite: Suite, fork: Fork) -> None:

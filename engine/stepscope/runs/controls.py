@@ -2,8 +2,10 @@
 be.
 """
 
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from stepscope.attempt.context import SandboxPolicy
 from stepscope.data import sha256, to_json
@@ -19,6 +21,9 @@ from stepscope.store.reader import StoreReader
 from stepscope.suite import files
 from stepscope.suite.schema import Suite, Task
 from stepscope.text import listed
+
+_SHARED_FROM = 10
+"""Fewer controls than this are made one by one, so that no grader sees what another has touched."""
 
 
 class Unproved(Fault):
@@ -130,7 +135,7 @@ def before_run(
         proved, summary = due.pop(id(trial.control)), trial.view.summary
         if trial.holds:
             events.append(proved.model_copy(update={"score": summary.score}))
-        elif trial.control.unprovable and summary.outcome is None:
+        elif trial.control.unprovable and summary.outcome in (None, Outcome.PASSED):
             events.append(ev.Noticed(text=trial.control.unprovable))
             ungraded.add(proved.task)
         elif proved.task in ungraded:
@@ -152,7 +157,43 @@ def _make(
 ) -> None:
     # The cheap controls only look, and a solution may change its site under them.
     in_turn = not (suite.browser.parallel or all(control.cheap for control in controls))
-    plays = [unstored.TrialAttempt(control.task, takes_turn=in_turn) for control in controls]
-    unstored.play_all(
-        unstored.for_script(suite), host, plays, lambda n, view: on_trial(Trial(controls[n], view))
-    )
+    views = _held_on_shared_starts(suite, host, controls)
+    alone = [position for position in range(len(controls)) if position not in views]
+    waiting = deque(enumerate(controls))
+
+    def report_in_order() -> None:
+        while waiting and waiting[0][0] in views:
+            position, control = waiting.popleft()
+            on_trial(Trial(control, views.pop(position)))
+
+    def on_view(n: int, view: AttemptView) -> None:
+        views[alone[n]] = view
+        report_in_order()
+
+    report_in_order()
+    plays = [unstored.TrialAttempt(controls[position].task, takes_turn=in_turn) for position in alone]
+    unstored.play_all(unstored.for_script(suite), host, plays, on_view)
+
+
+def _held_on_shared_starts(
+    suite: Suite, host: SandboxPolicy, controls: Sequence[Control]
+) -> dict[int, AttemptView]:
+    """The controls that hold on a start which many share, by position. The others are then made alone."""
+    sharing = defaultdict[tuple[str, str], list[int]](list)
+    for position, control in enumerate(controls):
+        if control.start is not None:
+            sharing[control.task.kind, control.start].append(position)
+    groups = [(group, list[int]()) for group in sharing.values() if len(group) >= _SHARED_FROM]
+    plays, views = [], {}
+    for group, held in groups:
+        tasks = [controls[position].task for position in group]
+        how = partial(kind_of(tasks[0].kind).share_start, tasks=tasks, on_holding=held.append)
+        plays.append(unstored.TrialAttempt(tasks[0], how=how))
+
+    def on_view(n: int, view: AttemptView) -> None:
+        group, held = groups[n]
+        views.update({group[each]: view for each in held if controls[group[each]].holds(view)})
+
+    if plays:
+        unstored.play_all(unstored.for_script(suite), host, plays, on_view)
+    return views

@@ -23,6 +23,8 @@ from stepscope_tui.monitor.views.header_and_footer import counts
 from stepscope_tui.report.formats import print_table
 from stepscope_tui.report.table import Table
 
+_SCREENFUL = 40
+
 
 def _say(line: str, style: str = "") -> None:
     Console().print(Text(text.clean(line), style), soft_wrap=True)
@@ -115,6 +117,8 @@ def print_check_total(checked: CheckedSuite) -> None:
     if unproved := [task.id for task in checked.tasks if not task.controls]:
         _say(f"○ No controls to make for: {text.one_line(', '.join(unproved))}", "dim")
     graded = [task for task in checked.tasks if task.controls]
+    if len(graded) > _SCREENFUL and (failed := [task.id for task in graded if not task.holds]):
+        _say(f"✗ A control failed for: {text.one_line(', '.join(failed), 10_000)}", "red")
     _say(f"{sum(task.holds for task in graded)} of {len(graded)} tasks pass their controls.", "bold")
 
 

@@ -30,13 +30,15 @@ class RunOnHost(Protocol):
     ) -> CommandResult: ...
 
 
-async def check(attempt: AttemptContext, expect: Expect, backend: Backend, answer: str) -> Check:
+async def check(
+    attempt: AttemptContext, expect: Expect, backend: Backend, answer: str, row: Mapping[str, str]
+) -> Check:
     """Raises `Fault` unless the command says passed or failed."""
     assert expect.command and expect.folder
     folders = {"STATE": str(backend.state or ""), "DOWNLOADS": str(backend.downloads)}
     variables = {**backend.variables, **folders, "APP_URL": backend.url, "ANSWER": answer.replace("\0", "")}
-    if attempt.task.row:
-        variables["ROW"] = to_json(attempt.task.row).decode()
+    if row:
+        variables["ROW"] = to_json(row).decode()
     run: RunOnHost = plugins.load("environments", "host_command")
     command = attempt.secrets.filled(expect.command, shlex.quote)
     ran = await run(command, expect.folder, variables, expect.seconds)

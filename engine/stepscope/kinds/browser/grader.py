@@ -61,7 +61,7 @@ class Grading:
             checks += await self._live(
                 "expect.command",
                 await _fingerprint([expect.command, self.task.row], expect.files),
-                lambda backend: command_check.check(self.attempt, expect, backend, answer),
+                lambda backend: command_check.check(self.attempt, expect, backend, answer, self.task.row),
             )
         for config in self.task.graders:
             checks += await self._grader_checks(config)

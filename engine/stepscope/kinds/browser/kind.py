@@ -13,6 +13,7 @@ from stepscope.kinds.browser import (
     choices,
     grader,
     questions,
+    shared_start,
     storage_state,
     stored_page,
     stored_questions,
@@ -41,6 +42,7 @@ class BrowserKind(Kind):
     graded_live = ("episode",)
     takes_setups = True
     training_examples = staticmethod(stored_questions.training_examples)
+    share_start = staticmethod(shared_start.play)
     rebuild_questions = staticmethod(stored_questions.of_attempt)
 
     @staticmethod
@@ -123,6 +125,10 @@ class BrowserKind(Kind):
             cheap=not task.episode,
             strict=strict,
             reusable=task.site is not None,
+            unprovable=f"task {task.id} is left out: it passes with nothing done"
+            if task.skip_if_done
+            else None,
+            start=None if judged else shared_start.key_of(task),
         )
         controls = [at_start] if starts_undone else []
         if task.solution is not None:  # not cheap: it acts on what may be a real site

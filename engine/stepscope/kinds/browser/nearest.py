@@ -18,14 +18,15 @@ def offers(elements: list[Json]) -> dict[str, str]:
     return found
 
 
-def to(label: str | None, seen: dict[str, str]) -> str:
+def to(label: str | None, near: str | None, seen: dict[str, str]) -> str:
     """The end of a message. It is empty for a move that names no label."""
     if not label or not seen:
         return ""
-    wanted = label.casefold()[:_COMPARED_CHARACTERS]
+    wanted, words = label.casefold()[:_COMPARED_CHARACTERS], (near or "").casefold().split()
 
-    def likeness(shown: str) -> float:
+    def likeness(shown: str) -> tuple[float, int]:
         other = seen[shown].casefold()
-        return (wanted in other) + SequenceMatcher(None, wanted, other[:_COMPARED_CHARACTERS]).ratio()
+        ratio = SequenceMatcher(None, wanted, other[:_COMPARED_CHARACTERS]).ratio()
+        return (wanted in other) + ratio, sum(word in shown.casefold() for word in words)
 
     return f"; nearest: {', '.join(sorted(seen, key=likeness, reverse=True)[:_LISTED])}"

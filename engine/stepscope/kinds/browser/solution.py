@@ -64,7 +64,7 @@ class BrowserSolution(Solution):
             wanted = move.model_dump_json(exclude_none=True)
             missing = f"move {self._position + 1} of the {self._name} is not offered: {wanted}"
             label = move.to if Operation.DROP in operations.options else move.select or move.element
-            raise StopAttempt(Reason.BLOCKED, missing + nearest.to(label, self._seen))
+            raise StopAttempt(Reason.BLOCKED, missing + nearest.to(label, move.near, self._seen))
         return Operation.WAIT
 
     def write(self, request: Json) -> str:

@@ -4,7 +4,7 @@ import asyncio
 from urllib.parse import urlsplit
 
 from stepscope.attempt.context import AttemptContext
-from stepscope.errors import Fault
+from stepscope.errors import Fault, StopAttempt
 from stepscope.kinds.browser.driver import Tab
 from stepscope.kinds.browser.evidence import ClaimedPage, backend_of
 from stepscope.kinds.browser.grader import Grading
@@ -12,6 +12,7 @@ from stepscope.kinds.browser.login import password_fields
 from stepscope.kinds.browser.page import FinalPage
 from stepscope.kinds.browser.task import BrowserTask
 from stepscope.log.events import Check
+from stepscope.log.outcomes import Reason
 
 # A list that has yet to be drawn looks like one that was emptied.
 _SECOND_LOOK_SECONDS = 1.0
@@ -29,6 +30,8 @@ async def check_start(attempt: AttemptContext, task: BrowserTask, tab: Tab, url:
             return
         await asyncio.sleep(_SECOND_LOOK_SECONDS)
         if met := await _met(attempt, task, tab):
+            if task.skip_if_done:  # `resume` would only find the same again.
+                raise StopAttempt(Reason.CANCELLED, "left out: it passes with nothing done")
             advice = "; an earlier attempt may have done it, so reset the site" if task.shared_site else ""
             shown = "; ".join(check.text for check in met)
             raise Fault(f"what the task expects already holds at the start ({shown}){advice}")

@@ -45,6 +45,8 @@ class BrowserTask(TaskWithApp, TaskWithGraders):
     """The cookies and storage that the browser starts with."""
     check_start: bool = Field(default=True, exclude_if=lambda check: check)
     """Whether it is an error that the task's checks hold before anything is done."""
+    skip_if_done: bool = Field(default=False, exclude_if=lambda skip: not skip)
+    """Whether such a task is left out of a run, where it would stop it."""
     expect: Expect | None = None
     asks_answer: Annotated[bool, Strict()] | None = Field(default=None, exclude_if=lambda asks: asks is None)
     """Whether a claim of done comes with an answer. The default is true where a check reads one."""

@@ -13,9 +13,11 @@ from stepscope.suite.secrets import Secrets
 
 
 async def graded(folder, command, answer="", **keys):
-    attempt = SimpleNamespace(secrets=Secrets({}), unseen=Keys(), task=SimpleNamespace(row={"id": "7"}))
+    attempt = SimpleNamespace(secrets=Secrets({}), unseen=Keys())
     expect = Expect.model_validate({"command": command, **keys}, context={"folder": folder})
-    return await command_check.check(attempt, expect, Backend("", None, folder / "got", {}), answer)
+    return await command_check.check(
+        attempt, expect, Backend("", None, folder / "got", {}), answer, {"id": "7"}
+    )
 
 
 @pytest.mark.parametrize(
