@@ -14,6 +14,7 @@ from stepscope.errors import BadInput, error_context
 from stepscope.kinds.coding.copies import copy_command
 from stepscope.kinds.coding.task import LOCAL_IMAGE
 from stepscope.log.events import Noticed
+from stepscope.suite.files import task_files
 from stepscope.suite.source import Source
 from stepscope.text_files import read_text
 from stepscope_adapters.benchmarks.harbor_config import HarborConfig, filled_in
@@ -21,6 +22,7 @@ from stepscope_adapters.benchmarks.left_out import left_out
 
 _CONFIG = "task.toml"
 _DEPTH = 4
+_MAX_GIVEN_BYTES = 64_000  # They go into `prepare`, which is one argument of a shell.
 _COMPOSE = ("docker-compose.yaml", "docker-compose.yml", "compose.yaml", "compose.yml")
 # These lines mark a benchmark's text for those who filter training data, and Harbor shows them to no agent.
 _CANARY = re.compile(r"(?i)\A([ \t]*(<!--.*canary.*-->|#.*canary.*)[ \t]*\n)*\n*")
@@ -79,9 +81,13 @@ def _refusal(place: Path, config: HarborConfig) -> str | None:
     for name in ("instruction.md", "tests/test.sh"):
         if not (place / name).is_file():
             return f"it has no {name}"
-    if config.environment.docker_image:
-        return None
-    return _NO_IMAGE if (place / "environment/Dockerfile").is_file() else "it names no docker_image"
+    if not config.environment.docker_image:
+        return _NO_IMAGE if (place / "environment/Dockerfile").is_file() else "it names no docker_image"
+    given = _given_files(place, config)
+    files = (file for path in given.values() for file in (task_files(path) if path.is_dir() else [path]))
+    if sum(file.lstat().st_size for file in files) > _MAX_GIVEN_BYTES:
+        return f"the files in environment/ are over {_MAX_GIVEN_BYTES // 1000} kB; build them into the image"
+    return None
 
 
 def _how_to_build(place: Path) -> str:
@@ -96,7 +102,7 @@ def _how_to_build(place: Path) -> str:
 
 def _task(place: Path, config: HarborConfig) -> Json:
     environment, verifier = config.environment, config.verifier
-    image, saved_at = _image(place, environment.docker_image or "")
+    image, _ = _image(place, environment.docker_image or "")
     task: Json = {
         "kind": "coding",
         "request": _CANARY.sub("", read_text(place / "instruction.md")),
@@ -115,9 +121,7 @@ def _task(place: Path, config: HarborConfig) -> Json:
         task["limits"] = {"seconds": seconds, "command_seconds": seconds}
     if isinstance(category := config.metadata.get("category"), str) and category.strip():
         task["group"] = category
-    # Harbor puts these files in the working folder of an image that was not built from them.
-    given = [] if (place / "environment/Dockerfile").exists() else sorted(place.glob("environment/*"))
-    if files := {path.name: path for path in given if not (saved_at and saved_at.is_relative_to(path))}:
+    if files := _given_files(place, config):
         task["prepare"] = f"set -e\n{copy_command(files)}"
     if (place / "solution/solve.sh").is_file():
         variables = {"DEBIAN_FRONTEND": "noninteractive", **filled_in(config.solution.env)}
@@ -127,6 +131,13 @@ def _task(place: Path, config: HarborConfig) -> Json:
             {"run": f"chmod +x /solution/solve.sh && {solve} /solution/solve.sh"},
         ]
     return task
+
+
+def _given_files(place: Path, config: HarborConfig) -> dict[str, Path]:
+    """What Harbor puts in the working folder of an image that was not built from `environment`."""
+    _, saved_at = _image(place, config.environment.docker_image or "")
+    given = [] if (place / "environment/Dockerfile").exists() else sorted(place.glob("environment/*"))
+    return {path.name: path for path in given if not (saved_at and saved_at.is_relative_to(path))}
 
 
 def _image(place: Path, name: str) -> tuple[str, Path | None]:

@@ -150,6 +150,7 @@ class AttemptContext:
             limits=limits,
             silent_seconds=self.suite.run.silent_seconds,
             test=self.task.test_command,
+            partial_diffs=self.task.has_partial_diffs,
         )
         ending = AttemptResult.without_pass(Reason.INTERRUPTED, "the run was stopped")
         try:

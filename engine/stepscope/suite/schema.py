@@ -125,6 +125,11 @@ class Task(Section):
         return None
 
     @property
+    def has_partial_diffs(self) -> bool:
+        """Whether the work may lie outside the folder that diffs show."""
+        return False
+
+    @property
     def has_solution(self) -> bool:
         """Whether the `script` model can play it."""
         return type(self).solve is not Task.solve

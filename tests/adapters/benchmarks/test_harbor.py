@@ -46,6 +46,7 @@ def test_the_network_is_that_of_each_phase(tmp_path, tables, agent, verifier):
         *UNSUPPORTED.items(),
         ("Docker Compose", {"files": {"environment/docker-compose.yaml": "services: {}"}}),
         ("docker build -t one .*one/environment .*docker_image = ", {"image": None}),
+        ("over 64 kB", {"files": {"environment/Dockerfile": None, "environment/data/big": "x" * 64_001}}),
         ("has no tests/test.sh", {"files": {"tests/test.sh": None}}),
     ],
 )
@@ -126,4 +127,6 @@ def test_an_agent_sees_no_tests_cannot_leave_a_reward_and_is_graded_again_from_t
             project.stepscope("run", "harbor:one", "--with", "m.toml", "--model", "m", "--model", "script")
         assert server.requests[1].json["messages"][-1]["content"] == "given"
         assert project.endings("model") == {"m": ("failed", "false_done"), "script": ("passed", "done")}
+        # The solution works outside the folder that diffs show.
+        assert project.sql("SELECT * FROM flags WHERE flag = 'no_change'") == []
         assert [each.after.outcome for each in stepscope.regrade(db=project.db)] == ["failed", "passed"]

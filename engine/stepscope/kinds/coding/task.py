@@ -217,6 +217,10 @@ class CodingTask(TaskWithGraders):
         return self.test
 
     @property
+    def has_partial_diffs(self) -> bool:
+        return self.repo is None
+
+    @property
     def is_graded(self) -> bool:
         return bool(self.test or self.requirements or self.graders or self.reward)
 

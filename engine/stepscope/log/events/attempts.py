@@ -22,6 +22,8 @@ class AttemptStarted(AttemptEvent):
     silent_seconds: float = Field(default=SILENT_SECONDS, exclude_if=lambda given: given == SILENT_SECONDS)
     test: str | None = Field(default=None, exclude_if=lambda command: command is None)
     """The command that runs the repo's tests."""
+    partial_diffs: bool = Field(default=False, exclude_if=lambda is_partial: not is_partial)
+    """The work is a whole image, of which diffs show only the working folder."""
 
 
 class AppLogged(AttemptEvent):

@@ -19,7 +19,8 @@ class WorkSoFar:
     """
 
     def __init__(self, start: ev.AttemptStarted, read: Callable[[Blob], str], *, has_diffs: bool) -> None:
-        self._read, self._test, self.has_diffs = read, start.test, has_diffs
+        self._read, self._test = read, start.test
+        self.has_diffs = has_diffs and not start.partial_diffs
         self.is_exact = not start.planned.outside
         """Each diff is taken before the next step begins. An outside agent's may come some steps late."""
         self.calls_are_seen = False
