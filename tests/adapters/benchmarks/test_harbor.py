@@ -4,6 +4,7 @@ import stepscope
 from stepscope.errors import BadInput
 from stepscope.suite.load import load
 from stepscope.suite.source import find
+from support import not_root
 from support.harbor_tasks import INSTRUCTION, NETWORKS, UNSUPPORTED, harbor_task
 from support.images import registry, small_image
 from support.listener import Listener
@@ -71,16 +72,17 @@ def test_a_broken_file_is_named(tmp_path, text, cause):
         loaded(harbor_task(tmp_path, files={"task.toml": text}))
 
 
-@pytest.mark.slow
-def test_a_task_in_a_registrys_image_passes_with_its_solution_and_fails_without(tmp_path, image):
-    with registry(tmp_path / "registry") as server:
+def test_a_task_in_a_registrys_image_passes_with_its_solution_and_fails_without(
+    project, image, tmp_path_factory
+):
+    with registry(tmp_path_factory.mktemp("registry")) as server:
         pushed = server.push(image, "greet:1").removeprefix("docker://")
-        harbor_task(tmp_path / "set/greet", pushed, environment=OFFLINE)
+        harbor_task(project.folder / "set/greet", pushed, environment=OFFLINE)
         broken = {"solution/solve.sh": "echo done > state"}
-        harbor_task(tmp_path / "set/half", pushed, broken, environment=OFFLINE)
-        greet, half = stepscope.check(f"harbor:{tmp_path / 'set'}").tasks
-    assert [(control.holds, control.score) for control in greet.controls] == [(True, 0), (True, 1)]
-    assert [(control.holds, control.score) for control in half.controls] == [(True, 0), (False, 0)]
+        harbor_task(project.folder / "set/half", pushed, broken, environment=OFFLINE)
+        greet, half, _ = not_root.stepscope(project, "check", "harbor:set", status=1).stdout.splitlines()
+    assert greet == "✓ greet: the untouched repo fails (score 0); the solution passes (score 1)"
+    assert half.startswith("✗ half: expected that the solution passes, but it ended as failed/false_done")
 
 
 def test_each_form_of_reward_is_graded_and_none_is_invalid(project, image):
