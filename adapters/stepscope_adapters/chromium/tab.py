@@ -33,6 +33,8 @@ from stepscope_adapters.chromium.windows import Windows
 T = TypeVar("T")
 
 WAIT_SECONDS = 0.5
+_WAITS_IN_A_ROW = (1, 1, 1, 2, 4, 8)
+"""In units of `WAIT_SECONDS`. A page that is slow to come should not cost a step each half second."""
 _INVISIBLE = "{ opacity: 0 !important; transition: none !important }"
 SCREENSHOT_SECONDS = 5.0
 _TRIES = 20
@@ -46,6 +48,7 @@ class ChromiumTab:
         self._signals = windows.signals
         self.traffic = windows.traffic
         self._more = more
+        self._waited = 0
         self._files = more.files if more else ()
         self._reading = observation.Reading(list(ignore), more is not None, bool(self._files))
         self._settler = page_waits.Settler(windows)
@@ -141,10 +144,12 @@ class ChromiumTab:
 
     async def act(self, action: Action) -> None:
         self._windows.begin()
+        waited, self._waited = self._waited, 0
         if self._dialog:
             await self._answer(self._dialog, action)
         elif action.operation is Operation.WAIT:
-            await asyncio.sleep(WAIT_SECONDS)
+            await asyncio.sleep(WAIT_SECONDS * _WAITS_IN_A_ROW[waited])
+            self._waited = min(waited + 1, len(_WAITS_IN_A_ROW) - 1) if self._more else 0
         elif self._signals.dialog:
             raise Stale("a dialog has opened")
         else:

@@ -65,7 +65,9 @@ async def ask(
     assert lead is not None
 
     batch = _batch(model, state, lead, undecided)
-    received = await model.decide(state, batch) if batch else {}
+    # A solution has to see that a question's only option is the one that its move names.
+    settled = {name: questions[name] for name in answers if model.scripted}
+    received = await model.decide(state, batch | settled) if batch else {}
 
     async def require(name: str) -> Answer:
         if name in batch:

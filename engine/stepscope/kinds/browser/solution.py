@@ -17,6 +17,8 @@ from stepscope.log.outcomes import Reason
 from stepscope.models.base import Question
 
 _MAX_WAITS = 3
+# An app that has only just started may draw nothing for many seconds.
+_MAX_WAITS_IN_APP = 9
 
 
 class BrowserSolution(Solution):
@@ -24,6 +26,7 @@ class BrowserSolution(Solution):
 
     def __init__(self, task: BrowserTask, name: str = "solution") -> None:
         self._moves, self._name = task.solution or [], name
+        self._max_waits = _MAX_WAITS_IN_APP if task.app else _MAX_WAITS
         self._begun = False
         self._position = 0
         self._played_after: list[Json] | None = None
@@ -60,7 +63,7 @@ class BrowserSolution(Solution):
         if self._scroll in operations.options:
             return self._scroll
         self._waits += 1
-        if self._waits > _MAX_WAITS:
+        if self._waits > self._max_waits:
             wanted = move.model_dump_json(exclude_none=True)
             missing = f"move {self._position + 1} of the {self._name} is not offered: {wanted}"
             label = move.to if Operation.DROP in operations.options else move.select or move.element
@@ -187,13 +190,14 @@ def _ways(move: Move, state: Json, questions: dict[str, Question]) -> Iterator[t
         yield from on_element(Operation.CLICK if move.click else others)
 
 
-def _words(label: str) -> list[str]:
-    """A form's colon after a label is no part of the name that a person would give."""
-    return (label.rstrip(": ") or label).casefold().split()
+def _is_label(label: str, written: str) -> bool:
+    """A move may leave out a form's colon after the label, or write " ..." for any end of it."""
+    label, written = (" ".join((text.rstrip(": ") or text).casefold().split()) for text in (label, written))
+    return label.startswith(written.removesuffix(" ...")) if written.endswith(" ...") else label == written
 
 
 def _is_named(element: Json, label: str | None, near: str | None) -> bool:
-    if label is not None and _words(element["label"]) != _words(label):
+    if label is not None and not _is_label(element["label"], label):
         return False
     # A cell is named by parts of both its row and its column, with a comma between them.
     context = element.get("context", "").casefold()
