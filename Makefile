@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 COMPILE := $(BIN)/python -m compileall -q -x 'suites/[^/]+/' engine adapters tui
 AGENTS := $(basename $(notdir $(wildcard examples/agents/requirements/*.txt)))
 
-.PHONY: demo test test-fast lint bench check-llama check-agents check-harbor screenshots train-local rehearsal setup setup-dev pins
+.PHONY: demo test test-fast lint bench check-llama check-agents check-harbor check-apps apps screenshots train-local rehearsal setup setup-dev pins
 
 demo: setup
 	@$(BIN)/stepscope demo $(ARGS)
@@ -24,7 +24,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/python scripts/check_page_scripts.py
 
-bench: setup-dev build/agents/venvs/mini-swe-agent/installed
+bench: setup-dev apps build/agents/venvs/browser-use/installed build/agents/venvs/mini-swe-agent/installed
 	PYTHONPATH=tests $(BIN)/python -m benchmarks $(ARGS)
 
 # Installs llama.cpp and a small model into build/, unless they are there.
@@ -48,10 +48,35 @@ build/agents/uv/bin/uv: | $(BIN)/pip
 	@$(INSTALL) --target build/agents/uv uv==0.14.0
 
 # The sandbox shows an environment read-only, so without bytecode each start would compile it again.
+define INSTALL_ENVIRONMENT
+@echo "Installing $* into $(@D)"
+@$| venv --quiet --clear --python $(BIN)/python $(@D)
+@$| pip install --quiet --compile-bytecode --python $(@D) -r $<
+@touch $@
+endef
+
 build/agents/venvs/%/installed: examples/agents/requirements/%.txt | build/agents/uv/bin/uv
-	@echo "Installing $* into $(@D)"
-	@$| venv --quiet --clear --python $(BIN)/python $(@D)
-	@$| pip install --quiet --compile-bytecode --python $(@D) -r $<
+	$(INSTALL_ENVIRONMENT)
+
+# Plays examples/apps on the real apps and components, which it installs into build/.
+check-apps: setup-dev apps
+	$(BIN)/pytest -s tests/real_apps/check_suite.py $(ARGS)
+
+apps: build/apps/seeds/made build/apps/components/made
+
+build/apps/venvs/%/installed: examples/apps/requirements/%.txt | build/agents/uv/bin/uv
+	$(INSTALL_ENVIRONMENT)
+
+build/apps/seeds/made: build/apps/venvs/apps/installed build/apps/venvs/trac/installed \
+		examples/apps/make_seeds.sh $(wildcard examples/apps/shop/*.py examples/apps/shop/catalog/*.py)
+	@examples/apps/make_seeds.sh build/apps
+	@touch $@
+
+build/apps/components/made: examples/apps/components/package.json $(wildcard examples/apps/components/src/*)
+	@echo "Bundling the components into $(@D)"
+	@mkdir -p $(@D) && rm -rf $(@D)/src $(@D)/dist && cp -R $< $(<D)/src $(@D)
+	@cd $(@D) && npm install --silent --no-audit --no-fund --no-package-lock --ignore-scripts
+	@cd $(@D) && npx esbuild src/* --bundle --minify --jsx=automatic --loader:.ttf=file --outdir=dist --log-level=warning
 	@touch $@
 
 screenshots: setup

@@ -10,6 +10,7 @@ from rich.table import Table
 NAMES = [
     "browser_step",
     "frames",
+    "real_apps",
     "engine_cost",
     "gateway",
     "watched",

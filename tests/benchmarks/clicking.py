@@ -25,15 +25,25 @@ PAGES = {
 }
 
 
-class Clicker(ModelServer):
+class StepTimer(ModelServer):
     """Any client is timed the same way: from one of its requests to the next."""
 
+    def __init__(self, script):
+        super().__init__(lambda request: self.arrivals.append(time.perf_counter()) or script(request))
+        self.arrivals = []
+
+    def step_ms(self):
+        """Of the attempt since the last call."""
+        arrivals, self.arrivals = self.arrivals[_WARMING_STEPS:], []
+        return [(later - earlier) * 1000 for earlier, later in pairwise(arrivals)]
+
+
+class Clicker(StepTimer):
     def __init__(self, steps, latency=0):
         super().__init__(self._answer)
-        self._steps, self._latency, self._arrivals = steps, latency, []
+        self._steps, self._latency = steps, latency
 
     def _answer(self, request):
-        self._arrivals.append(time.perf_counter())
         time.sleep(self._latency)
         if "questions" not in (body := request.json):
             return {"click": "Next"}
@@ -41,11 +51,6 @@ class Clicker(ModelServer):
         chosen = {"operation": "DONE" if done else "CLICK", "click_target": "1"}
         answers = {name: choice(asked["criteria"], chosen[name]) for name, asked in body["questions"].items()}
         return {"model": body["model"], "answers": answers, "usage": {"input_tokens": 1, "output_tokens": 0}}
-
-    def step_ms(self):
-        """Of the attempt since the last call."""
-        arrivals, self._arrivals = self._arrivals[_WARMING_STEPS:], []
-        return [(later - earlier) * 1000 for earlier, later in pairwise(arrivals)]
 
     def suite(self, project, html, tasks=1):
         project.write("site/index.html", html)
