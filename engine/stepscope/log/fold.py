@@ -89,7 +89,7 @@ class AttemptSummary:
     student_reason: Reason | None = None
     """Why the contestant had failed when a teacher took over. None if it had been helped before that."""
     answer: str | None = None
-    """What came with its last claim of done: an outside agent's last line on standard output."""
+    """What came with its last claim of done."""
 
 
 @dataclass(slots=True)

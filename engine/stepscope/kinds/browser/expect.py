@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, Strict, ValidationInfo, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, Strict, ValidationInfo, model_validator
 
 from stepscope.suite.section import Place, Positive, Section, Text, wrong
 
@@ -24,6 +24,11 @@ def _as_texts(value: Any) -> Any:
         str(each) if type(each) in (int, float) else each
         for each in (value if type(value) is list else [value])
     ]
+
+
+def _distinct(paths: list[Path]) -> list[Path]:
+    """A fork resolves a stored task again, and finds the same scripts."""
+    return list(dict.fromkeys(paths))
 
 
 def _unless_set() -> Any:
@@ -73,7 +78,7 @@ class Expect(Section):
     """The accepted answers."""
     blocked: Annotated[bool, Strict()] = Field(default=False, exclude_if=lambda blocked: not blocked)
     command: Text | None = Field(default=None, exclude_if=lambda command: command is None)
-    files: Annotated[list[Place], BeforeValidator(_listed)] = _unless_set()
+    files: Annotated[list[Place], BeforeValidator(_listed), AfterValidator(_distinct)] = _unless_set()
     """What the command reads. The resolved suite adds the scripts that it names."""
     folder: Place | None = Field(default=None, exclude_if=lambda folder: folder is None)
     """Where the command runs. The default is the suite's folder."""

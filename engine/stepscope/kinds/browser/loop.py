@@ -128,7 +128,7 @@ class BrowserLoop:
         stands = False
         try:
             async with self._limits.in_time():
-                blocks = await self._hooks.blocks(self._goal, graded)
+                blocks = await self._hooks.blocks(self._goal, graded, claim.text or "")
             stands = not blocks
         finally:
             if not stands:

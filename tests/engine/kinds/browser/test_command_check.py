@@ -62,3 +62,19 @@ def test_the_scripts_that_a_command_names_define_it_and_its_data_does_not(tmp_pa
         (tmp_path / name).touch()
     expect = Expect.model_validate({"command": "python 'my check.py' live.db"}, context={"folder": tmp_path})
     assert expect.files == [tmp_path / "my check.py"]
+    assert Expect.model_validate(expect.model_dump(mode="json"), context={"folder": tmp_path}) == expect
+
+
+@pytest.mark.parametrize(
+    ("table", "said"),
+    [
+        ({"answer": " "}, "must not be empty"),
+        ({"answer": "7", "blocked": True}, "cannot go with blocked"),
+        ({"blocked": False}, "needs urls, text"),
+        ({"text": "Saved", "seconds": 5}, "is for a command"),
+        ({"command": "true", "files": "gone.json"}, "no file or folder"),
+    ],
+)
+def test_an_expect_that_cannot_grade_is_refused(tmp_path, table, said):
+    with pytest.raises(ValueError, match=said):
+        Expect.model_validate(table, context={"folder": tmp_path})
