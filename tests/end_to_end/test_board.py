@@ -29,7 +29,7 @@ def test_five_loops_and_two_hangs_are_on_the_first_screen(project):
 
     with ModelServer(crowd.script()) as server:
         crowd.suite(project, server, jobs=6, silent_seconds=SILENT_SECONDS)
-        with terminal(project, "run", "suite.toml") as user:
+        with terminal(project, "run", "suite.toml", "--no-sandbox") as user:
             until(lambda: server.requests)
             flagged_at, shown_at = {}, {}
 

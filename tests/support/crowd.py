@@ -15,7 +15,7 @@ _TEST = "./check.sh"
 
 
 def script(seconds=0.0):
-    """The healthy ones edit and test twice, and get the same output from both test runs."""
+    """Some of the healthy ones edit and test twice, and get the same output from both test runs."""
 
     def reply(request):
         asked = next(message["content"] for message in request.json["messages"] if message["role"] == "user")
@@ -23,7 +23,10 @@ def script(seconds=0.0):
         time.sleep(seconds)
         if place in LOOPS:
             return openai_chat(bash=_LOOK)
-        turns = ["cat calc.py", "sleep 600"] if place in HANGS else [calc.WRONG, _TEST, calc.RIGHT, _TEST]
+        turns = (
+            [calc.WRONG, _TEST, calc.RIGHT, _TEST] if place[0].endswith("4") else [f"{calc.RIGHT}; {_TEST}"]
+        )
+        turns = ["cat calc.py", "sleep 600"] if place in HANGS else turns
         return openai_chat(bash=turns[turn]) if turn < len(turns) else openai_chat("Done.")
 
     return reply

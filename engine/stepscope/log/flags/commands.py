@@ -9,7 +9,7 @@ _EDIT_TOOLS = re.compile(r"edit|^write(_?file|_to_file)?$|patch|replace|^create(
 _READ_TOOLS = re.compile(r"^(read|view|grep|glob|ls|list|search|find|todo|web|skill|think|update_plan)")
 _EDITOR_VIEW = re.compile(r"view\b")
 
-_HERE_DOCUMENT = re.compile(r"<<-? ?['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:^\s*\1$|\Z)", re.MULTILINE | re.DOTALL)
+_HERE_DOCUMENT = re.compile(r"<<-? ?['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:^\t*\1$|\Z)", re.MULTILINE | re.DOTALL)
 _INNER_SHELL = re.compile(r"\b(?:ba|z)?sh -\w*c (?:'([^']*)'|\"([^\"]*)\")")
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 _SEPARATOR = re.compile(r"&&|(?<![<>])&(?!>)|[;|\n()]")

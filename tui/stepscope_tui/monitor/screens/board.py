@@ -82,9 +82,12 @@ class BoardScreen(StoreScreen):
     def _columns(self) -> BoardColumns:
         """They are measured again only for a new width or contestant, so that nothing shifts."""
         poller, width = self._poller, self.app.size.width - 1
-        basis = width, len(poller.players), poller.run.planned
+        basis = width, len(poller.players), poller.run.planned, (has_tokens := self.board.has_tokens)
         if self._measured is None or self._measured[0] != basis:
-            self._measured = basis, BoardColumns.of([*poller.sample, *poller.running], width)
+            self._measured = (
+                basis,
+                BoardColumns.of([*poller.sample, *poller.running], width, has_tokens=has_tokens),
+            )
         return self._measured[1]
 
     def _relist(self) -> None:

@@ -48,6 +48,8 @@ class Board:
         self.index = 0
         self.marked: set[str] = set()
         self.forecast = RunForecast()
+        self.has_tokens = False
+        """Whether any attempt has used tokens, which a local or scripted model does not."""
         self._has_moved = False
         self._source: object = None
         self._view: object = None
@@ -112,6 +114,7 @@ class Board:
                 self._store, attempt, self.poller.attempts.position(attempt.id)
             )
         entry = self._by_id[attempt.id]
+        self.has_tokens |= attempt.input_tokens != 0
         entry.renew(attempt, self.poller.flags.get(attempt.id, []), running=running)
         return entry
 

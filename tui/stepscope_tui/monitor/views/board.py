@@ -1,5 +1,8 @@
 """This module draws the board: the run's pulse, a line per attempt, and the selected one in more words."""
 
+from itertools import groupby
+from operator import itemgetter
+
 from rich.cells import cell_len, set_cell_size
 from rich.text import Span, Text
 
@@ -22,6 +25,9 @@ _LEVELS = "▁▂▃▄▅▆▇"
 """A full block would merge with the line above."""
 _SORTED_BY = {"trouble": "flags", "task": "attempt", "model": "contestant", "outcome": "phase"}
 _MAX_KEPT = 500
+_UNSURE = 0.7
+_DIM = {"accent": "faint", "rival": "faint", "warn": "warn"}
+"""Once an attempt has ended, only its doubts still stand out."""
 
 
 def pulse(board: Board, width: int) -> Text:
@@ -109,7 +115,7 @@ def detail(board: Board, width: int, _height: int) -> Rows:
     explained = [
         Text.assemble(
             (
-                f"{flags.SIGN} {flags.words(raised)} from step {raised.step}",
+                f"{flags.SIGN} {flags.words(raised)} {'from' if raised.times else 'at'} step {raised.step}",
                 f"{flags.style_of(raised.flag)}.bold",
             ),
             (f": {MEANINGS[raised.flag]}", "muted"),
@@ -240,14 +246,20 @@ def _context(entry: BoardEntry) -> Parts:
 def _trend(entry: BoardEntry, room: int) -> Parts:
     """Draw the latest steps' confidence where the model gives one, and otherwise their cost."""
     steps = entry.steps[-room:]
-    shares, style = [step.confidence for step in steps], "accent"
-    if all(share is None for share in shares):
+    if any(step.confidence is not None for step in steps):
+        shares = [step.confidence for step in steps]
+        styles = ["warn" if (share or 0) < _UNSURE else "accent" for share in shares]
+    else:
         costs = [step.cost_usd or 0 for step in steps] or [0]
-        most = max(*costs, 2 * sum(costs) / len(costs))  # An even cost is drawn at half height.
-        shares = [step.cost_usd / most if most and step.cost_usd is not None else None for step in steps]
-        style = "rival"
+        if not (most := max(*costs, 2 * sum(costs) / len(costs))):  # An even cost is drawn at half height.
+            return []
+        shares = [None if step.cost_usd is None else step.cost_usd / most for step in steps]
+        styles = ["rival"] * len(steps)
     levels = (" " if share is None else _LEVELS[max(0, min(int(share * 6.5), 6))] for share in shares)
-    return [("".join(levels).rstrip(), style)]
+    runs = groupby(zip(levels, styles, strict=True), itemgetter(1))
+    return [
+        ("".join(level for level, _ in run), style if entry.activity else _DIM[style]) for style, run in runs
+    ]
 
 
 def _last_action(entry: BoardEntry) -> Parts:

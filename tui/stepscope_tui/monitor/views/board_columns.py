@@ -43,7 +43,7 @@ class BoardColumns:
     """Ever shorter forms of each contestant's name, which still tell it from the others."""
 
     @classmethod
-    def of(cls, entries: Sequence[Named], width: int) -> "BoardColumns":
+    def of(cls, entries: Sequence[Named], width: int, *, has_tokens: bool = True) -> "BoardColumns":
         repeats, setups = any(each.repeat > 1 for each in entries), len({each.setup for each in entries}) > 1
         players = {(each.model, each.setup, each.scripted): each for each in entries}.values()
         names = {symbols.name(each, setup=setups) for each in players}
@@ -61,20 +61,24 @@ class BoardColumns:
             ("attempt", min(task, 16)),
             ("last action", 16),
             ("time", 6),
-            ("context", 7),
+            ("context", 7 * has_tokens),
             ("trend", 9),
-            ("flags", 20),
+            ("last action", 26),
             ("attempt", min(task, 24)),
-            ("contestant", min(contestant, 26)),
-            ("last action", 32),
+            ("contestant", min(contestant, 24)),
+            ("last action", 34),
+            ("flags", 20),
+            ("last action", 44),
             ("trend", 13),
             ("attempt", task),
             ("contestant", contestant),
         )
         widths: dict[str, int] = {}
         for name, wanted in steps:
-            if _room(widths | {name: wanted}, width) >= 0:
+            if wanted and _room(widths | {name: wanted}, width) >= 0:
                 widths[name] = wanted
+            elif wanted and name == "last action" and name in widths:
+                break
         if widths:
             widths["last action" if "last action" in widths else "attempt"] += _room(widths, width)
         ordered = {name: widths[name] for name in _ORDER if name in widths}
