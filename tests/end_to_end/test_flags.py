@@ -1,5 +1,7 @@
 """Real attempts are flagged as they go, and `--hold-on` and `--stop-on` act on that."""
 
+import sys
+
 from stepscope.attempt.steering import SteeringCommand
 from stepscope.store.editor import StoreEditor
 from support import calc
@@ -8,6 +10,21 @@ from support.project import until
 
 TEST = "python -m unittest -q"
 FLAGS = "SELECT task, flag, step FROM flags JOIN attempts ON id = attempt_id ORDER BY 1, 3, 2"
+
+
+AGENT = """
+import json, os, subprocess, urllib.request
+
+messages = [{"role": "user", "content": "loops: go on."}]
+while True:
+    body = json.dumps({"model": "scripted", "messages": messages}).encode()
+    headers = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"], "Content-Type": "application/json"}
+    asked = urllib.request.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, headers)
+    messages.append(said := json.load(urllib.request.urlopen(asked))["choices"][0]["message"])
+    for call in said.get("tool_calls") or exit():
+        output = subprocess.getoutput(json.loads(call["function"]["arguments"])["command"])
+        messages.append({"role": "tool", "tool_call_id": call["id"], "content": output})
+"""
 
 
 def suite(project, server, names, **run):
@@ -56,3 +73,18 @@ def test_hold_on_holds_at_the_claim_itself(project):
         project.finish(running)
     assert project.endings() == {"hasty": ("passed", "done")}
     assert "'lop' is not one of 'loop'" in project.refusal("run", "suite.toml", "--stop-on", "lop")
+    project.suite(run={"stop_on": ["lop"]}, tasks=[calc.task(project)])
+    assert "run.stop_on[0]: " in (line := project.refusal("run", "suite.toml")) and "'loop'" in line
+
+
+def test_an_outside_agent_and_its_import_are_flagged_too(project):
+    agent = project.write("agent.py", AGENT)
+    with ModelServer(calc.plays(loops=["echo stuck"] * 20)) as server:
+        env = {"OPENAI_BASE_URL": f"{server.url}/v1", "OPENAI_API_KEY": "dummy-3f9a7c21e5b84d60"}
+        running = project.start("exec", "--stop-on", "loop", "--", sys.executable, agent, **env)
+        assert "stopped on the flag loop" in running.communicate(timeout=120)[1]
+    assert len(server.requests) == 3
+    project.stepscope("export", "--format", "atif", "-o", "loops.json")
+    project.stepscope("import", "loops.json")
+    sql = "SELECT imported_from, flag, step FROM flags JOIN attempts ON id = attempt_id ORDER BY 1"
+    assert project.sql(sql) == [(None, "loop", 3), ("atif", "loop", 3)]

@@ -95,6 +95,13 @@ class Clock:
         finally:
             self._limits.remove(timeout)
 
+    @property
+    def ending(self) -> StopAttempt | None:
+        """What the attempt has been cut short with, while its `limit` has yet to raise that."""
+        if self._trunk:
+            return self._trunk.ending
+        return self._ending if self._limits else None
+
     def cut_short(self, ending: StopAttempt) -> None:
         """Make the `limit` under way, or else the next one, raise this at once."""
         self._ending = ending

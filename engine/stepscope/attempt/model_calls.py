@@ -142,6 +142,9 @@ class Calls:
             del self._pending[number]
             self._conversations[role].forget(stored.conversation)
             raise
+        if ending := self._log.clock.ending:  # An outside agent's call has a task of its own, which goes on.
+            self.record(model, role, Call.free(request, 0, error="cancelled unsent", number=number))
+            raise StopAttempt(ending.reason, ending.detail)
         return number
 
     def streamed(self, role: ev.Role, piece: str) -> None:
