@@ -7,6 +7,7 @@ import pytest
 from stepscope.data import Blob
 from stepscope.log import events as ev
 from stepscope.log.outcomes import Outcome, Reason
+from stepscope.store import delete_and_copy
 from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.state.board import Board
 from stepscope_tui.monitor.state.run_poller import RunPoller
@@ -184,6 +185,13 @@ async def test_only_a_large_live_run_opens_on_the_board(db):
         await user.sees("The run has ended")
     async with monitor(db, NARROW, run_id=run.id) as user:
         await user.sees("ATTEMPTS", no=["BOARD"])
+
+
+async def test_a_run_that_is_deleted_under_the_board_leads_back_to_the_list(db, ids):
+    async with monitor(db, NARROW, run_id="7f3a") as user:
+        await user.does(("b", "BOARD"))
+        delete_and_copy.delete(db, "7f3a0001")
+        await user.sees("No runs in this store yet")
 
 
 async def test_following_ends_on_the_false_done(db):

@@ -252,6 +252,7 @@ async def triage(db):
         await user.does(("b", "⚑ 1 loop", "loop ×3", "rounding#1"), ("j", "dune#1"), ("down", "basket#1"))
         await user.does(("k", "2/3"), ("up", "1/3"), ("J", "3/3"), ("K", "1/3"), ("pagedown", "3/3"))
         await user.does(("pageup", "1/3"), ("G", "3/3"), ("home", "1/3"), ("end", "3/3"), ("g", "1/3"))
+        await user.does(("T", "j/k scroll"), ("escape", "BOARD"))
         await user.does(("enter", "STEP 3 · rounding", "⚑ loop ×3"))
         await user.does(("escape", "BOARD"), ("space v", "2 marked"), ("c", "B · jev"), ("escape p", "BOARD"))
         await sent(("hold", rounding.id), ("hold", dune.id))

@@ -174,6 +174,7 @@ ACTIONS = (
         ("start", "g home", "First attempt", "has_attempt", "", 0),
         ("end", "G end", "Last attempt", "has_attempt", "", 0),
         ("open", "enter", "Open the attempt", "has_attempt", "open", 1),
+        ("transcript", "T", "Its transcript", "has_attempt", "transcript", 6),
         ("filter", "slash", "Filter the attempts", "", "filter", 2),
         ("sort", "O", "Change their order", "", "order", 4),
         ("mark", "space v", "Mark the attempt, or unmark", "has_attempt", "mark", 3),

@@ -8,6 +8,7 @@ from textual import events, on, work
 from textual.app import ComposeResult
 
 from stepscope.attempt.steering import SteeringCommand
+from stepscope.errors import BadInput
 from stepscope.kinds.registry import traits_of
 from stepscope.log.fold import AttemptSummary
 from stepscope_tui import text
@@ -56,7 +57,11 @@ class BoardScreen(StoreScreen):
         self.draw()
 
     def poll(self) -> None:
-        changed = self.state.poll()
+        try:
+            changed = self.state.poll()
+        except BadInput:
+            self.state.is_under_board = False  # The screen beneath must find that the run is gone, too.
+            raise
         if self.in_view and (changed or self._poller.run.live):
             self._relist()
 
@@ -141,6 +146,11 @@ class BoardScreen(StoreScreen):
             self.state.go_live()
             self.state.following = False
             self._leave(returns=True)
+
+    def action_transcript(self) -> None:
+        if entry := self.board.selected:
+            self.board.select(self.board.index)
+            self.session.navigator.open_transcript(entry.attempt.id)
 
     def action_filter(self) -> None:
         before = self.board.query
