@@ -18,7 +18,7 @@ _visits = count()
 class Counter:
     """A browser and its tab. The address ends in the number of steps to make."""
 
-    traffic = None
+    traffic = downloads = None
 
     def __init__(self, url=""):
         self._left = int(url.rpartition("/")[2] or 0) - 1

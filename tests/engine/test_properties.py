@@ -118,7 +118,7 @@ def test_the_store_agrees_with_the_fold_however_events_are_batched(tmp_path_fact
 class Endless:
     """A browser, its one tab and the attempt's channel, in memory. Each action leads to a new page."""
 
-    traffic = None
+    traffic = downloads = None
 
     def __init__(self, moves):
         self.moves, self.asked, self.actions, self.events = moves, 0, 0, []
