@@ -90,7 +90,7 @@ def test_each_phase_is_named_and_only_the_agents_time_ticks(db):
     attempt.n = 1
     for kind, fields, phase, ticks in [
         (ev.StepStarted, {}, "model", True),
-        (ev.Waiting, {"model": "m", "seconds": 99, "cause": "429"}, "retry wait", False),
+        (ev.Waiting, {"model": "m", "seconds": 99, "cause": "429"}, "retry", False),
         (ev.Requested, request, "model", True),
         (ev.Decided, {"operation": "bash", "target": "sleep 600"}, "command", True),
         (ev.Held, {"why": "asked"}, "held", False),
@@ -138,6 +138,9 @@ def test_the_estimates(db):
     assert board.forecast.total_usd == pytest.approx(0.12)
     assert board.forecast.seconds_left == pytest.approx(150, abs=1)
     assert board.forecast.usd_per_minute == pytest.approx(0.02, abs=0.001)
+    run.now += 600
+    caught_up(board, run)
+    assert board.forecast.seconds_left == pytest.approx(900, abs=2)
 
 
 @pytest.mark.parametrize("width", [40, 79, 119, 159, 239])

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from statistics import fmean
 
 from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import Outcome
@@ -40,7 +41,9 @@ class Forecaster:
         rate = self._rate(poller, now) if totals.known_cost_usd else None
         if not (self._count and running):
             return RunForecast(rate)
-        usd, seconds = self._usd / self._count, self._seconds / self._count
+        # The quick and cheap ones end first, so those under way may already have taken more.
+        usd = max(self._usd / self._count, fmean(attempt.known_cost_usd for attempt in running))
+        seconds = max(self._seconds / self._count, fmean(now - attempt.started_at for attempt in running))
         total = totals.known_cost_usd + usd * to_come
         total += sum(max(0, usd - attempt.known_cost_usd) for attempt in running)
         left = [max(0, seconds - (now - attempt.started_at)) for attempt in running]

@@ -210,8 +210,9 @@ def _phase(board: Board, entry: BoardEntry, room: int) -> Parts:
     word, age = flags.phase(activity.phase), flags.age(board.now - activity.since)
     holding = "‖" if board.poller.holding(attempt.id) and not attempt.held else ""
     style = "bad.bold" if entry.is_silent(board.now) else "warn.bold" if entry.is_slow(board.now) else "muted"
-    gap = max(1, room - 2 - len(word) - len(holding) - len(age))
-    return [(word.plain, str(word.style)), (holding, "warn.bold"), (" " * gap, ""), (age, style)]
+    said = word.plain if len(word) + len(holding) + len(age) < room - 1 else word.plain.removesuffix(" wait")
+    gap = max(1, room - 2 - len(said) - len(holding) - len(age))
+    return [(said, str(word.style)), (holding, "warn.bold"), (" " * gap, ""), (age, style)]
 
 
 def _flags(entry: BoardEntry, now: float, room: int) -> Parts:

@@ -49,13 +49,19 @@ class BoardColumns:
         names = {symbols.name(each, setup=setups) for each in players}
         longest_task = max((cell_len(task) for task in {each.task[:40] for each in entries}), default=0)
         task = max(7, longest_task + 3 * repeats) + 1
-        contestant = max([10, *(symbols.contestant(each, 40, setup=setups).cell_len for each in players)]) + 1
+        short_names, label = _shorter_forms(names), len("scripted ") * any(each.scripted for each in players)
+
+        def contestant(most: int) -> int:
+            """A column is no wider than the forms that fit in it."""
+            sizes = ([cell_len(form) + label + 1 for form in forms] for forms in short_names.values())
+            return max([11, *(next((size for size in each if size <= most), most) for each in sizes)])
+
         # Each step adds a column or widens one, for as long as there is room.
         steps = (
             ("attempt", min(task, 13)),
             ("phase", 15),
             ("flags", 12),
-            ("contestant", min(contestant, 16)),
+            ("contestant", contestant(16)),
             ("cost", 7),
             ("steps", 6),
             ("attempt", min(task, 16)),
@@ -65,13 +71,13 @@ class BoardColumns:
             ("trend", 9),
             ("last action", 26),
             ("attempt", min(task, 24)),
-            ("contestant", min(contestant, 24)),
+            ("contestant", contestant(24)),
             ("last action", 34),
             ("flags", 20),
             ("last action", 44),
             ("trend", 13),
             ("attempt", task),
-            ("contestant", contestant),
+            ("contestant", contestant(60)),
         )
         widths: dict[str, int] = {}
         for name, wanted in steps:
@@ -82,7 +88,7 @@ class BoardColumns:
         if widths:
             widths["last action" if "last action" in widths else "attempt"] += _room(widths, width)
         ordered = {name: widths[name] for name in _ORDER if name in widths}
-        return cls(ordered, repeats, setups, _shorter_forms(names))
+        return cls(ordered, repeats, setups, short_names)
 
     def task(self, attempt: AttemptSummary) -> str:
         repeat = f"#{attempt.repeat}" if self.repeats else ""
