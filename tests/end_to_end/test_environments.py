@@ -1,6 +1,7 @@
 """Dependencies and images through the real command. Only the model is scripted."""
 
 import json
+from pathlib import Path
 
 from support import calc, not_root
 from support.images import registry, small_image
@@ -39,3 +40,12 @@ def test_a_user_who_is_not_root_runs_a_task_in_an_image_from_a_registry(project)
     assert project.db.stat().st_uid != 0
     ((versions,),) = project.sql("SELECT versions FROM runs")
     assert json.loads(versions)[f"image {task['image']}"].startswith("sha256:")
+
+
+def test_a_runner_that_a_script_cannot_find_stops_the_run_before_any_spend(project):
+    project.controls = True
+    project.write("repo/test.sh", "echo starting; tape test/*.js\n")
+    with ModelServer(calc.plays(half=[calc.RIGHT])) as server:
+        project.suite(models={"coder": calc.author(server)}, tasks=[calc.task(project, test="sh test.sh")])
+        said, _, log = project.refusal("run", "suite.toml").partition("; the log is ")
+    assert "tape: not found" in said and "starting" in Path(log).read_text() and not server.requests

@@ -13,7 +13,7 @@ from stepscope.errors import BadInput, Fault
 from stepscope.kinds.coding.task import GIT, PYPI, CodingTask
 from stepscope.store.locks import exclusively
 from stepscope.suite.files import task_names
-from stepscope_adapters.sandbox import logged
+from stepscope_adapters.sandbox import logged, trees
 from stepscope_adapters.sandbox.check_observer import LOADER, LOADER_FILE
 from stepscope_adapters.system import safe_trees
 
@@ -47,7 +47,7 @@ def repo_files(task: CodingTask, private: Collection[Path]) -> list[str]:
 def plain_environment() -> Path:
     """A virtual environment with the interpreter's own packages."""
     key = [str(INTERPRETER), _AS_IT_IS, LOADER]
-    return built("env", key, lambda folder: make_venv(folder / "venv", *_AS_IT_IS)) / "venv"
+    return built("env", key, lambda folder: _venv(folder / "venv", *_AS_IT_IS)) / "venv"
 
 
 def place(kind: str, key: object) -> Path:
@@ -84,7 +84,21 @@ def new_log(key: object, text: str = "") -> Path:
     return log
 
 
-def make_venv(folder: Path, *flags: str) -> Path:
+def venv_with_pip(folder: Path) -> Path:
+    """Installing pip takes seconds, so it is copied from an environment that has nothing else."""
+    seed = built("pip", [str(INTERPRETER), sys.version], lambda new: _venv(new / "venv")) / "venv"
+    _venv(folder, "--without-pip")
+    for package in seed.glob("lib/*/site-packages/*"):
+        if package.name != LOADER_FILE:
+            trees.clone(package, folder / package.relative_to(seed))
+    for script in seed.glob("bin/pip*"):
+        own = folder / "bin" / script.name
+        own.write_bytes(script.read_bytes().replace(bytes(seed), bytes(folder)))
+        own.chmod(0o755)
+    return folder
+
+
+def _venv(folder: Path, *flags: str) -> Path:
     argv = [str(INTERPRETER), "-m", "venv", *flags, str(folder)]
     logged.call("python -m venv", argv, folder.parent, folder.parent / LOG)
     for packages in folder.glob("lib/*/site-packages"):
@@ -103,7 +117,7 @@ def _fetch(address: str, folder: Path) -> None:
         return
     release = PYPI.fullmatch(address)
     assert release is not None
-    pip = make_venv(folder / "scratch") / "bin" / "pip"
+    pip = venv_with_pip(folder / "scratch") / "bin" / "pip"
     wanted = ["--no-deps", "--no-binary", release["name"], f"{release['name']}=={release['version']}"]
     logged.call("repo", [str(pip), "download", "--dest", "scratch/archive", *wanted], folder, log)
     with tarfile.open(next((folder / "scratch/archive").iterdir())) as archive:

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import stat
+import textwrap
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -180,7 +181,7 @@ def _read(task: CodingTask, image: Image | None, folder: Path) -> Template:
 
 def _prepare(task: CodingTask, image: Image | None, files: list[str], folder: Path) -> None:
     assert task.prepare is not None
-    logged.say(f"Preparing, once: {task.prepare}")
+    logged.say(f"Preparing, once: {textwrap.shorten(task.prepare[:1000], 100, placeholder=' …')}")
     logged.say(f"  Its log is {folder / cache.LOG}")
     given = _lay_out(task, image, folder, files)
     if image:
@@ -197,7 +198,7 @@ def _prepare(task: CodingTask, image: Image | None, files: list[str], folder: Pa
 
 
 def _prepare_on_this_machine(task: CodingTask, command: str, folder: Path) -> None:
-    venv, work, home = cache.make_venv(folder / "venv"), folder / "work", folder / "home"
+    venv, work, home = cache.venv_with_pip(folder / "venv"), folder / "work", folder / "home"
     if is_moved := bubblewrap.works():
         prefix = bubblewrap.with_folders({bubblewrap.WORKSPACE: work, prepared_home.PLACE: home})
     else:  # It runs under another name, since an editable install must not import the untouched code.

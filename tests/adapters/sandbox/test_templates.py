@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from stepscope.errors import BadInput
-from stepscope_adapters.sandbox import cache, trees
+from stepscope_adapters.sandbox import trees
 from stepscope_adapters.sandbox.workspaces import FolderWorkspaces
 from support.workspaces import said, task, workspace_of, write
 
@@ -24,8 +24,6 @@ echo mended > src/code"""
 
 @pytest.fixture(autouse=True)
 def repo(tmp_path, monkeypatch):
-    make_venv = cache.make_venv  # Installing pip takes seconds, and nothing here uses it.
-    monkeypatch.setattr(cache, "make_venv", lambda folder, *more: make_venv(folder, "--without-pip", *more))
     monkeypatch.setenv("HOME", str(write(tmp_path / "user", {"notes": "private"})))
     return write(tmp_path / "repo", {"src/code": "given\n", "lock": "", "docs/page": "text\n"})
 
@@ -51,6 +49,12 @@ async def test_no_attempt_changes_it_for_another_or_for_its_own_grading(tmp_path
         ):
             assert await agent.stdout.read() == b"x\n"
     assert [path.name for path in (tmp_path / "user").iterdir()] == ["notes"]
+
+
+async def test_its_pip_is_its_own_environments(tmp_path):
+    prepare = 'pip --version | grep -F "$VIRTUAL_ENV/" > seen'
+    async with workspace_of(task(tmp_path, repo="repo", prepare=prepare)) as workspace:
+        assert (await said(workspace, "cat seen")).startswith("pip ")
 
 
 async def test_it_is_there_without_a_sandbox(tmp_path):

@@ -1,10 +1,7 @@
 """Judges a workspace once the agent has gone, on copies that the agent never touches."""
 
-import re
-
 from stepscope.data import Blob
-from stepscope.errors import BadTask
-from stepscope.kinds.coding import check_runner, reward
+from stepscope.kinds.coding import check_runner, missing_runner, reward
 from stepscope.kinds.coding.job import Job
 from stepscope.kinds.coding.submission import graders_checks
 from stepscope.kinds.coding.task import CodingTask
@@ -15,10 +12,6 @@ from stepscope.text import listed
 AS_LEFT = "the tests pass as the agent left them"
 ORIGINAL = "the repo's original tests pass"
 _RESTORED = "[protected, so restored first:"
-
-# With no test runner every change would be red, and honest work would read as a false done.
-_RUNNERS = "pytest|nose2|tox|nox|npm|npx|yarn|node|cargo|go|make|mvn|gradle"
-_NO_RUNNER = re.compile(rf"\S+: No module named ({_RUNNERS})|\S+: line \d+: ({_RUNNERS}): command not found")
 
 
 async def judge(job: Job) -> list[Check]:
@@ -67,8 +60,7 @@ async def grade(job: Job, workspace: Workspace, diff: str) -> list[Check]:
         # A report that the agent left could make a build tool think that the tests need not run.
         seen = await restored.observe(command, seconds, stale=untouched.report_files)
         output = seen.result.output.strip()
-        if seen.result.exit_code and _NO_RUNNER.fullmatch(output):
-            raise BadTask(f"`{command}` cannot run ({output}); install it with the task's prepare")
+        missing_runner.refuse(task, command, seen.result, untouched.result, restored)
         against = await check_runner.objections(command, seen, untouched, restored, may_be_empty=may_be_empty)
         # The restored files are named, since a pattern that catches ordinary source would fail honest work.
         lines = [f"{_RESTORED} {listed(undone)}]"] if undone else []
