@@ -97,7 +97,7 @@ async def finding(db):
             ("c", "A · local", "B · haiku", "2 tasks"), ("escape escape c", "C · local", "≠ from step 2")
         )
         await user.does(
-            ("d", "step 2/3  ≠", "FAILED  stuck"), ("tab", "ELEMENTS"), ("J K pagedown pageup", "PAGE")
+            ("d w", "step 2/3  ≠", "FAILED  stuck"), ("tab", "ELEMENTS"), ("J K pagedown pageup", "PAGE")
         )
         await user.does(("j down k up j enter", "ATTEMPTS", "STEP 2", ids[1]), ("escape", "ONE CLOCK"))
         await user.does(("escape r", "RESULTS", ids[1]), ("l", ids[2]), ("j", ids[5]), ("h left", ids[3]))

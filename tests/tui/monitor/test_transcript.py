@@ -31,7 +31,8 @@ def tab(db, attempt_id, n, name):
 
 async def test_two_keys_from_the_footer_show_the_one_edit_of_200_steps_with_its_reasoning(db):
     async with monitor(db, NARROW, attempt_ids=[long_run(db)]) as user:
-        await user.sees("T transcript", "w more", no=["ATTEMPTS", "Ledger", "Totals are off by a cent.\n"])
+        await user.sees("T transcript", "w more", no=["ATTEMPTS", "Ledger", "off by a cent"])
+        await user.does(("w", "Keep the public API"), ("w", "w more"))
         await user.does(("T", "e edit", "1 edit", "5 failed"))
         await user.press("e")
         await user.sees(
@@ -125,6 +126,17 @@ def test_an_import_shows_the_edit_that_a_tool_was_asked_for_and_no_prompt_before
     assert "The file has no diff for this step" in tab(db, attempt.id, 1, "Diff")
     for shown in (tab(db, attempt.id, 2, "Diff"), "\n".join(row.plain for row in whole(db, attempt.id))):
         assert "- b = 2" in shown and "+ b = 3" in shown
+
+
+@pytest.mark.parametrize("imported", [True, False])
+def test_only_without_diffs_is_an_edit_told_by_its_command(db, imported):
+    attempt = Recording(db).start(1)
+    if imported:
+        attempt.emit(ev.Imported, format="mini-swe-agent", file="a.json")
+    reads = ["sed -n 1,9p a.py", "cat a.py 2>/dev/null", "echo hi >&2", "cat a.py > /dev/null"]
+    for command in ["cd x && sed -E -i s/a/b/ a.py", "cat << 'EOF' > a.py\nx\nEOF", *reads]:
+        attempt.bash(command, "")
+    assert AttemptTimeline(StoreReader(db), attempt.id).on(1).edits == [1, 2] * imported
 
 
 def test_the_diff_tab_starts_with_the_steps_own_change(db):

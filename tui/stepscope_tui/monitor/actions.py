@@ -218,6 +218,7 @@ ACTIONS = (
         ("previous_lane", "k up", "Previous attempt", "", "attempt", 5),
         ("scroll_tab_down", "J pagedown", "Scroll all down", "has_tabs", "", 0),
         ("scroll_tab_up", "K pageup", "Scroll all up", "has_tabs", "", 0),
+        ("whole_goal", "w", "The task's whole text, or one line", "has_tabs", "", 0),
         ("open", "enter", "Open the attempt by itself", "", "open", 5),
         ("live", "f", "Back to live", "can_follow", "live", 2),
         ("back", "escape", "Go back", "", "back", 4),

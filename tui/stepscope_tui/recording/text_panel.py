@@ -1,5 +1,7 @@
 """This module fills a video's card when there is no screenshot, with parts that presenters share."""
 
+from dataclasses import replace
+
 from rich.text import Text
 
 from stepscope.log.fold import StepState
@@ -48,11 +50,14 @@ def beside_page(recorded: RecordedAttempt, width: int, height: int) -> list[Text
     return [*rows, Text(), heading("STEPS", width), *steps]
 
 
-def latest_rows(recorded: RecordedAttempt, width: int, height: int) -> list[Text]:
+def latest_rows(recorded: RecordedAttempt, width: int, height: int, *, diffs: bool) -> list[Text]:
     """Draw the end of the transcript so far, like a terminal that scrolls."""
     step_view, rows = recorded.step_view(), list[Row]()
     for n in range(len(step_view.steps), -1, -1):
         if len(rows) > height:
             break
+        if n and not diffs:
+            steps = [*step_view.steps[: n - 1], replace(step_view.steps[n - 1], diff=None)]
+            step_view = replace(step_view, steps=steps)
         rows = transcript.part(step_view, n, False, width, hint="") + rows
     return [made(row) for row in rows[:-1][-height:]] if height > 0 else []

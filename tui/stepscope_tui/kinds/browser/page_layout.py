@@ -96,6 +96,8 @@ def _room(phrase: Phrase, phrases: list[Phrase], width: int) -> int:
         it for it in phrases if it.box[0] > left and it.box[1] < top + height and top < it.box[1] + it.box[3]
     )
     room = min((it.column - 1 for it in beside), default=width) - phrase.column
+    if phrase.column + room == width and phrase.line_count == 1:  # at the edge it moves left to stay whole
+        room = max(room, width // 3)
     whole, word = phrase.text.cell_len, max(map(cell_len, phrase.text.plain.split(" ")))
     least = 2 * _NEVER_WRAPPED if phrase.rank is not None else _NEVER_WRAPPED
     return max(1, min(whole, width, max(room, min(word, 2 * _NEVER_WRAPPED), least)))

@@ -38,12 +38,15 @@ class CodingPresenter(Presenter):
         """A wide card has the change beside the transcript, and a tall one above it."""
         if width >= _TWO_COLUMNS and any(step.diff for step in recorded.whole.steps):
             left = (width - 3) // 2
-            columns = latest_rows(recorded, left, height), _change(recorded, width - left - 3, height)
+            columns = (
+                latest_rows(recorded, left, height, diffs=False),
+                _change(recorded, width - left - 3, height),
+            )
             pairs = zip_longest(*columns, [Text(" │ ", "faint")] * height, fillvalue=Text())
             return [Text.assemble(cell(said, left), rule, change) for said, change, rule in pairs]
         has_room = height >= _TALL and any(step.diff for step in recorded.so_far.steps[-1:])
-        change = [*_change(recorded, width, height // 2), Text()] if has_room else []
-        return change + latest_rows(recorded, width, height - len(change))
+        change = [*_change(recorded, width, height * 3 // 5), Text("─" * width, "faint")] if has_room else []
+        return change + latest_rows(recorded, width, height - len(change), diffs=not change)
 
 
 PRESENTER = CodingPresenter()

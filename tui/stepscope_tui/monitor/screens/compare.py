@@ -1,5 +1,6 @@
 """This module shows up to five attempts side by side, on one clock."""
 
+from dataclasses import replace
 from functools import partial
 
 from textual import events, on
@@ -29,7 +30,7 @@ class CompareScreen(PlayingScreen):
 
     def __init__(self, session: MonitorSession, comparison: Comparison) -> None:
         super().__init__(session, comparison)
-        self._lane, self._tab = 0, 0
+        self._lane, self._tab, self._whole_goal = 0, 0, False
         self._drawn: dict[int, tuple[StepView, str]] = {}
 
     def compose(self) -> ComposeResult:
@@ -86,6 +87,10 @@ class CompareScreen(PlayingScreen):
     def action_next_tab(self) -> None:
         self.action_open_tab((self._tab + 1) % len(self._tab_titles()))
 
+    def action_whole_goal(self) -> None:
+        self._whole_goal, self._drawn = not self._whole_goal, {}
+        self.action_open_tab(0)
+
     def action_next_lane(self, by: int = 1) -> None:
         self._lane = (self._lane + by) % len(self.playback.timelines)
         self.draw()
@@ -136,7 +141,8 @@ class CompareScreen(PlayingScreen):
             drawn, name = self._drawn.get(lane), _tabs(step_view)[self._tab]
             if drawn is None or drawn[0] is not step_view or drawn[1] != name:
                 self._drawn[lane] = step_view, name
-                self.get_widget_by_id(f"tabs-{lane}", Tabs).show(step_view, [], name)
+                shown = replace(step_view, whole_goal=True) if self._whole_goal else step_view
+                self.get_widget_by_id(f"tabs-{lane}", Tabs).show(shown, [], name)
         self.draw_footer()
 
 

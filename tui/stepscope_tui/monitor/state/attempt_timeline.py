@@ -11,7 +11,7 @@ from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.state.activity import Activity, Tick
 from stepscope_tui.monitor.state.playback_clock import is_timed, paced
 from stepscope_tui.monitor.state.step_markers import Marks
-from stepscope_tui.monitor.state.step_view import StepView, steps_to_show
+from stepscope_tui.monitor.state.step_view import StepView, has_diffs, steps_to_show
 
 
 class AttemptTimeline:
@@ -82,7 +82,7 @@ class AttemptTimeline:
         for n in {event.step for event in events} - {0}:
             step = self.view.steps[n - 1]
             self.versions[n] = len(self._events)
-            self._marks.note(step)
+            self._marks.note(step, has_diffs=has_diffs(self.view))
             typed = (made for made in (step.decided, step.overridden, step.escalated) if made and made.secret)
             self._passwords.update(made.text for made in typed if made.text)
 

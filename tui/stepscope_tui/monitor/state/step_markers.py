@@ -1,5 +1,7 @@
 """This module picks the steps that are worth jumping to, and gives each a sign and a style."""
 
+import re
+
 from stepscope.log.events import Ran
 from stepscope.log.fold import StepState
 
@@ -21,6 +23,10 @@ _EDIT_TOOLS = {
     "replace",
 }
 _EDITOR_COMMANDS = ("create", "str_replace", "insert")
+_WRITES_A_FILE = re.compile(
+    r"\b(?:(?:sed|perl) +(?:-\w+ +)*-\w*i|tee |apply_patch|patch +-p|git +apply"
+    r"|(?:cat|echo|printf)\b[^|;&\n>]*(?<![2&])>>? *(?!/dev/)[\w./~\"'$])"
+)
 
 
 def is_edit(ran: Ran) -> bool:
@@ -87,6 +93,10 @@ class Marks:
     def __init__(self) -> None:
         self.signed, self.edits, self.failures = set[int](), set[int](), set[int]()
 
-    def note(self, step: StepState) -> None:
-        for steps, holds in ((self.signed, of_step), (self.edits, edits), (self.failures, fails)):
-            (steps.add if holds(step) else steps.discard)(step.n)
+    def note(self, step: StepState, *, has_diffs: bool) -> None:
+        """Where nobody watched the files, a command that looks as if it writes one counts as an edit."""
+        commands = () if has_diffs else (ran.command[:500] for ran in step.ran if not ran.exit_code)
+        edited = edits(step) or any(map(_WRITES_A_FILE.search, commands))
+        signed = edited or of_step(step) is not None
+        for steps, holds in ((self.signed, signed), (self.edits, edited), (self.failures, fails(step))):
+            (steps.add if holds else steps.discard)(step.n)

@@ -26,6 +26,11 @@ _MAX_CHARACTERS, _MAX_LINES = 40_000, 4000
 _SAMPLE = 20
 
 
+def has_diffs(view: AttemptView) -> bool:
+    """Say whether the engine has watched the attempt's files, and so knows each step's change."""
+    return traits_of(view.summary.kind).changes_code and not view.imported
+
+
 def steps_to_show(view: AttemptView, running: bool) -> list[StepState]:
     """Drop last steps in which nothing has happened, so that a live attempt never flickers to empty."""
     steps, end = view.steps, len(view.steps)
@@ -174,8 +179,7 @@ class StepView:
 
     def asked_edit(self, ran: ev.Ran) -> str:
         """Like `content`: the edit in a tool call's arguments, where nobody watched the files."""
-        watched = traits_of(self.attempt.kind).changes_code and not self.view.imported
-        if watched or not (ran.arguments and is_edit(ran)):
+        if has_diffs(self.view) or not (ran.arguments and is_edit(ran)):
             return ""
         return step_diff.of_tool_call(ran.command, self.content(ran.arguments))
 

@@ -122,7 +122,7 @@ def contestant(
 
 def prompt(step_view: StepView, tool: str) -> Text:
     """Draw what stands before a call: a shell's prompt, or the name of any other tool."""
-    return Text("$ " if _SHELL.search(tool[:60]) else f"{step_view.line(tool, 16)} ", "accent.bold")
+    return Text("$ " if _SHELL.search(tool[:60]) else f"{step_view.line(tool, 28)} ", "accent.bold")
 
 
 def verdict(judged: ev.HookVerdict) -> Text:
@@ -137,7 +137,9 @@ def sign(step_view: StepView, step: StepState) -> step_markers.Sign | None:
     """Return the step's sign, if it is worth jumping to."""
     if step.n in step_view.found:
         return "*", "good"
-    return ("◆", "link") if step.n in step_view.notes else step_markers.of_step(step)
+    if step.n in step_view.notes:
+        return "◆", "link"
+    return step_markers.of_step(step) or (step_markers.EDIT if step.n in step_view.marks.edits else None)
 
 
 def cost(totals: Totals, at_least: str = "≥") -> str:

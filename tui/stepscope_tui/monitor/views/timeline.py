@@ -99,7 +99,7 @@ def step_list(step_view: StepView, width: int, height: int) -> Rows:
 
 def step_columns(step_view: StepView | None, width: int) -> Text:
     own = (presenter_of(step_view.attempt.kind) if step_view else Presenter).step_columns
-    names = ("#", *own, "p", "time", "cost", "verdict")
+    names = ("#", *own, "p", "time", "cost", "verdict" * (width > 90))
     return Text(" ") + _columns([Text(name, "muted") for name in names], width - 1, step_view)
 
 
@@ -133,7 +133,7 @@ def _result(step_view: StepView, step: StepState, *, brief: bool) -> Text:
     parts += [Text(f"exit {ran.exit_code}", "bad") for ran in step.ran if ran.exit_code]
     parts += [flag_views.signed(raised) for raised in step_view.flags if raised.step == step.n]
     flags = [
-        (step_markers.edits(step), "± edit", "good"),
+        (step.changed or step.n in step_view.marks.edits, "± edit", "good"),
         (step.n in step_view.found, "* found", "good"),
         (
             step.n in step_view.notes,

@@ -1,6 +1,7 @@
 """This module draws the parts of the transcript: the task, each step, and the end."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -23,6 +24,7 @@ from stepscope_tui.monitor.views.step import outcome_rows
 Fold = Callable[[Sequence[Row], int, int], list[Row]]
 """Shortens rows to some from their start and some from their end."""
 
+_TELLERS = {"person": "✎ told ", "harness": "» told "}
 _ALL = 1000
 """The step pane's parts are given this many rows for a text, which is no limit."""
 
@@ -54,7 +56,7 @@ def _title(step_view: StepView, step: StepState, width: int) -> Text:
     cost = text.step_cost(step_view.attempt, step) if step.calls else text.UNKNOWN
     facts = [
         (0, "" if step.seconds is None else text.duration(step.seconds)),
-        (2, "" if context is None else f"{context:,} tokens in"),
+        (2, f"{context:,} tokens in" if context else ""),
         (1, "" if cost == text.UNKNOWN else cost),
     ]
     right = squeeze([(rank, Text(fact, "muted")) for rank, fact in facts], width - left.cell_len - 4, " · ")
@@ -94,10 +96,11 @@ def _sections(
         yield [symbols.verdict(judged)]
         yield fold(paragraph(reason, width, lead=Text("  ")) if reason else [], 3, 5)
     for told in step.told:
-        if told.by == "harness":
-            yield fold(paragraph(step_view.block(told.text), width, lead=Text("» told ", "rival.bold")), 4, 0)
+        if teller := _TELLERS.get(told.by):
+            said = paragraph(step_view.block(told.text), width, lead=Text(teller, "rival.bold"))
+            yield fold(said, 12 if told.by == "person" else 3, 0)
     yield [flags.signed(raised) for raised in step_view.flags if raised.step == step.n]
-    yield decision.trouble(step_view, step, width, _ALL if unfolded else 4)
+    yield decision.trouble(step_view, replace(step, told=[]), width, _ALL if unfolded else 4)
 
 
 def _turn(
