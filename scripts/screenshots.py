@@ -184,7 +184,7 @@ def of_the_demo(db: Path) -> dict[str, str]:
         "board": board,
         "coding-hook": demo.replay(blocked),
         "false-done": demo.replay(false_done),
-        "transcript": demo.replay(blocked, "T", "e", size=(110, 40)),
+        "transcript": demo.replay(blocked, "T", "h", size=(110, 44)),
         "light": demo.replay(false_done, "t", "h"),
         "search": shot(
             Monitor(db, run_id=demo.views[0].summary.run_id),

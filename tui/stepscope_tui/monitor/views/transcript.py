@@ -110,7 +110,8 @@ def _turn(
     if decided and decided.text:
         yield fold(markdown(step_view.block(decided.text), width), 30, 6)
     for ran in step.ran:
-        yield fold(_call(step_view, ran.tool, ran.command, width), 6, 0)
+        # The diff says what a long command wrote, and says it better.
+        yield fold(_call(step_view, ran.tool, ran.command, width), 1 if step.changed else 6, 0)
         if edit := step_view.asked_edit(ran):
             yield fold(diff_rows(step_view.block(edit), width, numbered=False)[0], 40, 0)
         elif ran.arguments and unfolded:
