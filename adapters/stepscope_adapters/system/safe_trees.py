@@ -242,12 +242,12 @@ def remove(path: Path) -> None:
     waiting = [str(open_up(path))]
     while waiting:
         folder, depth = waiting[-1], len(waiting)
-        for name in os.listdir(folder):
-            child = f"{folder}/{name}"
-            if not stat.S_ISDIR((status := os.lstat(child)).st_mode):
+        for entry in list(os.scandir(folder)):
+            child = entry.path
+            if not entry.is_dir(follow_symlinks=False):
                 os.unlink(child)
                 continue
-            if status.st_mode & stat.S_IRWXU != stat.S_IRWXU:
+            if os.lstat(child).st_mode & stat.S_IRWXU != stat.S_IRWXU:
                 os.chmod(child, stat.S_IRWXU)
             if len(os.fsencode(child)) > _MAX_PATH:  # Moved to the top, its content can be named again.
                 os.rename(child, child := f"{path}/{secrets.token_hex(8)}")
