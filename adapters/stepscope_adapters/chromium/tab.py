@@ -14,7 +14,8 @@ from playwright.async_api import Error, StorageState
 from stepscope.data import Json, from_json, to_json
 from stepscope.errors import Fault
 from stepscope.kinds.browser.driver import MoreActions, Refused, Stale
-from stepscope.kinds.browser.page import Action, FinalPage, Operation, Page
+from stepscope.kinds.browser.keys import keys_named_in
+from stepscope.kinds.browser.page import OTHER, Action, FinalPage, Operation, Page
 from stepscope_adapters.chromium import (
     actions,
     dragging,
@@ -123,10 +124,17 @@ class ChromiumTab:
             "tabs": [f"{tab.title} ({tab.page.url})".lstrip() for tab in self._tabs],
             "addresses": [] if self._dragged else self._addresses.offered(seen.page),
             "downloads": list(self._windows.downloads.names),
+            "keys": self._keys(seen.page),
         }
         if self._dragged:
             more |= {"dragging": self._dragged[2], "keys": ["Escape"], "can_go_back": False}
         return replace(seen, page=seen.page.model_copy(update=more))
+
+    def _keys(self, page: Page) -> list[str]:
+        """A model that cannot write can still choose a shortcut that the goal or the page names."""
+        named = keys_named_in(self._more.goal if self._more else "")
+        named += keys_named_in(page.text) if OTHER in page.keys else []
+        return sorted(dict.fromkeys([*page.keys, *named]), key=lambda key: key == OTHER)
 
     async def screenshot(self, *, for_model: bool = False) -> bytes | None:
         options = {"format": "jpeg", "quality": 60, "optimizeForSpeed": True}

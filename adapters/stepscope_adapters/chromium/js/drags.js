@@ -13,7 +13,7 @@ import {
   tagOf,
   within,
 } from "./dom.js";
-import { givenName } from "./labels.js";
+import { givenName, isHandle } from "./labels.js";
 import { accessibleText, brief, tidy } from "./text.js";
 
 const CURSORS = /^(grab|grabbing|move|all-scroll|(col|row|ew|ns)-resize)$/;
@@ -23,8 +23,12 @@ const MARKED =
 const HEADINGS = "h1, h2, h3, h4, h5, h6, legend, caption, header, [role=heading]";
 const LABEL_LIMIT = 80;
 
-// This is the item that has been picked up.
-export const drag = { item: null };
+// This is the item that has been picked up, and the row that it is or that it moves.
+export const drag = { item: null, row: null };
+
+export const rowOf = (
+  { element, draggable },
+) => (draggable && isHandle(element) ? parentOf(element) : element);
 
 // Whether the markup or the look says so. A cursor that is only inherited does not.
 export const looksDraggable = (element, cursor, outerCursor) =>
@@ -44,7 +48,7 @@ const followsMouse = (node) =>
 export function isDraggable({ element, reason, draggable }) {
   if (draggable || has(element, "grabs")) return true;
   if (!reason) return false;
-  if (followsMouse(element)) return true;
+  if (followsMouse(element) || (has(element, "named") && has(document, "move"))) return true;
   const host = reason !== "listener" &&
     (nearestWith(element, "press", 3) ?? nearestWith(element, "grabs", 3));
   return !!host && followsMouse(host);
@@ -56,12 +60,15 @@ const isAlike = (a, b) =>
 // A zone listens for drops, or is a list like the one that the dragged element is in.
 export function isZone(element) {
   if (has(element, "drop") || has(element, "sorts")) return true;
-  const home = drag.item?.element.isConnected && parentOf(drag.item.element);
+  const home = drag.row?.isConnected && parentOf(drag.row);
   return isAlike(element, home) && (home.classList.length > 0 || /^[ou]l$/.test(tagOf(home)));
 }
 
-export function zoneLabel(zone, draggables) {
-  const isOwn = (node) => node && !draggables.some((other) => other !== zone && within(node, other));
+// What the zone holds does not name it.
+export function zoneLabel(zone, rows) {
+  const isRow = (node) => node instanceof Element && isAlike(node, drag.row) && parentOf(node) === zone;
+  const isOwn = (node) =>
+    node && !isRow(node) && !rows.some((row) => row !== zone && (within(node, row) || within(row, node)));
   const before = zone.previousElementSibling;
   const heading = [zone.querySelector(HEADINGS), before?.matches(HEADINGS) && before].find(isOwn);
   const own = [...zone.childNodes].filter((node) => node instanceof Text || node instanceof Element)
@@ -76,19 +83,19 @@ export function zoneLabel(zone, draggables) {
 
 // A row with a handle is dragged only by that.
 export function handleOf(element) {
-  const isHandle = (inner) =>
+  const looksLikeHandle = (inner) =>
     hasArea(rectOf(inner)) &&
     (CURSORS.test(getComputedStyle(inner).cursor) || /handle|grip/i.test(attributeOf(inner, "class") ?? ""));
   const isWhole = CURSORS.test(getComputedStyle(element).cursor);
-  return (!isWhole && [...element.querySelectorAll("*")].find(isHandle)) || element;
+  return (!isWhole && [...element.querySelectorAll("*")].find(looksLikeHandle)) || element;
 }
 
 const LOW_SPOTS = [0.9, 0.75, 0.5, 0.97].map((down) => [0.5, down]);
 
 // In a list, the dragged element takes the place of the one that it is dropped on. In a zone it goes last.
-export function dropPointOn({ element, draggable, zone }) {
+export function dropPointOn(item) {
+  const [element, source, { draggable, zone }] = [rowOf(item), drag.row, item];
   const rect = rectOf(element);
-  const source = drag.item?.element;
   const middle = findPoint([rect], screenRect(), () => true);
   if (zone && element.firstElementChild)
     return findPoint([rect], screenRect(), (hit) => hit === element, LOW_SPOTS) ?? middle;

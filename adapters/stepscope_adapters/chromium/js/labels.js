@@ -2,7 +2,7 @@
 
 import { isField, isInput, isToggle } from "./controls.js";
 import { attributeOf, hasArea, matches, parentOf, rectOf, tagOf } from "./dom.js";
-import { volatile } from "./interactivity.js";
+import { hasLikeSibling, volatile } from "./interactivity.js";
 import { editorFrames, isCodeEditor } from "./stand_ins.js";
 import { cellOf, columnOf } from "./table_cells.js";
 import { accessibleText, brief, generated, isUnread, tidy } from "./text.js";
@@ -26,13 +26,17 @@ function labelledBy(element) {
 
 export const givenName = (element) => labelledBy(element) || tidy(element.ariaLabel ?? "");
 
+export const isHandle = (element) =>
+  !hasLikeSibling(element) &&
+  !/[\p{L}\p{N}]/u.test(givenName(element) || attributeOf(element, "alt") || accessibleText(element));
+
 // A wrapper that listens for clicks can hold a whole article, which is in the page's text already.
 export function labelOf(item) {
   const { element, role, reason, draggable, placeName } = item;
   if (placeName) return placeName;
   const name = isCodeEditor(element) ? editorName(element) : nameOf(element, role);
   // A handle is known by the row that it moves.
-  if (draggable && reason && !/[\p{L}\p{N}]/u.test(givenName(element) || accessibleText(element))) {
+  if (draggable && reason && isHandle(element)) {
     const row = parentOf(element);
     const text = brief(accessibleText(row, { skip: element, limit: MAX_GUESS }), MAX_GUESS);
     const isPlain = !item.others?.has(row) && !/resize/.test(getComputedStyle(element).cursor);
@@ -125,11 +129,13 @@ function nameOf(element, role) {
   }
   return (
     accessibleText(element, { skip: role === "treeitem" ? element.querySelector("[role=group]") : null }) ||
+    attribute("alt") ||
     attribute("title") ||
     innerTitle(element) ||
     accessibleText(element, { evenHidden: true }) ||
     tidy(generated(element, "::before") + generated(element, "::after")) ||
     (["checkbox", "radio", "switch", "slider"].includes(role) && nearbyText(element)) ||
+    (matches(element, "[tabindex][class*=slider-handle]") && nearbyText(element)) ||
     hiddenToggleName(element) ||
     hint(element)
   );
@@ -210,6 +216,7 @@ function hint(element) {
     const texts = [
       attributeOf(source, "title"),
       file,
+      attributeOf(source, "data-icon"),
       attributeOf(source, "class"),
       attributeOf(source, "id"),
     ];

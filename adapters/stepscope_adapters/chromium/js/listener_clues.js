@@ -83,9 +83,10 @@ export function cluesIn(type, source) {
   if (!word && /getSelection/.test(source)) clues.push("selects");
   if (!word && /selectionStart/.test(source)) clues.push("caret");
   if (word === "double" || word === "context" || word === "press") {
-    for (const [, , selector] of source.matchAll(/(?:closest|matches)\(\s*(["'`])(.+?)\1\s*\)/g))
-      for (const clue of clues.filter((clue) => /^(double|context|grabs|measures)$/.test(clue)))
-        clues.push(`${clue} ${selector}`);
+    const words = clues.filter((clue) => /^(double|context|grabs|measures)$/.test(clue));
+    for (const [, method, , text] of source.matchAll(/(closest|matches|contains)\(\s*(["'`])(.+?)\2\s*\)/g))
+      for (const clue of word === "press" ? [...words, "named"] : words)
+        clues.push(`${clue} ${method === "contains" ? "." : ""}${text}`);
   }
   return clues;
 }

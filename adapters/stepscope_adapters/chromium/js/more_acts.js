@@ -3,7 +3,7 @@
 
 import { isFileField, isInput, isTextField, valueOf } from "./controls.js";
 import { activeElement, findPoint, rectOf, screenRect, within } from "./dom.js";
-import { drag, dropPointOn, handleOf, isOnScreen } from "./drags.js";
+import { drag, dropPointOn, handleOf, isOnScreen, rowOf } from "./drags.js";
 import { begin } from "./last_action.js";
 import { select } from "./selection.js";
 import { nextFrame } from "./settle.js";
@@ -16,7 +16,7 @@ function bringIntoView(element) {
 }
 
 function pickUp(item) {
-  drag.item = item;
+  Object.assign(drag, { item, row: rowOf(item) });
   return { label: item.label };
 }
 

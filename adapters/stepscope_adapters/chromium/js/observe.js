@@ -22,7 +22,7 @@ import {
   tagOf,
   within,
 } from "./dom.js";
-import { drag, zoneLabel } from "./drags.js";
+import { drag, rowOf, zoneLabel } from "./drags.js";
 import { collectReports, listens } from "./interactivity.js";
 import { keysFor, takesEnter } from "./keys.js";
 import { givenName, labelOf, placeholderOf, placeholderRotates } from "./labels.js";
@@ -212,11 +212,11 @@ function withoutDrawings(items) {
 // While something is dragged, zones and plain text are places for it too. A zone stands for the text that
 // names it, and comes first.
 function withPlaces(items, places) {
-  const draggables = items.filter((item) => item.draggable).map((item) => item.element);
+  const draggables = items.filter((item) => item.draggable).map(rowOf);
   const zones = places.filter((place) => place.zone && !draggables.includes(place.element));
   for (const zone of zones) zone.placeName = zoneLabel(zone.element, draggables);
   const names = new Set(zones.map((zone) => zone.placeName));
-  const taken = new Set([drag.item?.element, ...zones.map((zone) => zone.element)]);
+  const taken = new Set([drag.item?.element, drag.row, ...zones.map((zone) => zone.element)]);
   const texts = places.filter((place) =>
     !place.zone && !names.has(accessibleText(place.element, { limit: 200 }))
   );
@@ -229,7 +229,7 @@ export const observe = ({ ignore, ...options }, view) => {
   if (invalid !== undefined) return { invalid };
   setIgnored(ignore);
   Object.assign(reading, options);
-  if (!reading.dragging) drag.item = null;
+  if (!reading.dragging) drag.item = drag.row = null;
   collectReports();
   gatherClues();
   wheeled.clear();

@@ -22,7 +22,8 @@ function editorAround(field, rect, view, style, scope) {
   if (field.readOnly || field.ariaHidden === "true") return null;
   const known = field.closest(EDITORS);
   const isCaret = style.opacity === "0" || rect.right - rect.left <= CARET_WIDTH || !hasArea(rect) ||
-    view.reach.right - view.reach.left <= CARET_WIDTH;
+    view.reach.right - view.reach.left <= CARET_WIDTH ||
+    (/absolute|fixed/.test(style.position) && !meets(rect, view.reach));
   const shown = overlap(rect, view.clip);
   const hit = hasArea(shown)
     ? elementAt((shown.left + shown.right) / 2, (shown.top + shown.bottom) / 2)

@@ -1,7 +1,7 @@
 // This module makes one pass over the document, for the text on screen, whatever can be acted on, scroll
 // areas and frames.
 
-import { has, reading, takesOtherClicks } from "./causes.js";
+import { has, nearestWith, reading, takesOtherClicks } from "./causes.js";
 import { Views } from "./clipping.js";
 import { isDisabled, isField, isFileField, isTextField, isToggle, roleOf, valueOf } from "./controls.js";
 import { isPart, picksTarget } from "./delegated_parts.js";
@@ -17,14 +17,7 @@ import {
   tagOf,
 } from "./dom.js";
 import { isZone, looksDraggable } from "./drags.js";
-import {
-  delegatedTargets,
-  hasLikeSibling,
-  hoverTests,
-  likeSiblings,
-  listens,
-  reported,
-} from "./interactivity.js";
+import { delegatedTargets, hasLikeSibling, hoverTests, listens, reported } from "./interactivity.js";
 import { OffscreenSiblings } from "./offscreen_cache.js";
 import { standInFor } from "./stand_ins.js";
 import { markOf } from "./styling.js";
@@ -34,6 +27,8 @@ const ROW_TAGS = new Set(["li", "tr", "dd"]);
 const PLAIN_TAGS = new Set(["div", "span", "p", "a", "img", "article"]);
 const DELEGATED = new Set(["row", "named", "part"]);
 const CONTROLS = "input, select, textarea, button";
+const DIALOGS = "dialog, [role=dialog], [role=alertdialog]";
+const MAX_SECTIONS = 4;
 const TALLEST_ROW = 300;
 const FLOWING = new Set(["inline", "block", "list-item", "table-row", "table-cell"]);
 const LONG_LIST = 100;
@@ -54,6 +49,9 @@ function cardUnder(link) {
   return stretches("::after") || stretches("::before") ? link.offsetParent : null;
 }
 
+// A heading that shows a link to itself under the mouse is no menu.
+const isAnchored = (element, tag) => /^h\d$/.test(tag) && !!element.querySelector("a[href^='#']");
+
 // Why an element that seems to take no click is offered all the same.
 function otherReason(element, tag, scope, draggable) {
   if (draggable || has(element, "grabs")) return "drag";
@@ -61,17 +59,31 @@ function otherReason(element, tag, scope, draggable) {
   // A click gives it the keyboard.
   const takesKeys = has(element, "shortcut") || has(element, "key Enter");
   if (takesKeys && element.hasAttribute("tabindex")) return "listener";
+  const isCell = reading.more && !!scope.element &&
+    (tag === "td" || tag === "li" || element.role === "gridcell");
+  if (
+    isCell && element.hasAttribute("tabindex") &&
+    (nearestWith(element, "shortcut", 4) || nearestWith(element, "key Enter", 4))
+  )
+    return "part";
   return tag === "td" && has(scope.host, "picks") ? "part" : null;
 }
 
-// The head, body and foot of a dialog or a form look like rows under its listener.
-const isSection = (element) =>
-  PLAIN_TAGS.has(tagOf(element)) &&
-  !element.querySelector(CONTROLS) &&
-  likeSiblings(element).some((other) =>
-    other.className !== element.className && other.querySelector(CONTROLS)
-  ) &&
-  !!element.closest("dialog, form, [role=dialog], [role=alertdialog]");
+// The head, body and foot of a dialog or a form look like rows under its listener. But each has its own class,
+// and one of them holds the controls.
+function isSection(element) {
+  if (!PLAIN_TAGS.has(tagOf(element)) || element.querySelector(CONTROLS)) return false;
+  const siblings = [...(element.parentElement?.children ?? [])].filter((other) => other !== element);
+  const isVariant = (other) => [...element.classList].every((name) => other.classList.contains(name));
+  if (siblings.length > MAX_SECTIONS || !siblings.some((other) => other.querySelector(CONTROLS)))
+    return false;
+  if (
+    element.closest(DIALOGS) && !element.className && siblings.every((other) => other.querySelector(CONTROLS))
+  )
+    return true;
+  return !siblings.some(isVariant) &&
+    new Set(siblings.map((other) => other.className)).size === siblings.length;
+}
 
 // A scope is what an element inherits: its views, and what is known of the elements around it.
 
@@ -302,7 +314,8 @@ export class Walk {
     // An empty row is dropped later, unless it is a part, such as a star.
     if (!(isRow && firstChildOf(element)) && isPart(element, tag, scope, this.bodyListens)) return "part";
     if (isRow) return "row";
-    if (reported.hover.has(element) || this.hover.opens(element)) return "hover";
+    if (reported.hover.has(element) || (this.hover.opens(element) && !isAnchored(element, tag)))
+      return "hover";
     // A listener on the whole page could mean any row, so it takes a second clue.
     if (this.bodyListens && !scope.pointer && (ROW_TAGS.has(tag) || isPlainRow(element, tag))) {
       if (

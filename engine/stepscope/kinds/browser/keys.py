@@ -1,6 +1,7 @@
 """This module reads the name of a key or a shortcut, as a solution or a model writes it."""
 
 import re
+from contextlib import suppress
 
 _MODIFIERS = ("Control", "Alt", "Shift", "Meta")
 _NAMED = (
@@ -21,6 +22,19 @@ _SPELLINGS = {
     "del": "Delete",
     "selectall": "Control+a",
 }
+_MENTION = re.compile(
+    r"\b(?:(?:ctrl|control|alt|shift|cmd|meta) ?\+ ?)+\w+|(?<=press )(?:the )?(?:esc(?:ape)?|f\d\d?)\b",
+    re.IGNORECASE,
+)
+
+
+def keys_named_in(text: str) -> list[str]:
+    """The shortcuts that a goal or a page mentions, and Escape or a function key that it says to press."""
+    found = []
+    for mention in _MENTION.findall(text):
+        with suppress(ValueError):
+            found.append(key_name(mention.lower().removeprefix("the ")))
+    return found
 
 
 def key_name(written: str) -> str:

@@ -173,17 +173,24 @@ class BrowserLoop:
         request = questions.text_request(
             self._goal, decided.operation, decided.target_key or "", page, self._history.entries
         )
-        helper = self._helper
+        helper = self._helper if decided.operation == Operation.TYPE_TEXT else self._writer(decided)
         try:
             self._attempt.check_priced()
             text = await helper.write(self._screenshots.added_to(request))
         except StopAttempt as ended:
+            if helper is not self._helper and ended.reason is Reason.HELPER_ERROR:
+                return decided.model_copy(update={"text": ""})  # The player's own silence is refused.
             self._attempt.emit(decided)  # the player did decide, and its probabilities are kept
-            if ended.reason in INVALID:
+            if ended.reason in INVALID or helper is not self._helper:
                 raise
             # The player must not be failed for its helper.
             raise StopAttempt(Reason.HELPER_ERROR, f"{helper.context.name}: {ended}") from ended
         return decided.model_copy(update={"text": text})
+
+    def _writer(self, decided: ev.Decided) -> Model:
+        """A key, an address or the words to select are part of the choice, so a chat model writes its own."""
+        player = self._attempt.model(decided.model or self._model.context.name, "helper")
+        return player if "chat" in player.abilities and not player.scripted else self._helper
 
     def _check_progress(self, before: Page, decided: ev.Decided, acted: ev.Acted, after: Page) -> None:
         if acted.result == "stale":

@@ -3,6 +3,7 @@
 import pytest
 from pydantic import ValidationError
 
+from stepscope.kinds.browser.keys import keys_named_in
 from stepscope.kinds.browser.move import Move
 
 
@@ -15,6 +16,11 @@ from stepscope.kinds.browser.move import Move
 )
 def test_a_key_gets_its_usual_name(written, key):
     assert Move(key=written).key == key
+
+
+def test_only_what_is_plainly_a_key_is_found_in_a_text():
+    text = "Press Delete, then Ctrl+S. Press the Esc key to escape room F2, or shift + work."
+    assert keys_named_in(text) == ["Control+s", "Escape"]
 
 
 @pytest.mark.parametrize(
