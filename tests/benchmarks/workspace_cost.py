@@ -76,10 +76,11 @@ def measure():
         keys = calc.task(project)
         (command, small), theirs = asyncio.run(our_ms(project, EDITS)), their_ms(project)
         fill(project.folder / "repo")
-        one, five = (run_cpu_seconds(project, keys, repeat) for repeat in (1, 5))
+        first, one, five = (run_cpu_seconds(project, keys, repeat) for repeat in (1, 1, 5))
         (_, editing), (_, reading) = (asyncio.run(our_ms(project, each)) for each in (EDITS, ["ls"] * TURNS))
     return [
-        Figure(f"CPU of a run of one two-turn attempt on {FILES:,} files", one, "s", most=8),
+        Figure(f"CPU of a run of one two-turn attempt on {FILES:,} files", first, "s", most=8),
+        Figure("  of the next run on that repo", one, "s"),
         Figure("  each further attempt", (five - one) / 4, "s"),
         Figure("A command in the sandbox, beside mini-swe-agent's local environment", command, "ms", theirs),
         Figure("  with its diff and saved files, in a small repo", small, "ms", theirs),

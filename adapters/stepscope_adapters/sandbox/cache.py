@@ -1,9 +1,12 @@
 """This module keeps what is fetched or built once in the user's cache folder: repos and environments."""
 
+import fcntl
+import os
 import shutil
 import sys
 import tarfile
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -22,6 +25,8 @@ INTERPRETER = Path(sys.executable).resolve()
 
 LOG = "log"
 """The name of the log in each folder of the cache."""
+
+MAX_RECENT = 4
 
 _AS_IT_IS = ("--without-pip", "--system-site-packages")
 
@@ -71,6 +76,27 @@ def built(kind: str, key: object, build: Callable[[Path], object]) -> Path:
     except (OSError, tarfile.TarError, Fault) as error:
         raise BadInput(f"cannot fill the cache at {folder}: {error}") from error
     return folder
+
+
+def recent(kind: str, key: object, build: Callable[[Path], object]) -> Path:
+    """As `built`, but only the latest few of this kind are kept, and those that a live process has used."""
+    while True:
+        complete = built(kind, key, build) / "complete"
+        with suppress(FileNotFoundError):  # Another process has just removed it.
+            fcntl.flock(held := os.open(complete, os.O_RDONLY), fcntl.LOCK_SH)
+            if os.fstat(held).st_nlink:
+                break
+            os.close(held)
+    complete.touch()
+    with suppress(OSError):
+        found = sorted(complete.parents[1].glob(f"{kind}-*/complete"), key=os.path.getmtime)
+        for old in found[:-MAX_RECENT]:
+            with suppress(BlockingIOError), exclusively(old.parent), old.open() as unused:
+                fcntl.flock(unused, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                old.unlink()
+                for part in old.parent.iterdir():
+                    safe_trees.remove(part)
+    return complete.parent
 
 
 def new_log(key: object, text: str = "") -> Path:

@@ -26,6 +26,8 @@ from stepscope_adapters.sandbox.images import Image
 from stepscope_adapters.sandbox.trees import Original, clone
 from stepscope_adapters.system import safe_trees
 
+# To copy, commit and remove this many would be most of a run's cost, so their template is cached.
+_MANY_FILES = 1000
 _PROXIES = ("http_proxy", "https_proxy", "no_proxy", "all_proxy")
 
 
@@ -59,13 +61,23 @@ class Template:
 
 
 def make(task: CodingTask, folder: Path, private: Collection[Path], *, confined: bool) -> Template:
-    """Blocks. Without `prepare` it is made in the new `folder`. Raises `BadInput`, `Fault` or `OSError`."""
+    """Blocks. A small one is made in the new `folder`. Raises `BadInput`, `Fault` or `OSError`."""
     if task.prepare:
         return prepared(task, private)
     image = images.get(task.image) if task.image else None
-    folder.mkdir()
-    given = _lay_out(task, image, folder, cache.repo_files(task, private) if task.repo else [])
-    _commit(task, image, folder, given, confined=confined)
+    files = cache.repo_files(task, private) if task.repo else []
+
+    def build(new: Path) -> None:
+        _commit(task, image, new, _lay_out(task, image, new, files), confined=confined)
+
+    if len(files) < _MANY_FILES:
+        folder.mkdir()
+        build(folder)
+    else:
+        source = cache.repo(task)
+        statuses = ((name, os.lstat(f"{source}/{name}")) for name in files)
+        stamps = [(name, each.st_ino, each.st_size, each.st_ctime_ns) for name, each in statuses]
+        folder = cache.recent("template", [image and image.digest, task.workdir, ascii(stamps)], build)
     return replace(_read(task, image, folder), python=None if image else cache.plain_environment())
 
 

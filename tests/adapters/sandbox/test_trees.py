@@ -3,7 +3,7 @@
 import pytest
 
 from stepscope.kinds.coding.workspace import Protection
-from stepscope_adapters.sandbox import trees
+from stepscope_adapters.sandbox import cache, trees
 from support.workspaces import said, task, workspace_of, write
 
 pytestmark = [pytest.mark.asyncio, pytest.mark.slow]
@@ -11,7 +11,7 @@ pytestmark = [pytest.mark.asyncio, pytest.mark.slow]
 TEST = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): assert 0\n"
 
 
-async def test_a_large_repo_is_not_copied(tmp_path):
+async def test_a_large_repo_is_not_copied(tmp_path, own_cache):
     write(tmp_path / "repo", {f"part{n % 30}/file{n}": str(n) for n in range(trees.SMALL_ENTRIES)})
     async with workspace_of(task(tmp_path, repo="repo")) as left:
         await left.run("echo new > part1/file1; rm -r part2", 60)
@@ -21,6 +21,18 @@ async def test_a_large_repo_is_not_copied(tmp_path):
             assert held == ["file1"]
         assert "`mv` can move it" in await said(left, "git mv part3 moved")
         assert await said(left, "mv part3 moved; ls moved | wc -l") == "34"
+    write(tmp_path / "repo", {"part1/file1": "2"})
+    async with workspace_of(task(tmp_path, repo="repo")) as later:
+        assert await said(later, "cat part1/file1; git status --short") == "2"
+
+
+async def test_only_the_latest_templates_and_those_in_use_stay_cached(own_cache):
+    def fill(folder):
+        (folder / "files").touch()
+
+    unused = cache.built("trial", "old", fill)
+    in_use = [cache.recent("trial", number, fill) for number in range(cache.MAX_RECENT + 2)]
+    assert not list(unused.iterdir()) and all((folder / "files").exists() for folder in in_use)
 
 
 async def test_each_diff_is_of_the_files_as_they_are_now(tmp_path, layering):
