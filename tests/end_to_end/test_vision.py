@@ -91,7 +91,7 @@ def test_each_request_has_the_steps_screenshot_with_marks_and_without_what_is_ig
     assert list(map(sha256, jpegs)) == [first, first, second, third]  # The helper sees it too.
     picture = Image.open(io.BytesIO(jpegs[0]))
     assert picture.size == (640, 480)
-    tag = picture.crop((392, 90, 408, 105)).getcolors()
+    tag = picture.crop((398, 90, 414, 105)).getcolors()
     assert (
         sum(n for n, colour in tag if all(abs(a - b) < 50 for a, b in zip(colour, COLOURS[2], strict=True)))
         > 60

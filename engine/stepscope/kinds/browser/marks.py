@@ -22,8 +22,7 @@ def marked(jpeg: bytes, elements: Sequence[Element]) -> MarkedScreenshot:
     for index, (left, top, width, _), colour in boxes:
         tag_width = draw.textlength(str(index), font) + 4
         # A tag stands on the box's upper right corner, where it covers the least of a label or a value.
-        x = max(0, min(left + width, picture.width) - tag_width / 2)
-        x, y = min(x, picture.width - tag_width), max(0, top - _TAG_HEIGHT * 2 // 3)
+        x, y = max(0, min(left + width - 1, picture.width - tag_width)), max(0, top - _TAG_HEIGHT * 2 // 3)
         draw.rectangle((x, y, x + tag_width, y + _TAG_HEIGHT - 1), fill=colour)
         draw.text((x + 2, y + _TAG_HEIGHT / 2), str(index), fill="white", font=font, anchor="lm")
     picture.save(written := io.BytesIO(), "JPEG", quality=80, subsampling=0)
