@@ -11,9 +11,9 @@ from benchmarks.browser_step import in_turns
 from benchmarks.clicking import PAGES, Clicker, all_passed
 from benchmarks.figure import Figure
 from benchmarks.spending import scratch_project
+from stepscope.suite.schema import USUAL_VIEWPORT
 from stepscope_adapters.chromium import executable
 from stepscope_adapters.chromium.file_server import FileServer
-from stepscope_adapters.chromium.window import HEIGHT, WIDTH
 
 STEPS = 15
 _FRAMES = "".join(f'<iframe src="card.html?{n}" width=120 height=60></iframe>' for n in range(39))
@@ -33,7 +33,7 @@ def plain_loop(server):
             Path(folder, name).write_text(html)
         site = FileServer(Path(folder), ())
         browser = playwright.chromium.launch(executable_path=executable.required(), args=["--no-pings"])
-        page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
+        page = browser.new_page(viewport=USUAL_VIEWPORT.model_dump())
         page.goto(f"{site.origin}/index.html", wait_until="domcontentloaded")
         for _ in range(STEPS):
             snapshots = []
