@@ -68,11 +68,11 @@ class FlagDetector:
             self.changes.append(self.raised[step, flag])
         return self.raised[step, flag]
 
-    def _count(self, step: int, action: Hashable, output: Blob | None = None) -> None:
+    def _count(self, step: int, action: Hashable, ran: ev.Ran | None = None) -> None:
         self._counted_step = step
         if self._decided and self._decided.by == "fork":  # A fork is made to get out of its origin's loop.
             return
-        if (times := self._loops.add((action, self._page), output)) < loops.TIMES:
+        if not (times := self._loops.add((action, self._page), ran)):
             self._loop = None
         elif loop := self._loop or self._raise(Flag.LOOP, step):
             self._loop, loop.last_step, loop.times = loop, max(step, loop.last_step), times
@@ -134,9 +134,7 @@ class FlagDetector:
         if self._page is None:
             self._work.ran(event)
         if event.answered and (self._page is None or event.step > self._counted_step):
-            self._count(
-                event.step, (event.tool, event.command, event.arguments, event.exit_code), event.output
-            )
+            self._count(event.step, (event.tool, event.command, event.exit_code), event)
 
     def _changed(self, event: ev.Changed) -> None:
         if event.diff.sha256 not in self._diffs:

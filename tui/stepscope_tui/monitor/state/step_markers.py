@@ -1,8 +1,7 @@
 """This module picks the steps that are worth jumping to, and gives each a sign and a style."""
 
-import re
-
 from stepscope.log.events import Ran
+from stepscope.log.flags.commands import Effect, effects, is_editor
 from stepscope.log.fold import StepState
 
 Sign = tuple[str, str]
@@ -12,28 +11,11 @@ ESCALATED, TAUGHT = "↑", "»"
 CLOSE = 0.2
 """A choice is a close call if it leads its best rival by less."""
 EDIT, FAILED_COMMAND = ("±", "good"), ("$", "bad")
-_EDIT_TOOLS = {
-    "edit",
-    "multiedit",
-    "write",
-    "notebookedit",
-    "apply_patch",
-    "edit_file",
-    "write_file",
-    "replace",
-}
-_EDITOR_COMMANDS = ("create", "str_replace", "insert")
-_WRITES_A_FILE = re.compile(
-    r"\b(?:(?:sed|perl) +(?:-\w+ +)*-\w*i|tee |apply_patch|patch +-p|git +apply"
-    r"|(?:cat|echo|printf)\b[^|;&\n>]*(?<![2&])>>? *(?!/dev/)[\w./~\"'$])"
-)
 
 
 def is_edit(ran: Ran) -> bool:
     """Say whether a call is another agent's edit. An import has no diffs to tell that by."""
-    tool = ran.tool.lower()
-    writes = tool in _EDIT_TOOLS or ("_edit" in tool and ran.command.startswith(_EDITOR_COMMANDS))
-    return writes and not ran.exit_code
+    return is_editor(ran.tool.lower(), ran.command) and not ran.exit_code
 
 
 def edits(step: StepState) -> bool:
@@ -95,8 +77,8 @@ class Marks:
 
     def note(self, step: StepState, *, has_diffs: bool) -> None:
         """Where nobody watched the files, a command that looks as if it writes one counts as an edit."""
-        commands = () if has_diffs else (ran.command[:500] for ran in step.ran if not ran.exit_code)
-        edited = edits(step) or any(map(_WRITES_A_FILE.search, commands))
+        calls = () if has_diffs else (ran for ran in step.ran if not ran.exit_code)
+        edited = edits(step) or any(Effect.EDITS in effects(ran.tool, ran.command) for ran in calls)
         signed = edited or of_step(step) is not None
         for steps, holds in ((self.signed, signed), (self.edits, edited), (self.failures, fails(step))):
             (steps.add if holds else steps.discard)(step.n)
