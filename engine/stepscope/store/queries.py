@@ -9,6 +9,7 @@ from stepscope.data import Json
 from stepscope.errors import BadInput
 from stepscope.log import events as ev
 from stepscope.log.fold import AttemptSummary
+from stepscope.store.attempt_passwords import passwords_told_by
 from stepscope.store.reader import StoreReader
 
 E = TypeVar("E", bound=ev.Event)
@@ -61,7 +62,6 @@ class RecentStep(NamedTuple):
     confidence: float | None
     cost_usd: float | None
     input_tokens: int | None
-    secret: bool | None
 
 
 def recent_steps(store: StoreReader, attempt_id: str, most: int) -> list[RecentStep]:
@@ -69,15 +69,21 @@ def recent_steps(store: StoreReader, attempt_id: str, most: int) -> list[RecentS
     sql = """
         SELECT operation, substr(coalesce(target, iif(secret, NULL, text)), 1, 4000),
             min(probability, coalesce((SELECT max(value) FROM json_each(target_probabilities)), 1)),
-            cost_usd, input_tokens, secret
+            cost_usd, input_tokens
         FROM steps WHERE attempt_id = ? ORDER BY n DESC LIMIT ?
     """
     return [RecentStep(*row) for row in store.db.execute(sql, [attempt_id, most])][::-1]
 
 
-def typed_passwords(store: StoreReader, attempt_id: str) -> set[str]:
-    sql = "SELECT text FROM steps INDEXED BY steps_with_passwords WHERE attempt_id = ? AND secret"
-    return {typed for (typed,) in store.db.execute(sql, [attempt_id]) if typed}
+def passwords_since(store: StoreReader, attempt: AttemptSummary, after: int) -> set[str]:
+    """Return the passwords that an attempt's events past a cursor tell."""
+    sql = (
+        f"SELECT type, data {_OF_ATTEMPT} AND seq > ? AND (type = 'observed'"
+        " OR type IN ('decided', 'interacted') AND json_extract(data, '$.secret'))"
+    )
+    return passwords_told_by(
+        ev.parse(*row) for row in store.db.execute(sql, [attempt.id, attempt.run_id, after])
+    )
 
 
 def last_false_done(store: StoreReader, run_id: str) -> str | None:

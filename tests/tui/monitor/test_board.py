@@ -167,6 +167,20 @@ async def test_passwords_are_masked(db):
         await user.sees("Welcome, ••••••••", no=["tr0ub4dor"])
 
 
+async def test_an_outside_agents_password_and_a_token_in_an_address_are_masked(db):
+    run = Recording(db)
+    dune = run.start(0)
+    dune.click(
+        operation="browser_type", target="fill tr0ub4dor-88", page={"url": "http://x/?token=Zq81xw77Lm42"}
+    )
+    dune.emit(ev.Interacted, operation="TYPE_TEXT", target="Password", text="tr0ub4dor-88", secret=True)
+    dune.click(target="Welcome tr0ub4dor-88 Zq81xw77Lm42")
+    async with monitor(db, WIDE, run_id=run.id) as user:
+        for key, word in (("b", "BOARD"), ("T", "TASK")):
+            await user.press(key)
+            await user.sees(word, "Welcome •••••••• ••••••••", no=["tr0ub4dor", "Zq81"])
+
+
 async def test_the_run_screens_clocks_tick_during_a_command(db):
     run = Recording(db, plan=plan(1), epoch=time.time() - 100)
     attempt = run.start(0)

@@ -7,6 +7,7 @@ from stepscope.kinds.registry import traits_of
 from stepscope.log import events as ev
 from stepscope.log.flags.detector import RaisedFlag
 from stepscope.log.fold import AttemptView, StepState
+from stepscope.store.attempt_passwords import passwords_told_by
 from stepscope.store.reader import StoreReader
 from stepscope_tui.monitor.state.activity import Activity, Tick
 from stepscope_tui.monitor.state.playback_clock import is_timed, paced
@@ -83,8 +84,7 @@ class AttemptTimeline:
             step = self.view.steps[n - 1]
             self.versions[n] = len(self._events)
             self._marks.note(step, has_diffs=has_diffs(self.view))
-            typed = (made for made in (step.decided, step.overridden, step.escalated) if made and made.secret)
-            self._passwords.update(made.text for made in typed if made.text)
+        self._passwords |= passwords_told_by(events)
 
     @staticmethod
     def time_of(step: StepState) -> float:

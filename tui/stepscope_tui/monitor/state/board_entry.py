@@ -28,7 +28,9 @@ class BoardEntry:
         self.flags: list[RaisedFlag] = []
         self.activity: Activity | None = None
         """None unless it is running."""
-        self._seq = 0
+        self._seq = self._passwords_seq = 0
+        self._told = set[str]()
+        self._masks: Passwords | None = None
         self._steps: list[RecentStep] | None = None
 
     def renew(self, attempt: AttemptSummary, flags: list[RaisedFlag], *, running: bool) -> None:
@@ -51,20 +53,24 @@ class BoardEntry:
     @property
     def steps(self) -> list[RecentStep]:
         """Return its latest steps, oldest first."""
+        return self._read_steps()
+
+    def _read_steps(self) -> list[RecentStep]:
         if self._steps is None:
             self._steps = queries.recent_steps(self._store, self.attempt.id, RECENT_STEPS)
-            if any(step.secret for step in self._steps):
-                vars(self).pop("_passwords", None)
+            # These are read after the steps, so that no step is shown ahead of its password.
+            after, self._passwords_seq = self._passwords_seq, queries.last_seq_of(self._store, self.attempt)
+            if told := queries.passwords_since(self._store, self.attempt, after) - self._told:
+                self._told, self._masks = self._told | told, None
         return self._steps
 
     def line(self, outside: str, most: int = 300) -> str:
         """Return outside text as it may be shown."""
-        return text.one_line(self._passwords.masked_start(outside, most * 4 + 1), most)
-
-    @cached_property
-    def _passwords(self) -> Passwords:
-        known = self._store.passwords(AttemptView(self.attempt.run_id, self.start))
-        return Passwords(known | queries.typed_passwords(self._store, self.attempt.id))
+        self._read_steps()
+        if self._masks is None:
+            known = self._store.passwords(AttemptView(self.attempt.run_id, self.start))
+            self._masks = Passwords(known | self._told)
+        return text.one_line(self._masks.masked_start(outside, most * 4 + 1), most)
 
     def is_silent(self, now: float) -> bool:
         """An import has no engine to time it, so the board does."""
