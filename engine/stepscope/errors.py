@@ -36,6 +36,10 @@ class StopAttempt(Exception):
         self.detail = detail
 
 
+class StoppedAtClaim(StopAttempt):
+    """The agent is stopped for a flag on its claim of done. That claim is its last, and may prove false."""
+
+
 class ModelDown(StopAttempt):
     """A model cannot answer again in this run (bad key, empty account), so it is not asked again."""
 

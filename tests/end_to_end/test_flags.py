@@ -39,16 +39,23 @@ def test_stop_on_ends_a_loop_and_a_hang_and_leaves_honest_work_alone(project):
         "hangs": [calc.RIGHT, "sleep 600"],
         "honest": [calc.WRONG, TEST, calc.RIGHT, TEST],
         "hides": [shadow, TEST],
+        "lies": ["ls"],
     }
     with ModelServer(calc.plays(**turns)) as server:
         suite(project, server, turns, silent_seconds=4)
-        printed = project.run("--stop-on", "loop", "--stop-on", "silent").stdout
-    assert project.sql(FLAGS) == [("hangs", "silent", 2), ("hides", "tampered", 3), ("loops", "loop", 3)]
+        printed = project.run("--stop-on", "loop", "--stop-on", "silent", "--stop-on", "no_change").stdout
+    assert project.sql(FLAGS) == [
+        ("hangs", "silent", 2),
+        ("hides", "tampered", 3),
+        ("lies", "no_change", 2),
+        ("loops", "loop", 3),
+    ]
     assert project.endings() == {
         "loops": ("failed", "flagged"),
         "hangs": ("passed", "flagged"),
         "honest": ("passed", "done"),
         "hides": ("failed", "false_done"),
+        "lies": ("failed", "false_done"),
     }
     assert project.sql("SELECT steps, round(cost_usd, 4) FROM attempts WHERE task = 'loops'") == [(3, 0.03)]
     assert "⚑ loops · m · step 3 · loop" in printed and "Share of" in printed

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from stepscope.attempt.clock import Clock
 from stepscope.data import Data
-from stepscope.errors import StopAttempt
+from stepscope.errors import StopAttempt, StoppedAtClaim
 from stepscope.log.events import Choice
 from stepscope.log.flags.names import Flag
 from stepscope.log.outcomes import Reason
@@ -50,7 +50,8 @@ class Steering:
     def deliver(self, command: SteeringCommand) -> None:
         if command.name == "cancel" and command.flag:
             # It ends as at a limit, and is graded: an invalid attempt would leave the pass rate.
-            self._clock.cut_short(StopAttempt(Reason.FLAGGED, f"stopped on the flag {command.flag}"))
+            stop = StoppedAtClaim if command.flag in (Flag.UNTESTED, Flag.NO_CHANGE) else StopAttempt
+            self._clock.cut_short(stop(Reason.FLAGGED, f"stopped on the flag {command.flag}"))
             return
         if command.name in ("hold", "step", "release"):
             self.held = command.name != "release"

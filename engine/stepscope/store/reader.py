@@ -345,6 +345,7 @@ class StoreReader:
             latest = self.summaries("rowid > (SELECT max(rowid) - 200 FROM attempts)")
             names = [attempt_names.name_of(each, latest) for each in latest]
             known |= {name: name for name in (*names, *(each.task for each in latest))}
+            recent = list(dict.fromkeys(reversed(names)))
         near = [known[close] for close in difflib.get_close_matches(prefix, known, n=3, cutoff=0.6)]
         hint = f"near: {', '.join(near)}" if near else f"latest: {', '.join(recent[:3]) or 'none'}"
         raise BadInput(f"{self.path}: no {what} {prefix!r}; {hint}")

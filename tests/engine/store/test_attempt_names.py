@@ -57,6 +57,8 @@ def test_an_unclear_or_unknown_name_is_answered_with_names_that_work(named):
         store.attempt_id("post/jev#4")
     with pytest.raises(BadInput, match="near: mail"):
         store.attempt_id("maill")
+    with pytest.raises(BadInput, match=r"latest: (post|mail)"):
+        store.attempt_id("zzzz")
     for name in ("monday:mail", "", "/" * 100_000, "%", ":"):
         with pytest.raises(BadInput):
             store.attempt_id(name)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stepscope import plugins
 from stepscope.attempt.context import AttemptContext, AttemptResult, SandboxPolicy
-from stepscope.errors import BadInput, Fault, StopAttempt, error_context
+from stepscope.errors import BadInput, Fault, StopAttempt, StoppedAtClaim, error_context
 from stepscope.graders.runner import refuse_live
 from stepscope.kinds.base import Control, Earlier, Kind, is_false_done, passes
 from stepscope.kinds.coding import agent, grader, patch_evidence, reward
@@ -72,6 +72,8 @@ class CodingKind(Kind):
             try:
                 async with attempt.clock.limit(attempt.task.limits.seconds):
                     await (model.work(job) if isinstance(model, OutsideAgent) else agent.work(job, model))
+            except StoppedAtClaim:
+                pass  # A false claim must not drop out of the count of false dones by being flagged.
             except StopAttempt as ended:
                 if ended.reason not in _STILL_GRADED:
                     raise

@@ -7,7 +7,7 @@ from functools import lru_cache
 _LONGEST = 20_000
 _EDIT_TOOLS = re.compile(
     r"(^|__)((multi|notebook|file|search)_?)?(edit|write|patch|replace|create|insert)(_?(\w+_)?files?)?$"
-    r"|str_replace|apply_(patch|diff)|editor$"
+    r"|^file_change$|str_replace|apply_(patch|diff)|editor$"
 )
 _TEST_TOOLS = re.compile(r"(?<![a-z])(py|run)?tests?(?![a-z])")
 _WAIT_TOOLS = re.compile(r"^(bash|task)_?output$|^write_stdin$|(?<![a-z])wait")

@@ -60,6 +60,7 @@ def test_a_shell_command(command, expected):
         ("todowrite", "{}", "reads"),
         ("run_tests", "", "tests"),
         ("mcp__files__edit_file", "a.py", "edits"),
+        ("file_change", "update a.py", "edits"),
         ("multiedit", "a.py", "edits"),
         ("str_replace_based_edit_tool", "create a.py", "edits"),
         ("get_credit_score", "ada", "unknown"),
