@@ -59,7 +59,7 @@ class BoardEntry:
         if self._steps is None:
             self._steps = queries.recent_steps(self._store, self.attempt.id, RECENT_STEPS)
             # These are read after the steps, so that no step is shown ahead of its password.
-            after, self._passwords_seq = self._passwords_seq, queries.last_seq_of(self._store, self.attempt)
+            after, self._passwords_seq = self._passwords_seq, self._seq
             if told := queries.passwords_since(self._store, self.attempt, after) - self._told:
                 self._told, self._masks = self._told | told, None
         return self._steps
