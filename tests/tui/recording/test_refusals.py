@@ -49,7 +49,7 @@ def test_bad_arguments(project, attempt, record):
     project.write("file", "")
     assert "up to 5 attempts, and 6" in record(*[attempt.id] * 6, "-o", "a.gif")
     assert "must end in .mp4 or .gif" in record(attempt.id, "-o", "a.avi")
-    assert attempt.id in record("nothing", "-o", "a.gif")
+    assert "latest: dune" in record("nothing", "-o", "a.gif")
     for path in ("missing/a.mp4", "folder.gif", "file/a.gif", "x" * 300 + ".gif"):
         assert "cannot be written" in record(attempt.id, "-o", path)
     for speed in ("0", "-1", "nan", "inf", "fast"):
