@@ -7,6 +7,13 @@ from stepscope.log import events as ev
 from stepscope.log.fold import AttemptView
 from stepscope.masking import credentials
 
+TYPED = """(
+    SELECT attempt_id, text FROM steps INDEXED BY steps_with_passwords WHERE secret
+    UNION ALL SELECT attempt_id, json_extract(data, '$.text') FROM events INDEXED BY events_with_passwords
+    WHERE type = 'interacted' AND json_extract(data, '$.secret')
+)"""
+"""A subquery for what models and outside agents typed into password fields, in the whole store."""
+
 
 def passwords_in(view: AttemptView) -> set[str]:
     """What was typed into a password field or was about to be, and what its goal or a URL gives."""

@@ -17,6 +17,7 @@ from stepscope.log import events as ev
 from stepscope.masking import credentials
 from stepscope.masking.finder import JPEG, Pieces, as_text, rewritten
 from stepscope.masking.passwords import Passwords
+from stepscope.store.attempt_passwords import TYPED
 from stepscope.store.masked_pictures import Pictures
 from stepscope.store.reader import Logged, StoreReader
 
@@ -244,8 +245,8 @@ def _known_at_start(store: StoreReader, run_id: str, live: bool = False) -> set[
 def _of_its_tasks(store: StoreReader, run_id: str, when: str) -> set[str]:
     """What attempts of other runs typed to pass the same tasks, and what a fork's origin typed."""
     sql = f"""
-        SELECT DISTINCT text, id, task, outcome FROM steps INDEXED BY steps_with_passwords
-        JOIN attempts ON id = attempt_id WHERE secret AND text IS NOT NULL AND run_id != :run {when}
+        SELECT DISTINCT text, id, task, outcome FROM {TYPED}
+        CROSS JOIN attempts ON id = attempt_id WHERE text IS NOT NULL AND run_id != :run {when}
     """
     values = {"run": run_id, "began": store.start(run_id).at}
     if not (rows := store.db.execute(sql, values).fetchall()):

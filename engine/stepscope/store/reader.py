@@ -22,7 +22,7 @@ from stepscope.log.outcomes import Outcome, Reason, RunStatus
 from stepscope.masking import credentials
 from stepscope.masking.finder import is_common
 from stepscope.store import attempt_names, flags, locks
-from stepscope.store.attempt_passwords import passwords_in
+from stepscope.store.attempt_passwords import TYPED, passwords_in
 from stepscope.store.connect import connect
 
 E = TypeVar("E", bound=ev.Event)
@@ -172,7 +172,7 @@ class StoreReader:
         summary = view.summary
         sql = (
             "SELECT DISTINCT text, id = ? OR (task = ? AND outcome = 'passed'), run_id = ?"
-            " FROM steps INDEXED BY steps_with_passwords JOIN attempts ON id = attempt_id WHERE secret"
+            f" FROM {TYPED} CROSS JOIN attempts ON id = attempt_id"
         )
         rows = self._rows(sql, summary.forked_from, summary.task, summary.run_id)
         typed = {text for text, sure, near in rows if text and (sure or (near and not is_common(text)))}

@@ -167,6 +167,9 @@ MIGRATIONS = {
             ) ORDER BY seq LIMIT 1
         ) WHERE teacher IS NOT NULL AND forked_from IS NULL;
 
+        CREATE INDEX events_with_passwords ON events (attempt_id)
+        WHERE type = 'interacted' AND json_extract(data, '$.secret');
+
         CREATE TABLE flags (
             attempt_id TEXT NOT NULL,
             step INTEGER NOT NULL,
