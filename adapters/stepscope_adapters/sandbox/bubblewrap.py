@@ -19,7 +19,8 @@ from stepscope_adapters.system import namespaces, safe_trees
 WORKSPACE = Path("/workspace")
 COMMAND = Path("/run/command")
 PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
-IMAGE_FOLDERS = (Path("/proc"), Path("/dev"), Path("/tmp"), WORKSPACE)
+_PROCESSES, _DEVICES = Path("/proc"), Path("/dev")
+IMAGE_FOLDERS = (_PROCESSES, _DEVICES, Path("/tmp"), WORKSPACE)
 NETWORK_FILES = (Path("/etc/hosts"), Path("/etc/resolv.conf"))
 
 _SYSTEM = [Path(name) for name in ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")]
@@ -91,12 +92,24 @@ def confined(
     """What to put before a command. `writable` maps a place in the sandbox to a folder outside it."""
 
     def at(place: Path, like: Path = Path("/")) -> str:
-        # bubblewrap would follow a link in an image while it can still see this machine's files.
-        is_inside = any(place != other and place.is_relative_to(other) for other in (Path("/dev"), *writable))
-        return str(
+        # bubblewrap would follow an agent's link on the way, while it can still see this machine's files.
+        if around := next((other for other in place.parents if other in writable), None):
+            if writable[around].is_dir():
+                safe_trees.make_within(
+                    writable[around], "/" / place.relative_to(around), folder=like.is_dir()
+                )
+        elif root and _DEVICES not in place.parents:
             safe_trees.make_within(root.path, place, folder=like.is_dir())
-            if root and not is_inside
-            else place
+        return str(place)
+
+    def through_links(path: Path) -> Path:
+        """An image's own links, such as /lib, are kept, unless they lead into another mount."""
+        if root is None or not writable.keys().isdisjoint(path.parents) or path in NETWORK_FILES:
+            return path
+        led = Path("/", safe_trees.resolve(root.path, str(path), as_root=True) or path)
+        others = (_PROCESSES, _DEVICES, *writable, *readable)
+        return (
+            path if any(led.is_relative_to(other) or other.is_relative_to(led) for other in others) else led
         )
 
     # --new-session is left out, since the caller starts one and must be able to kill the whole group.
@@ -104,11 +117,11 @@ def confined(
     user, group = (0, 0) if root else (os.getuid(), os.getgid())
     argv += ["--uid", str(user), "--gid", str(group), *(["--share-net"] if network else [])]
     argv += ["--bind", str(root.mount), "/"] if root else []
-    argv += ["--proc", at(Path("/proc")), "--dev", (devices := at(Path("/dev")))]
+    argv += ["--proc", at(_PROCESSES), "--dev", (devices := at(_DEVICES))]
     for place, folder in writable.items():
         argv += ["--bind", str(folder), at(place, folder)]
     system = NETWORK_FILES[: 1 + network] if root else [*_SYSTEM, *_SETTINGS, *(_FOR_NETWORK * network)]
-    visible = {path: Path(at(path, path)) for path in (*system, *readable) if path.exists()}
+    visible = {path: Path(at(through_links(path), path)) for path in (*system, *readable) if path.exists()}
     for path, place in visible.items():
         argv += ["--ro-bind-try", str(path), str(place)]
     for place, path in sorted(_masks(visible, {*private, *_OURS}).items()):

@@ -84,8 +84,9 @@ def settle(root: Path) -> None:
     """Make a root file system fit for the sandbox, whose user has no capabilities."""
     safe_trees.normalise(root)
     check_observer.install_loader(root)
-    for place in (*bubblewrap.IMAGE_FOLDERS, check_observer.PLACE, Path("/root"), Path("/run/agent")):
+    for place in (*bubblewrap.IMAGE_FOLDERS, check_observer.PLACE, Path("/run/agent")):
         safe_trees.make_within(root, place)
+    safe_trees.make_within(root, Path("/", safe_trees.resolve(root, "/root", as_root=True) or "root"))
     for place in (bubblewrap.COMMAND, *bubblewrap.NETWORK_FILES):
         safe_trees.make_within(root, place, folder=False)
     if (apt := safe_trees.resolve(root, "/etc/apt/apt.conf.d", as_root=True)) and (root / apt).is_dir():

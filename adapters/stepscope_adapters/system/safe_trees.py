@@ -131,16 +131,16 @@ def resolve(root: Path, name: str, *, as_root: bool = False) -> str | None:
 def make_within(root: Path, place: Path, *, folder: bool = True) -> Path:
     """Make sure of a folder or a file at `place` in a root file system, in place of whatever is in its way.
 
-    Returns the place without links, which is safe to mount on.
+    That includes links, so the place, which is returned, is safe to mount on.
     """
-    parts = Path(resolve(root, str(place), as_root=True) or place.relative_to("/")).parts
+    parts = place.relative_to("/").parts
     for depth in range(1, len(parts) + 1):
         path, is_folder = root.joinpath(*parts[:depth]), folder or depth < len(parts)
         open_up(path.parent)
         if path.is_symlink() or not (path.is_dir() if is_folder else path.is_file()):
             remove(path)
             (path.mkdir if is_folder else path.touch)()
-    return Path("/", *parts)
+    return place
 
 
 def normalise(folder: Path) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import tarfile
+import tempfile
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -62,6 +63,30 @@ async def test_a_link_of_the_agents_leads_nothing_to_this_machine(tmp_path, imag
         with pytest.raises(Fault, match="/app has become a link"):
             await left.add(logs, "hidden")
     assert not list(outside.iterdir())
+
+
+@pytest.mark.parametrize("way", ["/proc/self/root/oldroot{outside}", "/dev/shm/out"])
+async def test_a_link_through_another_mount_moves_no_mount_point(tmp_path, image, way):
+    (outside := tmp_path / "outside").mkdir()
+    shown = write(tmp_path / "shown", {"file": "shown"})
+    async with workspace_of(task(tmp_path, image=image, reads=[str(shown)])) as left:
+        places = f"/logs /tests /run /etc {shown.parent}"
+        move = f"mv $place $place.old; ln -s {way.format(outside=outside)} $place"
+        await left.run(f"ln -s /oldroot{outside} /dev/shm/out; for place in {places}; do {move}; done", 60)
+        mounts = {Path("/logs/verifier"): shown, Path("/tests"): shown}
+        seen = await said(left, f"cat /tests/file /logs/verifier/file {shown}/file", mounts=mounts)
+    assert (list(outside.iterdir()), seen) == ([], "shown" * 3)
+
+
+async def test_a_link_in_the_scratch_folder_moves_no_mount_point(tmp_path):
+    (outside := tmp_path / "outside").mkdir()
+    write(tmp_path / "repo", {"code": ""})
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        shown = write(Path(folder, "shown"), {"file": "shown"})
+        async with workspace_of(task(tmp_path, repo="repo", reads=[str(shown)])) as left:
+            await left.run(f"mv {folder} /tmp/old; ln -s /oldroot{outside} {folder}", 60)
+            seen = await said(left, f"cat {shown}/file")
+    assert (list(outside.iterdir()), seen) == ([], "shown")
 
 
 @pytest.mark.parametrize("outside_image", [False, True])
