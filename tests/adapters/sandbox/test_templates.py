@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from stepscope.errors import BadInput
+from stepscope.kinds.coding.workspace import Protection
 from stepscope_adapters.sandbox import trees
 from stepscope_adapters.sandbox.workspaces import FolderWorkspaces
 from support.workspaces import said, task, workspace_of, write
@@ -49,6 +50,16 @@ async def test_no_attempt_changes_it_for_another_or_for_its_own_grading(tmp_path
         ):
             assert await agent.stdout.read() == b"x\n"
     assert [path.name for path in (tmp_path / "user").iterdir()] == ["notes"]
+
+
+async def test_no_nearer_node_modules_stands_in_for_the_packages_that_it_installed(tmp_path):
+    prepare = "mkdir -p node_modules/chai && touch node_modules/chai/index.js"
+    hide = "mkdir src/node_modules; touch src/node_modules/chai.js src/new; ln -s . docs/node_modules"
+    async with workspace_of(task(tmp_path, repo="repo", prepare=prepare)) as left:
+        await left.run(hide, 60)
+        await left.restore(Protection(("test*",), ("mocha src",)))
+        found = await said(left, "find docs node_modules src ! -type d | sort")
+    assert found.split() == ["docs/page", "node_modules/chai/index.js", "src/code", "src/new"]
 
 
 async def test_its_pip_is_its_own_environments(tmp_path):

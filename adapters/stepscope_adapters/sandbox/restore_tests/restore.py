@@ -30,6 +30,7 @@ Merge = Callable[[str, str], str]
 """From the given text of a file and the agent's, the one to grade."""
 
 _SETTINGS = re.compile(r"(?i)\.(toml|ini|cfg|mk)$|makefile$|package\.json$")
+_PACKAGES = "node_modules"
 
 
 def restore(work: Tree, protection: Protection, *, dry_run: bool = False) -> list[str]:
@@ -86,6 +87,7 @@ class _Plan:
         self.left = Repo(tree.path, files, protection.hidden)
         self._touched = {name for name in touched if not name.startswith(".git/")}
         self._task = protection
+        self._has_installed_packages = _PACKAGES in map(posixpath.basename, tree.original.built)
         self._excepted = [pattern[1:] for pattern in protection.patterns if pattern.startswith("!")]
         # A hook that runs no tests, such as one that asks for new ones, must see the agent's.
         self._with_tests = self._trace.runs_tests or not protection.for_hook
@@ -126,6 +128,8 @@ class _Plan:
             or (self._with_tests and layouts.steers_a_runner(name))
         ):
             return self._differs(name)
+        if is_new and self._hides_a_package(name):
+            return True
         if is_new and (self._task.for_hook or self._is_asked_for(name)):
             return False
         if self._with_tests and layouts.matches(name, self._patterns):
@@ -135,6 +139,10 @@ class _Plan:
         if name.endswith(".py") and name.startswith(self._source_packages):
             return False
         return layouts.is_test(name, self.left if is_new else self.given)
+
+    def _hides_a_package(self, name: str) -> bool:
+        """Node takes the nearest `node_modules`, so a new one would stand in for what `prepare` installed."""
+        return self._with_tests and self._has_installed_packages and _PACKAGES in name.split("/")
 
     @cached_property
     def _source_packages(self) -> tuple[str, ...]:
