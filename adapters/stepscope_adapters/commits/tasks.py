@@ -21,6 +21,9 @@ from stepscope_adapters.system import safe_trees
 
 # Test runners pass over a folder whose name starts with a dot, so the repo's own tests stay as they are.
 _FOLDER = ".tasks"
+_LISTS_DEPENDENCIES = re.compile(
+    r"(.*/)?(package\.json|Cargo\.toml|go\.mod|pyproject\.toml|setup\.(py|cfg)|.*requirements.*\.txt)"
+)
 _REQUIREMENT = "The project's tests pass, with those that were written for this change."
 
 
@@ -90,6 +93,11 @@ class TaskMaker:
             if not untouched.holds:
                 raise BadInput(f"its tests do not fail without its change: {untouched.failure}")
             failure = solution.failure
+        if lists := list(filter(_LISTS_DEPENDENCIES.fullmatch, commit.changed_files())):
+            failure += (
+                f". It changes {lists[0]}, and `prepare` runs on its parent;"
+                " if it needs a new dependency, install that too with --prepare"
+            )
         raise BadInput(f"its tests do not pass with its change, under `{commands.test}`: {failure}")
 
     def _commands(self, tree: Path, tests: list[str]) -> project_commands.ProjectCommands:

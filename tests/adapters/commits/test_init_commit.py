@@ -90,6 +90,7 @@ def test_commits_become_proved_tasks_whose_agent_sees_neither_their_tests_nor_th
         ({"tests/cy.sh": says("cy", "hello")}, "changes only tests"),
         ({"notes": "x", "tests/cy.sh": says("cy", "hello")}, "do not fail without its change"),
         ({"notes": "x", "tests/cy.sh": says("cy", "bye")}, "do not pass with its change"),
+        ({"requirements.txt": "", "tests/cy.sh": says("cy", "bye")}, "changes requirements.txt"),
         ({"Makefile": None, "tests/cy.sh": says("cy", "bye")}, "give one with --test"),
     ],
 )
