@@ -134,7 +134,8 @@ def main() -> None:
     if wanted.servers:
         ready.append(install_program("mosquitto", "mosquitto"))
         # The tests of images build small ones from BusyBox, and pull them from a real registry.
-        ready += [install_program(name, name) for name in ("skopeo", "umoci", "docker-registry", "busybox")]
+        for_images = ("skopeo", "umoci", "slirp4netns", "docker-registry", "busybox")
+        ready += [install_program(name, name) for name in for_images]
         install_minio()
     sys.exit(0 if all(ready) else 1)
 

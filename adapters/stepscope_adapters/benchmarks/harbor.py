@@ -50,7 +50,7 @@ def read(folder: Path) -> Source:
     }
     notices = left_out(causes, any_kept=bool(tasks))
     if online := sum(task["network"] for task in tasks):
-        text = f"in {online} of {len(tasks)} tasks the agent has this machine's network, as {_CONFIG} allows"
+        text = f"in {online} of {len(tasks)} tasks the agent has the network, as {_CONFIG} allows"
         notices.append(Noticed(text=text))
     return Source("", {"name": folder.name or "harbor", "tasks": tasks}, folder, notices=notices)
 

@@ -50,6 +50,8 @@ class Root:
     """Where bubblewrap finds it."""
     path: Path
     """Where the engine does."""
+    resolver: Path | None = None
+    """A file to show in place of this machine's `resolv.conf`."""
 
 
 @cache
@@ -121,6 +123,9 @@ def confined(
     for place, folder in writable.items():
         argv += ["--bind", str(folder), at(place, folder)]
     system = NETWORK_FILES[: 1 + network] if root else [*_SYSTEM, *_SETTINGS, *(_FOR_NETWORK * network)]
+    if root and root.resolver:
+        system = NETWORK_FILES[:1]
+        argv += ["--ro-bind", str(root.resolver), at(NETWORK_FILES[1], root.resolver)]
     visible = {path: Path(at(through_links(path), path)) for path in (*system, *readable) if path.exists()}
     for path, place in visible.items():
         argv += ["--ro-bind-try", str(path), str(place)]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stepscope_adapters.sandbox import bubblewrap
+from stepscope_adapters.sandbox import bubblewrap, outward_network
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Confinement:
     """The variables that an image or a task has set."""
     in_image: bool = False
     has_bash: bool = True
+    outward: bool = False
+    """The sandbox shares a new network, which leads out but not to this machine's loopback."""
 
     def shell(self, command: str) -> list[str]:
         return ["bash", "--norc", "-c", command] if self.has_bash else ["sh", "-c", command]
@@ -49,6 +51,8 @@ class Confinement:
         outside = {name: value for name, value in variables.items() if name not in inside}
         outside["PATH"] = os.environ.get("PATH", bubblewrap.PATH)
         sandbox = [*self.sandbox, *bubblewrap.setting(inside)]
+        if self.outward:
+            return [*self.enter, *outward_network.prefix(), *first, *sandbox, *argv], outside
         if first and self.in_image:  # The image may lack what that program needs.
             return [*self.enter, *bubblewrap.own_network(), *first, *sandbox, "--share-net", *argv], outside
         return [*self.enter, *sandbox, *first, *argv], outside

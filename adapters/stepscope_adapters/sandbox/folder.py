@@ -20,6 +20,7 @@ from stepscope_adapters.sandbox import (
     check_observer,
     history,
     layers,
+    outward_network,
     prepared_home,
     process,
     snapshots,
@@ -211,8 +212,10 @@ class Folder:
         if outside_image and bubblewrap.is_system(self._template.place):
             raise Fault(f"this agent cannot work in {self._template.place}; give the task another workdir")
         self._link_caches(home)
-        network = network or (self._ground.network and not outside_image)
-        where = self._confinement({seen_at: home}, readable, network=network, outside_image=outside_image)
+        online = network or (self._ground.network and not outside_image)
+        where = self._confinement(
+            {seen_at: home}, readable, network=online, with_loopback=network, outside_image=outside_image
+        )
         # An image's tools may need what is in its own home folder.
         variables = {
             "TMPDIR": str(_TMP),
@@ -220,7 +223,7 @@ class Folder:
             **({} if where.in_image else {"HOME": str(seen_at)}),
         }
         async with BubblewrapAgentSandbox(
-            where, self._cwd, home, variables, ports, self._share, network=network
+            where, self._cwd, home, variables, ports, self._share, network=online and not where.outward
         ) as started:
             yield started
 
@@ -411,6 +414,7 @@ class Folder:
         shown: Collection[Path] = (),
         *,
         network: bool | None = None,
+        with_loopback: bool = False,
         env: Mapping[str, str] | None = None,
         outside_image: bool = False,
     ) -> Confinement:
@@ -438,14 +442,20 @@ class Folder:
                 *filter(None, [template.python]),
             }
         wanted.discard(Path("/"))
+        online, resolver = ground.network if network is None else network, None
+        if image and online and not with_loopback and outward_network.lacking() is None:
+            resolver = home / "resolv.conf"
+            if not resolver.exists():
+                resolver.write_text(outward_network.RESOLV_CONF)
         sandbox = bubblewrap.confined(
             writable | dict(also),
             sorted(path for path in wanted if wanted.isdisjoint(path.parents)),
             ground.private,
-            network=ground.network if network is None else network,
-            root=bubblewrap.Root(home / "root", self._layers.trees["root"].path) if image else None,
+            network=online,
+            root=bubblewrap.Root(home / "root", self._layers.trees["root"].path, resolver) if image else None,
             cwd=template.workdir if image else template.place,
         )
         declared = {*ground.env, *(env or {}), *(image.variables if image else ())} & variables.keys()
         has_bash = not image or image.has("bash", variables["PATH"])
-        return Confinement(variables, sandbox, self._layers.enter, declared, image is not None, has_bash)
+        enter, outward = self._layers.enter, resolver is not None
+        return Confinement(variables, sandbox, enter, declared, image is not None, has_bash, outward)

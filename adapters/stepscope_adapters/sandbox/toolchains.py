@@ -35,7 +35,7 @@ class Toolchains:
 
 def of_task(task: CodingTask) -> Toolchains:
     """Programs in the user's own checkout of the repo are passed over, since it may hold the answer."""
-    finder, checks = _Finder(task.folder), (wanted.check for wanted in task.requirements)
+    finder, checks = _Finder(task.checkout), (wanted.check for wanted in task.requirements)
     commands = [] if task.image else [task.test or "", *checks, task.prepare or ""]
     for name in dict.fromkeys(name for command in commands for name in _PROGRAM.findall(command)):
         finder.add(name)

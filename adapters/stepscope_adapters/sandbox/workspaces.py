@@ -5,7 +5,7 @@ import secrets
 import shutil
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from stepscope.errors import BadInput, error_context
@@ -15,6 +15,8 @@ from stepscope_adapters.sandbox import (
     bubblewrap,
     cache,
     images,
+    logged,
+    outward_network,
     prepared_home,
     runner_check,
     templates,
@@ -27,6 +29,25 @@ from stepscope_adapters.system import safe_trees, temporary_folders
 from stepscope_adapters.system.threads import in_thread
 
 _PREFIX = "stepscope-workspaces-"
+
+
+@lru_cache
+def _network_in_images(lacking: str | None) -> str:
+    """The user is told only once."""
+    if lacking:
+        logged.say(f"Commands in an image share this machine's network, loopback included, since {lacking}")
+    return "this machine's" if lacking else "slirp4netns"
+
+
+def _holding_later_work(task: CodingTask) -> list[Path]:
+    """Where a task starts from a commit, its checkout and its clone may well have the solution."""
+    if task.folder:
+        return [task.folder / ".git"]
+    found = [cache.repo(task) / ".git"] if task.repo else []
+    if checkout := task.checkout:
+        names_a_part = any(checkout in path.parents for path in task.reads)
+        found.append(checkout / ".git" if names_a_part else checkout)
+    return found
 
 
 class FolderWorkspaces:
@@ -59,7 +80,10 @@ class FolderWorkspaces:
                 raise BadInput(f"image: {task.image} has no shell: neither bash nor sh is on its PATH")
         prepared = templates.prepared(task, private) if task.prepare else None
         runner_check.require(task, prepared.image if prepared else image, prepared)
-        return {f"image {task.image}": image.digest} if image else {}
+        versions = {f"image {task.image}": image.digest} if image else {}
+        if image and (task.network or (task.reward and task.reward.network)):
+            versions["network in images"] = _network_in_images(outward_network.lacking())
+        return versions
 
     @classmethod
     @asynccontextmanager
@@ -74,7 +98,7 @@ class FolderWorkspaces:
             if key not in self._templates:
                 self._templates[key] = await self._template(task, confined)
         # `reads` may take in other workspaces, the history of the repo, and the logins of package managers.
-        hidden = [self._root, *([task.folder / ".git"] if task.folder else []), *prepared_home.logins()]
+        hidden = [self._root, *_holding_later_work(task), *prepared_home.logins()]
         ground = Ground(
             self._root,
             self._templates[key],

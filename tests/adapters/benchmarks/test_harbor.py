@@ -7,7 +7,7 @@ from stepscope.suite.source import find
 from support import not_root
 from support.harbor_tasks import INSTRUCTION, NETWORKS, UNSUPPORTED, harbor_task
 from support.images import registry, small_image
-from support.listener import Listener
+from support.listener import Listener, outward_address
 from support.model_server import ModelServer, in_turn, openai_chat
 
 OFFLINE = {"network_mode": "no-network"}
@@ -111,8 +111,8 @@ def test_each_form_of_reward_is_graded_and_none_is_invalid(project, image):
 
 
 def test_an_agent_sees_no_tests_cannot_leave_a_reward_and_is_graded_again_from_the_store(project, image):
-    with Listener() as listener:
-        reach = f"(exec 3<>/dev/tcp/127.0.0.1/{listener.port}) 2>/dev/null"
+    with Listener(outward_address()) as listener:
+        reach = listener.reach
         files = {
             "environment/Dockerfile": None,
             "environment/data/given.txt": "given",

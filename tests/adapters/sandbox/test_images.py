@@ -10,9 +10,11 @@ from pathlib import Path
 import pytest
 
 from stepscope.errors import BadInput, Fault
-from stepscope_adapters.sandbox import images
+from stepscope.kinds.coding.workspace import CommandResult
+from stepscope_adapters.sandbox import images, outward_network
 from stepscope_adapters.sandbox.workspaces import FolderWorkspaces
 from support.images import copy, layer, link, registry, small_image
+from support.listener import Listener, outward_address
 from support.workspaces import said, task, workspace_of, write
 
 pytestmark = [pytest.mark.asyncio, pytest.mark.slow, pytest.mark.usefixtures("own_cache")]
@@ -22,6 +24,12 @@ pytestmark = [pytest.mark.asyncio, pytest.mark.slow, pytest.mark.usefixtures("ow
 def image(tmp_path_factory):
     files = {"/app/deps/lib": "library\n", "/app/code": "the image's\n", "/etc/motd": "hello\n"}
     return small_image(tmp_path_factory.mktemp("image"), files, env=["GREETING=two words"])
+
+
+@asynccontextmanager
+async def greet(listener):
+    async with await asyncio.start_server(lambda _, out: (out.write(b"hi\n"), out.close()), sock=listener):
+        yield
 
 
 async def test_a_repo_is_laid_over_the_workdir_and_graded_in_a_fresh_image(tmp_path, image, layering):
@@ -93,13 +101,6 @@ async def test_a_link_in_the_scratch_folder_moves_no_mount_point(tmp_path):
 async def test_an_outside_agent_reaches_its_port_and_nothing_else_of_this_machine(
     tmp_path, image, layering, outside_image
 ):
-    @asynccontextmanager
-    async def greet(listener):
-        async with await asyncio.start_server(
-            lambda _, out: (out.write(b"hi\n"), out.close()), sock=listener
-        ):
-            yield
-
     async with workspace_of(task(tmp_path, image=image)) as left:
         async with left.agent_sandbox([], [greet], outside_image=outside_image) as sandbox:
             with socket.create_server(("127.0.0.1", 0)) as other:
@@ -114,11 +115,40 @@ async def test_an_outside_agent_reaches_its_port_and_nothing_else_of_this_machin
 
 
 async def test_only_a_task_that_asks_for_it_has_the_network(tmp_path, image):
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        connect = f"echo > /dev/tcp/127.0.0.1/{server.getsockname()[1]}"
+    with Listener(outward_address()) as server:
         for network in (False, True):
             async with workspace_of(task(tmp_path, image=image, network=network)) as workspace:
-                assert ((await workspace.run(connect, 60)).exit_code == 0) is network
+                assert ((await workspace.run(server.reach, 60)).exit_code == 0) is network
+
+
+async def test_its_network_has_a_loopback_of_its_own_also_for_an_outside_agent(tmp_path, image, layering):
+    if lacking := outward_network.lacking():
+        pytest.skip(lacking)
+    with Listener(outward_address()) as far, Listener() as near:
+        # slirp4netns can show this machine's loopback at the second address.
+        tries = [far.reach, near.reach, near.reach.replace("127.0.0.1", "10.0.2.2")]
+        look = "; ".join([*(f"{each} && echo open || echo closed" for each in tries), "cat /etc/resolv.conf"])
+        expected = "open\nclosed\nclosed\nnameserver 10.0.2.3"
+        async with workspace_of(task(tmp_path, image=image, network=True)) as left:
+            assert await left.run(f"{look}; cat; exit 3", 60, stdin="in") == CommandResult(
+                3, f"{expected}\nin", ""
+            )
+            async with (
+                left.agent_sandbox([], [greet]) as sandbox,
+                sandbox.start(
+                    f"{look}; cat < /dev/tcp/127.0.0.1/{sandbox.ports[0]}", sandbox.variables
+                ) as agent,
+            ):
+                assert (await agent.stdout.read()).decode() == f"{expected}\nhi\n"
+        assert near.heard == []
+
+
+async def test_without_slirp4netns_it_has_this_machines_and_says_so(tmp_path, image, monkeypatch, capsys):
+    monkeypatch.setattr(outward_network, "lacking", lambda: "it is away")
+    with Listener() as near:
+        async with workspace_of(task(tmp_path, image=image, network=True)) as workspace:
+            assert (await workspace.run(near.reach, 60)).exit_code == 0
+    assert "loopback included, since it is away" in capsys.readouterr().err
 
 
 async def test_an_images_variables_do_not_act_outside_it_and_it_needs_no_bash(tmp_path):

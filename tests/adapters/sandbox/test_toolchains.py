@@ -1,9 +1,11 @@
 """What a sandbox shows of this machine: the toolchains that a task names, and its `reads` and `env`."""
 
 import os
+import subprocess
 
 import pytest
 
+from stepscope.errors import BadInput
 from support.workspaces import said, task, workspace_of, write
 
 pytestmark = [pytest.mark.asyncio, pytest.mark.slow]
@@ -59,3 +61,16 @@ async def test_reads_are_read_only_and_hold_neither_logins_nor_answers(tmp_path,
         )
         assert "Read-only" in await said(workspace, "touch ~/.cargo/new")
         assert await said(workspace, f"grep -rls private {home}") == ""
+
+
+@pytest.mark.usefixtures("own_cache")
+async def test_the_checkout_of_a_task_from_a_commit_is_not_shown(tmp_path, home):
+    git = "git init -q && git add -A && git -c user.name=a -c user.email=a@localhost commit -qm first"
+    subprocess.run(git, shell=True, cwd=home / "sdk", check=True)
+    write(home, {"sdk/lib/data": "the solution"})
+    with pytest.raises(BadInput, match="runner: command not found"):
+        async with workspace_of(task(tmp_path, repo="user/sdk#HEAD", test="runner")):
+            pass
+    async with workspace_of(task(tmp_path, repo="user/sdk#HEAD", reads=["user"])) as workspace:
+        look = f"cat lib/data {home}/.rustup/default; grep -rls 'the solution' {home}"
+        assert await said(workspace, look) == "from the sdkstable"

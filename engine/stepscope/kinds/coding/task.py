@@ -3,6 +3,7 @@
 import re
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
+from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
@@ -198,6 +199,13 @@ class CodingTask(TaskWithGraders):
     def folder(self) -> Path | None:
         """The repo, where it is a folder and needs no fetching."""
         return Path(self.repo) if self.repo and Path(self.repo).is_absolute() else None
+
+    @property
+    def checkout(self) -> Path | None:
+        """The user's own copy of the repo, also where the task starts from one of its commits."""
+        if self.repo and self.repo.startswith("file://"):
+            return Path(unquote(urlsplit(self.repo).path)).resolve()
+        return self.folder
 
     @property
     def workspace_key(self) -> str:

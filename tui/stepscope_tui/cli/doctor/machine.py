@@ -12,7 +12,7 @@ from stepscope.store import connect, schema
 from stepscope_adapters import install_hints
 from stepscope_adapters.chromium import executable, fonts
 from stepscope_adapters.models.local import download
-from stepscope_adapters.sandbox import bubblewrap, images, overlays
+from stepscope_adapters.sandbox import bubblewrap, images, outward_network, overlays
 from stepscope_tui.cli.doctor.finding import Doubt
 
 _MODEL_FILES = (download.TOKENIZER, download.WEIGHTS)
@@ -72,7 +72,9 @@ def workspaces() -> str:
 def image_tools() -> str:
     versions = images.tools()
     bubblewrap.version()
-    return versions
+    if lacking := outward_network.lacking():
+        return f"{versions}; a task with a network also gets this machine's loopback, since {lacking}"
+    return f"{versions}, slirp4netns"
 
 
 def git() -> str:

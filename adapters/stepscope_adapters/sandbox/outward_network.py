@@ -1,0 +1,53 @@
+"""Gives a command the network of a container: a loopback of its own, and a way out through slirp4netns."""
+
+import os
+import shutil
+import subprocess
+from functools import cache
+
+from stepscope_adapters import install_hints
+from stepscope_adapters.sandbox import bubblewrap
+
+RESOLV_CONF = "nameserver 10.0.2.3\n"
+"""slirp4netns passes these queries on to this machine's own resolver, which is often on loopback."""
+
+_TUN = "/dev/net/tun"
+_TRIAL_SECONDS = 60
+
+# slirp4netns stays outside, and ends with the last process that holds the pipe `asks`. The pipes are opened
+# anew, since bash lets no program inherit those of a coprocess.
+_OUTSIDE = """
+coproc {
+    read -r pid && exec slirp4netns --configure --mtu=65520 --disable-host-loopback \
+        --ready-fd=3 --exit-fd=4 "$pid" tap0 3>&1 4<&0 &>/dev/null
+}
+exec {asks}>"/dev/fd/${COPROC[1]}" {ready}<"/dev/fd/${COPROC[0]}"
+exec env ASKS=$asks READY=$ready "$@"
+"""
+_INSIDE = """
+asks=$ASKS ready=$READY; unset ASKS READY
+echo $$ >&$asks
+read -rn1 -u $ready || { echo 'slirp4netns could not set up the network' >&2; exit 126; }
+exec "$@" {ready}<&-
+"""
+
+
+def prefix() -> list[str]:
+    """What to put before a sandbox that shares the network which it is started in."""
+    bash = ["bash", "--norc", "-c"]
+    return [*bash, _OUTSIDE, "stepscope", *bubblewrap.own_network(), *bash, _INSIDE, "stepscope"]
+
+
+@cache
+def lacking() -> str | None:
+    """Why this machine cannot give a command such a network, or None where it can."""
+    if shutil.which("slirp4netns") is None:
+        return f"slirp4netns is not installed; try: {install_hints.system_command('slirp4netns')}"
+    if not os.access(_TUN, os.R_OK | os.W_OK):
+        return f"slirp4netns needs {_TUN}, which this user cannot open"
+    argv = [*prefix(), "true"]
+    try:
+        tried = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TRIAL_SECONDS)
+    except subprocess.TimeoutExpired:
+        return "slirp4netns does not answer"
+    return " ".join(tried.stderr.decode(errors="replace").split()) or "it fails" if tried.returncode else None
