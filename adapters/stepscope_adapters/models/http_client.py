@@ -1,5 +1,6 @@
 """This module has the HTTP client that requests to a model API leave through."""
 
+import base64
 import ssl
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
@@ -33,13 +34,17 @@ class HttpClient:
         proxy, proxy_url = proxy_for(base_url), None
         pool: dict[str, Any] = {"ssl": tls, "limit": 0, "keepalive_timeout": _KEEP_ALIVE_SECONDS}
         user, password = (proxy and proxy.auth) or (None, None)
+        self._proxy_login: dict[str, str] = {}
         if proxy and proxy.url.scheme.startswith("socks"):
             connector: aiohttp.TCPConnector = aiohttp_socks.ProxyConnector(
                 proxy.url.host, proxy.url.port or 1080, username=user, password=password, rdns=True, **pool
             )
         else:
             connector = aiohttp.TCPConnector(**pool)
-            proxy_url = str(proxy.url.copy_with(username=user or "", password=password)) if proxy else None
+            proxy_url = str(proxy.url) if proxy else None
+            if proxy and proxy.auth:  # From an address, aiohttp would take only a login in Latin-1.
+                login = base64.b64encode(f"{user}:{password}".encode()).decode()
+                self._proxy_login = {"proxy-authorization": f"Basic {login}"}
         self._session = aiohttp.ClientSession(
             connector=connector,
             proxy=proxy_url,
@@ -60,8 +65,10 @@ class HttpClient:
     ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
         """The headers have lower-case names. `on_send` is called when the body starts to leave."""
         data = _Body(body, on_send) if body else None
+        # Inside a tunnel the server would get the proxy's login.
+        sent = _USUAL_HEADERS | headers | (self._proxy_login if url.lower().startswith("http:") else {})
         return self._session.request(
-            method, url, headers=_USUAL_HEADERS | headers, data=data, allow_redirects=False
+            method, url, headers=sent, proxy_headers=self._proxy_login, data=data, allow_redirects=False
         )
 
     async def aclose(self) -> None:
