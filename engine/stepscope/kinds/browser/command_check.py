@@ -1,7 +1,6 @@
 """Runs a task's `expect.command`, and turns its exit status into a check."""
 
 import re
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Protocol
@@ -14,6 +13,7 @@ from stepscope.kinds.browser.evidence import Backend
 from stepscope.kinds.browser.expect import Expect
 from stepscope.kinds.coding.workspace import CommandResult
 from stepscope.log.events import Check
+from stepscope.suite.secrets import PLACEHOLDER, Secrets
 
 _LAST_LINES = 15
 _LAST_CHARACTERS = 2000
@@ -40,7 +40,7 @@ async def check(
     if row:
         variables["ROW"] = to_json(row).decode()
     run: RunOnHost = plugins.load("environments", "host_command")
-    command = attempt.secrets.filled(expect.command, shlex.quote)
+    command = _with_secrets(expect.command, attempt.secrets)
     ran = await run(command, expect.folder, variables, expect.seconds)
     said = _end_of(attempt.unseen.scrub_text(f"{ran.output.rstrip()}\n{ran.errors}"))
     crashed = ran.exit_code == 1 and _is_crash(ran.errors, [path for path in folders.values() if path])
@@ -50,6 +50,22 @@ async def check(
         raise Fault(f"expect.command {how}: {expect.command}\n{said}".rstrip())
     found = f"found status {ran.exit_code}" + (f": {said}" if said else "")
     return Check(text=f"`{expect.command}` exits with 0", passed=ran.exit_code == 0, detail=found)
+
+
+def _with_secrets(command: str, secrets: Secrets) -> str:
+    """Each value is quoted to suit the quotes that its placeholder stands in."""
+    places = [match for match in PLACEHOLDER.finditer(command) if match[1] in secrets.declared]
+    if not places:
+        return command
+    from stepscope.suite import quoting  # Few commands need the parser, which is slow to import.
+
+    encoders = quoting.in_command(command, tuple(match.span() for match in places))
+    for match, encode in reversed(list(zip(places, encoders, strict=True))):
+        if (written := encode(secrets.value(match[1]))) is None:
+            variable = secrets.declared[match[1]].env
+            raise Fault(f"expect.command would run {match[0]} as code; have it read the variable {variable}")
+        command = command[: match.start()] + written + command[match.end() :]
+    return command
 
 
 def _is_crash(errors: str, folders: list[str]) -> bool:

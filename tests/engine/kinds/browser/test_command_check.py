@@ -9,11 +9,11 @@ from stepscope.kinds.browser import command_check
 from stepscope.kinds.browser.evidence import Backend
 from stepscope.kinds.browser.expect import Expect
 from stepscope.suite.api_keys import Keys
-from stepscope.suite.secrets import Secrets
+from stepscope.suite.secrets import Secret, Secrets
 
 
 async def graded(folder, command, answer="", **keys):
-    attempt = SimpleNamespace(secrets=Secrets({}), unseen=Keys())
+    attempt = SimpleNamespace(secrets=Secrets({"pin": Secret(env="PIN")}), unseen=Keys())
     expect = Expect.model_validate({"command": command, **keys}, context={"folder": folder})
     return await command_check.check(
         attempt, expect, Backend("", None, folder / "got", {}), answer, {"id": "7"}
@@ -55,6 +55,19 @@ async def test_it_gets_the_row(tmp_path):
 async def test_an_answer_is_only_text(tmp_path):
     check = await graded(tmp_path, 'echo "$ANSWER"', "$(touch ran)\0")
     assert check.passed and check.detail.endswith("$(touch ran)") and not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("written", ["ada:{{pin}}", '"ada:{{pin}}"', "'ada:{{pin}}'"])
+async def test_a_secret_reaches_the_command_as_it_is(tmp_path, monkeypatch, written):
+    monkeypatch.setenv("PIN", "it's $(touch ran)!")
+    assert (await graded(tmp_path, f'test {written} = "ada:$PIN"')).passed
+    assert not (tmp_path / "ran").exists()
+
+
+async def test_a_secret_is_not_run_as_code(tmp_path, monkeypatch):
+    monkeypatch.setenv("PIN", "1; touch ran")
+    with pytest.raises(Fault, match="read the variable PIN"):
+        await graded(tmp_path, "bash -c 'echo {{pin}}'")
 
 
 def test_the_scripts_that_a_command_names_define_it_and_its_data_does_not(tmp_path):
