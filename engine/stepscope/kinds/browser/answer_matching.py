@@ -17,6 +17,7 @@ _TOKEN = re.compile(
 _QUANTITY = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<before>[{_UNITS}]?) ?(?P<late_sign>-?)"
     rf"(?P<digits>[\d.,](?:[\d.,' ]*\d)?(?:e[-+]?\d{{1,3}})?) ?(?P<after>[{_UNITS}]?)"
+    r"(?P<word>[^\W\d]*)"
 )
 _FORMATS = [
     # The pattern, what groups the thousands, and the decimal mark. The first that fits is taken.
@@ -32,7 +33,7 @@ def matches(answer: str, accepted: str) -> bool:
     """The whole answer must match, or one that lists every candidate would pass."""
     given, wanted = _plain(answer), _plain(accepted)
     if (first := _quantity(given)) and (second := _quantity(wanted)):
-        return first[0] == second[0] and (first[1] == second[1] or not (first[1] and second[1]))
+        return first[:2] == second[:2] and (first[2] == second[2] or not (first[2] and second[2]))
     return _tokens(given) == _tokens(wanted)
 
 
@@ -41,14 +42,14 @@ def _plain(text: str) -> str:
     return text.strip(_WRAPPING).removesuffix(".").strip(_WRAPPING) or text
 
 
-def _quantity(text: str) -> tuple[Decimal, str] | None:
-    """The number and its currency or percent sign, if the text is nothing else."""
+def _quantity(text: str) -> tuple[Decimal, str, str] | None:
+    """The number, the word after it and its currency or percent sign, if the text is nothing else."""
     if found := _QUANTITY.fullmatch(text):
         for pattern, grouping, mark in _FORMATS:
             if pattern.fullmatch(found["digits"]):
                 digits = found["digits"].translate(str.maketrans(mark, ".", grouping))
                 sign = "-" if "-" in found["sign"] + found["late_sign"] else ""
-                return Decimal(sign + digits), found["before"] + found["after"]
+                return Decimal(sign + digits), found["word"], found["before"] + found["after"]
     return None
 
 
