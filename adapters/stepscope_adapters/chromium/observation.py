@@ -89,6 +89,7 @@ async def observe(window: Window, reading: Reading, in_popup: bool) -> Seen:
             "text": shown.text,
             "text_boxes": shown.text_boxes,
             "clocks": shown.raw["clocks"],
+            "unread": shown.raw["unread"],
             "styling": shown.raw["styling"],
             "elements": elements,
             "above": _off_screen(window.turns.pixels(shown.area, down=False), shown.above),
@@ -156,6 +157,7 @@ async def _read(window: Window, place: FramePosition, reading: Json, view: Json 
             texts.append(inner.text)
             shown.text_boxes += (_in_parent(box, *holder["origin"]) for box in inner.text_boxes)
             raw["clocks"] += inner.raw["clocks"]
+            raw["unread"] += inner.raw["unread"]
             raw["styling"] += inner.raw["styling"]
             raw["keys"] += inner.raw["keys"]
             raw["work"] += inner.raw["work"]
@@ -199,6 +201,8 @@ async def _read_frames(
     ]
     lifted = await window.call(place.frame, "fromFrames", spots) if spots else []
     for (_, inner), placed in zip(filled, lifted, strict=True):
+        covered = (element for (element, _), spot in zip(inner.elements, placed, strict=True) if not spot)
+        inner.raw["unread"] += filter(None, (element.get("value") for element in covered))
         inner.elements = [
             ({**element, **spot}, target)
             for (element, target), spot in zip(inner.elements, placed, strict=True)

@@ -1,7 +1,16 @@
 // This module turns a walk of the page into an observation, and remembers it for the action that follows.
 
 import { gatherClues, reading } from "./causes.js";
-import { entriesOf, entryLabels, isDisabled, isSelect, isTextField, roleOf, stateOf } from "./controls.js";
+import {
+  entriesOf,
+  entryLabels,
+  isDisabled,
+  isSelect,
+  isTextField,
+  roleOf,
+  stateOf,
+  valueOf,
+} from "./controls.js";
 import {
   activeElement,
   childrenOf,
@@ -223,6 +232,15 @@ function withPlaces(items, places) {
   return [...zones, ...[...items, ...texts].filter((item) => !taken.has(item.element))];
 }
 
+// A field can be read through the backdrop of a dialog, though it is not offered.
+function unreadTexts(fields, items, ignore) {
+  const described = new Set(items.map((item) => item.element));
+  const ignored = ignore.length ? [...document.querySelectorAll(ignore.join())] : [];
+  const inIgnored = ignored.flatMap((part) => [part, ...part.querySelectorAll("input, textarea, select")]);
+  const unread = [...fields.filter((field) => !described.has(field)), ...inIgnored];
+  return unread.map((element) => valueOf(element) ?? element.innerText).filter(Boolean);
+}
+
 // `view` is the part of this frame that its parent shows.
 export const observe = ({ ignore, ...options }, view) => {
   const invalid = ignore.find((selector) => !isSelector(selector));
@@ -272,6 +290,7 @@ export const observe = ({ ignore, ...options }, view) => {
     texts,
     textBoxes: walk.textBoxes,
     clocks: walk.clocks,
+    unread: unreadTexts(walk.fields, items, ignore),
     styling: stylingOf(walk.marks),
     elements,
     keys: keysFor(active, elements.some((element) => element.focused)),

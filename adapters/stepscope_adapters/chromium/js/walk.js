@@ -93,6 +93,7 @@ export class Walk {
     this.textBoxes = [[]]; // where the parts of each text lie, for the monitor
     this.clocks = [];
     this.found = [];
+    this.fields = []; // holds those on screen, covered or not
     this.marks = [];
     this.bars = [];
     this.places = []; // holds where something that is being dragged could be dropped
@@ -180,6 +181,7 @@ export class Walk {
       if (reading.dragging && onScreen) this.addPlace(element, tag, rect, view, !!item || scope.inItem);
     }
     if (item) this.add(item, tag, rect, view);
+    if (item && onScreen && LEAVES.has(tag) && isField(element)) this.fields.push(element);
     const standIn = item && (role === "textbox" || tag === "textarea" || tag === "input") &&
       standInFor(element, tag, rect, view, style, scope);
     if (standIn) Object.assign(item, { surfaces: [standIn], cover: standIn.element, standsIn: true });

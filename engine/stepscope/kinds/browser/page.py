@@ -106,6 +106,9 @@ class Page(Data):
     text_boxes: list[tuple[int, int, int, int, int]] = Field(default_factory=list)
     """Where each part of the text lies, in order: left, top, width, height, and how many characters it has
     apart from white space. Not sent to the model."""
+    unread: list[str] = Field(default_factory=list, exclude=True)
+    """What a screenshot may show beyond the text and the elements: the values of covered fields, and what the
+    task ignores. Neither sent to the model nor stored."""
 
     @cached_property
     def looks(self) -> int:

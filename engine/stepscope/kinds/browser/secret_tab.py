@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from stepscope.data import Json
 from stepscope.kinds.browser.driver import Refused, SiteTraffic, Stale, Tab
-from stepscope.kinds.browser.page import Action, FinalPage, Page
+from stepscope.kinds.browser.page import FILE_CHOOSER, Action, FinalPage, Page
 from stepscope.suite.api_keys import Keys
 from stepscope.suite.secrets import Secrets, placeholder
 
@@ -36,7 +36,10 @@ class SecretTab:
     async def observe(self) -> Page:
         page = await self._tab.observe()
         seen = self._keys.scrub_record(page)
-        self._shows_secret = (seen.text, seen.elements) != (page.text, page.elements)
+        # A screenshot shows the page behind a file chooser.
+        if not any(element.role == FILE_CHOOSER for element in page.elements):
+            shown = page.text, page.elements, page.unread
+            self._shows_secret = (seen.text, seen.elements, seen.unread) != shown
         return seen
 
     async def screenshot(self, *, for_model: bool = False) -> bytes | None:
