@@ -15,6 +15,17 @@ _ON_ELEMENTS = {
     *(Operation.CLICK, Operation.DOUBLE_CLICK, Operation.RIGHT_CLICK, Operation.TYPE_TEXT, Operation.SELECT),
     *(Operation.SELECT_TEXT, Operation.DRAG, Operation.DROP, Operation.UPLOAD),
 }
+_BEFORE_ACTING = {
+    "aim",
+    "aimAtWords",
+    "aimFile",
+    "begin",
+    "check",
+    "grab",
+    "hasKeyboard",
+    "pickUp",
+    "selectText",
+}
 _PASTES = re.compile(r".*(Control|Meta)\+(.*\+)?[vV]|(.*\+)?Shift\+(.*\+)?Insert")
 
 
@@ -48,10 +59,8 @@ async def click(window: Window, target: Target) -> None:
 
 async def other_click(window: Window, target: Target, double: bool) -> None:
     """A double click, or else a right click."""
-    point, mouse = (
-        await on_screen(window, target, (await ask(window, target, "aim"))["point"]),
-        window.page.mouse,
-    )
+    aim, mouse = await ask(window, target, "aimAtWords"), window.page.mouse
+    point = await on_screen(window, target, aim["point"])
     await window.signals.race(mouse.dblclick(*point) if double else mouse.click(*point, button="right"))
 
 
@@ -141,7 +150,7 @@ async def ask(window: Window, target: Target, function: str, *arguments: object)
             target.place.frame, "act", target.document, function, target.node, *arguments
         )
     except PageGone as error:
-        if function in ("aim", "aimFile", "begin", "check", "grab", "hasKeyboard", "pickUp", "selectText"):
+        if function in _BEFORE_ACTING:
             raise Stale("another page has loaded") from error
         raise
     if "stale" in reply:

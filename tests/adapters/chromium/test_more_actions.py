@@ -69,6 +69,50 @@ async def test_double_and_right_clicks_reach_rows_and_cells(visit):
         assert await v.play(*moves) == "open b.txt;menu a.txt;row 2;"
 
 
+async def test_a_double_click_lands_on_the_words_of_a_wide_row(visit):
+    async with visit(f"""{OUT}<ul id=list><li><label>Milk</label><li><label>Tea</label></ul>
+        <script>list.ondblclick = (e) => say(e.target.outerHTML)</script>""") as v:
+        assert await v.play({"double_click": "Tea"}) == "<label>Tea</label>;"
+
+
+async def test_tab_commits_a_field_whose_form_listens_for_changes(visit):
+    async with visit(f"{OUT}<form onchange=say(event.target.value)><input aria-label=Count></form>") as v:
+        assert await v.play({"type": "3", "into": "Count"}, {"key": "Tab"}) == "3;"
+
+
+async def test_a_lone_symbol_or_switch_says_what_it_is_for(visit):
+    async with visit("""<button title=Delete>✕</button><button title=Keeps>Save</button>
+        <p>Offline mode <i class=toggle-switch onclick=0 style='padding: 8px'></i>""") as v:
+        assert [(e.label, e.context) for e in v.page.elements] == [
+            ("✕", "Delete"),
+            ("Save", None),
+            ("toggle switch", "Offline mode"),
+        ]
+
+
+async def test_escape_closes_a_dialog_in_a_shadow_root(visit):
+    async with visit(f"""{OUT}<button onclick=say(1)>Save</button><div id=host></div><script>
+        host.attachShadow({{mode: 'open'}}).innerHTML = '<dialog>Welcome</dialog>'
+        host.shadowRoot.firstChild.showModal()</script>""") as v:
+        assert await v.play({"key": "Escape"}, {"click": "Save"}) == "1;"
+        assert v.page.keys == []
+
+
+async def test_a_grid_cell_takes_the_keys_that_the_document_listens_for(visit):
+    async with visit(f"""{OUT}<div role=grid><div role=row>
+        <span role=gridcell tabindex=0>103</span></div></div>
+        <script>document.onkeydown = (e) => e.key === 'Enter' && say(e.target.role)</script>""") as v:
+        assert await v.play({"click": "103"}, {"key": "Enter"}) == "gridcell;"
+
+
+async def test_an_editor_that_is_drawn_over_its_transparent_field_takes_text(visit):
+    async with visit(f"""{OUT}<style>.full {{ position: absolute; inset: 0; margin: 0 }}</style>
+        <div style='position: relative; height: 80px'>
+        <textarea id=code aria-label=Script class=full style='opacity: 0' oninput=say(value)>old</textarea>
+        <pre class=full onclick=code.focus()>old</pre></div>""") as v:
+        assert await v.play({"type": "new", "into": "Script"}) == "new;"
+
+
 async def test_keys_are_offered_while_something_takes_them(visit):
     async with visit(f"""{OUT}<input aria-label=Amount onblur=say(value)><button id=show>Tips</button>
         <script>const keys = (e) => {{

@@ -22,6 +22,7 @@ import { contextOf } from "./row_context.js";
 import { nextFrame } from "./settle.js";
 import { editorFrames, isCodeEditor } from "./stand_ins.js";
 import { rememberPress } from "./styling.js";
+import { textRect } from "./text.js";
 import { noteTurn } from "./wheel.js";
 
 /** @type {Record<string, Function>} */
@@ -98,6 +99,20 @@ acts.aim = (item, text) => {
     focused: activeElement() === item.element,
     ...entry,
   };
+};
+
+// The middle of a wide row is often empty, and its listener may answer only to the words.
+acts.aimAtWords = (item) => {
+  const aim = acts.aim(item);
+  if (!aim.point || item.reason !== "row") return aim;
+  const texts = document.createTreeWalker(item.element, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    if (!/[\p{L}\p{N}]/u.test(texts.currentNode.nodeValue)) continue;
+    const accepts = (hit) => reaches(item, hit, item.others);
+    const point = findPoint([textRect(texts.currentNode)], screenRect(), accepts);
+    if (point) return { ...aim, point };
+  }
+  return aim;
 };
 
 // The observed point is known to be in the part of a frame that shows.

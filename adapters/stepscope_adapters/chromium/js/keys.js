@@ -17,9 +17,16 @@ function floats(element) {
   return false;
 }
 
+// A component's dialog lies in its shadow root, where the focus has gone.
+function popupsAround(active) {
+  const roots = new Set([document]);
+  for (let node = active; node; node = parentOf(node)) roots.add(node.getRootNode());
+  return [...roots].flatMap((root) => [...root.querySelectorAll(POPUPS)]);
+}
+
 // A menu or a list counts only where it floats over the page.
-const hasPopup = () =>
-  [...document.querySelectorAll(POPUPS)].some((popup) =>
+const hasPopup = (active) =>
+  popupsAround(active).some((popup) =>
     popup.checkVisibility({ visibilityProperty: true, opacityProperty: true }) && hasArea(rectOf(popup)) &&
     (!matches(popup, "[role=menu], [role=listbox]") || floats(popup))
   );
@@ -48,7 +55,7 @@ export function takesEnter(element) {
 // `enters` says that Enter is offered by itself.
 export function keysFor(active, enters) {
   if (!reading.more) return [];
-  const keys = new Set(hasPopup() ? ["Escape"] : []);
+  const keys = new Set(hasPopup(active) ? ["Escape"] : []);
   const add = (...names) => names.forEach((name) => keys.add(name));
   const isHere = window === top || document.hasFocus();
   if (!isHere || (active && tagOf(active) === "iframe")) return [...keys];
@@ -68,7 +75,7 @@ export function keysFor(active, enters) {
   if (global.has("keys") && isCovered()) add("Escape");
   if (focus && (isField || isSelect(focus))) {
     const commits = nearestWith(focus, "blur") || has(document, "blur") ||
-      (isField && nearestWith(focus, "change", 0));
+      (isField && nearestWith(focus, "change"));
     if (commits) add("Tab");
     if (isEditor(focus) || isCodeEditor(focus) || has(focus, "caret")) add("Control+a", "Tab", OTHER);
   }

@@ -203,6 +203,12 @@ function columnHeading(field) {
   return heading && heading !== cell && !heading.querySelector(CONTROLS) ? accessibleText(heading) : "";
 }
 
+// What a label leaves unsaid: the title of a symbol, and the text beside a switch that only its class names.
+export function explanationOf({ element, label }) {
+  if (!/[\p{L}\p{N}]/u.test(label)) return tidy(attributeOf(element, "title") ?? "");
+  return /toggle|switch/i.test(label) && label === hint(element) ? nearbyText(element) : "";
+}
+
 const FILLER = /^(fa[srb]?|bi|ui|js|btn|icons?|glyphicon|material|svg|img|png|gif|jpe?g|webp|[a-z]?\d*)$/i;
 
 // For an icon with no name, the words that its author used for it.

@@ -1,9 +1,10 @@
 // This module finds the row or group that tells an element from others with the same label.
 
+import { reading } from "./causes.js";
 import { isField, isTextField } from "./controls.js";
 import { matches, parentOf, tagOf, within } from "./dom.js";
 import { hasLikeSibling } from "./interactivity.js";
-import { givenName } from "./labels.js";
+import { explanationOf, givenName } from "./labels.js";
 import { cellOf, columnOf, placeOf } from "./table_cells.js";
 import { accessibleText, brief, isUnread, tidy } from "./text.js";
 
@@ -60,7 +61,7 @@ export function addContexts(items) {
   for (const [label, namesakes] of Map.groupBy(items, (item) => item.label)) {
     const places = namesakes.map(cellPlace);
     if (label && namesakes.length === 1) {
-      namesakes[0].context = places[0] || undefined;
+      namesakes[0].context = places[0] || (reading.more && explanationOf(namesakes[0])) || undefined;
       continue;
     }
     const holds = new Map();

@@ -3,6 +3,7 @@
 
 import { has, reading } from "./causes.js";
 import { elementAt, hasArea, matches, meets, overlap, rectOf, within } from "./dom.js";
+import { listens } from "./interactivity.js";
 
 const EDITORS = ".CodeMirror, .monaco-editor, .ace_editor";
 const LINES = ".CodeMirror-line, .view-line, .ace_line";
@@ -29,11 +30,14 @@ function editorAround(field, rect, view, style, scope) {
     ? elementAt((shown.left + shown.right) / 2, (shown.top + shown.bottom) / 2)
     : field;
   if (!known && !isCaret && hit === field) return null;
+  // What is drawn over a transparent field may take the click itself.
+  const isDrawnOver = style.opacity === "0" && hit !== field && !!hit && listens(hit) &&
+    within(hit, scope.element);
   for (let level = 0; scope.element && (known || level < EDITOR_LEVELS); level++, scope = scope.around) {
     const { element } = scope;
     if (element === document.body) break;
     const surface = surfaceOf(scope);
-    const takesPress = scope.cursor === "text" || has(element, "press") ||
+    const takesPress = isDrawnOver || scope.cursor === "text" || has(element, "press") ||
       (isCaret && scope.host === element);
     const isEditor = takesPress && surface.rect.bottom - surface.rect.top > CARET_WIDTH &&
       surface.rect.right - surface.rect.left > CARET_WIDTH && (isCaret || within(hit, element)) &&

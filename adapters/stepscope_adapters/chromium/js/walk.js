@@ -61,11 +61,12 @@ function otherReason(element, tag, scope, draggable) {
   if (takesKeys && element.hasAttribute("tabindex")) return "listener";
   const isCell = reading.more && !!scope.element &&
     (tag === "td" || tag === "li" || element.role === "gridcell");
-  if (
-    isCell && element.hasAttribute("tabindex") &&
-    (nearestWith(element, "shortcut", 4) || nearestWith(element, "key Enter", 4))
-  )
-    return "part";
+  // The keys of a grid may be heard anywhere above it.
+  const hears = (clue) =>
+    element.role === "gridcell"
+      ? has(document, clue) || nearestWith(element, clue)
+      : nearestWith(element, clue, 4);
+  if (isCell && element.hasAttribute("tabindex") && (hears("shortcut") || hears("key Enter"))) return "part";
   return tag === "td" && has(scope.host, "picks") ? "part" : null;
 }
 
