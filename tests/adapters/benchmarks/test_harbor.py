@@ -83,6 +83,7 @@ def test_a_task_in_a_registrys_image_passes_with_its_solution_and_fails_without(
         greet, half, _ = not_root.stepscope(project, "check", "harbor:set", status=1).stdout.splitlines()
     assert greet == "✓ greet: the untouched repo fails (score 0); the solution passes (score 1)"
     assert half.startswith("✗ half: expected that the solution passes, but it ended as failed/false_done")
+    assert half.endswith("greet: command not found)")
 
 
 def test_each_form_of_reward_is_graded_and_none_is_invalid(project, image):
@@ -128,6 +129,8 @@ def test_an_agent_sees_no_tests_cannot_leave_a_reward_and_is_graded_again_from_t
             project.write("m.toml", f'[models.m]\napi = "openai"\nmodel = "m"\nbase_url = "{server.url}"')
             project.stepscope("run", "harbor:one", "--with", "m.toml", "--model", "m", "--model", "script")
         assert server.requests[1].json["messages"][-1]["content"] == "given"
+        (tool,) = server.requests[0].json["tools"]
+        assert tool["function"]["description"].endswith("no network. No process outlives its command.")
         assert project.endings("model") == {"m": ("failed", "false_done"), "script": ("passed", "done")}
         # The solution works outside the folder that diffs show.
         assert project.sql("SELECT * FROM flags WHERE flag = 'no_change'") == []

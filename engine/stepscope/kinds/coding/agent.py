@@ -15,10 +15,9 @@ SYSTEM = (
 async def work(job: Job, model: Model) -> None:
     """Take turns until a claim of done stands. Raises `StopAttempt`."""
     attempt, setup = job.attempt, job.setup
-    bash = tools.BASH_WITH_NETWORK if job.task.network else tools.BASH
     conversation = Conversation(
         system=f"{SYSTEM}\n\nA rule of this project: {setup.rule}" if setup.rule else SYSTEM,
-        tools=[bash, *([tools.skill_tool(setup.skill)] if setup.skill else [])],
+        tools=[tools.bash_for(job.task), *([tools.skill_tool(setup.skill)] if setup.skill else [])],
         messages=[Message("user", job.prompt)],
     )
     if attempt.planned.fork:

@@ -45,7 +45,7 @@ async def checks(reward: Reward, workspace: Workspace) -> list[Check]:
     deciding = {_MAIN: rewards[_MAIN]} if _MAIN in rewards else rewards
     given = ", ".join(f"{name} = {value:g}" for name, value in rewards.items())
     return [
-        Check(text=f"{name} is 1", passed=value >= 1, points=value, detail=f"{output}\n[{given}]".strip())
+        Check(text=f"{name} is 1", passed=value >= 1, points=value, detail=f"[{given}]\n{output}".strip())
         for name, value in deciding.items()
     ]
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from stepscope.data import Json, to_json
+from stepscope.kinds.coding.task import CodingTask
 from stepscope.kinds.coding.workspace import Workspace
 from stepscope.models.base import Tool, ToolCall
 from stepscope.suite.setups import Skill
@@ -13,7 +14,12 @@ BASH = Tool(
     {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]},
 )
 
-BASH_WITH_NETWORK = replace(BASH, description=BASH.description.removesuffix(" There is no network."))
+
+def bash_for(task: CodingTask) -> Tool:
+    """In an image a model would expect a container, where a server stays up between commands."""
+    description = BASH.description.removesuffix(" There is no network.") if task.network else BASH.description
+    return replace(BASH, description=description + " No process outlives its command." * bool(task.image))
+
 
 SKILL = "skill"
 
