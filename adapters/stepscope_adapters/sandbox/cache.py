@@ -126,7 +126,8 @@ def venv_with_pip(folder: Path) -> Path:
 
 def _venv(folder: Path, *flags: str) -> Path:
     argv = [str(INTERPRETER), "-m", "venv", *flags, str(folder)]
-    logged.call("python -m venv", argv, folder.parent, folder.parent / LOG)
+    # pip runs any rustc on the PATH, and that of rustup writes to the user's home.
+    logged.call("python -m venv", argv, folder.parent, folder.parent / LOG, os.environ | {"PATH": os.defpath})
     for packages in folder.glob("lib/*/site-packages"):
         (packages / LOADER_FILE).write_text(LOADER)
     return folder
