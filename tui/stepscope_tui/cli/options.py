@@ -104,12 +104,13 @@ jobs = click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="A
 max_cost = click.option(
     "--max-cost", type=AMOUNT, metavar="USD", help="Start nothing new once this is spent."
 )
+task = click.option("--task", "tasks", multiple=True, metavar="GLOB", help="Only these tasks. Repeatable.")
 
 
 def tasks(command: F) -> F:
     """Add the flags that choose among a suite's tasks."""
     flags = [
-        click.option("--task", "tasks", multiple=True, metavar="GLOB", help="Only these tasks. Repeatable."),
+        task,
         click.option(
             "--sample",
             type=click.IntRange(min=1),

@@ -45,7 +45,7 @@ def test_paths_are_from_the_suites_folder(loaded, tmp_path):
         ({"image": "oci-archive:absent.tar"}, "image: no file at"),
         ({"workdir": "/app"}, "workdir: needs an image"),
         ({"image": "docker://python", "workdir": "app"}, "workdir: must be an absolute path"),
-        ({"reads": ["absent"]}, "reads: no file at"),
+        ({"reads": ["absent"]}, r"reads\[0\]: no file at"),
         ({"env": {"A-B": "1"}}, "env: 'A-B' is no name of a variable"),
     ],
 )
