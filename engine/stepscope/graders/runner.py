@@ -1,9 +1,11 @@
 """Calls a task's graders, each under its deadline, and turns what they return into checks."""
 
 import asyncio
+import traceback
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from stepscope.attempt.context import AttemptContext
@@ -33,9 +35,16 @@ async def run_grader(attempt: AttemptContext, config: GraderConfig, submission: 
             given = await call_user_code(_function(attempt, config), submission)
         return attempt.unseen.scrub_record(_checks(config.label, given))
     except Exception as error:
-        cause = str(error) if isinstance(error, Fault) else described(error)
+        cause = str(error) if isinstance(error, Fault) else described(error) + _place_of(error, config)
         late = f"it gave no grade in {config.seconds:g} seconds"
         raise Fault(f"grader {config.label} failed: {late if deadline.expired() else cause}") from error
+
+
+def _place_of(error: Exception, config: GraderConfig) -> str:
+    """The last line of the grader's own code that an error came through."""
+    frames = [(Path(frame.filename), frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    own = [f" ({file.name}, line {line})" for file, line in frames if file.resolve() in config.files]
+    return own[-1] if own else ""
 
 
 def refuse_live(task: TaskWithGraders) -> None:

@@ -51,6 +51,7 @@ def absent(submission): return "TODO" not in submission.diff
 def unstored(submission): return "Error" not in submission.html
 async def blocks(submission): return submission.run("true")[0] == 0
 """
+ASSERTS_LINE = MINE[: MINE.index("def asserts")].count("\n") + 1
 NO_GRADE = "it must return True, False, a Check or a list of them, and not"
 BROKEN = {
     "none": f"{NO_GRADE} None",
@@ -58,7 +59,7 @@ BROKEN = {
     "words": f"{NO_GRADE} 'False'",
     "empty": f"{NO_GRADE} []",
     "flags": f"{NO_GRADE} [False]",
-    "asserts": "AssertionError",
+    "asserts": f"AssertionError (mine.py, line {ASSERTS_LINE})",
     "exits": "RuntimeError: it called sys.exit(0)",
     "hangs": "it gave no grade in 0.1 seconds",
     "absent": "the submission of this mine:Talking task has no diff",
