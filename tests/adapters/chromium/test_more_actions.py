@@ -113,6 +113,23 @@ async def test_an_editor_that_is_drawn_over_its_transparent_field_takes_text(vis
         assert await v.play({"type": "new", "into": "Script"}) == "new;"
 
 
+@pytest.mark.parametrize(
+    "release",
+    [
+        "lane.onmouseup = () => say(held + ' to Done')",
+        "onpointerup = (e) => say(held + ' to ' + document.elementFromPoint(e.x, e.y).textContent)",
+    ],
+    ids=["on the place", "on the window"],
+)
+async def test_a_drag_needs_no_listener_for_moves(visit, release):
+    async with visit(f"""{OUT}<p id=card>Card</p><p id=lane>Done</p>
+        <script>let held; card.onmousedown = () => held = 'Card'</script>""") as v:
+        assert v.find("Card").operations == ["CLICK"]
+        await v.tab.evaluate(f"void ({release})")
+        await v.look()
+        assert await v.play({"drag": "Card", "to": "Done"}) == "Card to Done;"
+
+
 async def test_keys_are_offered_while_something_takes_them(visit):
     async with visit(f"""{OUT}<input aria-label=Amount onblur=say(value)><button id=show>Tips</button>
         <script>const keys = (e) => {{

@@ -45,6 +45,9 @@ export function gatherClues() {
     const clues = types.flatMap((type) => cluesIn(type, attributeOf(element, `on${type}`)));
     add(element === document.body ? document : element, clues);
   }
+  // An element that waits for a release, and for no press, is where a drag ends.
+  for (const [node, clues] of known)
+    if (node !== document && clues.has("release") && !clues.has("press")) anywhere.add("finds");
 }
 
 export const cluesOf = (node) => known.get(node) ?? NONE;

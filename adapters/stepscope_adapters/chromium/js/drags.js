@@ -37,12 +37,12 @@ export const looksDraggable = (element, cursor, outerCursor) =>
     (element.hasAttributes() && matches(element, MARKED)) ||
     (isAnywhere("sorts") && has(parentOf(element), "sorts")));
 
-// Whether a press on it is followed as the mouse moves.
+// Whether a press on it is followed as the mouse moves, or to where it is let go.
 const followsMouse = (node) =>
   has(node, "grabs") ||
   has(node, "measures") ||
   (has(node, "press") &&
-    (!!nearestWith(node, "move", 3) || has(document, "move") ||
+    (!!nearestWith(node, "move", 3) || has(document, "move") || isAnywhere("finds") ||
       getComputedStyle(node).touchAction === "none"));
 
 export function isDraggable({ element, reason, draggable }) {

@@ -81,6 +81,8 @@ export function cluesIn(type, source) {
   if ((word === "double" || word === "context") && /\btarget\b(?!\)?\??\.(closest|matches))/.test(source))
     clues.push("picks");
   if (!word && /getSelection/.test(source)) clues.push("selects");
+  if (type.endsWith("up") && !clues.length)
+    clues.push(/elements?FromPoint/.test(source) ? "finds" : "release");
   if (!word && /selectionStart/.test(source)) clues.push("caret");
   if (word === "double" || word === "context" || word === "press") {
     const words = clues.filter((clue) => /^(double|context|grabs|measures)$/.test(clue));
