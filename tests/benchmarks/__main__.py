@@ -17,6 +17,7 @@ NAMES = [
     "monitor_load",
     "board",
     "big_store",
+    "search",
     "sizes",
     "workspace_cost",
     "transcript",

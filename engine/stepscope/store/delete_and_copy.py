@@ -8,6 +8,7 @@ from pathlib import Path
 
 from stepscope.errors import BadInput, Fault
 from stepscope.log import events as ev
+from stepscope.store import search_index
 from stepscope.store.checkpoint import checkpoint
 from stepscope.store.editor import StoreEditor
 from stepscope.store.locks import RunLock
@@ -47,6 +48,7 @@ def delete(db: Path, run_id: str) -> None:
             )
             for table, where in {**_ROWS, "commands": "run_id = :run"}.items():
                 connection.execute(f"DELETE FROM {table} WHERE {where.format('main')}", run)
+            search_index.drop(connection)
         checkpoint(connection, db)
 
 

@@ -9,6 +9,7 @@ from stepscope_tui.monitor.screens.board import BoardScreen
 from stepscope_tui.monitor.screens.compare import CompareScreen
 from stepscope_tui.monitor.screens.dialogs import Confirm, LeaveDialog
 from stepscope_tui.monitor.screens.grid import GridScreen
+from stepscope_tui.monitor.screens.hits import HitsScreen
 from stepscope_tui.monitor.screens.input_dialogs import Picker
 from stepscope_tui.monitor.screens.reader import ReaderScreen
 from stepscope_tui.monitor.screens.report import ReportScreen
@@ -23,6 +24,7 @@ SCREENS = [
     RunScreen,
     RunsScreen,
     GridScreen,
+    HitsScreen,
     CompareScreen,
     ReaderScreen,
     TranscriptScreen,

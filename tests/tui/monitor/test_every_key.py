@@ -115,6 +115,21 @@ async def finding(db):
         attempts[1].click()
         await user.sees("step 1/2", "f live")
         await user.does(("f", "step 2/2", "▶ live"))
+        user.app.session.navigator.open_run("7f3a")
+        await user.does(("ctrl+g", "SEARCH EVERY RUN"))
+        await user.type("re:(")
+        await user.sees("is faulty")
+        return user
+
+
+@tour("hits")
+async def searching(db):
+    contest(db)
+    async with monitor(db, NARROW) as user:
+        await user.does(("ctrl+f", "SEARCH EVERY RUN"))
+        await user.type("re:your b.sket")
+        await user.sees("HITS", "4 steps in 4 attempts of 1 run", "1 in your basket", "jev 2")
+        await user.does(("j down k up enter", "step 3/3"), ("escape", "HITS"), ("escape", "RUNS"))
         return user
 
 
@@ -137,6 +152,7 @@ async def housekeeping(db):
         await user.does(
             ("r", "RESULTS"), ("enter", "ATTEMPTS"), ("escape escape enter", "night run", "ATTEMPTS")
         )
+        await user.does(("escape ctrl+f", "SEARCH EVERY RUN"), ("escape ctrl+g", "SEARCH EVERY RUN"))
         await user.does(("escape slash", "FILTER"))
         await user.type("till")
         await user.sees("bbbb0002", no=["aaaa0001", "FILTER"])

@@ -14,6 +14,7 @@ from stepscope_tui import text
 from stepscope_tui.monitor.screens.base import REFUSALS, StoreScreen, bindings, set_title
 from stepscope_tui.monitor.screens.dialogs import Confirm
 from stepscope_tui.monitor.screens.grid import GridScreen
+from stepscope_tui.monitor.screens.hits import search_every_run
 from stepscope_tui.monitor.screens.input_dialogs import Prompt
 from stepscope_tui.monitor.screens.report import ReportScreen
 from stepscope_tui.monitor.session import MonitorSession
@@ -107,6 +108,9 @@ class RunsScreen(StoreScreen):
             "FILTER", "such as: live   suite:demo   model:jev   -finished", before, on_change=self._filter
         )
         self.app.push_screen(prompt, lambda query: self._filter(before if query is None else query))
+
+    def action_search_all(self) -> None:
+        self.run_worker(search_every_run(self))
 
     def action_unfilter(self) -> None:
         self._filter("")

@@ -5,6 +5,7 @@ import asyncio
 from stepscope.store.reader import StoreReader
 from stepscope.store.search import search
 from stepscope_tui.monitor.screens.base import REFUSALS
+from stepscope_tui.monitor.screens.hits import SEARCH_HINT, pattern_of, search_every_run
 from stepscope_tui.monitor.screens.input_dialogs import Prompt
 from stepscope_tui.monitor.screens.run.key_group import KeyGroup
 
@@ -23,6 +24,9 @@ class SearchKeys(KeyGroup):
     def action_search(self) -> None:
         """A new search cancels one that is still running."""
         self.screen.run_worker(self._ask_and_search(), group="search", exclusive=True)
+
+    async def action_search_all(self) -> None:
+        await search_every_run(self.screen)
 
     def action_next_mark(self, by: int = 1) -> None:
         """After a search the marks are its matches, in all the attempts listed."""
@@ -50,8 +54,7 @@ class SearchKeys(KeyGroup):
 
     async def _ask_and_search(self) -> None:
         state = self.state
-        hint = "in decisions, pages, items, output, diffs, verdicts and traces"
-        sought = await self.ask(Prompt("SEARCH EVERY STEP", hint, state.sought))
+        sought = await self.ask(Prompt("SEARCH EVERY STEP", SEARCH_HINT, state.sought))
         if sought is None:
             return
         try:
@@ -69,7 +72,7 @@ class SearchKeys(KeyGroup):
 
     def _search(self, sought: str) -> dict[str, list[int]]:
         with StoreReader(self.session.db) as store:  # a connection belongs to one thread
-            return search(store, self.state.poller.run.id, sought)
+            return search(store, self.state.poller.run.id, pattern_of(sought))
 
     def _matches(self) -> list[tuple[int, int]]:
         """Each match is a position in the list and a step number."""
