@@ -91,7 +91,7 @@ def _build(db, runs, attempts):
 
 
 def store(runs, attempts):
-    made_by = sha256(Path(staging.__file__).read_bytes())[:8]
+    made_by = sha256(Path(staging.__file__).read_bytes() + schema.MIGRATIONS[schema.VERSION].encode())[:8]
     db = Path(tempfile.gettempdir(), "stepscope-bench", f"{runs}x{attempts}-{schema.VERSION}-{made_by}.db")
     if not db.exists():
         db.parent.mkdir(exist_ok=True)

@@ -104,6 +104,7 @@ def test_the_example_suites_load(project, name, attempts):
 
 def test_every_column_is_documented(tmp_path):
     with StoreReader(tmp_path / "new.db", create=True) as store:
-        for table in ("runs", "attempts", "steps", "verdicts", "flags", "blobs", "events", "bookmarks"):
+        beside_the_log = "bookmarks", "labels", "label_answers"
+        for table in ("runs", "attempts", "steps", "verdicts", "flags", "blobs", "events", *beside_the_log):
             columns = [row["name"] for row in store.records(f"PRAGMA table_info({table})")]
             assert columns and missing(columns, page("docs/store.md")) == []

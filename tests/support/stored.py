@@ -47,7 +47,9 @@ def cut_off(task, model, **keys):
     return [*events, ev.Requested(**here, role="player", model=model, number=2, request=Blob.of("again"))]
 
 
-def store_run(db, attempts, name=None, *, tasks=None, files=None, versions=None, notices=(), killed=False):
+def store_run(
+    db, attempts, name=None, *, tasks=None, files=None, versions=None, notices=(), killed=False, **start_keys
+):
     run_id, plan = secrets.token_hex(4), [events[0].planned for events in attempts]
     start = ev.RunStarted(
         suite="stored",
@@ -57,6 +59,7 @@ def store_run(db, attempts, name=None, *, tasks=None, files=None, versions=None,
         files=Blob(to_json(files or {})),
         planned=len(plan),
         versions=versions or {},
+        **start_keys,
     )
     with Log(db) as log:
         steps = [event for events in attempts for event in events]

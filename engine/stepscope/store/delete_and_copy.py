@@ -3,12 +3,12 @@
 import os
 import tempfile
 from contextlib import closing
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from stepscope.errors import BadInput, Fault
 from stepscope.log import events as ev
-from stepscope.store import search_index
+from stepscope.store import labels, search_index
 from stepscope.store.checkpoint import checkpoint
 from stepscope.store.editor import StoreEditor
 from stepscope.store.locks import RunLock
@@ -26,6 +26,8 @@ _ROWS = {
     "verdicts": _OF_ITS_ATTEMPTS,
     "flags": _OF_ITS_ATTEMPTS,
     "bookmarks": _OF_ITS_ATTEMPTS,
+    "labels": _OF_ITS_ATTEMPTS,
+    "label_answers": _OF_ITS_ATTEMPTS,
     "attempts": "run_id = :run",
     "runs": "id = :run",
     "events": "run_id = :run",
@@ -94,3 +96,8 @@ def _copy_masked(store: StoreReader, run_id: str, masked: MaskedLog, new: Log) -
         new.copy(run_id, [event.logged for event in batch], blobs)
     for (attempt_id, step), note in store.bookmarks(run_id).items():
         new.bookmark(attempt_id, step, masked.passwords.masked(note))
+    mask = masked.passwords.masked
+    for label in chain.from_iterable(labels.of_run(store, run_id).values()):
+        labels.add(new, label._replace(label=mask(label.label)))
+    for given in labels.answers(store, run_id):
+        labels.add_answer(new, given._replace(label=mask(given.label), question=mask(given.question)))

@@ -175,6 +175,20 @@ MIGRATIONS = {
             times INTEGER,
             PRIMARY KEY (attempt_id, step, flag)
         );
+
+        CREATE TABLE labels (attempt_id TEXT NOT NULL, label TEXT NOT NULL, "by" TEXT NOT NULL, step INTEGER);
+        CREATE UNIQUE INDEX labels_by_attempt ON labels (attempt_id, label, "by", coalesce(step, 0));
+
+        CREATE TABLE label_answers (
+            attempt_id TEXT NOT NULL,
+            label TEXT NOT NULL,
+            "by" TEXT NOT NULL,
+            question TEXT NOT NULL,
+            answer INTEGER NOT NULL,
+            step INTEGER,
+            cost_usd REAL,
+            PRIMARY KEY (attempt_id, label, "by")
+        );
     """,
 }
 """The script that leads to each format, from the one before."""

@@ -53,6 +53,19 @@ async def stepping(db):
         await user.does(
             ("end", "step 5/5"), ("J K pagedown pageup right_square_bracket left_square_bracket", "FAILED")
         )
+        for key, word, shown in (
+            ("L", "Lied", "◆ #lied"),
+            ("M", "oops", "#lied · #oops"),
+            ("M", "a b", "one word"),
+        ):
+            await user.does((key, "LABEL"))
+            await user.type(word)
+            await user.sees(shown)
+        await user.does(("slash", "FILTER"))
+        await user.type("label:oops")
+        await user.does(("", "1/3 label:oops"), ("L", "LABEL THE ATTEMPT"))
+        await user.type("lied")
+        await user.sees("◆ #oops", no=["#lied"])
         return user
 
 

@@ -135,6 +135,8 @@ ACTIONS = (
         ("next_mark", "n", "Next marked step, or next match", "has_marks", "marks", 7),
         ("previous_mark", "N", "Previous marked step or match", "has_marks", "marks", 7),
         ("bookmark", "m", "Bookmark the step, or remove that", "has_step", "", 0),
+        ("label", "L", "Label the attempt, or undo that", "has_attempt", "", 0),
+        ("label_step", "M", "Label the step, or undo that", "can_label_step", "", 0),
         ("next_tab", "tab", "Next tab", "has_attempt", "view", 4),
         ("previous_tab", "shift+tab", "Previous tab", "has_attempt", "", 0),
         ("scroll_tab_down", "J pagedown", "Scroll the open tab down", "has_attempt", "", 0),

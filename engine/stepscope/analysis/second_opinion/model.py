@@ -2,9 +2,10 @@
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from stepscope.analysis.second_opinion.opinion import Opinion, Trouble
 from stepscope.data import Json
@@ -13,10 +14,11 @@ from stepscope.kinds.base import kind_of
 from stepscope.kinds.classify.baselines import KEYWORDS
 from stepscope.kinds.registry import BUILT_IN_TRAITS, traits_of
 from stepscope.kinds.stored_question import StoredQuestion
+from stepscope.log.events import Decided
 from stepscope.log.fold import total
 from stepscope.log.outcomes import Reason
 from stepscope.models import decisions
-from stepscope.models.base import Call, CallListener, ModelContext
+from stepscope.models.base import Call, CallListener, Model, ModelContext
 from stepscope.models.plugin_calls import new_model
 from stepscope.models.services import Services
 from stepscope.runs import start
@@ -58,9 +60,15 @@ class SecondModel:
         name: str,
         suite: Source | None = None,
         usd_per_hour: float | None = None,
+        *,
+        any_run: bool = False,
     ) -> "SecondModel":
-        """Find the model in `suite`, else in the run's suite, else as a short form. Raises `BadInput`."""
-        own = start.stored_source(store, run_id)
+        """Find the model in `suite`, else in the run's suite, else as a short form. Raises `BadInput`.
+
+        `any_run` allows a run that has no suite of its own, such as an import.
+        """
+        has_none = any_run and not store.start(run_id).is_resumable
+        own = Source(f"run {run_id}", {}, Path.cwd()) if has_none else start.stored_source(store, run_id)
         source = suite if suite and name in _models(suite) else own
         entry = _models(source).get(name)
         if isinstance(entry, dict):
@@ -85,7 +93,8 @@ class SecondModel:
         if usd_per_hour is not None:
             config = config.model_copy(update={"usd_per_hour": usd_per_hour})
         api = api_of(config)
-        tasks = start.stored_suite(store, run_id).tasks if api.scripted or api.baseline else []
+        reads_tasks = (api.scripted or api.baseline) and not any_run
+        tasks = start.stored_suite(store, run_id).tasks if reads_tasks else []
         second = cls(name, config, Keys.of(resolved), {task.id: task for task in tasks})
         if not second.kinds:
             raise BadInput(f"--model: {name!r} makes no decisions, since its api is {config.api!r}")
@@ -105,6 +114,27 @@ class SecondModel:
         busy: Callable[[float, float], None] = lambda *_: None,
     ) -> Opinion:
         """`busy` is told when each request began and ended. A lasting fault is left in `services.down`."""
+        task = self.tasks.get(stored.attempt.task)
+
+        async def decide(model: Model) -> Decided:
+            return stored.decision(
+                await decisions.ask(model, stored.state, stored.questions, stored.follow_ups)
+            )
+
+        try:
+            self._check_able(stored, task)
+        except StopAttempt as ended:
+            return Opinion(model=self.name, trouble=_trouble(ended), detail=str(ended))
+        return await self.decision(decide, services, busy, task)
+
+    async def decision(
+        self,
+        decide: Callable[[Model], Awaitable[Decided]],
+        services: Services,
+        busy: Callable[[float, float], None] = lambda *_: None,
+        task: Task | None = None,
+    ) -> Opinion:
+        """Let `decide` ask the model whatever it likes, and add up what that costs."""
         calls: list[Call] = []
         estimates = _Estimates()
 
@@ -112,13 +142,9 @@ class SecondModel:
             calls.append(call)
             busy((now := time.monotonic()) - call.seconds, now)
 
-        task = self.tasks.get(stored.attempt.task)
         try:
-            self._check_able(stored, task)
             context = ModelContext(self.name, self.config, task, services, record, nullcontext, estimates)
-            model = new_model(context)
-            answers = await decisions.ask(model, stored.state, stored.questions, stored.follow_ups)
-            opinion = Opinion(model=self.name, decided=stored.decision(answers))
+            opinion = Opinion(model=self.name, decided=await decide(new_model(context)))
         except StopAttempt as ended:
             detail = self.keys.scrub_text(str(ended))
             if isinstance(ended, ModelDown):

@@ -51,9 +51,11 @@ def matches(query: str, fields: Mapping[str, str]) -> bool:
 
 def attempt_fields(attempt: AttemptSummary, poller: RunPoller) -> dict[str, str]:
     live, flags = poller.run.live, poller.flags.get(attempt.id, [])
+    labels = poller.labels.get(attempt.id, [])
     unended = "running" if live else "interrupted"
     states = {
         "flagged": flags,
+        "labelled": labels,
         "held": attempt.held and live,
         "assisted": attempt.assisted,
         "regraded": attempt.regraded,
@@ -72,6 +74,7 @@ def attempt_fields(attempt: AttemptSummary, poller: RunPoller) -> dict[str, str]
         "reason": attempt.reason or "",
         "is": " ".join(state for state, holds in states.items() if holds),
         "flag": " ".join(raised.flag for raised in flags),
+        "label": " ".join(label.label for label in labels),
     }
 
 

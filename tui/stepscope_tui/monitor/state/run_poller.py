@@ -11,7 +11,8 @@ from stepscope.log.flags.detector import RaisedFlag
 from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import Outcome
 from stepscope.runs.plan import attempt_key
-from stepscope.store import paging
+from stepscope.store import labels, paging
+from stepscope.store.labels import Label
 from stepscope.store.paging import Place
 from stepscope.store.reader import StoredRun, StoreReader
 from stepscope_tui.monitor.state.attempt_pages import PAGE, AttemptPages
@@ -36,6 +37,7 @@ class RunPoller:
         self._cursor = 0
         self._waiting: dict[Place, ev.Planned] | None = None
         self._flags: dict[str, list[RaisedFlag]] | None = None
+        self._labels: dict[str, list[Label]] | None = None
         self._count()
         self._hear_commands()
 
@@ -73,6 +75,16 @@ class RunPoller:
         if self._flags is None:
             self._flags = self._store.flags(self.run.id)
         return self._flags
+
+    @property
+    def labels(self) -> dict[str, list[Label]]:
+        """Return the labels by attempt, as they were when they were first asked for."""
+        if self._labels is None:
+            self._labels = labels.of_run(self._store, self.run.id)
+        return self._labels
+
+    def forget_labels(self) -> None:
+        self._labels = None
 
     @property
     def held(self) -> list[AttemptSummary]:

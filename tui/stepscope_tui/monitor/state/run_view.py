@@ -178,9 +178,12 @@ class RunViewState(Playback):
             timeline.live, timeline.found = self.poller.run.live, frozenset(self.found.get(timeline.id, ()))
             timeline.pace = self.poller.run.pace
             timeline.opinions = self._opinions.setdefault(timeline.id, {})
-            timeline.notes = {
-                n: note for (attempt_id, n), note in self.bookmarks.items() if attempt_id == timeline.id
-            }
+            notes = {n: note for (attempt_id, n), note in self.bookmarks.items() if attempt_id == timeline.id}
+            # An attempt's own label stands at its last step, as its outcome does.
+            for label in self.poller.labels.get(timeline.id, ()):
+                if n := label.step or len(timeline.view.steps):
+                    notes[n] = " · ".join(filter(None, [notes.get(n), f"#{label.shown}"]))
+            timeline.notes = notes
 
     def _leave(self) -> None:
         if self.timelines:

@@ -27,6 +27,7 @@ class AttemptListKeys(KeyGroup):
 
     def action_filter(self) -> None:
         before = self.state.query
+        self.state.poller.forget_labels()  # another terminal may have added some
         hint = "such as: failed   model:jev   flag:loop   task:mail -passed"
         prompt = Prompt("FILTER", hint, before, on_change=self._filter)
         self.screen.app.push_screen(prompt, lambda query: self._filter(before if query is None else query))

@@ -12,6 +12,7 @@ from stepscope_tui.monitor.screens.run.alerts import Alerts
 from stepscope_tui.monitor.screens.run.attempt_list_keys import AttemptListKeys
 from stepscope_tui.monitor.screens.run.detail_keys import DetailKeys
 from stepscope_tui.monitor.screens.run.fork_keys import ForkKeys
+from stepscope_tui.monitor.screens.run.label_keys import LabelKeys
 from stepscope_tui.monitor.screens.run.panes import AttemptPanes, RunPanes
 from stepscope_tui.monitor.screens.run.search_keys import SearchKeys
 from stepscope_tui.monitor.screens.run.second_opinion_keys import SecondOpinionKeys
@@ -50,6 +51,7 @@ class RunScreen(PlayingScreen):
         self.add_keys(
             AttemptListKeys(self, state),
             SearchKeys(self, state),
+            LabelKeys(self, state),
             DetailKeys(self, state, self._attempt),
             self._second_opinion,
             SteeringKeys(self, state),
