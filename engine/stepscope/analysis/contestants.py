@@ -109,9 +109,11 @@ def entries(store: StoreReader, runs: Sequence[StoredRun]) -> list[ContestantAtt
     found = [entry for run in runs for entry in _of_run(store, run)]
     # The same name in two runs may be two different things, such as a model before and after training.
     uses = Counter((entry.name, entry.kind) for entry in found)
+    names = Counter(run.name for run in runs)
+    called = {run.id: run.name if run.name and names[run.name] == 1 else run.id for run in runs}
     for entry in found:
         if uses[entry.name, entry.kind] > 1:
-            entry.name += f"@{entry.run}"
+            entry.name += f"@{called[entry.run]}"
     return found
 
 

@@ -1,5 +1,7 @@
 """This module defines a report's records. `report --format json` is exactly these; rates are 0 to 1."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from stepscope.analysis.assist_records import DoneCheckRecord, EscalationRecord, TakeoverRecord
@@ -190,6 +192,37 @@ class Sample(Data):
     seed: int
 
 
+class BehaviourCount(Data):
+    """`BehaviourCount` says how many of a contestant's attempts show one behaviour, and names the first."""
+
+    attempts: int
+    of: int
+    examples: list[str]
+
+
+class Behaviour(Data):
+    """A behaviour is a flag, a label or a missed requirement, counted for each contestant of a task kind."""
+
+    kind: str
+    source: Literal["flag", "label", "missed"]
+    name: str
+    by: str | None
+    """Who gave a label: `person`, or a model's name."""
+    counts: dict[str, BehaviourCount]
+    difference: float
+    """The highest share of attempts among the contestants, less the lowest."""
+
+
+class Flip(Data):
+    """A flip is a task on which `a` of the first run and `b` of the second have different pass rates."""
+
+    task: str
+    a: str
+    b: str
+    a_pass_rate: float
+    b_pass_rate: float
+
+
 class Report(Data):
     """A report holds all the numbers and warnings of one or more runs."""
 
@@ -205,3 +238,6 @@ class Report(Data):
     takeovers: list[TakeoverRecord]
     controls: list[ControlResult]
     warnings: list[str]
+    behaviours: list[Behaviour] = Field(default_factory=list)
+    flipped: list[Flip] | None = Field(default=None, exclude_if=lambda flips: flips is None)
+    """Only a report of two runs has it."""

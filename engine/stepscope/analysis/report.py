@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from stepscope.analysis import goal_sensitivity, statistics, warnings
+from stepscope.analysis.behaviour import behaviours
 from stepscope.analysis.classify_scores import ClassifyScores
 from stepscope.analysis.comparisons import Comparisons
 from stepscope.analysis.contestants import (
@@ -17,6 +18,7 @@ from stepscope.analysis.contestants import (
 )
 from stepscope.analysis.done_checks import done_checks
 from stepscope.analysis.escalations import escalations
+from stepscope.analysis.flips import flips
 from stepscope.analysis.records import (
     ClaimCounts,
     ControlResult,
@@ -54,6 +56,8 @@ def report(store: StoreReader, runs: Sequence[StoredRun]) -> Report:
         done_checks=checks,
         takeovers=takeovers(store, found),
         controls=[control for run in runs for control in _controls(store, run)],
+        behaviours=list(behaviours(store, found)),
+        flipped=list(flips(runs[0].id, runs[1].id, found, identity)) if len(runs) == 2 else None,
         warnings=[
             *warnings.unproved(store, runs),
             *warnings.changed_measurements(store, runs),

@@ -5,6 +5,8 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple, TypeVar, cast
 
+from pydantic import TypeAdapter
+
 from stepscope.data import Json
 from stepscope.errors import BadInput
 from stepscope.log import events as ev
@@ -13,6 +15,7 @@ from stepscope.store.reader import StoreReader
 
 E = TypeVar("E", bound=ev.Event)
 
+_CHECKS = TypeAdapter(list[ev.Check])
 _OF_ATTEMPT = "FROM events INDEXED BY events_by_attempt WHERE attempt_id = ? AND run_id = ?"
 
 
@@ -20,6 +23,16 @@ def latest_event(store: StoreReader, attempt: AttemptSummary, only: type[E]) -> 
     sql = f"SELECT data {_OF_ATTEMPT} AND type = ? ORDER BY seq DESC LIMIT 1"
     rows = store.db.execute(sql, [attempt.id, attempt.run_id, only.type]).fetchall()
     return only.model_validate_json(rows[0][0]) if rows else None
+
+
+def final_checks(store: StoreReader, attempt: AttemptSummary) -> list[ev.Check]:
+    """Return the checks of the grade that holds now."""
+    sql = (
+        f"SELECT json_extract(data, '$.checks') {_OF_ATTEMPT} AND type IN ('graded', 'regraded')"
+        " AND coalesce(json_extract(data, '$.final'), 1) ORDER BY seq DESC LIMIT 1"
+    )
+    rows = store.db.execute(sql, [attempt.id, attempt.run_id]).fetchall()
+    return _CHECKS.validate_json(rows[0][0]) if rows else []
 
 
 def events_of_types(

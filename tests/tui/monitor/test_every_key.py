@@ -165,6 +165,9 @@ async def housekeeping(db):
         await user.does(
             ("r", "RESULTS"), ("enter", "ATTEMPTS"), ("escape escape enter", "night run", "ATTEMPTS")
         )
+        await user.does(("escape c", "COMPARE RUNS"))
+        await user.type("till")
+        await user.sees("REPORT", "Run night run (aaaa0001)", "Run bbbb0002")
         await user.does(("escape ctrl+f", "SEARCH EVERY RUN"), ("escape ctrl+g", "SEARCH EVERY RUN"))
         await user.does(("escape slash", "FILTER"))
         await user.type("till")

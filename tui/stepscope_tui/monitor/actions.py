@@ -200,6 +200,7 @@ ACTIONS = (
         ("open", "enter", "Open the run", "has_run", "open", 1),
         ("results", "r", "Its results, task by contestant", "has_run", "results", 3),
         ("report", "R", "Its report", "has_run", "report", 4),
+        ("compare", "c", "Compare it with another run", "has_rival", "compare", 8),
         ("filter", "slash", "Filter the runs", "has_runs", "filter", 2),
         ("sort", "O", "Change their order", "has_others", "order", 6),
         ("search_all", "ctrl+g ctrl+f", "Search every run", "has_runs", "search", 7),

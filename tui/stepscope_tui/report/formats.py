@@ -17,12 +17,13 @@ from stepscope.kinds.registry import traits_of
 from stepscope.text import inert
 from stepscope_tui import text
 from stepscope_tui.report import classify_tables
+from stepscope_tui.report.conclusions import conclusions
 from stepscope_tui.report.plot import plots
 from stepscope_tui.report.table import Table
 from stepscope_tui.report.tables import headings, tables
 
 _WIDTH_OF_A_FILE = 200
-_IF_ANY = ("taken_over", "imported", "ranked_by", "rank")
+_IF_ANY = ("taken_over", "imported", "ranked_by", "rank", "flags")
 
 
 def _console() -> Console:
@@ -50,6 +51,8 @@ def print_tables(report: Report) -> None:
     console.print()
     for heading in headings(report):
         console.print(Text(text.one_line(heading), "bold"))
+    for sentence in conclusions(report):
+        console.print(Text(text.one_line(sentence, 1000)))
     for table in tables(report):
         print_table(table)
     for plot in plots(report):
@@ -105,6 +108,7 @@ def _print_markdown(report: Report) -> None:
         )
 
     blocks = [f"## {escaped(heading)}" for heading in headings(report)]
+    blocks += map(escaped, conclusions(report))
     for table in tables(report):
         rule = [":--" if position < table.labels else "--:" for position in range(len(table.header))]
         lines = [map(escaped, table.header), rule, *(map(escaped, row) for row in table.rows)]

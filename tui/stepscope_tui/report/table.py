@@ -1,7 +1,7 @@
 """This module defines the form that every table of a report takes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -14,3 +14,15 @@ class Table:
     notes: Sequence[str] = ()
     labels: int = 1
     """How many columns hold names; the rest hold numbers."""
+
+    def where(self, applies: Mapping[str, object]) -> "Table":
+        """Leave out the columns that are named here and do not apply."""
+        kept = [n for n, name in enumerate(self.header) if applies.get(name.replace("\n", " "), True)]
+        header, *rows = ([cells[n] for n in kept] for cells in (self.header, *self.rows))
+        return replace(self, header=header, rows=rows)
+
+    def defining(self, meanings: Mapping[str, str]) -> "Table":
+        """Add one line that says what its columns mean."""
+        names = (name.replace("\n", " ") for name in self.header)
+        line = " ".join(f"{name}: {meanings[name]}." for name in names if name in meanings)
+        return replace(self, notes=[*self.notes, line]) if line else self

@@ -7,8 +7,27 @@ from stepscope.kinds.registry import traits_of
 from stepscope.log.flags.names import MEANINGS
 from stepscope_tui import text
 from stepscope_tui.kinds.wording import kind_name
-from stepscope_tui.report import assist_tables, calibration_tables, classify_tables, intervals
+from stepscope_tui.report import (
+    assist_tables,
+    behaviour_tables,
+    calibration_tables,
+    classify_tables,
+    intervals,
+)
 from stepscope_tui.report.table import Table
+
+_COLUMNS = {
+    "Strict": "passes of all planned attempts",
+    "False done": "claimed done, and failed",
+    "Invalid": "not the model's doing, and in no pass rate",
+    "Per pass": "all cost over the passes",
+    "Right at first claim": "before any hook blocked it",
+    "Skill used": "read the skill",
+    "PASS wrong": "a verifier passed it, and the grader did not",
+    "Cost to plain": "against the same model with no setup",
+    "A only": "tasks on which A did better",
+    "Holm p": "p adjusted for the number of pairs",
+}
 
 
 def headings(report: Report) -> list[str]:
@@ -17,16 +36,22 @@ def headings(report: Report) -> list[str]:
         for sample in report.samples
     }
     return [
-        f"Run {run.id} of {run.suite}{samples.get(run.id, '')}: {run.status.replace('_', ' ')}"
+        f"Run {f'{run.name} ({run.id})' if run.name and len(report.runs) > 1 else run.id}"
+        f" of {run.suite}{samples.get(run.id, '')}: {run.status.replace('_', ' ')}"
         + (f" ({run.detail})" if run.detail else "")
         for run in report.runs
     ]
 
 
 def tables(report: Report) -> Iterator[Table]:
+    return (table.defining(_COLUMNS) if table.title != "By group" else table for table in _tables(report))
+
+
+def _tables(report: Report) -> Iterator[Table]:
     for kind in dict.fromkeys(row.kind for row in report.rows):
         rows = [row for row in report.rows if row.kind == kind]
         yield _results(kind, rows)
+        yield from behaviour_tables.behaviour(report, rows)
         if any(row.groups for row in rows):
             yield _groups(rows)
         if traits_of(kind).changes_code:
@@ -35,6 +60,7 @@ def tables(report: Report) -> Iterator[Table]:
             yield _effort(rows)
         if any(row.flags for row in rows):
             yield _flags(rows)
+    yield from behaviour_tables.flipped(report)
     yield from classify_tables.tables(report)
     yield from calibration_tables.tables(report)
     yield from assist_tables.tables(report)
@@ -84,7 +110,14 @@ def _results(kind: str, rows: Sequence[Row]) -> Table:
         notes.append("Repeats are averaged per task first, and the interval is over tasks.")
     ranked = ", ranked by the strict rate" if rows[0].ranked_by else ""
     name = kind_name(kind)
-    return Table(f"{name[:1].upper()}{name[1:]} tasks{ranked}", header, cells, notes)
+    return Table(f"{name[:1].upper()}{name[1:]} tasks{ranked}", header, cells, notes).where(_applying(rows))
+
+
+def _applying(tallies: Sequence[OutcomeCounts]) -> dict[str, bool]:
+    return {
+        "Strict": any(each.passed + each.failed != each.planned or each.invalid for each in tallies),
+        "Invalid": any(each.invalid for each in tallies),
+    }
 
 
 def _cost(row: Row) -> str:
@@ -131,7 +164,8 @@ def _groups(rows: Sequence[Row]) -> Table:
         for row in rows
         for group, tally in row.groups.items()
     ]
-    return Table("By group", ["Contestant", "Group", *_RATES, "Invalid"], cells, labels=2)
+    table = Table("By group", ["Contestant", "Group", *_RATES, "Invalid"], cells, labels=2)
+    return table.where(_applying(rows))
 
 
 def _claims(rows: Sequence[Row]) -> Table:
@@ -158,7 +192,11 @@ def _claims(rows: Sequence[Row]) -> Table:
         "Skill\nused",
         "PASS\nwrong",
     ]
-    return Table("Claims of done", header, cells)
+    applies = {
+        "Skill used": any(row.claims.used_skill or "skill" in row.setup for row in rows if row.claims),
+        "PASS wrong": any(row.claims.pass_verdicts for row in rows if row.claims),
+    }
+    return Table("Claims of done", header, cells).where(applies)
 
 
 def _effort(rows: Sequence[Row]) -> Table:
@@ -174,7 +212,7 @@ def _effort(rows: Sequence[Row]) -> Table:
         for row in rows
     ]
     header = ["Contestant", "Attempts", "Mean\ncost", "Mean\nturns", "Mean\ntime", "Cost to\nplain"]
-    return Table("Effort", header, cells)
+    return Table("Effort", header, cells).where({"Cost to plain": any(row.setup != "plain" for row in rows)})
 
 
 def _flags(rows: Sequence[Row]) -> Table:
@@ -223,6 +261,8 @@ def _pairs(pairs: Sequence[Pair], names: dict[str, str]) -> Table:
         notes.append("Strict: invalid attempts could reverse this pair, so they count as not passed.")
     if any(pair.difference_interval for pair in pairs):
         notes.append("An interval is for its pair alone, like p, and not adjusted like Holm p.")
-    if any(pair.scripted for pair in pairs):
+    if any(pair.scripted for pair in pairs) and sum(not pair.scripted for pair in pairs) > 1:
         notes.append("Pairs with a scripted contestant are outside the Holm correction.")
-    return Table("Pairs", header, cells, notes, labels=2)
+    return Table("Pairs", header, cells, notes, labels=2).where(
+        {"Holm p": sum(not pair.scripted for pair in pairs) > 1}
+    )

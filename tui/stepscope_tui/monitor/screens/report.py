@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 
 from stepscope.analysis.records import Report
-from stepscope.store.reader import StoreReader
+from stepscope.store.reader import StoredRun, StoreReader
 from stepscope_tui.monitor.screens.base import REFUSALS, StoreScreen, bindings, set_title
 from stepscope_tui.monitor.session import MonitorSession
 from stepscope_tui.monitor.state.run_poller import RunPoller
@@ -26,10 +26,17 @@ class ReportScreen(StoreScreen):
     BINDINGS = bindings(*scopes)
     poll_seconds = 0.5
 
-    def __init__(self, session: MonitorSession, poller: RunPoller, *, polls: bool = False) -> None:
-        """`polls` is for a poller that no screen beneath keeps up to date."""
+    def __init__(
+        self,
+        session: MonitorSession,
+        poller: RunPoller,
+        *,
+        polls: bool = False,
+        before: StoredRun | None = None,
+    ) -> None:
+        """`polls` is for a poller that no screen beneath keeps up to date. `before` is a run to compare."""
         super().__init__(session)
-        self._poller, self._polls = poller, polls
+        self._poller, self._polls, self._before = poller, polls, before
         self._reported: object = None
         self._busy = False
         self._text = TextBlock(lambda width, height: message(width, height, "Working it out…"))
@@ -81,4 +88,4 @@ class ReportScreen(StoreScreen):
         from stepscope.analysis.report import report  # its statistics are slow to import
 
         with StoreReader(self._poller.path) as store:  # a connection belongs to one thread
-            return report(store, [self._poller.run])
+            return report(store, [*filter(None, [self._before]), self._poller.run])

@@ -15,7 +15,7 @@ from stepscope_tui.monitor.screens.base import REFUSALS, StoreScreen, bindings, 
 from stepscope_tui.monitor.screens.dialogs import Confirm
 from stepscope_tui.monitor.screens.grid import GridScreen
 from stepscope_tui.monitor.screens.hits import search_every_run
-from stepscope_tui.monitor.screens.input_dialogs import Prompt
+from stepscope_tui.monitor.screens.input_dialogs import Option, Picker, Prompt
 from stepscope_tui.monitor.screens.report import ReportScreen
 from stepscope_tui.monitor.session import MonitorSession
 from stepscope_tui.monitor.state import filters
@@ -73,6 +73,10 @@ class RunsScreen(StoreScreen):
         return len(self._runs) > 1
 
     @property
+    def has_rival(self) -> bool:
+        return self.has_run and len(self._all) > 1
+
+    @property
     def is_filtered(self) -> bool:
         return bool(self._query)
 
@@ -101,6 +105,19 @@ class RunsScreen(StoreScreen):
         self.app.push_screen(
             ReportScreen(self.session, RunPoller(self.session.store, self._runs[self._selected]), polls=True)
         )
+
+    @work
+    async def action_compare(self) -> None:
+        def row(other: StoredRun, _width: int) -> Text:
+            return Text(text.one_line(f"{other.id} {other.name or ''} · {other.suite}"))
+
+        run = self._runs[self._selected]
+        options = [Option(other, partial(row, other)) for other in self._all if other.id != run.id]
+        note = text.one_line(f"Compare {run.name or run.id} with which run?")
+        if other := await self.app.push_screen_wait(Picker("COMPARE RUNS", note, options)):
+            first, second = sorted((run, other), key=lambda each: each.started_at)
+            poller = RunPoller(self.session.store, second)
+            self.app.push_screen(ReportScreen(self.session, poller, polls=True, before=first))
 
     def action_filter(self) -> None:
         before = self._query

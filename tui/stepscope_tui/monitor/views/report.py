@@ -7,6 +7,7 @@ from stepscope.analysis.records import Report, Row
 from stepscope_tui import text
 from stepscope_tui.kinds.wording import kind_name
 from stepscope_tui.monitor.views.rows import Rows, cell, heading, message, paragraph, wrap
+from stepscope_tui.report.conclusions import conclusions
 from stepscope_tui.report.plot import plots
 from stepscope_tui.report.table import Table
 from stepscope_tui.report.tables import headings, tables
@@ -19,6 +20,8 @@ def report_rows(report: Report, width: int, height: int) -> Rows:
         return message(width, height, "Nothing to report yet", "It fills in as attempts end.")
     width = min(width, _MAX_WIDTH)
     rows = [row for title in headings(report) for row in paragraph(text.one_line(title), width, "text.bold")]
+    for sentence in conclusions(report):
+        rows += paragraph(text.one_line(sentence, 1000), width)
     for warning in report.warnings:
         rows += paragraph(text.one_line(warning, 1000), width, "warn", lead=Text("! ", "warn.bold"))
     if rated := [row for row in report.rows if row.pass_rate is not None]:

@@ -1,0 +1,100 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from stepscope.log import events as ev
+from stepscope.store import labels
+from stepscope.store.editor import StoreEditor
+from stepscope_tui.cli.main import cli
+from support import calc
+from support.model_server import ModelServer
+from support.stored import attempt, results, store_run
+
+
+@pytest.fixture
+def db(tmp_path):
+    return tmp_path / "runs.db"
+
+
+def printed(db, *words):
+    done = CliRunner().invoke(cli, ["report", *words, "--db", str(db)], catch_exceptions=False)
+    return " ".join(done.stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("marks", "sentence"),
+    [
+        (["+--+"], "a passed 2 of 4 graded browser attempts."),
+        (["+---", "+++-"], "b beat a by 50 points on 4 browser tasks; that could be chance (p = 0.5)."),
+        (
+            ["+" * 8, "-" * 8],
+            "a beat b by 100 points on 8 browser tasks; that is unlikely to be chance (p = 0.00781).",
+        ),
+        (["+-", "-+"], "a and b tied on 2 browser tasks."),
+        (
+            ["-" * 6, "-" * 6, "+" * 6],
+            "c beat the runner-up, a, by 100 points on 6 browser tasks; that could be chance (Holm p",
+        ),
+    ],
+)
+def test_the_first_sentence_says_who_won_and_whether_by_chance(db, marks, sentence):
+    store_run(db, [each for name, mark in zip("abc", marks, strict=False) for each in results(name, mark)])
+    assert printed(db).partition("finished ")[2].startswith(sentence)
+
+
+def test_the_report_names_claiming_done_without_testing_as_the_cause(project):
+    careful = calc.plays(**{name: [calc.RIGHT, "python -m unittest -q"] for name in "xy"})
+    with ModelServer(careful) as a, ModelServer(calc.plays(x=[calc.WRONG], y=[calc.WRONG])) as b:
+        models = {"A": calc.author(a), "B": calc.author(b)}
+        project.suite(models=models, tasks=[calc.task(project, name) for name in "xy"])
+        said = " ".join(project.run().stdout.split())
+    assert "A beat B by 100 points on 2 coding tasks" in said
+    cause = "untested (claimed done with no test run since the last edit),"
+    cause += " in 2 of 2 attempts of B and 0 of 2 of A."
+    examples = said.partition(f"Largest difference in behaviour: {cause} For example ")[2].partition(".")[0]
+    assert set(examples.split(", ")) == {
+        id_ for (id_,) in project.sql("SELECT id FROM attempts WHERE model = 'B'")
+    }
+    assert "missed: Odd numbers are halved 0/2 2/2" in said and "missed: Even" not in said
+
+
+def test_a_models_labels_say_so_and_count_only_where_it_was_asked(db):
+    a, b = results("a", "++++"), results("b", "----")
+    store_run(db, a + b)
+    with StoreEditor(db) as store:
+        labels.add(store, labels.Label(b[0][0].attempt_id, "lazy"))
+        for events, answer in ((a[0], False), (b[0], True), (b[1], True)):
+            labels.add_answer(store, labels.LabelAnswer(events[0].attempt_id, "lied", "j", "?", answer, 1, 0))
+    said = printed(db)
+    assert "label: lied (model-labelled by j) 0/1 2/2 label: lazy 0/4 1/4" in said
+    assert "behaviour: label: lied (model-labelled by j), in 2 of 2 attempts of b" in said
+
+
+def test_a_password_in_a_missed_requirement_is_masked(db):
+    events = attempt("t", "m", "false_done", checks=[ev.Check(text="shows hunter2-xyzzy", passed=False)])
+    events[3] = events[3].model_copy(update={"text": "hunter2-xyzzy", "secret": True})
+    store_run(db, [events])
+    assert "missed: shows ••••••••" in printed(db) and "hunter2" not in printed(db, "--format", "json")
+
+
+def test_two_runs_go_by_their_names_and_list_the_tasks_that_flipped(db):
+    store_run(db, results("m", "++-?") + results("n", "----"), "monday")
+    store_run(db, results("m", "+-++") + results("n", "----"), "tuesday")
+    flipped = json.loads(printed(db, "monday", "tuesday", "--format", "json"))["flipped"]
+    assert [(it["task"], it["a"], it["a_pass_rate"], it["b_pass_rate"]) for it in flipped] == [
+        ("t1", "m@monday", 1, 0),
+        ("t2", "m@monday", 0, 1),
+    ]
+    said = printed(db, "monday", "tuesday")
+    assert "t1 m@monday m@tuesday passed failed" in said and "Run monday (" in said
+    assert "flipped" not in printed(db)
+
+
+def test_columns_that_do_not_apply_are_left_out_and_the_rest_are_defined(db):
+    store_run(db, results("m", "+-", kind="coding"))
+    said = printed(db)
+    assert not any(word in said for word in ("Strict", "Invalid", "Skill", "PASS", "Cost to"))
+    assert "False done: claimed done" in said
+    store_run(db, results("m", "+?", kind="coding"))
+    assert "Strict: passes of all" in printed(db) and "Invalid: not the" in printed(db)

@@ -1,0 +1,89 @@
+"""This module writes the sentences that open a report: who won, and what the contestants did differently."""
+
+from collections.abc import Iterator, Sequence
+
+from stepscope.analysis.records import Behaviour, Report, Row
+from stepscope.kinds.registry import traits_of
+from stepscope.log.flags.names import MEANINGS, Flag
+from stepscope.store.labels import PERSON, Label
+from stepscope_tui import text
+from stepscope_tui.kinds.wording import kind_name
+
+_LEVEL, _MAX_TIED = 0.05, 2
+
+
+def conclusions(report: Report) -> Iterator[str]:
+    for kind in dict.fromkeys(row.kind for row in report.rows):
+        rows = [row for row in report.rows if row.kind == kind]
+        names = {row.name: text.model_label(row.name, row.scripted) for row in rows}
+        if said := (_by_score if traits_of(kind).itemized else _by_pass_rate)(report, rows, names):
+            yield said
+        differing = [each for each in report.behaviours if each.kind == kind and each.difference]
+        # A missed requirement is how an attempt failed, and not why, so it is named only for want of a cause.
+        causes = [each for each in differing if each.source != "missed"][:_MAX_TIED] or differing[:1]
+        for each in causes:
+            if each.difference == causes[0].difference:
+                yield _difference(
+                    each, names, "Largest difference in behaviour" if each is causes[0] else "As large"
+                )
+
+
+def behaviour_name(behaviour: Behaviour) -> str:
+    if behaviour.source == "label":
+        return f"label: {Label('', behaviour.name, behaviour.by or PERSON).shown}"
+    return f"{behaviour.source}: {text.one_line(behaviour.name, 80)}"
+
+
+def _by_pass_rate(report: Report, rows: Sequence[Row], names: dict[str, str]) -> str | None:
+    rated = [row for row in rows if row.pass_rate is not None]
+    # A scripted contestant is a control, so it takes part only where there is no contest without it.
+    rated = real if len(real := [row for row in rated if not row.scripted]) > 1 else rated
+    rated.sort(key=lambda row: -((row.strict_pass_rate if row.ranked_by else row.pass_rate) or 0))
+    if not rated:
+        return None
+    kind, best = kind_name(rows[0].kind), rated[0]
+    if len(rated) == 1:
+        attempts = text.counted(best.passed + best.failed, f"graded {kind} attempt")
+        return f"{names[best.name]} passed {best.passed} of {attempts}."
+    top = {best.name, rated[1].name}
+    pair = next((each for each in report.pairs if each.kind == best.kind and {each.a, each.b} == top), None)
+    if pair is None:
+        return f"{names[best.name]} and {names[rated[1].name]} share no graded {kind} task, so neither won."
+    winner, loser = (names[name] for name in ((pair.a, pair.b) if pair.difference >= 0 else (pair.b, pair.a)))
+    tasks = text.counted(pair.tasks, f"{kind} task") + ", with invalid attempts as not passed" * pair.strict
+    if not (points := round(100 * abs(pair.difference), 9)):
+        return f"{winner} and {loser} tied{' at the top' * (len(rated) > 2)} on {tasks}."
+    chance = "is unlikely to be chance" if pair.p_holm < _LEVEL else "could be chance"
+    p = f"{'p' if pair.p == pair.p_holm else 'Holm p'} = {pair.p_holm:.3g}"
+    runner_up = "the runner-up, {}," if len(rated) > 2 else "{}"
+    return f"{winner} beat {runner_up.format(loser)} by {points:.3g} points on {tasks}; that {chance} ({p})."
+
+
+def _by_score(report: Report, rows: Sequence[Row], names: dict[str, str]) -> str | None:
+    scored = [each for each in report.classifiers if each.name in names and each.score is not None]
+    scored = real if len(real := [each for each in scored if not each.scripted]) > 1 else scored
+    top = [each.name for each in sorted(scored, key=lambda each: -(each.score or 0))[:2]]
+    lead = next((each for each in report.differences if {each.a, each.b} == set(top)), None)
+    if lead is None:
+        return None
+    winner, loser = (names[name] for name in ((lead.a, lead.b) if lead.difference >= 0 else (lead.b, lead.a)))
+    tasks = text.counted(len(lead.tasks), f"{kind_name(rows[0].kind)} task")
+    if not lead.difference:
+        return f"{winner} and {loser} tied on {tasks}."
+    holds_zero = lead.interval[0] <= 0 <= lead.interval[1]
+    chance = "could be chance (its 95% interval holds 0)" if holds_zero else "is unlikely to be chance"
+    return f"{winner} beat {loser} by {abs(lead.difference):.3g} points of score on {tasks}; that {chance}."
+
+
+def _difference(behaviour: Behaviour, names: dict[str, str], lead: str) -> str:
+    known = [(name, each) for name, each in behaviour.counts.items() if each.of]
+    (most, high), (least, low) = (
+        pick(known, key=lambda it: it[1].attempts / it[1].of) for pick in (max, min)
+    )
+    what = behaviour_name(behaviour)
+    if behaviour.source == "flag":
+        what = f"{behaviour.name} ({MEANINGS[Flag(behaviour.name)]})"
+    return (
+        f"{lead}: {what}, in {high.attempts} of {high.of} attempts of {names[most]} and"
+        f" {low.attempts} of {low.of} of {names[least]}. For example {', '.join(high.examples)}."
+    )
