@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stepscope.errors import BadInput, Fault
 from stepscope.log import events as ev
-from stepscope.store import labels, search_index
+from stepscope.store import blame_forks, labels, search_index
 from stepscope.store.checkpoint import checkpoint
 from stepscope.store.editor import StoreEditor
 from stepscope.store.locks import RunLock
@@ -38,8 +38,10 @@ _EVENTS_AT_ONCE = 200
 
 
 def delete(db: Path, run_id: str) -> None:
-    """Blobs that another run also uses stay. A live run is refused."""
+    """Blobs that another run also uses stay, and its blame forks go too. A live run is refused."""
     with StoreEditor(db) as store, closing(RunLock.take(db, run_id)):
+        for fork in blame_forks.of_run(store, run_id):
+            delete(db, fork)
         connection, run = store.db, {"run": run_id}
         connection.execute("PRAGMA secure_delete = ON")
         connection.execute("BEGIN IMMEDIATE")
@@ -48,7 +50,11 @@ def delete(db: Path, run_id: str) -> None:
             connection.execute(
                 f"DELETE FROM blobs WHERE {_ITS_BLOBS.format('main')} AND NOT EXISTS ({shared})", run
             )
-            for table, where in {**_ROWS, "commands": "run_id = :run"}.items():
+            for table, where in {
+                **_ROWS,
+                "commands": "run_id = :run",
+                "blame_forks": "run_id = :run",
+            }.items():
                 connection.execute(f"DELETE FROM {table} WHERE {where.format('main')}", run)
             search_index.drop(connection)
         checkpoint(connection, db)

@@ -60,6 +60,7 @@ class Logged(NamedTuple):
 
 
 _RUN = ", ".join(field.name for field in fields(StoredRun))
+_LISTED = "FROM runs WHERE id NOT IN (SELECT run_id FROM blame_forks) ORDER BY rowid DESC"
 _SUMMARY = ", ".join(field.name for field in fields(AttemptSummary))
 
 
@@ -81,8 +82,8 @@ class StoreReader:
         self.db.close()
 
     def runs(self) -> list[StoredRun]:
-        """Return the runs, newest first."""
-        return [self._run(row) for row in self.records(f"SELECT {_RUN} FROM runs ORDER BY rowid DESC")]
+        """Return the runs, newest first, apart from the forks that `blame` made."""
+        return [self._run(row) for row in self.records(f"SELECT {_RUN} {_LISTED}")]
 
     def run(self, prefix: str | None = None) -> StoredRun:
         """Return the latest run with that name, else the one with that id prefix, or by default the
@@ -91,7 +92,7 @@ class StoreReader:
         if named := self._rows("SELECT id FROM runs WHERE name = ? ORDER BY rowid DESC LIMIT 1", prefix):
             prefix = named[0][0]
         if prefix is None:
-            latest = self._rows("SELECT id FROM runs ORDER BY rowid DESC LIMIT 1")
+            latest = self._rows(f"SELECT id {_LISTED} LIMIT 1")
             if not latest:
                 raise BadInput(f"{self.path}: holds no run yet; make one with: stepscope demo")
             prefix = latest[0][0]

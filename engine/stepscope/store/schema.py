@@ -189,6 +189,8 @@ MIGRATIONS = {
             cost_usd REAL,
             PRIMARY KEY (attempt_id, label, "by")
         );
+
+        CREATE TABLE blame_forks (run_id TEXT PRIMARY KEY, attempt_id TEXT NOT NULL);
     """,
 }
 """The script that leads to each format, from the one before."""

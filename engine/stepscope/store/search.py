@@ -7,7 +7,7 @@ from itertools import chain
 
 from stepscope.log.fold import AttemptSummary
 from stepscope.masking.passwords import Passwords
-from stepscope.store import search_index, step_texts
+from stepscope.store import blame_forks, search_index, step_texts
 from stepscope.store.reader import StoreReader
 from stepscope.store.search_pattern import SearchPattern
 from stepscope.store.step_texts import StepText
@@ -50,6 +50,8 @@ def hits(
     for each in chain(_notes(store, run_id), texts):
         if (each.attempt_id, each.step) not in found and pattern.span_in(each.text):
             attempt, passwords = about(each.attempt_id)
+            if run_id is None and blame_forks.holds(store, attempt.run_id):  # It repeats its origin's steps.
+                continue
             if span := pattern.span_in(masked := passwords.masked(each.text)):
                 found[attempt.id, each.step] = Hit(attempt, each.step, each.part, _around(masked, span[0]))
     return sorted(found.values(), key=lambda hit: (-hit.attempt.started_at, hit.attempt.id, hit.step))

@@ -158,7 +158,7 @@ def test_an_older_store_is_given_the_students_reasons_that_the_fold_gives(tmp_pa
             kept = {row[1] for row in sample.execute("PRAGMA table_info(attempts)")}
         for column in {row[1] for row in old.execute("PRAGMA table_info(attempts)")} - kept:
             old.execute(f"ALTER TABLE attempts DROP COLUMN {column}")
-        for table in ("flags", "labels", "label_answers"):
+        for table in ("flags", "labels", "label_answers", "blame_forks"):
             old.execute(f"DROP TABLE {table}")
         old.executescript("PRAGMA user_version = 2")
     with StoreReader(story.db) as store:

@@ -263,6 +263,8 @@ async def steering(db):
             "message",
             "cancel",
         ]
+        user.app.session.navigator.open_attempt(contest(db, run_id="beef0002")[1][1])
+        await user.does(("B", "up to 20 times"), ("y", "Blame failed"))
         return user
 
 

@@ -160,6 +160,7 @@ ACTIONS = (
         ("cancel", "x", "Cancel the attempt, after asking", "can_cancel", "", 0),
         ("next_held", "H", "Go to the next held attempt", "has_held", "", 0),
         ("fork", "F", "Fork: go on from this step anew", "can_fork", "fork", 8),
+        ("blame", "B", "Blame: find the step that lost it", "can_blame", "", 0),
     ),
     *_scope(
         "run",

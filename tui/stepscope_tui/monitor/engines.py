@@ -13,7 +13,7 @@ class Engines:
     """`Engines` starts the engines of forks, and remembers which runs this command started."""
 
     def __init__(self, db: Path, *, sandbox: bool) -> None:
-        self._db, self._sandbox = db, sandbox
+        self._db, self.sandbox = db, sandbox
         self._forked: dict[str, tuple[subprocess.Popen[bytes], IO[bytes]]] = {}
         self.run_ids: list[str] = []
 
@@ -36,7 +36,7 @@ class Engines:
         from stepscope.store import delete_and_copy
 
         lock = fork.begin(
-            self._db, attempt_id, step, model=model, choice=choice, message=message, sandbox=self._sandbox
+            self._db, attempt_id, step, model=model, choice=choice, message=message, sandbox=self.sandbox
         )
         if abandoned.is_set():
             lock.close()
@@ -44,7 +44,7 @@ class Engines:
             return None
         errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `deaths` or `close`)
         self._forked[lock.run_id] = (
-            spawn(self._db, lock, errors, EngineOptions(sandbox=self._sandbox)),
+            spawn(self._db, lock, errors, EngineOptions(sandbox=self.sandbox)),
             errors,
         )
         self.run_ids.append(lock.run_id)

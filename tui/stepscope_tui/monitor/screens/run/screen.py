@@ -10,6 +10,7 @@ from stepscope_tui.monitor.screens.base import bindings
 from stepscope_tui.monitor.screens.playback import PlayingScreen
 from stepscope_tui.monitor.screens.run.alerts import Alerts
 from stepscope_tui.monitor.screens.run.attempt_list_keys import AttemptListKeys
+from stepscope_tui.monitor.screens.run.blame_keys import BlameKeys
 from stepscope_tui.monitor.screens.run.detail_keys import DetailKeys
 from stepscope_tui.monitor.screens.run.fork_keys import ForkKeys
 from stepscope_tui.monitor.screens.run.label_keys import LabelKeys
@@ -56,6 +57,7 @@ class RunScreen(PlayingScreen):
             self._second_opinion,
             SteeringKeys(self, state),
             ForkKeys(self, state),
+            BlameKeys(self, state),
             WholeRunKeys(self, state),
         )
 

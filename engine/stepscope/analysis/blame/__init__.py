@@ -1,0 +1,1 @@
+"""This package finds the decision that lost an attempt, by forking it."""

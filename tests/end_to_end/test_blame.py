@@ -1,0 +1,134 @@
+"""A wrong step is planted in a scripted model, and real forks look for it."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+import stepscope
+from stepscope.errors import BadInput
+from stepscope.store import delete_and_copy
+from stepscope_tui.cli.main import cli
+from support import calc
+from support.model_server import ModelServer, openai_chat, system_one
+from support.shop import decider
+from tui.monitor.driving import monitor
+
+
+def command(project, *words):
+    done = CliRunner().invoke(cli, [*map(str, words), "--db", str(project.db)], catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done
+
+
+def blamed(project, *words):
+    return json.loads(command(project, "blame", *words, "--format", "json").stdout)
+
+
+def weighs(request, operations, clicks):
+    """Answer with these probabilities, of operations and of the labels to click."""
+    reply = system_one(request)
+    targets = {request.option("click_target", label): p for label, p in clicks.items()}
+    for name, given in (("operation", operations), ("click_target", targets)):
+        if given and name in reply["answers"]:
+            reply["answers"][name] |= {"choice": max(given, key=given.get), "probabilities": given}
+    return reply
+
+
+def slips(request):
+    """It goes home, where it prefers Emma to Dune. Its likeliest runner-up is harmless: DONE at the start."""
+    if request.option("click_target", "Next"):
+        return weighs(request, {"CLICK": 0.6, "DONE": 0.4}, {"Home": 1})
+    if request.option("click_target", "Dune"):
+        return weighs(request, {"CLICK": 1}, {"Emma": 0.7, "Dune": 0.3})
+    return weighs(request, {"DONE": 1}, {})
+
+
+def play(project, server, tasks, **run):
+    suite = project.suite(models={"jev": decider(server)}, tasks=tasks, run={"screenshots": False, **run})
+    return stepscope.run(suite, db=project.db)
+
+
+def test_a_planted_wrong_step_is_found_and_its_forks_are_in_no_list_or_rate(project, shop):
+    with ModelServer(slips) as server:
+        run = play(project, server, [shop.task("planted", "Open Dune", "/walk/a/0")])
+        before = command(project, "report", "--format", "json").stdout
+        done = command(project, "blame", "planted")
+
+    forks = project.sql("SELECT id, outcome FROM attempts WHERE forked_from IS NOT NULL ORDER BY rowid")
+    assert [outcome for _, outcome in forks] == ["failed", "passed", "failed"]
+    said = " ".join(done.stdout.split())
+    assert said.startswith("Step 2 lost") and "2 CLICK Emma 2 CLICK Dune" in said
+    assert f"CLICK Emma fails, and CLICK:1 Dune passes in fork {forks[1][0]} (3 forks, $0.02)" in said
+    assert "from step 2 with the original choice: failed" in done.stderr
+    assert command(project, "report", "--format", "json").stdout == before
+    assert [each.id for each in stepscope.Store(project.db).runs()] == [run.id]
+    assert len(json.loads(command(project, "search", "CLICK Home", "--format", "json").stdout)) == 1
+    with pytest.raises(BadInput, match="only a failure"):
+        blamed(project, forks[1][0])
+    command(project, "verify")
+    delete_and_copy.delete(project.db, run.id)
+    assert project.sql("SELECT id FROM runs UNION ALL SELECT run_id FROM blame_forks") == []
+
+
+def test_nothing_is_found_in_a_task_that_cannot_be_done_and_the_limits_hold(project, shop):
+    impossible = shop.task("never", "Open Ulysses", "/walk/a/0", expect={"urls": ["*/ulysses"]})
+    with ModelServer(slips) as server:
+        play(project, server, [impossible])
+        (found,) = blamed(project, "--all")
+        assert [found[key] for key in ("step", "choice", "fork", "stopped")] == [None] * 4
+        assert [(fork["step"], fork["passed"]) for fork in found["forks"]] == [(1, False), (2, False)]
+        said = command(project, "blame", "never", "--max-forks", 1).stdout
+        assert "No decision" in said and "(1 fork, " in said and "--max-forks" in said
+        asked = len(server.requests)
+        assert blamed(project, "never", "--max-cost", 0)["stopped"] == "cost_limit"
+        assert len(server.requests) == asked
+
+
+def test_luck_is_not_taken_for_a_cause(project, shop):
+    def unlucky_once(request):
+        if request.option("click_target", "Next"):
+            return weighs(request, {"CLICK": 1}, {"Home": 0.6, "Next": 0.4} if is_first else {"Home": 1})
+        if request.option("click_target", "Dune"):
+            return weighs(request, {"CLICK": 1}, {"Emma" if is_first else "Dune": 1})
+        return weighs(request, {"DONE": 1}, {})
+
+    with ModelServer(unlucky_once) as server:
+        is_first = True
+        play(project, server, [shop.task("luck", "Open Dune", "/walk/a/0")])
+        is_first = False
+        found = blamed(project, "luck")
+    assert [(fork["control"], fork["passed"]) for fork in found["forks"]] == [(False, True), (True, True)]
+    assert found["step"] is None and "luck" in found["detail"]
+
+
+def test_a_stronger_model_finds_the_turn_after_which_it_cannot_pass(project):
+    def strong(request):
+        is_fresh = "n / 2" not in request.body.decode() and "n // 2" not in request.body.decode()
+        return openai_chat(bash=calc.RIGHT) if is_fresh else openai_chat("Done.")
+
+    with ModelServer(calc.plays(half=["ls", calc.WRONG, "ls"])) as weak, ModelServer(strong) as better:
+        models = {"weak": calc.author(weak), "strong": calc.author(better)}
+        stepscope.run(
+            project.suite(models=models, tasks=[calc.task(project)]), db=project.db, models=["weak"]
+        )
+        with pytest.raises(BadInput, match="--model"):
+            blamed(project, "half")
+        found = blamed(project, "half", "--model", "strong")
+        assert (found["step"], found["choice"], found["target"]) == (2, "bash", calc.RIGHT)
+        assert [(fork["step"], fork["passed"]) for fork in found["forks"]] == [(2, True), (3, False)]
+        asked = len(better.requests)
+        limited = blamed(project, "half", "--model", "strong", "--max-cost", 1e-9)
+        assert (limited["step"], limited["stopped"]) == (None, "cost_limit") and len(
+            better.requests
+        ) <= asked + 1
+
+
+async def test_the_monitors_key_blames_and_compares(project, shop):
+    with ModelServer(slips) as server:
+        run = play(project, server, [shop.task("planted", "Open Dune")])
+        async with monitor(project.db, run_id=run.id) as user:
+            await user.does(("B", "up to 20 times"), ("y", "Forking…"))
+            await user.until(lambda: len(project.sql("SELECT id FROM runs")) >= 2, "the first fork")
+            await user.until(lambda: len(project.sql("SELECT id FROM runs")) == 3, "the control")
+            await user.sees("Step 1 lost", "ONE CLOCK")

@@ -1,0 +1,27 @@
+"""This module words the result of a blame, for the command line and the monitor."""
+
+from stepscope.analysis.blame.records import Blame, BlameFork
+from stepscope.log.fold import total
+from stepscope_tui import text
+
+
+def finding(blame: Blame) -> str:
+    costs = [each.cost_usd for each in blame.forks]
+    spent = text.spent(total(cost for cost in costs if cost is not None) or 0, costs.count(None))
+    effort = f"{text.counted(len(blame.forks), 'fork')}, {spent}"
+    if blame.step is None:
+        return text.one_line(
+            f"No decision of {blame.attempt_id} was found to blame ({effort}): {blame.detail}."
+        )
+    better = text.one_line(f"{blame.choice} {blame.target or ''}", 80)
+    by = f"{blame.model}'s " if blame.model else ""
+    return text.one_line(
+        f"Step {blame.step} lost {blame.attempt_id}: {text.one_line(blame.original or '', 80)} fails,"
+        f" and {by}{better} passes in fork {blame.fork} ({effort})."
+    )
+
+
+def fork_line(fork: BlameFork) -> str:
+    choice = " with the original choice" if fork.control else f" with {fork.choice}" if fork.choice else ""
+    ending = {True: "passed", False: "failed", None: "invalid"}[fork.passed]
+    return text.one_line(f"Fork {fork.attempt_id} from step {fork.step}{choice}: {ending}")
