@@ -61,6 +61,7 @@ MANAGERS = (
 EXTRAS = {
     "cluster": ("distributed", "--cluster"),
     "miniwob": ("miniwob", "the miniwob suite"),
+    "plot": ("matplotlib", "--plot"),
     "s3": ("obstore", "writing to a bucket"),
 }
 """For each extra, the module that it brings and what needs it."""

@@ -18,6 +18,7 @@ from stepscope.text import inert
 from stepscope_tui import text
 from stepscope_tui.report import classify_tables
 from stepscope_tui.report.conclusions import conclusions
+from stepscope_tui.report.latex import print_latex
 from stepscope_tui.report.plot import plots
 from stepscope_tui.report.table import Table
 from stepscope_tui.report.tables import headings, tables
@@ -124,4 +125,5 @@ PRINTERS: dict[str, Callable[[Report], None]] = {
     "json": _print_json,
     "csv": _print_csv,
     "md": _print_markdown,
+    "latex": print_latex,
 }

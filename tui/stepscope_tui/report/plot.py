@@ -29,20 +29,24 @@ class Plot:
 def plots(report: Report) -> Iterator[Plot]:
     """Yield a cost plot for each task kind with two contestants and a known cost, then reliability plots."""
     for kind in dict.fromkeys(row.kind for row in report.rows):
-        points = _points(report, kind)[: len(ascii_letters)]
+        points = cost_points(report, kind)[: len(ascii_letters)]
         if len(points) > 1 and any(cost for _, cost, _ in points):
-            up, across = ("success", "mean cost per attempt")
-            if traits_of(kind).itemized:
-                up, across = ("score", "cost per 1,000 decisions")
-            elif any(row.ranked_by for row in report.rows if row.kind == kind):
-                up = "the strict rate"
+            up, across = cost_axes(report, kind)
             yield Plot(f"Cost against {up}, {kind_name(kind)} tasks", _cost_lines(points, across))
     for found in report.calibrations:
         if found.bins:
             yield Plot(f"Reliability of {subject(found)}", _reliability_lines(found))
 
 
-def _points(report: Report, kind: str) -> list[_Point]:
+def cost_axes(report: Report, kind: str) -> tuple[str, str]:
+    """Return what a cost plot has upwards, and what across."""
+    if traits_of(kind).itemized:
+        return "score", "cost per 1,000 decisions"
+    is_strict = any(row.ranked_by for row in report.rows if row.kind == kind)
+    return "the strict rate" if is_strict else "success", "mean cost per attempt"
+
+
+def cost_points(report: Report, kind: str) -> list[_Point]:
     if traits_of(kind).itemized:
         return [
             (text.model_label(each.name, each.scripted), each.cost_per_1000_usd, each.score / 100)

@@ -4,21 +4,40 @@ from pathlib import Path
 
 import click
 
+from stepscope.errors import BadInput
 from stepscope_tui.cli import options
 from stepscope_tui.cli.deferred import deferred_imports
 
 with deferred_imports():
+    from stepscope.analysis.contestants import entries
     from stepscope.analysis.report import report
     from stepscope.store.reader import StoreReader
-    from stepscope_tui.report import formats
+    from stepscope_adapters import install_hints
+    from stepscope_tui import text
+    from stepscope_tui.report import figures, formats
 
 
 @click.command("report")
 @click.argument("run_ids", metavar="[RUN]...", nargs=-1)
-@click.option("--format", "form", type=click.Choice(["table", "json", "csv", "md"]), default="table")
+@click.option("--format", "form", type=click.Choice(["table", "json", "csv", "md", "latex"]), default="table")
+@click.option(
+    "--plot",
+    "folder",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER",
+    help="Also write figures here, as SVG and PDF.",
+)
 @options.common
-def command(run_ids: tuple[str, ...], form: str, db: Path) -> None:
+def command(run_ids: tuple[str, ...], form: str, folder: Path | None, db: Path) -> None:
     """Print the results of runs, and paired tests."""
+    if folder:
+        install_hints.require_extra("plot")
     with StoreReader(db) as store:
         runs = {run.id: run for run in [store.run(prefix) for prefix in run_ids] or [store.run()]}
-        formats.PRINTERS[form](report(store, list(runs.values())))
+        results = report(store, list(runs.values()))
+        files = figures.write(results, entries(store, results.runs), folder.expanduser()) if folder else []
+    if folder and not files:
+        raise BadInput("--plot: there is nothing to plot, since no attempt has passed or failed")
+    formats.PRINTERS[form](results)
+    if files:
+        click.echo(text.one_line(f"Wrote {text.counted(len(files), 'file')} to {folder}."), err=True)
