@@ -33,7 +33,7 @@ check-llama: setup-dev
 
 # Plays examples/agents with the real frameworks, each in an environment of its own under build/.
 check-agents: setup-dev $(AGENTS:%=build/agents/venvs/%/installed)
-	$(BIN)/pytest -s tests/real_agents/check_examples.py $(ARGS)
+	$(BIN)/pytest -s tests/real_agents/check_examples.py tests/real_agents/check_following.py $(ARGS)
 
 # Has Harbor's own models read the tests' miniature tasks. Harbor needs Python 3.12 or later.
 check-harbor: .venv/installed-dev build/harbor/installed

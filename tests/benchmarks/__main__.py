@@ -21,6 +21,7 @@ NAMES = [
     "sizes",
     "workspace_cost",
     "transcript",
+    "follow",
 ]
 
 

@@ -18,6 +18,8 @@ from stepscope.store.verify import verify
 from stepscope_adapters.formats.atif_export import write_atif
 from stepscope_adapters.formats.discovery import Search
 from support import stored
+from support.agent_logs import Claude, rollout, write
+from support.following import following, until
 
 SAMPLES = Path(__file__).parents[1] / "adapters/formats/samples"
 KEY = "sk-made-up/0123456789"
@@ -70,15 +72,16 @@ def test_a_folder_becomes_one_ungraded_run_and_only_once(project):
     assert project.sql("SELECT count(*) FROM events") == events
 
 
-def test_a_transcript_that_has_grown_is_a_new_attempt_that_names_the_earlier(project):
+def test_a_transcript_that_has_grown_stays_one_attempt(project):
     whole, file = (SAMPLES / "transcript.jsonl").read_bytes(), project.folder / "session.jsonl"
     file.write_bytes(whole[: whole.index(b"Done now")])
-    _, (early,) = import_run.store(project.db, Search([file]))
+    run_id, (early,) = import_run.store(project.db, Search([file]))
     file.write_bytes(whole)
-    run_id, (late,) = import_run.store(project.db, Search([file]))
-    assert (early.earlier, late.earlier, early.steps, late.steps) == (None, early.attempt_id, 2, 3)
+    new_run, (late,) = import_run.store(project.db, Search([file]))
+    assert (new_run, late.attempt_id, late.grew) == (None, early.attempt_id, True)
+    assert project.sql("SELECT steps, cost_usd, reason FROM attempts") == [(3, 0.021, "done")]
     file.write_bytes(whole + b'{"type": "last-prompt", "sessionId": "s-1"}\n')
-    assert import_run.store(project.db, Search([file]))[0] is None
+    assert not import_run.store(project.db, Search([file]))[1][0].grew
     with StoreReader(project.db) as store, pytest.raises(BadInput, match="was imported, so"):
         imported.refuse(store, run_id, "resumed")
 
@@ -192,3 +195,24 @@ def test_an_export_never_overwrites_and_one_file_holds_one_attempt(project):
             write_atif(store, [two], project.folder / "two.json")
     assert json.loads(file.read_bytes())["extra"]["outcome"] == "passed"
     assert len(list(folder.iterdir())) == 2
+
+
+def test_follow_reads_a_named_file_with_its_subagents_and_new_files_in_a_named_folder(project):
+    main, sub = Claude(), Claude(isSidechain=True, agentId="a1")
+    named = write(project.folder / "s.jsonl", [main.user(0, "Go."), main.call(1, "Agent")])
+    (project.folder / "jobs").mkdir()
+    with following(project, "s.jsonl", "jobs") as printed:
+        until(printed, "step 1 · working")
+        write(project.folder / "unnamed.jsonl", rollout(new=False))
+        write(project.folder / "s/subagents/agent-a1.jsonl", sub.work(2))
+        until(printed, "step 3 · working")
+        write(project.folder / "jobs/deep/down/r.jsonl", rollout(new=True))
+        until(printed, "step 3 · your turn")
+        named.unlink()
+        until(printed, "s.jsonl is gone")
+    assert project.sql("SELECT task, steps, reason FROM attempts") == [
+        ("s", 3, "interrupted"),
+        ("r", 3, "done"),
+    ]
+    assert project.sql("SELECT status, planned FROM runs") == [("finished", 2)]
+    assert "no file or folder" in project.stepscope("import", "--follow", "gone", status=2).stderr

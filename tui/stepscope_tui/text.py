@@ -37,6 +37,8 @@ def spent(known_usd: float, unknown: int) -> str:
 
 def cost(attempt: AttemptSummary, *, running: bool = False) -> str:
     """Once an attempt no longer runs, a request without a reply has an unknown cost."""
+    if attempt.imported_from and attempt.estimated_cost_usd:
+        return f"~{money(attempt.estimated_cost_usd)}"
     if attempt.imported_from or not (attempt.known_cost_usd or traits_of(attempt.kind).graded):
         return money(attempt.cost_usd)
     return spent(attempt.known_cost_usd, attempt.unknown_costs + (0 if running else attempt.pending_calls))
@@ -63,7 +65,12 @@ def source(stated: Imported) -> str:
 
 def stated_totals(stated: Imported) -> str:
     tokens = f"tokens {number(stated.input_tokens)} in, {number(stated.output_tokens)} out"
-    return f"time {duration(stated.seconds)} · cost {money(stated.cost_usd)} · {tokens}"
+    estimate = at_list_price(stated.list_price_usd)
+    return f"time {duration(stated.seconds)} · cost {money(stated.cost_usd)}{estimate} · {tokens}"
+
+
+def at_list_price(usd: float | None) -> str:
+    return f" (estimate: {money(usd)} at list price)" if usd else ""
 
 
 def against_grader(judged: HookVerdict) -> tuple[bool, str] | None:

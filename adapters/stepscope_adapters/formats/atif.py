@@ -1,7 +1,9 @@
 """This module reads Harbor's Agent Trajectory Interchange Format, with what our export adds to `extra`."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -23,11 +25,13 @@ from stepscope_adapters.formats.fields import (
     unix_time,
     words,
 )
-from stepscope_adapters.json_access import dig, string
+from stepscope_adapters.formats.harbor_trial import Load, TrialFiles
+from stepscope_adapters.json_access import dig, parsed, string
 
 OURS = "stepscope"
 
 _FINISHING = ("finish", "mark_task_complete", "submit", "task_complete")
+_FUNCTION = re.compile(r"<function=([\w.-]{1,80})>")
 _DECISION = (
     "operation",
     "target",
@@ -51,10 +55,13 @@ class AtifFormat:
         return stamped or {"step_id", "source"} <= table(row, "steps", 0).keys()
 
     def read(self, rows: list[Json]) -> Iterator[Trajectory]:
-        return (_trajectory(row) for row in rows if self.recognises(row))
+        return self.read_beside(rows, None, lambda _: None)
+
+    def read_beside(self, rows: list[Json], file: Path | None, load: Load) -> Iterator[Trajectory]:
+        return (_trajectory(row, TrialFiles(file, load)) for row in rows if self.recognises(row))
 
 
-def _trajectory(root: Json) -> Trajectory:
+def _trajectory(root: Json, files: TrialFiles) -> Trajectory:
     trajectory = Trajectory(
         "atif",
         string(dig(root, "agent", "name")) or "agent",
@@ -64,44 +71,73 @@ def _trajectory(root: Json) -> Trajectory:
         model_calls=0,
     )
     ours = table(root, "extra") if dig(root, "extra", "exported_by") == OURS else {}
-    draft, steps = Draft(trajectory), objects(root, "steps")
-    for step in steps:
-        message = words(step.get("message"))
-        at = (
-            None if ours and draft.turns else unix_time(step.get("timestamp"))
-        )  # our steps state their seconds
-        if step.get("source") == "agent" and not step.get("is_copied_context"):
-            _reply(draft, step, bool(ours))
-        elif step.get("source") == "system" and not draft.turns:
-            draft.instructed(joined(message, *_outputs(step)))
-        else:
-            by = dig(step, "extra", "by") if ours else None
-            draft.heard(joined(message, *_outputs(step)), by if by in ("hooks", "person") else "harness", at)
-
-    if odd := sum(step.get("source") not in ("agent", "user", "system") for step in steps):
+    draft, parts, odd, absent = Draft(trajectory), list(files.chain(root)), 0, 0
+    for part in parts:
+        for step in objects(part, "steps"):
+            if part is root or not step.get("is_copied_context"):
+                _take(draft, step, bool(ours))
+            odd += step.get("source") not in ("agent", "user", "system")
+            for result in objects(step, "observation", "results"):
+                for reference in objects(result, "subagent_trajectory_ref"):
+                    absent += not _nest(draft, files.subagent(part, reference))
+    if odd:
         draft.notes.append(f"steps whose source is not agent, user or system were read as messages ({odd})")
-    last = draft.turns[-1] if draft.turns else Turn()
-    if last.claims_done or any(call.tool in _FINISHING for call in last.calls):
+    if absent:
+        draft.notes.append(f"refers to subagents' trajectories ({absent}), which are not among its steps")
+    last = draft.latest or Turn()
+    if continued := string(parts[-1].get("continued_trajectory_ref")):
+        draft.notes.append(f"goes on in another file, which is not beside it: {continued}")
+    elif last.claims_done or any(call.tool in _FINISHING for call in last.calls):
         trajectory.claim, trajectory.reason = "the agent says it is done", Reason.DONE
-    results = (result for step in steps for result in objects(step, "observation", "results"))
-    if subagents := sum(len(objects(result, "subagent_trajectory_ref")) for result in results):
-        draft.notes.append(f"refers to subagents' trajectories ({subagents}), which are not among its steps")
-    if continued := string(root.get("continued_trajectory_ref")):
-        draft.notes.append(f"goes on in another file: {continued}")
-    draft.finished(_usage(table(root, "final_metrics"), "total_"))
+    totals = _totals(parts)
+    draft.finished(totals)
     if ours:
-        _restore(trajectory, ours, _usage(table(root, "final_metrics"), "total_"))
+        _restore(trajectory, ours, totals)
+    else:
+        files.add_result(trajectory)
     return trajectory
 
 
-def _reply(draft: Draft, step: Json, ours: bool) -> None:
+def _totals(parts: list[Json]) -> TrajectoryUsage:
+    """Harbor's totals run on from file to file. Ones too small for that count their own file alone."""
+    totals = _usage(table(parts[0], "final_metrics"), "total_")
+    for part in parts[1:]:
+        stated = _usage(table(part, "final_metrics"), "total_")
+        own = (step for step in objects(part, "steps") if not step.get("is_copied_context"))
+        least = (totals.input_tokens or 0) + sum(
+            count(dig(it, "metrics", "prompt_tokens")) or 0 for it in own
+        )
+        totals = stated if (stated.input_tokens or 0) >= least else TrajectoryUsage.sum([totals, stated])
+    return totals
+
+
+def _take(draft: Draft, step: Json, ours: bool) -> None:
+    message = joined(words(step.get("message")), *_outputs(step))
+    if step.get("source") == "agent" and not step.get("is_copied_context"):
+        _reply(draft, step, ours, string(dig(step, "extra", "subagent")) if ours else None)
+    elif step.get("source") == "system" and not draft.turns:
+        draft.instructed(message)
+    else:
+        at = None if ours and draft.turns else unix_time(step.get("timestamp"))  # Ours state their seconds.
+        by = dig(step, "extra", "by") if ours else None
+        draft.heard(message, by if by in ("hooks", "person") else "harness", at)
+
+
+def _nest(draft: Draft, subagent: Json | None) -> bool:
+    for step in objects(subagent, "steps"):
+        if step.get("source") == "agent" and not step.get("is_copied_context"):
+            _reply(draft, step, False, string(dig(subagent, "agent", "name")) or "subagent")
+    return subagent is not None
+
+
+def _reply(draft: Draft, step: Json, ours: bool, subagent: str | None) -> None:
     calls = objects(step, "tool_calls")
     turn = Turn(
         said=words(step.get("message")),
         reasoning=words(step.get("reasoning_content")),
         usage=_usage(table(step, "metrics")),
         model=string(step.get("model_name")),
-        claims_done=not calls,
+        subagent=subagent,
     )
     draft.replied(turn, unix_time(step.get("timestamp")))
     made = count(step.get("llm_call_count"))
@@ -109,15 +145,29 @@ def _reply(draft: Draft, step: Json, ours: bool) -> None:
     for given in calls:
         call = tool_call(given.get("function_name"), given.get("arguments"))
         if ours:
-            call.tool = string(given.get("function_name")) or call.tool
             call.command = string(dig(given, "extra", "command")) or call.command
         draft.called(turn, call, name(given.get("tool_call_id")))
+    if not (calls or ours or subagent):
+        _read_text(draft, turn)
     for result in objects(step, "observation", "results"):
         output, status = words(result.get("content")), exit_code(dig(result, "extra", "exit_code"))
-        if not draft.answered(name(result.get("source_call_id")), output, status):
+        call_id = name(result.get("source_call_id"))
+        if (call_id or not subagent) and not draft.answered(call_id, output, status):
             draft.heard(output)
     if ours:
         _restore_step(turn, table(step, "extra"))
+
+
+def _read_text(draft: Draft, turn: Turn) -> None:
+    """Terminus may answer in JSON, and OpenHands without function calling writes its call in tags."""
+    answer = parsed(turn.said)
+    turn.claims_done = dig(answer, "task_complete") is True
+    if typed := "".join(words(command.get("keystrokes")) for command in objects(answer, "commands")):
+        draft.called(turn, tool_call("bash_command", {"keystrokes": typed}), None)
+    elif found := _FUNCTION.search(turn.said):
+        parts = (part.partition(">") for part in turn.said[found.end() :].split("<parameter=")[1:])
+        arguments = {key: rest.partition("</parameter>")[0] for key, _, rest in parts}
+        draft.called(turn, tool_call(found[1], arguments), None)
 
 
 def _outputs(step: Json) -> list[str]:
@@ -143,6 +193,7 @@ def _restore(trajectory: Trajectory, extra: Json, totals: TrajectoryUsage) -> No
     trajectory.model_calls = count(extra.get("model_calls"))
     if totals != TrajectoryUsage():
         trajectory.usage = totals  # a figure that is left out was unknown
+        trajectory.list_price_usd = None
     outcome, reason = string(extra.get("outcome")), string(extra.get("reason"))
     trajectory.claim = f"{outcome} ({reason})" if outcome else string(extra.get("claim"))
     if outcome and extra.get("assisted"):

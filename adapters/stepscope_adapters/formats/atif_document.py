@@ -145,6 +145,7 @@ class Description:
             decision.pop("text", None)  # it is the step's message
         return _known(
             step=step.n,
+            subagent=step.subagent,
             **decision,
             probability=step.probability,
             verdicts=[_fields(judged, "page") for judged in step.verdicts] or None,

@@ -15,20 +15,22 @@ _PRINTED = ("<local-command-stdout>", "<local-command-stderr>")
 _CAVEAT = ("<local-command-caveat>", "Caveat: The messages below")
 
 
-def conversation(rows: list[Json]) -> list[Json]:
-    """Without commands such as /clear and /exit, and with what was typed while the agent worked."""
-    kept: list[Json] = []
-    for row in rows:
+class PromptFilter:
+    """This drops commands such as /clear and /exit, and keeps what was typed while the agent worked."""
+
+    def __init__(self) -> None:
+        self._command: list[Json] = []
+        """A slash command, until the next row shows whether it went to the model."""
+
+    def kept(self, row: Json) -> list[Json]:
         if dig(row, "attachment", "type") == "queued_command":
             queued = table(row, "attachment")
             row = queued | row | {"type": "user", "message": {"content": queued.get("prompt")}}
         text = _text(row)
-        if text.startswith(_PRINTED):
-            if kept and _text(kept[-1]).startswith(_COMMAND):
-                kept.pop()
-        elif not (row.get("isMeta") and text.startswith(_CAVEAT)):
-            kept.append(row)
-    return kept
+        if row.get("isMeta") and text.startswith(_CAVEAT):
+            return []
+        before, self._command = self._command, [row] * text.startswith(_COMMAND)
+        return [] if text.startswith(_PRINTED) else before + [row] * (not self._command)
 
 
 def prompt(row: Json) -> str:

@@ -50,7 +50,7 @@ def _trajectory(thread: str | None, rows: list[Json]) -> Trajectory:
             turns += 1
             trajectory.claim, trajectory.reason = None, Reason.INTERRUPTED
         elif kind == "turn.completed":
-            usage = _usage(table(row, "usage")).over(
+            usage = usage_of(table(row, "usage")).over(
                 usage or TrajectoryUsage()
             )  # a running total for the thread
             trajectory.claim, trajectory.reason = "turn completed", Reason.DONE
@@ -97,7 +97,7 @@ def _steps(draft: Draft, items: list[Json], *, done: bool) -> None:
 def _call(kind: object, item: Json) -> TrajectoryToolCall:
     status = string(item.get("status")) or ""
     if kind == "command_execution":
-        call = tool_call("bash", {"command": words(item.get("command"))})
+        call = tool_call(kind, {"command": words(item.get("command"))})
         output, call.exit_code = words(item.get("aggregated_output")), exit_code(item.get("exit_code"))
     elif kind == "file_change":
         changes = objects(item, "changes")
@@ -115,7 +115,7 @@ def _call(kind: object, item: Json) -> TrajectoryToolCall:
     return call
 
 
-def _usage(given: Json) -> TrajectoryUsage:
+def usage_of(given: Json) -> TrajectoryUsage:
     names = "input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens"
     whole, read, written, output = (count(given.get(key)) for key in names)
     return TrajectoryUsage(whole, read, written, output)

@@ -1,22 +1,39 @@
 """Puts a trajectory together from its messages, in the order of the file."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Literal
 
 from stepscope.errors import BadInput
 from stepscope.exchange.trajectory import MAX_STEPS, Trajectory, TrajectoryToolCall, TrajectoryUsage, Turn
 from stepscope.log import events as ev
-from stepscope.log.fold import total
+from stepscope_adapters.formats.tally import Tally, priced
 
 
 class Draft:
-    """A draft is a trajectory that is still being read. It keeps the time and the open tool calls."""
+    """A draft is a trajectory that is still being read. It keeps the time and the open tool calls.
+
+    Whoever changes a turn after `finished` has been called must say so with `touch`.
+    """
 
     def __init__(self, trajectory: Trajectory) -> None:
         self.trajectory = trajectory
         self.turns = trajectory.turns
-        self.notes = trajectory.notes
-        self._open: dict[str, TrajectoryToolCall] = {}
+        self.tally = Tally(self.turns)
+        self.notes: list[str] = []
+        self.unknown_rows = Counter[str]()
+        self.latest: Turn | None = None
+        """The agent's own last turn, as opposed to a subagent's."""
+        self._calls: dict[str, tuple[Turn, TrajectoryToolCall]] = {}
+        self._indexes: dict[int, int] = {}
         self._now: float | None = None
+
+    def touch(self, turn: Turn) -> Turn:
+        if (index := self._indexes.get(id(turn))) is not None:
+            self.tally.forget_from(index)
+            if progress := self.trajectory.progress:
+                progress.changed_from = min(progress.changed_from, index)
+        return turn
 
     def instructed(self, text: str) -> None:
         """Add a system message."""
@@ -33,7 +50,7 @@ class Draft:
         if not self.turns:
             self.trajectory.goal = joined(self.trajectory.goal, text)
         elif text:
-            self.turns[-1].told.append(ev.MessageSent(text=text, by=by))
+            self.touch(self.latest or self.turns[-1]).told.append(ev.MessageSent(text=text, by=by))
 
     def replied(self, turn: Turn, at: float | None = None) -> Turn:
         """The turn lasts from the latest time seen before it, to the latest before the next."""
@@ -41,11 +58,15 @@ class Draft:
             raise BadInput(f"has a trajectory of more than {MAX_STEPS:,} steps, the limit")
         if not self.turns:
             self.trajectory.started_at = self._now or at
+        self._indexes[id(turn)] = len(self.turns)
         self.turns.append(turn)
+        if turn.subagent is None:
+            self.latest = turn
         if at is None:
             self._now = None
         elif self._now is not None:
             turn.seconds = 0
+        turn.started_at = self._now or at
         self.passes(at)
         turn.answered_after = turn.seconds
         return turn
@@ -58,39 +79,65 @@ class Draft:
         if at is None or (self._now is not None and at <= self._now):
             return
         if self.turns and self._now is not None and (seconds := self.turns[-1].seconds) is not None:
-            self.turns[-1].seconds = round(seconds + at - self._now, 6)
+            self.touch(self.turns[-1]).seconds = round(seconds + at - self._now, 6)
         self._now = at
 
     def called(self, turn: Turn, call: TrajectoryToolCall, call_id: str | None) -> None:
-        turn.calls.append(call)
+        self.touch(turn).calls.append(call)
         if call_id:
-            self._open[call_id] = call
+            self._calls[call_id] = turn, call
+
+    def call_of(self, call_id: str | None) -> TrajectoryToolCall | None:
+        return self._calls[call_id][1] if call_id in self._calls else None
+
+    def turn_of(self, call_id: str | None) -> Turn | None:
+        return self._calls[call_id][0] if call_id in self._calls else None
 
     def answered(self, call_id: str | None, output: str, exit_code: int | None = None) -> bool:
         """A result that names no call is for the latest turn's first without one. False if there is none."""
         if call_id:
-            call = self._open.get(call_id)
+            turn, call = self.turn_of(call_id), self.call_of(call_id)
         else:
-            latest = self.turns[-1].calls if self.turns else []
-            call = next((call for call in latest if call.output is None), None)
-        if call:
+            turn = self.latest
+            call = next((call for call in turn.calls if call.output is None), None) if turn else None
+        if turn and call:
+            self.touch(turn)
             call.output, call.exit_code = joined(call.output or "", output), exit_code
         return call is not None
 
-    def finished(self, stated: TrajectoryUsage | None = None, seconds: float | None = None) -> Trajectory:
+    def finished(
+        self, stated: TrajectoryUsage | None = None, seconds: float | None = None, notes: Sequence[str] = ()
+    ) -> Trajectory:
         """The file's own totals win, since they include calls that it does not show."""
-        trajectory, summed = self.trajectory, TrajectoryUsage.sum([turn.usage for turn in self.turns])
+        trajectory, summed = self.trajectory, self.tally.usage()
         trajectory.usage = stated.over(summed) if stated else summed
-        if seconds is None and self.turns:
-            seconds = total(turn.seconds for turn in self.turns)
+        seconds = self.tally.seconds() if seconds is None else seconds
         trajectory.seconds = None if seconds is None else round(seconds, 6)
         trajectory.model = trajectory.model or next((turn.model for turn in self.turns if turn.model), None)
+        trajectory.list_price_usd = self._list_price() if trajectory.usage.cost_usd is None else None
+        trajectory.notes = [*self.notes, *notes]
         if summed.input_tokens is not None and summed.input_tokens != trajectory.usage.input_tokens:
-            self.notes.append(f"the totals are the file's own; its steps sum to {_figures(summed)}")
-        calls = trajectory.calls
-        if (results := sum(call.output is not None for call in calls)) < len(calls):
-            self.notes.append(f"holds results for {results:,} of its {len(calls):,} tool calls")
+            trajectory.notes.append(f"the totals are the file's own; its steps sum to {_figures(summed)}")
+        calls, results = self.tally.calls_and_results()
+        if results < calls:
+            trajectory.notes.append(f"holds results for {results:,} of its {calls:,} tool calls")
+        if unknown := self.unknown_rows:
+            types = ", ".join(name[:40] for name in sorted(unknown)[:5])
+            trajectory.notes.append(f"rows of unknown types were skipped ({unknown.total():,}): {types}")
+        if progress := trajectory.progress:
+            progress.tool_calls, progress.is_timed = calls, self.tally.is_timed()
         return trajectory
+
+    def _list_price(self) -> float | None:
+        """Tokens that only the file's totals have are priced as the agent's own model's."""
+        model, whole = self.trajectory.model, self.trajectory.usage
+        if None in (whole.input_tokens, whole.output_tokens):
+            return None
+        if (of_steps := self.tally.list_price(model)) is None:
+            return None
+        pairs = zip(vars(whole).values(), vars(self.tally.known_usage()).values(), strict=True)
+        rest = priced(model, TrajectoryUsage(*(max(0, (ours or 0) - (shown or 0)) for ours, shown in pairs)))
+        return None if rest is None else of_steps + rest
 
 
 def joined(*texts: str) -> str:

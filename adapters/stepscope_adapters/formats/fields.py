@@ -12,6 +12,7 @@ from stepscope_adapters.json_access import dig, string
 
 _MAIN_ARGUMENTS = ("command", "cmd", "keystrokes", "code", "file_path", "notebook_path", "skill", "query")
 _NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_GRADES = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}
 _MAX_UNIX_TIME = 4e9  # the year 2096
 
 
@@ -66,12 +67,19 @@ def unix_time(value: Any) -> float | None:
     return next((found for found in (seconds, seconds / 1000) if 0 < found < _MAX_UNIX_TIME), None)
 
 
+def score(value: Any) -> float | None:
+    """A grade as a number. The letters are Inspect's: correct, partial, incorrect and no answer."""
+    if isinstance(value, str):
+        return _GRADES.get(value.lower(), amount(value))
+    return float(value) if isinstance(value, int | float) and abs(value) < 2**62 else None
+
+
 def exit_code(value: Any) -> int | None:
     return value if type(value) is int and abs(value) < 2**32 else None
 
 
 def tool_call(tool: Any, arguments: Any) -> TrajectoryToolCall:
-    """Tools are named in lower case, as those of our own agent are. `arguments` may be JSON in a string."""
+    """`arguments` may be JSON in a string."""
     if isinstance(arguments, str):
         try:
             arguments = value_of(text_of(arguments.encode()))
@@ -84,4 +92,4 @@ def tool_call(tool: Any, arguments: Any) -> TrajectoryToolCall:
         main = f"{main} {path}"  # an editor's `command` is only a verb
     ordered = dict(sorted(arguments.items()))
     command = main.rstrip("\n") if main else to_json(ordered).decode() if ordered else ""
-    return TrajectoryToolCall((string(tool) or "tool").lower(), command, arguments)
+    return TrajectoryToolCall(string(tool) or "tool", command, arguments)

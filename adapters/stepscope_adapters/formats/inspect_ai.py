@@ -13,7 +13,17 @@ from stepscope.exchange.trajectory import Trajectory, TrajectoryUsage, Turn
 from stepscope.log.outcomes import Reason
 from stepscope_adapters.formats import zip_archive
 from stepscope_adapters.formats.draft import Draft, joined
-from stepscope_adapters.formats.fields import amount, count, name, objects, table, tool_call, unix_time, words
+from stepscope_adapters.formats.fields import (
+    amount,
+    count,
+    name,
+    objects,
+    score,
+    table,
+    tool_call,
+    unix_time,
+    words,
+)
 from stepscope_adapters.formats.partial_json import NoTrajectory
 from stepscope_adapters.json_access import dig, string
 
@@ -215,10 +225,15 @@ def _result(holder: Json, key: str) -> str:
 
 
 def _end(trajectory: Trajectory, sample: Json, *, truncated: bool) -> None:
-    claims = [
-        f"scored {string(value := dig(score, 'value')) or to_json(value).decode()} by {scorer}"
-        for scorer, score in table(sample, "scores").items()
-    ]
+    values = {scorer: dig(given, "value") for scorer, given in table(sample, "scores").items()}
+    claims = [f"scored {_written(value)} by {scorer}" for scorer, value in values.items()]
+    for scorer, value in values.items():
+        parts = {f"{scorer}/{key}": part for key, part in table(value).items()} or {scorer: value}
+        trajectory.scores |= {key: it for key, part in parts.items() if (it := score(part)) is not None}
+    trajectory.scored_by = "Inspect"
+    early = [event for event in objects(sample, "events") if event.get("event") == "score"]
+    if early and not values:
+        claims.append(f"scored {_written(dig(early[-1], 'score', 'value'))} before it ended")
     trajectory.reason = Reason.TRUNCATED if truncated else Reason.DONE
     if limit := string(dig(sample, "limit", "type")):
         trajectory.reason = _LIMITS.get(limit, Reason.INTERRUPTED)
@@ -228,6 +243,10 @@ def _end(trajectory: Trajectory, sample: Json, *, truncated: bool) -> None:
         trajectory.reason = Reason.CANCELLED if cancelled else Reason.HARNESS_ERROR
         claims.append("cancelled" if cancelled else f"error: {message}")
     trajectory.claim = "; ".join(claims) or "completed, with no score"
+
+
+def _written(value: Any) -> str:
+    return string(value) or to_json(value).decode()
 
 
 def _resolved(value: Any, attachments: Json) -> Any:

@@ -39,20 +39,26 @@ class MiniSweAgentFormat:
     name = NAME
 
     def recognises(self, row: Json) -> bool:
-        return _is_document(row) or (row.get("role") == "assistant" and "content" in row)
+        return is_document(row) or ("role" in row and wrote([row]))
 
     def read(self, rows: list[Json]) -> Iterator[Trajectory]:
-        return map(_trajectory, list(filter(_is_document, rows)) or [{"messages": rows}])
+        return map(trajectory_of, list(filter(is_document, rows)) or [{"messages": rows}])
 
 
-def _is_document(row: Json) -> bool:
+def wrote(messages: list[Json]) -> bool:
+    """Say whether a bare list of messages has this agent's marks."""
+    texts = (words(message.get("content")) for message in messages)
+    return any(_STATUS.match(it) or any(mark in it for mark in (*_SUBMITTING, "```mswea_")) for it in texts)
+
+
+def is_document(row: Json) -> bool:
     stamped = (string(row.get("trajectory_format")) or "").startswith(NAME)
     return stamped or (
         "messages" in row and not {"model_stats", "exit_status"}.isdisjoint(table(row, "info"))
     )
 
 
-def _trajectory(root: Json) -> Trajectory:
+def trajectory_of(root: Json) -> Trajectory:
     info = table(root, "info")
     trajectory = Trajectory(
         NAME,
@@ -139,7 +145,11 @@ def _observation(draft: Draft, message: Json) -> None:
 def _end(trajectory: Trajectory, ending: Json) -> None:
     status = string(ending.get("exit_status"))
     last = [call.command for turn in trajectory.turns[-1:] for call in turn.calls]
-    if not status and any(word in command for word in _SUBMITTING for command in last):
+    if (
+        not status
+        and not ending.get("config")
+        and any(word in command for word in _SUBMITTING for command in last)
+    ):
         status = "Submitted"
     if status == "LimitsExceeded":
         limit = count(dig(ending, "config", "agent", "step_limit"))

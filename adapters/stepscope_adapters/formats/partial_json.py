@@ -16,10 +16,11 @@ MAX_BYTES = 256 * 2**20
 """Of one JSON file, or of one entry of an archive."""
 MAX_LEVELS = 200
 """The parser's own limit."""
+BAD_TEXT = "some characters were not valid text, and show as \ufffd"
 
 # JavaScript tools cut text in the middle of an emoji, and the parser refuses the half that is left.
 _HALF_EMOJI = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}))", re.IGNORECASE)
-_OF_DOCUMENTS = frozenset({"schema_version", "steps", "messages", "role", "eval"})
+_OF_DOCUMENTS = frozenset({"schema_version", "steps", "messages", "role", "eval", "history"})
 # A string, an escape or a number that the text ends in, with the character before it.
 _CUT_TOKEN = re.compile(r'[{\[,:]"[^"\\\n]*(?:\\.[^"\\\n]*)*\\?|\\u[0-9a-fA-F]{0,4}|\d(?:\.|[eE][-+]?)')
 _WORDS = ("true", "false", "null", "NaN", "Infinity", "-Infinity")
@@ -53,10 +54,12 @@ class Content:
     cut_off: bool = False
     damage: str | None = None
     """Why it is no JSON. `rows` then holds what came before, which can only tell its format."""
+    has_lines: bool = False
 
 
 def text_of(data: bytes) -> str:
-    text = _LINE_END.sub("\n", data.decode(json.detect_encoding(data), errors="replace"))
+    text = data.decode(json.detect_encoding(data), errors="replace")
+    text = _LINE_END.sub("\n", text) if "\r" in text else text
     if "\\ud" in text or "\\uD" in text:
         return _HALF_EMOJI.sub(lambda found: "\ufffd" if found[1] else found[0], text)
     return text
@@ -138,25 +141,48 @@ def _whole_part(text: str) -> Any:
 
 
 def _by_line(text: str) -> Content:
-    content, unread, last = Content([]), [], 0
-    for last, record in _records(text):
-        row, content.cut_off = None, False
-        try:
-            row = value_of(record) if record.startswith("{") else None
-        except NotJson as error:
-            content.cut_off = error.cut_off
-        if row is None:
-            unread.append(last)
-        else:
-            content.rows.append(row)
-    if content.cut_off:
-        unread.pop()
-        content.notes.append(f"the file is cut off in line {last:,}; what is whole was imported")
-    if len(unread) == 1:
-        content.notes.append(f"line {unread[0]:,} is not JSON, and was skipped")
-    elif unread:
-        content.notes.append(f"{len(unread):,} lines are not JSON, and were skipped; first: {unread[0]:,}")
-    return content
+    lines = LineNotes()
+    rows = lines.rows(text)
+    lines.has_bad_text = False  # The caller looks at the whole text.
+    return Content(rows, lines.notes(), lines.cut_off, has_lines=True)
+
+
+def has_bad_text(text: str) -> bool:
+    return text.find("\ufffd", 0, len(text) - 1) >= 0  # the last is where a cut fell inside a character
+
+
+class LineNotes:
+    """This reads JSON Lines in as many parts as they come in, and counts the lines that are not JSON."""
+
+    def __init__(self) -> None:
+        self.cut_off = self.has_bad_text = False
+        self._before = self._unread = self._first_unread = self._last = 0
+
+    def rows(self, text: str) -> list[Json]:
+        rows = []
+        for number, record in _records(text.rstrip("\0")):
+            self._last, row, self.cut_off = self._before + number, None, False
+            try:
+                row = value_of(record) if record.startswith("{") else None
+            except NotJson as error:
+                self.cut_off = error.cut_off
+            if row is None:
+                self._unread, self._first_unread = self._unread + 1, self._first_unread or self._last
+            else:
+                rows.append(row)
+        self._before += text.count("\n")
+        self.has_bad_text |= has_bad_text(text)
+        return rows
+
+    def notes(self) -> list[str]:
+        notes, unread = [], self._unread - self.cut_off
+        if self.cut_off:
+            notes.append(f"the file is cut off in line {self._last:,}; what is whole was imported")
+        if unread == 1:
+            notes.append(f"line {self._first_unread:,} is not JSON, and was skipped")
+        elif unread:
+            notes.append(f"{unread:,} lines are not JSON, and were skipped; first: {self._first_unread:,}")
+        return notes + [BAD_TEXT] * self.has_bad_text
 
 
 def _records(text: str) -> Iterator[tuple[int, str]]:

@@ -2,10 +2,11 @@
 
 import copy
 import io
+import struct
 import sys
 import zipfile
 import zlib
-from typing import Any
+from typing import IO, Any
 
 from stepscope.errors import BadInput
 from stepscope_adapters.formats.partial_json import MAX_BYTES, text_of, value_of
@@ -19,9 +20,48 @@ MAX_EXPANDED = 4 * 2**30
 MAX_ENTRIES = 100_000
 
 _ZSTANDARD = 93
+_LOCAL_HEADER = struct.Struct("<4s2xHH4xIIIHH")
+_IN_ZIP64 = 0xFFFFFFFF
 
 DAMAGE = (zipfile.BadZipFile, zlib.error, zstd.ZstdError, EOFError, ValueError, RuntimeError, OverflowError)
 """What reading a damaged archive raises, beside OSError."""
+
+
+def opened(stream: IO[bytes], *, even_if_cut: bool) -> tuple[zipfile.ZipFile, bool]:
+    """Return the archive, and whether it is cut off. Its index, which comes last, is then made anew."""
+    try:
+        return zipfile.ZipFile(stream), False
+    except zipfile.BadZipFile:
+        if not even_if_cut:
+            raise
+    empty = io.BytesIO()
+    zipfile.ZipFile(empty, "w").close()
+    archive = zipfile.ZipFile(empty)
+    archive.fp = stream
+    size, offset = stream.seek(0, io.SEEK_END), 0
+    while len(archive.filelist) <= MAX_ENTRIES and (info := _entry_at(stream, offset)):
+        if (offset := stream.tell() + info.compress_size) > size:
+            break
+        archive.filelist.append(info)
+        archive.NameToInfo[info.filename] = info
+    return archive, True
+
+
+def _entry_at(stream: IO[bytes], offset: int) -> zipfile.ZipInfo | None:
+    """None where no entry begins, or where its writer has not yet gone back to fill in its size."""
+    stream.seek(offset)
+    try:
+        mark, flags, method, crc, packed, size, named, extra = _LOCAL_HEADER.unpack(
+            stream.read(_LOCAL_HEADER.size)
+        )
+        info, more = zipfile.ZipInfo(stream.read(named).decode(errors="replace")), stream.read(extra)
+        if packed == _IN_ZIP64:
+            size, packed = struct.unpack_from("<QQ", more, 4)
+    except struct.error:
+        return None
+    info.header_offset, info.flag_bits, info.compress_type, info.CRC = offset, flags, method, crc
+    info.compress_size, info.file_size = packed, size
+    return info if mark == b"PK\x03\x04" and packed else None
 
 
 def check_limits(archive: zipfile.ZipFile) -> None:

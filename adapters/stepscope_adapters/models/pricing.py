@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from stepscope.models.cost import Cost, Usage, cost_of
@@ -39,6 +40,7 @@ class Pricing:
     def __init__(self, config: ServerConfig, listed: "DataSnapshot | None") -> None:
         self._config = config
         self._listed = listed
+        self._found: dict[str | None, tuple[Provider, ModelInfo] | None] = {}
 
     @classmethod
     @asynccontextmanager
@@ -63,7 +65,11 @@ class Pricing:
         return usd, source
 
     def _at_list_price(self, usage: Usage, version: str | None) -> float | None:
-        if self._listed is None or usage.input is None or not (found := self._find(self._listed, version)):
+        if self._listed is None or usage.input is None:
+            return None
+        if version not in self._found:
+            self._found[version] = self._find(self._listed, version)
+        if not (found := self._found[version]):
             return None
         import genai_prices
 
@@ -106,6 +112,18 @@ class Pricing:
                 if _is_exactly(model, name):
                     return provider, model
         return None
+
+
+def list_price(model: str, usage: Usage) -> float | None:
+    """Return what a call costs at its maker's list price, for a model that nobody else hosts."""
+    pricing = _at_its_maker(model.rpartition("/")[2])
+    return pricing.cost(usage, None, 0)[0] if pricing else None
+
+
+@cache
+def _at_its_maker(model: str) -> Pricing | None:
+    config = ServerConfig.model_construct(api="openai", model=model, base_url=None)
+    return Pricing(config, _load_list()) if _maker(model) else None
 
 
 def _load_list() -> "DataSnapshot":

@@ -122,6 +122,8 @@ def _of_run(store: StoreReader, run: StoredRun) -> list[ContestantAttempts]:
     models = suite.get("models", {})
     found: dict[tuple[str, str, str], ContestantAttempts] = {}
     firsts: dict[object, Planned] = {}
+    # An import's plan grows, so it is read after the attempts.
+    attempts, flags = store.attempts(run.id), store.flags(run.id)
     for planned in store.plan(run.id):
         key = planned.model, planned.setup, planned.kind
         if key not in found:
@@ -136,7 +138,6 @@ def _of_run(store: StoreReader, run: StoredRun) -> list[ContestantAttempts]:
                 entry.hosted = models[planned.model]["api"] not in (DEFAULT_API, SCRIPT_API)
         found[key].planned.append(firsts.setdefault((key, planned.task, planned.group), planned))
         found[key].repeated |= planned.repeat > 1
-    attempts, flags = store.attempts(run.id), store.flags(run.id)
     latest = {attempt.id for attempt in latest_attempts(attempts)}
     for attempt in attempts:
         result = result_of(attempt, live=run.live, made_again=attempt.id not in latest)

@@ -49,6 +49,18 @@ class FlagCounts(Data):
     known_cost_usd: float
 
 
+class StatedScore(Data):
+    """This sums up the grades that another tool gave a contestant's imported attempts. None was checked."""
+
+    tool: str
+    scorer: str
+    scored: int
+    mean: float
+    """Over tasks, each with the mean of its repeats."""
+    interval: tuple[float, float] | None
+    """Where every grade is from 0 to 1."""
+
+
 class Row(OutcomeCounts):
     """A row holds the results of one contestant on one kind of task in one run."""
 
@@ -83,6 +95,9 @@ class Row(OutcomeCounts):
     groups: dict[str, OutcomeCounts]
     claims: ClaimCounts | None
     imported: bool
+    list_price_usd: float | None = None
+    """An estimate for the imported attempts that have tokens and no cost. It is in no other figure."""
+    stated_scores: list[StatedScore] = Field(default_factory=list)
     flags: dict[str, FlagCounts] = Field(default_factory=dict)
     """By flag, for those that were raised."""
     ranked_by: str | None = None

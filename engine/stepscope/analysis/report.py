@@ -29,6 +29,7 @@ from stepscope.analysis.records import (
     Sample,
 )
 from stepscope.analysis.results import Result, result_of
+from stepscope.analysis.stated_scores import stated_scores
 from stepscope.analysis.takeovers import takeovers
 from stepscope.analysis.task_identity import TaskIdentity
 from stepscope.kinds.registry import traits_of
@@ -47,7 +48,7 @@ def report(store: StoreReader, runs: Sequence[StoredRun]) -> Report:
     return Report(
         runs=list(runs),
         samples=[sample for run in runs if (sample := _sample(store, run))],
-        rows=comparisons.ranked([_row(entry, found, identity) for entry in found]),
+        rows=comparisons.ranked([_row(store, entry, found, identity) for entry in found]),
         pairs=comparisons.pairs(),
         classifiers=classifying.classifiers(),
         differences=classifying.differences(),
@@ -111,7 +112,12 @@ def _tally(planned: int, attempts: Sequence[AttemptSummary], repeated: bool) -> 
     )
 
 
-def _row(entry: ContestantAttempts, others: Sequence[ContestantAttempts], identity: TaskIdentity) -> Row:
+def _row(
+    store: StoreReader,
+    entry: ContestantAttempts,
+    others: Sequence[ContestantAttempts],
+    identity: TaskIdentity,
+) -> Row:
     attempts, own, counted = entry.attempts, entry.own, entry.counted
     tally = _tally(len(entry.planned), own, entry.repeated)
     cost = total(attempt.cost_usd for attempt in attempts)
@@ -159,6 +165,8 @@ def _row(entry: ContestantAttempts, others: Sequence[ContestantAttempts], identi
             for group, planned in groups.items()
         },
         imported=any(attempt.imported_from for attempt in attempts),
+        list_price_usd=sum(each.estimated_cost_usd for each in attempts if each.imported_from) or None,
+        stated_scores=stated_scores(store, attempts),
         claims=_claims(entry, others, identity) if traits_of(entry.kind).changes_code else None,
         flags=_flags(entry),
     )

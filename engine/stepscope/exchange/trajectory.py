@@ -1,5 +1,6 @@
 """Defines the records of an attempt as another tool's file tells it. What the file does not say is None."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -69,6 +70,8 @@ class TrajectoryToolCall:
     arguments: Json = field(default_factory=dict)
     output: str | None = None
     exit_code: Annotated[int, Field(gt=-_MAX_SIZE, lt=_MAX_SIZE)] | None = None
+    diff: str | None = None
+    """The edit that it made, as a unified diff."""
 
 
 @dataclass
@@ -92,6 +95,32 @@ class Turn:
     took_over: ev.TookOver | None = None
     verdicts: list[ev.HookVerdict] = field(default_factory=list)
     told: list[ev.MessageSent] = field(default_factory=list)
+    started_at: Amount | None = None
+    subagent: str | None = None
+    """Its name, where a subagent made the turn."""
+    key: str | None = None
+    """What tells it from the other turns, where their order may differ from one reading to the next."""
+    reply_id: str | None = None
+    """It is the same in a fork's copy of the turn."""
+    url: str | None = None
+    """This and the next two are of the page that a browser agent saw."""
+    title: str = ""
+    screenshot: bytes | None = None
+    """A JPEG."""
+    cache_write_1h_tokens: Count | None = None
+
+
+@dataclass
+class ReadingProgress:
+    """This says how far a trajectory that is read line by line has got, so that no line costs a recount."""
+
+    changed_from: int = 0
+    """The first turn that may have changed. Whoever stores the changes moves it to the end."""
+    rows: int = 0
+    tool_calls: int = 0
+    is_timed: bool = False
+    is_partial: bool = False
+    """The file has more, which is about to be read."""
 
 
 @dataclass
@@ -121,6 +150,17 @@ class Trajectory:
     reason: Reason = Reason.INTERRUPTED
     """Our nearest word for how it ended. A file that just stops is `interrupted`."""
     notes: list[str] = field(default_factory=list)
+    scores: dict[str, float] = field(default_factory=dict)
+    """The other tool's own grades, by scorer."""
+    scored_by: str | None = None
+    list_price_usd: Amount | None = None
+    """An estimate, where the file has tokens and no cost."""
+    conversation: str | None = None
+    """It is the same for a session and its forks."""
+    may_go_on: bool = False
+    """Its claim only ends a turn, after which a person may write again."""
+    waits_for_person: bool = False
+    progress: ReadingProgress | None = None
 
     @property
     def calls(self) -> list[TrajectoryToolCall]:
@@ -128,10 +168,15 @@ class Trajectory:
 
     def fingerprint(self) -> str:
         """Return a hash that is equal for equal content, whatever the file's name, layout or line ends."""
-        return sha256(json.dumps(replace(self, notes=[]), sort_keys=True, default=_plain).encode())
+        whole = hashlib.sha256()
+        for part in replace(self, turns=[], notes=[], progress=None, list_price_usd=None), *self.turns:
+            whole.update(json.dumps(part, sort_keys=True, default=_plain).encode())
+        return whole.hexdigest()
 
 
-def _plain(value: Any) -> Json:
+def _plain(value: Any) -> Json | str:
+    if isinstance(value, bytes):
+        return sha256(value)
     if isinstance(value, ev.Event):
         return value.model_dump(exclude={"at"}, exclude_defaults=True)
     return {name: part for name, part in vars(value).items() if part is not None}

@@ -83,7 +83,7 @@ class AttemptSummary:
     pending_calls: int = 0
     """Requests that were sent and have no reply on record. `cost_usd` is None while there are any."""
     estimated_cost_usd: float = 0
-    """What money limits charge for the calls of unknown cost. It is in no reported cost."""
+    """What money limits charge for the calls of unknown cost, or an import's list price. It is in no cost."""
     retry_cause: str | None = None
     """The server's error, while the attempt waits to send a request again."""
     student_reason: Reason | None = None
@@ -107,6 +107,7 @@ class StepState:
     unknown_costs: int
     diff: Blob | None
     timed: bool = True
+    subagent: str | None = None
     changed: bool = False
     """The workspace changed in this step."""
     observed: ev.Observed | None = None
@@ -260,6 +261,7 @@ class AttemptView:
         self.unknown_events: list[ev.UnknownAttemptEvent] = []
         """Those of a type that is not built in, from before the first step or after the end."""
         self.forgotten = 0
+        self._spent_by_steps = 0.0, 0
         self._trail, self._has_page = _Trail(), False
 
     def step(self, n: int) -> StepState:
@@ -287,10 +289,15 @@ class AttemptView:
                 spent = summary.actions, summary.known_cost_usd, summary.unknown_costs
                 timed = event.timed and (self.imported is None or self.imported.timed)
                 self.steps.append(
-                    StepState(event.step, event.at, event.clock, event.clock, *spent, diff, timed)
+                    StepState(
+                        event.step, event.at, event.clock, event.clock, *spent, diff, timed, event.subagent
+                    )
                 )
             case ev.Imported():
                 self.imported, summary.imported_from = event, event.format
+                if summary.ended_at is not None:
+                    summary.ended_at, summary.reason, summary.detail = None, None, ""
+                    summary.known_cost_usd, summary.unknown_costs = self._spent_by_steps
             case ev.Graded(final=True):
                 self.grade = event
             case ev.Graded():
@@ -310,6 +317,7 @@ class AttemptView:
                 summary.held, summary.output_sha256 = False, self._output_sha256()
                 summary.grading_seconds = event.grading_seconds
                 self.waits.clear()
+                self._spent_by_steps = summary.known_cost_usd, summary.unknown_costs
             case ev.Requested():
                 self.pending[event.number] = event
                 summary.pending_calls, summary.cost_usd = len(self.pending), None
@@ -330,6 +338,7 @@ class AttemptView:
         summary = self.summary
         summary.seconds, summary.cost_usd = stated.seconds, stated.cost_usd
         summary.input_tokens, summary.output_tokens = stated.input_tokens, stated.output_tokens
+        summary.estimated_cost_usd = stated.list_price_usd or 0
         if summary.ended_at is None:
             return  # each step keeps what was spent up to there
         if stated.cost_usd is None:
@@ -351,6 +360,10 @@ class AttemptView:
             case ev.ScreenshotTaken():
                 step.screenshot = event.screenshot
             case ev.Called():
+                if event.imported and step.calls:
+                    cost = step.calls.pop().cost_usd
+                    summary.known_cost_usd -= cost or 0
+                    summary.unknown_costs -= cost is None
                 step.calls.append(event)
                 step.arriving = ""
                 self._charge(event)
@@ -377,9 +390,7 @@ class AttemptView:
                 step.interacted.append(event)
                 summary.actions += 1
             case ev.Ran():
-                step.ran.append(event)
-                summary.used_skill |= event.tool == "skill" and event.exit_code == 0
-                summary.actions += not self._has_page  # On a page, only what is done to it counts.
+                self._take_call(step, event)
             case ev.Printed():
                 step.printed.append(event)
             case ev.Exited():
@@ -405,6 +416,17 @@ class AttemptView:
             summary.steps += isinstance(event, ev.Acted)
         elif step.counts:
             summary.steps = max(summary.steps, step.n)
+
+    def _take_call(self, step: StepState, event: ev.Ran) -> None:
+        before = len(step.ran)
+        if event.position is None:
+            step.ran.append(event)
+        else:
+            others = (ran for ran in step.ran if ran.position != event.position)
+            step.ran = sorted([*others, event], key=lambda ran: ran.position or 0)
+        self.summary.used_skill |= event.tool.lower() == "skill" and event.exit_code == 0
+        if self.imported or not self._has_page:  # On a page, only what is done to it counts.
+            self.summary.actions += len(step.ran) - before
 
     def _decide(self, step: StepState, event: ev.Decided) -> None:
         self.summary.assisted |= event.by == "person"

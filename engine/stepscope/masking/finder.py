@@ -172,7 +172,8 @@ def rewritten(
                 changes[name] = new
         result = value.model_copy(update=changes) if changes else value
     elif isinstance(value, list | tuple):
-        result = type(value)(rewritten(item, text, blob, own) for item in value)
+        make = getattr(value, "_make", type(value))  # A named tuple is not made from an iterable.
+        result = make(rewritten(item, text, blob, own) for item in value)
     elif isinstance(value, dict):
         result = {
             rewritten(key, text, blob, True): rewritten(item, text, blob, own) for key, item in value.items()

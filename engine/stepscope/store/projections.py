@@ -68,6 +68,8 @@ def run_changes(run_id: str, event: ev.Event) -> Json:
             }
         case ev.RunResumed():
             return {"status": RunStatus.RUNNING, "detail": "", "max_cost": event.max_cost, "ended_at": None}
+        case ev.PlanGrew():
+            return {"planned": event.planned, "versions": to_json(event.versions).decode()}
         case ev.RunEnded():
             return {"status": event.status, "detail": event.detail, "ended_at": event.at}
     return {}

@@ -136,16 +136,32 @@ def latest_regrades(store: StoreReader, run_id: str, kind: str) -> dict[str, ev.
     return {task: ev.Regraded.model_validate_json(data) for task, data in latest.items()}
 
 
-def imported_sessions(store: StoreReader) -> dict[str, str | None]:
-    """Every imported attempt by id, oldest first, with the session that its file named."""
+class ImportOrigin(NamedTuple):
+    """This is an imported attempt, with what its file said when it was first read."""
+
+    row: int
+    id: str
+    run_id: str
+    stated: ev.Imported
+
+
+def import_origins(store: StoreReader, after: int) -> list[ImportOrigin]:
+    """The imported attempts past the row `after`, oldest first."""
     sql = (
-        "SELECT attempts.id, json_extract(data, '$.session') FROM attempts"
-        " JOIN events INDEXED BY events_by_attempt ON attempt_id = attempts.id"
-        " WHERE imported_from IS NOT NULL AND seq = (SELECT min(seq) + 1 FROM events"
-        " INDEXED BY events_by_attempt WHERE attempt_id = attempts.id AND run_id = attempts.run_id)"
-        " AND events.run_id = attempts.run_id ORDER BY attempts.rowid"
+        "SELECT rowid, id, run_id, (SELECT data FROM events INDEXED BY events_by_attempt"
+        " WHERE attempt_id = attempts.id AND run_id = attempts.run_id AND type = 'imported'"
+        " ORDER BY seq LIMIT 1) FROM attempts WHERE rowid > ? AND imported_from IS NOT NULL ORDER BY rowid"
     )
-    return dict(store.db.execute(sql))
+    return [
+        ImportOrigin(row, attempt_id, run_id, ev.Imported.model_validate_json(data))
+        for row, attempt_id, run_id, data in store.db.execute(sql, [after])
+    ]
+
+
+def imported_replies(store: StoreReader, attempt: ImportOrigin) -> list[str]:
+    """The ids of the replies that count for an imported attempt."""
+    sql = f"SELECT json_extract(data, '$.imported[1]') {_OF_ATTEMPT} AND type = 'called'"
+    return [found for (found,) in store.db.execute(sql, [attempt.id, attempt.run_id]) if found]
 
 
 def seq_before_resume(store: StoreReader, run_id: str) -> int:

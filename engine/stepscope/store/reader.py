@@ -253,11 +253,18 @@ class StoreReader:
         return ev.RunStarted.model_validate_json(self._rows(sql, run_id)[0][0])
 
     def plan(self, run_id: str) -> list[ev.Planned]:
-        return PLAN.validate_json(self.read(self.start(run_id).plan))
+        start = self.start(run_id)
+        return PLAN.validate_json(self.read(start.plan)) + self.added_to_plan(run_id, start)
+
+    def added_to_plan(self, run_id: str, start: ev.RunStarted) -> list[ev.Planned]:
+        return [grown.added for grown in self.run_events(run_id, ev.PlanGrew)] if start.imported else []
 
     def suite(self, run_id: str, read: Callable[[Blob], bytes] | None = None) -> Json:
         """The resolved suite as plain data, which needs none of the plug-ins that it names."""
-        resolved: Json = json.loads((read or self.read)(self.start(run_id).resolved))
+        start = self.start(run_id)
+        resolved: Json = json.loads((read or self.read)(start.resolved))
+        for task, kind in {added.task: added.kind for added in self.added_to_plan(run_id, start)}.items():
+            resolved["tasks"].append({"id": task, "kind": kind})
         for resumed in self.run_events(run_id, ev.RunResumed):
             for name, keys in resumed.models.items():
                 resolved["models"][name] |= keys

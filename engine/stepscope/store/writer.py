@@ -158,8 +158,10 @@ class Log(StoreEditor):
             if view:
                 raise Fault(f"attempt {attempt_id} has already started")
             self._running[attempt_id] = AttemptView(run_id, event)
-        elif view and isinstance(event, ev.UnknownEvent):  # A newer version may add one after the end.
-            view.apply(event)
+        elif view and (
+            isinstance(event, ev.UnknownEvent) or (view.imported and isinstance(event, ev.Imported))
+        ):
+            view.apply(event)  # These may come after the end: from a newer version, or a file that has grown.
         elif view is None or (view.summary.ended_at is not None) != isinstance(event, ev.Regraded):
             raise Fault(f"attempt {attempt_id} is not running, so it takes no {event.type} event")
         else:

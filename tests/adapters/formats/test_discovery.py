@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from stepscope.errors import BadInput
-from stepscope_adapters.formats import discovery, draft, partial_json, zip_archive
+from stepscope_adapters.formats import discovery, draft, partial_json, whole_file, zip_archive
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -27,7 +27,7 @@ def text(name):
 
 
 def prints(data):
-    return [trajectory.fingerprint() for trajectory in discovery.of_bytes(data)]
+    return [trajectory.fingerprint() for trajectory in whole_file.of_bytes(data)]
 
 
 def laid_out(name, **style):
@@ -58,7 +58,7 @@ def test_the_way_a_file_was_saved_changes_nothing(name):
 def test_numbers_in_quotes_and_times_in_milliseconds_are_read():
     plain = text("mini.traj.json")
     for pattern, written in (r"(?<=: )([0-9.]+)(?=,?\n)", r'"\1"'), (r"(17723\d+)", r"\g<1>000"):
-        (found,) = discovery.of_bytes(re.sub(pattern, written, plain).encode())
+        (found,) = whole_file.of_bytes(re.sub(pattern, written, plain).encode())
         assert (found.usage.input_tokens, found.usage.cost_usd, found.seconds) == (850, 0.002, 7)
 
 
@@ -66,24 +66,24 @@ def test_lines_of_a_shell_or_of_stderr_are_skipped_and_counted():
     first, *rest = text("codex.jsonl").splitlines()
     noisy = "\n".join(["$ codex exec --json", first, "[warn] slow disk", *rest]).encode()
     assert prints(noisy) == prints(text("codex.jsonl").encode())
-    assert "2 lines are not JSON, and were skipped; first: 1" in discovery.of_bytes(noisy)[0].notes
+    assert "2 lines are not JSON, and were skipped; first: 1" in whole_file.of_bytes(noisy)[0].notes
 
 
 def test_half_an_emoji_and_a_line_separator_do_not_lose_a_row():
     changed = text("transcript.jsonl").replace("Testing.", r"\ud83d \ud83d\ude00 \\ud83d" + "\u2028")
-    assert discovery.of_bytes(changed.encode())[0].turns[0].said == "\ufffd 😀 \\ud83d\u2028"
+    assert whole_file.of_bytes(changed.encode())[0].turns[0].said == "\ufffd 😀 \\ud83d\u2028"
 
 
 def test_a_line_that_is_cut_off_is_named():
     whole = text("transcript.jsonl")
-    (found,) = discovery.of_bytes(whole[: whole.index("Done now")].encode())
+    (found,) = whole_file.of_bytes(whole[: whole.index("Done now")].encode())
     assert (len(found.turns), found.usage.cost_usd, found.claim) == (2, None, None)
     assert found.notes == ["the file is cut off in line 11; what is whole was imported"]
 
 
 def test_a_cut_inside_a_character_is_only_a_cut():
     whole = (SAMPLES / "codex.jsonl").read_bytes()
-    (found,) = discovery.of_bytes(whole[: whole.index("é".encode()) + 1])
+    (found,) = whole_file.of_bytes(whole[: whole.index("é".encode()) + 1])
     assert [note for note in found.notes if "cut off" in note or "valid text" in note] == [
         "the file is cut off in line 7; what is whole was imported"
     ]
@@ -95,20 +95,22 @@ def test_a_cut_inside_a_character_is_only_a_cut():
 )
 def test_a_document_that_is_cut_off_keeps_only_whole_steps(within, steps, tokens):
     whole = text("atif.json")
-    (found,) = discovery.of_bytes(whole[: whole.index(within) + 2].encode() + b"\n")
+    (found,) = whole_file.of_bytes(whole[: whole.index(within) + 2].encode() + b"\n")
     assert (len(found.turns), found.usage.input_tokens) == (steps, tokens)
     assert "cut off" in found.notes[0]
 
 
 def test_a_document_that_is_damaged_in_the_middle_is_refused_with_its_line():
     with pytest.raises(BadInput, match=r"looks like ATIF, but is not valid JSON: .* line \d+"):
-        discovery.of_bytes(text("atif.json").replace('"It is rounded."', "It is rounded").encode())
+        whole_file.of_bytes(text("atif.json").replace('"It is rounded."', "It is rounded").encode())
 
 
 @pytest.mark.parametrize("data", [b"", b"a,b\n1,2\n", b'{"steps": [1]}', b"[]", bytes(range(256))])
 def test_an_unknown_format_names_those_known(tmp_path, data):
     (tmp_path / "file").write_bytes(data)
-    with pytest.raises(discovery.NoTrajectory, match=r"ATIF, Claude Code.*Codex.*Inspect.*, mini-swe-agent"):
+    with pytest.raises(
+        whole_file.NoTrajectory, match=r"ATIF, .*Claude Code.*Codex.*Inspect.*, mini-swe-agent"
+    ):
         list(discovery.read(tmp_path / "file"))
 
 
@@ -122,13 +124,13 @@ def test_the_limits_on_size_nesting_and_steps(tmp_path, monkeypatch):
     def nested(levels):
         return (text("codex.jsonl") + '{"a":' * levels + "1" + "}" * levels).encode()
 
-    assert discovery.of_bytes(nested(partial_json.MAX_LEVELS))
+    assert whole_file.of_bytes(nested(partial_json.MAX_LEVELS))
     for data in nested(partial_json.MAX_LEVELS + 2), b"[" * 1_000_000:
         with pytest.raises(BadInput, match="nested more than 200 levels"):
-            discovery.of_bytes(data)
+            whole_file.of_bytes(data)
     monkeypatch.setattr(draft, "MAX_STEPS", 4)
     with pytest.raises(BadInput, match="more than 4 steps"):
-        discovery.of_bytes(text("codex.jsonl").encode())
+        whole_file.of_bytes(text("codex.jsonl").encode())
 
 
 def entries(header="header.json"):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from stepscope.exchange.trajectory import TrajectoryUsage
-from stepscope_adapters.formats import discovery
+from stepscope_adapters.formats import discovery, whole_file
 
 SAMPLES = Path(__file__).with_name("samples")
 
@@ -20,7 +20,7 @@ def rows_of(name):
 
 
 def of_rows(rows):
-    return discovery.of_bytes("\n".join(map(json.dumps, rows)).encode())
+    return whole_file.of_bytes("\n".join(map(json.dumps, rows)).encode())
 
 
 def calls(trajectory):
@@ -30,7 +30,7 @@ def calls(trajectory):
 @pytest.mark.parametrize(
     ("name", "steps", "model_calls", "usage", "seconds", "claim"),
     [
-        ("atif.json", 2, 2, TrajectoryUsage(3000, 200, None, 70, 0.011), 9, "the agent says it is done"),
+        ("atif.json", 2, 2, TrajectoryUsage(3000, 200, None, 70, 0.011), 9, None),
         ("stream.jsonl", 3, 3, TrajectoryUsage(1800, 1500, 270, 90, 0.021), 12.5, "success"),
         (
             "transcript.jsonl",
@@ -66,8 +66,8 @@ def test_atif_matches_results_to_their_calls_and_says_whose_totals_it_took():
 def test_claude_has_a_step_per_reply_and_one_verdict_per_stop(name):
     (found,) = read(name)
     assert calls(found) == [
-        ("bash", "pytest -q", "Exit code 1\n1 failed", 1),
-        ("write", "bill.py", "Written", 0),
+        ("Bash", "pytest -q", "Exit code 1\n1 failed", 1),
+        ("Write", "bill.py", "Written", 0),
     ]
     assert [[(judged.verdict, judged.reason) for judged in turn.verdicts] for turn in found.turns] == [
         [],
@@ -177,7 +177,7 @@ def test_an_api_error_is_no_model_call_and_no_success():
 def test_codex_merges_items_within_a_turn_only():
     (found,) = read("codex.jsonl")
     assert calls(found) == [
-        ("bash", "pytest -q", "1 failed", 1),
+        ("command_execution", "pytest -q", "1 failed", 1),
         ("file_change", "update bill.py", "completed", None),
         ("mcp__docs__find", "rounding", "Use Decimal.", None),
     ]
@@ -195,7 +195,7 @@ def test_mini_keeps_its_task_and_patch_and_a_bare_list_has_no_figures():
         {"role": "assistant", "content": "Here:\n```bash\nls -l\n```"},
         {"role": "user", "content": "<returncode>0</returncode>\n<output>\nbill.py\n</output>"},
     ]
-    (bare,) = discovery.of_bytes(json.dumps(messages).encode())
+    (bare,) = whole_file.of_bytes(json.dumps(messages).encode())
     assert (calls(bare), bare.usage, bare.seconds) == (
         [("bash", "ls -l", "bill.py\n", 0)],
         TrajectoryUsage(),

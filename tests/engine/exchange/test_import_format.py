@@ -8,7 +8,7 @@ import pytest
 from stepscope import plugins
 from stepscope.errors import BadInput
 from stepscope.exchange import import_format
-from stepscope_adapters.formats import discovery
+from stepscope_adapters.formats import discovery, whole_file
 from support.manual import page
 
 ROOT = Path(__file__).parents[3]
@@ -52,7 +52,7 @@ def test_the_example_imports_its_log(project):
 def test_the_manuals_format_imports_a_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("my_log.py").write_text(page("docs/trajectories.md").split("```python\n")[1].split("```")[0])
-    [found] = discovery.of_bytes(b'{"thought": "a"}\n{"thought": "b"}', [import_format.load("my_log:MyLog")])
+    [found] = whole_file.of_bytes(b'{"thought": "a"}\n{"thought": "b"}', [import_format.load("my_log:MyLog")])
     assert [turn.said for turn in found.turns] == ["a", "b"]
     assert (found.usage.cost_usd, found.seconds) == (None, None)
 
@@ -73,9 +73,9 @@ def test_a_named_format_is_the_only_one_tried():
 
 
 def test_a_row_of_another_shape_is_not_recognised(mine):
-    assert discovery.of_bytes(b'{"other": 1}\n{"mine": 1}', [mine()])[0].turns[0].said == "Hi."
-    with pytest.raises(discovery.NoTrajectory, match=r"the known formats are mine$"):
-        discovery.of_bytes(b'{"other": 1}', [mine()])
+    assert whole_file.of_bytes(b'{"other": 1}\n{"mine": 1}', [mine()])[0].turns[0].said == "Hi."
+    with pytest.raises(whole_file.NoTrajectory, match=r"the known formats are mine$"):
+        whole_file.of_bytes(b'{"other": 1}', [mine()])
 
 
 @pytest.mark.parametrize(
@@ -97,12 +97,12 @@ def test_a_row_of_another_shape_is_not_recognised(mine):
 )
 def test_a_mistake_in_a_format_refuses_the_file(mine, gives, message):
     with pytest.raises(BadInput, match=message):
-        discovery.of_bytes(b'{"mine": 1}', [mine(gives)])
+        whole_file.of_bytes(b'{"mine": 1}', [mine(gives)])
 
 
 def test_a_failure_to_recognise_is_named(mine):
     with pytest.raises(BadInput, match=r"mine\.py, line 8: ZeroDivisionError"):
-        discovery.of_bytes(b'{"mine": 1}', [mine(recognises="1 / 0")])
+        whole_file.of_bytes(b'{"mine": 1}', [mine(recognises="1 / 0")])
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """This module prints plain progress: a line per ended attempt and, in a terminal, a live bar."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,7 @@ from stepscope.store import queries
 from stepscope.store.reader import StoreReader
 from stepscope_tui import text
 from stepscope_tui.cli.options import command_line
+from stepscope_tui.monitor.state.board_entry import BoardEntry
 from stepscope_tui.monitor.state.run_poller import RunPoller
 
 STYLES = {Outcome.PASSED: "green", Outcome.FAILED: "red", Outcome.INVALID: "yellow", None: "dim"}
@@ -58,12 +60,15 @@ class PlainDisplay:
         self._held: set[tuple[str, int]] = set()
         self._flagged: set[tuple[str, str]] = set()
         self._retried: set[str] = set()
+        self._followed: dict[str, BoardEntry] = {}
+        self._doing: dict[str, str] = {}
         self._bar = Progress(
             BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
         )
         self._task = self._bar.add_task("", total=run.planned)
         pace = f", paced at {run.pace:g} s per action (not timed)" if run.pace else ""
         size = text.counted(run.planned, "attempt")
+        size = "following its files" if self._poller.is_import and run.live else size
         console.print(Text(f"Run {run.id} of {text.one_line(run.suite)}: {size}{pace}", "bold"))
 
     def print_changes(self) -> None:
@@ -95,6 +100,27 @@ class PlainDisplay:
                 self._printed.add(attempt.id)
                 explained = any(attempt.detail in notice for notice in self._notices)
                 self._console.print(ending_line(attempt, with_detail=not explained), soft_wrap=True)
+        if self._poller.is_import:
+            self._print_followed(changed)
+
+    def _print_followed(self, changed: list[AttemptSummary]) -> None:
+        """A followed attempt may never end, so each new step and each wait gets a line."""
+        for attempt in changed:
+            if attempt.ended_at is None:
+                self._printed.discard(attempt.id)
+                entry = self._followed.setdefault(attempt.id, BoardEntry(self._store, attempt, 0))
+                entry.activity = None
+                entry.renew(attempt, [], running=True)
+            else:
+                self._followed.pop(attempt.id, None)
+        now = time.time()
+        for entry in self._followed.values():
+            attempt = entry.attempt
+            state = "your turn" if entry.waits_for_person else "silent" if entry.is_silent(now) else "working"
+            if self._doing.get(attempt.id) != (doing := f"step {attempt.steps} · {state}"):
+                self._doing[attempt.id] = doing
+                said = f"● {attempt.task} · {text.contestant(attempt)} · {doing} · {attempt.id}"
+                self._console.print(Text(text.one_line(said, 300), "cyan"), soft_wrap=True)
 
     def status(self) -> RenderableType:
         self._poller.update(self._store.refreshed(self._poller.run))
@@ -102,7 +128,8 @@ class PlainDisplay:
         tally = " ".join(f"{text.MARKS[outcome]}{totals.outcomes[outcome]}" for outcome in Outcome)
         tally += f" ✎{totals.assisted}" if totals.assisted else ""
         cost = text.spent(totals.known_cost_usd, totals.unknown_costs)
-        self._bar.update(self._task, completed=totals.ended, description=f"{tally}  {cost}")
+        planned = self._poller.run.planned
+        self._bar.update(self._task, total=planned, completed=totals.ended, description=f"{tally}  {cost}")
         running = [
             Text(
                 f"● {text.one_line(attempt.task)} · {text.contestant(attempt)} · step {attempt.steps}"

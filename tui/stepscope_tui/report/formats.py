@@ -24,7 +24,7 @@ from stepscope_tui.report.table import Table
 from stepscope_tui.report.tables import headings, tables
 
 _WIDTH_OF_A_FILE = 200
-_IF_ANY = ("taken_over", "imported", "ranked_by", "rank", "flags")
+_IF_ANY = ("taken_over", "imported", "ranked_by", "rank", "flags", "list_price_usd", "stated_scores")
 
 
 def _console() -> Console:
@@ -88,7 +88,7 @@ def _further_cells(report: Report, row: Row) -> Json:
     cells = classify_tables.cells(report, row.name) if traits_of(row.kind).itemized else {}
     for name in _IF_ANY:
         if any(getattr(other, name) for other in report.rows):
-            cells[name] = getattr(row, name)
+            cells |= row.model_dump(mode="json", include={name})
     for found in report.calibrations:
         if (found.name, found.kind) == (row.name, row.kind):
             figures = found.model_dump(mode="json", include={"ece", "brier", "bins", "thresholds"})

@@ -52,6 +52,8 @@ def _tables(report: Report) -> Iterator[Table]:
         rows = [row for row in report.rows if row.kind == kind]
         yield _results(kind, rows)
         yield from behaviour_tables.behaviour(report, rows)
+        if any(row.stated_scores for row in rows):
+            yield _stated_scores(rows)
         if any(row.groups for row in rows):
             yield _groups(rows)
         if traits_of(kind).changes_code:
@@ -147,10 +149,28 @@ def _note(row: Row) -> str:
         row.regraded and f"{row.regraded} regraded",
         row.repeated_tasks and identical,
         row.protocol and f"{row.protocol} protocol, text helper {row.text_helper}",
+        row.list_price_usd
+        and f"where no cost is stated, about {text.money(row.list_price_usd)} at list price",
         row.cost_sources and f"cost from: {', '.join(row.cost_sources)}",
     ]
     said = "; ".join(part for part in parts if isinstance(part, str))
     return said and f"{_name(row)}: {said}"
+
+
+def _stated_scores(rows: Sequence[Row]) -> Table:
+    cells = [
+        [
+            _name(row),
+            text.one_line(f"{given.tool}: {given.scorer}"),
+            f"{given.scored}/{row.attempts}",
+            intervals.percent(given.mean, *given.interval) if given.interval else f"{given.mean:.3g}",
+        ]
+        for row in rows
+        for given in row.stated_scores
+    ]
+    header = ["Contestant", "Graded by", "Scored", "Mean\n(95% CI)"]
+    note = "These grades are as the imported files state them. stepscope has checked none."
+    return Table("Other tools' grades", header, cells, [note], labels=2)
 
 
 def _controls(controls: Sequence[ControlResult]) -> Table:

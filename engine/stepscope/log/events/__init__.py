@@ -8,12 +8,22 @@ from stepscope.log.events.attempts import (
     Check,
     Graded,
     Imported,
+    ImportPhase,
     Regraded,
     Submitted,
 )
 from stepscope.log.events.base import AttemptEvent, Event
 from stepscope.log.events.planning import Choice, Fork, PastCall, PastItem, PastStep, Planned
-from stepscope.log.events.runs import Asked, Noticed, Proved, RunEnded, RunResumed, RunStarted, SiteChanged
+from stepscope.log.events.runs import (
+    Asked,
+    Noticed,
+    PlanGrew,
+    Proved,
+    RunEnded,
+    RunResumed,
+    RunStarted,
+    SiteChanged,
+)
 from stepscope.log.events.serialization import dump, parse
 from stepscope.log.events.steps import (
     DECIDING,
@@ -27,6 +37,7 @@ from stepscope.log.events.steps import (
     GoalRead,
     Held,
     HookVerdict,
+    ImportedReply,
     Interacted,
     ItemShown,
     MessageSent,
@@ -72,7 +83,9 @@ __all__ = [
     "Graded",
     "Held",
     "HookVerdict",
+    "ImportPhase",
     "Imported",
+    "ImportedReply",
     "Interacted",
     "ItemShown",
     "MessageSent",
@@ -82,6 +95,7 @@ __all__ = [
     "PastItem",
     "PastStep",
     "PhaseStarted",
+    "PlanGrew",
     "Planned",
     "Printed",
     "Proved",

@@ -1,5 +1,7 @@
 """This module defines the events of an attempt as a whole: its start, its grades and its end."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from stepscope.data import Blob, Data
@@ -74,7 +76,7 @@ class Graded(AttemptEvent):
 
 
 class AttemptEnded(AttemptEvent):
-    """An attempt has ended with this outcome. Only a regrade may follow."""
+    """An attempt has ended with this outcome. Only a regrade may follow, or more of an imported file."""
 
     type = "attempt_ended"
     outcome: Outcome | None
@@ -95,8 +97,14 @@ class Regraded(AttemptEnded):
     """The task as JSON, with the grader that was applied."""
 
 
+ImportPhase = Literal["model", "command", "person"]
+
+
 class Imported(AttemptEvent):
-    """`Imported` holds what another tool's file says of an attempt. Its totals replace the steps' sums."""
+    """`Imported` holds what another tool's file says of an attempt. Its totals replace the steps' sums.
+
+    It comes again when the file has grown, and then opens an attempt that had ended.
+    """
 
     type = "imported"
     format: str
@@ -121,3 +129,17 @@ class Imported(AttemptEvent):
     """The other tool's id, which stays the same while a transcript grows."""
     system: Blob | None = None
     """The system prompt."""
+    list_price_usd: float | None = None
+    """An estimate, where the file has tokens and no cost."""
+    scores: dict[str, float] = Field(default_factory=dict)
+    """The grades that the tool `scored_by` gave, by scorer."""
+    scored_by: str | None = None
+    phase: ImportPhase | None = None
+    """What the agent is waiting for, while its file is followed."""
+    origin: str | None = None
+    """A hash of how it began. This and the fields below find the attempt again when its file has grown."""
+    place: str | None = None
+    """A hash of the file's path."""
+    conversation: str | None = None
+    fingerprint: str | None = None
+    rows: int = 0

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from stepscope.data import Blob, Json
 from stepscope.log.events.base import Event
+from stepscope.log.events.planning import Planned
 from stepscope.log.events.steps import Called, VerifierTurn
 from stepscope.log.outcomes import RunStatus
 
@@ -48,6 +49,16 @@ class RunResumed(Event):
     max_cost: float | None = None
     models: dict[str, Json] = Field(default_factory=dict)
     """The keys of `[models]` tables that have changed since the run began, such as a price."""
+
+
+class PlanGrew(Event):
+    """An import has found a further attempt."""
+
+    type = "plan_grew"
+    added: Planned
+    planned: int
+    """The size of the whole plan."""
+    versions: dict[str, str]
 
 
 class Noticed(Event):

@@ -1,6 +1,6 @@
 """This module defines the events of an attempt's steps."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -22,6 +22,8 @@ class StepStarted(AttemptEvent):
     type = "step_started"
     timed: bool = Field(default=True, exclude_if=lambda timed: timed)
     """False where an imported file times other steps, but not this one."""
+    subagent: str | None = Field(default=None, exclude_if=lambda name: name is None)
+    """Its name, where the step is that of an imported agent's subagent."""
 
 
 class Observed(AttemptEvent):
@@ -60,6 +62,18 @@ Role = Literal["player", "helper", "verifier", "escalation", "teacher", "hook", 
 DECIDING: tuple[Role, ...] = ("player", "escalation", "teacher")
 
 
+class ImportedReply(NamedTuple):
+    """This tells whether a file still holds a reply that was imported from it, and whether it has grown."""
+
+    key: str
+    reply_id: str | None
+    said: int
+    calls: int
+    opening: str
+    """A hash of its `said` characters and its `calls` tool calls."""
+    rest: str
+
+
 class Called(AttemptEvent):
     """A request to a model has ended, answered or not. Every try and every round is its own event."""
 
@@ -84,6 +98,8 @@ class Called(AttemptEvent):
     output_tokens: int | None = None
     cost_usd: float | None = None
     cost_source: str | None = None
+    imported: ImportedReply | None = Field(default=None, exclude_if=lambda reply: reply is None)
+    """A later call with this field, in the same step, is the same reply with more of it read."""
 
 
 class Requested(AttemptEvent):
@@ -247,6 +263,10 @@ class Ran(AttemptEvent):
     """As JSON, for another agent's call that had more than its command."""
     answered: bool = Field(default=True, exclude_if=lambda answered: answered)
     """False where no result is known: an imported file holds none, or no later request showed one."""
+    position: int | None = Field(default=None, exclude_if=lambda position: position is None)
+    """Its place among an imported step's calls. A later event for that place replaces it."""
+    diff: Blob | None = Field(default=None, exclude_if=lambda diff: diff is None)
+    """The edit that it made, where an imported file has it."""
 
 
 class Printed(AttemptEvent):

@@ -48,6 +48,7 @@ class Effect(Enum):
 
 def effects(tool: str, command: str, test: str | None = None) -> tuple[Effect, ...]:
     """Return the effects of a call's parts, in their order. `test` is the task's own test command."""
+    tool = tool.lower()
     if _EDIT_TOOLS.search(tool):
         return (Effect.READS if _EDITOR_VIEW.match(command) else Effect.EDITS,)
     if _READ_TOOLS.match(tool):

@@ -46,6 +46,7 @@ class FlagDetector:
         self._is_claiming = self._has_ended = False
 
     def see(self, event: ev.AttemptEvent) -> None:
+        self._has_ended &= not isinstance(event, ev.Imported)
         if self._has_ended or not (handle := _HANDLERS.get(event.type, _nothing)):
             return
         handle(self, event)

@@ -91,6 +91,8 @@ def _phase_after(event: ev.AttemptEvent, start: ev.AttemptStarted, *, imported: 
     traits = traits_of(start.planned.kind)
     acting = Phase.ACTION if traits.has_pages else Phase.MODEL if traits.itemized else Phase.COMMAND
     match event:
+        case ev.Imported(phase=phase) if phase:
+            return Phase.PERSON if phase == "person" else Phase(phase)
         case ev.StepStarted():
             return Phase.AGENT if start.planned.outside and not imported else Phase.MODEL
         case ev.Requested() if event.role in (*ev.DECIDING, "helper"):

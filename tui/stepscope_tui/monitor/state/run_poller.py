@@ -43,13 +43,19 @@ class RunPoller:
 
     def update(self, run: StoredRun) -> bool:
         """Catch up, and say whether an attempt changed. `run` is read first, so an ended one is whole."""
-        was_live, self.run = self.run.live, run
+        was_live, was_planned, self.run = self.run.live, self.run.planned, run
         self._hear_commands()
         before = self._cursor
         changed, self._cursor = self._store.changed_attempts(run.id, before)
         if changed and self._flags is not None:
             self._flags |= self._store.flags(run.id, before)
-        if any(attempt.regraded for attempt in changed):
+        unlisted = [each for each in changed if each.imported_from and each.id not in self._unended]
+        if unlisted or run.planned != was_planned:  # An import's plan grows.
+            self._waiting = None
+            for name in "plan", "_planned_contestants":
+                vars(self).pop(name, None)
+        has_reopened = bool(unlisted) and self.attempts.position(unlisted[0].id) >= 0
+        if has_reopened or any(attempt.regraded for attempt in changed):
             self._count()
         elif changed or was_live != run.live:
             for attempt in changed:
@@ -98,6 +104,10 @@ class RunPoller:
     @cached_property
     def is_resumable(self) -> bool:
         return self._store.start(self.run.id).is_resumable
+
+    @cached_property
+    def is_import(self) -> bool:
+        return self._store.start(self.run.id).imported
 
     @cached_property
     def plan(self) -> list[ev.Planned]:

@@ -33,7 +33,7 @@ def is_edit(ran: Ran) -> bool:
     """Say whether a call is another agent's edit. An import has no diffs to tell that by."""
     tool = ran.tool.lower()
     writes = tool in _EDIT_TOOLS or ("_edit" in tool and ran.command.startswith(_EDITOR_COMMANDS))
-    return writes and not ran.exit_code
+    return bool(writes or ran.diff) and not ran.exit_code
 
 
 def edits(step: StepState) -> bool:

@@ -178,7 +178,9 @@ class StepView:
         return step_diff.between(self.content(before) if before else "", self.content(step.diff))
 
     def asked_edit(self, ran: ev.Ran) -> str:
-        """Like `content`: the edit in a tool call's arguments, where nobody watched the files."""
+        """Like `content`: the edit in a tool call's result or arguments, where nobody watched the files."""
+        if ran.diff:
+            return self.content(ran.diff)
         if has_diffs(self.view) or not (ran.arguments and is_edit(ran)):
             return ""
         return step_diff.of_tool_call(ran.command, self.content(ran.arguments))

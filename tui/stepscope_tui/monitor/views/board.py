@@ -271,7 +271,7 @@ def _last_action(entry: BoardEntry) -> Parts:
     )
     if step is None or step.operation is None:
         return []
-    name = "$" if step.operation == "bash" else entry.line(step.operation, 30)
+    name = "$" if step.operation.lower() == "bash" else entry.line(step.operation, 30)
     return [(f"{name} ", "muted"), (entry.line(step.words or ""), "" if entry.activity else "muted")]
 
 

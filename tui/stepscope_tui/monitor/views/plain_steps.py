@@ -19,7 +19,8 @@ def lines(step_view: StepView) -> Iterator[str]:
     yield from (step_view.line(event_line(event), 2000) for event in step_view.view.unknown_events)
     for step in step_view.steps:
         if step.decided or step.ran or step.acted or step.unknown_events:
-            yield f"{step.n:>3}  " + " · ".join(filter(None, _facts(step_view, step)))
+            nested = f"↳ {step_view.line(step.subagent, 40)}: " if step.subagent else ""
+            yield f"{step.n:>3}  {nested}" + " · ".join(filter(None, _facts(step_view, step)))
         yield from (_INDENT + line for line in _remarks(step_view, step))
     if stated:
         yield f"Imported from {step_view.line(text.source(stated))}: {text.stated_totals(stated)}"
@@ -39,7 +40,10 @@ def _what(step_view: StepView, decided: ev.Decided) -> str:
 
 
 def _facts(step_view: StepView, step: StepState) -> Iterator[str]:
-    yield _what(step_view, step.decided) if step.decided else text.UNKNOWN
+    if step_view.view.imported and step.ran[1:]:  # The other calls get lines of their own.
+        yield f"{step_view.line(step.ran[0].tool)} {step_view.line(step.ran[0].command, 120)}"
+    else:
+        yield _what(step_view, step.decided) if step.decided else text.UNKNOWN
     yield text.percent(step.probability)
     yield text.duration(step.seconds)
     yield text.step_cost(step_view.attempt, step)

@@ -104,10 +104,10 @@ def step_columns(step_view: StepView | None, width: int) -> Text:
 
 
 def _line(step_view: StepView, step: StepState, width: int) -> Text:
-    decided = step.decided
+    decided, nested = step.decided, "↳ " if step.subagent else ""
     cells = [
         Text(str(step.n), "muted"),
-        Text(step_view.line(decided.operation, 30) if decided else text.UNKNOWN, "text.bold"),
+        Text(nested + step_view.line(decided.operation, 30) if decided else text.UNKNOWN, "text.bold"),
         presenter_of(step_view.attempt.kind).target(step_view, step),
         Text(text.percent(step.probability), "accent" if step.probability is not None else "muted"),
         Text(text.duration(step_view.seconds_of(step)), "muted"),

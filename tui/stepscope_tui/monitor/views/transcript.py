@@ -25,6 +25,7 @@ Fold = Callable[[Sequence[Row], int, int], list[Row]]
 """Shortens rows to some from their start and some from their end."""
 
 _TELLERS = {"person": "✎ told ", "harness": "» told "}
+_NESTED = "  │ "
 _ALL = 1000
 """The step pane's parts are given this many rows for a text, which is no limit."""
 
@@ -38,8 +39,13 @@ def part(step_view: StepView, n: int, unfolded: bool, width: int, hint: str = "e
     if n > len(step_view.steps):
         return _end(step_view, width)
     step = step_view.steps[n - 1]
-    rows = [row for section in _sections(step_view, step, fold, unfolded, width) for row in section]
-    return [_title(step_view, step, width), *rows, Text()]
+    width -= len(_NESTED) * bool(step.subagent)
+    rows: list[Row] = [_title(step_view, step, width)]
+    rows += (row for section in _sections(step_view, step, fold, unfolded, width) for row in section)
+    if step.subagent:
+        rows.insert(1, Text(f"subagent {step_view.line(step.subagent, max(width - 10, 1))}", "rival"))
+        rows = [partial(_behind, _NESTED, "rival", row) for row in rows]
+    return [*rows, Text()]
 
 
 def _folded(hint: str, rows: Sequence[Row], head: int, tail: int) -> list[Row]:

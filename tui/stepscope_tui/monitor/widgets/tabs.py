@@ -33,7 +33,7 @@ VIEWS: dict[str, View] = {
 def tab_names(attempt: AttemptSummary, *, narrow: bool) -> list[str]:
     names = list(presenter_of(attempt.kind).tabs)
     if attempt.imported_from:  # few files hold a diff
-        names = ["Output", "Diff", "Request"]
+        names = ["Output", "Screenshot" if "Screenshot" in names else "Diff", "Request"]
     return ["Step", *names, "All"] if narrow else names
 
 

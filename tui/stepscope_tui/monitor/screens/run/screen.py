@@ -92,7 +92,7 @@ class RunScreen(PlayingScreen):
     def _start_on_the_board(self) -> None:
         run = self.state.poller.run
         self.session.last_run = run.id
-        if self.state.following and run.live and run.planned > _MANY:
+        if self.state.following and run.live and (run.planned > _MANY or self.state.poller.is_import):
             self.session.navigator.open_board(self.state)
 
     @property

@@ -1,0 +1,251 @@
+"""This module reads the `rollout-*.jsonl` files in which Codex saves its threads."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from stepscope.data import Json
+from stepscope.exchange.reply_owners import ReplyOwners
+from stepscope.exchange.to_events import digest
+from stepscope.exchange.trajectory import (
+    ReadingProgress,
+    Trajectory,
+    TrajectoryToolCall,
+    TrajectoryUsage,
+    Turn,
+)
+from stepscope.log.outcomes import Reason
+from stepscope_adapters.formats import diffs
+from stepscope_adapters.formats.codex import usage_of
+from stepscope_adapters.formats.draft import Draft, joined
+from stepscope_adapters.formats.fields import count, exit_code, name, table, tool_call, unix_time, words
+from stepscope_adapters.formats.row_reader import RowReader, read_all
+from stepscope_adapters.json_access import dig, parsed, string
+
+_TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "token_usage_record")
+_BOOKKEEPING = ("compacted", "world_state", "ghost_snapshot", "compaction")
+_STATUS = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,9})$", re.MULTILINE)
+_ASKS_A_PERSON = "request_user_input"
+_DONE = "the agent ended its turn", Reason.DONE
+
+
+class CodexRolloutFormat:
+    """Reads the threads that Codex saves, in the grammars from before and after version 0.147."""
+
+    name = "Codex (a saved rollout)"
+
+    def recognises(self, row: Json) -> bool:
+        return row.get("type") in _TYPES and isinstance(row.get("payload"), dict)
+
+    def read(self, rows: list[Json]) -> list[Trajectory]:
+        return read_all(self.reader(None, ReplyOwners()), rows)
+
+    def reader(self, file: Path | None, owners: ReplyOwners) -> RowReader:
+        return _Thread(owners)
+
+
+class _Thread:
+    """A model call has no row of its own. Its usage may come before its items or after them."""
+
+    def __init__(self, owners: ReplyOwners) -> None:
+        self._owners, self._rows = owners, 0
+        self._meta: Json = {}
+        self._model: str | None = None
+        self._root: str | None = None
+        """The thread that this one and its relatives were forked from."""
+        self._may_be_copy = False
+        """A fork's rows are its parent's up to the first call that counts for the fork itself."""
+        self._copied = 0
+        self._charged: set[str] = set()
+        self._total: Json = {}
+        self._has_records = False
+        self._start_over()
+
+    def _start_over(self) -> None:
+        self._progress = ReadingProgress()
+        self._draft = Draft(Trajectory("codex-rollout", "codex", may_go_on=True, progress=self._progress))
+        self._is_replying = False
+        """Whether the next item belongs to the latest turn."""
+        self._prompt: str | None = None
+        """The last message with the user's role, until an event says that a person wrote it."""
+        self._ending: tuple[str, Reason] | None = None
+
+    def trajectories(self) -> Iterator[Trajectory]:
+        if self._may_be_copy:
+            return
+        trajectory, last, notes = self._draft.trajectory, self._draft.latest or Turn(), []
+        self._progress.rows, trajectory.conversation = self._rows, self._root
+        trajectory.session, trajectory.model_calls = name(self._meta.get("id")), len(self._draft.turns)
+        trajectory.agent_version = name(self._meta.get("cli_version"))
+        trajectory.system = words(dig(self._meta, "base_instructions", "text"))
+        trajectory.claim, trajectory.reason = self._ending or (None, Reason.INTERRUPTED)
+        asks = any(call.tool == _ASKS_A_PERSON and call.output is None for call in last.calls)
+        trajectory.waits_for_person = asks or bool(self._ending or (last.said and not last.calls + last.told))
+        if parent := _parent(self._meta):
+            notes.append(f"began as a fork or subagent of thread {parent}")
+        if self._copied:
+            notes.append(f"calls that another thread holds too are counted there ({self._copied:,})")
+        stated = None
+        if self._charged and self._draft.tally.usage().input_tokens is None:
+            stated = self._draft.tally.known_usage()
+            notes.append("some replies have no usage in the file, so the tokens are a lower bound")
+        yield self._draft.finished(stated, notes=notes)
+
+    def take(self, row: Json) -> None:
+        self._rows += 1
+        payload, at = table(row, "payload"), unix_time(row.get("timestamp"))
+        ordinal, first = count(row.get("ordinal")), count(self._meta.get("subagent_history_start_ordinal"))
+        if ordinal is not None and first and ordinal < first:
+            return
+        match words(row.get("type")):
+            case "session_meta":
+                self._session(payload)
+            case "turn_context":
+                self._model = string(payload.get("model")) or self._model
+            case "response_item":
+                self._item(payload, at)
+            case "event_msg":
+                self._event(payload, at)
+            case "token_usage_record":
+                self._has_records = True
+                self._charge(name(payload.get("response_id")) or digest(payload), table(payload, "usage"), at)
+            case kind if kind not in _BOOKKEEPING:
+                self._draft.unknown_rows[kind or "none"] += 1
+
+    def _session(self, meta: Json) -> None:
+        """The first owns the file. Those after it came with the history that was copied."""
+        if not self._meta:
+            self._meta = meta
+            self._may_be_copy = bool(_parent(meta)) and "subagent_history_start_ordinal" not in meta
+        if not self._charged:
+            self._root = _parent(meta) or name(meta.get("id"))
+
+    def _turn(self, at: float | None) -> Turn:
+        if self._is_replying and self._draft.latest:
+            self._draft.passes(at)
+            return self._draft.touch(self._draft.latest)
+        if self._prompt and not self._draft.turns and not self._draft.trajectory.goal:
+            self._draft.heard(self._prompt)
+        self._is_replying, self._ending = True, None
+        return self._draft.replied(Turn(model=self._model), at)
+
+    def _item(self, item: Json, at: float | None) -> None:
+        kind, call_id = words(item.get("type")), name(item.get("call_id"))
+        if kind == "message" and item.get("role") != "assistant":
+            if item.get("role") == "user":
+                self._prompt, self._is_replying = words(item.get("content")), False
+                if not self._draft.turns:
+                    self._draft.waited(at)
+        elif kind == "message":
+            turn = self._turn(at)
+            turn.said = joined(turn.said, words(item.get("content")))
+            if item.get("phase") == "final_answer":
+                self._end_turn()
+        elif kind == "reasoning":
+            turn = self._turn(at)
+            turn.reasoning = joined(turn.reasoning, words(item.get("content")) or words(item.get("summary")))
+        elif kind.endswith("_output"):
+            self._result(call_id, item.get("output", item.get("tools")), at)
+        elif kind.endswith("_call"):
+            self._draft.called(self._turn(at), _call(kind, item), call_id)
+        elif kind not in _BOOKKEEPING:
+            self._draft.unknown_rows[f"response_item {kind}"] += 1
+
+    def _result(self, call_id: str | None, given: object, at: float | None) -> None:
+        call, output = self._draft.call_of(call_id), words(given)
+        wrapped = parsed(output) if output.startswith('{"output"') else None
+        status = exit_code(dig(wrapped, "metadata", "exit_code"))
+        if status is None and (found := _STATUS.search(output[:300])):
+            status = int(found[1])
+        if call and call.tool == _ASKS_A_PERSON:
+            self._draft.waited(at)
+        self._draft.passes(at)
+        if call:
+            output = words(wrapped["output"]) if isinstance(wrapped, dict) else output
+            self._draft.answered(call_id, output, call.exit_code if status is None else status)
+        self._is_replying = False
+
+    def _event(self, event: Json, at: float | None) -> None:
+        item = table(event, "item")
+        match event.get("type"), item.get("type"):
+            case "user_message", _:
+                self._person(words(event.get("message")), at)
+            case "item_completed", "UserMessage":
+                self._person(words(item.get("content")), at)
+            case "item_completed", "CommandExecution" if call := self._running_call():
+                call.exit_code = call.exit_code or exit_code(item.get("exit_code"))
+            case ("item_completed", "FileChange") | ("patch_apply_end", _) if call := self._running_call():
+                call.diff = diffs.of_codex_changes(table(item or event, "changes")) or call.diff
+            case "token_count", _ if total := table(event, "info", "total_token_usage"):
+                # The row is repeated, with the same total, whenever the rate limits are.
+                if total != self._total and not self._has_records:
+                    self._charge(digest(total), table(event, "info", "last_token_usage"), at)
+                self._total = total
+            case "task_started", _:
+                self._draft.waited(at)
+                self._ending, self._is_replying = None, False
+            case "task_complete", _:
+                self._draft.passes(at)
+                if error := words(dig(event, "error", "message")):
+                    self._ending = f"turn failed: {error}", Reason.API_ERROR
+                else:
+                    self._end_turn()
+                self._is_replying = False
+            case "turn_aborted", _:
+                self._draft.waited(at)  # It may have been waiting for an approval.
+                self._ending = f"turn aborted: {words(event.get('reason'))}", Reason.INTERRUPTED
+
+    def _running_call(self) -> TrajectoryToolCall | None:
+        calls = self._draft.latest.calls if self._draft.latest else []
+        running = [call for call in calls if call.output is None]
+        return running[0] if len(running) == 1 else None
+
+    def _person(self, text: str, at: float | None) -> None:
+        if self._may_be_copy and self._copied:
+            self._start_over()
+        self._draft.waited(at)
+        self._draft.heard(text, "person")
+        self._prompt, self._ending, self._is_replying = None, None, False
+
+    def _end_turn(self) -> None:
+        self._ending = _DONE
+        if (last := self._draft.latest) and not last.calls:
+            self._draft.touch(last).claims_done = True
+
+    def _charge(self, reply_id: str, given: Json, at: float | None) -> None:
+        usage, session = usage_of(given), name(self._meta.get("id"))
+        if reply_id in self._charged or not usage.input_tokens:
+            return
+        self._charged.add(reply_id)
+        is_own = not (self._root and session) or self._owners.claim(self._root, reply_id, session)
+        if not is_own:
+            self._copied, usage = self._copied + 1, TrajectoryUsage(0, output_tokens=0)
+            if self._may_be_copy:
+                self._start_over()
+                return
+        self._may_be_copy = False
+        turn = self._draft.latest
+        if turn is None or turn.usage.input_tokens is not None or turn.told:
+            self._is_replying = False
+            turn = self._turn(at)
+        self._draft.touch(turn).usage, turn.reply_id = usage, reply_id if is_own else None
+
+
+def _parent(meta: Json) -> str | None:
+    spawned_by = dig(meta, "source", "subagent", "thread_spawn", "parent_thread_id")
+    return name(meta.get("forked_from_id")) or name(meta.get("parent_thread_id")) or name(spawned_by)
+
+
+def _call(kind: str, item: Json) -> TrajectoryToolCall:
+    given = item.get("arguments", item.get("input", item.get("action")))
+    call = tool_call(item.get("name") or kind.removesuffix("_call"), given)
+    if isinstance(parts := call.arguments.get("command"), list):
+        parts = [words(part) for part in parts]
+        call.command = parts[2] if len(parts) == 3 and parts[1] in ("-lc", "-c") else shlex.join(parts)
+    elif call.arguments.keys() == {"input"}:
+        call.command = words(call.arguments["input"])
+    call.diff = diffs.of_codex_patch(call.command)
+    if "call_id" not in item:  # The server ran it, and its result is not saved.
+        call.output = words(item.get("status"))
+    return call

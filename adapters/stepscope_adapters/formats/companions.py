@@ -1,0 +1,73 @@
+"""Some tools spread one attempt over several files. This module knows where they put the others."""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+_ATIF_PART = re.compile(r"(.+?)\.(?:cont-\d+|summarization-[\w-]+)\.json")
+_SESSION = re.compile(rb'"sessionId": ?"([\w-]{1,100})"')
+_FIRST_ROW = re.compile(rb'"uuid": ?"([^"]+)"')
+_HEAD_BYTES = 65_536
+
+
+def main_file(file: Path) -> Path | None:
+    """Return the file whose attempt this one is a part of, if that exists."""
+    main = None
+    if found := _ATIF_PART.fullmatch(file.name):
+        main = file.with_name(f"{found[1]}.json")
+    elif file.name == "result.json":
+        main = file.parent / "agent" / "trajectory.json"
+    elif file.name.startswith("agent-") and file.suffix == ".jsonl":
+        if folder := next((parent for parent in file.parents if parent.name == "subagents"), None):
+            main = Path(f"{folder.parent}.jsonl")
+        elif session := _SESSION.search(_head(file)):  # Old versions put it beside the session.
+            main = file.with_name(f"{session[1].decode()}.jsonl")
+    return main if main and main != file and os.path.isfile(main) else None  # noqa: PTH113 (never raises)
+
+
+def subagent_files(transcript: Path) -> list[Path]:
+    """Return those in the folder of a Claude Code session."""
+    folder = transcript.parent / transcript.stem / "subagents"
+    found = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return sorted(file for file in found if file.match("agent-*.jsonl") and file.is_file())
+
+
+def expected(file: Path) -> list[Path]:
+    """Return the companions that a Harbor trial may get later."""
+    if file.suffix != ".json":
+        return []
+    return [*file.parent.glob(f"{glob.escape(file.stem)}.cont-*.json"), file.parent.parent / "result.json"]
+
+
+def grouped(files: Iterable[Path], is_named: Callable[[Path], bool]) -> dict[Path, list[Path]]:
+    """Return each main file with its parts, in the order in which to read them."""
+    groups: dict[Path, list[Path]] = {}
+    for file in files:
+        if (main := main_file(file)) and is_named(main):
+            groups.setdefault(main, []).append(file)
+        else:
+            groups.setdefault(file, [])
+    # Forks open with the same row. The shortest is read first, since a fork holds its parent's rows.
+    places: dict[object, int] = {}
+    order: dict[Path, tuple[int, int]] = {}
+    for file in groups:
+        first = _FIRST_ROW.search(_head(file)) if file.suffix == ".jsonl" else None
+        order[file] = places.setdefault(first[1] if first else file, len(places)), _size(file)
+    return {file: groups[file] for file in sorted(groups, key=order.__getitem__)}
+
+
+def _head(file: Path) -> bytes:
+    with suppress(OSError):
+        if file.is_file():
+            with file.open("rb") as stream:
+                return stream.read(_HEAD_BYTES)
+    return b""
+
+
+def _size(file: Path) -> int:
+    with suppress(OSError):
+        return file.stat().st_size
+    return 0

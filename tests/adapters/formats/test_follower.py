@@ -1,0 +1,191 @@
+"""A file that grows stays one attempt, and nothing that happens to a file loses what was stored."""
+
+import json
+import os
+import sqlite3
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from stepscope.analysis.report import report
+from stepscope.log import events as ev
+from stepscope.store.reader import StoreReader
+from stepscope.store.verify import verify
+from stepscope_adapters.formats import follower, source
+from stepscope_tui.monitor.state.board import Board
+from stepscope_tui.monitor.state.run_poller import RunPoller
+from support.agent_logs import Claude, followed, imported, lines, rollout, write
+
+SAMPLES = Path(__file__).with_name("samples")
+TOTALS = (
+    "SELECT task, model, steps, actions, blocks, seconds, round(cost_usd, 9), round(known_cost_usd, 9),"
+    " unknown_costs, input_tokens, output_tokens, reason, detail, assisted FROM attempts ORDER BY 1, 3"
+)
+STEPS = (
+    "SELECT task, operation, target, text, steps.input_tokens, steps.output_tokens"
+    " FROM steps JOIN attempts ON id = attempt_id ORDER BY 1, 2, 3, 4, 5"
+)
+MAIN, SUB = Claude(), Claude(isSidechain=True, agentId="a1")
+
+
+@pytest.fixture
+def db(tmp_path):
+    return tmp_path / "store.db"
+
+
+@pytest.fixture
+def logs(tmp_path):
+    (tmp_path / "logs").mkdir()
+    return tmp_path / "logs"
+
+
+@pytest.fixture(autouse=True)
+def no_rest(monkeypatch):
+    monkeypatch.setattr(follower, "_REST_FACTOR", 0)
+
+
+def sql(db, query):
+    with closing(sqlite3.connect(db)) as connection:
+        return connection.execute(query).fetchall()
+
+
+def notices(db):
+    with StoreReader(db) as store:
+        assert verify(store).damage == []
+        return [told.text for told in store.run_events(store.run().id, ev.Noticed)]
+
+
+def append(file, data):
+    with file.open("ab") as stream:
+        stream.write(data)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_pieces_with_restarts_end_with_the_totals_of_one_import(seed, db, logs, tmp_path):
+    random = Random(seed)
+    parent = [MAIN.user(0, "Café?"), MAIN.call(1, "Agent"), MAIN.result(20, 1, "Found"), MAIN.say(21, "Yes.")]
+    left = {logs / file.name: file.read_bytes() for file in sorted(SAMPLES.iterdir())}
+    left[logs / "cafe__till-7.traj.json"] = left.pop(logs / "mini.traj.json")  # as the agent names it
+    left[logs / "old.jsonl"] = lines(rollout(new=False))
+    left[logs / "new.jsonl"] = lines(rollout(new=True, thread="t2"))
+    write(logs / "s.jsonl", parent[:2])
+    left[logs / "s.jsonl"] = lines(parent[2:])
+    left[write(logs / "s/subagents/agent-a1.jsonl", [])] = lines(SUB.work(3))
+    with ExitStack() as stack:
+        look = stack.enter_context(followed(db, logs))
+        look()
+        while left:
+            file, size = random.choice(list(left)), random.randint(1, 900)
+            append(file, left[file][:size])
+            if not (rest := left.pop(file)[size:]) or left.setdefault(file, rest):
+                look(file)
+            if random.random() < 0.15:
+                stack.close()
+                if random.random() < 0.5:
+                    imported(db, logs)
+                look = stack.enter_context(followed(db, logs))
+                look()
+    imported(once := tmp_path / "once.db", logs)
+    assert len(sql(once, TOTALS)) == 10
+    assert sql(db, TOTALS) == sql(once, TOTALS)
+    assert sql(db, STEPS) == sql(once, STEPS)
+    notices(db)
+    assert not any(result.new or result.grew for result in imported(db, logs))
+
+
+def test_the_board_shows_who_works_who_is_silent_and_who_waits(db, logs):
+    file = write(logs / "s.jsonl", [MAIN.user(0, "Go."), MAIN.call(2, "Bash", command="make")])
+    with followed(db, logs) as look, StoreReader(db) as store:
+        poller = RunPoller(store, store.run())
+        board = Board(store, poller)
+
+        def states(later=0):
+            look()
+            poller.update(store.run())
+            board.refresh()
+            now = time.time() + later
+            return {
+                it.attempt.task: it.activity and ("silent" if it.is_silent(now) else it.activity.phase)
+                for it in board.entries
+            }
+
+        assert (states(), states(61)) == ({"s": "command"}, {"s": "silent"})
+        append(file, lines([MAIN.result(3, 2, "ok")]))
+        assert states() == {"s": "model"}
+        append(file, lines([MAIN.call(4, "AskUserQuestion")]))
+        old = write(logs / "old.jsonl", rollout(new=True)[:6])
+        os.utime(old, (0, time.time() - follower.IDLE_SECONDS - 1))
+        assert states(61) == {"s": "your turn", "old": None}
+        append(old, lines(rollout(new=True)[6:]))
+        assert states() == {"s": "your turn", "old": "your turn"}
+        assert (len(board.entries), len(poller.plan), poller.totals.ended) == (2, 2, 0)
+        assert sum(row.attempts for row in report(store, [store.run()]).rows) == 2
+
+
+def test_a_half_written_line_waits_and_unknown_rows_and_keys_do_no_harm(db, logs, monkeypatch):
+    monkeypatch.setenv("ACME_API_KEY", key := "sk-made-up/0123456789")
+    rest = lines([MAIN.say(9, f"It is {key}")])
+    file = write(logs / "s.jsonl", [MAIN.user(0, "Go."), *MAIN.work(1), {"type": "hologram"}])
+    append(file, rest[:90])
+    with followed(db, logs) as look:
+        run_id = look()
+        assert sql(db, "SELECT steps FROM attempts") == [(1,)]
+        append(file, rest[90:])
+        look()
+        assert imported(db, logs)[0].is_followed
+    monkeypatch.delenv("ACME_API_KEY")
+    with followed(db, logs) as look:
+        assert look() == run_id
+    with StoreReader(db) as store:
+        view = store.view(store.attempts(run_id)[0].id)
+    assert view.imported.notes == ["rows of unknown types were skipped (1): hologram"]
+    assert view.steps[1].decided.text == "It is [key removed]"
+    assert key.encode() not in db.read_bytes()
+
+
+def test_a_file_that_shrinks_is_replaced_or_vanishes_loses_nothing(db, logs):
+    rows = [MAIN.user(0, "Go."), *MAIN.work(4)]
+    file, steps = write(logs / "s.jsonl", rows[:7]), "SELECT steps, input_tokens FROM attempts ORDER BY rowid"
+    with followed(db, logs) as look:
+        look()
+        look(write(file, rows[:3]))
+        assert sql(db, steps) == [(3, 300)]
+        look(write(file, rows))
+        assert sql(db, steps) == [(4, 400)]
+        look(write(file, [rows[0], *MAIN.work(5, "another")]))
+        file.unlink()
+        look(file)
+        assert sql(db, steps) == [(4, 400), (5, 500)]
+        assert sql(db, "SELECT count(ended_at) FROM attempts") == [(2,)]
+    said = [notice.removeprefix(str(file)).partition(",")[0].partition(".")[0] for notice in notices(db)]
+    assert said == [" has shrunk", " was replaced", " is gone"]
+
+
+def test_a_document_that_is_rewritten_grows_and_another_trial_in_its_place_is_new(db, logs):
+    whole, file = json.loads((SAMPLES / "mini.traj.json").read_bytes()), logs / "a.traj.json"
+    early = whole | {"info": whole["info"] | {"exit_status": "", "submission": "", "model_stats": {}}}
+    with followed(db, logs) as look:
+        for text in json.dumps(early | {"messages": whole["messages"][:4]}), "", json.dumps(whole)[:-400]:
+            file.write_text(text)
+            look()
+            assert sql(db, "SELECT steps, reason FROM attempts") == [(1, None)]
+        for text in json.dumps(whole), json.dumps(whole).replace("pytest", "mytest"):
+            file.write_text(text)
+            look()
+    assert sql(db, "SELECT steps, reason, repeat FROM attempts") == [(2, "done", 1), (2, "done", 2)]
+    assert notices(db) == [f"{file} was replaced. What was read of it is kept."]
+
+
+def test_a_long_file_is_stored_in_parts_also_where_it_parts_from_its_attempt_late(db, logs, monkeypatch):
+    monkeypatch.setattr(source, "_BYTES_AT_ONCE", 2000)
+    rows = [MAIN.user(0, "Go."), *MAIN.work(12, "x" * 300)]
+    file = write(logs / "s.jsonl", rows)
+    assert [(it.new, it.steps) for it in imported(db, file) + imported(db, file)] == [(True, 12), (False, 12)]
+    (other,) = imported(db, write(file, [*rows[:17], *MAIN.work(4, "y", first=9)]))
+    with StoreReader(db) as store:
+        outputs = [store.read(step.ran[0].output)[-4:] for step in store.view(other.attempt_id).steps]
+    assert (other.new, outputs[0], outputs[-1], len(outputs)) == (True, b"xx 1", b"y 12", 12)
+    assert notices(db) == []
