@@ -101,6 +101,9 @@ with_file = click.option(
     help="Add this TOML file's models, setups, limits and run options to the suite.",
 )
 jobs = click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Attempts at once. Default: 4.")
+task_globs = click.option(
+    "--task", "tasks", multiple=True, metavar="GLOB", help="Only these tasks. Repeatable."
+)
 max_cost = click.option(
     "--max-cost", type=AMOUNT, metavar="USD", help="Start nothing new once this is spent."
 )
@@ -109,7 +112,7 @@ max_cost = click.option(
 def tasks(command: F) -> F:
     """Add the flags that choose among a suite's tasks."""
     flags = [
-        click.option("--task", "tasks", multiple=True, metavar="GLOB", help="Only these tasks. Repeatable."),
+        task_globs,
         click.option(
             "--sample",
             type=click.IntRange(min=1),

@@ -32,7 +32,7 @@ def _loads(context: click.Context, option: click.Parameter, given: tuple[str, ..
     "--model", "models", multiple=True, metavar="NAME", help="Put the decisions to this one. Repeatable."
 )
 @click.option("--suite", metavar="SUITE", help="Look for models here, before the run's own suite.")
-@options.tasks
+@options.task_globs
 @click.option("--limit", type=click.IntRange(1, 10**9), metavar="N", help="Only the first N decisions.")
 @options.max_cost
 @click.option(
