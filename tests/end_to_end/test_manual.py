@@ -32,7 +32,8 @@ def test_every_command_flag_key_and_reason_is_documented():
         == []
     )
     tables = Suite, RunOptions, Limits, BrowserOptions, BrowserTask, CodingTask
-    assert missing([key for table in tables for key in table.model_fields], page("docs/suites.md")) == []
+    keys = [field.alias or name for table in tables for name, field in table.model_fields.items()]
+    assert missing(keys, page("docs/suites.md")) == []
     graded_by = [*Expect.model_fields, *Condition.model_fields, *Judge.model_fields]
     assert missing(graded_by, page("docs/browser-grading.md")) == []
     assert missing(App.model_fields, page("docs/apps.md")) == []
