@@ -93,9 +93,9 @@ async def test_help_palette_and_theme_offer_only_what_works(db, ids):
         await user.press("enter")
         await user.sees("step 1/3")
         await user.press("ctrl+p")
-        await user.sees("Last step")
+        await user.sees("Change their order")
         await user.press("escape")
-        await user.sees(no=["Last step"])
+        await user.sees(no=["Change their order"])
         await user.press("q")
         await user.exits()
 
