@@ -17,9 +17,11 @@ NAMES = [
     "monitor_load",
     "board",
     "big_store",
+    "search",
     "sizes",
     "workspace_cost",
     "transcript",
+    "follow",
 ]
 
 

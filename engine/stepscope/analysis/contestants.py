@@ -109,9 +109,11 @@ def entries(store: StoreReader, runs: Sequence[StoredRun]) -> list[ContestantAtt
     found = [entry for run in runs for entry in _of_run(store, run)]
     # The same name in two runs may be two different things, such as a model before and after training.
     uses = Counter((entry.name, entry.kind) for entry in found)
+    names = Counter(run.name for run in runs)
+    called = {run.id: run.name if run.name and names[run.name] == 1 else run.id for run in runs}
     for entry in found:
         if uses[entry.name, entry.kind] > 1:
-            entry.name += f"@{entry.run}"
+            entry.name += f"@{called[entry.run]}"
     return found
 
 
@@ -120,6 +122,8 @@ def _of_run(store: StoreReader, run: StoredRun) -> list[ContestantAttempts]:
     models = suite.get("models", {})
     found: dict[tuple[str, str, str], ContestantAttempts] = {}
     firsts: dict[object, Planned] = {}
+    # An import's plan grows, so it is read after the attempts.
+    attempts, flags = store.attempts(run.id), store.flags(run.id)
     for planned in store.plan(run.id):
         key = planned.model, planned.setup, planned.kind
         if key not in found:
@@ -134,7 +138,6 @@ def _of_run(store: StoreReader, run: StoredRun) -> list[ContestantAttempts]:
                 entry.hosted = models[planned.model]["api"] not in (DEFAULT_API, SCRIPT_API)
         found[key].planned.append(firsts.setdefault((key, planned.task, planned.group), planned))
         found[key].repeated |= planned.repeat > 1
-    attempts, flags = store.attempts(run.id), store.flags(run.id)
     latest = {attempt.id for attempt in latest_attempts(attempts)}
     for attempt in attempts:
         result = result_of(attempt, live=run.live, made_again=attempt.id not in latest)

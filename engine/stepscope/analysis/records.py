@@ -1,5 +1,7 @@
 """This module defines a report's records. `report --format json` is exactly these; rates are 0 to 1."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from stepscope.analysis.assist_records import DoneCheckRecord, EscalationRecord, TakeoverRecord
@@ -47,6 +49,18 @@ class FlagCounts(Data):
     known_cost_usd: float
 
 
+class StatedScore(Data):
+    """This sums up the grades that another tool gave a contestant's imported attempts. None was checked."""
+
+    tool: str
+    scorer: str
+    scored: int
+    mean: float
+    """Over tasks, each with the mean of its repeats."""
+    interval: tuple[float, float] | None
+    """Where every grade is from 0 to 1."""
+
+
 class Row(OutcomeCounts):
     """A row holds the results of one contestant on one kind of task in one run."""
 
@@ -81,6 +95,9 @@ class Row(OutcomeCounts):
     groups: dict[str, OutcomeCounts]
     claims: ClaimCounts | None
     imported: bool
+    list_price_usd: float | None = None
+    """An estimate for the imported attempts that have tokens and no cost. It is in no other figure."""
+    stated_scores: list[StatedScore] = Field(default_factory=list)
     flags: dict[str, FlagCounts] = Field(default_factory=dict)
     """By flag, for those that were raised."""
     ranked_by: str | None = None
@@ -190,6 +207,37 @@ class Sample(Data):
     seed: int
 
 
+class BehaviourCount(Data):
+    """`BehaviourCount` says how many of a contestant's attempts show one behaviour, and names the first."""
+
+    attempts: int
+    of: int
+    examples: list[str]
+
+
+class Behaviour(Data):
+    """A behaviour is a flag, a label or a missed requirement, counted for each contestant of a task kind."""
+
+    kind: str
+    source: Literal["flag", "label", "missed"]
+    name: str
+    by: str | None
+    """Who gave a label: `person`, or a model's name."""
+    counts: dict[str, BehaviourCount]
+    difference: float
+    """The highest share of attempts among the contestants, less the lowest."""
+
+
+class Flip(Data):
+    """A flip is a task on which `a` of the first run and `b` of the second have different pass rates."""
+
+    task: str
+    a: str
+    b: str
+    a_pass_rate: float
+    b_pass_rate: float
+
+
 class Report(Data):
     """A report holds all the numbers and warnings of one or more runs."""
 
@@ -205,3 +253,6 @@ class Report(Data):
     takeovers: list[TakeoverRecord]
     controls: list[ControlResult]
     warnings: list[str]
+    behaviours: list[Behaviour] = Field(default_factory=list)
+    flipped: list[Flip] | None = Field(default=None, exclude_if=lambda flips: flips is None)
+    """Only a report of two runs has it."""

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from stepscope.analysis import goal_sensitivity, statistics, warnings
+from stepscope.analysis.behaviour import behaviours
 from stepscope.analysis.classify_scores import ClassifyScores
 from stepscope.analysis.comparisons import Comparisons
 from stepscope.analysis.contestants import (
@@ -17,6 +18,7 @@ from stepscope.analysis.contestants import (
 )
 from stepscope.analysis.done_checks import done_checks
 from stepscope.analysis.escalations import escalations
+from stepscope.analysis.flips import flips
 from stepscope.analysis.records import (
     ClaimCounts,
     ControlResult,
@@ -27,6 +29,7 @@ from stepscope.analysis.records import (
     Sample,
 )
 from stepscope.analysis.results import Result, result_of
+from stepscope.analysis.stated_scores import stated_scores
 from stepscope.analysis.takeovers import takeovers
 from stepscope.analysis.task_identity import TaskIdentity
 from stepscope.kinds.registry import traits_of
@@ -45,7 +48,7 @@ def report(store: StoreReader, runs: Sequence[StoredRun]) -> Report:
     return Report(
         runs=list(runs),
         samples=[sample for run in runs if (sample := _sample(store, run))],
-        rows=comparisons.ranked([_row(entry, found, identity) for entry in found]),
+        rows=comparisons.ranked([_row(store, entry, found, identity) for entry in found]),
         pairs=comparisons.pairs(),
         classifiers=classifying.classifiers(),
         differences=classifying.differences(),
@@ -54,6 +57,8 @@ def report(store: StoreReader, runs: Sequence[StoredRun]) -> Report:
         done_checks=checks,
         takeovers=takeovers(store, found),
         controls=[control for run in runs for control in _controls(store, run)],
+        behaviours=list(behaviours(store, found)),
+        flipped=list(flips(runs[0].id, runs[1].id, found, identity)) if len(runs) == 2 else None,
         warnings=[
             *warnings.unproved(store, runs),
             *warnings.changed_measurements(store, runs),
@@ -107,7 +112,12 @@ def _tally(planned: int, attempts: Sequence[AttemptSummary], repeated: bool) -> 
     )
 
 
-def _row(entry: ContestantAttempts, others: Sequence[ContestantAttempts], identity: TaskIdentity) -> Row:
+def _row(
+    store: StoreReader,
+    entry: ContestantAttempts,
+    others: Sequence[ContestantAttempts],
+    identity: TaskIdentity,
+) -> Row:
     attempts, own, counted = entry.attempts, entry.own, entry.counted
     tally = _tally(len(entry.planned), own, entry.repeated)
     cost = total(attempt.cost_usd for attempt in attempts)
@@ -155,6 +165,8 @@ def _row(entry: ContestantAttempts, others: Sequence[ContestantAttempts], identi
             for group, planned in groups.items()
         },
         imported=any(attempt.imported_from for attempt in attempts),
+        list_price_usd=sum(each.estimated_cost_usd for each in attempts if each.imported_from) or None,
+        stated_scores=stated_scores(store, attempts),
         claims=_claims(entry, others, identity) if traits_of(entry.kind).changes_code else None,
         flags=_flags(entry),
     )

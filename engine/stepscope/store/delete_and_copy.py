@@ -3,11 +3,12 @@
 import os
 import tempfile
 from contextlib import closing
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from stepscope.errors import BadInput, Fault
 from stepscope.log import events as ev
+from stepscope.store import blame_forks, labels, search_index
 from stepscope.store.checkpoint import checkpoint
 from stepscope.store.editor import StoreEditor
 from stepscope.store.locks import RunLock
@@ -25,6 +26,8 @@ _ROWS = {
     "verdicts": _OF_ITS_ATTEMPTS,
     "flags": _OF_ITS_ATTEMPTS,
     "bookmarks": _OF_ITS_ATTEMPTS,
+    "labels": _OF_ITS_ATTEMPTS,
+    "label_answers": _OF_ITS_ATTEMPTS,
     "attempts": "run_id = :run",
     "runs": "id = :run",
     "events": "run_id = :run",
@@ -35,8 +38,10 @@ _EVENTS_AT_ONCE = 200
 
 
 def delete(db: Path, run_id: str) -> None:
-    """Blobs that another run also uses stay. A live run is refused."""
+    """Blobs that another run also uses stay, and its blame forks go too. A live run is refused."""
     with StoreEditor(db) as store, closing(RunLock.take(db, run_id)):
+        for fork in blame_forks.of_run(store, run_id):
+            delete(db, fork)
         connection, run = store.db, {"run": run_id}
         connection.execute("PRAGMA secure_delete = ON")
         connection.execute("BEGIN IMMEDIATE")
@@ -45,8 +50,13 @@ def delete(db: Path, run_id: str) -> None:
             connection.execute(
                 f"DELETE FROM blobs WHERE {_ITS_BLOBS.format('main')} AND NOT EXISTS ({shared})", run
             )
-            for table, where in {**_ROWS, "commands": "run_id = :run"}.items():
+            for table, where in {
+                **_ROWS,
+                "commands": "run_id = :run",
+                "blame_forks": "run_id = :run",
+            }.items():
                 connection.execute(f"DELETE FROM {table} WHERE {where.format('main')}", run)
+            search_index.drop(connection)
         checkpoint(connection, db)
 
 
@@ -92,3 +102,8 @@ def _copy_masked(store: StoreReader, run_id: str, masked: MaskedLog, new: Log) -
         new.copy(run_id, [event.logged for event in batch], blobs)
     for (attempt_id, step), note in store.bookmarks(run_id).items():
         new.bookmark(attempt_id, step, masked.passwords.masked(note))
+    mask = masked.passwords.masked
+    for label in chain.from_iterable(labels.of_run(store, run_id).values()):
+        labels.add(new, label._replace(label=mask(label.label)))
+    for given in labels.answers(store, run_id):
+        labels.add_answer(new, given._replace(label=mask(given.label), question=mask(given.question)))

@@ -5,6 +5,8 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple, TypeVar, cast
 
+from pydantic import TypeAdapter
+
 from stepscope.data import Json
 from stepscope.errors import BadInput
 from stepscope.log import events as ev
@@ -14,6 +16,7 @@ from stepscope.store.reader import StoreReader
 
 E = TypeVar("E", bound=ev.Event)
 
+_CHECKS = TypeAdapter(list[ev.Check])
 _OF_ATTEMPT = "FROM events INDEXED BY events_by_attempt WHERE attempt_id = ? AND run_id = ?"
 
 
@@ -21,6 +24,16 @@ def latest_event(store: StoreReader, attempt: AttemptSummary, only: type[E]) -> 
     sql = f"SELECT data {_OF_ATTEMPT} AND type = ? ORDER BY seq DESC LIMIT 1"
     rows = store.db.execute(sql, [attempt.id, attempt.run_id, only.type]).fetchall()
     return only.model_validate_json(rows[0][0]) if rows else None
+
+
+def final_checks(store: StoreReader, attempt: AttemptSummary) -> list[ev.Check]:
+    """Return the checks of the grade that holds now."""
+    sql = (
+        f"SELECT json_extract(data, '$.checks') {_OF_ATTEMPT} AND type IN ('graded', 'regraded')"
+        " AND coalesce(json_extract(data, '$.final'), 1) ORDER BY seq DESC LIMIT 1"
+    )
+    rows = store.db.execute(sql, [attempt.id, attempt.run_id]).fetchall()
+    return _CHECKS.validate_json(rows[0][0]) if rows else []
 
 
 def events_of_types(
@@ -129,16 +142,32 @@ def latest_regrades(store: StoreReader, run_id: str, kind: str) -> dict[str, ev.
     return {task: ev.Regraded.model_validate_json(data) for task, data in latest.items()}
 
 
-def imported_sessions(store: StoreReader) -> dict[str, str | None]:
-    """Every imported attempt by id, oldest first, with the session that its file named."""
+class ImportOrigin(NamedTuple):
+    """This is an imported attempt, with what its file said when it was first read."""
+
+    row: int
+    id: str
+    run_id: str
+    stated: ev.Imported
+
+
+def import_origins(store: StoreReader, after: int) -> list[ImportOrigin]:
+    """The imported attempts past the row `after`, oldest first."""
     sql = (
-        "SELECT attempts.id, json_extract(data, '$.session') FROM attempts"
-        " JOIN events INDEXED BY events_by_attempt ON attempt_id = attempts.id"
-        " WHERE imported_from IS NOT NULL AND seq = (SELECT min(seq) + 1 FROM events"
-        " INDEXED BY events_by_attempt WHERE attempt_id = attempts.id AND run_id = attempts.run_id)"
-        " AND events.run_id = attempts.run_id ORDER BY attempts.rowid"
+        "SELECT rowid, id, run_id, (SELECT data FROM events INDEXED BY events_by_attempt"
+        " WHERE attempt_id = attempts.id AND run_id = attempts.run_id AND type = 'imported'"
+        " ORDER BY seq LIMIT 1) FROM attempts WHERE rowid > ? AND imported_from IS NOT NULL ORDER BY rowid"
     )
-    return dict(store.db.execute(sql))
+    return [
+        ImportOrigin(row, attempt_id, run_id, ev.Imported.model_validate_json(data))
+        for row, attempt_id, run_id, data in store.db.execute(sql, [after])
+    ]
+
+
+def imported_replies(store: StoreReader, attempt: ImportOrigin) -> list[str]:
+    """The ids of the replies that count for an imported attempt."""
+    sql = f"SELECT json_extract(data, '$.imported[1]') {_OF_ATTEMPT} AND type = 'called'"
+    return [found for (found,) in store.db.execute(sql, [attempt.id, attempt.run_id]) if found]
 
 
 def seq_before_resume(store: StoreReader, run_id: str) -> int:

@@ -60,6 +60,7 @@ class Logged(NamedTuple):
 
 
 _RUN = ", ".join(field.name for field in fields(StoredRun))
+_LISTED = "FROM runs WHERE id NOT IN (SELECT run_id FROM blame_forks) ORDER BY rowid DESC"
 _SUMMARY = ", ".join(field.name for field in fields(AttemptSummary))
 
 
@@ -81,8 +82,8 @@ class StoreReader:
         self.db.close()
 
     def runs(self) -> list[StoredRun]:
-        """Return the runs, newest first."""
-        return [self._run(row) for row in self.records(f"SELECT {_RUN} FROM runs ORDER BY rowid DESC")]
+        """Return the runs, newest first, apart from the forks that `blame` made."""
+        return [self._run(row) for row in self.records(f"SELECT {_RUN} {_LISTED}")]
 
     def run(self, prefix: str | None = None) -> StoredRun:
         """Return the latest run with that name, else the one with that id prefix, or by default the
@@ -91,7 +92,7 @@ class StoreReader:
         if named := self._rows("SELECT id FROM runs WHERE name = ? ORDER BY rowid DESC LIMIT 1", prefix):
             prefix = named[0][0]
         if prefix is None:
-            latest = self._rows("SELECT id FROM runs ORDER BY rowid DESC LIMIT 1")
+            latest = self._rows(f"SELECT id {_LISTED} LIMIT 1")
             if not latest:
                 raise BadInput(f"{self.path}: holds no run yet; make one with: stepscope demo")
             prefix = latest[0][0]
@@ -252,11 +253,18 @@ class StoreReader:
         return ev.RunStarted.model_validate_json(self._rows(sql, run_id)[0][0])
 
     def plan(self, run_id: str) -> list[ev.Planned]:
-        return PLAN.validate_json(self.read(self.start(run_id).plan))
+        start = self.start(run_id)
+        return PLAN.validate_json(self.read(start.plan)) + self.added_to_plan(run_id, start)
+
+    def added_to_plan(self, run_id: str, start: ev.RunStarted) -> list[ev.Planned]:
+        return [grown.added for grown in self.run_events(run_id, ev.PlanGrew)] if start.imported else []
 
     def suite(self, run_id: str, read: Callable[[Blob], bytes] | None = None) -> Json:
         """The resolved suite as plain data, which needs none of the plug-ins that it names."""
-        resolved: Json = json.loads((read or self.read)(self.start(run_id).resolved))
+        start = self.start(run_id)
+        resolved: Json = json.loads((read or self.read)(start.resolved))
+        for task, kind in {added.task: added.kind for added in self.added_to_plan(run_id, start)}.items():
+            resolved["tasks"].append({"id": task, "kind": kind})
         for resumed in self.run_events(run_id, ev.RunResumed):
             for name, keys in resumed.models.items():
                 resolved["models"][name] |= keys

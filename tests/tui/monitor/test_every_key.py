@@ -53,6 +53,19 @@ async def stepping(db):
         await user.does(
             ("end", "step 5/5"), ("J K pagedown pageup right_square_bracket left_square_bracket", "FAILED")
         )
+        for key, word, shown in (
+            ("L", "Lied", "◆ #lied"),
+            ("M", "oops", "#lied · #oops"),
+            ("M", "a b", "one word"),
+        ):
+            await user.does((key, "LABEL"))
+            await user.type(word)
+            await user.sees(shown)
+        await user.does(("slash", "FILTER"))
+        await user.type("label:oops")
+        await user.does(("", "1/3 label:oops"), ("L", "LABEL THE ATTEMPT"))
+        await user.type("lied")
+        await user.sees("◆ #oops", no=["#lied"])
         return user
 
 
@@ -115,6 +128,21 @@ async def finding(db):
         attempts[1].click()
         await user.sees("step 1/2", "f live")
         await user.does(("f", "step 2/2", "▶ live"))
+        user.app.session.navigator.open_run("7f3a")
+        await user.does(("ctrl+g", "SEARCH EVERY RUN"))
+        await user.type("re:(")
+        await user.sees("is faulty")
+        return user
+
+
+@tour("hits")
+async def searching(db):
+    contest(db)
+    async with monitor(db, NARROW) as user:
+        await user.does(("ctrl+f", "SEARCH EVERY RUN"))
+        await user.type("re:your b.sket")
+        await user.sees("HITS", "4 steps in 4 attempts of 1 run", "1 in your basket", "jev 2")
+        await user.does(("j down k up enter", "step 3/3"), ("escape", "HITS"), ("escape", "RUNS"))
         return user
 
 
@@ -137,6 +165,10 @@ async def housekeeping(db):
         await user.does(
             ("r", "RESULTS"), ("enter", "ATTEMPTS"), ("escape escape enter", "night run", "ATTEMPTS")
         )
+        await user.does(("escape c", "COMPARE RUNS"))
+        await user.type("till")
+        await user.sees("REPORT", "Run night run (aaaa0001)", "Run bbbb0002")
+        await user.does(("escape ctrl+f", "SEARCH EVERY RUN"), ("escape ctrl+g", "SEARCH EVERY RUN"))
         await user.does(("escape slash", "FILTER"))
         await user.type("till")
         await user.sees("bbbb0002", no=["aaaa0001", "FILTER"])
@@ -231,6 +263,8 @@ async def steering(db):
             "message",
             "cancel",
         ]
+        user.app.session.navigator.open_attempt(contest(db, run_id="beef0002")[1][1])
+        await user.does(("B", "up to 20 times"), ("y", "Blame failed"))
         return user
 
 

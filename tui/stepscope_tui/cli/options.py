@@ -101,16 +101,18 @@ with_file = click.option(
     help="Add this TOML file's models, setups, limits and run options to the suite.",
 )
 jobs = click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Attempts at once. Default: 4.")
+task_globs = click.option(
+    "--task", "tasks", multiple=True, metavar="GLOB", help="Only these tasks. Repeatable."
+)
 max_cost = click.option(
     "--max-cost", type=AMOUNT, metavar="USD", help="Start nothing new once this is spent."
 )
-task = click.option("--task", "tasks", multiple=True, metavar="GLOB", help="Only these tasks. Repeatable.")
 
 
 def tasks(command: F) -> F:
     """Add the flags that choose among a suite's tasks."""
     flags = [
-        task,
+        task_globs,
         click.option(
             "--sample",
             type=click.IntRange(min=1),

@@ -17,12 +17,14 @@ from stepscope.kinds.registry import traits_of
 from stepscope.text import inert
 from stepscope_tui import text
 from stepscope_tui.report import classify_tables
+from stepscope_tui.report.conclusions import conclusions
+from stepscope_tui.report.latex import print_latex
 from stepscope_tui.report.plot import plots
 from stepscope_tui.report.table import Table
 from stepscope_tui.report.tables import headings, tables
 
 _WIDTH_OF_A_FILE = 200
-_IF_ANY = ("taken_over", "imported", "ranked_by", "rank")
+_IF_ANY = ("taken_over", "imported", "ranked_by", "rank", "flags", "list_price_usd", "stated_scores")
 
 
 def _console() -> Console:
@@ -50,6 +52,8 @@ def print_tables(report: Report) -> None:
     console.print()
     for heading in headings(report):
         console.print(Text(text.one_line(heading), "bold"))
+    for sentence in conclusions(report):
+        console.print(Text(text.one_line(sentence, 1000)))
     for table in tables(report):
         print_table(table)
     for plot in plots(report):
@@ -84,7 +88,7 @@ def _further_cells(report: Report, row: Row) -> Json:
     cells = classify_tables.cells(report, row.name) if traits_of(row.kind).itemized else {}
     for name in _IF_ANY:
         if any(getattr(other, name) for other in report.rows):
-            cells[name] = getattr(row, name)
+            cells |= row.model_dump(mode="json", include={name})
     for found in report.calibrations:
         if (found.name, found.kind) == (row.name, row.kind):
             figures = found.model_dump(mode="json", include={"ece", "brier", "bins", "thresholds"})
@@ -105,6 +109,7 @@ def _print_markdown(report: Report) -> None:
         )
 
     blocks = [f"## {escaped(heading)}" for heading in headings(report)]
+    blocks += map(escaped, conclusions(report))
     for table in tables(report):
         rule = [":--" if position < table.labels else "--:" for position in range(len(table.header))]
         lines = [map(escaped, table.header), rule, *(map(escaped, row) for row in table.rows)]
@@ -120,4 +125,5 @@ PRINTERS: dict[str, Callable[[Report], None]] = {
     "json": _print_json,
     "csv": _print_csv,
     "md": _print_markdown,
+    "latex": print_latex,
 }

@@ -56,6 +56,7 @@ class Effect(Enum):
 
 def effects(tool: str, command: str, test: str | None = None) -> tuple[Effect, ...]:
     """Return the effects of a call's parts, in their order. `test` is the task's own test command."""
+    tool = tool.lower()
     if is_editor(tool, command):
         return (Effect.EDITS,)
     if _READ_TOOLS.match(tool) or _EDIT_TOOLS.search(tool):

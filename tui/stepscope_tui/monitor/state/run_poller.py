@@ -11,7 +11,8 @@ from stepscope.log.flags.detector import RaisedFlag
 from stepscope.log.fold import AttemptSummary
 from stepscope.log.outcomes import Outcome
 from stepscope.runs.plan import attempt_key
-from stepscope.store import paging
+from stepscope.store import labels, paging
+from stepscope.store.labels import Label
 from stepscope.store.paging import Place
 from stepscope.store.reader import StoredRun, StoreReader
 from stepscope_tui.monitor.state.attempt_pages import PAGE, AttemptPages
@@ -36,18 +37,25 @@ class RunPoller:
         self._cursor = 0
         self._waiting: dict[Place, ev.Planned] | None = None
         self._flags: dict[str, list[RaisedFlag]] | None = None
+        self._labels: dict[str, list[Label]] | None = None
         self._count()
         self._hear_commands()
 
     def update(self, run: StoredRun) -> bool:
         """Catch up, and say whether an attempt changed. `run` is read first, so an ended one is whole."""
-        was_live, self.run = self.run.live, run
+        was_live, was_planned, self.run = self.run.live, self.run.planned, run
         self._hear_commands()
         before = self._cursor
         changed, self._cursor = self._store.changed_attempts(run.id, before)
         if changed and self._flags is not None:
             self._flags |= self._store.flags(run.id, before)
-        if any(attempt.regraded for attempt in changed):
+        unlisted = [each for each in changed if each.imported_from and each.id not in self._unended]
+        if unlisted or run.planned != was_planned:  # An import's plan grows.
+            self._waiting = None
+            for name in "plan", "_planned_contestants":
+                vars(self).pop(name, None)
+        has_reopened = bool(unlisted) and self.attempts.position(unlisted[0].id) >= 0
+        if has_reopened or any(attempt.regraded for attempt in changed):
             self._count()
         elif changed or was_live != run.live:
             for attempt in changed:
@@ -75,6 +83,16 @@ class RunPoller:
         return self._flags
 
     @property
+    def labels(self) -> dict[str, list[Label]]:
+        """Return the labels by attempt, as they were when they were first asked for."""
+        if self._labels is None:
+            self._labels = labels.of_run(self._store, self.run.id)
+        return self._labels
+
+    def forget_labels(self) -> None:
+        self._labels = None
+
+    @property
     def held(self) -> list[AttemptSummary]:
         """Return the attempts that are waiting for a person."""
         return [attempt for attempt in self.running if attempt.held]
@@ -86,6 +104,10 @@ class RunPoller:
     @cached_property
     def is_resumable(self) -> bool:
         return self._store.start(self.run.id).is_resumable
+
+    @cached_property
+    def is_import(self) -> bool:
+        return self._store.start(self.run.id).imported
 
     @cached_property
     def plan(self) -> list[ev.Planned]:

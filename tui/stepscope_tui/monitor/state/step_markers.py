@@ -15,7 +15,7 @@ EDIT, FAILED_COMMAND = ("±", "good"), ("$", "bad")
 
 def is_edit(ran: Ran) -> bool:
     """Say whether a call is another agent's edit. An import has no diffs to tell that by."""
-    return is_editor(ran.tool.lower(), ran.command) and not ran.exit_code
+    return (is_editor(ran.tool.lower(), ran.command) or bool(ran.diff)) and not ran.exit_code
 
 
 def edits(step: StepState) -> bool:

@@ -10,8 +10,10 @@ from stepscope_tui.monitor.screens.base import bindings
 from stepscope_tui.monitor.screens.playback import PlayingScreen
 from stepscope_tui.monitor.screens.run.alerts import Alerts
 from stepscope_tui.monitor.screens.run.attempt_list_keys import AttemptListKeys
+from stepscope_tui.monitor.screens.run.blame_keys import BlameKeys
 from stepscope_tui.monitor.screens.run.detail_keys import DetailKeys
 from stepscope_tui.monitor.screens.run.fork_keys import ForkKeys
+from stepscope_tui.monitor.screens.run.label_keys import LabelKeys
 from stepscope_tui.monitor.screens.run.panes import AttemptPanes, RunPanes
 from stepscope_tui.monitor.screens.run.search_keys import SearchKeys
 from stepscope_tui.monitor.screens.run.second_opinion_keys import SecondOpinionKeys
@@ -50,10 +52,12 @@ class RunScreen(PlayingScreen):
         self.add_keys(
             AttemptListKeys(self, state),
             SearchKeys(self, state),
+            LabelKeys(self, state),
             DetailKeys(self, state, self._attempt),
             self._second_opinion,
             SteeringKeys(self, state),
             ForkKeys(self, state),
+            BlameKeys(self, state),
             WholeRunKeys(self, state),
         )
 
@@ -88,7 +92,7 @@ class RunScreen(PlayingScreen):
     def _start_on_the_board(self) -> None:
         run = self.state.poller.run
         self.session.last_run = run.id
-        if self.state.following and run.live and run.planned > _MANY:
+        if self.state.following and run.live and (run.planned > _MANY or self.state.poller.is_import):
             self.session.navigator.open_board(self.state)
 
     @property
