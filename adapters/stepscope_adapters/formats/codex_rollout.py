@@ -20,7 +20,7 @@ from stepscope_adapters.formats import diffs
 from stepscope_adapters.formats.codex import usage_of
 from stepscope_adapters.formats.draft import Draft, joined
 from stepscope_adapters.formats.fields import count, exit_code, name, table, tool_call, unix_time, words
-from stepscope_adapters.formats.row_reader import RowReader, read_all
+from stepscope_adapters.formats.row_reader import PART, RowReader, read_all
 from stepscope_adapters.json_access import dig, parsed, string
 
 _TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "token_usage_record")
@@ -48,8 +48,10 @@ class CodexRolloutFormat:
 class _Thread:
     """A model call has no row of its own. Its usage may come before its items or after them."""
 
-    def __init__(self, owners: ReplyOwners) -> None:
-        self._owners, self._rows = owners, 0
+    def __init__(self, owners: ReplyOwners, parent: "_Thread | None" = None) -> None:
+        self._owners, self._spawned_by, self._rows = owners, parent, 0
+        self._subagents: dict[str, tuple[_Thread, list[Turn]]] = {}
+        """By file: the thread, and the copies of its turns that are among this one's."""
         self._meta: Json = {}
         self._model: str | None = None
         self._root: str | None = None
@@ -65,6 +67,7 @@ class _Thread:
     def _start_over(self) -> None:
         self._progress = ReadingProgress()
         self._draft = Draft(Trajectory("codex-rollout", "codex", may_go_on=True, progress=self._progress))
+        self._own_turns = 0
         self._is_replying = False
         """Whether the next item belongs to the latest turn."""
         self._prompt: str | None = None
@@ -95,6 +98,9 @@ class _Thread:
     def take(self, row: Json) -> None:
         self._rows += 1
         payload, at = table(row, "payload"), unix_time(row.get("timestamp"))
+        if self._spawned_by is None and (part := string(row.get(PART))):
+            self._nest(part, row, at)
+            return
         ordinal, first = count(row.get("ordinal")), count(self._meta.get("subagent_history_start_ordinal"))
         if ordinal is not None and first and ordinal < first:
             return
@@ -113,6 +119,25 @@ class _Thread:
             case kind if kind not in _BOOKKEEPING:
                 self._draft.unknown_rows[kind or "none"] += 1
 
+    def _nest(self, part: str, row: Json, at: float | None) -> None:
+        """The turns are copied, since here they take their time from this thread's clock."""
+        if part not in self._subagents:
+            self._subagents[part] = _Thread(self._owners, self), []
+        thread, copies = self._subagents[part]
+        thread.take(row)
+        if thread._may_be_copy:
+            return
+        turns, thread_id = thread._draft.turns, words(thread._meta.get("id"))
+        for index in range(thread._progress.changed_from, len(turns)):
+            turn = turns[index]
+            if index == len(copies):
+                label = string(thread._meta.get("agent_nickname")) or thread_id[-8:] or "subagent"
+                nested = Turn(calls=turn.calls, model=turn.model, subagent=label, key=f"{thread_id}/{index}")
+                copies.append(self._draft.replied(nested, at))
+            copy = self._draft.touch(copies[index])
+            copy.said, copy.reasoning, copy.usage = turn.said, turn.reasoning, turn.usage
+        thread._progress.changed_from = len(turns)
+
     def _session(self, meta: Json) -> None:
         """The first owns the file. Those after it came with the history that was copied."""
         if not self._meta:
@@ -128,7 +153,8 @@ class _Thread:
         if self._prompt and not self._draft.turns and not self._draft.trajectory.goal:
             self._draft.heard(self._prompt)
         self._is_replying, self._ending = True, None
-        return self._draft.replied(Turn(model=self._model), at)
+        self._own_turns += 1
+        return self._draft.replied(Turn(model=self._model, key=str(self._own_turns)), at)
 
     def _item(self, item: Json, at: float | None) -> None:
         kind, call_id = words(item.get("type")), name(item.get("call_id"))
@@ -218,7 +244,10 @@ class _Thread:
         if reply_id in self._charged or not usage.input_tokens:
             return
         self._charged.add(reply_id)
-        is_own = not (self._root and session) or self._owners.claim(self._root, reply_id, session)
+        if parent := self._spawned_by:
+            is_own = reply_id not in parent._charged
+        else:
+            is_own = not (self._root and session) or self._owners.claim(self._root, reply_id, session)
         if not is_own:
             self._copied, usage = self._copied + 1, TrajectoryUsage(0, output_tokens=0)
             if self._may_be_copy:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 _ATIF_PART = re.compile(r"(.+?)\.(?:cont-\d+|summarization-[\w-]+)\.json")
 _SESSION = re.compile(rb'"sessionId": ?"([\w-]{1,100})"')
+_SPAWNED = re.compile(rb'"thread_spawn": ?\{[^{}]*"parent_thread_id": ?"([\w-]{1,100})"')
 _FIRST_ROW = re.compile(rb'"uuid": ?"([^"]+)"')
 _HEAD_BYTES = 65_536
 
@@ -20,12 +21,26 @@ def main_file(file: Path) -> Path | None:
         main = file.with_name(f"{found[1]}.json")
     elif file.name == "result.json":
         main = file.parent / "agent" / "trajectory.json"
+    elif trial := _harbor_trial(file):  # The agent's own logs repeat the trial's trajectory.
+        main = trial / "agent" / "trajectory.json"
+    elif file.name.startswith("rollout-") and (spawned := _SPAWNED.search(_head(file).partition(b"\n")[0])):
+        # A parent's name sorts before its child's, and it may have begun on an earlier day.
+        found_files = file.parent.parent.glob(f"*/rollout-*{spawned[1].decode()}.jsonl")
+        main = next((main_file(it) or it for it in found_files if it.name < file.name), None)
     elif file.name.startswith("agent-") and file.suffix == ".jsonl":
         if folder := next((parent for parent in file.parents if parent.name == "subagents"), None):
             main = Path(f"{folder.parent}.jsonl")
         elif session := _SESSION.search(_head(file)):  # Old versions put it beside the session.
             main = file.with_name(f"{session[1].decode()}.jsonl")
     return main if main and main != file and os.path.isfile(main) else None  # noqa: PTH113 (never raises)
+
+
+def _harbor_trial(file: Path) -> Path | None:
+    for folder in file.parents:
+        if folder.name == "agent":
+            needed = folder / "trajectory.json", folder.parent / "config.json"
+            return folder.parent if all(map(os.path.isfile, needed)) else None
+    return None
 
 
 def subagent_files(transcript: Path) -> list[Path]:

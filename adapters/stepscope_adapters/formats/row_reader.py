@@ -8,6 +8,9 @@ from stepscope.data import Json
 from stepscope.exchange.reply_owners import ReplyOwners
 from stepscope.exchange.trajectory import Trajectory
 
+PART = "stepscope_part"
+"""A row from one of the file's companions has that one's name under this key."""
+
 
 class RowReader(Protocol):
     """A row reader holds what it has made of one file so far."""

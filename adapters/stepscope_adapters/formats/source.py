@@ -13,7 +13,7 @@ from stepscope.exchange.reply_owners import ReplyOwners
 from stepscope.exchange.trajectory import Trajectory
 from stepscope_adapters.formats import companions, whole_file
 from stepscope_adapters.formats.fields import unix_time
-from stepscope_adapters.formats.row_reader import RowFormat, RowReader
+from stepscope_adapters.formats.row_reader import PART, RowFormat, RowReader
 from stepscope_adapters.formats.tail import Tail, has_a_row_per_line
 
 _BYTES_AT_ONCE = 4 * 2**20
@@ -87,7 +87,7 @@ class TrajectoryFile:
         files = [self.path, *sorted(part for part in self.parts if part.is_file())]
         tails = [self._tails.setdefault(file, Tail(file)) for file in files]
         main, handed_on = tails[0], sum(tail.offset for tail in tails)
-        timed = (_timed(tail.rows(is_final=is_final), is_main=tail is main) for tail in tails)
+        timed = (_timed(tail.rows(is_final=is_final), None if tail is main else tail.file) for tail in tails)
         for _, row in heapq.merge(*timed, key=lambda pair: pair[0]):
             reader.take(row)
             if (read := sum(tail.offset for tail in tails)) - handed_on > _BYTES_AT_ONCE:
@@ -102,13 +102,13 @@ class TrajectoryFile:
         yield from found
 
 
-def _timed(rows: Iterator[Json], *, is_main: bool) -> Iterator[tuple[float, Json]]:
+def _timed(rows: Iterator[Json], part: Path | None) -> Iterator[tuple[float, Json]]:
     """The agent's first rows come before any subagent's, whatever their times."""
-    at, has_begun = 0.0, not is_main
+    at, has_begun = 0.0, part is not None
     for row in rows:
         at = (has_begun and unix_time(row.get("timestamp"))) or at
-        has_begun |= "message" in row
-        yield at, row
+        has_begun |= "message" in row or "payload" in row
+        yield at, row | {PART: part.name} if part else row
 
 
 def _marked(reader: RowReader, *, is_partial: bool) -> list[Trajectory]:

@@ -281,6 +281,8 @@ class AttemptView:
             self.unknown_events.append(event)
             return
         summary.seconds = event.clock
+        if self.imported:  # Each step keeps what the steps had spent up to there.
+            summary.known_cost_usd, summary.unknown_costs = self._spent_by_steps
         match event:
             case ev.GoalRead():
                 self.goal = event.goal
@@ -297,7 +299,6 @@ class AttemptView:
                 self.imported, summary.imported_from = event, event.format
                 if summary.ended_at is not None:
                     summary.ended_at, summary.reason, summary.detail = None, None, ""
-                    summary.known_cost_usd, summary.unknown_costs = self._spent_by_steps
             case ev.Graded(final=True):
                 self.grade = event
             case ev.Graded():
@@ -317,7 +318,6 @@ class AttemptView:
                 summary.held, summary.output_sha256 = False, self._output_sha256()
                 summary.grading_seconds = event.grading_seconds
                 self.waits.clear()
-                self._spent_by_steps = summary.known_cost_usd, summary.unknown_costs
             case ev.Requested():
                 self.pending[event.number] = event
                 summary.pending_calls, summary.cost_usd = len(self.pending), None
@@ -339,8 +339,9 @@ class AttemptView:
         summary.seconds, summary.cost_usd = stated.seconds, stated.cost_usd
         summary.input_tokens, summary.output_tokens = stated.input_tokens, stated.output_tokens
         summary.estimated_cost_usd = stated.list_price_usd or 0
-        if summary.ended_at is None:
-            return  # each step keeps what was spent up to there
+        self._spent_by_steps = summary.known_cost_usd, summary.unknown_costs
+        if summary.ended_at is None and stated.phase is None:
+            return  # It is being played back.
         if stated.cost_usd is None:
             summary.unknown_costs = max(summary.unknown_costs, 1)
         else:

@@ -125,6 +125,13 @@ def test_the_board_shows_who_works_who_is_silent_and_who_waits(db, logs):
         assert sum(row.attempts for row in report(store, [store.run()]).rows) == 2
 
 
+def test_a_followed_attempt_has_the_cost_that_its_file_states(db, logs):
+    (logs / "s.jsonl").write_bytes((SAMPLES / "transcript.jsonl").read_bytes())
+    with followed(db, logs) as look:
+        look()
+        assert sql(db, "SELECT known_cost_usd, unknown_costs, ended_at FROM attempts") == [(0.021, 0, None)]
+
+
 def test_a_half_written_line_waits_and_unknown_rows_and_keys_do_no_harm(db, logs, monkeypatch):
     monkeypatch.setenv("ACME_API_KEY", key := "sk-made-up/0123456789")
     rest = lines([MAIN.say(9, f"It is {key}")])

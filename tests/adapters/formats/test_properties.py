@@ -15,8 +15,23 @@ from stepscope.store.reader import StoreReader
 from stepscope.store.verify import verify
 from stepscope_adapters.formats import whole_file
 from stepscope_adapters.formats.atif_document import Description
+from support.agent_logs import lines, rollout
 
 FILES = {path.name: path.read_bytes() for path in sorted(Path(__file__).with_name("samples").iterdir())}
+VISIT = {
+    "model_output": {"next_goal": "Go.", "action": [{"click": {"index": 1}}]},
+    "result": [{"extracted_content": "Clicked", "is_done": True}],
+    "state": {"url": "http://shop.test/", "screenshot": "AAAA", "interacted_element": [{"attributes": {}}]},
+    "metadata": {"step_start_time": 1e9, "step_end_time": 1e9 + 1},
+}
+USE = {"role": "assistant", "content": [{"type": "tool_use", "id": "c", "name": "f", "input": {"a": 1}}]}
+RESULT = {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c", "content": "ok"}]}
+MORE = {
+    "old rollout": lines(rollout(new=False)),
+    "new rollout": lines(rollout(new=True)),
+    "browser-use": lines([{"history": [VISIT] * 8}]),
+    "messages": lines([USE, RESULT] * 4),
+}
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
@@ -77,12 +92,12 @@ def test_a_cut_anywhere_keeps_a_start_of_the_steps_and_invents_nothing(name, dat
         assert (found.usage.input_tokens or 0) <= whole.usage.input_tokens
 
 
-@pytest.mark.parametrize("name", [*FILES, "our own export"])
+@pytest.mark.parametrize("name", [*FILES, *MORE, "our own export"])
 def test_odd_values_anywhere_are_stored_soundly_and_export_as_strict_json(name, tmp_path):
     db = tmp_path / "store.db"
-    original = (
-        FILES.get(name) or json.dumps(exported(db, whole_file.of_bytes(FILES["stream.jsonl"]))[0]).encode()
-    )
+    original = (FILES | MORE).get(name) or json.dumps(
+        exported(db, whole_file.of_bytes(FILES["stream.jsonl"]))[0]
+    ).encode()
     survivors = []
 
     @seeded

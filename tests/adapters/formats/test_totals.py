@@ -17,7 +17,7 @@ from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
 from stepscope_tui.monitor.views import plain_steps, transcript
 from stepscope_tui.monitor.views.rows import made
 from stepscope_tui.report.tables import tables
-from support.agent_logs import Claude, codex, imported, lines, rollout, write
+from support.agent_logs import Claude, codex, imported, lines, rollout, stamp, write
 
 SAMPLES = Path(__file__).with_name("samples")
 MAIN = Claude()
@@ -61,6 +61,8 @@ def test_a_harbor_trial_is_one_attempt_with_harbors_grade(db, tmp_path, stated):
         write(folder / "trajectory.json", [first])
         write(folder / "trajectory.summarization-1-a.json", [helper])
         write(folder / "trajectory.cont-1.json", [atif([typed, {"task_complete": True}], stated)])
+        write(folder / "sessions/own.jsonl", [MAIN.user(0, trial), MAIN.say(1, "The same again.")])
+        write(folder.parent / "config.json", [{}])
         write(folder.parent / "result.json", [{"verifier_result": {"rewards": {"reward": reward}}}])
     results = imported(db, tmp_path / "job")
     assert tokens(results) == [("trajectory", 5, 450)] * 3
@@ -178,6 +180,19 @@ def test_a_rollouts_copy_of_its_parent_counts_once(db, tmp_path, by_ordinal):
     write(tmp_path / "logs/a.jsonl", parent)
     write(tmp_path / "logs/b.jsonl", [row | {"ordinal": n} for n, row in enumerate(rows)])
     assert tokens(imported(db, tmp_path / "logs")) == [("a", 3, 600), ("b", 3, 600)]
+
+
+def test_a_codex_subagent_is_nested_without_the_history_that_it_was_given(db, tmp_path):
+    parent, (_, *own) = rollout(new=True), rollout(new=True, thread="t2")
+    source = {"subagent": {"thread_spawn": {"parent_thread_id": "t1"}}}
+    rows = [codex(0, "session_meta", id="t2", source=source, agent_nickname="Ash"), *parent, *own]
+    write(tmp_path / "03/01/rollout-1-t1.jsonl", parent)
+    write(tmp_path / "03/02/rollout-2-t2.jsonl", [row | {"timestamp": stamp(11)} for row in rows])
+    (result,) = imported(db, tmp_path / "03")
+    assert (result.stated.input_tokens, result.stated.tool_calls, result.stated.seconds) == (1200, 4, 10)
+    with StoreReader(db) as store:
+        assert [step.subagent for step in store.view(result.attempt_id).steps] == [None] * 3 + ["Ash"] * 3
+    assert not any(it.new or it.grew for it in imported(db, tmp_path / "03"))
 
 
 def test_plain_messages_of_either_api_are_nobodys():

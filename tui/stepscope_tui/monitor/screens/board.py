@@ -1,5 +1,6 @@
 """This module defines the board, which has a line for each attempt of a run, and steers many at once."""
 
+import time
 from collections.abc import Iterable
 from functools import partial
 
@@ -62,7 +63,10 @@ class BoardScreen(StoreScreen):
         except BadInput:
             self.state.is_under_board = False  # The screen beneath must find that the run is gone, too.
             raise
-        if self.in_view and (changed or self._poller.run.live):
+        # Files may be followed for days, so quiet ones are listed again only every 1 to 5 seconds.
+        pause = min(0.95 + len(self.board.entries) / 500, 5)
+        rests = self._poller.is_import and time.time() - self.board.now < pause
+        if self.in_view and (changed or (self._poller.run.live and not rests)):
             self._relist()
 
     def on_screen_resume(self) -> None:

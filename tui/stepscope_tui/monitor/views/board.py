@@ -188,6 +188,8 @@ def _cell(board: Board, entry: BoardEntry, columns: BoardColumns, name: str, roo
             return _context(entry)
         case "cost":
             unknown = attempt.unknown_costs or (attempt.pending_calls and not activity)
+            if attempt.imported_from and attempt.estimated_cost_usd:
+                return [(f"~{_money(attempt.estimated_cost_usd)}", "muted")]
             if unknown and not attempt.known_cost_usd:
                 return [(text.UNKNOWN, "muted")]
             return [
