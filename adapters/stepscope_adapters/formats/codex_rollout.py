@@ -206,7 +206,8 @@ class _Thread:
             case "token_count", _ if total := table(event, "info", "total_token_usage"):
                 # The row is repeated, with the same total, whenever the rate limits are.
                 if total != self._total and not self._has_records:
-                    self._charge(digest(total), table(event, "info", "last_token_usage"), at)
+                    last = table(event, "info", "last_token_usage") or _since(self._total, total)
+                    self._charge(digest(total), last, at)
                 self._total = total
             case "task_started", _:
                 self._draft.waited(at)
@@ -259,6 +260,12 @@ class _Thread:
             self._is_replying = False
             turn = self._turn(at)
         self._draft.touch(turn).usage, turn.reply_id = usage, reply_id if is_own else None
+
+
+def _since(before: Json, total: Json) -> Json:
+    """A running total that has fallen was begun anew, after a resume."""
+    grown = {key: (count(total[key]) or 0) - (count(before.get(key)) or 0) for key in total}
+    return total if min(grown.values()) < 0 else grown
 
 
 def _parent(meta: Json) -> str | None:

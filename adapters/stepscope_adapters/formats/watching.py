@@ -1,6 +1,7 @@
 """Follows files and folders in a thread, which the system tells of each change."""
 
 import logging
+import os
 import queue
 import threading
 import time
@@ -103,11 +104,15 @@ def _watching(
     is_set = threading.Event()
 
     def pass_on() -> None:
+        new_folders: set[Path] = set()
         try:
             for batch in batches:
                 is_set.set()
-                if batch:
-                    changes.put({Path(path) for _, path in batch})
+                # A new folder may be filled before it is watched, so it is looked at once more.
+                if changed := {Path(path) for _, path in batch} | new_folders:
+                    changes.put(changed)
+                added = (path for change, path in batch if change is watchfiles.Change.added)
+                new_folders = set(map(Path, filter(os.path.isdir, added)))
         except (OSError, RuntimeError) as error:
             hint = "name fewer folders, or set WATCHFILES_FORCE_POLLING=1"
             raise Fault(f"cannot watch for changes ({error}); {hint}") from error

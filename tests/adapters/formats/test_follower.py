@@ -43,7 +43,8 @@ def logs(tmp_path):
 
 
 @pytest.fixture(autouse=True)
-def no_rest(monkeypatch):
+def no_clock(monkeypatch):
+    monkeypatch.setattr(follower, "_SETTLE_SECONDS", 600)
     monkeypatch.setattr(follower, "_REST_FACTOR", 0)
 
 

@@ -172,6 +172,13 @@ def test_a_rollout_has_a_step_for_each_model_call(new):
     assert patch.diff == "--- a/bill.py\n+++ b/bill.py\n@@ -1,1 +1,1 @@\n-    a\n+    b\n"
 
 
+def test_a_rollout_with_only_running_totals_counts_what_each_call_added():
+    rows = rollout(new=False)
+    for row in rows:
+        row["payload"].get("info", {}).pop("last_token_usage", None)
+    assert [turn.usage.input_tokens for turn in one(rows).turns] == [100, 200, 300]
+
+
 @pytest.mark.parametrize("by_ordinal", [False, True])
 def test_a_rollouts_copy_of_its_parent_counts_once(db, tmp_path, by_ordinal):
     parent, (_, *own) = rollout(new=True), rollout(new=True, thread="t2")
