@@ -43,7 +43,8 @@ def logs(tmp_path):
 
 
 @pytest.fixture(autouse=True)
-def no_rest(monkeypatch):
+def no_clock(monkeypatch):
+    monkeypatch.setattr(follower, "_SETTLE_SECONDS", 600)
     monkeypatch.setattr(follower, "_REST_FACTOR", 0)
 
 
@@ -123,6 +124,13 @@ def test_the_board_shows_who_works_who_is_silent_and_who_waits(db, logs):
         assert states() == {"s": "your turn", "old": "your turn"}
         assert (len(board.entries), len(poller.plan), poller.totals.ended) == (2, 2, 0)
         assert sum(row.attempts for row in report(store, [store.run()]).rows) == 2
+
+
+def test_a_followed_attempt_has_the_cost_that_its_file_states(db, logs):
+    (logs / "s.jsonl").write_bytes((SAMPLES / "transcript.jsonl").read_bytes())
+    with followed(db, logs) as look:
+        look()
+        assert sql(db, "SELECT known_cost_usd, unknown_costs, ended_at FROM attempts") == [(0.021, 0, None)]
 
 
 def test_a_half_written_line_waits_and_unknown_rows_and_keys_do_no_harm(db, logs, monkeypatch):
