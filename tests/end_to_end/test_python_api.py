@@ -25,15 +25,16 @@ from support.stored import attempt, store_run
 PAGE = (Path(__file__).parents[2] / "docs/python.md").read_text()
 
 PUBLIC = {
-    "run": "suite db models setups tasks repeat jobs max_cost name sandbox verifier takeover pace hold_below"
+    "run": "suite db models setups with_file tasks sample seed repeat jobs max_cost name sandbox verifier"
+    " takeover pace hold_below hold_on stop_on"
     " film controls screenshots url goal only from_run mqtt remote_steering cluster workers dry_run",
     "resume": "run db max_cost sandbox mqtt remote_steering cluster workers objects",
     "fork": "attempt step db model choose text sandbox objects",
-    "check": "suite db tasks jobs sandbox on_task",
-    "regrade": "run db suite sandbox",
+    "check": "suite db with_file tasks sample seed jobs sandbox on_task",
+    "regrade": "run db suite with_file sandbox",
     "Plan": "attempts jobs left_out warnings",
     "PlannedAttempt": "task kind model setup repeat scripted",
-    "CheckedSuite": "tasks",
+    "CheckedSuite": "tasks warnings",
     "CheckedTask": "id controls",
     "CheckedControl": "name holds score failure",
     "RegradedAttempt": "before after flipped note",
@@ -48,7 +49,7 @@ PUBLIC = {
     "ChatModel": "chat(messages,tools)",
     "ChatReply": "text calls cost_usd input_tokens output_tokens cache_read_tokens cache_write_tokens"
     " truncated",
-    "Message": "role text calls answers",
+    "Message": "role text calls answers screenshot",
     "Tool": "name description parameters",
     "ToolCall": "id name arguments",
     "ModelConfig": "",
@@ -64,7 +65,8 @@ FOR_HOOKS = {
     "Claim": "number request said diff url title text html",
     "Verdict": "verdict reason stuck failure opinion probabilities",
     "Grader": "config_type grade(submission) params",
-    "Submission": "task request url title text html diff workspace run(command) run_async(command)",
+    "Submission": "task request url title text html answer app_url state downloads diff workspace"
+    " run(command) run_async(command)",
 }
 TABLES = {"HookConfig": "use name seconds", "GraderConfig": "use name seconds files live"}
 # The engine uses these classes too, so only the members named here are public.

@@ -14,8 +14,9 @@ NAMES = set(BUILT_IN_TRAITS)
 ROOTS = ["engine/stepscope", "adapters/stepscope_adapters", "tui/stepscope_tui"]
 # The fold fills in `item_shown`, and the export to ATIF writes out every field of a step.
 MAY_READ_ITEMS = {"engine/stepscope/log/fold.py", "adapters/stepscope_adapters/formats/atif_document.py"}
-# Here "browser" is one of Chromium's own process types, and "exec" is the shell's word.
+# Here "browser" is one of Chromium's process types or a table of the suite, and "exec" is the shell's word.
 NOT_ABOUT_KINDS = {
+    "engine/stepscope/suite/source.py",
     "adapters/stepscope_adapters/chromium/profiles.py",
     "adapters/stepscope_adapters/agents/program.py",
 }
