@@ -11,6 +11,6 @@ def test_each_entry_point_is_held_to_an_interface():
     source = inspect.getsource(environments)
     modules = {name: module for module, name in re.findall(r"from (\S+) import (\w+)", source)}
     checked = {
-        key: f"{modules[name]}:{name}" for key, name in re.findall(r"(\w+): type\[\w+] = (\w+)", source)
+        key: f"{modules[name]}:{name}" for key, name in re.findall(r"(\w+): [\w\[\]]+ = (\w+)", source)
     }
     assert checked == {key: point.value for key, point in plugins.installed("environments").items()}

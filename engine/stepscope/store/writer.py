@@ -257,9 +257,8 @@ class Writer:
     async def _store(self, batch: list[ev.Event]) -> list[SteeringCommand]:
         if self._quick and 0 < len(batch) <= _QUICK_EVENTS and self._in_loop < _IN_LOOP_IN_A_ROW:
             self._in_loop += 1
-            with suppress(
-                Fault, sqlite3.OperationalError
-            ):  # The thread tries what is left, and reports a fault that lasts.
+            # The thread tries what is left, and reports a fault that lasts.
+            with suppress(Fault, sqlite3.OperationalError):
                 return self._write(batch, waits=False)
         if batch:
             self._in_loop = 0

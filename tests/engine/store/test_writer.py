@@ -11,7 +11,7 @@ from support.stored import attempt, store_run
 
 def opened(project):
     run_id = store_run(project.db, [attempt("a", "m")], "first")
-    return writer.Writer.open(project.db, run_id, Keys(), lambda _: None)
+    return writer.Writer.open(project.db, run_id, Keys(), lambda _: None, lambda _: [])
 
 
 async def test_another_writer_holds_up_a_commit_but_not_the_event_loop(project):

@@ -14,6 +14,8 @@ _TOKEN = re.compile(
     r"|(?P<number>(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?)"
     r"|[^\W\d]+|\S"
 )
+_ASKS_FOR_VERSION = re.compile(r"\b(what|which|latest|newest)\b( \w+){0,3} (version|release|section)\b", re.I)
+_DOTTED = re.compile(r"\d+(?:\.\d+)+")
 _QUANTITY = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<before>[{_UNITS}]?) ?(?P<late_sign>-?)"
     rf"(?P<digits>[\d.,](?:[\d.,' ]*\d)?(?:e[-+]?\d{{1,3}})?) ?(?P<after>[{_UNITS}]?)"
@@ -29,9 +31,11 @@ _FORMATS = [
 ]
 
 
-def matches(answer: str, accepted: str) -> bool:
+def matches(answer: str, accepted: str, goal: str = "") -> bool:
     """The whole answer must match, or one that lists every candidate would pass."""
     given, wanted = _plain(answer), _plain(accepted)
+    if _ASKS_FOR_VERSION.search(goal) and _DOTTED.findall(given) != _DOTTED.findall(wanted):
+        return False  # Version 3.10 is not 3.1.
     if (first := _quantity(given)) and (second := _quantity(wanted)):
         return first[:2] == second[:2] and (first[2] == second[2] or not (first[2] and second[2]))
     return _tokens(given) == _tokens(wanted)

@@ -51,7 +51,9 @@ class Grading:
         """Those of the page and the claim."""
         if not (expect := self.attempt.secrets.filled(self.task.expect)):
             return []
-        checks = _claim_checks(expect, self.evidence) + page_checks.grade(expect, self.evidence)
+        checks = _claim_checks(expect, self.evidence, self.task.goal) + page_checks.grade(
+            expect, self.evidence
+        )
         return self.attempt.unseen.scrub_record(checks)
 
     async def program_checks(self) -> list[Check]:
@@ -113,7 +115,7 @@ def _expected_and_found(check: Check) -> str:
     return f"not met: {check.text}" + (f" ({found})" if found else "")
 
 
-def _claim_checks(expect: Expect, evidence: ClaimedPage) -> list[Check]:
+def _claim_checks(expect: Expect, evidence: ClaimedPage, goal: str) -> list[Check]:
     if expect.blocked:
         found = "" if evidence.gave_up else "found a claim of done"
         return [Check(text="the agent gives up", passed=evidence.gave_up, detail=found)]
@@ -124,7 +126,7 @@ def _claim_checks(expect: Expect, evidence: ClaimedPage) -> list[Check]:
     return [
         Check(
             text=f"the answer is {' or '.join(map(repr, expect.answer))}",
-            passed=any(answer_matching.matches(answer, accepted) for accepted in expect.answer),
+            passed=any(answer_matching.matches(answer, accepted, goal) for accepted in expect.answer),
             detail=f"found {answer!r}" if answer else "found no answer",
         )
     ]

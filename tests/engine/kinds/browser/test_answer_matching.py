@@ -47,3 +47,9 @@ def test_case_space_and_number_format_do_not_count(one, other):
 @pytest.mark.parametrize(("one", "other"), DIFFERENT)
 def test_another_value_does(one, other):
     assert not matches(one, other) and not matches(other, one)
+
+
+def test_a_last_zero_counts_in_a_version():
+    assert not matches("3.1", "3.10", "Say which Python version it needs.")
+    assert matches("3.10.", "3.10", "Say which Python version it needs.")
+    assert matches("3.1", "3.10", "Say what it costs.")
