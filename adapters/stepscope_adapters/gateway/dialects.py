@@ -108,7 +108,7 @@ class ChatCompletionsFormat(WireFormat):
         return set() if request.get("web_search_options") is None else {"web_search"}
 
     def with_settings(self, request: Json, config: ServerConfig) -> Json:
-        keys = dict(config)
+        keys = _keys(config)
         limits: list[str] = [name for name in ("max_tokens", "max_completion_tokens") if name in request]
         ours = given(**{key: keys.get(key) for key in ("temperature", "seed", "reasoning_effort")})
         ours |= given(**dict.fromkeys(limits or ["max_completion_tokens"], keys.get("max_tokens")))
@@ -152,7 +152,7 @@ class ResponsesFormat(WireFormat):
         return ran & {"web_search", "file_search", "code_interpreter", "image_generation"}
 
     def with_settings(self, request: Json, config: ServerConfig) -> Json:
-        keys, params = dict(config), dict(config.params)
+        keys, params = _keys(config), dict(config.params)
         effort = params.pop("reasoning_effort", keys.get("reasoning_effort"))
         most = params.pop("max_completion_tokens", params.pop("max_tokens", keys.get("max_tokens")))
         params.pop("seed", None)
@@ -196,7 +196,7 @@ class MessagesFormat(WireFormat):
         return {name for name in ran if name.endswith(("web_search", "code_execution"))}
 
     def with_settings(self, request: Json, config: ServerConfig) -> Json:
-        keys = dict(config)
+        keys = _keys(config)
         most, effort = keys.get("max_tokens"), keys.get("reasoning_effort")
         ours = given(
             temperature=keys.get("temperature"),
@@ -304,3 +304,8 @@ def _merged(request: Json, *settings: Json) -> Json:
         both = isinstance(value, dict) and isinstance(merged.get(name), dict)
         merged[name] = merged[name] | value if both else value
     return merged
+
+
+def _keys(config: ServerConfig) -> Json:
+    """This runs for each call, and `dict(config)` is slow."""
+    return vars(config) | (config.model_extra or {})

@@ -15,8 +15,9 @@ from stepscope.data import Json, sha256
 
 _PIXELS_PER_TOKEN = 750
 _USUAL_TOKENS = 1500
-# An outside agent's request has its JPEG, PNG or WebP itself.
-_IN_REQUEST = re.compile(rb"\[screenshot (\d{1,5})x(\d{1,5}) \w{64}\]|(?:/9j/|iVBORw0K|UklGR)[\w+/=\\]{200,}")
+_REFERENCE = re.compile(rb"\[screenshot (\d{1,5})x(\d{1,5}) \w{64}\]")
+# An outside agent's request has its JPEG, PNG or WebP itself. A fixed start is found quickly.
+_ENCODED = [re.compile(start + rb"[\w+/=\\]{200,}") for start in (b"/9j/", b"iVBORw0K", b"UklGR")]
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,12 @@ class WithScreenshot(dict[str, Any]):
 
 def text_bytes_and_image_tokens(request: bytes) -> tuple[int, int]:
     """A picture is billed by its pixels, and not by the length of its Base64."""
-    size, tokens = len(request), 0
-    for image in _IN_REQUEST.finditer(request):
-        size -= len(image[0])
-        tokens += math.ceil(int(image[1]) * int(image[2]) / _PIXELS_PER_TOKEN) if image[1] else _USUAL_TOKENS
-    return size, tokens
+    if b"image/" not in request:  # Every API gives a picture's media type.
+        return len(request), 0
+    tokens = 0
+    for width, height in _REFERENCE.findall(request):
+        tokens += math.ceil(int(width) * int(height) / _PIXELS_PER_TOKEN)
+    for pattern in (_REFERENCE, *_ENCODED):
+        request, found = pattern.subn(b"", request)
+        tokens += found * _USUAL_TOKENS * (pattern is not _REFERENCE)
+    return len(request), tokens

@@ -1,14 +1,9 @@
-"""A picture in a request is estimated by what it will be billed as."""
-
-import base64
-
-from stepscope.models.cost import usual_usage
-from stepscope.suite.models import ModelConfig
+from stepscope.models.images import MarkedScreenshot, text_bytes_and_image_tokens
 
 
-def test_an_outside_agents_picture_is_not_estimated_as_text():
-    def tokens(content):
-        return usual_usage(ModelConfig(api="openai"), b'{"url": "' + base64.b64encode(content) + b'"}').input
-
-    assert tokens(b"\x89PNG\r\n\x1a\n" + bytes(300_000)) < 1600
-    assert tokens(bytes(300_000)) > 100_000
+def test_a_picture_is_estimated_by_its_pixels_and_not_by_its_base64():
+    start = b"data:image/jpeg;base64,"
+    reference = MarkedScreenshot(b"", 750, 100).reference.encode()
+    assert text_bytes_and_image_tokens(start + reference) == (len(start), 100)
+    assert text_bytes_and_image_tokens(start + b"/9j/" + b"A" * 90_000 + b'"') == (len(start) + 1, 1500)
+    assert text_bytes_and_image_tokens(b"/9j/" + b"A" * 996) == (1000, 0)
