@@ -52,6 +52,8 @@ class _Thread:
         self._owners, self._spawned_by, self._rows = owners, parent, 0
         self._subagents: dict[str, tuple[_Thread, list[Turn]]] = {}
         """By file: the thread, and the copies of its turns that are among this one's."""
+        self._files: dict[str, str] = {}
+        """The file that each subagent is read from, since a compressed copy may lie beside it."""
         self._meta: Json = {}
         self._model: str | None = None
         self._root: str | None = None
@@ -121,6 +123,8 @@ class _Thread:
 
     def _nest(self, part: str, row: Json, at: float | None) -> None:
         """The turns are copied, since here they take their time from this thread's clock."""
+        if self._files.setdefault(part.partition(".jsonl")[0], part) != part:
+            return
         if part not in self._subagents:
             self._subagents[part] = _Thread(self._owners, self), []
         thread, copies = self._subagents[part]

@@ -7,6 +7,9 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from stepscope.errors import BadInput
+from stepscope_adapters.formats import compressed
+
 _ATIF_PART = re.compile(r"(.+?)\.(?:cont-\d+|summarization-[\w-]+)\.json")
 _SESSION = re.compile(rb'"sessionId": ?"([\w-]{1,100})"')
 _SPAWNED = re.compile(rb'"thread_spawn": ?\{[^{}]*"parent_thread_id": ?"([\w-]{1,100})"')
@@ -25,7 +28,7 @@ def main_file(file: Path) -> Path | None:
         main = trial / "agent" / "trajectory.json"
     elif file.name.startswith("rollout-") and (spawned := _SPAWNED.search(_head(file).partition(b"\n")[0])):
         # A parent's name sorts before its child's, and it may have begun on an earlier day.
-        found_files = file.parent.parent.glob(f"*/rollout-*{spawned[1].decode()}.jsonl")
+        found_files = sorted(file.parent.parent.glob(f"*/rollout-*{spawned[1].decode()}.jsonl*"))
         main = next((main_file(it) or it for it in found_files if it.name < file.name), None)
     elif file.name.startswith("agent-") and file.suffix == ".jsonl":
         if folder := next((parent for parent in file.parents if parent.name == "subagents"), None):
@@ -75,9 +78,9 @@ def grouped(files: Iterable[Path], is_named: Callable[[Path], bool]) -> dict[Pat
 
 
 def _head(file: Path) -> bytes:
-    with suppress(OSError):
+    with suppress(OSError, BadInput):
         if file.is_file():
-            with file.open("rb") as stream:
+            with compressed.opened(file) as stream:
                 return stream.read(_HEAD_BYTES)
     return b""
 

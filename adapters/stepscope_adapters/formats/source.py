@@ -11,7 +11,7 @@ from stepscope.errors import BadInput
 from stepscope.exchange.import_format import Format
 from stepscope.exchange.reply_owners import ReplyOwners
 from stepscope.exchange.trajectory import Trajectory
-from stepscope_adapters.formats import companions, whole_file
+from stepscope_adapters.formats import companions, compressed, whole_file
 from stepscope_adapters.formats.fields import unix_time
 from stepscope_adapters.formats.row_reader import PART, RowFormat, RowReader
 from stepscope_adapters.formats.tail import Tail, has_a_row_per_line
@@ -43,7 +43,7 @@ class TrajectoryFile:
     def start_over_if_changed(self) -> str | None:
         """Say whether what was read has shrunk or was replaced. It is then read from its start."""
         for tail in self._tails.values():
-            with suppress(OSError):
+            with suppress(OSError, BadInput):
                 if change := tail.change():
                     self.start_over()
                     return f"{tail.file} {change}"
@@ -69,7 +69,7 @@ class TrajectoryFile:
     def _new_reader(self) -> RowReader | None:
         if not self.path.is_file():
             return None
-        with self.path.open("rb") as stream:
+        with compressed.opened(self.path) as stream:
             head = stream.read(whole_file.HEAD_BYTES)
         if not (whole_file.may_be_json(head) and has_a_row_per_line(head)):
             return None

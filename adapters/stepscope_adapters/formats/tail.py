@@ -1,5 +1,6 @@
 """Reads the rows of a JSON Lines file from where the last reading stopped."""
 
+import io
 import json
 import os
 import re
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from stepscope.data import Json
 from stepscope.errors import BadInput
+from stepscope_adapters.formats import compressed
 from stepscope_adapters.formats.partial_json import MAX_BYTES, LineNotes, text_of
 
 _BLOCK_BYTES = 2**18
@@ -29,15 +31,14 @@ class Tail:
         """The bytes at the start of the file and before the offset, which a replaced file lacks."""
 
     def change(self) -> str | None:
-        """Say what has happened to the part that was read. Raises `OSError`."""
-        with self.file.open("rb") as stream:
-            if os.fstat(stream.fileno()).st_size < self.offset:
-                return "has shrunk"
+        """Say what has happened to the part that was read. Raises `OSError` or `BadInput`."""
+        with compressed.opened(self.file) as stream:
             first = stream.read(len(self._first))
             stream.seek(self.offset - len(self._last))
-            return (
-                None if (first, stream.read(len(self._last))) == (self._first, self._last) else "was replaced"
-            )
+            last = stream.read(len(self._last))
+        if len(last) < len(self._last):
+            return "has shrunk"
+        return None if (first, last) == (self._first, self._last) else "was replaced"
 
     def rows(self, *, is_final: bool) -> Iterator[Json]:
         """Unless `is_final`, a last line that is not yet a whole object waits for its end."""
@@ -53,8 +54,15 @@ class Tail:
                 yield from self.notes.rows(text_of(line))
 
     def _lines(self) -> list[bytes]:
-        with self.file.open("rb") as stream:
+        too_large = BadInput(f"is larger than {MAX_BYTES // 2**20} MB, the limit")
+        with compressed.opened(self.file) as stream:
             if os.fstat(stream.fileno()).st_size > MAX_BYTES:
-                raise BadInput(f"is larger than {MAX_BYTES // 2**20} MB, the limit")
+                raise too_large
             stream.seek(self.offset)
-            return stream.readlines(_BLOCK_BYTES)
+            # A seek expands all that comes before it, so the blocks grow to keep the seeks few.
+            block = stream.read(_BLOCK_BYTES + self.offset // 4 * compressed.is_expanding(stream))
+            if block and not block.endswith(b"\n"):
+                block += stream.readline(MAX_BYTES + 1)
+        if self.offset + len(block) > MAX_BYTES:
+            raise too_large
+        return io.BytesIO(block).readlines()

@@ -14,7 +14,7 @@ from stepscope.exchange import import_format
 from stepscope.exchange.import_format import Format
 from stepscope.exchange.reply_owners import ReplyOwners
 from stepscope.exchange.trajectory import Trajectory
-from stepscope_adapters.formats import inspect_ai, partial_json, zip_archive
+from stepscope_adapters.formats import compressed, inspect_ai, partial_json, zip_archive
 from stepscope_adapters.formats.partial_json import NoTrajectory
 from stepscope_adapters.formats.row_reader import RowFormat, read_all
 
@@ -45,7 +45,7 @@ def read(
     file: Path, formats: Sequence[Format], owners: ReplyOwners, parts: set[Path], is_final: bool
 ) -> Iterator[Trajectory]:
     """Raises `BadInput` or `OSError`. The files that it refers to are added to `parts`."""
-    with file.open("rb") as stream:
+    with compressed.opened(file) as stream:
         head = stream.read(HEAD_BYTES)
         if head.startswith(_ZIP):
             yield from _of_archive(file, head, formats)

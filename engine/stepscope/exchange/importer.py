@@ -295,7 +295,8 @@ def _place(file: Path) -> str:
 
 
 def _task_name(file: Path) -> str:
-    names = [file.stem.removesuffix(".traj").removesuffix(".trajectory"), *file.absolute().parts[-2:0:-1]]
+    stem = Path(file.name.removesuffix(".zst")).stem
+    names = [stem.removesuffix(".traj").removesuffix(".trajectory"), *file.absolute().parts[-2:0:-1]]
     return _storable(next((name for name in names if name and name not in _SAYS_NOTHING), file.name))
 
 

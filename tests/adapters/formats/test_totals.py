@@ -10,9 +10,11 @@ import pytest
 from PIL import Image
 
 from stepscope.analysis.report import report
+from stepscope.errors import BadInput
 from stepscope.exchange.trajectory import TrajectoryUsage
 from stepscope.store.reader import StoreReader
-from stepscope_adapters.formats import discovery, whole_file
+from stepscope_adapters.formats import discovery, tail, whole_file
+from stepscope_adapters.formats.compressed import zstd
 from stepscope_tui.monitor.state.attempt_timeline import AttemptTimeline
 from stepscope_tui.monitor.views import plain_steps, transcript
 from stepscope_tui.monitor.views.rows import made
@@ -200,6 +202,35 @@ def test_a_codex_subagent_is_nested_without_the_history_that_it_was_given(db, tm
     with StoreReader(db) as store:
         assert [step.subagent for step in store.view(result.attempt_id).steps] == [None] * 3 + ["Ash"] * 3
     assert not any(it.new or it.grew for it in imported(db, tmp_path / "03"))
+
+
+def codex_family(folder):
+    source = {"subagent": {"thread_spawn": {"parent_thread_id": "t1"}}}
+    child = [codex(0, "session_meta", id="t2", source=source), *rollout(new=True, thread="t2")[1:]]
+    return [
+        write(folder / "01/rollout-1-t1.jsonl", rollout(new=True)),
+        write(folder / "01/rollout-2-t2.jsonl", [row | {"timestamp": stamp(11)} for row in child]),
+    ]
+
+
+def test_compressed_rollouts_are_read_and_are_the_same_attempt(db, tmp_path, monkeypatch):
+    monkeypatch.setattr(tail, "_BLOCK_BYTES", 500)
+    files = codex_family(logs := tmp_path / "logs")
+    assert tokens(imported(db, logs)) == [("rollout-1-t1", 6, 1200)]
+    for file in files:
+        (packed := Path(f"{file}.zst")).write_bytes(zstd.compress(file.read_bytes()))
+    assert not any(it.new or it.grew for it in imported(db, logs))
+    for file in files:
+        file.unlink()
+    assert not any(it.new or it.grew for it in imported(db, logs))
+    (alone,) = imported(tmp_path / "other.db", logs)
+    assert (alone.planned.task, alone.steps, alone.stated.input_tokens) == ("rollout-1-t1", 6, 1200)
+    monkeypatch.setattr(tail, "MAX_BYTES", packed.stat().st_size + 1)
+    with pytest.raises(BadInput, match="the limit"):
+        list(discovery.read(packed))
+    packed.write_bytes(packed.read_bytes()[:-9])
+    with pytest.raises(BadInput, match="Zstandard file that is cut off"):
+        list(discovery.read(packed))
 
 
 def test_plain_messages_of_either_api_are_nobodys():
