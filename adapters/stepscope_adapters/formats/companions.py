@@ -10,6 +10,8 @@ from pathlib import Path
 from stepscope.errors import BadInput
 from stepscope_adapters.formats import compressed
 
+HARBORS_FILE = Path("agent", "trajectory.json")
+
 _ATIF_PART = re.compile(r"(.+?)\.(?:cont-\d+|summarization-[\w-]+)\.json")
 _SESSION = re.compile(rb'"sessionId": ?"([\w-]{1,100})"')
 _SPAWNED = re.compile(rb'"thread_spawn": ?\{[^{}]*"parent_thread_id": ?"([\w-]{1,100})"')
@@ -23,9 +25,9 @@ def main_file(file: Path) -> Path | None:
     if found := _ATIF_PART.fullmatch(file.name):
         main = file.with_name(f"{found[1]}.json")
     elif file.name == "result.json":
-        main = file.parent / "agent" / "trajectory.json"
-    elif trial := _harbor_trial(file):  # The agent's own logs repeat the trial's trajectory.
-        main = trial / "agent" / "trajectory.json"
+        main = file.parent / HARBORS_FILE
+    elif (trial := harbor_trial(file)) and os.path.isfile(whole := trial / HARBORS_FILE):  # noqa: PTH113
+        main = whole  # The agent's own logs repeat the trial's trajectory.
     elif file.name.startswith("rollout-") and (spawned := _SPAWNED.search(_head(file).partition(b"\n")[0])):
         # A parent's name sorts before its child's, and it may have begun on an earlier day.
         found_files = sorted(file.parent.parent.glob(f"*/rollout-*{spawned[1].decode()}.jsonl*"))
@@ -38,11 +40,12 @@ def main_file(file: Path) -> Path | None:
     return main if main and main != file and os.path.isfile(main) else None  # noqa: PTH113 (never raises)
 
 
-def _harbor_trial(file: Path) -> Path | None:
-    for folder in file.parents:
-        if folder.name == "agent":
-            needed = folder / "trajectory.json", folder.parent / "config.json"
-            return folder.parent if all(map(os.path.isfile, needed)) else None
+def harbor_trial(file: Path) -> Path | None:
+    """Return the trial in whose `agent` folder the file lies."""
+    for trial in (folder.parent for folder in file.parents if folder.name == "agent"):
+        config = _head(trial / "config.json")
+        if b'"trial_name"' in config or (config and os.path.isfile(trial / HARBORS_FILE)):  # noqa: PTH113
+            return trial
     return None
 
 

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from stepscope.errors import BadInput
@@ -42,7 +43,7 @@ class FileFollower:
         self._next_sweep = 0.0
         groups = search.grouped(search.paths)
         # A restart goes on with the run that it left, so that its board is whole.
-        if run_id := importer.run_holding(groups):
+        if run_id := importer.run_holding([*groups, *chain(*groups.values())]):
             importer.runs.reopen(run_id)
             importer.runs.own = run_id
         self.run_id = importer.runs.start()

@@ -10,7 +10,8 @@ from stepscope.data import Json
 from stepscope.errors import BadInput
 from stepscope.exchange.import_format import Format
 from stepscope.exchange.reply_owners import ReplyOwners
-from stepscope.exchange.trajectory import Trajectory
+from stepscope.exchange.to_events import digest
+from stepscope.exchange.trajectory import Trajectory, TrialFile
 from stepscope_adapters.formats import companions, compressed, whole_file
 from stepscope_adapters.formats.fields import unix_time
 from stepscope_adapters.formats.row_reader import PART, RowFormat, RowReader
@@ -60,9 +61,14 @@ class TrajectoryFile:
         try:
             self._reader = self._reader or self._new_reader()
             if self._reader:
-                yield from self._new_rows(self._reader, is_final=is_final)
+                found = self._new_rows(self._reader, is_final=is_final)
             else:
-                yield from whole_file.read(self.path, self._formats, self._owners, self.parts, is_final)
+                found = whole_file.read(self.path, self._formats, self._owners, self.parts, is_final)
+            trial = companions.harbor_trial(file := self.path.absolute())
+            for trajectory in found:
+                if trial:
+                    _place_in_trial(trajectory, file, trial)
+                yield trajectory
         except OSError as error:
             raise BadInput(error.strerror or str(error)) from error
 
@@ -100,6 +106,13 @@ class TrajectoryFile:
             trajectory.notes[:0] = main.notes.notes()
             trajectory.notes += (f"{it.file.name}: {note}" for it in tails[1:] for note in it.notes.notes())
         yield from found
+
+
+def _place_in_trial(trajectory: Trajectory, file: Path, trial: Path) -> None:
+    # A retry has the same folder, with its configuration written anew.
+    trial_id = digest(ascii(trial.resolve()), (trial / "config.json").stat().st_mtime_ns)
+    trajectory.file_of = TrialFile(trial_id, is_own_log=file != trial / companions.HARBORS_FILE)
+    trajectory.task = trajectory.task or trial.name.rpartition("__")[0] or None
 
 
 def _timed(rows: Iterator[Json], part: Path | None) -> Iterator[tuple[float, Json]]:

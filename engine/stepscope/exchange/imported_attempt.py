@@ -45,7 +45,7 @@ class ImportedAttempt:
         self.stated: ev.Imported | None = None
         self.is_open = False
         self.is_sealed = False
-        """It is from a store of format 2, whose steps cannot be matched with a file's."""
+        """The file cannot add to it, since it was read from another file, or into a store of format 2."""
         self.unplanned: ev.PlanGrew | None = None
         """Its entry in the plan, until that is stored."""
         self._clock = 0.0

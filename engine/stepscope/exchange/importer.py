@@ -57,6 +57,8 @@ class _Link:
     """The stored steps that the trajectory has not been seen to cover."""
     unwritten_from: int = 0
     has_more: bool = False
+    first_turn: int = 0
+    """The turns before this one were stored from another file."""
 
 
 class Importer:
@@ -69,6 +71,7 @@ class Importer:
         self._by_session: dict[str, list[ImportOrigin]] = defaultdict(list)
         self._by_conversation: dict[str, list[ImportOrigin]] = defaultdict(list)
         self._by_place: dict[str, ImportOrigin] = {}
+        self._by_trial: dict[str, ImportOrigin] = {}
         self._without_origin: dict[tuple[object, ...], str] = {}
         self._listed = 0
 
@@ -102,7 +105,7 @@ class Importer:
             link, start = None, 0
         link = link or self._link(file, trajectory, stated, taken)
         attempt, result, turns = link.attempt, link.result, trajectory.turns
-        link.unwritten_from = min(link.unwritten_from, start)
+        link.unwritten_from = max(link.first_turn, min(link.unwritten_from, start))
         result.stated, result.steps = stated, len(turns)
         result.is_behind = bool(link.missing) or _is_older(stated, attempt.stated, has_more=link.has_more)
         result.is_followed = not self.runs.holds(attempt.run_id) and locks.is_held(
@@ -147,6 +150,8 @@ class Importer:
             link = linked(ImportedAttempt.load(self._log, attempt_id))
             link.attempt.is_sealed = True
             return link
+        if told_before := self._told_by_another_file(stated):
+            return self._continued(linked(told_before))
         # Two trials may begin alike, so only the same file or a session with an id of its own can grow.
         is_named = bool(trajectory.session and (trajectory.started_at or trajectory.progress))
         candidates = self._by_origin.get(stated.origin or "", [])
@@ -166,6 +171,29 @@ class Importer:
             # Files of one format may share a session, as an agent's and its subagents' do in ATIF.
             if known.stated.format != stated.format or known.run_id != link.attempt.run_id:
                 link.result.earlier = known.id
+        return link
+
+    def _told_by_another_file(self, stated: ev.Imported) -> ImportedAttempt | None:
+        """Return the attempt of the same trial, if another of its files has been read into it."""
+        if known := self._by_trial.get(stated.trial or ""):
+            latest_format = queries.attempt(self._log, known.id).imported_from
+            if (known.stated.place, latest_format) != (stated.place, stated.format):
+                return ImportedAttempt.load(self._log, known.id)
+        return None
+
+    def _continued(self, link: _Link) -> _Link:
+        """A second log adds nothing. The harness's file gives the totals, and steps that were not read."""
+        attempt, trajectory = link.attempt, link.trajectory
+        link.missing, link.has_more = set(), True
+        if trajectory.file_of and trajectory.file_of.is_own_log:
+            attempt.is_sealed = True
+            return link
+        for links in self._links.values():
+            links.pop(attempt.id, None)
+        for index, turn in enumerate(trajectory.turns):
+            turn.key = f"{trajectory.format}/{index}"
+        was_read_to_its_end = attempt.stated and attempt.stated.claim
+        link.first_turn = len(trajectory.turns[: None if was_read_to_its_end else len(attempt.steps)])
         return link
 
     def _fingerprint(self, known: ImportOrigin) -> str | None:
@@ -213,7 +241,7 @@ class Importer:
         elif not (stays_open or trajectory.progress):
             stated = stated.model_copy(update={"fingerprint": trajectory.fingerprint()})
         at, has_news = heard_at or time.time(), False
-        unanswered = () if stays_open else range(link.unwritten_from)
+        unanswered = () if stays_open else range(link.first_turn, link.unwritten_from)
         indexes = [index for index in unanswered if any(call.output is None for call in turns[index].calls)]
         for index in [*indexes, *range(link.unwritten_from, len(turns)), None]:
             reopening = [] if attempt.is_open else [attempt.stating(stated, at)]
@@ -245,6 +273,8 @@ class Importer:
             ):
                 if key:
                     index[key].append(known)
+            if stated.trial:
+                self._by_trial[stated.trial] = known
             if stated.place:
                 self._by_place[stated.place] = known
             else:
@@ -266,7 +296,7 @@ def _is_older(stated: ev.Imported, stored: ev.Imported | None, *, has_more: bool
 def _differs(stated: ev.Imported, stored: ev.Imported | None) -> bool:
     if stored is None or any(getattr(stated, name) != getattr(stored, name) for name in _FIGURES):
         return True
-    return stated.claim != stored.claim and not stored.removed
+    return stated.format != stored.format or (stated.claim != stored.claim and not stored.removed)
 
 
 def _phase(trajectory: Trajectory) -> ev.ImportPhase:

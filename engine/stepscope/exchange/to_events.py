@@ -36,6 +36,7 @@ def stated(trajectory: Trajectory, file: str) -> ev.Imported:
         scores=trajectory.scores,
         scored_by=trajectory.scored_by or (trajectory.agent if trajectory.scores else None),
         origin=digest(trajectory.format, trajectory.session, trajectory.goal, trajectory.started_at),
+        trial=trajectory.file_of.trial if trajectory.file_of else None,
         conversation=trajectory.conversation,
         rows=progress.rows if progress else 0,
         **vars(trajectory.usage),

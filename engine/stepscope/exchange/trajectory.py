@@ -123,6 +123,14 @@ class ReadingProgress:
     """The file has more, which is about to be read."""
 
 
+@dataclass(frozen=True)
+class TrialFile:
+    """A file of a trial that is told twice: by the agent's own logs as it works, and by its harness after."""
+
+    trial: str
+    is_own_log: bool
+
+
 @dataclass
 class Trajectory:
     """A trajectory is one attempt of an agent at a task, as its file tells it."""
@@ -161,6 +169,7 @@ class Trajectory:
     """Its claim only ends a turn, after which a person may write again."""
     waits_for_person: bool = False
     progress: ReadingProgress | None = None
+    file_of: TrialFile | None = None
 
     @property
     def calls(self) -> list[TrajectoryToolCall]:
@@ -169,7 +178,8 @@ class Trajectory:
     def fingerprint(self) -> str:
         """Return a hash that is equal for equal content, whatever the file's name, layout or line ends."""
         whole = hashlib.sha256()
-        for part in replace(self, turns=[], notes=[], progress=None, list_price_usd=None), *self.turns:
+        head = replace(self, turns=[], notes=[], progress=None, list_price_usd=None, file_of=None)
+        for part in head, *self.turns:
             whole.update(json.dumps(part, sort_keys=True, default=_plain).encode())
         return whole.hexdigest()
 

@@ -187,6 +187,36 @@ def test_a_document_that_is_rewritten_grows_and_another_trial_in_its_place_is_ne
     assert notices(db) == [f"{file} was replaced. What was read of it is kept."]
 
 
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_harbor_trial_that_is_followed_by_the_agents_own_logs_counts_once(db, logs, restarts):
+    trial, rows = logs / "sort__x1", [MAIN.user(0, "Go."), *MAIN.work(3)]
+    write(trial / "config.json", [{"trial_name": trial.name}])
+    own = write(trial / "agent/sessions/s.jsonl", rows[:5])
+    steps = [{"source": "agent", "message": f"Step {n}"} for n in range(3)]
+    whole = {"schema_version": "ATIF-v1.7", "steps": steps, "final_metrics": {"total_prompt_tokens": 350}}
+    figures = "SELECT task, steps, input_tokens, reason FROM attempts"
+    with ExitStack() as stack:
+        look = stack.enter_context(followed(db, logs))
+        run_id = look()
+        look(write(trial / "agent/second-log.txt", rollout(new=True)))
+        assert sql(db, figures) == [("sort", 2, 200, None)]
+        if restarts:
+            stack.close()
+        append(own, lines(rows[5:]))
+        write(trial / "agent/trajectory.json", [whole])
+        write(trial / "result.json", [{"verifier_result": {"rewards": {"reward": 1}}}])
+        look = stack.enter_context(followed(db, logs)) if restarts else look
+        assert look() == run_id
+    assert not any(it.new or it.grew for it in imported(db, logs) + imported(db, own))
+    assert (sql(db, figures), notices(db)) == ([("sort", 3, 350, "done")], [])
+    with StoreReader(db) as store:
+        assert report(store, [store.run()]).rows[0].stated_scores[0].mean == 1
+    # A retry in the same folder is another attempt.
+    os.utime(trial / "config.json", (0, 0))
+    write(trial / "agent/trajectory.json", [whole | {"steps": steps[1:]}])
+    assert [it.new for it in imported(db, logs)] == [True]
+
+
 def test_a_long_file_is_stored_in_parts_also_where_it_parts_from_its_attempt_late(db, logs, monkeypatch):
     monkeypatch.setattr(source, "_BYTES_AT_ONCE", 2000)
     rows = [MAIN.user(0, "Go."), *MAIN.work(12, "x" * 300)]

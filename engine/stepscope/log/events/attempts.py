@@ -140,6 +140,8 @@ class Imported(AttemptEvent):
     """A hash of how it began. This and the fields below find the attempt again when its file has grown."""
     place: str | None = None
     """A hash of the file's path."""
+    trial: str | None = None
+    """It is the same for all files of a Harbor trial."""
     conversation: str | None = None
     fingerprint: str | None = None
     rows: int = 0
