@@ -252,18 +252,23 @@ class _Session:
         turn = Turn(model=string(dig(row, "message", "model")), subagent=self._subagent(row), key=reply_id)
         if self._saved and at and trajectory.session and reply_id not in self._copied:
             turn.reply_id = digest(reply_id, at)
-            trajectory.conversation = trajectory.conversation or digest(trajectory.goal, turn.reply_id)
-            if not self._owners.claim(trajectory.conversation, turn.reply_id, trajectory.session):
-                self._copied.add(reply_id)
+            # A subagent's file may also be read without its parent's, of which it knows only the id.
+            parent = name(row.get("sessionId")) if row.get("agentId") else None
+            own = parent if self._is_subagent else None
+            trajectory.conversation = trajectory.conversation or own or digest(trajectory.goal, turn.reply_id)
+            for conversation in filter(None, (trajectory.conversation, parent)):
+                if not self._owners.claim(conversation, turn.reply_id, trajectory.session):
+                    self._copied.add(reply_id)
+                    break
+        if turn.subagent:
+            self._shown_subagents.add(name(row.get("agentId")))
+            self._unshown_subagents.pop(turn.subagent, None)
         if reply_id in self._copied:
             self._draft.waited(at)
             if not self._draft.turns:
                 trajectory.goal, self._early_verdicts = "", []
             return None
-        if turn.subagent:
-            self._shown_subagents.add(name(row.get("agentId")))
-            self._unshown_subagents.pop(turn.subagent, None)
-        else:
+        if not turn.subagent:
             self._ending = None
         turn.verdicts, self._early_verdicts = self._early_verdicts, []
         self._replies[reply_id] = turn

@@ -140,6 +140,7 @@ class _Thread:
                 copies.append(self._draft.replied(nested, at))
             copy = self._draft.touch(copies[index])
             copy.said, copy.reasoning, copy.usage = turn.said, turn.reasoning, turn.usage
+            copy.reply_id = turn.reply_id
         thread._progress.changed_from = len(turns)
 
     def _session(self, meta: Json) -> None:
@@ -245,14 +246,14 @@ class _Thread:
             self._draft.touch(last).claims_done = True
 
     def _charge(self, reply_id: str, given: Json, at: float | None) -> None:
-        usage, session = usage_of(given), name(self._meta.get("id"))
+        usage, owner = usage_of(given), self._spawned_by or self
+        root, session = owner._root, name(owner._meta.get("id"))
         if reply_id in self._charged or not usage.input_tokens:
             return
         self._charged.add(reply_id)
-        if parent := self._spawned_by:
-            is_own = reply_id not in parent._charged
-        else:
-            is_own = not (self._root and session) or self._owners.claim(self._root, reply_id, session)
+        is_own = owner is self or reply_id not in owner._charged
+        if is_own and root and session:
+            is_own = self._owners.claim(root, reply_id, session)
         if not is_own:
             self._copied, usage = self._copied + 1, TrajectoryUsage(0, output_tokens=0)
             if self._may_be_copy:

@@ -56,6 +56,8 @@ class FileFollower:
                 present += [path] * self._search.is_named(path)
             elif path in self._sources:
                 self._due[path] = 0
+            elif any(source.is_tailed and path in source.parts for source in self._sources.values()):
+                self._say(path, f"{path} is gone. What was read of it is kept.")
             elif not path.suffix:
                 self._due |= {file: 0 for file in self._attempts if file.is_relative_to(path)}
         for file, parts in self._search.grouped(present).items():

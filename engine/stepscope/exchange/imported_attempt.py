@@ -1,7 +1,7 @@
 """Compares a trajectory with what the log has of it, and gives the events that the log still lacks."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Self
@@ -33,6 +33,9 @@ class _StoredStep:
     """The hash of each call's output, by the call's position."""
     verdicts: int = 0
     told: int = 0
+    is_nested: bool = False
+    input_tokens: int = 0
+    output_tokens: int = 0
 
 
 class ImportedAttempt:
@@ -66,7 +69,11 @@ class ImportedAttempt:
                 step = steps.setdefault(event.step, _StoredStep(event.step, event.clock, event.clock))
                 step.clock, attempt._clock = event.clock, max(attempt._clock, event.clock)
                 match event:
+                    case ev.StepStarted():
+                        step.is_nested = event.subagent is not None
                     case ev.Called() if event.imported:
+                        step.input_tokens = event.input_tokens or 0
+                        step.output_tokens = event.output_tokens or 0
                         step.reply, attempt.steps[event.imported.key] = event.imported, step
                     case ev.Ran():
                         known = _SCRUBBED if event.removed else event.output.sha256
@@ -96,6 +103,24 @@ class ImportedAttempt:
                 return None
         return True
 
+    def with_steps(self, keys: Collection[str], stated: ev.Imported, turns: list[Turn]) -> ev.Imported:
+        """Return the totals with those of stored steps that the turns lack. The file's own may have them."""
+        steps = [self.steps[key] for key in keys]
+        figures: dict[str, object] = dict.fromkeys(
+            ("cache_read_tokens", "cache_write_tokens", "list_price_usd")
+        )
+        for name in "input_tokens", "output_tokens":
+            if (given := getattr(stated, name)) is not None:
+                parts = [*steps, *(turn.usage for turn in turns)]
+                figures[name] = max(given, sum(getattr(part, name) or 0 for part in parts))
+        figures["model_calls"] = len(turns) + len(steps)
+        figures["tool_calls"] = stated.tool_calls + sum(step.reply.calls for step in steps if step.reply)
+        figures["notes"] = [
+            *stated.notes,
+            f"subagents' steps that were read earlier still count ({len(steps):,})",
+        ]
+        return stated.model_copy(update=figures)
+
     def step_events(
         self, trajectory: Trajectory, index: int, read: Callable[[Blob], bytes], *, is_last_word: bool
     ) -> list[ev.AttemptEvent]:
@@ -122,7 +147,11 @@ class ImportedAttempt:
             answered = min(seconds, turn.model_seconds or turn.answered_after or 0) if following else seconds
             made = to_events.answer(turn, reply, self.planned.model, trajectory.format)
             timed += ((event, answered) for event in made)
-            step.reply = reply
+            step.reply, step.is_nested = reply, turn.subagent is not None
+            step.input_tokens, step.output_tokens = (
+                turn.usage.input_tokens or 0,
+                turn.usage.output_tokens or 0,
+            )
         timed += ((event, seconds) for event in following)
         began_at = turn.started_at or (trajectory.started_at or time.time()) + step.began
         events = []

@@ -60,6 +60,11 @@ class _Link:
     first_turn: int = 0
     """The turns before this one were stored from another file."""
 
+    @property
+    def lacks_own_steps(self) -> bool:
+        """A subagent's steps are in a file of their own, which may be gone or not named."""
+        return any(not self.attempt.steps[key].is_nested for key in self.missing)
+
 
 class Importer:
     """An importer takes trajectories, whole or again and again as they grow, and keeps each one attempt."""
@@ -85,7 +90,8 @@ class Importer:
         self._list()
         return {
             reply_id: known.stated.session or ""
-            for known in self._by_conversation.get(conversation, [])
+            for index in (self._by_conversation, self._by_session)
+            for known in index.get(conversation, [])
             for reply_id in queries.imported_replies(self._log, known)
         }
 
@@ -108,6 +114,9 @@ class Importer:
         link.unwritten_from = max(link.first_turn, min(link.unwritten_from, start))
         result.stated, result.steps = stated, len(turns)
         result.is_behind = bool(link.missing) or _is_older(stated, attempt.stated, has_more=link.has_more)
+        if link.missing and link.has_more and not link.lacks_own_steps:
+            result.stated, result.is_behind = attempt.with_steps(link.missing, stated, turns), False
+            result.steps += len(link.missing)
         result.is_followed = not self.runs.holds(attempt.run_id) and locks.is_held(
             self._log.path, attempt.run_id
         )
@@ -210,7 +219,7 @@ class Importer:
             if covers:
                 link.missing.discard(key)
             link.has_more |= key not in link.attempt.steps
-        return not (link.missing and link.has_more) or bool(progress and progress.is_partial)
+        return not (link.has_more and link.lacks_own_steps) or bool(progress and progress.is_partial)
 
     def _write(self, link: _Link, heard_at: float | None, *, stays_open: bool) -> None:
         batch: list[ev.Event] = []

@@ -213,6 +213,37 @@ def codex_family(folder):
     ]
 
 
+def claude_family(folder):
+    stated = {"agentId": "a1", "totalTokens": 110, "usage": {"input_tokens": 100, "output_tokens": 10}}
+    own = [MAIN.user(0, "Go."), MAIN.call(1, "Agent"), MAIN.result(9, 1, "ok", **stated), MAIN.say(10, "Yes")]
+    theirs = Claude(isSidechain=True, agentId="a1").work(2)
+    return [write(folder / "s.jsonl", own), write(folder / "s/subagents/agent-a1.jsonl", theirs)]
+
+
+def stored_tokens(db):
+    with StoreReader(db) as store:
+        return [attempt.input_tokens for attempt in store.summaries("1")]
+
+
+@pytest.mark.parametrize("is_first", [False, True])
+@pytest.mark.parametrize(("family", "total"), [(claude_family, 400), (codex_family, 1200)])
+def test_a_subagents_file_that_is_also_read_alone_counts_once(db, tmp_path, family, total, is_first):
+    _, child = family(logs := tmp_path / "logs")
+    for path in (child, logs, child) if is_first else (logs, child, logs):
+        imported(db, path)
+    assert (sum(stored_tokens(db)), len(stored_tokens(db))) == (total, 1 + is_first)
+
+
+def test_a_session_that_grows_after_its_subagents_file_is_gone_stays_one_attempt(db, tmp_path):
+    parent, child = claude_family(logs := tmp_path / "logs")
+    imported(db, logs)
+    child.unlink()
+    parent.write_bytes(parent.read_bytes() + lines([MAIN.user(20, "More."), MAIN.say(21, "Here.")]))
+    assert [(it.grew, it.steps, it.stated.tool_calls) for it in imported(db, logs)] == [(True, 5, 3)]
+    assert not any(it.new or it.grew for it in imported(db, logs))
+    assert stored_tokens(db) == [500]
+
+
 def test_compressed_rollouts_are_read_and_are_the_same_attempt(db, tmp_path, monkeypatch):
     monkeypatch.setattr(tail, "_BLOCK_BYTES", 500)
     files = codex_family(logs := tmp_path / "logs")
