@@ -47,7 +47,7 @@ def _trajectory(root: Json, file: Path | None) -> Trajectory:
             joined(*(words(plan.get(key)) for key in ("thinking", "evaluation_previous_goal", "memory"))),
             usage=TrajectoryUsage(count(dig(item, "metadata", "input_tokens"))),
             url=passwords.masked(words(state.get("url"))),
-            title=words(state.get("title")),
+            title=passwords.masked(words(state.get("title"))),
             screenshot=_screenshot(state, file),
         )
         lost += turn.screenshot is None and bool(state.get("screenshot_path") or state.get("screenshot"))

@@ -291,6 +291,7 @@ def test_browser_use_brings_its_own_screenshots_and_no_password(db, tmp_path):
         {"screenshot_path": str(tmp_path / "private.png")},
     ]
     state = {"url": "http://shop.test/", "interacted_element": [{"attributes": {"type": "password"}}]}
+    state["title"] = "shop.test/?password=hunter2-x9"
     history = [
         {
             "model_output": {"action": [{"input": {"index": 1, "text": "hunter2-x9"}}]},
