@@ -51,7 +51,7 @@ class Grading:
         """Those of the page and the claim."""
         if not (expect := self.attempt.secrets.filled(self.task.expect)):
             return []
-        checks = _claim_checks(expect, self.evidence, self.task.goal) + page_checks.grade(
+        checks = _claim_checks(expect, self.evidence, self.task.goal or "") + page_checks.grade(
             expect, self.evidence
         )
         return self.attempt.unseen.scrub_record(checks)
