@@ -213,11 +213,10 @@ def of_a_contest(db: Path) -> dict[str, str]:
     ids = [lost.id, rival.id, fork.id]
     return {
         "live": live,
-        "browser-step": contest.replay(doubt),
         "page-changes": contest.replay(changed_page),
         "narrow": contest.replay(doubt, size=NARROW),
         "screenshot-tab": contest.replay(in_the_shop, "tab"),
-        "full-size": contest.replay(in_the_shop, "tab", "z", size=MIDDLE),
+        "full-size": contest.replay(in_the_shop, "tab", "tab", "z", size=MIDDLE),
         "reader": contest.replay(doubt, "enter", "tab", size=MIDDLE),
         "fork": contest.replay(doubt, "F"),
         "help": contest.replay(doubt, "question_mark"),

@@ -12,7 +12,7 @@ from stepscope_tui.monitor.views.rows import Rows, cell, heading
 _SIGNS = (
     ("◐", "accent", "running"),
     ("‖", "warn", "held: waits for you"),
-    ("⚑", "bad", "flagged: see the board"),
+    ("⚑", "bad", "flagged as trouble"),
     ("✓", "good", "passed, or allowed"),
     ("✗", "bad", "failed, wrong, error"),
     ("⊘", "warn", "invalid, interrupted"),
