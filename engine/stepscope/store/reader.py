@@ -245,6 +245,10 @@ class StoreReader:
         sql = "SELECT seq, type, data FROM events WHERE run_id = ? AND seq > ? ORDER BY seq LIMIT ?"
         return [Logged(*row) for row in self._rows(sql, run_id, after, most)]
 
+    def interrupt_when(self, is_abandoned: Callable[[], bool]) -> None:
+        """A long query ends with an error once this is true."""
+        self.db.set_progress_handler(is_abandoned, 1000)
+
     def last_seq(self, run_id: str) -> int:
         return int(self._rows("SELECT coalesce(max(seq), 0) FROM events WHERE run_id = ?", run_id)[0][0])
 

@@ -160,6 +160,7 @@ def test_an_older_store_is_given_the_students_reasons_that_the_fold_gives(tmp_pa
             old.execute(f"ALTER TABLE attempts DROP COLUMN {column}")
         for table in ("flags", "labels", "label_answers", "blame_forks"):
             old.execute(f"DROP TABLE {table}")
+        old.execute("DROP INDEX events_with_passwords")
         old.executescript("PRAGMA user_version = 2")
     with StoreReader(story.db) as store:
         assert [attempt.student_reason for attempt in store.attempts(story.id)] == folded

@@ -65,9 +65,10 @@ def text_parts(page: Page) -> list[tuple[str, str, Box]]:
 
     There are none if the boxes were not stored, or a secret was taken out of the text after they were.
     """
-    letters = [letter.start() for letter in re.finditer(r"[^ \n]", page.text)]
-    if sum(box[4] for box in page.text_boxes) != len(letters) or any(box[4] < 1 for box in page.text_boxes):
+    count = len(page.text) - page.text.count(" ") - page.text.count("\n")
+    if sum(box[4] for box in page.text_boxes) != count or any(box[4] < 1 for box in page.text_boxes):
         return []
+    letters = [letter.start() for letter in re.finditer(r"[^ \n]", page.text)]
     parts, taken, end = [], 0, 0
     for left, top, width, height, length in page.text_boxes:
         start, taken = letters[taken], taken + length

@@ -39,7 +39,7 @@ async def search_every_run(screen: StoreScreen) -> None:
 
     def find() -> list[Hit]:
         with StoreReader(screen.session.db) as store:  # a connection belongs to one thread
-            store.db.set_progress_handler(abandoned.is_set, 1000)
+            store.interrupt_when(abandoned.is_set)
             return search.hits(store, pattern_of(sought), on_progress=go_on)
 
     def go_on(_done: int, _of: int) -> None:

@@ -96,12 +96,13 @@ def wrap(clean: str, width: int, *, whole_words: bool = False) -> Iterator[str]:
 
 def wrap_styled(content: Text, width: int) -> list[Text]:
     """Like `wrap`, for one line with styles. Only a word that is wider than a row is cut."""
-    plain, at, rows = content.plain, 0, []
+    plain, at, cuts = content.plain, 0, list[int]()
     for piece in wrap(plain, width, whole_words=True):
+        if len(piece) == len(plain):
+            return [content]
         at = plain.index(piece, at)
-        rows.append(content if len(piece) == len(plain) else content[at : at + len(piece)])
-        at += len(piece)
-    return rows
+        cuts += at, (at := at + len(piece))
+    return list(content.divide(cuts))[1::2]  # Every other part is the space between two rows.
 
 
 def paragraph(
