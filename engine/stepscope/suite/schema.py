@@ -259,7 +259,8 @@ class Suite(Section):
             seen.add(task.id)
         return self
 
-    @model_validator(mode="wrap")
+    # Whether mypy infers this signature depends on the order in which it checks the modules.
+    @model_validator(mode="wrap")  # type: ignore[arg-type, unused-ignore]
     @classmethod
     def _in_scope(
         cls, data: Any, handler: ModelWrapValidatorHandler["Suite"], info: ValidationInfo
