@@ -10,9 +10,9 @@ import pytest
 from stepscope_tui.cli.main import cli
 from support.manual import CHECKOUT, PAGES, blocks
 
-# Each of these has tests of its own, with a server on loopback.
+# Each of these has tests of its own, since it needs a server or runs until it is stopped.
 NEEDS_MORE = re.compile(
-    r"(--model|--verifier) (\w+/|claude|kev)|://|^serve|^exec|--cluster|--film|--probe|--dry-run"
+    r"(--model|--verifier) (\w+/|claude|kev)|://|^serve|^exec|--cluster|--film|--probe|--dry-run|--follow"
 )
 # Whole suites take minutes, so a command that names no task gets one.
 ONE_TASK = {"practice": "mail-star"}
