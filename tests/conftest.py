@@ -1,6 +1,7 @@
 import gc
 import os
 import signal
+import uuid
 
 import pytest
 
@@ -38,6 +39,12 @@ def commands_start_quickly(signals_reach_children, tmp_path_factory):
     without_the_machines_packages()
     with forked_commands():
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_site_is_remembered(tmp_path_factory, monkeypatch):
+    """A later test's server may get the port of an earlier one."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state" / uuid.uuid4().hex))
 
 
 @pytest.fixture

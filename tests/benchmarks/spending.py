@@ -42,4 +42,5 @@ def spent(project, *command, **env):
 @contextmanager
 def scratch_project():
     with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as project:
+        project.env["XDG_STATE_HOME"] = folder
         yield project

@@ -394,7 +394,7 @@ def test_a_worker_starts_each_attempts_app_from_the_files_that_it_is_sent(projec
 
 def test_no_pass_is_inherited_from_work_that_only_the_engine_or_another_worker_saw(project, tmp_path):
     with Apart(tmp_path) as apart, tracker.Tracker(tmp_path / "state") as site:
-        apart.add_workers(*({"XDG_CACHE_HOME": str(tmp_path / name)} for name in "ab"))
+        apart.add_workers(*({"XDG_STATE_HOME": str(tmp_path / name)} for name in "ab"))
         start, closed = f"{site.url}/issues", {"text": "4 is closed"}
         tasks = [
             tracker.ticket("after-check", "3", start, solution=[{"click": "3"}, {"click": "Close"}]),
@@ -417,3 +417,4 @@ def test_no_pass_is_inherited_from_work_that_only_the_engine_or_another_worker_s
             project.run("--cluster", apart.address, "--jobs", "1")
     sql = "SELECT outcome, detail LIKE '%for any visitor%' FROM attempts WHERE reason != 'interrupted'"
     assert project.sql(f"{sql} ORDER BY rowid") == [("invalid", 1), ("failed", 0), ("invalid", 1)]
+    assert not list(tmp_path.glob("[ab]/stepscope/sites")), "`--forget-site` could not reach a worker's files"

@@ -32,8 +32,7 @@ def test_work_that_check_or_an_earlier_repeat_has_done_is_not_graded(project, si
     assert warning.startswith("twice changed 127.0.0.1")
 
 
-def test_work_done_by_a_link_and_a_click_away_is_not_inherited(project, site, monkeypatch, tmp_path):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+def test_work_done_by_a_link_and_a_click_away_is_not_inherited(project, site):
     start, closed = f"{site.url}/issues", {"text": "4 is closed"}
     tasks = [
         ticket("after-check", "3", start, solution=[{"click": "3"}, {"click": "Close"}]),
@@ -53,8 +52,7 @@ def test_work_done_by_a_link_and_a_click_away_is_not_inherited(project, site, mo
     assert outcomes == [("invalid", 1), ("failed", 0), ("invalid", 1), *[("passed", 0)] * 4]
 
 
-def test_the_work_of_a_failed_attempt_is_not_inherited_after_resume(project, site, monkeypatch, tmp_path):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+def test_the_work_of_a_failed_attempt_is_not_inherited_after_resume(project, site):
     start, closed = f"{site.url}/issues", {"text": "4 is closed"}
     tasks = [
         ticket("leaves", "4, Close, Home", start, expect=closed),
@@ -71,6 +69,21 @@ def test_the_work_of_a_failed_attempt_is_not_inherited_after_resume(project, sit
         project.stepscope("resume")
     outcomes = project.sql("SELECT outcome, detail LIKE '%for any visitor%' FROM attempts ORDER BY rowid")
     assert outcomes == [("failed", 0), ("invalid", 0), ("invalid", 1)]
+
+
+def test_a_new_run_does_not_inherit_a_failed_attempts_work_until_the_site_is_forgotten(project, site):
+    task = ticket("t", "4, Close, Home", f"{site.url}/issues", expect={"text": "4 is closed"})
+    with ModelServer(follows_goal) as server:
+        for goal in (task["goal"], "4"):
+            project.suite(models={"m": decider(server)}, tasks=[task | {"goal": goal}])
+            project.run()
+        ((advice,),) = project.sql("SELECT detail FROM attempts WHERE outcome = 'invalid'")
+        forgetting = advice.partition("run: stepscope ")[2].split()
+        project.stepscope(*forgetting)
+        assert "nothing is remembered" in project.refusal(*forgetting)
+        project.stepscope("resume")
+    outcomes = project.sql("SELECT outcome FROM attempts ORDER BY rowid")
+    assert outcomes == [("failed",), ("invalid",), ("passed",)]
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def soak(root, options):
     for folder in (project.folder, temporary, cache):
         folder.mkdir()
     journal.touch()
-    project.env |= {"TMPDIR": str(temporary), "XDG_CACHE_HOME": str(cache)}
+    project.env |= {"TMPDIR": str(temporary), "XDG_CACHE_HOME": str(cache), "XDG_STATE_HOME": str(cache)}
     project.env["STEPSCOPE_BROWSER"] = str(executable.required())  # It may lie in the user's own cache.
     processes = Processes(project, root / "logs")
     model = BillingModel(random.Random(options.seed), options.latency)

@@ -39,9 +39,7 @@ _PATIENT_SECONDS = 30
 class DaskExecutor:
     """`DaskExecutor` runs each attempt as one Dask task. Only the engine writes the store."""
 
-    def __init__(
-        self, client: Client, suite: Suite, host: SandboxPolicy, travelling: bool, run_id: str
-    ) -> None:
+    def __init__(self, client: Client, suite: Suite, host: SandboxPolicy, travelling: bool) -> None:
         self._client, self._suite, self._host, self._travelling = client, suite, host, travelling
         self._plugin_sources = plugin_sources(suite) if travelling else {}
         self._function = connect.on_worker()
@@ -53,7 +51,7 @@ class DaskExecutor:
         self._silent: set[str] = set()
         self._unready: dict[tuple[str, str], set[str]] = defaultdict(set)
         self._down: dict[str, str] = {}
-        services = Services(run_id)
+        services = Services()
         self._sites = {task.id: SiteMemory(task, services) for task in suite.tasks if task.shared_site}
         self._fault: Fault | None = None
         self._deserted: asyncio.TimerHandle | None = None
@@ -72,7 +70,7 @@ class DaskExecutor:
     @classmethod
     @asynccontextmanager
     async def open(
-        cls, options: EngineOptions, suite: Suite, host: SandboxPolicy, run_id: str
+        cls, options: EngineOptions, suite: Suite, host: SandboxPolicy
     ) -> AsyncIterator["DaskExecutor"]:
         async with AsyncExitStack() as stack:
             address = options.cluster or ""
@@ -81,7 +79,7 @@ class DaskExecutor:
                     local_cluster.started(options.workers, suite.run.jobs)
                 )
             client = await stack.enter_async_context(connect.connected(address, _PATIENT_SECONDS))
-            cluster = cls(client, suite, host, is_elsewhere(options), run_id)
+            cluster = cls(client, suite, host, is_elsewhere(options))
             client.subscribe_topic("all", cluster._on_event)
             stack.callback(client.unsubscribe_topic, "all")
             cluster._workers |= set(await client.nthreads())

@@ -18,23 +18,19 @@ class SiteNote:
     task: str
     name: str
     text: str = ""
-    lasts: bool = False
-    """It is kept for later runs too."""
 
 
 class Services:
     """This opens each resource that an engine's attempts share once, and closes it with the run."""
 
-    def __init__(self, run_id: str | None = None) -> None:
-        self.run_id = run_id
-        """It is given in the engine of a stored run, which `resume` may go on with."""
+    def __init__(self) -> None:
         self._stack = AsyncExitStack()
         self._opened: dict[Hashable, asyncio.Task[Any]] = {}
         self.down: dict[str, str] = {}
         """Models that are not asked again, each with the cause."""
         self.prices = Prices()
         self.site_notes: dict[str, dict[str, str]] = {}
-        self.share: Callable[[SiteNote], None] = lambda _: None
+        self.share: Callable[[SiteNote], None] | None = None
         """On a cluster's worker, this passes a note on to the engine."""
 
     async def shared(self, key: Hashable, opener: Callable[[], AbstractAsyncContextManager[T]]) -> T:

@@ -60,7 +60,7 @@ class RemoteExecutor(Executor, Protocol):
 
     @classmethod
     def open(
-        cls, options: EngineOptions, suite: Suite, host: SandboxPolicy, run_id: str
+        cls, options: EngineOptions, suite: Suite, host: SandboxPolicy
     ) -> AbstractAsyncContextManager[Executor]: ...
 
 
@@ -72,12 +72,11 @@ class LocalExecutor:
         suite: Suite,
         host: SandboxPolicy,
         play: Callable[[AttemptContext], Awaitable[AttemptResult]] | None = None,
-        run_id: str | None = None,
     ) -> None:
         self._suite, self._host, self._play = suite, host, play
         self._tasks = {task.id: task for task in suite.tasks}
         self._running: dict[str, AttemptContext] = {}
-        self.services = Services(run_id)
+        self.services = Services()
 
     async def run_attempt(self, planned: ev.Planned, run_channel: RunChannel) -> None:
         await self.run_task(
@@ -123,15 +122,15 @@ def check(options: EngineOptions) -> None:
 
 
 def open_executor(
-    options: EngineOptions, suite: Suite, host: SandboxPolicy, run_id: str
+    options: EngineOptions, suite: Suite, host: SandboxPolicy
 ) -> AbstractAsyncContextManager[Executor]:
     if program := options.program:
         attempt_type: type[ProgramAttempt] = plugins.load("environments", "exec")
         return aclosing(LocalExecutor(suite, host, lambda attempt: attempt_type(program, attempt).play()))
     return (
-        aclosing(LocalExecutor(suite, host, run_id=run_id))
+        aclosing(LocalExecutor(suite, host))
         if options.cluster is None
-        else _cluster().open(options, suite, host, run_id)
+        else _cluster().open(options, suite, host)
     )
 
 

@@ -131,8 +131,7 @@ class Runner:
 
     async def _work(self, opened: AsyncExitStack) -> None:
         try:
-            opening = open_executor(self._options, self._suite, self._host, self._run_id)
-            executor = await opened.enter_async_context(opening)
+            executor = await opened.enter_async_context(open_executor(self._options, self._suite, self._host))
         except Exception as error:
             self._errors.append(error)
             return

@@ -7,9 +7,12 @@ beside that change is made again alone, if it failed or the other may have done 
 A change by other means, such as a link or a WebSocket, is looked for after each pass: stepscope checks the
 site's data and the attempt's first and last page as a new visitor. If checks that once failed now hold, the
 work has stayed done. The pass is then `invalid` if another attempt at the task acted at the same time, and so
-is each later attempt that finds the work done. The folder `sites` in stepscope's cache, which you may delete,
-remembers this across runs, and a cluster's workers share it. What only a failed attempt saw counts just in
-its own run, since you may mend the site between runs.
+is each later attempt that finds the work done.
+
+Each page on which an attempt or control found the work undone, and then acted, is remembered across runs in
+`stepscope/sites` under `XDG_STATE_HOME` or your usual state folder. A cluster's workers share it. stepscope
+cannot tell your own change to a site from an attempt's, so after one it may ask you to run
+`stepscope cache --forget-site`. A task that only reads can set `check_start = false` instead.
 Work that was never seen undone goes unnoticed, so put a site that tasks change in `[apps]`.
 """
 

@@ -6,6 +6,7 @@ once, and now hold for a new visitor who does nothing, the work has been done fo
 
 import asyncio
 import re
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -63,7 +64,6 @@ class PriorWork:
         """Raises `Fault` if the pass may be an earlier attempt's. Logs it if the site has changed since."""
         if not (self._start and graded.page and graded.ending.outcome is Outcome.PASSED):
             return
-        self._memory.keep(self._undone)
         last = _address(graded.page.url)
         with self._attempt.clock.paused():
             if _BACKEND in self._undone and await self._is_done_in_backend():
@@ -102,10 +102,11 @@ class PriorWork:
             self._undone.add(url)
 
     def _refuse(self, place: str | None) -> None:
-        if place and self._task.check_start:
+        if place and self._task.check_start and (site := self._task.shared_site):
             raise Fault(
                 f"what the task expects of {urlsplit(place).path} holds for any visitor, and once did not; an"
-                " earlier attempt or control may have done it, so reset the site (or set check_start = false)"
+                " earlier attempt or control may have done it, so reset the site. If you made that change,"
+                f" run: stepscope cache --forget-site {shlex.quote(site.name)}"
             )
 
     def _may_end_on(self, url: str) -> bool:
