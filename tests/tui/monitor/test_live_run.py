@@ -10,6 +10,20 @@ from tui.monitor.driving import NARROW, WIDE, monitor
 from tui.monitor.recorded import PLAN, Recording
 
 
+async def test_the_end_of_a_run_is_drawn_though_its_steps_raced(db):
+    run = Recording(db)
+    attempt = run.start(0)
+    attempt.click()
+    async with monitor(db, WIDE, run_id=run.id) as user:
+        await user.sees("step 1/1")
+        for _ in range(30):
+            attempt.click()
+        await user.sees("step 31/31")
+        attempt.end()
+        run.end()
+        await user.sees("FINISHED", "PASSED", no=["LIVE"])
+
+
 async def test_a_live_run_updates_holds_a_chosen_step_and_stays_open_when_it_ends(db):
     run = Recording(db)
     async with monitor(db, WIDE, run_id=run.id, owner=True) as user:

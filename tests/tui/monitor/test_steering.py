@@ -7,6 +7,7 @@ from stepscope.log import events as ev
 from stepscope.log.outcomes import Outcome, Reason
 from stepscope.store import connect
 from stepscope.store.reader import StoreReader
+from stepscope_tui.monitor.screens.run import screen
 from stepscope_tui.monitor.state.override_options import offers
 from stepscope_tui.monitor.state.run_view import RunViewState
 from tui.monitor.driving import NARROW, WIDE, monitor
@@ -79,6 +80,21 @@ async def test_a_hold_draws_the_following_screen_and_is_told_behind_another_scre
         run.die()
         await user.press("escape")
         await user.sees("INTERRUPTED", no=["HELD", "p hold"])
+
+
+async def test_a_hold_of_all_can_be_released_at_once_while_steps_race(db, monkeypatch):
+    monkeypatch.setattr(screen, "_RACING_STEPS", 0)
+    monkeypatch.setattr(screen, "_RACING_SECONDS", 600)
+    run = Recording(db)
+    attempt = run.start(0)
+    attempt.click()
+    async with monitor(db, WIDE, run_id=run.id) as user:
+        await user.sees("step 1/1")
+        for _ in range(5):
+            attempt.click()
+        await user.sees("step 6/6")
+        await user.press("P", "P")
+        assert run.commands() == ["hold", "release"]
 
 
 async def test_a_store_that_cannot_be_written_refuses_with_a_toast(db, ids, monkeypatch):

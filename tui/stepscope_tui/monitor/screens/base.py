@@ -73,6 +73,11 @@ class StoreScreen(Screen[None], inherit_bindings=False):
         """Say whether the screen is on top, or under nothing but dialogs."""
         return store_screens(self.app)[-1:] == [self]
 
+    @property
+    def is_resting(self) -> bool:
+        """Say whether the timer skips its poll. A key that needs the store's latest state still polls."""
+        return False
+
     def on_mount(self) -> None:
         self.set_interval(self.poll_seconds, self._poll)
 
@@ -134,6 +139,8 @@ class StoreScreen(Screen[None], inherit_bindings=False):
         self.run_worker(action())
 
     def _poll(self) -> None:
+        if self.is_resting:
+            return
         try:
             self.poll()
         except BadInput:

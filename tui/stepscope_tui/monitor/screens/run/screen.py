@@ -115,14 +115,16 @@ class RunScreen(PlayingScreen):
     def on_pane_wheeled(self) -> None:
         self.moved()
 
+    @property
+    def is_resting(self) -> bool:
+        return self.state.following and time.monotonic() < self._rests_until
+
     def poll(self) -> None:
         state = self.state
         if state.still:
             return
         if state.is_under_board:
             self._alerts.announce()
-            return
-        if state.following and time.monotonic() < self._rests_until:
             return
         shown, steps = state.index, self._steps_shown
         self._run_stale |= state.poll() or state.poller.run.live
