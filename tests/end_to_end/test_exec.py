@@ -18,6 +18,7 @@ import pytest
 
 from stepscope.attempt.steering import SteeringCommand
 from stepscope.store.editor import StoreEditor
+from stepscope_adapters.agents.exec import supervisor
 from support.model_server import ModelServer, anthropic_message, error, in_turn, openai_chat, openai_response
 from support.project import STEPSCOPE, processes_with, until
 
@@ -229,6 +230,40 @@ def test_an_engine_that_is_killed_after_its_program_has_exited_leaves_an_ended_r
         running.wait()
     until(lambda: not processes_with(marker))
     assert project.sql("SELECT status, reason FROM runs, attempts") == [("interrupted", "interrupted")]
+
+
+def test_the_next_exec_ends_a_run_that_was_killed_before_its_supervisor_started(project):
+    dies = (
+        f"event == 'subprocess.Popen' and {supervisor.__name__!r} in details[1] and os.kill(os.getpid(), 9)"
+    )
+    project.write(
+        "early/sitecustomize.py", f"import os, sys\nsys.addaudithook(lambda event, details: {dies})"
+    )
+    live = project.start("exec", "--name", "live", "--", "sh", "-c", "touch began; exec sleep 60")
+    until((project.folder / "began").exists)
+    killed = project.start("exec", "--name", "killed", "--", "true", PYTHONPATH=str(project.folder / "early"))
+    project.finish(killed, -signal.SIGKILL)
+    project.stepscope("exec", "--name", "next", "--", "true")
+    endings = project.sql(
+        "SELECT name, status, reason FROM runs JOIN attempts ON run_id = runs.id ORDER BY 1"
+    )
+    live.terminate()
+    project.finish(live, 128 + signal.SIGTERM)
+    assert endings == [
+        ("killed", "interrupted", "interrupted"),
+        ("live", "running", None),
+        ("next", "finished", "done"),
+    ]
+    assert not list(project.db.parent.glob("*.lock"))
+
+
+def test_a_supervisor_whose_engine_died_before_its_order_leaves_without_a_word():
+    ours, theirs = socket.socketpair()
+    ours.close()
+    with theirs:
+        argv = [sys.executable, "-m", supervisor.__name__, str(theirs.fileno())]
+        done = subprocess.run(argv, pass_fds=[theirs.fileno()], capture_output=True, check=False)
+    assert (done.returncode, done.stderr) == (0, b"")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

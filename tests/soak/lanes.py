@@ -111,7 +111,8 @@ class Lanes:
             command = self._processes.start("exec", name, "exec", *flags, "--", *program, **variables)
             self._wait(command)
             self.programs[name] = command.hit
-            if self._over.wait(chance.uniform(0, 8 * self._options.latency)):
+            # A run that is killed before its supervisor starts is closed by the next one.
+            if self._over.wait(chance.uniform(0, 8 * self._options.latency)) and not command.hit:
                 return
 
     def _follow(self, files, spared):

@@ -3,16 +3,17 @@
 import platform
 import secrets
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from importlib.metadata import version
 from pathlib import Path
 
 from stepscope.data import Blob
+from stepscope.errors import BadInput
 from stepscope.kinds.exec.kind import NAME
 from stepscope.log import events as ev
 from stepscope.log.outcomes import RunStatus
 from stepscope.runs import start
-from stepscope.store import connect
+from stepscope.store import connect, locks, queries
 from stepscope.store.locks import RunLock
 from stepscope.store.reader import PLAN
 from stepscope.store.writer import Log
@@ -48,16 +49,30 @@ def begin(
         max_cost=max_cost,
         from_exec=True,
     )
-    with Log(db) as log, start.locked(db, secrets.token_hex(4)) as lock:
-        log.append(lock.run_id, [started.now()])
+    with Log(db) as log:
+        _close_abandoned(log)
+        with start.locked(db, secrets.token_hex(4)) as lock:
+            log.append(lock.run_id, [started.now()])
     return lock
+
+
+def _close_abandoned(log: Log) -> None:
+    """Nobody closes a run at once if it is killed before its supervisor starts, or together with it."""
+    for run_id in queries.unended_exec_runs(log):
+        if not locks.is_held(log.path, run_id):
+            with suppress(BadInput):  # Another process is closing it, or has deleted it.
+                _close(log, run_id)
 
 
 def close_after_kill(db: Path, run_id: str) -> None:
     """Write what a killed engine could not. `resume` does this for other runs, and refuses these."""
-    if not db.exists():
-        return
-    with closing(RunLock.take(db, run_id)), Log(db) as log:
+    if db.exists():
+        with Log(db) as log:
+            _close(log, run_id)
+
+
+def _close(log: Log, run_id: str) -> None:
+    with closing(RunLock.take(log.path, run_id)):
         if log.run(run_id).ended_at is None:
             ended = ev.RunEnded(status=RunStatus.INTERRUPTED, detail="the engine died")
             log.append(run_id, [*start.closing_events(log, log.attempts(run_id)), ended.now()])

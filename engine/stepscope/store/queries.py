@@ -179,6 +179,15 @@ def seq_before_resume(store: StoreReader, run_id: str) -> int:
     return int(store.db.execute(sql, [run_id]).fetchone()[0])
 
 
+def unended_exec_runs(store: StoreReader) -> list[str]:
+    """Return the ids of the runs of `exec` that have no end, whether their engine is alive or not."""
+    sql = (
+        "SELECT runs.id FROM runs CROSS JOIN events ON run_id = runs.id AND seq = 1"
+        " WHERE ended_at IS NULL AND json_extract(data, '$.from_exec')"
+    )
+    return [run_id for (run_id,) in store.db.execute(sql).fetchall()]
+
+
 def attempt(store: StoreReader, attempt_id: str) -> AttemptSummary:
     return store.summaries("id = ?", store.attempt_id(attempt_id))[0]
 

@@ -1,7 +1,8 @@
 """Starts a program under its supervisor, with the user's terminal and signals if it is attached.
 
 A program that stepscope stops gets SIGTERM, and SIGKILL three seconds later, and so does all that it started.
-After a normal exit only daemons live on.
+After a normal exit only daemons live on. If stepscope is killed, its run is stored as `interrupted`: at
+once while the program runs, and otherwise by the next `exec` on that store at the latest.
 """
 
 import asyncio

@@ -122,7 +122,8 @@ def _main() -> None:
             signal.signal(number, lambda *_: None)  # Unlike an ignored signal, a handler is not inherited.
     engine = socket.socket(fileno=int(sys.argv[1]))
     engine.set_inheritable(False)
-    Supervisor(engine).run()
+    if engine.recv(1, socket.MSG_PEEK):  # The engine may have died before it said what to run.
+        Supervisor(engine).run()
 
 
 if __name__ == "__main__":
