@@ -45,6 +45,7 @@ _ESCAPED_ALNUM = (
     re.compile(rf"&#(?i:x0*{_HEX_OF_ALNUM}|0*(?:4[89]|5[0-7]|6[5-9]|[78]\d|9[07-9]|1[012]\d));"),
 )
 _AFTER_ESCAPE = r"(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})|(?<=\\u[0-9A-Fa-f]{4})"
+_OPEN_ESCAPE = r"%(?:25){0,2}[0-9A-Fa-f]?|&(?:amp;)?#?\w*|(?:\\+u[0-9A-Fa-f]{4})?\\+(?:[ux][0-9A-Fa-f]{0,3})?"
 _GAP = re.compile(r"\s+")
 _JSON_STRING = re.compile(r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"(\s*:)?', re.DOTALL)
 
@@ -219,11 +220,17 @@ class _Sought:
 
     def starts_in(self, text: str) -> Iterator[int]:
         """A start counts even where something else follows it, since a slip may yet be corrected."""
-        for start in range(max(0, len(text) - _SHORT), len(text)):
-            if any(form.startswith(text[start:]) for form in self._shown):
-                yield start
+        if ending := self._first_characters.search(text, max(0, len(text) - _BEGINNING * _MAX_ESCAPE)):
+            yield ending.start()
         if len(self.value) >= _SHORT and (begun := self._beginning.search(text)):
             yield begun.start()
+
+    @cached_property
+    def _first_characters(self) -> re.Pattern[str]:
+        """This matches a text's end that is too short to be sure of, and may stop within an escape."""
+        starts = {form[:_BEGINNING] for form in self._shown | self._encoded}
+        nested = ("".join(f"(?:{_spellings(c)}" for c in start) + ")?" * len(start) for start in starts)
+        return re.compile(rf"(?:{'|'.join(nested)})(?:{_OPEN_ESCAPE})?\Z")
 
     @cached_property
     def _beginning(self) -> re.Pattern[str]:

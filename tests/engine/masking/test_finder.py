@@ -47,6 +47,25 @@ def test_a_password_is_masked_in_any_usual_encoding(encode):
     assert not Passwords([PASSWORD]).found_in(encode(PASSWORD.replace("ss", "zz")))
 
 
+@pytest.mark.parametrize(
+    ("value", "typed"),
+    [
+        ("p@ssw0rd", "cEBzc3cwcmQ"),
+        ("p@ssw0rd", "7040737377307264"),
+        ("p@ssw0rd", "p%40ssw0rd"),
+        ("p@ssw0rd", "%70%40%73%73"),
+        ("p@ssw0rd", "p&commat;ss"),
+        ("p@ssw0rd", r"\u0070\u0040ss"),
+        ("4711", "%34%37%31%3"),
+        ("47110", "4711"),
+    ],
+)
+def test_no_start_of_an_encoded_value_counts_as_finished(value, typed):
+    finder = Finder([value])
+    assert {finder.unfinished_from(f"so {typed[:end]}") for end in range(len(typed) + 1)} == {3}
+    assert finder.unfinished_from(plain := "so 5% & up!") == len(plain)
+
+
 def test_a_credential_in_any_url_is_masked_but_code_is_not():
     real = 'https://ada:{}@git.test/repo <a href="/next?page=2&amp;access_token={}">'
     assert Passwords([]).masked(real.format("dummy-pw-77", "dummy-token-1234")) == real.format(MASK, MASK)
