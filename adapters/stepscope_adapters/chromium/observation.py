@@ -7,8 +7,9 @@ small page. An element's label is its accessible name, and where labels repeat, 
 heading. Canvas content, image maps, closed shadow roots and PDFs are not read. A code editor shows only the
 lines in view. Nothing can be pasted, and there is no screenshot while a native dialog is open.
 
-In a block of over 100 plain links, a link that a style alone has put out of reach may still be offered. A
-click on it is then stale, and the block is read anew.
+In a block of over 100 plain links, it can take up to 32 readings to notice that a style alone has put a link
+out of reach, or brought one on screen. A click on a link that is out of reach is stale, and the block is
+then read anew.
 """
 
 import asyncio

@@ -52,7 +52,7 @@ async def test_a_change_in_or_around_a_block_of_links_is_seen(visit, change):
         assert shown(await v.look()) == shown(fresh.page)
 
 
-async def test_a_link_that_a_style_alone_has_put_out_of_reach_is_offered_once_at_most(visit):
+async def test_a_link_that_a_style_alone_has_put_out_of_reach_costs_one_stale_click_at_most(visit):
     async with visit(PAGE) as v:
         link = v.find("Item 5")
         await v.tab.evaluate("deaf.checked = true")
@@ -79,6 +79,11 @@ OTHER_PAGES = {
         + "<script>for (const it of block.children) it.attachShadow({mode: 'open'}).append(it.id)</script>",
         "l5.shadowRoot.firstChild.data = 'no'",
     ),
+    "no longer clipped away": (
+        "<style>#l5 { position: absolute; clip: rect(0, 0, 0, 0); background: red }"
+        "#on:checked ~ * #l5 { clip: auto }</style><input type=checkbox id=on title=on>" + block_of(LINK),
+        "on.checked = true",
+    ),
     "moved within a line": (
         "<style>a { display: inline-block; width: 90px } #l0:focus { margin-left: 9px }</style>"
         + block_of(LINK, "width: 980px"),
@@ -101,3 +106,37 @@ async def test_nothing_outdated_is_kept_of_a_block_of_links(visit, name):
     async with visit(f"{page}<script>{change}</script>") as fresh, visit(page) as v:
         await v.tab.evaluate(f"void ({change})")
         assert shown(await v.look()) == shown(fresh.page)
+
+
+LOOKS = 32
+"""In so many looks, each link of a block has had its turn."""
+
+
+async def test_each_link_of_two_blocks_is_checked_in_turn(visit):
+    style = "<style>:has(#deaf:checked) #l5, :has(#mute:checked) #l7 { pointer-events: none }</style>"
+    boxes = "<input type=checkbox id=deaf title=deaf><input type=checkbox id=mute title=mute>"
+    async with visit(style + boxes + block_of(LINK) + block_of("<a href=#{0}>No {0}</a>")) as v:
+        for box, label in (("deaf", "Item 5"), ("mute", "Item 7")):
+            assert label in v.labels
+            await v.tab.evaluate(f"{box}.checked = true")
+            for _ in range(LOOKS):
+                await v.look()
+            assert label not in v.labels
+
+
+@pytest.mark.parametrize(
+    ("selector", "change", "looks"),
+    [
+        ("#on:checked ~ * #l140", "on.checked = true", LOOKS),
+        ("#l140:focus", "l140.focus({preventScroll: true})", 1),
+    ],
+)
+async def test_a_link_that_a_style_alone_brings_on_screen_is_offered(visit, selector, change, looks):
+    style = f"<style>{selector} {{ position: fixed; top: 9px; right: 9px }}</style>"
+    links = block_of(LINK + " and<br>")
+    async with visit(f"{style}<input type=checkbox id=on title=on>{links}") as v:
+        assert "Item 140" not in v.labels
+        await v.tab.evaluate(f"void ({change})")
+        for _ in range(looks):
+            await v.look()
+        assert "Item 140" in v.labels

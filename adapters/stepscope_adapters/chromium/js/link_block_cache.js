@@ -1,10 +1,12 @@
 // This module caches the walk of a block that holds nothing but text and many links, such as an index. The
 // last walk stands while the block has neither changed nor moved, the elements around it have the same
-// attributes, each link is still visible, each line ends where it did, and a sample of the links is uncovered.
+// attributes, each link is still visible, each line ends where it did, and a sample of the links is as it
+// was: uncovered, or off the screen.
 
 import { isAnywhere, reading } from "./causes.js";
 import { isDisabled } from "./controls.js";
-import { attributeOf, elementAt, meets, parentNodeOf, parentOf, rectOf, within } from "./dom.js";
+import { attributeOf, elementAt, hasArea, meets, parentNodeOf, parentOf, rectOf, within } from "./dom.js";
+import { forgetSiblingsIn } from "./offscreen_cache.js";
 import { ignoredSelector } from "./text.js";
 import { UntilChanged } from "./until_changed.js";
 
@@ -12,7 +14,6 @@ const SAMPLE = 32;
 const VISIBLE = { opacityProperty: true, visibilityProperty: true };
 
 const cache = new UntilChanged();
-let turn = 0;
 
 // Call this when a link was not where the last walk found it.
 export const forgetBlockOf = (link) => cache.delete(parentOf(link));
@@ -33,21 +34,27 @@ const lineEndsOf = (items, view) =>
   );
 const hasStayed = ({ element, rect }) => JSON.stringify(rectOf(element)) === JSON.stringify(rect);
 
-// Each walk takes another sample, and the last link.
-function isUncovered(items) {
-  const shown = items.filter((item) => item.point);
-  turn++;
-  return shown.every(({ element, point }, at) =>
-    ((at + turn) % SAMPLE && at < shown.length - 1) || elementAt(...point) === element
-  );
+// Each walk takes another sample, the last link on screen, and those that a style may single out.
+function sampleOf(block, items, turn) {
+  const singled = [...block.querySelectorAll(":hover, :focus, :target"), items.findLast(hasPoint)?.element];
+  return items.filter(({ element }, at) => (at + turn) % SAMPLE === 0 || singled.includes(element));
 }
+
+const hasPoint = (item) => !!item.point;
+const isCovered = ({ element, point }) => !!point && elementAt(...point) !== element;
+const hasArrived = ({ element, surfaces: [{ rect }] }, { band }) =>
+  !meets(rect, band) && meets(rectOf(element), band);
 
 // Adds what the last walk found in the block, if that still holds.
 export function replayBlock(walk, block, rect, scope, mayShow) {
   const kept = cache.get(block);
   if (!kept) return false;
-  const holds = kept.shape === shapeOf(block, rect, scope, mayShow) && kept.lineEnds.every(hasStayed) &&
-    kept.marks.every((mark) => mark.element.checkVisibility(VISIBLE)) && isUncovered(kept.items);
+  const sample = sampleOf(block, kept.items, walk.number);
+  const hasNewcomer = sample.some((item) => hasArrived(item, scope.view));
+  if (hasNewcomer) forgetSiblingsIn(block);
+  const holds = !hasNewcomer && kept.shape === shapeOf(block, rect, scope, mayShow) &&
+    kept.lineEnds.every(hasStayed) && kept.marks.every((mark) => mark.element.checkVisibility(VISIBLE)) &&
+    !sample.some(isCovered);
   if (!holds) {
     cache.delete(block);
     return false;
@@ -83,10 +90,11 @@ const hasOwnWords = (link) => !link.shadowRoot && /\S/.test(link.textContent);
 // Keeps what the walk has found since `from`, if the block is of this kind.
 export function keepBlock(walk, block, rect, scope, mayShow, from) {
   const items = walk.found.slice(from.found);
-  // Only the block's rectangle is checked for covers.
+  // Only the block's rectangle is checked for covers, and nothing would tell that a link is no longer clipped.
   const isPlain = ({ element, role, draggable, surfaces }) =>
     role === "link" && !draggable && surfaces.length === 1 && meets(surfaces[0].rect, rect) &&
-    parentNodeOf(element) === block && hasOwnWords(element) && !isDisabled(element);
+    hasArea(surfaces[0].view.reach) && parentNodeOf(element) === block && hasOwnWords(element) &&
+    !isDisabled(element);
   if (reading.dragging || progressOf(walk).others > from.others) return;
   if (block.querySelectorAll(":not(br)").length !== items.length || !items.length) return;
   if (!items.every(isPlain)) return;

@@ -9,6 +9,9 @@ import { UntilChanged } from "./until_changed.js";
 
 const cache = new UntilChanged();
 
+// Call this when one of the list's children is found on screen after all.
+export const forgetSiblingsIn = (list) => cache.delete(list);
+
 export class OffscreenSiblings {
   // These are the siblings after `first`, which is the first child of a list that lies far below, at `rect`.
   constructor(first, rect, walk) {

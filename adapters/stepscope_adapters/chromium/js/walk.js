@@ -36,6 +36,8 @@ const FLOWING = new Set(["inline", "block", "list-item", "table-row", "table-cel
 const LONG_LIST = 100;
 const FAR = 200;
 
+let walks = 0;
+
 const isPlainRow = (element, tag) => PLAIN_TAGS.has(tag) && hasLikeSibling(element);
 const flowsDownward = (style) =>
   (style.display === "block" || style.display === "table-row-group") &&
@@ -92,6 +94,7 @@ function isSection(element) {
 
 export class Walk {
   constructor(view) {
+    this.number = ++walks;
     this.texts = [""];
     this.textBoxes = [[]]; // where the parts of each text lie, for the monitor
     this.clocks = [];
