@@ -90,7 +90,7 @@ const hasOwnWords = (link) => !link.shadowRoot && /\S/.test(link.textContent);
 // Keeps what the walk has found since `from`, if the block is of this kind.
 export function keepBlock(walk, block, rect, scope, mayShow, from) {
   const items = walk.found.slice(from.found);
-  // Only the block's rectangle is checked for covers, and nothing would tell that a link is no longer clipped.
+  // Only the block's rectangle is checked for covers, and no check would see a link's clip lifted.
   const isPlain = ({ element, role, draggable, surfaces }) =>
     role === "link" && !draggable && surfaces.length === 1 && meets(surfaces[0].rect, rect) &&
     hasArea(surfaces[0].view.reach) && parentNodeOf(element) === block && hasOwnWords(element) &&
