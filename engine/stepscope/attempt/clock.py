@@ -18,6 +18,8 @@ class Clock:
         self._stops = 0
         self._running_branches = 0
         self._alarms: dict[asyncio.Timeout, float] = {}
+        self._timer: asyncio.TimerHandle | None = None
+        """It is due no later than the next alarm. A pause leaves it set, since moving it would cost more."""
         self._limits: set[asyncio.Timeout] = set()
         self._ending: StopAttempt | None = None
 
@@ -64,7 +66,9 @@ class Clock:
         self._stops += stops
         self._running_branches += branches
         if self._running != ran:
-            self._set_alarms()
+            # An alarm that is about to go off must wait for the end of a pause.
+            if not self._timer or any(timeout.when() is not None for timeout in self._alarms):
+                self._set_alarms()
             if self._trunk:
                 self._trunk._change(branches=self._running - ran)
 
@@ -78,6 +82,7 @@ class Clock:
                 yield
             finally:
                 del self._alarms[timeout]
+                self._set_alarms()
 
     @asynccontextmanager
     async def limit(self, seconds: float) -> AsyncIterator[None]:
@@ -108,11 +113,16 @@ class Clock:
         self._set_alarms()
 
     def _set_alarms(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer, waits = None, []
         for timeout, reading in self._alarms.items():
             if timeout.expired():
                 continue
-            if self._ending and timeout in self._limits:
-                timeout.reschedule(0)
-            else:
-                due = asyncio.get_running_loop().time() + reading - self.now()
-                timeout.reschedule(due if self._running else None)
+            seconds = reading - self.now()
+            is_due = (self._running and seconds <= 0) or (self._ending and timeout in self._limits)
+            timeout.reschedule(0 if is_due else None)
+            if self._running and not is_due:
+                waits.append(seconds)
+        if waits:
+            self._timer = asyncio.get_running_loop().call_later(min(waits), self._set_alarms)

@@ -54,8 +54,10 @@ class SiteMemory:
         self._in_run[note.name] = note.text
         if self._folder:
             with suppress(OSError):  # A folder that cannot be written must not end an attempt.
-                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                (self._folder / note.name).write_text(note.text, encoding="utf-8")
+                if not self._folder.exists():
+                    self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                with (self._folder / note.name).open("wb", buffering=0) as file:
+                    file.write(note.text.encode())
 
     def _text(self, name: str) -> str | None:
         if name not in self._in_run and self._folder:
