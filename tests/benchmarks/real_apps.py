@@ -14,7 +14,7 @@ import tomllib
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 import httpx
 from playwright.sync_api import sync_playwright
@@ -30,7 +30,8 @@ from support.project import until
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples/apps"
 STEPS = 24
-ROUNDS = int(os.environ.get("ROUNDS", 3))
+ROUNDS = 8
+ROUNDS_OF_BROWSER_USE = (1, 5)  # One of these takes as long as two rounds of all the others.
 TARGET = 0.5
 _FIND = """{
   const link = [...document.links].find((link) => link.textContent.trim() === %s && link.checkVisibility());
@@ -201,11 +202,13 @@ def ours(walk, url, guide):
 def on_app(walk):
     steps = {ours: [], plain_loop: [], bare_loop: [], browser_use: []}
     with scratch_project() as project, serving(walk, project.folder / "state") as url, Guide(walk) as guide:
-        for _ in range(ROUNDS):  # They take turns, so that a busy moment falls on all.
-            for client, times in steps.items():
-                client(walk, url, guide)
-                times += guide.step_ms()
-    own, plain, floor, framework = map(median, steps.values())
+        # A machine's speed can change within seconds, so they take short turns, and all rounds weigh alike.
+        for number in range(ROUNDS):
+            for client, medians in steps.items():
+                if client is not browser_use or number in ROUNDS_OF_BROWSER_USE:
+                    client(walk, url, guide)
+                    medians.append(median(guide.step_ms()))
+    own, plain, floor, framework = map(mean, steps.values())
     measure = f"Browser step on {walk.title}, beside a plain Playwright loop"
     yield Figure(measure, own, "ms", plain, TARGET, floor)
     yield Figure("  beside browser-use's observe and act", own, "ms", framework, TARGET)
