@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Hashable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 from stepscope.models.spending import Prices
@@ -29,7 +30,8 @@ class Services:
         self.down: dict[str, str] = {}
         """Models that are not asked again, each with the cause."""
         self.prices = Prices()
-        self.site_notes: dict[str, dict[str, str]] = {}
+        self.site_notes: dict[str, tuple[dict[str, str], Path | None]] = {}
+        """Each task's notes of this run, by name, and any folder that keeps them."""
         self.share: Callable[[SiteNote], None] | None = None
         """On a cluster's worker, this passes a note on to the engine."""
 

@@ -28,6 +28,7 @@ _CHECKPOINT_PAGES = 4000  # Each commit rewrites much the same pages.
 _QUICK_SECONDS, _QUICK_EVENTS = 0.01, 64
 _IN_LOOP_IN_A_ROW = 100  # Only a write in the thread may checkpoint.
 _QUIET_SECONDS = 30
+_INSERT_EVENT = "INSERT INTO events (run_id, seq, attempt_id, type, data) VALUES (?, ?, ?, ?, ?)"
 
 Obey = Callable[[SteeringCommand], None]
 React = Callable[[RaisedFlag], list[SteeringCommand]]
@@ -120,13 +121,13 @@ class Log(StoreEditor):
                 self._fold(run_id, event)
                 self._detect(run_id, event)
                 attempts[attempt_id] = seq
-                steps |= {(attempt_id, n): None for n in self._running[attempt_id].steps_changed_by(event)}
+                for n in self._running[attempt_id].steps_changed_by(event):
+                    steps[attempt_id, n] = None
             elif isinstance(event, ev.RunStarted):
                 projections.insert(connection, "runs", projections.run_changes(run_id, event))
             elif changes := projections.run_changes(run_id, event):
                 projections.update(connection, "runs", run_id, changes)
-            row = {"run_id": run_id, "seq": seq, "attempt_id": attempt_id, "type": event.type, "data": data}
-            projections.insert(connection, "events", row)
+            connection.execute(_INSERT_EVENT, (run_id, seq, attempt_id, event.type, data))
 
         for attempt_id, n in steps:
             step = self._running[attempt_id].step(n)

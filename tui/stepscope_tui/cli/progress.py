@@ -9,6 +9,7 @@ from pathlib import Path
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.segment import Segment, Segments
 from rich.text import Text
 
 from stepscope.log.flags.names import MEANINGS
@@ -73,8 +74,13 @@ class PlainDisplay:
         console.print(Text(f"Run {run.id} of {text.one_line(run.suite)}: {size}{pace}", "bold"))
 
     def print_changes(self) -> None:
-        if lines := list(self._changes()):  # Rich takes much longer over many calls than over one.
+        if not (lines := list(self._changes())):
+            return
+        # Rich takes much longer over many calls than over one, and over styles that a file never shows.
+        if self._console.color_system:
             self._console.print(Text("\n").join(lines), soft_wrap=True)
+        else:
+            self._console.print(Segments(Segment(f"{line.plain}\n") for line in lines), soft_wrap=True)
 
     def _changes(self) -> Iterator[Text]:
         before = self._cursor

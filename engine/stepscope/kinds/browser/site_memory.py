@@ -27,10 +27,14 @@ class SiteMemory:
 
     def __init__(self, task: Task, services: Services) -> None:
         key = sha256(task.model_dump_json(include=_KEYS).encode())  # type: ignore[arg-type]
-        site = task.shared_site
-        self._folder = _folder_of(site.name) / key if site and not services.share else None
+        if key not in services.site_notes:
+            site = task.shared_site
+            services.site_notes[key] = (
+                {},
+                _folder_of(site.name) / key if site and not services.share else None,
+            )
+        self._in_run, self._folder = services.site_notes[key]
         self._task, self._share = task.id, services.share
-        self._in_run = services.site_notes.setdefault(key, {})
 
     def saw_undone(self, place: str) -> None:
         self._make(SiteNote(self._task, sha256(place.encode())))

@@ -47,3 +47,14 @@ class AttemptEvent(Event):
     """The step under way, from 1; 0 before the first."""
     clock: float = 0
     """The attempt's seconds so far, less pacing and our own waiting."""
+
+    def __copy__(self) -> Self:
+        """Every event is copied to fill these in, and pydantic's own copy takes three times as long."""
+        if self.__pydantic_private__ or self.__pydantic_extra__ is not None:
+            return super().__copy__()
+        copy, assign = object.__new__(self.__class__), object.__setattr__
+        assign(copy, "__dict__", self.__dict__.copy())
+        assign(copy, "__pydantic_fields_set__", self.__pydantic_fields_set__.copy())
+        assign(copy, "__pydantic_extra__", None)
+        assign(copy, "__pydantic_private__", None)
+        return copy
