@@ -38,10 +38,10 @@ def ours(server, html, *flags):
     return server.step_ms()
 
 
-def in_turns(*clients, statistic=median, rounds=ROUNDS):
+def in_turns(*clients):
     """The typical step of each. They take turns, so that a busy moment falls on all."""
-    times = [[client() for client in clients] for _ in range(rounds)]
-    return [statistic([step for steps in side for step in steps]) for side in zip(*times, strict=True)]
+    times = [[client() for client in clients] for _ in range(ROUNDS)]
+    return [median([step for steps in side for step in steps]) for side in zip(*times, strict=True)]
 
 
 def on_page(name, html):

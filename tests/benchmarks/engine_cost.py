@@ -1,8 +1,10 @@
 """The engine's own CPU time and memory, beside Inspect AI's, and how they grow."""
 
+import os
 import subprocess
 import sys
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
 from pathlib import Path
 from statistics import mean, median
@@ -14,7 +16,7 @@ from support.project import STEPSCOPE
 
 INSPECT = "0.3.298"
 ATTEMPTS, STEPS = 200, 10
-ROUNDS, OURS_IN_A_ROUND = 5, 6
+ROUNDS = 4
 
 _INSPECT_TASK = f"""
 from inspect_ai import Task, task
@@ -104,14 +106,26 @@ def mean_of(runs):
     return Spent(*map(mean, zip(*map(astuple, runs), strict=True)))
 
 
+def side_by_side():
+    """A core's speed can change within seconds, so both share one core, and ours repeats meanwhile."""
+    inspect()
+    cores, own = os.sched_getaffinity(0), []
+    os.sched_setaffinity(0, [min(cores)])
+    try:
+        with ThreadPoolExecutor(1) as thread:
+            others = [thread.submit(theirs) for _ in range(ROUNDS)]
+            while not others[-1].done():
+                own.append(ours(ATTEMPTS, STEPS)[0])
+    finally:
+        os.sched_setaffinity(0, cores)
+    # The last run of ours had the core to itself for a while.
+    return mean_of(own[:-1]), mean_of([each.result() for each in others])
+
+
 def measure():
-    # A machine's speed can change within seconds, so both sides get about the same time, in turns.
-    own, others = [], []
-    for _ in range(ROUNDS):
-        own += [ours(ATTEMPTS, STEPS) for _ in range(OURS_IN_A_ROUND)]
-        others.append(theirs())
-    used, peer = mean_of([each for each, _ in own]), mean_of(others)
-    base = used, own[0][1]
+    used, peer = side_by_side()
+    alone = [ours(ATTEMPTS, STEPS) for _ in range(ROUNDS)]
+    base = mean_of([each for each, _ in alone]), alone[0][1]
     per_step = 1000 / (ATTEMPTS * STEPS)
     return [
         Figure(

@@ -2,7 +2,6 @@
 
 from statistics import fmean
 
-from benchmarks.browser_step import in_turns
 from benchmarks.clicking import PAGES, Clicker, all_passed
 from benchmarks.figure import Figure
 from benchmarks.spending import scratch_project
@@ -21,14 +20,17 @@ def run(steps, latency, *flags):
         return server.step_ms()
 
 
-def beside_plain(steps, latency):
-    """A step ends with a frame, so the median jumps by a whole frame at once. The mean moves evenly."""
-    sides = (lambda: run(steps, latency), lambda: run(steps, latency, "--plain"))
-    watched, plain = in_turns(*sides, statistic=fmean)
+def beside_plain(steps, latency, pairs):
+    """A step ends with a frame, so a run's median jumps by a whole frame at once. Its mean moves evenly.
+
+    The machine's speed can change between the two runs of a pair, so the pair with the median ratio counts.
+    """
+    means = [(fmean(run(steps, latency)), fmean(run(steps, latency, "--plain"))) for _ in range(pairs)]
+    watched, plain = sorted(means, key=lambda pair: pair[0] / pair[1])[pairs // 2]
     name = f"Step with the monitor attached, beside --plain, {latency * 1000:.0f} ms model"
     return Figure(name, watched, "ms", plain, 1.05)
 
 
 def measure():
     """Each run takes about ten seconds, so that the monitor's start is a small part of it."""
-    return [beside_plain(500, 0), beside_plain(50, 0.18)]
+    return [beside_plain(500, 0, pairs=9), beside_plain(50, 0.18, pairs=3)]
