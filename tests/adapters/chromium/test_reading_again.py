@@ -125,18 +125,17 @@ async def test_each_link_of_two_blocks_is_checked_in_turn(visit):
 
 
 @pytest.mark.parametrize(
-    ("selector", "change", "looks"),
+    ("selector", "change"),
     [
-        ("#on:checked ~ * #l140", "on.checked = true", LOOKS),
-        ("#l140:focus", "l140.focus({preventScroll: true})", 1),
+        ("#on:checked ~ * #l140", "on.checked = true"),
+        ("#l140:focus", "l140.focus({preventScroll: true})"),
     ],
 )
-async def test_a_link_that_a_style_alone_brings_on_screen_is_offered(visit, selector, change, looks):
+async def test_a_link_that_a_style_alone_brings_on_screen_is_offered(visit, selector, change):
     style = f"<style>{selector} {{ position: fixed; top: 9px; right: 9px }}</style>"
     links = block_of(LINK + " and<br>")
     async with visit(f"{style}<input type=checkbox id=on title=on>{links}") as v:
         assert "Item 140" not in v.labels
         await v.tab.evaluate(f"void ({change})")
-        for _ in range(looks):
-            await v.look()
+        await v.look()
         assert "Item 140" in v.labels

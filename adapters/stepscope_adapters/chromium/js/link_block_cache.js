@@ -1,7 +1,7 @@
 // This module caches the walk of a block that holds nothing but text and many links, such as an index. The
 // last walk stands while the block has neither changed nor moved, the elements around it have the same
-// attributes, each link is still visible, each line ends where it did, and a sample of the links is as it
-// was: uncovered, or off the screen.
+// attributes, each link is still visible, each line ends where it did, no link has come on screen, and a
+// sample of the links is still uncovered.
 
 import { isAnywhere, reading } from "./causes.js";
 import { isDisabled } from "./controls.js";
@@ -49,12 +49,11 @@ const hasArrived = ({ element, surfaces: [{ rect }] }, { band }) =>
 export function replayBlock(walk, block, rect, scope, mayShow) {
   const kept = cache.get(block);
   if (!kept) return false;
-  const sample = sampleOf(block, kept.items, walk.number);
-  const hasNewcomer = sample.some((item) => hasArrived(item, scope.view));
+  const hasNewcomer = kept.items.some((item) => hasArrived(item, scope.view));
   if (hasNewcomer) forgetSiblingsIn(block);
   const holds = !hasNewcomer && kept.shape === shapeOf(block, rect, scope, mayShow) &&
     kept.lineEnds.every(hasStayed) && kept.marks.every((mark) => mark.element.checkVisibility(VISIBLE)) &&
-    !sample.some(isCovered);
+    !sampleOf(block, kept.items, walk.number).some(isCovered);
   if (!holds) {
     cache.delete(block);
     return false;
