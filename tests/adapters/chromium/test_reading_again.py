@@ -139,3 +139,34 @@ async def test_a_link_that_a_style_alone_brings_on_screen_is_offered(visit, sele
         await v.tab.evaluate(f"void ({change})")
         await v.look()
         assert "Item 140" in v.labels
+
+
+ROWS = {
+    "a link": "<a class=it href=#{0}>Item {0}</a>",
+    "an icon": "Row <button class=it aria-label='Item {0}' style='width: 20px; height: 20px'> </button>",
+    "a field": "Row <input class=it aria-label='Item {0}'>",
+    "plain text": "<span class=it>Item {0}</span>",
+}
+
+
+@pytest.mark.parametrize("row", ROWS)
+@pytest.mark.parametrize("move", ["translate: 300px -4200px", "position: relative; inset: -4200px 0 0 300px"])
+async def test_what_a_style_alone_moves_on_screen_from_a_long_list_is_seen(visit, row, move):
+    style = f"li {{ height: 30px }} #on:checked ~ * #r145 .it {{ {move} }}"
+    block = ".it { display: block; width: 90px }"
+    rows = "".join(f"<li id=r{n}>{ROWS[row].format(n)}</li>" for n in range(150))
+    page = f"<style>{style} {block}</style><input type=checkbox id=on title=on><ul>{rows}</ul>"
+    async with visit(page) as v, visit(f"{page}<script>on.checked = true</script>") as fresh:
+        assert "Item 145" not in [*v.labels, *v.page.text.splitlines()]
+        await v.tab.evaluate("on.checked = true")
+        assert shown(await v.look()) == shown(fresh.page)
+        assert "Item 145" in [*v.labels, *v.page.text.splitlines()]
+
+
+async def test_a_part_of_a_component_that_is_moved_on_screen_from_a_long_list_is_offered(visit):
+    async with visit("""<div id=list></div><script>for (let n = 0; n < 150; n++) {
+        list.appendChild(document.createElement('p')).attachShadow({mode: 'open'}).innerHTML =
+          `<a href=#${n} style="display: block; height: 30px; translate: 0 ${n == 145 ? -6500 : 0}px">
+            No ${n}</a>`
+        }</script>""") as v:
+        assert "No 145" in v.labels

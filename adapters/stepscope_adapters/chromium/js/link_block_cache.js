@@ -6,7 +6,6 @@
 import { isAnywhere, reading } from "./causes.js";
 import { isDisabled } from "./controls.js";
 import { attributeOf, elementAt, hasArea, meets, parentNodeOf, parentOf, rectOf, within } from "./dom.js";
-import { forgetSiblingsIn } from "./offscreen_cache.js";
 import { ignoredSelector } from "./text.js";
 import { UntilChanged } from "./until_changed.js";
 
@@ -49,9 +48,8 @@ const hasArrived = ({ element, surfaces: [{ rect }] }, { band }) =>
 export function replayBlock(walk, block, rect, scope, mayShow) {
   const kept = cache.get(block);
   if (!kept) return false;
-  const hasNewcomer = kept.items.some((item) => hasArrived(item, scope.view));
-  if (hasNewcomer) forgetSiblingsIn(block);
-  const holds = !hasNewcomer && kept.shape === shapeOf(block, rect, scope, mayShow) &&
+  const holds = !kept.items.some((item) => hasArrived(item, scope.view)) &&
+    kept.shape === shapeOf(block, rect, scope, mayShow) &&
     kept.lineEnds.every(hasStayed) && kept.marks.every((mark) => mark.element.checkVisibility(VISIBLE)) &&
     !sampleOf(block, kept.items, walk.number).some(isCovered);
   if (!holds) {

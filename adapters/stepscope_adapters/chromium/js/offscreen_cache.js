@@ -2,15 +2,41 @@
 // and is only counted. While the list has neither changed nor moved, the last count stands. A part with
 // anything hidden or positioned in it is always walked, since a style alone could bring that on screen.
 
-import { parentNodeOf, parentOf, rectOf, screenRect } from "./dom.js";
+import { hasArea, parentNodeOf, parentOf, rectOf, screenRect } from "./dom.js";
 import { listenerCount } from "./interactivity.js";
 import { ignoredSelector } from "./text.js";
 import { UntilChanged } from "./until_changed.js";
 
 const cache = new UntilChanged();
+const textless = new UntilChanged();
 
-// Call this when one of the list's children is found on screen after all.
-export const forgetSiblingsIn = (list) => cache.delete(list);
+// These are the innermost elements after `first` that hold no text, such as fields and icons.
+function textlessAfter(first) {
+  const list = parentNodeOf(first);
+  if (textless.get(list)?.first !== first) {
+    const elements = document.createTreeWalker(list, NodeFilter.SHOW_ELEMENT);
+    const found = [];
+    for (elements.currentNode = first; elements.nextNode();) {
+      const element = /** @type {Element} */ (elements.currentNode);
+      if (!element.firstElementChild && !/\S/.test(element.textContent)) found.push(element);
+    }
+    textless.set(list, { first, found });
+  }
+  return textless.get(list).found;
+}
+
+// A style alone can move any part of a list on screen. One range measures the siblings and all their text.
+export function isRestBelowScreen(first) {
+  const rest = new Range();
+  rest.selectNodeContents(parentNodeOf(first));
+  rest.setStartAfter(first);
+  const { bottom } = screenRect();
+  const isBelow = (part) => {
+    const rect = part.getBoundingClientRect();
+    return rect.top >= bottom || !hasArea(rect);
+  };
+  return isBelow(rest) && textlessAfter(first).every(isBelow);
+}
 
 export class OffscreenSiblings {
   // These are the siblings after `first`, which is the first child of a list that lies far below, at `rect`.

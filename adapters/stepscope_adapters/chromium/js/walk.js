@@ -20,7 +20,7 @@ import {
 import { isZone, looksDraggable } from "./drags.js";
 import { delegatedTargets, hasLikeSibling, hoverTests, listens, reported } from "./interactivity.js";
 import { keepBlock, markClearBlocks, progressOf, replayBlock } from "./link_block_cache.js";
-import { OffscreenSiblings } from "./offscreen_cache.js";
+import { isRestBelowScreen, OffscreenSiblings } from "./offscreen_cache.js";
 import { standInFor } from "./stand_ins.js";
 import { markOf } from "./styling.js";
 import { countLetters, flowed, isUnread, LEAVES, separatorFor, textInside, textRect, tidy } from "./text.js";
@@ -143,7 +143,7 @@ export class Walk {
   visit(element, scope, far) {
     const tag = tagOf(element);
     if (isUnread(element, tag)) return far;
-    if (element.shadowRoot) this.irregular++;
+    if (element.shadowRoot) far = null; // No range of the list reaches what lies in it.
     const style = getComputedStyle(element);
     const { display, position } = style;
     if (display === "none") {
@@ -260,15 +260,17 @@ export class Walk {
 
   // `whole` is the rectangle of an inline element that is all on screen.
   children(children, style, mayShow, whole, inherited, scope) {
-    const isLongList = children.length > LONG_LIST && flowsDownward(style);
+    let isLongList = children.length > LONG_LIST && flowsDownward(style);
     let [far, offscreen] = [inherited, null];
     for (const child of children) {
       const type = child.nodeType;
       if (type === Node.ELEMENT_NODE) {
         const next = this.visit(child, scope, far);
         if (isLongList && next && !far && !offscreen) {
-          offscreen = new OffscreenSiblings(child, next, this);
-          if (offscreen.replay()) return;
+          if (next.top < innerHeight) continue;
+          isLongList = isRestBelowScreen(child);
+          offscreen = isLongList ? new OffscreenSiblings(child, next, this) : null;
+          if (offscreen?.replay()) return;
         }
         if (isLongList) far = next;
       } else if (type === Node.TEXT_NODE) {
