@@ -13,7 +13,7 @@ class Figure:
     most: float | None = None
     """The target: for `ours / beside`, or for `ours` where nothing stands beside it."""
     floor: float | None = None
-    """What the work that no client can leave out takes by itself, measured in the same run."""
+    """What the work that no Playwright client can leave out takes by itself, measured in the same run."""
 
     @property
     def value(self):
@@ -25,5 +25,5 @@ class Figure:
 
     @property
     def is_below_floor(self):
-        """Whether no client can meet the target on this machine, and ours is still ahead of its peer."""
+        """Whether the floor itself misses the target on this machine, and ours is ahead of its peer."""
         return self.floor is not None and self.floor / self.beside > self.most and self.value < 1
