@@ -1,9 +1,9 @@
 """Waits for what an action set off, and no longer.
 
 After each action, stepscope waits up to {NAVIGATION_SECONDS} seconds for a page and its scripts, and up to
-{WORK_SECONDS} seconds for the requests and short timers that the action set off. Short CSS animations are
-moved to their end. Polls, WebSocket replies, workers and timers of over a second are not waited for; the
-model can `WAIT`.
+{WORK_SECONDS} seconds for the requests, short timers and IndexedDB work that the action set off. Short CSS
+animations are moved to their end. Polls, WebSocket replies, workers and timers of over a second are not
+waited for; the model can `WAIT`.
 """
 
 import asyncio

@@ -40,6 +40,44 @@ async def test_late_rendering_that_a_click_set_off(visit, web, work):
         assert "Arrived" in (await v.click("Go")).text
 
 
+DATABASE = """const done = (request) => new Promise((go) => request.onsuccess = () => go(request.result));
+    async function work() {
+      const opening = indexedDB.open('notes');
+      opening.onupgradeneeded = () => opening.result.createObjectStore('notes');
+      const database = await done(opening);
+      for (let batch = 0; batch < 20; batch++) {
+        const notes = database.transaction('notes', 'readwrite').objectStore('notes');
+        for (let n = 0; n < 20; n++) await done(notes.put('A note', n));
+      }
+      out.textContent = 'Stored';
+    }"""
+
+
+@pytest.mark.parametrize("start", ["work()", "b.onclick = work"])
+async def test_a_page_is_read_after_its_work_with_indexeddb(visit, start):
+    async with visit(f"<button id=b>Go</button><p id=out></p><script>{DATABASE}; {start}</script>") as v:
+        assert "Stored" in (v.page if start == "work()" else await v.click("Go")).text
+
+
+@pytest.mark.parametrize(
+    ("work", "left"),
+    [
+        ("", ""),
+        ("new MessageChannel().port1.onmessage = () => {}", "rendering"),
+        ("addEventListener('message', () => {})", "rendering"),
+        ("requestIdleCallback(() => {})", "rendering"),
+        ("scheduler.postTask(() => {})", "rendering"),
+    ],
+)
+async def test_a_change_during_the_load_is_waited_out_only_if_untracked_work_may_follow(visit, work, left):
+    async with visit(f"""<p id=out></p><script>{work};
+        addEventListener('stepscope:work', (event) => window.left = event.detail.trim());
+        out.textContent = 'Changed';
+        queueMicrotask(() => {{ dispatchEvent(new Event('stepscope:work?'));
+          document.title = `Left: ${{window.left}}.` }})</script>""") as v:
+        assert v.page.title == f"Left: {left}."
+
+
 async def test_suggestions_after_a_debounce_and_a_request(visit, web):
     web.add("/suggest", "Paris", delay=0.2)
     async with visit("""<input id=q aria-label=City><p id=out></p><script>let timer;
@@ -76,6 +114,7 @@ async def test_a_navigation_inside_a_frame(visit, web):
         "(async () => { for (;;) { await fetch('/slow'); tick() } })()",
         "out.animate({rotate: '1turn'}, {duration: 300, iterations: Infinity})",
         "setTimeout(tick, 100000)",
+        "(function again() { indexedDB.open('notes').onsuccess = () => setTimeout(again, 99, tick()) })()",
     ],
 )
 async def test_endless_background_work_is_not_waited_for(visit, web, monkeypatch, background):

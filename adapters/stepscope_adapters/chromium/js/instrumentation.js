@@ -4,8 +4,10 @@
 
 import { listen, send } from "./builtins.js";
 import { beginChanges, frameLoaded, watchContent } from "./changes.js";
+import { watchDatabases } from "./database_work.js";
 import { sendReports } from "./listeners.js";
 import { beginWork, input, sendWork, start } from "./pending_work.js";
+import { watchUntrackedWork } from "./untracked_work.js";
 
 // This is the address of a navigation that was stopped since the reader last asked.
 let stopped = "";
@@ -33,6 +35,8 @@ function connect() {
 }
 connect();
 watchContent(connect);
+watchDatabases();
+watchUntrackedWork();
 
 if (window.navigation) {
   listen(navigation, "navigate", (event) => {

@@ -2,6 +2,7 @@
 
 import { apply, Map, quietly, send, Set, sourceOf, wrap } from "./builtins.js";
 import { CLUE_TYPES, cluesIn, givesClues } from "./listener_clues.js";
+import { noteUntrackedWork } from "./pending_work.js";
 
 const { getOwnPropertyDescriptor, defineProperty } = Reflect;
 const { Node, WeakMap, WeakRef } = window;
@@ -170,6 +171,7 @@ export function sendReports() {
 }
 
 wrap(EventTarget.prototype, "addEventListener", (real, self, args) => {
+  if (args[0] === "message") noteUntrackedWork();
   quietly(() => LISTENER_KINDS[args[0]] && args[1] && note(self ?? window, LISTENER_KINDS[args[0]], args[1]));
   quietly(() => givesClues(args[0]) && args[1] && track(self ?? window, args[0], args[1], true));
   return apply(real, self, args);

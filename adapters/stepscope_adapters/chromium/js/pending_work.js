@@ -15,6 +15,8 @@ const load = { at: now() };
 let action = load;
 let running = null;
 let changedAt = -Infinity;
+let changedInLoad = false;
+let hasUntrackedWork = false;
 
 // What runs stays known through its promise callbacks, until the next task.
 const { port1, port2 } = new MessageChannel();
@@ -103,7 +105,7 @@ function request(method, address) {
   const name = `${method} ${url?.origin}${url?.pathname}`;
   return start(name, name, { cycles: 2 });
 }
-function finish(work) {
+export function finish(work) {
   pending.delete(work);
   enter(work);
 }
@@ -153,7 +155,14 @@ export const isTicking = () => !!running?.repeats && (!running.awaited || runnin
 
 // A change that no known work made came from a message or an observer, and more may follow.
 export function noteChange() {
-  if (!running) changedAt = now();
+  if (running) return;
+  changedAt = now();
+  changedInLoad = document.readyState !== "complete";
+}
+
+// Nothing follows a change made during the load, unless the page has work that is not tracked.
+export function noteUntrackedWork() {
+  hasUntrackedWork = true;
 }
 
 export function beginWork() {
@@ -168,7 +177,8 @@ export function input(event) {
 
 export function sendWork() {
   const time = now();
-  let names = time - changedAt < FRAME / 2 && time - action.at < MAX_MOTION ? "rendering\n" : "";
+  const mayGoOn = time - changedAt < FRAME / 2 && (hasUntrackedWork || !changedInLoad);
+  let names = mayGoOn && time - action.at < MAX_MOTION ? "rendering\n" : "";
   pending.forEach((work) => {
     if (work.until < time) pending.delete(work);
     else names += `${work.name}\n`;
