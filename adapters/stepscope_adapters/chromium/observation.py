@@ -7,8 +7,8 @@ small page. An element's label is its accessible name, and where labels repeat, 
 heading. Canvas content, image maps, closed shadow roots and PDFs are not read. A code editor shows only the
 lines in view. Nothing can be pasted, and there is no screenshot while a native dialog is open.
 
-In a block of over 100 plain links, a link that a style alone has made unclickable may still be offered for up
-to 32 steps. A click on it is stale: nothing is clicked, the block is read anew, and the model is asked again.
+In a block of over 100 plain links, a link that a style alone has covered with a part of that block may still
+be offered for up to 32 steps. A click on it is stale: nothing is clicked, and the model is asked again.
 """
 
 import asyncio

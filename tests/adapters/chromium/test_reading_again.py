@@ -7,10 +7,12 @@ from stepscope.kinds.browser.driver import Stale
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 LINKS = " ".join(f"<a id=l{n} href=#{n}>Item {n}</a>" for n in range(1000))
-SWITCHES = ("fade", "hide", "grow", "veil", "show")
-BOXES = "".join(f"<input type=checkbox id={name} title={name}>" for name in ("deaf", *SWITCHES))
+SWITCHES = ("deaf", "fade", "hide", "grow", "veil", "show")
+BOXES = "".join(f"<input type=checkbox id={name} title={name}>" for name in ("cover", *SWITCHES))
+OVER_THE_NEXT = "{ content: ''; position: absolute; margin-left: 2px; width: 46px; height: 20px }"
 PAGE = f"""<style>
   .locked #l5, :has(#deaf:checked) #l5 {{ pointer-events: none }}
+  :has(#cover:checked) #l4::after {OVER_THE_NEXT}
   #fade:checked ~ * #l5 {{ opacity: 0 }} #hide:checked ~ * #l5 {{ display: none }}
   #grow:checked ~ * #l5 {{ padding-left: 70px }}
   #veil:checked ~ main::after {{ content: ''; position: fixed; inset: 0 }}
@@ -52,10 +54,10 @@ async def test_a_change_in_or_around_a_block_of_links_is_seen(visit, change):
         assert shown(await v.look()) == shown(fresh.page)
 
 
-async def test_a_link_that_a_style_alone_has_put_out_of_reach_costs_one_stale_click_at_most(visit):
+async def test_a_link_that_a_style_alone_has_covered_costs_one_stale_click_at_most(visit):
     async with visit(PAGE) as v:
         link = v.find("Item 5")
-        await v.tab.evaluate("deaf.checked = true")
+        await v.tab.evaluate("cover.checked = true")
         with pytest.raises(Stale):
             await v.do("CLICK", link)
         await v.look()
@@ -113,10 +115,10 @@ LOOKS = 32
 
 
 async def test_each_link_of_two_blocks_is_checked_in_turn(visit):
-    style = "<style>:has(#deaf:checked) #l5, :has(#mute:checked) #l7 { pointer-events: none }</style>"
-    boxes = "<input type=checkbox id=deaf title=deaf><input type=checkbox id=mute title=mute>"
+    style = f"<style>:has(#one:checked) #l4::after, :has(#two:checked) #l6::after {OVER_THE_NEXT}</style>"
+    boxes = "<input type=checkbox id=one title=one><input type=checkbox id=two title=two>"
     async with visit(style + boxes + block_of(LINK) + block_of("<a href=#{0}>No {0}</a>")) as v:
-        for box, label in (("deaf", "Item 5"), ("mute", "Item 7")):
+        for box, label in (("one", "Item 5"), ("two", "Item 7")):
             assert label in v.labels
             await v.tab.evaluate(f"{box}.checked = true")
             for _ in range(LOOKS):

@@ -1,7 +1,7 @@
 // This module caches the walk of a block that holds nothing but text and many links, such as an index. The
 // last walk stands while the block has neither changed nor moved, the elements around it have the same
-// attributes, each link is still visible, each line ends where it did, no link has come on screen, and a
-// sample of the links is still uncovered.
+// attributes, each link is still visible and takes the mouse as it did, each line ends where it did, no link
+// has come on screen, and a sample of the links is still uncovered.
 
 import { isAnywhere, reading } from "./causes.js";
 import { isDisabled } from "./controls.js";
@@ -39,6 +39,11 @@ function sampleOf(block, items, turn) {
   return items.filter(({ element }, at) => (at + turn) % SAMPLE === 0 || singled.includes(element));
 }
 
+// A computed style is live, so it is kept and asked again.
+const mouseStylesOf = (marks) =>
+  marks.map(({ element }) => getComputedStyle(element)).map((style) => ({ style, was: style.pointerEvents }));
+const takesMouseAsBefore = ({ style, was }) => style.pointerEvents === was;
+
 const hasPoint = (item) => !!item.point;
 const isCovered = ({ element, point }) => !!point && elementAt(...point) !== element;
 const hasArrived = ({ element, surfaces: [{ rect }] }, { band }) =>
@@ -51,7 +56,7 @@ export function replayBlock(walk, block, rect, scope, mayShow) {
   const holds = !kept.items.some((item) => hasArrived(item, scope.view)) &&
     kept.shape === shapeOf(block, rect, scope, mayShow) &&
     kept.lineEnds.every(hasStayed) && kept.marks.every((mark) => mark.element.checkVisibility(VISIBLE)) &&
-    !sampleOf(block, kept.items, walk.number).some(isCovered);
+    kept.mouseStyles.every(takesMouseAsBefore) && !sampleOf(block, kept.items, walk.number).some(isCovered);
   if (!holds) {
     cache.delete(block);
     return false;
@@ -101,6 +106,7 @@ export function keepBlock(walk, block, rect, scope, mayShow, from) {
     items,
     lineEnds: lineEndsOf(items, scope.view),
     marks: walk.marks.slice(from.marks),
+    mouseStyles: mouseStylesOf(walk.marks.slice(from.marks)),
     text: walk.texts.at(-1).slice(from.text),
     textBoxes: walk.textBoxes.at(-1).slice(from.textBoxes),
     words: walk.words - from.words,
