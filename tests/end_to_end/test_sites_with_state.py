@@ -86,6 +86,17 @@ def test_a_new_run_does_not_inherit_a_failed_attempts_work_until_the_site_is_for
     assert outcomes == [("failed",), ("invalid",), ("passed",)]
 
 
+def test_the_same_task_on_two_apps_is_remembered_for_each(project, site, tmp_path):
+    with Tracker(tmp_path / "other") as other, ModelServer(follows_goal) as server:
+        apps = {"a": {"url": site.url}, "b": {"url": other.url}}
+        for goal, names in (("4, Close, Home", "ab"), ("4", "b")):
+            tasks = [ticket(app, goal, "/issues", app=app, expect={"text": "4 is closed"}) for app in names]
+            project.suite(models={"m": decider(server)}, apps=apps, tasks=tasks)
+            project.run("--jobs", "1")
+    outcomes = project.sql("SELECT outcome FROM attempts ORDER BY rowid")
+    assert outcomes == [("failed",), ("failed",), ("invalid",)]
+
+
 @pytest.mark.parametrize(
     ("expect", "idles", "worker"),
     [({"command": "test -e state/3.closed"}, "DONE", "passed"), ({"text": "is closed"}, "CLICK", "invalid")],

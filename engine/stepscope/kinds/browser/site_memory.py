@@ -14,6 +14,7 @@ from stepscope.suite.schema import Task
 
 _KEYS = {
     **dict.fromkeys(("url", "row", "login", "storage_state", "graders"), True),
+    "app_table": {"url"},
     "expect": {"urls", "text", "css", "command"},
 }
 _PAGE = "page"
