@@ -67,6 +67,8 @@ async def test_a_page_is_read_after_its_work_with_indexeddb(visit, start):
         ("addEventListener('message', () => {})", "rendering"),
         ("requestIdleCallback(() => {})", "rendering"),
         ("scheduler.postTask(() => {})", "rendering"),
+        ("navigator.storage.getDirectory()", "rendering"),
+        ("document.createElement('canvas').toBlob(() => {})", "rendering"),
     ],
 )
 async def test_a_change_during_the_load_is_waited_out_only_if_untracked_work_may_follow(visit, work, left):

@@ -19,7 +19,9 @@ export function watchUntrackedWork() {
   watch(window, "requestIdleCallback", "createImageBitmap");
   watch(window.Scheduler?.prototype, "postTask", "yield");
   watch(window.WebAssembly, "compile", "compileStreaming", "instantiate", "instantiateStreaming");
+  watch(HTMLCanvasElement.prototype, "toBlob");
   // These exist only on a secure page.
+  watch(window.StorageManager?.prototype, "getDirectory");
   watch(window.CacheStorage?.prototype, "open", "match");
   watch(window.SubtleCrypto?.prototype, "digest", "importKey", "generateKey");
   // listeners.js notices a listener for messages that is added with addEventListener.
