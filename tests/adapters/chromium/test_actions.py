@@ -110,6 +110,16 @@ async def test_enter_submits_and_back_returns(visit, web):
         assert (page.url, page.can_go_back) == (f"{web.origin}/", False)
 
 
+async def test_a_menu_under_the_mouse_does_not_open_on_the_next_page(visit, web):
+    menu = """<style>nav div { display: none; position: absolute; background: white; height: 200px }
+        nav:hover div { display: block }</style>
+        <nav><a href=/shop>Shop</a><div><a href=/hats>Hats and caps for all seasons</a></div></nav>"""
+    web.add("/shop", f"{menu}<p><a href=/first>First product</a>")
+    async with visit(menu) as v:
+        await v.click("Shop")
+        assert v.labels == ["Shop", "First product"]
+
+
 async def test_back_within_one_document(visit):
     async with visit(
         "<a href=#b>Next</a><script>onhashchange = () => document.title = location.hash</script>"
