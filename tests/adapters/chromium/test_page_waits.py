@@ -68,6 +68,7 @@ async def test_a_page_is_read_after_its_work_with_indexeddb(visit, start):
         ("requestIdleCallback(() => {})", "rendering"),
         ("scheduler.postTask(() => {})", "rendering"),
         ("navigator.storage.getDirectory()", "rendering"),
+        ("new IntersectionObserver(() => {}).observe(out)", "frame"),
         ("document.createElement('canvas').toBlob(() => {})", "rendering"),
     ],
 )

@@ -100,6 +100,17 @@ for (
   });
 }
 
+// An observer of visibility first reports after the next frame, and a load can end without one.
+const { requestAnimationFrame, setTimeout } = window;
+let awaitsFrame = false;
+wrap(IntersectionObserver.prototype, "observe", (real, self, args) => {
+  if (!awaitsFrame && document.readyState !== "complete" && window === top) {
+    awaitsFrame = true;
+    requestAnimationFrame(() => setTimeout(() => (awaitsFrame = false)));
+  }
+  return apply(real, self, args);
+});
+
 function request(method, address) {
   const url = quietly(() => new URL(address, document.baseURI));
   const name = `${method} ${url?.origin}${url?.pathname}`;
