@@ -24,7 +24,6 @@ from benchmarks.figure import Figure
 from benchmarks.spending import scratch_project
 from stepscope.suite.schema import USUAL_VIEWPORT
 from stepscope_adapters.chromium import executable
-from stepscope_adapters.chromium.browser import QUICK_NAVIGATION
 from support.model_server import system_one
 from support.project import until
 
@@ -129,14 +128,14 @@ def serving(walk, state):
 
 
 @contextmanager
-def start_page(walk, url, *flags):
+def start_page(walk, url):
     """The page after any login, and the address at which another program can drive it."""
     with sync_playwright() as playwright:
         port = free_port()
         browser = playwright.chromium.launch_persistent_context(
             "",
             executable_path=executable.required(),
-            args=["--no-pings", f"--remote-debugging-port={port}", *flags],
+            args=["--no-pings", f"--remote-debugging-port={port}"],
             viewport=USUAL_VIEWPORT.model_dump(),
         )
         (page,) = browser.pages
@@ -162,7 +161,7 @@ def plain_loop(walk, url, guide):
 
 def bare_loop(walk, url, guide):
     """The floor: send the model the page's plain text, click the link and wait for its page to load."""
-    with start_page(walk, url, QUICK_NAVIGATION) as (page, _), httpx.Client() as client:
+    with start_page(walk, url) as (page, _), httpx.Client() as client:
         session = page.context.new_cdp_session(page)
         while True:
             text = session.send("Runtime.evaluate", {"expression": "document.body.innerText"})["result"]

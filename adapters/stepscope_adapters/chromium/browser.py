@@ -32,19 +32,11 @@ T = TypeVar("T")
 START_SECONDS = 90
 CLOSE_SECONDS = 5
 
-QUICK_NAVIGATION = (
-    "--enable-features=RenderDocument:level/crashed-frame"
-    ",CDPScreenshotNewSurface,SkipListAccountsWithoutGaiaCookies"
-)
-"""A frame keeps its compositor for its next page. Chromium reads only the last such flag, so this one repeats
-the two features that Playwright enables."""
-
 _FLAGS = (
     # All frames of a page share its process, so one session reaches them. Attempts still share none.
     "--disable-site-isolation-trials",
     # The GPU process is stopped when WebGL eats memory, and the browser must outlive that.
     "--disable-gpu-process-crash-limit",
-    QUICK_NAVIGATION,
     "--disable-smooth-scrolling",
     "--disable-domain-reliability",
     "--disable-sync",

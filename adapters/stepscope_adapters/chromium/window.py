@@ -115,7 +115,6 @@ class Window:
         self._children: dict[tuple[str, int], str] = {}
         self._worlds: dict[str, int] = {}
         self._previous: list[int] | None = None
-        self._has_acted = False
 
     async def attach(self) -> None:
         on = self._session.on
@@ -152,7 +151,6 @@ class Window:
         """Run one of the reader's functions in a frame."""
         if function in ("act", "scroll", "reveal", "toParentFrame"):
             self.acted_in.add(frame)
-            self._has_acted = True
         reply = await self._run(frame, f"stepscope.call({json.dumps(function)}, {json.dumps(arguments)})")
         return from_json(reply["value"])
 
@@ -249,14 +247,6 @@ class Window:
             self.turns, self.churn = ScrollOrder(), FrameChurn()
             self._worlds.clear()
             self._arrival.set()
-            if self._has_acted:  # An outside agent's mouse is its own.
-                self._move_mouse_away()
-
-    def _move_mouse_away(self) -> None:
-        """A frame keeps the mouse's place for its next page, where a menu under it would open unasked."""
-        away = {"type": "mouseMoved", "x": -1, "y": 10_000}  # Leaving by the top makes some sites show an ad.
-        moving = asyncio.ensure_future(self._session.send("Input.dispatchMouseEvent", away))
-        moving.add_done_callback(lambda done: done.cancelled() or done.exception())
 
     def _moved(self, event: Json) -> None:
         self.navigating.discard(event["frameId"])

@@ -198,11 +198,3 @@ async def test_a_driver_that_is_killed_while_the_browser_starts_leaves_no_folder
         async with Chromium.launch():
             pass
     assert not list(folder.iterdir())
-
-
-async def test_our_list_of_features_keeps_those_that_playwright_enables(browser):
-    [process] = await processes(browser, "browser")
-    words = " ".join(psutil.Process(int(process)).cmdline()).split()
-    lists = [word.partition("=")[2].split(",") for word in words if word.startswith("--enable-features=")]
-    theirs, ours = lists[-2:]
-    assert set(theirs) < set(ours)
