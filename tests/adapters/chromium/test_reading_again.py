@@ -146,6 +146,7 @@ async def test_a_link_that_a_style_alone_brings_on_screen_is_offered(visit, sele
 ROWS = {
     "a link": "<a class=it href=#{0}>Item {0}</a>",
     "an icon": "Row <button class=it aria-label='Item {0}' style='width: 20px; height: 20px'> </button>",
+    "a hidden name": "Row <button class=it title='Item {0}' style='height: 20px'><b hidden>No</b></button>",
     "a field": "Row <input class=it aria-label='Item {0}'>",
     "plain text": "<span class=it>Item {0}</span>",
 }

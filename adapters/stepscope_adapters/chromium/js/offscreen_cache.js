@@ -10,17 +10,18 @@ import { UntilChanged } from "./until_changed.js";
 const cache = new UntilChanged();
 const textless = new UntilChanged();
 
-// These are the innermost elements after `first` that hold no text, such as fields and icons.
+// These are the innermost elements after `first` that show no text, such as fields and icons.
 function textlessAfter(first) {
   const list = parentNodeOf(first);
   if (textless.get(list)?.first !== first) {
     const elements = document.createTreeWalker(list, NodeFilter.SHOW_ELEMENT);
-    const found = [];
+    const found = new Set();
     for (elements.currentNode = first; elements.nextNode();) {
       const element = /** @type {Element} */ (elements.currentNode);
-      if (!element.firstElementChild && !/\S/.test(element.textContent)) found.push(element);
+      if (!element.checkVisibility()) found.add(element.parentElement);
+      else if (!element.firstElementChild && !/\S/.test(element.textContent)) found.add(element);
     }
-    textless.set(list, { first, found });
+    textless.set(list, { first, found: [...found].filter((element) => element && element !== list) });
   }
   return textless.get(list).found;
 }
