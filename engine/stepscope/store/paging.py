@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from stepscope.log.summary import AttemptSummary
+from stepscope.store import queries
 from stepscope.store.reader import StoreReader
 
 Place = tuple[str, str, str, int]
@@ -29,6 +31,10 @@ class Group(NamedTuple):
     ended_at: float
 
 
+_summed: WeakKeyDictionary[StoreReader, dict[str, tuple[tuple[int, int], list[Group]]]] = WeakKeyDictionary()
+"""By run, the groups and the store's state when they were read. A run is opened from a list that has them."""
+
+
 @contextmanager
 def snapshot(store: StoreReader, run_id: str) -> Iterator[int]:
     """The block reads the store as of one instant. Gives the cursor for `StoreReader.changed_attempts`."""
@@ -51,6 +57,13 @@ def steps(store: StoreReader, run_id: str) -> int:
 
 def groups(store: StoreReader, run_id: str) -> list[Group]:
     """Return the run's groups in starting order."""
+    known, state = _summed.setdefault(store, {}), (queries.change_counter(store), store.db.total_changes)
+    if run_id not in known or known[run_id][0] != state:
+        known[run_id] = state, _groups(store, run_id)
+    return known[run_id][1]
+
+
+def _groups(store: StoreReader, run_id: str) -> list[Group]:
     sql = """
         SELECT model, setup, scripted, outcome, reason, student_reason, assisted,
             count(*), count(imported_from),
