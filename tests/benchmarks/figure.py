@@ -13,7 +13,7 @@ class Figure:
     most: float | None = None
     """The target: for `ours / beside`, or for `ours` where nothing stands beside it."""
     floor: float | None = None
-    """What the work that no Playwright client can leave out takes by itself, measured in the same run."""
+    """What the barest Playwright loop takes for the same job, measured in the same run."""
 
     @property
     def value(self):
