@@ -55,6 +55,7 @@ class User:
     async def press(self, *keys):
         for key in keys:
             await self._settled()
+            await self.until(self._is_laid_out, "the layout")
             screen = self.app.screen
             if key in screen.active_bindings:
                 scopes = getattr(screen, "scopes", None) or DIALOG_SCOPES.get(type(screen).__name__, ())
@@ -83,6 +84,10 @@ class User:
         if self.app.return_code is None:
             await self.pilot._wait_for_screen()
             await self.pilot._wait_for_screen()
+
+    def _is_laid_out(self):
+        # `lines` shows new text before Textual has measured it, and until then it cannot be scrolled.
+        return self.app.return_code is not None or not self.app.screen._layout_required
 
     async def click(self, words):
         await self.sees(words)

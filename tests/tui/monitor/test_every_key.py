@@ -323,5 +323,12 @@ async def test_every_key_is_pressed_and_does_its_job(db, take):
     assert [(action.name, key) for action, key in keys - used] == []
 
 
+async def test_the_report_scrolls_on_a_machine_that_paints_slowly(db, monkeypatch):
+    monkeypatch.setattr("textual.screen.UPDATE_PERIOD", 0.5)
+    contest(db)
+    async with monitor(db, NARROW) as user:
+        await user.does(("R", "PASS RATE"), ("J J J", "haiku: 50% at"))
+
+
 def test_every_action_is_on_a_tour():
     assert {action.scope for action in ACTIONS} == {scope for scopes in TOURS.values() for scope in scopes}
