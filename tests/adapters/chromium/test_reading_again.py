@@ -147,6 +147,10 @@ ROWS = {
     "a link": "<a class=it href=#{0}>Item {0}</a>",
     "an icon": "Row <button class=it aria-label='Item {0}' style='width: 20px; height: 20px'> </button>",
     "a hidden name": "Row <button class=it title='Item {0}' style='height: 20px'><b hidden>No</b></button>",
+    "a name hidden further in": "Row <button class=it title='Item {0}'><i><b hidden>No</b></i></button>",
+    "a name that the style hides": "Row <button class=it title='Item {0}'><b class=goes>No</b></button>",
+    "a name of no size": "Row <button class=it style='font-size: 0; height: 20px'>Item {0}</button>",
+    "an icon that the style shows": "Row <button class='it comes' title='Item {0}'></button>",
     "a field": "Row <input class=it aria-label='Item {0}'>",
     "plain text": "<span class=it>Item {0}</span>",
 }
@@ -156,7 +160,8 @@ ROWS = {
 @pytest.mark.parametrize("move", ["translate: 300px -4200px", "position: relative; inset: -4200px 0 0 300px"])
 async def test_what_a_style_alone_moves_on_screen_from_a_long_list_is_seen(visit, row, move):
     style = f"li {{ height: 30px }} #on:checked ~ * #r145 .it {{ {move} }}"
-    block = ".it { display: block; width: 90px }"
+    style += "#r145 .comes, #on:checked ~ * #r145 .goes { display: none }"
+    block = ".it, #on:checked ~ * #r145 .comes { display: block; width: 90px; min-height: 18px }"
     rows = "".join(f"<li id=r{n}>{ROWS[row].format(n)}</li>" for n in range(150))
     page = f"<style>{style} {block}</style><input type=checkbox id=on title=on><ul>{rows}</ul>"
     async with visit(page) as v, visit(f"{page}<script>on.checked = true</script>") as fresh:

@@ -8,22 +8,19 @@ import { ignoredSelector } from "./text.js";
 import { UntilChanged } from "./until_changed.js";
 
 const cache = new UntilChanged();
-const textless = new UntilChanged();
+const nested = new UntilChanged();
 
-// These are the innermost elements after `first` that show no text, such as fields and icons.
-function textlessAfter(first) {
+// These are the elements inside the siblings after `first`. Which of them show text depends on their style.
+function nestedAfter(first) {
   const list = parentNodeOf(first);
-  if (textless.get(list)?.first !== first) {
+  if (nested.get(list)?.first !== first) {
     const elements = document.createTreeWalker(list, NodeFilter.SHOW_ELEMENT);
-    const found = new Set();
-    for (elements.currentNode = first; elements.nextNode();) {
-      const element = /** @type {Element} */ (elements.currentNode);
-      if (!element.checkVisibility()) found.add(element.parentElement);
-      else if (!element.firstElementChild && !/\S/.test(element.textContent)) found.add(element);
-    }
-    textless.set(list, { first, found: [...found].filter((element) => element && element !== list) });
+    const found = [];
+    for (elements.currentNode = first; elements.nextNode();)
+      if (parentNodeOf(elements.currentNode) !== list) found.push(elements.currentNode);
+    nested.set(list, { first, found });
   }
-  return textless.get(list).found;
+  return nested.get(list).found;
 }
 
 // A style alone can move any part of a list on screen. One range measures the siblings and all their text.
@@ -36,7 +33,7 @@ export function isRestBelowScreen(first) {
     const rect = part.getBoundingClientRect();
     return rect.top >= bottom || !hasArea(rect);
   };
-  return isBelow(rest) && textlessAfter(first).every(isBelow);
+  return isBelow(rest) && nestedAfter(first).every(isBelow);
 }
 
 export class OffscreenSiblings {
