@@ -133,8 +133,16 @@ async def test_each_link_of_two_blocks_is_checked_in_turn(visit):
         ("#l140:focus", "l140.focus({preventScroll: true})"),
     ],
 )
-async def test_a_link_that_a_style_alone_brings_on_screen_is_offered(visit, selector, change):
-    style = f"<style>{selector} {{ position: fixed; top: 9px; right: 9px }}</style>"
+@pytest.mark.parametrize(
+    "move",
+    [
+        "position: fixed; top: 9px; right: 9px",
+        "position: relative; top: -2400px; left: 300px",
+        "display: inline-block; translate: 300px -2400px",
+    ],
+)
+async def test_a_link_that_a_style_alone_brings_on_screen_is_offered(visit, selector, change, move):
+    style = f"<style>p {{ line-height: 20px }} {selector} {{ {move} }}</style>"
     links = block_of(LINK + " and<br>")
     async with visit(f"{style}<input type=checkbox id=on title=on>{links}") as v:
         assert "Item 140" not in v.labels

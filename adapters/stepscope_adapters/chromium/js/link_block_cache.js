@@ -6,6 +6,7 @@
 import { isAnywhere, reading } from "./causes.js";
 import { isDisabled } from "./controls.js";
 import { attributeOf, elementAt, hasArea, meets, parentNodeOf, parentOf, rectOf, within } from "./dom.js";
+import { mayHaveMoved, withLiveStyle } from "./own_movement.js";
 import { ignoredSelector } from "./text.js";
 import { UntilChanged } from "./until_changed.js";
 
@@ -46,14 +47,23 @@ const takesMouseAsBefore = ({ style, was }) => style.pointerEvents === was;
 
 const hasPoint = (item) => !!item.point;
 const isCovered = ({ element, point }) => !!point && elementAt(...point) !== element;
-const hasArrived = ({ element, surfaces: [{ rect }] }, { band }) =>
-  !meets(rect, band) && meets(rectOf(element), band);
+
+// A link that stays in its line comes on screen only with that line, and the nearest line is measured too.
+function offScreenOf(items, { band }) {
+  const isOff = (item) => !!item && !meets(item.surfaces[0].rect, band);
+  return items.flatMap((item, at) => {
+    const isInside = isOff(items[at - 1]) && isOff(items[at + 1]);
+    return isOff(item) ? [{ ...withLiveStyle(item.element), isInside }] : [];
+  });
+}
+const hasArrived = (link, { band }) =>
+  (!link.isInside || mayHaveMoved(link)) && meets(rectOf(link.element), band);
 
 // Adds what the last walk found in the block, if that still holds.
 export function replayBlock(walk, block, rect, scope, mayShow) {
   const kept = cache.get(block);
   if (!kept) return false;
-  const holds = !kept.items.some((item) => hasArrived(item, scope.view)) &&
+  const holds = !kept.offScreen.some((link) => hasArrived(link, scope.view)) &&
     kept.shape === shapeOf(block, rect, scope, mayShow) &&
     kept.lineEnds.every(hasStayed) && kept.marks.every((mark) => mark.element.checkVisibility(VISIBLE)) &&
     kept.mouseStyles.every(takesMouseAsBefore) && !sampleOf(block, kept.items, walk.number).some(isCovered);
@@ -104,6 +114,7 @@ export function keepBlock(walk, block, rect, scope, mayShow, from) {
     shape: shapeOf(block, rect, scope, mayShow),
     view: scope.view,
     items,
+    offScreen: offScreenOf(items, scope.view),
     lineEnds: lineEndsOf(items, scope.view),
     marks: walk.marks.slice(from.marks),
     mouseStyles: mouseStylesOf(walk.marks.slice(from.marks)),

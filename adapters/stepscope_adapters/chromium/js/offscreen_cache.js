@@ -4,6 +4,7 @@
 
 import { hasArea, parentNodeOf, parentOf, rectOf, screenRect } from "./dom.js";
 import { listenerCount } from "./interactivity.js";
+import { mayHaveMoved, withLiveStyle } from "./own_movement.js";
 import { ignoredSelector } from "./text.js";
 import { UntilChanged } from "./until_changed.js";
 
@@ -18,7 +19,7 @@ function nestedAfter(first) {
     const found = [];
     for (elements.currentNode = first; elements.nextNode();)
       if (parentNodeOf(elements.currentNode) !== list) found.push(elements.currentNode);
-    nested.set(list, { first, found });
+    nested.set(list, { first, found: found.map(withLiveStyle) });
   }
   return nested.get(list).found;
 }
@@ -33,7 +34,7 @@ export function isRestBelowScreen(first) {
     const rect = part.getBoundingClientRect();
     return rect.top >= bottom || !hasArea(rect);
   };
-  return isBelow(rest) && nestedAfter(first).every(isBelow);
+  return isBelow(rest) && nestedAfter(first).every((part) => !mayHaveMoved(part) || isBelow(part.element));
 }
 
 export class OffscreenSiblings {
