@@ -165,6 +165,9 @@ class FileFollower:
                 self._say(file, f"{file} has shrunk: the store holds more of its attempt, and keeps it.")
             elif result.run_id != self.run_id and (result.grew or result.is_followed):
                 self._say(file, f"{file} goes on as attempt {result.attempt_id} of run {result.run_id}.")
+            elif result.run_id != self.run_id:
+                # It is said once for each run, since a folder may hold thousands of such files.
+                self._say(Path(), f"Sessions that run {result.run_id} already holds are not listed here.")
             elif result.grew or result.new:
                 self._said.pop(file, None)
 

@@ -32,7 +32,7 @@ def following(
     connect.check(db, write=True)
     for path in paths:
         if not (path.is_dir() or path.is_file()):
-            raise BadInput(f"{path}: is no file or folder, so it cannot be followed")
+            raise BadInput(f"no file or folder at {path}, so it cannot be followed")
     search, stop = Search([path.resolve() for path in paths], formats, db), threading.Event()
     started: Future[str] = Future()
     with ThreadPoolExecutor(3, "follow") as threads:

@@ -278,6 +278,19 @@ def test_a_document_that_is_written_anew_stores_only_what_is_new(name, db, logs)
     assert (sql(db, stored), notices(db)) == (sql(once, stored), [])
 
 
+def test_sessions_that_another_run_holds_are_told_of_once(db, logs, tmp_path):
+    for name in ("a", "b"):
+        session = Claude(sessionId=name)
+        for folder in (tmp_path / "copies", logs):
+            write(folder / f"{name}.jsonl", [session.user(0, f"Do {name}."), *session.work(2)])
+    imported(db, tmp_path / "copies")
+    [(run_id, attempts)] = sql(db, "SELECT run_id, count(*) FROM attempts GROUP BY 1")
+    with followed(db, logs) as look:
+        look()
+        assert notices(db) == [f"Sessions that run {run_id} already holds are not listed here."]
+    assert sql(db, "SELECT count(*) FROM attempts") == [(attempts,)] == [(2,)]
+
+
 def test_a_subagents_file_that_vanishes_is_told_of_once_and_not_after_a_restart(db, logs):
     write(logs / "s.jsonl", [MAIN.user(0, "Go."), MAIN.call(1, "Agent")])
     part = write(logs / "s/subagents/agent-a1.jsonl", SUB.work(3))
