@@ -19,6 +19,8 @@ from stepscope.models.base import Call, CallListener
 from stepscope.models.spending import UNPROVED_MARGIN, Prices, reached
 from stepscope.suite.api_keys import Keys
 
+_NOT_SENT = "not sent, since the attempt was stopped"
+
 
 class AttemptLog(Protocol):
     """`AttemptLog` is what the model calls need of their attempt: its clock and its log."""
@@ -136,14 +138,14 @@ class Calls:
         try:
             await self._log.commit(requested)
         except asyncio.CancelledError:
-            self.record(model, role, Call.free(request, 0, error="cancelled unsent", number=number))
+            self.record(model, role, Call.free(request, 0, error=_NOT_SENT, number=number))
             raise
         except BaseException:
             del self._pending[number]
             self._conversations[role].forget(stored.conversation)
             raise
         if ending := self._log.clock.ending:  # An outside agent's call has a task of its own, which goes on.
-            self.record(model, role, Call.free(request, 0, error="cancelled unsent", number=number))
+            self.record(model, role, Call.free(request, 0, error=_NOT_SENT, number=number))
             raise StopAttempt(ending.reason, ending.detail)
         return number
 

@@ -220,10 +220,11 @@ async def steering(db):
             await user.until(lambda: sent() == (name, attempt and attempt.id), name)
             return run.last_command()
 
+        await user.sees("p hold")
         await user.does(("p", "HOLDING at its next decision"))
         await sends("hold", dune)
         dune.click("held")
-        await user.sees("1 HELD", "HELD at step 2", "‖ dune")
+        await user.sees("1 HELD", "HELD at step 2", "‖ dune", no=["p hold"])
         await user.does(("o", "OVERRIDE STEP 2"), ("down down up enter", "ATTEMPTS"))
         chosen = await sends("override", dune)
         assert (chosen.step, chosen.choice) == (2, ev.Choice(operation="DONE"))

@@ -49,7 +49,8 @@ class SteeringKeys(KeyGroup):
 
     async def action_cancel(self) -> None:
         attempt = self.attempt
-        question = f"Cancel {attempt.task}, played by {text.contestant(attempt)}?"
+        played = f"{attempt.task}, played by " if self.traits.graded else ""
+        question = f"Cancel {played}{text.contestant(attempt)}?"
         detail = "It ends as invalid" + ", and the rest of the run goes on" * (
             self.state.poller.run.planned > 1
         )
