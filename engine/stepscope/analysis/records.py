@@ -83,7 +83,9 @@ class Row(OutcomeCounts):
     kind: str
     scripted: bool
     protocol: str | None
+    """The suite's rules for browser tasks: `standard`, or `reference` for those of jev-ultrafast."""
     text_helper: str | None
+    """The model that wrote the text that this contestant typed."""
     cost_usd: float | None
     """The cost of all attempts, with helpers, verifiers and teachers. It is null if any part is unknown."""
     known_cost_usd: float
