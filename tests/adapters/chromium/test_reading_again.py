@@ -91,6 +91,22 @@ OTHER_PAGES = {
         + block_of(LINK, "width: 980px"),
         "l0.focus()",
     ),
+    "moved up past a link that is hidden": (
+        "<style>p { font: 16px/20px monospace } #on:checked ~ * #long { display: none }</style>"
+        "<input type=checkbox id=on title=on><div style='height: 20px; overflow: auto'>"
+        + block_of(LINK, "margin: 0; width: 400px; min-height: 2000px").replace(
+            "<a id=l1 ", f"<a id=long href=#>{'x' * 38}</a> <a id=l1 "
+        )
+        + "</div>",
+        "on.checked = true",
+    ),
+    "slid in from the side": (
+        "<style>p { text-indent: 400px } #on:checked ~ * p { text-indent: -2000px }</style>"
+        "<input type=checkbox id=on title=on><div style='width: 400px; overflow: hidden'>"
+        + block_of(LINK, "white-space: nowrap; width: 20000px")
+        + "</div>",
+        "on.checked = true",
+    ),
     "scrolled under a cover": (
         block_of(LINK, "height: 40px; overflow: hidden") + COVER.format(0).replace(" hidden", ""),
         "block.scrollTop = 40",

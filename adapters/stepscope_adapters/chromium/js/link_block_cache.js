@@ -48,16 +48,16 @@ const takesMouseAsBefore = ({ style, was }) => style.pointerEvents === was;
 const hasPoint = (item) => !!item.point;
 const isCovered = ({ element, point }) => !!point && elementAt(...point) !== element;
 
-// A link that stays in its line comes on screen only with that line, and the nearest line is measured too.
+// A link that stays in its line comes on screen only with that line, which moves the nearest links too.
 function offScreenOf(items, { band }) {
   const isOff = (item) => !!item && !meets(item.surfaces[0].rect, band);
   return items.flatMap((item, at) => {
     const isInside = isOff(items[at - 1]) && isOff(items[at + 1]);
-    return isOff(item) ? [{ ...withLiveStyle(item.element), isInside }] : [];
+    return isOff(item) ? [{ ...withLiveStyle(item.element), rect: item.surfaces[0].rect, isInside }] : [];
   });
 }
 const hasArrived = (link, { band }) =>
-  (!link.isInside || mayHaveMoved(link)) && meets(rectOf(link.element), band);
+  link.isInside ? mayHaveMoved(link) && meets(rectOf(link.element), band) : !hasStayed(link);
 
 // Adds what the last walk found in the block, if that still holds.
 export function replayBlock(walk, block, rect, scope, mayShow) {
