@@ -167,7 +167,9 @@ class FileFollower:
                 self._say(file, f"{file} goes on as attempt {result.attempt_id} of run {result.run_id}.")
             elif result.run_id != self.run_id:
                 # It is said once for each run, since a folder may hold thousands of such files.
-                self._say(Path(), f"Sessions that run {result.run_id} already holds are not listed here.")
+                text = f"Sessions that run {result.run_id} already holds are not listed here."
+                if not any(it.text == text for it in self._said_before):
+                    self._say(Path(), text)
             elif result.grew or result.new:
                 self._said.pop(file, None)
 

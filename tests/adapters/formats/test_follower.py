@@ -278,6 +278,17 @@ def test_a_document_that_is_written_anew_stores_only_what_is_new(name, db, logs)
     assert (sql(db, stored), notices(db)) == (sql(once, stored), [])
 
 
+def test_a_restart_does_not_tell_again_of_sessions_in_another_run(db, logs, monkeypatch):
+    monkeypatch.chdir(db.parent)
+    for name in ("a", "b"):
+        session = Claude(sessionId=name)
+        imported(db, write(logs / f"{name}.jsonl", [session.user(0, f"Do {name}."), *session.work(2)]))
+    for _ in range(3):
+        with followed(db, logs) as look:
+            look()
+        assert len(notices(db)) == 1
+
+
 def test_sessions_that_another_run_holds_are_told_of_once(db, logs, tmp_path):
     for name in ("a", "b"):
         session = Claude(sessionId=name)
