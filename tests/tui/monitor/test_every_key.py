@@ -291,6 +291,7 @@ async def triage(db):
         await user.does(("enter", "STEP 3 · rounding", "⚑ loop ×3"))
         await user.does(("escape", "BOARD"), ("space v", "2 marked"), ("c", "B · jev"), ("escape p", "BOARD"))
         await sent(("hold", rounding.id), ("hold", dune.id))
+        await user.sees("p release", no=["p hold"])
         await user.press("p")
         await sent(("release", rounding.id), ("release", dune.id))
         await user.does(("escape slash", "FILTER"))

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -102,8 +103,17 @@ class StoreScreen(Screen[None], inherit_bindings=False):
     def working_actions(self) -> list[KeyAction]:
         return list(filter(self._works, within(*self.scopes)))
 
+    def footer_words(self) -> dict[str, str]:
+        """By an action's name, the word for what it would do now, where that varies."""
+        return {}
+
     def draw_footer(self) -> None:
-        if (working := self.working_actions()) != self._in_footer:
+        words = self.footer_words()
+        working = [
+            replace(each, footer=words[each.name]) if each.name in words else each
+            for each in self.working_actions()
+        ]
+        if working != self._in_footer:
             self._in_footer = working
             self.pane("footer").show_line(partial(footer, working))
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 from functools import partial
+from typing import Literal
 
 from rich.text import Text
 from textual import events, on, work
@@ -180,11 +181,16 @@ class BoardScreen(StoreScreen):
         self.session.navigator.compare([entry.attempt.id for entry in self.board.chosen])
 
     def action_hold(self) -> None:
+        name, attempts = self._hold_or_release()
+        self._send(SteeringCommand(name=name, attempt_id=each.id) for each in attempts)
+
+    def _hold_or_release(self) -> tuple[Literal["hold", "release"], list[AttemptSummary]]:
         attempts = [each for each in self._steerable() if traits_of(each.kind).holdable]
         free = [each for each in attempts if not (each.held or self._poller.holding(each.id))]
-        self._send(
-            SteeringCommand(name="hold" if free else "release", attempt_id=it.id) for it in free or attempts
-        )
+        return ("release", attempts) if attempts and not free else ("hold", free)
+
+    def footer_words(self) -> dict[str, str]:
+        return {"hold": self._hold_or_release()[0]}
 
     def action_hold_all(self) -> None:
         self._send([SteeringCommand(name="release" if self._poller.holding() else "hold")])

@@ -1,13 +1,11 @@
 """This module defines the screen of one run: its attempts, the selected step, and the timeline."""
 
 import time
-from dataclasses import replace
 
 from textual import events, on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from stepscope_tui.monitor.actions import KeyAction
 from stepscope_tui.monitor.screens.base import bindings
 from stepscope_tui.monitor.screens.playback import PlayingScreen
 from stepscope_tui.monitor.screens.run.alerts import Alerts
@@ -79,12 +77,9 @@ class RunScreen(PlayingScreen):
         yield run.ending
         yield Pane("footer", "bar")
 
-    def working_actions(self) -> list[KeyAction]:
-        """The footer names what the hold key would do now."""
-        shown, actions = self.state.selected, super().working_actions()
-        if shown and (shown.held or self.state.poller.holding(shown.id)):
-            return [replace(each, footer="release") if each.name == "hold" else each for each in actions]
-        return actions
+    def footer_words(self) -> dict[str, str]:
+        shown = self.state.selected
+        return {"hold": "release"} if shown and (shown.held or self.state.poller.holding(shown.id)) else {}
 
     @on(events.Mount)
     @on(events.Resize)
