@@ -85,7 +85,7 @@ class Row(OutcomeCounts):
     protocol: str | None
     """The suite's rules for browser tasks: `standard`, or `reference` for those of jev-ultrafast."""
     text_helper: str | None
-    """The model that wrote the text that this contestant typed."""
+    """The model that writes text for this contestant to type."""
     cost_usd: float | None
     """The cost of all attempts, with helpers, verifiers and teachers. It is null if any part is unknown."""
     known_cost_usd: float
