@@ -10,6 +10,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from stepscope_adapters.chromium import executable
 from support import polyglot
 from support.broker import Mosquitto, free_port
 from support.harbor_tasks import harbor_task
@@ -219,6 +220,7 @@ def test_public_benchmarks(reader, tmp_path):
         POLYGLOT: commit(tmp_path / "polyglot-benchmark"),
     }
     reader.env["XDG_CACHE_HOME"] = str(tmp_path / "cache")
+    reader.env["STEPSCOPE_BROWSER"] = str(executable.required())  # It may lie in the user's own cache.
     offline = {"network_mode": "no-network"}
     harbor_task(reader.project.folder / "tasks/greet", small_image(tmp_path / "image"), environment=offline)
     reader.follow("docs/guides/public-benchmarks.md")
