@@ -55,9 +55,11 @@ async def test_a_change_in_or_around_a_block_of_links_is_seen(visit, change):
 
 
 async def test_a_link_that_a_style_alone_has_covered_costs_one_stale_click_at_most(visit):
+    """It is still offered, which shows that the last reading is used."""
     async with visit(PAGE) as v:
-        link = v.find("Item 5")
         await v.tab.evaluate("cover.checked = true")
+        await v.look()
+        link = v.find("Item 5")
         with pytest.raises(Stale):
             await v.do("CLICK", link)
         await v.look()

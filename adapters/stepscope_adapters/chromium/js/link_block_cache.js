@@ -52,8 +52,11 @@ const isCovered = ({ element, point }) => !!point && elementAt(...point) !== ele
 function offScreenOf(items, { band }) {
   const isOff = (item) => !!item && !meets(item.surfaces[0].rect, band);
   return items.flatMap((item, at) => {
+    if (!isOff(item)) return [];
+    const { element } = item;
     const isInside = isOff(items[at - 1]) && isOff(items[at + 1]);
-    return isOff(item) ? [{ ...withLiveStyle(item.element), rect: item.surfaces[0].rect, isInside }] : [];
+    // The walk gives a link far below the rectangle of an earlier one.
+    return isInside ? { ...withLiveStyle(element), isInside } : { element, rect: rectOf(element) };
   });
 }
 const hasArrived = (link, { band }) =>
