@@ -169,6 +169,29 @@ async def test_a_link_that_a_style_alone_brings_on_screen_is_offered(visit, sele
         assert "Item 140" in v.labels
 
 
+@pytest.mark.parametrize("is_moved_first", [False, True])
+@pytest.mark.parametrize(
+    ("links", "move"),
+    [
+        ("inline", "position: relative; left: -9999px"),
+        ("inline", "position: relative; top: 2000px"),
+        ("inline-block", "translate: -200vw"),
+        ("inline-block", "scale: 0"),
+    ],
+)
+async def test_a_link_that_a_style_alone_moves_away_or_back_is_seen_at_once(
+    visit, links, move, is_moved_first
+):
+    state = ":not(:checked)" if is_moved_first else ":checked"
+    style = f"<style>p a {{ display: {links} }} #on{state} ~ p :is(#l5, #l6, #l7) {{ {move} }}</style>"
+    page = f"{style}<input type=checkbox id=on title=on><p style='width: 700px'>{LINKS}</p>"
+    async with visit(page) as v, visit(f"{page}<script>on.checked = true</script>") as fresh:
+        assert ("Item 6" in v.labels) != is_moved_first
+        await v.tab.evaluate("on.checked = true")
+        assert shown(await v.look()) == shown(fresh.page)
+        assert ("Item 6" in v.labels) == is_moved_first
+
+
 ROWS = {
     "a link": "<a class=it href=#{0}>Item {0}</a>",
     "an icon": "Row <button class=it aria-label='Item {0}' style='width: 20px; height: 20px'> </button>",

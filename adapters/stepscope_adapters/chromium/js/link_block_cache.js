@@ -1,7 +1,7 @@
 // This module caches the walk of a block that holds nothing but text and many links, such as an index. The
 // last walk stands while the block has neither changed nor moved, the elements around it have the same
 // attributes, each link is still visible and takes the mouse as it did, each line ends where it did, no link
-// has come on screen, and a sample of the links is still uncovered.
+// has come on screen or moved there, and a sample of the links is still uncovered.
 
 import { isAnywhere, reading } from "./causes.js";
 import { isDisabled } from "./controls.js";
@@ -48,6 +48,15 @@ const takesMouseAsBefore = ({ style, was }) => style.pointerEvents === was;
 const hasPoint = (item) => !!item.point;
 const isCovered = ({ element, point }) => !!point && elementAt(...point) !== element;
 
+// A link that a style has already moved may go back to its line, so that one is always measured.
+function onScreenOf(items, { band }) {
+  return items.filter(({ surfaces }) => meets(surfaces[0].rect, band)).map(({ element, surfaces }) => {
+    const link = { ...withLiveStyle(element), rect: surfaces[0].rect };
+    return mayHaveMoved(link) ? { element, rect: link.rect } : link;
+  });
+}
+const hasMoved = (link) => mayHaveMoved(link) && !hasStayed(link);
+
 // A link that stays in its line comes on screen only with that line, which moves the nearest links too.
 function offScreenOf(items, { band }) {
   const isOff = (item) => !!item && !meets(item.surfaces[0].rect, band);
@@ -67,7 +76,7 @@ export function replayBlock(walk, block, rect, scope, mayShow) {
   const kept = cache.get(block);
   if (!kept) return false;
   const holds = !kept.offScreen.some((link) => hasArrived(link, scope.view)) &&
-    kept.shape === shapeOf(block, rect, scope, mayShow) &&
+    kept.shape === shapeOf(block, rect, scope, mayShow) && !kept.onScreen.some(hasMoved) &&
     kept.lineEnds.every(hasStayed) && kept.marks.every((mark) => mark.element.checkVisibility(VISIBLE)) &&
     kept.mouseStyles.every(takesMouseAsBefore) && !sampleOf(block, kept.items, walk.number).some(isCovered);
   if (!holds) {
@@ -117,6 +126,7 @@ export function keepBlock(walk, block, rect, scope, mayShow, from) {
     shape: shapeOf(block, rect, scope, mayShow),
     view: scope.view,
     items,
+    onScreen: onScreenOf(items, scope.view),
     offScreen: offScreenOf(items, scope.view),
     lineEnds: lineEndsOf(items, scope.view),
     marks: walk.marks.slice(from.marks),
