@@ -83,7 +83,7 @@ class Row(OutcomeCounts):
     kind: str
     scripted: bool
     protocol: str | None
-    """The suite's rules for browser tasks: `standard`, or `reference` for those of jev-ultrafast."""
+    """The browser rules, `standard` or jev-ultrafast's `reference`. It is null without a text helper."""
     text_helper: str | None
     """The model that writes text for this contestant to type."""
     cost_usd: float | None
