@@ -3,7 +3,6 @@
 import json
 import signal
 import subprocess
-import threading
 from contextlib import suppress
 
 from stepscope.attempt.steering import SteeringCommand
@@ -13,7 +12,7 @@ from stepscope.store.editor import StoreEditor
 from stepscope.store.reader import StoreReader
 from support.broker import Client, Mosquitto
 from support.mirrored import differences
-from support.model_server import ModelServer
+from support.model_server import ModelServer, Reply
 from support.project import until
 from support.shop import decider, follows_goal
 
@@ -86,10 +85,9 @@ def test_over_tls_with_a_login_a_killed_engine_ends_the_watcher_and_no_password_
         subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
     files = {"cafile": "ca.pem", "certfile": "ca.pem", "keyfile": "key.pem", "password_file": "users"}
     settings = [f"{name} {folder / file}" for name, file in files.items()]
-    never = threading.Event()
     with (
         Mosquitto(folder, *settings, "require_certificate true", anonymous=False) as broker,
-        ModelServer(lambda _: never.wait(120)) as server,
+        ModelServer(lambda _: server.closing.wait() and Reply(None)) as server,
     ):
         place, tls = f"127.0.0.1:{broker.port}/lab/gpu1", "?ca=ca.pem&cert=ca.pem&key=key.pem"
         writer = {"api": "openai", "model": "scripted", "base_url": server.url}
@@ -114,7 +112,6 @@ def test_over_tls_with_a_login_a_killed_engine_ends_the_watcher_and_no_password_
         wrong = project.refusal("watch", "--mqtt", f"mqtts://ada:s3cret@{place}{tls}", "--db", "other.db")
         untrusted = project.refusal("watch", "--mqtt", f"mqtts://ada:s3cret@{place}", "--db", "other.db")
         shown, ran = project.finish(watcher, 1), project.finish(engine, -signal.SIGKILL)
-        never.set()
 
     assert "has died" in shown.stderr and "refused the login" in wrong and "not trusted" in untrusted
     assert "s3cret" not in shown.stdout + shown.stderr + ran.stdout + ran.stderr + wrong + untrusted
