@@ -1,7 +1,7 @@
 // This module caches the walk of a block that holds nothing but text and many links, such as an index. The
 // last walk stands while the block has neither changed nor moved, the elements around it have the same
 // attributes, each link is still visible and takes the mouse as it did, each line ends where it did, no link
-// has come on screen or moved there, and a sample of the links is still uncovered.
+// has come on screen, none on screen has moved, and a sample of the links is still uncovered.
 
 import { isAnywhere, reading } from "./causes.js";
 import { isDisabled } from "./controls.js";
@@ -64,7 +64,7 @@ function offScreenOf(items, { band }) {
     if (!isOff(item)) return [];
     const { element } = item;
     const isInside = isOff(items[at - 1]) && isOff(items[at + 1]);
-    // The walk gives a link far below the rectangle of an earlier one.
+    // The walk does not measure links that lie far below, so this one is measured here.
     return isInside ? { ...withLiveStyle(element), isInside } : { element, rect: rectOf(element) };
   });
 }
